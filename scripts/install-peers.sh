@@ -1,0 +1,43 @@
+#!/usr/bin/env bash
+# Installs the real programs that the interop tests and the peer benchmarks run against, into .peers/.
+set -euo pipefail
+
+root=$(cd "$(dirname "$0")/.." && pwd)
+peers=$root/.peers
+mkdir -p "$peers"
+
+conda=$(command -v micromamba || command -v mamba || command -v conda || true)
+if [ -z "$conda" ]; then
+  echo "error: the peers come from conda-forge; install micromamba, mamba or conda first" >&2
+  exit 1
+fi
+
+# Runs a step once for each version of its definition, so an interrupted or edited step runs again.
+once() {
+  local name=$1 stamp
+  stamp=$(declare -f "install_$name" | cksum)
+  [ "$(cat "$peers/$name.done" 2>/dev/null)" = "$stamp" ] && return
+  echo "installing peer: $name" >&2
+  rm -rf "${peers:?}/$name" "$peers/$name.done"
+  "install_$name" >&2
+  echo "$stamp" >"$peers/$name.done"
+}
+
+conda_env() {
+  local name=$1
+  shift
+  "$conda" create --yes --quiet --prefix "$peers/$name" --override-channels --channel conda-forge "$@"
+}
+
+install_python() {
+  conda_env python python=3.13 'pytorch-cpu=2.14.*' pip
+  "$peers/python/bin/python" -m pip install --quiet --root-user-action=ignore \
+    numpy scipy grpcio grpcio-tools onnx onnxruntime jsonschema
+}
+
+install_tfjs() {
+  conda_env tfjs/libtensorflow 'libtensorflow=2.19.*=cpu*'
+  bash "$root/packages/expert/scripts/link-tfjs.sh" "$peers/tfjs/libtensorflow" "$peers/tfjs"
+}
+
+for name in python tfjs; do once "$name"; done

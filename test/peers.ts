@@ -1,0 +1,14 @@
+import { execFileSync } from "node:child_process";
+import { fileURLToPath } from "node:url";
+
+const peers = new URL("../.peers/", import.meta.url);
+
+/** What `pnpm peers` installs. */
+export const python: string = fileURLToPath(new URL("python/bin/python", peers));
+export const tfjsFolder: string = fileURLToPath(new URL("tfjs", peers));
+
+/** Runs a Python script that reads JSON on stdin and prints JSON. */
+export function askPython<Answer>(script: URL, question: unknown, ...args: string[]): Answer {
+  const options = { input: JSON.stringify(question), encoding: "utf8", maxBuffer: 2 ** 28 } as const;
+  return JSON.parse(execFileSync(python, [fileURLToPath(script), ...args], options));
+}
