@@ -1,0 +1,12 @@
+export { StatsError, type StatsErrorCode } from "./error.js";
+export { Histogram, type HistogramOptions, type SerializedHistogram } from "./histogram.js";
+export {
+  type Interval,
+  type IntervalOptions,
+  meanInterval,
+  percentileInterval,
+  proportionInterval,
+} from "./intervals.js";
+export { type PercentileMethod, type PercentileOptions, percentile, percentiles } from "./percentile.js";
+export type { Samples } from "./samples.js";
+export { type Summary, summarize } from "./summary.js";
