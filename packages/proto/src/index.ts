@@ -1,0 +1,7 @@
+export {
+  ExpertComputation,
+  type ExpertForwardReply,
+  ExpertForwardReplySchema,
+  type ExpertForwardRequest,
+  ExpertForwardRequestSchema,
+} from "./gen/ek/expert_pb.js";

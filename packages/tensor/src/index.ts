@@ -1,0 +1,5 @@
+export { bytesPerElement, type DType, dtypes } from "./dtype.js";
+export { TensorError, type TensorErrorCode } from "./error.js";
+export { elementCount, fromFloat32, type Tensor, toFloat32 } from "./tensor.js";
+export { type DecodeOptions, decodeTorch } from "./torch/decode.js";
+export { encodeTorch, encodeTorchPieces } from "./torch/encode.js";

@@ -1,0 +1,65 @@
+import { dtypes } from "../dtype.js";
+import { quote, TensorError } from "../error.js";
+import type { View } from "../view.js";
+import { ORDERED_DICT, REBUILD_PARAMETER, REBUILD_TENSOR, storageNames } from "./names.js";
+import { isKind, type Pickled, readPickle } from "./pickle-read.js";
+
+// A tensor's pickle is about 200 bytes; PyTorch's kernels stop at 64 dimensions.
+const MAX_PICKLE_BYTES = 16 * 1024;
+const MAX_DIMENSIONS = 64;
+
+const knownNames = new Set([REBUILD_TENSOR, REBUILD_PARAMETER, ORDERED_DICT, ...Object.values(storageNames)]);
+
+export interface SavedTensor extends View {
+  storageKey: string;
+  storageLength: number;
+  /** PyTorch negates some views lazily, and saves them so. */
+  negated: boolean;
+}
+
+/** What `data.pkl` says about its one tensor. */
+export function describeTensor(pickle: Uint8Array): SavedTensor {
+  if (pickle.length > MAX_PICKLE_BYTES) {
+    throw new TensorError(
+      "unsupported",
+      `the pickle has ${pickle.length} bytes, too many for one plain tensor`,
+    );
+  }
+  const root = readPickle(pickle, checkName);
+  const tensor = isKind(root, "call") && root.name === REBUILD_PARAMETER ? root.args[0] : root;
+  if (!isKind(tensor, "call") || tensor.name !== REBUILD_TENSOR) {
+    throw new TensorError("unsupported", "the pickle holds something other than one tensor");
+  }
+
+  const [storage, offset, shape, strides, , , flags] = tensor.args;
+  const [tag, type, storageKey, , storageLength] =
+    isKind(storage, "persistent") && Array.isArray(storage.id) ? storage.id : [];
+  const dtype = dtypes.find((each) => isKind(type, "name") && storageNames[each] === type.name);
+  if (tag !== "storage" || !dtype || typeof storageKey !== "string" || !isSize(storageLength)) {
+    throw new TensorError("malformed", "the tensor does not name its storage properly");
+  }
+  if (!isSize(offset) || !isSizeList(shape) || !isSizeList(strides) || shape.length !== strides.length) {
+    throw new TensorError("malformed", "the tensor's offset, shape or strides are not valid sizes");
+  }
+  const negated = flags instanceof Map && flags.get("neg") === true;
+  return { dtype, shape, strides, offset, storageKey, storageLength, negated };
+}
+
+function checkName(name: string): void {
+  if (knownNames.has(name)) return;
+  const isOtherDtype = /^torch\.(\w+Storage|_utils\._rebuild_tensor_v3)$/.test(name);
+  throw new TensorError(
+    "unsupported",
+    isOtherDtype
+      ? `the tensor's dtype (${quote(name)}) is not one of ${dtypes.join(", ")}`
+      : `the pickle names ${quote(name)}, which a plain tensor does not need`,
+  );
+}
+
+function isSize(value: Pickled | undefined): value is number {
+  return Number.isSafeInteger(value) && (value as number) >= 0;
+}
+
+function isSizeList(value: Pickled | undefined): value is number[] {
+  return Array.isArray(value) && value.length <= MAX_DIMENSIONS && value.every(isSize);
+}
