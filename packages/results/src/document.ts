@@ -1,0 +1,80 @@
+// The public types are written out, so that they do not depend on zod. schema.ts is checked against them.
+import type { SerializedHistogram } from "@llmkit/stats";
+
+export const RESULT_FORMAT = "llmkit-result/1";
+
+/** What every llmkit tool writes. Readers keep fields they do not know, at every level. */
+export interface ResultDocument {
+  format: "llmkit-result/1";
+  tool: string;
+  runId: string;
+  rank: number;
+  worldSize: number;
+  startedAt: string;
+  environment: Environment;
+  cases: Case[];
+  warnings: Warning[];
+  /** Why the run stopped early, if it did. */
+  error?: { code: string; message: string };
+}
+
+export interface Environment {
+  cpu?: string;
+  gpus?: { name: string; [fact: string]: unknown }[];
+  node?: string;
+  /** Versions, by package name. */
+  packages?: Record<string, string>;
+  [fact: string]: unknown;
+}
+
+/** One workload. The document's `tool` and the case's `params` identify it; `settings` say how it ran. */
+export interface Case {
+  name: string;
+  source: "measured" | "simulated" | "estimated";
+  /** False when it was cut short. */
+  complete: boolean;
+  params: Record<string, unknown>;
+  settings: Record<string, unknown>;
+  /** A metric that is undefined is left out. */
+  metrics: Record<string, Metric>;
+  repeats: Repeat[];
+}
+
+export interface MetricDefinition {
+  unit: string;
+  /** Absent where neither direction is. */
+  better?: "higher" | "lower";
+  /** One of the few figures to judge the case by. */
+  primary?: boolean;
+  overRepeats: "median" | "sum" | "max";
+  /** `rate` counts only the time when all ranks ran; `histogram` recomputes from the merged `distribution`. */
+  overRanks: "rate" | "sum" | "max" | "median" | "histogram";
+  /** The repeats' distribution that this is the mean of, or the `percentile` of. */
+  distribution?: string;
+  percentile?: number;
+  /** The repeats' `perSecond` series that this is the rate of. */
+  series?: string;
+}
+
+export interface Metric extends MetricDefinition {
+  value: number;
+  /** The values that `value` combines, one a repeat. */
+  runs: number[];
+}
+
+export interface Repeat {
+  startedAt: string;
+  durationS: number;
+  /** False when it was cut short. */
+  complete?: boolean;
+  /** Amounts finished in each second after `startedAt`. */
+  perSecond: Record<string, number[]>;
+  distributions: Record<string, SerializedHistogram>;
+}
+
+export interface Warning {
+  code: string;
+  message: string;
+  /** The name of the case it concerns; absent when it concerns the run. */
+  case?: string;
+}

@@ -1,0 +1,75 @@
+import { z } from "zod";
+import { RESULT_FORMAT, type ResultDocument } from "./document.js";
+
+const named = <Value extends z.ZodType>(value: Value) => z.record(z.string(), value);
+const count = z.int().min(0);
+const time = z.iso.datetime({ offset: true });
+const problem = { code: z.string(), message: z.string() };
+
+const histogram = z.looseObject({
+  format: z.literal("llmkit-histogram/1"),
+  relativeError: z.number().positive(),
+  count,
+  sum: z.number(),
+  min: z.number().optional(),
+  max: z.number().optional(),
+  zeros: count,
+  indexes: z.array(z.int()),
+  counts: z.array(count),
+});
+
+const metric = z.looseObject({
+  value: z.number(),
+  unit: z.string(),
+  better: z.enum(["higher", "lower"]).optional(),
+  primary: z.boolean().optional(),
+  overRepeats: z.enum(["median", "sum", "max"]),
+  overRanks: z.enum(["rate", "sum", "max", "median", "histogram"]),
+  distribution: z.string().optional(),
+  percentile: z.number().min(0).max(100).optional(),
+  series: z.string().optional(),
+  runs: z.array(z.number()),
+});
+
+const repeat = z.looseObject({
+  startedAt: time,
+  durationS: z.number().min(0),
+  complete: z.boolean().optional(),
+  perSecond: named(z.array(z.number())),
+  distributions: named(histogram),
+});
+
+const resultCase = z.looseObject({
+  name: z.string(),
+  source: z.enum(["measured", "simulated", "estimated"]),
+  complete: z.boolean(),
+  params: named(z.unknown()),
+  settings: named(z.unknown()),
+  metrics: named(metric),
+  repeats: z.array(repeat),
+});
+
+export const documentSchema: z.ZodType<ResultDocument> = z
+  .looseObject({
+    format: z.literal(RESULT_FORMAT),
+    tool: z.string().min(1),
+    runId: z.string(),
+    rank: count,
+    worldSize: z.int().min(1),
+    startedAt: time,
+    environment: z.looseObject({
+      cpu: z.string().optional(),
+      gpus: z.array(z.looseObject({ name: z.string() })).optional(),
+      node: z.string().optional(),
+      packages: named(z.string()).optional(),
+    }),
+    cases: z.array(resultCase),
+    warnings: z.array(z.looseObject({ ...problem, case: z.string().optional() })),
+    error: z.looseObject(problem).optional(),
+  })
+  .meta({ title: "llmkit result document" });
+
+/** The content of the published `schema.json`. */
+export function jsonSchema(): object {
+  return z.toJSONSchema(documentSchema);
+}

@@ -1,0 +1,78 @@
+import { randomBytes } from "node:crypto";
+import { access, constants, open, readlink, realpath, rename, rm, stat, writeFile } from "node:fs/promises";
+import { dirname, join, resolve } from "node:path";
+import { codeOf, messageOf, SystemError } from "./error.js";
+
+/** Replaces a file whole or not at all. Links are followed and the file's permissions kept. */
+export function writeFileAtomic(path: string, content: string | Uint8Array): Promise<void> {
+  return explained(path, async () => {
+    const target = await findTarget(path);
+    if (target.isStream) return writeFile(path, content);
+    await withScratchFile(target.path, async (scratch) => {
+      const file = await open(scratch, "wx");
+      try {
+        if (target.mode !== undefined) await file.chmod(target.mode);
+        await file.writeFile(content);
+        await file.sync();
+      } finally {
+        await file.close();
+      }
+      await rename(scratch, target.path);
+    });
+  });
+}
+
+/**
+ * Throws now what `writeFileAtomic` would throw later, and leaves an existing file as it is.
+ * A stream (a pipe or a device) keeps each write, so it should be written only once.
+ */
+export function checkWritable(path: string): Promise<{ isStream: boolean }> {
+  return explained(path, async () => {
+    const target = await findTarget(path);
+    if (!target.isStream)
+      await withScratchFile(target.path, (scratch) => writeFile(scratch, "", { flag: "wx" }));
+    return { isStream: target.isStream };
+  });
+}
+
+async function findTarget(path: string): Promise<{ path: string; isStream: boolean; mode?: number }> {
+  const existing = await stat(path).catch((error) =>
+    codeOf(error) === "ENOENT" ? undefined : Promise.reject(error),
+  );
+  if (existing?.isDirectory() || /[/\\]$/.test(path)) throw new Error("it names a folder, not a file");
+  if (!existing) {
+    const link = await readlink(path).catch(() => undefined);
+    return link === undefined ? { path, isStream: false } : findTarget(resolve(dirname(path), link));
+  }
+  await access(path, constants.W_OK);
+  if (!existing.isFile()) return { path, isStream: true };
+  return { path: await realpath(path), isStream: false, mode: existing.mode & 0o7777 };
+}
+
+async function withScratchFile(target: string, use: (scratch: string) => Promise<void>): Promise<void> {
+  const scratch = join(dirname(target), `.llmkit-${randomBytes(6).toString("hex")}.tmp`);
+  try {
+    await use(scratch);
+  } finally {
+    await rm(scratch, { force: true }).catch(() => undefined);
+  }
+}
+
+const reasons: Record<string, string> = {
+  ENOENT: "its folder does not exist",
+  ENOTDIR: "part of the path is not a folder",
+  EACCES: "permission denied",
+  EPERM: "permission denied",
+  EROFS: "the file system is read-only",
+  ENOSPC: "the disk is full",
+  ENAMETOOLONG: "the name is too long",
+};
+
+async function explained<T>(path: string, action: () => Promise<T>): Promise<T> {
+  try {
+    return await action();
+  } catch (cause) {
+    const reason = reasons[codeOf(cause) ?? ""] ?? messageOf(cause);
+    throw new SystemError("unwritable", `cannot write ${path}: ${reason}`, { cause });
+  }
+}
