@@ -1,0 +1,22 @@
+#include <immintrin.h>
+
+#include "tile.h"
+
+namespace llmkit {
+namespace {
+
+struct Avx2 {
+  typedef float Vec __attribute__((vector_size(32)));
+  static constexpr size_t kRows = 6;
+  static constexpr size_t kVectors = 2;
+
+  static Vec loadBf16(const char* p) { return (Vec)_mm256_slli_epi32(_mm256_cvtepu16_epi32(halves(p)), 16); }
+  static Vec loadFp16(const char* p) { return _mm256_cvtph_ps(halves(p)); }
+  static __m128i halves(const char* p) { return _mm_loadu_si128(reinterpret_cast<const __m128i*>(p)); }
+};
+
+}  // namespace
+
+const Kernel kAvx2[3] = LLMKIT_WIDENING_KERNELS(Avx2, "avx2");
+
+}  // namespace llmkit

@@ -1,0 +1,69 @@
+// Runs TensorFlow in a process of its own: its calls block, and its device, threads and libraries are fixed
+// by the environment it starts in.
+import { createRequire } from "node:module";
+import util from "node:util";
+import type { MatrixName } from "../weights.js";
+import { serveRemote } from "./remote.js";
+
+interface TfTensor {
+  dataSync(): Float32Array;
+  dispose(): void;
+}
+
+/** The part of @tensorflow/tfjs-node-gpu in use. It is an optional peer, so its own types may be absent. */
+interface Tf {
+  backend(): { isUsingGpuDevice: boolean; binding: { TF_Version: string } };
+  memory(): { numTensors: number };
+  tidy<T>(scope: () => T): T;
+  tensor2d(values: Float32Array, shape: [number, number]): TfTensor;
+  transpose(x: TfTensor): TfTensor;
+  sigmoid(x: TfTensor): TfTensor;
+  mul(a: TfTensor, b: TfTensor): TfTensor;
+  matMul(a: TfTensor, b: TfTensor): TfTensor;
+}
+
+let tf: Tf;
+const experts = new Map<number, Partial<Record<MatrixName, TfTensor>>>();
+let staged = new Float32Array(0);
+
+const api = {
+  open(packageFolder: string): { gpu: boolean; version: string } {
+    // tfjs 4.22 calls these, which Node 23 removed.
+    Object.assign(util, { isNullOrUndefined: (value: unknown) => value == null, isArray: Array.isArray });
+    tf = createRequire(import.meta.url)(packageFolder);
+    return { gpu: tf.backend().isUsingGpuDevice, version: tf.backend().binding.TF_Version };
+  },
+
+  stageRows(total: number, offset: number, values: Float32Array): void {
+    if (offset === 0) staged = new Float32Array(total);
+    staged.set(values, offset);
+  },
+
+  /** The transpose also moves the matrix to the device for good; a bare upload would be copied on every use. */
+  keepStaged(id: number, matrix: MatrixName, shape: [number, number]): void {
+    const kept = tf.tidy(() => tf.transpose(tf.tensor2d(staged, shape)));
+    experts.set(id, { ...experts.get(id), [matrix]: kept });
+    staged = new Float32Array(0);
+  },
+
+  forward(id: number, tokens: Float32Array, hiddenSize: number): { values: Float32Array; computeMs: number } {
+    const { gate, up, down } = experts.get(id) as Record<MatrixName, TfTensor>;
+    const started = performance.now();
+    // Reading the result waits for the device.
+    const values = tf.tidy(() => {
+      const x = tf.tensor2d(tokens, [tokens.length / hiddenSize, hiddenSize]);
+      const gated = tf.matMul(x, gate);
+      return tf.matMul(tf.mul(tf.mul(gated, tf.sigmoid(gated)), tf.matMul(x, up)), down).dataSync();
+    });
+    return { values, computeMs: performance.now() - started };
+  },
+
+  countTensors: (): number => tf.memory().numTensors,
+};
+
+export type TfjsChild = typeof api;
+
+// Ctrl-C reaches the whole process group. The parent decides when this process ends.
+process.on("SIGINT", () => undefined);
+process.on("disconnect", () => process.kill(process.pid, "SIGKILL"));
+serveRemote(api, process, (response) => process.send?.(response));

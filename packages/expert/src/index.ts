@@ -1,0 +1,2 @@
+export { openBackend } from "./backends/open.js";
+export { seededWeights } from "./weights.js";

@@ -1,0 +1,115 @@
+// The cases that every backend and kernel must pass.
+import { type DType, elementCount, fromFloat32, type Tensor, toFloat32 } from "@llmkit/tensor";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { openBackend } from "../src/backends/open.js";
+import type { Backend, BackendOptions } from "../src/backends/types.js";
+import { normalAt } from "../src/random.js";
+import { referenceForward, tolerances, worstError } from "../src/reference.js";
+import { type ExpertWeights, seededWeights } from "../src/weights.js";
+
+export function randomInput(dtype: DType, shape: number[], key = 7): Tensor {
+  return fromFloat32(
+    Float32Array.from({ length: elementCount(shape) }, (_, i) => normalAt(key, i)),
+    dtype,
+    shape,
+  );
+}
+
+export async function expectCorrect(weights: ExpertWeights, input: Tensor, output: Tensor): Promise<void> {
+  expect([output.dtype, output.shape]).toEqual([input.dtype, input.shape]);
+  const { outputs, scale } = await referenceForward(weights, toFloat32(input));
+  const allowed = Math.max(tolerances[weights.dtype], tolerances[input.dtype]);
+  expect(worstError(toFloat32(output), outputs, scale)).toBeLessThan(allowed);
+}
+
+export function backendSuite(options: BackendOptions, dtypes: readonly DType[]): void {
+  let backend: Backend;
+  beforeAll(async () => {
+    backend = await openBackend({ computeThreads: 3, ...options });
+  });
+  afterAll(() => backend.close());
+
+  // Sizes that fall short of, on and past the edges of panels, blocks and chunks.
+  const sizes = [
+    [1, 1, [1, 3]],
+    [7, 3, [2]],
+    [48, 96, [1, 2, 3, 4, 5, 6, 7, 8, 9, 17, 33, 257]],
+    [513, 1025, [1, 11]],
+    [31, 10_001, [9]],
+    [10_001, 31, [9]],
+  ] as const;
+  const cases = dtypes.flatMap((dtype) => sizes.map(([h, i, batches]) => ({ dtype, h, i, batches })));
+
+  test.each(cases)("$dtype $h x $i matches the reference", async ({ dtype, h, i, batches }) => {
+    const weights = seededWeights({ hiddenSize: h, intermediateSize: i, dtype });
+    const expert = await backend.load(weights);
+    expect(expert.kernel).toEqual(options.kernel ?? expect.any(String));
+    for (const batch of batches) {
+      const input = randomInput(dtype, [batch, h], batch);
+      await expectCorrect(weights, input, (await backend.run([{ expert, input }])).outputs[0]);
+    }
+  });
+
+  const small = (seed: number, hiddenSize = 33) =>
+    seededWeights({ hiddenSize, intermediateSize: 71, dtype: dtypes[0], seed });
+
+  test("one pass serves several experts, dtypes and shapes", async () => {
+    const weights = [small(1), small(2, 20)];
+    const experts = [await backend.load(weights[0]), await backend.load(weights[1])];
+    const unaligned = randomInput("fp32", [3, 33]);
+    unaligned.data = Buffer.concat([Buffer.of(0), unaligned.data]).subarray(1);
+    const inputs = [
+      unaligned,
+      randomInput("bf16", [2, 3, 20]),
+      randomInput("fp16", [33]),
+      randomInput("fp32", [1, 20]),
+    ];
+    const { outputs, computeMs } = await backend.run(
+      inputs.map((input, i) => ({ expert: experts[i % 2], input })),
+    );
+    for (const [i, input] of inputs.entries()) await expectCorrect(weights[i % 2], input, outputs[i]);
+    expect(computeMs).toBeGreaterThan(0);
+  });
+
+  test("calls made at once each get their own answer", async () => {
+    const expert = await backend.load(small(3));
+    const inputs = [1, 2, 3, 4].map((key) => randomInput("fp32", [key, 33], key));
+    const passes = await Promise.all(inputs.map((input) => backend.run([{ expert, input }])));
+    for (const [i, input] of inputs.entries()) await expectCorrect(small(3), input, passes[i].outputs[0]);
+  });
+
+  test("a NaN token spoils no other, in its pass or the next", async () => {
+    const expert = await backend.load(small(4));
+    const poison = fromFloat32(new Float32Array(33).fill(NaN), "fp32", [1, 33]);
+    const input = randomInput("fp32", [5, 33]);
+    const { outputs } = await backend.run([poison, input].map((each) => ({ expert, input: each })));
+    expect(toFloat32(outputs[0]).every(Number.isNaN)).toBe(true);
+    await expectCorrect(small(4), input, outputs[1]);
+    await expectCorrect(small(4), input, (await backend.run([{ expert, input }])).outputs[0]);
+  });
+
+  test("large inputs saturate the activation without overflowing it", async () => {
+    const expert = await backend.load(small(5));
+    const input = fromFloat32(
+      toFloat32(randomInput("fp32", [4, 33])).map((x) => x * 1000),
+      "fp32",
+      [4, 33],
+    );
+    await expectCorrect(small(5), input, (await backend.run([{ expert, input }])).outputs[0]);
+  });
+
+  test("no tokens give no tokens; a wrong width or a foreign expert is refused", async () => {
+    const expert = await backend.load(small(6));
+    const run = (input: Tensor, which = expert) => backend.run([{ expert: which, input }]);
+    expect((await run(randomInput("fp32", [0, 33]))).outputs[0].shape).toEqual([0, 33]);
+    await expect(run(randomInput("fp32", [33, 2]))).rejects.toMatchObject({ code: "invalid-input" });
+    await expect(run(randomInput("fp32", [33]), { ...expert })).rejects.toMatchObject({
+      code: "invalid-input",
+    });
+  });
+
+  test("weights that cannot fit are refused", async () => {
+    const huge = seededWeights({ hiddenSize: 2 ** 22, intermediateSize: 2 ** 22 });
+    await expect(backend.load(huge)).rejects.toMatchObject({ code: "insufficient-memory" });
+  });
+}

@@ -1,0 +1,34 @@
+import { dtypes } from "@llmkit/tensor";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { tfjsFolder } from "../../../test/peers.js";
+import { openBackend } from "../src/backends/open.js";
+import { tfjsDriver } from "../src/backends/tfjs.js";
+import { startTfjs } from "../src/backends/tfjs-process.js";
+import { seededWeights } from "../src/weights.js";
+import { backendSuite, randomInput } from "./backend-suite.js";
+
+process.env.LLMKIT_TFJS_DIR = tfjsFolder;
+
+describe("tfjs on libtensorflow's CPU build", () => backendSuite({ backend: "tfjs" }, dtypes));
+
+test("only the three matrices stay allocated, even after a failed pass", async () => {
+  const tfjs = await startTfjs(1);
+  onTestFinished(tfjs.stop);
+  const expert = await tfjsDriver(tfjs).load(seededWeights({ hiddenSize: 8, intermediateSize: 16 }));
+  for (let i = 0; i < 50; i++) await expert.forward([randomInput("bf16", [4, 8])]);
+  await expect(tfjs.call("forward", 0, new Float32Array(6), 3)).rejects.toThrow("size-incompatible");
+  expect(await tfjs.call("countTensors")).toBe(3);
+});
+
+test("a TensorFlow that has died gives an error, not a hang", async () => {
+  const tfjs = await startTfjs(1);
+  await tfjs.stop();
+  await expect(tfjs.call("countTensors")).rejects.toThrow("TensorFlow ended (SIGKILL)");
+});
+
+test.each(["auto", "tfjs"])("cuda:0 on the CPU build is an error with backend %s", async (backend) => {
+  await expect(openBackend({ backend, device: "cuda:0" })).rejects.toMatchObject({
+    code: "device-unavailable",
+    message: expect.stringContaining("finds no usable GPU"),
+  });
+});
