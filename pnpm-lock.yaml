@@ -114,6 +114,9 @@ importers:
       '@llmkit/tensor':
         specifier: workspace:*
         version: link:../tensor
+      zod:
+        specifier: ^4.6.7
+        version: 4.6.7
     devDependencies:
       assemblyscript:
         specifier: ^0.28.20

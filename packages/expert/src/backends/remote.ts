@@ -22,6 +22,10 @@ interface Response {
   error?: { message: string; code?: string };
 }
 
+interface Inbox {
+  on(event: "message", listener: (request: Request) => void): unknown;
+}
+
 /** Once `peer` has ended, every call fails with `describeEnd`'s words. */
 export function connectRemote<Api extends Methods>(
   peer: EventEmitter,
@@ -51,7 +55,7 @@ export function connectRemote<Api extends Methods>(
     });
 }
 
-export function serveRemote(api: Methods, port: EventEmitter, send: (response: Response) => void): void {
+export function serveRemote(api: Methods, port: Inbox, send: (response: Response) => void): void {
   port.on("message", async ({ id, method, args }: Request) => {
     try {
       send({ id, value: await api[method](...args) });

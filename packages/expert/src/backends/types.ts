@@ -2,11 +2,11 @@ import type { Warning } from "@llmkit/results";
 import type { Tensor } from "@llmkit/tensor";
 import type { ExpertShape, ExpertWeights } from "../weights.js";
 
-export const backendNames = ["native", "tfjs", "wasm"] as const;
-export type BackendName = (typeof backendNames)[number];
+export type BackendName = "native" | "tfjs" | "wasm";
+export const backendNames: readonly BackendName[] = ["native", "tfjs", "wasm"];
 
-export const kernelNames = ["avx512-bf16", "avx512", "avx2", "neon", "portable"] as const;
-export type KernelName = (typeof kernelNames)[number];
+export type KernelName = "avx512-bf16" | "avx512" | "avx2" | "neon" | "portable";
+export const kernelNames: readonly KernelName[] = ["avx512-bf16", "avx512", "avx2", "neon", "portable"];
 
 export interface BackendOptions {
   /** Default `auto`: tfjs where it has a GPU, else the fastest that loads. A named one that is missing throws. */

@@ -1,0 +1,64 @@
+import { type Tensor, toFloat32 } from "@llmkit/tensor";
+import { type Reference, worstError } from "../reference.js";
+import type { Batch } from "./workload.js";
+
+/** The right outputs for the distinct tokens, and how far from them a reply may be. */
+export interface Expected extends Reference {
+  tolerance: number;
+}
+
+/** Checks replies: shape, dtype and finiteness always, and the values where `expected` is known. */
+export class Checker {
+  readonly #expected?: Expected;
+  // A row with the same bytes as one that passed needs no second look, which keeps checking off the clock.
+  readonly #passed = new Map<number, Buffer>();
+  /** The largest relative error among the rows checked, failed ones included. */
+  maxError?: number;
+
+  constructor(expected?: Expected) {
+    this.#expected = expected;
+  }
+
+  get verifies(): boolean {
+    return this.#expected !== undefined;
+  }
+
+  /** What is wrong with `output` as the answer to `batch`, if anything. */
+  findFault({ input, order }: Batch, output: Tensor): string | undefined {
+    if (output.dtype !== input.dtype || output.shape.join() !== input.shape.join()) {
+      return `the reply is ${describe(output)} for a request of ${describe(input)}`;
+    }
+    const rowBytes = output.data.length / order.length;
+    for (let row = 0; row < order.length; row++) {
+      const [start, end] = [row * rowBytes, (row + 1) * rowBytes];
+      if (this.#passed.get(order[row])?.compare(output.data, start, end) === 0) continue;
+      const data = output.data.subarray(start, end);
+      const fault = this.#checkRow(
+        order[row],
+        toFloat32({ dtype: output.dtype, shape: [input.shape[1]], data }),
+      );
+      if (fault) return `token ${row} of the reply ${fault}`;
+      this.#passed.set(order[row], Buffer.from(data));
+    }
+    return undefined;
+  }
+
+  #checkRow(token: number, values: Float32Array): string | undefined {
+    for (let i = 0; i < values.length; i++) if (!Number.isFinite(values[i])) return `holds ${values[i]}`;
+    if (!this.#expected) return undefined;
+    const { outputs, scale, tolerance } = this.#expected;
+    const error = worstError(
+      values,
+      outputs.subarray(token * values.length, (token + 1) * values.length),
+      scale,
+    );
+    this.maxError = Math.max(this.maxError ?? 0, error);
+    return error <= tolerance
+      ? undefined
+      : `has a relative error of ${error.toPrecision(2)}; ${tolerance} is allowed`;
+  }
+}
+
+function describe({ dtype, shape }: Tensor): string {
+  return `${dtype} [${shape.join(", ")}]`;
+}

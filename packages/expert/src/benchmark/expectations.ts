@@ -1,0 +1,32 @@
+import { type Tensor, toFloat32 } from "@llmkit/tensor";
+import { referenceForward, tolerances } from "../reference.js";
+import type { ServerInfo } from "../rpc/metadata.js";
+import { seededWeights, WEIGHTS_GENERATOR } from "../weights.js";
+import type { Expected } from "./checker.js";
+
+/** Computes the right answers for a server's weights, keeping the latest for the next case of a sweep. */
+export class Expectations {
+  #key?: string;
+  #latest?: Expected;
+
+  /** Undefined where the weights cannot be known. `tokens` must depend only on their dtype and size. */
+  async for(
+    server: ServerInfo | undefined,
+    tokens: Tensor,
+    onCompute: () => void,
+    signal?: AbortSignal,
+  ): Promise<Expected | undefined> {
+    if (server?.weights?.generator !== WEIGHTS_GENERATOR || server.hiddenSize !== tokens.shape[1])
+      return undefined;
+    const { hiddenSize, intermediateSize, dtype } = server;
+    const recipe = { hiddenSize, intermediateSize, dtype, seed: server.weights.seed };
+    const key = JSON.stringify([recipe, tokens.dtype]);
+    if (key !== this.#key) {
+      onCompute();
+      const reference = await referenceForward(seededWeights(recipe), toFloat32(tokens), signal);
+      this.#latest = { ...reference, tolerance: Math.max(tolerances[dtype], tolerances[tokens.dtype]) };
+      this.#key = key;
+    }
+    return this.#latest;
+  }
+}

@@ -1,0 +1,91 @@
+import { Distribution, type Measurement } from "@llmkit/results";
+import type { ForwardResult } from "../client/client.js";
+import type { ServerInfo } from "../rpc/metadata.js";
+import { flopsPerToken } from "../weights.js";
+
+// Enough to tell causes apart, and bounded even if each message is unique.
+const CAUSES_KEPT = 5;
+
+/** Adds up one repeat. A failed request adds to nothing but the failures, and the time it took. */
+export class Tally {
+  completed = 0;
+  failed = 0;
+  wrong = 0;
+  /** How many requests failed with each message. */
+  readonly causes = new Map<string, number>();
+  readonly #batchSize: number;
+  readonly #requestsBySecond: number[] = [];
+  #wireBytes = 0;
+  // Each request owns its share of its pass, so merged passes count once, and other clients' tokens not at all.
+  readonly #shares = { tokens: 0, passes: 0, computeMs: 0 };
+  readonly #distributions = {
+    latency_ms: new Distribution(),
+    compute_ms: new Distribution(),
+    queue_ms: new Distribution(),
+    serialization_ms: new Distribution(),
+    transport_ms: new Distribution(),
+  };
+
+  constructor(batchSize: number) {
+    this.#batchSize = batchSize;
+  }
+
+  addAnswer({ output, latencyMs, serializationMs, timing }: ForwardResult, atMs: number): void {
+    const second = Math.floor(atMs / 1000);
+    while (this.#requestsBySecond.length <= second) this.#requestsBySecond.push(0);
+    this.#requestsBySecond[second]++;
+    this.completed++;
+    this.#wireBytes += 2 * output.data.length;
+    const { latency_ms, compute_ms, queue_ms, serialization_ms, transport_ms } = this.#distributions;
+    latency_ms.record(latencyMs);
+    if (!timing || timing.passTokens < this.#batchSize) return;
+
+    const serialization = serializationMs + timing.serializationMs;
+    compute_ms.record(timing.computeMs);
+    queue_ms.record(timing.queueMs);
+    serialization_ms.record(serialization);
+    transport_ms.record(Math.max(0, latencyMs - timing.computeMs - timing.queueMs - serialization));
+    const share = this.#batchSize / timing.passTokens;
+    this.#shares.tokens += this.#batchSize;
+    this.#shares.passes += share;
+    this.#shares.computeMs += share * timing.computeMs;
+  }
+
+  addFailure(cause: string, wrong: boolean): void {
+    this.failed++;
+    if (wrong) this.wrong++;
+    if (this.causes.has(cause) || this.causes.size < CAUSES_KEPT)
+      this.causes.set(cause, (this.causes.get(cause) ?? 0) + 1);
+  }
+
+  figures(
+    durationS: number,
+    server?: ServerInfo,
+  ): Pick<Measurement, "values" | "distributions" | "perSecond"> {
+    const tokens = this.completed * this.#batchSize;
+    // With no answer there is no rate to speak of.
+    const perSecond = (amount: number): number | undefined =>
+      this.completed > 0 ? amount / durationS : undefined;
+    const shares = this.#shares.computeMs > 0 ? this.#shares : undefined;
+    const gigaPerComputeSecond = (amount: number): number => amount / this.#shares.computeMs / 1e6;
+    const requests = Array.from(
+      { length: Math.max(Math.ceil(durationS), this.#requestsBySecond.length) },
+      (_, i) => this.#requestsBySecond[i] ?? 0,
+    );
+    return {
+      values: {
+        tokens_per_s: perSecond(tokens),
+        requests_per_s: perSecond(this.completed),
+        wire_gb_per_s: perSecond(this.#wireBytes / 1e9),
+        completed: this.completed,
+        failed_requests: this.failed,
+        total_tokens: tokens,
+        effective_batch: shares && shares.tokens / shares.passes,
+        gflops: shares && server && gigaPerComputeSecond(shares.tokens * flopsPerToken(server)),
+        weights_gb_per_s: shares && server && gigaPerComputeSecond(shares.passes * server.weightBytes),
+      },
+      distributions: this.#distributions,
+      perSecond: { requests, tokens: requests.map((count) => count * this.#batchSize) },
+    };
+  }
+}
