@@ -1,0 +1,25 @@
+import { type CommandModule, runCommand } from "@llmkit/cli-kit";
+import { type Flags, flags, unusedFlags } from "./flags.js";
+
+const usageCodes = ["invalid-option", "backend-unavailable", "device-unavailable", "insufficient-memory"];
+
+/** The `bench-expert` command, to mount in a yargs program. */
+export const command: CommandModule = {
+  command: "bench-expert",
+  describe: "Benchmark one MoE expert over gRPC, with every answer checked",
+  builder: (yargs) => yargs.options(flags),
+  handler(parsed) {
+    const args = parsed as unknown as Flags;
+    return runCommand(
+      { verbose: args.verbose, usageCodes, flagNames: { timeoutMs: "timeout" } },
+      async (context) => {
+        const unused = unusedFlags(args);
+        if (unused.length > 0)
+          context.terminal.note(`warning: --mode ${args.mode} ignores ${unused.join(", ")}`);
+        // Loaded here, so that --help and sibling commands do not pay for the expert package.
+        if (args.mode === "server") return (await import("./serve.js")).serve(args, context);
+        return (await import("./measure.js")).measure(args, context);
+      },
+    );
+  },
+};

@@ -1,0 +1,111 @@
+import { formatBytes, formatNumber, formatTable } from "@llmkit/cli-kit";
+import type { PlannedCase, ServerStats } from "@llmkit/expert";
+import type { Case } from "@llmkit/results";
+
+const shower =
+  ({ metrics }: Case) =>
+  (name: string, unit = "", decimals = 2): string =>
+    formatNumber(metrics[name]?.value, decimals) + (metrics[name] && unit ? ` ${unit}` : "");
+
+function provenance({ source, complete }: Case): string {
+  return complete ? source : `${source}, incomplete`;
+}
+
+export function caseLines(result: Case): string[] {
+  const { metrics, params, settings, repeats } = result;
+  const show = shower(result);
+  const sizes = [params.hiddenSize, params.intermediateSize].filter(Boolean).join(" x ");
+  return [
+    "",
+    `${result.name}: ${sizes} ${params.dtype}, ${params.numThreads} in flight (${provenance(result)})`,
+    ...backendLines(result),
+    ...(repeats.length > 1
+      ? [`Counts add up ${repeats.length} repeats; other figures are their median.`]
+      : []),
+    "",
+    "Client Benchmark Results:",
+    `Total requests: ${metrics.completed.value + metrics.failed_requests.value}`,
+    `Total tokens: ${metrics.total_tokens.value}`,
+    `Average request time: ${show("latency_mean_ms", "ms")}`,
+    ...[50, 90, 99].map((p) => `P${p} latency: ${show(`latency_p${p}_ms`, "ms")}`),
+    `Throughput: ${show("tokens_per_s", "tokens/sec")}`,
+    `Failed requests: ${metrics.failed_requests.value}`,
+    settings.verified
+      ? `Answers: ${metrics.verified_requests.value} match the float64 reference, ${metrics.wrong_answers.value} wrong`
+      : "Answers: not verified, since the server's weights are unknown",
+    ...breakdownLines(result),
+    ...(metrics.server_requests ? serverLines(result) : []),
+  ];
+}
+
+function backendLines({ settings }: Case): string[] {
+  const { backend, kernel, device, computeThreads, merge } = settings;
+  if (backend === undefined) return [];
+  return [
+    `Backend: ${backend} (${kernel}) on ${device}, compute threads: ${computeThreads}, merge: ${merge ? "on" : "off"}`,
+  ];
+}
+
+function breakdownLines(result: Case): string[] {
+  if (!result.metrics.compute_mean_ms) return [];
+  const show = shower(result);
+  const parts = ["compute", "queue", "serialization", "transport"];
+  return [
+    "",
+    "Breakdown:",
+    `Mean ms: ${parts.map((part) => `${part} ${show(`${part}_mean_ms`)}`).join(", ")}`,
+    `Effective batch: ${show("effective_batch", "tokens a pass", 1)}`,
+    `While computing: ${show("gflops", "GFLOP/s", 1)}, ${show("weights_gb_per_s", "GB/s of weights", 1)}`,
+  ];
+}
+
+export function serverLines(result: Case): string[] {
+  const show = shower(result);
+  const failed = result.metrics.server_failed_requests.value;
+  return [
+    "",
+    "Server Metrics:",
+    `Total requests: ${show("server_requests", "", 0)}`,
+    `Total tokens: ${show("server_tokens", "", 0)}`,
+    `Average request time: ${show("server_request_mean_ms", "ms")}`,
+    `Throughput: ${show("server_tokens_per_s", "tokens/sec")}`,
+    ...(failed > 0 ? [`Refused or failed: ${failed}`] : []),
+  ];
+}
+
+export function statusLine({ requests, tokens, tokensPerSecond = 0, failed }: ServerStats): string {
+  const line = `Requests: ${requests}, Tokens: ${tokens}, Tokens/sec: ${formatNumber(tokensPerSecond)}`;
+  return failed > 0 ? `${line}, Failed: ${failed}` : line;
+}
+
+export function sweepLines(cases: readonly Case[]): string[] {
+  if (cases.length < 2) return [];
+  const columns = {
+    "tokens/s": "tokens_per_s",
+    "p50 ms": "latency_p50_ms",
+    "p99 ms": "latency_p99_ms",
+    "compute p50 ms": "compute_p50_ms",
+    "eff. batch": "effective_batch",
+    "GFLOP/s": "gflops",
+    "GB/s": "weights_gb_per_s",
+  };
+  const rows = cases.map((each) => [
+    each.name,
+    provenance(each),
+    ...Object.values(columns).map((name) => shower(each)(name)),
+    String(each.metrics.failed_requests.value),
+  ]);
+  return ["", ...formatTable(["case", "source", ...Object.keys(columns), "failed"], rows, 2)];
+}
+
+export function planLines(plan: readonly PlannedCase[]): string[] {
+  const rows = plan.map((each) => [
+    each.name,
+    `${each.hiddenSize} x ${each.intermediateSize} ${each.dtype}`,
+    String(each.requests),
+    formatBytes(each.payloadBytes),
+    formatNumber(each.flops / 1e9, 1),
+    formatBytes(each.memoryBytes),
+  ]);
+  return formatTable(["case", "expert", "requests", "payload", "GFLOP", "memory (estimated)"], rows, 2);
+}

@@ -1,0 +1,64 @@
+import { inspect } from "node:util";
+import { codeOf, messageOf } from "@llmkit/system";
+import { exitCodes } from "./exit.js";
+import { Terminal } from "./terminal.js";
+
+// A launcher such as pnpm can pass on a Ctrl-C that this process has already received.
+const SAME_KEYPRESS_MS = 1000;
+const stopSignals = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+
+export interface CommandContext {
+  terminal: Terminal;
+  /** Aborts on Ctrl-C, SIGTERM or SIGHUP, with the signal's name as its reason. */
+  signal: AbortSignal;
+}
+
+export interface ErrorPolicy {
+  verbose?: boolean;
+  /** Error codes that mean bad usage or input. */
+  usageCodes?: readonly string[];
+  /** Flags that are not simply their option's name in kebab case. */
+  flagNames?: Record<string, string>;
+}
+
+/** Runs a command's body, and sets the exit code from what it returns or throws. */
+export async function runCommand(
+  policy: ErrorPolicy,
+  body: (context: CommandContext) => Promise<number>,
+): Promise<void> {
+  const terminal = new Terminal(process.stdout, process.stderr);
+  const stop = new AbortController();
+  let firstAt: number | undefined;
+  const onSignal = (name: string): void => {
+    firstAt ??= performance.now();
+    if (performance.now() - firstAt > SAME_KEYPRESS_MS) process.exit(exitCodes.interrupted);
+    stop.abort(name);
+  };
+  for (const name of stopSignals) process.on(name, onSignal);
+  try {
+    process.exitCode = await body({ terminal, signal: stop.signal });
+  } catch (error) {
+    const { line, exitCode } = stop.signal.aborted
+      ? { line: "interrupted before anything was measured", exitCode: exitCodes.interrupted }
+      : explainError(error, policy);
+    terminal.note(line);
+    if (policy.verbose && !stop.signal.aborted) process.stderr.write(`${inspect(error)}\n`);
+    process.exitCode = exitCode;
+  } finally {
+    terminal.settle();
+    for (const name of stopSignals) process.off(name, onSignal);
+  }
+}
+
+/** One line, with the library's option turned into the user's flag. */
+export function explainError(error: unknown, policy: ErrorPolicy): { line: string; exitCode: number } {
+  const option = (error as { option?: unknown } | null)?.option;
+  let message = messageOf(error);
+  if (typeof option === "string") {
+    const name = `--${policy.flagNames?.[option] ?? option.replace(/[A-Z]/g, "-$&").toLowerCase()}`;
+    const isSubject = new RegExp(`^${option} (must|is|applies) `).test(message);
+    message = isSubject ? name + message.slice(option.length) : `${message} (${name})`;
+  }
+  const isUsage = ["usage", ...(policy.usageCodes ?? [])].includes(codeOf(error) ?? "");
+  return { line: `error: ${message}`, exitCode: isUsage ? exitCodes.usage : exitCodes.failed };
+}

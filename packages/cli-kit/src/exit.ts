@@ -1,0 +1,23 @@
+import type { ResultDocument } from "@llmkit/results";
+
+export const exitCodes = { done: 0, failed: 1, usage: 2, cannotTell: 3, interrupted: 130 } as const;
+
+/** Bad flags or input: exit 2. */
+export class UsageError extends Error {
+  override readonly name = "UsageError";
+  readonly code = "usage";
+}
+
+// Warnings under which the figures cannot answer the question that was asked.
+const inconclusive = new Set(["client-bound", "unverified"]);
+
+export function exitCodeOf(document: ResultDocument, strict: boolean): number {
+  if (document.error?.code === "interrupted") return exitCodes.interrupted;
+  if (document.error || document.cases.some(({ metrics }) => metrics.failed_requests?.value > 0)) {
+    return exitCodes.failed;
+  }
+  const doubtful =
+    document.cases.some((each) => !each.complete) ||
+    document.warnings.some(({ code }) => inconclusive.has(code));
+  return strict && doubtful ? exitCodes.cannotTell : exitCodes.done;
+}

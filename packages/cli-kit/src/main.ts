@@ -1,0 +1,44 @@
+import { messageOf } from "@llmkit/system";
+import yargs, { type CommandModule } from "yargs";
+import { exitCodes } from "./exit.js";
+import { Terminal } from "./terminal.js";
+
+/** The whole of an app's `bin`: runs its command on this process's arguments. */
+export async function runApp<Flags>(command: CommandModule<object, Flags>, version: string): Promise<void> {
+  // A reader that stops early, such as `head`, must not stop the run or its saving.
+  for (const stream of [process.stdout, process.stderr]) stream.on("error", () => undefined);
+  const name = String(command.command);
+  // `pnpm start -- --flag` passes the dashes on, and yargs would ignore all that follows them.
+  const args = process.argv.slice(2).filter((arg) => arg !== "--");
+  try {
+    await yargs(args)
+      .scriptName(name)
+      .command({ ...command, command: "$0" })
+      .parserConfiguration({ "duplicate-arguments-array": false, "dot-notation": false })
+      .detectLocale(false)
+      .strict()
+      .version(version)
+      .help()
+      .alias("help", "h")
+      .wrap(Math.min(110, process.stdout.columns || 110))
+      .fail(false)
+      .exitProcess(false)
+      .parseAsync();
+  } catch (error) {
+    new Terminal(process.stdout, process.stderr).note(
+      `error: ${usageProblem(error, args)}; see ${name} --help`,
+    );
+    process.exitCode = exitCodes.usage;
+  }
+}
+
+/** yargs lists each unknown flag without its dashes, and again in camel case. */
+function usageProblem(error: unknown, args: readonly string[]): string {
+  const message = messageOf(error);
+  const names = /^Unknown arguments?: (.*)/.exec(message)?.[1].split(", ");
+  if (!names) return message.replace(/^Not enough arguments following: (.*)/, "--$1 needs a value");
+  const typed = args
+    .map((arg) => arg.split("=")[0])
+    .filter((arg) => names.includes(arg.replace(/^--?(no-)?/, "")));
+  return `unknown argument ${(typed.length > 0 ? typed : names).join(", ")}`;
+}

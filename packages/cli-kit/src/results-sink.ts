@@ -1,0 +1,77 @@
+import { formatResult, type ResultDocument, saveResult } from "@llmkit/results";
+import { checkWritable, messageOf } from "@llmkit/system";
+import { exitCodeOf, exitCodes, UsageError } from "./exit.js";
+import type { Terminal } from "./terminal.js";
+
+export interface SinkOptions {
+  json?: boolean;
+  output?: string;
+  strict?: boolean;
+}
+
+/** Shows and saves a result document as it grows. */
+export interface ResultSink {
+  /** After each case. */
+  update(document: ResultDocument): Promise<void>;
+  /** Once, at the end. Returns the exit code. */
+  finish(document: ResultDocument): Promise<number>;
+}
+
+export interface Presenter {
+  /** Lines for the case at `index`. */
+  showCase(document: ResultDocument, index: number): string[];
+  /** Lines after the last case. */
+  showEnd?(document: ResultDocument): string[];
+}
+
+/** Checks `--output` now, so that no measurement is made only to be lost. */
+export async function openSink(
+  options: SinkOptions,
+  terminal: Terminal,
+  presenter: Presenter,
+): Promise<ResultSink> {
+  const { json, output, strict = false } = options;
+  const target =
+    output === undefined
+      ? undefined
+      : await checkWritable(output).catch((cause) => {
+          throw new UsageError(`${messageOf(cause)} (--output)`, { cause });
+        });
+  let shownCases = 0;
+  let shownWarnings = 0;
+  const show = (document: ResultDocument): void => {
+    for (; shownCases < document.cases.length; shownCases++) {
+      if (!json) terminal.print(presenter.showCase(document, shownCases));
+    }
+    for (const warning of document.warnings.slice(shownWarnings)) {
+      terminal.note(`warning: ${warning.case ? `${warning.case}: ` : ""}${warning.message}`);
+    }
+    shownWarnings = document.warnings.length;
+  };
+
+  return {
+    async update(document) {
+      show(document);
+      // Marked, in case the process is killed before the end. If saving fails, `finish` tries again and says so.
+      const error = { code: "unfinished", message: "the run had not ended when this was saved" };
+      if (output && !target?.isStream)
+        await saveResult(output, { ...document, error }).catch(() => undefined);
+    },
+    async finish(document) {
+      show(document);
+      if (json) terminal.write(formatResult(document));
+      else terminal.print(presenter.showEnd?.(document) ?? []);
+      if (document.error) terminal.note(`error: ${document.error.message}; the figures so far are kept`);
+      try {
+        if (output) await saveResult(output, document);
+      } catch (error) {
+        terminal.note(
+          `error: ${messageOf(error)} (--output)${json ? "" : "; the result document follows on stdout"}`,
+        );
+        if (!json) terminal.write(formatResult(document));
+        return exitCodes.failed;
+      }
+      return exitCodeOf(document, strict);
+    },
+  };
+}

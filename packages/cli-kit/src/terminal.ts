@@ -1,0 +1,94 @@
+import { SingleBar } from "cli-progress";
+
+// Without a terminal, a line for each tenth of the work, and no more often than this.
+const LINE_EVERY_MS = 2000;
+
+export interface Output extends NodeJS.WritableStream {
+  isTTY?: boolean;
+}
+
+/** Results go to `out`; progress, notes, warnings and errors to `err`. Nothing is coloured. */
+export class Terminal {
+  readonly #out: Output;
+  readonly #err: Output;
+  readonly #now: () => number;
+  #bar?: SingleBar;
+  #statusShown = false;
+  #lastLine = { text: "", at: -Infinity, tenth: 0 };
+
+  constructor(out: Output, err: Output, now: () => number = () => performance.now()) {
+    this.#out = out;
+    this.#err = err;
+    this.#now = now;
+  }
+
+  /** Lines of results for people. */
+  print(lines: readonly string[]): void {
+    this.write(lines.map((line) => `${plain(line)}\n`).join(""));
+  }
+
+  /** Results for programs, untouched. */
+  write(text: string): void {
+    this.settle();
+    this.#out.write(text);
+  }
+
+  note(line: string): void {
+    this.settle();
+    this.#err.write(`${plain(line)}\n`);
+  }
+
+  /** Call with `done` at 0 to start. */
+  progress(label: string, done: number, total: number): void {
+    if (this.#err.isTTY) this.#drawBar(label, done, total);
+    else if (done === 0) this.#lastLine = { text: "", at: this.#now(), tenth: 0 };
+    else {
+      const tenth = Math.floor((10 * done) / total);
+      if (tenth === this.#lastLine.tenth || this.#now() - this.#lastLine.at < LINE_EVERY_MS) return;
+      this.#lastLine = { text: "", at: this.#now(), tenth };
+      this.note(`${label}: ${done}/${total}`);
+    }
+  }
+
+  /** A line that replaces itself on a terminal. Elsewhere it is printed when it changes. */
+  status(line: string): void {
+    if (this.#err.isTTY) {
+      this.#err.write(`\r${plain(line)}\x1b[K`);
+      this.#statusShown = true;
+    } else if (line !== this.#lastLine.text) {
+      this.#lastLine.text = line;
+      this.note(line);
+    }
+  }
+
+  /** Ends the bar or status line, so that the next output starts on a clean line. */
+  settle(): void {
+    this.#bar?.stop();
+    this.#bar = undefined;
+    if (this.#statusShown) this.#err.write("\n");
+    this.#statusShown = false;
+  }
+
+  #drawBar(label: string, done: number, total: number): void {
+    if (!this.#bar) {
+      this.settle();
+      this.#bar = new SingleBar({
+        stream: this.#err,
+        format: "{label} [{bar}] {value}/{total}, {eta_formatted} left",
+        barsize: 24,
+        etaBuffer: 100,
+        fps: 4,
+        clearOnComplete: true,
+        // Cuts long lines itself; the alternative changes the terminal's mode, which a kill would leave changed.
+        linewrap: true,
+      });
+      this.#bar.start(total, done, { label: plain(label) });
+    }
+    this.#bar.update(done);
+  }
+}
+
+/** Text from a server or a file must not drive the terminal. */
+function plain(line: string): string {
+  return line.replace(/\s*[\r\n]+\s*/g, " ").replace(/\p{Cc}/gu, "?");
+}
