@@ -66,6 +66,30 @@ importers:
         specifier: workspace:*
         version: link:../../packages/results
 
+  bench:
+    dependencies:
+      '@llmkit/cli-kit':
+        specifier: workspace:*
+        version: link:../packages/cli-kit
+      '@llmkit/expert':
+        specifier: workspace:*
+        version: link:../packages/expert
+      '@llmkit/proto':
+        specifier: workspace:*
+        version: link:../packages/proto
+      '@llmkit/results':
+        specifier: workspace:*
+        version: link:../packages/results
+      '@llmkit/stats':
+        specifier: workspace:*
+        version: link:../packages/stats
+      '@llmkit/system':
+        specifier: workspace:*
+        version: link:../packages/system
+      '@llmkit/tensor':
+        specifier: workspace:*
+        version: link:../packages/tensor
+
   packages/cli-kit:
     dependencies:
       '@llmkit/results':

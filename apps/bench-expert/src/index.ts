@@ -1,3 +1,4 @@
+import { setFlagsFromString } from "node:v8";
 import { type CommandModule, runCommand } from "@llmkit/cli-kit";
 import { type Flags, flags, unusedFlags } from "./flags.js";
 
@@ -16,6 +17,8 @@ export const command: CommandModule = {
         const unused = unusedFlags(args);
         if (unused.length > 0)
           context.terminal.note(`warning: --mode ${args.mode} ignores ${unused.join(", ")}`);
+        // V8 counts tensors against a limit set by the small heap, and would collect all of it every few requests.
+        setFlagsFromString("--heap-growing-percent=400");
         // Loaded here, so that --help and sibling commands do not pay for the expert package.
         if (args.mode === "server") return (await import("./serve.js")).serve(args, context);
         return (await import("./measure.js")).measure(args, context);

@@ -49,13 +49,18 @@ const api = {
   forward(id: number, tokens: Float32Array, hiddenSize: number): { values: Float32Array; computeMs: number } {
     const { gate, up, down } = experts.get(id) as Record<MatrixName, TfTensor>;
     const started = performance.now();
-    // Reading the result waits for the device.
-    const values = tf.tidy(() => {
+    // Only a tensor leaves `tidy`, which would search every element of an array for tensors to keep.
+    const output = tf.tidy(() => {
       const x = tf.tensor2d(tokens, [tokens.length / hiddenSize, hiddenSize]);
       const gated = tf.matMul(x, gate);
-      return tf.matMul(tf.mul(tf.mul(gated, tf.sigmoid(gated)), tf.matMul(x, up)), down).dataSync();
+      return tf.matMul(tf.mul(tf.mul(gated, tf.sigmoid(gated)), tf.matMul(x, up)), down);
     });
-    return { values, computeMs: performance.now() - started };
+    try {
+      // Reading the result waits for the device.
+      return { values: output.dataSync(), computeMs: performance.now() - started };
+    } finally {
+      output.dispose();
+    }
   },
 
   countTensors: (): number => tf.memory().numTensors,

@@ -23,6 +23,12 @@ class WideSessions extends Http2SessionManager {
     }
     return stream;
   }
+
+  /** `abort` alone would say goodbye with an error code, which gRPC servers log. */
+  close(): void {
+    this.#widened?.destroy();
+    this.abort();
+  }
 }
 
 export function openChannel(address: string): Channel {
@@ -43,6 +49,6 @@ export function openChannel(address: string): Channel {
         readMaxBytes: MAX_MESSAGE_BYTES,
         writeMaxBytes: MAX_MESSAGE_BYTES,
       }),
-    close: () => sessions.abort(),
+    close: () => sessions.close(),
   };
 }

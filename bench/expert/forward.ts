@@ -1,0 +1,109 @@
+import { fileURLToPath } from "node:url";
+import { type Backend, type Expert, openBackend, seededWeights } from "@llmkit/expert";
+import { compile, usableCpus } from "@llmkit/system";
+import { type DType, fromFloat32 } from "@llmkit/tensor";
+import { type LineProcess, startLineProcess } from "../../test/line-process.js";
+import { tfjsFolder } from "../../test/peers.js";
+import { type Comparison, type Contenders, interleave, median, ratios } from "../interleave.js";
+import { startPythonPeer } from "./programs.js";
+
+const ROUNDS = 7;
+const PASSES = 5;
+
+/** The median of several passes after an untimed one. `own` leaves out the hand-over, in a peer's favour. */
+async function timePass(
+  backend: Backend,
+  expert: Expert,
+  batch: number,
+  clock: "wall" | "own",
+): Promise<number> {
+  const values = new Float32Array(batch * expert.hiddenSize).map((_, i) => Math.sin(i));
+  const input = fromFloat32(values, expert.dtype, [batch, expert.hiddenSize]);
+  const times: number[] = [];
+  for (let pass = 0; pass <= PASSES; pass++) {
+    const started = performance.now();
+    const { computeMs } = await backend.run([{ expert, input }]);
+    times.push(clock === "own" ? computeMs : performance.now() - started);
+  }
+  return median(times.slice(1));
+}
+
+async function startLimitProbe(bytes: number): Promise<LineProcess> {
+  const output = fileURLToPath(new URL("../../.peers/limits", import.meta.url));
+  const folder = fileURLToPath(new URL(".", import.meta.url));
+  await compile({
+    folder,
+    sources: [{ file: "limits.cc" }],
+    output,
+    flags: ["-march=native", "-ffp-contract=fast"],
+  });
+  return startLineProcess(output, [String(usableCpus()), String(bytes)]);
+}
+
+function againstPeers(
+  name: string,
+  ours: number[],
+  peers: Record<string, number[]>,
+  target: number,
+): Comparison {
+  const best = Object.values(peers).reduce((a, b) => (median(a) <= median(b) ? a : b));
+  const figures = Object.entries({ llmkit: ours, ...peers }).map(
+    ([who, ms]) => `${who} ${median(ms).toFixed(1)}`,
+  );
+  return { name, figures: `${figures.join(", ")} ms`, ratios: ratios(best, ours), target };
+}
+
+function againstLimit(name: string, ours: number[], work: number, limit: number[], unit: string): Comparison {
+  const rates = ours.map((ms) => (1000 * work) / ms);
+  const figures = `llmkit ${(median(rates) / 1e9).toFixed(0)} of ${(median(limit) / 1e9).toFixed(0)} ${unit}`;
+  return { name, figures, ratios: ratios(rates, limit), target: 0.8 };
+}
+
+export async function compareForward(): Promise<Comparison[]> {
+  process.env.LLMKIT_TFJS_DIR ??= tfjsFolder;
+  const [torch, onnx] = [startPythonPeer("torch"), startPythonPeer("onnx")];
+  const native = await openBackend({ backend: "native" });
+  const tfjs = await openBackend({ backend: "tfjs", device: "cpu" });
+  const tfjsExpert = await tfjs.load(seededWeights());
+  const probe = await startLimitProbe(tfjsExpert.weightBytes);
+  const comparisons: Comparison[] = [];
+  try {
+    // Waits for the peers to start.
+    const once = { batch: 1, passes: 1 };
+    await Promise.all([
+      torch.ask({ peer: "PyTorch", dtype: "fp32", ...once }),
+      onnx.ask(once),
+      probe.ask("read"),
+    ]);
+    for (const dtype of ["fp32", "bf16"] satisfies DType[]) {
+      const expert = await native.load(seededWeights({ dtype }));
+      for (const batch of [1, 32, 128]) {
+        const inTorch = (peer: string) => () => torch.ask<number>({ peer, dtype, batch, passes: PASSES });
+        // ONNX Runtime and tfjs have no bf16 product on a CPU, and the probe measures fp32.
+        const fp32Only: Contenders = {
+          limit: () => probe.ask<number>(batch === 1 ? "read" : "fma"),
+          "PyTorch oneDNN": inTorch("PyTorch oneDNN"),
+          "ONNX Runtime": () => onnx.ask<number>({ batch, passes: PASSES }),
+          tfjs: () => timePass(tfjs, tfjsExpert, batch, "own"),
+        };
+        const { ours, limit, ...peers } = await interleave(ROUNDS, {
+          PyTorch: inTorch("PyTorch"),
+          ours: () => timePass(native, expert, batch, "wall"),
+          ...(dtype === "fp32" ? fp32Only : {}),
+        });
+        const name = `${dtype} batch ${batch}`;
+        comparisons.push(againstPeers(name, ours, peers, dtype === "fp32" && batch === 32 ? 1.3 : 1));
+        if (!limit) continue;
+        const flops = 6 * batch * expert.hiddenSize * expert.intermediateSize;
+        comparisons.push(
+          batch === 1
+            ? againstLimit("  of memory bandwidth", ours, expert.weightBytes, limit, "GB/s")
+            : againstLimit("  of FMA peak", ours, flops, limit, "GFLOP/s"),
+        );
+      }
+    }
+    return comparisons;
+  } finally {
+    await Promise.all([torch.stop(), onnx.stop(), probe.stop(), native.close(), tfjs.close()]);
+  }
+}

@@ -1,0 +1,158 @@
+"""The Python side of the expert comparisons. Usage: peers.py SUITE THREADS; then one JSON question a line."""
+
+import io
+import json
+import statistics
+import sys
+import time
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+sys.path.append(str(Path(__file__).parents[2] / "test"))
+warnings.simplefilter("ignore", FutureWarning)
+
+# Each suite imports only what it needs: onnx and conda's PyTorch each bring a protobuf, and crash together.
+
+HIDDEN, INTERMEDIATE = 4096, 11008
+THREADS = int(sys.argv[2])
+
+
+def milliseconds(action):
+    start = time.perf_counter()
+    action()
+    return (time.perf_counter() - start) * 1000
+
+
+def median_after_warm_up(action, passes):
+    action()
+    return statistics.median(milliseconds(action) for _ in range(passes))
+
+
+def loopback(transform):
+    """Starts a server that answers with transform(bytes). Returns a function that calls it."""
+    import grpc
+    from ek_stubs import messages, services
+
+    class Service(services.ExpertComputationServicer):
+        def Forward(self, request, _):
+            return messages.ExpertForwardReply(output_tensor=transform(request.tensor))
+
+    server = grpc.server(ThreadPoolExecutor(10))
+    services.add_ExpertComputationServicer_to_server(Service(), server)
+    port = server.add_insecure_port("127.0.0.1:0")
+    server.start()
+    stub = services.ExpertComputationStub(grpc.insecure_channel(f"127.0.0.1:{port}"))
+    # The default argument keeps the server from being collected.
+    return lambda data, _=server: stub.Forward(messages.ExpertForwardRequest(tensor=data)).output_tensor
+
+
+def torch_layers(dtype):
+    import torch
+
+    torch.set_num_threads(THREADS)
+    sizes = [(HIDDEN, INTERMEDIATE), (HIDDEN, INTERMEDIATE), (INTERMEDIATE, HIDDEN)]
+    return [torch.nn.Linear(*size, bias=False, dtype=dtype).requires_grad_(False) for size in sizes]
+
+
+def torch_expert(layers):
+    from torch.nn.functional import silu
+
+    gate, up, down = layers
+    return lambda x: down(silu(gate(x)) * up(x))
+
+
+def onnx_suite():
+    import numpy
+    import onnxruntime
+    from onnx import TensorProto, helper, numpy_helper
+
+    random = numpy.random.default_rng(1)
+    shapes = {"gate": (HIDDEN, INTERMEDIATE), "up": (HIDDEN, INTERMEDIATE), "down": (INTERMEDIATE, HIDDEN)}
+    weights = {name: (random.random(shape, "float32") * 2 - 1) / shape[0] ** 0.5 for name, shape in shapes.items()}
+    steps = [
+        ("MatMul", ["x", "gate"], "g"),
+        ("MatMul", ["x", "up"], "u"),
+        ("Sigmoid", ["g"], "s"),
+        ("Mul", ["g", "s"], "a"),
+        ("Mul", ["a", "u"], "h"),
+        ("MatMul", ["h", "down"], "y"),
+    ]
+    graph = helper.make_graph(
+        [helper.make_node(kind, inputs, [output]) for kind, inputs, output in steps],
+        "expert",
+        *([helper.make_tensor_value_info(name, TensorProto.FLOAT, [None, HIDDEN])] for name in "xy"),
+        [numpy_helper.from_array(values, name) for name, values in weights.items()],
+    )
+    model = helper.make_model(graph, ir_version=9, opset_imports=[helper.make_opsetid("", 17)])
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = THREADS
+    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+
+    def answer(batch, passes):
+        inputs = {"x": random.standard_normal((batch, HIDDEN), "float32")}
+        return median_after_warm_up(lambda: session.run(None, inputs), passes)
+
+    return answer
+
+
+def torch_suite():
+    import torch
+    from torch.utils.mkldnn import MkldnnLinear
+
+    dtypes = {"fp32": torch.float32, "bf16": torch.bfloat16}
+    experts = {}
+    for name, dtype in dtypes.items():
+        layers = torch_layers(dtype)
+        experts["PyTorch", name] = torch_expert(layers)
+        if name == "fp32":
+            experts["PyTorch oneDNN", name] = torch_expert([MkldnnLinear(layer, dtype) for layer in layers])
+
+    def answer(peer, dtype, batch, passes):
+        x = torch.randn(batch, HIDDEN).to(dtypes[dtype])
+        return median_after_warm_up(lambda: experts[peer, dtype](x), passes)
+
+    return answer
+
+
+def default_run_suite():
+    """The workload of the Python benchmark that bench-expert replaces, with tokens counted by wall time."""
+    import torch
+
+    def encode(tensor):
+        file = io.BytesIO()
+        torch.save(tensor, file)
+        return file.getvalue()
+
+    def decode(data):
+        return torch.load(io.BytesIO(data), weights_only=True)
+
+    expert = torch_expert(torch_layers(torch.float32))
+    call = loopback(lambda data: encode(expert(decode(data))))
+    x = torch.randn(32, HIDDEN)
+
+    def send(count, lanes):
+        with ThreadPoolExecutor(lanes) as pool:
+            for _ in pool.map(lambda _: decode(call(encode(x))), range(count)):
+                pass
+
+    def answer():
+        send(5, 1)
+        return 100 * 32 / (milliseconds(lambda: send(100, 4)) / 1000)
+
+    return answer
+
+
+def echo_suite():
+    call = loopback(lambda data: data)
+
+    def answer(size, count):
+        data = bytes(size)
+        return [milliseconds(lambda: call(data)) for _ in range(count)]
+
+    return answer
+
+
+suite = {"torch": torch_suite, "onnx": onnx_suite, "default-run": default_run_suite, "echo": echo_suite}[sys.argv[1]]()
+for line in sys.stdin:
+    print(json.dumps(suite(**json.loads(line))), flush=True)

@@ -1,0 +1,42 @@
+// Usage: pnpm bench:peers [SUITE...]. Run nothing else on the machine meanwhile.
+import { formatTable } from "@llmkit/cli-kit";
+import { describeMachine, usableCpus } from "@llmkit/system";
+import { compareDefaultRun } from "./expert/default-run.js";
+import { compareEcho } from "./expert/echo.js";
+import { compareForward } from "./expert/forward.js";
+import { checkMemory } from "./expert/memory.js";
+import { type Comparison, median } from "./interleave.js";
+
+const suites: Record<string, () => Promise<Comparison[]>> = {
+  "default-run": compareDefaultRun,
+  forward: compareForward,
+  echo: compareEcho,
+  memory: checkMemory,
+};
+
+const asked = process.argv.slice(2).filter((arg) => arg !== "--");
+const unknown = asked.find((name) => !(name in suites));
+if (unknown) {
+  console.error(`error: no suite ${unknown}; there are ${Object.keys(suites).join(", ")}`);
+  process.exit(2);
+}
+
+const { cpu, node } = await describeMachine();
+console.log(
+  `${cpu}, ${usableCpus()} threads, Node ${node}. Ratios: median (range) over rounds; higher is better.`,
+);
+for (const suite of asked.length > 0 ? asked : Object.keys(suites)) {
+  const rows = (await suites[suite]()).map(({ name, figures, ratios, target }) => {
+    const met = median(ratios) >= target;
+    if (!met) process.exitCode = 1;
+    const range = `(${Math.min(...ratios).toFixed(2)}-${Math.max(...ratios).toFixed(2)})`;
+    return [
+      name,
+      figures,
+      `${median(ratios).toFixed(2)} ${range}`,
+      target.toFixed(2),
+      met ? "met" : "MISSED",
+    ];
+  });
+  console.log(`\n${formatTable([suite, "measured", "ratio", "target", ""], rows, 2).join("\n")}`);
+}

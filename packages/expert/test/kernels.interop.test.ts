@@ -1,0 +1,56 @@
+// Needs an x86-64 Linux host with qemu-user and g++-aarch64-linux-gnu. QEMU has no AVX-512.
+import { execFile } from "node:child_process";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { promisify } from "node:util";
+import { compile } from "@llmkit/system";
+import { expect, test } from "vitest";
+import { scratchFolder } from "../../../test/scratch.js";
+import { engineSources } from "../native/sources.js";
+import { tolerances } from "../src/reference.js";
+
+async function build(arch, options) {
+  const output = join(scratchFolder(), "check");
+  const sources = [...engineSources(arch), { file: "../test/kernel_check.cc" }];
+  await compile({
+    folder: fileURLToPath(new URL("../native", import.meta.url)),
+    sources,
+    output,
+    ...options,
+  });
+  return output;
+}
+
+/** The kernels that ran, each of which must have been right. */
+async function kernelsPassing(command, ...args) {
+  const { stdout } = await promisify(execFile)(command, args);
+  const results = stdout
+    .trim()
+    .split("\n")
+    .map((line) => line.split(" "));
+  expect(results.filter(([, dtype, error]) => !(Number(error) < tolerances[dtype]))).toEqual([]);
+  return [...new Set(results.map(([kernel]) => kernel))];
+}
+
+test("NEON, emulated", async () => {
+  const program = await build("arm64", { compiler: "aarch64-linux-gnu-g++", flags: ["-static", "-Werror"] });
+  expect(await kernelsPassing("qemu-aarch64", "-cpu", "cortex-a72", program)).toEqual(["neon", "portable"]);
+});
+
+test("one x86 build picks only what each emulated CPU has", async () => {
+  const program = await build("x64", { flags: ["-Werror"] });
+  expect(await kernelsPassing("qemu-x86_64", "-cpu", "Haswell", program)).toEqual(["avx2", "portable"]);
+  expect(await kernelsPassing("qemu-x86_64", "-cpu", "SandyBridge", program)).toEqual(["portable"]);
+  expect(await kernelsPassing("qemu-x86_64", "-cpu", "core2duo", program)).toEqual(["portable"]);
+});
+
+// Without address randomisation, which older sanitizer runtimes cannot cope with on newer kernels.
+test.each(["address,undefined", "thread"])(
+  "this CPU's kernels are clean under -fsanitize=%s",
+  async (sanitizer) => {
+    const program = await build("x64", {
+      flags: ["-O1", `-fsanitize=${sanitizer}`, "-fno-sanitize-recover=all"],
+    });
+    expect(await kernelsPassing("setarch", "-R", program)).toContain("portable");
+  },
+);
