@@ -1,0 +1,53 @@
+// Compares each package's built types with its committed report in api/. With --write, updates the reports.
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { Extractor, ExtractorConfig, ExtractorLogLevel } from "@microsoft/api-extractor";
+import { members, workspaceRoot } from "./workspace.js";
+
+const reportFolder = join(workspaceRoot, "api");
+const write = process.argv.includes("--write");
+mkdirSync(reportFolder, { recursive: true });
+
+for (const { name, folder } of members()) {
+  const entry = join(folder, "dist", "index.d.ts");
+  const compilerOptions = {
+    module: "nodenext",
+    target: "es2023",
+    strict: true,
+    skipLibCheck: true,
+    types: ["node"],
+  };
+  const config = ExtractorConfig.prepare({
+    configObject: {
+      projectFolder: folder,
+      mainEntryPointFilePath: entry,
+      compiler: { overrideTsconfig: { compilerOptions, files: [entry] } },
+      apiReport: {
+        enabled: true,
+        reportFileName: name,
+        reportFolder,
+        reportTempFolder: join(folder, ".turbo"),
+        includeForgottenExports: true,
+      },
+      newlineKind: "lf",
+      messages: {
+        extractorMessageReporting: { default: { logLevel: ExtractorLogLevel.None } },
+        tsdocMessageReporting: { default: { logLevel: ExtractorLogLevel.None } },
+      },
+    },
+    configObjectFullPath: undefined,
+    packageJsonFullPath: join(folder, "package.json"),
+  });
+  const { apiReportChanged, errorCount } = Extractor.invoke(config, {
+    localBuild: write,
+    messageCallback(message) {
+      message.handled = message.logLevel !== ExtractorLogLevel.Error;
+    },
+  });
+  if (errorCount > 0 || (apiReportChanged && !write)) {
+    console.error(
+      `error: api/${name}.api.md does not match the built package; run pnpm generate and review the change`,
+    );
+    process.exitCode = 1;
+  }
+}

@@ -1,0 +1,38 @@
+import { cpSync, existsSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { workspaceRoot } from "../scripts/workspace.js";
+import { succeed } from "./run.js";
+import { scratchFolder } from "./scratch.js";
+
+test("npm installs a working bench-expert from the git repository", async () => {
+  // A repository of the working tree, so that uncommitted changes are tested too.
+  const repository = scratchFolder();
+  const listed = await succeed("git", ["ls-files", "-z", "--cached", "--others", "--exclude-standard"], {
+    cwd: workspaceRoot,
+  });
+  for (const file of listed.split("\0").filter((name) => name && existsSync(join(workspaceRoot, name)))) {
+    cpSync(join(workspaceRoot, file), join(repository, file));
+  }
+  const identity = [
+    "-c",
+    "user.name=test",
+    "-c",
+    "user.email=test@example.invalid",
+    "-c",
+    "commit.gpgsign=false",
+  ];
+  for (const args of [["init"], ["add", "."], [...identity, "commit", "-m", "Snapshot"]]) {
+    await succeed("git", args, { cwd: repository });
+  }
+
+  const cwd = scratchFolder({ "package.json": '{ "private": true }' });
+  await succeed("npm", ["install", "--no-audit", "--no-fund", `git+file://${repository}`], { cwd });
+  const flags = ["--port", "0", "--hidden-size", "64", "--intermediate-size", "96", "--json"];
+  for (const backend of ["native", "wasm"]) {
+    const { cases } = JSON.parse(
+      await succeed("node_modules/.bin/bench-expert", [...flags, "--backend", backend], { cwd }),
+    );
+    expect(cases[0].metrics.verified_requests.value).toBe(100);
+  }
+});
