@@ -1,8 +1,8 @@
 import { setImmediate } from "node:timers/promises";
+import { fillUniform, streamKey } from "@llmkit/system";
 import { bytesPerElement, type DType, fromFloat32, type Tensor } from "@llmkit/tensor";
 import { ExpertError } from "./error.js";
 import { checkDType, checkInteger, expertDefaults, integerOption } from "./options.js";
-import { fillUniform, streamKey } from "./random.js";
 
 /** Changes whenever a seed's weights do, so that a client never checks answers against the wrong ones. */
 export const WEIGHTS_GENERATOR = 1;

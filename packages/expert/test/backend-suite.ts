@@ -1,9 +1,10 @@
 // The cases that every backend and kernel must pass.
+
+import { normalAt } from "@llmkit/system";
 import { type DType, elementCount, fromFloat32, type Tensor, toFloat32 } from "@llmkit/tensor";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { openBackend } from "../src/backends/open.js";
 import type { Backend, BackendOptions } from "../src/backends/types.js";
-import { normalAt } from "../src/random.js";
 import { referenceForward, tolerances, worstError } from "../src/reference.js";
 import { type ExpertWeights, seededWeights } from "../src/weights.js";
 

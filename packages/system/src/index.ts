@@ -6,3 +6,4 @@ export { codeOf, messageOf, SystemError, type SystemErrorCode } from "./error.js
 export { type Gpu, listGpus } from "./gpus.js";
 export { availableMemory, usableCpus } from "./limits.js";
 export { describeMachine, type Machine } from "./machine.js";
+export { fillUniform, normalAt, streamKey, uniformAt } from "./random.js";

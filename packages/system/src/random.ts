@@ -1,5 +1,5 @@
-// Counter-based: any row can be made without the ones before it, so nobody has to hold a whole matrix.
-// Servers and clients of different versions must agree on these numbers; see WEIGHTS_GENERATOR.
+// Counter-based: any number can be made without the ones before it, so nobody has to hold a whole stream.
+// These numbers must never change: expert servers and clients of different versions make their weights from them.
 
 const GOLDEN_RATIO = 0x9e3779b9;
 
