@@ -40,4 +40,14 @@ install_tfjs() {
   bash "$root/packages/expert/scripts/link-tfjs.sh" "$peers/tfjs/libtensorflow" "$peers/tfjs"
 }
 
-for name in python tfjs; do once "$name"; done
+install_llama() {
+  conda_env llama 'llama.cpp=9222=cpu*' python=3.13 pip
+  "$peers/llama/bin/python" -m pip install --quiet --root-user-action=ignore gguf huggingface_hub
+}
+
+for name in python tfjs llama; do once "$name"; done
+
+# Apart from its step, so that a change to the model does not reinstall the server.
+if [ ! "$peers/llama/tiny.gguf" -nt "$root/scripts/tiny_gguf.py" ]; then
+  "$peers/llama/bin/python" "$root/scripts/tiny_gguf.py" "$peers/llama/tiny.gguf" >&2
+fi
