@@ -1,0 +1,63 @@
+import { randomBytes } from "node:crypto";
+import { createWriteStream } from "node:fs";
+import { mkdir, readFile, rename, rm } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { pipeline } from "node:stream/promises";
+import { messageOf, writeFileAtomic } from "@llmkit/system";
+import { cacheFolder } from "./environment.js";
+import { HubError } from "./error.js";
+
+export function isCommit(text: string): boolean {
+  return /^[0-9a-f]{40}$/.test(text);
+}
+
+/** One model's folder in the cache that Hugging Face's clients share. */
+export class ModelCache {
+  readonly #folder: string;
+
+  constructor(model: string) {
+    this.#folder = join(cacheFolder(), `models--${model.replace("/", "--")}`);
+  }
+
+  /** The commit that a branch or tag had when it was cached. */
+  async commitOf(revision: string): Promise<string | undefined> {
+    const text = (await readFile(join(this.#folder, "refs", revision), "utf8").catch(() => "")).trim();
+    return isCommit(text) ? text : undefined;
+  }
+
+  pathOf(snapshot: string, file: string): string {
+    return join(this.#folder, "snapshots", encodeURIComponent(snapshot), file);
+  }
+
+  saveCommit(revision: string, commit: string): Promise<void> {
+    const path = join(this.#folder, "refs", revision);
+    return this.#writing(path, () => writeFileAtomic(path, commit));
+  }
+
+  /** The file appears whole or not at all, also when several processes fetch it at once. */
+  save(path: string, chunks: AsyncIterable<Uint8Array>): Promise<void> {
+    return this.#writing(path, async () => {
+      const scratch = join(this.#folder, `.${randomBytes(6).toString("hex")}.incomplete`);
+      const file = createWriteStream(scratch, { flags: "wx" });
+      const closed = new Promise<void>((resolve) => file.once("close", resolve));
+      try {
+        await pipeline(chunks, file);
+        await rename(scratch, path);
+      } finally {
+        await closed;
+        await rm(scratch, { force: true });
+      }
+    });
+  }
+
+  async #writing(path: string, write: () => Promise<void>): Promise<void> {
+    try {
+      await mkdir(dirname(path), { recursive: true });
+      await write();
+    } catch (cause) {
+      if (cause instanceof HubError) throw cause;
+      const message = `cannot write to the Hugging Face cache (${messageOf(cause)}); HF_HUB_CACHE names another`;
+      throw new HubError("unwritable", message, { cause });
+    }
+  }
+}

@@ -1,0 +1,100 @@
+import { codeOf, messageOf } from "@llmkit/system";
+import { accessToken, endpoint, timeoutSeconds } from "./environment.js";
+import { HubError } from "./error.js";
+
+export interface Wanted {
+  model: string;
+  revision: string;
+  file: string;
+}
+
+/** Asks the hub for a file, and gives `receive` its bytes and the commit that the hub names, if any. */
+export async function download<T>(
+  wanted: Wanted,
+  signal: AbortSignal | undefined,
+  receive: (chunks: AsyncIterable<Uint8Array>, commit: string | null) => Promise<T>,
+): Promise<T> {
+  const { model, revision, file } = wanted;
+  const path = file.split("/").map(encodeURIComponent).join("/");
+  const url = new URL(`${endpoint()}/${model}/resolve/${encodeURIComponent(revision)}/${path}`);
+  const token = await accessToken();
+  const failed = (reason: string, cause?: unknown): HubError =>
+    new HubError("download-failed", `cannot download ${file} of ${model} from ${url.host}: ${reason}`, {
+      cause,
+    });
+
+  const stop = new AbortController();
+  const seconds = timeoutSeconds();
+  const silence = setTimeout(() => stop.abort(failed(`no answer for ${seconds} s`)), seconds * 1000);
+  const explain = (error: unknown): never => {
+    if (error instanceof HubError) throw error;
+    const cause = (error as Error | undefined)?.cause ?? error;
+    throw failed(messageOf(cause) || (codeOf(cause) ?? "the connection failed"), error);
+  };
+  async function* chunksOf(response: Response): AsyncGenerator<Uint8Array> {
+    try {
+      for await (const chunk of response.body ?? []) {
+        silence.refresh();
+        yield chunk;
+      }
+    } catch (error) {
+      explain(error);
+    }
+  }
+
+  try {
+    const either = signal ? AbortSignal.any([signal, stop.signal]) : stop.signal;
+    const { response, commit } = await request(url, token, either).catch(explain);
+    if (!response.ok) throw refusal(response, wanted, token) ?? failed(`HTTP ${response.status}`);
+    // A proxy's sign-in page would otherwise stay in the cache for good.
+    if (response.headers.get("content-type")?.startsWith("text/html") && !/\.html?$/.test(file)) {
+      throw failed("the answer is a web page");
+    }
+    return await receive(chunksOf(response), commit);
+  } catch (error) {
+    signal?.throwIfAborted();
+    throw error;
+  } finally {
+    clearTimeout(silence);
+    stop.abort();
+  }
+}
+
+/** Follows the first redirect by hand, because only that answer names the commit. */
+async function request(
+  url: URL,
+  token: string | undefined,
+  signal: AbortSignal,
+): Promise<{ response: Response; commit: string | null }> {
+  const headers: Record<string, string> = token ? { authorization: `Bearer ${token}` } : {};
+  const first = await fetch(url, { headers, signal, redirect: "manual" });
+  const commit = first.headers.get("x-repo-commit");
+  const location = first.headers.get("location");
+  if (!location || first.status < 300 || first.status > 399) return { response: first, commit };
+  await first.body?.cancel();
+  const next = new URL(location, url);
+  const response = await fetch(next, { headers: next.origin === url.origin ? headers : {}, signal });
+  return { response, commit: commit ?? response.headers.get("x-repo-commit") };
+}
+
+function refusal(response: Response, wanted: Wanted, token: string | undefined): HubError | undefined {
+  const { model, revision, file } = wanted;
+  if (response.status === 404) {
+    const missing: Record<string, string> = {
+      EntryNotFound: `${model} has no ${file} at revision ${revision}`,
+      RevisionNotFound: `${model} has no revision ${revision}`,
+      RepoNotFound: `${model} is neither a folder nor a model on the hub`,
+    };
+    const message = missing[response.headers.get("x-error-code") ?? ""];
+    return new HubError(
+      "not-found",
+      message ?? `${model} is not a folder, and the hub has no ${file} for it`,
+    );
+  }
+  if (response.status !== 401 && response.status !== 403) return undefined;
+  const fix = token ? "check that your token may read it" : "set HF_TOKEN";
+  return new HubError(
+    "access-denied",
+    `the hub refused ${model} (HTTP ${response.status}): check the name, and for a private or gated model ${fix}`,
+  );
+}

@@ -1,0 +1,53 @@
+// The variables of Hugging Face's own clients, with their meanings.
+
+import { readFile } from "node:fs/promises";
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+import { HubError } from "./error.js";
+
+const DEFAULT_TIMEOUT_S = 30;
+const MAX_TIMEOUT_S = 86_400;
+
+export function cacheFolder(): string {
+  return pathIn("HF_HUB_CACHE") ?? pathIn("HUGGINGFACE_HUB_CACHE") ?? join(homeFolder(), "hub");
+}
+
+export function isOffline(): boolean {
+  return /^(1|on|yes|true)$/i.test(process.env.HF_HUB_OFFLINE ?? "");
+}
+
+/** Without a last slash. */
+export function endpoint(): string {
+  const text = process.env.HF_ENDPOINT || "https://huggingface.co";
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password) {
+    throw new HubError("invalid-argument", "HF_ENDPOINT must be an http or https URL without a user name");
+  }
+  return url.origin + url.pathname.replace(/\/+$/, "");
+}
+
+/** How long the hub may stay silent. */
+export function timeoutSeconds(): number {
+  const seconds = Number(process.env.HF_HUB_DOWNLOAD_TIMEOUT);
+  return seconds > 0 ? Math.min(seconds, MAX_TIMEOUT_S) : DEFAULT_TIMEOUT_S;
+}
+
+/** `HF_TOKEN`, or the token that `hf auth login` saved. */
+export async function accessToken(): Promise<string | undefined> {
+  const saved = pathIn("HF_TOKEN_PATH") ?? join(homeFolder(), "token");
+  const token = (process.env.HF_TOKEN || (await readFile(saved, "utf8").catch(() => ""))).trim();
+  // fetch would refuse it too, but with the token in its message.
+  if (/[^!-~]/.test(token)) {
+    throw new HubError("invalid-argument", "the Hugging Face token holds a space or an unusual character");
+  }
+  return token || undefined;
+}
+
+function homeFolder(): string {
+  return pathIn("HF_HOME") ?? join(pathIn("XDG_CACHE_HOME") ?? join(homedir(), ".cache"), "huggingface");
+}
+
+function pathIn(variable: string): string | undefined {
+  const path = process.env[variable];
+  return path ? resolve(path.replace(/^~(?=$|[/\\])/, homedir)) : undefined;
+}
