@@ -1,0 +1,39 @@
+import { streamKey } from "@llmkit/system";
+import { indexAt, Stream, textKey } from "./draws.js";
+import type { Message, Prompt } from "./types.js";
+import { WORDS } from "./words.js";
+
+const PROBE_WORDS = 16;
+const NONCE_WORDS = 4;
+
+/** A short prompt of one-token words. It starts with a capital, as no synthetic prompt and no nonce does. */
+export function probeText(nonce: string): { text: string; words: number } {
+  const rest = wordsAt(textKey(Stream.probeWords, nonce), PROBE_WORDS - 1);
+  return { text: `Now ${rest}`, words: PROBE_WORDS };
+}
+
+/**
+ * Puts a few words before a user's prompt. They are the same throughout one cycle through a file, so its
+ * prompts share with each other what they did before, and nothing with another cycle or nonce.
+ */
+export function withNonce(prompt: Prompt, nonce: string, cycle: number): Prompt {
+  if (nonce === "") return prompt;
+  const key = streamKey(textKey(Stream.nonceWords, nonce), cycle);
+  if ("ids" in prompt) {
+    // There may be no tokenizer to ask, and every vocabulary has these ids.
+    const ids = Array.from({ length: NONCE_WORDS }, (_, i) => 128 + indexAt(key, i, 128));
+    return { ids: ids.concat(prompt.ids) };
+  }
+  const text = `${wordsAt(key, NONCE_WORDS)}\n`;
+  if ("text" in prompt) return { text: text + prompt.text };
+  const [first, ...rest] = prompt.messages;
+  return { messages: [{ ...first, content: prepend(text, first) }, ...rest] };
+}
+
+function prepend(text: string, { content }: Message): unknown {
+  return Array.isArray(content) ? [{ type: "text", text }, ...content] : text + (content ?? "");
+}
+
+function wordsAt(key: number, count: number): string {
+  return Array.from({ length: count }, (_, i) => WORDS[indexAt(key, i, WORDS.length)]).join(" ");
+}
