@@ -1,0 +1,54 @@
+import type { DueFaults } from "../faults.js";
+import { mix, outputId, wordOf } from "../model/tokenizer.js";
+import type { GenerationRequest } from "./parse.js";
+
+/** What one reply says, with its faults applied. */
+export class Output {
+  readonly tokens: number;
+  /** How many of the first tokens are reasoning. */
+  readonly reasoningTokens: number;
+  /** Absent if the reply breaks off. */
+  readonly finishReason?: "length" | "stop";
+  private readonly promptHash: number;
+  /** Characters of two, three and four bytes, for a split to fall inside. */
+  private readonly suffix: string;
+
+  constructor({ api, prompt, maxTokens }: GenerationRequest, faults: DueFaults) {
+    const { "error-event": error, "cut-stream": cut, "early-stop": stop, reasoning } = faults;
+    this.tokens = Math.min(
+      faults["no-tokens"] ? 0 : maxTokens,
+      error ? (error.afterTokens ?? 0) : Infinity,
+      cut ? (cut.afterTokens ?? 1) : Infinity,
+      stop ? (stop.afterTokens ?? 1) : Infinity,
+    );
+    this.reasoningTokens =
+      reasoning && api === "chat" ? Math.min(reasoning.tokens ?? Infinity, this.tokens) : 0;
+    if (!error && !cut) this.finishReason = this.tokens < maxTokens ? "stop" : "length";
+    this.promptHash = prompt.reduce(mix, prompt.length);
+    this.suffix = faults["split-events"] ? "語é🙂" : "";
+  }
+
+  idAt(position: number): number {
+    return outputId(this.promptHash, position);
+  }
+
+  /** Needs no escaping in JSON. */
+  text(from: number, to: number): string {
+    let text = "";
+    for (let position = from; position < to; position++)
+      text += ` ${wordOf(this.idAt(position))}${this.suffix}`;
+    return text;
+  }
+}
+
+/** The JSON of one API. Token events come from templates, since they are most of the server's work. */
+export interface Format {
+  /** An event with no token. */
+  opening(): string;
+  /** The event for these tokens. Each call continues the last. */
+  tokens(from: number, to: number): string;
+  /** The events between the last token and `[DONE]`. */
+  closing(): string[];
+  /** The reply that is not streamed. */
+  whole(): string;
+}

@@ -1,0 +1,24 @@
+/** A request, as the timing model sees it. */
+export interface Job {
+  arrivedAtMs: number;
+  prompt: readonly number[];
+  /** At least 1. */
+  outputTokens: number;
+  /** Called once, before the first token. */
+  onStart(cachedTokens: number): void;
+  /** Called with the time at which the token is due, which a late clock does not change. */
+  onToken(dueMs: number): void;
+}
+
+/** Decides when tokens appear. It does no I/O and reads no time, so a `Timeline` can replay it at once. */
+export interface Scheduler {
+  readonly running: number;
+  readonly waiting: number;
+  /** Returns a function that cancels the job, and does nothing once it has ended. */
+  submit(job: Job): () => void;
+}
+
+/** An engine computes the last prompt token even on a full hit, since it needs its logits. */
+export function cachedTokensOf(hitTokens: number, promptTokens: number): number {
+  return Math.min(hitTokens, promptTokens - 1);
+}
