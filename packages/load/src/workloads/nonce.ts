@@ -6,6 +6,9 @@ import { WORDS } from "./words.js";
 const PROBE_WORDS = 16;
 const NONCE_WORDS = 4;
 
+/** What a nonce adds to a prompt in common tokenizers: its words and a line break. */
+export const NONCE_TOKENS = NONCE_WORDS + 1;
+
 /** A short prompt of one-token words. It starts with a capital, as no synthetic prompt and no nonce does. */
 export function probeText(nonce: string): { text: string; words: number } {
   const rest = wordsAt(textKey(Stream.probeWords, nonce), PROBE_WORDS - 1);

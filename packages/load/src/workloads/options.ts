@@ -73,6 +73,8 @@ Object.freeze(workloadDefaults);
 export type Settings = WorkloadOptions &
   typeof workloadDefaults & { datasetName: DatasetName; numTurns: number };
 
+export type FileSettings = Settings & { datasetPath: string };
+
 /** SGLang's `--num-prompts`. */
 export const DEFAULT_COUNT = 1000;
 

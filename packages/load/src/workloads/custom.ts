@@ -1,0 +1,110 @@
+import { basename } from "node:path";
+import { Fields } from "./files/fields.js";
+import { messagesOf } from "./files/messages.js";
+import { badRow, quote, type Row } from "./files/row.js";
+import { readRows } from "./files/rows.js";
+import { withNonce } from "./nonce.js";
+import { DEFAULT_COUNT, type FileSettings, paramsOf } from "./options.js";
+import { encode, requireTokenizer } from "./prompts.js";
+import type { Job, Message, Prompt, Turn, Workload, WorkloadContext } from "./types.js";
+
+/** Counting rows must not hold up the first request. */
+const MAX_COUNTED_CHARS = 8 * 2 ** 20;
+
+/** The user's own prompts, in the file's order, again and again. */
+export async function openCustom(settings: FileSettings, context: WorkloadContext): Promise<Workload> {
+  const { datasetPath } = settings;
+  const { signal } = context;
+  const tokenizer = settings.tokenizePrompt ? requireTokenizer(context) : undefined;
+  return {
+    params: { ...paramsOf(settings, "outputLen"), datasetFile: basename(datasetPath) },
+    defaultCount: await countRows(datasetPath, signal),
+    timed: false,
+    // Real prompts often share a system prompt or a document.
+    sharesPrefixes: true,
+    async *jobs(nonce: string): AsyncGenerator<Job> {
+      for (let cycle = 0; ; cycle++) {
+        for await (const row of readRows(datasetPath, signal)) {
+          const [first, ...later] = readCustomRow(row, settings);
+          let prompt = withNonce(first.prompt, nonce, cycle);
+          if (tokenizer && "text" in prompt) prompt = { ids: await encode(tokenizer, prompt.text, signal) };
+          yield { turns: [{ ...first, prompt }, ...later] };
+        }
+      }
+    },
+  };
+}
+
+export function readCustomRow(row: Row, settings: FileSettings): Turn[] {
+  const fields = new Fields(row);
+  const prompts = promptsOf(fields, settings.numTurns);
+  if (settings.tokenizePrompt && "messages" in prompts[0]) {
+    throw badRow(row, "messages cannot be sent as token ids, since only the server knows its chat template");
+  }
+  const maxTokens = fields.tokens("outputLength", 1) ?? settings.outputLen;
+  return prompts.map((prompt) => ({ prompt, maxTokens }));
+}
+
+/** The file's rows, or the default count where it has more. */
+async function countRows(path: string, signal?: AbortSignal): Promise<number> {
+  let count = 0;
+  let chars = 0;
+  for await (const row of readRows(path, signal)) {
+    chars += row.chars;
+    if (++count === DEFAULT_COUNT || chars > MAX_COUNTED_CHARS) return DEFAULT_COUNT;
+  }
+  return count;
+}
+
+function promptsOf(fields: Fields, numTurns: number): Prompt[] {
+  const messages = messagesOf(fields);
+  if (messages) return splitConversation(fields.row, messages, numTurns);
+
+  const prompt = fields.get("prompt");
+  const isIds = Array.isArray(prompt?.value) && typeof prompt.value[0] === "number";
+  const ids = isIds || !prompt ? fields.list(isIds ? "prompt" : "ids") : undefined;
+  if (ids) {
+    if (ids.value.length > 0 && ids.value.every((id) => Number.isInteger(id) && (id as number) >= 0)) {
+      return [{ ids: ids.value as number[] }];
+    }
+    throw badRow(fields.row, `${ids.name} must be a list of token ids`);
+  }
+
+  const texts = textsOf(fields).slice(0, numTurns);
+  const system = fields.get("system");
+  if (!system) return texts.map((text) => ({ text }));
+  const users = texts.map((content) => ({ role: "user", content }));
+  const opening = { role: "system", content: textOf(fields.row, system.name, system.value) };
+  return splitConversation(fields.row, [opening, ...users], numTurns);
+}
+
+/** What the user says in each turn. */
+function textsOf(fields: Fields): string[] {
+  const { row } = fields;
+  const turns = fields.list("turns");
+  if (turns?.value.length) return turns.value.map((turn, i) => textOf(row, `${turns.name}[${i}]`, turn));
+  // Alpaca's rows have an instruction and, in some, an input for it.
+  const parts = [fields.get("instruction"), fields.get("prompt")].filter((part) => part !== undefined);
+  if (parts.length === 0) throw fields.missing("prompt", "a field such as prompt, text, input or messages");
+  return [parts.map(({ name, value }) => textOf(row, name, value)).join("\n\n")];
+}
+
+function textOf(row: Row, name: string, value: unknown): string {
+  if (typeof value === "string" && value.trim() !== "") return value;
+  throw badRow(row, `${name} must be text, got ${quote(value)}`);
+}
+
+/** One turn sends the recorded history whole. With more, the server's replies replace the recorded ones. */
+function splitConversation(row: Row, messages: Message[], numTurns: number): Prompt[] {
+  const first = messages.findIndex(({ role }) => role === "user");
+  if (first < 0) throw badRow(row, "the conversation has no user message");
+  if (numTurns === 1) {
+    const last = messages.findLastIndex(({ role }) => role !== "assistant");
+    return [{ messages: messages.slice(0, last + 1) }];
+  }
+  const later = messages.slice(first + 1).filter(({ role }) => role === "user");
+  return [
+    { messages: messages.slice(0, first + 1) },
+    ...later.slice(0, numTurns - 1).map((message) => ({ messages: [message] })),
+  ];
+}

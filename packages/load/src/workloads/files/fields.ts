@@ -1,0 +1,116 @@
+import { MAX_TOKENS } from "../options.js";
+import { badRow, quote, type Row } from "./row.js";
+
+/** The names that people and other tools give each field, the preferred one first. */
+const NAMES = {
+  messages: "messages conversations conversation",
+  turns: "turns",
+  prompt: "prompt prompt_text text text_input input_text input inputs question user_prompt query",
+  instruction: "instruction",
+  system: "system system_prompt",
+  ids: "input_ids prompt_token_ids",
+  outputLength:
+    "output_len output_length output_tokens max_tokens max_completion_tokens max_new_tokens max_output_tokens " +
+    "n_predict expected_output_len",
+  inputLength: "input_length input_len input_tokens",
+  hashIds: "hash_ids",
+  timestamp: "timestamp timestamp_ms",
+};
+
+export type FieldName = keyof typeof NAMES;
+
+/** `Max Tokens`, `maxTokens` and `max_tokens` are one name. */
+export function fieldKey(name: string): string {
+  return name.toLowerCase().replace(/[\s_"-]/g, "");
+}
+
+const KEYS = Object.fromEntries(
+  Object.entries(NAMES).map(([field, names]) => [field, names.split(" ").map(fieldKey)]),
+) as Record<FieldName, string[]>;
+
+/** A CSV line with one of these is the header. */
+export const HEADER_FIELDS: ReadonlySet<string> = new Set(
+  (["messages", "turns", "prompt", "instruction", "ids", "inputLength"] as const).flatMap(
+    (field) => KEYS[field],
+  ),
+);
+
+export interface Field {
+  /** As the file spells it. */
+  name: string;
+  value: unknown;
+}
+
+export function isObject(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/** A row's fields by meaning. Those of an OpenAI batch `body` and of SGLang's `sampling_params` count too. */
+export class Fields {
+  readonly row: Row;
+  readonly #byKey = new Map<string, Field>();
+
+  constructor(row: Row) {
+    this.row = row;
+    const top = isObject(row.value) ? row.value : { prompt: row.value };
+    for (const source of [top, top.sampling_params, top.body]) {
+      if (!isObject(source)) continue;
+      for (const [name, value] of Object.entries(source)) this.#byKey.set(fieldKey(name), { name, value });
+    }
+  }
+
+  /** The first of a field's spellings that has a value. */
+  get(field: FieldName): Field | undefined {
+    for (const key of KEYS[field]) {
+      const found = this.#byKey.get(key);
+      const isBlank = typeof found?.value === "string" ? !/\S/.test(found.value) : found?.value == null;
+      if (!isBlank) return found;
+    }
+    return undefined;
+  }
+
+  /** A list, or in CSV its JSON. */
+  list(field: FieldName): { name: string; value: unknown[] } | undefined {
+    const found = this.get(field);
+    if (!found) return undefined;
+    const value = typeof found.value === "string" ? parseOrKeep(found.value) : found.value;
+    if (Array.isArray(value)) return { name: found.name, value };
+    throw badRow(this.row, `${found.name} must be a JSON list, got ${quote(found.value)}`);
+  }
+
+  tokens(field: FieldName, min: number): number | undefined {
+    const found = this.get(field);
+    if (!found) return undefined;
+    // In 1.000 the point may be either kind, so it is refused.
+    const isAmbiguous = typeof found.value === "string" && /^\s*\d{1,3}\.\d{3}\s*$/.test(found.value);
+    const count = isAmbiguous ? Number.NaN : toNumber(found.value);
+    if (Number.isInteger(count) && count >= min && count <= MAX_TOKENS) return count;
+    const range = `from ${min} to ${MAX_TOKENS}`;
+    throw badRow(this.row, `${found.name} must be a plain whole number ${range}, got ${quote(found.value)}`);
+  }
+
+  /** The error for a row that lacks a field, with those it has. */
+  missing(field: FieldName, examples: string): Error {
+    const blank = KEYS[field].map((key) => this.#byKey.get(key)).find(Boolean);
+    if (blank) return badRow(this.row, `${blank.name} is empty`);
+    const names = [...this.#byKey.values()].slice(0, 8).map(({ name }) => quote(name));
+    return badRow(this.row, `the row needs ${examples}, but has ${names.join(", ") || "no fields"}`);
+  }
+}
+
+/** A number, also as a spreadsheet writes it: `1,024`, `1 024`, `128,0`, `1.2E+3`. NaN for anything else. */
+export function toNumber(value: unknown): number {
+  if (typeof value !== "string") return typeof value === "number" ? value : Number.NaN;
+  const text = value.trim();
+  const isGrouped = /^[1-9]\d{0,2}([,'\s]\d{3})+(\.\d+)?$/.test(text);
+  const plain = isGrouped ? text.replace(/[,'\s]/g, "") : text.replace(",", ".");
+  return /^[+-]?\d+(\.\d*)?(e[+-]?\d+)?$/i.test(plain) ? Number(plain) : Number.NaN;
+}
+
+function parseOrKeep(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return text;
+  }
+}

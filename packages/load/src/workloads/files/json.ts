@@ -1,0 +1,119 @@
+import { messageOf } from "@llmkit/system";
+import { badFile, badRow, MAX_ROW_CHARS, type Place, quote, ROW_TOO_LONG, type Row } from "./row.js";
+
+const [LINE_FEED, QUOTE, BACKSLASH, OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT] =
+  Buffer.from('\n"\\[]{}');
+
+/** The values of JSONL, of a JSON array or of indented objects in a row, holding only one at a time. */
+export async function* jsonRows(path: string, texts: AsyncIterable<string>): AsyncGenerator<Row> {
+  const splitter = new Splitter(path);
+  for await (const text of texts) {
+    splitter.feed(text);
+    for (let row = splitter.next(); row; row = splitter.next()) yield row;
+  }
+  splitter.finish();
+}
+
+/** Finds where each value ends, and leaves the rest to `JSON.parse`. */
+class Splitter {
+  readonly #path: string;
+  #text = "";
+  #at = 0;
+  #line = 1;
+  #inArray = false;
+  #items = 0;
+  /** Where the unfinished row starts, and its text from earlier pieces. */
+  #place: Place | undefined;
+  #earlier = "";
+  #depth = 0;
+  #inString = false;
+  #escaped = false;
+
+  constructor(path: string) {
+    this.#path = path;
+  }
+
+  feed(text: string): void {
+    this.#text = text;
+    this.#at = 0;
+  }
+
+  /** The next row that ends in the text fed last. */
+  next(): Row | undefined {
+    this.#place ??= this.#findStart();
+    const place = this.#place;
+    if (!place) return undefined;
+    const start = this.#at;
+    const ended = this.#findEnd(place);
+    const source = this.#earlier + this.#text.slice(start, this.#at);
+    if (source.length > MAX_ROW_CHARS) throw badRow(place, ROW_TOO_LONG);
+    this.#earlier = ended ? "" : source;
+    if (!ended) return undefined;
+    this.#place = undefined;
+    return {
+      path: place.path,
+      line: place.line,
+      item: place.item,
+      value: parse(source, place),
+      chars: source.length,
+    };
+  }
+
+  finish(): void {
+    if (this.#place) throw badRow(this.#place, "the row is cut short, or has a bracket that is never closed");
+    if (this.#inArray) throw badFile(this.#path, `the JSON array is cut short after item ${this.#items}`);
+  }
+
+  #findStart(): Place | undefined {
+    for (; this.#at < this.#text.length; this.#at++) {
+      const char = this.#text[this.#at];
+      if (char === "{" || char === '"') {
+        return { path: this.#path, line: this.#line, item: this.#inArray ? ++this.#items : undefined };
+      }
+      if (char === "\n") this.#line++;
+      else if (char === (this.#inArray ? "]" : "[")) this.#inArray = !this.#inArray;
+      // `\s` covers the BOM that joining two files leaves in the middle.
+      else if (!/[\s,]/.test(char)) {
+        const found = this.#text.slice(this.#at, this.#at + 50).split("\n")[0];
+        throw badRow({ path: this.#path, line: this.#line }, `expected a JSON object, got ${quote(found)}`);
+      }
+    }
+    return undefined;
+  }
+
+  #findEnd(place: Place): boolean {
+    const text = this.#text;
+    let at = this.#at;
+    let depth = this.#depth;
+    let inString = this.#inString;
+    let ended = false;
+    if (this.#escaped) at++;
+    while (at < text.length && !ended) {
+      const code = text.charCodeAt(at++);
+      if (code === QUOTE) {
+        inString = !inString;
+        ended = !inString && depth === 0;
+      } else if (code === LINE_FEED) {
+        if (inString) throw badRow(place, "not valid JSON (a quote is not closed on its line)");
+        this.#line++;
+      } else if (inString) {
+        if (code === BACKSLASH) at++;
+      } else if (code === OPEN_OBJECT || code === OPEN_LIST) depth++;
+      else if (code === CLOSE_OBJECT || code === CLOSE_LIST) ended = --depth === 0;
+    }
+    this.#escaped = at > text.length;
+    this.#at = Math.min(at, text.length);
+    this.#depth = depth;
+    this.#inString = inString;
+    return ended;
+  }
+}
+
+function parse(source: string, place: Place): unknown {
+  try {
+    return JSON.parse(source);
+  } catch (error) {
+    // V8 goes on to quote the text, which may be private and may span lines.
+    throw badRow(place, `not valid JSON (${messageOf(error).split(/, (?:\.\.\.)?"| in JSON|\n/)[0]})`);
+  }
+}

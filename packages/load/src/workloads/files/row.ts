@@ -1,0 +1,34 @@
+import { LoadError } from "../../error.js";
+
+/** Room for a prompt of a few million tokens, or for images inline. */
+export const MAX_ROW_CHARS = 16 * 2 ** 20;
+export const ROW_TOO_LONG = "the row is over 16 MiB long, or has a quote or bracket that is never closed";
+
+/** A JSON value, or a CSV record keyed by its header. */
+export interface Row {
+  value: unknown;
+  path: string;
+  /** Where it starts, from 1. */
+  line: number;
+  /** Its place in a JSON array, from 1, since a whole array may be on one line. */
+  item?: number;
+  /** Its length in the file, near enough. */
+  chars: number;
+}
+
+export type Place = Pick<Row, "path" | "line" | "item">;
+
+export function badFile(path: string, problem: string, cause?: unknown): LoadError {
+  return new LoadError("bad-dataset", `${path}: ${problem}`, { cause });
+}
+
+export function badRow({ path, line, item }: Place, problem: string): LoadError {
+  return badFile(`${path}, line ${line}${item === undefined ? "" : ` (item ${item})`}`, problem);
+}
+
+/** A value from a file, made short and printable for an error message. */
+export function quote(value: unknown): string {
+  if (typeof value === "object" && value !== null) return Array.isArray(value) ? "a list" : "an object";
+  if (typeof value !== "string") return String(value);
+  return JSON.stringify(value.length > 40 ? `${value.slice(0, 40)}...` : value);
+}
