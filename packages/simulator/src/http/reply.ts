@@ -40,7 +40,7 @@ export class Reply implements StreamListener {
     const { engine, request, record, faults } = this;
     engine.replies.add(this);
     engine.metrics.begin();
-    this.response.on("close", () => this.abort());
+    this.watchConnection();
     if (faults["no-reply"]) return;
 
     if (request.stream) {
@@ -78,6 +78,17 @@ export class Reply implements StreamListener {
 
   onReady(): void {
     this.advance();
+  }
+
+  private watchConnection(): void {
+    const { response } = this;
+    const abort = (): void => this.abort();
+    response.on("close", abort);
+    if (response.socket) return;
+    // A pipelined response hears nothing of its connection until its turn comes.
+    const { socket } = response.req;
+    socket.setMaxListeners(0).on("close", abort);
+    response.once("socket", () => socket.off("close", abort));
   }
 
   /** Sends all that is both made and allowed. */
