@@ -30,7 +30,7 @@ export const defaults: Settings = {
   faults: [],
 };
 
-// Below the 2^24 entries that a Map can hold.
+// A full cache of this size takes about 256 MiB.
 const MAX_CACHE_BLOCKS = 2 ** 23;
 
 const isPem = (value: unknown): boolean =>

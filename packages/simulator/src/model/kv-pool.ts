@@ -1,3 +1,4 @@
+import { BlockTable } from "./block-table.js";
 import { mix } from "./tokenizer.js";
 
 export interface KvPoolSettings {
@@ -6,24 +7,10 @@ export interface KvPoolSettings {
   prefixCache: boolean;
 }
 
-/** A cached block, and a link in the ring of those that no request holds. */
-class Block {
-  holders = 0;
-  older: Block = this;
-  newer: Block = this;
-
-  constructor(readonly hash: number) {}
-
-  unlink(): void {
-    this.older.newer = this.newer;
-    this.newer.older = this.older;
-  }
-}
-
 export interface Lease {
   /** Tokens at the start of the prompt that were already in the pool. */
   hitTokens: number;
-  blocks: Block[];
+  blocks: number[];
   privateTokens: number;
 }
 
@@ -31,12 +18,12 @@ export interface Lease {
 export class KvPool {
   /** Tokens that requests hold, each shared block counted once. */
   usedTokens = 0;
-  private readonly blocks = new Map<number, Block>();
-  /** Its `newer` is the oldest idle block, and its `older` the newest. */
-  private readonly idle = new Block(0);
-  private idleBlocks = 0;
+  private readonly table: BlockTable;
 
-  constructor(private readonly settings: KvPoolSettings) {}
+  constructor(private readonly settings: KvPoolSettings) {
+    const { kvTokens, blockSize, prefixCache } = settings;
+    this.table = new BlockTable(prefixCache ? Math.floor(kvTokens / blockSize) : 0);
+  }
 
   /** For each whole block that could be cached, a 53-bit hash of the prompt up to its end. */
   hashesOf(prompt: readonly number[]): number[] {
@@ -58,45 +45,31 @@ export class KvPool {
   /** Holds `tokens` tokens that begin with these blocks, if they fit beside what is held already. */
   lease(hashes: readonly number[], tokens: number): Lease | undefined {
     const { kvTokens, blockSize } = this.settings;
-    const blocks: Block[] = [];
+    const { table } = this;
+    const blocks: number[] = [];
     let sharedTokens = 0;
     for (const hash of hashes) {
-      const block = this.blocks.get(hash);
-      if (!block) break;
+      const block = table.find(hash);
+      if (block === 0) break;
       blocks.push(block);
-      if (block.holders > 0) sharedTokens += blockSize;
+      if (table.isHeld(block)) sharedTokens += blockSize;
     }
     if (this.usedTokens + tokens - sharedTokens > kvTokens) return undefined;
     this.usedTokens += tokens - sharedTokens;
 
     const hitTokens = blocks.length * blockSize;
-    for (const block of blocks) {
-      if (block.holders++ > 0) continue;
-      block.unlink();
-      this.idleBlocks--;
-    }
+    for (const block of blocks) table.hold(block);
     this.evictTo(kvTokens - this.usedTokens);
-    for (const hash of hashes.slice(blocks.length)) {
-      const block = new Block(hash);
-      block.holders = 1;
-      this.blocks.set(hash, block);
-      blocks.push(block);
-    }
+    while (blocks.length < hashes.length) blocks.push(table.add(hashes[blocks.length]));
     return { hitTokens, blocks, privateTokens: tokens - blocks.length * blockSize };
   }
 
   release({ blocks, privateTokens }: Lease): void {
-    this.usedTokens -= privateTokens;
+    const { table } = this;
+    const idleBefore = table.idle;
     // Last block first, so that a prefix outlives what follows it.
-    for (const block of blocks.toReversed()) {
-      if (--block.holders > 0) continue;
-      this.usedTokens -= this.settings.blockSize;
-      block.older = this.idle.older;
-      block.newer = this.idle;
-      block.older.newer = block;
-      this.idle.older = block;
-      this.idleBlocks++;
-    }
+    for (const block of blocks.toReversed()) table.release(block);
+    this.usedTokens -= privateTokens + (table.idle - idleBefore) * this.settings.blockSize;
   }
 
   /** Caches a prompt in a pool that nothing holds, and returns how much of it was there. */
@@ -112,10 +85,6 @@ export class KvPool {
   }
 
   private evictTo(idleTokens: number): void {
-    for (; this.idleBlocks * this.settings.blockSize > idleTokens; this.idleBlocks--) {
-      const oldest = this.idle.newer;
-      oldest.unlink();
-      this.blocks.delete(oldest.hash);
-    }
+    while (this.table.idle * this.settings.blockSize > idleTokens) this.table.evictOldest();
   }
 }

@@ -88,6 +88,21 @@ describe("the prefix cache", () => {
     expect([pool.visit(ids(0, 8)), pool.visit(ids(100, 8))]).toEqual([8, 4]);
   });
 
+  it("agrees with a plain list of prefixes in order of use", () => {
+    const prompts = fc.array(fc.array(fc.nat(2), { maxLength: 5 }), { size: "large" });
+    fc.assert(
+      fc.property(prompts, (all) => {
+        const pool = new KvPool({ kvTokens: 7, blockSize: 1, prefixCache: true });
+        let recent: string[] = [];
+        for (const prompt of all) {
+          const prefixes = prompt.map((_, index) => prompt.slice(0, index + 1).join());
+          expect(pool.visit(prompt)).toBe(prefixes.filter((each) => recent.includes(each)).length);
+          recent = [...new Set([...prefixes, ...recent])].slice(0, 7);
+        }
+      }),
+    );
+  });
+
   it("keeps the start of a prompt that is larger than the pool", () => {
     const pool = poolOf(10);
     expect([pool.visit(ids(0, 40)), pool.visit(ids(0, 40))]).toEqual([0, 8]);
