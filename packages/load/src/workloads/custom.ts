@@ -9,7 +9,7 @@ import { encode, requireTokenizer } from "./prompts.js";
 import type { Job, Message, Prompt, Turn, Workload, WorkloadContext } from "./types.js";
 
 /** Counting rows must not hold up the first request. */
-const MAX_COUNTED_CHARS = 8 * 2 ** 20;
+const MAX_COUNTED_CHARS = 4 * 2 ** 20;
 
 /** The user's own prompts, in the file's order, again and again. */
 export async function openCustom(settings: FileSettings, context: WorkloadContext): Promise<Workload> {

@@ -112,9 +112,9 @@ describe("custom", () => {
   });
 
   test("in a big file, a late bad line is found by the run and not by the check", async () => {
-    const options = file(`${jsonl({ prompt: "x".repeat(2 ** 16) }).repeat(260)}{oops}\n`);
+    const options = file(`${jsonl({ prompt: "x".repeat(2 ** 16) }).repeat(70)}{oops}\n`);
     await checkDataset(options);
-    await expect(take(options, 300)).rejects.toThrow("line 261: not valid JSON");
+    await expect(take(options, 300)).rejects.toThrow("line 71: not valid JSON");
   });
 
   test("stops with the signal's reason", async () => {

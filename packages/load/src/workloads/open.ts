@@ -1,4 +1,3 @@
-import { stat } from "node:fs/promises";
 import { openCustom, readCustomRow } from "./custom.js";
 import { Fields } from "./files/fields.js";
 import { badFile, type Row } from "./files/row.js";
@@ -17,10 +16,9 @@ import { openSharedPrefix } from "./shared-prefix.js";
 import { openSharegpt, readSharegptRow } from "./sharegpt.js";
 import type { Workload, WorkloadContext } from "./types.js";
 
-/** A file of up to this size is checked whole, unless it has too many rows for that to be quick. */
-const SMALL_FILE_BYTES = 16 * 2 ** 20;
-const MAX_CHECKED_ROWS = 20_000;
-const BIG_FILE_CHECKED_CHARS = 2 ** 20;
+/** Checking more would hold up the first request. */
+const MAX_CHECKED_CHARS = 2 * 2 ** 20;
+const MAX_CHECKED_ROWS = 5000;
 
 export async function openWorkload(options: WorkloadOptions, context: WorkloadContext): Promise<Workload> {
   checkWorkloadOptions(options);
@@ -40,8 +38,7 @@ export async function checkDataset(options: WorkloadOptions, signal?: AbortSigna
   if (!settings) return;
   const { datasetPath } = settings;
   const isUsable = rowChecker(settings);
-  let charsLeft =
-    (await stat(datasetPath)).size > SMALL_FILE_BYTES ? BIG_FILE_CHECKED_CHARS : SMALL_FILE_BYTES;
+  let charsLeft = MAX_CHECKED_CHARS;
   let rowsLeft = MAX_CHECKED_ROWS;
   let hasUsable = false;
   for await (const row of readRows(datasetPath, signal)) {

@@ -19,15 +19,19 @@ export interface PromptMaker {
   make(segments: Segment[]): { prompt: Prompt; inputTokens: number };
 }
 
+/** A sweep opens a workload for each case. */
+const calibrated = new WeakMap<Tokenizer, Vocabulary>();
+
 export async function openPromptMaker(settings: Settings, context: WorkloadContext): Promise<PromptMaker> {
   if (settings.tokenizePrompt) {
     const ids = await encode(requireTokenizer(context), WORDS.join(" "), context.signal);
     return idMaker([...new Set(ids)]);
   }
   const { tokenizer, signal } = context;
-  const vocabulary = tokenizer
-    ? await calibrate((text) => encode(tokenizer, text, signal))
-    : assumedVocabulary;
+  if (!tokenizer) return textMaker(assumedVocabulary, context.overheadTokens);
+  const vocabulary =
+    calibrated.get(tokenizer) ?? (await calibrate((text) => encode(tokenizer, text, signal)));
+  calibrated.set(tokenizer, vocabulary);
   return textMaker(vocabulary, context.overheadTokens);
 }
 

@@ -156,6 +156,13 @@ describe("with a tokenizer", () => {
     );
   });
 
+  test("a second workload needs no more calls", async () => {
+    const tokenizer = fakeTokenizer(byWord);
+    await take({}, 1, { tokenizer });
+    await take(fixed(9), 1, { tokenizer });
+    expect(tokenizer.calls).toBe(5);
+  });
+
   test("one that joins words still gets prompts", async () => {
     const tokenizer = fakeTokenizer((text) => text.match(/[\s\S]{1,11}/g) ?? []);
     expect(wordsOf((await take(fixed(30), 1, { tokenizer }))[0])).toHaveLength(30);
