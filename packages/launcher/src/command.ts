@@ -1,0 +1,61 @@
+import { type LaunchOptions, type Settings, settle } from "./options.js";
+import { presets } from "./presets.js";
+import { findSecrets, Masker } from "./secrets.js";
+
+export interface Command {
+  argv: string[];
+  /** The whole environment. */
+  env: NodeJS.ProcessEnv;
+  masker: Masker;
+  /** For a POSIX shell, with secrets masked. */
+  text: string;
+}
+
+/**
+ * The command that `launchServer` would run, after its extra environment: quoted for a POSIX shell, with
+ * secrets masked. Without a `port`, `{port}` stands for the free one.
+ */
+export function describeCommand(options: LaunchOptions): string {
+  return buildCommand(settle(options)).text;
+}
+
+export function buildCommand(settings: Settings): Command {
+  const { host, port } = settings;
+  const fill = (text: string): string =>
+    text.replaceAll("{host}", host).replaceAll("{port}", port ? String(port) : "{port}");
+  const argv = argumentList(settings).map(fill);
+  const extra = Object.entries(settings.env ?? {}).map(
+    ([name, value]) => [name, value && fill(value)] as const,
+  );
+  const added = Object.fromEntries(extra);
+  const masker = new Masker([...(settings.secrets ?? []), ...findSecrets(argv, added, process.env)]);
+  const shown = (text: string): string => quote(masker.mask(text));
+
+  const removals = extra.flatMap(([name, value]) => (value === undefined ? ["-u", quote(name)] : []));
+  const assignments = extra.flatMap(([name, value]) =>
+    value === undefined ? [] : [`${quote(name)}=${shown(value)}`],
+  );
+  const needsEnv = removals.length > 0 || extra.some(([name]) => !/^[A-Za-z_]\w*$/.test(name));
+  return {
+    argv,
+    // Python holds back output to a pipe, which would delay the line that names a failure.
+    env: { PYTHONUNBUFFERED: "1", ...process.env, ...added },
+    masker,
+    text: [...(needsEnv ? ["env"] : []), ...removals, ...assignments, ...argv.map(shown)].join(" "),
+  };
+}
+
+function argumentList({ engine, model, command, args = [] }: Settings): string[] {
+  if (!engine) return [...(command ?? []), ...args];
+  const preset = presets[engine];
+  return [
+    ...(command ?? preset.program),
+    ...(model ? preset.modelArgs(model, args) : []),
+    ...["--host", "{host}", "--port", "{port}"],
+    ...args,
+  ];
+}
+
+function quote(word: string): string {
+  return /^[\w@%+:,./-][\w@%+=:,./-]*$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+}

@@ -1,0 +1,63 @@
+import { existsSync, readFileSync } from "node:fs";
+import { expect, test } from "vitest";
+import { classifyLogLine } from "./classify.js";
+
+const data = new URL("../../../../../shared/data/", import.meta.url);
+const labelled = new URL("log-lines.json", data);
+const recording = new URL("sglang-capture/out-gb10/server-default.log", data);
+
+test.skipIf(!existsSync(labelled))("every line of the labelled set gets its class", () => {
+  const { lines } = JSON.parse(readFileSync(labelled, "utf8"));
+  expect(lines.length).toBeGreaterThan(30);
+  expect(lines.map(({ line }) => [line, classifyLogLine(line)])).toEqual(
+    lines.map((entry) => [entry.line, entry.class]),
+  );
+});
+
+test.skipIf(!existsSync(recording))("a recorded good start of SGLang has no failure in it", () => {
+  const classes = readFileSync(recording, "utf8").split("\n").map(classifyLogLine);
+  const start = new Set(classes.slice(0, classes.indexOf("ready") + 1));
+  expect([...start].sort()).toEqual(["listening-not-ready", "other", "progress", "ready"]);
+});
+
+test.each([
+  ["gpu-oom", "[rank3]: torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 7.00 GiB."],
+  ["gpu-oom", "worker 2: Cuda failure 2 'out of memory'"],
+  ["gpu-oom", "\x1b[31mCUDA\x1b[0m error: out of memory"],
+  ["gpu-oom", "load: unable to allocate ROCm1 buffer"],
+  ["gpu-oom", "init: failed to allocate compute pp buffers"],
+  ["gpu-oom-unless-retried", "alloc: 12 MiB on device 0: cudaMalloc failed: out of memory"],
+  ["gpu-oom-unless-retried", "reserve: failed to allocate CUDA1 buffer of size 123456"],
+  ["gpu-oom-unless-retried", "WARNING autotuner skipped a tactic: CUDA out of memory"],
+  ["gpu-busy", "RuntimeError: all CUDA-capable devices are busy or unavailable"],
+  ["host-oom", "load: unable to allocate CPU buffer"],
+  ["host-oom", "load: unable to allocate CUDA_Host buffer"],
+  ["host-oom", "  what():  std::bad_alloc"],
+  ["host-oom", "MemoryError"],
+  ["host-oom", "OSError: [Errno 12] Cannot allocate memory"],
+  ["kv-pool-exhausted", "RuntimeError: Decode out of memory. Try fewer requests."],
+  ["kv-pool-shrunk", "WARNING max_total_tokens=9 is larger than the profiled value 3."],
+  ["bad-flag", "serve.py: error: unrecognized arguments: --fast"],
+  ["bad-flag", "vllm serve: error: argument --dtype: invalid choice: 'int3'"],
+  ["bad-flag", 'error while handling argument "-c": stoi'],
+  ["bad-model", "OSError: a/b is not a local folder and is not a valid model identifier"],
+  ["engine-missing", "/usr/bin/python3: No module named sglang.launch_server"],
+  ["port-in-use", "ERROR: [Errno 98] error while attempting to bind on address: address already in use"],
+  ["crash-cause-unknown", "Exception: Capture cuda graph failed: an illegal instruction"],
+  ["crash-cause-unknown", "RuntimeError: Engine core initialization failed."],
+  ["harmless", "server_args=ServerArgs(served_model_name='CUDA out of memory')"],
+  ["harmless", "Received request 7: prompt: 'why do I get CUDA out of memory?'"],
+  ["harmless", "CUDA out of memory in the fused path, falling back to the plain one"],
+  ["harmless", "host_malloc: failed to allocate 64 MiB of pinned memory: out of memory"],
+  ["harmless", "[W1201 socket.cpp] cannot bind to [::]:29500 (Address already in use)"],
+  ["harmless", "lower the batch size if you run out of memory"],
+  ["progress", "Loading safetensors checkpoint shards:  50% Completed | 2/4"],
+  ["listening-not-ready", "INFO: Uvicorn running on http://127.0.0.1:1"],
+  ["ready", "0.00.217.288 I srv main: server is listening on http://127.0.0.1:1"],
+  ["other", "serving bloom from the zoom room"],
+  ["other", "Ignore import error when loading a model: No module named 'extra'"],
+  ["other", "    except torch.cuda.OutOfMemoryError as error"],
+  ["other", ""],
+])("%s: %j", (expected, line) => {
+  expect(classifyLogLine(line)).toBe(expected);
+});

@@ -1,0 +1,48 @@
+import { expect, test } from "vitest";
+import { classifyLogLine } from "./classify.js";
+import { Diagnosis } from "./diagnosis.js";
+
+const EXITED = { exitCode: 1, signal: null };
+const KILLED = { exitCode: null, signal: "SIGKILL" } as const;
+const MALLOC = "device 0: cudaMalloc failed: out of memory";
+const RETRY = "allocation failed, retrying without pipeline parallelism";
+const HOST = "failed to allocate CPU buffer of size 9";
+
+function after(...lines: string[]): Diagnosis {
+  const diagnosis = new Diagnosis();
+  for (const line of lines) diagnosis.add(line, classifyLogLine(line));
+  return diagnosis;
+}
+
+test.each([
+  ["gpu-oom", [MALLOC, "bye"]],
+  ["unknown", [MALLOC, RETRY, "bye"]],
+  ["gpu-oom", [MALLOC, RETRY, MALLOC]],
+  ["unknown", [MALLOC, "Load weight end.", "bye"]],
+  ["host-oom", [HOST, "failed to allocate compute buffers", "failed to allocate compute pp buffers"]],
+  ["unknown", [HOST, RETRY]],
+  ["gpu-oom", ["Scheduler hit an exception:", "CUDA out of memory", "OOM seen, falling back"]],
+  ["unknown", ["Scheduler hit an exception:", "RuntimeError: Prefill out of memory."]],
+  ["unknown", ["ModuleNotFoundError: No module named 'optional'", "Load weight begin."]],
+])("an exit is %s after %j", (code, lines) => {
+  expect(after(...lines).failure(EXITED, false).code).toBe(code);
+});
+
+test("SIGKILL means host memory only if the kernel has killed for memory", () => {
+  expect(after("loading").failure(KILLED, true).code).toBe("host-oom");
+  expect(after("Rank 0 scheduler is dead.", "Exit code: -9").failure(EXITED, true).code).toBe("host-oom");
+  expect(after("loading").failure(KILLED, false).code).toBe("unknown");
+  expect(after("loading").failure(EXITED, true).code).toBe("unknown");
+});
+
+test("a hang after a failed allocation is blamed on it, unless it was retried", () => {
+  expect(after(MALLOC).timeout("late").code).toBe("gpu-oom");
+  expect(after(MALLOC, RETRY).timeout("late").code).toBe("timeout");
+});
+
+test("the evidence outlasts any amount of log, and is bounded", () => {
+  const noise = Array.from({ length: 500 }, (_, index) => `CUDA out of memory ${index} ${"x".repeat(5000)}`);
+  const { lines, message } = after(MALLOC, ...noise).failure(EXITED, false);
+  expect([lines[0], lines.length, lines[1].length]).toEqual([MALLOC, 10, 2000]);
+  expect(message).toBe(`the server ran out of GPU memory: ${MALLOC}`);
+});

@@ -1,0 +1,135 @@
+import { LauncherError } from "../error.js";
+import type { Exit } from "../process/messages.js";
+import { announcesRetry, type LogLineClass, withoutColour } from "./classify.js";
+
+const causes = {
+  "gpu-oom": "the server ran out of GPU memory",
+  "gpu-busy": "other processes are using the GPU",
+  "host-oom": "the server ran out of host memory",
+  "bad-flag": "the server refused an argument",
+  "port-in-use": "a port that the server needs is in use",
+  "bad-model": "the server cannot read the model",
+  "engine-missing": "the engine, or something it needs, is not installed",
+};
+type Cause = keyof typeof causes;
+
+interface Evidence {
+  cause: Cause;
+  lines: string[];
+}
+
+const [EVIDENCE_LINES, TAIL_LINES, LINE_LENGTH, QUOTE_LENGTH] = [10, 40, 2000, 400];
+
+/** Works out from a log, in flat memory, whether and why a server has failed. */
+export class Diagnosis {
+  /** From a line that no server gets over. The first is kept, since the rest follow from it. */
+  #fatal?: Evidence;
+  /** From a line that a server may get over. It explains a failure, but is not one. */
+  #suspect?: Evidence;
+  #crashLine?: string;
+  #ready = false;
+  readonly #tail: string[] = [];
+
+  /** `crashed` means that the line with the cause may be yet to come. */
+  get state(): "fine" | "crashed" | "failed" {
+    if (this.#fatal) return "failed";
+    return this.#crashLine === undefined ? "fine" : "crashed";
+  }
+
+  add(raw: string, lineClass: LogLineClass): void {
+    const line = withoutColour(raw).slice(0, LINE_LENGTH);
+    if (this.#tail.push(line) > TAIL_LINES) this.#tail.shift();
+    switch (lineClass) {
+      case "gpu-oom":
+      case "gpu-busy":
+      case "host-oom":
+        this.#addFatal(lineClass, line);
+        break;
+      case "bad-flag":
+      case "port-in-use":
+        // A server that is serving took its flags and has its port.
+        if (!this.#ready) this.#addFatal(lineClass, line);
+        break;
+      case "gpu-oom-unless-retried":
+        this.#suspect = extend(this.#suspect, "gpu-oom", line);
+        break;
+      case "bad-model":
+      case "engine-missing":
+        if (!this.#ready) this.#suspect = extend(this.#suspect, lineClass, line);
+        break;
+      case "crash-cause-unknown":
+        this.#crashLine ??= line;
+        break;
+      case "progress":
+      case "ready":
+        this.#suspect = undefined;
+        break;
+      case "harmless":
+        if (announcesRetry(line)) this.#forgetMemoryFailures();
+        break;
+    }
+  }
+
+  markReady(): void {
+    this.#ready = true;
+    this.#suspect = undefined;
+  }
+
+  /** Why the server failed. `oomKilled` says that the kernel has killed some process for memory since the start. */
+  failure(exit: Exit | undefined, oomKilled: boolean): LauncherError {
+    const evidence = this.#fatal ?? this.#suspect;
+    if (evidence) return named(evidence);
+    const lines = [...this.#tail];
+    if (this.#crashLine && !lines.includes(this.#crashLine)) lines.unshift(this.#crashLine);
+
+    // SIGKILL alone proves nothing: SGLang sends it to itself after any crash.
+    const killed =
+      exit?.signal === "SIGKILL" || exit?.exitCode === 137 || lines.some((line) => /code:? -9\b/i.test(line));
+    if (killed && oomKilled)
+      return new LauncherError("host-oom", `${causes["host-oom"]}: the kernel killed it`, { lines });
+
+    let what = "crashed";
+    if (exit) what = exit.signal ? `was killed by ${exit.signal}` : `exited with code ${exit.exitCode}`;
+    const telling = lines.findLast((line) => /\w(Error|Exception): /.test(line)) ?? this.#crashLine;
+    const message = `the server ${what}${this.#ready ? "" : " before it was ready"}`;
+    return new LauncherError("unknown", message + quote(telling ?? lines.at(-1)), { lines });
+  }
+
+  /** Why the server missed its deadline. */
+  timeout(message: string): LauncherError {
+    if (this.state !== "fine" || this.#suspect?.cause === "gpu-oom") return this.failure(undefined, false);
+    const silent = this.#tail.length === 0 ? ", and it logged nothing" : "";
+    return new LauncherError("timeout", message + silent, {
+      option: "startTimeoutMs",
+      lines: [...this.#tail],
+    });
+  }
+
+  #addFatal(cause: Cause, line: string): void {
+    const known = this.#fatal ?? (this.#suspect?.cause === cause ? this.#suspect : undefined);
+    if (!known || known.cause === cause) this.#fatal = extend(known, cause, line);
+  }
+
+  #forgetMemoryFailures(): void {
+    if (this.#crashLine !== undefined) return;
+    if (this.#suspect?.cause === "gpu-oom") this.#suspect = undefined;
+    if (this.#fatal?.cause.endsWith("-oom")) this.#fatal = undefined;
+  }
+}
+
+function extend(evidence: Evidence | undefined, cause: Cause, line: string): Evidence {
+  const lines = evidence?.cause === cause ? evidence.lines : [];
+  return { cause, lines: lines.length < EVIDENCE_LINES && !lines.includes(line) ? [...lines, line] : lines };
+}
+
+function named({ cause, lines }: Evidence): LauncherError {
+  // A traceback shows the statement that raises an error before it shows the error.
+  const telling = lines.find((line) => !/\braise \w+/.test(line)) ?? lines[0];
+  return new LauncherError(cause, causes[cause] + quote(telling), { lines });
+}
+
+function quote(line: string | undefined): string {
+  if (line === undefined) return ", and logged nothing";
+  const text = line.trim();
+  return `: ${text.length > QUOTE_LENGTH ? `${text.slice(0, QUOTE_LENGTH)}…` : text}`;
+}

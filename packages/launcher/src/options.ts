@@ -1,0 +1,128 @@
+import { isIP } from "node:net";
+import { invalidOption } from "./error.js";
+import type { LogLineClass } from "./log/classify.js";
+import { type Engine, hasFlag, presets } from "./presets.js";
+
+export interface LaunchOptions {
+  /** A preset, which supplies the program and passes it `model`, `host` and `port`. */
+  engine?: Engine;
+  /** The engine's model: a path or a hub name. */
+  model?: string;
+  /** The program and its first arguments. With an `engine`, it replaces the preset's program. */
+  command?: readonly string[];
+  /** Added at the end. `{host}` and `{port}` are filled in here, in `command` and in `env`. */
+  args?: readonly string[];
+  /** Added to the inherited environment. `undefined` removes a variable. */
+  env?: Readonly<Record<string, string | undefined>>;
+  cwd?: string;
+  /** Default 127.0.0.1. */
+  host?: string;
+  /** Default 0, which picks a free one. */
+  port?: number;
+  /** The server is ready when a GET of this answers 2xx. Default `/health`. */
+  healthPath?: string;
+  /** Receives stdout and stderr. An existing file is replaced. */
+  logFile?: string;
+  /** Called with each line of the log that is not blank, until the server has ended. */
+  onLine?: (line: string, lineClass: LogLineClass) => void;
+  /** Values to mask, besides the keys and tokens found in the arguments and the environment. */
+  secrets?: readonly string[];
+  /** How long the server has to become healthy. Default 30 minutes. */
+  startTimeoutMs?: number;
+  /** The time between SIGTERM and SIGKILL. Default 30 s. */
+  stopTimeoutMs?: number;
+  /** How long the port and GPU memory then have to come free. Default 60 s. */
+  releaseTimeoutMs?: number;
+  /** Stops the server, whether it is starting or running. */
+  signal?: AbortSignal;
+}
+
+const defaults = {
+  host: "127.0.0.1",
+  port: 0,
+  healthPath: "/health",
+  startTimeoutMs: 1_800_000,
+  stopTimeoutMs: 30_000,
+  releaseTimeoutMs: 60_000,
+};
+
+export type Settings = LaunchOptions & typeof defaults;
+
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+const ranges = {
+  port: [0, 65_535],
+  startTimeoutMs: [1, LONGEST_TIMER_MS],
+  stopTimeoutMs: [0, LONGEST_TIMER_MS],
+  releaseTimeoutMs: [0, LONGEST_TIMER_MS],
+} as const;
+
+/** Checks the options and fills in the defaults. No message quotes text, which could be a key. */
+export function settle(options: LaunchOptions): Settings {
+  const given = Object.entries(options ?? {}).filter(([, value]) => value !== undefined);
+  const settings: Settings = { ...defaults, ...Object.fromEntries(given) };
+  checkTypes(settings);
+  for (const [name, [min, max]] of Object.entries(ranges)) {
+    const value = settings[name as keyof typeof ranges];
+    if (Number.isInteger(value) && value >= min && value <= max) continue;
+    const got = typeof value === "number" ? value : typeof value;
+    throw invalidOption(name, `must be a whole number from ${min} to ${max}, got ${got}`);
+  }
+  if (!isIP(settings.host) && !/^[\w.-]+$/.test(settings.host))
+    throw invalidOption("host", "must be a host name or an IP address, with no scheme or port");
+  if (!/^\/[!-~]*$/.test(settings.healthPath))
+    throw invalidOption("healthPath", "must start with / and be URL-encoded");
+  if (settings.command && !settings.command[0]) throw invalidOption("command", "must start with a program");
+  if (settings.engine === undefined) checkCommand(settings);
+  else checkEngine(settings.engine, settings);
+  return settings;
+}
+
+function isText(value: unknown): value is string {
+  return typeof value === "string" && !value.includes("\0");
+}
+
+function checkTypes(settings: Settings): void {
+  for (const name of ["model", "cwd", "host", "healthPath", "logFile"] as const) {
+    const value = settings[name];
+    if (value !== undefined && !(isText(value) && value))
+      throw invalidOption(name, "must be a string that is not empty and has no NUL");
+  }
+  for (const name of ["command", "args", "secrets"] as const) {
+    const list = settings[name];
+    if (list === undefined) continue;
+    if (!Array.isArray(list)) throw invalidOption(name, "must be a list of strings; no shell splits it");
+    const bad = list.findIndex((item) => !isText(item));
+    if (bad >= 0) throw invalidOption(name, `item ${bad} must be a string with no NUL`);
+  }
+  const { env = {}, onLine, signal } = settings;
+  if (typeof env !== "object" || env === null || Array.isArray(env))
+    throw invalidOption("env", "must be an object of names and values");
+  for (const [name, value] of Object.entries(env)) {
+    if (!/^[^=\0]+$/.test(name)) throw invalidOption("env", "has a name that is empty or holds = or NUL");
+    if (value !== undefined && !isText(value))
+      throw invalidOption("env", `value of ${name} must be a string with no NUL`);
+  }
+  if (onLine !== undefined && typeof onLine !== "function")
+    throw invalidOption("onLine", "must be a function");
+  if (signal !== undefined && !(signal instanceof AbortSignal))
+    throw invalidOption("signal", "must be an AbortSignal");
+}
+
+function checkCommand({ command, model, args = [], env = {}, port }: Settings): void {
+  if (!command) throw invalidOption("command", "or engine is required");
+  if (model) throw invalidOption("model", "needs an engine; without one, put the model in command");
+  if (port === 0 && ![...command, ...args, ...Object.values(env)].some((text) => text?.includes("{port}")))
+    throw invalidOption("port", "is required, unless {port} in command, args or env passes on a free one");
+}
+
+function checkEngine(engine: Engine, { model, args = [] }: Settings): void {
+  if (!Object.hasOwn(presets, engine))
+    throw invalidOption("engine", `must be one of ${Object.keys(presets).join(", ")}`);
+  if (!model && !presets[engine].modelSources.some((flag) => hasFlag(args, flag)))
+    throw invalidOption("model", `is required for ${engine}`);
+  for (const name of ["host", "port"]) {
+    // The later flag would win, and the health check would wait at the wrong address.
+    if (hasFlag(args, `--${name}`))
+      throw invalidOption("args", `must not hold --${name}; use the ${name} option`);
+  }
+}

@@ -1,0 +1,20 @@
+import type { TreeRoot } from "./tree.js";
+
+/** The supervisor's descriptor that becomes the server's stdout and stderr: one, so that lines keep their order. */
+export const LOG_FD = 3;
+
+export interface StartRequest {
+  argv: string[];
+  env: NodeJS.ProcessEnv;
+  cwd?: string;
+}
+
+export interface Exit {
+  exitCode: number | null;
+  signal: NodeJS.Signals | null;
+}
+
+export type Report =
+  | { type: "started"; root: TreeRoot }
+  | { type: "not-started"; code?: string }
+  | { type: "exited"; exit: Exit };

@@ -1,0 +1,78 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import type { Readable } from "node:stream";
+import { codeOf } from "@llmkit/system";
+import { supervisorFile } from "../assets.js";
+import type { Command } from "../command.js";
+import { LauncherError } from "../error.js";
+import { within } from "../waiting.js";
+import { type Exit, LOG_FD, type Report, type StartRequest } from "./messages.js";
+import { ProcessTree, type TreeRoot } from "./tree.js";
+
+export interface ServerProcess {
+  pid: number;
+  tree: ProcessTree;
+  /** Resolves when the first process ends, or with `undefined` if the supervisor is lost first. */
+  exited: Promise<Exit | undefined>;
+  /** Lets the supervisor go. */
+  dismiss(): Promise<void>;
+}
+
+/** Starts a command under a supervisor. `read` gets its stdout and stderr before any of it can be lost. */
+export async function startProcess(
+  command: Command,
+  cwd: string | undefined,
+  read: (output: Readable) => void,
+): Promise<ServerProcess> {
+  const supervisor = spawn(process.execPath, [supervisorFile], {
+    // In a session of its own, so that a signal to our whole group leaves it to clean up.
+    detached: true,
+    env: { ...process.env, NODE_OPTIONS: undefined },
+    stdio: ["ignore", "ignore", "ignore", "pipe", "ipc"],
+  });
+  const gone = new Promise<unknown>((resolve) => supervisor.on("exit", resolve).on("error", resolve));
+  const dismiss = async (): Promise<void> => {
+    if (supervisor.connected) supervisor.disconnect();
+    await within(gone, 2000);
+    supervisor.unref();
+  };
+  const exited = new Promise<Exit | undefined>((resolve) => {
+    supervisor.on("message", (report: Report) => report.type === "exited" && resolve(report.exit));
+    gone.then(() => resolve(undefined));
+  });
+  if (supervisor.pid !== undefined) {
+    read(supervisor.stdio[LOG_FD] as Readable);
+    supervisor.send({ argv: command.argv, env: command.env, cwd } satisfies StartRequest);
+  }
+  try {
+    const root = await started(supervisor, gone, command.masker.mask(command.argv[0]));
+    return { pid: root.pid, tree: new ProcessTree(root), exited, dismiss };
+  } catch (error) {
+    await dismiss();
+    throw error;
+  }
+}
+
+function started(supervisor: ChildProcess, gone: Promise<unknown>, program: string): Promise<TreeRoot> {
+  return new Promise((resolve, reject) => {
+    supervisor.on("message", (report: Report) => {
+      if (report.type === "started") resolve(report.root);
+      if (report.type === "not-started") reject(cannotRun(program, report.code));
+    });
+    gone.then((reason) => {
+      const why = codeOf(reason) ?? supervisor.signalCode ?? `exit code ${reason}`;
+      reject(new LauncherError("unknown", `cannot run the supervisor ${supervisorFile} (${why})`));
+    });
+  });
+}
+
+function cannotRun(program: string, code: string | undefined): LauncherError {
+  const notFound = program.includes(" ")
+    ? "not found; give each argument as an item of its own"
+    : "not found; install it, or give its path in command";
+  const problem = { ENOENT: notFound, ENOTDIR: notFound, EACCES: "it is not an executable file" }[code ?? ""];
+  // Only the first word, because a whole command line given as one item may hold a key.
+  const name = program.replace(/ .*/s, " …");
+  return problem
+    ? new LauncherError("engine-missing", `cannot run ${name}: ${problem}`, { option: "command" })
+    : new LauncherError("unknown", `cannot run ${name} (${code})`);
+}

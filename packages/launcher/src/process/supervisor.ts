@@ -1,0 +1,53 @@
+// The server's parent, a process of its own. The kernel closes its channel however the launcher ends, even by
+// SIGKILL, and it then ends the server. It starts the server itself, so there is no unguarded moment.
+import { spawn } from "node:child_process";
+import { randomBytes } from "node:crypto";
+import { closeSync } from "node:fs";
+import { codeOf } from "@llmkit/system";
+import { LOG_FD, type Report, type StartRequest } from "./messages.js";
+import { readProcess } from "./table.js";
+import { ProcessTree } from "./tree.js";
+
+/** Short, since nobody is left to use a clean shutdown; but a wrapper such as `docker run` can pass it on. */
+const ORPHAN_GRACE_MS = 1000;
+const KILL_LIMIT_MS = 60_000;
+
+let tree: ProcessTree | undefined;
+
+function report(message: Report): void {
+  // The callback takes the error if the launcher has just gone.
+  process.send?.(message, () => {});
+}
+
+function start({ argv: [program, ...args], env, cwd }: StartRequest): void {
+  if (!process.connected) return;
+  // The id is in the name, so that a launcher under this one adds its marker and keeps ours.
+  const marker = `LLMKIT_LAUNCH_${randomBytes(8).toString("hex")}`;
+  const refuse = (error: unknown): void => report({ type: "not-started", code: codeOf(error) });
+  try {
+    const server = spawn(program, args, {
+      cwd,
+      env: { ...env, [marker]: "1" },
+      detached: true,
+      stdio: ["ignore", LOG_FD, LOG_FD],
+    });
+    server.on("error", refuse);
+    server.on("exit", (exitCode, signal) => report({ type: "exited", exit: { exitCode, signal } }));
+    if (server.pid === undefined) return;
+    const root = { pid: server.pid, startedAt: readProcess(server.pid)?.startedAt ?? 0, marker };
+    tree = new ProcessTree(root);
+    report({ type: "started", root });
+  } catch (error) {
+    refuse(error);
+  } finally {
+    closeSync(LOG_FD);
+  }
+}
+
+function end(): void {
+  tree?.end(ORPHAN_GRACE_MS, KILL_LIMIT_MS);
+  tree = undefined;
+}
+
+process.on("message", start).on("disconnect", end);
+for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"] as const) process.on(signal, end);
