@@ -80,6 +80,9 @@ test.each([
   ["--batch-sise 3", "unknown argument --batch-sise"],
   ["--batch-size 1,x", "--batch-size must be a whole number"],
   ["--num-requests 0", "--num-requests must be a whole number from 1"],
+  ["--merge=on", "--merge takes no value"],
+  ["--warmup 0", "--warmup must be a whole number from 1"],
+  ["--kernel avx512-bf16 --dtype bf16,fp32", "cannot run fp32"],
   ["--num-threads", "--num-threads needs a value"],
   ["--mode proxy", "--mode must be one of server, client, both"],
   ["--mode server --dtype fp32,bf16", "--dtype takes one value"],
@@ -107,14 +110,14 @@ test("a server shows live totals, holds its port, and reports when stopped", asy
   ]);
   const mismatched = await run(`--mode client --port ${server.port} --hidden-size 8 --num-requests 2`);
   expect([mismatched.exitCode, mismatched.stderr]).toEqual([
-    1,
-    expect.stringContaining("must be the hidden size, 32"),
+    2,
+    expect.stringContaining("--hidden-size must be the server's, 32"),
   ]);
 
   server.child.kill("SIGTERM");
   const { exitCode, stdout } = await server.finished;
   const { server_requests, server_failed_requests } = parseResult(JSON.parse(stdout)).cases[0].metrics;
-  expect([exitCode, server_requests.value, server_failed_requests.value]).toEqual([0, 10, 2]);
+  expect([exitCode, server_requests.value, server_failed_requests.value]).toEqual([0, 10, 0]);
 });
 
 test("a killed server leaves the client's figures, and an absent one leaves the file alone", async () => {

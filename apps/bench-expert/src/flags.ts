@@ -41,6 +41,8 @@ export const flags = {
   ...sharedFlags,
 } as const;
 
+export const flagNames = { timeoutMs: "timeout" };
+
 export type Flags = InferredOptionTypes<typeof flags>;
 
 /** The flags given that `mode` has no use for. They are accepted, so that one command line serves both sides. */

@@ -1,6 +1,6 @@
 import { setFlagsFromString } from "node:v8";
 import { type CommandModule, runCommand } from "@llmkit/cli-kit";
-import { type Flags, flags, unusedFlags } from "./flags.js";
+import { type Flags, flagNames, flags, unusedFlags } from "./flags.js";
 
 const usageCodes = ["invalid-option", "backend-unavailable", "device-unavailable", "insufficient-memory"];
 
@@ -11,18 +11,15 @@ export const command: CommandModule = {
   builder: (yargs) => yargs.options(flags),
   handler(parsed) {
     const args = parsed as unknown as Flags;
-    return runCommand(
-      { verbose: args.verbose, usageCodes, flagNames: { timeoutMs: "timeout" } },
-      async (context) => {
-        const unused = unusedFlags(args);
-        if (unused.length > 0)
-          context.terminal.note(`warning: --mode ${args.mode} ignores ${unused.join(", ")}`);
-        // V8 counts tensors against a limit set by the small heap, and would collect all of it every few requests.
-        setFlagsFromString("--heap-growing-percent=400");
-        // Loaded here, so that --help and sibling commands do not pay for the expert package.
-        if (args.mode === "server") return (await import("./serve.js")).serve(args, context);
-        return (await import("./measure.js")).measure(args, context);
-      },
-    );
+    return runCommand({ verbose: args.verbose, usageCodes, flagNames }, async (context) => {
+      const unused = unusedFlags(args);
+      if (unused.length > 0)
+        context.terminal.note(`warning: --mode ${args.mode} ignores ${unused.join(", ")}`);
+      // V8 counts tensors against a limit set by the small heap, and would collect all of it every few requests.
+      setFlagsFromString("--heap-growing-percent=400");
+      // Loaded here, so that --help and sibling commands do not pay for the expert package.
+      if (args.mode === "server") return (await import("./serve.js")).serve(args, context);
+      return (await import("./measure.js")).measure(args, context);
+    });
   },
 };

@@ -5,7 +5,7 @@ import {
   planExpertBenchmark,
   runExpertBenchmark,
 } from "@llmkit/expert";
-import { commonOptions, type Flags } from "./flags.js";
+import { commonOptions, type Flags, flagNames } from "./flags.js";
 import { caseLines, planLines, sweepLines } from "./summary.js";
 
 /** `--mode both` and `--mode client`. */
@@ -25,6 +25,7 @@ export async function measure(args: Flags, { terminal, signal }: CommandContext)
   };
   const plan = planExpertBenchmark(options);
   const sink = await openSink(args, terminal, {
+    flagNames,
     showCase: (document, index) => caseLines(document.cases[index]),
     showEnd: (document) => sweepLines(document.cases),
   });

@@ -28,10 +28,10 @@ export async function serve(args: Flags, { terminal, signal }: CommandContext): 
   const server = await startExpertServer({ ...options, signal });
   try {
     const { backend, kernel, device } = server.info;
-    for (const { message } of server.warnings) terminal.note(`warning: ${message}`);
+    for (const { message } of server.info.warnings) terminal.note(`warning: ${message}`);
     terminal.note(`Server started on port ${server.port} (${server.host}; ${backend}, ${kernel}, ${device})`);
     terminal.note("Server running. Press Ctrl+C to stop.");
-    while (!signal.aborted) {
+    while (!signal.aborted && !server.failure) {
       terminal.status(statusLine(server.stats()));
       await setTimeout(1000, undefined, { signal }).catch(() => undefined);
     }

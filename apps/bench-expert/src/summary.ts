@@ -1,23 +1,14 @@
-import { formatBytes, formatNumber, formatTable } from "@llmkit/cli-kit";
+import { formatBytes, formatNumber, formatTable, metricShower, provenance } from "@llmkit/cli-kit";
 import type { PlannedCase, ServerStats } from "@llmkit/expert";
 import type { Case } from "@llmkit/results";
 
-const shower =
-  ({ metrics }: Case) =>
-  (name: string, unit = "", decimals = 2): string =>
-    formatNumber(metrics[name]?.value, decimals) + (metrics[name] && unit ? ` ${unit}` : "");
-
-function provenance({ source, complete }: Case): string {
-  return complete ? source : `${source}, incomplete`;
-}
-
 export function caseLines(result: Case): string[] {
   const { metrics, params, settings, repeats } = result;
-  const show = shower(result);
+  const show = metricShower(result);
   const sizes = [params.hiddenSize, params.intermediateSize].filter(Boolean).join(" x ");
   return [
     "",
-    `${result.name}: ${sizes} ${params.dtype}, ${params.numThreads} in flight (${provenance(result)})`,
+    `${result.name}: ${sizes} ${params.dtype}, ${metrics.peak_concurrency.value} in flight (${provenance(result)})`,
     ...backendLines(result),
     ...(repeats.length > 1
       ? [`Counts add up ${repeats.length} repeats; other figures are their median.`]
@@ -48,7 +39,7 @@ function backendLines({ settings }: Case): string[] {
 
 function breakdownLines(result: Case): string[] {
   if (!result.metrics.compute_mean_ms) return [];
-  const show = shower(result);
+  const show = metricShower(result);
   const parts = ["compute", "queue", "serialization", "transport"];
   return [
     "",
@@ -60,7 +51,7 @@ function breakdownLines(result: Case): string[] {
 }
 
 export function serverLines(result: Case): string[] {
-  const show = shower(result);
+  const show = metricShower(result);
   const failed = result.metrics.server_failed_requests.value;
   return [
     "",
@@ -92,7 +83,7 @@ export function sweepLines(cases: readonly Case[]): string[] {
   const rows = cases.map((each) => [
     each.name,
     provenance(each),
-    ...Object.values(columns).map((name) => shower(each)(name)),
+    ...Object.values(columns).map((name) => metricShower(each)(name)),
     String(each.metrics.failed_requests.value),
   ]);
   return ["", ...formatTable(["case", "source", ...Object.keys(columns), "failed"], rows, 2)];

@@ -9,10 +9,11 @@ export class UsageError extends Error {
 }
 
 // Warnings under which the figures cannot answer the question that was asked.
-const inconclusive = new Set(["client-bound", "unverified"]);
+const inconclusive = new Set(["client-bound", "unverified", "search-open"]);
 
 export function exitCodeOf(document: ResultDocument, strict: boolean): number {
   if (document.error?.code === "interrupted") return exitCodes.interrupted;
+  if (document.warnings.some(({ code }) => code === "limits-unmet")) return exitCodes.failed;
   if (document.error || document.cases.some(({ metrics }) => metrics.failed_requests?.value > 0)) {
     return exitCodes.failed;
   }

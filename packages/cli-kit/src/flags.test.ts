@@ -15,11 +15,13 @@ test.each([
   expect(listOf(integer).parse(text)).toEqual(values);
 });
 
-test("seconds become milliseconds, and other units are refused", () => {
-  expect(["5", "0.25s", "0", "5ms", "-1"].map(seconds.parse)).toEqual([
+test("times become milliseconds", () => {
+  expect(["5", "0.25s", "0", "5ms", "2m", "-1", "3x"].map(seconds.parse)).toEqual([
     5000,
     250,
     undefined,
+    5,
+    120_000,
     undefined,
     undefined,
   ]);

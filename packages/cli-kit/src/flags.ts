@@ -14,6 +14,8 @@ export interface Flag<Value> {
 /** Returns the value, or undefined if `text` is not what `expects` describes. */
 export interface Parser<Value> {
   expects: string;
+  /** Keeps a bad value out of the error. */
+  secret?: boolean;
   parse(text: string): Value | undefined;
 }
 
@@ -29,12 +31,23 @@ export function flag<Value>(
     requiresArg: true,
     describe,
     defaultDescription: shown?.toString(),
-    coerce(text) {
-      const value = typeof text === "string" ? parser.parse(text) : undefined;
-      if (value !== undefined) return value;
-      throw new UsageError(`--${name} must be ${parser.expects}, got ${JSON.stringify(text)}`);
-    },
+    // A flag that is given twice takes its last value.
+    coerce: (given) => parseValue(name, parser, [given].flat().at(-1)),
   };
+}
+
+/** A flag that can be given several times, or with several values. */
+export function repeatedFlag<Value>(name: string, parser: Parser<Value>, describe: string): Flag<Value[]> {
+  const coerce = (given: unknown): Value[] => [given].flat().map((text) => parseValue(name, parser, text));
+  return { type: "string", array: true, requiresArg: true, describe, coerce } as Flag<Value[]>;
+}
+
+function parseValue<Value>(name: string, parser: Parser<Value>, text: unknown): Value {
+  const value = typeof text === "string" ? parser.parse(text) : undefined;
+  if (value !== undefined) return value;
+  throw new UsageError(
+    `--${name} must be ${parser.expects}${parser.secret ? "" : `, got ${JSON.stringify(text)}`}`,
+  );
 }
 
 export const integer: Parser<number> = {
@@ -42,12 +55,36 @@ export const integer: Parser<number> = {
   parse: (text) => (/^\s*[+-]?\d+(_\d+)*\s*$/.test(text) ? Number(text.replaceAll("_", "")) : undefined),
 };
 
+/** Also takes `inf`. */
+export const decimal: Parser<number> = {
+  expects: "a number",
+  parse(text) {
+    if (/^\s*inf(inity)?\s*$/i.test(text)) return Infinity;
+    return /^\s*-?(\d+\.?\d*|\.\d+)(e-?\d+)?\s*$/i.test(text) ? Number(text) : undefined;
+  },
+};
+
+const msPerUnit: Record<string, number> = { "": 1000, ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
+
 /** Gives milliseconds. */
 export const seconds: Parser<number> = {
-  expects: "a number of seconds from 0.001 to 86400",
+  expects: "a time from 1ms to 24h, such as 90, 1.5s or 10m",
   parse(text) {
-    const value = /^\s*(\d+\.?\d*|\.\d+)s?\s*$/.test(text) ? Number.parseFloat(text) : 0;
-    return value >= 0.001 && value <= 86_400 ? Math.round(value * 1000) : undefined;
+    const [, amount, unit] = /^\s*(\d+\.?\d*|\.\d+) ?(ms|s|m|h|)\s*$/.exec(text) ?? [];
+    const ms = Math.round(Number(amount) * msPerUnit[unit]);
+    return ms >= 1 && ms <= 86_400_000 ? ms : undefined;
+  },
+};
+
+export const jsonObject: Parser<Record<string, unknown>> = {
+  expects: `a JSON object, such as '{"top_p": 0.9}'`,
+  secret: true,
+  parse(text) {
+    try {
+      return text.trim().startsWith("{") ? JSON.parse(text) : undefined;
+    } catch {
+      return undefined;
+    }
   },
 };
 

@@ -1,8 +1,24 @@
 export { formatBytes } from "@llmkit/system";
 export type { CommandModule, InferredOptionTypes } from "yargs";
+export { metricShower, provenance } from "./case-text.js";
 export { type CommandContext, type ErrorPolicy, runCommand } from "./command.js";
 export { exitCodes, UsageError } from "./exit.js";
-export { type Flag, flag, integer, listOf, oneOf, type Parser, seconds, sharedFlags, word } from "./flags.js";
+export {
+  decimal,
+  type Flag,
+  flag,
+  integer,
+  jsonObject,
+  listOf,
+  oneOf,
+  type Parser,
+  path,
+  repeatedFlag,
+  seconds,
+  sharedFlags,
+  word,
+} from "./flags.js";
+export { type LineFile, openLineFile } from "./line-file.js";
 export { runApp } from "./main.js";
 export { openSink, type Presenter, type ResultSink, type SinkOptions } from "./results-sink.js";
 export { formatNumber, formatTable } from "./table.js";

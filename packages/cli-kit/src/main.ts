@@ -14,7 +14,8 @@ export async function runApp<Flags>(command: CommandModule<object, Flags>, versi
     await yargs(args)
       .scriptName(name)
       .command({ ...command, command: "$0" })
-      .parserConfiguration({ "duplicate-arguments-array": false, "dot-notation": false })
+      .parserConfiguration({ "dot-notation": false })
+      .check((parsed) => checkSwitches(parsed, args))
       .detectLocale(false)
       .strict()
       .version(version)
@@ -30,6 +31,17 @@ export async function runApp<Flags>(command: CommandModule<object, Flags>, versi
     );
     process.exitCode = exitCodes.usage;
   }
+}
+
+/** yargs reads `--merge=on`, like any value but `true`, as false. */
+function checkSwitches(parsed: Record<string, unknown>, args: readonly string[]): true {
+  for (const arg of args) {
+    const [, name, value] = /^--([\w-]+)=(.*)$/.exec(arg) ?? [];
+    if (typeof parsed[name] === "boolean" && value !== "true" && value !== "false") {
+      throw new Error(`--${name} takes no value; write --${name} or --no-${name}`);
+    }
+  }
+  return true;
 }
 
 /** yargs lists each unknown flag without its dashes, and again in camel case. */

@@ -1,5 +1,6 @@
 import { formatResult, type ResultDocument, saveResult } from "@llmkit/results";
 import { checkWritable, messageOf } from "@llmkit/system";
+import { type ErrorPolicy, explainError } from "./command.js";
 import { exitCodeOf, exitCodes, UsageError } from "./exit.js";
 import type { Terminal } from "./terminal.js";
 
@@ -17,7 +18,7 @@ export interface ResultSink {
   finish(document: ResultDocument): Promise<number>;
 }
 
-export interface Presenter {
+export interface Presenter extends Pick<ErrorPolicy, "flagNames"> {
   /** Lines for the case at `index`. */
   showCase(document: ResultDocument, index: number): string[];
   /** Lines after the last case. */
@@ -61,7 +62,15 @@ export async function openSink(
       show(document);
       if (json) terminal.write(formatResult(document));
       else terminal.print(presenter.showEnd?.(document) ?? []);
-      if (document.error) terminal.note(`error: ${document.error.message}; the figures so far are kept`);
+      if (document.error) {
+        const kept = document.cases.some(({ metrics }) => metrics.completed?.value !== 0)
+          ? "; the figures so far are kept"
+          : "";
+        terminal.note(
+          explainError(Object.assign(new Error(document.error.message), document.error), presenter).line +
+            kept,
+        );
+      }
       try {
         if (output) await saveResult(output, document);
       } catch (error) {

@@ -1,4 +1,3 @@
-import { createRequire } from "node:module";
 import { fileURLToPath } from "node:url";
 
 // This file is one level below the package both as source and bundled, so the paths hold for both.
@@ -8,13 +7,4 @@ export function builtFile(name: string): string {
   return fileURLToPath(new URL(`../dist/${name}`, import.meta.url));
 }
 
-/** The installed versions of this package and of ours that it uses. */
-export function packageVersions(): Record<string, string> {
-  const require = createRequire(import.meta.url);
-  const { name, version, dependencies } = require("../package.json");
-  const ours = Object.keys(dependencies).filter((each) => each.startsWith("@llmkit/"));
-  return Object.fromEntries([
-    [name, version],
-    ...ours.map((each) => [each, require(`${each}/package.json`).version]),
-  ]);
-}
+export const manifestUrl: URL = new URL("../package.json", import.meta.url);

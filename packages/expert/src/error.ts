@@ -11,6 +11,7 @@ export type ExpertErrorCode =
   | "cannot-listen"
   | "server-unreachable"
   | "server-lost"
+  | "connection-failed"
   | "request-failed"
   | "request-timeout"
   | "bad-reply";

@@ -13,6 +13,11 @@ export function requireMemory(bytes: number, what: string, option: string): void
   throw new ExpertError("insufficient-memory", `${what} needs ${sizes}`, { option });
 }
 
+/** The size to blame when an expert does not fit. */
+export function largerSize({ hiddenSize, intermediateSize }: ExpertShape): string {
+  return hiddenSize > intermediateSize ? "hiddenSize" : "intermediateSize";
+}
+
 export function describeShape({ hiddenSize, intermediateSize, dtype }: ExpertShape): string {
   return `a ${hiddenSize} x ${intermediateSize} ${dtype} expert`;
 }

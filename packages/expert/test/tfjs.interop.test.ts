@@ -1,9 +1,11 @@
+import { readFileSync } from "node:fs";
 import { dtypes } from "@llmkit/tensor";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { tfjsFolder } from "../../../test/peers.js";
 import { openBackend } from "../src/backends/open.js";
 import { tfjsDriver } from "../src/backends/tfjs.js";
 import { startTfjs } from "../src/backends/tfjs-process.js";
+import { runExpertBenchmark } from "../src/index.js";
 import { seededWeights } from "../src/weights.js";
 import { backendSuite, randomInput } from "./backend-suite.js";
 
@@ -31,4 +33,24 @@ test.each(["auto", "tfjs"])("cuda:0 on the CPU build is an error with backend %s
     code: "device-unavailable",
     message: expect.stringContaining("finds no usable GPU"),
   });
+});
+
+test("a backend that dies in mid-run ends the run, and is named", async () => {
+  const onProgress = ({ done }) => {
+    if (done !== 10) return;
+    const children = readFileSync(`/proc/self/task/${process.pid}/children`, "utf8").trim().split(" ");
+    const tfjs = children.find((pid) => readFileSync(`/proc/${pid}/cmdline`, "utf8").includes("tfjs-child"));
+    process.kill(Number(tfjs), "SIGKILL");
+  };
+  const options = {
+    backend: "tfjs",
+    port: 0,
+    hiddenSize: 8,
+    intermediateSize: 8,
+    numRequests: 5000,
+    onProgress,
+  };
+  const { cases, error } = await runExpertBenchmark(options);
+  expect([cases[0].complete, error.code]).toEqual([false, "backend-failed"]);
+  expect(cases[0].metrics.failed_requests.value).toBeLessThan(100);
 });

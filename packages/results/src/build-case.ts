@@ -1,6 +1,6 @@
 import { percentile } from "@llmkit/stats";
 import type { Distribution } from "./distribution.js";
-import type { Case, Metric, MetricDefinition, Repeat, Warning } from "./document.js";
+import type { Case, Metric, MetricDefinition, Repeat, Sample, Warning } from "./document.js";
 
 /** What one repeat measured. */
 export interface Measurement {
@@ -11,6 +11,7 @@ export interface Measurement {
   values: Record<string, number | undefined>;
   distributions?: Record<string, Distribution>;
   perSecond?: Record<string, number[]>;
+  samples?: Sample[];
 }
 
 export interface BuildCaseOptions extends Pick<Case, "name" | "source" | "params" | "settings"> {
@@ -80,6 +81,7 @@ function toRepeat({
   complete,
   perSecond = {},
   distributions = {},
+  samples = [],
 }: Measurement): Repeat {
   const filled = Object.entries(distributions).filter(([, distribution]) => distribution.count > 0);
   return {
@@ -88,6 +90,7 @@ function toRepeat({
     complete,
     perSecond,
     distributions: Object.fromEntries(filled.map(([key, distribution]) => [key, distribution.toJSON()])),
+    ...(samples.length > 0 ? { samples } : {}),
   };
 }
 

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { describeMachine } from "@llmkit/system";
+import { codeOf, describeMachine, messageOf } from "@llmkit/system";
 import { RESULT_FORMAT, type ResultDocument } from "./document.js";
 
 export interface CreateResultOptions {
@@ -23,5 +23,16 @@ export async function createResult({ tool, packages = {} }: CreateResultOptions)
     environment: { ...machine, packages },
     cases: [],
     warnings: [],
+  };
+}
+
+/** The document's `error` for a run that `thrown` ended, or that `signal` did if it has aborted. */
+export function stopReason(thrown: unknown, signal?: AbortSignal): NonNullable<ResultDocument["error"]> {
+  if (signal?.aborted) return { code: "interrupted", message: "the run was interrupted" };
+  const option = (thrown as { option?: unknown } | null)?.option;
+  return {
+    code: codeOf(thrown) ?? "failed",
+    message: messageOf(thrown),
+    ...(typeof option === "string" && { option }),
   };
 }

@@ -6,6 +6,7 @@ const EXACT_UP_TO = 65_536;
 /** Collects measurements in bounded memory. Percentiles are exact up to 65,536 values, then within 0.1%. */
 export class Distribution {
   readonly #histogram = new Histogram();
+  #squares = 0;
   #samples: number[] | undefined = [];
 
   get count(): number {
@@ -17,10 +18,19 @@ export class Distribution {
     return this.count > 0 ? this.#histogram.mean : undefined;
   }
 
-  record(value: number): void {
-    this.#histogram.record(value);
+  /** Of the population, as NumPy's `std` is. */
+  get stdDev(): number | undefined {
+    return this.count > 0 ? Math.sqrt(Math.max(0, this.#squares) / this.count) : undefined;
+  }
+
+  /** Adds `value`, `times` times. */
+  record(value: number, times = 1): void {
+    const meanBefore = this.mean ?? value;
+    this.#histogram.record(value, times);
+    // Welford's update, which stays accurate when the spread is small beside the mean.
+    this.#squares += times * (value - meanBefore) * (value - (this.mean ?? value));
     if (this.count > EXACT_UP_TO) this.#samples = undefined;
-    this.#samples?.push(value);
+    for (let i = 0; this.#samples && i < times; i++) this.#samples.push(value);
   }
 
   percentile(p: number): number | undefined {

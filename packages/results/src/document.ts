@@ -14,8 +14,8 @@ export interface ResultDocument {
   environment: Environment;
   cases: Case[];
   warnings: Warning[];
-  /** Why the run stopped early, if it did. */
-  error?: { code: string; message: string };
+  /** Why the run stopped early, if it did, and the option to change, where one is to blame. */
+  error?: { code: string; message: string; option?: string };
 }
 
 export interface Environment {
@@ -38,6 +38,8 @@ export interface Case {
   /** A metric that is undefined is left out. */
   metrics: Record<string, Metric>;
   repeats: Repeat[];
+  /** Failed requests by cause, each with a few of its messages. */
+  failures?: { cause: string; count: number; messages: string[] }[];
 }
 
 export interface MetricDefinition {
@@ -70,6 +72,14 @@ export interface Repeat {
   /** Amounts finished in each second after `startedAt`. */
   perSecond: Record<string, number[]>;
   distributions: Record<string, SerializedHistogram>;
+  /** Readings taken beside the run, such as a server's own metrics and GPU clocks. */
+  samples?: Sample[];
+}
+
+export interface Sample {
+  /** Seconds after the repeat started. */
+  atS: number;
+  values: Record<string, number>;
 }
 
 export interface Warning {

@@ -1,5 +1,6 @@
 export { type BuildCaseOptions, buildCase, type Measurement } from "./build-case.js";
-export { type CreateResultOptions, createResult } from "./create.js";
+export { type CreateResultOptions, createResult, stopReason } from "./create.js";
+export { rateMetric, timeMetric, totalMetric, typicalMetric } from "./definitions.js";
 export { Distribution } from "./distribution.js";
 export type {
   Case,
@@ -8,6 +9,7 @@ export type {
   MetricDefinition,
   Repeat,
   ResultDocument,
+  Sample,
   Warning,
 } from "./document.js";
 export { ResultError, type ResultErrorCode } from "./error.js";

@@ -37,6 +37,7 @@ const repeat = z.looseObject({
   complete: z.boolean().optional(),
   perSecond: named(z.array(z.number())),
   distributions: named(histogram),
+  samples: z.array(z.looseObject({ atS: z.number(), values: named(z.number()) })).optional(),
 });
 
 const resultCase = z.looseObject({
@@ -47,6 +48,7 @@ const resultCase = z.looseObject({
   settings: named(z.unknown()),
   metrics: named(metric),
   repeats: z.array(repeat),
+  failures: z.array(z.looseObject({ cause: z.string(), count, messages: z.array(z.string()) })).optional(),
 });
 
 export const documentSchema: z.ZodType<ResultDocument> = z
@@ -65,7 +67,7 @@ export const documentSchema: z.ZodType<ResultDocument> = z
     }),
     cases: z.array(resultCase),
     warnings: z.array(z.looseObject({ ...problem, case: z.string().optional() })),
-    error: z.looseObject(problem).optional(),
+    error: z.looseObject({ ...problem, option: z.string().optional() }).optional(),
   })
   .meta({ title: "llmkit result document" });
 

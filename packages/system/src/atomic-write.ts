@@ -7,7 +7,7 @@ import { codeOf, messageOf, SystemError } from "./error.js";
 export function writeFileAtomic(path: string, content: string | Uint8Array): Promise<void> {
   return explained(path, async () => {
     const target = await findTarget(path);
-    if (target.isStream) return writeFile(path, content);
+    if (target.isStream) return writeFile(path, content, { flag: "a" });
     await withScratchFile(target.path, async (scratch) => {
       const file = await open(scratch, "wx");
       try {
@@ -36,6 +36,8 @@ export function checkWritable(path: string): Promise<{ isStream: boolean }> {
 }
 
 async function findTarget(path: string): Promise<{ path: string; isStream: boolean; mode?: number }> {
+  // These lead to whatever the shell opened, which may be a log that must not be replaced.
+  if (/^\/(dev\/(stdout|stderr|fd\/\d+)|proc\/self\/fd\/\d+)$/.test(path)) return { path, isStream: true };
   const existing = await stat(path).catch((error) =>
     codeOf(error) === "ENOENT" ? undefined : Promise.reject(error),
   );

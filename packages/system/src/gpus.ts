@@ -10,11 +10,33 @@ export interface Gpu {
 
 /** The NVIDIA GPUs that `nvidia-smi` reports: none where it is absent or fails. */
 export async function listGpus(): Promise<Gpu[]> {
-  const query = ["--query-gpu=index,driver_version,memory.total,name", "--format=csv,noheader,nounits"];
-  const { stdout } = await promisify(execFile)("nvidia-smi", query, { timeout: 10_000 }).catch(() => ({
+  return parseGpus(await query("index,driver_version,memory.total,name"));
+}
+
+const stateFields = {
+  sm_clock_mhz: "clocks.sm",
+  temperature_c: "temperature.gpu",
+  power_w: "power.draw",
+  utilization_percent: "utilization.gpu",
+  memory_used_mib: "memory.used",
+};
+
+/** Each GPU's clock, temperature, power, load and memory now, as far as it reports them. */
+export async function readGpuStates(): Promise<{ index: number; values: Record<string, number> }[]> {
+  const rows = (await query(`index,${Object.values(stateFields).join()}`)).match(/^\d+,.*$/gm) ?? [];
+  return rows.map((row) => {
+    const [index, ...numbers] = row.split(",").map(Number.parseFloat);
+    const values = Object.keys(stateFields).map((name, i): [string, number] => [name, numbers[i]]);
+    return { index, values: Object.fromEntries(values.filter(([, value]) => Number.isFinite(value))) };
+  });
+}
+
+async function query(fields: string): Promise<string> {
+  const args = [`--query-gpu=${fields}`, "--format=csv,noheader,nounits"];
+  const { stdout } = await promisify(execFile)("nvidia-smi", args, { timeout: 10_000 }).catch(() => ({
     stdout: "",
   }));
-  return parseGpus(stdout);
+  return stdout;
 }
 
 export function parseGpus(csv: string): Gpu[] {

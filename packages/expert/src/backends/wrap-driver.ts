@@ -2,7 +2,7 @@ import type { Warning } from "@llmkit/results";
 import { codeOf, messageOf } from "@llmkit/system";
 import { bytesPerElement, dtypes, elementCount, type Tensor } from "@llmkit/tensor";
 import { ExpertError } from "../error.js";
-import { describeShape, requireMemory } from "../memory.js";
+import { describeShape, largerSize, requireMemory } from "../memory.js";
 import { checkShape } from "../weights.js";
 import type { Backend, Driver, DriverExpert, Expert, Job, Pass } from "./types.js";
 
@@ -54,7 +54,7 @@ export function wrapDriver(driver: Driver, computeThreads: number, warnings: War
         requireMemory(
           driver.hostBytes(shape),
           `${describeShape(shape)} on ${driver.name}`,
-          "intermediateSize",
+          largerSize(shape),
         );
         const held = await driver.load(weights, signal);
         const expert = Object.freeze({ ...shape, kernel: held.kernel, weightBytes: held.weightBytes });

@@ -13,6 +13,8 @@ export interface CaseFacts {
   sharesProcess: boolean;
   server?: ServerInfo;
   askedIntermediateSize?: number;
+  numThreads: number;
+  numRequests: number;
 }
 
 /** What a reader must know before trusting a case's figures. */
@@ -37,6 +39,10 @@ export function caseWarnings(facts: CaseFacts): Warning[] {
   }
   if (completed === 0) return warnings;
 
+  if (facts.numThreads > 1 && facts.numRequests < 3 * facts.numThreads) {
+    const message = `${facts.numRequests} requests are too few to keep ${facts.numThreads} in flight, so this measures a burst`;
+    warnings.push({ code: "low-concurrency", message });
+  }
   if (!facts.verified) {
     const why = server
       ? "this version cannot make the server's weights"

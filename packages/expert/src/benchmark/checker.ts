@@ -37,7 +37,7 @@ export class Checker {
         order[row],
         toFloat32({ dtype: output.dtype, shape: [input.shape[1]], data }),
       );
-      if (fault) return `token ${row} of the reply ${fault}`;
+      if (fault) return `the reply ${fault}`;
       this.#passed.set(order[row], Buffer.from(data));
     }
     return undefined;
@@ -53,9 +53,7 @@ export class Checker {
       scale,
     );
     this.maxError = Math.max(this.maxError ?? 0, error);
-    return error <= tolerance
-      ? undefined
-      : `has a relative error of ${error.toPrecision(2)}; ${tolerance} is allowed`;
+    return error <= tolerance ? undefined : `has a relative error over ${tolerance}`;
   }
 }
 

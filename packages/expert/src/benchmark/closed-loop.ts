@@ -1,14 +1,17 @@
 import type { ExpertClient } from "../client/client.js";
 import { ExpertError } from "../error.js";
+import type { ServerInfo } from "../rpc/metadata.js";
 import type { Checker } from "./checker.js";
 import type { Tally } from "./tally.js";
 import type { Batch } from "./workload.js";
 
-// One lost request is a failure to count. This many with no answer between them is a server that has hung.
-const TIMEOUTS_IN_A_ROW = 3;
+// One lost request is a failure to count. This many with no word from the server is a server that has gone.
+const SILENT_FAILURES = 3;
 
 export interface ClosedLoop {
   client: ExpertClient;
+  /** What the server said of itself in the warm-up. */
+  server?: ServerInfo;
   batches: readonly Batch[];
   checker: Checker;
   tally: Tally;
@@ -38,28 +41,39 @@ export async function runClosedLoop(loop: ClosedLoop): Promise<LoopOutcome> {
   const started = performance.now();
   let lastAnswer = started;
   let sent = 0;
-  let timeouts = 0;
+  // Only requests sent after the last word or failure count, so one broken connection or backlog counts once.
+  let silence = { since: started, failures: 0 };
+  let lost: ExpertError | undefined;
   let stoppedBy: unknown;
+
+  function noteFailure(error: ExpertError, sentAt: number): void {
+    tally.addFailure(error.message, error.code === "bad-reply");
+    if (error.code === "request-failed" || error.code === "bad-reply")
+      silence = { since: performance.now(), failures: 0 };
+    else if (sentAt >= silence.since) silence = { since: performance.now(), failures: silence.failures + 1 };
+    if (error.code === "server-unreachable" || silence.failures >= SILENT_FAILURES) lost ??= error;
+  }
 
   async function sendOne(laneSignal: AbortSignal): Promise<void> {
     const batch = batches[sent++ % batches.length];
+    const sentAt = performance.now();
     try {
       const result = await client.forward(batch.input, { signal: laneSignal });
+      if (isReplaced(loop.server, result.server)) {
+        lost ??= new ExpertError(
+          "server-lost",
+          `another server, with other weights, now answers at ${client.address}`,
+        );
+        return;
+      }
       lastAnswer = performance.now();
-      timeouts = 0;
+      silence = { since: lastAnswer, failures: 0 };
       const fault = checker.findFault(batch, result.output);
       if (fault) tally.addFailure(`wrong answer: ${fault}`, true);
       else tally.addAnswer(result, lastAnswer - started);
     } catch (error) {
       if (laneSignal.aborted || !(error instanceof ExpertError)) throw error;
-      tally.addFailure(error.message, error.code === "bad-reply");
-      if (
-        error.code === "server-unreachable" ||
-        (error.code === "request-timeout" && ++timeouts >= TIMEOUTS_IN_A_ROW)
-      ) {
-        const message = `the server was lost after ${tally.completed} of ${loop.requests} requests: ${error.message}`;
-        throw new ExpertError("server-lost", message, { cause: error, option: error.option });
-      }
+      noteFailure(error, sentAt);
     }
     loop.onRequestDone();
   }
@@ -69,15 +83,25 @@ export async function runClosedLoop(loop: ClosedLoop): Promise<LoopOutcome> {
   await Promise.all(
     lanes.map(async (lane) => {
       try {
-        while (sent < loop.requests && stoppedBy === undefined) await sendOne(lane.signal);
+        while (sent < loop.requests && !lost && stoppedBy === undefined) await sendOne(lane.signal);
       } catch (error) {
         stoppedBy ??= error;
       }
     }),
   );
   signal?.removeEventListener("abort", interrupt);
+  if (lost) {
+    const message = `the server was lost after ${tally.completed} of ${loop.requests} requests: ${lost.message}`;
+    stoppedBy ??= new ExpertError("server-lost", message, { cause: lost, option: lost.option });
+  }
   // A run that was cut short ends at its last answer: waiting on a dead server says nothing of its speed.
   const ended = stoppedBy !== undefined && lastAnswer > started ? lastAnswer : performance.now();
   const { utilization } = performance.eventLoopUtilization(loopBefore);
   return { durationS: (ended - started) / 1000, utilization, stoppedBy };
+}
+
+function isReplaced(before?: ServerInfo, now?: ServerInfo): boolean {
+  const identity = (info?: ServerInfo): string =>
+    JSON.stringify([info?.weights, info?.intermediateSize, info?.dtype]);
+  return before !== undefined && before !== now && identity(before) !== identity(now);
 }

@@ -1,60 +1,46 @@
 // Each metric's unit and how it combines. docs/bench-expert.md gives the formulas.
-import type { MetricDefinition } from "@llmkit/results";
+import { type MetricDefinition, rateMetric, timeMetric, totalMetric, typicalMetric } from "@llmkit/results";
 import type { ServerStats } from "../server/counters.js";
 
-const total = (unit: string): MetricDefinition => ({ unit, overRepeats: "sum", overRanks: "sum" });
-const typical = (unit: string): MetricDefinition => ({ unit, overRepeats: "median", overRanks: "median" });
-const rate = (unit: string, series: string): MetricDefinition => ({
-  unit,
-  better: "higher",
-  overRepeats: "median",
-  overRanks: "rate",
-  series,
-});
-const time = (part: string, percentile?: number): MetricDefinition => ({
-  unit: "ms",
-  better: "lower",
-  overRepeats: "median",
-  overRanks: "histogram",
-  distribution: `${part}_ms`,
-  ...(percentile === undefined ? {} : { percentile }),
-});
+/** Each rank drives a server of its own, so their speeds add up. */
+const speed = (unit: string): MetricDefinition => ({ unit, overRepeats: "median", overRanks: "sum" });
 
 /** The parts of a request's latency. Their means add up to its mean. */
 export const latencyParts = ["compute", "queue", "serialization", "transport"] as const;
 
 export const serverMetrics: Record<string, MetricDefinition> = {
-  server_requests: total("requests"),
-  server_tokens: total("tokens"),
-  server_failed_requests: { ...total("requests"), better: "lower" },
-  server_request_mean_ms: { ...typical("ms"), better: "lower" },
-  server_tokens_per_s: { ...typical("tokens/s"), better: "higher" },
+  server_requests: totalMetric("requests"),
+  server_tokens: totalMetric("tokens"),
+  server_failed_requests: { ...totalMetric("requests"), better: "lower" },
+  server_request_mean_ms: { ...typicalMetric("ms"), better: "lower" },
+  server_tokens_per_s: { ...speed("tokens/s"), better: "higher" },
 };
 
 export const benchmarkMetrics: Record<string, MetricDefinition> = {
-  tokens_per_s: { ...rate("tokens/s", "tokens"), primary: true },
-  requests_per_s: rate("requests/s", "requests"),
-  latency_mean_ms: time("latency"),
-  latency_p50_ms: { ...time("latency", 50), primary: true },
-  latency_p90_ms: time("latency", 90),
-  latency_p99_ms: time("latency", 99),
-  completed: total("requests"),
-  failed_requests: { ...total("requests"), better: "lower", primary: true },
-  wrong_answers: { ...total("requests"), better: "lower" },
-  verified_requests: total("requests"),
-  total_tokens: total("tokens"),
+  tokens_per_s: { ...rateMetric("tokens/s", "tokens"), primary: true },
+  requests_per_s: rateMetric("requests/s", "requests"),
+  latency_mean_ms: timeMetric("latency"),
+  latency_p50_ms: { ...timeMetric("latency", 50), primary: true },
+  latency_p90_ms: timeMetric("latency", 90),
+  latency_p99_ms: timeMetric("latency", 99),
+  completed: totalMetric("requests"),
+  failed_requests: { ...totalMetric("requests"), better: "lower", primary: true },
+  wrong_answers: { ...totalMetric("requests"), better: "lower" },
+  verified_requests: totalMetric("requests"),
+  total_tokens: totalMetric("tokens"),
+  peak_concurrency: { unit: "requests", overRepeats: "max", overRanks: "sum" },
   max_error: { unit: "relative", overRepeats: "max", overRanks: "max" },
   ...Object.fromEntries(
     latencyParts.flatMap((part) => [
-      [`${part}_mean_ms`, time(part)],
-      [`${part}_p50_ms`, time(part, 50)],
+      [`${part}_mean_ms`, timeMetric(part)],
+      [`${part}_p50_ms`, timeMetric(part, 50)],
     ]),
   ),
-  effective_batch: typical("tokens"),
-  gflops: { ...typical("GFLOP/s"), better: "higher" },
+  effective_batch: typicalMetric("tokens"),
+  gflops: { ...speed("GFLOP/s"), better: "higher" },
   // Merging requests lowers this and raises throughput, so neither direction is better.
-  weights_gb_per_s: typical("GB/s"),
-  wire_gb_per_s: typical("GB/s"),
+  weights_gb_per_s: speed("GB/s"),
+  wire_gb_per_s: speed("GB/s"),
   ...serverMetrics,
 };
 

@@ -1,7 +1,7 @@
 import { formatBytes } from "@llmkit/system";
 import { bytesPerElement } from "@llmkit/tensor";
 import { checkBackendOptions } from "../backends/open.js";
-import { describeShape, requireMemory } from "../memory.js";
+import { describeShape, largerSize, requireMemory } from "../memory.js";
 import {
   checkChoice,
   checkDType,
@@ -37,7 +37,7 @@ export function planExpertBenchmark(options: ExpertBenchmarkOptions = {}): Plann
   const hostsServer = checkChoice("mode", options.mode ?? "both", ["both", "client"]) === "both";
   checkHost(options.host ?? expertDefaults.host);
   for (const name of ["port", "seed", "timeoutMs", "maxQueue"] as const) integerOption(options, name);
-  checkBackendOptions(options);
+  const storesFp32 = ["wasm", "tfjs"].includes(checkBackendOptions(options).backend);
   const timed = integerOption(options, "numRequests");
   const requests = integerOption(options, "warmup") + integerOption(options, "repeat") * timed;
 
@@ -66,8 +66,11 @@ export function planExpertBenchmark(options: ExpertBenchmarkOptions = {}): Plann
       const problem = `a batch of ${batchSize} x ${hiddenSize} ${dtype} values takes ${formatBytes(payloadBytes)}`;
       throw invalidOption("batchSize", `${problem}; a message of 100 MiB holds at most ${most} tokens`);
     }
-    const weights = hostsServer ? weightBytes(point) : 0;
-    if (hostsServer) requireMemory(weights, describeShape(point), "intermediateSize");
+    if (hostsServer && options.kernel === "avx512-bf16" && dtype !== "bf16") {
+      throw invalidOption("kernel", `kernel is avx512-bf16, which cannot run ${dtype}`);
+    }
+    const weights = hostsServer ? weightBytes(point, storesFp32 ? "fp32" : dtype) : 0;
+    if (hostsServer) requireMemory(weights, describeShape(point), largerSize(point));
     const inFlight = Math.min(numThreads, timed);
     const memoryBytes = weights + inFlight * payloadBytes * COPIES_PER_SIDE * (hostsServer ? 2 : 1);
     requireMemory(memoryBytes, `sending ${inFlight} x ${formatBytes(payloadBytes)} at once`, "numThreads");

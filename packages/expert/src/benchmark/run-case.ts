@@ -1,7 +1,7 @@
 import { buildCase, type Case, type Measurement, type Warning } from "@llmkit/results";
-import type { Tensor } from "@llmkit/tensor";
+
 import type { ExpertClient } from "../client/client.js";
-import { ExpertError } from "../error.js";
+
 import { integerOption } from "../options.js";
 import type { ServerInfo } from "../rpc/metadata.js";
 import { statsBetween } from "../server/counters.js";
@@ -15,6 +15,7 @@ import type { ExpertBenchmarkOptions } from "./options.js";
 import type { PlannedCase } from "./plan.js";
 import { serverSettings } from "./server-result.js";
 import { Tally } from "./tally.js";
+import { warmUp } from "./warm-up.js";
 import { distinctTokens, makeBatches } from "./workload.js";
 
 export interface Bench {
@@ -47,12 +48,9 @@ export async function runCase(planned: PlannedCase, bench: Bench): Promise<CaseO
 
   // The first warm-up request finds out what the server is. The rest follow the slow reference, to leave all warm.
   onProgress?.({ phase: "warm-up", case: name });
-  let server = ownServer?.info;
-  let expected = await expect(server);
-  for (let sent = 0; sent < warmup; sent++) {
-    server = (await warmUp(client, batches[sent % batches.length].input, sent === 0, signal)) ?? server;
-    expected = await expect(server);
-  }
+  await expect(ownServer?.info);
+  const server = await warmUp(client, batches, warmup, expect, signal);
+  const expected = await expect(server);
 
   const measurements: Measurement[] = [];
   const tallies: Tally[] = [];
@@ -66,7 +64,16 @@ export async function runCase(planned: PlannedCase, bench: Bench): Promise<CaseO
     const [tally, checker] = [new Tally(batchSize), new Checker(expected)];
     const before = ownServer?.stats();
     const startedAt = new Date();
-    const loop = { client, batches, checker, tally, requests: numRequests, lanes: numThreads, signal };
+    const loop = {
+      client,
+      server,
+      batches,
+      checker,
+      tally,
+      requests: numRequests,
+      lanes: numThreads,
+      signal,
+    };
     const outcome = await runClosedLoop({ ...loop, onRequestDone: report });
     const figures = tally.figures(outcome.durationS, server);
     const values = {
@@ -75,9 +82,11 @@ export async function runCase(planned: PlannedCase, bench: Bench): Promise<CaseO
       wrong_answers: checker.verifies || tally.wrong > 0 ? tally.wrong : undefined,
       verified_requests: checker.verifies ? tally.completed : 0,
       max_error: checker.maxError,
+      peak_concurrency: Math.min(numThreads, numRequests),
       ...(ownServer && before ? serverValues(statsBetween(before, ownServer.stats())) : {}),
     };
     stoppedBy = outcome.stoppedBy;
+    if (tally.completed + tally.failed === 0) break;
     utilization = Math.max(utilization, outcome.utilization);
     tallies.push(tally);
     measurements.push({
@@ -88,6 +97,8 @@ export async function runCase(planned: PlannedCase, bench: Bench): Promise<CaseO
       complete: stoppedBy === undefined,
     });
   }
+
+  if (measurements.length === 0) throw stoppedBy;
 
   const askedIntermediateSize = options.intermediateSize === undefined ? undefined : planned.intermediateSize;
   const intermediateSize = server?.intermediateSize ?? askedIntermediateSize;
@@ -115,7 +126,7 @@ export async function runCase(planned: PlannedCase, bench: Bench): Promise<CaseO
     measurements,
     plannedRepeats: repeats,
   });
-  const facts = { tallies, utilization, server, askedIntermediateSize };
+  const facts = { tallies, utilization, server, askedIntermediateSize, numThreads, numRequests };
   const own = caseWarnings({
     ...facts,
     verified: expected !== undefined,
@@ -123,20 +134,4 @@ export async function runCase(planned: PlannedCase, bench: Bench): Promise<CaseO
   });
   const warnings = [...own.map((warning) => ({ ...warning, case: name })), ...built.warnings];
   return { case: built.case, warnings, server, stoppedBy };
-}
-
-/** A failed warm-up request is no reason to stop, unless it shows that nothing is there to measure. */
-async function warmUp(
-  client: ExpertClient,
-  input: Tensor,
-  first: boolean,
-  signal?: AbortSignal,
-): Promise<ServerInfo | undefined> {
-  try {
-    return (await client.forward(input, { warmup: true, signal })).server;
-  } catch (error) {
-    const tolerated = ["request-failed", "bad-reply", ...(first ? [] : ["request-timeout"])];
-    if (error instanceof ExpertError && tolerated.includes(error.code)) return undefined;
-    throw error;
-  }
 }

@@ -125,6 +125,7 @@ test("when every request fails, there are counts and causes but no speeds", asyn
   expect(valuesOf(document.cases[0])).toEqual({
     completed: 0,
     failed_requests: 20,
+    peak_concurrency: 4,
     total_tokens: 0,
     verified_requests: 0,
   });

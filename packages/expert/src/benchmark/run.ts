@@ -1,5 +1,4 @@
-import type { ResultDocument, Warning } from "@llmkit/results";
-import { codeOf, messageOf } from "@llmkit/system";
+import { type ResultDocument, stopReason, type Warning } from "@llmkit/results";
 import { createExpertClient } from "../client/client.js";
 import { describeShape } from "../memory.js";
 import { expertDefaults } from "../options.js";
@@ -28,9 +27,7 @@ export async function runExpertBenchmark(options: ExpertBenchmarkOptions = {}): 
     }
   } catch (error) {
     if (document.cases.length === 0) throw error;
-    document.error = options.signal?.aborted
-      ? { code: "interrupted", message: "the run was interrupted" }
-      : { code: codeOf(error) ?? "failed", message: messageOf(error) };
+    document.error = stopReason(error, options.signal);
   }
   return document;
 }
@@ -42,17 +39,25 @@ async function runOnOneExpert(
 ): Promise<void> {
   const ownServer = options.mode === "client" ? undefined : await startOwnServer(cases, options);
   const client = createExpertClient(ownServer ? { ...options, ...loopbackAddress(ownServer) } : options);
-  addOnce(document.warnings, ownServer?.warnings ?? []);
+
   const bench = { options, client, ownServer, expectations: new Expectations() };
   try {
     for (const planned of cases) {
       const { server, warnings, stoppedBy, case: measured } = await runCase(planned, bench);
       document.cases.push(measured);
+      addOnce(document.warnings, server?.warnings ?? []);
       document.warnings.push(...warnings);
-      if (server && !ownServer) document.environment.server = { version: server.version, cpu: server.cpu };
+      if (server && !ownServer)
+        document.environment.server = {
+          version: server.version,
+          cpu: server.cpu,
+          usableCpus: server.usableCpus,
+        };
       if (stoppedBy !== undefined) throw stoppedBy;
       await options.onCase?.(document);
     }
+  } catch (error) {
+    throw ownServer?.failure ?? error;
   } finally {
     client.close();
     await ownServer?.close();

@@ -1,11 +1,12 @@
-import { buildCase, createResult, type ResultDocument } from "@llmkit/results";
-import { packageVersions } from "../assets.js";
+import { buildCase, createResult, type ResultDocument, stopReason } from "@llmkit/results";
+import { packageVersions } from "@llmkit/system";
+import { manifestUrl } from "../assets.js";
 import type { ServerInfo } from "../rpc/metadata.js";
 import type { ExpertServer } from "../server/server.js";
 import { serverMetrics, serverValues } from "./metrics.js";
 
 export function emptyResult(): Promise<ResultDocument> {
-  return createResult({ tool: "bench-expert", packages: packageVersions() });
+  return createResult({ tool: "bench-expert", packages: packageVersions(manifestUrl) });
 }
 
 export function serverSettings(info: ServerInfo): Record<string, unknown> {
@@ -23,13 +24,14 @@ export async function expertServerResult(server: ExpertServer): Promise<ResultDo
     params: { hiddenSize: info.hiddenSize, intermediateSize: info.intermediateSize, dtype: info.dtype },
     settings: { mode: "server", ...serverSettings(info) },
     metrics: serverMetrics,
-    measurements: [{ startedAt, durationS, complete: true, values: serverValues(server.stats()) }],
+    measurements: [{ startedAt, durationS, complete: !server.failure, values: serverValues(server.stats()) }],
   });
   const document = await emptyResult();
+  if (server.failure) document.error = stopReason(server.failure);
   return {
     ...document,
     startedAt: startedAt.toISOString(),
     cases: [built.case],
-    warnings: [...server.warnings],
+    warnings: [...info.warnings],
   };
 }

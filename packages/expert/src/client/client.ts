@@ -3,7 +3,7 @@ import { ExpertComputation, ExpertForwardRequestSchema } from "@llmkit/proto";
 import { codeOf, formatBytes, messageOf } from "@llmkit/system";
 import { decodeTorch, encodeTorchPieces, type Tensor } from "@llmkit/tensor";
 import { ExpertError } from "../error.js";
-import { expertDefaults, integerOption } from "../options.js";
+import { checkInteger, expertDefaults, integerOption } from "../options.js";
 import { openChannel } from "../rpc/channel.js";
 import { MAX_TENSOR_BYTES } from "../rpc/limits.js";
 import { checkHost, formatAddress } from "../rpc/listen.js";
@@ -28,7 +28,7 @@ export interface ForwardOptions {
   /** Which expert, for servers that hold several. Both default to 0. */
   layer?: number;
   idx?: number;
-  /** Asks an llmkit server to describe itself, and to leave this request out of its figures. */
+  /** Asks an llmkit server to leave this request out of its figures. */
   warmup?: boolean;
   signal?: AbortSignal;
 }
@@ -41,13 +41,13 @@ export interface ForwardResult {
   serializationMs: number;
   /** From llmkit servers only. */
   timing?: ServerTiming;
-  /** From llmkit servers only, on warm-up requests. */
+  /** From llmkit servers only. */
   server?: ServerInfo;
 }
 
 export interface ExpertClient {
   readonly address: string;
-  /** Throws `server-unreachable`, `request-timeout`, `request-failed` or `bad-reply`. */
+  /** Throws `server-unreachable`, `connection-failed`, `request-timeout`, `request-failed` or `bad-reply`. */
   forward(input: Tensor, options?: ForwardOptions): Promise<ForwardResult>;
   close(): void;
 }
@@ -60,10 +60,18 @@ export function createExpertClient(options: ExpertClientOptions = {}): ExpertCli
   );
   const timeoutMs = integerOption(options, "timeoutMs");
   const channel = openChannel(address);
+  let closed = false;
+  let described: { header: string | null; server?: ServerInfo } = { header: null };
   return {
     address,
-    close: channel.close,
+    close() {
+      closed = true;
+      channel.close();
+    },
     async forward(input, { layer = 0, idx = 0, warmup = false, signal } = {}) {
+      if (closed) throw new ExpertError("connection-failed", "the client is closed");
+      checkInteger("layer", layer);
+      checkInteger("idx", idx);
       const began = performance.now();
       const attachment = { field: ExpertForwardRequestSchema.field.tensor, pieces: encodeInput(input) };
       const request = { layer, idx, batchSize: input.shape.length > 1 ? input.shape[0] : 1 };
@@ -84,12 +92,14 @@ export function createExpertClient(options: ExpertClientOptions = {}): ExpertCli
       const received = performance.now();
       const output = decodeOutput(message.outputTensor);
       const ended = performance.now();
+      const info = header.get(INFO_HEADER);
+      if (info !== described.header) described = { header: info, server: parseInfo(info) };
       return {
         output,
         latencyMs: ended - began,
         serializationMs: sent - began + (ended - received),
         timing: parseTiming(header.get(TIMING_HEADER)),
-        server: parseInfo(header.get(INFO_HEADER)),
+        server: described.server,
       };
     },
   };
@@ -134,6 +144,11 @@ function explain(cause: ConnectError, address: string, timeoutMs: number): Exper
   if (cause.code === Code.DeadlineExceeded && !cause.metadata.has("grpc-status")) {
     const message = `no reply from ${address} within ${timeoutMs / 1000} s`;
     return new ExpertError("request-timeout", message, { cause, option: "timeoutMs" });
+  }
+  if (!cause.metadata.has("grpc-status") && cause.code !== Code.ResourceExhausted) {
+    return new ExpertError("connection-failed", `no gRPC reply from ${address}: ${cause.rawMessage}`, {
+      cause,
+    });
   }
   const status = Code[cause.code].replace(/\B[A-Z]/g, "_$&").toUpperCase();
   return new ExpertError("request-failed", `${status}: ${cause.rawMessage.slice(0, 500)}`, { cause });

@@ -1,4 +1,5 @@
 import type { ClientHttp2Stream, Http2Session } from "node:http2";
+import { connect, type Socket } from "node:net";
 import type { Transport } from "@connectrpc/connect";
 import { createTransport } from "@connectrpc/connect/protocol-grpc";
 import { createNodeHttpClient, Http2SessionManager } from "@connectrpc/connect-node";
@@ -13,12 +14,13 @@ export interface Channel {
 }
 
 class WideSessions extends Http2SessionManager {
-  #widened?: Http2Session;
+  #current?: Http2Session;
 
   override async request(...args: Parameters<Http2SessionManager["request"]>): Promise<ClientHttp2Stream> {
     const stream = await super.request(...args);
-    if (stream.session && stream.session !== this.#widened) {
-      this.#widened = stream.session;
+    if (stream.session && stream.session !== this.#current) {
+      // connect stops listening to a session that it gives up on, and a later error would end the process.
+      this.#current = stream.session.on("error", () => undefined);
       widenWindow(stream.session);
     }
     return stream;
@@ -26,14 +28,20 @@ class WideSessions extends Http2SessionManager {
 
   /** `abort` alone would say goodbye with an error code, which gRPC servers log. */
   close(): void {
-    this.#widened?.destroy();
+    this.#current?.destroy();
     this.abort();
   }
 }
 
 export function openChannel(address: string): Channel {
   const baseUrl = `http://${address}`;
-  const sessions = new WideSessions(baseUrl, undefined, sessionOptions);
+  const sockets = new Set<Socket>();
+  const createConnection = (url: URL): Socket => {
+    const socket = connect({ host: url.hostname.replace(/^\[|\]$/g, ""), port: Number(url.port || 80) });
+    sockets.add(socket.on("close", () => sockets.delete(socket)));
+    return socket;
+  };
+  const sessions = new WideSessions(baseUrl, undefined, { ...sessionOptions, createConnection });
   const send = createNodeHttpClient({ httpVersion: "2", sessionProvider: () => sessions });
   return {
     transport: (attachment) =>
@@ -49,6 +57,12 @@ export function openChannel(address: string): Channel {
         readMaxBytes: MAX_MESSAGE_BYTES,
         writeMaxBytes: MAX_MESSAGE_BYTES,
       }),
-    close: () => sessions.close(),
+    close() {
+      sessions.close();
+      // A session waits to send what it has queued, which a frozen server never takes.
+      setImmediate(() => {
+        for (const socket of sockets) socket.destroy();
+      });
+    },
   };
 }

@@ -3,7 +3,7 @@ import { dtypes } from "@llmkit/tensor";
 import { z } from "zod";
 import type { ExpertShape } from "../weights.js";
 
-/** On a request: leave this one out of the server's figures, and describe the server in the reply. */
+/** On a request: leave this one out of the server's figures. */
 export const WARMUP_HEADER = "llmkit-warmup";
 export const INFO_HEADER = "llmkit-server";
 export const TIMING_HEADER = "llmkit-timing";
@@ -21,6 +21,9 @@ export interface ServerInfo extends ExpertShape {
   /** Of @llmkit/expert. */
   version: string;
   cpu: string;
+  usableCpus: number;
+  /** Fallbacks taken and hardware left unused. */
+  warnings: readonly { code: string; message: string }[];
 }
 
 /** Where a request's time in the server went. */
@@ -53,6 +56,8 @@ const infoSchema: z.ZodType<ServerInfo> = z.object({
   merge: z.boolean(),
   version: text,
   cpu: text,
+  usableCpus: z.int(),
+  warnings: z.array(z.object({ code: text, message: z.string() })),
 });
 
 export function formatInfo(info: ServerInfo): string {

@@ -26,10 +26,12 @@ export interface Served {
 
 /** There is one expert, so `layer` and `idx` select nothing. */
 export function routeProtocolV0(router: ConnectRouter, served: Served): void {
+  const info = formatInfo(served.info);
   router.service(ExpertComputation, {
     async forward({ tensor }, context) {
       const warmup = context.requestHeader.has(WARMUP_HEADER);
-      if (warmup) context.responseHeader.set(INFO_HEADER, formatInfo(served.info));
+      // On every reply, so that a client notices another server behind the address. HTTP/2 sends it only once.
+      context.responseHeader.set(INFO_HEADER, info);
       const counters = warmup ? undefined : served.counters;
       const began = performance.now();
       let tokens: number | undefined;

@@ -1,9 +1,10 @@
 import { cpus } from "node:os";
-import type { Warning } from "@llmkit/results";
-import { availableMemory } from "@llmkit/system";
-import { packageVersions } from "../assets.js";
+
+import { availableMemory, packageVersions, usableCpus } from "@llmkit/system";
+import { manifestUrl } from "../assets.js";
 import { checkBackendOptions, openBackend } from "../backends/open.js";
 import type { Backend, BackendOptions } from "../backends/types.js";
+import type { ExpertError } from "../error.js";
 import { expertDefaults, integerOption } from "../options.js";
 import { createAdmission } from "../rpc/admission.js";
 import { serveGrpc } from "../rpc/grpc-server.js";
@@ -32,7 +33,8 @@ export interface ExpertServer {
   readonly port: number;
   readonly startedAt: Date;
   readonly info: ServerInfo;
-  readonly warnings: readonly Warning[];
+  /** Set if the backend broke, which closes the server: it could only fail every request. */
+  readonly failure?: ExpertError;
   stats(): ServerStats;
   /** Gives requests in progress a second to finish. */
   close(): Promise<void>;
@@ -59,15 +61,29 @@ export async function startExpertServer(options: ExpertServerOptions = {}): Prom
       device: backend.device,
       computeThreads: backend.computeThreads,
       merge,
-      version: packageVersions()["@llmkit/expert"],
+      version: packageVersions(manifestUrl)["@llmkit/expert"],
       cpu: cpus()[0]?.model.trim() ?? "unknown",
+      usableCpus: usableCpus(),
+      warnings: backend.warnings,
     };
     const counters = new Counters();
+    let failure: ExpertError | undefined;
+    let closing: Promise<void> | undefined;
+    const close = (): Promise<void> => {
+      closing ??= listener.close().then(() => backend.close());
+      return closing;
+    };
+    const run: Backend["run"] = (jobs) =>
+      backend.run(jobs).catch((error) => {
+        if (!closing) failure = error;
+        void close();
+        throw error;
+      });
     const listener = await serveGrpc({
       host,
       port,
       routes: (router) =>
-        routeProtocolV0(router, { expert, info, counters, batcher: new Batcher(backend, merge) }),
+        routeProtocolV0(router, { expert, info, counters, batcher: new Batcher({ run }, merge) }),
       admit: createAdmission(maxQueue, queueBytes()),
       onFailure: (header) => header.has(WARMUP_HEADER) || counters.fail(),
     });
@@ -76,9 +92,11 @@ export async function startExpertServer(options: ExpertServerOptions = {}): Prom
       port: listener.port,
       startedAt: new Date(),
       info,
-      warnings: backend.warnings,
+      get failure() {
+        return failure;
+      },
       stats: () => counters.read(),
-      close: () => listener.close().then(() => backend.close()),
+      close,
     };
   } catch (error) {
     await backend.close();

@@ -1,0 +1,38 @@
+import { createWriteStream, type WriteStream } from "node:fs";
+import { finished } from "node:stream/promises";
+import { checkWritable, messageOf } from "@llmkit/system";
+import { UsageError } from "./exit.js";
+
+/** JSON lines, written as they come and each in one piece, so that a killed run leaves whole lines. */
+export interface LineFile {
+  write(value: unknown): void;
+  /** Throws if any line was not written. */
+  close(): Promise<void>;
+}
+
+/** Checks the path now, and touches the file only at the first line. */
+export async function openLineFile(
+  path: string,
+  flag: string,
+  mode: "append" | "replace",
+): Promise<LineFile> {
+  const { isStream } = await checkWritable(path).catch((cause) => {
+    throw new UsageError(`${messageOf(cause)} (--${flag})`, { cause });
+  });
+  let stream: WriteStream | undefined;
+  return {
+    write(value) {
+      stream ??= createWriteStream(path, { flags: mode === "append" || isStream ? "a" : "w" }).on(
+        "error",
+        () => undefined,
+      );
+      stream.write(`${JSON.stringify(value)}\n`);
+    },
+    async close() {
+      if (!stream) return;
+      await finished(stream.end()).catch((cause) => {
+        throw new Error(`cannot write ${path}: ${messageOf(cause)} (--${flag})`, { cause });
+      });
+    },
+  };
+}
