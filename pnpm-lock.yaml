@@ -66,6 +66,21 @@ importers:
         specifier: workspace:*
         version: link:../../packages/results
 
+  apps/bench-serving:
+    dependencies:
+      '@llmkit/cli-kit':
+        specifier: workspace:*
+        version: link:../../packages/cli-kit
+      '@llmkit/load':
+        specifier: workspace:*
+        version: link:../../packages/load
+      '@llmkit/results':
+        specifier: workspace:*
+        version: link:../../packages/results
+      '@llmkit/simulator':
+        specifier: workspace:*
+        version: link:../../packages/simulator
+
   bench:
     dependencies:
       '@llmkit/cli-kit':
@@ -146,6 +161,39 @@ importers:
         specifier: ^0.28.20
         version: 0.28.20
 
+  packages/hub:
+    dependencies:
+      '@llmkit/system':
+        specifier: workspace:*
+        version: link:../system
+
+  packages/launcher:
+    dependencies:
+      '@llmkit/system':
+        specifier: workspace:*
+        version: link:../system
+
+  packages/load:
+    dependencies:
+      '@huggingface/tokenizers':
+        specifier: ^0.2.0
+        version: 0.2.0
+      '@llmkit/hub':
+        specifier: workspace:*
+        version: link:../hub
+      '@llmkit/results':
+        specifier: workspace:*
+        version: link:../results
+      '@llmkit/stats':
+        specifier: workspace:*
+        version: link:../stats
+      '@llmkit/system':
+        specifier: workspace:*
+        version: link:../system
+      csv-parse:
+        specifier: ^7.0.3
+        version: 7.0.3
+
   packages/proto:
     dependencies:
       '@bufbuild/protobuf':
@@ -163,6 +211,12 @@ importers:
       zod:
         specifier: ^4.6.7
         version: 4.6.7
+
+  packages/simulator:
+    dependencies:
+      '@llmkit/system':
+        specifier: workspace:*
+        version: link:../system
 
   packages/stats: {}
 
@@ -708,6 +762,9 @@ packages:
     cpu: [x64]
     os: [win32]
 
+  '@huggingface/tokenizers@0.2.0':
+    resolution: {integrity: sha512-LidMHe1FpcSYH4vcSjXooda34pC0M8m1gmDOv7SQi6Iv+ib1zX7J3sHBCC9/3FPCkn2k1b55FneVqMRxrr99pg==}
+
   '@inquirer/external-editor@1.0.3':
     resolution: {integrity: sha512-RWbSrDiYmO4LbejWY7ttpxczuwQyZLBUyygsA9Nsv95hpzUWwnNTVQmAq3xuh7vNwCp07UTmE5i11XAEExx4RA==}
     engines: {node: '>=18'}
@@ -1223,6 +1280,9 @@ packages:
   cross-spawn@7.1.2:
     resolution: {integrity: sha512-8BPK2r+sKWC8sDinRwLwrFMq2lXTBBwzYYEB9LiCznfMurOi4FOvQflq3XOLGG+HPdMSVpe+k/s96+AtDEOgPg==}
     engines: {node: '>= 8'}
+
+  csv-parse@7.0.3:
+    resolution: {integrity: sha512-YFd3QM/yo17vH91L1IOZuvl09zM0zEEtdfTcOCKWcMdM++MNaQSyp09slXyFCLaPXvHstQFx/xC8myiFHSMUvw==}
 
   debug@4.4.3:
     resolution: {integrity: sha512-RGwwWnwQvkVfavKVt22FGLw+xYSdzARwm0ru6DhTVA3umU5hZc28V3kO4stgYryrTlLpuvgI9GiijltAjNbcqA==}
@@ -2480,6 +2540,8 @@ snapshots:
   '@esbuild/win32-x64@0.28.2':
     optional: true
 
+  '@huggingface/tokenizers@0.2.0': {}
+
   '@inquirer/external-editor@1.0.3(@types/node@20.19.43)':
     dependencies:
       chardet: 2.2.0
@@ -2943,6 +3005,8 @@ snapshots:
       path-key: 3.1.1
       shebang-command: 2.0.0
       which: 2.0.2
+
+  csv-parse@7.0.3: {}
 
   debug@4.4.3:
     dependencies:

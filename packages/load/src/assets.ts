@@ -1,0 +1,3 @@
+// This file is one level below the package both as source and bundled, so the paths hold for both.
+export const manifestUrl: URL = new URL("../package.json", import.meta.url);
+export const workerUrl: URL = new URL("../dist/worker.js", import.meta.url);

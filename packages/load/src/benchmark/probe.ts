@@ -1,0 +1,89 @@
+import type { Warning } from "@llmkit/results";
+import type { Outcome, PassSetup } from "../sender/messages.js";
+import type { Senders } from "../sender/senders.js";
+import type { Failure } from "../wire/failure.js";
+import type { RequestStyle, Route } from "../wire/request.js";
+import { probeText } from "../workloads/index.js";
+
+const PROBE_TOKENS = 8;
+const PROBE_STALL_MS = 30_000;
+// A server that fails now and then is still worth measuring.
+const TRIES = 3;
+
+// Fields that a strict server may refuse, each before any whose name it contains, and what their loss means.
+const optionalFields: Record<string, string | undefined> = {
+  continuous_usage_stats: undefined,
+  stream_options: "token counts may be missing",
+  ignore_eos: "replies may be shorter than asked for",
+  temperature: "it samples at its own default",
+  max_tokens: undefined,
+  max_completion_tokens: undefined,
+};
+
+export interface Probed {
+  /** With the route that answered, and without the fields that the server refused. */
+  style: RequestStyle;
+  text: string;
+  words: number;
+  promptTokens?: number;
+  warnings: Warning[];
+  /** Set if no request succeeded. */
+  failure?: Failure;
+}
+
+export interface ProbeOptions {
+  senders: Senders;
+  setup: Omit<PassSetup, "reuseConnections">;
+  /** Tried in turn, after the style's own, while the server does not have the route. */
+  otherRoutes: Route[];
+  nonce: string;
+  signal?: AbortSignal;
+}
+
+/** Sends one small request, the way that the timed ones will go, until it succeeds or cannot. */
+export async function probe({ senders, setup, otherRoutes, nonce, signal }: ProbeOptions): Promise<Probed> {
+  const { text, words } = probeText(nonce);
+  const routes = [...otherRoutes];
+  const warnings: Warning[] = [];
+  let { style } = setup;
+  let firstMiss: Failure | undefined;
+  for (let tries = 1; ; ) {
+    const outcomes: Outcome[] = [];
+    await senders.run({
+      setup: { ...setup, style, linger: true, stallMs: Math.min(setup.stallMs, PROBE_STALL_MS) },
+      jobs: (async function* () {
+        yield { turns: [{ prompt: { text }, maxTokens: PROBE_TOKENS }] };
+      })(),
+      firstWave: 0,
+      signal,
+      onReport: (report) => outcomes.push(...report.outcomes),
+    });
+    signal?.throwIfAborted();
+    const { failure, reply } = outcomes[0];
+    if (!failure) return { style, text, words, promptTokens: reply?.promptTokens, warnings };
+
+    const { status = 0, cause } = failure;
+    const refused = status === 400 || status === 422 ? refusedField(style, failure.message) : undefined;
+    if (refused) {
+      style = { ...style, omit: [...style.omit, refused] };
+      const effect = optionalFields[refused];
+      if (effect)
+        warnings.push({ code: "field-refused", message: `the server refuses ${refused}, so ${effect}` });
+    } else if ([404, 405, 501].includes(status) && routes.length > 0) {
+      firstMiss ??= failure;
+      style = { ...style, route: routes.shift() as Route };
+    } else {
+      const mayPass = status === 429 || ["http-5xx", "cut", "error-event", "no-tokens"].includes(cause);
+      if (mayPass && tries++ < TRIES) continue;
+      // An unknown model is a 404 too, and the first answer is the one that says so.
+      return { style, text, words, warnings, failure: status === 404 ? (firstMiss ?? failure) : failure };
+    }
+  }
+}
+
+function refusedField({ route, omit }: RequestStyle, message: string): string | undefined {
+  const hasSpareLength = route === "chat" && !omit.some((name) => name.startsWith("max_"));
+  return Object.keys(optionalFields).find(
+    (name) => message.includes(name) && !omit.includes(name) && (hasSpareLength || !name.startsWith("max_")),
+  );
+}

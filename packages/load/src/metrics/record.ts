@@ -1,0 +1,81 @@
+// Turns what a sender saw into one request's figures. docs/serving-metrics.md defines each.
+import type { Outcome } from "../sender/messages.js";
+import type { Failure } from "../wire/failure.js";
+import type { ReplyFacts } from "../wire/reply.js";
+
+/** One request. A failed one has `failure` and no token figures. */
+export interface RequestRecord {
+  /** Also sent as the `x-request-id` header. */
+  id: string;
+  /** The index of its prompt or conversation, and of its turn in that. */
+  index: number;
+  turn: number;
+  /** From the start of the repeat. */
+  sentAtMs: number;
+  endedAtMs: number;
+  /** The same moment as `sentAtMs`, on the system's monotonic clock, to line up with a local server's log. */
+  sentAtMonotonicMs: number;
+  /** From its time in the schedule until it was sent; absent without a schedule. */
+  sendDelayMs?: number;
+  maxTokens: number;
+  failure?: Failure;
+  inputTokens?: number;
+  outputTokens?: number;
+  cachedTokens?: number;
+  /** False if the server gave no count, so that `outputTokens` is the number of events. */
+  counted?: boolean;
+  ttftMs?: number;
+  tpotMs?: number;
+  e2eMs?: number;
+  /** When each event with tokens came, from the send, and how many tokens it held. */
+  eventAtMs?: number[];
+  eventTokens?: number[];
+  finishReason?: string;
+  text?: string;
+}
+
+export function toRecord(outcome: Outcome, startAt: number): RequestRecord {
+  const { id, job, turn, sentAt, endedAt, dueAt, maxTokens, failure, reply } = outcome;
+  const record: RequestRecord = {
+    id,
+    index: job,
+    turn,
+    sentAtMs: sentAt - startAt,
+    endedAtMs: endedAt - startAt,
+    sentAtMonotonicMs: sentAt,
+    sendDelayMs: dueAt === undefined ? undefined : Math.max(0, sentAt - dueAt),
+    maxTokens,
+    failure,
+  };
+  if (failure || !reply) return record;
+
+  const { times, streamed } = reply;
+  // A count of 0 beside real tokens is a placeholder.
+  const counted = Boolean(reply.outputTokens);
+  const [first, last] = [times[0], times[times.length - 1]];
+  const eventTokens = streamed ? tokensByEvent(reply) : undefined;
+  // The first event's tokens belong to the time to first token.
+  const later = eventTokens?.reduce((sum, tokens) => sum + tokens, -eventTokens[0]) ?? 0;
+  return Object.assign(record, {
+    inputTokens: reply.promptTokens || undefined,
+    outputTokens: counted ? reply.outputTokens : streamed ? times.length : undefined,
+    cachedTokens: reply.cachedTokens,
+    counted,
+    ttftMs: streamed ? first - sentAt : undefined,
+    tpotMs: later > 0 ? (last - first) / later : undefined,
+    e2eMs: last - sentAt,
+    eventAtMs: streamed ? times.map((time) => time - sentAt) : undefined,
+    eventTokens,
+    finishReason: reply.finishReason,
+    text: reply.text,
+  });
+}
+
+function tokensByEvent({ times, counts, outputTokens }: ReplyFacts): number[] {
+  if (counts.length > 0) return counts.map((count, i) => count - (i === 0 ? 0 : counts[i - 1]));
+  const total = outputTokens || times.length;
+  if (times.length === 1) return [total];
+  // With a total alone, the first event is taken as one token and the rest are spread evenly.
+  const upTo = (event: number): number => Math.floor(((total - 1) * event) / (times.length - 1));
+  return times.map((_, i) => (i === 0 ? 1 : upTo(i) - upTo(i - 1)));
+}

@@ -1,0 +1,104 @@
+import type { Case, Warning } from "@llmkit/results";
+import type { FailureGroup } from "./failures.js";
+import type { Tally } from "./tally.js";
+
+// A chat template alone gives a few percent on short prompts.
+const SURPRISING_CACHED_SHARE = 0.2;
+const SLOW_CONNECT_MS = 500;
+
+export interface CaseFacts {
+  result: Case;
+  tallies: readonly Tally[];
+  failures: readonly FailureGroup[];
+  clientSymptoms: readonly string[];
+  /** The cached tokens in each request that the template accounts for. */
+  overheadTokens: number;
+  expectsCacheHits: boolean;
+  expectsFullLength: boolean;
+  stream: boolean;
+  maxConcurrency?: number;
+  requestRate?: number;
+}
+
+/** What a reader must know before trusting a case's figures. */
+export function caseWarnings(facts: CaseFacts): Warning[] {
+  const { result, tallies, failures, clientSymptoms, maxConcurrency, requestRate } = facts;
+  const value = (name: string): number => result.metrics[name]?.value ?? 0;
+  const [completed, failed] = [value("completed"), value("failed_requests")];
+  const warnings: Warning[] = [];
+  const warn = (code: string, message: string): number => warnings.push({ code, message, case: result.name });
+  const warnOf = (oddity: keyof Tally["oddities"], code: string, what: string): void => {
+    const count = tallies.reduce((sum, tally) => sum + tally.oddities[oddity], 0);
+    if (count > 0) warn(code, `${count} of ${completed} ${what}`);
+  };
+
+  for (const { cause, count, messages } of failures) {
+    warn(
+      "failed-requests",
+      `${count} of ${completed + failed} requests failed (${cause}): ${messages.join(" | ")}`,
+    );
+  }
+  if (clientSymptoms.length > 0 && completed > 0) {
+    const fix = "give it more CPUs, or a machine apart from the server";
+    warn(
+      "client-bound",
+      `the client could not keep up: ${clientSymptoms.join("; ")}. Times are too high and rates too low; ${fix}`,
+    );
+  }
+  warnOf(
+    "noOutputCount",
+    "uncounted-tokens",
+    "replies gave no output count, so each event is taken as one token",
+  );
+  warnOf(
+    "noInputCount",
+    "uncounted-tokens",
+    "replies gave no prompt count, so planned lengths are used where there are any",
+  );
+  warnOf(
+    "offLength",
+    "inexact-prompts",
+    "prompts were not of the length asked for; the server's counts are reported",
+  );
+  warnOf(
+    "bundled",
+    "bundled-tokens",
+    "replies had several tokens an event; each gap is split among its tokens",
+  );
+  if (facts.expectsFullLength)
+    warnOf("short", "short-outputs", "replies stopped before the length asked for");
+  if (facts.stream)
+    warnOf("unstreamed", "not-streamed", "replies came whole, so they have no TTFT, TPOT or ITL");
+
+  const cachedBeyondTemplate = value("cached_tokens") - facts.overheadTokens * completed;
+  if (
+    !facts.expectsCacheHits &&
+    cachedBeyondTemplate > SURPRISING_CACHED_SHARE * value("input_tokens") &&
+    value("cached_share") > 0
+  ) {
+    warn(
+      "cache-hits",
+      `${Math.round(100 * value("cached_share"))}% of the prompt tokens came from the prefix cache, which lowers TTFT`,
+    );
+  }
+  if (maxConcurrency !== undefined && completed > 0) {
+    const peak = value("peak_concurrency");
+    if (requestRate === undefined && peak < maxConcurrency) {
+      warn(
+        "low-concurrency",
+        `at most ${peak} requests were in flight, not ${maxConcurrency}; send more prompts`,
+      );
+    } else if (requestRate !== undefined && peak >= maxConcurrency) {
+      const wait = `${value("send_delay_mean_ms").toFixed(1)} ms on average`;
+      warn("concurrency-capped", `requests waited for a free slot, ${wait}; that wait is not in TTFT`);
+    }
+  }
+  if (value("connect_max_ms") > SLOW_CONNECT_MS) {
+    const ms = value("connect_max_ms").toFixed(0);
+    warn(
+      "slow-connect",
+      `opening a connection took up to ${ms} ms, which is not in TTFT; the server's accept queue may be full`,
+    );
+  }
+  return warnings;
+}

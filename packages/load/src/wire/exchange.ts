@@ -1,0 +1,123 @@
+import { now } from "../clock.js";
+import type { Connection, Connections, Reader } from "./connections.js";
+import { type Failure, fromBytes, ReplyFault, statusFailure } from "./failure.js";
+import { Reply, type ReplyFacts } from "./reply.js";
+import { type ResponseHandler, ResponseParser } from "./response-parser.js";
+
+const MAX_ERROR_BYTES = 64 * 1024;
+
+export interface Exchanged {
+  sentAt: number;
+  endedAt: number;
+  reply: ReplyFacts;
+  failure?: Failure;
+}
+
+/** One request on an open connection. Its clock starts as its bytes are handed to the socket. */
+export class Exchange implements Reader, ResponseHandler {
+  readonly #connection: Connection;
+  readonly #connections: Connections;
+  readonly #parser = new ResponseParser(this);
+  readonly #reply: Reply;
+  readonly #sentAt: number;
+  #onDone?: (result: Exchanged) => void;
+  #status = 0;
+  #errorBody = "";
+  #readAt = 0;
+
+  constructor(
+    connections: Connections,
+    connection: Connection,
+    request: Buffer,
+    keepText: boolean,
+    onDone: (result: Exchanged) => void,
+  ) {
+    this.#connections = connections;
+    this.#connection = connection;
+    this.#reply = new Reply(keepText);
+    this.#onDone = onDone;
+    connection.reader = this;
+    connection.used = true;
+    this.#sentAt = now();
+    connection.socket.write(request);
+  }
+
+  onHead(status: number, headers: string): void {
+    this.#status = status;
+    const location = status >= 300 && status < 400 ? /\nlocation:\s*([^?\s]*)/.exec(headers)?.[1] : undefined;
+    if (location) this.#errorBody = `moved to ${location} `;
+    if (/\ncontent-encoding:\s*(gzip|br|deflate|zstd)/.test(headers)) {
+      throw new ReplyFault(
+        "malformed",
+        "the reply is compressed, which was not asked for and hides token times",
+      );
+    }
+  }
+
+  onBody(bytes: string): void {
+    if (this.#status === 200) this.#reply.push(bytes, this.#readAt);
+    else if (this.#errorBody.length < MAX_ERROR_BYTES) this.#errorBody += bytes;
+  }
+
+  onBytes(bytes: string, readAt: number): void {
+    this.#readAt = readAt;
+    try {
+      this.#parser.push(bytes);
+    } catch (error) {
+      this.#abandon(failureOf(error), readAt);
+      return;
+    }
+    // Released first, so that the next request can take this connection.
+    if (this.#parser.done) this.#connections.release(this.#connection, this.#parser.reusable);
+    if (this.#parser.done || this.#reply.ended) this.#conclude(readAt);
+  }
+
+  onClose(error?: Error): void {
+    if (this.#parser.endsAtClose && !error) this.#conclude(now());
+    else {
+      const when = this.#status === 0 ? "before any reply" : "in mid-reply";
+      this.#abandon(
+        { cause: "cut", message: `the connection ${error ? "was reset" : "closed"} ${when}` },
+        now(),
+      );
+    }
+  }
+
+  /** Fails the request if it has had no event for `limitMs`. */
+  checkStall(at: number, limitMs: number): void {
+    if (at - Math.max(this.#sentAt, this.#reply.activeAt) < limitMs) return;
+    const what = this.#reply.facts.times.length > 0 ? "no further token" : "no token";
+    this.#abandon({ cause: "stall", message: `${what} within ${limitMs / 1000} s` }, at);
+  }
+
+  #conclude(at: number): void {
+    if (!this.#onDone) return;
+    let failure: Failure | undefined;
+    try {
+      if (this.#status === 200) this.#reply.finish();
+    } catch (error) {
+      failure = failureOf(error);
+    }
+    // The last chunk may follow [DONE] in a later read. A server that never sends it must not leak the socket.
+    if (this.#connection.reader === this) this.#connections.closeIfStill(this.#connection, this);
+    this.#report(failure, at);
+  }
+
+  #abandon(failure: Failure, at: number): void {
+    this.#connections.release(this.#connection, false);
+    this.#report(failure, at);
+  }
+
+  #report(failure: Failure | undefined, endedAt: number): void {
+    const onDone = this.#onDone;
+    this.#onDone = undefined;
+    const refused = this.#status !== 0 && this.#status !== 200;
+    const cause = refused ? statusFailure(this.#status, fromBytes(this.#errorBody)) : failure;
+    onDone?.({ sentAt: this.#sentAt, endedAt, reply: this.#reply.facts, failure: cause });
+  }
+}
+
+function failureOf(error: unknown): Failure {
+  if (error instanceof ReplyFault) return error.failure;
+  throw error;
+}

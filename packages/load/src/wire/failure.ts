@@ -1,0 +1,80 @@
+/**
+ * - `refused`, `connect`, `tls`: no connection. `client-limit`: this machine ran out of sockets.
+ * - `http-4xx`, `http-5xx`, `http-other`: a status other than 200.
+ * - `stall`: nothing but keep-alives for too long. `cut`: the reply ended early.
+ * - `error-event`: an error inside a 200 reply. `no-tokens`: a whole reply with nothing generated.
+ * - `malformed`: not HTTP, not JSON, or past a size limit.
+ */
+export type FailureCause =
+  | "refused"
+  | "connect"
+  | "tls"
+  | "client-limit"
+  | "http-4xx"
+  | "http-5xx"
+  | "http-other"
+  | "stall"
+  | "cut"
+  | "error-event"
+  | "no-tokens"
+  | "malformed";
+
+export interface Failure {
+  cause: FailureCause;
+  /** The server's own words, where it had any. */
+  message: string;
+  status?: number;
+}
+
+/** Thrown by the parsers to end the request that they are reading. */
+export class ReplyFault extends Error {
+  readonly failure: Failure;
+
+  constructor(cause: FailureCause, message: string) {
+    super(message);
+    this.failure = { cause, message };
+  }
+}
+
+/** The parsers keep one character a byte, which is faster than UTF-8 and cannot split a character. */
+export function fromBytes(latin1: string): string {
+  return Buffer.from(latin1, "latin1").toString();
+}
+
+/** The message in an error body, whichever way the server nests it. */
+export function serverWords(body: string): string {
+  let words: unknown = body;
+  try {
+    const parsed = JSON.parse(body);
+    words = parsed.error?.message ?? parsed.message ?? parsed.error ?? parsed.detail ?? body;
+  } catch {
+    // Plain text, or a proxy's HTML.
+    words = body.slice(0, 4000).replace(/<[^<>]*>/g, " ");
+  }
+  return (typeof words === "string" ? words : JSON.stringify(words))
+    .slice(0, 4000)
+    .replace(/\s+/g, " ")
+    .trim();
+}
+
+export function statusFailure(status: number, body: string): Failure {
+  const cause = status >= 500 ? "http-5xx" : status >= 400 ? "http-4xx" : "http-other";
+  const words = serverWords(body);
+  return { cause, status, message: words ? `HTTP ${status}: ${words}` : `HTTP ${status}` };
+}
+
+export function connectFailure(error: Error & { code?: string }): Failure {
+  const code = error.code ?? "";
+  if (code === "ECONNREFUSED") return { cause: "refused", message: "connection refused" };
+  if (code === "ENOTFOUND" || code === "EAI_AGAIN") return { cause: "connect", message: "unknown host" };
+  if (/^(EMFILE|ENFILE|EADDRNOTAVAIL)$/.test(code)) {
+    return { cause: "client-limit", message: `this machine has no socket left (${code}); raise ulimit -n` };
+  }
+  if (/WRONG_VERSION|PACKET_LENGTH|^EPROTO$/.test(code)) {
+    return { cause: "tls", message: "the server does not speak TLS; try http://" };
+  }
+  return {
+    cause: /CERT|SSL|TLS|SIGNATURE|ISSUER/.test(code) ? "tls" : "connect",
+    message: error.message || code,
+  };
+}

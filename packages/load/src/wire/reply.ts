@@ -1,0 +1,186 @@
+// Reads all four routes' events with one set of rules, since their fields do not collide.
+import { EventStream, MAX_EVENT_BYTES } from "./event-stream.js";
+import { fromBytes, ReplyFault, serverWords } from "./failure.js";
+
+/** What a reply said, and when. */
+export interface ReplyFacts {
+  /** False if the reply came as one JSON body, which has no token times. */
+  streamed: boolean;
+  /** When each event that carried tokens was read. */
+  times: number[];
+  /** The server's running token count at each of those; empty unless it gave one every time. */
+  counts: number[];
+  promptTokens?: number;
+  outputTokens?: number;
+  cachedTokens?: number;
+  finishReason?: string;
+  text?: string;
+}
+
+// biome-ignore lint/suspicious/noExplicitAny: JSON from a server; each field is checked where it is read
+type Json = any;
+
+export class Reply {
+  readonly facts: ReplyFacts;
+  /** The server has said its last word. */
+  ended = false;
+  /** When the last event was read. Keep-alive comments do not count. */
+  activeAt = 0;
+  readonly #events = new EventStream((data) => this.#onData(data));
+  #form?: "events" | "json";
+  #body = "";
+  #readAt = 0;
+  #counted = 0;
+  #cumulativeLength = 0;
+
+  constructor(keepText: boolean) {
+    this.facts = {
+      streamed: true,
+      times: [],
+      counts: [],
+      promptTokens: undefined,
+      outputTokens: undefined,
+      cachedTokens: undefined,
+      finishReason: undefined,
+      text: keepText ? "" : undefined,
+    };
+  }
+
+  push(bytes: string, readAt: number): void {
+    this.#readAt = readAt;
+    // Servers mislabel their content type, so the first character decides.
+    if (this.#form === undefined) {
+      if (bytes.trim() === "") return;
+      this.#form = bytes.trimStart().startsWith("{") ? "json" : "events";
+    }
+    if (this.#form === "events") {
+      if (this.activeAt === 0 && this.#body.length < 200) this.#body += bytes.slice(0, 1000);
+      this.#events.push(bytes);
+      return;
+    }
+    this.#body += bytes;
+    if (this.#body.length > MAX_EVENT_BYTES) throw new ReplyFault("malformed", "the reply is over 16 MiB");
+  }
+
+  /** Call when the reply is over. Throws unless it was a whole one with tokens in it. */
+  finish(): void {
+    const { facts } = this;
+    if (this.#form === "json") {
+      facts.streamed = false;
+      if (!this.#onData(this.#body)) {
+        throw new ReplyFault("malformed", `the reply is not JSON: ${fromBytes(this.#body.slice(0, 4000))}`);
+      }
+    } else if (!this.ended) this.#events.end();
+
+    if (facts.times.length === 0) {
+      const instead = this.#form === "json" || this.activeAt === 0 ? serverWords(fromBytes(this.#body)) : "";
+      throw new ReplyFault("no-tokens", `HTTP 200 with no token${instead && `: ${instead}`}`);
+    }
+    if (facts.streamed && !this.ended && facts.finishReason === undefined) {
+      throw new ReplyFault("cut", "the stream ended with neither a finish reason nor [DONE]");
+    }
+    if (facts.counts.length !== facts.times.length) facts.counts = [];
+  }
+
+  #onData(data: string): boolean {
+    if (this.ended) return true;
+    this.activeAt = this.#readAt;
+    if (data.startsWith("[DONE]")) {
+      this.ended = true;
+      return true;
+    }
+    let event: Json;
+    try {
+      event = JSON.parse(this.facts.text === undefined ? data : fromBytes(data));
+    } catch {
+      return false;
+    }
+    if (typeof event !== "object" || event === null) return true;
+    if (event.error || event.object === "error")
+      throw new ReplyFault("error-event", serverWords(fromBytes(data)));
+    if (event.meta_info) this.#onSglang(event);
+    else if (typeof event.content === "string") this.#onLlama(event);
+    else this.#onOpenAi(event);
+    return true;
+  }
+
+  #onOpenAi({ choices, usage, timings }: Json): void {
+    if (usage) this.#setPrompt(usage.prompt_tokens, usage.prompt_tokens_details?.cached_tokens);
+    if (timings)
+      this.#setPrompt(this.facts.promptTokens ?? timings.cache_n + timings.prompt_n, timings.cache_n);
+    const count = usage?.completion_tokens ?? timings?.predicted_n;
+    const choice = choices?.[0];
+    if (!choice) {
+      if (isCount(count)) this.facts.outputTokens = count;
+      return;
+    }
+    const delta = choice.delta ?? choice.message;
+    const text = textOf(delta ? delta.content : choice.text);
+    const hidden = delta && (delta.reasoning_content || delta.reasoning || delta.tool_calls?.length > 0);
+    // A role-only chunk announces the reply; no count on it makes it a token.
+    if (delta?.role && !text && !hidden && !choice.finish_reason) return;
+    this.#onChunk(text, text !== "" || Boolean(hidden), count, choice.finish_reason);
+  }
+
+  #onSglang({ text, meta_info: meta }: Json): void {
+    this.#setPrompt(meta.prompt_tokens, meta.cached_tokens);
+    const finish = meta.finish_reason?.type ?? meta.finish_reason;
+    if (finish === "abort")
+      throw new ReplyFault("error-event", textOf(meta.finish_reason.message) || "aborted");
+    // The text is cumulative, unless the server streams increments. The count tells of new tokens either way.
+    const whole = textOf(text);
+    const grew = isCount(meta.completion_tokens)
+      ? meta.completion_tokens > this.#counted
+      : whole.length > this.#cumulativeLength;
+    this.#cumulativeLength = whole.length;
+    const kept = this.facts.text;
+    const added = kept !== undefined && whole.startsWith(kept) ? whole.slice(kept.length) : whole;
+    this.#onChunk(added, grew && whole !== "", meta.completion_tokens, finish);
+  }
+
+  #onLlama({ content, stop, stop_type, tokens_predicted, tokens_evaluated, timings }: Json): void {
+    this.#setPrompt(tokens_evaluated ?? timings?.cache_n + timings?.prompt_n, timings?.cache_n);
+    const finish = stop ? (stop_type === "limit" ? "length" : "stop") : undefined;
+    this.#onChunk(content, content !== "", tokens_predicted ?? timings?.predicted_n, finish);
+    if (stop) this.ended = true;
+  }
+
+  #onChunk(text: string, hasOutput: boolean, count: unknown, finishReason: unknown): void {
+    const { facts } = this;
+    if (finishReason === "abort" || finishReason === "error") {
+      throw new ReplyFault(
+        "error-event",
+        `the server ended the request with finish reason "${finishReason}"`,
+      );
+    }
+    if (typeof finishReason === "string" && finishReason !== "") facts.finishReason = finishReason;
+    if (facts.text !== undefined) facts.text += text;
+    if (!isCount(count)) {
+      if (hasOutput) facts.times.push(this.#readAt);
+      return;
+    }
+    facts.outputTokens = count;
+    // A token can have no text, but a total on the last event alone says nothing of when its tokens came.
+    const isRunning =
+      facts.counts.length === facts.times.length && (facts.counts.length > 0 || !facts.finishReason);
+    if (!hasOutput && !(isRunning && count > this.#counted)) return;
+    // One token can be sent as two events, as when reasoning turns into content.
+    if (isRunning && count === this.#counted && count > 0) return;
+    facts.times.push(this.#readAt);
+    if (count > this.#counted) facts.counts.push(count);
+    this.#counted = count;
+  }
+
+  #setPrompt(tokens: unknown, cached: unknown): void {
+    if (isCount(tokens)) this.facts.promptTokens = tokens;
+    if (isCount(cached)) this.facts.cachedTokens = cached;
+  }
+}
+
+function textOf(value: unknown): string {
+  return typeof value === "string" ? value : "";
+}
+
+function isCount(value: unknown): value is number {
+  return Number.isInteger(value) && (value as number) >= 0 && (value as number) < 2 ** 31;
+}

@@ -1,0 +1,96 @@
+import type { Message, Prompt } from "../workloads/types.js";
+
+export const routePaths = {
+  generate: "/generate",
+  completions: "/v1/completions",
+  chat: "/v1/chat/completions",
+  llama: "/completion",
+} as const;
+
+export type Route = keyof typeof routePaths;
+
+/** Everything about a request but its prompt. Plain data, since it crosses threads. */
+export interface RequestStyle {
+  route: Route;
+  /** Before the route's path. */
+  pathPrefix: string;
+  /** Names in lower case. */
+  headers: Record<string, string>;
+  model?: string;
+  stream: boolean;
+  temperature: number;
+  ignoreEos: boolean;
+  extraBody: Record<string, unknown>;
+  /** Fields that this server refuses. */
+  omit: string[];
+}
+
+export function encodeRequest(
+  style: RequestStyle,
+  prompt: Prompt,
+  maxTokens: number,
+  requestId: string,
+): Buffer {
+  const body = JSON.stringify(merge(requestBody(style, prompt, maxTokens), style.extraBody));
+  let head = `POST ${style.pathPrefix}${routePaths[style.route]} HTTP/1.1\r\n`;
+  for (const name in style.headers) head += `${name}: ${style.headers[name]}\r\n`;
+  if (!("x-request-id" in style.headers)) head += `x-request-id: ${requestId}\r\n`;
+  return Buffer.from(`${head}content-length: ${Buffer.byteLength(body)}\r\n\r\n${body}`);
+}
+
+type Body = Record<string, unknown>;
+
+function requestBody(style: RequestStyle, prompt: Prompt, maxTokens: number): Body {
+  const { route, model, stream, omit } = style;
+  const optional = (fields: Body): Body =>
+    omit.length === 0
+      ? fields
+      : Object.fromEntries(Object.entries(fields).filter(([name]) => !omit.includes(name)));
+  const sampling = optional({ temperature: style.temperature, ignore_eos: style.ignoreEos || undefined });
+  const input = route === "chat" ? asMessages(prompt) : "ids" in prompt ? prompt.ids : asText(prompt);
+  if (route === "llama") return { prompt: input, n_predict: maxTokens, stream, ...sampling };
+  if (route === "generate") {
+    const field = "ids" in prompt ? "input_ids" : "text";
+    return { [field]: input, sampling_params: { max_new_tokens: maxTokens, ...sampling }, stream };
+  }
+  const usage = stream ? { include_usage: true, ...optional({ continuous_usage_stats: true }) } : undefined;
+  const common = { model, stream, ...sampling, ...optional({ stream_options: usage }) };
+  if (route === "completions") return { ...common, prompt: input, max_tokens: maxTokens };
+  // Older servers know only the first name, and silently ignore the second.
+  return {
+    ...common,
+    messages: input,
+    ...optional({ max_tokens: maxTokens, max_completion_tokens: maxTokens }),
+  };
+}
+
+/** Objects merge key by key, so `{"sampling_params": {"top_p": 0.9}}` keeps the output length. */
+function merge(base: Body, extra: Body): Body {
+  for (const [name, value] of Object.entries(extra)) {
+    const old = base[name];
+    base[name] = isObject(old) && isObject(value) ? { ...old, ...value } : value;
+  }
+  return base;
+}
+
+export function isObject(value: unknown): value is Body {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+function asMessages(prompt: Prompt): Message[] {
+  return "messages" in prompt ? prompt.messages : [{ role: "user", content: asText(prompt) }];
+}
+
+function asText(prompt: Prompt): string {
+  if ("ids" in prompt) throw new Error("token ids cannot be sent as chat messages or in a conversation");
+  if ("text" in prompt) return prompt.text;
+  const textOf = ({ content }: Message): string =>
+    Array.isArray(content) ? content.map((part) => part?.text ?? "").join("") : String(content ?? "");
+  return prompt.messages.map(textOf).join("\n\n");
+}
+
+/** The next turn's prompt: the conversation so far, the reply to it, and what is new. */
+export function continued(route: Route, earlier: Prompt, reply: string, next: Prompt): Prompt {
+  if (route !== "chat") return { text: `${asText(earlier)}${reply}\n\n${asText(next)}` };
+  return { messages: [...asMessages(earlier), { role: "assistant", content: reply }, ...asMessages(next)] };
+}

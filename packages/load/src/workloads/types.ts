@@ -1,0 +1,51 @@
+export interface Message {
+  role: string;
+  /** A string, or OpenAI's list of parts, which is passed on untouched. */
+  content: unknown;
+}
+
+/** Text becomes one user message on a chat route. Messages are joined into text on the other routes. */
+export type Prompt = { text: string } | { ids: number[] } | { messages: Message[] };
+
+export interface Turn {
+  /** In a later turn, only what is new: the sender puts the conversation so far before it. */
+  prompt: Prompt;
+  maxTokens: number;
+  /** What the server should count for this prompt, template included, where the workload aims at a length. */
+  inputTokens?: number;
+}
+
+/** One request, or a conversation whose turns go out one after another. Plain data, since it crosses threads. */
+export interface Job {
+  turns: Turn[];
+  /** When to send, from the start of the run, for a workload that brings its own times. Never decreases. */
+  atMs?: number;
+}
+
+export interface Tokenizer {
+  /** Without special tokens. */
+  encode(text: string): Promise<number[]>;
+}
+
+/** What a workload needs to know about the server. */
+export interface WorkloadContext {
+  /** Fixes lengths and order. */
+  seed: number;
+  tokenizer?: Tokenizer;
+  /** The tokens that the server adds around a text prompt: a start token, or a chat template. */
+  overheadTokens: number;
+  signal?: AbortSignal;
+}
+
+export interface Workload {
+  /** Describes it in a result's `params`: `dataset` and the options that apply to it, defaults filled in. */
+  params: Record<string, unknown>;
+  /** How many jobs to send when the user names no count or duration. Undefined: until `jobs` ends. */
+  defaultCount?: number;
+  /** Whether its jobs have `atMs`. Such a workload ends with its trace; any other never ends. */
+  timed: boolean;
+  /** Whether it means prompts to share prefixes, so that cache hits are no surprise. */
+  sharesPrefixes: boolean;
+  /** Lazily, in bounded memory. Two nonces share no prompt prefix; the empty one leaves users' text as it is. */
+  jobs(nonce: string): AsyncIterable<Job>;
+}
