@@ -89,12 +89,21 @@ importers:
       '@llmkit/expert':
         specifier: workspace:*
         version: link:../packages/expert
+      '@llmkit/launcher':
+        specifier: workspace:*
+        version: link:../packages/launcher
+      '@llmkit/load':
+        specifier: workspace:*
+        version: link:../packages/load
       '@llmkit/proto':
         specifier: workspace:*
         version: link:../packages/proto
       '@llmkit/results':
         specifier: workspace:*
         version: link:../packages/results
+      '@llmkit/simulator':
+        specifier: workspace:*
+        version: link:../packages/simulator
       '@llmkit/stats':
         specifier: workspace:*
         version: link:../packages/stats
@@ -193,6 +202,13 @@ importers:
       csv-parse:
         specifier: ^7.0.3
         version: 7.0.3
+    devDependencies:
+      '@llmkit/launcher':
+        specifier: workspace:*
+        version: link:../launcher
+      '@llmkit/simulator':
+        specifier: workspace:*
+        version: link:../simulator
 
   packages/proto:
     dependencies:

@@ -5,7 +5,7 @@ import { workspaceRoot } from "../scripts/workspace.js";
 import { succeed } from "./run.js";
 import { scratchFolder } from "./scratch.js";
 
-test("npm installs a working bench-expert from the git repository", async () => {
+test("npm installs working commands from the git repository", async () => {
   // A repository of the working tree, so that uncommitted changes are tested too.
   const repository = scratchFolder();
   const listed = await succeed("git", ["ls-files", "-z", "--cached", "--others", "--exclude-standard"], {
@@ -35,4 +35,7 @@ test("npm installs a working bench-expert from the git repository", async () => 
     );
     expect(cases[0].metrics.verified_requests.value).toBe(100);
   }
+  const serving = ["--simulate", "--num-prompts", "3", "--random-output-len", "4", "--json"];
+  const { cases } = JSON.parse(await succeed("node_modules/.bin/bench-serving", serving, { cwd }));
+  expect(cases[0].metrics.completed.value).toBe(3);
 });

@@ -46,7 +46,7 @@ export async function probe({ senders, setup, otherRoutes, nonce, signal }: Prob
   const routes = [...otherRoutes];
   const warnings: Warning[] = [];
   let { style } = setup;
-  let firstMiss: Failure | undefined;
+
   for (let tries = 1; ; ) {
     const outcomes: Outcome[] = [];
     await senders.run({
@@ -69,16 +69,20 @@ export async function probe({ senders, setup, otherRoutes, nonce, signal }: Prob
       const effect = optionalFields[refused];
       if (effect)
         warnings.push({ code: "field-refused", message: `the server refuses ${refused}, so ${effect}` });
-    } else if ([404, 405, 501].includes(status) && routes.length > 0) {
-      firstMiss ??= failure;
+    } else if ([404, 405, 501].includes(status) && routes.length > 0 && !isAboutModel(failure, style)) {
       style = { ...style, route: routes.shift() as Route };
     } else {
       const mayPass = status === 429 || ["http-5xx", "cut", "error-event", "no-tokens"].includes(cause);
       if (mayPass && tries++ < TRIES) continue;
-      // An unknown model is a 404 too, and the first answer is the one that says so.
-      return { style, text, words, warnings, failure: status === 404 ? (firstMiss ?? failure) : failure };
+
+      return { style, text, words, warnings, failure };
     }
   }
+}
+
+/** An unknown model is a 404 too, and a route that takes no model would then measure the wrong one. */
+function isAboutModel({ message }: Failure, { model = "" }: RequestStyle): boolean {
+  return /model/i.test(message) && message.includes(model) && !/chat/i.test(message.replaceAll(model, ""));
 }
 
 function refusedField({ route, omit }: RequestStyle, message: string): string | undefined {

@@ -1,4 +1,5 @@
 import { buildCase, type Case, type Measurement, type Warning } from "@llmkit/results";
+import { LoadError } from "../error.js";
 import { servingMetrics } from "../metrics/definitions.js";
 import { Failures } from "../metrics/failures.js";
 import { caseWarnings } from "../metrics/warnings.js";
@@ -127,9 +128,10 @@ function assemble(
 async function refuseUnsendable({ setup }: Session, workload: Workload): Promise<void> {
   for await (const { turns } of workload.jobs("")) {
     if ("ids" in turns[0].prompt && (setup.style.route === "chat" || turns.length > 1)) {
-      throw invalidOption(
-        "tokenizePrompt",
-        "applies to neither chat routes nor conversations, which take text",
+      throw new LoadError(
+        "invalid-option",
+        "the prompts are token ids, but chat routes and conversations take text",
+        { option: "backend" },
       );
     }
     return;

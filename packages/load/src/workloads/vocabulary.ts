@@ -42,7 +42,8 @@ export async function calibrate(encode: Encode): Promise<Vocabulary> {
 
   const costs = await costsOf(WORDS.map((word) => ` ${word}`));
   // Tokens that span words, or words that are all unknown: the server's count will show the difference.
-  if (!costs) return assumedVocabulary;
+  // A tokenizer that appends tokens to every text lands here too, and the first word then pays for them.
+  if (!costs) return { ...assumedVocabulary, openerCost: (await encode(WORDS[0])).length };
   const { words, cost: wordCost } = ofEqualCost(WORDS, costs);
   // After a line break is where a chat template puts the first word.
   const bareCosts = await costsOf(words.map((word) => `\n${word}`));

@@ -1,0 +1,116 @@
+import { execFileSync } from "node:child_process";
+import { expect, test } from "vitest";
+import { bareServer, oneToken, run, simulator } from "../../test/harness.js";
+
+test.each([
+  [{ kind: "http-error", status: 429, message: "slow down" }, "http-4xx", "HTTP 429: slow down"],
+  [{ kind: "http-error", status: 503, message: "drained" }, "http-5xx", "HTTP 503: drained"],
+  [{ kind: "cut-stream", afterTokens: 2 }, "cut", "in mid-reply"],
+  [{ kind: "cut-stream", afterTokens: 2, clean: true }, "cut", "neither a finish reason nor [DONE]"],
+  [{ kind: "stall", afterTokens: 2 }, "stall", "no further token within 1.5 s"],
+  [{ kind: "no-reply" }, "stall", "no token within 1.5 s"],
+])("%j fails its requests alone", async (fault, cause, words) => {
+  // Keep-alives must not hide a stall.
+  const faults = [
+    { ...fault, skip: 1, every: 5 },
+    { kind: "keep-alive", intervalMs: 100 },
+  ];
+  const { values, document } = await run((await simulator({ faults })).url, { timeoutMs: 1500 });
+  expect(values).toMatchObject({ completed: 8, failed_requests: 2, output_tokens: 96 });
+  expect(document.cases[0].failures).toMatchObject([
+    { cause, count: 2, messages: [expect.stringContaining(words)] },
+  ]);
+});
+
+test.each([
+  [{ apiKey: "wrong-key" }, "apiKey", "HTTP 401"],
+  [{ apiKey: "right-key", model: "other" }, "model", "the server lists simulated"],
+])("with %j the probe fails, and nothing more is sent", async (options, option, words) => {
+  const server = await simulator({ apiKey: "right-key" });
+  const { document, values } = await run(server.url, { ...options, numPrompts: 1000 });
+  expect(document.error).toMatchObject({
+    code: "probe-failed",
+    option,
+    message: expect.stringContaining(words),
+  });
+  expect(values).toEqual({ completed: 0, failed_requests: 1 });
+  expect(server.stats().requests).toBeLessThan(5);
+});
+
+test("an absent server and a wrong path are named", async () => {
+  const server = await bareServer("/elsewhere", () => {});
+  expect((await run(server.url)).document.error).toMatchObject({ code: "probe-failed", option: "baseUrl" });
+  server.kill();
+  expect((await run(server.url)).document.error.message).toBe(
+    `cannot reach ${server.url}: connection refused`,
+  );
+});
+
+test("a server that dies leaves what was measured", async () => {
+  let seen = 0;
+  const server = await bareServer("/v1/completions", (_, response) =>
+    ++seen > 6 ? server.kill() : response.end(oneToken),
+  );
+  const { document, values } = await run(server.url, {
+    maxConcurrency: 1,
+    numPrompts: undefined,
+    durationMs: 60_000,
+  });
+  expect([document.error.code, document.cases[0].complete, values.completed]).toEqual([
+    "server-lost",
+    false,
+    5,
+  ]);
+  expect(document.cases[0].failures.map(({ cause }) => cause)).toEqual(["refused", "cut"]);
+});
+
+test("an abort keeps what was measured, and fails no request", async () => {
+  const stop = new AbortController();
+  const onProgress = ({ done }) => done > 3 && stop.abort();
+  const { document, values } = await run((await simulator()).url, {
+    numPrompts: 100_000,
+    signal: stop.signal,
+    onProgress,
+  });
+  expect([document.error.code, document.cases[0].complete, values.failed_requests]).toEqual([
+    "interrupted",
+    false,
+    0,
+  ]);
+  expect(values.completed).toBeGreaterThan(3);
+});
+
+test("no credential reaches the result or a record, even when the server quotes it", async () => {
+  let seen = 0;
+  const { url } = await bareServer("/v1/completions", (_, response, { headers }) =>
+    seen++ === 0
+      ? response.end(oneToken)
+      : response.writeHead(403).end(`${headers.authorization} and ${headers["x-api-key"]} expired`),
+  );
+  const extraRequestBody = { api_key: "hush-body" };
+  const ran = await run(url, {
+    apiKey: "hush-bearer",
+    headers: { "x-api-key": "hush-header" },
+    extraRequestBody,
+  });
+  expect(ran.document.cases[0].failures[0].messages).toEqual(["HTTP 403: Bearer *** and *** expired"]);
+  const inUrl = await run(url.replace("//", "//user:hush-password@"));
+  expect(JSON.stringify([ran, inUrl])).not.toMatch(/hush|dXNlcj/);
+});
+
+test("HTTPS works, and an unknown certificate is refused unless allowed", async () => {
+  const request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -days 1 -keyout - -out -";
+  const pem = execFileSync("openssl", request.split(" "), {
+    encoding: "utf8",
+    stdio: ["ignore", "pipe", "ignore"],
+  });
+  const { port } = await simulator({ tls: { key: pem, cert: pem } });
+  expect((await run(`https://localhost:${port}`)).document.error).toMatchObject({
+    code: "server-unreachable",
+    option: "insecure",
+  });
+  expect((await run(`https://localhost:${port}`, { insecure: true })).values.output_tokens).toBe(120);
+  expect((await run(`https://127.0.0.1:${(await simulator()).port}`)).document.error.message).toContain(
+    "try http://",
+  );
+});

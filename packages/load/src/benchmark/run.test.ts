@@ -1,0 +1,201 @@
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { scratchFolder } from "../../../../test/scratch.js";
+import { bareServer, oneToken, run, simulator } from "../../test/harness.js";
+import { formatSglangTable, planServingBenchmark, toSglangRow } from "../index.js";
+import { parseMetrics } from "../server/sampler.js";
+import { bracketRate } from "./search.js";
+
+test.each(
+  ["sglang", "openai", "openai-chat"].flatMap((backend) => [
+    [backend, true],
+    [backend, false],
+  ]),
+)("%s (stream: %s) gives exact counts, labelled simulated", async (backend, stream) => {
+  const server = await simulator();
+  const { values, document } = await run(server.url, { backend, stream, warmupRequests: 3 });
+  expect(values).toMatchObject({ completed: 10, failed_requests: 0, input_tokens: 400, output_tokens: 120 });
+  expect(values.output_tokens_per_s).toBeCloseTo(120 / values.duration_s);
+  expect(["ttft_p50_ms" in values, "tpot_p50_ms" in values, "e2e_p50_ms" in values]).toEqual([
+    stream,
+    stream,
+    true,
+  ]);
+  expect([document.cases[0].source, server.stats().requests]).toEqual(["simulated", 13]);
+});
+
+test("a bare chat server needs only its URL; what it refuses is dropped, and what it omits is said", async () => {
+  const bodies = [];
+  const { url } = await bareServer("/proxy/v1/chat/completions", (body, response, request) => {
+    const unknown = ["ignore_eos", "max_tokens"].find((name) => name in body);
+    if (unknown)
+      return response.writeHead(400).end(`{"error":{"message":"Unrecognized argument: ${unknown}"}}`);
+    bodies.push({ ...body, team: request.headers["x-team"] });
+    response.end(oneToken);
+  });
+  const extraRequestBody = { top_p: 0.5, stream_options: { mine: 1 } };
+  const { values, codes, document } = await run(`${url}/proxy/v1/`, {
+    extraRequestBody,
+    headers: { "X-Team": "a" },
+  });
+  expect(values).toMatchObject({ completed: 10, output_tokens: 10 });
+  expect(codes).toEqual(expect.arrayContaining(["field-refused", "uncounted-tokens"]));
+  expect(document.cases[0]).toMatchObject({ source: "measured", settings: { backend: "openai-chat" } });
+  expect(bodies.at(-1)).toMatchObject({
+    max_completion_tokens: 12,
+    top_p: 0.5,
+    stream_options: { include_usage: true, mine: 1 },
+    team: "a",
+  });
+});
+
+test("a server that hangs up after each reply, unannounced, loses no request and sees none twice", async () => {
+  let seen = 0;
+  const { url } = await bareServer("/v1/completions", (_, response, { socket }) => {
+    seen++;
+    response.end(oneToken, () => socket.end());
+  });
+  expect([(await run(url, { numPrompts: 50 })).values.completed, seen]).toEqual([50, 51]);
+});
+
+test("a sweep saves after each case, and one seed gives each the same lengths", async () => {
+  const saved = [];
+  const onCase = ({ cases }) => saved.push(cases.length);
+  const { document } = await run((await simulator()).url, {
+    maxConcurrency: [1, 4],
+    requestRate: [500, Infinity],
+    randomRangeRatio: 0.2,
+    onCase,
+  });
+  expect(saved).toEqual([1, 2, 3, 4]);
+  expect(document.cases.map(({ name }) => name)).toEqual([
+    "concurrency=1 rate=500",
+    "concurrency=1",
+    "concurrency=4 rate=500",
+    "concurrency=4",
+  ]);
+  expect(new Set(document.cases.map(({ metrics }) => metrics.input_tokens.value)).size).toBe(1);
+});
+
+test.each([1, 3])(
+  "a rate for a duration sends its count, each once and none early, on %d threads",
+  async (workers) => {
+    const options = {
+      numPrompts: undefined,
+      maxConcurrency: undefined,
+      requestRate: 200,
+      arrival: "constant",
+      durationMs: 500,
+      workers,
+    };
+    const { records } = await run((await simulator()).url, options);
+    expect(records.map(({ index }) => index).sort((a, b) => a - b)).toEqual([...Array(100).keys()]);
+    expect(records.filter(({ index, sentAtMs }) => sentAtMs < 5 * index - 1e-3)).toEqual([]);
+  },
+);
+
+test("a closed loop with a duration ends, and finishes what it sent", async () => {
+  const server = await simulator();
+  const { values, document } = await run(server.url, { numPrompts: undefined, durationMs: 600 });
+  expect([document.cases[0].complete, values.completed]).toEqual([true, server.stats().requests - 1]);
+});
+
+test("a conversation carries its history, which the cache then holds", async () => {
+  const options = { datasetName: "multi-turn", numTurns: 3, numPrompts: 1, backend: "openai-chat" };
+  const { records } = await run((await simulator()).url, options);
+  const growth = records.slice(1).map(({ inputTokens }, i) => inputTokens - records[i].inputTokens);
+  expect(growth.map((tokens) => tokens >= 12 + 35)).toEqual([true, true]);
+  expect(records[2].cachedTokens).toBeGreaterThan(records[0].inputTokens);
+});
+
+test("a trace is replayed at its times, and its shared blocks hit the cache", async () => {
+  const rows = [0, 400].map((timestamp, i) =>
+    JSON.stringify({ timestamp, input_length: 1024, output_length: 2, hash_ids: [1, 2 + i] }),
+  );
+  const datasetPath = join(scratchFolder({ "t.jsonl": rows.join("\n") }), "t.jsonl");
+  const { records } = await run((await simulator()).url, {
+    datasetPath,
+    numPrompts: undefined,
+    maxConcurrency: 1,
+  });
+  expect(records.map(({ inputTokens, cachedTokens = 0 }) => [inputTokens, cachedTokens])).toEqual([
+    [1024, 0],
+    [1024, 512],
+  ]);
+  expect(records[1].sentAtMs).toBeGreaterThanOrEqual(400);
+});
+
+test("the server's metrics are sampled before and after", async () => {
+  const { samples } = (await run((await simulator()).url)).document.cases[0].repeats[0];
+  expect(samples.at(-1).values["sglang:generation_tokens_total"]).toBe(120 + 8);
+  const text =
+    '# HELP x\na:n{r="0"} 2\na:n{r="1} "} 3 17\na:usage{r="0"} 0.2\na:usage{r="1"} 0.4\nb NaN\nc_bucket{le="1"} 4\n';
+  expect(parseMetrics(text)).toEqual({ "a:n": 5, "a:usage": expect.closeTo(0.3) });
+});
+
+test("SGLang's row and table hold the same figures", async () => {
+  const { document, values, records } = await run((await simulator()).url, { keepText: true });
+  const row = toSglangRow(document, document.cases[0], { records });
+  expect(row).toMatchObject({
+    request_rate: null,
+    completed: 10,
+    total_output_tokens_retokenized: 120,
+    median_ttft_ms: values.ttft_p50_ms,
+  });
+  expect(row.itls.map((gaps) => gaps.length)).toEqual(Array(10).fill(11));
+  const mean = row.ttfts.reduce((a, b) => a + b) / 10;
+  expect(1000 * Math.sqrt(row.ttfts.reduce((sum, s) => sum + (s - mean) ** 2, 0) / 10)).toBeCloseTo(
+    row.std_ttft_ms,
+    6,
+  );
+  expect(formatSglangTable(row)).toEqual(
+    expect.arrayContaining([
+      "============ Serving Benchmark Result ============",
+      "Total input tokens:                      400       ",
+      "-----Time per Output Token (excl. 1st token)------",
+    ]),
+  );
+});
+
+describe("the search", () => {
+  test.each([0.3, 1, 7.7, 900])("brackets a capacity of %d within 5%", async (capacity) => {
+    const { met, missed, trials } = await bracketRate(1, async (rate) =>
+      rate <= capacity ? "met" : "missed",
+    );
+    expect([met <= capacity, missed > capacity, missed / met <= 1.05, trials <= 16]).toEqual([
+      true,
+      true,
+      true,
+      true,
+    ]);
+  });
+
+  test("gives no rate when the limits fail on an idle server", async () => {
+    const options = {
+      searchRate: true,
+      requestRate: 1000,
+      ttftMs: 0.01,
+      numPrompts: 2,
+      maxConcurrency: undefined,
+    };
+    const { document, codes } = await run((await simulator()).url, options);
+    expect(Object.keys(document.cases.at(-1).metrics)).toEqual(["lowest_failing_rate", "trials"]);
+    expect([document.cases.length, codes.includes("limits-unmet")]).toEqual([6, true]);
+  });
+});
+
+test.each([
+  [{ maxConcurrency: 0 }, "maxConcurrency"],
+  [{ requestRate: [1, NaN] }, "requestRate"],
+  [{ requestRate: [] }, "requestRate"],
+  [{ baseUrl: "ftp://a" }, "baseUrl"],
+  [{ baseUrl: "a:1/generate", backend: "vllm" }, "backend"],
+  [{ headers: { a: "b\r\nc: d" } }, "headers"],
+  [{ arrival: "constant", burstiness: 2 }, "burstiness"],
+  [{ searchRate: true, maxConcurrency: [1, 2] }, "maxConcurrency"],
+  [{ randomInputLen: [8, 0] }, "randomInputLen"],
+])("%j is refused", (options, option) => {
+  expect(() => planServingBenchmark(options)).toThrow(
+    expect.objectContaining({ code: "invalid-option", option }),
+  );
+});

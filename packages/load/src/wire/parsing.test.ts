@@ -1,0 +1,198 @@
+import fc from "fast-check";
+import { describe, expect, test } from "vitest";
+import { event, recordOf } from "../../test/harness.js";
+import { ReplyFault, serverWords } from "./failure.js";
+import { Reply } from "./reply.js";
+import { ResponseParser } from "./response-parser.js";
+
+const bytesOf = (text) => Buffer.from(text).toString("latin1");
+const token = (text) => event({ choices: [{ text }] });
+const stream = `${token("a €")}: ping\n\n${token(" b  c")}${token("😀")}${event({ choices: [], usage: { prompt_tokens: 7, completion_tokens: 3 } })}${event("[DONE]")}`;
+const chunked = (body) => {
+  const chunks = bytesOf(body)
+    .match(/[\s\S]{1,37}/g)
+    .map((part) => `${part.length.toString(16)}\r\n${part}\r\n`);
+  return `HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n${chunks.join("")}0\r\nTrailer: x\r\n\r\n`;
+};
+
+function read(pieces) {
+  const reply = new Reply(true);
+  const parser = new ResponseParser({ onHead() {}, onBody: (bytes) => reply.push(bytes, 1) });
+  for (const piece of pieces) parser.push(piece);
+  reply.finish();
+  const { text, times, promptTokens, outputTokens } = reply.facts;
+  return { text, events: times.length, promptTokens, outputTokens, ended: parser.done || parser.endsAtClose };
+}
+
+const expected = { text: "a € b  c😀", events: 3, promptTokens: 7, outputTokens: 3, ended: true };
+
+test.each([
+  ["chunked", chunked(stream)],
+  ["CRLF line ends", chunked(stream.replaceAll("\n", "\r\n"))],
+  ["CR line ends", chunked(stream.replaceAll("\n", "\r"))],
+  ["no blank lines or spaces", chunked(stream.replaceAll("\n\n", "\n").replaceAll("data: ", "data:"))],
+  ["events over several lines", chunked(stream.replaceAll('{"choices"', '{\ndata: "choices"'))],
+  ["a byte-order mark, and no last line end", chunked(`\ufeff${stream.trim()}`)],
+  [
+    "a length, after 100 Continue",
+    bytesOf(
+      `HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 200 OK\r\ncontent-length: ${Buffer.byteLength(stream)}\r\n\r\n${stream}`,
+    ),
+  ],
+  ["HTTP/1.0", bytesOf(`HTTP/1.0 200 OK\r\n\r\n${stream}`)],
+])("a reply with %s reads the same when cut at every byte", (_, response) => {
+  for (let at = 0; at <= response.length; at++)
+    expect(read([response.slice(0, at), response.slice(at)])).toEqual(expected);
+  expect(read([...response])).toEqual(expected);
+});
+
+test("fuzzed replies give figures that make sense, or a named fault", () => {
+  const original = chunked(stream);
+  const fragments = [
+    "\n",
+    "\r",
+    "data:",
+    "event: error\n",
+    "{",
+    "}",
+    '"',
+    "null",
+    "[]",
+    "-1",
+    "1e999",
+    '"usage":',
+    "\xff",
+    "[DONE]",
+  ];
+  const edits = fc.array(fc.tuple(fc.nat(original.length), fc.nat(6), fc.constantFrom("", ...fragments)), {
+    minLength: 1,
+    maxLength: 4,
+  });
+  const mutate = (text, changes) =>
+    changes.reduce((rest, [at, cut, added]) => rest.slice(0, at) + added + rest.slice(at + cut), text);
+  const keys = [
+    "choices",
+    "delta",
+    "content",
+    "text",
+    "usage",
+    "completion_tokens",
+    "meta_info",
+    "finish_reason",
+    "timings",
+    "stop",
+    "error",
+    "role",
+    "0",
+  ];
+  const shapes = fc.array(fc.object({ key: fc.constantFrom(...keys), maxDepth: 3 }), {
+    minLength: 1,
+    maxLength: 4,
+  });
+  const survives = (action) => {
+    try {
+      return action();
+    } catch (error) {
+      return error instanceof ReplyFault;
+    }
+  };
+  const sensible = (text) => {
+    const {
+      outputTokens,
+      eventTokens = [],
+      tpotMs = 0,
+    } = recordOf(text.split(/(?<=\n)/).map((line, i) => [i + 1, line]));
+    return outputTokens !== 0 && eventTokens.every((count) => count >= 0) && tpotMs >= 0 && tpotMs < Infinity;
+  };
+  const runs = { seed: 1, numRuns: 10_000 };
+  fc.assert(
+    fc.property(edits, (changes) => survives(() => read([mutate(original, changes)]).events > 0)),
+    runs,
+  );
+  fc.assert(
+    fc.property(edits, (changes) => survives(() => sensible(mutate(stream, changes)))),
+    runs,
+  );
+  fc.assert(
+    fc.property(shapes, (events) => survives(() => sensible(events.map(event).join("") + event("[DONE]")))),
+    runs,
+  );
+});
+
+test.each([
+  ["a stream without its end", token("a"), "cut"],
+  ["half an event", `${token("a")}data: {"cho`, "cut"],
+  ["an event that is not JSON", "data: oops\n\n", "malformed"],
+  ["an error event", `${token("a")}event: error\ndata: overloaded\n\n`, "error-event"],
+  ["llama-server's error field", 'error: {"message":"too long"}\n\n', "error-event"],
+  [
+    "an aborted request",
+    event({ text: "a", meta_info: { finish_reason: { type: "abort" } } }),
+    "error-event",
+  ],
+  ["an error as the whole body", '{"error":{"message":"no"}}', "error-event"],
+  [
+    "usage without tokens",
+    event({ choices: [], usage: { completion_tokens: 128 } }) + event("[DONE]"),
+    "no-tokens",
+  ],
+  ["a web page", "<html>Sign in</html>", "no-tokens"],
+  ["a line over 16 MiB", `data: ${"x".repeat(2 ** 24)}`, "malformed"],
+  ["an event of endless lines", "data: [\n".repeat(300), "malformed"],
+])("%s fails", (_, text, cause) => {
+  expect(() => recordOf([[1, text]])).toThrow(
+    expect.objectContaining({ failure: expect.objectContaining({ cause }) }),
+  );
+});
+
+test("what is not HTTP, or has endless headers, is refused at once", () => {
+  expect(() => read(["SSH-2.0"])).toThrow('starts with "SSH-2.0"');
+  expect(() => read([`HTTP/1.1 200 OK\r\n${"a: b\r\n".repeat(20_000)}`])).toThrow("over 64 KiB");
+});
+
+describe("native routes", () => {
+  test.each([
+    ["cumulative", ["a", "ab", "ab", "abc"]],
+    ["incremental", ["a", "b", "", "c"]],
+  ])("SGLang's %s text, where one token has none", (_, texts) => {
+    const events = texts.map((text, i) => [
+      10 * (i + 1),
+      event({ text, meta_info: { prompt_tokens: 9, cached_tokens: 4, completion_tokens: i + 1 } }),
+    ]);
+    const record = recordOf([...events, [50, event("[DONE]")]]);
+    expect(record).toMatchObject({
+      text: "abc",
+      inputTokens: 9,
+      cachedTokens: 4,
+      outputTokens: 4,
+      tpotMs: 10,
+    });
+  });
+
+  test("llama-server's last event adds counts, and no token", () => {
+    const part = (content, tokens_predicted, more) =>
+      event({ content, stop: false, tokens_predicted, tokens_evaluated: 9, ...more });
+    const last = part("", 2, { stop: true, stop_type: "limit", timings: { cache_n: 4, prompt_n: 5 } });
+    const record = recordOf([
+      [10, part("a", 1)],
+      [20, part("b", 2)],
+      [90, last],
+    ]);
+    expect(record).toMatchObject({
+      inputTokens: 9,
+      cachedTokens: 4,
+      outputTokens: 2,
+      e2eMs: 20,
+      finishReason: "length",
+    });
+  });
+});
+
+test.each([
+  ['{"error":{"message":"a b"}}', "a b"],
+  ['{"object":"error","message":"a b"}', "a b"],
+  ['{"detail":[{"msg":"x"}]}', '[{"msg":"x"}]'],
+  ["<html><h1>a</h1>\n<p>b</p></html>", "a b"],
+])("the server's words in %s", (body, words) => {
+  expect(serverWords(body)).toBe(words);
+});
