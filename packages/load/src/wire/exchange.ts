@@ -4,7 +4,12 @@ import { type Failure, fromBytes, ReplyFault, statusFailure } from "./failure.js
 import { Reply, type ReplyFacts } from "./reply.js";
 import { type ResponseHandler, ResponseParser } from "./response-parser.js";
 
+import { Shapes } from "./shapes.js";
+
 const MAX_ERROR_BYTES = 64 * 1024;
+
+// A thread talks to one server.
+const shapes = new Shapes();
 
 export interface Exchanged {
   sentAt: number;
@@ -34,7 +39,7 @@ export class Exchange implements Reader, ResponseHandler {
   ) {
     this.#connections = connections;
     this.#connection = connection;
-    this.#reply = new Reply(keepText);
+    this.#reply = new Reply(keepText, shapes);
     this.#onDone = onDone;
     connection.reader = this;
     connection.used = true;

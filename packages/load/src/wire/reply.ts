@@ -1,6 +1,7 @@
 // Reads all four routes' events with one set of rules, since their fields do not collide.
 import { EventStream, MAX_EVENT_BYTES } from "./event-stream.js";
 import { fromBytes, ReplyFault, serverWords } from "./failure.js";
+import type { Shapes } from "./shapes.js";
 
 /** What a reply said, and when. */
 export interface ReplyFacts {
@@ -20,6 +21,9 @@ export interface ReplyFacts {
 // biome-ignore lint/suspicious/noExplicitAny: JSON from a server; each field is checked where it is read
 type Json = any;
 
+/** Where the routes keep their running count, in the order that they are preferred. */
+const COUNT_KEYS = ["completion_tokens", "tokens_predicted", "predicted_n"];
+
 export class Reply {
   readonly facts: ReplyFacts;
   /** The server has said its last word. */
@@ -27,13 +31,17 @@ export class Reply {
   /** When the last event was read. Keep-alive comments do not count. */
   activeAt = 0;
   readonly #events = new EventStream((data) => this.#onData(data));
+  readonly #shapes?: Shapes;
   #form?: "events" | "json";
   #body = "";
   #readAt = 0;
   #counted = 0;
+  #hadOutput = false;
   #cumulativeLength = 0;
 
-  constructor(keepText: boolean) {
+  /** With `shapes`, which the replies of one server share, most events need no parsing. */
+  constructor(keepText: boolean, shapes?: Shapes) {
+    this.#shapes = keepText ? undefined : shapes;
     this.facts = {
       streamed: true,
       times: [],
@@ -85,6 +93,13 @@ export class Reply {
   #onData(data: string): boolean {
     if (this.ended) return true;
     this.activeAt = this.#readAt;
+    // The first token's event is always parsed, for the prompt's counts.
+    const shapes = this.facts.times.length > 0 ? this.#shapes : undefined;
+    const count = shapes?.recognize(data);
+    if (count !== undefined) {
+      this.#onChunk("", true, count, undefined);
+      return true;
+    }
     if (data.startsWith("[DONE]")) {
       this.ended = true;
       return true;
@@ -98,9 +113,15 @@ export class Reply {
     if (typeof event !== "object" || event === null) return true;
     if (event.error || event.object === "error")
       throw new ReplyFault("error-event", serverWords(fromBytes(data)));
+    this.#hadOutput = false;
     if (event.meta_info) this.#onSglang(event);
     else if (typeof event.content === "string") this.#onLlama(event);
     else this.#onOpenAi(event);
+    if (shapes && this.#hadOutput && this.facts.finishReason === undefined) {
+      const countKey = COUNT_KEYS.find((key) => data.includes(`"${key}"`));
+      // Without a count, only the text's length tells whether SGLang's event is new.
+      if (countKey || !event.meta_info) shapes.learn(data, countKey);
+    }
     return true;
   }
 
@@ -155,6 +176,7 @@ export class Reply {
     }
     if (typeof finishReason === "string" && finishReason !== "") facts.finishReason = finishReason;
     if (facts.text !== undefined) facts.text += text;
+    this.#hadOutput = hasOutput;
     if (!isCount(count)) {
       if (hasOutput) facts.times.push(this.#readAt);
       return;
