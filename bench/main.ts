@@ -6,12 +6,20 @@ import { compareEcho } from "./expert/echo.js";
 import { compareForward } from "./expert/forward.js";
 import { checkMemory } from "./expert/memory.js";
 import { type Comparison, median } from "./interleave.js";
+import { checkAccuracy } from "./serving/accuracy.js";
+import { checkAgreement } from "./serving/agreement.js";
+import { compareCpu } from "./serving/cpu.js";
+import { checkFootprint } from "./serving/footprint.js";
 
 const suites: Record<string, () => Promise<Comparison[]>> = {
   "default-run": compareDefaultRun,
   forward: compareForward,
   echo: compareEcho,
   memory: checkMemory,
+  "serving-cpu": compareCpu,
+  "serving-agreement": checkAgreement,
+  "serving-accuracy": checkAccuracy,
+  "serving-footprint": checkFootprint,
 };
 
 const asked = process.argv.slice(2).filter((arg) => arg !== "--");

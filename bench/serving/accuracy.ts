@@ -1,0 +1,129 @@
+import { formatTable } from "@llmkit/cli-kit";
+import type { Comparison } from "../interleave.js";
+import { arrivalRate, openStreams, type TimingErrors, timingErrors } from "./errors.js";
+import { PACED, recordBothSides } from "./simulated.js";
+
+const MOST_TTFT_MS = 2;
+const MOST_SHARE = 0.01;
+const SECONDS = 5;
+const STREAM_TOKENS = 75;
+const SHORT_TOKENS = 5;
+const STREAMS = [500, 1000, 1500, 2000, 3000, 4000];
+const RATES = [1000, 2000, 4000, 6000, 8000, 12_000];
+
+interface Rung extends TimingErrors {
+  name: string;
+  streams: number;
+  /** As the simulator saw it; absent without a schedule. */
+  rate?: number;
+  rateShare: number;
+  failed: number;
+  clientBound: boolean;
+}
+
+const holds = ({ ttftMs, tpotShare, rateShare, failed }: Rung): boolean =>
+  ttftMs <= MOST_TTFT_MS && tpotShare <= MOST_SHARE && rateShare <= MOST_SHARE && failed === 0;
+const secondsOf = (tokens: number): number => (PACED.ttftMs + (tokens - 1) * PACED.tpotMs) / 1000;
+const percent = (share: number): string => `${(100 * share).toFixed(3)}%`;
+
+/** Sends `count` requests at a constant rate, or else all at once. */
+async function measure(name: string, tokens: number, count: number, asked?: number): Promise<Rung> {
+  const { served, pairs } = await recordBothSides({
+    "random-output-len": tokens,
+    "num-prompts": count,
+    timeout: 20,
+    ...(asked ? { "request-rate": asked, arrival: "constant" } : {}),
+  });
+  // The first and last streams overlap the ramps, where the load is lighter.
+  const ramp = Math.ceil((asked ?? 0) * secondsOf(tokens));
+  const steady = pairs.length > 2 * ramp ? pairs.slice(ramp, pairs.length - ramp) : pairs;
+  const rate = asked && arrivalRate(pairs);
+  return {
+    name,
+    ...timingErrors(steady),
+    streams: openStreams(asked ? steady : pairs.slice(-1), pairs),
+    rate,
+    rateShare: asked && rate ? Math.abs(rate / asked - 1) : 0,
+    failed: count - pairs.length,
+    clientBound: served.clientBound,
+  };
+}
+
+/** Goes on until two rungs in a row fail. */
+async function climb(rungs: { name: string; tokens: number; rate: number }[]): Promise<Rung[]> {
+  const measured: Rung[] = [];
+  for (const { name, tokens, rate } of rungs) {
+    measured.push(await measure(name, tokens, Math.round(rate * SECONDS), rate));
+    if (measured.length >= 2 && !measured.slice(-2).some(holds)) break;
+  }
+  return measured;
+}
+
+function highestHeld(ladder: Rung[]): string {
+  const firstMiss = ladder.findIndex((rung) => !holds(rung));
+  if (firstMiss === -1) return `${ladder[ladder.length - 1].name}, the top rung`;
+  return ladder[firstMiss - 1]?.name ?? `under ${ladder[0].name}`;
+}
+
+function print(rungs: Rung[]): void {
+  const header = [
+    "load",
+    "open",
+    "requests/s",
+    "TTFT error (ms)",
+    "outbound",
+    "inbound",
+    "TPOT error",
+    "failed",
+    "holds",
+    "client-bound",
+  ];
+  const rows = rungs.map((rung) => [
+    rung.name,
+    rung.streams.toFixed(0),
+    rung.rate?.toFixed(1) ?? "",
+    ...[rung.ttftMs, rung.outboundMs, rung.inboundMs].map((ms) => ms.toFixed(2)),
+    percent(rung.tpotShare),
+    String(rung.failed),
+    ...[holds(rung), rung.clientBound].map((yes) => (yes ? "yes" : "no")),
+  ]);
+  console.log(`\n${formatTable(header, rows).join("\n")}`);
+}
+
+export async function checkAccuracy(): Promise<Comparison[]> {
+  const atOnce = await measure(`${STREAMS[0]} streams at once`, STREAM_TOKENS, STREAMS[0]);
+  const byStreams = await climb(
+    STREAMS.map((streams) => ({
+      name: `${streams} streams`,
+      tokens: STREAM_TOKENS,
+      rate: streams / secondsOf(STREAM_TOKENS),
+    })),
+  );
+  const byRate = await climb(
+    RATES.map((rate) => ({ name: `${rate} requests/s`, tokens: SHORT_TOKENS, rate })),
+  );
+  print([atOnce, ...byStreams, ...byRate]);
+  console.log(`Highest loads that hold: ${highestHeld(byStreams)}; ${highestHeld(byRate)}.`);
+
+  const [[steady], [fast]] = [byStreams, byRate];
+  const within = (rung: Rung, what: string, figures: string, ratio: number): Comparison => ({
+    name: `${what}, ${rung.name}`,
+    figures: rung.failed > 0 ? `${rung.failed} requests failed` : figures,
+    ratios: [rung.failed > 0 ? 0 : ratio],
+    target: 1,
+  });
+  const missed = [...byStreams, ...byRate].filter((rung) => !holds(rung));
+  const warned = missed.filter(({ clientBound }) => clientBound).length;
+  return [
+    within(steady, "TTFT", `off by ${steady.ttftMs.toFixed(2)} ms`, MOST_TTFT_MS / steady.ttftMs),
+    within(steady, "TPOT", `off by ${percent(steady.tpotShare)}`, MOST_SHARE / steady.tpotShare),
+    within(fast, "rate", `off by ${percent(fast.rateShare)}`, MOST_SHARE / fast.rateShare),
+    {
+      name: "client-bound beyond the limit",
+      figures:
+        missed.length > 0 ? `fired at ${warned} of ${missed.length} rungs` : "untested: every rung held",
+      ratios: [missed.length > 0 ? warned / missed.length : 0],
+      target: 1,
+    },
+  ];
+}

@@ -1,0 +1,68 @@
+import { type Comparison, type Contenders, interleave, median, ratios } from "../interleave.js";
+import { type Client, clients, type Load, runClient } from "./clients.js";
+import { bareLoop, cpuSecondsOf, installClients } from "./programs.js";
+import { writePrompts } from "./prompts.js";
+import { PACED, withLog } from "./simulated.js";
+
+const STREAMS = 500;
+const SHORT = 20;
+const LONG = 420;
+const ROUNDS = 3;
+
+/** Gives the CPU seconds that a load took. */
+type Runner = (load: Load) => Promise<number>;
+
+const runBare: Runner = ({ url, model, prompts }) => cpuSecondsOf([...bareLoop, url, model, prompts.jsonl]);
+
+function runnerOf(client: Client): Runner {
+  return async (load) => {
+    const { requests, cpuSeconds } = await runClient(client, load);
+    if (requests !== STREAMS) throw new Error(`a client completed ${requests} of ${STREAMS} requests`);
+    return cpuSeconds;
+  };
+}
+
+async function cpuSecondsFor(run: Runner, output: number): Promise<number> {
+  const [seconds, log] = await withLog(PACED, (url, folder) => {
+    const prompts = writePrompts(folder, Array(STREAMS).fill({ input: 32, output }));
+    return run({ url, model: "simulated", prompts, concurrency: STREAMS, warmUps: 0 });
+  });
+  const whole = log.filter(({ outputTokens, aborted }) => outputTokens === output && !aborted).length;
+  if (whole !== STREAMS) throw new Error(`the simulator sent ${whole} of ${STREAMS} streams whole`);
+  return seconds;
+}
+
+/** The two runs differ only in their tokens, so start-up and connections cancel out. */
+async function tokensPerCpuSecond(run: Runner): Promise<number> {
+  const short = await cpuSecondsFor(run, SHORT);
+  const long = await cpuSecondsFor(run, LONG);
+  if (long <= short)
+    throw new Error("the long run took no more CPU than the short one: the machine is too noisy");
+  return (STREAMS * (LONG - SHORT)) / (long - short);
+}
+
+export async function compareCpu(): Promise<Comparison[]> {
+  installClients();
+  const { llmkit, ...peers }: Contenders = Object.fromEntries(
+    Object.entries(clients).map(([name, client]) => [name, () => tokensPerCpuSecond(runnerOf(client))]),
+  );
+  const bare = (): Promise<number> => tokensPerCpuSecond(runBare);
+
+  // The slow peers take most of the time, so after one round only the fastest goes on.
+  const first = await interleave(1, { llmkit, bare, ...peers });
+  const [fastest, ...slower] = Object.keys(peers).sort((a, b) => first[b][0] - first[a][0]);
+  const later = await interleave(ROUNDS - 1, { [fastest]: peers[fastest], bare, llmkit });
+
+  const samplesOf = (name: string): number[] => [...first[name], ...(later[name] ?? [])];
+  const against = (name: string, other: string, target: number): Comparison => {
+    const theirs = samplesOf(other);
+    const ours = samplesOf("llmkit").slice(0, theirs.length);
+    const figures = `llmkit ${median(ours).toFixed(0)}, ${other} ${median(theirs).toFixed(0)} tokens/CPU-s`;
+    return { name, figures, ratios: ratios(ours, theirs), target };
+  };
+  return [
+    against("fastest peer", fastest, 2.5),
+    ...slower.map((name) => against("slower peer, one round", name, 2.5)),
+    against("node:net read loop", "bare", 0.8),
+  ];
+}

@@ -1,0 +1,24 @@
+import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+
+/** The folder is deleted afterwards, on Ctrl-C too. */
+export async function inTempFolder<Value>(use: (folder: string) => Promise<Value>): Promise<Value> {
+  const folder = mkdtempSync(join(tmpdir(), "llmkit-bench-"));
+  const remove = (): void => rmSync(folder, { recursive: true, force: true });
+  const interrupt = (): never => process.exit(130);
+  process.on("exit", remove).on("SIGINT", interrupt);
+  try {
+    return await use(folder);
+  } finally {
+    process.off("exit", remove).off("SIGINT", interrupt);
+    remove();
+  }
+}
+
+export function readJsonLines<Row>(file: string): Row[] {
+  return readFileSync(file, "utf8")
+    .split("\n")
+    .filter(Boolean)
+    .map((line) => JSON.parse(line));
+}

@@ -1,0 +1,32 @@
+import { closeSync, openSync, writeSync } from "node:fs";
+
+const HASHES = 1024;
+const ROWS_PER_MS = 2;
+
+/**
+ * Writes a Mooncake trace of at least `bytes`, and gives its rows. Long hashes, each for a block of one token,
+ * put the work in the reading of the file: at 512 tokens a block, a GiB stands for billions of tokens.
+ */
+export function writeTrace(file: string, bytes: number): number {
+  const descriptor = openSync(file, "w");
+  try {
+    let rows = 0;
+    for (let written = 0; written < bytes; rows++) {
+      // Half of each prompt is shared and half is new, so a table of the hashes seen would keep growing.
+      const hashes = Array.from(
+        { length: HASHES },
+        (_, i) => 1e14 + i + (i < HASHES / 2 ? rows % 16 : rows) * HASHES,
+      );
+      const row = {
+        timestamp: Math.floor(rows / ROWS_PER_MS),
+        input_length: HASHES,
+        output_length: 2,
+        hash_ids: hashes,
+      };
+      written += writeSync(descriptor, `${JSON.stringify(row)}\n`);
+    }
+    return rows;
+  } finally {
+    closeSync(descriptor);
+  }
+}
