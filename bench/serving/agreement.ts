@@ -55,7 +55,13 @@ export function checkAgreement(): Promise<Comparison[]> {
       args: toArgs({ alias: "tiny", parallel: 1, threads: 1, "ctx-size": 1024, "cache-ram": 0 }),
     });
     try {
-      const load = { url: server.baseUrl, model: "tiny", concurrency: 1, extraBody: { cache_prompt: false } };
+      const load = {
+        url: server.baseUrl,
+        model: "tiny",
+        concurrency: 1,
+        dropsConnections: true,
+        extraBody: { cache_prompt: false },
+      };
       return [...simulated, ...(await compareOn("llama-server", { ...common, ...load }))];
     } finally {
       await server.stop();

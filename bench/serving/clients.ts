@@ -22,6 +22,8 @@ export interface Load {
   /** Untimed requests first. bench-serving always sends its probe. */
   warmUps: number;
   extraBody?: Record<string, unknown>;
+  /** The server closes a connection after a stream, though it has promised to keep it. */
+  dropsConnections?: boolean;
 }
 
 /** What a client says of its run. Times are medians. */
@@ -110,27 +112,27 @@ const aiperfClient: Client = {
   },
 };
 
-function sglang(module: string, flags: Flags = {}): Client {
+function sglang(module: string, flagsFor?: (load: Load) => Flags): Client {
   return {
-    command: ({ url, model, prompts, concurrency, warmUps, extraBody = {} }, folder) => [
+    command: (load, folder) => [
       sglangPython,
       "-m",
       `sglang.benchmark.${module}`,
       ...toArgs({
         backend: "sglang-oai",
-        "base-url": url,
+        "base-url": load.url,
         model: gpt2Tokenizer,
         tokenizer: gpt2Tokenizer,
-        "served-model-name": model,
+        "served-model-name": load.model,
         "dataset-name": "sharegpt",
-        "dataset-path": prompts.sharegpt,
-        "num-prompts": prompts.count,
-        "max-concurrency": concurrency,
-        "warmup-requests": warmUps,
-        "extra-request-body": JSON.stringify(extraBody),
+        "dataset-path": load.prompts.sharegpt,
+        "num-prompts": load.prompts.count,
+        "max-concurrency": load.concurrency,
+        "warmup-requests": load.warmUps,
+        "extra-request-body": JSON.stringify(load.extraBody ?? {}),
         "disable-tqdm": true,
         "output-file": join(folder, REPORT),
-        ...flags,
+        ...flagsFor?.(load),
       }),
     ],
     read(json) {
@@ -152,8 +154,13 @@ export const clients: Record<string, Client> = {
   llmkit: ours,
   aiperf: aiperfClient,
   "SGLang Python": sglang("server_traffic"),
-  // One thread spends the least CPU on a token.
-  "SGLang Rust": sglang("rust_client", { "disable-retokenize": true, "worker-threads": 1 }),
+  "SGLang Rust": sglang("rust_client", ({ dropsConnections }) => ({
+    "disable-retokenize": true,
+    // No hand-over between threads to pay for.
+    "worker-threads": 1,
+    // It would count a request sent on a dropped connection as failed.
+    ...(dropsConnections ? { header: "Connection: close" } : {}),
+  })),
 };
 
 export function runClient(client: Client, load: Load): Promise<Report & { cpuSeconds: number }> {

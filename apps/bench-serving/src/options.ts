@@ -35,6 +35,19 @@ export function toOptions(args: Flags): ServingBenchmarkOptions {
   if (args.simulate && (args["base-url"] ?? args.host ?? args.port) !== undefined) {
     throw new UsageError("--simulate starts its own server, so it takes no --base-url, --host or --port");
   }
+  if (args["base-url"] && (args.host ?? args.port) !== undefined)
+    throw new UsageError("give --base-url, or --host and --port, not both");
+  if ((args.arrival ?? args.burstiness) !== undefined && !args["request-rate"] && !args["search-rate"]) {
+    throw new UsageError("--arrival and --burstiness need a --request-rate");
+  }
+  const files = [args.output, args.records, args["output-file"], args["dataset-path"]].filter(
+    (file) => file && !file.startsWith("/dev/"),
+  );
+  if (new Set(files).size < files.length) {
+    throw new UsageError(
+      "--output, --records, --output-file and --dataset-path must each name a file of its own",
+    );
+  }
   const camel = (name: string): string => name.replace(/-(.)/g, (_, letter) => letter.toUpperCase());
   const localTokenizer = args.tokenizer && path.parse(args.tokenizer);
   return {

@@ -72,7 +72,8 @@ export function sweepLines(cases: readonly Case[]): string[] {
 }
 
 export function planLines(plan: readonly ServingCase[], options: ServingBenchmarkOptions): string[] {
-  const { numPrompts, durationMs, repeat = 1, searchRate } = options;
+  const { numPrompts, repeat = 1, searchRate } = options;
+  const { durationMs = searchRate && !numPrompts ? 30_000 : undefined } = options;
   const rows = plan.map(({ name, requestRate }) => {
     const limits = [
       durationMs && durationMs / 1000,

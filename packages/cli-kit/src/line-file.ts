@@ -6,11 +6,11 @@ import { UsageError } from "./exit.js";
 /** JSON lines, written as they come and each in one piece, so that a killed run leaves whole lines. */
 export interface LineFile {
   write(value: unknown): void;
-  /** Throws if any line was not written. */
+  /** Throws if any line was not written. A file to be replaced is emptied if no line came. */
   close(): Promise<void>;
 }
 
-/** Checks the path now, and touches the file only at the first line. */
+/** Checks the path now, and touches the file only at the first line or the close. */
 export async function openLineFile(
   path: string,
   flag: string,
@@ -20,17 +20,20 @@ export async function openLineFile(
     throw new UsageError(`${messageOf(cause)} (--${flag})`, { cause });
   });
   let stream: WriteStream | undefined;
+  const opened = (): WriteStream => {
+    stream ??= createWriteStream(path, { flags: mode === "append" || isStream ? "a" : "w" }).on(
+      "error",
+      () => undefined,
+    );
+    return stream;
+  };
   return {
     write(value) {
-      stream ??= createWriteStream(path, { flags: mode === "append" || isStream ? "a" : "w" }).on(
-        "error",
-        () => undefined,
-      );
-      stream.write(`${JSON.stringify(value)}\n`);
+      opened().write(`${JSON.stringify(value)}\n`);
     },
     async close() {
-      if (!stream) return;
-      await finished(stream.end()).catch((cause) => {
+      if (!stream && mode === "append") return;
+      await finished(opened().end()).catch((cause) => {
         throw new Error(`cannot write ${path}: ${messageOf(cause)} (--${flag})`, { cause });
       });
     },

@@ -20,10 +20,11 @@ export function toSglangRow(
   result: Case,
   { repeat = 0, records }: SglangOptions = {},
 ): Row {
-  const { params, settings, metrics, repeats } = result;
-  // A metric that some repeat lacks has no way to say which run is whose.
-  const of = (name: string): number | null =>
-    metrics[name]?.runs.length === repeats.length ? metrics[name].runs[repeat] : null;
+  const { params, settings, metrics } = result;
+  const of = (name: string): number | null => {
+    const { runs = [], runRepeats } = metrics[name] ?? {};
+    return runs[runRepeats ? runRepeats.indexOf(repeat) : repeat] ?? null;
+  };
   const info = (document.environment.server as { info?: Row } | undefined)?.info ?? null;
   const [input, output] = [of("input_tokens_per_s"), of("output_tokens_per_s")];
   const times = latencies.flatMap((name) =>

@@ -62,3 +62,8 @@ test("a long run's percentile is within 0.1%", () => {
   const { value } = build([measurement({}, upTo(200_001))]).case.metrics.p90;
   expect(Math.abs(value / 180_001 - 1)).toBeLessThanOrEqual(0.001);
 });
+
+test("runs say which repeats they are from, when some repeat has none", () => {
+  const { metrics } = build([5, undefined, 7].map((rate) => measurement({ rate, failed: 0 }))).case;
+  expect([metrics.rate.runRepeats, metrics.failed.runRepeats]).toEqual([[0, 2], undefined]);
+});

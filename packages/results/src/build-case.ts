@@ -31,10 +31,15 @@ export function buildCase(options: BuildCaseOptions): { case: Case; warnings: Wa
   const metrics: Record<string, Metric> = {};
   const thin = new Map<string, string[]>();
   for (const [key, definition] of Object.entries(options.metrics)) {
-    const counted = definition.overRepeats === "median" ? typical : measurements;
-    const runs = counted.map((each) => runValue(each, key, definition)).filter(isFiniteNumber);
+    const counted = ["median", "mean"].includes(definition.overRepeats) ? typical : measurements;
+    const values = measurements.map((each) =>
+      counted.includes(each) ? runValue(each, key, definition) : undefined,
+    );
+    const runs = values.filter(isFiniteNumber);
     if (runs.length === 0) continue;
     metrics[key] = { value: combine[definition.overRepeats](runs), ...definition, runs };
+    if (runs.length < values.length)
+      metrics[key].runRepeats = [...values.keys()].filter((i) => isFiniteNumber(values[i]));
     const shortage = sampleShortage(definition, counted);
     if (shortage) thin.set(shortage, [...(thin.get(shortage) ?? []), key]);
   }
@@ -50,6 +55,7 @@ export function buildCase(options: BuildCaseOptions): { case: Case; warnings: Wa
 
 const combine: Record<MetricDefinition["overRepeats"], (runs: number[]) => number> = {
   median: (runs) => percentile(runs, 50),
+  mean: (runs) => combine.sum(runs) / runs.length,
   sum: (runs) => runs.reduce((sum, value) => sum + value),
   max: (runs) => percentile(runs, 100),
 };

@@ -48,7 +48,7 @@ export interface MetricDefinition {
   better?: "higher" | "lower";
   /** One of the few figures to judge the case by. */
   primary?: boolean;
-  overRepeats: "median" | "sum" | "max";
+  overRepeats: "median" | "mean" | "sum" | "max";
   /** `rate` counts only the time when all ranks ran; `histogram` recomputes from the merged `distribution`. */
   overRanks: "rate" | "sum" | "max" | "median" | "histogram";
   /** The repeats' distribution that this is the mean of, or the `percentile` of. */
@@ -62,6 +62,8 @@ export interface Metric extends MetricDefinition {
   value: number;
   /** The values that `value` combines, one a repeat. */
   runs: number[];
+  /** Present when some repeat has no run: the index of each run's repeat. */
+  runRepeats?: number[];
 }
 
 export interface Repeat {

@@ -23,12 +23,13 @@ const metric = z.looseObject({
   unit: z.string(),
   better: z.enum(["higher", "lower"]).optional(),
   primary: z.boolean().optional(),
-  overRepeats: z.enum(["median", "sum", "max"]),
+  overRepeats: z.enum(["median", "mean", "sum", "max"]),
   overRanks: z.enum(["rate", "sum", "max", "median", "histogram"]),
   distribution: z.string().optional(),
   percentile: z.number().min(0).max(100).optional(),
   series: z.string().optional(),
   runs: z.array(z.number()),
+  runRepeats: z.array(count).optional(),
 });
 
 const repeat = z.looseObject({

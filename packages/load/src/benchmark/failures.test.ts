@@ -114,3 +114,14 @@ test("HTTPS works, and an unknown certificate is refused unless allowed", async 
     "try http://",
   );
 });
+
+test("ping events do not hide a stall", async () => {
+  const { url } = await bareServer("/v1/completions", (_, response) => {
+    const timer = setInterval(() => response.write('event: ping\ndata: {"type":"ping"}\n\n'), 50);
+    response.on("close", () => clearInterval(timer));
+  });
+  expect((await run(url, { timeoutMs: 500 })).document.error).toMatchObject({
+    code: "probe-failed",
+    option: "timeoutMs",
+  });
+});

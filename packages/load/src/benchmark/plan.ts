@@ -62,6 +62,15 @@ export function planServingBenchmark(options: ServingBenchmarkOptions = {}): Ser
   if (options.searchRate && swept.length > 0) throw invalidOption(swept[0], "must be one value in a search");
   return points.map((point) => {
     checkWorkloadOptions(workloadOptions(options, point));
+    if (options.searchRate) point.requestRate ??= 1;
+    const isUnpaced =
+      point.requestRate === undefined && point.maxConcurrency === undefined && !options.datasetPath;
+    if (isUnpaced && options.durationMs !== undefined && options.numPrompts === undefined) {
+      throw invalidOption(
+        "durationMs",
+        "must come with a request rate or a concurrency, or an endless load would be sent at once",
+      );
+    }
     return { name: caseName(point, swept), ...point };
   });
 }
@@ -110,6 +119,13 @@ function checkOptions(options: ServingBenchmarkOptions): void {
     throw invalidOption("burstiness", "applies to gamma arrivals only");
   if (extraRequestBody !== undefined && !isObject(extraRequestBody))
     throw invalidOption("extraRequestBody", "must be a JSON object");
+  const { n, n_cmpl, sampling_params } = extraRequestBody ?? {};
+  if ([n, n_cmpl, isObject(sampling_params) ? sampling_params.n : 1].some((choices) => Number(choices) > 1)) {
+    throw invalidOption(
+      "extraRequestBody",
+      "must not ask for several choices: their tokens cannot be timed as one reply",
+    );
+  }
   if (typeof nonce === "string" && !/^[\w.-]{1,64}$/.test(nonce))
     throw invalidOption("nonce", "must be 1 to 64 letters, digits, dots or dashes");
   if (options.searchRate && options.stream === false)

@@ -6,7 +6,7 @@ import type { RequestStyle, Route } from "../wire/request.js";
 import { probeText } from "../workloads/index.js";
 
 const PROBE_TOKENS = 8;
-const PROBE_STALL_MS = 30_000;
+
 // A server that fails now and then is still worth measuring.
 const TRIES = 3;
 
@@ -50,7 +50,7 @@ export async function probe({ senders, setup, otherRoutes, nonce, signal }: Prob
   for (let tries = 1; ; ) {
     const outcomes: Outcome[] = [];
     await senders.run({
-      setup: { ...setup, style, linger: true, stallMs: Math.min(setup.stallMs, PROBE_STALL_MS) },
+      setup: { ...setup, style, linger: true },
       jobs: (async function* () {
         yield { turns: [{ prompt: { text }, maxTokens: PROBE_TOKENS }] };
       })(),
@@ -75,7 +75,14 @@ export async function probe({ senders, setup, otherRoutes, nonce, signal }: Prob
       const mayPass = status === 429 || ["http-5xx", "cut", "error-event", "no-tokens"].includes(cause);
       if (mayPass && tries++ < TRIES) continue;
 
-      return { style, text, words, warnings, failure };
+      // When no route is there, the first one tried is the one to name.
+      return {
+        style: status === 404 ? { ...style, route: setup.style.route } : style,
+        text,
+        words,
+        warnings,
+        failure,
+      };
     }
   }
 }

@@ -6,7 +6,7 @@ import { caseWarnings } from "../metrics/warnings.js";
 import { flushCache } from "../server/flush.js";
 import { maskSecrets } from "../server/target.js";
 import type { Failure } from "../wire/failure.js";
-import { routePaths } from "../wire/request.js";
+
 import { openWorkload } from "../workloads/index.js";
 import type { Job, Workload } from "../workloads/types.js";
 import { pacingOf, seedOf } from "./pacing.js";
@@ -60,6 +60,11 @@ export async function runCase(session: Session, point: ServingCase, index: numbe
     measurements,
     planned,
   );
+  // A repeat that only failed has rates of 0. A case that only failed has no speed to speak of.
+  if (built.case.metrics.completed.value === 0) {
+    for (const [name, { overRanks }] of Object.entries(servingMetrics))
+      if (overRanks === "rate") delete built.case.metrics[name];
+  }
   built.case.settings.workers = repeats[repeats.length - 1].threads;
   const warnings = caseWarnings({
     result: built.case,
@@ -68,7 +73,7 @@ export async function runCase(session: Session, point: ServingCase, index: numbe
     clientSymptoms: repeats.find(({ clientSymptoms }) => clientSymptoms.length > 0)?.clientSymptoms ?? [],
     overheadTokens: context.overheadTokens,
     expectsCacheHits: workload.sharesPrefixes,
-    expectsFullLength: setup.style.ignoreEos,
+    expectsFullLength: sendsIgnoreEos(session),
     stream: setup.style.stream,
     ...point,
   });
@@ -99,16 +104,17 @@ function assemble(
   plannedRepeats: number,
 ): ReturnType<typeof buildCase> {
   const { options, target, setup, context } = session;
-  const { model, stream, ignoreEos, temperature, route } = setup.style;
+  const { model, stream, route, omit } = setup.style;
+  const ignoreEos = sendsIgnoreEos(session);
   const settings = {
     backend: session.backend,
-    url: target.url + routePaths[route],
+    url: target.origin + target.paths[route],
     model,
     seed: seedOf(options),
     nonce: options.nonce === false ? false : session.nonce,
     tokenizer: options.tokenizer ?? (context.tokenizer ? "server" : "none"),
     templateTokens: context.overheadTokens,
-    temperature,
+    temperature: omit.includes("temperature") ? undefined : setup.style.temperature,
     extraRequestBody: options.extraRequestBody,
     flushCache: options.flushCache ?? false,
     limits: limitsOf(options),
@@ -123,6 +129,10 @@ function assemble(
     measurements,
     plannedRepeats,
   });
+}
+
+function sendsIgnoreEos({ setup: { style } }: Session): boolean {
+  return style.ignoreEos && !style.omit.includes("ignore_eos");
 }
 
 async function refuseUnsendable({ setup }: Session, workload: Workload): Promise<void> {

@@ -105,8 +105,9 @@ export async function runRepeat(session: Session, plan: RepeatPlan): Promise<Rep
       showProgress();
     },
   });
-  const { peakInFlight, threads, error } = await passing.catch((error) => ({
+  const { peakInFlight, dropped, threads, error } = await passing.catch((error) => ({
     peakInFlight: undefined,
+    dropped: 0,
     threads: 0,
     error,
   }));
@@ -122,6 +123,8 @@ export async function runRepeat(session: Session, plan: RepeatPlan): Promise<Rep
     ...figures.values,
     ...health.values,
     peak_concurrency: peakInFlight,
+    unfinished_requests: dropped || undefined,
+    unsent_requests: (point.requestRate && !stoppedBy && pacing.count - run.jobsDone) || undefined,
     output_tokens_retokenized: retokenized,
   };
   const measurement = {

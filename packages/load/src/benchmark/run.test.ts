@@ -40,7 +40,11 @@ test("a bare chat server needs only its URL; what it refuses is dropped, and wha
   });
   expect(values).toMatchObject({ completed: 10, output_tokens: 10 });
   expect(codes).toEqual(expect.arrayContaining(["field-refused", "uncounted-tokens"]));
-  expect(document.cases[0]).toMatchObject({ source: "measured", settings: { backend: "openai-chat" } });
+  expect(document.cases[0]).toMatchObject({
+    source: "measured",
+    params: { ignoreEos: false },
+    settings: { backend: "openai-chat" },
+  });
   expect(bodies.at(-1)).toMatchObject({
     max_completion_tokens: 12,
     top_p: 0.5,
@@ -187,6 +191,8 @@ describe("the search", () => {
 test.each([
   [{ maxConcurrency: 0 }, "maxConcurrency"],
   [{ requestRate: [1, NaN] }, "requestRate"],
+  [{ extraRequestBody: { n: 2 } }, "extraRequestBody"],
+  [{ durationMs: 1000 }, "durationMs"],
   [{ requestRate: [] }, "requestRate"],
   [{ baseUrl: "ftp://a" }, "baseUrl"],
   [{ baseUrl: "a:1/generate", backend: "vllm" }, "backend"],

@@ -63,6 +63,7 @@ export async function searchRate(
         const waitMs = (ttft_ms.percentile(p) ?? Infinity) + (send_delay_ms.percentile(p) ?? 0);
         return (
           tally.totals.failed === 0 &&
+          !tally.queueGrows &&
           waitMs <= limits.ttftMs &&
           (tpot_ms.percentile(p) ?? 0) <= limits.tpotMs
         );

@@ -7,7 +7,7 @@ import type { Senders } from "../sender/senders.js";
 import { type Discovered, discover, type Engine, serverTokenizer } from "../server/discover.js";
 import { parseTarget, type Target } from "../server/target.js";
 import type { Failure } from "../wire/failure.js";
-import { type RequestStyle, type Route, routePaths } from "../wire/request.js";
+import type { RequestStyle, Route } from "../wire/request.js";
 import { loadTokenizer } from "../workloads/index.js";
 import type { WorkloadContext } from "../workloads/types.js";
 import { type BackendName, backendRoutes, type ServingBenchmarkOptions } from "./options.js";
@@ -15,6 +15,7 @@ import { seedOf } from "./pacing.js";
 import { probe } from "./probe.js";
 
 const DEFAULT_STALL_MS = 600_000;
+const PROBE_STALL_MS = 20_000;
 
 const ownRoutes: Record<Engine, Route> = {
   sglang: "generate",
@@ -51,7 +52,7 @@ export async function openSession(
   const [route, ...otherRoutes] = routesToTry(options, target, server);
   const style: RequestStyle = {
     route,
-    pathPrefix: target.pathPrefix,
+    paths: target.paths,
     headers: target.headers,
     model: options.servedModelName ?? options.model ?? server.models[0] ?? "default",
     stream: options.stream ?? true,
@@ -74,7 +75,13 @@ export async function openSession(
     linger: false,
     idPrefix: `${nonce}-probe`,
   };
-  const probed = await probe({ senders, setup, otherRoutes, nonce, signal });
+  const probed = await probe({
+    senders,
+    setup: { ...setup, stallMs: options.timeoutMs ?? PROBE_STALL_MS },
+    otherRoutes,
+    nonce,
+    signal,
+  });
   const failure = probed.failure && { ...probed.failure, message: target.scrub(probed.failure.message) };
 
   const tokenizer = named ?? (failure ? undefined : await serverTokenizer(target, style.model, signal));
@@ -120,7 +127,7 @@ function modelWarnings({ model = "" }: RequestStyle, { models }: Discovered, fai
 }
 
 /** Why the probe failed, with the option most likely to mend it. */
-export function probeError({ target, server, setup }: Session, failure: Failure): LoadError {
+export function probeError({ target, server, setup, options }: Session, failure: Failure): LoadError {
   const { cause, status } = failure;
   const message = shorten(failure.message);
   if (["refused", "connect", "tls"].includes(cause)) {
@@ -135,11 +142,15 @@ export function probeError({ target, server, setup }: Session, failure: Failure)
       : wrongModel
         ? "model"
         : status === 404
-          ? "baseUrl"
-          : undefined;
+          ? options.backend
+            ? "backend"
+            : "baseUrl"
+          : cause === "stall"
+            ? "timeoutMs"
+            : undefined;
   const listed =
     wrongModel && server.models.length > 0 ? `; the server lists ${shorten(server.models.join(", "))}` : "";
-  const where = option === "baseUrl" ? target.url : target.url + routePaths[route];
+  const where = target.origin + target.paths[route];
   return new LoadError("probe-failed", `the first request to ${where} failed: ${message}${listed}`, {
     option,
   });

@@ -10,6 +10,8 @@ const summed = (unit: string): MetricDefinition => ({ unit, overRepeats: "median
 export const servingMetrics: Record<string, MetricDefinition> = {
   completed: totalMetric("requests"),
   failed_requests: { ...totalMetric("requests"), better: "lower", primary: true },
+  unsent_requests: totalMetric("requests"),
+  unfinished_requests: totalMetric("requests"),
   input_tokens: totalMetric("tokens"),
   output_tokens: totalMetric("tokens"),
   output_tokens_retokenized: totalMetric("tokens"),
@@ -21,7 +23,8 @@ export const servingMetrics: Record<string, MetricDefinition> = {
   output_tokens_per_s: { ...rateMetric("tokens/s", "output_tokens"), primary: true },
   peak_output_tokens_per_s: highest("tokens/s"),
   goodput_per_s: rateMetric("requests/s", "good_requests"),
-  goodput_share: { ...typicalMetric("share"), better: "higher" },
+  // The mean, so that no median hides a repeat that failed.
+  goodput_share: { ...typicalMetric("share"), better: "higher", overRepeats: "mean" },
   ...Object.fromEntries(
     latencies.flatMap((name) => [
       [`${name}_mean_ms`, timeMetric(name)],

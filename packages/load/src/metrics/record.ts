@@ -71,9 +71,9 @@ export function toRecord(outcome: Outcome, startAt: number): RequestRecord {
   });
 }
 
-function tokensByEvent({ times, counts, outputTokens }: ReplyFacts): number[] {
+function tokensByEvent({ times, counts, outputTokens = 0, unstreamedTokens }: ReplyFacts): number[] {
   if (counts.length > 0) return counts.map((count, i) => count - (i === 0 ? 0 : counts[i - 1]));
-  const total = outputTokens || times.length;
+  const total = outputTokens > unstreamedTokens ? outputTokens - unstreamedTokens : times.length;
   if (times.length === 1) return [total];
   // With a total alone, the first event is taken as one token and the rest are spread evenly.
   const upTo = (event: number): number => Math.floor(((total - 1) * event) / (times.length - 1));

@@ -2,6 +2,7 @@ import { Distribution, type Measurement } from "@llmkit/results";
 import type { Outcome } from "../sender/messages.js";
 import { latencies } from "./definitions.js";
 import type { RequestRecord } from "./record.js";
+import { Trend } from "./trend.js";
 
 export interface Limits {
   ttftMs: number;
@@ -25,11 +26,14 @@ export class Tally {
     noOutputCount: 0,
     offLength: 0,
     short: 0,
+    long: 0,
+    buffered: 0,
     bundled: 0,
     unstreamed: 0,
   };
   readonly #perSecond = { requests: [0], good_requests: [0], input_tokens: [0], output_tokens: [0] };
   readonly #arrivals = { count: 0, first: Infinity, last: 0 };
+  readonly #waits = new Trend();
   #firstSend = Infinity;
   #lastEnd = 0;
   #inFlightMs = 0;
@@ -43,6 +47,12 @@ export class Tally {
 
   get finished(): number {
     return this.totals.completed + this.totals.failed;
+  }
+
+  /** Whether scheduled requests waited ever longer. In a queue, the slope is the excess of arrivals over service. */
+  get queueGrows(): boolean {
+    const line = this.#waits.line;
+    return line !== undefined && line.slope > 0.03 && line.fit > 0.5 && line.rise > this.#limits.ttftMs / 10;
   }
 
   add(
@@ -75,7 +85,7 @@ export class Tally {
     const input = this.#unknown.input ? undefined : this.totals.input;
     const output = this.#unknown.output ? undefined : this.totals.output;
     const rate = (amount?: number): number | undefined =>
-      completed > 0 && amount !== undefined ? amount / durationS : undefined;
+      amount === undefined ? undefined : amount / durationS;
     const judged = this.oddities.unstreamed === 0;
     const { count, first, last } = this.#arrivals;
     const seconds = Math.floor(this.#lastEnd / 1000) + 1;
@@ -128,12 +138,14 @@ export class Tally {
     else if (plannedInput !== undefined && inputTokens !== plannedInput) oddities.offLength++;
     if (!record.counted) oddities.noOutputCount++;
     else if ((outputTokens ?? 0) < record.maxTokens) oddities.short++;
+    else if ((outputTokens ?? 0) > record.maxTokens) oddities.long++;
     addAt(this.#perSecond.requests, endedAtMs, 1);
     addAt(this.#perSecond.input_tokens, endedAtMs, input ?? 0);
   }
 
   #addTimes({
     sentAtMs,
+    sendDelayMs,
     endedAtMs,
     ttftMs,
     tpotMs,
@@ -159,8 +171,15 @@ export class Tally {
       previous = eventAtMs[i];
     }
     // One token more than events is usually the end-of-text token.
-    if (outputTokens - 1 > 1.25 * eventAtMs.length) this.oddities.bundled++;
-    if (ttftMs <= this.#limits.ttftMs && (tpotMs ?? 0) <= this.#limits.tpotMs) {
+    const streamed = eventTokens.reduce((sum, tokens) => sum + tokens);
+    if (streamed - 1 > 1.25 * eventAtMs.length) this.oddities.bundled++;
+    if (eventAtMs.length > 2 && eventAtMs[eventAtMs.length - 1] === ttftMs) this.oddities.buffered++;
+    // A user waits for a free slot too.
+    const waitMs = ttftMs + (sendDelayMs ?? 0);
+    if (sendDelayMs !== undefined) this.#waits.add(sentAtMs - sendDelayMs, waitMs);
+    // Tokens that were never streamed have no time of their own.
+    addAt(this.#perSecond.output_tokens, sentAtMs + ttftMs, Math.max(0, outputTokens - streamed));
+    if (waitMs <= this.#limits.ttftMs && (tpotMs ?? 0) <= this.#limits.tpotMs) {
       this.totals.good++;
       addAt(this.#perSecond.good_requests, endedAtMs, 1);
     }

@@ -63,10 +63,36 @@ export function caseWarnings(facts: CaseFacts): Warning[] {
   warnOf(
     "bundled",
     "bundled-tokens",
-    "replies had several tokens an event; each gap is split among its tokens",
+    "replies had several tokens an event; each gap is split among its tokens, and without running counts TPOT and ITL may be too low",
   );
   if (facts.expectsFullLength)
     warnOf("short", "short-outputs", "replies stopped before the length asked for");
+  warnOf("long", "long-outputs", "replies were longer than the limit sent");
+  if (tallies.reduce((sum, { oddities }) => sum + oddities.buffered, 0) > completed / 2) {
+    warnOf(
+      "buffered",
+      "buffered",
+      "replies arrived in one piece, so TTFT is too high and TPOT too low; a proxy may be buffering",
+    );
+  }
+  if (tallies.some((tally) => tally.queueGrows)) {
+    warn(
+      "queue-growing",
+      "waits grew all through the run, so this rate is past the server's capacity and a longer run would be slower",
+    );
+  }
+  if (value("unsent_requests") > 0) {
+    warn(
+      "unsent-requests",
+      `${value("unsent_requests")} scheduled requests were still waiting for a slot when the time ran out`,
+    );
+  }
+  if (value("unfinished_requests") > 0) {
+    warn(
+      "unfinished-requests",
+      `${value("unfinished_requests")} requests were in flight when the run stopped, and count nowhere`,
+    );
+  }
   if (facts.stream)
     warnOf("unstreamed", "not-streamed", "replies came whole, so they have no TTFT, TPOT or ITL");
 

@@ -28,6 +28,8 @@ export interface Pass {
 
 export interface PassSummary {
   peakInFlight: number;
+  /** Requests that an abort dropped. */
+  dropped: number;
   threads: number;
   /** What the jobs' source threw, if it did. */
   error?: unknown;
@@ -111,6 +113,7 @@ export class Senders {
     }
     const error = thrown?.error ?? feeder.error;
     return {
+      dropped: Atomics.load(counters, counter.inFlight),
       peakInFlight: Atomics.load(counters, counter.peakInFlight),
       threads: this.#workers.length,
       error,

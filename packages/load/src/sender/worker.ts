@@ -10,7 +10,7 @@ import { Scheduler } from "./scheduler.js";
 
 const TICK_MS = 20;
 const REPORT_MS = 100;
-const OPEN_AHEAD_MS = 1500;
+const OPEN_AHEAD_MS = 1000;
 const LINGER_MS = 25;
 
 const post = (message: FromSender): void => parentPort?.postMessage(message);

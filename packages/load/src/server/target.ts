@@ -1,6 +1,6 @@
 import { LoadError } from "../error.js";
 import type { Endpoint } from "../wire/connections.js";
-import { isObject, type Route, routePaths } from "../wire/request.js";
+import { type Route, routePaths } from "../wire/request.js";
 
 export interface TargetOptions {
   /** With or without `/v1`. A whole route's URL also picks the backend. Default `http://127.0.0.1:30000`. */
@@ -15,6 +15,8 @@ export interface TargetOptions {
 export interface Target {
   /** Without credentials, so it is safe to show. */
   url: string;
+  origin: string;
+  paths: Record<Route, string>;
   endpoint: Endpoint;
   pathPrefix: string;
   /** The route that the URL named, if it did. */
@@ -24,13 +26,22 @@ export interface Target {
   scrub(text: string): string;
 }
 
-const SECRET_NAME = /(key|secret|password|authorization|cookie|(^|[-_])token)$/i;
+const SECRET_NAME = /(keys?|secrets?|passwords?|authorization|cookie|(^|[-_])token)$/i;
+const isLongEnough = (secret: string): boolean => secret.length >= 6;
 
 export function parseTarget(options: TargetOptions): Target {
   const url = parseUrl(options.baseUrl ?? "http://127.0.0.1:30000");
   const path = url.pathname.replace(/\/+$/, "");
-  const route = (Object.keys(routePaths) as Route[]).find((name) => path.endsWith(routePaths[name]));
-  const pathPrefix = route ? path.slice(0, -routePaths[route].length) : path.replace(/\/v1$/, "");
+  // Some hosts keep OpenAI's routes under another version than /v1; a whole route's URL says which.
+  const [, before = path, ending] =
+    /^(.*?)(\/chat\/completions|\/completions|\/completion|\/generate)$/.exec(path) ?? [];
+  const route = (Object.keys(routePaths) as Route[]).find(
+    (name) => routePaths[name].replace("/v1", "") === ending,
+  );
+  const pathPrefix = before.replace(/\/v1$/, "");
+  const paths = Object.fromEntries(
+    Object.entries(routePaths).map(([name, own]) => [name, name === route ? path : pathPrefix + own]),
+  ) as Record<Route, string>;
   const tls = url.protocol === "https:";
   const host = url.hostname === "0.0.0.0" ? "127.0.0.1" : url.hostname.replace(/^\[|\]$/g, "");
 
@@ -55,15 +66,15 @@ export function parseTarget(options: TargetOptions): Target {
     headers[name.toLowerCase()] = checkValue("headers", value.trim());
   }
 
-  const secretHeaders = Object.entries(headers).filter(([name]) => SECRET_NAME.test(name));
-  // Replacing a secret of a few letters would only garble the text around it.
-  const secrets = [
-    apiKey ?? "",
-    login[1],
-    ...secretHeaders.map(([, value]) => value.replace(/^(Bearer|Basic) /i, "")),
-  ].filter((secret) => secret.length >= 6);
+  // Any header of the user's may be a credential. Replacing a few letters would only garble the text around them.
+  const given = [apiKey, login[1], headers.authorization, ...Object.values(options.headers ?? {})];
+  const secrets = given
+    .map((value = "") => value.trim().replace(/^(Bearer|Basic) /i, ""))
+    .filter(isLongEnough);
   return {
     url: url.origin + pathPrefix,
+    origin: url.origin,
+    paths,
     endpoint: { host, port: Number(url.port) || (tls ? 443 : 80), tls, insecure: options.insecure ?? false },
     pathPrefix,
     route,
@@ -89,10 +100,17 @@ function checkValue(option: string, value: string): string {
 
 /** A copy of JSON data that is safe to save: servers report their own keys among their settings. */
 export function maskSecrets<Data>(data: Data, scrub: (text: string) => string): Data {
-  const text = JSON.stringify(data, (name, value) => {
-    if (value && !isObject(value) && typeof value !== "number" && value !== true && SECRET_NAME.test(name))
-      return "***";
-    return typeof value === "string" ? scrub(value) : value;
+  const found: string[] = [];
+  const masked = JSON.stringify(data, (name, value) => {
+    const texts = [value].flat().filter((each) => typeof each === "string");
+    if (texts.length === 0 || !SECRET_NAME.test(name)) return value;
+    found.push(...texts.filter(isLongEnough));
+    return "***";
   });
-  return JSON.parse(text);
+  // The same keys turn up again in command lines.
+  const clean = (text: string): string =>
+    found
+      .reduce((rest, secret) => rest.replaceAll(secret, "***"), scrub(text))
+      .replace(/(--[\w-]*(?:key|password|token)[= ])\S+/g, "$1***");
+  return JSON.parse(masked, (_, value) => (typeof value === "string" ? clean(value) : value));
 }

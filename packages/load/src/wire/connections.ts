@@ -2,9 +2,9 @@ import { connect, isIP, type Socket } from "node:net";
 import { connect as connectTls } from "node:tls";
 import { now } from "../clock.js";
 
-// Common servers close idle connections after 5 s. Retiring them well before means that no request meets a
-// closing one, so none is ever sent twice.
-const IDLE_MS = 2000;
+// Common servers close idle connections after 2 to 5 s. Retiring them well before means that no request meets
+// a closing one, so none is ever sent twice.
+const IDLE_MS = 1500;
 const CONNECT_MS = 10_000;
 // A server that hangs up this soon after a reply does so after every reply, whatever its headers say.
 const PROMPT_CLOSE_MS = 250;
@@ -29,6 +29,7 @@ export interface Connection {
   reader?: Reader;
   idleSince: number;
   used: boolean;
+  idleLimitMs: number;
   drainTimer?: NodeJS.Timeout;
 }
 
@@ -48,7 +49,11 @@ export class Connections {
   takeIdle(): Connection | undefined {
     for (const connection of this.#idle) {
       this.#idle.delete(connection);
-      if (now() - connection.idleSince < IDLE_MS && !connection.socket.readableEnded) return connection;
+      if (
+        now() - connection.idleSince < Math.min(IDLE_MS, connection.idleLimitMs) &&
+        !connection.socket.readableEnded
+      )
+        return connection;
       connection.socket.destroy();
     }
     return undefined;
@@ -72,7 +77,13 @@ export class Connections {
       const socket = tls
         ? connectTls({ ...options, servername: isIP(host) ? undefined : host, rejectUnauthorized: !insecure })
         : connect(options);
-      const connection: Connection = { socket, reader: undefined, idleSince: 0, used: false };
+      const connection: Connection = {
+        socket,
+        reader: undefined,
+        idleSince: 0,
+        used: false,
+        idleLimitMs: IDLE_MS,
+      };
       const timer = setTimeout(() => socket.destroy(new Error("no connection within 10 s")), CONNECT_MS);
       let error: Error | undefined;
       this.#all.add(connection);

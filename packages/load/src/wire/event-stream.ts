@@ -58,6 +58,7 @@ export class EventStream {
     else if (line.startsWith("event:")) this.#isError = line.slice(6).trim() === "error";
     // llama-server has used a field of its own for errors.
     else if (line.startsWith("error:")) throw errorEvent(line.slice(6));
+    else if (/^\{\s*"error"/.test(line)) throw errorEvent(line);
     else if (line.startsWith(BYTE_ORDER_MARK)) this.#onLine(line.replace(/^(\xef\xbb\xbf)+/, ""));
   }
 

@@ -49,6 +49,9 @@ export class Exchange implements Reader, ResponseHandler {
 
   onHead(status: number, headers: string): void {
     this.#status = status;
+    const keptS = /\nkeep-alive:.*timeout=(\d+)/.exec(headers)?.[1];
+    // Half of what the server allows leaves room for the round trip.
+    if (keptS) this.#connection.idleLimitMs = 500 * Number(keptS);
     const location = status >= 300 && status < 400 ? /\nlocation:\s*([^?\s]*)/.exec(headers)?.[1] : undefined;
     if (location) this.#errorBody = `moved to ${location} `;
     if (/\ncontent-encoding:\s*(gzip|br|deflate|zstd)/.test(headers)) {
@@ -88,7 +91,7 @@ export class Exchange implements Reader, ResponseHandler {
     }
   }
 
-  /** Fails the request if it has had no event for `limitMs`. */
+  /** Fails the request if it has had no token for `limitMs`. */
   checkStall(at: number, limitMs: number): void {
     if (at - Math.max(this.#sentAt, this.#reply.activeAt) < limitMs) return;
     const what = this.#reply.facts.times.length > 0 ? "no further token" : "no token";

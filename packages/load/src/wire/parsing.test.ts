@@ -125,6 +125,7 @@ test.each([
   ["an event that is not JSON", "data: oops\n\n", "malformed"],
   ["an error event", `${token("a")}event: error\ndata: overloaded\n\n`, "error-event"],
   ["llama-server's error field", 'error: {"message":"too long"}\n\n', "error-event"],
+  ["a bare error line", `${token("a")}{"error":{"message":"no"}}\n\n${event("[DONE]")}`, "error-event"],
   [
     "an aborted request",
     event({ text: "a", meta_info: { finish_reason: { type: "abort" } } }),

@@ -14,12 +14,16 @@ export interface ReplyFacts {
   promptTokens?: number;
   outputTokens?: number;
   cachedTokens?: number;
+  /** Of the output: reasoning that the server counted but did not send. */
+  unstreamedTokens: number;
   finishReason?: string;
   text?: string;
 }
 
 // biome-ignore lint/suspicious/noExplicitAny: JSON from a server; each field is checked where it is read
 type Json = any;
+
+const MOST_TEXTLESS = 3;
 
 /** Where the routes keep their running count, in the order that they are preferred. */
 const COUNT_KEYS = ["completion_tokens", "tokens_predicted", "predicted_n"];
@@ -28,8 +32,10 @@ export class Reply {
   readonly facts: ReplyFacts;
   /** The server has said its last word. */
   ended = false;
-  /** When the last event was read. Keep-alive comments do not count. */
-  activeAt = 0;
+  /** When the last token was read. Comments and pings do not count. */
+  get activeAt(): number {
+    return this.facts.times.at(-1) ?? 0;
+  }
   readonly #events = new EventStream((data) => this.#onData(data));
   readonly #shapes?: Shapes;
   #form?: "events" | "json";
@@ -37,6 +43,9 @@ export class Reply {
   #readAt = 0;
   #counted = 0;
   #hadOutput = false;
+  #sawEvent = false;
+  #sawReasoning = false;
+  #finishedAt = 0;
   #cumulativeLength = 0;
 
   /** With `shapes`, which the replies of one server share, most events need no parsing. */
@@ -49,6 +58,7 @@ export class Reply {
       promptTokens: undefined,
       outputTokens: undefined,
       cachedTokens: undefined,
+      unstreamedTokens: 0,
       finishReason: undefined,
       text: keepText ? "" : undefined,
     };
@@ -62,7 +72,7 @@ export class Reply {
       this.#form = bytes.trimStart().startsWith("{") ? "json" : "events";
     }
     if (this.#form === "events") {
-      if (this.activeAt === 0 && this.#body.length < 200) this.#body += bytes.slice(0, 1000);
+      if (!this.#sawEvent && this.#body.length < 200) this.#body += bytes.slice(0, 1000);
       this.#events.push(bytes);
       return;
     }
@@ -80,8 +90,18 @@ export class Reply {
       }
     } else if (!this.ended) this.#events.end();
 
+    // Part of a character, an end token or hidden reasoning has no text. A long reply with none is a fault.
+    const { outputTokens = 0, unstreamedTokens, finishReason } = facts;
+    if (
+      facts.times.length === 0 &&
+      finishReason &&
+      outputTokens > 0 &&
+      outputTokens - unstreamedTokens <= MOST_TEXTLESS
+    ) {
+      facts.times.push(this.#finishedAt);
+    }
     if (facts.times.length === 0) {
-      const instead = this.#form === "json" || this.activeAt === 0 ? serverWords(fromBytes(this.#body)) : "";
+      const instead = this.#form === "json" || !this.#sawEvent ? serverWords(fromBytes(this.#body)) : "";
       throw new ReplyFault("no-tokens", `HTTP 200 with no token${instead && `: ${instead}`}`);
     }
     if (facts.streamed && !this.ended && facts.finishReason === undefined) {
@@ -92,7 +112,7 @@ export class Reply {
 
   #onData(data: string): boolean {
     if (this.ended) return true;
-    this.activeAt = this.#readAt;
+    this.#sawEvent = true;
     // The first token's event is always parsed, for the prompt's counts.
     const shapes = this.facts.times.length > 0 ? this.#shapes : undefined;
     const count = shapes?.recognize(data);
@@ -129,6 +149,8 @@ export class Reply {
     if (usage) this.#setPrompt(usage.prompt_tokens, usage.prompt_tokens_details?.cached_tokens);
     if (timings)
       this.#setPrompt(this.facts.promptTokens ?? timings.cache_n + timings.prompt_n, timings.cache_n);
+    const reasoned = usage?.completion_tokens_details?.reasoning_tokens;
+    if (isCount(reasoned) && !this.#sawReasoning) this.facts.unstreamedTokens = reasoned;
     const count = usage?.completion_tokens ?? timings?.predicted_n;
     const choice = choices?.[0];
     if (!choice) {
@@ -138,6 +160,10 @@ export class Reply {
     const delta = choice.delta ?? choice.message;
     const text = textOf(delta ? delta.content : choice.text);
     const hidden = delta && (delta.reasoning_content || delta.reasoning || delta.tool_calls?.length > 0);
+    if (delta?.reasoning_content || delta?.reasoning) {
+      this.#sawReasoning = true;
+      this.facts.unstreamedTokens = 0;
+    }
     // A role-only chunk announces the reply; no count on it makes it a token.
     if (delta?.role && !text && !hidden && !choice.finish_reason) return;
     this.#onChunk(text, text !== "" || Boolean(hidden), count, choice.finish_reason);
@@ -174,7 +200,10 @@ export class Reply {
         `the server ended the request with finish reason "${finishReason}"`,
       );
     }
-    if (typeof finishReason === "string" && finishReason !== "") facts.finishReason = finishReason;
+    if (typeof finishReason === "string" && finishReason !== "") {
+      facts.finishReason = finishReason;
+      this.#finishedAt = this.#readAt;
+    }
     if (facts.text !== undefined) facts.text += text;
     this.#hadOutput = hasOutput;
     if (!isCount(count)) {

@@ -12,8 +12,7 @@ export type Route = keyof typeof routePaths;
 /** Everything about a request but its prompt. Plain data, since it crosses threads. */
 export interface RequestStyle {
   route: Route;
-  /** Before the route's path. */
-  pathPrefix: string;
+  paths: Record<Route, string>;
   /** Names in lower case. */
   headers: Record<string, string>;
   model?: string;
@@ -32,7 +31,7 @@ export function encodeRequest(
   requestId: string,
 ): Buffer {
   const body = JSON.stringify(merge(requestBody(style, prompt, maxTokens), style.extraBody));
-  let head = `POST ${style.pathPrefix}${routePaths[style.route]} HTTP/1.1\r\n`;
+  let head = `POST ${style.paths[style.route]} HTTP/1.1\r\n`;
   for (const name in style.headers) head += `${name}: ${style.headers[name]}\r\n`;
   if (!("x-request-id" in style.headers)) head += `x-request-id: ${requestId}\r\n`;
   return Buffer.from(`${head}content-length: ${Buffer.byteLength(body)}\r\n\r\n${body}`);
