@@ -1,4 +1,5 @@
-import { SingleBar } from "cli-progress";
+import { createRequire } from "node:module";
+import type * as Progress from "cli-progress";
 
 // Without a terminal, a line for each tenth of the work, and no more often than this.
 const LINE_EVERY_MS = 2000;
@@ -12,7 +13,7 @@ export class Terminal {
   readonly #out: Output;
   readonly #err: Output;
   readonly #now: () => number;
-  #bar?: SingleBar;
+  #bar?: Progress.SingleBar;
   #statusShown = false;
   #lastLine = { text: "", at: -Infinity, tenth: 0 };
 
@@ -72,6 +73,8 @@ export class Terminal {
   #drawBar(label: string, done: number, total: number): void {
     if (!this.#bar) {
       this.settle();
+      // Loaded here, so that it adds nothing to the start of a command.
+      const { SingleBar }: typeof Progress = createRequire(import.meta.url)("cli-progress");
       this.#bar = new SingleBar({
         stream: this.#err,
         format: "{label} [{bar}] {value}/{total}, {eta_formatted} left",

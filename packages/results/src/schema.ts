@@ -1,78 +1,91 @@
-import { z } from "zod";
+import { createRequire } from "node:module";
+import type * as Zod from "zod";
 import { RESULT_FORMAT, type ResultDocument } from "./document.js";
 
-const named = <Value extends z.ZodType>(value: Value) => z.record(z.string(), value);
-const count = z.int().min(0);
-const time = z.iso.datetime({ offset: true });
-const problem = { code: z.string(), message: z.string() };
+// Loading zod takes a tenth of a second, which a command must not spend before its first request.
+const loadZod = (): typeof Zod => createRequire(import.meta.url)("zod");
 
-const histogram = z.looseObject({
-  format: z.literal("llmkit-histogram/1"),
-  relativeError: z.number().positive(),
-  count,
-  sum: z.number(),
-  min: z.number().optional(),
-  max: z.number().optional(),
-  zeros: count,
-  indexes: z.array(z.int()),
-  counts: z.array(count),
-});
+let built: Zod.ZodType<ResultDocument> | undefined;
 
-const metric = z.looseObject({
-  value: z.number(),
-  unit: z.string(),
-  better: z.enum(["higher", "lower"]).optional(),
-  primary: z.boolean().optional(),
-  overRepeats: z.enum(["median", "mean", "sum", "max"]),
-  overRanks: z.enum(["rate", "sum", "max", "median", "histogram"]),
-  distribution: z.string().optional(),
-  percentile: z.number().min(0).max(100).optional(),
-  series: z.string().optional(),
-  runs: z.array(z.number()),
-  runRepeats: z.array(count).optional(),
-});
-
-const repeat = z.looseObject({
-  startedAt: time,
-  durationS: z.number().min(0),
-  complete: z.boolean().optional(),
-  perSecond: named(z.array(z.number())),
-  distributions: named(histogram),
-  samples: z.array(z.looseObject({ atS: z.number(), values: named(z.number()) })).optional(),
-});
-
-const resultCase = z.looseObject({
-  name: z.string(),
-  source: z.enum(["measured", "simulated", "estimated"]),
-  complete: z.boolean(),
-  params: named(z.unknown()),
-  settings: named(z.unknown()),
-  metrics: named(metric),
-  repeats: z.array(repeat),
-  failures: z.array(z.looseObject({ cause: z.string(), count, messages: z.array(z.string()) })).optional(),
-});
-
-export const documentSchema: z.ZodType<ResultDocument> = z
-  .looseObject({
-    format: z.literal(RESULT_FORMAT),
-    tool: z.string().min(1),
-    runId: z.string(),
-    rank: count,
-    worldSize: z.int().min(1),
-    startedAt: time,
-    environment: z.looseObject({
-      cpu: z.string().optional(),
-      gpus: z.array(z.looseObject({ name: z.string() })).optional(),
-      node: z.string().optional(),
-      packages: named(z.string()).optional(),
-    }),
-    cases: z.array(resultCase),
-    warnings: z.array(z.looseObject({ ...problem, case: z.string().optional() })),
-    error: z.looseObject({ ...problem, option: z.string().optional() }).optional(),
-  })
-  .meta({ title: "llmkit result document" });
+export function documentSchema(): Zod.ZodType<ResultDocument> {
+  built ??= buildSchema(loadZod());
+  return built;
+}
 
 /** The content of the published `schema.json`. */
 export function jsonSchema(): object {
-  return z.toJSONSchema(documentSchema);
+  return loadZod().toJSONSchema(documentSchema());
+}
+
+function buildSchema(z: typeof Zod): Zod.ZodType<ResultDocument> {
+  const named = <Value extends Zod.ZodType>(value: Value) => z.record(z.string(), value);
+  const count = z.int().min(0);
+  const time = z.iso.datetime({ offset: true });
+  const problem = { code: z.string(), message: z.string() };
+
+  const histogram = z.looseObject({
+    format: z.literal("llmkit-histogram/1"),
+    relativeError: z.number().positive(),
+    count,
+    sum: z.number(),
+    min: z.number().optional(),
+    max: z.number().optional(),
+    zeros: count,
+    indexes: z.array(z.int()),
+    counts: z.array(count),
+  });
+
+  const metric = z.looseObject({
+    value: z.number(),
+    unit: z.string(),
+    better: z.enum(["higher", "lower"]).optional(),
+    primary: z.boolean().optional(),
+    overRepeats: z.enum(["median", "mean", "sum", "max"]),
+    overRanks: z.enum(["rate", "sum", "max", "median", "histogram"]),
+    distribution: z.string().optional(),
+    percentile: z.number().min(0).max(100).optional(),
+    series: z.string().optional(),
+    runs: z.array(z.number()),
+    runRepeats: z.array(count).optional(),
+  });
+
+  const repeat = z.looseObject({
+    startedAt: time,
+    durationS: z.number().min(0),
+    complete: z.boolean().optional(),
+    perSecond: named(z.array(z.number())),
+    distributions: named(histogram),
+    samples: z.array(z.looseObject({ atS: z.number(), values: named(z.number()) })).optional(),
+  });
+
+  const resultCase = z.looseObject({
+    name: z.string(),
+    source: z.enum(["measured", "simulated", "estimated"]),
+    complete: z.boolean(),
+    params: named(z.unknown()),
+    settings: named(z.unknown()),
+    metrics: named(metric),
+    repeats: z.array(repeat),
+    failures: z.array(z.looseObject({ cause: z.string(), count, messages: z.array(z.string()) })).optional(),
+  });
+
+  return z
+    .looseObject({
+      format: z.literal(RESULT_FORMAT),
+      tool: z.string().min(1),
+      runId: z.string(),
+      rank: count,
+      worldSize: z.int().min(1),
+      startedAt: time,
+      environment: z.looseObject({
+        cpu: z.string().optional(),
+        gpus: z.array(z.looseObject({ name: z.string() })).optional(),
+        node: z.string().optional(),
+        packages: named(z.string()).optional(),
+      }),
+      cases: z.array(resultCase),
+      warnings: z.array(z.looseObject({ ...problem, case: z.string().optional() })),
+      error: z.looseObject({ ...problem, option: z.string().optional() }).optional(),
+    })
+    .meta({ title: "llmkit result document" });
 }

@@ -14,7 +14,7 @@ export function parseResult(value: unknown, origin = "the result"): ResultDocume
       `${origin} is not an llmkit result: "format" is not "${RESULT_FORMAT}"`,
     );
   }
-  const issue = documentSchema.safeParse(value).error?.issues[0];
+  const issue = documentSchema().safeParse(value).error?.issues[0];
   if (issue) {
     throw new ResultError(
       "invalid-result",

@@ -1,4 +1,4 @@
-import { setImmediate, setTimeout } from "node:timers/promises";
+import { setImmediate } from "node:timers/promises";
 import { Worker } from "node:worker_threads";
 import { messageOf } from "@llmkit/system";
 import { workerUrl } from "../assets.js";
@@ -9,6 +9,8 @@ import { Feeder } from "./feeder.js";
 import { counter, type FromSender, type PassSetup, type SenderReport, type ToSender } from "./messages.js";
 
 const FEED_EVERY_MS = 10;
+// With no job left to make, the threads' reports wake the loop; this only notices a thread that has died.
+const CHECK_EVERY_MS = 250;
 // A thread is added after this many reports in a row from threads that are this busy.
 const BUSY_REPORTS = 5;
 const BUSY = 0.6;
@@ -62,6 +64,15 @@ export class Senders {
       return batch !== undefined;
     };
     let started: ToSender | undefined;
+    let wake = (): void => {};
+    const rest = (ms: number): Promise<void> =>
+      new Promise((resolve) => {
+        const timer = setTimeout(resolve, ms);
+        wake = () => {
+          clearTimeout(timer);
+          resolve();
+        };
+      });
     let ready = 0;
     let busyReports = 0;
     let thrown: { error: unknown } | undefined;
@@ -81,6 +92,7 @@ export class Senders {
             thrown ??= { error };
           }
         }
+        wake();
       });
       tell({ type: "prepare", setup, counters, connections }, [worker]);
       for (const batch of feeder.waiting) tell({ type: "jobs", ...batch }, [worker]);
@@ -89,7 +101,7 @@ export class Senders {
     try {
       while (!pass.signal?.aborted && (await feed())) await setImmediate();
       for (const worker of this.#workers) join(worker, Math.ceil(pass.firstWave / this.#workers.length));
-      while (ready < running.size && !this.#broken) await setTimeout(1);
+      while (ready < running.size && !this.#broken) await rest(CHECK_EVERY_MS);
       const at = now();
       started = { type: "start", at, deadline: at + (pass.durationMs ?? Infinity) };
       pass.onStart?.(at);
@@ -105,7 +117,8 @@ export class Senders {
           join(worker, 0);
           tell(started, [worker]);
         }
-        await (!stopping && (await feed()) ? setImmediate() : setTimeout(FEED_EVERY_MS));
+        if (!stopping && (await feed())) await setImmediate();
+        else if (running.size > 0) await rest(feeder.ended ? CHECK_EVERY_MS : FEED_EVERY_MS);
       }
     } finally {
       for (const worker of this.#workers) worker.removeAllListeners("message");

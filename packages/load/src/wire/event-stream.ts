@@ -24,6 +24,10 @@ export class EventStream {
     this.#onEvent = onEvent;
   }
 
+  get betweenEvents(): boolean {
+    return this.#line === "" && this.#dataLines === 0 && !this.#afterReturn && !this.#isError;
+  }
+
   push(piece: string): void {
     const bytes = this.#afterReturn || piece.includes("\r") ? this.#withNewlines(piece) : piece;
     let at = 0;

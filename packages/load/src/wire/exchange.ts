@@ -3,10 +3,10 @@ import type { Connection, Connections, Reader } from "./connections.js";
 import { type Failure, fromBytes, ReplyFault, statusFailure } from "./failure.js";
 import { Reply, type ReplyFacts } from "./reply.js";
 import { type ResponseHandler, ResponseParser } from "./response-parser.js";
-
 import { Shapes } from "./shapes.js";
 
 const MAX_ERROR_BYTES = 64 * 1024;
+const MOST_NOTED = 64;
 
 // A thread talks to one server.
 const shapes = new Shapes();
@@ -20,6 +20,11 @@ export interface Exchanged {
 
 /** One request on an open connection. Its clock starts as its bytes are handed to the socket. */
 export class Exchange implements Reader, ResponseHandler {
+  // With hundreds of streams, every object that a read touches is a cache miss. So a steady event is only noted
+  // here, as its count and time, and reaches the reply with others later.
+  #steady = false;
+  #notedLength = 0;
+  readonly #noted: number[] = new Array(MOST_NOTED).fill(Number.NaN);
   readonly #connection: Connection;
   readonly #connections: Connections;
   readonly #parser = new ResponseParser(this);
@@ -68,6 +73,24 @@ export class Exchange implements Reader, ResponseHandler {
   }
 
   onBytes(bytes: string, readAt: number): void {
+    const count = this.#steady ? shapes.recognizeChunk(bytes) : undefined;
+    if (count === undefined) {
+      this.#parse(bytes, readAt);
+      return;
+    }
+    this.#noted[this.#notedLength++] = count;
+    this.#noted[this.#notedLength++] = readAt;
+    if (this.#notedLength === MOST_NOTED) this.#catchUp();
+  }
+
+  #catchUp(): void {
+    for (let i = 0; i < this.#notedLength; i += 2)
+      this.#reply.addRecognized(this.#noted[i], this.#noted[i + 1]);
+    this.#notedLength = 0;
+  }
+
+  #parse(bytes: string, readAt: number): void {
+    this.#catchUp();
     this.#readAt = readAt;
     try {
       this.#parser.push(bytes);
@@ -75,12 +98,14 @@ export class Exchange implements Reader, ResponseHandler {
       this.#abandon(failureOf(error), readAt);
       return;
     }
+    this.#steady = this.#parser.betweenChunks && this.#reply.steady;
     // Released first, so that the next request can take this connection.
     if (this.#parser.done) this.#connections.release(this.#connection, this.#parser.reusable);
     if (this.#parser.done || this.#reply.ended) this.#conclude(readAt);
   }
 
   onClose(error?: Error): void {
+    this.#catchUp();
     if (this.#parser.endsAtClose && !error) this.#conclude(now());
     else {
       const when = this.#status === 0 ? "before any reply" : "in mid-reply";
@@ -93,7 +118,9 @@ export class Exchange implements Reader, ResponseHandler {
 
   /** Fails the request if it has had no token for `limitMs`. */
   checkStall(at: number, limitMs: number): void {
-    if (at - Math.max(this.#sentAt, this.#reply.activeAt) < limitMs) return;
+    if (at - this.#sentAt < limitMs) return;
+    this.#catchUp();
+    if (at - this.#reply.activeAt < limitMs) return;
     const what = this.#reply.facts.times.length > 0 ? "no further token" : "no token";
     this.#abandon({ cause: "stall", message: `${what} within ${limitMs / 1000} s` }, at);
   }

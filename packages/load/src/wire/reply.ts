@@ -64,6 +64,18 @@ export class Reply {
     };
   }
 
+  /** Whether the next event, if it has a known shape, may be given to `addRecognized` instead of `push`. */
+  get steady(): boolean {
+    return (
+      this.#shapes !== undefined && this.facts.times.length > 0 && !this.ended && this.#events.betweenEvents
+    );
+  }
+
+  addRecognized(count: number, readAt: number): void {
+    this.#readAt = readAt;
+    this.#onChunk("", true, count, undefined);
+  }
+
   push(bytes: string, readAt: number): void {
     this.#readAt = readAt;
     // Servers mislabel their content type, so the first character decides.
@@ -117,7 +129,7 @@ export class Reply {
     const shapes = this.facts.times.length > 0 ? this.#shapes : undefined;
     const count = shapes?.recognize(data);
     if (count !== undefined) {
-      this.#onChunk("", true, count, undefined);
+      this.addRecognized(count, this.#readAt);
       return true;
     }
     if (data.startsWith("[DONE]")) {

@@ -34,8 +34,12 @@ export class ResponseParser {
     return this.#state === "until-close";
   }
 
+  get betweenChunks(): boolean {
+    return this.#state === "chunk-size" && this.#line === "";
+  }
+
   push(bytes: string): void {
-    let at = this.#state === "chunk-size" && this.#line === "" ? this.#readWholeChunk(bytes) : 0;
+    let at = 0;
     while (at < bytes.length) {
       const state = this.#state;
       if (state === "chunk" || state === "sized" || state === "until-close") {
@@ -49,18 +53,6 @@ export class ResponseParser {
         return;
       } else at = this.#readLine(bytes, at);
     }
-  }
-
-  /** Most reads are exactly one chunk. Returns how much it took: that chunk, or nothing. */
-  #readWholeChunk(bytes: string): number {
-    let size = 0;
-    let at = 0;
-    for (let digit = hexDigit(bytes, at); digit >= 0; digit = hexDigit(bytes, ++at)) size = size * 16 + digit;
-    const end = at + 2 + size;
-    if (size === 0 || end + 2 > bytes.length || bytes.charCodeAt(at + 1) !== 10) return 0;
-    if (bytes.charCodeAt(end) !== 13 || bytes.charCodeAt(end + 1) !== 10) return 0;
-    this.#handler.onBody(bytes.slice(at + 2, end));
-    return end + 2;
   }
 
   #readLine(bytes: string, at: number): number {
@@ -102,13 +94,6 @@ export class ResponseParser {
     this.reusable = head.startsWith("http/1.1") && !/\nconnection:.*close/.test(head) && !this.endsAtClose;
     this.#handler.onHead(status, head);
   }
-}
-
-function hexDigit(bytes: string, at: number): number {
-  const code = at < bytes.length ? bytes.charCodeAt(at) : 0;
-  if (code >= 48 && code <= 57) return code - 48;
-  const lower = code | 32;
-  return lower >= 97 && lower <= 102 ? lower - 87 : -1;
 }
 
 function malformed(problem: string): ReplyFault {

@@ -6,8 +6,11 @@ const MAX_SHAPES = 4;
 const MAX_LESSONS = 32;
 const MAX_LESSON_BYTES = 4096;
 
+const CHUNK_START = "\r\ndata: ";
+const CHUNK_END = "\n\n\r\n";
+
 const PIECES = /("(?:[^"\\]|\\.)*")(\s*:\s*)?|(\[[\d,\s]*\])|(-?\d[\d.eE+-]*)|[\s\S]/g;
-const SOME_TEXT = String.raw`"(?!")[^"\\]*(?:\\.[^"\\]*)*"`;
+const SOME_TEXT = String.raw`"(?!")[^"\\\r\n]*(?:\\.[^"\\\r\n]*)*"`;
 const literally = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 
 export class Shapes {
@@ -23,12 +26,22 @@ export class Shapes {
     return undefined;
   }
 
+  /** The same for a read that is exactly one HTTP chunk of one event, as most are. */
+  recognizeChunk(bytes: string): number | undefined {
+    const dataAt = bytes.indexOf(CHUNK_START) + CHUNK_START.length;
+    if (!bytes.endsWith(CHUNK_END)) return undefined;
+    const size = bytes.length - dataAt + "data: ".length - "\r\n".length;
+    if (hexAtStart(bytes, dataAt - CHUNK_START.length) !== size) return undefined;
+    return this.recognize(bytes.slice(dataAt, -CHUNK_END.length));
+  }
+
   /** `data` must be valid JSON that carries output and nothing else of note. `countKey` names its running count. */
   learn(data: string, countKey?: string): void {
     if (
       this.#patterns.length >= MAX_SHAPES ||
       this.#lessons++ >= MAX_LESSONS ||
-      data.length > MAX_LESSON_BYTES
+      data.length > MAX_LESSON_BYTES ||
+      data.includes("\n")
     )
       return;
     let key = "";
@@ -37,7 +50,7 @@ export class Shapes {
       if (colon) key = text.slice(1, -1);
       // An empty string stays empty, so that an event with output never passes for one without, or the reverse.
       else if (text && text !== '""') return SOME_TEXT;
-      else if (numbers) return String.raw`\[[\d,\s]*\]`;
+      else if (numbers) return String.raw`\[[\d, ]*\]`;
       else if (number && key !== countKey) return String.raw`[\d.eE+-]+`;
       else if (number) {
         counts++;
@@ -47,4 +60,17 @@ export class Shapes {
     });
     if (counts === (countKey === undefined ? 0 : 1)) this.#patterns.push(new RegExp(`^${source}$`));
   }
+}
+
+/** The first `length` characters as a hexadecimal number; NaN if they are not one. */
+function hexAtStart(bytes: string, length: number): number {
+  let value = length > 0 ? 0 : Number.NaN;
+  for (let at = 0; at < length; at++) {
+    const code = bytes.charCodeAt(at);
+    const lower = code | 32;
+    if (code >= 48 && code <= 57) value = value * 16 + code - 48;
+    else if (lower >= 97 && lower <= 102) value = value * 16 + lower - 87;
+    else return Number.NaN;
+  }
+  return value;
 }
