@@ -1,6 +1,7 @@
 import { formatTable } from "@llmkit/cli-kit";
 import type { Comparison } from "../interleave.js";
 import { arrivalRate, openStreams, type TimingErrors, timingErrors } from "./errors.js";
+import type { Flags } from "./programs.js";
 import { PACED, recordBothSides } from "./simulated.js";
 
 const MOST_TTFT_MS = 2;
@@ -26,13 +27,14 @@ const holds = ({ ttftMs, tpotShare, rateShare, failed }: Rung): boolean =>
 const secondsOf = (tokens: number): number => (PACED.ttftMs + (tokens - 1) * PACED.tpotMs) / 1000;
 const percent = (share: number): string => `${(100 * share).toFixed(3)}%`;
 
-/** Sends `count` requests at a constant rate, or else all at once. */
-async function measure(name: string, tokens: number, count: number, asked?: number): Promise<Rung> {
+/** Sends `count` requests at a constant rate, or else as the flags say. */
+async function measure(name: string, tokens: number, count: number, pace: number | Flags): Promise<Rung> {
+  const asked = typeof pace === "number" ? pace : undefined;
   const { served, pairs } = await recordBothSides({
     "random-output-len": tokens,
     "num-prompts": count,
     timeout: 20,
-    ...(asked ? { "request-rate": asked, arrival: "constant" } : {}),
+    ...(typeof pace === "number" ? { "request-rate": pace, arrival: "constant" } : pace),
   });
   // The first and last streams overlap the ramps, where the load is lighter.
   const ramp = Math.ceil((asked ?? 0) * secondsOf(tokens));
@@ -91,7 +93,12 @@ function print(rungs: Rung[]): void {
 }
 
 export async function checkAccuracy(): Promise<Comparison[]> {
-  const atOnce = await measure(`${STREAMS[0]} streams at once`, STREAM_TOKENS, STREAMS[0]);
+  const [cap] = STREAMS;
+  const atOnce = await measure(`${cap} streams at once`, STREAM_TOKENS, cap, {});
+  const capped = await measure(`${cap} streams by a cap`, 2 * STREAM_TOKENS, 6 * cap, {
+    "max-concurrency": cap,
+    "random-range-ratio": 0.5,
+  });
   const byStreams = await climb(
     STREAMS.map((streams) => ({
       name: `${streams} streams`,
@@ -102,7 +109,7 @@ export async function checkAccuracy(): Promise<Comparison[]> {
   const byRate = await climb(
     RATES.map((rate) => ({ name: `${rate} requests/s`, tokens: SHORT_TOKENS, rate })),
   );
-  print([atOnce, ...byStreams, ...byRate]);
+  print([atOnce, capped, ...byStreams, ...byRate]);
   console.log(`Highest loads that hold: ${highestHeld(byStreams)}; ${highestHeld(byRate)}.`);
 
   const [[steady], [fast]] = [byStreams, byRate];
@@ -115,8 +122,10 @@ export async function checkAccuracy(): Promise<Comparison[]> {
   const missed = [...byStreams, ...byRate].filter((rung) => !holds(rung));
   const warned = missed.filter(({ clientBound }) => clientBound).length;
   return [
-    within(steady, "TTFT", `off by ${steady.ttftMs.toFixed(2)} ms`, MOST_TTFT_MS / steady.ttftMs),
-    within(steady, "TPOT", `off by ${percent(steady.tpotShare)}`, MOST_SHARE / steady.tpotShare),
+    ...[steady, capped].flatMap((rung) => [
+      within(rung, "TTFT", `off by ${rung.ttftMs.toFixed(2)} ms`, MOST_TTFT_MS / rung.ttftMs),
+      within(rung, "TPOT", `off by ${percent(rung.tpotShare)}`, MOST_SHARE / rung.tpotShare),
+    ]),
     within(fast, "rate", `off by ${percent(fast.rateShare)}`, MOST_SHARE / fast.rateShare),
     {
       name: "client-bound beyond the limit",

@@ -6,8 +6,8 @@ export function nowMs(): number {
   return seconds * 1e3 + nanoseconds / 1e6;
 }
 
-// A few milliseconds of writes, after which new requests get their turn to be read and stamped.
-const CALLBACKS_PER_TURN = 256;
+// A fraction of a millisecond of work, after which new requests get their turn to be read and stamped.
+const CALLBACKS_PER_TURN = 8;
 
 const MAX_TIMER_MS = 2 ** 31 - 1;
 

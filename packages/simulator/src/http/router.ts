@@ -38,7 +38,10 @@ export function handleRequest(engine: Engine, request: IncomingMessage, response
     bytes += chunk.length;
     if (fits()) chunks.push(chunk);
   });
-  request.on("end", () => {
+  // Requests that arrive together are all read and stamped before any is worked on.
+  request.on("end", () => engine.clock.at(receivedAtMs, answer));
+
+  function answer(): void {
     if (request.socket.destroyed) return;
     const route = (request.url as string).split("?", 1)[0];
     const body = fits() ? Buffer.concat(chunks) : undefined;
@@ -51,7 +54,7 @@ export function handleRequest(engine: Engine, request: IncomingMessage, response
     } catch (error) {
       refuse(response, error);
     }
-  });
+  }
 }
 
 function refuse(response: ServerResponse, error: unknown): number {
