@@ -2,7 +2,7 @@ import { formatTable } from "@llmkit/cli-kit";
 import { launchServer } from "@llmkit/launcher";
 import { llamaServer, tinyModel } from "../../test/peers.js";
 import type { Comparison } from "../interleave.js";
-import { clients, type Load, type Report, runClient } from "./clients.js";
+import { type Client, clients, type Load, type Report, runClient } from "./clients.js";
 import { inTempFolder } from "./files.js";
 import { installClients, toArgs } from "./programs.js";
 import { type Lengths, writePrompts } from "./prompts.js";
@@ -15,15 +15,48 @@ const LENGTHS: Lengths[] = Array.from({ length: 41 }, (_, i) => ({
 const COUNTS = ["requests", "inputTokens", "outputTokens"] as const;
 const TIMES = ["ttftMs", "tpotMs", "e2eMs"] as const;
 
-async function compareOn(server: string, load: Load): Promise<Comparison[]> {
-  const reports: [string, Report][] = [];
-  for (const [name, client] of Object.entries(clients)) reports.push([name, await runClient(client, load)]);
+type Row = Report & { ownTpotMs?: number };
 
-  const header = [server, "requests", "input", "output", "TTFT p50", "TPOT p50", "E2E p50 (ms)"];
+/** llama-server's own totals of decode time and tokens. */
+async function decodeTotals(url: string): Promise<number[]> {
+  const text = await (await fetch(`${url}/metrics`)).text();
+  return ["tokens_predicted_seconds_total", "tokens_predicted_total"].map((name) =>
+    Number(new RegExp(`^llamacpp:${name} (.*)`, "m").exec(text)?.[1]),
+  );
+}
+
+/** Adds the server's own mean TPOT during the run, which shows how far the client slowed it. */
+async function runBesideLlama(client: Client, load: Load): Promise<Row> {
+  const before = await decodeTotals(load.url);
+  const report = await runClient(client, load);
+  const [seconds, tokens] = (await decodeTotals(load.url)).map((total, i) => total - before[i]);
+  // A request's first token belongs to its prefill.
+  return { ...report, ownTpotMs: (1000 * seconds) / (tokens - report.requests - load.warmUps) };
+}
+
+async function compareOn(
+  server: string,
+  load: Load,
+  run: (client: Client, load: Load) => Promise<Row> = runClient,
+): Promise<Comparison[]> {
+  const reports: [string, Row][] = [];
+  for (const [name, client] of Object.entries(clients)) reports.push([name, await run(client, load)]);
+
+  const header = [
+    server,
+    "requests",
+    "input",
+    "output",
+    "TTFT p50",
+    "TPOT p50",
+    "E2E p50",
+    "server's TPOT (ms)",
+  ];
   const rows = reports.map(([name, report]) => [
     name,
     ...COUNTS.map((count) => String(report[count])),
     ...TIMES.map((time) => report[time].toFixed(3)),
+    report.ownTpotMs?.toFixed(3) ?? "",
   ]);
   console.log(`\n${formatTable(header, rows).join("\n")}`);
 
@@ -52,7 +85,14 @@ export function checkAgreement(): Promise<Comparison[]> {
       engine: "llama-server",
       command: [llamaServer],
       model: tinyModel,
-      args: toArgs({ alias: "tiny", parallel: 1, threads: 1, "ctx-size": 1024, "cache-ram": 0 }),
+      args: toArgs({
+        alias: "tiny",
+        parallel: 1,
+        threads: 1,
+        "ctx-size": 1024,
+        "cache-ram": 0,
+        metrics: true,
+      }),
     });
     try {
       const load = {
@@ -62,7 +102,7 @@ export function checkAgreement(): Promise<Comparison[]> {
         dropsConnections: true,
         extraBody: { cache_prompt: false },
       };
-      return [...simulated, ...(await compareOn("llama-server", { ...common, ...load }))];
+      return [...simulated, ...(await compareOn("llama-server", { ...common, ...load }, runBesideLlama))];
     } finally {
       await server.stop();
     }

@@ -7,7 +7,8 @@ import { PACED, withLog } from "./simulated.js";
 const STREAMS = 500;
 const SHORT = 20;
 const LONG = 420;
-const ROUNDS = 3;
+const ROUNDS = 5;
+const BARE = "node:net read loop";
 
 /** Gives the CPU seconds that a load took. */
 type Runner = (load: Load) => Promise<number>;
@@ -43,26 +44,17 @@ async function tokensPerCpuSecond(run: Runner): Promise<number> {
 
 export async function compareCpu(): Promise<Comparison[]> {
   installClients();
-  const { llmkit, ...peers }: Contenders = Object.fromEntries(
+  const contenders: Contenders = Object.fromEntries(
     Object.entries(clients).map(([name, client]) => [name, () => tokensPerCpuSecond(runnerOf(client))]),
   );
-  const bare = (): Promise<number> => tokensPerCpuSecond(runBare);
-
-  // The slow peers take most of the time, so after one round only the fastest goes on.
-  const first = await interleave(1, { llmkit, bare, ...peers });
-  const [fastest, ...slower] = Object.keys(peers).sort((a, b) => first[b][0] - first[a][0]);
-  const later = await interleave(ROUNDS - 1, { [fastest]: peers[fastest], bare, llmkit });
-
-  const samplesOf = (name: string): number[] => [...first[name], ...(later[name] ?? [])];
-  const against = (name: string, other: string, target: number): Comparison => {
-    const theirs = samplesOf(other);
-    const ours = samplesOf("llmkit").slice(0, theirs.length);
-    const figures = `llmkit ${median(ours).toFixed(0)}, ${other} ${median(theirs).toFixed(0)} tokens/CPU-s`;
-    return { name, figures, ratios: ratios(ours, theirs), target };
-  };
-  return [
-    against("fastest peer", fastest, 2.5),
-    ...slower.map((name) => against("slower peer, one round", name, 2.5)),
-    against("node:net read loop", "bare", 0.8),
-  ];
+  const { llmkit, ...others } = await interleave(ROUNDS, {
+    ...contenders,
+    [BARE]: () => tokensPerCpuSecond(runBare),
+  });
+  return Object.entries(others).map(([name, theirs]) => ({
+    name,
+    figures: `llmkit ${median(llmkit).toFixed(0)}, peer ${median(theirs).toFixed(0)} tokens/CPU-s`,
+    ratios: ratios(llmkit, theirs),
+    target: name === BARE ? 0.8 : 2.5,
+  }));
 }
