@@ -7,8 +7,11 @@ namespace {
 
 struct Avx2 {
   typedef float Vec __attribute__((vector_size(32)));
-  static constexpr size_t kRows = 6;
-  static constexpr size_t kVectors = 2;
+  // Seven loads for twelve multiply-adds, and usual batch sizes leave no short tile.
+  static constexpr size_t kRows = 4;
+  static constexpr size_t kVectors = 3;
+  // One row reads memory in a single stream, which Zen 3 prefetches better unaided.
+  static constexpr bool kFetchesForOneRow = false;
 
   static Vec loadBf16(const char* p) { return (Vec)_mm256_slli_epi32(_mm256_cvtepu16_epi32(halves(p)), 16); }
   static Vec loadFp16(const char* p) { return _mm256_cvtph_ps(halves(p)); }

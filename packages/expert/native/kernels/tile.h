@@ -1,8 +1,8 @@
 // The register tile that every instruction set shares: sums[row][column] += x[row][k] * w[k][column], in fp32.
 // Each sum runs over k in order, so a token's result does not depend on its batch or on the thread count.
 //
-// `Ops` gives the vector type `Vec`, the tile's size in `kRows` and `kVectors`, the dtypes, and three steps:
-// `load` a vector of weights, `spread` one activation over a vector, and `multiplyAdd`.
+// `Ops` gives the vector type `Vec`, the tile's size in `kRows` and `kVectors`, `kFetchesForOneRow`, the dtypes,
+// and three steps: `load` a vector of weights, `spread` one activation over a vector, and `multiplyAdd`.
 #pragma once
 
 #include "../kernel.h"
@@ -86,6 +86,7 @@ void multiply(const Product& product) {
   const size_t tiles = divideUp(product.rows, Ops::kRows);
   // Panels lie in the order of use, so the next one starts where this one ends.
   Lookahead ahead{reinterpret_cast<uintptr_t>(product.weights) + steps * L::stepBytes, divideUp(L::stepBytes, tiles)};
+  if (product.rows == 1 && !Ops::kFetchesForOneRow) ahead.bytesPerStep = 0;
   for (size_t row = 0, left = tiles; left > 0; left--) {
     const size_t rows = divideUp(product.rows - row, left);
     tileOfHeight<Ops, Ops::kRows>(rows, product, row, ahead);
