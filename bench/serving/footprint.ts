@@ -13,20 +13,20 @@ const STARTS = 5;
 const STREAMS = 2000;
 const INSTANT: SimulatorOptions = { ttftMs: 0, tpotMs: 0, prefixCache: false };
 
-async function checkStart(): Promise<Comparison> {
+async function checkStart(): Promise<Comparison[]> {
   const runs: BothSides[] = [];
   // The default load, 1,000 prompts of up to 1,024 tokens at once, with short replies.
   const flags = { "random-input-len": 1024, "random-range-ratio": 0, "random-output-len": 2 };
   while (runs.length < STARTS) runs.push(await recordBothSides(flags));
-  const probeMs = runs.map(({ log, startedAtMs }) => log[0].receivedAtMs - startedAtMs);
-  // Has no limit of its own, since it includes the server's time to answer the probe and accept the connections.
-  const timedMs = runs.map(({ pairs, startedAtMs }) => pairs[0].server.receivedAtMs - startedAtMs);
-  return {
-    name: "start to first request",
-    figures: `${median(probeMs).toFixed(0)} of ${MOST_START_MS} ms allowed; first timed one ${median(timedMs).toFixed(0)}`,
-    ratios: probeMs.map((ms) => MOST_START_MS / ms),
-    target: 1,
+  const until = (name: string, arrivalOf: (run: BothSides) => number): Comparison => {
+    const times = runs.map((run) => arrivalOf(run) - run.startedAtMs);
+    const figures = `${median(times).toFixed(0)} of ${MOST_START_MS} ms allowed`;
+    return { name, figures, ratios: times.map((ms) => MOST_START_MS / ms), target: 1 };
   };
+  return [
+    until("start to first request", ({ log }) => log[0].receivedAtMs),
+    until("start to first timed request", ({ pairs }) => pairs[0].server.receivedAtMs),
+  ];
 }
 
 /** `expected` holds metrics that show that the load was the one meant. */
@@ -70,9 +70,10 @@ export async function checkFootprint(): Promise<Comparison[]> {
     );
   });
   return [
-    start,
+    ...start,
     checkPeak("peak at 2,000 streams", streams, MOST_BYTES),
     checkFlat("flat over a million requests", million),
+    checkFlat("flat over a 1 GiB trace", trace),
     checkPeak("peak over a 1 GiB trace", trace, MOST_BYTES),
   ];
 }
