@@ -1,0 +1,88 @@
+import type { Family } from "./families.js";
+import type { Keys } from "./keys.js";
+import { readLayerTypes, slidingWindow } from "./layer-types.js";
+import { readLinearLayer } from "./linear-layer.js";
+import type { AttentionLayer, GqaLayer, MlaLayer, ModelShape } from "./shape.js";
+
+export type Sizes = Pick<ModelShape, "hiddenSize" | "layers" | "attentionHeads">;
+
+const KV_HEADS = ["num_key_value_heads", "num_kv_heads", "n_head_kv"];
+
+export function readAttention(keys: Keys, sizes: Sizes, name: string, family?: Family): AttentionLayer[] {
+  const types = readLayerTypes(keys, sizes.layers, family);
+  const full = keys.find("kv_lora_rank") ? readMla(keys) : readGqa(keys, sizes, name);
+  const linear = readLinearLayer(keys, name, types.includes("linear"), sizes.attentionHeads, full);
+
+  return types.map((type) => {
+    if (type === "full") return { ...full };
+    if (type === "linear" && linear) return { ...linear };
+    if (full.kind === "mla") throw keys.unsupported("kv_lora_rank", "latent attention in windowed layers");
+    if (type === "chunked") {
+      return { ...full, window: { kind: type, tokens: keys.required("attention_chunk_size") } };
+    }
+    const tokens = slidingWindow(keys);
+    if (!tokens)
+      throw keys.missing("sliding_window", "layer_types has sliding layers, and no window is in use");
+    return { ...full, window: { kind: "sliding", tokens } };
+  });
+}
+
+function readMla(keys: Keys): MlaLayer {
+  // These size the heads that the latent vector expands to, which are not cached.
+  keys.skip(...KV_HEADS, "head_dim", "qk_head_dim", "qk_nope_head_dim", "v_head_dim");
+  if (keys.flag("use_mla") === false) throw keys.unsupported("use_mla", "an unused kv_lora_rank");
+  const indexed = keys.find(["index_head_dim", "index_topk", "index_n_heads"]);
+  if (indexed) refuseSharedIndexers(keys);
+  return {
+    kind: "mla",
+    kvLoraRank: keys.required("kv_lora_rank"),
+    ropeHeadDim: keys.required("qk_rope_head_dim", 0),
+    indexHeadDim: indexed ? keys.required("index_head_dim") : 0,
+  };
+}
+
+function refuseSharedIndexers(keys: Keys): void {
+  const meaning = "indexers shared between layers";
+  if ((keys.optional("index_topk_freq", 0) ?? 1) > 1) throw keys.unsupported("index_topk_freq", meaning);
+  const types = [keys.get("indexer_types") ?? []].flat();
+  if (types.some((type) => type !== "full")) throw keys.unsupported("indexer_types", meaning);
+}
+
+function readGqa(keys: Keys, { hiddenSize, attentionHeads }: Sizes, name: string): GqaLayer {
+  if (keys.get(["qk_rope_head_dim", "qk_nope_head_dim"])) {
+    throw keys.missing("kv_lora_rank", "the config has other keys of latent attention");
+  }
+  const kvHeads = readKvHeads(keys, name) ?? attentionHeads;
+  if (attentionHeads % kvHeads !== 0) {
+    throw keys.invalid(KV_HEADS, `a divisor of the ${attentionHeads} attention heads`);
+  }
+  const headDim =
+    keys.optional(["head_dim", "attention_head_dim", "kv_channels"]) ?? hiddenSize / attentionHeads;
+  if (!Number.isInteger(headDim)) {
+    throw keys.missing("head_dim", `${attentionHeads} heads do not divide the hidden size of ${hiddenSize}`);
+  }
+  return {
+    kind: "gqa",
+    kvHeads,
+    headDim,
+    valueHeadDim: keys.optional("v_head_dim") ?? headDim,
+    window: null,
+  };
+}
+
+function readKvHeads(keys: Keys, name: string): number | undefined {
+  const stated = keys.optional(KV_HEADS);
+  const multiQuery = keys.flag("multi_query");
+  // Falcon-7B's config counts 71 KV heads and has one; Falcon-40B's says multi-query and has 8.
+  if (multiQuery && !keys.flag("new_decoder_architecture")) return 1;
+  // ChatGLM
+  if (keys.flag("multi_query_attention")) return keys.required("multi_query_group_num");
+  keys.skip("multi_query_group_num");
+  // DBRX and MPT
+  const section = keys.section("attn_config");
+  if (name === "dbrx") return section?.required("kv_n_heads");
+  const type = section?.text("attn_type");
+  if (type === "multiquery_attention") return 1;
+  if (type === "grouped_query_attention") return section?.required("kv_n_heads");
+  return section?.optional("kv_n_heads") ?? stated;
+}

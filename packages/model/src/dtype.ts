@@ -1,0 +1,21 @@
+import type { Keys } from "./keys.js";
+import type { ActivationDtype } from "./shape.js";
+
+const DTYPES = new Map<string, ActivationDtype>([
+  ["float32", "fp32"],
+  ["float", "fp32"],
+  ["fp32", "fp32"],
+  ["bfloat16", "bf16"],
+  ["bf16", "bf16"],
+  ["float16", "fp16"],
+  ["half", "fp16"],
+  ["fp16", "fp16"],
+]);
+
+export function readDtype(keys: Keys, names: string[]): ActivationDtype | undefined {
+  const text = keys.text(names);
+  if (text === undefined || text === "auto") return undefined;
+  const dtype = DTYPES.get(text.replace(/^torch\./, ""));
+  if (!dtype) throw keys.invalid(names, "float32, bfloat16 or float16");
+  return dtype;
+}

@@ -1,0 +1,11 @@
+export { ModelError, type ModelErrorCode } from "./error.js";
+export { type KvCache, type KvCacheOptions, kvBytesFor, kvCache } from "./kv-cache.js";
+export { type LoadModelOptions, loadModel } from "./load.js";
+export { parseModelConfig } from "./parse.js";
+export {
+  type AttentionLayer,
+  type KvDtype,
+  kvDtypes,
+  type ModelShape,
+  type Quantization,
+} from "./shape.js";

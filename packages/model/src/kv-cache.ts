@@ -1,0 +1,125 @@
+import { ModelError } from "./error.js";
+import { show } from "./keys.js";
+import { type KvDtype, kvDtypes, type LinearLayer, type MlaLayer, type ModelShape } from "./shape.js";
+
+export interface KvCacheOptions {
+  /** Default: the KV-cache quantisation that the config states, or else the model's activation dtype. */
+  dtype?: KvDtype;
+  /** The ranks that the attention heads are split over. Default 1. */
+  tensorParallel?: number;
+}
+
+/** What one rank stores. */
+export interface KvCache {
+  dtype: KvDtype;
+  tensorParallel: number;
+  /** Over all layers that keep KV for each token, windowed ones included. Always above 0. */
+  bytesPerToken: number;
+  /** The part of `bytesPerToken` in layers that keep every token. */
+  fullBytesPerToken: number;
+  /** The rest of it, by the most tokens that its sliding or chunked layers keep. */
+  windows: { tokens: number; bytesPerToken: number }[];
+  /** The state of linear-attention and Mamba layers, for one sequence of any length. */
+  stateBytes: number;
+}
+
+const BYTES: Record<KvDtype, number> = { fp32: 4, bf16: 2, fp16: 2, fp8: 1 };
+
+export function kvCache(shape: ModelShape, options?: KvCacheOptions): KvCache {
+  const { dtype = defaultDtype(shape), tensorParallel = 1 } = options ?? {};
+  if (!kvDtypes.includes(dtype)) {
+    throw new ModelError(
+      "invalid-argument",
+      `the KV dtype must be one of ${kvDtypes.join(", ")}, got ${show(dtype)}`,
+    );
+  }
+  checkCount("the tensor-parallel size", tensorParallel, 1);
+  split(shape.attentionHeads, tensorParallel, "attention heads");
+
+  let fullBytesPerToken = 0;
+  let stateBytes = 0;
+  const byWindow = new Map<number, number>();
+  for (const layer of shape.attention) {
+    if (layer.kind === "linear") stateBytes += linearBytes(layer, shape, tensorParallel);
+    else if (layer.kind === "mla") fullBytesPerToken += mlaBytes(layer, dtype);
+    else {
+      const heads = splitOrCopy(layer.kvHeads, tensorParallel, "KV heads");
+      const bytes = heads * (layer.headDim + layer.valueHeadDim) * BYTES[dtype];
+      if (layer.window) byWindow.set(layer.window.tokens, (byWindow.get(layer.window.tokens) ?? 0) + bytes);
+      else fullBytesPerToken += bytes;
+    }
+  }
+
+  const windows = [...byWindow].map(([tokens, bytesPerToken]) => ({ tokens, bytesPerToken }));
+  const bytesPerToken = windows.reduce((sum, window) => sum + window.bytesPerToken, fullBytesPerToken);
+  if (bytesPerToken === 0) {
+    throw new ModelError(
+      "unsupported-layout",
+      "layer_types has no attention layer, so the model has no KV cache",
+    );
+  }
+  if (!Number.isSafeInteger(bytesPerToken + stateBytes)) {
+    throw new ModelError(
+      "invalid-config",
+      `the heads and their sizes give ${bytesPerToken + stateBytes} bytes a token`,
+    );
+  }
+  return { dtype, tensorParallel, bytesPerToken, fullBytesPerToken, windows, stateBytes };
+}
+
+/** The bytes that restore a sequence of `tokens` on one rank. */
+export function kvBytesFor(cache: KvCache, tokens: number): number {
+  checkCount("the number of tokens", tokens, 0);
+  if (tokens === 0) return 0;
+  return cache.windows.reduce(
+    (sum, window) => sum + Math.min(tokens, window.tokens) * window.bytesPerToken,
+    tokens * cache.fullBytesPerToken + cache.stateBytes,
+  );
+}
+
+function defaultDtype({ dtype, kvQuantization }: ModelShape): KvDtype {
+  if (kvQuantization === null) return dtype;
+  if (kvQuantization === "fp8") return "fp8";
+  throw new ModelError(
+    "unsupported-layout",
+    `quantization_config asks for a KV cache in ${kvQuantization} (kv_cache_scheme or kv_cache_quant_algo), ` +
+      `which is not supported; name one of the KV dtypes ${kvDtypes.join(", ")}`,
+  );
+}
+
+function mlaBytes({ kvLoraRank, ropeHeadDim, indexHeadDim }: MlaLayer, dtype: KvDtype): number {
+  const plain = (kvLoraRank + ropeHeadDim) * BYTES[dtype];
+  if (indexHeadDim === 0) return plain;
+  // Sparse-attention kernels take FP8 with an fp32 scale for each 128 values, and keep the rotary key in bf16.
+  const scaledFp8 = (values: number): number => values + 4 * Math.ceil(values / 128);
+  return scaledFp8(indexHeadDim) + (dtype === "fp8" ? scaledFp8(kvLoraRank) + 2 * ropeHeadDim : plain);
+}
+
+function linearBytes(layer: LinearLayer, shape: ModelShape, ranks: number): number {
+  const values = split(layer.valueHeads, ranks, "linear value heads") * layer.valueHeadDim;
+  const keys = splitOrCopy(layer.keyHeads, ranks, "linear key heads") * layer.keyHeadDim;
+  // The convolution runs over queries, keys and values.
+  const convolution = (2 * keys + values) * layer.convTokens * BYTES[shape.dtype];
+  return values * layer.keyHeadDim * BYTES[layer.stateDtype] + convolution;
+}
+
+function split(heads: number, ranks: number, what: string): number {
+  if (heads % ranks === 0) return heads / ranks;
+  throw new ModelError(
+    "invalid-argument",
+    `a tensor-parallel size of ${ranks} cannot split the model's ${heads} ${what}`,
+  );
+}
+
+/** With more ranks than heads, each rank holds a copy of one head. */
+function splitOrCopy(heads: number, ranks: number, what: string): number {
+  return ranks % heads === 0 ? 1 : split(heads, ranks, what);
+}
+
+function checkCount(what: string, value: number, min: number): void {
+  if (Number.isSafeInteger(value) && value >= min) return;
+  throw new ModelError(
+    "invalid-argument",
+    `${what} must be a whole number of at least ${min}, got ${show(value)}`,
+  );
+}

@@ -1,0 +1,34 @@
+import { stat } from "node:fs/promises";
+import { HubError, resolveModelFile } from "@llmkit/hub";
+import { readConfigFile } from "./config-file.js";
+import { ModelError } from "./error.js";
+import { parseModelConfig } from "./parse.js";
+import type { ModelShape } from "./shape.js";
+
+export interface LoadModelOptions {
+  /** A branch, tag or commit on the hub. Default `main`. */
+  revision?: string;
+  signal?: AbortSignal;
+}
+
+/** The shape of `model`: the path of a config file, a folder with a `config.json`, or a name on the hub. */
+export async function loadModel(model: string, options?: LoadModelOptions): Promise<ModelShape> {
+  options?.signal?.throwIfAborted();
+  const path = await locate(model, options);
+  try {
+    return parseModelConfig(await readConfigFile(path, options?.signal));
+  } catch (error) {
+    if (!(error instanceof ModelError)) throw error;
+    throw new ModelError(error.code, `${path}: ${error.message}`, { cause: error });
+  }
+}
+
+async function locate(model: string, options: LoadModelOptions | undefined): Promise<string> {
+  const local = await stat(model).catch(() => undefined);
+  if (local && !local.isDirectory()) return model;
+  // A mistyped `qwen/config.json` would pass for a name on the hub.
+  if (!local && /\.json$/i.test(model)) throw new ModelError("not-found", `no such file: ${model}`);
+  return resolveModelFile(model, "config.json", options).catch((error) => {
+    throw error instanceof HubError ? new ModelError(error.code, error.message, { cause: error }) : error;
+  });
+}

@@ -1,0 +1,89 @@
+export const kvDtypes = ["fp32", "bf16", "fp16", "fp8"] as const;
+export type KvDtype = (typeof kvDtypes)[number];
+export type ActivationDtype = Exclude<KvDtype, "fp8">;
+
+/** Keeps a key and a value for each KV head and token. Multi-head and multi-query attention are its two ends. */
+export interface GqaLayer {
+  kind: "gqa";
+  kvHeads: number;
+  headDim: number;
+  valueHeadDim: number;
+  /** The most tokens that the layer attends to, or null for all of them. */
+  window: { kind: "sliding" | "chunked"; tokens: number } | null;
+}
+
+/** Keeps one latent vector and one rotary key for each token, which all heads share. */
+export interface MlaLayer {
+  kind: "mla";
+  kvLoraRank: number;
+  ropeHeadDim: number;
+  /** The size of the key that a sparse-attention indexer also keeps for each token, or 0. */
+  indexHeadDim: number;
+}
+
+/** Linear attention or Mamba-2: keeps a state whose size does not depend on the sequence's length. */
+export interface LinearLayer {
+  kind: "linear";
+  /** Mamba's groups count as key heads, and its state size as `keyHeadDim`. */
+  keyHeads: number;
+  keyHeadDim: number;
+  valueHeads: number;
+  valueHeadDim: number;
+  /** The past inputs that the short convolution keeps: its kernel size less one, or 0 without one. */
+  convTokens: number;
+  stateDtype: ActivationDtype;
+}
+
+export type AttentionLayer = GqaLayer | MlaLayer | LinearLayer;
+
+/** How the quantised weights are stored. Checkpoints leave some, such as embeddings, in the model's dtype. */
+export interface Quantization {
+  /** The config's `quant_method`, such as `fp8`, `mxfp4` or `awq`. */
+  method: string;
+  /** Null where the method is unknown or mixes precisions. */
+  bits: number | null;
+  /** The weights of a row that share a scale. */
+  groupSize: number | null;
+  /** The rows and columns that share a scale. */
+  blockSize: [number, number] | null;
+  /** With scales and zero points. Null where the method is unknown or mixes precisions. */
+  bytesPerWeight: number | null;
+}
+
+export interface Experts {
+  isMoe: boolean;
+  /** In one MoE layer. */
+  routedExperts: number;
+  topK: number;
+  expertIntermediateSize: number | null;
+  moeLayers: number;
+  /** Counted from 0. */
+  moeLayerIndices: number[];
+  /** Three matrices an expert, over all MoE layers, without biases and scales. */
+  routedExpertParams: number;
+  /** The experts of one MoE layer that every token passes through. */
+  sharedExperts: number;
+  /** The width of all of a layer's shared experts together, or 0. */
+  sharedIntermediateSize: number;
+}
+
+/** The language model of a config: no vision or audio tower, and no layers for speculative decoding. */
+export interface ModelShape extends Experts {
+  /** The config's outermost `model_type`. */
+  modelType: string | null;
+  /** False when the model type has no rules of its own here, so that its keys were taken in their usual sense. */
+  knownFamily: boolean;
+  /** Of activations and unquantised weights. `bf16` where the config names none. */
+  dtype: ActivationDtype;
+  hiddenSize: number;
+  layers: number;
+  attentionHeads: number;
+  /** One entry a layer. */
+  attention: AttentionLayer[];
+  vocabSize: number | null;
+  /** As the config states it, without any stretch that `rope_scaling` adds. */
+  maxContext: number | null;
+  quantization: Quantization | null;
+  /** The KV-cache format that the checkpoint was calibrated for, such as `fp8` or `int8`. */
+  kvQuantization: string | null;
+}
