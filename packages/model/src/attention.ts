@@ -13,8 +13,15 @@ export function readAttention(keys: Keys, sizes: Sizes, name: string, family?: F
   const full = keys.find("kv_lora_rank") ? readMla(keys) : readGqa(keys, sizes, name);
   const linear = readLinearLayer(keys, name, types.includes("linear"), sizes.attentionHeads, full);
 
+  if (types.includes("indexed")) {
+    if (full.kind !== "mla" || types.includes("full")) {
+      throw keys.unsupported("layer_types", "sparse attention outside a model of sparse latent layers");
+    }
+    keys.required("index_head_dim");
+  }
+
   return types.map((type) => {
-    if (type === "full") return { ...full };
+    if (type === "full" || type === "indexed") return { ...full };
     if (type === "linear" && linear) return { ...linear };
     if (full.kind === "mla") throw keys.unsupported("kv_lora_rank", "latent attention in windowed layers");
     if (type === "chunked") {

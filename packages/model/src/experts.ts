@@ -27,12 +27,15 @@ const SHARED_SIZE = [
 
 export function readExperts(keys: Keys, { hiddenSize, layers }: Sizes, family?: Family): Experts {
   // DBRX keeps its experts' keys in a section.
-  const section = keys.section("ffn_config");
+  const ffn = keys.section("ffn_config");
+  const section = ffn?.find(COUNT) ? ffn : undefined;
   const home = section ?? keys;
+  if (["is_moe", "use_moe", "enable_moe_block"].some((name) => keys.get(name) === false)) return dense();
   const routedExperts = home.optional(COUNT, 0);
   if (routedExperts === undefined) {
-    const hint = home.get(TOP_K) ? home.find(TOP_K) : expertLikeKey(home);
-    if (hint) throw home.missing(COUNT, `${hint} suggests experts, and nothing counts them`);
+    const byType = family?.plainExpertSize ? "model_type" : undefined;
+    const hint = home.get(TOP_K) ? home.find(TOP_K) : (expertLikeKey(home) ?? byType);
+    if (hint) throw (ffn ?? keys).missing(COUNT, `${hint} suggests experts, and nothing counts them`);
   }
   const moeLayerIndices = routedExperts ? readMoeLayers(keys, layers) : [];
   if (!routedExperts || moeLayerIndices.length === 0) return dense();
@@ -41,12 +44,13 @@ export function readExperts(keys: Keys, { hiddenSize, layers }: Sizes, family?: 
   if (topK > routedExperts) throw home.invalid(TOP_K, `at most the ${routedExperts} experts`);
   const size = section?.required("ffn_hidden_size") ?? readExpertSize(keys, family);
   // Hunyuan's name for the same width.
-  if (keys.unasked().some(({ name, value }) => name === "expert_hidden_dim" && value === size)) {
-    keys.skip("expert_hidden_dim");
-  }
+  keys.skipCopy("expert_hidden_dim", size);
+  // Some models route a narrower projection of the hidden state.
   const expertInputSize = keys.optional("routed_expert_hidden_size") ?? hiddenSize;
   const sharedSize = keys.optional(SHARED_SIZE, 0);
-  const sharedExperts = keys.optional(SHARED_COUNT, 0) ?? (sharedSize ? 1 : 0);
+  const sharedCount = keys.optional(SHARED_COUNT, 0) ?? (sharedSize ? 1 : 0);
+  // Hunyuan turns its shared experts off with a key of its own.
+  const sharedExperts = keys.has("use_mixed_mlp_moe") && !keys.get("use_mixed_mlp_moe") ? 0 : sharedCount;
   if (sharedExperts > 1 && sharedSize) {
     // Some families give the width of one shared expert, and others that of all.
     throw keys.unsupported(keys.find(SHARED_SIZE) ?? "", "several shared experts of a width of their own");

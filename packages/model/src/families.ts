@@ -4,8 +4,8 @@ import type { Json, Keys } from "./keys.js";
 export interface Family {
   /** What transformers takes for keys that configs leave out. */
   defaults?: Json;
-  /** Keys whose absence the general rules would misread, for example as multi-head attention. */
-  needs?: string[];
+  /** Keys whose absence the general rules would misread, say as multi-head attention. A list is a choice. */
+  needs?: (string | string[])[];
   /** Whether layer `i` uses the sliding window, where the config has no `layer_types`. */
   slides?: (i: number, keys: Keys) => boolean;
   /** The experts' width is `intermediate_size`, which elsewhere is that of dense layers. */
@@ -24,7 +24,8 @@ const allButEvery =
 const qwenWindow = { use_sliding_window: false, sliding_window: 4096 };
 const qwenHybrid = { head_dim: 256, full_attention_interval: 4 };
 const gemma = { head_dim: 256, sliding_window: 4096 };
-const deepseek = [...MLA, "first_k_dense_replace", "n_shared_experts"];
+const deepseek = { first_k_dense_replace: 3, n_shared_experts: 1 };
+const glm = { first_k_dense_replace: 1, n_shared_experts: 1 };
 
 /** Keyed by the `model_type` of the language model, without a `_text` ending. */
 const FAMILIES: Record<string, Family> = {
@@ -34,7 +35,7 @@ const FAMILIES: Record<string, Family> = {
   starcoder2: { needs: [KV], slides: everyLayer },
   phi3: { slides: everyLayer },
   "mixtral phimoe": { needs: [KV], slides: everyLayer, plainExpertSize: true },
-  "olmoe granitemoe granitemoeshared": { plainExpertSize: true },
+  "olmoe flex_olmo granitemoe granitemoeshared": { plainExpertSize: true },
   granitemoehybrid: { needs: ["layer_types", "shared_intermediate_size"], plainExpertSize: true },
   "falcon gpt_bigcode": { defaults: { multi_query: true } },
   dbrx: { needs: ["attn_config", "ffn_config"] },
@@ -42,21 +43,28 @@ const FAMILIES: Record<string, Family> = {
   "qwen2 qwen2_vl qwen2_5_vl": { needs: [KV], defaults: qwenWindow, slides: fromMaxWindowLayers },
   "qwen3 qwen3_vl": { needs: [KV], defaults: { ...qwenWindow, head_dim: 128 }, slides: fromMaxWindowLayers },
   qwen2_moe: {
-    needs: [KV, "shared_expert_intermediate_size"],
-    defaults: qwenWindow,
+    needs: [KV],
+    defaults: { ...qwenWindow, shared_expert_intermediate_size: 5632 },
     slides: (i, keys) => i % 2 === 0 && !fromMaxWindowLayers(i, keys),
   },
   "qwen3_moe qwen3_vl_moe qwen3_omni_moe": { needs: [KV], defaults: qwenWindow, slides: everyLayer },
   qwen3_5: { needs: [KV], defaults: qwenHybrid },
-  "qwen3_next qwen3_5_moe": { needs: [KV, "shared_expert_intermediate_size"], defaults: qwenHybrid },
+  "qwen3_next qwen3_5_moe": {
+    needs: [KV],
+    defaults: { ...qwenHybrid, shared_expert_intermediate_size: 512 },
+  },
 
-  "deepseek_v2 deepseek_v3 kimi_k2": { needs: deepseek },
-  "deepseek_v32 glm_moe_dsa": { needs: [...deepseek, "index_head_dim"] },
-  kimi_linear: { needs: MLA, defaults: { first_k_dense_replace: 1 } },
+  deepseek_v2: { needs: MLA, defaults: { n_shared_experts: 2 } },
+  "deepseek_v3 kimi_k2": { needs: MLA, defaults: deepseek },
+  "deepseek_v32 glm_moe_dsa": { needs: [...MLA, "index_head_dim"], defaults: deepseek },
+  kimi_linear: {
+    needs: [...MLA, ["linear_attn_config", "layer_types"]],
+    defaults: { first_k_dense_replace: 1, num_shared_experts: 1 },
+  },
   minicpm3: { needs: MLA },
   "glm glm4 ernie4_5 seed_oss": { needs: [KV], defaults: { head_dim: 128 } },
-  "glm4_moe glm4v_moe": { needs: [KV, "first_k_dense_replace", "n_shared_experts"] },
-  glm4_moe_lite: { needs: [...MLA, "n_shared_experts"], defaults: { first_k_dense_replace: 1 } },
+  "glm4_moe glm4v_moe": { needs: [KV], defaults: glm },
+  glm4_moe_lite: { needs: MLA, defaults: glm },
 
   gpt_oss: {
     needs: [KV],
@@ -69,7 +77,10 @@ const FAMILIES: Record<string, Family> = {
     defaults: { head_dim: 128, attention_chunk_size: 8192, no_rope_layer_interval: 4, n_shared_experts: 1 },
     plainExpertSize: true,
   },
-  "minimax minimax_text_01 minimax_m1": { needs: [KV], plainExpertSize: true },
+  "minimax minimax_text_01 minimax_m1": {
+    needs: [KV, ["layer_types", "attn_type_list"]],
+    plainExpertSize: true,
+  },
   minimax_m2: { needs: [KV], defaults: { head_dim: 128 }, plainExpertSize: true },
   ernie4_5_moe: { needs: [KV], defaults: { moe_layer_start_index: 1, moe_num_shared_experts: 2 } },
   hunyuan_v1_dense: {},

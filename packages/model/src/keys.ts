@@ -27,7 +27,8 @@ export class Keys {
 
   /** A default fills an absent key only: null is how a config turns a feature off. */
   withDefaults(defaults: Json = {}): Keys {
-    return new Keys({ ...defaults, ...this.#values }, this.#path);
+    const absent = Object.entries(defaults).filter(([name]) => !this.has(name));
+    return new Keys({ ...this.#values, ...Object.fromEntries(absent) }, this.#path);
   }
 
   /** The first of the names that has a value. All of them count as asked for. */
@@ -37,9 +38,19 @@ export class Keys {
     return all.find((name) => this.#values[name] != null);
   }
 
+  /** Whether the key is there, even as null. */
+  has(name: string): boolean {
+    return this.#values[name] !== undefined;
+  }
+
   /** Marks keys as accounted for where another key overrides them. */
   skip(...names: string[]): void {
     this.find(names);
+  }
+
+  /** Marks a key as accounted for if it only repeats a value that another key gave. */
+  skipCopy(name: string, value: unknown): void {
+    if (this.#values[name] === value) this.skip(name);
   }
 
   get(names: Names): unknown {

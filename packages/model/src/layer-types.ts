@@ -1,15 +1,15 @@
 import type { Family } from "./families.js";
 import type { Keys } from "./keys.js";
 
-export type LayerType = "full" | "sliding" | "chunked" | "linear";
+export type LayerType = "full" | "indexed" | "sliding" | "chunked" | "linear";
 
 export const MAX_CONTEXT = ["max_position_embeddings", "max_seq_len", "n_positions", "model_max_length"];
 
 const NAMES: Record<string, LayerType> = {
   full_attention: "full",
   attention: "full",
-  indexed_attention: "full",
-  deepseek_sparse_attention: "full",
+  indexed_attention: "indexed",
+  deepseek_sparse_attention: "indexed",
   sliding_attention: "sliding",
   chunked_attention: "chunked",
   linear_attention: "linear",
@@ -24,6 +24,8 @@ export function readLayerTypes(keys: Keys, layers: number, family: Family | unde
     kimiLayerTypes(keys, layers);
   const types = listed ?? Array.from({ length: layers }, ruleOf(keys, layers, family));
   keys.skip("sliding_window", "use_sliding_window", "max_window_layers");
+  // Gemma 2 states its window twice.
+  keys.skipCopy("sliding_window_size", keys.get("sliding_window"));
   if (listed) {
     keys.skip("sliding_window_pattern", "_sliding_window_pattern", "full_attention_interval");
     keys.skip("attn_type_list", "attention_chunk_size");
@@ -33,7 +35,7 @@ export function readLayerTypes(keys: Keys, layers: number, family: Family | unde
 
 /** Qwen's configs name a window and turn it off with another key; others write 0 or -1 for none. */
 export function slidingWindow(keys: Keys): number | undefined {
-  if (keys.flag("use_sliding_window") === false) return undefined;
+  if (keys.has("use_sliding_window") && !keys.flag("use_sliding_window")) return undefined;
   const tokens = keys.optional("sliding_window", -1) ?? 0;
   return tokens > 0 ? tokens : undefined;
 }

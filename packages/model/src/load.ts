@@ -1,8 +1,10 @@
 import { stat } from "node:fs/promises";
+import { join } from "node:path";
 import { HubError, resolveModelFile } from "@llmkit/hub";
 import { readConfigFile } from "./config-file.js";
 import { ModelError } from "./error.js";
 import { parseModelConfig } from "./parse.js";
+import { parseModelOptFile } from "./quantization.js";
 import type { ModelShape } from "./shape.js";
 
 export interface LoadModelOptions {
@@ -15,8 +17,17 @@ export interface LoadModelOptions {
 export async function loadModel(model: string, options?: LoadModelOptions): Promise<ModelShape> {
   options?.signal?.throwIfAborted();
   const path = await locate(model, options);
+  const shape = await read(path, parseModelConfig, options?.signal);
+
+  // Older ModelOpt checkpoints describe their quantisation only in a file of its own.
+  const sidecar = join(model, "hf_quant_config.json");
+  if (shape.quantization || !(await stat(sidecar).catch(() => undefined))) return shape;
+  return { ...shape, ...(await read(sidecar, parseModelOptFile, options?.signal)) };
+}
+
+async function read<T>(path: string, parse: (json: unknown) => T, signal?: AbortSignal): Promise<T> {
   try {
-    return parseModelConfig(await readConfigFile(path, options?.signal));
+    return parse(await readConfigFile(path, signal));
   } catch (error) {
     if (!(error instanceof ModelError)) throw error;
     throw new ModelError(error.code, `${path}: ${error.message}`, { cause: error });

@@ -31,10 +31,10 @@ export function parseModelConfig(config: unknown): ModelShape {
   const name = familyName(inner.text("model_type") || outer.text("model_type") || "");
   const family = familyOf(name);
   const keys = inner.withDefaults(family?.defaults);
-  refuseOtherArchitectures(keys);
+  refuseOtherArchitectures(keys, name);
   const sizes = readSizes(keys);
   for (const needed of family?.needs ?? []) {
-    if (inner.get(needed) === undefined) throw keys.missing(needed, `a ${name} model needs it`);
+    if (![needed].flat().some((key) => keys.has(key))) throw keys.missing(needed, `a ${name} model needs it`);
   }
   const attention = readAttention(keys, sizes, name, family);
   const experts = readExperts(keys, sizes, family);

@@ -1,5 +1,5 @@
-import { isObject, type Keys } from "./keys.js";
-import type { Quantization } from "./shape.js";
+import { isObject, Keys } from "./keys.js";
+import type { ModelShape, Quantization } from "./shape.js";
 
 type Storage = Omit<Quantization, "method">;
 
@@ -8,6 +8,8 @@ const UNKNOWN: Storage = { bits: null, groupSize: null, blockSize: null, bytesPe
 /** An unknown method leaves the sizes null rather than failing, since the KV cache does not depend on them. */
 export function readQuantization(section: Keys | undefined): Quantization | null {
   if (!section || section.unasked().length === 0) return null;
+  // ModelOpt writes null when it quantises only the KV cache.
+  if (section.has("quant_algo") && !section.find("quant_algo")) return null;
   const algorithm = section.text("quant_algo")?.toLowerCase();
   const named = section.text("quant_method")?.toLowerCase();
   const bitsAndBytes = section.get("load_in_4bit") || section.get("load_in_8bit");
@@ -22,6 +24,14 @@ export function readKvQuantization(section: Keys | undefined): string | null {
   if (typeof scheme === "string") return /^(none)?$/i.test(scheme) ? null : scheme.toLowerCase();
   const format = section.section(["kv_cache_scheme", "kv_cache_quant_algo"]) as Keys;
   return `${format.text("type") === "float" ? "fp" : "int"}${format.required("num_bits")}`;
+}
+
+/** Reads an `hf_quant_config.json`. */
+export function parseModelOptFile(json: unknown): Pick<ModelShape, "quantization" | "kvQuantization"> {
+  const file = new Keys(isObject(json) ? json : {});
+  const section = file.section("quantization") ?? file;
+  if (!section.has("quant_algo")) throw section.missing("quant_algo");
+  return { quantization: readQuantization(section), kvQuantization: readKvQuantization(section) };
 }
 
 function storageOf(format: string, section: Keys): Storage | null {

@@ -40,18 +40,27 @@ const EXPERTS: Rule[] = [
   [/(moe|expert).*(size|dim|num$|dtype)|^(n|num)_.*experts?$/, "an unknown expert layout"],
 ];
 
-/** They match a pattern above and change no size. */
+/** Among the keys that the last two lists match, these change no size. */
 const HARMLESS = new RegExp(
   [
-    "^mtp_|^vit_|^vision_|^audio_|^mm_",
+    "^(mtp|vit|vision|audio|mm|layernorm)_",
     "(bias|eps|dropout|_act|theta|_factor|_scale|_kernels|_interleave|layernorm|_norm)$",
-    "^(mamba_chunk_size|mlp_layer_types|rope_local_base_freq|index_skip_topk_offset)$",
+    "^(mamba_chunk_size|mlp_layer_types|index_skip_topk_offset|full_attn_mod)$",
     "^linear_(a_log|dt|allow_neg)_",
   ].join("|"),
 );
 
-export function refuseOtherArchitectures(keys: Keys): void {
-  screen(keys, REFUSED);
+/** Model types whose configs can look ordinary, while their code is not. */
+const REFUSED_TYPES: Rule[] = [
+  [/bert|^(clip|siglip|vit|dinov2|openai-gpt$)/, "a model without a KV cache"],
+  [/^mimo_v2/, "heads that differ between layers"],
+  [/^jetmoe$/, "experts inside attention"],
+];
+
+export function refuseOtherArchitectures(keys: Keys, modelType: string): void {
+  screen(keys.unasked(), REFUSED);
+  const refused = REFUSED_TYPES.find(([types]) => types.test(modelType));
+  if (refused) throw keys.unsupported("model_type", refused[1]);
   if (keys.get("use_bidirectional_attention") === true) {
     throw keys.unsupported("use_bidirectional_attention", "an encoder without a KV cache");
   }
@@ -59,13 +68,13 @@ export function refuseOtherArchitectures(keys: Keys): void {
 
 /** Call it last: it refuses what looks like layout among the keys that nothing has read. */
 export function refuseUnreadLayoutKeys(keys: Keys, isMoe: boolean): void {
-  screen(keys, isMoe ? [...ATTENTION, ...EXPERTS] : ATTENTION);
+  const candidates = keys.unasked().filter(({ name }) => !HARMLESS.test(name));
+  screen(candidates, isMoe ? [...ATTENTION, ...EXPERTS] : ATTENTION);
 }
 
-function screen(keys: Keys, rules: Rule[]): void {
-  const candidates = keys.unasked().filter(({ name, value }) => isOn(value) && !HARMLESS.test(name));
+function screen(candidates: ReturnType<Keys["unasked"]>, rules: Rule[]): void {
   for (const [names, meaning] of rules) {
-    const found = candidates.find(({ name }) => names.test(name));
+    const found = candidates.find(({ name, value }) => names.test(name) && isOn(value));
     if (found) throw found.owner.unsupported(found.name, meaning);
   }
 }
