@@ -81,6 +81,18 @@ importers:
         specifier: workspace:*
         version: link:../../packages/simulator
 
+  apps/bench-storage:
+    dependencies:
+      '@llmkit/cli-kit':
+        specifier: workspace:*
+        version: link:../../packages/cli-kit
+      '@llmkit/results':
+        specifier: workspace:*
+        version: link:../../packages/results
+      '@llmkit/storage':
+        specifier: workspace:*
+        version: link:../../packages/storage
+
   bench:
     dependencies:
       '@llmkit/cli-kit':
@@ -210,6 +222,15 @@ importers:
         specifier: workspace:*
         version: link:../simulator
 
+  packages/model:
+    dependencies:
+      '@llmkit/hub':
+        specifier: workspace:*
+        version: link:../hub
+      '@llmkit/system':
+        specifier: workspace:*
+        version: link:../system
+
   packages/proto:
     dependencies:
       '@bufbuild/protobuf':
@@ -235,6 +256,21 @@ importers:
         version: link:../system
 
   packages/stats: {}
+
+  packages/storage:
+    dependencies:
+      '@llmkit/model':
+        specifier: workspace:*
+        version: link:../model
+      '@llmkit/results':
+        specifier: workspace:*
+        version: link:../results
+      '@llmkit/stats':
+        specifier: workspace:*
+        version: link:../stats
+      '@llmkit/system':
+        specifier: workspace:*
+        version: link:../system
 
   packages/system:
     dependencies:

@@ -32,7 +32,7 @@ conda_env() {
 install_python() {
   conda_env python python=3.13 'pytorch-cpu=2.14.*' pip
   "$peers/python/bin/python" -m pip install --quiet --root-user-action=ignore \
-    numpy scipy grpcio grpcio-tools onnx onnxruntime jsonschema
+    numpy scipy grpcio grpcio-tools onnx onnxruntime jsonschema transformers
 }
 
 install_tfjs() {

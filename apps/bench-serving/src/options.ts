@@ -1,5 +1,4 @@
-import { existsSync } from "node:fs";
-import { path, UsageError } from "@llmkit/cli-kit";
+import { UsageError } from "@llmkit/cli-kit";
 import type { ServingBenchmarkOptions } from "@llmkit/load";
 import type { Flags } from "./flags.js";
 
@@ -49,7 +48,6 @@ export function toOptions(args: Flags): ServingBenchmarkOptions {
     );
   }
   const camel = (name: string): string => name.replace(/-(.)/g, (_, letter) => letter.toUpperCase());
-  const localTokenizer = args.tokenizer && path.parse(args.tokenizer);
   return {
     ...Object.fromEntries(
       passedOn.filter((name) => args[name] !== undefined).map((name) => [camel(name), args[name]]),
@@ -57,7 +55,7 @@ export function toOptions(args: Flags): ServingBenchmarkOptions {
     baseUrl: args["base-url"] ?? defaultUrl(args),
     apiKey: args["api-key"] ?? process.env.OPENAI_API_KEY,
     headers: Object.fromEntries(args.header ?? []),
-    tokenizer: localTokenizer && existsSync(localTokenizer) ? localTokenizer : args.tokenizer,
+    tokenizer: args.tokenizer,
     readyTimeoutMs: args["ready-check-timeout-sec"],
     timeoutMs: args.timeout,
     durationMs: args.duration,

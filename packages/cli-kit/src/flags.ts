@@ -1,4 +1,5 @@
 // Numbers are parsed here, from strings: yargs would take `abc` as NaN, `0x10` as 16 and an empty value as 0.
+import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { resolve } from "node:path";
 import { UsageError } from "./exit.js";
@@ -76,6 +77,20 @@ export const seconds: Parser<number> = {
   },
 };
 
+/** Gives bytes. `16M` and `16MiB` are binary, as in fio, and `16MB` is decimal. */
+export const size: Parser<number> = {
+  expects: "a size in whole bytes, such as 4096, 16M, 16MiB or 1.5 GB",
+  parse(text) {
+    const [, amount, prefix, unit] =
+      /^\s*(\d+(?:_\d+)*\.?\d*|\.\d+)\s*(?:([kmgtp])(ib?|b|)|b|)\s*$/i.exec(text) ?? [];
+    const power = prefix ? "kmgtp".indexOf(prefix.toLowerCase()) + 1 : 0;
+    const exact = Number(amount?.replaceAll("_", "")) * (unit?.toLowerCase() === "b" ? 1000 : 1024) ** power;
+    // `1.1 GiB` is meant, and is no whole number of bytes; `1.5` is a size whose unit was forgotten.
+    const bytes = prefix ? Math.round(exact) : exact;
+    return Number.isSafeInteger(bytes) ? bytes : undefined;
+  },
+};
+
 export const jsonObject: Parser<Record<string, unknown>> = {
   expects: `a JSON object, such as '{"top_p": 0.9}'`,
   secret: true,
@@ -101,6 +116,15 @@ export const path: Parser<string> = {
       text.replace(/^~(?=\/)/, () => homedir()),
     );
     return text.endsWith("/") ? `${absolute}/` : absolute;
+  },
+};
+
+/** A path if something is there, and else a name on the hub. */
+export const pathOrName: Parser<string> = {
+  expects: "a path or a name",
+  parse(text) {
+    const local = path.parse(text);
+    return local && existsSync(local) ? local : word.parse(text);
   },
 };
 

@@ -13,9 +13,11 @@ export {
   oneOf,
   type Parser,
   path,
+  pathOrName,
   repeatedFlag,
   seconds,
   sharedFlags,
+  size,
   word,
 } from "./flags.js";
 export { type LineFile, openLineFile } from "./line-file.js";

@@ -11,6 +11,7 @@ export interface Measurement {
   values: Record<string, number | undefined>;
   distributions?: Record<string, Distribution>;
   perSecond?: Record<string, number[]>;
+  spans?: Repeat["spans"];
   samples?: Sample[];
 }
 
@@ -86,6 +87,7 @@ function toRepeat({
   durationS,
   complete,
   perSecond = {},
+  spans,
   distributions = {},
   samples = [],
 }: Measurement): Repeat {
@@ -95,6 +97,7 @@ function toRepeat({
     durationS,
     complete,
     perSecond,
+    ...(spans && { spans }),
     distributions: Object.fromEntries(filled.map(([key, distribution]) => [key, distribution.toJSON()])),
     ...(samples.length > 0 ? { samples } : {}),
   };

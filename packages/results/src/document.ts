@@ -73,6 +73,8 @@ export interface Repeat {
   complete?: boolean;
   /** Amounts finished in each second after `startedAt`. */
   perSecond: Record<string, number[]>;
+  /** For a series that covers only part of the repeat: its start and end, in seconds after `startedAt`. */
+  spans?: Record<string, [number, number]>;
   distributions: Record<string, SerializedHistogram>;
   /** Readings taken beside the run, such as a server's own metrics and GPU clocks. */
   samples?: Sample[];

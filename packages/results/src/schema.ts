@@ -54,6 +54,7 @@ function buildSchema(z: typeof Zod): Zod.ZodType<ResultDocument> {
     durationS: z.number().min(0),
     complete: z.boolean().optional(),
     perSecond: named(z.array(z.number())),
+    spans: named(z.tuple([z.number(), z.number()])).optional(),
     distributions: named(histogram),
     samples: z.array(z.looseObject({ atS: z.number(), values: named(z.number()) })).optional(),
   });

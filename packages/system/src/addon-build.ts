@@ -5,9 +5,10 @@ import { existsSync } from "node:fs";
 import { mkdir, mkdtemp, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { addonPath } from "./addon.js";
-import { codeOf, SystemError } from "./error.js";
+import { codeOf, messageOf, SystemError } from "./error.js";
 import { usableCpus } from "./limits.js";
 import { readTextIfPresent } from "./read-text.js";
 
@@ -84,6 +85,22 @@ export async function buildAddon(
     return compile({ folder, sources, output, flags });
   });
   await writeFile(`${output}.sha256`, stamp);
+}
+
+/** The whole of a package's build script, which passes its `process`. */
+export async function runAddonBuild(
+  packageFolder: URL,
+  name: string,
+  sources: readonly SourceFile[],
+  script: Pick<NodeJS.Process, "argv" | "stderr" | "exitCode">,
+): Promise<void> {
+  try {
+    await buildAddon(fileURLToPath(packageFolder), name, sources);
+  } catch (error) {
+    const tolerated = script.argv.includes("--optional") && codeOf(error) === "compiler-missing";
+    script.stderr.write(`${tolerated ? "warning" : "error"}: ${messageOf(error)}\n`);
+    script.exitCode = tolerated ? 0 : 1;
+  }
 }
 
 function loads(addon: string): boolean {

@@ -1,0 +1,21 @@
+import { type CommandModule, runCommand } from "@llmkit/cli-kit";
+import { type Flags, flagNames, flags } from "./flags.js";
+
+const usageCodes = [
+  ...["invalid-option", "invalid-path", "invalid-model", "path-exists", "read-only", "misaligned"],
+  ...["engine-unavailable", "direct-unavailable", "insufficient-space", "insufficient-memory"],
+];
+
+/** The `bench-storage` command, to mount in a yargs program. */
+export const command: CommandModule = {
+  command: "bench-storage",
+  describe: "Benchmark KV-cache page I/O on 3FS or any file system, with every page verified",
+  builder: (yargs) => yargs.options(flags),
+  handler(parsed) {
+    const args = parsed as unknown as Flags;
+    // Loaded here, so that --help and sibling commands do not pay for the storage package.
+    return runCommand({ verbose: args.verbose, usageCodes, flagNames }, async (context) =>
+      (await import("./measure.js")).measure(args, context),
+    );
+  },
+};

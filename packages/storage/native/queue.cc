@@ -1,0 +1,104 @@
+#include "queue.h"
+
+#include <algorithm>
+#include <chrono>
+#include <system_error>
+#include <thread>
+#include <utility>
+
+#include "failure.h"
+
+namespace llmkit {
+
+double nowMs() {
+  return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+void Queue::add(std::vector<Request>& requests) {
+  std::vector<std::shared_ptr<Bell>> bells;
+  size_t toWake;
+  {
+    std::lock_guard lock(mutex_);
+    if (!stopped_) std::move(requests.begin(), requests.end(), std::back_inserter(waiting_));
+    toWake = std::min(blocked_, requests.size());
+    for (size_t room = 0; room < waiting_.size() && !sleepers_.empty(); sleepers_.pop_back()) {
+      room += sleepers_.back().room;
+      bells.push_back(std::move(sleepers_.back().bell));
+    }
+  }
+  requests.clear();
+  for (auto& bell : bells) bell->ring();
+  while (toWake-- > 0) added_.notify_one();
+}
+
+bool Queue::take(std::vector<Request>& out, size_t room, size_t maxBytes, const std::shared_ptr<Bell>& bell) {
+  std::unique_lock lock(mutex_);
+  if (bell) {
+    const auto mine = [&](const Sleeper& sleeper) { return sleeper.bell == bell; };
+    sleepers_.erase(std::remove_if(sleepers_.begin(), sleepers_.end(), mine), sleepers_.end());
+  } else {
+    blocked_++;
+    added_.wait(lock, [&] { return stopped_ || !waiting_.empty(); });
+    blocked_--;
+  }
+  if (stopped_) return false;
+  const double now = nowMs();
+  for (size_t bytes = 0; room > 0 && bytes < maxBytes && !waiting_.empty(); room--) {
+    bytes += waiting_.front().length;
+    out.push_back(std::move(waiting_.front()));
+    out.back().startedMs = now;
+    waiting_.pop_front();
+  }
+  if (bell && room > 0 && waiting_.empty()) sleepers_.push_back({bell, room});
+  return true;
+}
+
+void Queue::finish(const Completion* completions, size_t count) {
+  if (count == 0) return;
+  std::lock_guard lock(finishedMutex_);
+  const bool announced = !finished_.empty();
+  finished_.insert(finished_.end(), completions, completions + count);
+  if (!announced && notify_) notify_();
+}
+
+std::vector<Completion> Queue::collect() {
+  std::lock_guard lock(finishedMutex_);
+  return std::exchange(finished_, {});
+}
+
+void Queue::setListener(std::function<void()> notify) {
+  std::lock_guard lock(finishedMutex_);
+  notify_ = std::move(notify);
+}
+
+void Queue::stop() {
+  std::lock_guard lock(mutex_);
+  stopped_ = true;
+  waiting_.clear();
+  for (auto& sleeper : sleepers_) sleeper.bell->ring();
+  sleepers_.clear();
+  added_.notify_all();
+}
+
+void Queue::spawn(std::function<void(Queue&)> worker) {
+  std::lock_guard lock(mutex_);
+  try {
+    std::thread([self = shared_from_this(), worker = std::move(worker)]() mutable {
+      worker(*self);
+      // What the worker owned is closed by the time `join` returns.
+      worker = nullptr;
+      std::lock_guard lock(self->mutex_);
+      if (--self->workers_ == 0) self->ended_.notify_all();
+    }).detach();
+  } catch (const std::system_error& error) {
+    throw Failure("pthread_create", error.code().value());
+  }
+  workers_++;
+}
+
+void Queue::join() {
+  std::unique_lock lock(mutex_);
+  ended_.wait(lock, [&] { return workers_ == 0; });
+}
+
+}  // namespace llmkit

@@ -1,0 +1,188 @@
+// 3FS's own API. Each job has a ring for each direction, one thread that prepares requests, and one that waits
+// on each ring, since a wait cannot be woken for new work.
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstring>
+#include <numeric>
+
+#include "engines.h"
+#include "usrbio_abi.h"
+
+namespace llmkit {
+namespace {
+
+using namespace usrbio;
+using namespace std::chrono_literals;
+
+constexpr int kAnyNumaNode = -1;
+
+void check(int result, const char* call) {
+  if (result < 0) throw Failure(call, -result);
+}
+
+// The library stays loaded, since its buffers can outlive a client.
+struct Mount : Functions<> {
+  explicit Mount(const EngineOptions& options) {
+    void* library = dlopen(options.library.c_str(), RTLD_NOW | RTLD_LOCAL);
+    if (!library) throw Failure(std::string("dlopen: ") + dlerror(), 0);
+#define LOAD(name)                                                          \
+  name = reinterpret_cast<decltype(name)>(dlsym(library, "hf3fs_" #name)); \
+  if (!name) throw Failure("dlopen: " + options.library + " has no hf3fs_" #name, 0);
+    LLMKIT_USRBIO_FUNCTIONS(LOAD)
+    // The library throws on a path that does not exist.
+    if (access(options.path.c_str(), F_OK) != 0) throw Failure("access", errno);
+    const int length = extract_mount_point(point, sizeof point, options.path.c_str());
+    if (length < 0) throw Failure("hf3fs_extract_mount_point", ENODEV);
+    if (length > static_cast<int>(sizeof point)) throw Failure("hf3fs_extract_mount_point", ENAMETOOLONG);
+  }
+  char point[kMountBytes];
+};
+
+struct SharedRegion : Region {
+  SharedRegion(const Mount& mount, size_t bytes) : destroy(mount.iovdestroy) {
+    check(mount.iovcreate(&iov, mount.point, bytes, 0, kAnyNumaNode), "hf3fs_iovcreate");
+    // So that a crash leaves nothing in /dev/shm.
+    mount.iovunlink(&iov);
+    data = reinterpret_cast<char*>(iov.base);
+    size = bytes;
+    memset(data, 0, size);
+  }
+  ~SharedRegion() override { destroy(&iov); }
+  void (*destroy)(Iov*);
+  Iov iov{};
+};
+
+struct File : Descriptor {
+  File(const Mount& mount, int callers) : Descriptor(callers), api(mount) {
+    if (const int result = api.reg_fd(fd(), 0); result > 0) throw Failure("hf3fs_reg_fd", result);
+  }
+  ~File() { api.dereg_fd(fd()); }
+  const Mount api;
+};
+
+struct Ring {
+  Ring(const Mount& api, size_t entries, bool forRead) : api(api) {
+    // A depth of 0 runs requests at once. Any other would hold back a batch that is not full.
+    check(api.iorcreate4(&ior, api.point, static_cast<int>(entries), forRead, 0, 0, kAnyNumaNode, 0),
+          "hf3fs_iorcreate4");
+  }
+  Ring(const Ring&) = delete;
+  ~Ring() { api.iordestroy(&ior); }
+  const Mount& api;
+  Ior ior{};
+  size_t flying = 0;
+  std::condition_variable busy;
+};
+
+class Job {
+ public:
+  Job(std::shared_ptr<File> file, size_t entries)
+      : file_(std::move(file)), reads_(file_->api, entries, true), writes_(file_->api, entries, false),
+        flying_(entries), free_(entries) {
+    std::iota(free_.begin(), free_.end(), 0);
+  }
+
+  void prepareAll(Queue& queue) {
+    for (std::vector<Request> taken; queue.take(taken, waitForRoom()); taken.clear()) {
+      bool used[2] = {};
+      for (Request& request : taken) {
+        used[request.op == Op::Read] = true;
+        prepare(queue, std::move(request));
+      }
+      // Only a hint to the daemon, which also finds requests by itself, so its result decides nothing.
+      if (used[false]) file_->api.submit_ios(&writes_.ior);
+      if (used[true]) file_->api.submit_ios(&reads_.ior);
+    }
+    std::lock_guard lock(mutex_);
+    ended_ = true;
+    reads_.busy.notify_one();
+    writes_.busy.notify_one();
+  }
+
+  void waitForAll(Queue& queue, bool read) {
+    Ring& ring = read ? reads_ : writes_;
+    std::vector<Cqe> cqes(flying_.size());
+    while (waitForWork(ring)) {
+      timespec deadline;
+      clock_gettime(CLOCK_REALTIME, &deadline);
+      deadline.tv_sec++;
+      const int count = file_->api.wait_for_ios(&ring.ior, cqes.data(), static_cast<int>(cqes.size()), 1, &deadline);
+      // Nothing can be cancelled, so requests stay in flight after an error, until the client's deadline.
+      if (count < 0) usleep(1000);
+      for (int i = 0; i < count; i++) {
+        finish(queue, ring, static_cast<const Request*>(cqes[i].userdata) - flying_.data(), cqes[i].result);
+      }
+    }
+  }
+
+ private:
+  size_t waitForRoom() {
+    std::unique_lock lock(mutex_);
+    room_.wait(lock, [&] { return !free_.empty(); });
+    return free_.size();
+  }
+
+  bool waitForWork(Ring& ring) {
+    std::unique_lock lock(mutex_);
+    ring.busy.wait(lock, [&] { return ended_ || ring.flying > 0; });
+    return ring.flying > 0;
+  }
+
+  void prepare(Queue& queue, Request taken) {
+    Ring& ring = taken.op == Op::Read ? reads_ : writes_;
+    std::unique_lock lock(mutex_);
+    const size_t slot = free_.back();
+    free_.pop_back();
+    const Request& request = flying_[slot] = std::move(taken);
+    const auto* region = dynamic_cast<const SharedRegion*>(request.region.get());
+    int result = -EFAULT;
+    while (region) {
+      result = file_->api.prep_io(&ring.ior, &region->iov, &ring == &reads_, request.data, file_->fd(),
+                                  request.argument, request.length, &request);
+      if (result != -EAGAIN) break;
+      file_->api.submit_ios(&ring.ior);
+      room_.wait_for(lock, 1ms);
+    }
+    ring.flying++;
+    if (result >= 0) return ring.busy.notify_one();
+    lock.unlock();
+    finish(queue, ring, slot, result);
+  }
+
+  void finish(Queue& queue, Ring& ring, size_t slot, int64_t result) {
+    std::unique_lock lock(mutex_);
+    const Request request = std::move(flying_[slot]);
+    free_.push_back(slot);
+    ring.flying--;
+    lock.unlock();
+    room_.notify_one();
+    const Completion completion = request.finished(result, nowMs());
+    queue.finish(&completion, 1);
+  }
+
+  std::shared_ptr<File> file_;
+  Ring reads_, writes_;
+  std::mutex mutex_;
+  std::condition_variable room_;
+  std::vector<Request> flying_;
+  std::vector<size_t> free_;
+  bool ended_ = false;
+};
+
+}  // namespace
+
+Allocator startUsrbio(Queue& queue, const EngineOptions& options) {
+  const Mount mount(options);
+  auto file = std::make_shared<File>(mount, options.fd);
+  for (size_t i = 0; i < options.jobs; i++) {
+    auto job = std::make_shared<Job>(file, options.entries);
+    // First, since it is what ends the other two.
+    queue.spawn([job](Queue& queue) { job->prepareAll(queue); });
+    for (const bool read : {true, false}) queue.spawn([job, read](Queue& queue) { job->waitForAll(queue, read); });
+  }
+  return [mount](size_t bytes) { return std::make_shared<SharedRegion>(mount, bytes); };
+}
+
+}  // namespace llmkit

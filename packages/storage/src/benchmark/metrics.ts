@@ -1,0 +1,128 @@
+// Each metric's unit and how it combines. docs/bench-storage.md gives the formulas.
+import {
+  type Measurement,
+  type MetricDefinition,
+  rateMetric,
+  timeMetric,
+  totalMetric,
+  typicalMetric,
+} from "@llmkit/results";
+import { summarize } from "@llmkit/stats";
+import type { Direction } from "../engines/engine.js";
+import { GIB } from "../limits.js";
+import type { Phase } from "./phase.js";
+import type { Shape } from "./shape.js";
+import type { Trial } from "./trial.js";
+
+export const directions: readonly Direction[] = ["write", "read"];
+const roundFigures = ["mean", "min", "p25", "p50", "p75", "max"] as const;
+// Below this share of reads reaching the block device, a cache answered them.
+const DEVICE_SHARE = 0.9;
+
+const cost = (unit: string): MetricDefinition => ({ ...typicalMetric(unit), better: "lower" });
+const depth: MetricDefinition = { unit: "requests", overRepeats: "median", overRanks: "sum" };
+
+export const storageMetrics: Record<string, MetricDefinition> = {
+  ...Object.fromEntries(
+    directions.flatMap((way) => [
+      [`${way}_gib_per_s`, { ...rateMetric("GiB/s", `${way}_gib`), primary: true }],
+      [`${way}_iops`, rateMetric("pages/s", `${way}_pages`)],
+      [`${way}_latency_mean_ms`, timeMetric(`${way}_latency`)],
+      ...[50, 90, 99].map((p) => [`${way}_latency_p${p}_ms`, timeMetric(`${way}_latency`, p)]),
+      ...roundFigures.map((name) => [
+        `${way}_round_${name}_gib_per_s`,
+        { ...typicalMetric("GiB/s"), better: "higher" },
+      ]),
+      [`${way}_rounds`, totalMetric("rounds")],
+      [`${way}_bytes`, totalMetric("bytes")],
+      [`${way}_achieved_depth`, depth],
+      [`${way}_cpu_s_per_gib`, cost("s/GiB")],
+    ]),
+  ),
+  flush_ms: { ...cost("ms"), overRanks: "max" },
+  achieved_depth: depth,
+  cpu_s_per_gib: cost("s/GiB"),
+  restored_tokens_per_s: { ...rateMetric("tokens/s", "restored_tokens"), primary: true },
+  estimated_prompt_load_ms: cost("ms"),
+  completed: totalMetric("pages"),
+  failed_pages: { ...totalMetric("pages"), better: "lower" },
+  corrupt_pages: { ...totalMetric("pages"), better: "lower", primary: true },
+  test_pages: totalMetric("pages"),
+  verified_pages: totalMetric("pages"),
+  verified_percent: typicalMetric("%"),
+};
+
+export function phaseOf(trial: Trial, direction: Direction): Phase | undefined {
+  return trial.phases.find((phase) => phase.flows[direction].pages > 0);
+}
+
+/** A file system can accept direct I/O and serve it from the cache all the same, so the reads are counted too. */
+export function bypassedPageCache(trial: Trial, onBlockDevice: boolean): boolean {
+  const { bypassesPageCache, engine } = trial.medium.client.info;
+  const reading = phaseOf(trial, "read");
+  const fromDevice = onBlockDevice && engine !== "usrbio" ? reading?.spent?.deviceReadBytes : undefined;
+  return bypassesPageCache && (fromDevice ?? Infinity) >= DEVICE_SHARE * (reading?.flows.read.bytes ?? 0);
+}
+
+export function measurementOf(trial: Trial, shape: Shape, bypassed: boolean): Measurement {
+  const { faults, phases, flushMs } = trial;
+  const measurement: Required<Omit<Measurement, "samples">> = {
+    startedAt: trial.startedAt,
+    durationS: trial.seconds,
+    complete: !trial.stopped,
+    values: { flush_ms: flushMs, failed_pages: faults.failedPages, corrupt_pages: faults.corruptPages },
+    distributions: {},
+    perSecond: {},
+    spans: {},
+  };
+  const { values } = measurement;
+  for (const way of directions) {
+    const phase = phaseOf(trial, way);
+    // Through the page cache, nothing is known to be written until the flush ends.
+    if (phase)
+      addFlow(measurement, phase, way, shape, way === "write" && !bypassed ? (flushMs ?? NaN) / 1000 : 0);
+  }
+  const sum = (of: (phase: Phase) => number): number => phases.reduce((total, phase) => total + of(phase), 0);
+  values.completed = sum(({ flows }) => flows.read.pages + flows.write.pages);
+  values.achieved_depth =
+    sum(({ flows }) => flows.read.busyMs + flows.write.busyMs) / 1000 / sum((phase) => phase.seconds);
+  values.cpu_s_per_gib =
+    sum(({ spent }) => spent?.cpuS ?? NaN) / sum(({ flows }) => (flows.read.bytes + flows.write.bytes) / GIB);
+  values.verified_pages = sum(({ flows }) => flows.read.verifiedPages);
+  values.verified_percent = (100 * values.verified_pages) / sum(({ flows }) => flows.read.pages);
+  if (shape.tokens && values.read_iops) {
+    values.restored_tokens_per_s = values.read_iops * shape.tokens.perPage;
+    values.estimated_prompt_load_ms = (1000 * shape.tokens.promptPages) / values.read_iops;
+  }
+  return measurement;
+}
+
+function addFlow(
+  { values, distributions, perSecond, spans = {} }: Required<Omit<Measurement, "samples">>,
+  phase: Phase,
+  way: Direction,
+  { workload, pageBytes, tokens }: Shape,
+  extraS: number,
+): void {
+  const flow = phase.flows[way];
+  const seconds = phase.seconds + extraS;
+  values[`${way}_gib_per_s`] = flow.bytes / GIB / seconds;
+  values[`${way}_iops`] = flow.pages / seconds;
+  values[`${way}_bytes`] = flow.bytes;
+  values[`${way}_achieved_depth`] = flow.busyMs / 1000 / phase.seconds;
+  if (workload !== "mixed") values[`${way}_cpu_s_per_gib`] = (phase.spent?.cpuS ?? NaN) / (flow.bytes / GIB);
+  distributions[`${way}_latency_ms`] = flow.latencyMs;
+  if (flow.roundRates.length > 0) {
+    const rates = summarize(flow.roundRates, { method: "floor-index" });
+    for (const name of roundFigures) values[`${way}_round_${name}_gib_per_s`] = rates[name] / GIB;
+    values[`${way}_rounds`] = rates.count;
+  }
+
+  const bytesPerUnit = { [`${way}_gib`]: GIB, [`${way}_pages`]: pageBytes };
+  if (tokens && way === "read") bytesPerUnit.restored_tokens = pageBytes / tokens.perPage;
+  const startS = (phase.startedAt - phase.repeatStartedAt) / 1000;
+  for (const [series, unit] of Object.entries(bytesPerUnit)) {
+    perSecond[series] = flow.bytesBySecond.map((bytes) => bytes / unit);
+    spans[series] = [startS, startS + (seconds || phase.seconds)];
+  }
+}

@@ -1,0 +1,129 @@
+import { access, constants, statfs } from "node:fs/promises";
+import { dirname } from "node:path";
+import type { Warning } from "@llmkit/results";
+import { availableMemory, formatBytes } from "@llmkit/system";
+import { checkAligned, checkFits, checkOverwrite, inspect, type Target } from "../client/target.js";
+import { attempt } from "../deadline.js";
+import { enginesFor } from "../engines/choose.js";
+import { checkSharedMemory, freeSharedMemory } from "../engines/native.js";
+import { StorageError } from "../error.js";
+import { badOption, checkMemory, GIB, MIB, OVERHEAD_BYTES } from "../limits.js";
+import { slotsIn } from "../store/open.js";
+import { modelPages, type PageKind } from "./model-pages.js";
+import type { Workload } from "./options.js";
+import type { Settings } from "./settings.js";
+import { costOf, depthOf, lanesOf, pagesPerLane, type Shape } from "./shape.js";
+
+const DEFAULT_FILE_BYTES = 4 * GIB;
+// Keeps the default file quick to fill with small pages.
+const DEFAULT_FILE_PAGES = 2 ** 18;
+// A page's number is 32 bits of its content's key.
+const MAX_PAGES = 2 ** 32;
+
+export interface Plan {
+  target: Target;
+  /** What the file can take, beyond the blocks it has. */
+  freeBytes: number;
+  shapes: Shape[];
+  warnings: Warning[];
+}
+
+/** What a case may use unasked. */
+interface Room {
+  fileBytes: number;
+  bufferBytes: number;
+}
+
+/** Decides every case, and refuses what cannot run, before anything is written. */
+export async function plan(settings: Settings, signal?: AbortSignal): Promise<Plan> {
+  const target = await inspect(settings.path, settings.timeoutMs);
+  const freeBytes = await checkPlace(target, settings);
+  const usesUsrbio =
+    (settings.engine ?? "auto") === "auto"
+      ? enginesFor(target.mount?.type)[0] === "usrbio"
+      : settings.engine === "usrbio";
+  const isDirect = settings.direct !== false && !target.inMemory && !usesUsrbio;
+  const { kinds, warnings } =
+    settings.model === undefined
+      ? { kinds: (settings.pageBytes ?? [16 * MIB]).map((pageBytes) => ({ pageBytes })), warnings: [] }
+      : await modelPages(settings.model, settings, isDirect ? target.alignment : 1, signal);
+
+  const memory = Math.max(0, availableMemory() - OVERHEAD_BYTES);
+  const room = {
+    fileBytes: Math.min(
+      target.sizeBytes || freeBytes / 2,
+      freeBytes,
+      target.inMemory ? memory / 4 : Infinity,
+    ),
+    bufferBytes: Math.min(memory / 2, usesUsrbio ? (await freeSharedMemory()) / 2 : Infinity),
+  };
+  const shapes = kinds.flatMap((kind) =>
+    settings.workload.flatMap((workload) => shapesOf(kind, workload, settings, room)),
+  );
+  for (const shape of shapes) {
+    if (isDirect) checkAligned(target, shape.pageBytes);
+    checkShape(shape, settings, target, freeBytes);
+    if (settings.engine === "usrbio") await checkSharedMemory(lanesOf(shape) * shape.pageBytes);
+  }
+  return { target, freeBytes, shapes, warnings };
+}
+
+/** Returns the bytes that the file can take. */
+async function checkPlace(target: Target, settings: Settings): Promise<number> {
+  const { path, kind } = target;
+  checkOverwrite(target, settings.overwrite);
+  if (settings.workload.includes("store") && (kind === "file" || kind === "device")) {
+    throw badOption("path", "must be a folder for the store workload, which makes several files");
+  }
+  const place = kind === "new" ? dirname(path) : path;
+  await attempt(`write to ${place}`, settings.timeoutMs, access(place, constants.W_OK));
+  if (kind === "device") return target.sizeBytes;
+  const { bavail, bsize, blocks } = await attempt(`use ${place}`, settings.timeoutMs, statfs(place));
+  // Some file systems, such as ramfs, report no size at all.
+  return blocks === 0 ? Infinity : bavail * bsize + target.allocatedBytes;
+}
+
+function shapesOf(kind: PageKind, workload: Workload, settings: Settings, room: Room): Shape[] {
+  const { entries: entryList = [8], numjobs: jobList = [settings.entries ? 1 : 4], sizeBytes } = settings;
+  const shapes = jobList.flatMap((numjobs) =>
+    entryList.map((entries) => {
+      const budget = Math.min(room.bufferBytes, (sizeBytes ?? room.fileBytes) / pagesPerLane[workload]);
+      return shrink({ ...kind, workload, entries, numjobs, pages: 0 }, settings, budget);
+    }),
+  );
+  // One size for all depths, so that they compare.
+  const least = Math.max(...shapes.map((shape) => depthOf(shape) * shape.pageBytes)) * pagesPerLane[workload];
+  const usual = Math.min(DEFAULT_FILE_BYTES, DEFAULT_FILE_PAGES * shapes[0].pageBytes);
+  const bytes = sizeBytes ?? Math.max(least, Math.min(room.fileBytes, Math.max(usual, 2 * least)));
+  return shapes.map((shape) => ({ ...shape, pages: Math.floor(bytes / shape.pageBytes) }));
+}
+
+/** Halves what the user left open, jobs first, until the pages in flight fit `budgetBytes`. */
+export function shrink(given: Shape, settings: Settings, budgetBytes: number): Shape {
+  const shape = { ...given };
+  const isOver = (): boolean => depthOf(shape) * shape.pageBytes > budgetBytes;
+  while (!settings.numjobs && shape.numjobs > 1 && isOver()) shape.numjobs /= 2;
+  while (!settings.entries && shape.entries > 1 && isOver()) shape.entries /= 2;
+  const pageIsOpen =
+    !settings.pageBytes && !settings.entries && !settings.numjobs && !shape.tokens && !shape.pages;
+  while (pageIsOpen && shape.pageBytes > MIB / 16 && isOver()) shape.pageBytes /= 2;
+  return shape;
+}
+
+function checkShape(shape: Shape, settings: Settings, target: Target, freeBytes: number): void {
+  const { name, sizeBytes, diskBytes, memoryBytes } = costOf(shape, settings);
+  const least = depthOf(shape) * pagesPerLane[shape.workload];
+  if (shape.pages < least) {
+    throw badOption("sizeBytes", `must be at least ${formatBytes(least * shape.pageBytes)} for ${name}`);
+  }
+  if (shape.pages > MAX_PAGES) throw badOption("sizeBytes", `must hold at most ${MAX_PAGES} pages`);
+  if (shape.workload === "store") slotsIn(sizeBytes, shape.pageBytes);
+  if (target.kind === "device") checkFits(target, sizeBytes);
+  if (diskBytes > freeBytes) {
+    const message = `${name} needs ${formatBytes(diskBytes)} in ${target.path}, which has ${formatBytes(freeBytes)} free`;
+    throw new StorageError("insufficient-space", message, { option: "sizeBytes" });
+  }
+  if (target.inMemory)
+    checkMemory(memoryBytes + diskBytes, `the buffers and the file in memory of ${name}`, "sizeBytes");
+  else checkMemory(memoryBytes, `the buffers of ${name}`, "entries");
+}

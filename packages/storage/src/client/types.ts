@@ -1,0 +1,74 @@
+import type { EngineName } from "../engines/engine.js";
+import type { StorageError } from "../error.js";
+
+/** How a client or a store reaches its file. */
+export interface IoOptions {
+  /** Requests that each job keeps in flight. Default 8. */
+  entries?: number;
+  /** Independent rings or thread groups. Default 1. */
+  numjobs?: number;
+  /** Default `auto`, which picks by the mount. A named engine that cannot run is an error. */
+  engine?: EngineName | "auto";
+  /** True insists on direct I/O, and false uses the page cache. Default: direct where the mount has it. */
+  direct?: boolean;
+  /** The deadline of each call to the file system. Default 30,000. */
+  timeoutMs?: number;
+  /** 3FS's shared library. Default `libhf3fs_api_shared.so`, wherever the loader finds it. */
+  usrbioLibrary?: string;
+}
+
+export interface PageClientOptions extends IoOptions {
+  /** A file or a block device. Its folder must exist. */
+  path: string;
+  /** The range that may be used. A shorter file grows, sparsely; none shrinks. Default: an existing file's size. */
+  sizeBytes?: number;
+  /** The largest request. */
+  pageBytes: number;
+  /** Allows writing to a file or device that exists. */
+  overwrite?: boolean;
+  /** Opens a file or device that exists, and refuses writes. */
+  readOnly?: boolean;
+  /** Reserves the file's blocks now, where the file system and the addon can. */
+  preallocate?: boolean;
+  /** Stops the opening. */
+  signal?: AbortSignal;
+}
+
+/** What was chosen, and what to know about it. */
+export interface IoInfo {
+  engine: EngineName;
+  bypassesPageCache: boolean;
+  /** Offsets and lengths must be multiples of this. */
+  alignment: number;
+  /** The most requests in flight. */
+  depth: number;
+  /** Such as `ext4`, where the system tells. */
+  fileSystem?: string;
+  /** Fallbacks, each with its cause. */
+  warnings: { code: "engine-fallback" | "page-cache" | "thread-pool" | "unlocked"; message: string }[];
+}
+
+export interface PageResult {
+  /** Whether the whole buffer was moved. */
+  ok: boolean;
+  /** As the file system returned them. */
+  bytes: number;
+  /** From the start of the I/O to its end, without the wait for a turn. */
+  latencyMs: number;
+  error?: StorageError;
+}
+
+export interface PageClient {
+  readonly sizeBytes: number;
+  readonly pageBytes: number;
+  readonly info: IoInfo;
+  /** Zeroed pages that I/O uses in place. Any other buffer is copied. They stay valid after `close`. */
+  allocatePages(count: number): Promise<Uint8Array[]>;
+  /** Fills each buffer from its byte offset. One result a page, in request order; a bad page fails alone. */
+  batchRead(offsets: readonly number[], buffers: readonly Uint8Array[]): Promise<PageResult[]>;
+  batchWrite(offsets: readonly number[], buffers: readonly Uint8Array[]): Promise<PageResult[]>;
+  /** Makes every write that was asked for before it durable. */
+  flush(): Promise<void>;
+  /** Waits for requests under way. It does not flush, and can be called again. */
+  close(): Promise<void>;
+}
