@@ -10,6 +10,7 @@ import { checkAccuracy } from "./serving/accuracy.js";
 import { checkAgreement } from "./serving/agreement.js";
 import { compareCpu } from "./serving/cpu.js";
 import { checkFootprint } from "./serving/footprint.js";
+import { compareStore, compareWithFio } from "./storage/speed.js";
 
 const suites: Record<string, () => Promise<Comparison[]>> = {
   "default-run": compareDefaultRun,
@@ -20,6 +21,8 @@ const suites: Record<string, () => Promise<Comparison[]>> = {
   "serving-agreement": checkAgreement,
   "serving-accuracy": checkAccuracy,
   "serving-footprint": checkFootprint,
+  "storage-fio": compareWithFio,
+  "storage-store": compareStore,
 };
 
 const asked = process.argv.slice(2).filter((arg) => arg !== "--");

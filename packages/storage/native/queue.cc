@@ -10,6 +10,9 @@
 
 namespace llmkit {
 
+constexpr double kQuickMs = 2;
+constexpr size_t kMostHeld = 64;
+
 double nowMs() {
   return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
@@ -20,6 +23,7 @@ void Queue::add(std::vector<Request>& requests) {
   {
     std::lock_guard lock(mutex_);
     if (!stopped_) std::move(requests.begin(), requests.end(), std::back_inserter(waiting_));
+    backlog_ = waiting_.size();
     toWake = std::min(blocked_, requests.size());
     for (size_t room = 0; room < waiting_.size() && !sleepers_.empty(); sleepers_.pop_back()) {
       room += sleepers_.back().room;
@@ -49,6 +53,7 @@ bool Queue::take(std::vector<Request>& out, size_t room, size_t maxBytes, const 
     out.back().startedMs = now;
     waiting_.pop_front();
   }
+  backlog_.store(waiting_.size(), std::memory_order_relaxed);
   if (bell && room > 0 && waiting_.empty()) sleepers_.push_back({bell, room});
   return true;
 }
@@ -56,13 +61,18 @@ bool Queue::take(std::vector<Request>& out, size_t room, size_t maxBytes, const 
 void Queue::finish(const Completion* completions, size_t count) {
   if (count == 0) return;
   std::lock_guard lock(finishedMutex_);
-  const bool announced = !finished_.empty();
   finished_.insert(finished_.end(), completions, completions + count);
-  if (!announced && notify_) notify_();
+  // Waking JavaScript costs as much as a small page's I/O. While quick requests wait in a long line, more of them
+  // are about to finish, and they can share one wake-up.
+  const bool canWait = finished_.size() < std::min(kMostHeld, backlog_ / 4) && completions->elapsedMs < kQuickMs;
+  if (announced_ || canWait || !notify_) return;
+  announced_ = true;
+  notify_();
 }
 
 std::vector<Completion> Queue::collect() {
   std::lock_guard lock(finishedMutex_);
+  announced_ = false;
   return std::exchange(finished_, {});
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <cstdint>
 #include <deque>
@@ -83,9 +84,11 @@ class Queue : public std::enable_shared_from_this<Queue> {
   size_t blocked_ = 0;
   size_t workers_ = 0;
   bool stopped_ = false;
+  std::atomic<size_t> backlog_ = 0;
 
   std::mutex finishedMutex_;
   std::vector<Completion> finished_;
+  bool announced_ = false;
   std::function<void()> notify_;
 };
 

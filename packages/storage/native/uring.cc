@@ -24,6 +24,7 @@ namespace {
 constexpr unsigned kQuietFlags = 1 << 12 | 1 << 13;
 // Past this much, look for completions before submitting more, or their latency would include the submitting.
 constexpr size_t kBytesPerSubmit = 1 << 20;
+constexpr size_t kFlyingPerBatched = 32;
 constexpr uint64_t kBellTag = UINT64_MAX;
 
 int setUp(unsigned entries, io_uring_params& params) {
@@ -111,14 +112,16 @@ class Job {
     std::vector<Completion> done;
     const std::shared_ptr<Bell> bell = bell_;
     for (listen();; taken.clear(), done.clear()) {
-      const bool running = queue.take(taken, free_.size(), kBytesPerSubmit, bell);
+      // The device sees none of a batch until all of it is prepared, so batches stay small beside what it has.
+      const size_t batch = std::min(free_.size(), 1 + (flying_.size() - free_.size()) / kFlyingPerBatched);
+      const bool running = queue.take(taken, batch, kBytesPerSubmit, bell);
       if (!running && free_.size() == flying_.size()) return;
       size_t bytes = 0;
       for (Request& request : taken) {
         bytes += request.length;
         prepare(std::move(request));
       }
-      const bool mayTakeMore = bytes >= kBytesPerSubmit && !free_.empty();
+      const bool mayTakeMore = (taken.size() == batch || bytes >= kBytesPerSubmit) && !free_.empty();
       if (const int error = ring_.enter(mayTakeMore ? 0 : 1)) return failFromNowOn(queue, error);
       const double now = nowMs();
       ring_.reap([&](const io_uring_cqe& cqe) {

@@ -5,7 +5,8 @@ import { explain } from "../explain.js";
 import { MIB } from "../limits.js";
 import { openKeyedStore } from "../store/open.js";
 import { runCompareTest, type Tested } from "./compare-test.js";
-import { fileMedium, Ledger, type Medium, storeMedium } from "./medium.js";
+import { Ledger } from "./ledger.js";
+import { fileMedium, type Medium, storeMedium } from "./medium.js";
 import { fillFile, fillStore } from "./prefill.js";
 import { runRounds } from "./rounds.js";
 import type { Scratch } from "./scratch.js";
@@ -58,7 +59,7 @@ export class Bench {
       const options = { ...settings, path, sizeBytes, pageBytes, entries, numjobs };
       const store = await openKeyedStore({ ...options, dtype: "test", preallocate: true });
       return run(storeMedium(store, ledger, lanesOf(shape)), async (trial) => {
-        await fillStore(store, trial.medium, trial.lanes, context);
+        await fillStore(store, trial);
         await runSustained(trial, settings);
       });
     }
@@ -91,14 +92,14 @@ export class Bench {
       await medium.close();
       throw error;
     });
-    const lanes = buffers.map((buffer) => ({ buffer }));
-    const trial = new Trial(medium, lanes, verifyPercent, context);
+
+    const trial = new Trial(medium, buffers, verifyPercent, context);
     const keep = (error: unknown): void => {
       if (!context.signal.aborted) trial.faults.error ??= explain(`use ${medium.client.path}`, error);
     };
     await work(trial).catch(keep);
     await medium.close().catch(keep);
-    lanes.length = 0;
+    trial.lanes.length = 0;
     return trial;
   }
 

@@ -1,5 +1,6 @@
+import type { Lane } from "./lane.js";
 import { TEST_PAGES } from "./shape.js";
-import type { Lane, Trial } from "./trial.js";
+import type { Trial } from "./trial.js";
 
 export interface Tested {
   pages: number;
@@ -12,7 +13,7 @@ export interface Tested {
  * and doubles the batch, so that even a very slow device is not given more than it can finish.
  */
 export async function runCompareTest(trial: Trial, limitMs: number): Promise<Tested> {
-  const { ledger, stampOf, client } = trial.medium;
+  const { ledger, client } = trial.medium;
   const wanted = Math.min(TEST_PAGES, ledger.pages);
   let moved = 0;
   trial.context.announce("test", () => moved / (2 * wanted));
@@ -30,7 +31,7 @@ export async function runCompareTest(trial: Trial, limitMs: number): Promise<Tes
     size *= 2
   ) {
     await batch(size, wanted - moved, async (lane) => {
-      await trial.fill(lane, stampOf(ledger.written++));
+      trial.fill(lane, ledger.stampOf(ledger.written++));
       await trial.write(lane);
     });
   }
@@ -40,11 +41,8 @@ export async function runCompareTest(trial: Trial, limitMs: number): Promise<Tes
 
   let compared = 0;
   while (compared < ledger.written && !trial.stopped) {
-    await batch(
-      wanted,
-      ledger.written - compared,
-      async (lane) => (await trial.read(lane, stampOf(compared++))).checked,
-    );
+    await batch(wanted, ledger.written - compared, (lane) => trial.read(lane, ledger.stampOf(compared++)));
   }
+  await trial.idle();
   return { pages: trial.stopped ? 0 : compared, bytesPerS };
 }

@@ -1,32 +1,11 @@
 import type { FileClient } from "../client/client.js";
+import type { Transfer } from "../client/transfers.js";
 import type { Stamp } from "../content/contents.js";
-import { Contents } from "../content/contents.js";
+import type { Direction } from "../engines/engine.js";
 import { StorageError } from "../error.js";
 import type { KeyedStore } from "../store/store.js";
-import { shuffle } from "./shuffle.js";
-
-/** What a file holds. Writes are numbered from 0, and a write's number decides its place and its content. */
-export class Ledger {
-  /** The number of the next write. */
-  written = 0;
-  readonly contents = new Contents();
-  readonly place: (index: number) => number;
-
-  constructor(
-    readonly pages: number,
-    seed: number,
-  ) {
-    this.place = shuffle(pages, seed);
-  }
-}
-
-export interface Outcome {
-  bytes: number;
-  latencyMs: number;
-  error?: StorageError;
-  /** Where it differs from the stamp's page times the page size. */
-  offset?: number;
-}
+import type { GetResult, SetResult } from "../store/types.js";
+import type { Ledger } from "./ledger.js";
 
 /** A file of pages or a keyed store, as the workloads see both. */
 export interface Medium {
@@ -34,22 +13,17 @@ export interface Medium {
   ledger: Ledger;
   /** How many of the latest writes can be read back. */
   kept: number;
-  stampOf(write: number): Stamp;
-  write(stamp: Stamp, buffer: Uint8Array): Promise<Outcome>;
-  read(stamp: Stamp, buffer: Uint8Array): Promise<Outcome>;
+  start(transfer: Transfer, direction: Direction, stamp: Stamp): void;
   flush(): Promise<void>;
   close(): Promise<void>;
 }
 
 export function fileMedium(client: FileClient, ledger: Ledger): Medium {
-  const { pages } = ledger;
   return {
     client,
     ledger,
-    kept: pages,
-    stampOf: (write) => ({ page: ledger.place(write % pages), generation: Math.floor(write / pages) + 1 }),
-    write: ({ page }, buffer) => client.transfer("write", page * client.pageBytes, buffer),
-    read: ({ page }, buffer) => client.transfer("read", page * client.pageBytes, buffer),
+    kept: ledger.pages,
+    start: (transfer, direction, { page }) => client.start(transfer, direction, page * client.pageBytes),
     flush: () => client.flush(),
     close: () => client.close(),
   };
@@ -60,23 +34,26 @@ export function keyOf({ page, generation }: Stamp): string {
 }
 
 export function storeMedium(store: KeyedStore, ledger: Ledger, lanes: number): Medium {
-  const { pageBytes } = store;
   return {
-    ...fileMedium(store.client, ledger),
+    client: store.client,
+    ledger,
     // Sets end out of order, by up to the number of lanes, and are evicted in that order.
     kept: ledger.pages - 2 * lanes,
-    async write(stamp, buffer) {
-      const [{ ok, latencyMs, error }] = await store.batchSet([keyOf(stamp)], [buffer]);
-      return { bytes: ok ? pageBytes : 0, latencyMs, error };
-    },
-    async read(stamp, buffer) {
-      const [{ hit, latencyMs, error, offset }] = await store.batchGet([keyOf(stamp)], [buffer]);
-      if (hit || error) return { bytes: hit ? pageBytes : 0, latencyMs, error, offset };
-      return {
-        bytes: 0,
-        latencyMs,
-        error: new StorageError("io-failed", `the store lost the key ${keyOf(stamp)}`),
-      };
+    async start(transfer, direction, stamp) {
+      const batch = [[keyOf(stamp)], [transfer.buffer]] as const;
+      const [result]: Partial<GetResult & SetResult>[] = await (direction === "read"
+        ? store.batchGet(...batch)
+        : store.batchSet(...batch));
+      const moved = result.hit || (result.ok && !result.existed);
+      transfer.direction = direction;
+      transfer.offset = result.offset ?? 0;
+      transfer.bytes = moved ? store.pageBytes : 0;
+      transfer.latencyMs = result.latencyMs ?? 0;
+      transfer.error = moved
+        ? undefined
+        : (result.error ??
+          new StorageError("io-failed", `the store did not ${direction} the key ${keyOf(stamp)}`));
+      transfer.done();
     },
     flush: () => store.flush(),
     close: () => store.close(),

@@ -1,7 +1,7 @@
 import { Distribution } from "@llmkit/results";
+import type { Transfer } from "../client/transfers.js";
 import type { Direction } from "../engines/engine.js";
 import { readUsage, type Spent, spentSince } from "./cpu.js";
-import type { Outcome } from "./medium.js";
 
 /** What one direction moved while timed. */
 export class Flow {
@@ -32,7 +32,7 @@ export class Phase {
   }
 
   /** Returned bytes count even if the page failed; nothing else of such a page does. */
-  add(direction: Direction, { bytes, latencyMs, error }: Outcome): void {
+  add({ direction, bytes, latencyMs, error }: Transfer): void {
     const flow = this.flows[direction];
     if (error && bytes === 0) return;
     this.endedAt = performance.now();

@@ -1,8 +1,9 @@
 // Untimed, so that every timed write replaces a page, as in a cache that is full, and any page can be read.
 import type { FileClient } from "../client/client.js";
 import type { KeyedStore } from "../store/store.js";
-import { keyOf, type Ledger, type Medium } from "./medium.js";
-import type { Lane, TrialContext } from "./trial.js";
+import type { Ledger } from "./ledger.js";
+import { keyOf } from "./medium.js";
+import type { Trial, TrialContext } from "./trial.js";
 
 /** In the order of the file. The client's pages are each a run of the ledger's. */
 export async function fillFile(
@@ -23,21 +24,16 @@ export async function fillFile(
 }
 
 /** Slots fill in order. The keys are then used in the ledger's order, so evictions scatter, as they come to in use. */
-export async function fillStore(
-  store: KeyedStore,
-  medium: Medium,
-  lanes: Lane[],
-  context: TrialContext,
-): Promise<void> {
-  const { ledger } = medium;
-  await inRuns(ledger, 1, lanes, context, async (lane, page) => {
-    lane.holds = { page, generation: 1 };
-    await ledger.contents.fill(lane.buffer, lane.holds);
-    return (await medium.write(lane.holds, lane.buffer)).error;
+export async function fillStore(store: KeyedStore, trial: Trial): Promise<void> {
+  const { ledger } = trial.medium;
+  await inRuns(ledger, 1, trial.lanes, trial.context, async (lane, page) => {
+    trial.fill(lane, { page, generation: 1 });
+    await trial.write(lane);
+    return trial.faults.error;
   });
   // Setting a key that is there writes nothing.
   for (let write = 0; write < ledger.pages; write++) {
-    await store.batchSet([keyOf(medium.stampOf(write))], [lanes[0].buffer]);
+    await store.batchSet([keyOf(ledger.stampOf(write))], [trial.lanes[0].buffer]);
   }
   await store.flush();
 }

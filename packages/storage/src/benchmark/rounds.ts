@@ -13,28 +13,21 @@ type Limits = { warmUp: RoundLimit; timed: RoundLimit };
 export async function runRounds(trial: Trial, limits: Limits): Promise<void> {
   const { lanes, medium } = trial;
   const { ledger } = medium;
-  const ready: unknown[] = lanes.map((lane, i) => trial.fill(lane, medium.stampOf(ledger.written + i)));
-
-  await runDirection(trial, "write", limits, ready, () => {
+  for (const [i, lane] of lanes.entries()) trial.fill(lane, ledger.stampOf(ledger.written + i));
+  await runDirection(trial, "write", limits, () => {
     ledger.written += lanes.length;
-    const next = ledger.written;
     return lanes.map(async (lane, i) => {
-      await ready[i];
       await trial.write(lane);
       // A write that timed out may still be reading the buffer.
-      if (!trial.stopped) ready[i] = trial.fill(lane, medium.stampOf(next + i));
+      if (!trial.stopped) trial.fill(lane, ledger.stampOf(ledger.written + i));
     });
   });
   await trial.flush();
 
   const kept = Math.min(ledger.written, medium.kept);
   let reads = 0;
-  await runDirection(trial, "read", limits, ready, () =>
-    lanes.map(async (lane, i) => {
-      const stamp = medium.stampOf(ledger.written - kept + (reads++ % kept));
-      await ready[i];
-      ready[i] = (await trial.read(lane, stamp)).checked;
-    }),
+  await runDirection(trial, "read", limits, () =>
+    lanes.map((lane) => trial.read(lane, ledger.stampOf(ledger.written - kept + (reads++ % kept)))),
   );
 }
 
@@ -42,7 +35,6 @@ async function runDirection(
   trial: Trial,
   direction: Direction,
   limits: Limits,
-  ready: unknown[],
   startRound: () => Promise<void>[],
 ): Promise<void> {
   const repeat = async (
@@ -65,7 +57,7 @@ async function runDirection(
     }
   };
 
-  await Promise.all(ready);
+  await trial.idle();
   await repeat("warm-up", limits.warmUp);
   await trial.timed(async (phase) => {
     const flow = phase.flows[direction];
@@ -74,6 +66,6 @@ async function runDirection(
       flow.roundRates.push((flow.bytes - before.bytes) / (phase.seconds - before.seconds));
       before = { bytes: flow.bytes, seconds: phase.seconds };
     });
-    await Promise.all(ready);
+    await trial.idle();
   });
 }

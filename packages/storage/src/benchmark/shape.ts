@@ -8,6 +8,8 @@ import type { Settings } from "./settings.js";
 
 export const TEST_PAGES = 128;
 const SPARE_BYTES = 32 * MIB;
+// With small pages, enough to keep the device busy through a garbage collection.
+const SPARE_PER_DEPTH = 16;
 
 /** The pages that the file must have for each one in use, so that reads always find one that is at rest. */
 export const pagesPerLane: Record<Workload, number> = { rounds: 1, sustained: 1, mixed: 2, store: 4 };
@@ -35,7 +37,7 @@ export function depthOf({ entries, numjobs }: Pick<Shape, "entries" | "numjobs">
 export function lanesOf(shape: Shape): number {
   const depth = depthOf(shape);
   if (shape.workload === "rounds") return depth;
-  const spare = Math.min(Math.floor(SPARE_BYTES / shape.pageBytes), Math.max(8, 2 * depth));
+  const spare = Math.min(Math.floor(SPARE_BYTES / shape.pageBytes), SPARE_PER_DEPTH * depth);
   return Math.min(depth + spare, Math.floor(shape.pages / pagesPerLane[shape.workload]));
 }
 

@@ -1,98 +1,93 @@
-// Every lane starts its next page as soon as its last is done, until the time is up.
+// Every lane starts its next page as soon as its last is done, until the time is up. The steps are callbacks:
+// with promises, this loop and not the device sets the rate of 4 KiB pages.
 import { streamKey, uniformAt } from "@llmkit/system";
+import { Claims } from "./claims.js";
+import type { Lane } from "./lane.js";
 import type { Settings } from "./settings.js";
-import type { Lane, Trial } from "./trial.js";
+import type { Trial } from "./trial.js";
 
-type Step = (lane: Lane) => Promise<void>;
-
-/** The places that a request is under way on. A write waits its turn; a read looks elsewhere. */
-class Claims {
-  readonly #waiting = new Map<number, (() => void)[] | undefined>();
-
-  has(place: number): boolean {
-    return this.#waiting.has(place);
-  }
-
-  take(place: number): Promise<void> | undefined {
-    if (!this.#waiting.has(place)) return void this.#waiting.set(place, undefined);
-    return new Promise((resolve) => this.#waiting.set(place, [...(this.#waiting.get(place) ?? []), resolve]));
-  }
-
-  release(place: number): void {
-    const next = this.#waiting.get(place)?.shift();
-    if (next) next();
-    else this.#waiting.delete(place);
-  }
-}
+/** Picks the write to read back next, or undefined to write. */
+type Picker = (claims: Claims) => number | undefined;
 
 /** Writes, flushes, then reads, the oldest page first, since the device is least likely to have that cached. */
 export async function runSustained(trial: Trial, settings: Settings): Promise<void> {
-  const { ledger, kept, stampOf } = trial.medium;
-  await runFor(trial, "write", settings, writeStep(trial, new Claims()));
+  const { ledger, kept } = trial.medium;
+  await runFor(trial, "write", settings, () => undefined);
   await trial.flush();
   let reads = 0;
-  await runFor(trial, "read", settings, async (lane) => {
-    const { checked } = await trial.read(lane, stampOf(ledger.written - kept + (reads++ % kept)));
-    if (checked) await checked;
-  });
+  await runFor(trial, "read", settings, () => ledger.written - kept + (reads++ % kept));
 }
 
 /** Each request is a read of a random page, or else the next write. */
 export async function runMixed(trial: Trial, settings: Settings): Promise<void> {
-  const { ledger, kept, stampOf } = trial.medium;
-  const claims = new Claims();
-  const write = writeStep(trial, claims);
+  const { ledger, kept } = trial.medium;
   const [kinds, ages] = [streamKey(settings.seed, 0, 0), streamKey(settings.seed, 0, 1)];
   let [requests, draws] = [0, 0];
-  await runFor(trial, "mixed", settings, async (lane) => {
-    if (100 * uniformAt(kinds, requests++) >= settings.readPercent) return write(lane);
-    let number: number;
-    do number = ledger.written - 1 - Math.floor(kept * uniformAt(ages, draws++));
-    while (claims.has(number % ledger.pages));
-    claims.take(number % ledger.pages);
-    const { checked } = await trial.read(lane, stampOf(number));
-    claims.release(number % ledger.pages);
-    if (checked) await checked;
+  await runFor(trial, "mixed", settings, (claims) => {
+    if (100 * uniformAt(kinds, requests++) >= settings.readPercent) return undefined;
+    for (;;) {
+      const write = ledger.written - 1 - Math.floor(kept * uniformAt(ages, draws++));
+      if (!claims.has(write % ledger.pages)) return write;
+    }
   });
   if (settings.readPercent < 100) await trial.flush();
-}
-
-function writeStep(trial: Trial, claims: Claims): Step {
-  const { ledger, stampOf } = trial.medium;
-  return async (lane) => {
-    const number = ledger.written++;
-    const turn = claims.take(number % ledger.pages);
-    const filling = trial.fill(lane, stampOf(number));
-    if (turn || filling instanceof Promise) await Promise.all([turn, filling]);
-    await trial.write(lane);
-    claims.release(number % ledger.pages);
-  };
 }
 
 async function runFor(
   trial: Trial,
   name: "write" | "read" | "mixed",
   settings: Settings,
-  step: Step,
+  pick: Picker,
 ): Promise<void> {
   const { durationMs, warmup } = settings;
-  let started = 0;
+  const claims = new Claims();
   const until = async (phase: typeof name | "warm-up", ms: number, pages: number): Promise<void> => {
     if (trial.stopped || pages === 0) return;
     const startedAt = performance.now();
-    started = 0;
-    const share = (): number =>
-      started === 0 ? 0 : Math.max(started / pages, (performance.now() - startedAt) / ms);
+    let started = 0;
+    const share = (): number => Math.max(started / pages, (performance.now() - startedAt) / ms);
     trial.context.announce(phase, share);
-    const lanes = trial.lanes.map(async (lane) => {
-      while (!trial.stopped && share() < 1) {
-        started++;
-        await step(lane);
-      }
-    });
-    await Promise.all(lanes);
+    const goesOn = (): boolean => !trial.stopped && (started === 0 || share() < 1) && ++started > 0;
+    await Promise.all(trial.lanes.map((lane) => runLane(trial, lane, claims, pick, goesOn)));
   };
   if (warmup === undefined) await until("warm-up", Math.min(1000, durationMs / 10), Infinity);
   else await until("warm-up", Infinity, warmup * trial.medium.client.info.depth);
   await trial.timed(() => until(name, durationMs, Infinity));
+}
+
+function runLane(
+  trial: Trial,
+  lane: Lane,
+  claims: Claims,
+  pick: Picker,
+  goesOn: () => boolean,
+): Promise<void> {
+  const { ledger } = trial.medium;
+  return new Promise((ended) => {
+    let place = 0;
+    let direction: "read" | "write" = "read";
+    const start = (): void => trial.start(lane, direction, moved);
+    const begin = (): void => {
+      if (!goesOn()) {
+        ended();
+        return;
+      }
+      const readBack = pick(claims);
+      const write = readBack ?? ledger.written++;
+      direction = readBack === undefined ? "write" : "read";
+      place = write % ledger.pages;
+      const turn = claims.take(place);
+      lane.busy = undefined;
+      if (direction === "write") trial.fill(lane, ledger.stampOf(write));
+      else trial.expect(lane, ledger.stampOf(write));
+      if (turn || lane.busy) Promise.all([turn, lane.busy]).then(start);
+      else start();
+    };
+    const moved = (): void => {
+      claims.release(place);
+      if (lane.busy) lane.busy.then(begin);
+      else begin();
+    };
+    begin();
+  });
 }

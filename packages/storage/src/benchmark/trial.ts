@@ -1,17 +1,13 @@
 import type { Stamp } from "../content/contents.js";
+import type { Direction } from "../engines/engine.js";
 import type { StorageError } from "../error.js";
-import type { Medium, Outcome } from "./medium.js";
+import { Lane } from "./lane.js";
+import type { Medium } from "./medium.js";
 import type { StorageProgress } from "./options.js";
 import { Phase } from "./phase.js";
 
 // Enough to show a pattern.
 const CORRUPTIONS_KEPT = 5;
-
-/** A buffer, and the page that it was last filled with or read into. */
-export interface Lane {
-  buffer: Uint8Array;
-  holds?: Stamp;
-}
 
 export interface TrialContext {
   signal: AbortSignal;
@@ -33,6 +29,7 @@ export class Trial {
   readonly startedAt = new Date();
   readonly faults = new Faults();
   readonly phases: Phase[] = [];
+  readonly lanes: Lane[];
   flushMs?: number;
   readonly #origin = performance.now();
   #timed?: Phase;
@@ -40,10 +37,12 @@ export class Trial {
 
   constructor(
     readonly medium: Medium,
-    readonly lanes: Lane[],
+    buffers: Uint8Array[],
     private readonly verifyPercent: number,
     readonly context: TrialContext,
-  ) {}
+  ) {
+    this.lanes = buffers.map((buffer) => new Lane(buffer, (lane) => this.#moved(lane)));
+  }
 
   get stopped(): boolean {
     return this.faults.error !== undefined || this.context.signal.aborted;
@@ -63,29 +62,41 @@ export class Trial {
     phase.end();
   }
 
-  fill(lane: Lane, stamp: Stamp): unknown | Promise<unknown> {
-    lane.holds = stamp;
-    return this.medium.ledger.contents.fill(lane.buffer, stamp);
+  /** Readies the lane to write this page, which may keep it `busy`. */
+  fill(lane: Lane, stamp: Stamp): void {
+    lane.page = stamp.page;
+    lane.generation = stamp.generation;
+    const filling = this.medium.ledger.contents.fill(lane.buffer, stamp);
+    lane.busy = filling instanceof Promise ? filling : undefined;
   }
 
-  /** Writes what `fill` put in the lane. */
+  /** Readies the lane to read this page. */
+  expect(lane: Lane, { page, generation }: Stamp): void {
+    if (lane.page === page && lane.generation === generation) lane.spoil();
+    lane.page = page;
+    lane.generation = generation;
+  }
+
+  /** Calls `next` when the I/O ends. Verifying a read may keep the lane `busy` after that. */
+  start(lane: Lane, direction: Direction, next: () => void): void {
+    lane.next = next;
+    this.medium.start(lane.transfer, direction, lane);
+  }
+
   async write(lane: Lane): Promise<void> {
-    const outcome = await this.medium.write(lane.holds as Stamp, lane.buffer);
-    this.#timed?.add("write", outcome);
-    if (outcome.error) this.fail(outcome.error);
+    await lane.busy;
+    await new Promise<void>((moved) => this.start(lane, "write", moved));
   }
 
-  /** Ends with the I/O. The page's check goes on, and must be awaited before the lane's next use. */
-  async read(lane: Lane, stamp: Stamp): Promise<{ checked?: Promise<void> }> {
-    // Or a read that moved nothing would pass.
-    if (lane.holds?.page === stamp.page && lane.holds.generation === stamp.generation) lane.buffer.fill(0xa5);
-    lane.holds = stamp;
-    const outcome = await this.medium.read(stamp, lane.buffer);
-    this.#timed?.add("read", outcome);
-    if (outcome.error?.code === "corrupt-page") this.#corrupt(lane, stamp, outcome);
-    else if (outcome.error) this.fail(outcome.error);
-    else return { checked: this.#check(lane, stamp, outcome) };
-    return {};
+  async read(lane: Lane, stamp: Stamp): Promise<void> {
+    await lane.busy;
+    this.expect(lane, stamp);
+    await new Promise<void>((moved) => this.start(lane, "read", moved));
+  }
+
+  /** Waits for all filling and verifying. */
+  async idle(): Promise<void> {
+    await Promise.all(this.lanes.map((lane) => lane.busy));
   }
 
   async flush(): Promise<void> {
@@ -97,29 +108,34 @@ export class Trial {
     if (!this.medium.client.info.bypassesPageCache) await this.medium.client.dropCache();
   }
 
-  fail(error: StorageError): void {
-    this.faults.failedPages++;
-    this.faults.error ??= error;
+  #moved(lane: Lane): void {
+    const { direction, error } = lane.transfer;
+    this.#timed?.add(lane.transfer);
+    lane.busy = undefined;
+    if (error?.code === "corrupt-page") this.#corrupt(lane);
+    else if (error) {
+      this.faults.failedPages++;
+      this.faults.error ??= error;
+    } else if (direction === "read") this.#check(lane);
+    lane.next();
   }
 
-  #check(lane: Lane, stamp: Stamp, outcome: Outcome): Promise<void> | undefined {
+  #check(lane: Lane): void {
     this.#verifyCredit += this.verifyPercent;
-    if (this.#verifyCredit < 100) return undefined;
+    if (this.#verifyCredit < 100) return;
     this.#verifyCredit -= 100;
     if (this.#timed) this.#timed.flows.read.verifiedPages++;
-    const verdict = this.medium.ledger.contents.verify(lane.buffer, stamp);
-    if (typeof verdict !== "number")
-      return verdict.then((right) => void (right || this.#corrupt(lane, stamp, outcome)));
-    if (!verdict) this.#corrupt(lane, stamp, outcome);
-    return undefined;
+    const verdict = this.medium.ledger.contents.verify(lane.buffer, lane);
+    if (typeof verdict !== "number") lane.busy = verdict.then((right) => right || this.#corrupt(lane));
+    else if (!verdict) this.#corrupt(lane);
   }
 
-  #corrupt(lane: Lane, stamp: Stamp, { offset = stamp.page * lane.buffer.length }: Outcome): void {
+  #corrupt(lane: Lane): void {
     if (++this.faults.corruptPages <= CORRUPTIONS_KEPT) {
-      const how = this.medium.ledger.contents.diagnose(lane.buffer, stamp);
-      this.faults.corruptions.push(`the page at offset ${offset} is ${how}`);
+      const how = this.medium.ledger.contents.diagnose(lane.buffer, lane);
+      this.faults.corruptions.push(`the page at offset ${lane.transfer.offset} is ${how}`);
     }
-    // It may now hold any page at all, which a later read could be taken for.
-    lane.buffer.fill(0xa5);
+    // It may hold some other page, which a later read could be taken for.
+    lane.spoil();
   }
 }

@@ -7,7 +7,7 @@ import { MIB, whole } from "../limits.js";
 import { Buffers } from "./buffers.js";
 import { Calls, checkPaired } from "./calls.js";
 import type { Connection } from "./connect.js";
-import { failed, Transfers } from "./transfers.js";
+import { Transfer, Transfers } from "./transfers.js";
 import type { IoInfo, PageClient, PageResult } from "./types.js";
 
 // A flush through the page cache has all the writing still to do, so its deadline grows at this rate.
@@ -19,6 +19,10 @@ interface Settings {
   pageBytes: number;
   timeoutMs: number;
   readOnly?: boolean;
+}
+
+function failed(error: StorageError): PageResult {
+  return { ok: false, bytes: 0, latencyMs: 0, error };
 }
 
 export class FileClient implements PageClient {
@@ -69,17 +73,22 @@ export class FileClient implements PageClient {
     const problem = this.stalled ?? this.#refusal(direction, offset, buffer.length);
     if (problem) return Promise.resolve(failed(problem));
     if (buffer.length === 0) return Promise.resolve({ ok: true, bytes: 0, latencyMs: 0 });
-    if (direction === "write" && !this.info.bypassesPageCache) this.#cachedBytes += buffer.length;
-    if (this.#buffers.usableInPlace(buffer)) return this.#transfers.run(direction, offset, buffer);
+    if (this.#buffers.usableInPlace(buffer)) return this.#inPlace(direction, offset, buffer);
     return this.#buffers
       .borrow(async (page) => {
         const copy = page.subarray(0, buffer.length);
         if (direction === "write" && !this.stalled) copy.set(buffer);
-        const result = await this.#transfers.run(direction, offset, copy);
+        const result = await this.#inPlace(direction, offset, copy);
         if (direction === "read" && result.ok) buffer.set(copy);
         return result;
       })
       .catch((cause) => failed(explain(`${direction} ${this.path}`, cause)));
+  }
+
+  /** `transfer` without its checks and its promise, for a page from `allocatePages` at a page's offset. */
+  start(transfer: Transfer, direction: Direction, offset: number): void {
+    if (direction === "write" && !this.info.bypassesPageCache) this.#cachedBytes += transfer.buffer.length;
+    this.#transfers.start(transfer, direction, offset);
   }
 
   flush(): Promise<void> {
@@ -117,6 +126,16 @@ export class FileClient implements PageClient {
     return this.#calls.run(() => {
       checkPaired("offsets", offsets, buffers);
       return Promise.all(buffers.map((buffer, i) => this.transfer(direction, offsets[i], buffer)));
+    });
+  }
+
+  #inPlace(direction: Direction, offset: number, buffer: Uint8Array): Promise<PageResult> {
+    return new Promise((resolve) => {
+      const transfer: Transfer = new Transfer(buffer, () => {
+        const { bytes, latencyMs, error } = transfer;
+        resolve(error ? { ok: false, bytes, latencyMs, error } : { ok: true, bytes, latencyMs });
+      });
+      this.start(transfer, direction, offset);
     });
   }
 

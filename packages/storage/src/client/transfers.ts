@@ -1,28 +1,34 @@
 import { TICKS } from "../deadline.js";
-import type { Direction, Engine } from "../engines/engine.js";
+import type { Direction, Done, Engine } from "../engines/engine.js";
 import { StorageError } from "../error.js";
 import { explain, timedOut } from "../explain.js";
-import type { PageResult } from "./types.js";
 
-interface Transfer {
-  direction: Direction;
-  offset: number;
-  buffer: Uint8Array;
-  bytes: number;
-  latencyMs: number;
-  resolve(result: PageResult): void;
-}
+/** One page's I/O. It can be used again once done, so that small pages at full speed make no garbage. */
+export class Transfer {
+  direction: Direction = "read";
+  offset = 0;
+  bytes = 0;
+  latencyMs = 0;
+  error?: StorageError;
+  /** These three belong to `Transfers`. */
+  report?: Done;
+  older?: Transfer;
+  newer?: Transfer;
 
-export function failed(error: StorageError): PageResult {
-  return { ok: false, bytes: 0, latencyMs: 0, error };
+  constructor(
+    readonly buffer: Uint8Array,
+    readonly done: () => void,
+  ) {}
 }
 
 /** The requests that an engine holds: it continues short ones, and gives up on all when one is overdue. */
 export class Transfers {
   /** Set for good at the first timeout, since I/O that cannot be cancelled may still land. */
   stalled?: StorageError;
-  // In the order that the engine starts them, so the first is always in flight.
-  readonly #pending = new Set<Transfer>();
+  // Linked in the order that the engine starts them, so the oldest is always in flight.
+  #oldest?: Transfer;
+  #newest?: Transfer;
+  #ticks = 0;
   #watch?: NodeJS.Timeout;
 
   constructor(
@@ -30,36 +36,54 @@ export class Transfers {
     private readonly limits: { path: string; alignment: number; timeoutMs: number },
   ) {}
 
-  run(direction: Direction, offset: number, buffer: Uint8Array): Promise<PageResult> {
-    if (this.stalled) return Promise.resolve(failed(this.stalled));
-    this.#watch ??= this.#startWatch();
-    return new Promise((resolve) =>
-      this.#send({ direction, offset, buffer, bytes: 0, latencyMs: 0, resolve }),
-    );
+  /** The request must be valid, and its buffer usable in place. */
+  start(transfer: Transfer, direction: Direction, offset: number): void {
+    transfer.direction = direction;
+    transfer.offset = offset;
+    transfer.bytes = transfer.latencyMs = 0;
+    transfer.error = this.stalled;
+    if (this.stalled) {
+      transfer.done();
+      return;
+    }
+    this.#watch ??= setInterval(() => this.#tick(), this.limits.timeoutMs / TICKS).unref();
+    transfer.report ??= (result, latencyMs) => this.#receive(transfer, result, latencyMs);
+    this.#send(transfer);
   }
 
   #send(transfer: Transfer): void {
-    const { direction, offset, buffer, bytes } = transfer;
-    this.#pending.add(transfer);
-    this.engine.submit(
-      direction,
-      offset + bytes,
-      bytes ? buffer.subarray(bytes) : buffer,
-      (result, latencyMs) => {
-        if (!this.#pending.delete(transfer)) return;
-        transfer.bytes += Math.max(0, result);
-        transfer.latencyMs += latencyMs;
-        if (transfer.bytes === buffer.length) this.#end(transfer);
-        // A short count is no error yet: the rest either follows or fails with the real cause.
-        else if (result > 0 && transfer.bytes < buffer.length && result % this.limits.alignment === 0)
-          this.#send(transfer);
-        else this.#end(transfer, this.#problem(transfer, result));
-      },
-    );
+    const { direction, offset, buffer, bytes, report } = transfer;
+    transfer.older = this.#newest;
+    if (this.#newest) this.#newest.newer = transfer;
+    else this.#oldest = transfer;
+    this.#newest = transfer;
+    this.engine.submit(direction, offset + bytes, bytes ? buffer.subarray(bytes) : buffer, report as Done);
   }
 
-  #end({ bytes, latencyMs, resolve }: Transfer, error?: StorageError): void {
-    resolve(error ? { ok: false, bytes, latencyMs, error } : { ok: true, bytes, latencyMs });
+  #receive(transfer: Transfer, result: number, latencyMs: number): void {
+    if (this.stalled) return;
+    this.#unlink(transfer);
+    transfer.bytes += Math.max(0, result);
+    transfer.latencyMs += latencyMs;
+    const missing = transfer.buffer.length - transfer.bytes;
+    // A short count is no error yet: the rest either follows or fails with the real cause.
+    if (missing > 0 && result > 0 && result % this.limits.alignment === 0) this.#send(transfer);
+    else {
+      if (missing !== 0) transfer.error = this.#problem(transfer, result);
+      transfer.done();
+    }
+  }
+
+  #unlink(transfer: Transfer): void {
+    const { older, newer } = transfer;
+    if (older) older.newer = newer;
+    else {
+      this.#oldest = newer;
+      this.#ticks = 0;
+    }
+    if (newer) newer.older = older;
+    else this.#newest = older;
+    transfer.older = transfer.newer = undefined;
   }
 
   #problem(transfer: Transfer, result: number): StorageError {
@@ -75,23 +99,16 @@ export class Transfers {
     return `${direction} ${this.limits.path} at offset ${offset}`;
   }
 
-  #startWatch(): NodeJS.Timeout {
-    let [watched, ticks]: [Transfer | undefined, number] = [undefined, 0];
-    return setInterval(() => {
-      const [oldest] = this.#pending;
-      ticks = oldest === watched ? ticks + 1 : 0;
-      watched = oldest;
-      if (oldest && ticks < TICKS) return;
-      clearInterval(this.#watch);
-      this.#watch = undefined;
-      if (oldest) this.#stall(timedOut(this.#action(oldest), this.limits.timeoutMs));
-    }, this.limits.timeoutMs / TICKS).unref();
-  }
-
-  #stall(error: StorageError): void {
-    this.stalled = error;
+  #tick(): void {
+    if (this.#oldest && this.#ticks++ < TICKS) return;
+    clearInterval(this.#watch);
+    this.#watch = undefined;
+    if (!this.#oldest) return;
+    this.stalled = timedOut(this.#action(this.#oldest), this.limits.timeoutMs);
     this.engine.stop();
-    for (const transfer of this.#pending) this.#end(transfer, error);
-    this.#pending.clear();
+    for (let transfer: Transfer | undefined = this.#oldest; transfer; transfer = transfer.newer) {
+      transfer.error = this.stalled;
+      transfer.done();
+    }
   }
 }
