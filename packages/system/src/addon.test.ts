@@ -3,7 +3,8 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { scratchFolder } from "../../../test/scratch.js";
 import { addonPath } from "./addon.js";
-import { buildAddon, compile, loadAddon } from "./index.js";
+import { buildAddon } from "./addon-build.js";
+import { compile, loadAddon } from "./index.js";
 
 const sources = [{ file: "seven.cc", flags: ["-DVALUE=7"] }];
 const seven = `#include <node_api.h>

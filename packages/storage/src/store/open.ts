@@ -36,6 +36,8 @@ export async function openKeyedStore(options: PageStoreOptions): Promise<KeyedSt
   );
 
   await step(prepareFolder(folder, asked !== undefined));
+  // Someone else's store.json is refused before anything is created beside it.
+  await step(readManifest(manifestPath));
   const indexFile = await step(open(indexPath, constants.O_RDWR | constants.O_CREAT));
   let client: FileClient | undefined;
   try {

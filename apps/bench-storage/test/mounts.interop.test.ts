@@ -1,0 +1,174 @@
+// Real file systems on loop devices and FUSE. Making them takes root.
+import { execFileSync, spawn } from "node:child_process";
+import { existsSync, mkdirSync, readdirSync, readFileSync, truncateSync, writeFileSync } from "node:fs";
+import { appendFile } from "node:fs/promises";
+import { basename, join } from "node:path";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { usrbioLibrary } from "../../../packages/storage/test/fake-3fs.js";
+import { scratchFolder } from "../../../test/scratch.js";
+import { ending, endless, launch, quick, run } from "./command.js";
+
+const canMount = process.getuid() === 0 && existsSync("/dev/loop-control") && existsSync("/dev/fuse");
+const sh = (command, ...args) => execFileSync(command, args, { encoding: "utf8", stdio: "pipe" }).trim();
+
+function loopDevice(...options) {
+  const image = join(scratchFolder({ image: "" }), "image");
+  truncateSync(image, 64 * 2 ** 20);
+  const device = sh("losetup", "--find", "--show", ...options, image);
+  onTestFinished(() => sh("losetup", "--detach", device));
+  return device;
+}
+
+function mount(...args) {
+  const point = scratchFolder();
+  sh("mount", ...args, point);
+  onTestFinished(() => sh("umount", "--lazy", point));
+  return point;
+}
+
+function ext4(options = "defaults", device = loopDevice()) {
+  sh("mkfs.ext4", "-q", "-b", "4096", "-m", "0", "-E", "lazy_itable_init=0", device);
+  return mount("-o", options, device);
+}
+
+/** A folder seen through FUSE, with the type that 3FS has. */
+async function fuseMount() {
+  const [source, point] = [scratchFolder({ "3fs-virt/faults": "" }), scratchFolder()];
+  const daemon = spawn("bindfs", ["-f", "-o", "subtype=hf3fs", source, point]);
+  onTestFinished(() => {
+    daemon.kill("SIGKILL");
+    sh("umount", "--lazy", point);
+  });
+  await expect.poll(() => existsSync(join(point, "3fs-virt")), { timeout: 30_000 }).toBe(true);
+  return { point, daemon };
+}
+
+const measured = async (path, ...args) =>
+  JSON.parse((await run("/", "--path", path, "--json", ...args)).stdout);
+
+describe.skipIf(!canMount)("on real mounts", () => {
+  test.each(["io_uring", "threads", "node"])(
+    "the bytes that %s counts are those that the device saw",
+    async (engine) => {
+      const device = loopDevice();
+      const { cases } = await measured(
+        device,
+        ...quick,
+        "--overwrite",
+        "--warmup=0",
+        "--iterations=100",
+        "--engine",
+        engine,
+      );
+      const stat = readFileSync(`/sys/block/${basename(device)}/stat`, "utf8")
+        .trim()
+        .split(/\s+/);
+      const { write_bytes, read_bytes, test_pages } = cases[0].metrics;
+      expect(write_bytes.value).toBe(400 * 65_536);
+      expect(cases[0].settings.pageCacheBypassed).toBe(true);
+      expect(512 * stat[6]).toBeGreaterThanOrEqual(write_bytes.value + test_pages.value * 65_536);
+      expect(512 * stat[2]).toBeGreaterThanOrEqual(read_bytes.value + test_pages.value * 65_536);
+    },
+  );
+
+  test("a device needs --overwrite, must be large enough, and must not be mounted", async () => {
+    const device = loopDevice();
+    writeFileSync(join(ext4("defaults", device), "mine"), "precious");
+    const refusal = async (...args) => ending(await run("/", ...quick, "--path", device, ...args));
+    expect(await refusal()).toMatch(/^2 .*the device .* exists.*--overwrite/);
+    expect(await refusal("--overwrite", "--file-size=1G")).toMatch(/^2 .*has 67108864 bytes/);
+    expect(await refusal("--overwrite")).toMatch(/^2 .*mounted or in use/);
+  });
+
+  test("the page size must suit the device's blocks", async () => {
+    const path = ext4("defaults", loopDevice("--sector-size", "4096"));
+    expect(ending(await run(path, ...quick, "--page-size=512"))).toMatch(
+      /^2 .*multiples of 4096 bytes, not 512.*--page-size/,
+    );
+    expect((await run(ext4(), ...quick, "--page-size=512")).exitCode).toBe(0);
+  });
+
+  test("a read-only mount is named", async () => {
+    expect(ending(await run(ext4("ro"), ...quick))).toMatch(/^2 .*the file system is read-only/);
+  });
+
+  test("with no flags it fits a small disk", async () => {
+    const path = ext4();
+    const { cases, error } = await measured(path);
+    expect([error, cases[0].complete, readdirSync(path)]).toEqual([undefined, true, ["lost+found"]]);
+  });
+
+  test("a disk that fills during the run is named, and the scratch file goes", async () => {
+    const path = ext4();
+    const { child, finished, waitFor } = launch(
+      path,
+      ...quick,
+      "--engine=node",
+      "--file-size=32M",
+      "--repeat=1000",
+    );
+    await waitFor(/writing/);
+    // Again and again, since each repeat frees its file.
+    while (child.exitCode === null)
+      await appendFile(join(path, "filler"), Buffer.alloc(2 ** 20)).catch(() => undefined);
+    expect([ending(await finished), child.exitCode]).toEqual([expect.stringMatching(/the disk is full/), 1]);
+    expect(readdirSync(path).sort()).toEqual(["filler", "lost+found"]);
+  });
+
+  test("direct I/O that ext4 serves from its cache is found out", async () => {
+    const { cases, warnings } = await measured(ext4("data=journal"), ...quick, "--iterations=200");
+    expect(cases[0].settings).toMatchObject({ direct: true, pageCacheBypassed: false });
+    expect(warnings.map(({ message }) => message).join()).toContain("reads did not reach the device");
+  });
+
+  test.each(["tmpfs", "ramfs"])("%s is declared to be memory, and refused under --direct", async (type) => {
+    const path = mount("-t", type, "none");
+    const { cases, warnings } = await measured(path, ...quick);
+    expect(cases[0].settings).toMatchObject({ engine: "threads", pageCacheBypassed: false });
+    expect(warnings[0].message).toContain(`${type} keeps its files in memory`);
+    expect(ending(await run(path, ...quick, "--direct"))).toMatch(/^2 .*--direct/);
+  });
+
+  test("auto picks usrbio on a mount of 3FS's type, and says why when it cannot", async () => {
+    const { point } = await fuseMount();
+    mkdirSync(join(point, "kv"));
+    const picked = await measured(join(point, "kv"), ...quick, "--usrbio-library", usrbioLibrary);
+    expect([picked.environment.mount.type, picked.cases[0].settings.engine]).toEqual([
+      "fuse.hf3fs",
+      "usrbio",
+    ]);
+    const { cases, warnings } = await measured(point, ...quick, "--no-direct");
+    expect(cases[0].settings.engine).toBe("threads");
+    expect(warnings[0].message).toContain("libhf3fs_api_shared.so");
+  });
+
+  test.each(["io_uring", "threads", "node"])(
+    "%s exits 1 when the mount hangs, and names the file it left",
+    async (engine) => {
+      const { point, daemon } = await fuseMount();
+      const { finished, waitFor } = launch(
+        "/",
+        ...endless,
+        "--path",
+        point,
+        "--no-direct",
+        "--timeout=4",
+        "--engine",
+        engine,
+      );
+      await waitFor(/reading and writing/);
+      daemon.kill("SIGSTOP");
+      const result = await finished;
+      expect(ending(result)).toMatch(/^1 error: cannot .*no answer in 4 s; the mount or device may be hung/);
+      expect(result.stderr).toContain(`cannot remove the scratch file ${point}/llmkit-bench-`);
+    },
+  );
+
+  test("a mount that is hung from the start is named", async () => {
+    const { point, daemon } = await fuseMount();
+    daemon.kill("SIGSTOP");
+    expect(ending(await run("/", "--path", join(point, "x"), "--timeout=1"))).toMatch(
+      /^1 .*no answer in 1 s.*--timeout/,
+    );
+  });
+});

@@ -1,0 +1,98 @@
+import { afterEach, expect, test, vi } from "vitest";
+import { bypassedPageCache, measurementOf } from "./metrics.js";
+import { Phase } from "./phase.js";
+import { findSaturation } from "./saturation.js";
+import { caseWarnings, cpuLimit } from "./warnings.js";
+
+afterEach(() => void vi.useRealTimers());
+
+const GIB = 2 ** 30;
+
+/** Four pages of 1 GiB: 500 ms apart, each a second long, starting a second into the repeat. */
+function phase(direction, spent = {}) {
+  vi.useFakeTimers();
+  const made = new Phase(performance.now() - 1000);
+  for (let i = 0; i < 4; i++) {
+    vi.advanceTimersByTime(500);
+    made.add({ direction, bytes: GIB, latencyMs: 1000 });
+  }
+  made.add({ direction, bytes: 0, latencyMs: 9999, error: new Error() });
+  made.spent = { cpuS: 1, busiestThreadS: 0.5, ...spent };
+  return made;
+}
+
+function trial(spent) {
+  const medium = { client: { info: { bypassesPageCache: true, engine: "io_uring" } } };
+  const faults = { failedPages: 2, corruptPages: 0 };
+  return { medium, faults, phases: [phase("write"), phase("read", spent)], flushMs: 2000, seconds: 5 };
+}
+
+test("the figures follow from the pages that were returned", () => {
+  const given = trial();
+  given.phases[1].flows.read.verifiedPages = 1;
+  given.phases[1].flows.read.roundRates.push(...[4, 1, 3, 2].map((rate) => rate * GIB));
+  const shape = { workload: "rounds", pageBytes: GIB, tokens: { perPage: 64, promptPages: 5 } };
+  const { values, perSecond, spans, distributions } = measurementOf(given, shape, true);
+  expect(values).toMatchObject({
+    write_gib_per_s: 2,
+    read_iops: 2,
+    read_bytes: 4 * GIB,
+    achieved_depth: 2,
+    cpu_s_per_gib: 0.25,
+    verified_percent: 25,
+    completed: 8,
+    restored_tokens_per_s: 128,
+    estimated_prompt_load_ms: 2500,
+    // As the original picks them: sorted[floor(n * p)].
+    read_round_mean_gib_per_s: 2.5,
+    read_round_p25_gib_per_s: 2,
+    read_round_p50_gib_per_s: 3,
+    read_round_p75_gib_per_s: 4,
+  });
+  expect(distributions.read_latency_ms.percentile(100)).toBe(1000);
+  expect([perSecond.restored_tokens, spans.read_gib]).toEqual([
+    [0, 64, 128, 64],
+    [1, 3],
+  ]);
+  expect(measurementOf(given, shape, false).values).toMatchObject({ write_gib_per_s: 1, read_gib_per_s: 2 });
+});
+
+test("reads that never reached the block device did not bypass the cache", () => {
+  expect(bypassedPageCache(trial({ deviceReadBytes: 4 * GIB }), true)).toBe(true);
+  expect(bypassedPageCache(trial({ deviceReadBytes: GIB }), true)).toBe(false);
+  expect(bypassedPageCache(trial({ deviceReadBytes: 0 }), false)).toBe(true);
+});
+
+test("a busy thread or busy CPUs are named", () => {
+  expect(cpuLimit(phase("read"), 2)).toBeUndefined();
+  expect(cpuLimit(phase("read", { cpuS: 2, busiestThreadS: 1.9 }), 2)).toBe(
+    "one thread was 95% busy while reading",
+  );
+  expect(cpuLimit(phase("write", { cpuS: 3.8 }), 2)).toBe("all CPUs were 95% busy while writing");
+});
+
+test("a depth that was not reached is named, except in rounds", () => {
+  const result = { name: "x", metrics: { achieved_depth: { value: 1 } }, settings: {} };
+  const codes = (workload) =>
+    caseWarnings(result, { workload, entries: 8, numjobs: 1 }, []).map(({ code }) => code);
+  expect([codes("sustained"), codes("rounds")]).toEqual([["low-depth"], []]);
+});
+
+test.each([
+  [{ 16: 10, 1: 2, 4: 9.2, 2: 5 }, [], { depth: 4, gibPerS: 9.2, saturated: true }],
+  [{ 1: 2, 2: 4, 4: 8 }, [], { depth: 4, saturated: false }],
+  [{ 1: 9, 2: 10, 4: 3 }, [], { depth: 1, saturated: true }],
+  [{ 1: 2, 2: 8, 4: 8 }, ["2", "4"], { depth: 2, saturated: false }],
+  [{ 4: 8 }, [], undefined],
+])("rates %o, client-bound at %o, saturate as %o", (rates, bound, verdict) => {
+  const cases = Object.entries(rates).map(([name, value]) => ({
+    name,
+    complete: true,
+    params: { workload: "sustained", pageBytes: 4096, entries: 1, numjobs: Number(name) },
+    metrics: { read_gib_per_s: { value } },
+  }));
+  const warnings = bound.map((name) => ({ code: "client-bound", case: name }));
+  expect(findSaturation({ cases, warnings })).toMatchObject(
+    verdict ? [{ direction: "read", ...verdict }] : [],
+  );
+});

@@ -1,0 +1,143 @@
+import { setImmediate } from "node:timers/promises";
+import fc from "fast-check";
+import { describe, expect, test } from "vitest";
+import { PAGE } from "../../test/clients.js";
+import { get, newStore, pageFor, set } from "../../test/stores.js";
+import { engineNames } from "../engines/engine.js";
+
+const got = async (store, keys) => (await get(store, keys)).join("");
+
+describe.each(engineNames)("%s", (engine) => {
+  test("pairs buffers with their keys after a miss, and evicts the least recently used", async () => {
+    const { store } = await newStore({ engine });
+    expect(await set(store, "abcd")).toMatchObject(Array(4).fill({ ok: true, existed: false }));
+    expect(await got(store, "xbya")).toBe("-b-a");
+    await set(store, "ef");
+    expect(await got(store, "abcdef")).toBe("ab--ef");
+  });
+
+  test("gets stay right while sets evict around them", async () => {
+    const { store } = await newStore({ engine, sizeBytes: 8 * PAGE, checksums: false });
+    const answers = new Set();
+    const lanes = Array.from({ length: 6 }, async (_, lane) => {
+      for (let i = 0; i < 150; i++) {
+        const keys = [0, 1, 2].map(() => "abcdefghijklmnop"[Math.floor(Math.random() * 16)]);
+        await setImmediate();
+        if (lane % 2) await set(store, keys);
+        else if (i % 10 === 0) await store.delete(keys);
+        else for (const answer of await get(store, keys)) answers.add(answer);
+      }
+    });
+    await Promise.all(lanes);
+    expect([...answers].filter((answer) => answer.length > 1)).toEqual([]);
+    expect(answers.size).toBeGreaterThan(4);
+    // No slot has leaked.
+    await set(store, "12345678");
+    expect(await got(store, "12345678")).toBe("12345678");
+  });
+});
+
+test("counts leading hits, without refreshing them", async () => {
+  const { store } = await newStore();
+  await set(store, "abcd");
+  expect(["abxc", "xa", "", "dcba"].map((keys) => store.countLeadingHits([...keys]))).toEqual([2, 0, 0, 4]);
+  await set(store, "e");
+  expect(await got(store, "abcde")).toBe("-bcde");
+});
+
+test("a key is written once, also when it is repeated in a batch or in two at once", async () => {
+  const { store } = await newStore();
+  const [first, second] = await Promise.all([set(store, "aab"), store.batchSet(["b"], [pageFor("other")])]);
+  expect([...first, ...second].map(({ ok, existed }) => ok && existed)).toEqual([false, true, false, true]);
+  await store.batchSet(["a"], [pageFor("other")]);
+  await set(store, "cd");
+  expect(await got(store, "abcd")).toBe("abcd");
+});
+
+test("a key appears only once its page is written", async () => {
+  const { store } = await newStore();
+  const setting = set(store, "a");
+  expect(store.countLeadingHits(["a"])).toBe(0);
+  await setting;
+  expect(store.countLeadingHits(["a"])).toBe(1);
+});
+
+test("a page that is being read is not evicted, even after its key is deleted", async () => {
+  const { store } = await newStore({ sizeBytes: PAGE, checksums: false });
+  await set(store, "a");
+  const [reading, deleted, [refused]] = await Promise.all([
+    got(store, "a"),
+    store.delete(["a", "a", "z"]),
+    set(store, "b"),
+  ]);
+  expect([reading, deleted, refused.error.code]).toEqual(["a", 1, "store-full"]);
+  await set(store, "b");
+  expect(await got(store, "ab")).toBe("-b");
+});
+
+test("a batch above the capacity keeps its leading keys, and never evicts its own", async () => {
+  const { store } = await newStore();
+  await set(store, "cxyz");
+  expect((await set(store, "abcdef")).map(({ ok }) => ok)).toEqual([true, true, true, true, false, false]);
+  expect(await got(store, "abcdef")).toBe("abcd--");
+});
+
+test("a failed write leaves no key and frees its slot", async () => {
+  const { store } = await newStore({ engine: "usrbio" }, { "write-errno": 28, at: PAGE });
+  expect((await set(store, "abc")).map(({ error }) => error?.code)).toEqual([
+    undefined,
+    "disk-full",
+    undefined,
+  ]);
+  expect([await got(store, "abc"), store.keyCount]).toEqual(["a-c", 2]);
+  expect((await set(store, "de")).map(({ error }) => error?.code)).toEqual(["disk-full", undefined]);
+});
+
+test("refuses pages of another size and keys that are not text", async () => {
+  const { store } = await newStore();
+  await expect(store.batchSet(["a"], [Buffer.alloc(PAGE / 2)])).rejects.toThrow(
+    `must have ${PAGE} bytes each`,
+  );
+  await expect(store.batchGet([1], [Buffer.alloc(PAGE)])).rejects.toThrow("strings");
+  expect(() => store.countLeadingHits(["\ud800"])).toThrow("well-formed");
+  const keys = ["", "__proto__", "😀", "k".repeat(100_000)];
+  await set(store, keys);
+  expect(await get(store, keys)).toEqual(keys);
+});
+
+test("behaves as a plain LRU map through any calls and restarts", async () => {
+  const keys = fc.array(fc.constantFrom(..."abcdefghij"), { maxLength: 4 });
+  const steps = fc.array(
+    fc.tuple(fc.constantFrom("set", "set", "set", "get", "get", "delete", "restart", "clear"), keys),
+    {
+      minLength: 20,
+      maxLength: 40,
+    },
+  );
+  const property = fc.asyncProperty(steps, async (calls) => {
+    let { store, path } = await newStore({ sizeBytes: 5 * PAGE });
+    let order = [];
+    const use = (key) => {
+      order = [...order.filter((each) => each !== key), key].slice(-5);
+    };
+    for (const [call, batch] of calls) {
+      const present = batch.filter((key) => order.includes(key));
+      if (call === "set") {
+        await set(store, batch);
+        for (const key of [...present, ...new Set(batch.filter((key) => !present.includes(key)))]) use(key);
+      } else if (call === "get") {
+        expect(await get(store, batch)).toEqual(batch.map((key) => (present.includes(key) ? key : "-")));
+        present.forEach(use);
+      } else if (call === "restart") {
+        await store.close();
+        ({ store } = await newStore({ path, sizeBytes: undefined }));
+      } else {
+        await (call === "clear" ? store.clear() : store.delete(batch));
+        order = order.filter((key) => call === "delete" && !batch.includes(key));
+      }
+      expect([store.countLeadingHits(order), store.keyCount]).toEqual([order.length, order.length]);
+    }
+    await store.close();
+  });
+  await fc.assert(property, { numRuns: 30 });
+});
