@@ -119,6 +119,9 @@ importers:
       '@llmkit/stats':
         specifier: workspace:*
         version: link:../packages/stats
+      '@llmkit/storage':
+        specifier: workspace:*
+        version: link:../packages/storage
       '@llmkit/system':
         specifier: workspace:*
         version: link:../packages/system

@@ -10,6 +10,7 @@ import { checkAccuracy } from "./serving/accuracy.js";
 import { checkAgreement } from "./serving/agreement.js";
 import { compareCpu } from "./serving/cpu.js";
 import { checkFootprint } from "./serving/footprint.js";
+import { checkStorageMemory } from "./storage/memory.js";
 import { compareStore, compareWithFio } from "./storage/speed.js";
 
 const suites: Record<string, () => Promise<Comparison[]>> = {
@@ -23,6 +24,7 @@ const suites: Record<string, () => Promise<Comparison[]>> = {
   "serving-footprint": checkFootprint,
   "storage-fio": compareWithFio,
   "storage-store": compareStore,
+  "storage-memory": checkStorageMemory,
 };
 
 const asked = process.argv.slice(2).filter((arg) => arg !== "--");

@@ -33,7 +33,7 @@ export async function watchMemory(args: string[]): Promise<Watched> {
   return seen;
 }
 
-export function checkPeak(name: string, { peak }: Watched, allowed: number): Comparison {
+export function checkPeak(name: string, { peak }: Pick<Watched, "peak">, allowed: number): Comparison {
   const figures = `${formatBytes(peak)} of ${formatBytes(allowed)} allowed`;
   return { name, figures, ratios: [allowed / peak], target: 1 };
 }

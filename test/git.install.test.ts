@@ -38,4 +38,9 @@ test("npm installs working commands from the git repository", async () => {
   const serving = ["--simulate", "--num-prompts", "3", "--random-output-len", "4", "--json"];
   const { cases } = JSON.parse(await succeed("node_modules/.bin/bench-serving", serving, { cwd }));
   expect(cases[0].metrics.completed.value).toBe(3);
+  const storage = "--engine threads --page-size 64K --entries 2 --iterations 4 --file-size 1M --json".split(
+    " ",
+  );
+  const stored = JSON.parse(await succeed("node_modules/.bin/bench-storage", storage, { cwd }));
+  expect(stored.cases[0].metrics.verified_pages.value).toBe(8);
 });

@@ -26,6 +26,14 @@ test("bench-expert runs on the packed addon, with no install script", async () =
   expect([cases[0].settings.backend, cases[0].metrics.verified_requests.value]).toEqual(["native", 100]);
 });
 
+test("bench-storage runs on the packed addon, with no install script", async () => {
+  const flags = "--engine threads --page-size 64K --entries 2 --iterations 4 --file-size 1M --json".split(
+    " ",
+  );
+  const { cases } = JSON.parse(await inProject("node_modules/.bin/bench-storage", ...flags));
+  expect([cases[0].settings.engine, cases[0].metrics.verified_pages.value]).toEqual(["threads", 8]);
+});
+
 test("without the addon it falls back and says how to build one, and that works", async () => {
   const copy = scratchFolder();
   cpSync(join(project, "node_modules"), join(copy, "node_modules"), {

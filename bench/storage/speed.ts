@@ -4,8 +4,8 @@ import { formatBytes } from "@llmkit/system";
 import { type Comparison, interleave, median, ratios } from "../interleave.js";
 import { fioEngines, inScratchFolder, type Load, type Rates, runFio, runOurs } from "./programs.js";
 
-const ROUNDS = 5;
-const SECONDS = 2;
+const ROUNDS = 9;
+const SECONDS = 1.5;
 const [KIB, MIB, GIB] = [2 ** 10, 2 ** 20, 2 ** 30];
 const directions = ["write", "read"] as const;
 

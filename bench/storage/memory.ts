@@ -1,0 +1,68 @@
+// Reads /proc, so Linux only.
+import { execFile } from "node:child_process";
+import { readdirSync, readFileSync } from "node:fs";
+import { fileURLToPath } from "node:url";
+import { promisify } from "node:util";
+import { formatBytes } from "@llmkit/system";
+import type { Comparison } from "../interleave.js";
+import { checkPeak, watchMemory } from "../resident.js";
+import { benchStorage, inScratchFolder } from "./programs.js";
+
+const MIB = 2 ** 20;
+const OVERHEAD = 150 * MIB;
+const KEYS = 10_000_000;
+
+const runs: [flags: string, inFlight: number][] = [
+  ["--page-size 16M --entries 8 --numjobs 4 --file-size 1T --warmup 0 --iterations 8", 512 * MIB],
+  ["--page-size 4K --entries 32 --file-size 8T --warmup 0 --iterations 5000", MIB / 8],
+  [
+    "--page-size 4K,1M,16M --entries 8 --workload rounds,sustained,mixed --duration 1 --file-size 1G",
+    128 * MIB,
+  ],
+  ["--page-size 4K --entries 32 --workload sustained,mixed --duration 10", MIB / 8],
+  ["--page-size 1M --entries 16 --workload sustained,store --file-size 8G", 16 * MIB],
+];
+
+export function checkStorageMemory(): Promise<Comparison[]> {
+  return inScratchFolder(async (folder) => {
+    const comparisons: Comparison[] = [];
+    for (const [flags, inFlight] of runs) {
+      const peak = await peakOfTree([benchStorage, "--path", folder, ...flags.split(" ")]);
+      comparisons.push(checkPeak(flags, { peak }, inFlight + OVERHEAD));
+    }
+    const program = fileURLToPath(new URL("many-keys.mjs", import.meta.url));
+    for (const step of ["set", "reopen"]) {
+      const watched = await watchMemory([program, folder, String(KEYS), step]);
+      const { found, seconds } = JSON.parse(watched.stdout);
+      const figures = `${found} found; ${seconds.toFixed(1)} s; ${formatBytes(watched.peak)} at the peak`;
+      comparisons.push({ name: `${step} ${KEYS} keys`, figures, ratios: [found / KEYS], target: 1 });
+    }
+    return comparisons;
+  });
+}
+
+/** The command and its measuring process together, with Node's code, which they share, counted once. */
+async function peakOfTree(args: string[]): Promise<number> {
+  const running = promisify(execFile)(process.execPath, args, { timeout: 600_000 });
+  const isOurs = new RegExp(`^P?Pid:\\s+${running.child.pid}$`, "m");
+  let peak = 0;
+  const timer = setInterval(() => {
+    const statuses = readdirSync("/proc")
+      .map(statusOf)
+      .filter((status) => isOurs.test(status));
+    const kib = (field: string): number[] =>
+      statuses.map((status) => Number(new RegExp(`${field}:\\s+(\\d+)`).exec(status)?.[1] ?? 0));
+    const own = [...kib("RssAnon"), ...kib("RssShmem")].reduce((sum, value) => sum + value, 0);
+    peak = Math.max(peak, 1024 * (own + Math.max(...kib("RssFile"))));
+  }, 50);
+  await running.finally(() => clearInterval(timer));
+  return peak;
+}
+
+function statusOf(name: string): string {
+  try {
+    return /^\d+$/.test(name) ? readFileSync(`/proc/${name}/status`, "utf8") : "";
+  } catch {
+    return "";
+  }
+}
