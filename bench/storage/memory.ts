@@ -14,6 +14,7 @@ const KEYS = 10_000_000;
 
 const runs: [flags: string, inFlight: number][] = [
   ["--page-size 16M --entries 8 --numjobs 4 --file-size 1T --warmup 0 --iterations 8", 512 * MIB],
+  ["--page-size 64M --entries 2 --workload rounds,sustained --duration 1 --iterations 9", 128 * MIB],
   ["--page-size 4K --entries 32 --file-size 8T --warmup 0 --iterations 5000", MIB / 8],
   [
     "--page-size 4K,1M,16M --entries 8 --workload rounds,sustained,mixed --duration 1 --file-size 1G",

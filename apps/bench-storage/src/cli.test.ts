@@ -101,10 +101,22 @@ test("a page changed from outside is named by its offset, and exits 1", async ()
   );
   await waitFor(/reading and writing/);
   writeSync(openSync(join(folder, "f"), "r+"), Buffer.alloc(65_536), 0, 65_536, 3 * 65_536);
-  expect(ending(await finished)).toMatch(
-    /^1 error: \d+ corrupt pages? in .* at offset 196608 is (zeroed|torn)/,
-  );
+  expect(ending(await finished)).toMatch(/^1 error: 1 corrupt page in .* at offset 196608 is (zeroed|torn)/);
   expect(readdirSync(folder)).toEqual([]);
+});
+
+test("each trial's buffers are freed before the next has its own", async () => {
+  const large =
+    "--page-size=16M --entries=16 --file-size=512M --workload=rounds,mixed --iterations=1 --repeat=2";
+  const { child, finished, waitFor } = launch(scratchFolder(), ...endless, ...large.split(" "));
+  await waitFor(/reading and writing/);
+  const status = readFileSync(
+    `/proc/${Number(await succeed("pgrep", ["-P", String(child.pid)]))}/status`,
+    "utf8",
+  );
+  child.kill("SIGINT");
+  await finished;
+  expect(/VmHWM:\s+(\d+)/.exec(status)[1] / 1024).toBeLessThan(256 + 150);
 });
 
 test("Ctrl-C keeps what was measured, removes the scratch file and exits 130", async () => {

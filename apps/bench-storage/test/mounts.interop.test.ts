@@ -1,8 +1,9 @@
 // Real file systems on loop devices and FUSE. Making them takes root.
-import { execFileSync, spawn } from "node:child_process";
+import { execFileSync, spawn, spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, readdirSync, readFileSync, truncateSync, writeFileSync } from "node:fs";
 import { appendFile } from "node:fs/promises";
 import { basename, join } from "node:path";
+import { openPageStore } from "@llmkit/storage";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { usrbioLibrary } from "../../../packages/storage/test/fake-3fs.js";
 import { scratchFolder } from "../../../test/scratch.js";
@@ -119,6 +120,38 @@ describe.skipIf(!canMount)("on real mounts", () => {
     const { cases, warnings } = await measured(ext4("data=journal"), ...quick, "--iterations=200");
     expect(cases[0].settings).toMatchObject({ direct: true, pageCacheBypassed: false });
     expect(warnings.map(({ message }) => message).join()).toContain("reads did not reach the device");
+  });
+
+  test("an overlay bypasses the cache on a disk, and not on memory", async () => {
+    const bypasses = async (base) => {
+      const layers = ["lower", "upper", "work"].map(
+        (name) => `${name}dir=${mkdirSync(join(base, name), { recursive: true })}`,
+      );
+      const { cases } = await measured(mount("-t", "overlay", "-o", layers.join(), "none"), ...quick);
+      return cases[0].settings.pageCacheBypassed;
+    };
+    expect([await bypasses(ext4()), await bypasses(mount("-t", "tmpfs", "none"))]).toEqual([true, false]);
+  });
+
+  test("a store on a full disk neither grows nor confirms a key that it could not record", async () => {
+    const point = ext4();
+    const options = {
+      path: join(point, "store"),
+      sizeBytes: 2 ** 23,
+      pageBytes: 4096,
+      dtype: "bf16",
+      preallocate: true,
+    };
+    await (await openPageStore(options)).close();
+    await expect(openPageStore({ ...options, sizeBytes: 2 ** 30 })).rejects.toMatchObject({
+      code: "insufficient-space",
+    });
+    const store = await openPageStore(options);
+    for (let bytes = 2 ** 26; bytes >= 4096; bytes /= 2)
+      spawnSync("fallocate", ["-l", String(bytes), join(point, `filler-${bytes}`)]);
+    const set = async () => (await store.batchSet(["a"], [Buffer.alloc(4096)]))[0].error?.code;
+    expect([await set(), await set(), store.keyCount]).toEqual(["disk-full", "disk-full", 0]);
+    await expect(store.close()).rejects.toMatchObject({ code: "disk-full" });
   });
 
   test.each(["tmpfs", "ramfs"])("%s is declared to be memory, and refused under --direct", async (type) => {

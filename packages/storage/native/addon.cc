@@ -66,8 +66,11 @@ napi_value allocate(const Call& call) {
   return promiseOf(call.env, [allocate = call.handle<Engine>(0)->allocate, bytes = call.whole(1)]() -> Finish {
     return [region = allocate(bytes)](napi_env env) {
       napi_value buffer, pair;
-      check(napi_create_external_arraybuffer(env, region->data, region->size, dropShared<Region>,
-                                             new std::shared_ptr<Region>(region), &buffer));
+      auto* held = new std::shared_ptr<Region>(region);
+      const auto status = napi_create_external_arraybuffer(env, region->data, region->size, dropShared<Region>, held, &buffer);
+      // A worker that is being terminated refuses before Node has taken the finaliser.
+      if (status == napi_pending_exception || status == napi_cannot_run_js) delete held;
+      check(status);
       check(napi_create_array(env, &pair));
       check(napi_set_element(env, pair, 0, buffer));
       check(napi_set_element(env, pair, 1, toHandle(env, region)));
@@ -103,6 +106,11 @@ napi_value keepAlive(const Call& call) {
   if (const auto listener = call.handle<Engine>(0)->listener) {
     check((call.whole(1) ? napi_ref_threadsafe_function : napi_unref_threadsafe_function)(call.env, listener));
   }
+  return nullptr;
+}
+
+napi_value nudge(const Call& call) {
+  call.handle<Engine>(0)->queue->nudge();
   return nullptr;
 }
 
@@ -164,7 +172,8 @@ NAPI_MODULE_INIT() {
 #define EXPORT(name) {#name, nullptr, exported<llmkit::name>, nullptr, nullptr, nullptr, napi_default, nullptr}
   const napi_property_descriptor functions[] = {
       EXPORT(create), EXPORT(start), EXPORT(allocate), EXPORT(stage),       EXPORT(submit),    EXPORT(keepAlive),
-      EXPORT(stop),   EXPORT(join),  EXPORT(work),     EXPORT(preallocate), EXPORT(dropCache), EXPORT(hasChecksum)};
+      EXPORT(stop),   EXPORT(join),  EXPORT(work),     EXPORT(preallocate), EXPORT(dropCache), EXPORT(hasChecksum),
+      EXPORT(nudge)};
   napi_define_properties(env, exports, std::size(functions), functions);
   return exports;
 }

@@ -65,7 +65,16 @@ void Queue::finish(const Completion* completions, size_t count) {
   // Waking JavaScript costs as much as a small page's I/O. While quick requests wait in a long line, more of them
   // are about to finish, and they can share one wake-up.
   const bool canWait = finished_.size() < std::min(kMostHeld, backlog_ / 4) && completions->elapsedMs < kQuickMs;
-  if (announced_ || canWait || !notify_) return;
+  if (!canWait) announce();
+}
+
+void Queue::nudge() {
+  std::lock_guard lock(finishedMutex_);
+  announce();
+}
+
+void Queue::announce() {
+  if (announced_ || finished_.empty() || !notify_) return;
   announced_ = true;
   notify_();
 }

@@ -58,6 +58,8 @@ class Queue : public std::enable_shared_from_this<Queue> {
   std::vector<Completion> collect();
   // `notify` runs on a worker when there is something to collect.
   void setListener(std::function<void()> notify);
+  // Announces the completions that `finish` has held back.
+  void nudge();
   // Drops the requests that wait, and lets the workers end.
   void stop();
 
@@ -75,6 +77,8 @@ class Queue : public std::enable_shared_from_this<Queue> {
     std::shared_ptr<Bell> bell;
     size_t room;
   };
+
+  void announce();
 
   std::mutex mutex_;
   std::condition_variable added_;

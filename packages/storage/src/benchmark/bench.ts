@@ -52,7 +52,9 @@ export class Bench {
       const client = await this.#open(await this.#renew("file"), shape, {
         preallocate: diskBytes >= sizeBytes,
       });
-      return run(fileMedium(client, ledger), (trial) => runRounds(trial, roundLimits(settings)));
+      return run(fileMedium(client, ledger), (trial) =>
+        runRounds(trial, depthOf(shape), roundLimits(settings)),
+      );
     }
     if (shape.workload === "store") {
       const path = await this.#renew("folder");

@@ -32,7 +32,10 @@ export class CaseRecord {
   }
 
   add(trial: Trial): void {
-    const bypassed = bypassedPageCache(trial, this.target.device !== undefined);
+    // These two hide their device, and an overlay may turn out to lie on memory.
+    const onDisk =
+      this.target.device !== undefined || /^(overlay|btrfs)$/.test(this.target.mount?.type ?? "");
+    const bypassed = bypassedPageCache(trial, onDisk);
     this.#bypassed &&= bypassed;
     this.#info = trial.medium.client.info;
     this.#measurements.push(measurementOf(trial, this.shape, bypassed));

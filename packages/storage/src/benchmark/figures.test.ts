@@ -71,8 +71,8 @@ test("a busy thread or busy CPUs are named", () => {
   expect(cpuLimit(phase("write", { cpuS: 3.8 }), 2)).toBe("all CPUs were 95% busy while writing");
 });
 
-test("a depth that was not reached is named, except in rounds", () => {
-  const result = { name: "x", metrics: { achieved_depth: { value: 1 } }, settings: {} };
+test("a depth that was not reached is named, and rounds are expected to drain", () => {
+  const result = { name: "x", metrics: { achieved_depth: { value: 4 } }, settings: {} };
   const codes = (workload) =>
     caseWarnings(result, { workload, entries: 8, numjobs: 1 }, []).map(({ code }) => code);
   expect([codes("sustained"), codes("rounds")]).toEqual([["low-depth"], []]);

@@ -57,6 +57,14 @@ export async function modelPages(
     const message = `no rules are known for this model's type; check that ${cache.bytesPerToken} KV bytes a token is right`;
     warnings.push({ code: "unknown-model", message });
   }
+  if (cache.windows.length > 0 || cache.stateBytes > 0) {
+    const prompt =
+      "the prompt's time counts only the window of a sliding layer, and the state of a linear one";
+    warnings.push({
+      code: "hybrid-layers",
+      message: `tokens/s counts whole pages, while ${prompt}, so the two need not agree`,
+    });
+  }
   if (cache.tensorParallel > 1) {
     const message = `the token figures are for one rank with the storage to itself; ${cache.tensorParallel} ranks that share it divide the rate between them`;
     warnings.push({ code: "one-rank", message });

@@ -72,7 +72,7 @@ export interface Saturation {
   /** The smallest `entries` x `numjobs` that came within 10% of the best rate. */
   depth: number;
   gibPerS: number;
-  /** False when only the largest depth did, or the client held it back: the device may go faster. */
+  /** False when only the largest depth did, or the client or the page cache set the rate. */
   saturated: boolean;
 }
 

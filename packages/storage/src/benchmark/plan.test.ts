@@ -63,6 +63,7 @@ test("lists give every combination, on one size of file", async () => {
 
 test.each([
   [{ sizeBytes: 64 * MIB, entries: 8 }, "sizeBytes must be at least 128 MiB"],
+  [{ sizeBytes: 128 * MIB, numjobs: [1, 2] }, "sizeBytes must be at least 256 MiB"],
   [{ pageBytes: 1000 }, "not 1000"],
   [{ pageBytes: [] }, "1 to 1000 values"],
   [{ entries: 2048, numjobs: 4 }, "entries must be at most 1024"],
@@ -93,6 +94,13 @@ test.each([
   expect(await cases({ model: modelWith(qwen32b), ...request })).toMatchObject([
     { pageBytes, kvBytes: pageBytes },
   ]);
+});
+
+test("a sliding window shortens the prompt, and that is said", async () => {
+  const model = modelWith({ ...qwen32b, model_type: "mistral", sliding_window: 1024 });
+  await cases({});
+  const { shapes, warnings } = await plan(checkRequest({ path: scratchFolder(), model, promptTokens: 4096 }));
+  expect([shapes[0].tokens.promptPages, warnings.map(({ code }) => code)]).toEqual([16, ["hybrid-layers"]]);
 });
 
 test("a model's page is padded for direct I/O only, and a bad model is named", async () => {

@@ -1,12 +1,20 @@
-import { access, constants, statfs } from "node:fs/promises";
+import { access, constants } from "node:fs/promises";
 import { dirname } from "node:path";
 import type { Warning } from "@llmkit/results";
 import { availableMemory, formatBytes } from "@llmkit/system";
-import { checkAligned, checkFits, checkOverwrite, inspect, type Target } from "../client/target.js";
+import {
+  checkAligned,
+  checkFits,
+  checkOverwrite,
+  checkSpace,
+  inspect,
+  spaceFor,
+  type Target,
+  withoutDirect,
+} from "../client/target.js";
 import { attempt } from "../deadline.js";
 import { enginesFor } from "../engines/choose.js";
 import { checkSharedMemory, freeSharedMemory } from "../engines/native.js";
-import { StorageError } from "../error.js";
 import { badOption, checkMemory, GIB, MIB, OVERHEAD_BYTES } from "../limits.js";
 import { slotsIn } from "../store/open.js";
 import { modelPages, type PageKind } from "./model-pages.js";
@@ -77,10 +85,8 @@ async function checkPlace(target: Target, settings: Settings): Promise<number> {
   }
   const place = kind === "new" ? dirname(path) : path;
   await attempt(`write to ${place}`, settings.timeoutMs, access(place, constants.W_OK));
-  if (kind === "device") return target.sizeBytes;
-  const { bavail, bsize, blocks } = await attempt(`use ${place}`, settings.timeoutMs, statfs(place));
-  // Some file systems, such as ramfs, report no size at all.
-  return blocks === 0 ? Infinity : bavail * bsize + target.allocatedBytes;
+  if (target.inMemory && settings.engine !== "usrbio") withoutDirect(target, settings.direct);
+  return kind === "device" ? target.sizeBytes : spaceFor(target, settings.timeoutMs);
 }
 
 function shapesOf(kind: PageKind, workload: Workload, settings: Settings, room: Room): Shape[] {
@@ -98,14 +104,14 @@ function shapesOf(kind: PageKind, workload: Workload, settings: Settings, room: 
   return shapes.map((shape) => ({ ...shape, pages: Math.floor(bytes / shape.pageBytes) }));
 }
 
-/** Halves what the user left open, jobs first, until the pages in flight fit `budgetBytes`. */
+/** Halves the depth, jobs first, until the pages in flight fit `budgetBytes`, unless the user chose any of it. */
 export function shrink(given: Shape, settings: Settings, budgetBytes: number): Shape {
   const shape = { ...given };
-  const isOver = (): boolean => depthOf(shape) * shape.pageBytes > budgetBytes;
-  while (!settings.numjobs && shape.numjobs > 1 && isOver()) shape.numjobs /= 2;
-  while (!settings.entries && shape.entries > 1 && isOver()) shape.entries /= 2;
-  const pageIsOpen =
-    !settings.pageBytes && !settings.entries && !settings.numjobs && !shape.tokens && !shape.pages;
+  const isOver = (): boolean =>
+    !settings.entries && !settings.numjobs && depthOf(shape) * shape.pageBytes > budgetBytes;
+  while (shape.numjobs > 1 && isOver()) shape.numjobs /= 2;
+  while (shape.entries > 1 && isOver()) shape.entries /= 2;
+  const pageIsOpen = !settings.pageBytes && !shape.tokens && !shape.pages;
   while (pageIsOpen && shape.pageBytes > MIB / 16 && isOver()) shape.pageBytes /= 2;
   return shape;
 }
@@ -119,10 +125,7 @@ function checkShape(shape: Shape, settings: Settings, target: Target, freeBytes:
   if (shape.pages > MAX_PAGES) throw badOption("sizeBytes", `must hold at most ${MAX_PAGES} pages`);
   if (shape.workload === "store") slotsIn(sizeBytes, shape.pageBytes);
   if (target.kind === "device") checkFits(target, sizeBytes);
-  if (diskBytes > freeBytes) {
-    const message = `${name} needs ${formatBytes(diskBytes)} in ${target.path}, which has ${formatBytes(freeBytes)} free`;
-    throw new StorageError("insufficient-space", message, { option: "sizeBytes" });
-  }
+  checkSpace(target, name, diskBytes, freeBytes);
   if (target.inMemory)
     checkMemory(memoryBytes + diskBytes, `the buffers and the file in memory of ${name}`, "sizeBytes");
   else checkMemory(memoryBytes, `the buffers of ${name}`, "entries");

@@ -1,4 +1,5 @@
 // Untimed, so that every timed write replaces a page, as in a cache that is full, and any page can be read.
+import { setImmediate } from "node:timers/promises";
 import type { FileClient } from "../client/client.js";
 import type { KeyedStore } from "../store/store.js";
 import type { Ledger } from "./ledger.js";
@@ -33,6 +34,7 @@ export async function fillStore(store: KeyedStore, trial: Trial): Promise<void> 
   });
   // Setting a key that is there writes nothing.
   for (let write = 0; write < ledger.pages; write++) {
+    if (write % 4096 === 0) await setImmediate(undefined, { signal: trial.context.signal });
     await store.batchSet([keyOf(ledger.stampOf(write))], [trial.lanes[0].buffer]);
   }
   await store.flush();

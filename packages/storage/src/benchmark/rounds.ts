@@ -1,5 +1,5 @@
-// Each round moves one page on every lane, and ends when the last is done. A lane is refilled or verified as soon
-// as its own page is, so rounds follow each other without a gap.
+// Each round moves as many pages as the depth, and ends when the last is done. The lanes take turns, and each is
+// refilled or verified as soon as its own page is done, so rounds follow each other without a gap.
 import type { Direction } from "../engines/engine.js";
 import type { RoundLimit } from "./shape.js";
 import type { Trial } from "./trial.js";
@@ -10,25 +10,30 @@ const MAX_UNASKED_ROUNDS = 100_000;
 type Limits = { warmUp: RoundLimit; timed: RoundLimit };
 
 /** Writes, flushes, then reads in the same order. */
-export async function runRounds(trial: Trial, limits: Limits): Promise<void> {
+export async function runRounds(trial: Trial, depth: number, limits: Limits): Promise<void> {
   const { lanes, medium } = trial;
   const { ledger } = medium;
-  for (const [i, lane] of lanes.entries()) trial.fill(lane, ledger.stampOf(ledger.written + i));
-  await runDirection(trial, "write", limits, () => {
-    ledger.written += lanes.length;
-    return lanes.map(async (lane, i) => {
-      await trial.write(lane);
-      // A write that timed out may still be reading the buffer.
-      if (!trial.stopped) trial.fill(lane, ledger.stampOf(ledger.written + i));
-    });
-  });
+  const round = (step: () => Promise<void>) => (): Promise<void>[] => Array.from({ length: depth }, step);
+  for (const [write, lane] of lanes.entries()) trial.fill(lane, ledger.stampOf(write));
+  const writeNext = async (): Promise<void> => {
+    const write = ledger.written++;
+    const lane = lanes[write % lanes.length];
+    await trial.write(lane);
+    // A write that timed out may still be reading the buffer.
+    if (!trial.stopped) trial.fill(lane, ledger.stampOf(write + lanes.length));
+  };
+  await runDirection(trial, "write", limits, round(writeNext));
   await trial.flush();
 
   const kept = Math.min(ledger.written, medium.kept);
+  // Or each lane would read the same page every time, and would have to be wiped first.
+  const shift = lanes.length % kept === 0 ? 1 : 0;
   let reads = 0;
-  await runDirection(trial, "read", limits, () =>
-    lanes.map((lane) => trial.read(lane, ledger.stampOf(ledger.written - kept + (reads++ % kept)))),
-  );
+  const readNext = (): Promise<void> => {
+    const lane = lanes[(reads + shift * Math.floor(reads / depth)) % lanes.length];
+    return trial.read(lane, ledger.stampOf(ledger.written - kept + (reads++ % kept)));
+  };
+  await runDirection(trial, "read", limits, round(readNext));
 }
 
 async function runDirection(

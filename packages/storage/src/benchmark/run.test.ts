@@ -84,6 +84,23 @@ test.each([
   expect(leftIn(path)).toEqual([]);
 });
 
+test.each([
+  ["sustained", 32],
+  ["store", 32 - 2 * 8],
+])("%s counts each bad page once, however often it is read", async (workload, readable) => {
+  const path = fakeMount({ flip: 99, after: 32 });
+  const { cases } = await runStorageBenchmark({
+    ...small,
+    path,
+    workload,
+    engine: "usrbio",
+    durationMs: 1,
+    warmup: 100,
+  });
+  const { corrupt_pages, failed_pages } = valuesOf(cases[0]);
+  expect([corrupt_pages > 0, corrupt_pages <= readable, failed_pages]).toEqual([true, true, 0]);
+});
+
 test("a read that moves nothing cannot pass on what the buffer held", async () => {
   const path = fakeMount({ "lose-read": 1 });
   const { cases } = await runStorageBenchmark({ ...small, path, engine: "usrbio", sizeBytes: 4 * PAGE });

@@ -9,7 +9,9 @@ export function findSaturation({
   warnings,
 }: Pick<ResultDocument, "cases" | "warnings">): Saturation[] {
   const bound = new Set(
-    warnings.filter(({ code }) => code === "client-bound").map((warning) => warning.case),
+    warnings
+      .filter(({ code }) => code === "client-bound" || code === "page-cache")
+      .map((warning) => warning.case),
   );
   const sweeps = new Map<string, typeof cases>();
   for (const each of cases.filter(({ complete }) => complete)) {

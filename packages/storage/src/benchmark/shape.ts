@@ -36,9 +36,11 @@ export function depthOf({ entries, numjobs }: Pick<Shape, "entries" | "numjobs">
 /** One buffer each. Those beyond the depth are filled or verified meanwhile, so the device never waits for that. */
 export function lanesOf(shape: Shape): number {
   const depth = depthOf(shape);
-  if (shape.workload === "rounds") return depth;
-  const spare = Math.min(Math.floor(SPARE_BYTES / shape.pageBytes), SPARE_PER_DEPTH * depth);
-  return Math.min(depth + spare, Math.floor(shape.pages / pagesPerLane[shape.workload]));
+  const affordable = Math.floor(SPARE_BYTES / shape.pageBytes) || Number(shape.pageBytes <= 2 * SPARE_BYTES);
+  if (shape.workload === "rounds") return depth + Math.min(affordable, depth);
+  // Well below the file's pages, so that a buffer seldom gets the page that it already holds.
+  const most = Math.floor(shape.pages / Math.max(2, pagesPerLane[shape.workload]));
+  return Math.max(depth, Math.min(most, depth + Math.min(affordable, SPARE_PER_DEPTH * depth)));
 }
 
 export function roundLimits({ warmup, iterations }: Settings): { warmUp: RoundLimit; timed: RoundLimit } {

@@ -2,12 +2,14 @@ import type { Stamp } from "../content/contents.js";
 import type { Direction } from "../engines/engine.js";
 import type { StorageError } from "../error.js";
 import { Lane } from "./lane.js";
-import type { Medium } from "./medium.js";
+import { keyOf, type Medium } from "./medium.js";
 import type { StorageProgress } from "./options.js";
 import { Phase } from "./phase.js";
 
 // Enough to show a pattern.
 const CORRUPTIONS_KEPT = 5;
+// Past this many, a corrupt page that is read again is counted again.
+const CORRUPTIONS_KNOWN = 100_000;
 
 export interface TrialContext {
   signal: AbortSignal;
@@ -32,6 +34,7 @@ export class Trial {
   readonly lanes: Lane[];
   flushMs?: number;
   readonly #origin = performance.now();
+  readonly #known = new Set<string>();
   #timed?: Phase;
   #verifyCredit = 99;
 
@@ -54,6 +57,11 @@ export class Trial {
 
   async timed(work: (phase: Phase) => Promise<void>): Promise<void> {
     if (this.stopped) return;
+    if (!this.medium.client.info.bypassesPageCache) {
+      // What the warm-up left in the cache must not be charged to the flush, nor answer the reads.
+      await this.medium.flush();
+      await this.medium.client.dropCache();
+    }
     const phase = new Phase(this.#origin);
     this.phases.push(phase);
     this.#timed = phase;
@@ -105,14 +113,14 @@ export class Trial {
     const startedAt = performance.now();
     await this.medium.flush();
     this.flushMs = performance.now() - startedAt;
-    if (!this.medium.client.info.bypassesPageCache) await this.medium.client.dropCache();
   }
 
   #moved(lane: Lane): void {
     const { direction, error } = lane.transfer;
     this.#timed?.add(lane.transfer);
     lane.busy = undefined;
-    if (error?.code === "corrupt-page") this.#corrupt(lane);
+    // A store drops a corrupt page, so reading it again is a miss.
+    if (error && (error.code === "corrupt-page" || this.#known.has(keyOf(lane)))) this.#corrupt(lane);
     else if (error) {
       this.faults.failedPages++;
       this.faults.error ??= error;
@@ -131,7 +139,9 @@ export class Trial {
   }
 
   #corrupt(lane: Lane): void {
-    if (++this.faults.corruptPages <= CORRUPTIONS_KEPT) {
+    const isNew = !this.#known.has(keyOf(lane));
+    if (this.#known.size < CORRUPTIONS_KNOWN) this.#known.add(keyOf(lane));
+    if (isNew && ++this.faults.corruptPages <= CORRUPTIONS_KEPT) {
       const how = this.medium.ledger.contents.diagnose(lane.buffer, lane);
       this.faults.corruptions.push(`the page at offset ${lane.transfer.offset} is ${how}`);
     }

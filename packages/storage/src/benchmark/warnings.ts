@@ -38,10 +38,11 @@ export function caseWarnings(
       `${cpuLimits[0]}, so the storage may be faster than this; try larger pages, more jobs or less verifying`,
     );
   }
-  // Rounds end by draining, so they never hold their depth.
+  // A round drains, so a device that serves its pages one by one sees about half of them on average.
+  const expected = shape.workload === "rounds" ? (depth + 1) / 2 : depth;
   const achieved = metrics.achieved_depth?.value ?? depth;
-  if (shape.workload !== "rounds" && achieved < LOW_DEPTH * depth) {
-    const cause = "the device's queue is shorter, or filling and verifying could not keep up";
+  if (achieved < LOW_DEPTH * expected) {
+    const cause = "the device's queue is shorter, or it waited for this process";
     warn("low-depth", `${achieved.toFixed(1)} requests were in flight on average, not ${depth}: ${cause}`);
   }
   if (settings.pageCacheBypassed === false && metrics.completed?.value) {

@@ -4,8 +4,7 @@ import { enginesFor } from "../engines/choose.js";
 import type { Engine, EngineName } from "../engines/engine.js";
 import { startNativeEngine } from "../engines/native.js";
 import { startNodeEngine, threadPoolSize } from "../engines/node.js";
-import { StorageError } from "../error.js";
-import { checkAligned, type Target } from "./target.js";
+import { checkAligned, type Target, withoutDirect } from "./target.js";
 import type { IoInfo, PageClientOptions } from "./types.js";
 
 export interface Connection {
@@ -71,10 +70,11 @@ async function connectWith(name: EngineName, target: Target, options: ConnectOpt
 }
 
 async function openFile(
-  { path, kind, mount, inMemory }: Target,
+  target: Target,
   options: ConnectOptions,
   wantsDirect: boolean,
 ): Promise<{ file: FileHandle; direct: boolean; refused?: string }> {
+  const { path, kind, inMemory } = target;
   // On a device, O_EXCL refuses one that is mounted.
   const flags = options.readOnly
     ? constants.O_RDONLY
@@ -87,8 +87,6 @@ async function openFile(
       if (codeOf(error) !== "EINVAL") throw error;
     }
   }
-  const refused = `${mount?.type ?? "this file system"} ${inMemory ? "keeps its files in memory" : "refuses direct I/O"}`;
-  if (options.direct)
-    throw new StorageError("direct-unavailable", `${refused}: ${path}`, { option: "direct" });
-  return { file: await open(path, flags), direct: false, refused: `${refused}, so the page cache is in use` };
+  const refused = withoutDirect(target, options.direct);
+  return { file: await open(path, flags), direct: false, refused };
 }

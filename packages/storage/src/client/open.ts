@@ -7,7 +7,7 @@ import { StorageError } from "../error.js";
 import { among, badOption, checkDepth, DEFAULT_TIMEOUT_MS, whole } from "../limits.js";
 import { FileClient } from "./client.js";
 import { type Connection, connect } from "./connect.js";
-import { checkFits, checkOverwrite, inspect, type Target } from "./target.js";
+import { checkFits, checkOverwrite, checkSpace, inspect, spaceFor, type Target } from "./target.js";
 import type { IoOptions, PageClient, PageClientOptions } from "./types.js";
 
 /** Opens or creates a file of pages. If it fails, a file that it created is removed. */
@@ -29,6 +29,9 @@ export async function openFileClient(options: PageClientOptions): Promise<FileCl
   const target = await inspect(options.path, io.timeoutMs);
   const sizeBytes = checkTarget(target, options);
   const { path } = target;
+  const grows = !options.readOnly && target.kind !== "device";
+  if (grows && options.preallocate)
+    checkSpace(target, "the file", sizeBytes, await spaceFor(target, io.timeoutMs));
 
   // Apart from opening it, since a refused O_DIRECT would still leave the file behind.
   if (target.kind === "new")
@@ -38,7 +41,7 @@ export async function openFileClient(options: PageClientOptions): Promise<FileCl
     const connection = await attempt(`open ${path}`, io.timeoutMs, connect(target, { ...options, ...io }));
     client = new FileClient(connection, { path, sizeBytes, pageBytes, readOnly: options.readOnly, ...io });
     options.signal?.throwIfAborted();
-    if (!options.readOnly && target.kind !== "device") {
+    if (grows) {
       const growing = grow(connection, target, sizeBytes, options.preallocate);
       await attempt(`make ${path} ${sizeBytes} bytes long`, io.timeoutMs, growing);
     }
@@ -74,9 +77,12 @@ async function grow(
 ): Promise<void> {
   const { addon } = findAddon();
   if (preallocate) {
-    await addon?.preallocate(file.fd, sizeBytes).catch((error) => {
+    await addon?.preallocate(file.fd, sizeBytes).catch(async (error) => {
       const { ENOTSUP, ENOSYS, EINVAL } = constants.errno;
-      if (![ENOTSUP, ENOSYS, EINVAL].includes(-error.errno)) throw error;
+      if ([ENOTSUP, ENOSYS, EINVAL].includes(-error.errno)) return;
+      // A failed call keeps what it had reserved so far.
+      if (target.sizeBytes < sizeBytes) await file.truncate(target.sizeBytes);
+      throw error;
     });
   }
   // Asked again, since another process may have grown the file meanwhile.

@@ -1,6 +1,13 @@
-import { realpath, stat } from "node:fs/promises";
+import { realpath, stat, statfs } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
-import { type BlockDevice, codeOf, describeBlockDevice, findMount, type Mount } from "@llmkit/system";
+import {
+  type BlockDevice,
+  codeOf,
+  describeBlockDevice,
+  findMount,
+  formatBytes,
+  type Mount,
+} from "@llmkit/system";
 import { attempt } from "../deadline.js";
 import { StorageError } from "../error.js";
 import { badOption } from "../limits.js";
@@ -50,6 +57,27 @@ async function look(given: string): Promise<Target> {
     inMemory: /^(tmpfs|ramfs|devtmpfs)$/.test(mount?.type ?? ""),
     alignment: device?.blockBytes ?? 4096,
   };
+}
+
+/** The bytes that a file or folder can come to hold, with those that it has. */
+export async function spaceFor({ path, kind, allocatedBytes }: Target, timeoutMs: number): Promise<number> {
+  const place = kind === "new" ? dirname(path) : path;
+  const { bavail, bsize, blocks } = await attempt(`use ${place}`, timeoutMs, statfs(place));
+  // Some file systems, such as ramfs, report no size at all.
+  return blocks === 0 ? Infinity : bavail * bsize + allocatedBytes;
+}
+
+export function checkSpace({ path }: Target, what: string, bytes: number, space: number): void {
+  if (bytes <= space) return;
+  const message = `${what} needs ${formatBytes(bytes)} in ${path}, which has ${formatBytes(space)} free`;
+  throw new StorageError("insufficient-space", message, { option: "sizeBytes" });
+}
+
+/** Says why I/O is not direct, and throws that if it had to be. */
+export function withoutDirect({ path, mount, inMemory }: Target, required?: boolean): string {
+  const reason = `${mount?.type ?? "this file system"} ${inMemory ? "keeps its files in memory" : "refuses direct I/O"}`;
+  if (required) throw new StorageError("direct-unavailable", `${reason}: ${path}`, { option: "direct" });
+  return `${reason}, so the page cache is in use`;
 }
 
 export function checkOverwrite({ kind, path }: Target, overwrite?: boolean): void {

@@ -46,7 +46,8 @@ export class Transfers {
       transfer.done();
       return;
     }
-    this.#watch ??= setInterval(() => this.#tick(), this.limits.timeoutMs / TICKS).unref();
+    // Bound, since a closure here would keep this transfer's buffers alive for as long as the timer.
+    this.#watch ??= setInterval(this.#tick.bind(this), this.limits.timeoutMs / TICKS).unref();
     transfer.report ??= (result, latencyMs) => this.#receive(transfer, result, latencyMs);
     this.#send(transfer);
   }
@@ -100,6 +101,7 @@ export class Transfers {
   }
 
   #tick(): void {
+    this.engine.nudge?.();
     if (this.#oldest && this.#ticks++ < TICKS) return;
     clearInterval(this.#watch);
     this.#watch = undefined;

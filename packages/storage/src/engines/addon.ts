@@ -36,6 +36,7 @@ export interface Addon {
   submit(queue: QueueHandle): void;
   /** Whether the queue keeps the process running. */
   keepAlive(queue: QueueHandle, wanted: 0 | 1): void;
+  nudge(queue: QueueHandle): void;
   stop(queue: QueueHandle): void;
   join(queue: QueueHandle): Promise<void>;
   /** Fills, verifies or checksums on the calling thread. */

@@ -12,6 +12,8 @@ export interface Engine {
   allocate(bytes: number): Promise<ArrayBuffer>;
   /** `buffer` must lie in memory from `allocate`. */
   submit(direction: Direction, offset: number, buffer: Uint8Array, done: Done): void;
+  /** Asks for any results that it is holding back to report together with later ones. */
+  nudge?(): void;
   /** Drops the requests that wait. Those in flight may never report. */
   stop(): void;
   /** After `stop`: waits until the engine has let go of the file. */

@@ -47,6 +47,10 @@ export class NativeQueue {
     process.nextTick(this.#submit);
   }
 
+  nudge(): void {
+    this.#addon.nudge(this.#handle);
+  }
+
   stop(): void {
     this.#addon.stop(this.#handle);
   }

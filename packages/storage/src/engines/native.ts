@@ -42,6 +42,7 @@ export async function startNativeEngine(workers: Workers): Promise<Engine> {
       return queue.allocate(bytes).catch((cause) => Promise.reject(refusal(kind, cause)));
     },
     submit: (direction, offset, buffer, done) => queue.add(ops[direction], buffer, offset, 0, done),
+    nudge: () => queue.nudge(),
     stop: () => queue.stop(),
     join: () => queue.join(),
   };

@@ -46,9 +46,9 @@ export class Setter {
     const everUsed = slots.records.used;
     const writes: Write[] = [];
     const results = digests.map((digest, i): SetResult | Promise<SetResult> => {
-      if (found[i] >= 0) return { ok: true, existed: true, latencyMs: 0 };
       const earlier = this.#writing.get(digest);
       if (earlier) return earlier.then((result) => ({ ...result, existed: result.ok, latencyMs: 0 }));
+      if (found[i] >= 0) return { ok: true, existed: true, latencyMs: 0 };
       const slot = this.client.stalled ? -1 : slots.reserve();
       if (slot < 0) return refused(this.client.stalled ?? this.#full());
       const result = new Promise<SetResult>((resolve) =>
@@ -61,6 +61,11 @@ export class Setter {
     return this.#carryOut(writes, everUsed).then(() => Promise.all(results));
   }
 
+  /** The sets under way for these digests, or for any. */
+  underWay(digests: readonly string[] = [...this.#writing.keys()]): Promise<SetResult>[] {
+    return digests.flatMap((digest) => this.#writing.get(digest) ?? []);
+  }
+
   async #carryOut(writes: Write[], everUsed: number): Promise<void> {
     const { records } = this.slots;
     const unerased = await this.#save(writes.filter(({ slot }) => slot < everUsed));
@@ -69,11 +74,17 @@ export class Setter {
     const landed = writes.filter(({ slot, digest }, i) => {
       if (outcomes[i].result.ok) records.put(slot, digest, outcomes[i].crc);
       else records.release(slot);
-      this.#writing.delete(digest);
       return outcomes[i].result.ok;
     });
+    for (const { slot } of landed) this.slots.pin(slot);
     const unsaved = await this.#save(landed);
-    writes.forEach(({ resolve }, i) => {
+    for (const { slot } of landed) {
+      // Or setting it again would find it, and confirm a key that a restart loses.
+      if (unsaved && this.slots.drop(slot)) this.index.touch(slot);
+      this.slots.unpin(slot);
+    }
+    writes.forEach(({ digest, resolve }, i) => {
+      this.#writing.delete(digest);
       const { result } = outcomes[i];
       resolve(result.ok && unsaved ? refused(unsaved, result.latencyMs) : result);
     });

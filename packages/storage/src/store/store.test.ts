@@ -65,14 +65,21 @@ test("a key appears only once its page is written", async () => {
 test("a page that is being read is not evicted, even after its key is deleted", async () => {
   const { store } = await newStore({ sizeBytes: PAGE, checksums: false });
   await set(store, "a");
-  const [reading, deleted, [refused]] = await Promise.all([
-    got(store, "a"),
-    store.delete(["a", "a", "z"]),
-    set(store, "b"),
-  ]);
-  expect([reading, deleted, refused.error.code]).toEqual(["a", 1, "store-full"]);
+  const [reading, deleting] = [got(store, "a"), store.delete(["a", "a", "z"])];
+  // No I/O can end until the event loop turns.
+  while (store.keyCount > 0) await undefined;
+  const [refused] = await set(store, "b");
+  expect([await reading, await deleting, refused.error.code]).toEqual(["a", 1, "store-full"]);
   await set(store, "b");
   expect(await got(store, "ab")).toBe("-b");
+});
+
+test("delete and clear remove a key whose set is still under way", async () => {
+  const { store } = await newStore();
+  expect((await Promise.all([set(store, "ab"), store.delete(["a"])]))[1]).toBe(1);
+  expect(await got(store, "ab")).toBe("-b");
+  await Promise.all([set(store, "c"), store.clear()]);
+  expect(store.keyCount).toBe(0);
 });
 
 test("a batch above the capacity keeps its leading keys, and never evicts its own", async () => {

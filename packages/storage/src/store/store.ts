@@ -56,7 +56,9 @@ export class KeyedStore implements PageStore {
 
   delete(keys: readonly string[]): Promise<number> {
     return this.#calls.run(async () => {
-      const found = checkKeys(keys).map((key) => this.#records.find(digestOf(key)));
+      const digests = checkKeys(keys).map(digestOf);
+      await Promise.all(this.#setter.underWay(digests));
+      const found = digests.map((digest) => this.#records.find(digest));
       const dropped = found.filter((slot) => slot >= 0 && this.slots.drop(slot));
       await this.index.save(dropped);
       return dropped.length;
@@ -64,7 +66,8 @@ export class KeyedStore implements PageStore {
   }
 
   clear(): Promise<void> {
-    return this.#calls.run(() => {
+    return this.#calls.run(async () => {
+      await Promise.all(this.#setter.underWay());
       for (let slot = this.#records.used - 1; slot >= 0; slot--)
         if (this.slots.drop(slot)) this.index.touch(slot);
       return this.index.saveAll();

@@ -52,7 +52,7 @@ export interface PageStore {
   batchGet(keys: readonly string[], pages: readonly Uint8Array[]): Promise<GetResult[]>;
   /** How many keys are present before the first that is not. It reads no file and refreshes no key. */
   countLeadingHits(keys: readonly string[]): number;
-  /** Returns how many were present. */
+  /** Takes effect after the sets that were called before it, like `clear`. Returns how many keys were present. */
   delete(keys: readonly string[]): Promise<number>;
   clear(): Promise<void>;
   /** Makes the store survive a power cut too. */
