@@ -25,7 +25,8 @@ export interface Rates {
   read: number;
 }
 
-// Puts fio's buffers on huge pages, like ours. Without that, it can reach half our rate with large pages.
+// Together they put fio's buffers on huge pages, like ours. Without that, it can reach only half our rate.
+const HUGE_PAGE = 2 ** 21;
 const fioEnvironment = { ...process.env, GLIBC_TUNABLES: "glibc.malloc.hugetlb=1" };
 
 async function json<Value>(command: string, args: string[], env = process.env): Promise<Value> {
@@ -81,6 +82,7 @@ export async function runFio(
       rw: `rand${direction}`,
       ioengine: engine,
       direct: 1,
+      iomem_align: HUGE_PAGE,
       // psync has one request in flight for each thread.
       [engine === "psync" ? "numjobs" : "iodepth"]: depth,
       runtime: `${seconds * 1000}ms`,

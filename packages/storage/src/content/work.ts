@@ -24,7 +24,9 @@ function run(addon: Addon, op: Op, page: Uint8Array, low = 0, high = 0): number 
 /** Until the threads are up, and if they cannot start, the work is done at once instead. */
 function startPool(addon: Addon): NonNullable<typeof pool> {
   const started = { queue: new NativeQueue(addon), ready: false };
-  started.queue.start({ kind: "content", jobs: Math.min(MAX_THREADS, usableCpus()) }).then(
+  // One CPU is left for the threads that keep the device busy.
+  const jobs = Math.max(1, Math.min(MAX_THREADS, usableCpus() - 1));
+  started.queue.start({ kind: "content", jobs }).then(
     () => Object.assign(started, { ready: true }),
     () => started.queue.stop(),
   );
