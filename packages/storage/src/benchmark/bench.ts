@@ -2,7 +2,7 @@ import { setImmediate } from "node:timers/promises";
 import type { FileClient } from "../client/client.js";
 import { openFileClient } from "../client/open.js";
 import { explain } from "../explain.js";
-import { MIB } from "../limits.js";
+import { MIB, roundUp } from "../limits.js";
 import { openKeyedStore } from "../store/open.js";
 import { runCompareTest, type Tested } from "./compare-test.js";
 import { Ledger } from "./ledger.js";
@@ -74,7 +74,7 @@ export class Bench {
 
   async #fill(shape: Shape, ledger: Ledger, context: TrialContext): Promise<string> {
     const path = await this.#renew("file");
-    const pageBytes = Math.ceil(MIB / shape.pageBytes) * shape.pageBytes;
+    const pageBytes = roundUp(MIB, shape.pageBytes);
     const entries = Math.min(FILL_DEPTH, pageBytes === shape.pageBytes ? lanesOf(shape) : Infinity);
     const client = await this.#open(path, shape, { pageBytes, entries, numjobs: 1, preallocate: true });
     await fillFile(client, ledger, shape.pageBytes, context).finally(() => client.close());

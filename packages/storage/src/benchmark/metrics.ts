@@ -98,7 +98,7 @@ export function measurementOf(trial: Trial, shape: Shape, bypassed: boolean): Me
 }
 
 function addFlow(
-  { values, distributions, perSecond, spans = {} }: Required<Omit<Measurement, "samples">>,
+  { values, distributions, perSecond, spans }: Required<Omit<Measurement, "samples">>,
   phase: Phase,
   way: Direction,
   { workload, pageBytes, tokens }: Shape,

@@ -19,7 +19,7 @@ import { badOption, checkMemory, GIB, MIB, OVERHEAD_BYTES } from "../limits.js";
 import { slotsIn } from "../store/open.js";
 import { modelPages, type PageKind } from "./model-pages.js";
 import type { Workload } from "./options.js";
-import type { Settings } from "./settings.js";
+import { depthLists, type Settings } from "./settings.js";
 import { costOf, depthOf, lanesOf, pagesPerLane, type Shape } from "./shape.js";
 
 const DEFAULT_FILE_BYTES = 4 * GIB;
@@ -30,7 +30,7 @@ const MAX_PAGES = 2 ** 32;
 
 export interface Plan {
   target: Target;
-  /** What the file can take, beyond the blocks it has. */
+  /** What the file can take, with the blocks it has. */
   freeBytes: number;
   shapes: Shape[];
   warnings: Warning[];
@@ -46,10 +46,7 @@ interface Room {
 export async function plan(settings: Settings, signal?: AbortSignal): Promise<Plan> {
   const target = await inspect(settings.path, settings.timeoutMs);
   const freeBytes = await checkPlace(target, settings);
-  const usesUsrbio =
-    (settings.engine ?? "auto") === "auto"
-      ? enginesFor(target.mount?.type)[0] === "usrbio"
-      : settings.engine === "usrbio";
+  const usesUsrbio = enginesFor(target.mount?.type, settings.engine)[0] === "usrbio";
   const isDirect = settings.direct !== false && !target.inMemory && !usesUsrbio;
   const { kinds, warnings } =
     settings.model === undefined
@@ -90,7 +87,8 @@ async function checkPlace(target: Target, settings: Settings): Promise<number> {
 }
 
 function shapesOf(kind: PageKind, workload: Workload, settings: Settings, room: Room): Shape[] {
-  const { entries: entryList = [8], numjobs: jobList = [settings.entries ? 1 : 4], sizeBytes } = settings;
+  const { entries: entryList, numjobs: jobList } = depthLists(settings);
+  const { sizeBytes } = settings;
   const shapes = jobList.flatMap((numjobs) =>
     entryList.map((entries) => {
       const budget = Math.min(room.bufferBytes, (sizeBytes ?? room.fileBytes) / pagesPerLane[workload]);

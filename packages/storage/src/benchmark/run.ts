@@ -8,7 +8,7 @@ import { StorageError } from "../error.js";
 import type { LastReport, Order, Report } from "./messages.js";
 import type { StorageBenchmarkOptions, StoragePlan, StorageResult } from "./options.js";
 import { removeScratch } from "./scratch.js";
-import { checkRequest, type Settings } from "./settings.js";
+import { checkRequest, depthLists, type Settings } from "./settings.js";
 
 // After its last report, a child that is not stuck has exited by then.
 const EXIT_MS = 1000;
@@ -60,8 +60,8 @@ async function supervise(
   onReport: (report: Report) => void,
 ): Promise<unknown> {
   signal?.throwIfAborted();
-  const depth =
-    Math.max(...(settings.entries ?? [8])) * Math.max(...(settings.numjobs ?? [settings.entries ? 1 : 4]));
+  const { entries, numjobs } = depthLists(settings);
+  const depth = Math.max(...entries) * Math.max(...numjobs);
   const child = fork(benchmarkProgram, {
     execArgv: ["--expose-gc", "--max-semi-space-size=2"],
     // The node engine takes a thread for each request, and some must be left for cleaning up after a hang.

@@ -59,7 +59,8 @@ export function checkRequest(request: Request): Settings {
     seed: one("seed", 1),
     repeat: one("repeat", 1),
   };
-  checkDepth(Math.max(...(settings.entries ?? [8])), Math.max(...(settings.numjobs ?? [1])));
+  const depths = depthLists(settings);
+  checkDepth(Math.max(...depths.entries), Math.max(...depths.numjobs));
   const { workload, pageBytes, tokensPerPage, entries, numjobs } = settings;
   const cases = [workload, pageBytes, tokensPerPage, entries, numjobs].reduce(
     (n, each) => n * (each?.length ?? 1),
@@ -69,6 +70,11 @@ export function checkRequest(request: Request): Settings {
     throw badOption("entries", `is in lists that make ${cases} cases; the limit is ${MAX_CASES}`);
   checkUnused(given, workload);
   return settings;
+}
+
+/** The entries and jobs to run, before the planner shrinks those that the user left open. */
+export function depthLists({ entries, numjobs }: Settings): { entries: number[]; numjobs: number[] } {
+  return { entries: entries ?? [8], numjobs: numjobs ?? [entries ? 1 : 4] };
 }
 
 function listOf<Value>(name: string, given: Value | readonly Value[] | undefined): Value[] | undefined {

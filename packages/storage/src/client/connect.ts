@@ -17,10 +17,8 @@ export type ConnectOptions = PageClientOptions & { entries: number; numjobs: num
 
 /** Opens a file that exists with the engine named, or with the first that runs on its mount. */
 export async function connect(target: Target, options: ConnectOptions): Promise<Connection> {
-  const { engine = "auto" } = options;
-  const candidates = engine === "auto" ? enginesFor(target.mount?.type) : [engine];
   const refusals: unknown[] = [];
-  for (const name of candidates) {
+  for (const name of enginesFor(target.mount?.type, options.engine)) {
     try {
       const connection = await connectWith(name, target, options);
       const message = `using the ${name} engine, because ${messageOf(refusals[0])}`;

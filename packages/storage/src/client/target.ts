@@ -10,7 +10,7 @@ import {
 } from "@llmkit/system";
 import { attempt } from "../deadline.js";
 import { StorageError } from "../error.js";
-import { badOption } from "../limits.js";
+import { badOption, roundUp } from "../limits.js";
 
 /** What is at a path, and what it is stored on. */
 export interface Target {
@@ -93,7 +93,7 @@ export function checkFits({ kind, path, sizeBytes }: Target, wanted: number): vo
 
 export function checkAligned({ path, alignment }: Target, pageBytes: number): void {
   if (pageBytes % alignment === 0) return;
-  const nearest = Math.ceil(pageBytes / alignment) * alignment;
+  const nearest = roundUp(pageBytes, alignment);
   const message =
     `direct I/O on ${path} needs pages in multiples of ${alignment} bytes, not ${pageBytes}; ` +
     `use ${nearest}, or turn direct I/O off`;
