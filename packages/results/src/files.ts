@@ -1,7 +1,4 @@
-import { createReadStream } from "node:fs";
-import { stat } from "node:fs/promises";
-import { buffer } from "node:stream/consumers";
-import { codeOf, formatBytes, messageOf, writeFileAtomic } from "@llmkit/system";
+import { codeOf, messageOf, readTextFile, writeFileAtomic } from "@llmkit/system";
 import type { ResultDocument } from "./document.js";
 import { ResultError } from "./error.js";
 import { parseResult } from "./validate.js";
@@ -29,7 +26,10 @@ export async function saveResult(path: string, document: ResultDocument): Promis
 
 /** Reads UTF-8 or UTF-16 (as PowerShell redirects), with or without a byte-order mark, up to 256 MiB. */
 export async function loadResult(path: string): Promise<ResultDocument> {
-  const text = decode(await readBounded(path), path);
+  const text = await readTextFile(path, MAX_FILE_BYTES).catch((cause) => {
+    const code = codeOf(cause) === "not-text" ? "invalid-result" : "unreadable";
+    throw new ResultError(code, messageOf(cause), { cause });
+  });
   if (text.trim() === "") throw new ResultError("invalid-result", `${path} is empty`);
   let value: unknown;
   try {
@@ -42,32 +42,4 @@ export async function loadResult(path: string): Promise<ResultDocument> {
     throw new ResultError("invalid-result", `${path} is not valid JSON: ${reason}`, { cause });
   }
   return parseResult(value, path);
-}
-
-async function readBounded(path: string): Promise<Buffer> {
-  try {
-    const tooLarge = new Error(`it is larger than ${formatBytes(MAX_FILE_BYTES)}`);
-    if ((await stat(path)).size > MAX_FILE_BYTES) throw tooLarge;
-    // A pipe has no size until it is read.
-    const bytes = await buffer(createReadStream(path, { end: MAX_FILE_BYTES }));
-    if (bytes.length > MAX_FILE_BYTES) throw tooLarge;
-    return bytes;
-  } catch (cause) {
-    const reasons: Record<string, string> = { ENOENT: "no such file", EISDIR: "it is a folder" };
-    const reason = reasons[codeOf(cause) ?? ""] ?? messageOf(cause);
-    throw new ResultError("unreadable", `cannot read ${path}: ${reason}`, { cause });
-  }
-}
-
-function decode(bytes: Buffer, path: string): string {
-  let encoding = "utf-8";
-  if (bytes[0] === 0xff || bytes[1] === 0) encoding = "utf-16le";
-  else if (bytes[0] === 0xfe || bytes[0] === 0) encoding = "utf-16be";
-  try {
-    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
-  } catch (cause) {
-    throw new ResultError("invalid-result", `${path} is not UTF-8 or UTF-16 text; save it as UTF-8`, {
-      cause,
-    });
-  }
 }

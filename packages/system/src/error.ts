@@ -1,4 +1,5 @@
-export type SystemErrorCode = "unwritable" | "addon-missing" | "compiler-missing" | "compile-failed";
+export type SystemErrorCode =
+  "unreadable" | "not-text" | "unwritable" | "addon-missing" | "compiler-missing" | "compile-failed";
 
 export class SystemError extends Error {
   override readonly name = "SystemError";

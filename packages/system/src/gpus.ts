@@ -31,6 +31,11 @@ export async function readGpuStates(): Promise<{ index: number; values: Record<s
   });
 }
 
+/** One of nvidia-smi's query fields, such as `compute_cap`, if the GPU reports it. */
+export async function readGpuField(index: number, field: string): Promise<string | undefined> {
+  return new RegExp(`^${index}, ([^[].*)$`, "m").exec(await query(`index,${field}`))?.[1];
+}
+
 async function query(fields: string): Promise<string> {
   const args = [`--query-gpu=${fields}`, "--format=csv,noheader,nounits"];
   const { stdout } = await promisify(execFile)("nvidia-smi", args, { timeout: 10_000 }).catch(() => ({

@@ -1,0 +1,36 @@
+import { createReadStream } from "node:fs";
+import { stat } from "node:fs/promises";
+import { buffer } from "node:stream/consumers";
+import { formatBytes } from "./bytes.js";
+import { codeOf, messageOf, SystemError } from "./error.js";
+
+/** A user's file in UTF-8 or UTF-16 (as PowerShell redirects), with or without a byte-order mark. */
+export async function readTextFile(path: string, maxBytes: number): Promise<string> {
+  const bytes = await readBounded(path, maxBytes);
+  try {
+    return new TextDecoder(encodingOf(bytes), { fatal: true }).decode(bytes);
+  } catch (cause) {
+    throw new SystemError("not-text", `${path} is not UTF-8 or UTF-16 text; save it as UTF-8`, { cause });
+  }
+}
+
+/** Of text that starts with a byte-order mark or with ASCII. */
+export function encodingOf(start: Uint8Array): "utf-8" | "utf-16le" | "utf-16be" {
+  if (start[0] === 0xff || start[1] === 0) return "utf-16le";
+  return start[0] === 0xfe || start[0] === 0 ? "utf-16be" : "utf-8";
+}
+
+async function readBounded(path: string, maxBytes: number): Promise<Buffer> {
+  try {
+    const tooLarge = new Error(`it is larger than ${formatBytes(maxBytes)}`);
+    if ((await stat(path)).size > maxBytes) throw tooLarge;
+    // A pipe has no size until it is read.
+    const bytes = await buffer(createReadStream(path, { end: maxBytes }));
+    if (bytes.length > maxBytes) throw tooLarge;
+    return bytes;
+  } catch (cause) {
+    const reasons: Record<string, string> = { ENOENT: "no such file", EISDIR: "it is a folder" };
+    const reason = reasons[codeOf(cause) ?? ""] ?? messageOf(cause);
+    throw new SystemError("unreadable", `cannot read ${path}: ${reason}`, { cause });
+  }
+}
