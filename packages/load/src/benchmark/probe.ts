@@ -2,23 +2,13 @@ import type { Warning } from "@llmkit/results";
 import type { Outcome, PassSetup } from "../sender/messages.js";
 import type { Senders } from "../sender/senders.js";
 import type { Failure } from "../wire/failure.js";
-import type { RequestStyle, Route } from "../wire/request.js";
+import { optionalFields, type RequestStyle, type Route, refusedField } from "../wire/request.js";
 import { probeText } from "../workloads/index.js";
 
 const PROBE_TOKENS = 8;
 
 // A server that fails now and then is still worth measuring.
 const TRIES = 3;
-
-// Fields that a strict server may refuse, each before any whose name it contains, and what their loss means.
-const optionalFields: Record<string, string | undefined> = {
-  continuous_usage_stats: undefined,
-  stream_options: "token counts may be missing",
-  ignore_eos: "replies may be shorter than asked for",
-  temperature: "it samples at its own default",
-  max_tokens: undefined,
-  max_completion_tokens: undefined,
-};
 
 export interface Probed {
   /** With the route that answered, and without the fields that the server refused. */
@@ -63,7 +53,7 @@ export async function probe({ senders, setup, otherRoutes, nonce, signal }: Prob
     if (!failure) return { style, text, words, promptTokens: reply?.promptTokens, warnings };
 
     const { status = 0, cause } = failure;
-    const refused = status === 400 || status === 422 ? refusedField(style, failure.message) : undefined;
+    const refused = refusedField(style, failure);
     if (refused) {
       style = { ...style, omit: [...style.omit, refused] };
       const effect = optionalFields[refused];
@@ -90,11 +80,4 @@ export async function probe({ senders, setup, otherRoutes, nonce, signal }: Prob
 /** An unknown model is a 404 too, and a route that takes no model would then measure the wrong one. */
 function isAboutModel({ message }: Failure, { model = "" }: RequestStyle): boolean {
   return /model/i.test(message) && message.includes(model) && !/chat/i.test(message.replaceAll(model, ""));
-}
-
-function refusedField({ route, omit }: RequestStyle, message: string): string | undefined {
-  const hasSpareLength = route === "chat" && !omit.some((name) => name.startsWith("max_"));
-  return Object.keys(optionalFields).find(
-    (name) => message.includes(name) && !omit.includes(name) && (hasSpareLength || !name.startsWith("max_")),
-  );
 }

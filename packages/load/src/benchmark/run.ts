@@ -3,6 +3,7 @@ import { createResult, type ResultDocument, stopReason } from "@llmkit/results";
 import { packageVersions, usableCpus } from "@llmkit/system";
 import { manifestUrl } from "../assets.js";
 import { Senders } from "../sender/senders.js";
+import { versionOf } from "../server/describe.js";
 import { serverInfo } from "../server/discover.js";
 import { checkDataset } from "../workloads/index.js";
 import type { ServingBenchmarkOptions } from "./options.js";
@@ -54,7 +55,7 @@ async function runPlan(session: Session, plan: ServingCase[], document: ResultDo
   const { options, target, server } = session;
   const describeServer = async (): Promise<void> => {
     const info = await serverInfo(target, server.engine, options.signal);
-    const version = info?.version ?? info?.build_info;
+    const version = versionOf(info);
     if (info || !document.environment.server) {
       document.environment.server = {
         ...(server.engine && { engine: server.engine }),

@@ -6,6 +6,7 @@ import type { PassSetup } from "../sender/messages.js";
 import type { Senders } from "../sender/senders.js";
 import { type Discovered, discover, type Engine, serverTokenizer } from "../server/discover.js";
 import { parseTarget, type Target } from "../server/target.js";
+import { DEFAULT_STALL_MS } from "../wire/exchange.js";
 import type { Failure } from "../wire/failure.js";
 import type { RequestStyle, Route } from "../wire/request.js";
 import { loadTokenizer } from "../workloads/index.js";
@@ -14,7 +15,6 @@ import { type BackendName, backendRoutes, type ServingBenchmarkOptions } from ".
 import { seedOf } from "./pacing.js";
 import { probe } from "./probe.js";
 
-const DEFAULT_STALL_MS = 600_000;
 const PROBE_STALL_MS = 20_000;
 
 const ownRoutes: Record<Engine, Route> = {

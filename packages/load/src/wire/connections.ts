@@ -132,6 +132,7 @@ export class Connections {
   closeAll(): void {
     this.#idle.clear();
     for (const connection of this.#all) {
+      clearTimeout(connection.drainTimer);
       connection.reader = undefined;
       connection.socket.destroy();
     }

@@ -5,6 +5,8 @@ import { Reply, type ReplyFacts } from "./reply.js";
 import { type ResponseHandler, ResponseParser } from "./response-parser.js";
 import { Shapes } from "./shapes.js";
 
+export const DEFAULT_STALL_MS = 600_000;
+
 const MAX_ERROR_BYTES = 64 * 1024;
 const MOST_NOTED = 64;
 
@@ -114,6 +116,10 @@ export class Exchange implements Reader, ResponseHandler {
         now(),
       );
     }
+  }
+
+  details(): ReturnType<Reply["details"]> {
+    return this.#reply.details();
   }
 
   /** Fails the request if it has had no token for `limitMs`. */

@@ -47,10 +47,13 @@ export class Reply {
   #sawReasoning = false;
   #finishedAt = 0;
   #cumulativeLength = 0;
+  /** Where the text stood at each of `facts.times`, if it is kept. */
+  readonly #textEnds?: number[];
 
   /** With `shapes`, which the replies of one server share, most events need no parsing. */
   constructor(keepText: boolean, shapes?: Shapes) {
     this.#shapes = keepText ? undefined : shapes;
+    this.#textEnds = keepText ? [] : undefined;
     this.facts = {
       streamed: true,
       times: [],
@@ -110,7 +113,7 @@ export class Reply {
       outputTokens > 0 &&
       outputTokens - unstreamedTokens <= MOST_TEXTLESS
     ) {
-      facts.times.push(this.#finishedAt);
+      this.#markEvent(this.#finishedAt);
     }
     if (facts.times.length === 0) {
       const instead = this.#form === "json" || !this.#sawEvent ? serverWords(fromBytes(this.#body)) : "";
@@ -120,6 +123,15 @@ export class Reply {
       throw new ReplyFault("cut", "the stream ended with neither a finish reason nor [DONE]");
     }
     if (facts.counts.length !== facts.times.length) facts.counts = [];
+  }
+
+  /** Of a finished reply whose text was kept: each event's text, or the one JSON body. */
+  details(): { eventTexts?: string[]; body?: unknown } {
+    if (!this.facts.streamed) return { body: JSON.parse(fromBytes(this.#body)) };
+    const [text, ends] = [this.facts.text ?? "", this.#textEnds ?? []];
+    return {
+      eventTexts: ends.map((end, i) => text.slice(ends[i - 1], i < ends.length - 1 ? end : undefined)),
+    };
   }
 
   #onData(data: string): boolean {
@@ -219,7 +231,7 @@ export class Reply {
     if (facts.text !== undefined) facts.text += text;
     this.#hadOutput = hasOutput;
     if (!isCount(count)) {
-      if (hasOutput) facts.times.push(this.#readAt);
+      if (hasOutput) this.#markEvent(this.#readAt);
       return;
     }
     facts.outputTokens = count;
@@ -229,9 +241,14 @@ export class Reply {
     if (!hasOutput && !(isRunning && count > this.#counted)) return;
     // One token can be sent as two events, as when reasoning turns into content.
     if (isRunning && count === this.#counted && count > 0) return;
-    facts.times.push(this.#readAt);
+    this.#markEvent(this.#readAt);
     if (count > this.#counted) facts.counts.push(count);
     this.#counted = count;
+  }
+
+  #markEvent(at: number): void {
+    this.facts.times.push(at);
+    this.#textEnds?.push(this.facts.text?.length ?? 0);
   }
 
   #setPrompt(tokens: unknown, cached: unknown): void {

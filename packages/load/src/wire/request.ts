@@ -1,4 +1,5 @@
 import type { Message, Prompt } from "../workloads/types.js";
+import type { Failure } from "./failure.js";
 
 export const routePaths = {
   generate: "/generate",
@@ -22,6 +23,28 @@ export interface RequestStyle {
   extraBody: Record<string, unknown>;
   /** Fields that this server refuses. */
   omit: string[];
+}
+
+// Fields that a strict server may refuse, each before any whose name it contains, and what their loss means.
+export const optionalFields: Record<string, string | undefined> = {
+  continuous_usage_stats: undefined,
+  stream_options: "token counts may be missing",
+  ignore_eos: "replies may be shorter than asked for",
+  temperature: "it samples at its own default",
+  max_tokens: undefined,
+  max_completion_tokens: undefined,
+};
+
+/** The optional field that a failure blames, if the request can go without it. */
+export function refusedField(
+  { route, omit }: RequestStyle,
+  { status, message }: Failure,
+): string | undefined {
+  if (status !== 400 && status !== 422) return undefined;
+  const hasSpareLength = route === "chat" && !omit.some((name) => name.startsWith("max_"));
+  return Object.keys(optionalFields).find(
+    (name) => message.includes(name) && !omit.includes(name) && (hasSpareLength || !name.startsWith("max_")),
+  );
 }
 
 export function encodeRequest(
