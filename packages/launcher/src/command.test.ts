@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
-import { expect, test } from "vitest";
-import { describeCommand, type LaunchOptions } from "./index.js";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { createMask, describeCommand, type LaunchOptions } from "./index.js";
 
 const AT = "--host 127.0.0.1 --port 30000";
 
@@ -75,5 +75,18 @@ test.each<[unknown, string, RegExp]>([
 ])("refuses %j", (options, option, message) => {
   expect(() => describeCommand(options as LaunchOptions)).toThrow(
     expect.objectContaining({ code: "invalid-option", option, message: expect.stringMatching(message) }),
+  );
+});
+
+test("hides the home folder on request, in a form that a shell expands", () => {
+  vi.stubEnv("HOME", "/home/ada");
+  onTestFinished(() => vi.unstubAllEnvs());
+  const args = ["--api-key", "sk-12345678", "/home/adam/x", "/mnt/home/ada/x", "~/literal"];
+  const options = { engine: "vllm", model: "/home/ada/my model", port: 30000, hideHome: true } as const;
+  expect(describeCommand({ ...options, args: ["~/literal"] })).toBe(
+    `vllm serve ~/'my model' ${AT} '~/literal'`,
+  );
+  expect(createMask({ args: args.slice(0, 2), hideHome: true })(`${args.join(" ")} "/home/ada/a.py"`)).toBe(
+    '--api-key *** /home/adam/x /mnt/home/ada/x ~/literal "~/a.py"',
   );
 });

@@ -19,6 +19,23 @@ export function describeCommand(options: LaunchOptions): string {
   return buildCommand(settle(options)).text;
 }
 
+/** Masks other text, such as a server's replies, as the log of a server with these options is masked. */
+export function createMask(
+  options: Pick<LaunchOptions, "command" | "args" | "env" | "secrets" | "hideHome">,
+): (text: string) => string {
+  const { command = [], args = [], env = {} } = options;
+  const masker = maskerOf(options, [...command, ...args], env);
+  return (text) => masker.mask(text);
+}
+
+function maskerOf(
+  { secrets = [], hideHome }: LaunchOptions,
+  argv: string[],
+  added: NodeJS.ProcessEnv,
+): Masker {
+  return new Masker([...secrets, ...findSecrets(argv, added, process.env)], hideHome);
+}
+
 export function buildCommand(settings: Settings): Command {
   const { host, port } = settings;
   const fill = (text: string): string =>
@@ -28,8 +45,12 @@ export function buildCommand(settings: Settings): Command {
     ([name, value]) => [name, value && fill(value)] as const,
   );
   const added = Object.fromEntries(extra);
-  const masker = new Masker([...(settings.secrets ?? []), ...findSecrets(argv, added, process.env)]);
-  const shown = (text: string): string => quote(masker.mask(text));
+  const masker = maskerOf(settings, argv, added);
+  const shown = (text: string): string => {
+    const masked = masker.mask(text);
+    // A shell expands a tilde only outside quotes.
+    return /^~\/./.test(masked) && text[0] === "/" ? `~/${quote(masked.slice(2))}` : quote(masked);
+  };
 
   const removals = extra.flatMap(([name, value]) => (value === undefined ? ["-u", quote(name)] : []));
   const assignments = extra.flatMap(([name, value]) =>

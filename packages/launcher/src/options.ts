@@ -27,6 +27,8 @@ export interface LaunchOptions {
   onLine?: (line: string, lineClass: LogLineClass) => void;
   /** Values to mask, besides the keys and tokens found in the arguments and the environment. */
   secrets?: readonly string[];
+  /** Shows the home folder as `~` wherever secrets are masked. */
+  hideHome?: boolean;
   /** How long the server has to become healthy. Default 30 minutes. */
   startTimeoutMs?: number;
   /** The time between SIGTERM and SIGKILL. Default 30 s. */

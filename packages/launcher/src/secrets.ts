@@ -1,3 +1,5 @@
+import { homedir } from "node:os";
+
 // Not every flag that ends in "token" is a secret: --kt-max-deferred-experts-per-token is a count.
 const secretFlag =
   /^(-hft|--token|--[\w-]*(api[-_]?keys?|(hf|hub|api|auth|access)[-_]token|secret|password))$/i;
@@ -44,18 +46,23 @@ export function findSecrets(
   return found.flatMap((value) => [value, ...value.split(",")]);
 }
 
-/** Replaces secrets in text with `***`. */
+const literally = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+
+/** Replaces secrets in text with `***`, and on request the home folder with `~`. */
 export class Masker {
   /** How much of the end of unfinished text could be the start of a secret. */
   readonly reach: number;
   readonly #pattern: RegExp;
+  readonly #home?: RegExp;
 
-  constructor(secrets: readonly string[]) {
+  constructor(secrets: readonly string[], hideHome = false) {
+    const home = hideHome ? homedir().replace(/\/+$/, "") : "";
+    if (home) this.#home = new RegExp(`(?<![\\w.~-])${literally(home)}(?![\\w-]|\\.\\w)`, "g");
     // The log is masked a line at a time, so a secret of several lines is several secrets.
     const values = secrets.flatMap((secret) => secret.split(/[\r\n]/)).filter((value) => value.trim());
     const longestFirst = [...new Set(values)].sort((a, b) => b.length - a.length);
     const literals = longestFirst.map((value) => {
-      const escaped = value.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+      const escaped = literally(value);
       return value.length < DISTINCTIVE_LENGTH ? `(?<![A-Za-z0-9])${escaped}(?![A-Za-z0-9])` : escaped;
     });
     this.reach = Math.max(1024, longestFirst[0]?.length ?? 0);
@@ -63,6 +70,7 @@ export class Masker {
   }
 
   mask(text: string): string {
-    return text.replace(this.#pattern, "***");
+    const masked = text.replace(this.#pattern, "***");
+    return this.#home ? masked.replace(this.#home, "~") : masked;
   }
 }
