@@ -12,11 +12,13 @@ export class Output {
   private readonly promptHash: number;
   /** Characters of two, three and four bytes, for a split to fall inside. */
   private readonly suffix: string;
+  private readonly answer?: string[];
 
-  constructor({ api, prompt, maxTokens }: GenerationRequest, faults: DueFaults) {
+  constructor({ api, prompt, maxTokens, answer }: GenerationRequest, faults: DueFaults) {
     const { "error-event": error, "cut-stream": cut, "early-stop": stop, reasoning } = faults;
     this.tokens = Math.min(
       faults["no-tokens"] ? 0 : maxTokens,
+      answer?.length ?? Infinity,
       error ? (error.afterTokens ?? 0) : Infinity,
       cut ? (cut.afterTokens ?? 1) : Infinity,
       stop ? (stop.afterTokens ?? 1) : Infinity,
@@ -25,6 +27,7 @@ export class Output {
       reasoning && api === "chat" ? Math.min(reasoning.tokens ?? Infinity, this.tokens) : 0;
     if (!error && !cut) this.finishReason = this.tokens < maxTokens ? "stop" : "length";
     this.promptHash = prompt.reduce(mix, prompt.length);
+    this.answer = answer;
     this.suffix = faults["split-events"] ? "語é🙂" : "";
   }
 
@@ -32,8 +35,9 @@ export class Output {
     return outputId(this.promptHash, position);
   }
 
-  /** Needs no escaping in JSON. */
+  /** Ready to stand between quotes in JSON. */
   text(from: number, to: number): string {
+    if (this.answer) return JSON.stringify(this.answer.slice(from, to).join("")).slice(1, -1);
     let text = "";
     for (let position = from; position < to; position++)
       text += ` ${wordOf(this.idAt(position))}${this.suffix}`;

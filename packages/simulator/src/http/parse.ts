@@ -2,6 +2,7 @@ import { messageOf } from "@llmkit/system";
 import { isRecord, shown } from "../checks.js";
 import { MAX_TOKEN_ID, tokenize } from "../model/tokenizer.js";
 import type { Settings } from "../settings.js";
+import { jsonAnswer } from "./json-answer.js";
 import { Refusal } from "./respond.js";
 
 export type Api = "completions" | "chat" | "generate";
@@ -15,6 +16,8 @@ export interface GenerationRequest {
   stream: boolean;
   includeUsage: boolean;
   continuousUsage: boolean;
+  /** The tokens to give in place of made-up words. */
+  answer?: string[];
 }
 
 function badField(name: string, expected: string, value: unknown): Refusal {
@@ -143,5 +146,6 @@ export function parseGeneration(
     stream: flag(body, "stream"),
     includeUsage: flag(streamOptions, "include_usage"),
     continuousUsage: flag(streamOptions, "continuous_usage_stats"),
+    answer: jsonAnswer(body.response_format),
   };
 }

@@ -169,3 +169,16 @@ describe("on a bare socket", () => {
     expect((await readAll(socket)).match(/data: /g)).toHaveLength(4001);
   });
 });
+
+it("answers a JSON schema with a value that fits it, streamed or whole", async () => {
+  const server = await serve({});
+  const properties = { a: { type: "string" }, b: { type: "integer", minimum: 3 }, c: { enum: ['x "y"'] } };
+  const request = { messages, response_format: { json_schema: { schema: { type: "object", properties } } } };
+  const [{ message, finish_reason }] = (await postJson(server, CHAT, request)).choices;
+  expect([JSON.parse(message.content), finish_reason]).toEqual([
+    { a: "simulated", b: 3, c: 'x "y"' },
+    "stop",
+  ]);
+  const events = (await streamed(server, CHAT, request)).slice(0, -1);
+  expect(events.map(({ choices }) => choices[0].delta.content ?? "").join("")).toBe(message.content);
+});

@@ -1,0 +1,23 @@
+import { isRecord } from "../checks.js";
+
+const MAX_DEPTH = 16;
+
+/** The tokens of a value that fits the plain keywords of a `response_format`, if it has a schema. */
+export function jsonAnswer(responseFormat: unknown): string[] | undefined {
+  const wrapper = isRecord(responseFormat) ? responseFormat.json_schema : undefined;
+  if (!isRecord(wrapper)) return undefined;
+  return JSON.stringify(exampleOf(wrapper.schema, 0), null, 1).match(/\s*\S+/g) ?? undefined;
+}
+
+function exampleOf(schema: unknown, depth: number): unknown {
+  if (!isRecord(schema) || depth > MAX_DEPTH) return null;
+  if ("const" in schema) return schema.const;
+  if (Array.isArray(schema.enum)) return schema.enum[0] ?? null;
+  if (isRecord(schema.properties)) {
+    const properties = Object.entries(schema.properties);
+    return Object.fromEntries(properties.map(([name, inner]) => [name, exampleOf(inner, depth + 1)]));
+  }
+  const number = schema.minimum ?? schema.maximum ?? 0;
+  const byType: Record<string, unknown> = { string: "simulated", integer: number, number, boolean: true };
+  return new Map(Object.entries({ ...byType, array: [], object: {} })).get(String(schema.type)) ?? null;
+}
