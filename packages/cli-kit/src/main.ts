@@ -3,18 +3,30 @@ import yargs, { type CommandModule } from "yargs";
 import { exitCodes } from "./exit.js";
 import { Terminal } from "./terminal.js";
 
+export interface AppOptions {
+  /** Keeps what follows `--`, under that key, for a server. */
+  passesOn?: boolean;
+}
+
 /** The whole of an app's `bin`: runs its command on this process's arguments. */
-export async function runApp<Flags>(command: CommandModule<object, Flags>, version: string): Promise<void> {
+export async function runApp<Flags>(
+  command: CommandModule<object, Flags>,
+  version: string,
+  { passesOn = false }: AppOptions = {},
+): Promise<void> {
   // A reader that stops early, such as `head`, must not stop the run or its saving.
   for (const stream of [process.stdout, process.stderr]) stream.on("error", () => undefined);
   const name = String(command.command);
   // `pnpm start -- --flag` passes the dashes on, and yargs would ignore all that follows them.
-  const args = process.argv.slice(2).filter((arg) => arg !== "--");
+  const viaStart = process.env.npm_lifecycle_event === "start";
+  const args = process.argv
+    .slice(2)
+    .filter((arg, at) => arg !== "--" || (passesOn && !(viaStart && at === 0)));
   try {
     await yargs(args)
       .scriptName(name)
       .command({ ...command, command: "$0" })
-      .parserConfiguration({ "dot-notation": false })
+      .parserConfiguration({ "dot-notation": false, "populate--": true, "parse-positional-numbers": false })
       .check((parsed) => checkSwitches(parsed, args))
       .detectLocale(false)
       .strict()
@@ -36,6 +48,7 @@ export async function runApp<Flags>(command: CommandModule<object, Flags>, versi
 /** yargs reads `--merge=on`, like any value but `true`, as false. */
 function checkSwitches(parsed: Record<string, unknown>, args: readonly string[]): true {
   for (const arg of args) {
+    if (arg === "--") break;
     const [, name, value] = /^--([\w-]+)=(.*)$/.exec(arg) ?? [];
     if (typeof parsed[name] === "boolean" && value !== "true" && value !== "false") {
       throw new Error(`--${name} takes no value; write --${name} or --no-${name}`);
