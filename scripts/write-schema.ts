@@ -1,5 +1,11 @@
 import { writeFileSync } from "node:fs";
-import { jsonSchema } from "../packages/results/src/schema.js";
+import { jsonSchema as suiteSchema } from "../packages/capture/src/suite/schema.js";
+import { jsonSchema as resultSchema } from "../packages/results/src/schema.js";
 
-const target = new URL("../packages/results/schema/llmkit-result-1.json", import.meta.url);
-writeFileSync(target, `${JSON.stringify(jsonSchema(), null, 2)}\n`);
+const schemas = {
+  "results/schema/llmkit-result-1.json": resultSchema(),
+  "capture/schema/llmkit-suite-1.json": suiteSchema(),
+};
+for (const [file, schema] of Object.entries(schemas)) {
+  writeFileSync(new URL(`../packages/${file}`, import.meta.url), `${JSON.stringify(schema, null, 2)}\n`);
+}

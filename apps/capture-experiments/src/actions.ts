@@ -1,0 +1,116 @@
+import {
+  acceptRecording,
+  type CaptureOptions,
+  type CapturePlan,
+  type CaptureProgress,
+  diffRecordings,
+  planCapture,
+  runCapture,
+  type SuiteOptions,
+  writeStarterSuite,
+} from "@llmkit/capture";
+import { type CommandContext, exitCodes, path, type Terminal, UsageError } from "@llmkit/cli-kit";
+import type { AcceptFlags, DiffFlags, InitFlags, RunFlags } from "./flags.js";
+import { openOutputs } from "./outputs.js";
+
+export async function capture(args: RunFlags, { terminal, signal }: CommandContext): Promise<number> {
+  const options: CaptureOptions = {
+    ...suiteOptions(args),
+    check: args.check,
+    resume: args.resume,
+    simulate: args.simulate,
+    baseUrl: args["base-url"],
+    apiKey: args["api-key"],
+    vars: Object.fromEntries(args.set ?? []),
+    model: args.model,
+    port: args.port,
+    program: args.program,
+    serverArgs: args["--"]?.map(String),
+    seed: args.seed,
+    repeat: args.repeat,
+  };
+  const plan = await planCapture(options);
+  const finish = await openOutputs(args, terminal);
+  if (args["dry-run"]) {
+    if (args.json) terminal.write(`${JSON.stringify({ plan }, null, 2)}\n`);
+    else terminal.print(planLines(plan));
+    return exitCodes.done;
+  }
+
+  // A server that we start has no use for the user's own key.
+  if (plan.experiments[0].command === undefined) options.apiKey ??= process.env.OPENAI_API_KEY || undefined;
+  const report = await runCapture({ ...options, signal, onProgress: progressShower(terminal) });
+  const exitCode = await finish(report);
+  const { verdict, now, failures } = report;
+  if (verdict === "interrupted" || failures.length > 0) {
+    terminal.note(`The baseline is unchanged. What ran is in ${now?.folder}, and --resume continues it.`);
+  } else if (now && (args.check || verdict === "failed")) {
+    const hint =
+      verdict === "failed" && args.check ? "; if the change is right, accept makes it the baseline" : "";
+    terminal.note(`The new recording is in ${now.folder}${hint}.`);
+  } else if (now) terminal.note(`The baseline is in ${now.folder}.`);
+  return exitCode;
+}
+
+export async function diff(args: DiffFlags, { terminal }: CommandContext): Promise<number> {
+  const finish = await openOutputs(args, terminal);
+  return finish(
+    await diffRecordings(typedPath(args.recorded), typedPath(args.now), { only: args.only?.flat() }),
+  );
+}
+
+export async function accept(args: AcceptFlags, { terminal }: CommandContext): Promise<number> {
+  const { baseline, experiments } = await acceptRecording(suiteOptions(args));
+  terminal.print([`accepted into ${baseline}: ${experiments.join(", ")}`]);
+  return exitCodes.done;
+}
+
+export async function init(args: InitFlags, { terminal }: CommandContext): Promise<number> {
+  const file = typedPath(args.file ?? "capture.yaml");
+  await writeStarterSuite(file, { from: args.suite, engine: args.engine, model: args.model });
+  terminal.print([`wrote ${file}`]);
+  return exitCodes.done;
+}
+
+function suiteOptions(args: AcceptFlags): SuiteOptions {
+  return {
+    suite: args.suite,
+    profile: args.profile,
+    workDir: args["work-dir"] ?? typedPath("."),
+    only: args.only?.flat(),
+  };
+}
+
+function typedPath(text: string): string {
+  const absolute = path.parse(text);
+  if (absolute === undefined) throw new UsageError(`${JSON.stringify(text)} is not a path`);
+  return absolute;
+}
+
+function planLines({ baseline, experiments, leftOut }: CapturePlan): string[] {
+  const expectations = { serves: [], "may-crash": ["may crash"], "start-failure": ["must fail to start"] };
+  return [
+    ...experiments.flatMap(({ name, command, expect, clients }) => [
+      `# ${name}: ${[...clients, ...expectations[expect]].join(", ") || "must start"}`,
+      ...(command ? [command] : []),
+    ]),
+    ...leftOut.map((name) => `# ${name}: left out, since it needs a server of its own`),
+    `# ${experiments.filter(({ command }) => command).length} server starts; the baseline is ${baseline}`,
+  ];
+}
+
+function progressShower(terminal: Terminal): (progress: CaptureProgress) => void {
+  return (progress) => {
+    if (progress.phase === "fetching") return terminal.note(`Fetching ${progress.model}...`);
+    const say = (text: string): void => terminal.note(`[${progress.experiment}] ${text}`);
+    if (progress.phase === "starting") say(`starting, ${progress.index + 1} of ${progress.total}`);
+    else if (progress.phase === "ended") {
+      say(
+        progress.resumed
+          ? "kept from the earlier run"
+          : `${progress.error ? "failed" : "done"} after ${progress.durationS.toFixed(1)} s`,
+      );
+    } else if (progress.done === undefined) say(progress.client);
+    else if (progress.total) terminal.progress(progress.client, progress.done, progress.total);
+  };
+}

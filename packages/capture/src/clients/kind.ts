@@ -1,0 +1,54 @@
+import type { Session } from "./session.js";
+
+export type FactValue = string | number | boolean;
+
+/** Something about a server that should not change. */
+export interface Fact {
+  value: FactValue;
+  /** It holds only between recordings that agree in these. */
+  needsSame?: ("prompts" | "start")[];
+  /** Its arrival, or a rise, is no drift. */
+  mayGrow?: boolean;
+  /** What to show beside a value that differs. */
+  detail?: string;
+  /** For generated text: the pieces it came in. */
+  pieces?: Piece[];
+}
+
+export interface Piece {
+  text: string;
+  tokens: number;
+}
+
+export interface Timing {
+  value: number;
+  unit: string;
+  better: "higher" | "lower";
+  /** Shown even where it has no limit. */
+  primary: boolean;
+}
+
+/** What one file of a recording says. */
+export interface Reading {
+  facts?: [string, Fact][];
+  timings?: [string, Timing][];
+  notes?: { code: string; message: string }[];
+}
+
+/** One kind of file: how to make it, and how to read it back. */
+export interface Kind<Settings extends object = object> {
+  /** Absent for the server's own files. Throws if the server does not do its part. */
+  run?(session: Session, settings: Settings): Promise<void>;
+  /** Throws, with the reason, for a file that is not what it should be. */
+  read(path: string): Promise<Reading>;
+  /** What a suite's rules can name. */
+  names(settings: Settings): { facts: string[]; timings: string[] };
+}
+
+export function duration(value: number, primary = true): Timing {
+  return { value, unit: "ms", better: "lower", primary };
+}
+
+export function numbered(label: string, items: readonly unknown[]): string[] {
+  return items.map((_, index) => `${label} ${index + 1}`);
+}

@@ -1,0 +1,97 @@
+import type { Client, ClientReply, ClientRequest, TargetOptions } from "@llmkit/load";
+import { buildCase, type Case, Distribution, timeMetric, type Warning } from "@llmkit/results";
+
+export interface SessionSetup {
+  client: Client;
+  target: TargetOptions & { model?: string };
+  /** The server was running before, so its cache may hold anything. */
+  attached: boolean;
+  /** The run is a demonstration, in which nothing is worth waiting for. */
+  hurried: boolean;
+  seed: number;
+  repeat?: number;
+  /** Makes this client's prompts unlike those of any other on the same server. */
+  nonce: string;
+  signal: AbortSignal;
+  mask(text: string): string;
+  onProgress(done: number, total?: number): void;
+}
+
+export const noThinking: Record<string, unknown> = { chat_template_kwargs: { enable_thinking: false } };
+
+export function maskStrings<Data>(data: Data, mask: (text: string) => string): Data {
+  return JSON.parse(JSON.stringify(data, (_, value) => (typeof value === "string" ? mask(value) : value)));
+}
+
+/** One client's turn on a server, and what it has produced so far. */
+export class Session {
+  readonly setup: SessionSetup;
+  /** The client's own file, and the JSONL beside a load's. */
+  text = "";
+  jsonl = "";
+  readonly cases: Case[] = [];
+  readonly warnings: Warning[] = [];
+  /** Set when the client ran to its end, but not all went well. */
+  shortfall?: string;
+
+  constructor(setup: SessionSetup) {
+    this.setup = setup;
+  }
+
+  /** Request fields that bypass the prefix cache, where the engine has any. */
+  get uncached(): Record<string, unknown> | undefined {
+    return this.setup.client.server.engine === "llama-server" ? { cache_prompt: false } : undefined;
+  }
+
+  /** Throws if the request fails. */
+  async ask(request: ClientRequest): Promise<ClientReply> {
+    const reply = await this.setup.client.send({ signal: this.setup.signal, ...request });
+    if (!reply.failure) return reply;
+    const { chat_template_kwargs: optional, ...extraBody } = request.extraBody ?? {};
+    if (optional && reply.failure.message.includes("chat_template_kwargs"))
+      return this.ask({ ...request, extraBody });
+    throw new Error(`POST ${reply.path}: ${reply.failure.message}`);
+  }
+
+  print(text: string): void {
+    this.text += `${this.setup.mask(text)}\n`;
+  }
+
+  /** Only strings are masked, so that a short key cannot break the JSON. */
+  printJson(value: unknown, indent?: number): void {
+    this.text += `${JSON.stringify(maskStrings(value, this.setup.mask), null, indent)}\n`;
+  }
+
+  /** Adds a case to the result document, with the median of these times. */
+  addTimes(name: string, metric: "ttft" | "e2e", timesMs: readonly number[], startedAt: Date): void {
+    const distribution = new Distribution();
+    for (const ms of timesMs) distribution.record(ms);
+    const durationS = (Date.now() - startedAt.getTime()) / 1000;
+    const built = buildCase({
+      name,
+      source: this.setup.client.server.simulated ? "simulated" : "measured",
+      params: { case: name },
+      settings: {},
+      metrics: { [`${metric}_p50_ms`]: { ...timeMetric(metric, 50), primary: true } },
+      measurements: [
+        {
+          startedAt,
+          durationS,
+          complete: true,
+          values: {},
+          distributions: { [`${metric}_ms`]: distribution },
+        },
+      ],
+    });
+    this.cases.push(built.case);
+  }
+}
+
+export function firstTokenMs({ ttftMs, path }: ClientReply): number {
+  if (ttftMs === undefined) throw new Error(`POST ${path}: the reply was not streamed, so it has no TTFT`);
+  return tenths(ttftMs);
+}
+
+export function tenths(ms: number): number {
+  return Math.round(10 * ms) / 10;
+}

@@ -1,0 +1,159 @@
+// A run writes only to the new recording. The baseline changes in `promote` alone, by a rename.
+import { createHash } from "node:crypto";
+import { once } from "node:events";
+import { constants, existsSync } from "node:fs";
+import { access, cp, mkdir, readdir, realpath, rename, rm } from "node:fs/promises";
+import { createServer } from "node:net";
+import { basename, dirname, join, resolve } from "node:path";
+import { codeOf, messageOf } from "@llmkit/system";
+import { CaptureError } from "../error.js";
+import { type Manifest, writeManifest } from "./manifest.js";
+import { allFilesOf, ENVIRONMENT, MANIFEST } from "./names.js";
+import { openRecording, type Recording } from "./open.js";
+
+export interface Folders {
+  baseline: string;
+  /** The run in progress, and afterwards the evidence of a check or a failure. */
+  fresh: string;
+}
+
+export function foldersOf(workDir: string | undefined, id: string): Folders {
+  return { baseline: resolve(workDir ?? ".", `out-${id}`), fresh: resolve(workDir ?? ".", `new-${id}`) };
+}
+
+/** Runs `work` as the only user of these folders, after finishing a swap that was cut off. */
+export async function withFolders<Result>(folders: Folders, work: () => Promise<Result>): Promise<Result> {
+  const workDir = dirname(folders.fresh);
+  await writing(workDir, async () => {
+    await mkdir(workDir, { recursive: true });
+    await access(workDir, constants.W_OK);
+  });
+  // The kernel frees an abstract socket when its process dies, so this lock is never stale. Only Linux has them.
+  const key = createHash("sha256")
+    .update(join(await realpath(workDir), basename(folders.fresh)))
+    .digest("hex");
+  const lock =
+    process.platform === "linux"
+      ? createServer((socket) => socket.destroy()).listen(`\0llmkit-${key}`)
+      : undefined;
+  if (lock) {
+    await once(lock, "listening").catch((cause) => {
+      if (codeOf(cause) !== "EADDRINUSE") return;
+      throw new CaptureError("busy", `another run is using ${folders.fresh}`, { option: "workDir", cause });
+    });
+  }
+  try {
+    const { baseline, ready, previous } = await swapPaths(folders);
+    if (!existsSync(baseline) && existsSync(ready) && existsSync(previous)) await rename(ready, baseline);
+    return await work();
+  } finally {
+    lock?.close();
+  }
+}
+
+/** Undefined if there is none yet. */
+export async function openIfAny(folder: string): Promise<Recording | undefined> {
+  const recording = existsSync(folder) ? await openRecording(folder) : undefined;
+  return recording && (recording.manifest || recording.files.size > 0) ? recording : undefined;
+}
+
+/** Throws if `next` cannot be compared with this baseline or, with `replacing`, take its place. */
+export function checkCompatible(
+  baseline: Recording,
+  next: Pick<Manifest, "suite" | "source">,
+  replacing: "all" | "part" | "nothing",
+): void {
+  const { suite = "sglang", source = "measured" } = baseline.manifest ?? {};
+  const refuse = (holds: string): never => {
+    throw new CaptureError("bad-recording", `${baseline.folder} holds ${holds}; use another folder`, {
+      option: "workDir",
+    });
+  };
+  if (baseline.manifest && suite !== next.suite)
+    refuse(`a recording of the suite ${suite}, not ${next.suite}`);
+  if (source === next.source || (source === "simulated" && replacing === "all")) return;
+  refuse(`a ${source} recording, and this run is ${next.source}`);
+}
+
+/** Empties the place of the new recording. One that was cut off is set aside, since it may have taken hours. */
+export async function clearFresh(
+  { fresh }: Folders,
+  earlier: Manifest | undefined,
+): Promise<string | undefined> {
+  return writing(fresh, async () => {
+    if (
+      !earlier &&
+      existsSync(fresh) &&
+      (await readdir(fresh)).some((name) => !name.startsWith(".llmkit-"))
+    ) {
+      throw new Error(`it has files but no ${MANIFEST}, so it is not ours to replace`);
+    }
+    const statuses = earlier?.experiments.map(({ status }) => status) ?? [];
+    const aside =
+      statuses.includes("pending") && statuses.includes("passed") ? `${fresh}.unfinished` : undefined;
+    await rm(aside ?? fresh, { recursive: true, force: true });
+    if (aside) await rename(fresh, aside);
+    await mkdir(fresh);
+    return aside;
+  });
+}
+
+/** Makes these experiments of the new recording the baseline's. The rest of the baseline stays. */
+export async function promote(folders: Folders, fresh: Manifest, names: readonly string[]): Promise<void> {
+  const taken = fresh.experiments.filter(({ name }) => names.includes(name));
+  const isWhole = !fresh.partial && taken.length === fresh.experiments.length;
+  const old = await openIfAny(folders.baseline);
+  if (old) checkCompatible(old, fresh, isWhole ? "all" : "part");
+  const kept = isWhole ? [] : (old?.manifest?.experiments.filter(({ name }) => !names.includes(name)) ?? []);
+  const replaced = [...(old?.files.values() ?? [])].filter(
+    ({ experiment, listed }) => names.includes(experiment) || (isWhole && listed),
+  );
+  const dropped = new Set(replaced.flatMap((file) => allFilesOf(file.experiment, [file])));
+  const added = [ENVIRONMENT, ...taken.flatMap(({ name, files }) => allFilesOf(name, files))];
+
+  const { baseline, ready, previous } = await swapPaths(folders);
+  await writing(baseline, async () => {
+    await rm(ready, { recursive: true, force: true });
+    await mkdir(ready);
+    const copy = {
+      recursive: true,
+      verbatimSymlinks: true,
+      preserveTimestamps: true,
+      mode: constants.COPYFILE_FICLONE,
+    };
+    for (const name of existsSync(baseline) ? await readdir(baseline) : []) {
+      if (!dropped.has(name) && ![MANIFEST, ...added].includes(name))
+        await cp(join(baseline, name), join(ready, name), copy);
+    }
+    for (const name of added.filter((each) => existsSync(join(folders.fresh, each)))) {
+      await cp(join(folders.fresh, name), join(ready, name), copy);
+    }
+    await writeManifest(ready, {
+      ...fresh,
+      partial: !isWhole && (old?.manifest?.partial ?? true),
+      experiments: [...kept, ...taken],
+    });
+    if (existsSync(baseline)) {
+      await rm(previous, { recursive: true, force: true });
+      await rename(baseline, previous);
+    }
+    await rename(ready, baseline);
+    if (taken.length === fresh.experiments.length) await rm(folders.fresh, { recursive: true });
+  });
+}
+
+async function swapPaths(folders: Folders): Promise<{ baseline: string; ready: string; previous: string }> {
+  const baseline = await realpath(folders.baseline).catch(() => folders.baseline);
+  return { baseline, ready: `${baseline}.next`, previous: `${baseline}.previous` };
+}
+
+async function writing<Result>(folder: string, work: () => Promise<Result>): Promise<Result> {
+  try {
+    return await work();
+  } catch (cause) {
+    throw new CaptureError("unwritable", `cannot write ${folder}: ${messageOf(cause)}`, {
+      option: "workDir",
+      cause,
+    });
+  }
+}

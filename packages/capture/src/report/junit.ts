@@ -1,0 +1,38 @@
+import builder from "junit-report-builder";
+import type { CaptureReport } from "../compare/types.js";
+import { driftLines, engineLine } from "./lines.js";
+
+/** A test suite for each experiment: a case for its run, one for each file, and one for each broken limit. */
+export function formatJunit(report: CaptureReport): string {
+  const xml = builder.newBuilder().name("capture-experiments");
+  for (const experiment of report.experiments) {
+    const suite = xml.testSuite().name(experiment);
+    const testCase = (name: string) => suite.testCase().className(experiment).name(name);
+    const own = <Item extends { experiment: string }>(items: Item[]): Item[] =>
+      items.filter((item) => item.experiment === experiment);
+    if (report.verdict === "skipped") {
+      testCase("run")
+        .skipped()
+        .standardOutput(report.reason ?? "");
+      continue;
+    }
+    suite.property("engine", engineLine(report).replace("engine: ", ""));
+    const failures = own(report.failures).map(({ message }) => message);
+    const run = testCase("run");
+    if (failures.length > 0) run.error(failures.join("; "));
+    for (const verdict of own(report.files)) {
+      const each = testCase(verdict.file);
+      const facts = verdict.differences.map(({ fact }) => fact).join(", ");
+      if (verdict.status !== "match")
+        each
+          .failure(facts ? `drift: ${facts}` : `the file is ${verdict.status}`, verdict.status)
+          .stacktrace(driftLines(verdict).join("\n"));
+    }
+    for (const { file, message } of own(report.limits))
+      testCase(`${file}: ${message.split(" is ")[0]}`).failure(message, "limit");
+  }
+  // Or a run that was cut off would look like one that passed.
+  if (report.verdict === "interrupted")
+    xml.testSuite().name("run").testCase().name("end").error("the run was interrupted");
+  return `${xml.build()}\n`;
+}

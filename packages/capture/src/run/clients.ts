@@ -1,0 +1,117 @@
+// Runs an experiment's clients in turn on a server that is up, and saves what each wrote.
+import { randomBytes } from "node:crypto";
+import { join } from "node:path";
+import { type Client, openClient } from "@llmkit/load";
+import type { ResultDocument } from "@llmkit/results";
+import { messageOf, writeFileAtomic } from "@llmkit/system";
+import { kinds } from "../clients/index.js";
+import { maskStrings, Session, type SessionSetup } from "../clients/session.js";
+import { jsonlFile } from "../recording/names.js";
+import type { PlannedExperiment, PlannedFile } from "../suite/plan.js";
+import type { RunContext } from "./experiment.js";
+
+export interface Served {
+  client: Client;
+  target: SessionSetup["target"];
+  /** Aborts when the run is stopped or the server dies. */
+  signal: AbortSignal;
+  mask(text: string): string;
+}
+
+export interface ClientsOutcome {
+  errors: string[];
+  /** The server went away during this client, and the later ones did not run. */
+  lostAt?: PlannedFile;
+}
+
+/** One client's failure does not stop the next, so that a check names all that changed. */
+export async function runClients(
+  run: RunContext,
+  experiment: PlannedExperiment,
+  served: Served,
+  result: ResultDocument,
+): Promise<ClientsOutcome> {
+  const errors: string[] = [];
+  for (const file of experiment.files.filter(({ kind }) => kinds[kind].run)) {
+    const { session, failure, timedOut } = await runClient(run, experiment, file, served);
+    if (failure) session.printJson({ failed: failure });
+    await writeFileAtomic(join(run.folder, file.name), session.text);
+    if (session.jsonl) await writeFileAtomic(join(run.folder, jsonlFile(file.name)), session.jsonl);
+    addToResult(result, experiment.name, file.client, session);
+    run.options.signal?.throwIfAborted();
+
+    const error = failure ?? session.shortfall;
+    if (error === undefined) continue;
+    const isLost =
+      served.signal.aborted ||
+      !(await openClient({ ...served.target, signal: served.signal }).catch(() => undefined));
+    if (isLost) return { errors, lostAt: file };
+    errors.push(`${file.client}: ${error}`);
+    // A server that hangs would hold each later client as long.
+    if (timedOut) break;
+  }
+  return { errors };
+}
+
+async function runClient(
+  { plan, options }: RunContext,
+  experiment: PlannedExperiment,
+  file: PlannedFile,
+  { client, target, signal, mask }: Served,
+): Promise<{ session: Session; failure?: string; timedOut: boolean }> {
+  const stop = new AbortController();
+  const onAbort = (): void => stop.abort(signal.reason);
+  signal.addEventListener("abort", onAbort);
+  if (signal.aborted) onAbort();
+  const late = new Error(`not done within ${plan.clientTimeoutMs / 1000} s (client-timeout-s)`);
+  const timer = setTimeout(() => stop.abort(late), plan.clientTimeoutMs);
+  const attached = !experiment.launch;
+  const where = { phase: "running", experiment: experiment.name, client: file.client } as const;
+  const session = new Session({
+    ...{ client, target, attached, mask, seed: plan.seed, repeat: options.repeat, signal: stop.signal },
+    hurried: options.simulate ?? false,
+    // A server of our own starts empty and gets the same prompts each run. A lasting one must not have seen them.
+    nonce: attached ? randomBytes(6).toString("hex") : file.client,
+    onProgress: (done, total) => options.onProgress?.({ ...where, done, total }),
+  });
+  options.onProgress?.(where);
+  try {
+    await kinds[file.kind].run?.(session, file.settings);
+    return { session, timedOut: false };
+  } catch (error) {
+    return {
+      session,
+      failure: messageOf(stop.signal.aborted ? stop.signal.reason : error),
+      timedOut: stop.signal.reason === late,
+    };
+  } finally {
+    clearTimeout(timer);
+    signal.removeEventListener("abort", onAbort);
+    // Ends the requests that a failed client left in flight.
+    stop.abort();
+  }
+}
+
+function addToResult(
+  result: ResultDocument,
+  experiment: string,
+  client: string,
+  { cases, warnings, setup }: Session,
+): void {
+  const label = (name?: string): string => [experiment, client, name].filter(Boolean).join(" ");
+  for (const each of cases) {
+    const { settings, failures } = maskStrings(
+      { settings: each.settings, failures: each.failures },
+      setup.mask,
+    );
+    result.cases.push({
+      ...each,
+      name: label(each.name),
+      params: { experiment, client, ...each.params },
+      settings,
+      failures,
+    });
+  }
+  for (const warning of warnings)
+    result.warnings.push({ ...warning, message: setup.mask(warning.message), case: label() });
+}

@@ -1,0 +1,169 @@
+// Runs a plan's experiments into the new recording, saving after each.
+import { existsSync } from "node:fs";
+import { rm } from "node:fs/promises";
+import { join, resolve } from "node:path";
+import { createMask } from "@llmkit/launcher";
+import { loadResult, type ResultDocument, type Warning } from "@llmkit/results";
+import { messageOf } from "@llmkit/system";
+import { maskStrings } from "../clients/session.js";
+import { emptyResult } from "../compare/report.js";
+import type { CaptureOptions } from "../options.js";
+import { clearFresh, type Folders, openIfAny } from "../recording/folders.js";
+import { type Manifest, writeJson, writeManifest } from "../recording/manifest.js";
+import { allFilesOf, ENVIRONMENT, resultFile } from "../recording/names.js";
+import type { Plan } from "../suite/plan.js";
+import { resumedEntry } from "./entries.js";
+import { type RunContext, runExperiment } from "./experiment.js";
+import type { Machine } from "./machine.js";
+import { downloadModel } from "./program.js";
+
+export interface Recorded {
+  result: ResultDocument;
+  warnings: Warning[];
+}
+
+/** Updates `manifest` as it goes. An abort ends it early, with the rest still pending. */
+export async function record(
+  plan: Plan,
+  manifest: Manifest,
+  machine: Machine,
+  folders: Folders,
+  options: CaptureOptions,
+): Promise<Recorded> {
+  const folder = folders.fresh;
+  const warnings: Warning[] = [];
+  const earlierEnvironment = await prepareFolder(manifest, folders, options, warnings);
+  const run: RunContext = { plan, options, folder, quietEnv: {}, result: await emptyResult() };
+  const models = [
+    ...new Set([...plan.experiments.flatMap(({ launch }) => launch?.model ?? []), ...modelsToFetch(plan)]),
+  ];
+  const environment: Record<string, unknown> = {
+    ...earlierEnvironment,
+    ...machine.environment,
+    profile: plan.profile,
+    models,
+  };
+  const save = async (): Promise<void> => {
+    environment.hf_hub_offline = (run.quietEnv.HF_HUB_OFFLINE ?? process.env.HF_HUB_OFFLINE) === "1";
+    await writeManifest(folder, manifest);
+    await writeJson(join(folder, ENVIRONMENT), maskStrings(environment, createMask({ hideHome: true })));
+  };
+
+  await save();
+  try {
+    if (machine.python) await prefetch(run, machine.python, warnings);
+    for (const [index, experiment] of plan.experiments.entries()) {
+      const entry = manifest.experiments[index];
+      const resumed = entry.status === "passed";
+      if (!resumed) {
+        options.signal?.throwIfAborted();
+        options.onProgress?.({
+          phase: "starting",
+          experiment: entry.name,
+          index,
+          total: plan.experiments.length,
+        });
+        const { engine, version, simulated } = (await runExperiment(run, experiment, entry)) ?? {};
+        if (engine) Object.assign(environment, { engine, [engine]: version ?? environment[engine] });
+        if (simulated) manifest.source = "simulated";
+        await save();
+      }
+      options.onProgress?.({
+        phase: "ended",
+        experiment: entry.name,
+        resumed,
+        durationS: entry.durationS ?? 0,
+        error: entry.error,
+      });
+    }
+  } catch (error) {
+    if (!options.signal?.aborted) throw error;
+  }
+  return { result: await gather(run, manifest), warnings };
+}
+
+/** Takes over what can be resumed, and returns the environment that it was recorded in. */
+async function prepareFolder(
+  manifest: Manifest,
+  folders: Folders,
+  { resume }: CaptureOptions,
+  warnings: Warning[],
+): Promise<Record<string, unknown>> {
+  const recording = await openIfAny(folders.fresh);
+  const earlier = recording?.manifest;
+  // A run that passed whole has nothing to resume, or a script that always resumes would never look again.
+  const isOpen =
+    earlier?.suite === manifest.suite && earlier.experiments.some(({ status }) => status !== "passed");
+  if (!resume || !isOpen) {
+    const aside = await clearFresh(folders, earlier);
+    if (aside)
+      warnings.push({
+        code: "set-aside",
+        message: `an unfinished run was not resumed; it is now in ${aside}`,
+      });
+    else if (resume)
+      warnings.push({
+        code: "nothing-to-resume",
+        message: "there was no failed or unfinished run to resume, so everything ran",
+      });
+    return {};
+  }
+  manifest.experiments = manifest.experiments.map((entry) => resumedEntry(entry, earlier) ?? entry);
+  for (const old of earlier.experiments) {
+    const entry = manifest.experiments.find(({ name }) => name === old.name);
+    // What this run leaves out waits for a later one.
+    if (!entry && manifest.partial) manifest.experiments.push(old);
+    else if (entry?.status !== "passed") {
+      if (entry && old.status === "passed")
+        warnings.push({
+          code: "not-resumed",
+          message: `${old.name} ran again, since its settings, model or engine changed`,
+        });
+      for (const name of allFilesOf(old.name, old.files))
+        await rm(join(folders.fresh, name), { force: true });
+    }
+  }
+  return recording?.environment ?? {};
+}
+
+function modelsToFetch({ suite, experiments }: Plan): string[] {
+  const used = experiments.flatMap(({ launch }) => [
+    launch?.model,
+    ...(launch?.args ?? []).map((arg) => arg.replace(/^--[\w-]+=/, "")),
+  ]);
+  return [...new Set(suite.prefetch)].filter((model) => used.includes(model));
+}
+
+/** A download inside a start would count against its time limit, and its failure could pass for an expected one. */
+async function prefetch(run: RunContext, python: string, warnings: Warning[]): Promise<void> {
+  const { plan, options } = run;
+  const launch = plan.experiments[0].launch ?? {};
+  const models = modelsToFetch(plan).filter((model) => !existsSync(resolve(plan.file.folder, model)));
+  let isAllHere =
+    models.length > 0 && plan.experiments.every((each) => models.includes(each.launch?.model ?? ""));
+  for (const model of models) {
+    options.onProgress?.({ phase: "fetching", model });
+    await downloadModel(python, model, launch, options.signal).catch((error) => {
+      options.signal?.throwIfAborted();
+      isAllHere = false;
+      warnings.push({
+        code: "prefetch-failed",
+        message: createMask(launch)(`${model} was left for the server to fetch: ${messageOf(error)}`),
+      });
+    });
+  }
+  if (isAllHere) run.quietEnv = { HF_HUB_OFFLINE: "1", TRANSFORMERS_OFFLINE: "1" };
+}
+
+/** From the saved documents, so that resumed experiments are in it too. */
+async function gather({ plan, folder, result }: RunContext, manifest: Manifest): Promise<ResultDocument> {
+  for (const { name } of manifest.experiments.slice(0, plan.experiments.length)) {
+    const path = join(folder, resultFile(name));
+    if (!existsSync(path)) continue;
+    const { cases, warnings, environment } = await loadResult(path);
+    result.cases.push(...cases);
+    result.warnings.push(...warnings);
+    if (environment.server) result.environment.server ??= environment.server;
+  }
+  return result;
+}
