@@ -1,6 +1,6 @@
 """Writes a two-layer Llama with seeded random weights and GPT-2's vocabulary, for tests of llama-server.
 
-Usage: tiny_gguf.py OUTPUT.gguf
+Usage: tiny_gguf.py OUTPUT.gguf [SEED]
 """
 
 import json
@@ -50,8 +50,8 @@ def add_shape(writer: gguf.GGUFWriter) -> None:
     writer.add_file_type(gguf.LlamaFileType.MOSTLY_F16)
 
 
-def add_weights(writer: gguf.GGUFWriter, tokens: list[str]) -> None:
-    random = np.random.default_rng(1)
+def add_weights(writer: gguf.GGUFWriter, tokens: list[str], seed: int) -> None:
+    random = np.random.default_rng(seed)
 
     def matrix(rows: int, columns: int, gain: float = 1) -> np.ndarray:
         return random.normal(0, gain / np.sqrt(columns), (rows, columns)).astype(np.float16)
@@ -72,11 +72,11 @@ def add_weights(writer: gguf.GGUFWriter, tokens: list[str]) -> None:
     writer.add_tensor("output.weight", output)
 
 
-def main(output: str) -> None:
+def main(output: str, seed: str = "1") -> None:
     partial = f"{output}.partial"
     writer = gguf.GGUFWriter(partial, "llama")
     add_shape(writer)
-    add_weights(writer, add_vocabulary(writer))
+    add_weights(writer, add_vocabulary(writer), int(seed))
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()

@@ -7,12 +7,10 @@ const usage = z.object({ prompt_tokens: count, completion_tokens: count });
 const replyCounts = z.union([
   z.object({ meta_info: usage }).transform((reply) => reply.meta_info),
   z.object({ usage }).transform((reply) => reply.usage),
-  z
-    .object({ tokens_evaluated: count, tokens_predicted: count })
-    .transform((reply) => ({
-      prompt_tokens: reply.tokens_evaluated,
-      completion_tokens: reply.tokens_predicted,
-    })),
+  z.object({ tokens_evaluated: count, tokens_predicted: count }).transform((reply) => ({
+    prompt_tokens: reply.tokens_evaluated,
+    completion_tokens: reply.tokens_predicted,
+  })),
 ]);
 
 const routes = ["generate", "chat"];

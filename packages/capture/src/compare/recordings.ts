@@ -1,5 +1,5 @@
+import { isServerFile } from "../recording/names.js";
 import type { Recording } from "../recording/open.js";
-import { isServerFile } from "../suite/plan.js";
 import { compareFile } from "./file.js";
 import type { Findings, Side } from "./types.js";
 

@@ -13,6 +13,10 @@ export function clientFile(experiment: string, client: string): string {
   return experiment === "default" ? `${client}.txt` : `${experiment}-${client}.txt`;
 }
 
+export function isServerFile({ kind }: { kind: KindName }): boolean {
+  return kind === "command" || kind === "log";
+}
+
 /** These, with what is saved beside them. */
 export function allFilesOf(experiment: string, files: readonly { name: string; kind: string }[]): string[] {
   const own = files.flatMap(({ name, kind }) => (kind === "load" ? [name, jsonlFile(name)] : [name]));

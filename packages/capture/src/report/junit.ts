@@ -1,6 +1,9 @@
-import builder from "junit-report-builder";
+import junit, { type Builder } from "junit-report-builder";
 import type { CaptureReport } from "../compare/types.js";
 import { driftLines, engineLine } from "./lines.js";
+
+// The package exports the builder itself, though its types put it under `default`.
+const builder = junit as unknown as Builder;
 
 /** A test suite for each experiment: a case for its run, one for each file, and one for each broken limit. */
 export function formatJunit(report: CaptureReport): string {

@@ -14,8 +14,9 @@ import {
   withFolders,
 } from "../recording/folders.js";
 import { type Manifest, RECORDING_FORMAT } from "../recording/manifest.js";
+import { isServerFile } from "../recording/names.js";
 import { openRecording } from "../recording/open.js";
-import { isServerFile, makePlan, type Plan } from "../suite/plan.js";
+import { makePlan, type Plan } from "../suite/plan.js";
 import { pendingEntry } from "./entries.js";
 import { inspectMachine, type Machine } from "./machine.js";
 import { record } from "./record.js";

@@ -7,7 +7,8 @@ import { messageOf, writeFileAtomic } from "@llmkit/system";
 import { kinds } from "../clients/index.js";
 import { maskStrings, Session, type SessionSetup } from "../clients/session.js";
 import { jsonlFile } from "../recording/names.js";
-import type { PlannedExperiment, PlannedFile } from "../suite/plan.js";
+import type { PlannedFile } from "../suite/outputs.js";
+import type { PlannedExperiment } from "../suite/plan.js";
 import type { RunContext } from "./experiment.js";
 
 export interface Served {

@@ -1,32 +1,17 @@
 // From checked settings to the experiments that will run, each with its server and its files.
-import { existsSync } from "node:fs";
-import { isAbsolute, relative, resolve } from "node:path";
-import { describeCommand, LauncherError, type LaunchOptions } from "@llmkit/launcher";
+import type { LaunchOptions } from "@llmkit/launcher";
 import { LoadError, planServingBenchmark } from "@llmkit/load";
-import { messageOf } from "@llmkit/system";
-import { type KindName, probeNames } from "../clients/index.js";
-import { toBenchmarkOptions } from "../clients/load.js";
 import { invalidOption, unknownName } from "../error.js";
 import type { CaptureOptions } from "../options.js";
-import type { Rule } from "../recording/manifest.js";
-import { clientFile, commandFile, logFile } from "../recording/names.js";
-import type { KeyPath } from "./file.js";
+import { isServerFile } from "../recording/names.js";
+import { launchOf } from "./launch.js";
 import { type LoadedSuite, loadSuite } from "./load.js";
+import { checkDistinct, checkedLoads, filesOf, type PlannedFile } from "./outputs.js";
 import { assignRules } from "./rules.js";
-import type { LoadSettings, ProbeSettings, Suite } from "./schema.js";
+import type { Suite } from "./schema.js";
 
 const DEFAULT_SEED = 7;
-const START_TIMEOUT_S = 1800;
 const CLIENT_TIMEOUT_S = 3600;
-
-export interface PlannedFile {
-  name: string;
-  /** A probe or a load, or `command` or `log`. */
-  client: string;
-  kind: KindName;
-  settings: object;
-  rules: Rule[];
-}
 
 export interface PlannedExperiment {
   name: string;
@@ -102,10 +87,6 @@ export async function makePlan(options: CaptureOptions): Promise<Plan> {
   };
 }
 
-export function isServerFile({ kind }: { kind: KindName }): boolean {
-  return kind === "command" || kind === "log";
-}
-
 function changesServer({ model, flags = [], env = {} }: Experiment): boolean {
   return model !== undefined || flags.length > 0 || Object.keys(env).length > 0;
 }
@@ -132,142 +113,4 @@ function checkAttaching({ file }: LoadedSuite, options: CaptureOptions, baseUrl:
   } catch {
     throw file.errorAt(["base-url"], "must be an http or https URL with no query");
   }
-}
-
-function checkedLoads({ file, suite }: LoadedSuite): Map<string, LoadSettings> {
-  const loads = new Map(Object.entries(structuredClone(suite.loads ?? {})));
-  for (const [name, settings] of loads) {
-    if ([...probeNames, "command", "log"].includes(name))
-      throw file.errorAt(["loads", name], "is the name of a built-in client");
-    const { "dataset-path": dataset, tokenizer } = settings;
-    if (tokenizer && existsSync(resolve(file.folder, tokenizer)))
-      settings.tokenizer = resolve(file.folder, tokenizer);
-    if (dataset) settings["dataset-path"] = resolve(file.folder, dataset);
-    if (dataset && !existsSync(resolve(file.folder, dataset)))
-      throw file.errorAt(["loads", name, "dataset-path"], "no such file");
-    try {
-      planServingBenchmark(toBenchmarkOptions(settings));
-    } catch (error) {
-      const option = (error instanceof LoadError && error.option) || "";
-      const key = option.replace(/[A-Z]/g, "-$&").toLowerCase();
-      throw file.errorAt(["loads", name, key], messageOf(error).replace(`${option} `, ""));
-    }
-  }
-  return loads;
-}
-
-function filesOf(
-  { file, suite }: LoadedSuite,
-  loads: Map<string, LoadSettings>,
-  index: number,
-): PlannedFile[] {
-  const { name, clients = [], expect } = suite.experiments[index];
-  if (expect === "start-failure" && clients.length > 0) {
-    throw file.errorAt(
-      ["experiments", index, "clients"],
-      "cannot run on a server that is expected not to start",
-    );
-  }
-  const own = (kind: KindName, fileName: string): PlannedFile => ({
-    name: fileName,
-    client: kind,
-    kind,
-    settings: {},
-    rules: [],
-  });
-  const written = clients.map((client, at): PlannedFile => {
-    const kind = loads.has(client) ? "load" : probeNames.find((probe) => probe === client);
-    if (!kind) {
-      throw file.errorAt(
-        ["experiments", index, "clients", at],
-        unknownName("client", client, [...probeNames, ...loads.keys()]),
-      );
-    }
-    const settings = loads.get(client) ?? suite.probes?.[client as keyof ProbeSettings] ?? {};
-    return { name: clientFile(name, client), client, kind, settings, rules: [] };
-  });
-  // An experiment that only tries a start leaves only its log.
-  return [
-    ...(clients.length > 0 ? [own("command", commandFile(name))] : []),
-    ...written,
-    own("log", logFile(name)),
-  ];
-}
-
-function checkDistinct({ file }: LoadedSuite, experiments: PlannedExperiment[]): void {
-  // In lower case, since some file systems ignore case.
-  const taken = new Set<string>();
-  for (const [index, { name, files }] of experiments.entries()) {
-    if (taken.has(logFile(name).toLowerCase()))
-      throw file.errorAt(["experiments", index, "name"], "is the name of an earlier experiment");
-    for (const each of files) {
-      if (taken.has(each.name.toLowerCase()))
-        throw file.errorAt(["experiments", index, "clients"], `would write ${each.name} a second time`);
-      taken.add(each.name.toLowerCase());
-    }
-  }
-}
-
-function launchOf({ file, suite }: LoadedSuite, options: CaptureOptions, index: number): LaunchOptions {
-  const experiment = suite.experiments[index];
-  const { engine } = suite;
-  if (!engine && !suite.command) {
-    if (options.simulate) return { command: ["simulator", "--port", "{port}"], hideHome: true };
-    throw file.errorAt(["engine"], "is required, unless the suite has a command or a base-url");
-  }
-  const model = experiment.model ?? (options.model && nearby(options.model, file.folder)) ?? suite.model;
-  const launch: LaunchOptions = {
-    engine,
-    command: suite.command,
-    model: model ?? (options.simulate && engine ? "simulated" : undefined),
-    args: [...(suite.flags ?? []), ...(experiment.flags ?? []), ...(options.serverArgs ?? [])],
-    env: { ...suite.env, ...experiment.env },
-    cwd: file.folder,
-    port: options.port ?? suite.port,
-    healthPath: suite["health-path"],
-    startTimeoutMs: Math.ceil(1000 * (suite["start-timeout-s"] ?? START_TIMEOUT_S)),
-    stopTimeoutMs: 60_000,
-    secrets: options.apiKey ? [options.apiKey] : [],
-    hideHome: true,
-  };
-  try {
-    describeCommand(launch);
-  } catch (error) {
-    if (!(error instanceof LauncherError)) throw error;
-    const option = error.option ?? "";
-    if (option === "model" && model === undefined)
-      throw invalidOption("model", `${file.path} names no model, so give one`);
-    if (option in options && options[option as keyof CaptureOptions] !== undefined)
-      throw invalidOption(option, error.message);
-    const holdsAddress = (flags: readonly string[] = []): boolean =>
-      flags.some((flag) => /^--(host|port)(=|$)/.test(flag));
-    if (option !== "args")
-      throw file.errorAt(
-        [option.replace("healthPath", "health-path")],
-        error.message.replace(`${option} `, ""),
-      );
-    const problem = "must not hold --host or --port; the server listens on loopback, at the suite's port";
-    if (holdsAddress(options.serverArgs)) throw invalidOption("serverArgs", `the server's flags ${problem}`);
-    const keys: KeyPath = holdsAddress(suite.flags) ? ["flags"] : ["experiments", index, "flags"];
-    throw file.errorAt(keys, problem);
-  }
-  const [own, ...rest] = programOf(launch);
-  return { ...launch, command: [options.program ?? own, ...rest] };
-}
-
-/** The program and the arguments that belong to it, such as `sglang serve`. */
-function programOf({ engine, command }: LaunchOptions): readonly string[] {
-  if (command) return command;
-  const words = describeCommand({ engine, model: "MODEL" }).split(" ");
-  return words.slice(
-    0,
-    words.findIndex((word) => word === "MODEL" || word.startsWith("--")),
-  );
-}
-
-/** A path inside the server's folder is given relative to it, so that the command is the same in any checkout. */
-function nearby(model: string, folder: string): string {
-  if (!existsSync(model)) return model;
-  const path = relative(folder, model);
-  return path.startsWith("..") || isAbsolute(path) ? resolve(model) : `./${path}`;
 }

@@ -2,7 +2,8 @@ import { kinds } from "../clients/index.js";
 import { matches } from "../compare/pattern.js";
 import type { Rule } from "../recording/manifest.js";
 import type { LoadedSuite } from "./load.js";
-import type { PlannedExperiment, PlannedFile } from "./plan.js";
+import type { PlannedFile } from "./outputs.js";
+import type { PlannedExperiment } from "./plan.js";
 
 /** Gives each file the rules that concern it. A rule that concerns nothing could never fail, so it is refused. */
 export function assignRules({ file, suite }: LoadedSuite, experiments: PlannedExperiment[]): void {
