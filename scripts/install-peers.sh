@@ -48,6 +48,10 @@ install_llama() {
 for name in python tfjs llama; do once "$name"; done
 
 # Apart from its step, so that a change to the model does not reinstall the server.
-if [ ! "$peers/llama/tiny.gguf" -nt "$root/scripts/tiny_gguf.py" ]; then
-  "$peers/llama/bin/python" "$root/scripts/tiny_gguf.py" "$peers/llama/tiny.gguf" >&2
-fi
+tiny_model() {
+  local file=$peers/llama/$1
+  shift
+  [ "$file" -nt "$root/scripts/tiny_gguf.py" ] || "$peers/llama/bin/python" "$root/scripts/tiny_gguf.py" "$file" "$@" >&2
+}
+tiny_model tiny.gguf
+tiny_model other.gguf 2

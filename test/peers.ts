@@ -9,6 +9,8 @@ export const tfjsFolder: string = fileURLToPath(new URL("tfjs", peers));
 export const llamaServer: string = fileURLToPath(new URL("llama/bin/llama-server", peers));
 /** Random weights, GPT-2's vocabulary and a context of 32,768. It says one word a token and never stops. */
 export const tinyModel: string = fileURLToPath(new URL("llama/tiny.gguf", peers));
+/** The same shape with other weights. */
+export const otherModel: string = fileURLToPath(new URL("llama/other.gguf", peers));
 
 /** Runs a Python script that reads JSON on stdin and prints JSON. */
 export function askPython<Answer>(script: URL, question: unknown, ...args: string[]): Answer {

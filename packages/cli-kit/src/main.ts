@@ -6,13 +6,14 @@ import { Terminal } from "./terminal.js";
 export interface AppOptions {
   /** Keeps what follows `--`, under that key, for a server. */
   passesOn?: boolean;
+  subcommands?: CommandModule[];
 }
 
 /** The whole of an app's `bin`: runs its command on this process's arguments. */
 export async function runApp<Flags>(
   command: CommandModule<object, Flags>,
   version: string,
-  { passesOn = false }: AppOptions = {},
+  { passesOn = false, subcommands = [] }: AppOptions = {},
 ): Promise<void> {
   // A reader that stops early, such as `head`, must not stop the run or its saving.
   for (const stream of [process.stdout, process.stderr]) stream.on("error", () => undefined);
@@ -26,6 +27,7 @@ export async function runApp<Flags>(
     await yargs(args)
       .scriptName(name)
       .command({ ...command, command: "$0" })
+      .command(subcommands)
       .parserConfiguration({ "dot-notation": false, "populate--": true, "parse-positional-numbers": false })
       .check((parsed) => checkSwitches(parsed, args))
       .detectLocale(false)

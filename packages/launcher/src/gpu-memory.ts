@@ -42,7 +42,9 @@ async function readUsage(ours: ReadonlySet<number>, signal?: AbortSignal): Promi
 /** Rows of numbers, with 0 for `[N/A]`. */
 function query(fields: string, signal?: AbortSignal): Promise<number[][] | undefined> {
   return new Promise((resolve) => {
-    const options = { signal, timeout: QUERY_LIMIT_MS, killSignal: "SIGKILL" } as const;
+    // Node never removes its listener from the signal of a program that is missing.
+    const own = signal && AbortSignal.any([signal]);
+    const options = { signal: own, timeout: QUERY_LIMIT_MS, killSignal: "SIGKILL" } as const;
     // A wedged driver leaves nvidia-smi unkillable, and then the callback never comes.
     const timer = setTimeout(resolve, QUERY_LIMIT_MS, undefined);
     execFile("nvidia-smi", [fields, "--format=csv,noheader,nounits"], options, (error, stdout) => {

@@ -88,7 +88,8 @@ export async function openClient(options: ClientOptions = {}): Promise<Client> {
       target,
       encodeRequest(style, input, maxTokens, id),
       stallMs,
-      signal,
+      // Its own, since Node warns of a signal that over ten requests listen to.
+      signal && AbortSignal.any([signal]),
     );
     const refused = result.failure && refusedField(style, result.failure);
     if (refused) {
