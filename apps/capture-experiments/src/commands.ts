@@ -1,4 +1,4 @@
-import { type CommandContext, type CommandModule, runCommand } from "@llmkit/cli-kit";
+import { type CommandContext, type CommandModule, runCommand, UsageError } from "@llmkit/cli-kit";
 import { acceptFlags, diffFlags, flagNames, initFlags, runFlags, runGroups } from "./flags.js";
 
 type Actions = typeof import("./actions.js");
@@ -7,10 +7,11 @@ const usageCodes = ["invalid-option", "bad-suite", "bad-recording", "no-baseline
 
 function handlerOf(name: keyof Actions): CommandModule["handler"] {
   return (args) =>
-    runCommand({ verbose: args.verbose === true, usageCodes, flagNames }, async (context: CommandContext) =>
+    runCommand({ verbose: args.verbose === true, usageCodes, flagNames }, async (context: CommandContext) => {
+      if (name !== "capture" && args["--"]) throw new UsageError(`${name} takes nothing after --`);
       // Loaded here, so that --help and sibling commands do not pay for the capture package.
-      (await import("./actions.js"))[name](args as never, context),
-    );
+      return (await import("./actions.js"))[name](args as never, context);
+    });
 }
 
 const folder = (describe: string) => ({ type: "string", describe }) as const;

@@ -85,7 +85,8 @@ async function* wholeLines(path: string): AsyncGenerator<string> {
     if (end > 0) yield text.slice(0, end + 1);
     rest = text.slice(end);
     if (rest.length <= LONGEST_LINE) continue;
-    yield `${rest}\n`;
+    // A number that is cut here comes whole in the next part.
+    yield `${rest.slice(0, -20)}${rest.slice(-20).replace(/\d+$/, "")}\n`;
     rest = `\n${rest.slice(-LONGEST_ERROR)}`;
   }
   yield `${rest}\n`;

@@ -12,24 +12,32 @@ export function firstDifference(
   const isKnown = [recorded, now].every(({ text, pieces }) => text === "" || pieces.length > 0);
   if (!isKnown) return `character ${at + 1} is the first that differs`;
 
-  // One side's token may be the start of the other's, so the two parted where the earlier of theirs began.
-  const start = Math.min(...[recorded, now].map(({ pieces }) => pieceAt(pieces, at).start));
-  const [old, fresh] = [recorded, now].map(({ pieces }) => pieceAt(pieces, start));
-  const { before, piece } = (fresh.piece?.tokens ?? 1) < (old.piece?.tokens ?? Infinity) ? fresh : old;
-  const last = before + (piece?.tokens ?? 1);
+  // One side's token may be the start of the other's, so the two parted where the earlier one began.
+  // A piece of several tokens says less than the other side's boundary inside it.
+  const [early, late] = [recorded, now]
+    .map(({ pieces }) => pieceAt(pieces, at))
+    .sort((a, b) => a.start - b.start);
+  const { start, before } = early.tokens === 1 ? early : late;
+  const last = Math.min(early.before + early.tokens, late.before + late.tokens);
   const which = last > before + 1 ? `one of tokens ${before + 1} to ${last}` : `token ${before + 1}`;
-  const shown = (each?: Piece): string => (each ? JSON.stringify(each.text) : "the end");
+  const [old, fresh] = [recorded, now].map(({ text, pieces }) => {
+    const rest = text.slice(start, pieceAt(pieces, start).end);
+    return rest ? JSON.stringify(rest) : "the end";
+  });
   const lead = recorded.text.slice(Math.max(0, start - CONTEXT_CHARS), start);
-  return `${which} is the first that differs: ${shown(old.piece)} became ${shown(fresh.piece)}${lead && `, after ${JSON.stringify(lead)}`}`;
+  return `${which} is the first that differs: ${old} became ${fresh}${lead && `, after ${JSON.stringify(lead)}`}`;
 }
 
-/** The piece that holds a character, where it starts, and the tokens before it. */
-function pieceAt(pieces: readonly Piece[], at: number): { piece?: Piece; start: number; before: number } {
+/** Where the piece that holds a character lies, its tokens, and those before it. The end counts as one. */
+function pieceAt(
+  pieces: readonly Piece[],
+  at: number,
+): Record<"start" | "end" | "before" | "tokens", number> {
   let [start, before] = [0, 0];
-  for (const piece of pieces) {
-    if (at < start + piece.text.length) return { piece, start, before };
-    start += piece.text.length;
-    before += piece.tokens;
+  for (const { text, tokens } of pieces) {
+    if (at < start + text.length) return { start, end: start + text.length, before, tokens };
+    start += text.length;
+    before += tokens;
   }
-  return { start, before };
+  return { start, end: start, before, tokens: 1 };
 }

@@ -37,5 +37,6 @@ export function formatJunit(report: CaptureReport): string {
   // Or a run that was cut off would look like one that passed.
   if (report.verdict === "interrupted")
     xml.testSuite().name("run").testCase().name("end").error("the run was interrupted");
-  return `${xml.build()}\n`;
+  // The builder drops control characters, but not the others that XML forbids.
+  return `${xml.build().replace(/[\ufffe\uffff\p{Cs}]/gu, "\ufffd")}\n`;
 }

@@ -6,7 +6,7 @@ const LONGEST_VALUE = 1000;
 
 function shown(value: FactValue): string {
   const text =
-    typeof value === "string" && /^\s|\s$|[\r\n]|^$/.test(value) ? JSON.stringify(value) : String(value);
+    typeof value === "string" && /^\s|\s$|\p{Cc}|^$/u.test(value) ? JSON.stringify(value) : String(value);
   return text.length > LONGEST_VALUE ? `${text.slice(0, LONGEST_VALUE)}...` : text;
 }
 

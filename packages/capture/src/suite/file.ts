@@ -19,6 +19,11 @@ import { CaptureError, invalidOption } from "../error.js";
 const MAX_BYTES = 2 ** 20;
 export const builtInSuites: readonly string[] = ["sglang", "llama-server"];
 
+const hints: [RegExp, string][] = [
+  [/[[{,].*\$\{/, "; inside [ ] or { }, quote a value that holds a variable"],
+  [/: [^[{].*: /, '; quote a value that holds ": "'],
+];
+
 export type KeyPath = readonly PropertyKey[];
 
 /** A suite's YAML as plain data, which can still say on which line each key stands. */
@@ -64,9 +69,7 @@ export async function readSuiteFile(suite = "sglang"): Promise<SuiteFile> {
   if (fault) {
     const line = text.split(/\r\n?|\n/)[lineCounter.linePos(fault.pos[0]).line - 1] ?? "";
     const key = /^[\s-]*([\w.-]+):/.exec(line)?.slice(1) ?? [];
-    const hint = /[[{,].*\{[\w.-]+\}/.test(line)
-      ? "; inside [ ] or { }, quote a value that holds braces"
-      : "";
+    const hint = hints.find(([pattern]) => pattern.test(line.slice(0, 1000)))?.[1] ?? "";
     const problem =
       fault.code === "MULTIPLE_DOCS" ? "a suite is one YAML document" : fault.message.replace(/: .*/s, "");
     throw errorOn(fault.pos[0], key, problem + hint);
