@@ -110,6 +110,9 @@ importers:
 
   bench:
     dependencies:
+      '@llmkit/capture':
+        specifier: workspace:*
+        version: link:../packages/capture
       '@llmkit/cli-kit':
         specifier: workspace:*
         version: link:../packages/cli-kit

@@ -1,6 +1,9 @@
 // Usage: pnpm bench:peers [SUITE...]. Run nothing else on the machine meanwhile.
 import { formatTable } from "@llmkit/cli-kit";
 import { describeMachine, usableCpus } from "@llmkit/system";
+import { checkBigLog } from "./capture/big-log.js";
+import { checkOverhead } from "./capture/overhead.js";
+import { checkRealModel } from "./capture/real-model.js";
 import { compareDefaultRun } from "./expert/default-run.js";
 import { compareEcho } from "./expert/echo.js";
 import { compareForward } from "./expert/forward.js";
@@ -25,6 +28,9 @@ const suites: Record<string, () => Promise<Comparison[]>> = {
   "storage-fio": compareWithFio,
   "storage-store": compareStore,
   "storage-memory": checkStorageMemory,
+  "capture-overhead": checkOverhead,
+  "capture-log": checkBigLog,
+  "capture-model": checkRealModel,
 };
 
 const asked = process.argv.slice(2).filter((arg) => arg !== "--");

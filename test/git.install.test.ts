@@ -43,4 +43,8 @@ test("npm installs working commands from the git repository", async () => {
   );
   const stored = JSON.parse(await succeed("node_modules/.bin/bench-storage", storage, { cwd }));
   expect(stored.cases[0].metrics.verified_pages.value).toBe(8);
+  const capturing = ["--simulate", "--only", "no-radix-cache"];
+  expect(await succeed("node_modules/.bin/capture-experiments", capturing, { cwd })).toContain(
+    "1 of 1 experiments passed",
+  );
 });

@@ -1,9 +1,9 @@
 import { formatTable } from "@llmkit/cli-kit";
 import { launchServer } from "@llmkit/launcher";
 import { llamaServer, tinyModel } from "../../test/peers.js";
+import { inTempFolder } from "../files.js";
 import type { Comparison } from "../interleave.js";
 import { type Client, clients, type Load, type Report, runClient } from "./clients.js";
-import { inTempFolder } from "./files.js";
 import { installClients, toArgs } from "./programs.js";
 import { type Lengths, writePrompts } from "./prompts.js";
 import { withSimulator } from "./simulated.js";

@@ -2,7 +2,7 @@
 // Usage: bare-loop.ts URL MODEL PROMPTS.jsonl
 import { connect } from "node:net";
 import { encodeRequest, type RequestStyle, routePaths } from "../../packages/load/src/wire/request.js";
-import { readJsonLines } from "./files.js";
+import { readJsonLines } from "../files.js";
 import type { PromptRow } from "./prompts.js";
 
 const [url, model, file] = process.argv.slice(2);

@@ -1,7 +1,7 @@
 // Each client's unmodified command line, on /v1/completions, with whatever it can leave out turned off.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { inTempFolder } from "./files.js";
+import { inTempFolder } from "../files.js";
 import {
   aiperf,
   cpuSecondsOf,

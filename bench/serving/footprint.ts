@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import type { SimulatorOptions } from "@llmkit/simulator";
+import { inTempFolder } from "../files.js";
 import { type Comparison, median } from "../interleave.js";
 import { checkFlat, checkPeak, type Watched, watchMemory } from "../resident.js";
-import { inTempFolder } from "./files.js";
 import { type Flags, readServed, servingArgs } from "./programs.js";
 import { type BothSides, PACED, recordBothSides, withSimulator } from "./simulated.js";
 import { writeTrace } from "./trace.js";

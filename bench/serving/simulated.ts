@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import type { RequestRecord } from "@llmkit/load";
 import { type RequestRecord as Logged, type SimulatorOptions, spawnSimulator } from "@llmkit/simulator";
-import { inTempFolder, readJsonLines } from "./files.js";
+import { inTempFolder, readJsonLines } from "../files.js";
 import { type Flags, runServing, type Served } from "./programs.js";
 
 /** 50 tokens a second in each stream. */

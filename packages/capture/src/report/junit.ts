@@ -1,12 +1,12 @@
-import junit, { type Builder } from "junit-report-builder";
+import { createRequire } from "node:module";
+import type { Builder } from "junit-report-builder";
 import type { CaptureReport } from "../compare/types.js";
 import { driftLines, engineLine } from "./lines.js";
 
-// The package exports the builder itself, though its types put it under `default`.
-const builder = junit as unknown as Builder;
-
 /** A test suite for each experiment: a case for its run, one for each file, and one for each broken limit. */
 export function formatJunit(report: CaptureReport): string {
+  // Loaded here, since it takes a tenth of a second.
+  const builder: Builder = createRequire(import.meta.url)("junit-report-builder");
   const xml = builder.newBuilder().name("capture-experiments");
   for (const experiment of report.experiments) {
     const suite = xml.testSuite().name(experiment);

@@ -107,7 +107,8 @@ async function recordAndJudge(
     );
   }
   // A command of the user's own may turn out to be the simulator, which shows only once it runs.
-  const isSourceKnown = options.simulate || plan.baseUrl !== undefined || plan.suite.command === undefined;
+  const isSourceKnown =
+    options.simulate || plan.baseUrl !== undefined || (plan.suite.command ?? options.program) === undefined;
   if (baseline) {
     const source = isSourceKnown ? manifest.source : (baseline.manifest?.source ?? manifest.source);
     checkCompatible(
