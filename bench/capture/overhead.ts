@@ -1,8 +1,7 @@
 import { appendFileSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { writeStarterSuite } from "@llmkit/capture";
-import type { RequestRecord } from "@llmkit/simulator";
-import { inTempFolder, readJsonLines } from "../files.js";
+import { inTempFolder } from "../files.js";
 import { type Comparison, median } from "../interleave.js";
 import { pathOf, runCapture } from "./programs.js";
 
@@ -10,18 +9,6 @@ const MOST_MS = 2000;
 const ROUNDS = 3;
 
 const nowMs = (): number => Number(process.hrtime.bigint()) / 1e6;
-
-/** The time in which the server had at least one request. */
-function busyMs(log: string): number {
-  const requests = readJsonLines<RequestRecord>(log);
-  let [total, until] = [0, 0];
-  for (const { receivedAtMs, tokenAtMs } of requests.sort((a, b) => a.receivedAtMs - b.receivedAtMs)) {
-    const end = Math.max(until, tokenAtMs.at(-1) ?? receivedAtMs);
-    total += end - Math.max(until, receivedAtMs);
-    until = end;
-  }
-  return total;
-}
 
 /** For each experiment, the time in which its server was neither starting nor serving. */
 async function overheads(folder: string): Promise<[string, number][]> {
@@ -41,14 +28,14 @@ async function overheads(folder: string): Promise<[string, number][]> {
   const endedMs = nowMs();
   if (verdict !== "passed") throw new Error(JSON.stringify(failures));
 
-  const starts = experiments.map((_, index) =>
-    JSON.parse(readFileSync(join(folder, `${index}.start`), "utf8")),
+  const servers = experiments.map((_, index) =>
+    JSON.parse(readFileSync(join(folder, `${index}.times`), "utf8")),
   );
   return experiments.map((name, index) => {
     // The command's own start counts against the first, and its report against the last.
-    const before = index === 0 ? starts[0].startedAtMs - beganMs : 0;
-    const untilNext = (starts[index + 1]?.startedAtMs ?? endedMs) - starts[index].readyAtMs;
-    return [name, before + untilNext - busyMs(join(folder, `${index}.jsonl`))];
+    const before = index === 0 ? servers[0].startedAtMs - beganMs : 0;
+    const untilNext = (servers[index + 1]?.startedAtMs ?? endedMs) - servers[index].readyAtMs;
+    return [name, before + untilNext - servers[index].busyMs];
   });
 }
 
