@@ -60,8 +60,11 @@ export async function diff(args: DiffFlags, { terminal }: CommandContext): Promi
 }
 
 export async function accept(args: AcceptFlags, { terminal }: CommandContext): Promise<number> {
-  const { baseline, experiments } = await acceptRecording(suiteOptions(args));
-  terminal.print([`accepted into ${baseline}: ${experiments.join(", ")}`]);
+  const { baseline, experiments, engine, recordedAt } = await acceptRecording(suiteOptions(args));
+  terminal.print([
+    `accepted into ${baseline}: ${experiments.join(", ")}`,
+    `recorded with ${engine} at ${recordedAt.toISOString()}`,
+  ]);
   return exitCodes.done;
 }
 

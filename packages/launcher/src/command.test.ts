@@ -90,3 +90,26 @@ test("hides the home folder on request, in a form that a shell expands", () => {
     '--api-key *** /home/adam/x /mnt/home/ada/x ~/literal "~/a.py"',
   );
 });
+
+test("masks keys inside headers, JSON and connection strings, but not a setting that is named key", () => {
+  const args = [
+    "--header",
+    "X-Api-Key: secret-one",
+    "--extra",
+    '{"hf_token":"secret-two"}',
+    "--set",
+    "key=1",
+  ];
+  const env = {
+    OTEL: "Authorization=Basic secret-three",
+    AZURE: "A=b;AccountKey=secret-four;C=d",
+    HF_TOKEN_2: "secret-5",
+    DB_PASS: "secret-6",
+  };
+  const text = describeCommand({ engine: "vllm", model: "m", args, env });
+  expect([text.match(/\*{3}/g).length, text.includes("secret"), text.endsWith("key=1")]).toEqual([
+    6,
+    false,
+    true,
+  ]);
+});

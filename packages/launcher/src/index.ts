@@ -3,5 +3,5 @@ export { LauncherError, type LauncherErrorCode } from "./error.js";
 export { launchServer, type Server } from "./launch.js";
 export { classifyLogLine, type LogLineClass } from "./log/classify.js";
 export type { LaunchOptions } from "./options.js";
-export type { Engine } from "./presets.js";
+export { type Engine, engineProgram } from "./presets.js";
 export type { ServerExit } from "./stop.js";

@@ -34,6 +34,11 @@ export const presets: Record<Engine, Preset> = {
   },
 };
 
+/** The program that starts an engine, with the arguments that belong to it. */
+export function engineProgram(engine: Engine): string[] {
+  return [...presets[engine].program];
+}
+
 export function hasFlag(args: readonly string[], flag: string): boolean {
   return args.some((arg) => arg === flag || arg.startsWith(`${flag}=`));
 }

@@ -3,9 +3,12 @@ import { homedir } from "node:os";
 // Not every flag that ends in "token" is a secret: --kt-max-deferred-experts-per-token is a count.
 const secretFlag =
   /^(-hft|--token|--[\w-]*(api[-_]?keys?|(hf|hub|api|auth|access)[-_]token|secret|password))$/i;
-const secretVariable = /(^|_)(KEY|API_?KEYS?|(?<!PER_)TOKEN|SECRET|PASSWORD)$/i;
+const secretVariable = /(^|_)(KEY|API_?KEYS?|(?<!PER_)TOKEN|SECRET|PASS(WORD|WD)?)(_?\d+)?$/i;
 /** As in HF_HUB_DISABLE_IMPLICIT_TOKEN=1. */
 const onOrOff = /^(0|1|true|false)$/i;
+/** Inside a longer value: a header, JSON or a connection string. */
+const embedded =
+  /(?:(?:api|account|access)[-_]?key|(?:hf|api|auth|access)[-_]token|secret|password|authorization)["']? ?[:=] ?["']?(?:(?:Basic|Bearer)(?: |%20))?([^\s"';,&]{8,})/gi;
 const knownForms = [
   // How SGLang and vLLM echo a key, which may have come from a file that we never see.
   /(?<=api_key(?:=|': \[?)')[^'\s]+/,
@@ -31,19 +34,30 @@ export function findSecrets(
     if (!isValue) flag = value === undefined ? name : "";
     if (isValue && secretFlag.test(flag)) found.push(arg);
     // The second form is that of `env NAME=value` and `docker run -e NAME=value`.
-    else if (value && (secretFlag.test(name) || (!name.startsWith("-") && secretVariable.test(name))))
-      found.push(value);
+    else if (value && (secretFlag.test(name) || isSecret(name, value, 1))) found.push(value);
+  }
+  for (const text of [...argv, ...Object.values(added)]) {
+    for (const [, value] of text?.matchAll(embedded) ?? []) found.push(value);
   }
   for (const [env, shortest] of [
     [added, 1],
     [inherited, DISTINCTIVE_LENGTH],
   ] as const) {
     for (const [name, value = ""] of Object.entries(env)) {
-      if (secretVariable.test(name) && value.length >= shortest && !onOrOff.test(value)) found.push(value);
+      if (isSecret(name, value, shortest)) found.push(value);
     }
   }
   // llama-server takes several keys with commas between them.
   return found.flatMap((value) => [value, ...value.split(",")]);
+}
+
+function isSecret(variable: string, value: string, shortest: number): boolean {
+  return (
+    !variable.startsWith("-") &&
+    secretVariable.test(variable) &&
+    value.length >= shortest &&
+    !onOrOff.test(value)
+  );
 }
 
 const literally = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");

@@ -56,7 +56,12 @@ export const answers: Kind<ProbeSettings["answers"]> = {
     const right = rows.filter(({ correct }) => correct).length;
     const each = rows.map(({ question, correct, reply }, index): [string, Fact] => [
       `answer ${index + 1}`,
-      { value: correct, mayGrow: true, detail: `${question} ${JSON.stringify(reply.slice(0, 120))}` },
+      {
+        value: correct,
+        mayGrow: true,
+        partOf: "correct",
+        detail: `${question} ${JSON.stringify(reply.slice(0, 120))}`,
+      },
     ]);
     const blind = {
       code: "blind-probe",

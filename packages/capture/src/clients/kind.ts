@@ -9,6 +9,8 @@ export interface Fact {
   needsSame?: ("prompts" | "start")[];
   /** Its arrival, or a rise, is no drift. */
   mayGrow?: boolean;
+  /** The total that it counts towards. A rule on the total decides in its place. */
+  partOf?: string;
   /** What to show beside a value that differs. */
   detail?: string;
   /** For generated text: the pieces it came in. */

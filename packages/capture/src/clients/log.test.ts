@@ -12,6 +12,10 @@ test.each([
   ["\x1b[31mOutOfMemoryError: tried 1.50 GiB\x1b[0m", "OutOfMemoryError: tried <size>"],
   ["OSError: /home/ann/x at 127.0.0.1:41234", "OSError: ~/x at 127.0.0.1:<port>"],
   ["0.01.234.567 E srv  send_error: task id = 5, too long", "srv send_error: task id = <id>, too long"],
+  ["ERROR 01-01 10:00:00 [a.py:1] No engine\nERROR 01-01 10:00:00 [a.py:1]   File a.py, line 3", "No engine"],
+  ["Exception: capture failed", "Exception: capture failed"],
+  ["AssertionError", "AssertionError"],
+  ["CUDA error: an illegal access", "CUDA error: an illegal access"],
   ["error: invalid argument: --x", "error: invalid argument: --x"],
 ])("%j is an error, without what differs between runs", async (line, fact) => {
   expect(await factsOf(`fine\r 50%\r${line}\n${line}`)).toEqual([`logged ${fact} = present`]);

@@ -10,8 +10,17 @@ const LONGEST_ERROR = 500;
 const MOST_ERRORS = 200;
 
 const settings = ["max_running_requests", "context_len"];
-/** A setting, Python's exceptions, and llama.cpp's error level. */
-const MARK = new RegExp(`(${settings.join("|")})=(\\d+)|Error:|\\.\\d{3} E |\\nerror(?:: | while )`, "g");
+const errorMarks = [
+  /Error:|Exception:|AssertionError(?=\n)|(?:CUDA|HIP|NCCL) (?:error|failure)/,
+  // vLLM's error level, without the indented lines of a traceback, which change with every release.
+  /ERROR [^\n\]]{0,80}\] (?=\S)/,
+  // llama.cpp's.
+  /\.\d{3} E |\nerror(?:: | while )/,
+];
+const MARK = new RegExp(
+  [`(${settings.join("|")})=(\\d+)`, ...errorMarks.map(({ source }) => source)].join("|"),
+  "g",
+);
 /** An echo of the flags, which names the settings before the server has chosen them. */
 const ECHO = /server_args=|non-default args:/;
 

@@ -66,7 +66,8 @@ function compareFacts({ old, fresh, before, after, rules, findings }: Pair): Dif
   };
   const differences: Difference[] = [];
   const skipped = { prompts: [] as string[], start: [] as string[] };
-  for (const [name, rule] of withRules("fact", [...olds.keys(), ...news.keys()], rules)) {
+  const ruled = new Map(withRules("fact", [...olds.keys(), ...news.keys()], rules));
+  for (const [name, rule] of ruled) {
     if (rule?.ignore) continue;
     const [was, is] = [olds.get(name), news.get(name)];
     const [recorded, now] = [was?.value ?? ABSENT, is?.value ?? ABSENT];
@@ -80,9 +81,11 @@ function compareFacts({ old, fresh, before, after, rules, findings }: Pair): Dif
     if (!old || (hasBounds(rule) && rule?.tolerance === undefined)) continue;
 
     const reason = is?.needsSame?.find((need) => unlike[need]);
+    const hasGrown = is?.mayGrow && (!was || Number(now) > Number(recorded));
+    const totalDecides = !rule && ruled.get(is?.partOf ?? "") !== undefined;
     if (reason) skipped[reason].push(name);
     else if (isSame(recorded, now, rule)) continue;
-    else if (is?.mayGrow && !rule && (!was || Number(now) > Number(recorded))) {
+    else if (hasGrown || totalDecides) {
       findings.notes.push(`${fresh.name}: ${name} ${was ? `went from ${recorded} to ${now}` : "was added"}`);
     } else differences.push({ fact: name, recorded, now, details: detailsOf(was, is) });
   }

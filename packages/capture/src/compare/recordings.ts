@@ -44,7 +44,7 @@ export async function compareRecordings(
       findings.warnings.push({
         code: "not-comparable",
         case: name,
-        message: "not compared: one of the runs used a running server",
+        message: `not compared: ${is ? "the baseline is of a running server; record it again to have this file" : "this run used a running server"}`,
       });
     } else if (either.kind === "ttft-idle")
       findings.notes.push(`${name}, which has only timings, is ${is ? "extra" : "missing"}`);

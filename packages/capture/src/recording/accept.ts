@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
-import { readdir } from "node:fs/promises";
+import { readdir, stat } from "node:fs/promises";
 import { join, resolve } from "node:path";
-import { compareRecordings } from "../compare/recordings.js";
+import { compareRecordings, sideOf } from "../compare/recordings.js";
 import { CaptureError, invalidOption, unknownName } from "../error.js";
 import type { SuiteOptions } from "../options.js";
 import { identifySuite } from "../suite/load.js";
@@ -13,6 +13,9 @@ export interface Accepted {
   /** The folder that changed. */
   baseline: string;
   experiments: string[];
+  /** The engine and version that it was recorded with, and when it ended. */
+  engine: string;
+  recordedAt: Date;
 }
 
 /** Makes the new recording the baseline. Without a suite or a profile, `workDir` must hold just one. */
@@ -33,8 +36,14 @@ export async function acceptRecording(options: SuiteOptions = {}): Promise<Accep
       const message = `${unfit.experiment} cannot become the baseline (${unfit.message}); resume the run, or accept only the others`;
       throw new CaptureError("bad-recording", message, { option: "only" });
     }
+    const { mtime: recordedAt } = await stat(join(folders.fresh, MANIFEST));
     await promote(folders, manifest, names);
-    return { baseline: folders.baseline, experiments: names };
+    return {
+      baseline: folders.baseline,
+      experiments: names,
+      engine: sideOf(fresh, names).engine,
+      recordedAt,
+    };
   });
 }
 

@@ -75,7 +75,7 @@ export function checkCompatible(
   refuse(`a ${source} recording, and this run is ${next.source}`);
 }
 
-/** Empties the place of the new recording. One that was cut off is set aside, since it may have taken hours. */
+/** Empties the place of the new recording. One that was cut off or failed in part is set aside, since it may have taken hours. */
 export async function clearFresh(
   { fresh }: Folders,
   earlier: Manifest | undefined,
@@ -90,7 +90,7 @@ export async function clearFresh(
     }
     const statuses = earlier?.experiments.map(({ status }) => status) ?? [];
     const aside =
-      statuses.includes("pending") && statuses.includes("passed") ? `${fresh}.unfinished` : undefined;
+      statuses.includes("passed") && new Set(statuses).size > 1 ? `${fresh}.unfinished` : undefined;
     await rm(aside ?? fresh, { recursive: true, force: true });
     if (aside) await rename(fresh, aside);
     await mkdir(fresh);

@@ -72,12 +72,16 @@ export async function readManifest(folder: string): Promise<Manifest | undefined
   try {
     const text = await readTextFile(path, MAX_BYTES);
     const { format } = parseJson(text, z.object({ format: z.string() }), path);
-    if (format !== RECORDING_FORMAT)
-      throw new Error(`${path} has the format ${format}, which needs a newer llmkit`);
-    return parseJson(text, manifest, path);
+    if (format === RECORDING_FORMAT) return parseJson(text, manifest, path);
+    throw new CaptureError("bad-recording", `${path} has the format ${format}, which needs a newer llmkit`);
   } catch (cause) {
-    throw new CaptureError("bad-recording", messageOf(cause), { cause });
+    throw cause instanceof CaptureError ? cause : damaged(cause);
   }
+}
+
+export function damaged(cause: unknown): CaptureError {
+  const message = `${messageOf(cause)}; restore the file, or delete its folder and record again`;
+  return new CaptureError("bad-recording", message, { cause });
 }
 
 export function writeManifest(folder: string, content: Manifest): Promise<void> {

@@ -6,7 +6,7 @@ import { type KindName, kinds } from "../clients/index.js";
 import type { Reading } from "../clients/kind.js";
 import { parseJson } from "../clients/parse.js";
 import { CaptureError } from "../error.js";
-import { type ExperimentEntry, type FileEntry, type Manifest, readManifest } from "./manifest.js";
+import { damaged, type ExperimentEntry, type FileEntry, type Manifest, readManifest } from "./manifest.js";
 import { allFilesOf, ENVIRONMENT, MANIFEST, recognise } from "./names.js";
 
 export interface RecordedFile {
@@ -80,7 +80,7 @@ async function readEnvironment(path: string): Promise<Record<string, unknown>> {
   try {
     return parseJson(await readTextFile(path, 2 ** 20), z.looseObject({}), path);
   } catch (cause) {
-    throw new CaptureError("bad-recording", messageOf(cause), { cause });
+    throw damaged(cause);
   }
 }
 

@@ -55,7 +55,7 @@ export async function planCapture(options: CaptureOptions = {}): Promise<Capture
  */
 export async function runCapture(options: CaptureOptions = {}): Promise<CaptureReport> {
   const plan = await makePlan(options);
-  const machine = await inspectMachine(plan, options.simulate ?? false);
+  const machine = await inspectMachine(plan, options);
   if (machine.missing !== undefined) {
     if (options.check)
       return skippedReport(
@@ -149,6 +149,13 @@ async function recordAndJudge(
     return { ...report, verdict: "interrupted" };
   }
   if (!check && report.verdict === "passed" && report.now) {
+    const hadServerFiles = [...(baseline?.files.values() ?? [])].some(
+      (file) => isServerFile(file) && ran.includes(file.experiment),
+    );
+    if (hadServerFiles && plan.baseUrl !== undefined) {
+      const message = `a running server gives no log or command, so the baseline has lost those; the old one is in ${folders.baseline}.previous`;
+      report.warnings.push({ code: "baseline-narrowed", message });
+    }
     await promote(folders, manifest, ran);
     report.now.folder = folders.baseline;
   }

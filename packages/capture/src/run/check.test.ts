@@ -9,7 +9,10 @@ import { acceptRecording, diffRecordings, formatReport } from "../index.js";
 const loads = { "bench-random-c1": { ...tinyLoad, "max-concurrency": 1 } };
 
 test("an upgrade: both versions are shown, the evidence is kept, and accept takes it", async () => {
-  const { record, check, fake, contents, options, path } = project(only("metrics", "greedy"));
+  const { record, check, fake, contents, options, path } = project({
+    ...only("metrics", "greedy"),
+    facts: [{ fact: "*", tolerance: "5%" }],
+  });
   fake({ metrics: "sglang:old 1\nsglang:kept 1\n" });
   await record();
   const baseline = contents("out-s");
@@ -35,13 +38,16 @@ test("an answer that turns wrong is drift, and one that turns right informs", as
     { question: "Capital of France?", answer: "Paris" },
     { question: "2 + 2?", answer: [4, "four"] },
   ];
-  const { record, check, fake } = project({ ...only("answers"), probes: { answers: { questions } } });
+  const suite = { ...only("answers"), probes: { answers: { questions } } };
+  const { record, check, fake, edit } = project(suite);
   fake({ says: "Paris." });
   await record();
   fake({ says: "Four." });
   const report = await check();
   expect(drifts(report)).toEqual([["answers.txt", "answer 1", true, false]]);
   expect(report.notes).toEqual(["answers.txt: answer 2 went from false to true"]);
+  edit({ ...suite, facts: [{ fact: "correct", min: 1 }] });
+  expect((await check()).verdict).toBe("passed");
 });
 
 test("a server that produces no tokens fails, and never becomes the baseline", async () => {
@@ -145,6 +151,7 @@ test("a running server is checked again and again, and its absence is an error",
 test("a simulated run never replaces a measured baseline, and a check needs one", async () => {
   const { record, check } = project(only("metrics"));
   await expect(check()).rejects.toMatchObject({ code: "no-baseline" });
+  await expect(check({ program: "./mistyped" })).rejects.toMatchObject({ option: "program" });
   await record();
   await expect(record({ simulate: true })).rejects.toThrow("a measured recording, and this run is simulated");
 });

@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import type { CaptureOptions } from "../options.js";
 import type { ExperimentEntry, Manifest } from "../recording/manifest.js";
 import type { Plan, PlannedExperiment } from "../suite/plan.js";
+import { flagValue } from "./flags.js";
 import { stampOf } from "./machine.js";
 import { recordedCommand } from "./server.js";
 
@@ -18,7 +19,9 @@ export function pendingEntry(
 ): ExperimentEntry {
   const { name, launch, expect, startError, files } = experiment;
   const command = launch && recordedCommand(launch);
-  const modelStamp = launch?.model && stampOf(launch.model, launch.cwd);
+  // A wrapper script or a config file changes the server under the same command.
+  const inputs = [launch?.model, ...(launch?.command ?? []), flagValue(launch?.args ?? [], ["--config"])];
+  const stamps = inputs.map((path) => path && stampOf(path, launch?.cwd));
   const work = files.map((file) => [file.name, file.settings]);
   return {
     name,
@@ -26,7 +29,7 @@ export function pendingEntry(
     fingerprint: hashOf([
       identity,
       command,
-      modelStamp,
+      stamps,
       options.model,
       expect,
       startError,

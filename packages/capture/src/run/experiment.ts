@@ -9,6 +9,7 @@ import { maskStrings } from "../clients/session.js";
 import type { CaptureOptions } from "../options.js";
 import type { ExperimentEntry } from "../recording/manifest.js";
 import { allFilesOf, logFile, resultFile } from "../recording/names.js";
+import { secretsOf } from "../suite/launch.js";
 import type { Plan, PlannedExperiment } from "../suite/plan.js";
 import { runClients } from "./clients.js";
 import { apiKeyOf, standInFor } from "./server.js";
@@ -51,7 +52,7 @@ export async function runExperiment(
   const { folder, options } = run;
   const began = performance.now();
   const mask = createMask({
-    secrets: options.apiKey ? [options.apiKey] : [],
+    secrets: secretsOf(run.plan.suite, options),
     ...experiment.launch,
     hideHome: true,
   });

@@ -39,6 +39,31 @@ test("an interrupted run keeps what ended, and what changed since runs again", a
   expect([verdict, lastFlags(starts()), warnings[0].code]).toEqual(["passed", "abcdc", "not-resumed"]);
 });
 
+test("a resumed run keeps nothing from another version of the engine", async () => {
+  const { record, fake, starts } = project(three);
+  fake({ when: { "--b": { failToStart: true } } });
+  await record();
+  fake({ version: "2.0" });
+  const { now, warnings } = await record({ resume: true });
+  expect([now.engine, lastFlags(starts()), warnings[0].code]).toEqual([
+    "sglang 2.0",
+    "abcbac",
+    "not-resumed",
+  ]);
+});
+
+test("running the failed experiment alone loses none of the others", async () => {
+  const { record, fake, starts, path } = project(three);
+  fake({ when: { "--b": { failToStart: true } } });
+  await record();
+  fake({});
+  await record({ only: ["b"] });
+  renameSync(path("new-s.unfinished"), path("new-s"));
+  await record({ only: ["b"], resume: true });
+  await record({ resume: true });
+  expect([lastFlags(starts()), existsSync(path("out-s/c-generate.txt"))]).toEqual(["abcbb", true]);
+});
+
 test("recording or accepting some experiments keeps the rest, and the user's own files", async () => {
   const { record, check, edit, contents, path, options } = project(three);
   await record();

@@ -3,6 +3,8 @@ import { statSync } from "node:fs";
 import { cpus, machine, totalmem } from "node:os";
 import { resolve } from "node:path";
 import { type Gpu, listGpus, readGpuField } from "@llmkit/system";
+import { invalidOption } from "../error.js";
+import type { CaptureOptions } from "../options.js";
 import type { Plan } from "../suite/plan.js";
 import { findProgram, pythonOf, pythonVersions } from "./program.js";
 
@@ -17,14 +19,18 @@ export interface Machine {
   python?: string;
 }
 
-export async function inspectMachine(plan: Plan, simulate: boolean): Promise<Machine> {
+export async function inspectMachine(plan: Plan, options: CaptureOptions): Promise<Machine> {
   const { launch } = plan.experiments[0];
+  const { simulate = false } = options;
   const own = { cpu: cpus()[0]?.model.trim(), machine: machine() };
   // A running server may be anywhere, so this machine says nothing of it.
   if (!launch?.command || simulate) return { environment: launch ? own : {}, identity: simulate };
 
   const [name, ...rest] = launch.command;
   const program = findProgram(name, launch);
+  // A program that was named is never a reason to skip.
+  if (!program && options.program !== undefined)
+    throw invalidOption("program", `${name} is no executable file, nor a command on PATH`);
   const python = program && (await pythonOf(program, launch));
   const [versions, gpu] = await Promise.all([
     python ? pythonVersions(python, launch) : {},

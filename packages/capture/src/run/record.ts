@@ -1,7 +1,7 @@
 // Runs a plan's experiments into the new recording, saving after each.
 import { existsSync } from "node:fs";
 import { rm } from "node:fs/promises";
-import { join, resolve } from "node:path";
+import { basename, join, resolve } from "node:path";
 import { createMask } from "@llmkit/launcher";
 import { loadResult, type ResultDocument, type Warning } from "@llmkit/results";
 import { messageOf } from "@llmkit/system";
@@ -9,7 +9,7 @@ import { maskStrings } from "../clients/session.js";
 import { emptyResult } from "../compare/report.js";
 import type { CaptureOptions } from "../options.js";
 import { clearFresh, type Folders, openIfAny } from "../recording/folders.js";
-import { type Manifest, writeJson, writeManifest } from "../recording/manifest.js";
+import { type ExperimentEntry, type Manifest, writeJson, writeManifest } from "../recording/manifest.js";
 import { allFilesOf, ENVIRONMENT, resultFile } from "../recording/names.js";
 import type { Plan } from "../suite/plan.js";
 import { resumedEntry } from "./entries.js";
@@ -32,13 +32,11 @@ export async function record(
 ): Promise<Recorded> {
   const folder = folders.fresh;
   const warnings: Warning[] = [];
-  const earlierEnvironment = await prepareFolder(manifest, folders, options, warnings);
   const run: RunContext = { plan, options, folder, quietEnv: {}, result: await emptyResult() };
   const models = [
     ...new Set([...plan.experiments.flatMap(({ launch }) => launch?.model ?? []), ...modelsToFetch(plan)]),
   ];
   const environment: Record<string, unknown> = {
-    ...earlierEnvironment,
     ...machine.environment,
     profile: plan.profile,
     models,
@@ -49,37 +47,58 @@ export async function record(
     await writeJson(join(folder, ENVIRONMENT), maskStrings(environment, createMask({ hideHome: true })));
   };
 
+  const pending = structuredClone(manifest.experiments);
+  const earlier = await prepareFolder(manifest, folders, options, warnings);
+  for (const [key, value] of Object.entries(earlier)) environment[key] ??= value;
+  const kept = [...plan.experiments.keys()].filter(
+    (index) => manifest.experiments[index].status === "passed",
+  );
+
+  const runAt = async (index: number): Promise<void> => {
+    const entry = manifest.experiments[index];
+    const [experiment, resumed] = [entry.name, entry.status === "passed"];
+    if (!resumed) {
+      options.signal?.throwIfAborted();
+      options.onProgress?.({ phase: "starting", experiment, index, total: plan.experiments.length });
+      const { engine, version, simulated } = (await runExperiment(run, plan.experiments[index], entry)) ?? {};
+      if (engine) Object.assign(environment, { engine, [engine]: version ?? environment[engine] });
+      if (simulated) manifest.source = "simulated";
+      await save();
+    }
+    options.onProgress?.({
+      phase: "ended",
+      experiment,
+      resumed,
+      durationS: entry.durationS ?? 0,
+      error: entry.error,
+    });
+  };
+
   await save();
   try {
     if (machine.python) await prefetch(run, machine.python, warnings);
-    for (const [index, experiment] of plan.experiments.entries()) {
-      const entry = manifest.experiments[index];
-      const resumed = entry.status === "passed";
-      if (!resumed) {
-        options.signal?.throwIfAborted();
-        options.onProgress?.({
-          phase: "starting",
-          experiment: entry.name,
-          index,
-          total: plan.experiments.length,
-        });
-        const { engine, version, simulated } = (await runExperiment(run, experiment, entry)) ?? {};
-        if (engine) Object.assign(environment, { engine, [engine]: version ?? environment[engine] });
-        if (simulated) manifest.source = "simulated";
-        await save();
-      }
-      options.onProgress?.({
-        phase: "ended",
-        experiment: entry.name,
-        resumed,
-        durationS: entry.durationS ?? 0,
-        error: entry.error,
+    for (const index of plan.experiments.keys()) await runAt(index);
+    // An engine behind a wrapper or in a container shows its version only once it runs.
+    if (hasEngineChanged(manifest.experiments.slice(0, plan.experiments.length), kept)) {
+      warnings.push({
+        code: "not-resumed",
+        message: "the engine's version has changed, so everything ran again",
       });
+      for (const index of kept) manifest.experiments[index] = pending[index];
+      await save();
+      for (const index of kept) await runAt(index);
     }
   } catch (error) {
     if (!options.signal?.aborted) throw error;
   }
   return { result: await gather(run, manifest), warnings };
+}
+
+function hasEngineChanged(entries: ExperimentEntry[], kept: number[]): boolean {
+  const [old, now] = [true, false].map((isKept) =>
+    entries.flatMap(({ engine }, index) => (kept.includes(index) === isKept && engine) || []),
+  );
+  return now.length > 0 && old.some((engine) => !now.includes(engine));
 }
 
 /** Takes over what can be resumed, and returns the environment that it was recorded in. */
@@ -93,13 +112,16 @@ async function prepareFolder(
   const earlier = recording?.manifest;
   // A run that passed whole has nothing to resume, or a script that always resumes would never look again.
   const isOpen =
-    earlier?.suite === manifest.suite && earlier.experiments.some(({ status }) => status !== "passed");
+    earlier?.suite === manifest.suite &&
+    (earlier.experiments.some(({ status }) => status !== "passed") ||
+      // Its last experiments were resumed by name, so the others are still to be judged.
+      (earlier.partial && !manifest.partial && earlier.experiments.length === manifest.experiments.length));
   if (!resume || !isOpen) {
     const aside = await clearFresh(folders, earlier);
     if (aside)
       warnings.push({
         code: "set-aside",
-        message: `an unfinished run was not resumed; it is now in ${aside}`,
+        message: `an unfinished run was not resumed; it is now in ${aside}. To resume it, rename it to ${basename(folders.fresh)}`,
       });
     else if (resume)
       warnings.push({

@@ -1,11 +1,18 @@
 // An experiment's server, as the launcher's options.
 import { existsSync } from "node:fs";
 import { isAbsolute, relative, resolve } from "node:path";
-import { describeCommand, LauncherError, type LaunchOptions } from "@llmkit/launcher";
+import {
+  describeCommand,
+  type Engine,
+  engineProgram,
+  LauncherError,
+  type LaunchOptions,
+} from "@llmkit/launcher";
 import { invalidOption } from "../error.js";
 import type { CaptureOptions } from "../options.js";
 import type { KeyPath } from "./file.js";
 import type { LoadedSuite } from "./load.js";
+import type { Suite } from "./schema.js";
 
 const START_TIMEOUT_S = 1800;
 
@@ -32,7 +39,7 @@ export function launchOf(
     healthPath: suite["health-path"],
     startTimeoutMs: Math.ceil(1000 * (suite["start-timeout-s"] ?? START_TIMEOUT_S)),
     stopTimeoutMs: 60_000,
-    secrets: options.apiKey ? [options.apiKey] : [],
+    secrets: secretsOf(suite, options),
     hideHome: true,
   };
   try {
@@ -56,18 +63,17 @@ export function launchOf(
     const keys: KeyPath = holdsAddress(suite.flags) ? ["flags"] : ["experiments", index, "flags"];
     throw file.errorAt(keys, problem);
   }
-  const [own, ...rest] = programOf(launch);
+  const [own, ...rest] = suite.command ?? engineProgram(engine as Engine);
+  if (/^\w+=/.test(own))
+    throw file.errorAt(
+      ["command"],
+      "must start with a program, since no shell runs it; put variables under env",
+    );
   return { ...launch, command: [options.program ?? own, ...rest] };
 }
 
-/** The program and the arguments that belong to it, such as `sglang serve`. */
-function programOf({ engine, command }: LaunchOptions): readonly string[] {
-  if (command) return command;
-  const words = describeCommand({ engine, model: "MODEL" }).split(" ");
-  return words.slice(
-    0,
-    words.findIndex((word) => word === "MODEL" || word.startsWith("--")),
-  );
+export function secretsOf({ secrets = [] }: Suite, { apiKey }: CaptureOptions): string[] {
+  return [...secrets, ...(apiKey ? [apiKey] : [])];
 }
 
 /** A path inside the server's folder is given relative to it, so that the command is the same in any checkout. */

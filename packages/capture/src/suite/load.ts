@@ -7,6 +7,8 @@ import type { CaptureOptions, SuiteOptions } from "../options.js";
 import { type KeyPath, readSuiteFile, type SuiteFile } from "./file.js";
 import { type Suite, suiteSchema } from "./schema.js";
 
+const QUOTED_OR_COMMENT = /('[^']*'|"(?:\\.|[^"\\])*"|\\.)|(?<=^|\s)#.*/g;
+
 const header = suiteSchema
   .pick({ format: true, name: true, vars: true, profiles: true, "profile-variable": true })
   .strip();
@@ -97,7 +99,7 @@ function wordsOf(file: SuiteFile, value: string | unknown[], keys: KeyPath): [un
     if (typeof item !== "string" || (Array.isArray(value) && !/^--?\w[\w.-]*\s/.test(item)))
       return [[item, at]];
     try {
-      return split(item).map((word): [unknown, number] => [word, at]);
+      return split(item.replace(QUOTED_OR_COMMENT, "$1")).map((word): [unknown, number] => [word, at]);
     } catch {
       throw file.errorAt(Array.isArray(value) ? [...keys, at] : keys, "has a quote that is not closed");
     }

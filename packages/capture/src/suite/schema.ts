@@ -5,7 +5,7 @@ export const SUITE_FORMAT = "llmkit-suite/1";
 /** Names become parts of file names, so they can hold no separator and cannot start with a dot. */
 export const NAME: RegExp = /^[A-Za-z0-9][\w.-]{0,63}$/;
 const NAME_RULE =
-  "must be 1 to 64 letters, digits, dots, dashes or underscores, and start with a letter or digit";
+  "must be 1 to 64 ASCII letters, digits, dots, dashes or underscores, and start with a letter or digit";
 const NUMBER = /^[+-]?(\d+(_\d+)*\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
 const TOLERANCE = /^(\d+\.?\d*|\.\d+) ?%?$/;
 const DAY_S = 86_400;
@@ -146,6 +146,7 @@ function build({ text, words, number, choice, toggle }: typeof parsing) {
         "Replaces the engine's program. Without an engine, it must pass on {port}",
       ),
       ...server,
+      secrets: list(text).describe("More values to mask"),
       port: number(0, 65_535).describe("Default: a free one"),
       "health-path": filled,
       "base-url": filled.describe("A running server to use in place of starting one"),

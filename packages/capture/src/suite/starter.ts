@@ -1,5 +1,6 @@
+import { existsSync } from "node:fs";
 import { readFile, writeFile } from "node:fs/promises";
-import { resolve } from "node:path";
+import { dirname, isAbsolute, relative, resolve } from "node:path";
 import type { Engine } from "@llmkit/launcher";
 import { codeOf, messageOf } from "@llmkit/system";
 import { parseDocument } from "yaml";
@@ -38,7 +39,9 @@ export async function writeStarterSuite(path: string, options: StarterOptions = 
     document.set("flags", reportingFlags[engine]);
     document.set("model", engine === "llama-server" ? "model.gguf" : "Qwen/Qwen3-8B");
   }
-  if (model !== undefined) document.set("model", model);
+  // The paths in a suite start at its own folder.
+  const isNearby = model !== undefined && !isAbsolute(model) && existsSync(model);
+  if (model !== undefined) document.set("model", isNearby ? relative(dirname(path), model) : model);
   const text = document.toString({ lineWidth: 110, flowCollectionPadding: false });
   await writeFile(path, text, { flag: "wx" }).catch((cause) => {
     const reason = codeOf(cause) === "EEXIST" ? "it exists; name another file" : messageOf(cause);

@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { join } from "node:path";
+import { join, relative } from "node:path";
 import { afterEach, expect, test, vi } from "vitest";
 import { scratchFolder } from "../../../../test/scratch.js";
 import { planCapture, writeStarterSuite } from "../index.js";
@@ -52,6 +52,7 @@ test.each([
     `${head}${one}flags: --j {"k": 1}`,
     "6: flags: Nested mappings are not allowed in compact mappings; quote a",
   ],
+  [`command: A=1 serve {port}\n${one}`, "1: command: must start with a program"],
   ["- a", "1: a suite is a mapping"],
   ["", "1: a suite is a mapping"],
   ["a: &a [*a]", "1: *a must follow the whole of its anchor"],
@@ -74,7 +75,7 @@ test.each(["../x", "/tmp/x", "a/b", "a\\b", "..", ".hidden", "a\nb", "x".repeat(
       { experiments, loads: { [bad]: { "num-prompts": 1 } } },
     ]) {
       const text = JSON.stringify({ engine: "vllm", model: "m", ...part });
-      await expect(plan(text)).rejects.toThrow("must be 1 to 64 letters");
+      await expect(plan(text)).rejects.toThrow("must be 1 to 64 ASCII");
     }
   },
 );
@@ -98,6 +99,19 @@ test("values stay as typed, and a variable stays one argument", async () => {
     `A=no B=1e3 vllm serve m --host 127.0.0.1 --port 1 --f 0.70 --n 010 --j '{"k":1}' --v 'a b' --last`,
   );
   expect(await commandOf(text, { vars: { t: "$(x)" } })).toContain("--v '$(x)'");
+});
+
+test("comments in a block of flags are left out, and a suite names its own secrets", async () => {
+  const flags = `flags: |\n  --a 1 # it's one\n  # --b 2\n  --c "x #y" --d a#b --licence L-123\n`;
+  expect(await commandOf(`${head}${flags}secrets: [L-123]\n${one}`)).toMatch(
+    / --a 1 --c 'x #y' --d 'a#b' --licence '\*\*\*'$/,
+  );
+});
+
+test("a starter's model is found from the starter's folder", async () => {
+  const folder = scratchFolder({ "m.gguf": "", "sub/.keep": "" });
+  await writeStarterSuite(join(folder, "sub/s.yaml"), { model: relative(".", join(folder, "m.gguf")) });
+  expect(readFileSync(join(folder, "sub/s.yaml"), "utf8")).toContain("model: ../m.gguf\n");
 });
 
 test.each([
