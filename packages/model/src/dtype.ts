@@ -1,5 +1,5 @@
 import type { Keys } from "./keys.js";
-import type { ActivationDtype } from "./shape.js";
+import type { ActivationDtype, KvDtype } from "./shape.js";
 
 const DTYPES = new Map<string, ActivationDtype>([
   ["float32", "fp32"],
@@ -19,3 +19,5 @@ export function readDtype(keys: Keys, names: string[]): ActivationDtype | undefi
   if (!dtype) throw keys.invalid(names, "float32, bfloat16 or float16");
   return dtype;
 }
+
+export const BYTES: Record<KvDtype, number> = { fp32: 4, bf16: 2, fp16: 2, fp8: 1 };

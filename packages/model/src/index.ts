@@ -1,4 +1,5 @@
 export { ModelError, type ModelErrorCode } from "./error.js";
+export { findGpuSheet, type GpuSheet, gpuSheets } from "./gpus.js";
 export { type KvCache, type KvCacheOptions, kvBytesFor, kvCache } from "./kv-cache.js";
 export { type LoadModelOptions, loadModel } from "./load.js";
 export { parseModelConfig } from "./parse.js";
@@ -9,3 +10,4 @@ export {
   type ModelShape,
   type Quantization,
 } from "./shape.js";
+export { type WeightBytes, weightBytes } from "./weights.js";

@@ -1,3 +1,4 @@
+import { BYTES } from "./dtype.js";
 import { ModelError } from "./error.js";
 import { show } from "./keys.js";
 import { type KvDtype, kvDtypes, type LinearLayer, type MlaLayer, type ModelShape } from "./shape.js";
@@ -22,8 +23,6 @@ export interface KvCache {
   /** The state of linear-attention and Mamba layers, for one sequence of any length. */
   stateBytes: number;
 }
-
-const BYTES: Record<KvDtype, number> = { fp32: 4, bf16: 2, fp16: 2, fp8: 1 };
 
 export function kvCache(shape: ModelShape, options?: KvCacheOptions): KvCache {
   const { dtype = defaultDtype(shape), tensorParallel = 1 } = options ?? {};

@@ -5,11 +5,14 @@ import { readConfigFile } from "./config-file.js";
 import { ModelError } from "./error.js";
 import { parseModelConfig } from "./parse.js";
 import { parseModelOptFile } from "./quantization.js";
+import { parseRoughly } from "./rough.js";
 import type { ModelShape } from "./shape.js";
 
 export interface LoadModelOptions {
   /** A branch, tag or commit on the hub. Default `main`. */
   revision?: string;
+  /** Reads a layout that is not supported as if it were a plain one, with `knownFamily` false. */
+  rough?: boolean;
   signal?: AbortSignal;
 }
 
@@ -17,7 +20,7 @@ export interface LoadModelOptions {
 export async function loadModel(model: string, options?: LoadModelOptions): Promise<ModelShape> {
   options?.signal?.throwIfAborted();
   const path = await locate(model, options);
-  const shape = await read(path, parseModelConfig, options?.signal);
+  const shape = await read(path, options?.rough ? parseRoughly : parseModelConfig, options?.signal);
 
   // Older ModelOpt checkpoints describe their quantisation only in a file of its own.
   const sidecar = join(model, "hf_quant_config.json");

@@ -5,11 +5,12 @@ import { readExperts } from "./experts.js";
 import { familyName, familyOf } from "./families.js";
 import { isObject, Keys, show } from "./keys.js";
 import { MAX_CONTEXT } from "./layer-types.js";
+import { countOtherParams } from "./params.js";
 import { readKvQuantization, readQuantization } from "./quantization.js";
 import { refuseOtherArchitectures, refuseUnreadLayoutKeys } from "./screen.js";
 import type { ModelShape } from "./shape.js";
 
-const NESTED = ["text_config", "llm_config", "language_config", "thinker_config"];
+export const NESTED = ["text_config", "llm_config", "language_config", "thinker_config"];
 const LAYERS = ["num_hidden_layers", "n_layers", "n_layer", "num_layers"];
 const DTYPE = ["dtype", "torch_dtype"];
 const QUANTIZATION = ["quantization_config", "compression_config"];
@@ -49,6 +50,7 @@ export function parseModelConfig(config: unknown): ModelShape {
     ...sizes,
     attention,
     ...experts,
+    ...countOtherParams(keys, name, { ...sizes, attention, ...experts }, outer),
     vocabSize: keys.optional("vocab_size") ?? null,
     maxContext: keys.optional(MAX_CONTEXT) ?? null,
     quantization: readQuantization(quantization),

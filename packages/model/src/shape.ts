@@ -67,8 +67,18 @@ export interface Experts {
   sharedIntermediateSize: number;
 }
 
+/** The matrices outside the routed experts, without norms and biases. A width that the config lacks is guessed. */
+export interface OtherParams {
+  /** The input table, of which a token reads one row. */
+  embeddingParams: number;
+  /** The output layer, or 0 where it is the input table. */
+  outputParams: number;
+  /** Attention, dense layers, shared experts and routers. */
+  layerParams: number;
+}
+
 /** The language model of a config: no vision or audio tower, and no layers for speculative decoding. */
-export interface ModelShape extends Experts {
+export interface ModelShape extends Experts, OtherParams {
   /** The config's outermost `model_type`. */
   modelType: string | null;
   /** False when the model type has no rules of its own here, so that its keys were taken in their usual sense. */

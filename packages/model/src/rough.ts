@@ -1,0 +1,46 @@
+import { ModelError } from "./error.js";
+import { isObject, type Json } from "./keys.js";
+import { NESTED, parseModelConfig } from "./parse.js";
+import type { ModelShape } from "./shape.js";
+
+/** The keys that mean the same in every family. */
+const PLAIN = new Set([
+  ...["hidden_size", "num_hidden_layers", "num_attention_heads", "num_key_value_heads", "head_dim"],
+  ...["kv_lora_rank", "q_lora_rank", "qk_rope_head_dim", "qk_nope_head_dim", "v_head_dim"],
+  ...[
+    "n_routed_experts",
+    "num_experts",
+    "num_local_experts",
+    "num_experts_per_tok",
+    "n_shared_experts",
+    "moe_num_experts",
+    "moe_k",
+  ],
+  ...[
+    "moe_intermediate_size",
+    "intermediate_size",
+    "first_k_dense_replace",
+    "moe_layer_freq",
+    "mlp_layer_types",
+  ],
+  ...["vocab_size", "max_position_embeddings", "dtype", "torch_dtype", "quantization_config"],
+]);
+
+/** Like `parseModelConfig`, but a layout that is not supported is read by its plain keys alone. */
+export function parseRoughly(config: unknown): ModelShape {
+  try {
+    return parseModelConfig(config);
+  } catch (error) {
+    if (!(error instanceof ModelError) || error.code !== "unsupported-layout") throw error;
+    const plain = plainKeysOf(config as Json);
+    // A rotary size without a latent belongs to some newer attention.
+    if (!plain.kv_lora_rank) Object.assign(plain, { qk_rope_head_dim: null, qk_nope_head_dim: null });
+    return parseModelConfig(plain);
+  }
+}
+
+function plainKeysOf(config: Json): Json {
+  const inner = NESTED.map((name) => config[name]).find(isObject);
+  const own = Object.fromEntries(Object.entries(config).filter(([name]) => PLAIN.has(name)));
+  return { ...own, ...(inner && plainKeysOf(inner)) };
+}
