@@ -1,3 +1,4 @@
+import { flagValue } from "@llmkit/system";
 import { type LaunchOptions, type Settings, settle } from "./options.js";
 import { presets } from "./presets.js";
 import { findSecrets, Masker } from "./secrets.js";
@@ -26,6 +27,12 @@ export function createMask(
   const { command = [], args = [], env = {} } = options;
   const masker = maskerOf(options, [...command, ...args], env);
   return (text) => masker.mask(text);
+}
+
+/** The key that the server was told to demand. It may take several, with commas between. */
+export function apiKeyOf({ command = [], args = [], env }: LaunchOptions): string | undefined {
+  const { LLAMA_API_KEY, VLLM_API_KEY } = { ...process.env, ...env };
+  return (flagValue([...command, ...args], ["--api-key"]) ?? LLAMA_API_KEY ?? VLLM_API_KEY)?.split(",")[0];
 }
 
 function maskerOf(

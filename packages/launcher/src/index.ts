@@ -1,4 +1,4 @@
-export { createMask, describeCommand } from "./command.js";
+export { apiKeyOf, createMask, describeCommand } from "./command.js";
 export { LauncherError, type LauncherErrorCode } from "./error.js";
 export { launchServer, type Server } from "./launch.js";
 export { classifyLogLine, type LogLineClass } from "./log/classify.js";

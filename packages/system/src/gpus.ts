@@ -1,5 +1,6 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
+import type { Surroundings } from "./program.js";
 
 export interface Gpu {
   index: number;
@@ -11,6 +12,13 @@ export interface Gpu {
 /** The NVIDIA GPUs that `nvidia-smi` reports: none where it is absent or fails. */
 export async function listGpus(): Promise<Gpu[]> {
   return parseGpus(await query("index,driver_version,memory.total,name"));
+}
+
+/** Those that CUDA shows a program with this added environment, in its order. A list of UUIDs is taken as all. */
+export function visibleGpus(gpus: readonly Gpu[], env: Surroundings["env"] = {}): Gpu[] {
+  const list = { ...process.env, ...env }.CUDA_VISIBLE_DEVICES;
+  if (list === undefined || /^\s*(GPU|MIG)-/.test(list)) return [...gpus];
+  return list.split(",").flatMap((each) => gpus.filter(({ index }) => String(index) === each.trim()));
 }
 
 const stateFields = {

@@ -3,10 +3,20 @@ export { type CompileOptions, compile, runAddonBuild, type SourceFile } from "./
 export { checkWritable, writeFileAtomic } from "./atomic-write.js";
 export { formatBytes } from "./bytes.js";
 export { codeOf, messageOf, SystemError, type SystemErrorCode } from "./error.js";
-export { type Gpu, listGpus, readGpuField, readGpuStates } from "./gpus.js";
+export { type Gpu, listGpus, readGpuField, readGpuStates, visibleGpus } from "./gpus.js";
 export { availableMemory, usableCpus } from "./limits.js";
+export { tryLock } from "./lock.js";
 export { describeMachine, type Machine } from "./machine.js";
 export { type BlockDevice, describeBlockDevice, findMount, type Mount } from "./mounts.js";
+export {
+  findProgram,
+  flagValue,
+  pythonOf,
+  pythonVersions,
+  runPython,
+  type Surroundings,
+  stampOf,
+} from "./program.js";
 export { fillUniform, normalAt, streamKey, uniformAt } from "./random.js";
 export { encodingOf, readTextFile } from "./text-file.js";
 export { packageVersions } from "./versions.js";

@@ -1,11 +1,8 @@
 // A run writes only to the new recording. The baseline changes in `promote` alone, by a rename.
-import { createHash } from "node:crypto";
-import { once } from "node:events";
 import { constants, existsSync } from "node:fs";
 import { access, cp, mkdir, readdir, realpath, rename, rm } from "node:fs/promises";
-import { createServer } from "node:net";
-import { basename, dirname, join, resolve } from "node:path";
-import { codeOf, messageOf } from "@llmkit/system";
+import { dirname, join, resolve } from "node:path";
+import { messageOf, tryLock } from "@llmkit/system";
 import { CaptureError } from "../error.js";
 import { type Manifest, writeManifest } from "./manifest.js";
 import { allFilesOf, ENVIRONMENT, MANIFEST } from "./names.js";
@@ -28,26 +25,15 @@ export async function withFolders<Result>(folders: Folders, work: () => Promise<
     await mkdir(workDir, { recursive: true });
     await access(workDir, constants.W_OK);
   });
-  // The kernel frees an abstract socket when its process dies, so this lock is never stale. Only Linux has them.
-  const key = createHash("sha256")
-    .update(join(await realpath(workDir), basename(folders.fresh)))
-    .digest("hex");
-  const lock =
-    process.platform === "linux"
-      ? createServer((socket) => socket.destroy()).listen(`\0llmkit-${key}`)
-      : undefined;
-  if (lock) {
-    await once(lock, "listening").catch((cause) => {
-      if (codeOf(cause) !== "EADDRINUSE") return;
-      throw new CaptureError("busy", `another run is using ${folders.fresh}`, { option: "workDir", cause });
-    });
-  }
+  const release = await tryLock(folders.fresh);
+  if (!release)
+    throw new CaptureError("busy", `another run is using ${folders.fresh}`, { option: "workDir" });
   try {
     const { baseline, ready, previous } = await swapPaths(folders);
     if (!existsSync(baseline) && existsSync(ready) && existsSync(previous)) await rename(ready, baseline);
     return await work();
   } finally {
-    lock?.close();
+    release();
   }
 }
 

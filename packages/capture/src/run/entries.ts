@@ -1,9 +1,8 @@
 import { createHash } from "node:crypto";
+import { flagValue, stampOf } from "@llmkit/system";
 import type { CaptureOptions } from "../options.js";
 import type { ExperimentEntry, Manifest } from "../recording/manifest.js";
 import type { Plan, PlannedExperiment } from "../suite/plan.js";
-import { flagValue } from "./flags.js";
-import { stampOf } from "./machine.js";
 import { recordedCommand } from "./server.js";
 
 function hashOf(value: unknown): string {

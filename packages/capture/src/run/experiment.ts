@@ -1,7 +1,14 @@
 // One experiment, from starting its server to its saved files.
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import { createMask, LauncherError, type LaunchOptions, launchServer, type Server } from "@llmkit/launcher";
+import {
+  apiKeyOf,
+  createMask,
+  LauncherError,
+  type LaunchOptions,
+  launchServer,
+  type Server,
+} from "@llmkit/launcher";
 import { openClient, type ServerDescription } from "@llmkit/load";
 import { buildCase, type ResultDocument, saveResult, typicalMetric } from "@llmkit/results";
 import { messageOf, writeFileAtomic } from "@llmkit/system";
@@ -12,7 +19,7 @@ import { allFilesOf, logFile, resultFile } from "../recording/names.js";
 import { secretsOf } from "../suite/launch.js";
 import type { Plan, PlannedExperiment } from "../suite/plan.js";
 import { runClients } from "./clients.js";
-import { apiKeyOf, standInFor } from "./server.js";
+import { standInFor } from "./server.js";
 
 // A start that fails for one of these says nothing of the flags under test.
 const incidentalFailures = [

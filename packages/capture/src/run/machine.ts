@@ -1,12 +1,18 @@
 // Whether this machine can run a suite, and what environment.json says of it.
-import { statSync } from "node:fs";
 import { cpus, machine, totalmem } from "node:os";
-import { resolve } from "node:path";
-import { type Gpu, listGpus, readGpuField } from "@llmkit/system";
+import {
+  findProgram,
+  type Gpu,
+  listGpus,
+  pythonOf,
+  pythonVersions,
+  readGpuField,
+  stampOf,
+  visibleGpus,
+} from "@llmkit/system";
 import { invalidOption } from "../error.js";
 import type { CaptureOptions } from "../options.js";
 import type { Plan } from "../suite/plan.js";
-import { findProgram, pythonOf, pythonVersions } from "./program.js";
 
 const GIB = 2 ** 30;
 
@@ -34,7 +40,7 @@ export async function inspectMachine(plan: Plan, options: CaptureOptions): Promi
   const python = program && (await pythonOf(program, launch));
   const [versions, gpu] = await Promise.all([
     python ? pythonVersions(python, launch) : {},
-    firstGpu(launch.env?.CUDA_VISIBLE_DEVICES),
+    listGpus().then((gpus): Gpu | undefined => visibleGpus(gpus, launch.env)[0]),
   ]);
   const module = rest[0] === "-m" ? rest[1]?.split(".")[0] : undefined;
   const lacksModule =
@@ -53,23 +59,6 @@ export async function inspectMachine(plan: Plan, options: CaptureOptions): Promi
     identity: [program, program && stampOf(program), versions, gpu],
     python,
   };
-}
-
-/** The size and age of a file, which change when it is replaced. */
-export function stampOf(path: string, folder = "."): string | undefined {
-  try {
-    const { size, mtimeMs } = statSync(resolve(folder, path));
-    return `${size} ${mtimeMs}`;
-  } catch {
-    return undefined;
-  }
-}
-
-async function firstGpu(visible = process.env.CUDA_VISIBLE_DEVICES): Promise<Gpu | undefined> {
-  const gpus = await listGpus();
-  const first = visible?.split(",")[0].trim();
-  if (first === undefined || /^(GPU|MIG)-/.test(first)) return gpus[0];
-  return gpus.find(({ index }) => String(index) === first);
 }
 
 /** A GPU that reports no memory of its own, such as the GB10, shares the host's. */

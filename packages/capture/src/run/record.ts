@@ -12,10 +12,10 @@ import { clearFresh, type Folders, openIfAny } from "../recording/folders.js";
 import { type ExperimentEntry, type Manifest, writeJson, writeManifest } from "../recording/manifest.js";
 import { allFilesOf, ENVIRONMENT, resultFile } from "../recording/names.js";
 import type { Plan } from "../suite/plan.js";
+import { downloadModel } from "./download.js";
 import { resumedEntry } from "./entries.js";
 import { type RunContext, runExperiment } from "./experiment.js";
 import type { Machine } from "./machine.js";
-import { downloadModel } from "./program.js";
 
 export interface Recorded {
   result: ResultDocument;

@@ -3,18 +3,11 @@ import { basename } from "node:path";
 import { describeCommand, type LaunchOptions } from "@llmkit/launcher";
 import { standInFile } from "../assets.js";
 import type { PlannedExperiment } from "../suite/plan.js";
-import { flagValue } from "./flags.js";
 
 /** Without the program's folder, which is how two builds of one engine are told apart. */
 export function recordedCommand(launch: LaunchOptions): string {
   const [program, ...rest] = launch.command ?? [];
   return describeCommand({ ...launch, command: [basename(program), ...rest] });
-}
-
-/** The key that the server was told to demand. It may take several, with commas between. */
-export function apiKeyOf({ command = [], args = [], env }: LaunchOptions): string | undefined {
-  const { LLAMA_API_KEY, VLLM_API_KEY } = { ...process.env, ...env };
-  return (flagValue([...command, ...args], ["--api-key"]) ?? LLAMA_API_KEY ?? VLLM_API_KEY)?.split(",")[0];
 }
 
 /** The simulator with the same flags, on a free port. It cannot know why a start fails, so it is told. */

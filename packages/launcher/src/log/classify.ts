@@ -41,7 +41,7 @@ const failures: Rule[] = [
   ),
   rule(
     "gpu-busy",
-    /is less than desired GPU memory utilization|memory capacity is unbalanced/,
+    /is less than (desired GPU memory utilization|the engine's budget)|memory capacity is unbalanced/,
     /CUDA-capable device.{0,10} (is\/are|are) busy or unavailable/,
   ),
   rule(

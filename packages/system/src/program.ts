@@ -1,0 +1,99 @@
+// The engine as it is installed here: its program, and the Python behind it.
+import { execFile } from "node:child_process";
+import { accessSync, constants, statSync } from "node:fs";
+import { open } from "node:fs/promises";
+import { basename, delimiter, dirname, join, resolve } from "node:path";
+import { promisify } from "node:util";
+
+/** The folder that a program runs in, and what is added to its environment. */
+export interface Surroundings {
+  cwd?: string;
+  env?: Readonly<Record<string, string | undefined>>;
+}
+
+// Reads metadata only, since importing torch takes seconds and opens the GPU.
+const VERSIONS = `
+import importlib.metadata as metadata, importlib.util, json, pathlib, platform, runpy
+found = {"python": platform.python_version()}
+for key, names in {"sglang": ["sglang", "sglang-kt"], "sglang_kernel": ["sglang-kernel", "sgl-kernel"],
+                   "kt_kernel": ["kt-kernel"], "vllm": ["vllm"], "flashinfer": ["flashinfer-python"], "torch": ["torch"]}.items():
+    for name in names:
+        try:
+            found.setdefault(key, metadata.version(name))
+        except metadata.PackageNotFoundError:
+            pass
+if "torch" in found:
+    build = runpy.run_path(str(pathlib.Path(importlib.util.find_spec("torch").origin).with_name("version.py")))
+    found.update(torch=build["__version__"], cuda=build.get("cuda"))
+print(json.dumps(found))
+`;
+
+export function findProgram(name: string, { cwd = ".", env }: Surroundings): string | undefined {
+  const folders = name.includes("/") ? ["."] : (env?.PATH ?? process.env.PATH ?? "").split(delimiter);
+  return folders.map((folder) => resolve(cwd, folder, name)).find(isExecutable);
+}
+
+function isExecutable(path: string): boolean {
+  try {
+    accessSync(path, constants.X_OK);
+    return statSync(path).isFile();
+  } catch {
+    return false;
+  }
+}
+
+const isPython = (path: string): boolean => /^python[\d.]*$/.test(basename(path));
+
+/** The interpreter that runs a program, if one does. */
+export async function pythonOf(program: string, where: Surroundings): Promise<string | undefined> {
+  if (isPython(program)) return program;
+  const file = await open(program).catch(() => undefined);
+  const start = await file?.read(Buffer.alloc(512), 0, 512, 0).finally(() => file.close());
+  const [first = "", second = ""] = start?.buffer.toString().split("\n") ?? [];
+  if (!first.startsWith("#!")) return undefined;
+  // Where its path is too long for the first line, pip and uv start Python from a shell.
+  if (second.startsWith("'''exec'")) return findProgram(join(dirname(program), "python"), where);
+  const named = first.slice(2).trim().split(/\s+/).find(isPython);
+  return named && findProgram(named, where);
+}
+
+export function runPython(
+  python: string,
+  script: string[],
+  { cwd, env }: Surroundings,
+  signal?: AbortSignal,
+): Promise<{ stdout: string }> {
+  return promisify(execFile)(python, ["-c", ...script], {
+    cwd,
+    env: { ...process.env, ...env },
+    signal,
+    maxBuffer: 2 ** 26,
+  });
+}
+
+/** Empty where Python does not answer: the versions only inform. */
+export async function pythonVersions(
+  python: string,
+  where: Surroundings,
+): Promise<Record<string, string | null>> {
+  return runPython(python, [VERSIONS], where, AbortSignal.timeout(30_000))
+    .then(({ stdout }) => JSON.parse(stdout.trim().split("\n").at(-1) ?? ""))
+    .catch(() => ({}));
+}
+
+/** The size and age of a file, which change when it is replaced. */
+export function stampOf(path: string, folder = "."): string | undefined {
+  try {
+    const { size, mtimeMs } = statSync(resolve(folder, path));
+    return `${size} ${mtimeMs}`;
+  } catch {
+    return undefined;
+  }
+}
+
+/** The value of the last of these flags, given as `--flag value` or `--flag=value`. */
+export function flagValue(args: readonly string[], names: readonly string[]): string | undefined {
+  const at = args.findLastIndex((arg) => names.includes(arg.split("=")[0]));
+  if (at < 0) return undefined;
+  return args[at].includes("=") ? args[at].slice(args[at].indexOf("=") + 1) : args[at + 1];
+}
