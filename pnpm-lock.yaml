@@ -108,6 +108,18 @@ importers:
         specifier: workspace:*
         version: link:../../packages/system
 
+  apps/tune-experts:
+    dependencies:
+      '@llmkit/cli-kit':
+        specifier: workspace:*
+        version: link:../../packages/cli-kit
+      '@llmkit/results':
+        specifier: workspace:*
+        version: link:../../packages/results
+      '@llmkit/tuner':
+        specifier: workspace:*
+        version: link:../../packages/tuner
+
   bench:
     dependencies:
       '@llmkit/capture':
@@ -125,6 +137,9 @@ importers:
       '@llmkit/load':
         specifier: workspace:*
         version: link:../packages/load
+      '@llmkit/model':
+        specifier: workspace:*
+        version: link:../packages/model
       '@llmkit/proto':
         specifier: workspace:*
         version: link:../packages/proto
@@ -146,6 +161,9 @@ importers:
       '@llmkit/tensor':
         specifier: workspace:*
         version: link:../packages/tensor
+      '@llmkit/tuner':
+        specifier: workspace:*
+        version: link:../packages/tuner
 
   packages/capture:
     dependencies:
@@ -333,6 +351,33 @@ importers:
         version: 1.9.0
 
   packages/tensor: {}
+
+  packages/tuner:
+    dependencies:
+      '@huggingface/gguf':
+        specifier: ^0.4.6
+        version: 0.4.6
+      '@llmkit/launcher':
+        specifier: workspace:*
+        version: link:../launcher
+      '@llmkit/load':
+        specifier: workspace:*
+        version: link:../load
+      '@llmkit/model':
+        specifier: workspace:*
+        version: link:../model
+      '@llmkit/results':
+        specifier: workspace:*
+        version: link:../results
+      '@llmkit/simulator':
+        specifier: workspace:*
+        version: link:../simulator
+      '@llmkit/system':
+        specifier: workspace:*
+        version: link:../system
+      zod:
+        specifier: ^4.6.7
+        version: 4.6.7
 
 packages:
 
@@ -867,6 +912,14 @@ packages:
     engines: {node: '>=18'}
     cpu: [x64]
     os: [win32]
+
+  '@huggingface/gguf@0.4.6':
+    resolution: {integrity: sha512-+S4ysHzzNN77rU0gBcuuGN+x1TYNP4M7EgOEZ2rKaTz8dZ8o2N92qapQaeTjnPPNiWSc23iCV9E8u2A9VvK+rg==}
+    engines: {node: '>=20'}
+    hasBin: true
+
+  '@huggingface/tasks@0.21.54':
+    resolution: {integrity: sha512-OVFpVlLV6SSjG67Vdo98+qLvs/5yki0Ni1EWzbLrlBfZ+N6t4kM6aAeJLkFhikYYOZQyVNcWUN8UtPTs3Km05g==}
 
   '@huggingface/tokenizers@0.2.0':
     resolution: {integrity: sha512-LidMHe1FpcSYH4vcSjXooda34pC0M8m1gmDOv7SQi6Iv+ib1zX7J3sHBCC9/3FPCkn2k1b55FneVqMRxrr99pg==}
@@ -2672,6 +2725,12 @@ snapshots:
 
   '@esbuild/win32-x64@0.28.2':
     optional: true
+
+  '@huggingface/gguf@0.4.6':
+    dependencies:
+      '@huggingface/tasks': 0.21.54
+
+  '@huggingface/tasks@0.21.54': {}
 
   '@huggingface/tokenizers@0.2.0': {}
 

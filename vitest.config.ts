@@ -1,3 +1,4 @@
+import { availableParallelism } from "node:os";
 import { defineConfig, type TestProjectInlineConfiguration } from "vitest/config";
 
 function project(name: string, include: string[], seconds: number): TestProjectInlineConfiguration {
@@ -7,9 +8,12 @@ function project(name: string, include: string[], seconds: number): TestProjectI
 
 export default defineConfig({
   test: {
+    // Most tests wait on a child process, so even two CPUs can run two files.
+    maxWorkers: Math.max(2, availableParallelism() - 1),
     projects: [
       project("unit", ["{packages,apps}/*/src/**/*.test.ts", "scripts/*.test.ts"], 120),
       project("interop", ["{packages,apps}/*/test/**/*.interop.test.ts"], 300),
+      project("interop-full", ["packages/*/test/**/*.full.test.ts"], 1800),
       project("install", ["test/*.install.test.ts"], 900),
     ],
   },

@@ -15,6 +15,8 @@ import { compareCpu } from "./serving/cpu.js";
 import { checkFootprint } from "./serving/footprint.js";
 import { checkStorageMemory } from "./storage/memory.js";
 import { compareStore, compareWithFio } from "./storage/speed.js";
+import { countLaunches } from "./tuner/launches.js";
+import { checkStopping } from "./tuner/stopping.js";
 
 const suites: Record<string, () => Promise<Comparison[]>> = {
   "default-run": compareDefaultRun,
@@ -31,6 +33,8 @@ const suites: Record<string, () => Promise<Comparison[]>> = {
   "capture-overhead": checkOverhead,
   "capture-log": checkBigLog,
   "capture-model": checkRealModel,
+  "tuner-launches": countLaunches,
+  "tuner-stop": checkStopping,
 };
 
 const asked = process.argv.slice(2).filter((arg) => arg !== "--");

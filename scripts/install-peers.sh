@@ -45,7 +45,12 @@ install_llama() {
   "$peers/llama/bin/python" -m pip install --quiet --root-user-action=ignore gguf huggingface_hub
 }
 
-for name in python tfjs llama; do once "$name"; done
+# Mesa's software Vulkan driver, which llama.cpp takes for a GPU.
+install_vulkan() {
+  conda_env vulkan mesa-lavapipe
+}
+
+for name in python tfjs llama vulkan; do once "$name"; done
 
 # Apart from its step, so that a change to the model does not reinstall the server.
 tiny_model() {
@@ -54,4 +59,5 @@ tiny_model() {
   [ "$file" -nt "$root/scripts/tiny_gguf.py" ] || "$peers/llama/bin/python" "$root/scripts/tiny_gguf.py" "$file" "$@" >&2
 }
 tiny_model tiny.gguf
-tiny_model other.gguf 2
+tiny_model other.gguf --seed 2
+tiny_model moe.gguf --moe

@@ -1,19 +1,22 @@
-"""Writes a two-layer Llama with seeded random weights and GPT-2's vocabulary, for tests of llama-server.
+"""Writes a tiny Llama with seeded random weights and GPT-2's vocabulary, for tests of llama-server.
 
-Usage: tiny_gguf.py OUTPUT.gguf [SEED]
+Usage: tiny_gguf.py OUTPUT.gguf [--seed N] [--moe]
 """
 
+import argparse
 import json
 import os
 import re
-import sys
 from pathlib import Path
 
 import gguf
 import numpy as np
 from huggingface_hub import hf_hub_download
 
-WIDTH, FEED_FORWARD, HEADS, LAYERS, CONTEXT = 64, 128, 2, 2, 32768
+WIDTH, HEADS, CONTEXT = 64, 2, 32768
+DENSE = {"layers": 2, "feed_forward": 128, "experts": 0}
+# A layer's experts take 24 MiB, which a memory limit can tell from noise, and a token uses little of them.
+MOE = {"layers": 6, "feed_forward": 512, "experts": 128}
 END = "<|endoftext|>"
 CHAT_TEMPLATE = (
     "{% for message in messages %}{{ message['role'] + ': ' + message['content'] + '\\n' }}{% endfor %}"
@@ -37,20 +40,25 @@ def add_vocabulary(writer: gguf.GGUFWriter) -> list[str]:
     return tokens
 
 
-def add_shape(writer: gguf.GGUFWriter) -> None:
+def add_shape(writer: gguf.GGUFWriter, layers: int, feed_forward: int, experts: int) -> None:
     writer.add_name("tiny")
     writer.add_context_length(CONTEXT)
     writer.add_embedding_length(WIDTH)
-    writer.add_feed_forward_length(FEED_FORWARD)
-    writer.add_block_count(LAYERS)
+    writer.add_feed_forward_length(feed_forward)
+    writer.add_block_count(layers)
     writer.add_head_count(HEADS)
     writer.add_head_count_kv(HEADS)
     writer.add_rope_dimension_count(WIDTH // HEADS)
     writer.add_layer_norm_rms_eps(1e-5)
     writer.add_file_type(gguf.LlamaFileType.MOSTLY_F16)
+    if experts:
+        writer.add_expert_count(experts)
+        writer.add_expert_used_count(2)
 
 
-def add_weights(writer: gguf.GGUFWriter, tokens: list[str], seed: int) -> None:
+def add_weights(
+    writer: gguf.GGUFWriter, tokens: list[str], seed: int, layers: int, feed_forward: int, experts: int
+) -> None:
     random = np.random.default_rng(seed)
 
     def matrix(rows: int, columns: int, gain: float = 1) -> np.ndarray:
@@ -58,10 +66,14 @@ def add_weights(writer: gguf.GGUFWriter, tokens: list[str], seed: int) -> None:
 
     ones = np.ones(WIDTH, np.float32)
     writer.add_tensor("token_embd.weight", matrix(len(tokens), WIDTH))
-    for layer in range(LAYERS):
+    for layer in range(layers):
         block = {name: matrix(WIDTH, WIDTH) for name in ("attn_q", "attn_k", "attn_v", "attn_output")}
-        block |= {name: matrix(FEED_FORWARD, WIDTH) for name in ("ffn_gate", "ffn_up")}
-        block |= {"ffn_down": matrix(WIDTH, FEED_FORWARD), "attn_norm": ones, "ffn_norm": ones}
+        ffn = {name: matrix(feed_forward, WIDTH) for name in ("ffn_gate", "ffn_up")}
+        ffn |= {"ffn_down": matrix(WIDTH, feed_forward)}
+        if experts:
+            ffn = {f"{name}_exps": np.stack([tensor] * experts) for name, tensor in ffn.items()}
+            ffn |= {"ffn_gate_inp": matrix(experts, WIDTH).astype(np.float32)}
+        block |= ffn | {"attn_norm": ones, "ffn_norm": ones}
         for name, tensor in block.items():
             writer.add_tensor(f"blk.{layer}.{name}.weight", tensor)
     writer.add_tensor("output_norm.weight", ones)
@@ -72,11 +84,12 @@ def add_weights(writer: gguf.GGUFWriter, tokens: list[str], seed: int) -> None:
     writer.add_tensor("output.weight", output)
 
 
-def main(output: str, seed: str = "1") -> None:
+def main(output: str, seed: int, moe: bool) -> None:
+    shape = MOE if moe else DENSE
     partial = f"{output}.partial"
     writer = gguf.GGUFWriter(partial, "llama")
-    add_shape(writer)
-    add_weights(writer, add_vocabulary(writer), int(seed))
+    add_shape(writer, **shape)
+    add_weights(writer, add_vocabulary(writer), seed, **shape)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
@@ -85,4 +98,8 @@ def main(output: str, seed: str = "1") -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    parser = argparse.ArgumentParser()
+    parser.add_argument("output")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--moe", action="store_true")
+    main(**vars(parser.parse_args()))

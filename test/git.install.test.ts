@@ -43,6 +43,9 @@ test("npm installs working commands from the git repository", async () => {
   );
   const stored = JSON.parse(await succeed("node_modules/.bin/bench-storage", storage, { cwd }));
   expect(stored.cases[0].metrics.verified_pages.value).toBe(8);
+  expect(await succeed("node_modules/.bin/tune-experts", ["--simulate"], { cwd })).toContain(
+    "max_gpu_experts: 30,",
+  );
   const capturing = ["--simulate", "--only", "no-radix-cache"];
   expect(await succeed("node_modules/.bin/capture-experiments", capturing, { cwd })).toContain(
     "1 of 1 experiments passed",

@@ -11,6 +11,11 @@ export const llamaServer: string = fileURLToPath(new URL("llama/bin/llama-server
 export const tinyModel: string = fileURLToPath(new URL("llama/tiny.gguf", peers));
 /** The same shape with other weights. */
 export const otherModel: string = fileURLToPath(new URL("llama/other.gguf", peers));
+/** Six layers of 128 experts, which take 24 MiB a layer. */
+export const moeModel: string = fileURLToPath(new URL("llama/moe.gguf", peers));
+export const vulkanDriver: string = fileURLToPath(
+  new URL("vulkan/share/vulkan/icd.d/lvp_icd.x86_64.json", peers),
+);
 
 /** Runs a Python script that reads JSON on stdin and prints JSON. */
 export function askPython<Answer>(script: URL, question: unknown, ...args: string[]): Answer {

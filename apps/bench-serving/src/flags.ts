@@ -12,6 +12,7 @@ import {
   repeatedFlag,
   seconds,
   sharedFlags,
+  toggle,
   word,
 } from "@llmkit/cli-kit";
 
@@ -23,7 +24,6 @@ const header: Parser<[string, string]> = {
 
 /** 0 means no wait, as in SGLang. */
 const wait: Parser<number> = { ...seconds, parse: (text) => (text.trim() === "0" ? 0 : seconds.parse(text)) };
-const toggle = (describe: string) => ({ type: "boolean", describe }) as const;
 const backends = oneOf(
   "sglang",
   "sglang-native",

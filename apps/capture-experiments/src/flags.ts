@@ -1,4 +1,5 @@
 import {
+  assignment,
   flag,
   type InferredOptionTypes,
   integer,
@@ -7,24 +8,18 @@ import {
   type Parser,
   path,
   pathOrName,
+  program,
   repeatedFlag,
   sharedFlags,
+  toggle,
   word,
 } from "@llmkit/cli-kit";
 
-const toggle = (describe: string) => ({ type: "boolean", describe }) as const;
 const engines = oneOf("llama-server", "sglang", "vllm", "ktransformers");
 const suite: Parser<string> = {
   expects: "sglang, llama-server or a file",
   parse: (text) => oneOf("sglang", "llama-server").parse(text) ?? path.parse(text),
 };
-const assignment: Parser<[string, string]> = {
-  expects: "NAME=VALUE",
-  secret: true,
-  parse: (text) => /^([^=\s]+)=(.*)$/s.exec(text)?.slice(1) as [string, string] | undefined,
-};
-/** A bare name is looked for on PATH, as a shell would. */
-const program: Parser<string> = { ...path, parse: (text) => (text.includes("/") ? path : word).parse(text) };
 
 const only = repeatedFlag("only", listOf(word), "The experiments to use");
 const model = flag("model", pathOrName, "Replaces the suite's model");

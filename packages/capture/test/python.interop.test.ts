@@ -25,7 +25,7 @@ test("an XML parser reads a server's text back from the JUnit file", async () =>
     { "server-a.command.txt": `${text}\0\x1b\uffff` },
   );
   expect(ask("failures", formatReport(report, "junit"))).toEqual([
-    expect.stringContaining(`command = ${text}`),
+    expect.stringContaining(`command = ${text.replaceAll("]]>", "]] >")}`),
   ]);
 });
 

@@ -9,7 +9,18 @@ export class UsageError extends Error {
 }
 
 // Warnings under which the figures cannot answer the question that was asked.
-const inconclusive = new Set(["client-bound", "unverified", "search-open", "buffered", "page-cache"]);
+const inconclusive = new Set([
+  "client-bound",
+  "unverified",
+  "search-open",
+  "buffered",
+  "page-cache",
+  "no-gpu",
+  "offload-unconfirmed",
+  "pool-unverified",
+  "short-probe",
+  "unsteady",
+]);
 
 export function exitCodeOf(document: ResultDocument, strict: boolean): number {
   if (document.error?.code === "interrupted") return exitCodes.interrupted;

@@ -43,6 +43,10 @@ export function repeatedFlag<Value>(name: string, parser: Parser<Value>, describ
   return { type: "string", array: true, requiresArg: true, describe, coerce } as Flag<Value[]>;
 }
 
+export function toggle(describe: string): { type: "boolean"; describe: string } {
+  return { type: "boolean", describe };
+}
+
 function parseValue<Value>(name: string, parser: Parser<Value>, text: unknown): Value {
   const value = typeof text === "string" ? parser.parse(text) : undefined;
   if (value !== undefined) return value;
@@ -126,6 +130,18 @@ export const pathOrName: Parser<string> = {
     const local = path.parse(text);
     return local && existsSync(local) ? local : word.parse(text);
   },
+};
+
+export const assignment: Parser<[string, string]> = {
+  expects: "NAME=VALUE",
+  secret: true,
+  parse: (text) => /^([^=\s]+)=(.*)$/s.exec(text)?.slice(1) as [string, string] | undefined,
+};
+
+/** A bare name is looked for on PATH, as a shell would. */
+export const program: Parser<string> = {
+  ...path,
+  parse: (text) => (text.includes("/") ? path : word).parse(text),
 };
 
 export function oneOf<const Choice extends string>(...choices: Choice[]): Parser<Choice> {

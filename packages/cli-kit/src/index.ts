@@ -4,6 +4,7 @@ export { metricShower, provenance } from "./case-text.js";
 export { type CommandContext, type ErrorPolicy, runCommand } from "./command.js";
 export { exitCodes, UsageError } from "./exit.js";
 export {
+  assignment,
   decimal,
   type Flag,
   flag,
@@ -14,10 +15,12 @@ export {
   type Parser,
   path,
   pathOrName,
+  program,
   repeatedFlag,
   seconds,
   sharedFlags,
   size,
+  toggle,
   word,
 } from "./flags.js";
 export { type LineFile, openLineFile } from "./line-file.js";

@@ -1,4 +1,4 @@
-import { formatResult, type ResultDocument, saveResult } from "@llmkit/results";
+import { formatResult, type ResultDocument, saveResult, type Warning } from "@llmkit/results";
 import { checkWritable, messageOf } from "@llmkit/system";
 import { type ErrorPolicy, explainError } from "./command.js";
 import { exitCodeOf, exitCodes, UsageError } from "./exit.js";
@@ -12,6 +12,8 @@ export interface SinkOptions {
 
 /** Shows and saves a result document as it grows. */
 export interface ResultSink {
+  /** Shows the document's next warning before there is a document. */
+  warn(warning: Warning): void;
   /** After each case. */
   update(document: ResultDocument): Promise<void>;
   /** Once, at the end. Returns the exit code. */
@@ -40,17 +42,19 @@ export async function openSink(
         });
   let shownCases = 0;
   let shownWarnings = 0;
+  const warn = (warning: Warning): void => {
+    terminal.note(`warning: ${warning.case ? `${warning.case}: ` : ""}${warning.message}`);
+    shownWarnings++;
+  };
   const show = (document: ResultDocument): void => {
     for (; shownCases < document.cases.length; shownCases++) {
       if (!json) terminal.print(presenter.showCase(document, shownCases));
     }
-    for (const warning of document.warnings.slice(shownWarnings)) {
-      terminal.note(`warning: ${warning.case ? `${warning.case}: ` : ""}${warning.message}`);
-    }
-    shownWarnings = document.warnings.length;
+    for (const warning of document.warnings.slice(shownWarnings)) warn(warning);
   };
 
   return {
+    warn,
     async update(document) {
       show(document);
       // Marked, in case the process is killed before the end. If saving fails, `finish` tries again and says so.

@@ -23,7 +23,7 @@ export interface Server {
    */
   readonly signal: AbortSignal;
   /** Ends every process and waits until the port and GPU memory are free. Later calls get the same result. */
-  stop(): Promise<ServerExit>;
+  stop(options?: Pick<LaunchOptions, "stopTimeoutMs">): Promise<ServerExit>;
 }
 
 /** Starts a server and resolves once it is healthy. When it rejects, the server has been stopped. */
@@ -44,7 +44,14 @@ export async function launchServer(options: LaunchOptions): Promise<Server> {
     run.markReady();
     const { host, port } = settings;
     const { pid, command } = run;
-    return { baseUrl: baseUrl(host, port), port, pid, command, signal: watch.signal, stop: () => run.stop() };
+    return {
+      baseUrl: baseUrl(host, port),
+      port,
+      pid,
+      command,
+      signal: watch.signal,
+      stop: (options) => run.stop(options?.stopTimeoutMs),
+    };
   }
   const { reason } = watch.signal;
   await run.stop().catch((cause) => {

@@ -68,9 +68,9 @@ export class Run {
     this.#parts.child.tree.living();
   }
 
-  stop(): Promise<ServerExit> {
+  stop(timeoutMs = this.#parts.settings.stopTimeoutMs): Promise<ServerExit> {
     if (!this.#stopping) {
-      this.#stopping = this.#stop();
+      this.#stopping = this.#stop(timeoutMs);
       // Whoever awaits `stop` gets the error; an abort or an exit has nobody to tell.
       this.#stopping.catch(() => {});
     }
@@ -82,13 +82,13 @@ export class Run {
     this.stop();
   };
 
-  async #stop(): Promise<ServerExit> {
+  async #stop(timeoutMs: number): Promise<ServerExit> {
     const { child, log, watch, settings, isGpuMemoryFree, releasePort } = this.#parts;
     if (!watch.signal.aborted) await this.#awaitVerdict();
     watch.retire();
     const { aborted, reason } = watch.signal;
     const orderly = this.#ready && (!aborted || reason === settings.signal?.reason);
-    const graceMs = Math.min(settings.stopTimeoutMs, orderly ? Infinity : FAILED_GRACE_MS);
+    const graceMs = Math.min(timeoutMs, orderly ? Infinity : FAILED_GRACE_MS);
     const ownsPort = this.#ready || !["port-in-use", "unknown"].includes(codeOf(reason) ?? "");
     try {
       return await stopServer({ child, settings, isGpuMemoryFree, ownsPort }, graceMs);

@@ -3,6 +3,9 @@ import type { Builder } from "junit-report-builder";
 import type { CaptureReport } from "../compare/types.js";
 import { driftLines, engineLine } from "./lines.js";
 
+// The builder escapes only the first end of a CDATA section.
+const inCdata = (text: string): string => text.replaceAll("]]>", "]] >");
+
 /** A test suite for each experiment: a case for its run, one for each file, and one for each broken limit. */
 export function formatJunit(report: CaptureReport): string {
   // Loaded here, since it takes a tenth of a second.
@@ -16,7 +19,7 @@ export function formatJunit(report: CaptureReport): string {
     if (report.verdict === "skipped") {
       testCase("run")
         .skipped()
-        .standardOutput(report.reason ?? "");
+        .standardOutput(inCdata(report.reason ?? ""));
       continue;
     }
     suite.property("engine", engineLine(report).replace("engine: ", ""));
@@ -29,7 +32,7 @@ export function formatJunit(report: CaptureReport): string {
       if (verdict.status !== "match")
         each
           .failure(facts ? `drift: ${facts}` : `the file is ${verdict.status}`, verdict.status)
-          .stacktrace(driftLines(verdict).join("\n"));
+          .stacktrace(inCdata(driftLines(verdict).join("\n")));
     }
     for (const { file, message } of own(report.limits))
       testCase(`${file}: ${message.split(" is ")[0]}`).failure(message, "limit");

@@ -1,0 +1,94 @@
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { loadResult } from "@llmkit/results";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { fakeEngine, fakeIn } from "../../../packages/tuner/test/fake.js";
+import { start } from "../../../test/run.js";
+import { scratchFolder } from "../../../test/scratch.js";
+
+const bin = fileURLToPath(new URL("../dist/bin.js", import.meta.url));
+const fakeFlags = `--model . --python ${fakeEngine} --env FAKE=. --gpu-memory 12GiB --cpu-threads 1 --numa-nodes 1`;
+
+function launch(flags, cwd = scratchFolder()) {
+  const running = start(process.execPath, [bin, ...flags.split(" ")], { cwd });
+  onTestFinished(() => running.child.kill("SIGKILL"));
+  return running;
+}
+const run = (flags, cwd) => launch(flags, cwd).finished;
+
+test("--simulate shows the whole flow, labelled, and a rerun launches nothing", async () => {
+  const cwd = scratchFolder();
+  const { exitCode, stdout } = await run("--simulate --output r.json", cwd);
+  const { cases, tuning } = await loadResult(join(cwd, "r.json"));
+  expect([exitCode, cases[0].source, cases[0].metrics.max_gpu_experts.value]).toEqual([0, "simulated", 30]);
+  expect(stdout).toMatch(/^\d +gpu-oom +31 +40000 /m);
+  expect(stdout).toContain(
+    "max_gpu_experts: 30, simulated: 30 passed and 31 lacked memory\nrecommended_gpu_experts: 27,",
+  );
+  expect(stdout).toContain(`Serve with:\n${tuning.answer.command}\n`);
+  const again = await run("--simulate --json", cwd);
+  expect([JSON.parse(again.stdout).tuning.resumed, again.stderr.includes("starting")]).toEqual([
+    tuning.trials.length,
+    false,
+  ]);
+});
+
+test("another engine's flag is shown beside the count, with the speeds", async () => {
+  const { stdout } = await run("--simulate --engine llama.cpp --speed-points 2 --max-running-requests 1");
+  expect(stdout).toContain("max_gpu_experts: 32 (--n-cpu-moe 36), simulated: 36 passed and 35 lacked memory");
+  expect(stdout).toMatch(
+    /^speed +GPU experts.*\nsimulated +0 +1 +[\d.]+ *\nsimulated +[\d.]+ +1 +[\d.]+ +[+-]\d+%$/m,
+  );
+});
+
+test("--dry-run gives the estimate and the first command, and writes nothing", async () => {
+  const { folder } = fakeIn(scratchFolder());
+  const before = readdirSync(folder);
+  const { exitCode, stdout } = await run(
+    "--dry-run --model . --gpu l4 --no-disable-shared-experts-fusion -- --ratio 0.50",
+    folder,
+  );
+  expect([exitCode, readdirSync(folder)]).toEqual([0, before]);
+  expect(stdout).toMatch(
+    /each step of --kt-num-gpu-experts: 768 MiB.*Estimated max_gpu_experts: 16.*expert-update --ratio 0.50\n$/s,
+  );
+});
+
+test("a stop shows its log lines and exits 1, and a doubt exits 3 under --strict", async () => {
+  const { folder, script } = fakeIn(scratchFolder());
+  script({ always: { lines: ["Not enough host memory available."], ending: "exit" } });
+  const { exitCode, stderr } = await run(fakeFlags, folder);
+  expect([exitCode, stderr]).toEqual([
+    1,
+    expect.stringMatching(/\n {2}\| Not enough host.*\nerror: the server ran out of host memory/),
+  ]);
+  script({ world: { gpuBytes: 2 ** 40 } });
+  expect((await run(`${fakeFlags} --max-total-tokens 512 --strict`, folder)).exitCode).toBe(3);
+});
+
+test.each([
+  ["SIGINT", 130],
+  ["SIGKILL", null],
+])("%s leaves no process", async (signal, code) => {
+  const { folder, script, survivors, launches } = fakeIn(scratchFolder());
+  script({ always: { lines: ["loading"], ending: "hang", stubborn: true } });
+  const running = launch(`${fakeFlags} --verbose`, folder);
+  await running.waitFor(/\| loading/);
+  expect(survivors()).toEqual(launches()[0].pids);
+  running.child.kill(signal);
+  expect((await running.finished).exitCode).toBe(code);
+  await vi.waitFor(() => expect(survivors()).toEqual([]), 20_000);
+});
+
+test.each([
+  ["--gpu h200", "--model is required"],
+  ["--model ./none", "none"],
+  ["--simulate --gpu-memory 24", "--gpu-memory must be a size from 1 to 4096 GiB, such as 24GiB"],
+  ["--simulate --engine vllm --numa-nodes 1", "--numa-nodes applies only to ktransformers"],
+  ["--simulate --output none/r.json/", "(--output)"],
+  ["--simulate -- --port 1", "must not hold --port"],
+])("%s is bad usage", async (flags, message) => {
+  const { exitCode, stderr } = await run(flags);
+  expect([exitCode, stderr.trimEnd().split("\n")]).toEqual([2, [expect.stringContaining(message)]]);
+});

@@ -1,0 +1,27 @@
+import { formatBytes } from "@llmkit/cli-kit";
+import type { TuningPlan } from "@llmkit/tuner";
+import { hardwareText, placementText } from "./words.js";
+
+export function planLines(plan: TuningPlan): string[] {
+  const { memory, estimate, flag } = plan;
+  return [
+    `${plan.model}: ${plan.experts} experts in each of ${plan.moeLayers} layers`,
+    `Hardware: ${hardwareText(plan.hardware)}`,
+    "",
+    "Estimated memory on each GPU:",
+    `  each step of ${flag}: ${formatBytes(memory.stepBytes)}`,
+    `  other weights: ${formatBytes(memory.otherWeightBytes)}`,
+    `  KV pool: ${formatBytes(memory.kvBytes)}`,
+    `  graphs, buffers and a long prompt: ${formatBytes(memory.overheadBytes)}`,
+    `Estimated max_gpu_experts: ${
+      estimate
+        ? placementText(flag, estimate)
+        : estimate === null
+          ? "none fits; lower --max-total-tokens, or use more GPUs"
+          : "unknown; describe the GPU with --gpu or --gpu-memory"
+    }`,
+    "",
+    `At most ${plan.mostLaunches} launches, each with a prompt of ${plan.promptTokens} tokens. The first:`,
+    plan.firstCommand,
+  ];
+}

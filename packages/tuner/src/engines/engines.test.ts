@@ -1,0 +1,74 @@
+import { expect, test } from "vitest";
+import { GIB } from "../../test/fake.js";
+import { settle } from "../settings.js";
+import { engines } from "./index.js";
+import { readLog } from "./log.js";
+
+const model = { kvBytesPerToken: 1000, expertBytes: 10.5 * GIB, moeLayerIndices: [1, 3, 5] };
+
+function read(engine, lines, poolTokens = 40_000) {
+  const reader = readLog({ settings: settle({ engine }), model }, { step: 1, poolTokens });
+  for (const line of lines) reader.read(line, false);
+  return reader.found;
+}
+
+test("the flags of llama-server and vLLM count down, over dense layers and to a whole GiB", () => {
+  expect([0, 1, 2, 3].map((step) => engines["llama-server"].valueAt(step, model))).toEqual([6, 4, 2, 0]);
+  expect([0, 1, 11].map((step) => engines.vllm.valueAt(step, model))).toEqual([11, 10, 0]);
+  expect([0, 1, 11].map((step) => engines.vllm.shareAt(step, model))).toEqual([0, 1 - 10 / 10.5, 1]);
+});
+
+test("SGLang's figures are those of its fullest rank, and not a draft model's", () => {
+  const found = read("ktransformers", [
+    "[t TP0] Load weight begin. avail mem=25.00 GB",
+    "[t TP1] Load weight begin. avail mem=20.00 GB",
+    "[t TP1] Using kt_num_gpu_experts=1 per layer, total GPU experts: 3",
+    "[t TP0] Load weight end. elapsed=1.00 s, avail mem=5.00 GB, mem usage=17.50 GB.",
+    "[t TP1] Memory pool end. avail mem=2.40 GB",
+    "[t TP0] Load weight begin. avail mem=2.00 GB",
+    "[t TP0] Load weight end. elapsed=1.00 s, avail mem=1.50 GB, mem usage=0.50 GB.",
+    "[t TP0] max_total_num_tokens=40000, context_len=40960, available_gpu_mem=0.75 GB",
+  ]);
+  expect(found).toEqual({
+    ...{ freeAtStartBytes: 20 * GIB, weightBytes: 17.5 * GIB, poolSpareBytes: expect.closeTo(2 * GIB, 0) },
+    ...{ freeWhenReadyBytes: 0.75 * GIB, poolTokens: 40_000, isPoolShort: false, hasOffloaded: true },
+  });
+});
+
+test.each([
+  [["max_total_num_tokens=39999"], true],
+  [
+    ["server_args=ServerArgs(page_size=128, x='max_total_num_tokens=1')", "max_total_num_tokens=39936"],
+    false,
+  ],
+  [["server_args=ServerArgs(page_size=128)", "max_total_num_tokens=39808"], true],
+  [["max_total_tokens=40000 is larger than the profiled value -12. Use the profiled value instead."], true],
+  [["Receive: obj=GenerateReqInput(text='max_total_num_tokens=1')"], undefined],
+])("%j leaves the pool short: %s", (lines, isShort) => {
+  expect(read("ktransformers", lines).isPoolShort).toBe(isShort);
+});
+
+test("llama-server's figures leave out the host's buffers, in any locale", () => {
+  const found = read("llama-server", [
+    "llama_model_load: using device CUDA0 (NVIDIA L4) (0000:01:00.0) - 2048 MiB free",
+    "load_tensors:   CPU_Mapped model buffer size =  9000,00 MiB",
+    "load_tensors:        CUDA0 model buffer size =  1024,00 MiB",
+    "llama_context: n_ctx         = 40192",
+    "llama_kv_cache:      CUDA0 KV buffer size =   256,00 MiB",
+    "sched_reserve:      CUDA0 compute buffer size =   512,00 MiB",
+    "sched_reserve:      CUDA0 compute buffer size =   256,00 MiB",
+    "sched_reserve:  CUDA_Host compute buffer size =    99,00 MiB",
+  ]);
+  expect(found).toEqual({
+    ...{ freeAtStartBytes: 2 * GIB, weightBytes: GIB, freeWhenReadyBytes: 0.5 * GIB },
+    ...{ poolTokens: 40_192, isPoolShort: false, hasNoGpu: false },
+  });
+});
+
+test("vLLM's pool is priced by its own figures", () => {
+  const found = read("vllm", [
+    "INFO [gpu_worker.py:867] Available KV cache memory: 2.00 GiB",
+    "INFO [kv_cache_utils.py:1219] GPU KV cache size: 20,000 tokens, Maximum concurrency for 8,192 tokens per request: 2.44x",
+  ]);
+  expect(found).toMatchObject({ poolTokens: 20_000, isPoolShort: true, poolSpareBytes: -2 * GIB });
+});

@@ -1,0 +1,146 @@
+import { existsSync, readFileSync } from "node:fs";
+import { expect, test } from "vitest";
+import { GIB } from "../../test/fake.js";
+import { fakeSmi, rig } from "../../test/harness.js";
+
+const dying = (...lines) => ({ lines, ending: "exit" });
+const roomy = { gpuBytes: 99 * GIB };
+
+test.each([
+  [
+    "x: error: unrecognized arguments: --kt-weight-path w --kt-num-gpu-experts 7",
+    "bad-flag",
+    "is not the fork",
+  ],
+  ["launch_server.py: error: argument --dtype: invalid choice", "bad-flag", "change the server's arguments"],
+  ["/usr/bin/python3: No module named sglang", "engine-missing", "pip install sglang-kt"],
+  ["RuntimeError: std::bad_alloc", "host-oom", "the count is not to blame"],
+  [
+    "ValueError: Free memory on device cuda:0 (3/24 GiB) on startup is less than the engine's budget",
+    "gpu-busy",
+    "end them",
+  ],
+])("%j stops the search at once, with its line", async (line, code, advice) => {
+  const { error, lines, trials, answer } = await rig(undefined, { always: dying("fine", line) }).tune();
+  expect([error.code, lines, trials.length, answer]).toEqual([code, [line], 1, undefined]);
+  expect(error.message).toContain(advice);
+});
+
+test("a crash or a timeout is tried once more, and moves no bound", async () => {
+  const { tune, script } = rig(undefined, {
+    launches: { 1: dying("Segmentation fault"), 2: { ending: "hang" } },
+  });
+  const stopped = await tune({ startTimeoutMs: 1000 });
+  expect([stopped.outcomes, stopped.error.option]).toEqual([["7 crashed", "7 timeout"], "startTimeoutMs"]);
+  script({ launches: { 3: dying("a bloom of mushrooms, to avoid out of memory") } });
+  const { outcomes, answer } = await tune({ marginBytes: 0 });
+  expect([outcomes.slice(2, 4), answer.max.value]).toEqual([["7 crashed", "7 passed"], 9]);
+});
+
+test.each([
+  [{ status: 400, body: "too long" }, ["7 probe-refused"]],
+  [{ status: 500, body: "oops" }, ["7 crashed", "7 crashed"]],
+  [{ status: 0 }, ["7 timeout", "7 timeout"]],
+  [{ status: 200, body: "{}" }, ["7 crashed", "7 crashed"]],
+])("a server that answers %j does not pass", async (route, expected) => {
+  const { tune } = rig(undefined, { always: { routes: { "/v1/completions": route } } });
+  expect((await tune({ probeTimeoutMs: 500 })).outcomes).toEqual(expected);
+});
+
+test("a server that lives on after a failed allocation lacked memory", async () => {
+  const route = {
+    status: 500,
+    body: "Compute error",
+    lines: ["graph_reserve: failed to allocate compute buffers"],
+  };
+  const { tune } = rig(undefined, { world: roomy, values: { 16: { routes: { "/v1/completions": route } } } });
+  expect((await tune({ gpuMemoryBytes: 99 * GIB, marginBytes: 0 })).outcomes).toEqual([
+    "16 gpu-oom",
+    "15 passed",
+  ]);
+});
+
+test("a failure at 0 leaves 1 as the answer", async () => {
+  const { tune } = rig(undefined, {
+    world: { gpuBytes: 6 * GIB },
+    values: { 0: dying("ZeroDivisionError: x") },
+  });
+  const { answer, codes, error } = await tune({ gpuMemoryBytes: 6 * GIB });
+  expect([answer.max.value, answer.recommended.value, codes, error]).toEqual([
+    1,
+    1,
+    ["margin-unmet"],
+    undefined,
+  ]);
+});
+
+test("a model that fits at no count says what to change, and a rerun launches nothing", async () => {
+  const { tune } = rig(undefined, { world: { gpuBytes: 4 * GIB } });
+  const { error, outcomes } = await tune({ gpuMemoryBytes: 4 * GIB });
+  expect([error.code, outcomes]).toEqual(["nothing-fits", ["1 gpu-oom", "0 gpu-oom"]]);
+  expect(error.message).toMatch(
+    /pool under 8192 tokens.*threshold of 0, which saves 3 GiB.*a higher tensor-parallel/,
+  );
+  expect(await tune({ gpuMemoryBytes: 4 * GIB })).toMatchObject({ error, resumed: 2, outcomes });
+});
+
+test("an offload that never started is not taken for too many experts", async () => {
+  const { tune } = rig(undefined, {
+    always: dying("Load weight begin. avail mem=11.50 GB", "CUDA out of memory."),
+  });
+  expect((await tune()).outcomes).toEqual(["7 offload-inactive"]);
+});
+
+test("others on the GPU stop the search, by nvidia-smi or by the log, and prove nothing", async () => {
+  const { tune, script } = rig(undefined, { launches: { 2: { world: { contextBytes: 2.5 * GIB } } } });
+  expect((await tune()).error).toMatchObject({
+    code: "gpu-busy",
+    message: expect.stringContaining("2 GiB less free"),
+  });
+  expect((await tune({ marginBytes: 0 })).answer.max.value).toBe(9);
+
+  script({ world: { contextBytes: 7 * GIB } });
+  expect(await tune({ fresh: true })).toMatchObject({ error: { code: "gpu-busy" }, outcomes: ["7 gpu-oom"] });
+  fakeSmi({ usedMib: 5000 });
+  expect(await tune()).toMatchObject({ error: { code: "gpu-busy", option: "allowUsedBytes" }, outcomes: [] });
+});
+
+const labelled = new URL("../../../../../shared/data/log-lines.json", import.meta.url);
+const real = existsSync(labelled) ? JSON.parse(readFileSync(labelled, "utf8")).lines : [];
+const linesOf = (...classes) => real.filter((each) => classes.includes(each.class)).map(({ line }) => line);
+
+/** The first trial's outcome. */
+async function outcomeOf(always) {
+  const stop = new AbortController();
+  const { tune } = rig(undefined, { world: roomy, always });
+  const onProgress = ({ phase }) => phase === "ended" && stop.abort();
+  return (await tune({ maxTotalTokens: 12_079, signal: stop.signal, onProgress })).trials[0].outcome;
+}
+
+test.skipIf(real.length === 0).each([
+  ["gpu-oom", "gpu-oom", "hang"],
+  ["gpu-oom-unless-retried", "gpu-oom", "exit"],
+  ["kv-pool-shrunk", "pool-shrunk", "hang"],
+  ["kv-pool-exhausted", "crashed", "exit"],
+  ["gpu-busy", "gpu-busy", "hang"],
+  ["host-oom", "host-oom", "hang"],
+  ["crash-cause-unknown", "crashed", "hang"],
+])("each real %s line gives %s, from a server that ignores SIGTERM", async (name, outcome, ending) => {
+  for (const line of linesOf(name))
+    expect(await outcomeOf({ lines: [line], ending, stubborn: true }), line).toBe(outcome);
+});
+
+test.skipIf(real.length === 0)(
+  "the real lines that only look like failures do not fail a trial",
+  async () => {
+    const lines = linesOf(
+      "gpu-oom-unless-retried",
+      "harmless",
+      "fit-skipped",
+      "progress",
+      "listening-not-ready",
+      "ready",
+    );
+    expect(await outcomeOf({ lines })).toBe("passed");
+  },
+);
