@@ -54,10 +54,8 @@ test("a server that lives on after a failed allocation lacked memory", async () 
     lines: ["graph_reserve: failed to allocate compute buffers"],
   };
   const { tune } = rig(undefined, { world: roomy, values: { 16: { routes: { "/v1/completions": route } } } });
-  expect((await tune({ gpuMemoryBytes: 99 * GIB, marginBytes: 0 })).outcomes).toEqual([
-    "16 gpu-oom",
-    "15 passed",
-  ]);
+  const { outcomes, answer } = await tune({ gpuMemoryBytes: 99 * GIB, marginBytes: 0 });
+  expect([outcomes[0], answer.max.value]).toEqual(["16 gpu-oom", 15]);
 });
 
 test("a failure at 0 leaves 1 as the answer", async () => {

@@ -37,11 +37,11 @@ test("KTransformers gets the flags of kt run, and each input reaches its flag", 
       disableSharedExpertsFusion: false,
       ktEnableDynamicExpertUpdate: false,
     },
-    ...{ python: "/v/python", env: { A: "$(x)" }, serverArgs: ["--api-key", "sk-1", "it's"] },
+    ...{ python: "/v/python", env: { A: "$(x)" }, serverArgs: ["it's", "--api-key", "sk-1"] },
   });
   expect(firstCommand).toMatch(/^A='\$\(x\)' \/v\/python -m sglang.launch_server --model-path \S+ --host /);
   expect(firstCommand.split(/gpu-experts \d+ /)[1]).toBe(
-    "--tensor-parallel-size 2 --max-total-tokens 9000 --kt-weight-path '/w 1' --kt-cpuinfer 3 --kt-threadpool-count 4 --kt-method FP8 --kt-gpu-prefill-token-threshold 500 --attention-backend triton --mem-fraction-static 0.9 --chunked-prefill-size 600 --max-running-requests 7 --watchdog-timeout 8 --trust-remote-code --enable-mixed-chunk --enable-p2p-check --fp8-gemm-backend triton --api-key '***' 'it'\\''s'",
+    "--tensor-parallel-size 2 --max-total-tokens 9000 --kt-weight-path '/w 1' --kt-cpuinfer 3 --kt-threadpool-count 4 --kt-method FP8 --kt-gpu-prefill-token-threshold 500 --attention-backend triton --mem-fraction-static 0.9 --chunked-prefill-size 600 --max-running-requests 7 --watchdog-timeout 8 --trust-remote-code --enable-mixed-chunk --enable-p2p-check --fp8-gemm-backend triton 'it'\\''s' --api-key '***'",
   );
   expect(promptTokens).toBe(632);
 });

@@ -3,6 +3,9 @@ import type { Evidence, Figures } from "../trial/types.js";
 import { GIB } from "../units.js";
 import type { Estimate } from "./estimate.js";
 
+/** The chance that a forecast is of no use at all, which turns the search to bisection once it has failed. */
+const DOUBT = 0.05;
+
 /** The step, with its fraction, at which one kind of memory runs out, and the likely error in steps. */
 export interface Limit {
   at: number;
@@ -26,11 +29,16 @@ export function forecast(estimate: Estimate, trials: readonly Evidence[], poolTo
   const measured = measuredStepBytes(estimate, trials);
   const stepBytes = measured ?? estimate.stepBytes;
   const limits = [poolSpares, workingSpares].flatMap((sparesOf) => {
-    const candidates = sparesOf(estimate, trials, poolTokens).map(({ step, bytes, errorBytes }) => ({
-      at: step + bytes / stepBytes,
-      // A figure says less the further it is carried.
-      error: Math.hypot(errorBytes, (measured ? 0.005 : 0.04) * bytes) / stepBytes,
-    }));
+    const spares = sparesOf(estimate, trials, poolTokens).sort((a, b) => a.errorBytes - b.errorBytes);
+    const limitOf = ({ step, bytes }: Spare): number => step + bytes / stepBytes;
+    const candidates = spares.map((spare) => {
+      // A figure says less the further it is carried, and the firmest one says how far that is.
+      const distance = Math.abs(limitOf(spares[0]) - spare.step);
+      return {
+        at: limitOf(spare),
+        error: Math.hypot(spare.errorBytes / stepBytes, (measured ? 0.005 : 0.04) * distance),
+      };
+    });
     return candidates.sort((a, b) => a.error - b.error).slice(0, 1);
   });
   return { stepBytes, limits };
@@ -38,11 +46,12 @@ export function forecast(estimate: Estimate, trials: readonly Evidence[], poolTo
 
 /** The chance that a step fits. Its tails are heavy, so a wrong forecast is left in strides that double. */
 export function chanceAt({ limits }: Forecast, step: number, steps: number): number {
-  if (limits.length === 0) return 1 - (step + 1) / (steps + 2);
-  return limits.reduce(
+  const blind = 1 - (step + 1) / (steps + 2);
+  const told = limits.reduce(
     (chance, { at, error }) => chance * (0.5 - Math.atan((step - at) / error) / Math.PI),
     1,
   );
+  return limits.length === 0 ? blind : (1 - DOUBT) * told + DOUBT * blind;
 }
 
 /** The most steps that the forecast expects to fit: -1 for none, and undefined if it cannot tell. */
