@@ -89,7 +89,7 @@ const search = {
   gpu: flag("gpu", word, "A GPU for the estimate, such as h200 or rtx-4090", "the one found here"),
   "gpu-memory": flag("gpu-memory", size, "The memory of one GPU, such as 24GiB, for the estimate"),
   "allow-used": flag("allow-used", size, "What other processes may hold on a GPU", "2GiB"),
-  "probe-tokens": flag("probe-tokens", integer, "The long prompt's length", "a full step"),
+  "probe-tokens": flag("probe-tokens", integer, "Lengthens the long prompt to this", "a full step"),
   "start-timeout": flag("start-timeout", seconds, "For the server to become ready", "30m"),
   "probe-timeout": flag("probe-timeout", seconds, "For a request that gets no token", "10m"),
   "speed-points": flag(

@@ -37,7 +37,7 @@ function answerLines(
   const proof = failed ? `${max.value} passed and ${failed.value} lacked memory` : "that is all of them";
   return [
     `max_gpu_experts: ${placementText(flag, max)}, ${source}: ${proof}`,
-    `recommended_gpu_experts: ${placementText(flag, recommended)}, confirmed, with a margin of about ${formatBytes(marginBytes)}`,
+    `recommended_gpu_experts: ${placementText(flag, recommended)}, confirmed${marginBytes > 0 ? `, with a margin of about ${formatBytes(marginBytes)}` : ""}`,
   ];
 }
 

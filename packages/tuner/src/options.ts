@@ -58,7 +58,7 @@ export interface TunerOptions extends Partial<ServerOptions> {
   marginBytes?: number;
   /** What others may hold on a GPU before a launch. Default 2 GiB. */
   allowUsedBytes?: number;
-  /** The long prompt's length. Default: enough to fill a step and to take the GPU prefill path. */
+  /** Lengthens the long prompt, which always fills a step and takes the GPU prefill path. */
   probeTokens?: number;
   /** Default 30 min. */
   startTimeoutMs?: number;

@@ -59,12 +59,25 @@ export function settle(options: TunerOptions): Settings {
       throw invalidOption(option, `${option} applies only to ${takers.join(" and ")}`);
   }
   const settings = { ...defaults, ...engines[engine].defaults, ...given, engine };
+  refuseConflicts(settings);
   return checked({ ...settings, ...liftArguments(settings) });
 }
 
 function takes(engine: TunerEngine, option: string): boolean {
   const { flags, programOption, defaults } = engines[engine];
   return option === programOption || option in flags || option in defaults;
+}
+
+function refuseConflicts({ engine, serverArgs, env }: Settings): void {
+  const given = {
+    serverArgs: serverArgs.map((arg, at) => `${arg} ${serverArgs[at + 1] ?? ""}`),
+    env: Object.entries({ ...process.env, ...env }).map(([name, value]) => `${name}=${value}`),
+  };
+  for (const [option, texts] of Object.entries(given)) {
+    const name = texts.find((text) => engines[engine].conflicts?.test(text))?.split(/[ =]/)[0];
+    if (name)
+      throw invalidOption(option, `${name} would place the experts behind the search's back; leave it out`);
+  }
 }
 
 /** The server takes a flag's last value, so one among the extra arguments must count for the estimate too. */

@@ -55,7 +55,7 @@ const failures: Rule[] = [
     /\btorch\.(cuda\.)?OutOfMemoryError:|CUDA_ERROR_OUT_OF_MEMORY|(CU|HIP)(BLAS|DNN)_STATUS_ALLOC_FAILED/,
     /Not enough memory\. Please try to increase --mem-fraction-static/,
     /No available memory for the cache blocks|larger than the available KV cache memory/,
-    /larger than the maximum number of tokens that can be stored in KV cache/,
+    /larger than the maximum number of tokens that can be stored in KV cache|exceeds available Mamba cache blocks/,
     /unable to allocate \w+ buffer|failed to allocate (compute \w+ buffers|buffer for kv cache)/,
   ),
   rule("port-in-use", /address already in use|\bEADDRINUSE\b|couldn't bind HTTP server socket/),

@@ -1,7 +1,7 @@
 import type { ModelFacts } from "../model/facts.js";
 import type { ServerOptions } from "../options.js";
 import type { Settings } from "../settings.js";
-import type { Figures } from "../trial/types.js";
+import type { Figures, TrialOutcome } from "../trial/types.js";
 
 export interface Subject {
   settings: Settings;
@@ -28,6 +28,8 @@ export interface Findings extends Figures {
   /** False while the log is past the point where the engine confirms the count, and it has not. */
   hasOffloaded?: boolean;
   hasNoGpu?: boolean;
+  /** Set by a line that decides the trial, though the server may go on. */
+  ruling?: { outcome: TrialOutcome; message: string };
 }
 
 export interface Adapter {
@@ -39,6 +41,10 @@ export interface Adapter {
   flags: Partial<Record<keyof ServerOptions, string[]>>;
   /** Flags that would undo the search. */
   reserved: string[];
+  /** The same for settings that a name alone does not tell, matched against `--flag value` and `NAME=value`. */
+  conflicts?: RegExp;
+  /** A line from a server that lacked memory for a request, and took a slower path. */
+  degraded?: RegExp;
   defaults: Partial<ServerOptions>;
   programOption: "python" | "program";
   installHint: string;

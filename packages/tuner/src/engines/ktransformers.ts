@@ -1,7 +1,7 @@
 import { GIB } from "../units.js";
 import { type Adapter, figureIn, least, most } from "./adapter.js";
 
-/** The KTransformers fork of SGLang. Its defaults are those of `kt run`. A step is one expert in each layer. */
+/** The KTransformers fork of SGLang. Its flags are those of `kt run`. A step is one expert in each layer. */
 export const ktransformers: Adapter = {
   flag: "--kt-num-gpu-experts",
   port: 30_000,
@@ -20,6 +20,7 @@ export const ktransformers: Adapter = {
     watchdogTimeout: ["--watchdog-timeout"],
   },
   reserved: ["--kt-num-gpu-experts", "--kt-gpu-experts-ratio", "--model", "--model-path"],
+  degraded: /layerwise prefill disabled;.*allocation failed/,
   defaults: {
     ...{ cpuThreads: 64, numaNodes: 2, ktMethod: "AMXINT4", ktGpuPrefillThreshold: 4096 },
     ...{ attentionBackend: "flashinfer", memFractionStatic: 0.98, watchdogTimeout: 3000 },
@@ -51,7 +52,7 @@ export const ktransformers: Adapter = {
   longPrompt: ({ ktGpuPrefillThreshold = 0, chunkedPrefillSize }) =>
     Math.max(ktGpuPrefillThreshold, chunkedPrefillSize),
 
-  reader({ settings, model }, { poolTokens }, found) {
+  reader({ settings, model }, { step, poolTokens }, found) {
     // The pool is rounded down to whole pages.
     let pageTokens = 1;
     const spareOf = (free: number | undefined): number | undefined =>
@@ -63,10 +64,17 @@ export const ktransformers: Adapter = {
       // SGLang's GB are GiB.
       const free = figureIn(line, /avail(?: mem|able_gpu_mem)=([\d.]+) GB/, GIB);
       const shrunk = figureIn(line, /is larger than the profiled value (-?\d+)/);
+      const used = figureIn(line, /Using kt_num_gpu_experts=(\d+)/);
       const kept = figureIn(line, /\bmax_total_num_tokens=(\d+)/);
       if (line.includes("server_args=")) pageTokens = figureIn(line, /\bpage_size=(\d+)/) || 1;
-      else if (line.includes("Using kt_num_gpu_experts=")) found.hasOffloaded = true;
-      else if (line.includes("Load weight begin")) {
+      else if (used !== undefined) {
+        found.hasOffloaded = true;
+        if (used !== step)
+          found.ruling = {
+            outcome: "count-ignored",
+            message: `the server was given ${step} GPU experts, and used ${used}`,
+          };
+      } else if (line.includes("Load weight begin")) {
         found.hasOffloaded ??= false;
         // A later one is a draft model's.
         if (found.weightBytes === undefined) found.freeAtStartBytes = least(found.freeAtStartBytes, free);

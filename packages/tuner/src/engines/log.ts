@@ -14,14 +14,17 @@ export interface LogReader {
 
 export function readLog(subject: Subject, point: Point): LogReader {
   const found: Findings = {};
-  const readOwn = engines[subject.settings.engine].reader(subject, point, found);
+  const { reader, degraded } = engines[subject.settings.engine];
+  const readOwn = reader(subject, point, found);
   return {
     found,
     read(line, isServing) {
       if (REQUEST_ECHO.test(line)) return;
       const [, asked, capacity, free] = TORCH_OOM.exec(line) ?? [];
       if (capacity) found.capacityBytes = bytesOf(capacity);
-      if (!isServing) readOwn(line);
+      if (degraded?.test(line))
+        found.ruling = { outcome: "gpu-oom", message: "the server lacked memory for its GPU prefill path" };
+      else if (!isServing) readOwn(line);
       else if (asked) found.lackedBytes ??= Math.max(0, bytesOf(asked) - bytesOf(free));
     },
   };

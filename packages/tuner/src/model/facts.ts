@@ -10,6 +10,8 @@ import { readGguf } from "./gguf.js";
 export interface ModelFacts {
   /** As the server is to be given it. */
   path: string;
+  /** The config's `model_type`. */
+  type?: string;
   /** Routed experts in one MoE layer. */
   experts: number;
   moeLayerIndices: number[];
@@ -55,6 +57,7 @@ export function factsOf(model: string, shape: ModelShape, settings: Settings): M
     const { bytesPerToken, stateBytes } = kvCache(shape, { tensorParallel, dtype });
     return {
       path: /\.json$/i.test(model) ? dirname(model) : model,
+      type: shape.modelType ?? undefined,
       experts: shape.routedExperts,
       moeLayerIndices: shape.moeLayerIndices,
       expertBytes: weights.routedExperts / tensorParallel,

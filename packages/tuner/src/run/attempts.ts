@@ -6,7 +6,7 @@ import type { Search } from "../search/search.js";
 import { runTrial } from "../trial/run.js";
 import { deservesRetry, lacksMemory, type Trial, type TrialOutcome } from "../trial/types.js";
 import { GIB } from "../units.js";
-import { describeOthers } from "./hardware.js";
+import { usedBytes } from "./hardware.js";
 import type { Job } from "./job.js";
 import type { State } from "./state.js";
 
@@ -32,25 +32,33 @@ export class Stop extends Error {
 }
 
 /** What others held when a trial started, beyond what is allowed, as far as the logs show it. */
-function takenFrom({ figures }: Trial, trials: readonly Trial[], allowedBytes: number): number {
-  const { freeAtStartBytes = Infinity, capacityBytes = 0 } = figures;
-  const sinceEarlier =
-    Math.max(0, ...trials.map((trial) => trial.figures.freeAtStartBytes ?? 0)) - freeAtStartBytes;
+function takenFrom({ figures }: Trial, trials: readonly Trial[], { settings, hardware }: Job): number {
+  const { freeAtStartBytes = Infinity, capacityBytes = 0, usedBeforeBytes = 0 } = figures;
+  const allowedBytes = settings.allowUsedBytes;
+  const sinceEarlier = Math.max(
+    Math.max(0, ...trials.map((trial) => trial.figures.freeAtStartBytes ?? 0)) - freeAtStartBytes,
+    usedBeforeBytes - (hardware.usedBytes ?? Infinity),
+  );
   const ofAll = capacityBytes - freeAtStartBytes - OWN_BYTES;
   return Math.max(sinceEarlier > allowedBytes / 4 ? sinceEarlier : 0, ofAll > allowedBytes ? ofAll : 0);
 }
 
 export function searchOf(job: Job, state: State, poolTokens: number): Search<Trial> {
   const { settings, hardware, estimate } = job;
-  const takenIn = (trial: Trial): number => takenFrom(trial, state.trials, settings.allowUsedBytes);
+  const takenIn = (trial: Trial): number => takenFrom(trial, state.trials, job);
   const launch = async (step: number): Promise<Trial> => {
     settings.signal?.throwIfAborted();
-    const others = await describeOthers(hardware, settings.allowUsedBytes);
-    if (others)
-      throw new Stop("gpu-busy", `${others}; end them, or allow that much`, { option: "allowUsedBytes" });
+    const used = await usedBytes(hardware);
+    if (used !== undefined && used > settings.allowUsedBytes)
+      throw new Stop(
+        "gpu-busy",
+        `other processes hold ${formatBytes(used)} of a GPU; end them, or allow that much`,
+        { option: "allowUsedBytes" },
+      );
     const measuresSpeed = settings.speedPoints > 0 && poolTokens === settings.maxTotalTokens;
     const number = Math.max(0, ...state.trials.map((each) => each.number)) + 1;
     const trial = await runTrial(job, { step, poolTokens, number, folder: state.folder, measuresSpeed });
+    trial.figures.usedBeforeBytes = used;
     // A pass shows that the engine does offload, whatever its log says.
     if (trial.outcome === "offload-inactive" && state.trials.some(({ outcome }) => outcome === "passed"))
       trial.outcome = "gpu-oom";
@@ -75,9 +83,13 @@ export function searchOf(job: Job, state: State, poolTokens: number): Search<Tri
         const message = `the GPU had ${formatBytes(taken)} less free at the start than it should, so others are using it; end them, or allow more`;
         throw new Stop("gpu-busy", message, { option: "allowUsedBytes", lines: trial.lines });
       }
-      if (trial.outcome === "passed" || lacksMemory(trial) || (step === 0 && deservesRetry(trial)))
+      if (trial.outcome === "passed" || lacksMemory(trial)) return trial;
+      const stop = stopFor(job, trial, join(state.folder, trial.log));
+      if (step > 0 || !deservesRetry(trial)) throw stop;
+      if (state.trials.some((each) => each.outcome === "passed" && each.poolTokens === poolTokens))
         return trial;
-      throw stopFor(job, trial, join(state.folder, trial.log));
+      stop.message = `one step of experts lacks memory, which a smaller KV pool may mend; with none, ${stop.message}`;
+      throw stop;
     },
   };
 }
@@ -96,7 +108,15 @@ function stopFor({ settings }: Job, { outcome, message = "", lines }: Trial, log
     "offload-inactive": [
       `it never logged "Using kt_num_gpu_experts=", so the fork does not offload this model; upgrade it`,
     ],
-    "probe-refused": ["change the probe's length, or the server's arguments", "probeTokens"],
+    "probe-refused": [
+      /HTTP 40[13]/.test(message)
+        ? "give the server its key with --api-key, so that the probe has it too"
+        : "change the server's arguments",
+    ],
+    "count-ignored": [
+      "with these flags the fork does not take the count; for some models a GPU prefill threshold of 0 mends that",
+      "ktGpuPrefillThreshold",
+    ],
     timeout: [
       "that happened twice, so allow more time",
       message.startsWith("a request") ? "probeTimeoutMs" : "startTimeoutMs",

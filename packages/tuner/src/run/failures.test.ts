@@ -89,6 +89,36 @@ test("an offload that never started is not taken for too many experts", async ()
   expect((await tune()).outcomes).toEqual(["7 offload-inactive"]);
 });
 
+test.each([
+  ["Using kt_num_gpu_experts=0 per layer", "count-ignored"],
+  ["    cpu_data = cpu_data.pin_memory()\nRuntimeError: CUDA error: out of memory", "host-oom"],
+])("%j stops the search as %s", async (line, outcome) => {
+  expect((await rig(undefined, { always: { lines: [line], ending: "hang" } }).tune()).outcomes).toEqual([
+    `7 ${outcome}`,
+  ]);
+});
+
+test("a server that gives up its GPU prefill path lacked memory", async () => {
+  const lines = ["KT MXFP4 layerwise prefill disabled; using hybrid CPU/GPU MoE: slot 0 allocation failed"];
+  const { tune } = rig(undefined, { values: { 9: { routes: { "/tokenize": { status: 404, lines } } } } });
+  expect((await tune({ marginBytes: 0 })).answer.max.value).toBe(8);
+});
+
+test("a timeout at 0 does not say that nothing fits", async () => {
+  const { tune } = rig(undefined, { values: { 1: dying("CUDA out of memory."), 0: { ending: "hang" } } });
+  const { error } = await tune({ gpuMemoryBytes: 4 * GIB, startTimeoutMs: 1500 });
+  expect([error.code, error.option]).toEqual(["timeout", "startTimeoutMs"]);
+});
+
+test("what failed beside another process is tried again once that has gone", async () => {
+  const { tune, script } = rig(undefined, { world: { contextBytes: 2.3 * GIB } });
+  fakeSmi({ usedMib: 1843 });
+  expect((await tune({ marginBytes: 0 })).answer.max.value).toBe(6);
+  script({});
+  fakeSmi();
+  expect((await tune({ marginBytes: 0 })).answer.max.value).toBe(9);
+});
+
 test("others on the GPU stop the search, by nvidia-smi or by the log, and prove nothing", async () => {
   const { tune, script } = rig(undefined, { launches: { 2: { world: { contextBytes: 2.5 * GIB } } } });
   expect((await tune()).error).toMatchObject({
@@ -139,6 +169,7 @@ test.skipIf(real.length === 0)(
       "listening-not-ready",
       "ready",
     );
-    expect(await outcomeOf({ lines })).toBe("passed");
+    const ofAnyCount = lines.filter((line) => !line.includes("Using kt_num_gpu_experts"));
+    expect(await outcomeOf({ lines: ofAnyCount })).toBe("passed");
   },
 );

@@ -1,6 +1,6 @@
 import { cpus, hostname, totalmem } from "node:os";
 import { findGpuSheet, gpuSheets } from "@llmkit/model";
-import { formatBytes, type Gpu, listGpus, readGpuField, visibleGpus } from "@llmkit/system";
+import { type Gpu, listGpus, readGpuField, visibleGpus } from "@llmkit/system";
 import { invalidOption } from "../error.js";
 import type { Settings } from "../settings.js";
 import { MIB } from "../units.js";
@@ -18,6 +18,8 @@ export interface Machine extends Hardware {
   found: Gpu[];
   /** What the estimate may fill: the smallest GPU, or for llama-server all of them. */
   capacityBytes?: number;
+  /** What others hold as the run starts. */
+  usedBytes?: number;
   /** Changes when the answer may. */
   identity: unknown;
 }
@@ -39,6 +41,7 @@ export async function inspectHardware(settings: Settings): Promise<Machine> {
     gpus,
     ...host,
     found,
+    usedBytes: await usedBytes({ found }),
     capacityBytes:
       sizes.length === 0 ? undefined : usesAll ? sizes.reduce((a, b) => a + b) : Math.min(...sizes),
     // Without nvidia-smi another GPU cannot be told, but another machine can.
@@ -55,7 +58,7 @@ function describedGpu({ gpu, gpuMemoryBytes, simulate }: Settings): Hardware["gp
   throw invalidOption("gpu", `unknown GPU ${JSON.stringify(gpu)}; give its memory, or one of ${known}`);
 }
 
-async function readBytes({ found }: Machine, field: string): Promise<number[]> {
+async function readBytes({ found }: Pick<Machine, "found">, field: string): Promise<number[]> {
   const values = await Promise.all(found.map(({ index }) => readGpuField(index, field)));
   return values.map((mib) => Number(mib) * MIB).filter(Number.isFinite);
 }
@@ -66,8 +69,8 @@ export async function freeBytes(machine: Machine): Promise<number | undefined> {
   return sizes.length > 0 ? Math.min(...sizes) : undefined;
 }
 
-/** Says so if others hold more than is allowed. */
-export async function describeOthers(machine: Machine, allowedBytes: number): Promise<string | undefined> {
-  const used = Math.max(0, ...(await readBytes(machine, "memory.used")));
-  return used > allowedBytes ? `other processes hold ${formatBytes(used)} of a GPU` : undefined;
+/** On the fullest GPU. Undefined without nvidia-smi. */
+export async function usedBytes(machine: Pick<Machine, "found">): Promise<number | undefined> {
+  const sizes = await readBytes(machine, "memory.used");
+  return sizes.length > 0 ? Math.max(...sizes) : undefined;
 }

@@ -18,7 +18,7 @@ import type { World } from "../simulate/world.js";
 import { inspectHardware, type Machine } from "./hardware.js";
 
 /** Inherited variables that can change what fits. */
-const TELLING_VARIABLE = /^(CUDA|HIP|ROCR|NCCL|PYTORCH|SGL|SGLANG|KT|VLLM|LLAMA|GGML)_/;
+const TELLING_VARIABLE = /^(CUDA|HIP|ROCR|NCCL|PYTORCH|SGL|SGLANG|KT|VLLM|LLAMA|GGML|LD)_|^PYTHONPATH$/;
 
 export interface Job extends Subject {
   hardware: Machine;
@@ -31,6 +31,12 @@ export interface Job extends Subject {
 export async function prepareJob(options: TunerOptions): Promise<Job> {
   const settings = settle(options);
   const [model, hardware] = await Promise.all([readModel(settings), inspectHardware(settings)]);
+  // The fork refuses flashinfer for these, and picks a backend by itself.
+  if (
+    /gpt_oss|llama4/.test(model.type ?? "") &&
+    settings.attentionBackend === engines[settings.engine].defaults.attentionBackend
+  )
+    settings.attentionBackend = options.attentionBackend;
   const subject = { settings, model };
   try {
     describeCommand(launchAt(subject, { step: 0, poolTokens: settings.maxTotalTokens }, true));
@@ -84,7 +90,12 @@ export async function identifyJob(
   // The pool is left out, because each trial states its own and all of them inform the forecast.
   const parts = [
     describeCommand(launch),
-    { ...model, stamps: [model.path, settings.weightsPath].map((path) => path && stampsOf(path)) },
+    {
+      ...model,
+      stamps: [model.path, settings.weightsPath, ...inputsIn(settings.serverArgs)].map(
+        (path) => path && stampsOf(path),
+      ),
+    },
     [engine, hardware.identity, settings.probeTokens, job.world],
     settings.simulate ? [] : inherited.sort(),
   ];
@@ -119,6 +130,12 @@ async function inspectEngine({ settings, model, hardware }: Job, name: string) {
       `tensorParallelSize is ${tensorParallelSize}, but only ${hardware.found.length} GPUs are visible`,
     );
   return { versions, stamp: stampOf(program) };
+}
+
+/** What may be a path to a draft model, an adapter or a config. A log changes by itself. */
+function inputsIn(args: readonly string[]): string[] {
+  const words = args.flatMap((arg) => arg.split(/(?<=^--[\w-]+)=/));
+  return words.filter((word, at) => !word.startsWith("-") && !/log|dump|cache/.test(words[at - 1] ?? ""));
 }
 
 /** Of a file, or of the weights and configs in a folder. */

@@ -46,6 +46,15 @@ test("KTransformers gets the flags of kt run, and each input reaches its flag", 
   expect(promptTokens).toBe(632);
 });
 
+test("the long prompt can only be lengthened, and a model that refuses flashinfer does not get it", async () => {
+  expect([
+    (await plan({ probeTokens: 100 })).promptTokens,
+    (await plan({ probeTokens: 9000 })).promptTokens,
+  ]).toEqual([4128, 9032]);
+  const model = modelWith({ ...config, model_type: "gpt_oss", sliding_window: 128 });
+  expect((await plan({ model })).firstCommand).not.toContain("--attention-backend");
+});
+
 test("the other engines get theirs", async () => {
   expect(await flagsOf({ engine: "llama-server" })).toBe(
     "--ctx-size 40000 --parallel 4 --ubatch-size 512 --fit off --n-gpu-layers 999 --kv-unified --log-verbosity 4",
@@ -129,6 +138,8 @@ test.each([
   [{ gpu: "h900" }, "gpu", "one of t4"],
   [{ engine: "vllm", ktMethod: "FP8" }, "ktMethod", "applies only to ktransformers"],
   [{ serverArgs: ["--kt-gpu-experts-ratio=0.5"] }, "serverArgs", "must not hold --kt-gpu-experts-ratio"],
+  [{ engine: "llama-server", serverArgs: ["-ot", "exps=CPU"] }, "serverArgs", "-ot would place the experts"],
+  [{ engine: "llama-server", env: { LLAMA_ARG_CPU_MOE: "1" } }, "env", "would place the experts"],
   [{ serverArgs: ["--max-total-tokens"] }, "maxTotalTokens", "whole number"],
 ])("%j is refused", async (options, option, message) => {
   await expect(plan(options)).rejects.toMatchObject({ option, message: expect.stringContaining(message) });

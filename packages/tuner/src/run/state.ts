@@ -12,6 +12,7 @@ const FORMAT = "llmkit-tuner/1";
 const FILE = "trials.json";
 
 const count = z.int().min(0);
+const anything = z.looseObject({});
 const schema = z.object({
   trials: z.array(
     z.looseObject({
@@ -22,7 +23,17 @@ const schema = z.object({
         doubts: z.array(z.string()),
       },
       ...{ simulated: z.boolean(), startedAt: z.iso.datetime(), durationS: z.number(), log: z.string() },
-      speed: z.array(z.looseObject({ params: z.looseObject({}), metrics: z.looseObject({}) })).optional(),
+      speed: z
+        .array(
+          z.looseObject({
+            params: anything,
+            settings: anything,
+            metrics: anything,
+            repeats: z.array(anything),
+          }),
+        )
+        .min(1)
+        .optional(),
     }),
   ),
 });

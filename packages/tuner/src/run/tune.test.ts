@@ -66,7 +66,7 @@ test("vLLM gets the smallest offload, and a pool too small for the long prompt i
 });
 
 test("a rerun resumes, unless the flags, the model or the hardware changed", async () => {
-  const { tune, launches, write, script } = rig(undefined, { world: { gpuBytes: 99 * GIB } });
+  const { tune, launches, write, script, folder } = rig(undefined, { world: { gpuBytes: 99 * GIB } });
   const roomy = { gpuMemoryBytes: 99 * GIB };
   const count = async (more) => {
     const before = launches().length;
@@ -77,6 +77,10 @@ test("a rerun resumes, unless the flags, the model or the hardware changed", asy
   expect([await count({ serverArgs: ["--x"] }), await count(), await count({ fresh: true })]).toEqual([
     1, 0, 1,
   ]);
+  const draft = { serverArgs: [`--draft=${join(folder, "draft.json")}`] };
+  await count(draft);
+  write("draft.json", {});
+  expect(await count(draft)).toBe(1);
   write("config.json", { ...config, vocab_size: 2000 });
   expect(await count()).toBe(1);
   fakeSmi({ freeMib: 50_000 });

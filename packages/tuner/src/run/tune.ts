@@ -47,13 +47,14 @@ export async function tuneExperts(options: TunerOptions = {}): Promise<TuningRes
 }
 
 async function search(job: Job, state: State, found: Found): Promise<void> {
-  const { maxTotalTokens, marginBytes, speedPoints, contextSweep } = job.settings;
+  const { maxTotalTokens, marginBytes, speedPoints, contextSweep, seed, repeat } = job.settings;
   const speedSteps = (recommended: number, lowest: number): number[] =>
     Array.from(
       { length: speedPoints },
       (_, at) => lowest + Math.round((at * (recommended - lowest)) / (speedPoints - 1)),
     );
-  const isEnough = (trial: Trial): boolean => speedPoints === 0 || trial.speed !== undefined;
+  const isEnough = ({ speed }: Trial): boolean =>
+    speedPoints === 0 || (speed?.[0].settings.seed === seed && speed[0].repeats.length === repeat);
   const main = searchOf(job, state, maxTotalTokens);
   if ((await findMax(main)) !== undefined)
     found.answer = await findAnswer(main, usedNoGpu(state.trials) ? 0 : marginBytes, speedSteps, isEnough);
@@ -67,6 +68,11 @@ async function search(job: Job, state: State, found: Found): Promise<void> {
 function nothingFits({ settings, model }: Job, { trials }: State): Stop {
   const { engine, maxTotalTokens, memFractionStatic, ktGpuPrefillThreshold } = settings;
   const last = trials.findLast(({ step, poolTokens }) => step === 0 && poolTokens === maxTotalTokens);
+  if (trials.some(({ outcome, poolTokens }) => outcome === "passed" && poolTokens === maxTotalTokens)) {
+    const message =
+      "fewer experts lacked memory where more had passed, so something else runs out; read the logs";
+    return new Stop("unsteady", message, { lines: last?.lines });
+  }
   const remedies = [
     `a KV pool under ${maxTotalTokens} tokens, which take ${formatBytes(maxTotalTokens * model.kvBytesPerToken)}`,
     last?.outcome === "pool-shrunk" && memFractionStatic < 0.98 && "a higher static memory fraction",

@@ -27,9 +27,9 @@ export class ProbeFailure extends Error {
 
 /** The length that the long prompt should have, and the most that the pool and the context allow. */
 export function promptLengths({ settings, model }: Subject, poolTokens: number, context = model.maxContext) {
-  const needed = settings.probeTokens ?? engines[settings.engine].longPrompt(settings);
+  const needed = Math.max(settings.probeTokens ?? 0, engines[settings.engine].longPrompt(settings));
   const room = Math.max(1, Math.min(poolTokens, context ?? Infinity) - SLACK_TOKENS);
-  return { needed, sent: Math.min(room, needed + (settings.probeTokens ? 0 : SLACK_TOKENS)) };
+  return { needed, sent: Math.min(room, needed + SLACK_TOKENS) };
 }
 
 export class Probe {

@@ -58,7 +58,11 @@ export async function runTrial(job: Job, order: TrialOrder): Promise<Trial> {
     });
     const probe = new Probe(
       job,
-      { baseUrl: server.baseUrl, apiKey: apiKeyOf(launch), signal: server.signal },
+      {
+        baseUrl: server.baseUrl,
+        apiKey: apiKeyOf(launch),
+        signal: AbortSignal.any([server.signal, watch.decided]),
+      },
       poolTokens,
     );
     await examine(job, order, probe, watch, trial);

@@ -16,6 +16,7 @@ export const outcomes = [
   "host-oom",
   "gpu-busy",
   "offload-inactive",
+  "count-ignored",
   "probe-refused",
   "not-released",
 ] as const;
@@ -24,6 +25,8 @@ export type TrialOutcome = (typeof outcomes)[number];
 /** What a trial showed of the memory on its fullest GPU. Whatever it did not show is absent. */
 export interface Figures {
   capacityBytes?: number;
+  /** What others held before the launch, by nvidia-smi. */
+  usedBeforeBytes?: number;
   freeAtStartBytes?: number;
   weightBytes?: number;
   /** The KV pool that the server kept. */

@@ -13,15 +13,19 @@ type Verdict = Pick<Trial, "outcome" | "message" | "lines" | "figures" | "doubts
 
 /** Follows a trial's log, ends the trial as soon as its pool falls short, and says how it went. */
 export class TrialWatch {
+  /** For the launch, and for the requests. A server that is ready is stopped by its trial, which allows it less time. */
   readonly signal: AbortSignal;
+  readonly decided: AbortSignal;
   readonly found: Findings;
   readonly #stop = new AbortController();
+  readonly #decide = new AbortController();
   readonly #subject: Subject;
   readonly #point: Point;
   readonly #reader: LogReader;
   readonly #tail: string[] = [];
   #isServing = false;
-  #poolLine?: string;
+  #decidingLine?: string;
+  #failedToPin = false;
   /** A server may answer a failed allocation with an error, and live on. */
   #memoryLine?: string;
 
@@ -30,6 +34,7 @@ export class TrialWatch {
     this.#point = point;
     this.#reader = readLog(subject, point);
     this.found = this.#reader.found;
+    this.decided = this.#decide.signal;
     const { signal } = subject.settings;
     this.signal = AbortSignal.any([this.#stop.signal, ...(signal ? [signal] : [])]);
   }
@@ -38,12 +43,16 @@ export class TrialWatch {
     this.#subject.settings.onProgress?.({ phase: "log", line });
     const short = line.slice(0, 2000);
     if (this.#tail.push(short) > TAIL_LINES) this.#tail.shift();
-    if (this.#stop.signal.aborted) return;
+    if (this.decided.aborted) return;
     this.#reader.read(line, this.#isServing);
     if (this.#isServing && lineClass.startsWith("gpu-oom")) this.#memoryLine ??= short;
-    if (!this.found.isPoolShort) return;
-    this.#poolLine = short;
-    this.#stop.abort(new Error("the pool is short"));
+    // CUDA says the same of host memory that it cannot pin.
+    if (lineClass === "gpu-oom")
+      this.#failedToPin ||= this.#tail.slice(-4).some((each) => each.includes("pin_memory("));
+    if (!this.found.isPoolShort && !this.found.ruling) return;
+    this.#decidingLine = short;
+    this.#decide.abort(new Error("the log has decided the trial"));
+    if (!this.#isServing) this.#stop.abort(this.decided.reason);
   }
 
   /** Throws if the pool that the server reports is short. */
@@ -59,13 +68,13 @@ export class TrialWatch {
 
   /** `cause` is what went wrong, if anything did. */
   verdict(cause: unknown): Verdict {
-    const { isPoolShort, hasOffloaded, hasNoGpu, ...figures } = this.found;
+    const { isPoolShort, hasOffloaded, hasNoGpu, ruling, ...figures } = this.found;
     const doubts = Object.entries({
       "no-gpu": hasNoGpu,
       "offload-unconfirmed": hasOffloaded === false,
       "pool-unverified": figures.poolTokens === undefined,
     }).flatMap(([code, applies]) => (applies ? code : []));
-    if (cause === undefined) return { outcome: "passed", lines: [], figures, doubts };
+    if (cause === undefined && !ruling) return { outcome: "passed", lines: [], figures, doubts };
     const failure = this.#failure(cause);
     // The flags were taken, but every expert went to the GPU.
     const isInactive =
@@ -76,9 +85,17 @@ export class TrialWatch {
   #failure(cause: unknown): Pick<Verdict, "outcome" | "message" | "lines"> {
     const message = messageOf(cause);
     const named = cause instanceof LauncherError ? outcomes.find((name) => name === cause.code) : undefined;
+    const deciding = this.#decidingLine ? [this.#decidingLine] : [];
+    if (this.found.ruling && named !== "not-released") return { ...this.found.ruling, lines: deciding };
+    if (this.#failedToPin)
+      return {
+        outcome: "host-oom",
+        message: "the server could not pin host memory for its experts",
+        lines: [...this.#tail],
+      };
     if (this.found.isPoolShort && named !== "not-released") {
       const kept = `the server kept ${this.found.poolTokens} of the ${this.#point.poolTokens} tokens of its KV pool`;
-      return { outcome: "pool-shrunk", message: kept, lines: this.#poolLine ? [this.#poolLine] : [] };
+      return { outcome: "pool-shrunk", message: kept, lines: deciding };
     }
     if (named) return { outcome: named, message, lines: [...(cause as LauncherError).lines] };
     if (this.#memoryLine || (cause instanceof ProbeFailure && classifyLogLine(message).startsWith("gpu-oom")))
