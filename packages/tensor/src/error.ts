@@ -1,6 +1,7 @@
 /**
  * - `malformed`: the bytes are truncated, corrupt or not this format.
- * - `unsupported`: a valid file that holds something other than one plain fp32, bf16 or fp16 tensor.
+ * - `unsupported`: a valid file that holds something other than one plain fp32, bf16 or fp16 tensor, or
+ *   in an npz, plain numbers.
  * - `too-large`: past a size limit.
  */
 export type TensorErrorCode = "malformed" | "unsupported" | "too-large" | "invalid-argument";

@@ -1,5 +1,7 @@
 export { bytesPerElement, type DType, dtypes } from "./dtype.js";
 export { TensorError, type TensorErrorCode } from "./error.js";
+export type { NumberArray } from "./numpy/npy.js";
+export { decodeNpz, encodeNpz } from "./numpy/npz.js";
 export { elementCount, fromFloat32, type Tensor, toFloat32 } from "./tensor.js";
 export { type DecodeOptions, decodeTorch } from "./torch/decode.js";
 export { encodeTorch, encodeTorchPieces } from "./torch/encode.js";

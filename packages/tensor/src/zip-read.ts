@@ -1,5 +1,5 @@
 // Zip libraries copy each entry. A request's tensor is used where it lies, so this reads stored entries in place.
-import { crc32 } from "node:zlib";
+import { crc32, inflateRawSync } from "node:zlib";
 import { ByteReader } from "./byte-reader.js";
 import { quote, TensorError } from "./error.js";
 import { DIRECTORY_ENTRY, END_OF_DIRECTORY, END_SIZE, LOCAL_HEADER } from "./zip-format.js";
@@ -8,11 +8,13 @@ const END_64 = 0x06064b50;
 const END_64_LOCATOR = 0x07064b50;
 const LOCATOR_SIZE = 20;
 const LONGEST_COMMENT = 0xffff;
+const [STORED, DEFLATED] = [0, 8];
 
 /** Entry names, each with a function that checks the entry and returns a view of its bytes. */
 export type ZipEntries = Map<string, () => Uint8Array>;
 
-export function readZip(bytes: Uint8Array, maxEntries: number): ZipEntries {
+/** Deflated entries are read only if `maxInflatedBytes` allows them a size. */
+export function readZip(bytes: Uint8Array, maxEntries: number, maxInflatedBytes = 0): ZipEntries {
   const { count, offset } = findDirectory(bytes);
   if (count > maxEntries) {
     throw new TensorError("unsupported", `the zip has ${count} entries; the limit is ${maxEntries}`);
@@ -22,7 +24,7 @@ export function readZip(bytes: Uint8Array, maxEntries: number): ZipEntries {
   for (let i = 0; i < count; i++) {
     const entry = readDirectoryEntry(reader);
     if (entries.has(entry.name)) throw new TensorError("malformed", `the zip has ${quote(entry.name)} twice`);
-    entries.set(entry.name, () => contentOf(entry, bytes));
+    entries.set(entry.name, () => contentOf(entry, bytes, maxInflatedBytes));
   }
   return entries;
 }
@@ -56,7 +58,8 @@ function findDirectory(bytes: Uint8Array): { count: number; offset: number } {
 
 interface Entry {
   name: string;
-  stored: boolean;
+  /** Undefined if it is encrypted. */
+  method?: number;
   checksum: number;
   size: number;
   headerOffset: number;
@@ -66,7 +69,7 @@ function readDirectoryEntry(reader: ByteReader): Entry {
   if (reader.uint(4) !== DIRECTORY_ENTRY) throw new TensorError("malformed", "the zip directory is corrupt");
   reader.skip(4);
   const encrypted = (reader.uint(2) & 1) === 1;
-  const stored = reader.uint(2) === 0 && !encrypted;
+  const method = reader.uint(2);
   reader.skip(4);
   const checksum = reader.uint(4);
   const size = reader.uint(4);
@@ -80,20 +83,33 @@ function readDirectoryEntry(reader: ByteReader): Entry {
   if (size === 0xffffffff || headerOffset === 0xffffffff) {
     throw new TensorError("too-large", "zip entries past 4 GiB are not read");
   }
-  return { name, stored, checksum, size, headerOffset };
+  return { name, method: encrypted ? undefined : method, checksum, size, headerOffset };
 }
 
-function contentOf(entry: Entry, bytes: Uint8Array): Uint8Array {
+function contentOf(entry: Entry, bytes: Uint8Array, maxInflatedBytes: number): Uint8Array {
   const what = `zip entry ${quote(entry.name)}`;
-  if (!entry.stored) throw new TensorError("unsupported", `${what} is compressed or encrypted`);
+  const inflates = entry.method === DEFLATED && maxInflatedBytes > 0;
+  if (entry.method !== STORED && !inflates)
+    throw new TensorError("unsupported", `${what} is compressed or encrypted`);
   const reader = new ByteReader(bytes, what, entry.headerOffset);
   if (reader.uint(4) !== LOCAL_HEADER) throw new TensorError("malformed", `${what} has a corrupt header`);
   reader.skip(22);
   reader.skip(reader.uint(2) + reader.uint(2));
-  const content = reader.bytes(entry.size);
+  const stored = reader.bytes(entry.size);
+  const content = inflates ? inflate(stored, what, maxInflatedBytes) : stored;
   // PyTorch writes 0 when its checksums are switched off.
   if (entry.checksum !== 0 && (content.length === 0 || crc32(content) !== entry.checksum)) {
     throw new TensorError("malformed", `${what} fails its checksum`);
   }
   return content;
+}
+
+function inflate(bytes: Uint8Array, what: string, maxOutputLength: number): Uint8Array {
+  try {
+    return inflateRawSync(bytes, { maxOutputLength });
+  } catch (error) {
+    if (error instanceof RangeError)
+      throw new TensorError("too-large", `${what} expands beyond ${maxOutputLength} bytes`);
+    throw new TensorError("malformed", `${what} cannot be decompressed`);
+  }
 }
