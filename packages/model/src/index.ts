@@ -3,6 +3,7 @@ export { findGpuSheet, type GpuSheet, gpuSheets } from "./gpus.js";
 export { type KvCache, type KvCacheOptions, kvBytesFor, kvCache } from "./kv-cache.js";
 export { type LoadModelOptions, loadModel } from "./load.js";
 export { parseModelConfig } from "./parse.js";
+export { type Roofline, type RooflineOptions, roofline } from "./roofline.js";
 export {
   type AttentionLayer,
   type KvDtype,
@@ -10,4 +11,4 @@ export {
   type ModelShape,
   type Quantization,
 } from "./shape.js";
-export { type WeightBytes, weightBytes } from "./weights.js";
+export { type WeightBytes, type WeightDtype, weightBytes, weightDtypes } from "./weights.js";
