@@ -9,6 +9,10 @@ import { compareEcho } from "./expert/echo.js";
 import { compareForward } from "./expert/forward.js";
 import { checkMemory } from "./expert/memory.js";
 import { type Comparison, median } from "./interleave.js";
+import { checkH200 } from "./profiler/h200.js";
+import { checkLlamaRate, checkPlans } from "./profiler/plans.js";
+import { checkProfileSpeed } from "./profiler/speed.js";
+import { checkSurface } from "./profiler/surface.js";
 import { checkAccuracy } from "./serving/accuracy.js";
 import { checkAgreement } from "./serving/agreement.js";
 import { compareCpu } from "./serving/cpu.js";
@@ -35,6 +39,11 @@ const suites: Record<string, () => Promise<Comparison[]>> = {
   "capture-model": checkRealModel,
   "tuner-launches": countLaunches,
   "tuner-stop": checkStopping,
+  "profile-surface": checkSurface,
+  "profile-h200": checkH200,
+  "profile-plan": checkPlans,
+  "profile-llama": checkLlamaRate,
+  "profile-speed": checkProfileSpeed,
 };
 
 const asked = process.argv.slice(2).filter((arg) => arg !== "--");

@@ -46,6 +46,13 @@ test("npm installs working commands from the git repository", async () => {
   expect(await succeed("node_modules/.bin/tune-experts", ["--simulate"], { cwd })).toContain(
     "max_gpu_experts: 30,",
   );
+  expect(
+    await succeed(
+      "node_modules/.bin/profile-decode",
+      ["--simulate", "--osl", "2", "--interpolation-granularity", "2"],
+      { cwd },
+    ),
+  ).toContain("decode_itl_interpolation.png");
   const capturing = ["--simulate", "--only", "no-radix-cache"];
   expect(await succeed("node_modules/.bin/capture-experiments", capturing, { cwd })).toContain(
     "1 of 1 experiments passed",

@@ -19,13 +19,13 @@ test("Python's jsonschema accepts the shipped suites under the published schema,
 });
 
 test("an XML parser reads a server's text back from the JUnit file", async () => {
-  const text = `]]><b>&amp;"x" ]]> é 🙂`;
+  const text = "]]><b>&amp;'x' ]]> é 🙂";
   const report = await diffOf(
     { "server-a.command.txt": "x" },
     { "server-a.command.txt": `${text}\0\x1b\uffff` },
   );
   expect(ask("failures", formatReport(report, "junit"))).toEqual([
-    expect.stringContaining(`command = ${text.replaceAll("]]>", "]] >")}`),
+    expect.stringContaining(`command = "${text.replaceAll("]]>", "]] >")}`),
   ]);
 });
 

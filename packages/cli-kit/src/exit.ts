@@ -20,6 +20,11 @@ const inconclusive = new Set([
   "pool-unverified",
   "short-probe",
   "unsteady",
+  "cache-missed",
+  "cache-unverified",
+  "target-unmet",
+  "extrapolated",
+  "partial-profile",
 ]);
 
 export function exitCodeOf(document: ResultDocument, strict: boolean): number {

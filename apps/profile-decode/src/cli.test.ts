@@ -1,0 +1,66 @@
+import { readdirSync } from "node:fs";
+import { fileURLToPath } from "node:url";
+import { expect, test } from "vitest";
+import { llama8b } from "../../../packages/profiler/test/models.js";
+import { start } from "../../../test/run.js";
+import { scratchFolder } from "../../../test/scratch.js";
+
+const binOf = (app) => fileURLToPath(new URL(`../../${app}/dist/bin.js`, import.meta.url));
+const folder = () => scratchFolder({ "config.json": JSON.stringify(llama8b) });
+const run = (flags, cwd = folder(), app = "profile-decode") =>
+  start(process.execPath, [binOf(app), ...flags.split(" ")], { cwd }).finished;
+const roofline = "--method roofline --model . --gpu h200 --max-context-length 16384";
+const load = "--request-rate 50 --isl 3000 --osl 300 --ttft-ms 400";
+
+test("a roofline profile, its plan, and commands that bench-serving takes", async () => {
+  const cwd = folder();
+  expect((await run(`${roofline} --sweep both`, cwd)).stdout).toMatch(
+    /^estimated +100 +500 +1 +[\d.]+ +\d+$/m,
+  );
+  const { exitCode, stdout } = await run(`plan ${load} --itl-ms 20 --prefix-hit-rate 50%`, cwd);
+  expect([exitCode, stdout]).toEqual([
+    0,
+    expect.stringMatching(/separate pools +\d+ \+ \d+.*co-located +\d+.*Dynamo's planner +\d+ \+ \d+/s),
+  ]);
+  const commands = stdout
+    .match(/^bench-serving .*/gm)
+    .map((line) => line.replace("bench-serving --base-url URL", "--dry-run"));
+  for (const command of commands) expect((await run(command, cwd, "bench-serving")).exitCode).toBe(0);
+  expect(commands).toHaveLength(2);
+
+  const hopeless = await run(`plan ${load} --itl-ms 1`, cwd);
+  expect([hopeless.exitCode, hopeless.stdout]).toEqual([1, expect.stringMatching(/co-located +unreachable/)]);
+  expect(
+    (await run("plan --request-rate 1 --isl 50 --osl 9 --ttft-ms 999 --itl-ms 99 --strict", cwd)).exitCode,
+  ).toBe(3);
+});
+
+test("--simulate measures, and prints the result document", async () => {
+  const { exitCode, stdout } = await run("--simulate --osl 4 --interpolation-granularity 2 --json");
+  const { cases, profile } = JSON.parse(stdout);
+  expect([exitCode, cases.length, cases[0].source, profile.files.length]).toEqual([0, 4, "simulated", 3]);
+});
+
+test("--dry-run lists the points, and writes nothing", async () => {
+  const cwd = folder();
+  const { stdout } = await run(
+    `${roofline} --max-kv-tokens 60000 --interpolation-granularity 2 --dry-run`,
+    cwd,
+  );
+  expect([stdout, readdirSync(cwd)]).toEqual([
+    expect.stringMatching(/decode +100 +500 +100 +60000 .*4 points, /s),
+    ["config.json"],
+  ]);
+});
+
+test.each([
+  [`${roofline} --interpolation-granularity 1`, "--interpolation-granularity must be a whole number from 2"],
+  [`${roofline} --max-context-length 600`, "a context of 600 tokens is too small"],
+  [`${roofline} --max-kv-tokens 500`, "(--max-kv-tokens)"],
+  ["plan --isl 5", "--request-rate is required"],
+  [`plan ${load} --itl-ms 20`, "has no decode profile"],
+  [`plan ${load} --itl-ms 20 --prefix-hit-rate 50`, "--prefix-hit-rate must be a number from 0 to 1"],
+])("%s is bad usage", async (flags, message) => {
+  const { exitCode, stderr } = await run(flags);
+  expect([exitCode, stderr.trimEnd().split("\n")]).toEqual([2, [expect.stringContaining(message)]]);
+});

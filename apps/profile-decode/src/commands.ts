@@ -1,0 +1,33 @@
+import { type CommandModule, runCommand } from "@llmkit/cli-kit";
+import { flagNames, type PlanFlags, planFlags, type SweepFlags, sweepFlags, sweepGroups } from "./flags.js";
+
+const policy = {
+  usageCodes: ["invalid-option", "bad-model", "bad-profile", "unwritable", "busy"],
+  flagNames,
+};
+
+// The handlers load their code, so that --help and sibling commands do not pay for the profiler package.
+export const sweep = {
+  command: "profile-decode",
+  describe: "Measure or estimate a deployment's latency over context length and concurrency",
+  builder(yargs) {
+    for (const [title, group] of Object.entries(sweepGroups)) yargs.group(Object.keys(group), title);
+    // Or `plan` would take these flags too, and ignore them.
+    for (const [name, flag] of Object.entries(sweepFlags)) yargs.option(name, { ...flag, global: false });
+    return yargs;
+  },
+  handler: (args) =>
+    runCommand({ ...policy, verbose: args.verbose === true }, async (context) =>
+      (await import("./sweep.js")).sweep(args as unknown as SweepFlags, context),
+    ),
+} satisfies CommandModule;
+
+export const plan: CommandModule = {
+  command: "plan",
+  describe: "Size a deployment for a load and its latency targets, from a profile",
+  builder: planFlags,
+  handler: (args) =>
+    runCommand({ ...policy, verbose: args.verbose === true }, async (context) =>
+      (await import("./plan.js")).plan(args as unknown as PlanFlags, context),
+    ),
+};

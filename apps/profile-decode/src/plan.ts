@@ -1,0 +1,90 @@
+import { type CommandContext, formatNumber, formatTable, openSink, path } from "@llmkit/cli-kit";
+import {
+  type Pool,
+  type Sizing,
+  type SizingOptions,
+  type SizingResult,
+  sizeDeployment,
+} from "@llmkit/profiler";
+import { flagNames, type PlanFlags } from "./flags.js";
+
+export async function plan(args: PlanFlags, { terminal }: CommandContext): Promise<number> {
+  const sink = await openSink(args, terminal, {
+    flagNames,
+    showCase: () => [],
+    showEnd: (result) => sizingLines((result as SizingResult).sizing),
+  });
+  const { isl, osl, percentile, routing, seed } = args;
+  const options: Partial<SizingOptions> = {
+    ...{ isl, osl, percentile, routing, seed },
+    workDir: args["work-dir"] ?? path.parse("profile"),
+    requestRate: args["request-rate"],
+    ttftMs: args["ttft-ms"],
+    itlMs: args["itl-ms"],
+    prefixHitRate: args["prefix-hit-rate"],
+    prefillGpus: args["prefill-gpus"],
+    decodeGpus: args["decode-gpus"],
+    maxRunningRequests: args["max-running-requests"],
+  };
+  return sink.finish(await sizeDeployment(options as SizingOptions));
+}
+
+function sizingLines({
+  separate,
+  colocated,
+  dynamo,
+  best,
+  percentile,
+  profileSource,
+  confirm,
+}: Sizing): string[] {
+  const time = (ms: number | undefined): string => (ms === undefined ? "" : formatNumber(ms, 1));
+  const row = (name: string, { replicas, gpus, ttftMs, itlMs, maxRequestRate }: Pool): string[] => [
+    ...[name, String(replicas), String(gpus), time(ttftMs), time(itlMs)],
+    formatNumber(maxRequestRate, 2),
+  ];
+  const bare = (name: string, replicas: string, gpus: number | string): string[] => [
+    name,
+    replicas,
+    String(gpus),
+    "",
+    "",
+    "",
+  ];
+  const rows = [
+    ...(separate
+      ? [
+          bare("separate pools", `${separate.prefill.replicas} + ${separate.decode.replicas}`, separate.gpus),
+          row("  prefill", separate.prefill),
+          row("  decode", separate.decode),
+        ]
+      : [bare("separate pools", "unreachable", "")]),
+    colocated ? row("co-located", colocated) : bare("co-located", "unreachable", ""),
+    ...(dynamo
+      ? [bare("Dynamo's planner", `${dynamo.prefillReplicas} + ${dynamo.decodeReplicas}`, dynamo.gpus)]
+      : []),
+  ];
+  return [
+    ...formatTable(
+      [
+        "estimated",
+        "replicas",
+        "GPUs",
+        `TTFT p${percentile} (ms)`,
+        `ITL p${percentile} (ms)`,
+        "holds to (requests/s)",
+      ],
+      rows,
+    ),
+    "",
+    `The profile is ${profileSource === "unknown" ? "Dynamo's, which does not say whether it was measured" : profileSource}.`,
+    `The best that is possible, on an idle replica: TTFT ${time(best.ttftMs)} ms, ITL ${formatNumber(best.itlMs, 2)} ms.`,
+    ...(dynamo
+      ? ["Dynamo's planner sizes for the mean, without queueing, the TTFT target or prefix hits."]
+      : []),
+    ...(confirm ? ["", "Confirm it on the whole deployment:", confirm.deployment] : []),
+    ...(confirm && confirm.replica !== confirm.deployment
+      ? ["Or on one co-located replica:", confirm.replica]
+      : []),
+  ];
+}

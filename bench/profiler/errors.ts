@@ -1,0 +1,8 @@
+import type { Place } from "../../packages/profiler/src/surface/fit.js";
+
+export type Known = Place & { itlMs: number };
+
+export const percent = (share: number): string => `${(100 * share).toFixed(2)}%`;
+export const errorsOf = (truth: Known[], guess: (place: Known) => number): number[] =>
+  truth.map((place) => Math.abs(guess(place) / place.itlMs - 1));
+export const rootMeanSquare = (values: number[]): number => Math.hypot(...values) / Math.sqrt(values.length);

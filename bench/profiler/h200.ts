@@ -1,0 +1,87 @@
+import { join } from "node:path";
+import { findGpuSheet, loadModel, roofline } from "@llmkit/model";
+import { percentile } from "@llmkit/stats";
+import { openAiconfigurator } from "../../packages/profiler/src/methods/aiconfigurator.js";
+import { readTable } from "../../packages/profiler/src/profile/read.js";
+import { settle } from "../../packages/profiler/src/settings.js";
+import { cloughTocher } from "../../packages/profiler/src/surface/clough-tocher.js";
+import { fitSurface } from "../../packages/profiler/src/surface/fit.js";
+import { sweepAdaptively } from "../../packages/profiler/src/sweep/adaptive.js";
+import { aiconfiguratorPython } from "../../test/peers.js";
+import type { Comparison } from "../interleave.js";
+import { errorsOf, type Known, percent, rootMeanSquare } from "./errors.js";
+
+/** Against Dynamo's measured profile of Llama 3.1 8B in FP8 on an H200. */
+export async function checkH200(): Promise<Comparison[]> {
+  const folder = process.env.H200_PROFILE;
+  if (!folder)
+    throw new Error("set H200_PROFILE to Dynamo's H200_TP1P_TP1D folder, with the model's config.json in it");
+  const { x_kv_usage, y_context_length, z_itl, max_kv_tokens } = (await readTable(folder, "decode")).table;
+  const measured = z_itl.map((itlMs, at): Known => {
+    const context = y_context_length[at];
+    return { itlMs, context, batch: Math.round((x_kv_usage[at] * max_kv_tokens[0]) / context) };
+  });
+  return [...(await estimates(folder, measured)), ...(await adaptive(measured))];
+}
+
+async function estimates(folder: string, measured: Known[]): Promise<Comparison[]> {
+  const gpu = findGpuSheet("h200") as NonNullable<ReturnType<typeof findGpuSheet>>;
+  const line = roofline(await loadModel(join(folder, "config.json")), { gpu, weightDtype: "fp8" });
+  const ours = errorsOf(measured, ({ batch, context }) => line.decodeMs(batch, context));
+
+  const options = { method: "aiconfigurator", model: folder, system: "h200_sxm", backend: "vllm" } as const;
+  const peer = await openAiconfigurator(
+    settle({ ...options, python: aiconfiguratorPython, weightDtype: "fp8", kvDtype: "bf16" }),
+  );
+  const guesses = new Map<Known, number>();
+  for (const point of measured) {
+    const outcome = await peer.measure({
+      kind: "decode",
+      isl: point.context - 250,
+      osl: 500,
+      concurrency: point.batch,
+    });
+    guesses.set(point, outcome.case.metrics.itl_ms.value);
+  }
+  await peer.close();
+  const theirs = errorsOf(measured, (point) => Number(guesses.get(point)));
+  return [
+    [50, 0.1],
+    [90, 0.25],
+  ].map(([p, allowed]) => ({
+    name: `roofline, p${p}`,
+    figures: `${percent(percentile(ours, p))} of ${percent(allowed)} allowed; aiconfigurator ${percent(percentile(theirs, p))}`,
+    ratios: [allowed / percentile(ours, p)],
+    target: 1,
+  }));
+}
+
+/** Each point in turn is hidden from both sweeps, and predicted from all the others or from half of them. */
+async function adaptive(measured: Known[]): Promise<Comparison[]> {
+  const half = Math.floor(measured.length / 2);
+  const guesses = { full: [] as number[], half: [] as number[], dynamo: [] as number[] };
+  for (const hidden of measured) {
+    const rest = measured.filter((point) => point !== hidden);
+    const { surface } = await sweepAdaptively(rest, async ({ itlMs }) => itlMs, {
+      targetError: 0,
+      maxPoints: half,
+    });
+    const place = ({ batch, context }: Known) => [(batch * context) / 1e6, context] as const;
+    guesses.full.push(fitSurface(rest).itlAt(hidden));
+    guesses.half.push(Number(surface?.itlAt(hidden)));
+    guesses.dynamo.push(
+      cloughTocher(
+        rest.map(place),
+        rest.map(({ itlMs }) => itlMs),
+      )(place(hidden)),
+    );
+  }
+  const summaries = { median: (errors: number[]) => percentile(errors, 50), rms: rootMeanSquare };
+  return Object.entries(summaries).map(([name, summarise]) => {
+    const [full, adapted, dynamo] = Object.values(guesses).map((each) =>
+      summarise(errorsOf(measured, (point) => each[measured.indexOf(point)])),
+    );
+    const figures = `${percent(adapted)} with ${half} points, ${percent(full)} with all; Dynamo's cubic ${percent(dynamo)} with all`;
+    return { name: `adaptive, ${name}`, figures, ratios: [full / adapted], target: 1 };
+  });
+}

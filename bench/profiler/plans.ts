@@ -1,0 +1,127 @@
+import { launchServer } from "@llmkit/launcher";
+import { runServingBenchmark } from "@llmkit/load";
+import { type Pool, runProfile, sizeDeployment } from "@llmkit/profiler";
+import { spawnSimulator } from "@llmkit/simulator";
+import { percentile } from "@llmkit/stats";
+import { llamaServer, tinyModel } from "../../test/peers.js";
+import { inTempFolder } from "../files.js";
+import type { Comparison } from "../interleave.js";
+
+const engine = {
+  ...({ timing: "batching", kvTokens: 32_768, contextLength: 2048, maxRunning: 48 } as const),
+  ...{ decodeBaseMs: 2, decodeMsPerSequence: 0.2, decodeMsPerKvToken: 0.00005, prefillMsPerToken: 0.04 },
+};
+const demand = { requestRate: 400, isl: 500, osl: 60, ttftMs: 45, itlMs: 7, percentile: 95 };
+const REPLAY_S = 12;
+
+/** One of `replicas` that take Poisson arrivals in turn. */
+async function meets(role: string, replicas: number): Promise<boolean> {
+  const simulator = await spawnSimulator({ ...engine, ...(role === "decode" && { prefillMsPerToken: 0 }) });
+  const [ttfts, itls]: number[][] = [[], []];
+  const requestRate = demand.requestRate / replicas;
+  await runServingBenchmark({
+    ...{
+      baseUrl: simulator.url,
+      requestRate,
+      arrival: "gamma" as const,
+      burstiness: replicas,
+      randomRangeRatio: 1,
+      sample: false,
+    },
+    ...{ randomInputLen: demand.isl, randomOutputLen: role === "prefill" ? 1 : demand.osl },
+    numPrompts: Math.round(REPLAY_S * requestRate),
+    onRecord({ failure, ttftMs = Infinity, tpotMs = 0, e2eMs = Infinity }) {
+      ttfts.push(role === "decode" ? 0 : ttftMs);
+      // In a decode pool, the wait for a place comes after the first token.
+      itls.push(failure ? 1e9 : role === "decode" ? e2eMs / (demand.osl - 1) : tpotMs);
+    },
+  }).finally(() => simulator.close());
+  return (
+    percentile(ttfts, demand.percentile) <= demand.ttftMs &&
+    percentile(itls, demand.percentile) <= demand.itlMs
+  );
+}
+
+export async function checkPlans(): Promise<Comparison[]> {
+  const simulator = await spawnSimulator(engine);
+  const { sizing } = await inTempFolder(async (workDir) => {
+    await runProfile({
+      baseUrl: simulator.url,
+      workDir,
+      sweep: "both",
+      osl: 200,
+      interpolationGranularity: 3,
+      prefillGranularity: 6,
+    });
+    return sizeDeployment({ workDir, ...demand });
+  }).finally(() => simulator.close());
+  const pools = {
+    colocated: sizing.colocated,
+    prefill: sizing.separate?.prefill,
+    decode: sizing.separate?.decode,
+  };
+  const dynamo: Record<string, number | undefined> = {
+    prefill: sizing.dynamo?.prefillReplicas,
+    decode: sizing.dynamo?.decodeReplicas,
+  };
+
+  const rows: Comparison[] = [];
+  for (const [role, { replicas }] of Object.entries(pools) as [string, Pool][]) {
+    const holds = await meets(role, replicas);
+    let fewest = replicas;
+    while (holds && fewest > 1 && (await meets(role, fewest - 1))) fewest--;
+    const figures = `planned ${replicas}, ${holds ? `and the fewest that hold are ${fewest}` : "which miss the targets"}${dynamo[role] ? `; Dynamo's planner ${dynamo[role]}` : ""}`;
+    rows.push({ name: role, figures, ratios: [holds ? (1.15 * fewest) / replicas : 0], target: 1 });
+  }
+  return rows;
+}
+
+/** The highest rate that one llama-server holds, as the plan predicts it and as the rate search finds it. */
+export async function checkLlamaRate(): Promise<Comparison[]> {
+  const args = ["--threads", "1", "--parallel", "4", "--ctx-size", "8192"];
+  const server = await launchServer({
+    engine: "llama-server",
+    command: [llamaServer],
+    model: tinyModel,
+    args,
+  });
+  const load = { isl: 400, osl: 32, ttftMs: 400, percentile: 90 };
+  return inTempFolder(async (workDir) => {
+    const { baseUrl } = server;
+    await runProfile({
+      baseUrl,
+      workDir,
+      sweep: "both",
+      maxKvTokens: 8192,
+      osl: 64,
+      interpolationGranularity: 4,
+      prefillGranularity: 8,
+      repeat: 3,
+    });
+    const { sizing } = await sizeDeployment({ workDir, ...load, itlMs: 40, requestRate: 0.01 });
+    const { cases } = await runServingBenchmark({
+      ...{ baseUrl, randomInputLen: load.isl, randomOutputLen: load.osl, randomRangeRatio: 1, sample: false },
+      ...{
+        searchRate: true,
+        searchPercentile: load.percentile,
+        ttftMs: load.ttftMs,
+        tpotMs: 40,
+        durationMs: 20_000,
+        requestRate: 4,
+      },
+    });
+    const [predicted, found] = [
+      Number(sizing.colocated?.maxRequestRate),
+      Number(cases.at(-1)?.metrics.max_request_rate.value),
+    ];
+    const figures = `predicted ${predicted.toFixed(2)} requests/s, measured ${found.toFixed(2)}`;
+    return [
+      {
+        name: "highest rate, within 20%",
+        figures,
+        ratios: [1 - Math.abs(predicted / found - 1)],
+        target: 0.8,
+      },
+    ];
+  }).finally(() => server.stop());
+}

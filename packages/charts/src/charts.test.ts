@@ -1,0 +1,70 @@
+import { expect, test } from "vitest";
+import { ChartError, lineChart, surfaceChart, toPng } from "./index.js";
+
+const labels = { x: "across", y: "deep", z: "high" };
+const points = [
+  [0, 0, 1],
+  [10, 0, 2],
+  [0, 100, 3],
+  [10, 100, 4000],
+].map(([x, y, z]) => ({ x, y, z }));
+const dotsIn = (svg) =>
+  Array.from(svg.matchAll(/<circle cx="([\d.]+)" cy="([\d.]+)"/g), ([, x, y]) => [Number(x), Number(y)]);
+
+test("a point stands where its axes' ticks say", () => {
+  const svg = lineChart({
+    title: "t",
+    labels,
+    points: [
+      { x: 100, y: 2000 },
+      { x: 50, y: 0 },
+    ],
+  });
+  const tick = (label) =>
+    new RegExp(`translate\\(([\\d.]+) ([\\d.]+)\\)[^>]*>${label}<`).exec(svg).slice(1).map(Number);
+  const [left, right] = dotsIn(svg);
+  expect([right[0], right[1], left[0]]).toEqual([
+    tick("100")[0],
+    tick("2,000")[1],
+    (tick("40")[0] + tick("60")[0]) / 2,
+  ]);
+});
+
+test("a surface has its points and labels, and its peak is at the back whichever way it rises", () => {
+  const svg = surfaceChart({ title: "t", labels, points });
+  expect([
+    svg.includes("<polygon"),
+    Object.values(labels).every((label) => svg.includes(`>${label}<`)),
+  ]).toEqual([true, true]);
+  const mirrored = surfaceChart({
+    title: "t",
+    labels,
+    points: points.map((point) => ({ ...point, y: 100 - point.y })),
+  });
+  expect(dotsIn(mirrored)).toEqual(dotsIn(svg));
+  expect(dotsIn(svg)[3]).toEqual([580, 95]);
+});
+
+test("points on a line, or one alone, get no surface", () => {
+  for (const few of [points.slice(0, 1), points.slice(0, 2)]) {
+    const svg = surfaceChart({ title: "t", labels, points: few });
+    expect([dotsIn(svg).length, /<polygon|NaN/.test(svg)]).toEqual([few.length, false]);
+  }
+});
+
+test("text stays text, and is drawn in the PNG", async () => {
+  const draw = (title) => toPng(lineChart({ title, labels, points }));
+  expect(lineChart({ title: "<script>&\0", labels, points })).not.toContain("<script");
+  const png = Buffer.from(await draw("<script>&\0"));
+  expect([png.toString("latin1", 1, 4), png.readUInt32BE(16), png.readUInt32BE(20)]).toEqual([
+    "PNG",
+    1000,
+    760,
+  ]);
+  expect(png.equals(await draw(""))).toBe(false);
+});
+
+test("no points, or one that is not a number, are refused", () => {
+  for (const bad of [[], [{ x: 1, y: Number.NaN, z: 1 }]])
+    expect(() => surfaceChart({ title: "t", labels, points: bad })).toThrow(ChartError);
+});

@@ -1,0 +1,59 @@
+import type { Client } from "@llmkit/load";
+import type { Warning } from "@llmkit/results";
+
+export interface ServerLimits {
+  maxKvTokens?: number;
+  /** Its own settings that shape the surface, so that a server that was set up otherwise is measured afresh. */
+  own?: Record<string, unknown>;
+  dpSize?: number;
+  warning?: Warning;
+}
+
+const SHAPING =
+  /^(tp_size|dp_size|ep_size|pp_size|chunked_prefill_size|quantization|kv_cache_dtype|attention_backend|speculative_algorithm|disable_radix_cache|disable_cuda_graph|cache_dtype|enable_prefix_caching)$/;
+const shaping = (entries: [string, unknown][]): Record<string, unknown> =>
+  Object.fromEntries(entries.filter(([name]) => SHAPING.test(name)));
+
+/** The KV capacity over all ranks, where the server tells it. */
+export async function readLimits(client: Client): Promise<ServerLimits> {
+  const { engine, contextLength, maxRunning = 1 } = client.server;
+  const textOf = (path: string): Promise<string> => client.get(path).catch(() => "");
+  if (engine === "llama-server") {
+    const message = `llama-server does not say whether its ${maxRunning} slots share their ${contextLength} tokens, so that is taken as the whole capacity; give the capacity if each slot has its own`;
+    return {
+      maxKvTokens: contextLength,
+      warning: maxRunning > 1 ? { code: "capacity-guessed", message } : undefined,
+    };
+  }
+  if (engine === "vllm") {
+    const ranks = ((await textOf("/metrics")).match(/^vllm:cache_config_info\{.*/gm) ?? []).map(
+      (line) => new Map(Array.from(line.matchAll(/(\w+)="([^"]*)"/g), ([, name, value]) => [name, value])),
+    );
+    const tokens = ranks.map(
+      (labels) =>
+        Number(labels.get("kv_cache_size_tokens")) ||
+        Number(labels.get("num_gpu_blocks")) * Number(labels.get("block_size")),
+    );
+    return {
+      maxKvTokens: tokens.reduce((sum, each) => sum + each, 0) || undefined,
+      own: shaping([...(ranks[0] ?? [])]),
+      dpSize: ranks.length || undefined,
+    };
+  }
+  const info = parsed((await textOf("/server_info")) || (await textOf("/get_server_info")));
+  const dpSize = Number(info.dp_size) || undefined;
+  // SGLang states that of one rank.
+  return {
+    maxKvTokens: Number(info.max_total_num_tokens) * (dpSize ?? 1) || undefined,
+    own: shaping(Object.entries(info)),
+    dpSize,
+  };
+}
+
+function parsed(text: string): Record<string, unknown> {
+  try {
+    return { ...JSON.parse(text) };
+  } catch {
+    return {};
+  }
+}

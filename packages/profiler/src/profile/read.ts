@@ -1,0 +1,98 @@
+import { createHash } from "node:crypto";
+import { existsSync } from "node:fs";
+import { readFile, stat } from "node:fs/promises";
+import { join } from "node:path";
+import { messageOf, readTextFile } from "@llmkit/system";
+import { decodeNpz } from "@llmkit/tensor";
+import { ProfilerError } from "../error.js";
+import {
+  ABOUT_FILE,
+  ABOUT_FORMAT,
+  type About,
+  DATA_FILE,
+  type DecodeTable,
+  folders,
+  keys,
+  type PrefillTable,
+} from "./tables.js";
+
+const MOST_BYTES = 16 * 2 ** 20;
+const MOST_POINTS = 10_000;
+
+type Kind = keyof typeof keys;
+type Tables = { decode: DecodeTable; prefill: PrefillTable };
+
+export interface Loaded<Table> {
+  path: string;
+  table: Table;
+  /** Absent for a profile of Dynamo's own. */
+  about?: About;
+}
+
+/** One sweep of a profile, from where Dynamo's planner looks, or from a decode sweep's own folder. */
+export async function readTable<Of extends Kind>(workDir: string, kind: Of): Promise<Loaded<Tables[Of]>> {
+  const places = [
+    join(folders[kind], DATA_FILE),
+    `${kind}_raw_data.json`,
+    ...(kind === "decode" ? [DATA_FILE] : []),
+  ];
+  const path = places.map((place) => join(workDir, place)).find(existsSync);
+  if (!path) {
+    const message = `${workDir} has no ${kind} profile, which would be ${places.join(" or ")}; make one with the ${kind} sweep`;
+    throw new ProfilerError("bad-profile", message, { option: "workDir" });
+  }
+  try {
+    if ((await stat(path)).size > MOST_BYTES) throw new Error("it is over 16 MiB, too large for a profile");
+    if (path.endsWith(".json")) {
+      const content = JSON.parse(await readTextFile(path, MOST_BYTES));
+      return { path, table: checked(kind, (key) => content?.[key]) };
+    }
+    const bytes = await readFile(path);
+    if (bytes.toString("latin1", 0, 23) === "version https://git-lfs")
+      throw new Error("it is a Git LFS pointer; run `git lfs pull`");
+    const arrays = decodeNpz(bytes);
+    const table = checked(kind, (key) => arrays.get(key)?.().values);
+    return { path, table, about: await readAbout(join(path, ".."), bytes) };
+  } catch (cause) {
+    if (cause instanceof ProfilerError) throw cause;
+    throw new ProfilerError("bad-profile", `cannot read ${path}: ${messageOf(cause).replace(/\s+/g, " ")}`, {
+      cause,
+    });
+  }
+}
+
+function checked<Of extends Kind>(kind: Of, read: (key: string) => unknown): Tables[Of] {
+  const columns = keys[kind].map((key): [string, number[]] => {
+    const values = [read(key) ?? []].flat();
+    if (values.length === 0) throw new Error(`it has no ${key}, or an empty one`);
+    if (values.length > MOST_POINTS) throw new Error(`${key} has over ${MOST_POINTS} points`);
+    const bad = values.findIndex((value) => !(typeof value === "number" && value > 0 && value < 1e15));
+    if (bad >= 0) throw new Error(`${key}[${bad}] is ${JSON.stringify(values[bad])}, not a number above 0`);
+    return [key, values as number[]];
+  });
+  const [[first, { length }]] = columns;
+  const odd = columns.find(([key, values]) => values.length !== (key === "max_kv_tokens" ? 1 : length));
+  if (odd) throw new Error(`${odd[0]} has ${odd[1].length} values, and ${first} has ${length}`);
+  return Object.fromEntries(columns) as Tables[Of];
+}
+
+/** Undefined if there is none, or if it is about another npz than these bytes. */
+export async function readAbout(folder: string, npz: Uint8Array): Promise<About | undefined> {
+  const path = join(folder, ABOUT_FILE);
+  if (!existsSync(path)) return undefined;
+  const refuse = (problem: string): never => {
+    throw new ProfilerError("bad-profile", `${path} ${problem}`);
+  };
+  const about = await readTextFile(path, MOST_BYTES)
+    .then(JSON.parse)
+    .catch(() => refuse("is not readable JSON; restore it, or delete it"));
+  if (!String(about?.format).startsWith("llmkit-profile/")) return undefined;
+  if (about.format !== ABOUT_FORMAT) refuse(`has the format ${about.format}, which needs a newer llmkit`);
+  const counts = [about.numGpus, about.attentionDpSize, about.maxRunningRequests ?? 1];
+  if (
+    !counts.every((count) => Number.isInteger(count) && count > 0) ||
+    !["measured", "simulated", "estimated"].includes(about.source)
+  )
+    refuse("has a count or a source that is not valid; restore it, or delete it");
+  return about.sha256 === createHash("sha256").update(npz).digest("hex") ? about : undefined;
+}

@@ -1,0 +1,134 @@
+import { encodeNpz } from "@llmkit/tensor";
+import { expect, test } from "vitest";
+import { scratchFolder } from "../../../../test/scratch.js";
+import { codesOf, estimatedH200, hasPublished, measuredH200 } from "../../test/harness.js";
+import { sizeDeployment } from "../index.js";
+import { gapMaker, simulate } from "./queue.js";
+
+// A prefill takes 0.1 ms a token, and a step 10 ms and 0.5 ms a request, on 2 GPUs.
+const lengths = [100, 1000, 2000, 4000];
+const points = [500, 2000, 4000].flatMap((context) =>
+  [1, 10, 20].map((batch) => ({ context, batch, itl: 10 + batch / 2 })),
+);
+const tables = {
+  prefill: {
+    prefill_isl: lengths,
+    prefill_ttft: lengths.map((isl) => isl / 10),
+    prefill_thpt_per_gpu: lengths.map(() => 5000),
+  },
+  decode: {
+    x_kv_usage: points.map(({ context, batch }) => (context * batch) / 100_000),
+    y_context_length: points.map(({ context }) => context),
+    z_itl: points.map(({ itl }) => itl),
+    z_thpt_per_gpu: points.map(({ batch, itl }) => (500 * batch) / itl),
+    max_kv_tokens: 100_000,
+  },
+};
+const folderWith = (decode = {}, save = (text) => text) =>
+  scratchFolder({
+    "prefill_raw_data.json": save(JSON.stringify(tables.prefill)),
+    "decode_raw_data.json": save(JSON.stringify({ ...tables.decode, ...decode })),
+  });
+const demand = { requestRate: 100, isl: 1000, osl: 101, ttftMs: 300, itlMs: 15 };
+const size = (more) => sizeDeployment({ workDir: folderWith(), ...demand, ...more });
+const mean = (values) => values.reduce((sum, value) => sum + value) / values.length;
+
+test("the queue agrees with the theory of M/D/1, and of servers that share nothing", () => {
+  const gaps = gapMaker(1, 5000);
+  const prefill = { prefillMs: 100, steps: 0, maxBatch: 1, stepMs: new Float64Array([1, 1]) };
+  const { ttftMs } = simulate(prefill, 7, gaps(1));
+  // Pollaczek and Khinchine: the mean wait is load / (2 (1 - load)) services, and 1 - load of the requests have none.
+  expect(mean(ttftMs) / (100 + (100 * 0.7) / 0.6)).toBeCloseTo(1, 1);
+  expect(ttftMs.filter((ms) => ms < 100.001).length / ttftMs.length).toBeCloseTo(0.3, 2);
+  const roomy = { prefillMs: 0, steps: 100, maxBatch: 500, stepMs: new Float64Array(501).fill(10) };
+  // A request waits for the step in progress, which is half a step on average.
+  expect(mean(simulate(roomy, 50, gaps(1)).itlMs)).toBeCloseTo(10.05, 2);
+  for (const turns of [1, 4, 30])
+    expect(turns * mean(gaps(turns).map((gap) => (gap - 1) ** 2))).toBeCloseTo(1, 1);
+});
+
+test("the pools leave room for queueing, where Dynamo's planner sizes for the mean", async () => {
+  const { sizing, cases, warnings } = await size();
+  const { separate, colocated, dynamo, best } = sizing;
+  expect([best.ttftMs, best.itlMs.toFixed(2), warnings]).toEqual([100, "10.50", []]);
+  // 10 replicas would be fully busy with prefill; and at 15 ms a replica decodes 10 requests, or 6.7 a second.
+  expect([dynamo.prefillReplicas, dynamo.decodeReplicas]).toEqual([10, expect.toBeOneOf([15, 16])]);
+  expect([separate.prefill.replicas, separate.decode.replicas, separate.gpus]).toEqual([11, 17, 56]);
+  expect([colocated.replicas > 28, colocated.itlMs <= 15, colocated.maxRequestRate >= 100]).toEqual([
+    true,
+    true,
+    true,
+  ]);
+  expect(cases.map(({ name, source, metrics }) => [name, source, metrics.gpus.value])).toEqual([
+    ["prefill", "estimated", 22],
+    ["decode", "estimated", 34],
+    ["colocated", "estimated", 2 * colocated.replicas],
+  ]);
+});
+
+test("the highest rate needs the same replicas, and a little more needs another", async () => {
+  const { colocated } = (await size()).sizing;
+  const at = async (times) =>
+    (await size({ requestRate: times * colocated.maxRequestRate })).sizing.colocated.replicas;
+  expect([await at(0.999), await at(1.02)]).toEqual([colocated.replicas, colocated.replicas + 1]);
+});
+
+test("prefix hits, the percentile, the routing and the running limit each count", async () => {
+  const pools = async (more) => (await size(more)).sizing.separate;
+  expect((await pools({ prefixHitRate: 0.6 })).prefill.replicas).toBe(5);
+  const random = await pools({ routing: "random" });
+  expect(random.prefill.replicas).toBeGreaterThan(17);
+  expect((await pools({ routing: "random", percentile: 99.9 })).prefill.replicas).toBeGreaterThan(
+    random.prefill.replicas,
+  );
+  // Two at a time take 1.1 s, so a replica ends 1.82 requests a second, and 55 would be fully busy.
+  expect((await pools({ maxRunningRequests: 2 })).decode.replicas).toBeOneOf([56, 57]);
+});
+
+test.each([
+  [{ ttftMs: 99 }, "the best possible TTFT is 100.0 ms"],
+  [{ itlMs: 10 }, "the best possible ITL is 10.50 ms"],
+  [{ isl: 100_000, ttftMs: 1e6 }, "does not fit a KV cache of 100000"],
+])("%j is unreachable", async (more, reason) => {
+  const result = await size(more);
+  expect(result.sizing).toMatchObject({
+    unreachable: [expect.stringContaining(reason)],
+    separate: undefined,
+    colocated: undefined,
+  });
+  expect([result.cases, codesOf(result).at(-1)]).toEqual([[], "limits-unmet"]);
+});
+
+test("a target that only an idle replica meets has an answer, and a load outside the profile a warning", async () => {
+  expect((await size({ ttftMs: 100 })).sizing.colocated.ttftMs).toBeCloseTo(100, 3);
+  expect(codesOf(await size({ isl: 5000, ttftMs: 1000 }))).toEqual(["extrapolated", "extrapolated"]);
+});
+
+test("JSON with a BOM or in UTF-16 gives the same plan", async () => {
+  const { sizing } = await size();
+  for (const save of [(text) => `\ufeff${text}\r\n`, (text) => Buffer.from(`\ufeff${text}`, "utf16le")])
+    expect((await size({ workDir: folderWith({}, save) })).sizing).toEqual(sizing);
+});
+
+test("a bad profile names its file and its fault", async () => {
+  const failure = (workDir) => size({ workDir }).catch(({ code, message }) => `${code}: ${message}`);
+  expect(await failure(scratchFolder())).toMatch(/^bad-profile: .* has no decode profile/);
+  expect(await failure(folderWith({ z_itl: undefined }))).toMatch(/decode_raw_data.json: it has no z_itl/);
+  expect(await failure(folderWith({ z_itl: [1, 2] }))).toMatch(/z_itl has 2 values, and x_kv_usage has 9/);
+  expect(await failure(folderWith({ z_itl: [1, null] }))).toMatch(/z_itl\[1\] is null/);
+  const npz = encodeNpz({ x_kv_usage: { dtype: "float64", shape: [1], values: [0.5] } });
+  const withNpz = (bytes) => scratchFolder({ "selected_decode_interpolation/raw_data.npz": bytes });
+  expect(await failure(withNpz(npz))).toMatch(/raw_data.npz: it has no y_context_length/);
+  expect(await failure(withNpz(npz.subarray(0, 150)))).toMatch(/raw_data.npz: the zip is truncated/);
+});
+
+test.skipIf(!hasPublished)("Dynamo's published profiles imply their GPUs", async () => {
+  const gpusIn = async (workDir) => {
+    const { prefill, decode } = (await sizeDeployment({ ...demand, workDir, itlMs: 30 })).sizing.separate;
+    return [prefill.gpus / prefill.replicas, decode.gpus / decode.replicas];
+  };
+  expect([await gpusIn(measuredH200), await gpusIn(estimatedH200)]).toEqual([
+    [1, 1],
+    [1, 2],
+  ]);
+});

@@ -1,0 +1,46 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { startSimulator } from "@llmkit/simulator";
+import { onTestFinished } from "vitest";
+import { scratchFolder } from "../../../test/scratch.js";
+import { runProfile } from "../src/index.js";
+import { llama8b } from "./models.js";
+
+const published = fileURLToPath(new URL("../../../../shared/data/dynamo/", import.meta.url));
+export const hasPublished = existsSync(published);
+export const [measuredH200, estimatedH200] = ["llama-8b-measured-h200", "qwen3-32b-estimated-h200"].map(
+  (name) => join(published, name),
+);
+
+export const codesOf = ({ warnings }) => warnings.map(({ code }) => code);
+
+/** A roofline profile of Llama 3.1 8B on an H200. */
+export async function estimated(options = {}) {
+  const folder = scratchFolder({ "config.json": JSON.stringify(llama8b) });
+  const all = {
+    method: "roofline",
+    model: folder,
+    gpu: "h200",
+    maxContextLength: 16_384,
+    workDir: folder,
+    ...options,
+  };
+  return { workDir: all.workDir, result: await runProfile(all) };
+}
+
+/** A small simulator, and the options that sweep it in four points. */
+export async function served(simulatorOptions = {}) {
+  const server = await startSimulator({
+    ttftMs: 1,
+    tpotMs: 1,
+    kvTokens: 2000,
+    contextLength: 1000,
+    ...simulatorOptions,
+  });
+  onTestFinished(() => server.close());
+  return {
+    server,
+    options: { baseUrl: server.url, workDir: scratchFolder(), osl: 8, interpolationGranularity: 2 },
+  };
+}
