@@ -16,7 +16,13 @@ const corners = [0, 1, 2];
 export function cloughTocher(points: readonly Vector[], values: readonly number[]): (at: Vector) => number {
   const { triangles, halfedges } = Delaunator.from(points.map(([x, y]) => [x, y]));
   const cornersOf = (triangle: number): number[] => corners.map((corner) => triangles[3 * triangle + corner]);
-  const gradients = gradientsOf(points, values, triangles);
+  // A sweep's points of one request lie on a line, which rounding turns into slivers.
+  const solid = Array.from({ length: triangles.length / 3 }, (_, triangle) => triangle).filter((triangle) => {
+    const [a, b, c] = cornersOf(triangle).map((index) => points[index]);
+    const [ab, ac] = [minus(b, a), minus(c, a)];
+    return Math.abs(cross(ab, ac)) > 1e-9 * Math.abs(ab[0] * ac[1]);
+  });
+  const gradients = gradientsOf(points, values, solid.flatMap(cornersOf));
   const weightsIn = (triangle: number, at: Vector): number[] => {
     const [a, b, c] = cornersOf(triangle).map((index) => minus(points[index], at));
     const areas = [cross(b, c), cross(c, a), cross(a, b)];
@@ -26,7 +32,7 @@ export function cloughTocher(points: readonly Vector[], values: readonly number[
   /** For the edge across from a corner: the direction in which the derivative is linear, shared with the neighbour. */
   function slantOf(triangle: number, corner: number): number {
     const twin = halfedges[3 * triangle + ((corner + 1) % 3)];
-    if (twin < 0) return -0.5;
+    if (!solid.includes(Math.floor(twin / 3))) return -0.5;
     const [a, b, c] = cornersOf(Math.floor(twin / 3)).map((index) => points[index]);
     const weights = weightsIn(triangle, [(a[0] + b[0] + c[0]) / 3, (a[1] + b[1] + c[1]) / 3]);
     const [next, after] = [weights[(corner + 1) % 3], weights[(corner + 2) % 3]];
@@ -61,7 +67,7 @@ export function cloughTocher(points: readonly Vector[], values: readonly number[
   }
 
   return (at) => {
-    for (let triangle = 0; triangle < triangles.length / 3; triangle++) {
+    for (const triangle of solid) {
       const weights = weightsIn(triangle, at);
       if (weights.every((weight) => weight >= ON_EDGE)) return valueIn(triangle, weights);
     }
@@ -71,7 +77,11 @@ export function cloughTocher(points: readonly Vector[], values: readonly number[
 }
 
 /** Those that bend the triangles' edges least, by Gauss-Seidel rounds. */
-function gradientsOf(points: readonly Vector[], values: readonly number[], triangles: Uint32Array): Vector[] {
+function gradientsOf(
+  points: readonly Vector[],
+  values: readonly number[],
+  triangles: readonly number[],
+): Vector[] {
   const neighbours = points.map(() => new Set<number>());
   for (const [edge, from] of triangles.entries()) {
     const to = triangles[edge % 3 === 2 ? edge - 2 : edge + 1];
