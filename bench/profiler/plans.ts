@@ -5,7 +5,7 @@ import { spawnSimulator } from "@llmkit/simulator";
 import { percentile } from "@llmkit/stats";
 import { llamaServer, tinyModel } from "../../test/peers.js";
 import { inTempFolder } from "../files.js";
-import type { Comparison } from "../interleave.js";
+import { type Comparison, ratios } from "../interleave.js";
 
 const engine = {
   ...({ timing: "batching", kvTokens: 32_768, contextLength: 2048, maxRunning: 48 } as const),
@@ -13,6 +13,8 @@ const engine = {
 };
 const demand = { requestRate: 400, isl: 500, osl: 60, ttftMs: 45, itlMs: 7, percentile: 95 };
 const REPLAY_S = 12;
+const llamaLoad = { isl: 400, osl: 32, ttftMs: 400, itlMs: 40, percentile: 90 };
+const LLAMA_ROUNDS = 3;
 
 /** One of `replicas` that take Poisson arrivals in turn. */
 async function meets(role: string, replicas: number): Promise<boolean> {
@@ -85,43 +87,49 @@ export async function checkLlamaRate(): Promise<Comparison[]> {
     model: tinyModel,
     args,
   });
-  const load = { isl: 400, osl: 32, ttftMs: 400, percentile: 90 };
+  const { baseUrl } = server;
+  const [predicted, found]: number[][] = [[], []];
+  try {
+    // In turns, since the machine's speed drifts by more than the target allows.
+    for (let seed = 1; seed <= LLAMA_ROUNDS; seed++) {
+      predicted.push(await predictRate(baseUrl));
+      found.push(await searchRate(baseUrl, seed));
+    }
+  } finally {
+    await server.stop();
+  }
+  const list = (rates: number[]): string => rates.map((rate) => rate.toFixed(2)).join(", ");
+  return [
+    {
+      name: "highest rate, within 20%",
+      figures: `predicted ${list(predicted)} requests/s; measured ${list(found)}`,
+      ratios: ratios(predicted, found).map((ratio) => 1 - Math.abs(ratio - 1)),
+      target: 0.8,
+    },
+  ];
+}
+
+function predictRate(baseUrl: string): Promise<number> {
   return inTempFolder(async (workDir) => {
-    const { baseUrl } = server;
-    await runProfile({
-      baseUrl,
-      workDir,
-      sweep: "both",
-      maxKvTokens: 8192,
-      osl: 64,
-      interpolationGranularity: 4,
-      prefillGranularity: 8,
-      repeat: 3,
-    });
-    const { sizing } = await sizeDeployment({ workDir, ...load, itlMs: 40, requestRate: 0.01 });
-    const { cases } = await runServingBenchmark({
-      ...{ baseUrl, randomInputLen: load.isl, randomOutputLen: load.osl, randomRangeRatio: 1, sample: false },
-      ...{
-        searchRate: true,
-        searchPercentile: load.percentile,
-        ttftMs: load.ttftMs,
-        tpotMs: 40,
-        durationMs: 20_000,
-        requestRate: 4,
-      },
-    });
-    const [predicted, found] = [
-      Number(sizing.colocated?.maxRequestRate),
-      Number(cases.at(-1)?.metrics.max_request_rate.value),
-    ];
-    const figures = `predicted ${predicted.toFixed(2)} requests/s, measured ${found.toFixed(2)}`;
-    return [
-      {
-        name: "highest rate, within 20%",
-        figures,
-        ratios: [1 - Math.abs(predicted / found - 1)],
-        target: 0.8,
-      },
-    ];
-  }).finally(() => server.stop());
+    const grid = { maxKvTokens: 8192, osl: 64, interpolationGranularity: 4, prefillGranularity: 8 };
+    await runProfile({ baseUrl, workDir, sweep: "both", repeat: 3, ...grid });
+    const { sizing } = await sizeDeployment({ workDir, ...llamaLoad, requestRate: 0.01 });
+    return Number(sizing.colocated?.maxRequestRate);
+  });
+}
+
+async function searchRate(baseUrl: string, seed: number): Promise<number> {
+  const { isl, osl, ttftMs, itlMs, percentile } = llamaLoad;
+  const { cases } = await runServingBenchmark({
+    ...{ baseUrl, seed, randomInputLen: isl, randomOutputLen: osl, randomRangeRatio: 1, sample: false },
+    ...{
+      searchRate: true,
+      searchPercentile: percentile,
+      ttftMs,
+      tpotMs: itlMs,
+      durationMs: 20_000,
+      requestRate: 4,
+    },
+  });
+  return Number(cases.at(-1)?.metrics.max_request_rate.value);
 }

@@ -13,7 +13,7 @@ const [ALONG_X, ALONG_Y, ALONG_Z]: Position[] = [
   [0, -310],
 ];
 /** About this many facets are drawn, so that the colour changes smoothly. */
-const FACETS = 2500;
+const FACETS = 1200;
 
 type Point = readonly [x: number, y: number, z: number];
 

@@ -1,4 +1,13 @@
-import { findGpuSheet, type GpuSheet, gpuSheets, loadModel, ModelError, roofline } from "@llmkit/model";
+import {
+  findGpuSheet,
+  type GpuSheet,
+  gpuSheets,
+  kvDtypes,
+  loadModel,
+  ModelError,
+  roofline,
+  weightDtypes,
+} from "@llmkit/model";
 import { formatBytes } from "@llmkit/system";
 import { invalidOption, ProfilerError } from "../error.js";
 import type { Settings } from "../settings.js";
@@ -19,14 +28,7 @@ export async function openRoofline(settings: Settings): Promise<Method> {
     line = roofline(shape, { gpu, gpus: numGpus, attentionDp, weightDtype, kvDtype });
   } catch (error) {
     if (!(error instanceof ModelError)) throw error;
-    throw invalidOption(
-      /weights' dtype/.test(error.message)
-        ? "weightDtype"
-        : /KV/.test(error.message) && !/heads/.test(error.message)
-          ? "kvDtype"
-          : "numGpus",
-      error.message,
-    );
+    throw invalidOption(optionToBlame(error, settings), error.message);
   }
   if (line.kvTokens === 0 && settings.maxKvTokens === undefined) {
     const sizes = `${formatBytes(line.weightBytes)} on each GPU of ${formatBytes(gpu.memoryBytes)}`;
@@ -57,6 +59,12 @@ export async function openRoofline(settings: Settings): Promise<Method> {
     expectedMs: () => 0,
     close: async () => {},
   };
+}
+
+function optionToBlame({ code }: ModelError, { weightDtype, kvDtype }: Settings): string {
+  if (weightDtype && !weightDtypes.includes(weightDtype)) return "weightDtype";
+  // The layouts that a roofline refuses are those whose KV dtype it cannot tell.
+  return code === "unsupported-layout" || (kvDtype && !kvDtypes.includes(kvDtype)) ? "kvDtype" : "numGpus";
 }
 
 function gpuOf({ gpu, gpuMemoryBytes, gpuBandwidth, gpuTflops }: Settings): GpuSheet {
