@@ -7,7 +7,8 @@ import { checkRealModel } from "./capture/real-model.js";
 import { compareDefaultRun } from "./expert/default-run.js";
 import { compareEcho } from "./expert/echo.js";
 import { compareForward } from "./expert/forward.js";
-import { checkMemory } from "./expert/memory.js";
+import { compareLayer } from "./expert/layer.js";
+import { checkLayerMemory, checkMemory } from "./expert/memory.js";
 import { type Comparison, median } from "./interleave.js";
 import { checkH200 } from "./profiler/h200.js";
 import { checkLlamaRate, checkPlans } from "./profiler/plans.js";
@@ -25,6 +26,8 @@ import { checkStopping } from "./tuner/stopping.js";
 const suites: Record<string, () => Promise<Comparison[]>> = {
   "default-run": compareDefaultRun,
   forward: compareForward,
+  layer: compareLayer,
+  "layer-memory": checkLayerMemory,
   echo: compareEcho,
   memory: checkMemory,
   "serving-cpu": compareCpu,

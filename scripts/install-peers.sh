@@ -32,7 +32,7 @@ conda_env() {
 install_python() {
   conda_env python python=3.13 'pytorch-cpu=2.14.*' pip
   "$peers/python/bin/python" -m pip install --quiet --root-user-action=ignore \
-    numpy scipy grpcio grpcio-tools onnx onnxruntime jsonschema transformers
+    numpy scipy grpcio grpcio-tools onnx onnxruntime jsonschema transformers accelerate
   # For its planner's reader alone.
   "$peers/python/bin/python" -m pip install --quiet --root-user-action=ignore --no-deps ai-dynamo==1.0.2
 }
@@ -52,13 +52,17 @@ install_vulkan() {
   conda_env vulkan mesa-lavapipe
 }
 
+install_grpcurl() {
+  conda_env grpcurl grpcurl
+}
+
 install_aiconfigurator() {
   conda_env aiconfigurator python=3.13 pip
   "$peers/aiconfigurator/bin/python" -m pip install --quiet --root-user-action=ignore aiconfigurator==0.12.0
 }
 
 # The heavy ones are installed only when they are named.
-for name in python tfjs llama vulkan "$@"; do once "$name"; done
+for name in python tfjs llama vulkan grpcurl "$@"; do once "$name"; done
 
 # Apart from its step, so that a change to the model does not reinstall the server.
 tiny_model() {

@@ -7,6 +7,7 @@ const peers = new URL("../.peers/", import.meta.url);
 export const python: string = fileURLToPath(new URL("python/bin/python", peers));
 /** `pnpm peers aiconfigurator` installs this one. */
 export const aiconfiguratorPython: string = fileURLToPath(new URL("aiconfigurator/bin/python", peers));
+export const grpcurl: string = fileURLToPath(new URL("grpcurl/bin/grpcurl", peers));
 export const tfjsFolder: string = fileURLToPath(new URL("tfjs", peers));
 export const llamaServer: string = fileURLToPath(new URL("llama/bin/llama-server", peers));
 /** Random weights, GPT-2's vocabulary and a context of 32,768. It says one word a token and never stops. */

@@ -2,7 +2,7 @@
 // the peer's do.
 import { ExpertComputation, ExpertForwardReplySchema, ExpertForwardRequestSchema } from "@llmkit/proto";
 import { summarize } from "@llmkit/stats";
-import { createAdmission } from "../../packages/expert/src/rpc/admission.js";
+import { Admission } from "../../packages/expert/src/rpc/admission.js";
 import { openChannel } from "../../packages/expert/src/rpc/channel.js";
 import { callOf, serveGrpc } from "../../packages/expert/src/rpc/grpc-server.js";
 import { type Comparison, interleave, median, ratios } from "../interleave.js";
@@ -12,10 +12,11 @@ const SIZE = 512 * 1024;
 const COUNT = 400;
 
 export async function compareEcho(): Promise<Comparison[]> {
+  const admission = new Admission(16, 16 * SIZE);
   const server = await serveGrpc({
     host: "127.0.0.1",
     port: 0,
-    admit: createAdmission(16, 16 * SIZE),
+    admit: () => admission.admit(),
     routes: (router) =>
       router.service(ExpertComputation, {
         forward({ tensor }, context) {

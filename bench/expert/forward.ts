@@ -1,10 +1,8 @@
-import { fileURLToPath } from "node:url";
 import { type Backend, type Expert, openBackend, seededWeights } from "@llmkit/expert";
-import { compile, usableCpus } from "@llmkit/system";
 import { type DType, fromFloat32 } from "@llmkit/tensor";
-import { type LineProcess, startLineProcess } from "../../test/line-process.js";
 import { tfjsFolder } from "../../test/peers.js";
-import { type Comparison, type Contenders, interleave, median, ratios } from "../interleave.js";
+import { type Comparison, type Contenders, interleave, median } from "../interleave.js";
+import { againstLimit, againstPeers, startLimitProbe } from "./limits.js";
 import { startPythonPeer } from "./programs.js";
 
 const ROUNDS = 7;
@@ -26,37 +24,6 @@ async function timePass(
     times.push(clock === "own" ? computeMs : performance.now() - started);
   }
   return median(times.slice(1));
-}
-
-async function startLimitProbe(bytes: number): Promise<LineProcess> {
-  const output = fileURLToPath(new URL("../../.peers/limits", import.meta.url));
-  const folder = fileURLToPath(new URL(".", import.meta.url));
-  await compile({
-    folder,
-    sources: [{ file: "limits.cc" }],
-    output,
-    flags: ["-march=native", "-ffp-contract=fast"],
-  });
-  return startLineProcess(output, [String(usableCpus()), String(bytes)]);
-}
-
-function againstPeers(
-  name: string,
-  ours: number[],
-  peers: Record<string, number[]>,
-  target: number,
-): Comparison {
-  const best = Object.values(peers).reduce((a, b) => (median(a) <= median(b) ? a : b));
-  const figures = Object.entries({ llmkit: ours, ...peers }).map(
-    ([who, ms]) => `${who} ${median(ms).toFixed(1)}`,
-  );
-  return { name, figures: `${figures.join(", ")} ms`, ratios: ratios(best, ours), target };
-}
-
-function againstLimit(name: string, ours: number[], work: number, limit: number[], unit: string): Comparison {
-  const rates = ours.map((ms) => (1000 * work) / ms);
-  const figures = `llmkit ${(median(rates) / 1e9).toFixed(0)} of ${(median(limit) / 1e9).toFixed(0)} ${unit}`;
-  return { name, figures, ratios: ratios(rates, limit), target: 0.8 };
 }
 
 export async function compareForward(): Promise<Comparison[]> {

@@ -1,3 +1,7 @@
+import { writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { encodeSafetensorsPieces, fromFloat32 } from "@llmkit/tensor";
+import { inTempFolder } from "../files.js";
 import type { Comparison } from "../interleave.js";
 import { checkFlat, checkPeak, type Watched, watchMemory } from "../resident.js";
 import { benchExpert } from "./programs.js";
@@ -22,4 +26,62 @@ export async function checkMemory(): Promise<Comparison[]> {
     "100000",
   ];
   return [...comparisons, checkFlat("flat over 100,000 requests", await watch(small))];
+}
+
+/** Two layers of Qwen3-30B-A3B's sizes in bf16, a shard each. */
+async function writeCheckpoint(folder: string): Promise<void> {
+  const sizes = { hidden_size: 2048, moe_intermediate_size: 768, num_experts: 128, num_experts_per_tok: 8 };
+  const rest = {
+    model_type: "qwen3_moe",
+    num_hidden_layers: 2,
+    num_attention_heads: 32,
+    num_key_value_heads: 4,
+  };
+  await writeFile(join(folder, "config.json"), JSON.stringify({ ...sizes, ...rest }));
+  const matrix = fromFloat32(
+    new Float32Array(2048 * 768).map((_, i) => Math.sin(i * i) / 40),
+    "bf16",
+  );
+  const shapes = Object.entries({ gate: [768, 2048], up: [768, 2048], down: [2048, 768] });
+  for (const layer of [0, 1]) {
+    const tensors = Array.from({ length: 128 }, (_, expert) =>
+      shapes.map(([name, shape]) => [
+        `model.layers.${layer}.mlp.experts.${expert}.${name}_proj.weight`,
+        { ...matrix, shape },
+      ]),
+    );
+    await writeFile(
+      join(folder, `${layer}.safetensors`),
+      encodeSafetensorsPieces(Object.fromEntries(tensors.flat())),
+    );
+  }
+}
+
+/** The whole command, with its client and the reference in the same process. */
+export function checkLayerMemory(): Promise<Comparison[]> {
+  return inTempFolder(async (folder) => {
+    await writeCheckpoint(folder);
+    const runs: [name: string, flags: string, layers: number, width: number][] = [
+      ["a checkpoint's layer", "--weights", 1, 2],
+      ["two layers", "--no-verify --weights", 2, 2],
+      ["a layer widened to fp32", "--no-verify --dtype fp32 --weights", 1, 4],
+      ["a seeded layer", "--no-verify --model", 1, 2],
+      ["a layer in wasm", "--no-verify --backend wasm --weights", 1, 4],
+    ];
+    const comparisons: Comparison[] = [];
+    for (const [name, flags, layers, width] of runs) {
+      const watched = await watch([
+        ...flags.split(" "),
+        folder,
+        "--layers",
+        `0-${layers - 1}`,
+        "--batch-size",
+        "1",
+      ]);
+      comparisons.push(
+        checkPeak(`peak, ${name}`, watched, 1.15 * layers * 128 * 3 * 2048 * 768 * width + 200 * 2 ** 20),
+      );
+    }
+    return comparisons;
+  });
 }

@@ -115,6 +115,48 @@ def torch_suite():
     return answer
 
 
+def layer_suite():
+    """A Qwen3-30B-A3B layer, with gate and up fused as transformers holds them."""
+    import torch
+    from torch.nn.functional import grouped_mm, linear, silu
+
+    torch.set_num_threads(THREADS)
+    experts, top_k, hidden, inner = 128, 8, 2048, 768
+    held = {}
+
+    def activate(both):
+        return silu(both[:, :inner]) * both[:, inner:]
+
+    def loop(rows, counts, gate_up, down):
+        used = [(expert, count) for expert, count in enumerate(counts.tolist()) if count]
+        groups = zip(used, rows.split([count for _, count in used]))
+        return torch.cat([linear(activate(linear(own, gate_up[expert])), down[expert]) for (expert, _), own in groups])
+
+    def grouped(rows, counts, gate_up, down):
+        ends = counts.cumsum(0).int()
+        return grouped_mm(activate(grouped_mm(rows, gate_up.mT, offs=ends)), down.mT, offs=ends)
+
+    def layer(multiply, x, ids, weights, matrices):
+        order = ids.flatten().argsort()
+        tokens = order // top_k
+        results = multiply(x[tokens], ids.flatten().bincount(minlength=experts), *matrices)
+        return torch.zeros_like(x).index_add_(0, tokens, results * weights.flatten()[order, None].to(x.dtype))
+
+    @torch.inference_mode()
+    def answer(peer, dtype, tokens, passes):
+        kind = {"fp32": torch.float32, "bf16": torch.bfloat16}[dtype]
+        if dtype not in held:
+            held.clear()
+            shapes = [(experts, 2 * inner, hidden), (experts, hidden, inner)]
+            held[dtype] = [torch.empty(shape, dtype=kind).uniform_(-0.03, 0.03) for shape in shapes]
+        x = torch.randn(tokens, hidden).to(kind)
+        routings = iter([torch.rand(tokens, experts).topk(top_k) for _ in range(passes + 1)])
+        multiply = {"loop": loop, "grouped": grouped}[peer]
+        return median_after_warm_up(lambda: layer(multiply, x, *reversed(next(routings)), held[dtype]), passes)
+
+    return answer
+
+
 def default_run_suite():
     """The workload of the Python benchmark that bench-expert replaces, with tokens counted by wall time."""
     import torch
@@ -153,6 +195,7 @@ def echo_suite():
     return answer
 
 
-suite = {"torch": torch_suite, "onnx": onnx_suite, "default-run": default_run_suite, "echo": echo_suite}[sys.argv[1]]()
+suites = {"torch": torch_suite, "onnx": onnx_suite, "layer": layer_suite, "default-run": default_run_suite, "echo": echo_suite}
+suite = suites[sys.argv[1]]()
 for line in sys.stdin:
     print(json.dumps(suite(**json.loads(line))), flush=True)

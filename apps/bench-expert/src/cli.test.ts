@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { loadResult, parseResult } from "@llmkit/results";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { selfSignedFiles } from "../../../test/certificate.js";
 import { start } from "../../../test/run.js";
 import { scratchFolder } from "../../../test/scratch.js";
 
@@ -65,7 +66,7 @@ test("a sweep ends in a table, and --dry-run only plans", async () => {
   );
   const planned = await run("--batch-size 1,2 --dry-run");
   expect([planned.exitCode, planned.stderr]).toEqual([0, ""]);
-  expect(planned.stdout).toMatch(/batch=2 +32 x 48 fp32 +105 +256 B/);
+  expect(planned.stdout).toMatch(/batch=2 +a 32 x 48 fp32 expert +105 +256 B/);
 });
 
 test("under `pnpm start` a relative path means the folder it was typed in", async () => {
@@ -89,6 +90,9 @@ test.each([
   ["--backend wasm --device cuda:0", "(--device)"],
   ["--batch-size 900000", "holds at most 819184 tokens (--batch-size)"],
   ["--hidden-size 500000 --intermediate-size 16000000", "of memory"],
+  ["--layers 3-1", "--layers must be numbers or ranges"],
+  ["--num-experts 4 --experts 2-5", "--experts must be among the experts 0-3, got 4-5"],
+  ["--weights absent", "no such folder or file"],
   ["--output absent/r.json", "its folder does not exist (--output)"],
 ])("%s is a one-line usage error", async (flags, message) => {
   const { exitCode, stdout, stderr } = await run(flags, { cwd: scratchFolder() });
@@ -163,4 +167,28 @@ test("a sweep that is killed outright has saved its finished cases, marked as un
   const { cases, error } = await vi.waitFor(() => loadResult(join(cwd, "r.json")), 60_000);
   sweep.child.kill("SIGKILL");
   expect([cases.length, cases[0].complete, error.code]).toEqual([1, true, "unfinished"]);
+});
+
+test("a layer over two workers shows their loads and the estimate, and the token stays unsaid", async () => {
+  const env = { LLMKIT_EXPERT_API_KEY: "s3cret" };
+  const { tlsCert, tlsKey } = selfSignedFiles();
+  const common = `--num-experts 4 --num-layers 2 --top-k 2 --instance-id 7 --tls-cert ${tlsCert} --tls-key ${tlsKey}`;
+  const servers = await Promise.all(
+    ["0-1", "2,3"].map((experts) => launchServer(`${common} --experts ${experts} --json`, { env })),
+  );
+  const flags = `--workers ${servers.map(({ port }) => `localhost:${port}`)} --instance-id 7 --tls-ca ${tlsCert} --skew 1.5 --num-requests 10`;
+  const { exitCode, stdout, stderr } = await run(flags, { env });
+  expect(exitCode).toBe(0);
+  expect(stdout).toContain("top-2 of 4 experts, skewed routing (1.5), protocol v2, layers 0-1");
+  expect(stdout).toMatch(/10 match the float64.*\(slowest\).*decode \(estimated\): at most \d/s);
+  expect(await run(flags)).toMatchObject({
+    exitCode: 1,
+    stderr: expect.stringMatching(/UNAUTHENTICATED.*\(--api-key\)\n$/),
+  });
+
+  for (const { child } of servers) child.kill("SIGTERM");
+  const ends = await Promise.all(servers.map(({ finished }) => finished));
+  const loads = ends.flatMap((end) => parseResult(JSON.parse(end.stdout)).cases[0].tables.experts);
+  expect(loads.reduce((sum, { tokens }) => sum + tokens, 0)).toBe(10 * 32 * 2);
+  expect(JSON.stringify([stdout, stderr, ends])).not.toContain("s3cret");
 });

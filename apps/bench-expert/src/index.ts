@@ -1,20 +1,32 @@
 import { setFlagsFromString } from "node:v8";
 import { type CommandModule, runCommand } from "@llmkit/cli-kit";
-import { type Flags, flagNames, flags, unusedFlags } from "./flags.js";
+import { type Flags, flagNames, flags, layerFlags, modeOf, networkFlags, unusedFlags } from "./flags.js";
 
-const usageCodes = ["invalid-option", "backend-unavailable", "device-unavailable", "insufficient-memory"];
+const usageCodes = [
+  "invalid-option",
+  "backend-unavailable",
+  "device-unavailable",
+  "insufficient-memory",
+  "bad-model",
+  "bad-checkpoint",
+  "unsupported-model",
+];
 
 /** The `bench-expert` command, to mount in a yargs program. */
 export const command: CommandModule = {
   command: "bench-expert",
-  describe: "Benchmark one MoE expert over gRPC, with every answer checked",
-  builder: (yargs) => yargs.options(flags),
+  describe: "Benchmark an MoE expert or a routed layer over gRPC, with every answer checked",
+  builder: (yargs) =>
+    yargs
+      .options(flags)
+      .group(Object.keys(layerFlags), "Layers:")
+      .group(Object.keys(networkFlags), "Across machines:"),
   handler(parsed) {
     const args = parsed as unknown as Flags;
     return runCommand({ verbose: args.verbose, usageCodes, flagNames }, async (context) => {
       const unused = unusedFlags(args);
       if (unused.length > 0)
-        context.terminal.note(`warning: --mode ${args.mode} ignores ${unused.join(", ")}`);
+        context.terminal.note(`warning: --mode ${modeOf(args)} ignores ${unused.join(", ")}`);
       // V8 counts tensors against a limit set by the small heap, and would collect all of it every few requests.
       setFlagsFromString("--heap-growing-percent=400");
       // Loaded here, so that --help and sibling commands do not pay for the expert package.

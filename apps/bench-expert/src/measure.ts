@@ -10,9 +10,10 @@ import { caseLines, planLines, sweepLines } from "./summary.js";
 
 /** `--mode both` and `--mode client`. */
 export async function measure(args: Flags, { terminal, signal }: CommandContext): Promise<number> {
+  const { protocol, routing, skew, workers, verify, tls, insecure } = args;
   const options: ExpertBenchmarkOptions = {
     ...commonOptions(args),
-    mode: args.mode === "client" ? "client" : "both",
+    mode: args.mode === "server" ? undefined : args.mode,
     batchSize: args["batch-size"],
     hiddenSize: args["hidden-size"],
     intermediateSize: args["intermediate-size"],
@@ -22,27 +23,35 @@ export async function measure(args: Flags, { terminal, signal }: CommandContext)
     warmup: args.warmup,
     repeat: args.repeat,
     timeoutMs: args.timeout,
+    ...{ protocol, routing, skew, workers, verify, tls, insecure, signal },
+    numWorkers: args["num-workers"],
+    modelName: args["model-name"],
+    tlsCa: args["tls-ca"],
   };
-  const plan = planExpertBenchmark(options);
   const sink = await openSink(args, terminal, {
     flagNames,
     showCase: (document, index) => caseLines(document.cases[index]),
     showEnd: (document) => sweepLines(document.cases),
   });
   if (args["dry-run"]) {
+    const plan = await planExpertBenchmark(options);
     if (args.json) terminal.write(`${JSON.stringify({ plan }, null, 2)}\n`);
     else terminal.print(planLines(plan));
     return exitCodes.done;
   }
   const onProgress = (progress: BenchmarkProgress): void => showProgress(progress, terminal);
-  return sink.finish(await runExpertBenchmark({ ...options, signal, onProgress, onCase: sink.update }));
+  return sink.finish(await runExpertBenchmark({ ...options, onProgress, onCase: sink.update }));
 }
 
 function showProgress(progress: BenchmarkProgress, terminal: Terminal): void {
   if (progress.phase === "starting-server") terminal.note(`Starting server on port ${progress.port}...`);
   else if (progress.phase === "server-started") terminal.note(`Server started on port ${progress.port}`);
   else if (progress.phase === "warm-up") terminal.note("Warming up...");
-  else if (progress.phase === "reference") terminal.note("Computing the reference answers...");
+  else if (progress.phase === "reference") {
+    if (progress.done === 0) terminal.note("Computing the reference answers...");
+    if (progress.total > 1) terminal.progress("experts", progress.done, progress.total);
+  } else if (progress.phase === "loading")
+    terminal.progress("loading experts", progress.done, progress.total);
   else if (progress.phase === "measuring") {
     if (progress.done === 0) terminal.note(`Running ${progress.total} requests, ${progress.case}...`);
     terminal.progress(progress.case, progress.done, progress.total);

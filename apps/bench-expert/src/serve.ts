@@ -1,8 +1,8 @@
 import { setTimeout } from "node:timers/promises";
-import { type CommandContext, exitCodes, formatBytes, openSink, UsageError } from "@llmkit/cli-kit";
-import { expertServerResult, planExpertBenchmark, startExpertServer } from "@llmkit/expert";
+import { type CommandContext, exitCodes, openSink, UsageError } from "@llmkit/cli-kit";
+import { expertServerResult, planExpertServer, startExpertServer } from "@llmkit/expert";
 import { commonOptions, type Flags } from "./flags.js";
-import { serverLines, statusLine } from "./summary.js";
+import { serverLines, serverPlanLine, statusLine } from "./summary.js";
 
 /** `--mode server`: serves until a signal stops it, then reports what it served. */
 export async function serve(args: Flags, { terminal, signal }: CommandContext): Promise<number> {
@@ -14,22 +14,21 @@ export async function serve(args: Flags, { terminal, signal }: CommandContext): 
   };
   const sink = await openSink(args, terminal, { showCase: (document) => serverLines(document.cases[0]) });
   if (args["dry-run"]) {
-    const [{ hiddenSize, intermediateSize, dtype, memoryBytes }] = planExpertBenchmark({
-      ...options,
-      batchSize: 1,
-    });
-    const plan = [{ name: "server", hiddenSize, intermediateSize, dtype, memoryBytes }];
-    const line = `Would serve a ${hiddenSize} x ${intermediateSize} ${dtype} expert in about ${formatBytes(memoryBytes)}.`;
-    terminal.write(`${args.json ? JSON.stringify({ plan }, null, 2) : line}\n`);
+    const planned = await planExpertServer({ ...options, signal });
+    const plan = [{ name: "server", ...planned }];
+    terminal.write(`${args.json ? JSON.stringify({ plan }, null, 2) : serverPlanLine(planned)}\n`);
     return exitCodes.done;
   }
 
   terminal.note("Starting server...");
-  const server = await startExpertServer({ ...options, signal });
+  const onLoad = (done: number, total: number): void =>
+    void (total > 1 && terminal.progress("loading experts", done, total));
+  const server = await startExpertServer({ ...options, signal, onLoad });
   try {
     const { backend, kernel, device } = server.info;
     for (const { message } of server.info.warnings) terminal.note(`warning: ${message}`);
     terminal.note(`Server started on port ${server.port} (${server.host}; ${backend}, ${kernel}, ${device})`);
+    if (server.metricsPort) terminal.note(`Metrics on port ${server.metricsPort}, at /metrics`);
     terminal.note("Server running. Press Ctrl+C to stop.");
     while (!signal.aborted && !server.failure) {
       terminal.status(statusLine(server.stats()));
@@ -46,6 +45,6 @@ export async function serve(args: Flags, { terminal, signal }: CommandContext): 
 
 function single<Value>(flag: string, values: Value[] | undefined): Value | undefined {
   if (values && values.length > 1)
-    throw new UsageError(`a server holds one expert, so --${flag} takes one value`);
+    throw new UsageError(`a server holds experts of one kind, so --${flag} takes one value`);
   return values?.[0];
 }

@@ -1,14 +1,24 @@
-import { formatBytes, formatNumber, formatTable, metricShower, provenance } from "@llmkit/cli-kit";
-import type { PlannedCase, ServerStats } from "@llmkit/expert";
+import {
+  formatBytes,
+  formatNumber,
+  formatRanges,
+  formatTable,
+  metricShower,
+  provenance,
+} from "@llmkit/cli-kit";
+import type { PlannedCase, PlannedServer, ServerStats } from "@llmkit/expert";
 import type { Case } from "@llmkit/results";
+import { decodeLines, layerLine, loadLines } from "./layer-summary.js";
 
 export function caseLines(result: Case): string[] {
+  if (result.source === "estimated") return decodeLines(result);
   const { metrics, params, settings, repeats } = result;
   const show = metricShower(result);
   const sizes = [params.hiddenSize, params.intermediateSize].filter(Boolean).join(" x ");
   return [
     "",
     `${result.name}: ${sizes} ${params.dtype}, ${metrics.peak_concurrency.value} in flight (${provenance(result)})`,
+    ...layerLine(result),
     ...backendLines(result),
     ...(repeats.length > 1
       ? [`Counts add up ${repeats.length} repeats; other figures are their median.`]
@@ -23,8 +33,9 @@ export function caseLines(result: Case): string[] {
     `Failed requests: ${metrics.failed_requests.value}`,
     settings.verified
       ? `Answers: ${metrics.verified_requests.value} match the float64 reference, ${metrics.wrong_answers.value} wrong`
-      : "Answers: not verified, since the server's weights are unknown",
+      : "Answers: not verified",
     ...breakdownLines(result),
+    ...loadLines(result),
     ...(metrics.server_requests ? serverLines(result) : []),
   ];
 }
@@ -45,7 +56,7 @@ function breakdownLines(result: Case): string[] {
     "",
     "Breakdown:",
     `Mean ms: ${parts.map((part) => `${part} ${show(`${part}_mean_ms`)}`).join(", ")}`,
-    `Effective batch: ${show("effective_batch", "tokens a pass", 1)}`,
+    `Effective batch: ${show("effective_batch", result.tables ? "tokens an expert" : "tokens a pass", 1)}`,
     `While computing: ${show("gflops", "GFLOP/s", 1)}, ${show("weights_gb_per_s", "GB/s of weights", 1)}`,
   ];
 }
@@ -69,7 +80,8 @@ export function statusLine({ requests, tokens, tokensPerSecond = 0, failed }: Se
   return failed > 0 ? `${line}, Failed: ${failed}` : line;
 }
 
-export function sweepLines(cases: readonly Case[]): string[] {
+export function sweepLines(all: readonly Case[]): string[] {
+  const cases = all.filter(({ source }) => source === "measured");
   if (cases.length < 2) return [];
   const columns = {
     "tokens/s": "tokens_per_s",
@@ -89,14 +101,30 @@ export function sweepLines(cases: readonly Case[]): string[] {
   return ["", ...formatTable(["case", "source", ...Object.keys(columns), "failed"], rows, 2)];
 }
 
+function describeHolding({
+  hiddenSize,
+  intermediateSize,
+  dtype,
+  layers,
+  experts,
+}: PlannedServer | PlannedCase): string {
+  const shape = `${hiddenSize} x ${intermediateSize} ${dtype}`;
+  if (layers.length * experts.length === 1) return `a ${shape} expert`;
+  return `experts ${formatRanges(experts)} of layers ${formatRanges(layers)}, each ${shape}`;
+}
+
+export function serverPlanLine(planned: PlannedServer): string {
+  return `Would serve ${describeHolding(planned)} in about ${formatBytes(planned.memoryBytes)}.`;
+}
+
 export function planLines(plan: readonly PlannedCase[]): string[] {
   const rows = plan.map((each) => [
     each.name,
-    `${each.hiddenSize} x ${each.intermediateSize} ${each.dtype}`,
+    describeHolding(each),
     String(each.requests),
     formatBytes(each.payloadBytes),
     formatNumber(each.flops / 1e9, 1),
     formatBytes(each.memoryBytes),
   ]);
-  return formatTable(["case", "expert", "requests", "payload", "GFLOP", "memory (estimated)"], rows, 2);
+  return formatTable(["case", "weights", "requests", "payload", "GFLOP", "memory (estimated)"], rows, 2);
 }

@@ -2,6 +2,7 @@
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { resolve } from "node:path";
+import { parseRanges } from "@llmkit/system";
 import { UsageError } from "./exit.js";
 
 export interface Flag<Value> {
@@ -94,6 +95,8 @@ export const size: Parser<number> = {
     return Number.isSafeInteger(bytes) ? bytes : undefined;
   },
 };
+
+export const ranges: Parser<number[]> = { expects: "numbers or ranges, such as 0-3,8", parse: parseRanges };
 
 export const jsonObject: Parser<Record<string, unknown>> = {
   expects: `a JSON object, such as '{"top_p": 0.9}'`,

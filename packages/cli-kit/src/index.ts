@@ -1,4 +1,4 @@
-export { formatBytes } from "@llmkit/system";
+export { formatBytes, formatRanges } from "@llmkit/system";
 export type { CommandModule, InferredOptionTypes } from "yargs";
 export { metricShower, provenance } from "./case-text.js";
 export { type CommandContext, type ErrorPolicy, runCommand } from "./command.js";
@@ -16,6 +16,7 @@ export {
   path,
   pathOrName,
   program,
+  ranges,
   repeatedFlag,
   seconds,
   sharedFlags,

@@ -1,79 +1,37 @@
 // The Node-API binding. src/backends/native.ts declares these functions and is their only caller.
-#include <node_api.h>
-
 #include <chrono>
-#include <stdexcept>
 #include <string>
 
+#include "call.h"
 #include "engine.h"
 
 namespace llmkit {
 namespace {
 
 struct State {
-  explicit State(size_t threads) : engine(threads) {}
+  State(size_t threads, Placement placement) : engine(threads, std::move(placement)) {}
   Engine engine;
-  std::vector<std::unique_ptr<Expert>> experts;
+  std::atomic<bool> cancelled{false};
 };
 
 // A pass in flight keeps the state alive, even if JavaScript closes or drops its handle.
 using Handle = std::shared_ptr<State>;
 
-void require(bool condition, const char* problem) {
-  if (!condition) throw std::invalid_argument(problem);
-}
-
-void check(napi_status status) { require(status == napi_ok, "invalid argument"); }
-
-struct Bytes {
-  char* data;
-  size_t length;
-};
-
-struct Call {
-  napi_env env;
-  napi_value args[6];
-
-  size_t number(napi_value value, size_t below) const {
-    int64_t number;
-    check(napi_get_value_int64(env, value, &number));
-    require(number >= 0 && static_cast<size_t>(number) < below, "a number is out of range");
-    return number;
-  }
-
-  DType dtype(napi_value value) const { return static_cast<DType>(number(value, 3)); }
-
-  Bytes bytes(napi_value value) const {
-    napi_typedarray_type type;
-    size_t length;
-    void* data;
-    check(napi_get_typedarray_info(env, value, &type, &length, &data, nullptr, nullptr));
-    require(type == napi_uint8_array, "expected a Uint8Array");
-    return {static_cast<char*>(data), length};
-  }
-
-  napi_value element(napi_value array, uint32_t index) const {
-    napi_value value;
-    check(napi_get_element(env, array, index, &value));
-    return value;
-  }
-
-  Handle& handle() const {
-    void* data;
-    check(napi_get_value_external(env, args[0], &data));
-    require(*static_cast<Handle*>(data) != nullptr, "the engine is closed");
-    return *static_cast<Handle*>(data);
-  }
-
-  Expert& expert() const { return *handle()->experts[number(args[1], handle()->experts.size())]; }
-};
-
 constexpr size_t kLargestSize = size_t{1} << 28;
+
+DType dtypeOf(const Call& call, napi_value value) { return static_cast<DType>(call.number(value, 3)); }
+
+Handle& handleOf(const Call& call) {
+  void* data;
+  check(napi_get_value_external(call.env, call.args[0], &data));
+  require(*static_cast<Handle*>(data) != nullptr, "the engine is closed");
+  return *static_cast<Handle*>(data);
+}
 
 napi_value kernels(const Call& call) {
   napi_value names, name;
   check(napi_create_array(call.env, &names));
-  for (uint32_t i = 0; const Kernel* kernel = availableKernel(call.dtype(call.args[0]), i); i++) {
+  for (uint32_t i = 0; const Kernel* kernel = availableKernel(dtypeOf(call, call.args[0]), i); i++) {
     check(napi_create_string_utf8(call.env, kernel->name, NAPI_AUTO_LENGTH, &name));
     check(napi_set_element(call.env, names, i, name));
   }
@@ -81,7 +39,12 @@ napi_value kernels(const Call& call) {
 }
 
 napi_value openEngine(const Call& call) {
-  auto* handle = new Handle(std::make_shared<State>(call.number(call.args[0], kLargestSize)));
+  const auto cpus = call.integers(call.args[1]);
+  Placement placement;
+  if (cpus.length > 0) {
+    placement = {static_cast<int>(call.number(call.args[2], kLargestSize)), {cpus.data, cpus.data + cpus.length}};
+  }
+  auto* handle = new Handle(std::make_shared<State>(call.number(call.args[0], kLargestSize), placement));
   const auto finalize = [](napi_env, void* data, void*) { delete static_cast<Handle*>(data); };
   napi_value result;
   check(napi_create_external(call.env, handle, finalize, nullptr, &result));
@@ -89,54 +52,55 @@ napi_value openEngine(const Call& call) {
 }
 
 napi_value closeEngine(const Call& call) {
-  call.handle().reset();
+  handleOf(call).reset();
   return nullptr;
 }
 
 napi_value addExpert(const Call& call) {
-  State& state = *call.handle();
-  const Kernel* kernel = availableKernel(call.dtype(call.args[1]), call.number(call.args[2], kLargestSize));
+  const Kernel* kernel = availableKernel(dtypeOf(call, call.args[1]), call.number(call.args[2], kLargestSize));
   const size_t hidden = call.number(call.args[3], kLargestSize), inner = call.number(call.args[4], kLargestSize);
   require(kernel && hidden > 0 && inner > 0, "no such kernel or size");
-  state.experts.push_back(std::make_unique<Expert>(*kernel, hidden, inner, state.engine.threads()));
   napi_value index;
-  check(napi_create_uint32(call.env, state.experts.size() - 1, &index));
+  check(napi_create_uint32(call.env, handleOf(call)->engine.addExpert(*kernel, hidden, inner).number, &index));
   return index;
 }
 
 napi_value setRows(const Call& call) {
-  Expert& expert = call.expert();
+  Engine& engine = handleOf(call)->engine;
+  Expert& expert = engine.experts()[call.number(call.args[1], engine.experts().size())];
   const auto matrix = static_cast<Matrix>(call.number(call.args[2], 3));
   const bool down = matrix == Matrix::down;
   const size_t rows = down ? expert.hidden : expert.intermediate;
   const size_t rowBytes = (down ? expert.intermediate : expert.hidden) * widthOf(expert.kernel.weightType);
   const size_t first = call.number(call.args[3], rows);
-  const Bytes weights = call.bytes(call.args[4]);
+  const auto weights = call.bytes(call.args[4]);
   const size_t count = weights.length / rowBytes;
   require(weights.length % rowBytes == 0 && count <= rows - first, "the rows do not fit the matrix");
+  const Pinned pinned(engine.placement());
   for (size_t i = 0; i < count; i++) expert.setRow(matrix, first + i, weights.data + i * rowBytes);
   return nullptr;
 }
 
 struct Pass {
   Handle state;
-  const Expert* expert;
-  std::vector<Token> tokens;
+  Batch batch;
   // Holds the inputs and outputs until the pass ends.
   napi_ref jobs;
   napi_deferred deferred;
   napi_async_work work;
   double milliseconds;
-  bool failed;
+  std::string failure;
 };
 
 void runPass(napi_env, void* data) {
   Pass& pass = *static_cast<Pass*>(data);
   const auto start = std::chrono::steady_clock::now();
   try {
-    pass.state->engine.forward(*pass.expert, pass.tokens.data(), pass.tokens.size());
+    pass.state->engine.forward(pass.batch, pass.state->cancelled);
   } catch (const std::bad_alloc&) {
-    pass.failed = true;
+    pass.failure = "out of memory";
+  } catch (const std::exception& error) {
+    pass.failure = error.what();
   }
   pass.milliseconds = std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
 }
@@ -144,8 +108,8 @@ void runPass(napi_env, void* data) {
 void finishPass(napi_env env, napi_status, void* data) {
   const std::unique_ptr<Pass> pass(static_cast<Pass*>(data));
   napi_value value;
-  if (pass->failed) {
-    napi_create_string_utf8(env, "out of memory", NAPI_AUTO_LENGTH, &value);
+  if (!pass->failure.empty()) {
+    napi_create_string_utf8(env, pass->failure.c_str(), NAPI_AUTO_LENGTH, &value);
     napi_create_error(env, nullptr, value, &value);
     napi_reject_deferred(env, pass->deferred, value);
   } else {
@@ -156,25 +120,41 @@ void finishPass(napi_env env, napi_status, void* data) {
   napi_delete_async_work(env, pass->work);
 }
 
+void addJob(const Call& call, napi_value job, Pass& pass) {
+  const DType dtype = dtypeOf(call, call.element(job, 0));
+  const size_t hidden = call.number(call.element(job, 1), kLargestSize), rowBytes = hidden * widthOf(dtype);
+  const auto input = call.bytes(call.element(job, 2)), output = call.bytes(call.element(job, 3));
+  const auto slots = call.integers(call.element(job, 4));
+  const auto weights = call.floats(call.element(job, 5));
+  require(hidden > 0 && input.length > 0 && input.length % rowBytes == 0, "a job is not whole tokens");
+  const size_t tokens = input.length / rowBytes, topK = slots.length / tokens;
+  const bool summed = weights.length > 0;
+  require(topK > 0 && slots.length == tokens * topK && (!summed || weights.length == slots.length) &&
+              output.length == (summed ? tokens : slots.length) * rowBytes,
+          "a job's sizes disagree");
+
+  const auto& experts = pass.state->engine.experts();
+  for (size_t slot = 0; slot < slots.length; slot++) {
+    const size_t token = slot / topK, number = slots.data[slot];
+    if (summed && slot % topK == 0) pass.batch.startTotal(output.data + token * rowBytes, dtype, hidden);
+    if (slots.data[slot] < 0) {
+      if (!summed) std::memset(output.data + slot * rowBytes, 0, rowBytes);
+      continue;
+    }
+    require(number < experts.size() && experts[number].hidden == hidden, "no such expert");
+    if (summed) pass.batch.addWeighted(experts[number], input.data + token * rowBytes, weights.data[slot]);
+    else pass.batch.add(experts[number], input.data + token * rowBytes, output.data + slot * rowBytes, dtype);
+  }
+}
+
 napi_value forward(const Call& call) {
   auto pass = std::make_unique<Pass>();
-  pass->state = call.handle();
-  pass->expert = &call.expert();
-  uint32_t count;
-  check(napi_get_array_length(call.env, call.args[2], &count));
-  for (uint32_t i = 0; i < count; i++) {
-    const napi_value job = call.element(call.args[2], i);
-    const DType dtype = call.dtype(call.element(job, 0));
-    const Bytes input = call.bytes(call.element(job, 1)), output = call.bytes(call.element(job, 2));
-    const size_t rowBytes = pass->expert->hidden * widthOf(dtype);
-    require(input.length == output.length && input.length % rowBytes == 0, "a job is not whole tokens");
-    for (size_t at = 0; at < input.length; at += rowBytes) {
-      pass->tokens.push_back({input.data + at, output.data + at, dtype});
-    }
-  }
+  pass->state = handleOf(call);
+  pass->state->cancelled = false;
+  for (uint32_t i = 0; i < call.length(call.args[1]); i++) addJob(call, call.element(call.args[1], i), *pass);
   napi_value promise, name;
   check(napi_create_string_utf8(call.env, "llmkit.forward", NAPI_AUTO_LENGTH, &name));
-  check(napi_create_reference(call.env, call.args[2], 1, &pass->jobs));
+  check(napi_create_reference(call.env, call.args[1], 1, &pass->jobs));
   check(napi_create_promise(call.env, &pass->deferred, &promise));
   check(napi_create_async_work(call.env, nullptr, name, runPass, finishPass, pass.get(), &pass->work));
   check(napi_queue_async_work(call.env, pass->work));
@@ -182,22 +162,9 @@ napi_value forward(const Call& call) {
   return promise;
 }
 
-template <napi_value (*Function)(const Call&)>
-napi_property_descriptor method(const char* name) {
-  const napi_callback guarded = [](napi_env env, napi_callback_info info) -> napi_value {
-    try {
-      Call call{env, {}};
-      size_t count = std::size(call.args);
-      check(napi_get_cb_info(env, info, &count, call.args, nullptr, nullptr));
-      return Function(call);
-    } catch (const std::bad_alloc&) {
-      napi_throw_error(env, "ENOMEM", "out of memory");
-    } catch (const std::exception& error) {
-      napi_throw_error(env, nullptr, error.what());
-    }
-    return nullptr;
-  };
-  return {name, nullptr, guarded, nullptr, nullptr, nullptr, napi_default, nullptr};
+napi_value cancel(const Call& call) {
+  handleOf(call)->cancelled = true;
+  return nullptr;
 }
 
 }  // namespace
@@ -206,8 +173,8 @@ napi_property_descriptor method(const char* name) {
 NAPI_MODULE_INIT() {
   using namespace llmkit;
   const napi_property_descriptor methods[] = {
-      method<kernels>("kernels"),     method<openEngine>("open"), method<closeEngine>("close"),
-      method<addExpert>("addExpert"), method<setRows>("setRows"), method<forward>("forward"),
+      method<kernels>("kernels"), method<openEngine>("open"), method<closeEngine>("close"), method<addExpert>("addExpert"),
+      method<setRows>("setRows"), method<forward>("forward"), method<cancel>("cancel"),
   };
   napi_define_properties(env, exports, std::size(methods), methods);
   return exports;

@@ -1,49 +1,54 @@
-// down(silu(gate(x)) * up(x)), with no knowledge of Node.
+// Holds experts and runs batches through them, with no knowledge of Node.
 #pragma once
 
-#include <vector>
+#include <deque>
 
-#include "packed_matrix.h"
+#include "batch.h"
 #include "thread_pool.h"
 
 namespace llmkit {
 
-enum class Matrix { gate, up, down };
-
-struct Expert {
-  Expert(const Kernel& kernel, size_t hidden, size_t intermediate, size_t threads);
-
-  // Takes one row of a matrix in PyTorch's [out, in] order, in the kernel's weight type.
-  void setRow(Matrix matrix, size_t row, const char* weights);
-
-  const Kernel& kernel;
-  const size_t hidden, intermediate;
-  // Each group holds some neurons' gate columns, then the same neurons' up columns, so one task activates them.
-  PackedMatrix gateAndUp;
-  PackedMatrix down;
-};
-
-// One hidden state, and where its result goes in the same dtype.
-struct Token {
-  const char* input;
-  char* output;
-  DType dtype;
-};
-
+// One call at a time.
 class Engine {
  public:
-  explicit Engine(size_t threads) : pool_(threads) {}
+  explicit Engine(size_t threads, Placement placement = {});
 
-  size_t threads() const { return pool_.size(); }
+  const Placement& placement() const { return placement_; }
+  std::deque<Expert>& experts() { return experts_; }
+  Expert& addExpert(const Kernel& kernel, size_t hidden, size_t intermediate);
 
-  // One call at a time.
-  void forward(const Expert& expert, const Token* tokens, size_t count);
+  // Once `cancelled` is set it returns early, with the outputs unfinished.
+  void forward(Batch& batch, const std::atomic<bool>& cancelled);
 
  private:
-  void forwardChunk(const Expert& expert, const Token* tokens, size_t rows);
+  // The rows that share one read of an expert's weights.
+  struct Group {
+    const Expert* expert;
+    const Batch::Row* rows;
+    size_t count;
+    // Where its part of each scratch buffer starts.
+    size_t inputsAt, neuronsAt, resultsAt;
+  };
 
-  ThreadPool pool_;
-  Pages inputs_, neurons_, sums_;
+  // Groups that go through each phase together, so that small ones still fill every thread.
+  struct Wave {
+    std::vector<Group> groups;
+    size_t rows = 0, work = 0, inputBytes = 0, neuronBytes = 0, resultFloats = 0, sumFloats = 0, widest = 0;
+
+    void add(const Batch::Row* first, size_t count);
+  };
+
+  void run(const Wave& wave);
+  void addResults(const Wave& wave);
+  void each(size_t work, size_t count, const ThreadPool::Task& task);
+  template <class Step>
+  void eachColumnGroup(const Wave& wave, PackedMatrix Expert::*matrix, Step step);
+
+  const Placement placement_;
+  Arena arena_;
+  std::deque<Expert> experts_;
+  std::unique_ptr<ThreadPool> pool_;
+  Pages inputs_, neurons_, sums_, results_, totals_;
 };
 
 }  // namespace llmkit

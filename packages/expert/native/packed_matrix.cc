@@ -33,22 +33,21 @@ void Activations::write(size_t row, size_t at, const void* values, DType type, s
   }
 }
 
-PackedMatrix::PackedMatrix(const Kernel& kernel, size_t columns, size_t depth, size_t threads)
+PackedMatrix::PackedMatrix(const Kernel& kernel, size_t columns, size_t depth, size_t threads, Arena& arena)
     : kernel_(kernel),
       givenDepth_(depth),
       depth_(roundUp(depth, 2)),
       blockDepth_(kBlockRowBytes / widthOf(kernel.activationType)),
       groupWidth_(chooseGroupWidth(kernel.panelWidth, columns, threads)),
-      groups_(divideUp(columns, groupWidth_)) {
-  pages_.reserve(groups_ * groupWidth_ * depth_ * widthOf(kernel.weightType));
-}
+      groups_(divideUp(columns, groupWidth_)),
+      data_(arena.take(groups_ * groupWeights() * widthOf(kernel.weightType))) {}
 
 void PackedMatrix::setColumn(size_t column, const char* weights) {
   const size_t width = widthOf(kernel_.weightType);
   const size_t cell = kernel_.activationType == DType::bf16 ? 2 * width : width;
   const size_t lane = column % kernel_.panelWidth;
   const size_t panelStart = column % groupWidth_ - lane;
-  char* const group = pages_.data() + column / groupWidth_ * groupWidth_ * depth_ * width;
+  char* const group = data_ + column / groupWidth_ * groupWeights() * width;
   for (size_t start = 0; start < givenDepth_; start += blockDepth_) {
     char* panel = group + (start * groupWidth_ + panelStart * std::min(blockDepth_, depth_ - start)) * width;
     const size_t bytes = std::min(blockDepth_, givenDepth_ - start) * width;
@@ -59,7 +58,7 @@ void PackedMatrix::setColumn(size_t column, const char* weights) {
 
 void PackedMatrix::multiply(size_t group, const Activations& activations, float* sums) const {
   const size_t width = widthOf(kernel_.weightType);
-  const char* weights = pages_.data() + group * groupWidth_ * depth_ * width;
+  const char* weights = data_ + group * groupWeights() * width;
   const char* block = activations.data;
   for (size_t start = 0; start < depth_; start += blockDepth_, block += activations.rows * kBlockRowBytes) {
     const size_t depth = std::min(blockDepth_, depth_ - start);

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "arena.h"
 #include "kernel.h"
-#include "pages.h"
 
 namespace llmkit {
 
@@ -23,10 +23,11 @@ struct Activations {
 // A column is one output. A group of panels is one thread's task; its panels share each block of activations.
 class PackedMatrix {
  public:
-  PackedMatrix(const Kernel& kernel, size_t columns, size_t depth, size_t threads);
+  PackedMatrix(const Kernel& kernel, size_t columns, size_t depth, size_t threads, Arena& arena);
 
   size_t groups() const { return groups_; }
   size_t groupWidth() const { return groupWidth_; }
+  size_t groupWeights() const { return groupWidth_ * depth_; }
 
   // Stores one output's weights, given in the kernel's weight type.
   void setColumn(size_t column, const char* weights);
@@ -42,7 +43,7 @@ class PackedMatrix {
   const size_t blockDepth_;
   const size_t groupWidth_;
   const size_t groups_;
-  Pages pages_;
+  char* const data_;
 };
 
 }  // namespace llmkit

@@ -20,6 +20,8 @@ export function engineSources(arch) {
       file,
       flags: [...flags, "-ffp-contract=fast"],
     })),
-    ...["dispatch.cc", "engine.cc", "packed_matrix.cc", "thread_pool.cc"].map((file) => ({ file })),
+    ...["dispatch.cc", "engine.cc", "packed_matrix.cc", "placement.cc", "thread_pool.cc"].map((file) => ({
+      file,
+    })),
   ];
 }

@@ -2,6 +2,9 @@ export type ExpertErrorCode =
   // What was asked for cannot be done.
   | "invalid-option"
   | "invalid-input"
+  | "bad-model"
+  | "bad-checkpoint"
+  | "unsupported-model"
   | "backend-unavailable"
   | "device-unavailable"
   | "insufficient-memory"

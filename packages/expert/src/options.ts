@@ -16,6 +16,7 @@ export const expertDefaults = {
   seed: 1,
   timeoutMs: 60_000,
   maxQueue: 1024,
+  drainMs: 30_000,
 };
 Object.freeze(expertDefaults);
 
@@ -34,6 +35,13 @@ const ranges = {
   seed: [0, Number.MAX_SAFE_INTEGER],
   timeoutMs: [1, 86_400_000],
   maxQueue: [1, 1e6],
+  drainMs: [0, 86_400_000],
+  metricsPort: [0, 65_535],
+  numaNode: [0, 4095],
+  numExperts: [1, 65_536],
+  numLayers: [1, 10_000],
+  topK: [1, 65_536],
+  numWorkers: [1, 256],
 } as const;
 
 export function checkInteger(option: keyof typeof ranges, value: number): number {

@@ -84,7 +84,11 @@ function sumOfSquares(values: Float32Array | Float64Array): number {
 export const tolerances: Readonly<Record<DType, number>> = { fp32: 1e-4, bf16: 4e-2, fp16: 5e-3 };
 
 /** The largest error relative to `scale + |expected|`. Infinity if any value is not finite. */
-export function worstError(actual: Float32Array, expected: Float64Array, scale: number): number {
+export function worstError(
+  actual: Float32Array,
+  expected: Float64Array | Float32Array,
+  scale: number,
+): number {
   let worst = 0;
   for (let i = 0; i < expected.length; i++) {
     const difference = Math.abs(actual[i] - expected[i]);

@@ -1,6 +1,6 @@
 import { setImmediate } from "node:timers/promises";
 import { fillUniform, streamKey } from "@llmkit/system";
-import { bytesPerElement, type DType, fromFloat32, type Tensor } from "@llmkit/tensor";
+import { bytesPerElement, type DType, fromFloat32, type Tensor, toFloat32 } from "@llmkit/tensor";
 import { ExpertError } from "./error.js";
 import { checkDType, checkInteger, expertDefaults, integerOption } from "./options.js";
 
@@ -17,14 +17,26 @@ export interface ExpertShape {
   readonly dtype: DType;
 }
 
+type MaybePromise<Value> = Value | Promise<Value>;
+
 /** The weights of `down(silu(gate(x)) * up(x))`, read in pieces so that they never sit in memory twice. */
 export interface ExpertWeights extends ExpertShape {
-  /** Fills `into` with whole rows, from `firstRow` on, of a matrix in PyTorch's `[out, in]` order. */
-  readRows(matrix: MatrixName, firstRow: number, into: Float32Array): void | Promise<void>;
+  /**
+   * Fills `into` with whole rows, from `firstRow` on, of a matrix in PyTorch's `[out, in]` order. To save
+   * conversions it may return those rows as a tensor of any dtype instead, for which `into`'s memory is free.
+   */
+  readRows(
+    matrix: MatrixName,
+    firstRow: number,
+    into: Float32Array,
+  ): MaybePromise<void> | MaybePromise<Tensor | undefined>;
 }
 
 export interface SeededWeightsOptions extends Partial<ExpertShape> {
   seed?: number;
+  /** Each expert of a model has weights of its own. Both default to 0. */
+  layer?: number;
+  idx?: number;
 }
 
 /** Weights as `torch.nn.Linear` starts them, uniform in ±1/sqrt(in), fixed by the seed. */
@@ -35,6 +47,8 @@ export function seededWeights(options: SeededWeightsOptions = {}): ExpertWeights
     intermediateSize: integerOption(options, "intermediateSize"),
     dtype: checkDType(options.dtype ?? expertDefaults.dtype),
   };
+  const place = [checkInteger("layer", options.layer ?? 0), checkInteger("idx", options.idx ?? 0)];
+  const path = place.some(Boolean) ? place : [];
   return {
     ...shape,
     readRows(matrix, firstRow, into) {
@@ -46,7 +60,7 @@ export function seededWeights(options: SeededWeightsOptions = {}): ExpertWeights
         );
       }
       for (let row = 0; row * columns < into.length; row++) {
-        const key = streamKey(seed, matrices.indexOf(matrix), firstRow + row);
+        const key = streamKey(seed, matrices.indexOf(matrix), firstRow + row, ...path);
         fillUniform(into.subarray(row * columns, (row + 1) * columns), key, 1 / Math.sqrt(columns));
       }
     },
@@ -99,8 +113,10 @@ export async function* streamWeights(
       signal?.throwIfAborted();
       const count = Math.min(step, rows - firstRow);
       const values = buffer.subarray(0, count * columns);
-      await weights.readRows(matrix, firstRow, values);
-      yield { matrix, firstRow, rows: fromFloat32(values, weights.dtype, [count, columns]) };
+      const read = (await weights.readRows(matrix, firstRow, values)) ?? fromFloat32(values, "fp32");
+      const { dtype, data } =
+        read.dtype === weights.dtype ? read : fromFloat32(toFloat32(read), weights.dtype);
+      yield { matrix, firstRow, rows: { dtype, data, shape: [count, columns] } };
     }
   }
 }

@@ -7,6 +7,7 @@ import { openBackend } from "../src/backends/open.js";
 import type { Backend, BackendOptions } from "../src/backends/types.js";
 import { referenceForward, tolerances, worstError } from "../src/reference.js";
 import { type ExpertWeights, seededWeights } from "../src/weights.js";
+import { expectRouted, routingOf } from "./layers.js";
 
 export function randomInput(dtype: DType, shape: number[], key = 7): Tensor {
   return fromFloat32(
@@ -70,6 +71,32 @@ export function backendSuite(options: BackendOptions, dtypes: readonly DType[]):
     );
     for (const [i, input] of inputs.entries()) await expectCorrect(weights[i % 2], input, outputs[i]);
     expect(computeMs).toBeGreaterThan(0);
+  });
+
+  test.each(dtypes)("routed %s tokens get their weighted sums, or each slot's output", async (dtype) => {
+    const weightsOf = (idx: number) => seededWeights({ hiddenSize: 301, intermediateSize: 50, dtype, idx });
+    const experts = await Promise.all([0, 1, 2, 3, 4].map((idx) => backend.load(weightsOf(idx))));
+    // Expert 0 has more tokens than fit in a group, some tokens name an expert twice, and the last has none.
+    const rows = Array.from({ length: 270 }, (_, token) => [token % 4 ? (token % 3) + 1 : -1, 0, token % 4]);
+    const [input, summed] = [randomInput(dtype, [271, 301]), routingOf([...rows, [-1, -1, -1]])];
+    const routings = [summed, { ...summed, weights: undefined }];
+    const jobs = [...routings.map((routing) => ({ experts, input, routing })), { expert: experts[1], input }];
+    for (let pass = 0; pass < 2; pass++) {
+      const { outputs, expertsRead } = await backend.run(jobs);
+      for (const [i, routing] of routings.entries())
+        await expectRouted(weightsOf, input, routing, outputs[i]);
+      await expectCorrect(weightsOf(1), input, outputs[2]);
+      expect(expertsRead).toBe(4);
+    }
+    for (const change of [
+      { ids: summed.ids.with(0, 5) },
+      { topK: 2 },
+      { weights: summed.weights.subarray(1) },
+    ]) {
+      await expect(
+        backend.run([{ experts, input, routing: { ...summed, ...change } }]),
+      ).rejects.toMatchObject({ code: "invalid-input" });
+    }
   });
 
   test("calls made at once each get their own answer", async () => {

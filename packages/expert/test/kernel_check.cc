@@ -33,15 +33,23 @@ static double worstError(Engine& engine, const Kernel& kernel, size_t hidden, si
   const size_t width = widthOf(dtype), count = hidden * inner;
   const Values gate(count, dtype, 2 / std::sqrt(hidden), random), up(count, dtype, 2 / std::sqrt(hidden), random);
   const Values down(count, dtype, 2 / std::sqrt(inner), random), input(rows * hidden, dtype, 2, random);
-  Expert expert(kernel, hidden, inner, engine.threads());
+  Expert& expert = engine.addExpert(kernel, hidden, inner);
   for (size_t i = 0; i < inner; i++) expert.setRow(Matrix::gate, i, &gate.bytes[i * hidden * width]);
   for (size_t i = 0; i < inner; i++) expert.setRow(Matrix::up, i, &up.bytes[i * hidden * width]);
   for (size_t i = 0; i < hidden; i++) expert.setRow(Matrix::down, i, &down.bytes[i * inner * width]);
 
   std::vector<char> output(input.bytes.size());
-  std::vector<Token> tokens;
-  for (size_t at = 0; at < output.size(); at += hidden * width) tokens.push_back({&input.bytes[at], &output[at], dtype});
-  engine.forward(expert, tokens.data(), rows);
+  // Every other token is a weighted sum, whose weights add up to 1.
+  Batch batch;
+  for (size_t row = 0, at = 0; row < rows; row++, at += hidden * width) {
+    if (row % 2 == 0) {
+      batch.add(expert, &input.bytes[at], &output[at], dtype);
+      continue;
+    }
+    batch.startTotal(&output[at], dtype, hidden);
+    for (const float weight : {0.25f, 0.75f}) batch.addWeighted(expert, &input.bytes[at], weight);
+  }
+  engine.forward(batch, std::atomic<bool>{false});
 
   double worst = 0;
   std::vector<double> neurons(inner);
@@ -52,7 +60,7 @@ static double worstError(Engine& engine, const Kernel& kernel, size_t hidden, si
       const double gated = dot(x, &gate.floats[i * hidden], hidden);
       neurons[i] = gated / (1 + std::exp(-gated)) * dot(x, &up.floats[i * hidden], hidden);
     }
-    convert(tokens[row].output, dtype, actual.data(), DType::fp32, hidden);
+    convert(&output[row * hidden * width], dtype, actual.data(), DType::fp32, hidden);
     for (size_t i = 0; i < hidden; i++) {
       // The bounds above make outputs of about 1.
       const double expected = dot(neurons.data(), &down.floats[i * inner], inner);

@@ -5,6 +5,7 @@ import { tfjsFolder } from "../../../test/peers.js";
 import { openBackend } from "../src/backends/open.js";
 import { tfjsDriver } from "../src/backends/tfjs.js";
 import { startTfjs } from "../src/backends/tfjs-process.js";
+import { wrapDriver } from "../src/backends/wrap-driver.js";
 import { runExpertBenchmark } from "../src/index.js";
 import { seededWeights } from "../src/weights.js";
 import { backendSuite, randomInput } from "./backend-suite.js";
@@ -16,9 +17,19 @@ describe("tfjs on libtensorflow's CPU build", () => backendSuite({ backend: "tfj
 test("only the three matrices stay allocated, even after a failed pass", async () => {
   const tfjs = await startTfjs(1);
   onTestFinished(tfjs.stop);
-  const expert = await tfjsDriver(tfjs).load(seededWeights({ hiddenSize: 8, intermediateSize: 16 }));
-  for (let i = 0; i < 50; i++) await expert.forward([randomInput("bf16", [4, 8])]);
-  await expect(tfjs.call("forward", 0, new Float32Array(6), 3)).rejects.toThrow("size-incompatible");
+  const backend = wrapDriver(tfjsDriver(tfjs), 1, []);
+  const expert = await backend.load(seededWeights({ hiddenSize: 8, intermediateSize: 16 }));
+  for (let i = 0; i < 50; i++) await backend.run([{ expert, input: randomInput("bf16", [4, 8]) }]);
+  await expect(
+    tfjs.call(
+      "forward",
+      [
+        [0, 8],
+        [0, 6],
+      ],
+      new Float32Array(14),
+    ),
+  ).rejects.toThrow("shape");
   expect(await tfjs.call("countTensors")).toBe(3);
 });
 

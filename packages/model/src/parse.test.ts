@@ -154,3 +154,15 @@ describe("errors name the key", () => {
     [{ linear_attn_config: { kda_layers: [0, 1, 2], full_attn_layers: [3, 4, 5] } }, "full_attn_layers"],
   ])("invalid: %j", fails("invalid-config"));
 });
+
+test.each([
+  [{}, null],
+  [{ hidden_act: "swish", mlp_bias: false, swiglu_limits: [0, 0] }, null],
+  [{ hidden_act: "gelu" }, 'the activation "gelu"'],
+  [{ hidden_act: "silu", hidden_activation: "relu2" }, 'the activation "relu2"'],
+  [{ swiglu_limit: 7 }, "a clamped or scaled activation (swiglu_limit)"],
+  [{ mlp_bias: true }, "biases (mlp_bias)"],
+  [{ routed_expert_hidden_size: 16 }, "a projected input (routed_expert_hidden_size)"],
+])("with %j, experts differ from plain SiLU ones by %s", (keys, difference) => {
+  expect(parse({ ...moe, ...keys }).expertDifference).toBe(difference);
+});

@@ -1,6 +1,7 @@
 import { readAttention, type Sizes } from "./attention.js";
 import { readDtype } from "./dtype.js";
 import { ModelError } from "./error.js";
+import { readExpertMath } from "./expert-math.js";
 import { readExperts } from "./experts.js";
 import { familyName, familyOf } from "./families.js";
 import { isObject, Keys, show } from "./keys.js";
@@ -50,6 +51,7 @@ export function parseModelConfig(config: unknown): ModelShape {
     ...sizes,
     attention,
     ...experts,
+    ...readExpertMath(keys, name, sizes.hiddenSize),
     ...countOtherParams(keys, name, { ...sizes, attention, ...experts }, outer),
     vocabSize: keys.optional("vocab_size") ?? null,
     maxContext: keys.optional(MAX_CONTEXT) ?? null,

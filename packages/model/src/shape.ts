@@ -67,6 +67,14 @@ export interface Experts {
   sharedIntermediateSize: number;
 }
 
+/** What a routed expert computes. */
+export interface ExpertMath {
+  /** How it differs from `down(silu(gate(x)) * up(x))` on the hidden state, in words. Null if it does not. */
+  expertDifference: string | null;
+  /** Whether routing weights scale the experts' inputs, as in Llama 4, and not their outputs. */
+  routingScalesInputs: boolean;
+}
+
 /** The matrices outside the routed experts, without norms and biases. A width that the config lacks is guessed. */
 export interface OtherParams {
   /** The input table, of which a token reads one row. */
@@ -78,7 +86,7 @@ export interface OtherParams {
 }
 
 /** The language model of a config: no vision or audio tower, and no layers for speculative decoding. */
-export interface ModelShape extends Experts, OtherParams {
+export interface ModelShape extends Experts, ExpertMath, OtherParams {
   /** The config's outermost `model_type`. */
   modelType: string | null;
   /** False when the model type has no rules of its own here, so that its keys were taken in their usual sense. */

@@ -5,3 +5,22 @@ export {
   type ExpertForwardRequest,
   ExpertForwardRequestSchema,
 } from "./gen/ek/expert_pb.js";
+export {
+  ComputationService as ComputationServiceV1,
+  type ForwardReq,
+  ForwardReqSchema,
+  type ForwardResp,
+  ForwardRespSchema,
+} from "./gen/ek/worker/v1/expert_pb.js";
+export {
+  ActivationDType,
+  ComputationService as ComputationServiceV2,
+  type ComputeError,
+  ComputeErrorCode,
+  type ExecuteRequest,
+  ExecuteRequestSchema,
+  type ExecuteResponse,
+  ExecuteResponseSchema,
+} from "./gen/ek/worker/v2/computation_pb.js";
+export { Health, HealthCheckResponse_ServingStatus } from "./gen/grpc/health/v1/health_pb.js";
+export { ServerReflection } from "./gen/grpc/reflection/v1/reflection_pb.js";

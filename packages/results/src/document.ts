@@ -40,6 +40,8 @@ export interface Case {
   repeats: Repeat[];
   /** Failed requests by cause, each with a few of its messages. */
   failures?: { cause: string; count: number; messages: string[] }[];
+  /** Figures for the parts of a case, such as each worker, by the kind of part. They cover all repeats. */
+  tables?: Record<string, Record<string, string | number | boolean>[]>;
 }
 
 export interface MetricDefinition {

@@ -68,6 +68,7 @@ function buildSchema(z: typeof Zod): Zod.ZodType<ResultDocument> {
     metrics: named(metric),
     repeats: z.array(repeat),
     failures: z.array(z.looseObject({ cause: z.string(), count, messages: z.array(z.string()) })).optional(),
+    tables: named(z.array(named(z.union([z.string(), z.number(), z.boolean()])))).optional(),
   });
 
   return z

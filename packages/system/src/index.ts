@@ -18,5 +18,7 @@ export {
   stampOf,
 } from "./program.js";
 export { fillUniform, normalAt, streamKey, uniformAt } from "./random.js";
+export { formatRanges, parseRanges } from "./ranges.js";
 export { encodingOf, readTextFile } from "./text-file.js";
+export { cacheBytes, describeNumaNode, type NumaNode } from "./topology.js";
 export { packageVersions } from "./versions.js";

@@ -10,7 +10,7 @@ struct Avx2 {
   // Seven loads for twelve multiply-adds, and usual batch sizes leave no short tile.
   static constexpr size_t kRows = 4;
   static constexpr size_t kVectors = 3;
-  // One row reads memory in a single stream, which Zen 3 prefetches better unaided.
+  // One row of fp32 reads memory in a single stream, which Zen 3 prefetches better unaided.
   static constexpr bool kFetchesForOneRow = false;
 
   static Vec loadBf16(const char* p) { return (Vec)_mm256_slli_epi32(_mm256_cvtepu16_epi32(halves(p)), 16); }

@@ -86,7 +86,8 @@ void multiply(const Product& product) {
   const size_t tiles = divideUp(product.rows, Ops::kRows);
   // Panels lie in the order of use, so the next one starts where this one ends.
   Lookahead ahead{reinterpret_cast<uintptr_t>(product.weights) + steps * L::stepBytes, divideUp(L::stepBytes, tiles)};
-  if (product.rows == 1 && !Ops::kFetchesForOneRow) ahead.bytesPerStep = 0;
+  // Widening takes instructions, so the CPU alone would not run far enough ahead.
+  if (product.rows == 1 && !Ops::kFetchesForOneRow && Ops::kWeightType == DType::fp32) ahead.bytesPerStep = 0;
   for (size_t row = 0, left = tiles; left > 0; left--) {
     const size_t rows = divideUp(product.rows - row, left);
     tileOfHeight<Ops, Ops::kRows>(rows, product, row, ahead);

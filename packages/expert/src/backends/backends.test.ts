@@ -1,8 +1,8 @@
-import { dtypes, toFloat32 } from "@llmkit/tensor";
-import { describe, expect, test } from "vitest";
+import { dtypes, fromFloat32, toFloat32 } from "@llmkit/tensor";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { backendSuite, randomInput } from "../../test/backend-suite.js";
 import { seededWeights } from "../weights.js";
-import { loadNativeAddon } from "./native.js";
+import { loadNativeAddon, openNative } from "./native.js";
 import { openBackend } from "./open.js";
 import { kernelNames } from "./types.js";
 
@@ -25,4 +25,22 @@ test("a token's native result depends on neither its batch nor the thread count"
     return toFloat32(outputs.at(-1));
   };
   expect(await run(4, [randomInput("fp32", [3, 300]), input])).toEqual(await run(1, [input]));
+});
+
+test("a cancelled native pass stops early, and spoils no later one", async () => {
+  const driver = openNative(1);
+  onTestFinished(driver.close);
+  const { number } = await driver.load(seededWeights({ hiddenSize: 4, intermediateSize: 4000 }));
+  const lastValue = async (tokens, cancel) => {
+    const [input, output] = [1, 0].map((value) =>
+      fromFloat32(new Float32Array(4 * tokens).fill(value), "fp32", [tokens, 4]),
+    );
+    const stop = new AbortController();
+    const pass = driver.forward([{ input, output, slots: new Int32Array(tokens).fill(number) }], stop.signal);
+    if (cancel) stop.abort();
+    await pass;
+    return toFloat32(output).at(-1);
+  };
+  expect(await lastValue(500_000, true)).toBe(0);
+  expect(await lastValue(1, false)).not.toBe(0);
 });

@@ -10,7 +10,8 @@ type Engine = { readonly brand: "engine" };
 /** native/addon.cc. Dtypes, matrices, kernels and experts go by index. */
 interface Addon {
   kernels(dtype: number): KernelName[];
-  open(threads: number): Engine;
+  /** The node counts only where there are CPUs. */
+  open(threads: number, cpus: Int32Array, node: number): Engine;
   addExpert(
     engine: Engine,
     dtype: number,
@@ -22,9 +23,16 @@ interface Addon {
   /** Resolves with the milliseconds it took. One call at a time. */
   forward(
     engine: Engine,
-    expert: number,
-    jobs: [dtype: number, input: Uint8Array, output: Uint8Array][],
+    jobs: [
+      dtype: number,
+      hiddenSize: number,
+      input: Uint8Array,
+      output: Uint8Array,
+      slots: Int32Array,
+      weights: Float32Array,
+    ][],
   ): Promise<number>;
+  cancel(engine: Engine): void;
   close(engine: Engine): void;
 }
 
@@ -36,13 +44,21 @@ export function loadNativeAddon(): Addon {
   }
 }
 
-export function openNative(threads: number, wanted?: KernelName): Driver {
+export interface Placement {
+  node: number;
+  cpus: number[];
+}
+
+const UNWEIGHTED = new Float32Array(0);
+
+export function openNative(threads: number, wanted?: KernelName, placement?: Placement): Driver {
   const addon = loadNativeAddon();
-  const engine = addon.open(threads);
+  const engine = addon.open(threads, Int32Array.from(placement?.cpus ?? []), placement?.node ?? 0);
+  const cancel = (): void => addon.cancel(engine);
   return {
     name: "native",
     device: "cpu",
-    hostBytes: (shape) => weightBytes(shape),
+    hostBytes: (shape, count) => count * weightBytes(shape),
     async load(weights, signal) {
       const dtype = dtypes.indexOf(weights.dtype);
       const kernels = addon.kernels(dtype);
@@ -51,7 +67,7 @@ export function openNative(threads: number, wanted?: KernelName): Driver {
         const problem = `this CPU has no ${kernel} kernel for ${weights.dtype}; it can run ${kernels.join(", ")}`;
         throw new ExpertError("backend-unavailable", problem, { option: "kernel" });
       }
-      const id = addon.addExpert(
+      const number = addon.addExpert(
         engine,
         dtype,
         kernels.indexOf(kernel),
@@ -59,25 +75,20 @@ export function openNative(threads: number, wanted?: KernelName): Driver {
         weights.intermediateSize,
       );
       for await (const { matrix, firstRow, rows } of streamWeights(weights, signal)) {
-        addon.setRows(engine, id, matrices.indexOf(matrix), firstRow, rows.data);
+        addon.setRows(engine, number, matrices.indexOf(matrix), firstRow, rows.data);
       }
-      return {
-        kernel,
-        weightBytes: weightBytes(weights),
-        async forward(inputs) {
-          // Not zeroed: the pass writes every byte.
-          const outputs = inputs.map((input) => ({
-            ...input,
-            data: new Uint8Array(Buffer.allocUnsafeSlow(input.data.length).buffer),
-          }));
-          const computeMs = await addon.forward(
-            engine,
-            id,
-            inputs.map((input, i) => [dtypes.indexOf(input.dtype), input.data, outputs[i].data]),
-          );
-          return { outputs, computeMs };
-        },
-      };
+      return { number, kernel, weightBytes: weightBytes(weights) };
+    },
+    forward(work, signal) {
+      const pass = addon.forward(
+        engine,
+        work.map(({ input: { dtype, shape, data }, output, slots, weights = UNWEIGHTED }) => [
+          ...([dtypes.indexOf(dtype), shape[shape.length - 1]] as const),
+          ...([data, output.data, slots, weights] as const),
+        ]),
+      );
+      signal?.addEventListener("abort", cancel);
+      return pass.finally(() => signal?.removeEventListener("abort", cancel));
     },
     close: async () => addon.close(engine),
   };

@@ -1,8 +1,8 @@
 import type { Warning } from "@llmkit/results";
-import { type Gpu, listGpus, usableCpus } from "@llmkit/system";
+import { describeNumaNode, type Gpu, listGpus, usableCpus } from "@llmkit/system";
 import { ExpertError } from "../error.js";
 import { checkChoice, checkInteger, invalidOption } from "../options.js";
-import { openNative } from "./native.js";
+import { openNative, type Placement } from "./native.js";
 import { tfjsDriver } from "./tfjs.js";
 import { startTfjs } from "./tfjs-process.js";
 import {
@@ -21,6 +21,9 @@ interface Choice {
   /** A number is a GPU's index. */
   device: "auto" | "cpu" | number;
   threads: number;
+  /** The CPUs that those threads can have. */
+  cpus: number;
+  placement?: Placement;
 }
 
 /** Opens a backend to load experts into. Close it when done: it holds threads or a process. */
@@ -41,26 +44,45 @@ export async function openBackend(options: BackendOptions = {}): Promise<Backend
     const reason = skipped.gpu ?? `the ${driver.name} backend runs on the CPU, as asked`;
     warnings.push({ code: "gpu-unused", message: `${gpus[0].name} is present but unused: ${reason}` });
   }
-  if (choice.threads > usableCpus() && driver.device === "cpu") {
-    const message = `${choice.threads} compute threads share ${usableCpus()} usable CPUs`;
+  if (choice.threads > choice.cpus && driver.device === "cpu") {
+    const message = `${choice.threads} compute threads share ${choice.cpus} usable CPUs`;
     warnings.push({ code: "oversubscribed", message });
   }
-  return wrapDriver(driver, choice.threads, warnings);
+  return wrapDriver(driver, choice.threads, warnings, options.numaNode);
 }
 
 export function checkBackendOptions(options: BackendOptions): Choice {
   let backend = checkChoice("backend", options.backend ?? "auto", ["auto", ...backendNames]);
   const device = parseDevice(options.device ?? "auto");
-  if (options.kernel !== undefined) {
-    checkChoice("kernel", options.kernel, kernelNames);
+  if (options.kernel !== undefined) checkChoice("kernel", options.kernel, kernelNames);
+  for (const option of ["kernel", "numaNode"] as const) {
+    if (options[option] === undefined) continue;
     if (backend === "auto") backend = "native";
     if (backend !== "native")
-      throw invalidOption("kernel", `kernel applies to the native backend, not ${backend}`);
+      throw invalidOption(option, `${option} applies to the native backend, not ${backend}`);
   }
   if (typeof device === "number" && backend !== "auto" && backend !== "tfjs") {
     throw invalidOption("device", `the ${backend} backend runs on the CPU only; cuda:${device} needs tfjs`);
   }
-  return { backend, device, threads: checkInteger("computeThreads", options.computeThreads ?? usableCpus()) };
+  const placement =
+    options.numaNode === undefined ? undefined : placeOn(checkInteger("numaNode", options.numaNode));
+  const cpus = Math.min(usableCpus(), placement?.cpus.length ?? Infinity);
+  return {
+    backend,
+    device,
+    cpus,
+    placement,
+    threads: checkInteger("computeThreads", options.computeThreads ?? cpus),
+  };
+}
+
+function placeOn(node: number): Placement {
+  const cpus = describeNumaNode(node)?.cpus;
+  if (cpus?.length) return { node, cpus };
+  const problem = cpus
+    ? `NUMA node ${node} has no CPU that this process may use`
+    : `this system lists no NUMA node ${node}`;
+  throw new ExpertError("device-unavailable", problem, { option: "numaNode" });
 }
 
 function parseDevice(device: string): Choice["device"] {
@@ -73,7 +95,7 @@ const NO_GPU =
   "TensorFlow finds no usable GPU (a CPU build of libtensorflow, or missing CUDA libraries or driver)";
 
 async function openDriver(
-  { backend, device, threads }: Choice,
+  { backend, device, threads, placement }: Choice,
   gpus: Gpu[],
   { kernel, signal }: BackendOptions,
 ): Promise<{ driver: Driver; skipped: { gpu?: string; native?: string } }> {
@@ -92,7 +114,7 @@ async function openDriver(
       option: "device",
     });
   }
-  if (backend === "native") return { driver: openNative(threads, kernel), skipped: {} };
+  if (backend === "native") return { driver: openNative(threads, kernel, placement), skipped: {} };
   if (backend === "wasm") return { driver: await openWasm(threads), skipped: {} };
   if (backend === "tfjs") {
     return device === "cpu"

@@ -3,9 +3,11 @@
 import { createRequire } from "node:module";
 import util from "node:util";
 import type { MatrixName } from "../weights.js";
+import type { Group } from "./float32-pass.js";
 import { serveRemote } from "./remote.js";
 
 interface TfTensor {
+  shape: number[];
   dataSync(): Float32Array;
   dispose(): void;
 }
@@ -25,6 +27,17 @@ interface Tf {
 let tf: Tf;
 const experts = new Map<number, Partial<Record<MatrixName, TfTensor>>>();
 let staged = new Float32Array(0);
+
+function runExpert(id: number, tokens: Float32Array): TfTensor {
+  const { gate, up, down } = experts.get(id) as Record<MatrixName, TfTensor>;
+  const [hiddenSize] = gate.shape;
+  // Only a tensor leaves `tidy`, which would search every element of an array for tensors to keep.
+  return tf.tidy(() => {
+    const x = tf.tensor2d(tokens, [tokens.length / hiddenSize, hiddenSize]);
+    const gated = tf.matMul(x, gate);
+    return tf.matMul(tf.mul(tf.mul(gated, tf.sigmoid(gated)), tf.matMul(x, up)), down);
+  });
+}
 
 const api = {
   open(packageFolder: string): { gpu: boolean; version: string } {
@@ -46,20 +59,24 @@ const api = {
     staged = new Float32Array(0);
   },
 
-  forward(id: number, tokens: Float32Array, hiddenSize: number): { values: Float32Array; computeMs: number } {
-    const { gate, up, down } = experts.get(id) as Record<MatrixName, TfTensor>;
+  forward(groups: Group[], tokens: Float32Array): { values: Float32Array; computeMs: number } {
     const started = performance.now();
-    // Only a tensor leaves `tidy`, which would search every element of an array for tensors to keep.
-    const output = tf.tidy(() => {
-      const x = tf.tensor2d(tokens, [tokens.length / hiddenSize, hiddenSize]);
-      const gated = tf.matMul(x, gate);
-      return tf.matMul(tf.mul(tf.mul(gated, tf.sigmoid(gated)), tf.matMul(x, up)), down);
-    });
+    const outputs: TfTensor[] = [];
     try {
-      // Reading the result waits for the device.
-      return { values: output.dataSync(), computeMs: performance.now() - started };
+      let at = 0;
+      for (const [id, floats] of groups) {
+        outputs.push(runExpert(id, tokens.subarray(at, at + floats)));
+        at += floats;
+      }
+      // Reading a result waits for the device, so none is read until all are under way.
+      at = 0;
+      for (const [index, output] of outputs.entries()) {
+        tokens.set(output.dataSync(), at);
+        at += groups[index][1];
+      }
+      return { values: tokens, computeMs: performance.now() - started };
     } finally {
-      output.dispose();
+      for (const output of outputs) output.dispose();
     }
   },
 

@@ -1,6 +1,6 @@
 import { toFloat32 } from "@llmkit/tensor";
 import { matrixShape, streamWeights, weightBytes } from "../weights.js";
-import { joinInputs, splitOutputs } from "./float32-pass.js";
+import { runInFloat32 } from "./float32-pass.js";
 import type { TfjsProcess } from "./tfjs-process.js";
 import type { Driver } from "./types.js";
 
@@ -11,23 +11,26 @@ export function tfjsDriver({ call, gpu, version, stop }: TfjsProcess, gpuIndex =
     name: "tfjs",
     device: gpu ? `cuda:${gpuIndex}` : "cpu",
     // Loading holds two more copies of one matrix, which is a third of the weights.
-    hostBytes: (shape) => weightBytes(shape, "fp32") * (gpu ? 1 : 5 / 3),
+    hostBytes: (shape, count) => weightBytes(shape, "fp32") * (gpu ? 1 : count + 2 / 3),
     async load(weights, signal) {
-      const id = loaded++;
+      const number = loaded++;
       for await (const { matrix, firstRow, rows } of streamWeights(weights, signal)) {
         const [height, width] = matrixShape(weights, matrix);
         await call("stageRows", height * width, firstRow * width, toFloat32(rows));
-        if (firstRow + rows.shape[0] === height) await call("keepStaged", id, matrix, [height, width]);
+        if (firstRow + rows.shape[0] === height) await call("keepStaged", number, matrix, [height, width]);
       }
-      return {
-        kernel: `libtensorflow-${version}`,
-        weightBytes: weightBytes(weights, "fp32"),
-        async forward(inputs) {
-          const { values, computeMs } = await call("forward", id, joinInputs(inputs), weights.hiddenSize);
-          return { outputs: splitOutputs(values, inputs), computeMs };
-        },
-      };
+      return { number, kernel: `libtensorflow-${version}`, weightBytes: weightBytes(weights, "fp32") };
     },
+    forward: (work, signal) =>
+      runInFloat32(
+        work,
+        async (groups, tokens) => {
+          const sent = performance.now();
+          const { values, computeMs } = await call("forward", groups, tokens);
+          return { values, idleMs: performance.now() - sent - computeMs };
+        },
+        signal,
+      ),
     close: stop,
   };
 }

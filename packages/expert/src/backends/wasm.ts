@@ -5,7 +5,7 @@ import { toFloat32 } from "@llmkit/tensor";
 import { builtFile } from "../assets.js";
 import { ExpertError } from "../error.js";
 import { streamWeights, type WeightRows, weightBytes } from "../weights.js";
-import { joinInputs, splitOutputs } from "./float32-pass.js";
+import { runInFloat32 } from "./float32-pass.js";
 import { connectRemote, type Remote } from "./remote.js";
 import type { Driver } from "./types.js";
 import type { WasmWorker } from "./wasm-worker.js";
@@ -39,7 +39,7 @@ export async function openWasm(threads: number): Promise<Driver> {
   return {
     name: "wasm",
     device: "cpu",
-    hostBytes: (shape) => weightBytes(shape, "fp32"),
+    hostBytes: (shape, count) => count * weightBytes(shape, "fp32"),
     async load(weights, signal) {
       const id = loaded++;
       const edge = (index: number): number => Math.ceil((weights.intermediateSize * index) / threads);
@@ -53,18 +53,18 @@ export async function openWasm(threads: number): Promise<Driver> {
         const values = toFloat32(piece.rows);
         await Promise.all(slices.map((slice) => sendShare(id, slice, piece, values)));
       }
-      return {
-        kernel: "simd128",
-        weightBytes: weightBytes(weights, "fp32"),
-        async forward(inputs) {
-          const started = performance.now();
-          const tokens = joinInputs(inputs);
-          const [total, ...others] = await Promise.all(slices.map(({ call }) => call("forward", id, tokens)));
-          for (const share of others) for (let i = 0; i < total.length; i++) total[i] += share[i];
-          return { outputs: splitOutputs(total, inputs), computeMs: performance.now() - started };
-        },
-      };
+      return { number: id, kernel: "simd128", weightBytes: weightBytes(weights, "fp32") };
     },
+    forward: (work, signal) =>
+      runInFloat32(
+        work,
+        async (groups, tokens) => {
+          const [values, ...others] = await Promise.all(calls.map((call) => call("forward", groups, tokens)));
+          for (const share of others) for (let i = 0; i < values.length; i++) values[i] += share[i];
+          return { values };
+        },
+        signal,
+      ),
     close,
   };
 }

@@ -1,13 +1,18 @@
 import type { Warning } from "@llmkit/results";
 import { codeOf, messageOf } from "@llmkit/system";
-import { bytesPerElement, dtypes, elementCount, type Tensor } from "@llmkit/tensor";
 import { ExpertError } from "../error.js";
-import { describeShape, largerSize, requireMemory } from "../memory.js";
-import { checkShape } from "../weights.js";
-import type { Backend, Driver, DriverExpert, Expert, Job, Pass } from "./types.js";
+import { describeShape, optionToShrink, requireMemory } from "../memory.js";
+import { checkShape, type ExpertShape } from "../weights.js";
+import type { Backend, Driver, Expert, Job, Pass } from "./types.js";
+import { workOf } from "./work.js";
 
-export function wrapDriver(driver: Driver, computeThreads: number, warnings: Warning[]): Backend {
-  const loaded = new Map<Expert, DriverExpert>();
+export function wrapDriver(
+  driver: Driver,
+  computeThreads: number,
+  warnings: Warning[],
+  numaNode?: number,
+): Backend {
+  const numbers = new Map<Expert, number>();
   let closing: Promise<void> | undefined;
   let previous: Promise<unknown> = Promise.resolve();
 
@@ -23,24 +28,20 @@ export function wrapDriver(driver: Driver, computeThreads: number, warnings: War
     return result;
   }
 
-  async function runGrouped(jobs: readonly Job[]): Promise<Pass> {
-    const groups = new Map<DriverExpert, number[]>();
-    jobs.forEach(({ expert, input }, index) => {
-      const held = loaded.get(expert);
-      if (!held) throw new ExpertError("invalid-input", "the job's expert was not loaded by this backend");
-      countTokens(input, expert.hiddenSize);
-      if (!groups.has(held)) groups.set(held, []);
-      if (input.data.length > 0) groups.get(held)?.push(index);
-    });
-    // An input without tokens is its own answer.
-    const pass: Pass = { outputs: jobs.map((job) => job.input), computeMs: 0 };
-    for (const [held, indexes] of groups) {
-      if (indexes.length === 0) continue;
-      const { outputs, computeMs } = await held.forward(indexes.map((index) => jobs[index].input));
-      for (const [i, index] of indexes.entries()) pass.outputs[index] = outputs[i];
-      pass.computeMs += computeMs;
-    }
-    return pass;
+  async function run(jobs: readonly Job[], signal?: AbortSignal): Promise<Pass> {
+    signal?.throwIfAborted();
+    const all = jobs.map((job) => workOf(job, numbers));
+    const work = all.filter(({ input }) => input.data.length > 0);
+    const computeMs = work.length > 0 ? await driver.forward(work, signal) : 0;
+    signal?.throwIfAborted();
+    const read = new Set<number>();
+    for (const { slots } of work) for (const number of slots) if (number >= 0) read.add(number);
+    return { outputs: all.map(({ output }) => output), computeMs, expertsRead: read.size };
+  }
+
+  function checkRoom(shape: ExpertShape, count: number): void {
+    const what = `${describeShape(shape, count)} on ${driver.name}`;
+    requireMemory(driver.hostBytes(shape, count), what, optionToShrink(shape, count), numaNode);
   }
 
   return {
@@ -48,41 +49,22 @@ export function wrapDriver(driver: Driver, computeThreads: number, warnings: War
     device: driver.device,
     computeThreads,
     warnings,
+    checkRoom,
     load: (weights, { signal } = {}) =>
       inTurn(async () => {
         const shape = checkShape(weights);
-        requireMemory(
-          driver.hostBytes(shape),
-          `${describeShape(shape)} on ${driver.name}`,
-          largerSize(shape),
-        );
-        const held = await driver.load(weights, signal);
-        const expert = Object.freeze({ ...shape, kernel: held.kernel, weightBytes: held.weightBytes });
-        loaded.set(expert, held);
+        checkRoom(shape, 1);
+        const { number, ...held } = await driver.load(weights, signal);
+        const expert = Object.freeze({ ...shape, ...held });
+        numbers.set(expert, number);
         return expert;
       }, signal),
-    run: (jobs) => inTurn(() => runGrouped(jobs)),
+    run: (jobs, { signal } = {}) => inTurn(() => run(jobs, signal), signal),
     close() {
       closing ??= previous.then(() => driver.close());
       return closing;
     },
   };
-}
-
-/** Throws `invalid-input` unless the tensor is hidden states of this size. */
-export function countTokens({ dtype, shape, data }: Tensor, hiddenSize: number): number {
-  if (shape.at(-1) !== hiddenSize) {
-    const problem = `the input has shape [${shape.join(", ")}], but its last dimension must be the hidden size`;
-    throw new ExpertError("invalid-input", `${problem}, ${hiddenSize}`);
-  }
-  const count = elementCount(shape);
-  if (!dtypes.includes(dtype) || data.length !== count * bytesPerElement(dtype)) {
-    throw new ExpertError(
-      "invalid-input",
-      `the input's ${data.length} bytes are not ${count} ${dtype} values`,
-    );
-  }
-  return count / hiddenSize;
 }
 
 function ignore(): void {}

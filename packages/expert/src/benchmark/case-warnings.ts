@@ -12,14 +12,14 @@ export interface CaseFacts {
   utilization: number;
   sharesProcess: boolean;
   server?: ServerInfo;
-  askedIntermediateSize?: number;
+  skipsChecks: boolean;
   numThreads: number;
   numRequests: number;
 }
 
 /** What a reader must know before trusting a case's figures. */
 export function caseWarnings(facts: CaseFacts): Warning[] {
-  const { tallies, server, askedIntermediateSize, utilization } = facts;
+  const { tallies, utilization } = facts;
   const sum = (pick: (tally: Tally) => number): number =>
     tallies.reduce((total, tally) => total + pick(tally), 0);
   const [completed, failed] = [sum((tally) => tally.completed), sum((tally) => tally.failed)];
@@ -44,10 +44,7 @@ export function caseWarnings(facts: CaseFacts): Warning[] {
     warnings.push({ code: "low-concurrency", message });
   }
   if (!facts.verified) {
-    const why = server
-      ? "this version cannot make the server's weights"
-      : "the server does not announce its weights";
-    const message = `answers were not verified, since ${why}; only their shape, dtype and finiteness were checked`;
+    const message = `answers were not verified, since ${whyUnverified(facts)}; only their shape, dtype and finiteness were checked`;
     warnings.push({ code: "unverified", message });
   }
   if (utilization > BUSY_EVENT_LOOP) {
@@ -56,9 +53,13 @@ export function caseWarnings(facts: CaseFacts): Warning[] {
     const message = `${symptom}, so the server can do more than this shows; use larger batches or ${fix}`;
     warnings.push({ code: "client-bound", message });
   }
-  if (server && askedIntermediateSize !== undefined && askedIntermediateSize !== server.intermediateSize) {
-    const message = `the server's intermediate size is ${server.intermediateSize}, not ${askedIntermediateSize}`;
-    warnings.push({ code: "server-differs", message: `${message}; the result records the server's` });
-  }
   return warnings;
+}
+
+function whyUnverified({ skipsChecks, server }: CaseFacts): string {
+  if (skipsChecks) return "the check was turned off";
+  if (!server) return "the server does not announce its weights";
+  return server.weights
+    ? "this version cannot make every server's weights"
+    : "the client was not given the server's checkpoint";
 }

@@ -1,9 +1,11 @@
 import { type Tensor, toFloat32 } from "@llmkit/tensor";
-import { type Reference, worstError } from "../reference.js";
+import { worstError } from "../reference.js";
 import type { Batch } from "./workload.js";
 
-/** The right outputs for the distinct tokens, and how far from them a reply may be. */
-export interface Expected extends Reference {
+/** The right outputs, in the rows that a batch's `order` names, and how far from them a reply may be. */
+export interface Expected {
+  outputs: Float64Array | Float32Array;
+  scaleOf(row: number): number;
   tolerance: number;
 }
 
@@ -46,11 +48,11 @@ export class Checker {
   #checkRow(token: number, values: Float32Array): string | undefined {
     for (let i = 0; i < values.length; i++) if (!Number.isFinite(values[i])) return `holds ${values[i]}`;
     if (!this.#expected) return undefined;
-    const { outputs, scale, tolerance } = this.#expected;
+    const { outputs, scaleOf, tolerance } = this.#expected;
     const error = worstError(
       values,
       outputs.subarray(token * values.length, (token + 1) * values.length),
-      scale,
+      scaleOf(token),
     );
     this.maxError = Math.max(this.maxError ?? 0, error);
     return error <= tolerance ? undefined : `has a relative error over ${tolerance}`;

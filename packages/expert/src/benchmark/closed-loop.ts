@@ -1,23 +1,31 @@
-import type { ExpertClient } from "../client/client.js";
+import type { CallOptions } from "../client/client.js";
+import type { Answer } from "../client/spread.js";
 import { ExpertError } from "../error.js";
 import type { ServerInfo } from "../rpc/metadata.js";
 import type { Checker } from "./checker.js";
+import type { Infos } from "./layer/setup.js";
 import type { Tally } from "./tally.js";
+import type { Workers } from "./workers.js";
 import type { Batch } from "./workload.js";
 
 // One lost request is a failure to count. This many with no word from the server is a server that has gone.
 const SILENT_FAILURES = 3;
 
-export interface ClosedLoop {
-  client: ExpertClient;
-  /** What the server said of itself in the warm-up. */
-  server?: ServerInfo;
-  batches: readonly Batch[];
+export type Send<Request> = (request: Request, options: CallOptions) => Promise<Answer>;
+
+export interface ClosedLoop<Request extends Batch> {
+  workers: Workers;
+  /** What they said of themselves before. */
+  infos: Infos;
+  batches: readonly Request[];
+  send: Send<Request>;
   checker: Checker;
   tally: Tally;
   requests: number;
   lanes: number;
   signal?: AbortSignal;
+  /** For right answers only. */
+  onAnswer?(request: Request, answer: Answer): void;
   onRequestDone(): void;
 }
 
@@ -30,8 +38,8 @@ export interface LoopOutcome {
 }
 
 /** Each lane sends its next request when its last is answered. */
-export async function runClosedLoop(loop: ClosedLoop): Promise<LoopOutcome> {
-  const { client, batches, checker, tally, signal } = loop;
+export async function runClosedLoop<Request extends Batch>(loop: ClosedLoop<Request>): Promise<LoopOutcome> {
+  const { send, batches, checker, tally, signal } = loop;
   // A signal a lane, since thousands of listeners on one would be slow to add and remove.
   const lanes = Array.from({ length: Math.min(loop.lanes, loop.requests) }, () => new AbortController());
   const interrupt = (): void => {
@@ -58,11 +66,12 @@ export async function runClosedLoop(loop: ClosedLoop): Promise<LoopOutcome> {
     const batch = batches[sent++ % batches.length];
     const sentAt = performance.now();
     try {
-      const result = await client.forward(batch.input, { signal: laneSignal });
-      if (isReplaced(loop.server, result.server)) {
+      const result = await send(batch, { signal: laneSignal });
+      const stranger = result.calls.find(({ worker, server }) => isReplaced(loop.infos[worker], server));
+      if (stranger) {
         lost ??= new ExpertError(
           "server-lost",
-          `another server, with other weights, now answers at ${client.address}`,
+          `another server, with other weights, now answers at ${loop.workers.clients[stranger.worker].address}`,
         );
         return;
       }
@@ -70,7 +79,10 @@ export async function runClosedLoop(loop: ClosedLoop): Promise<LoopOutcome> {
       silence = { since: lastAnswer, failures: 0 };
       const fault = checker.findFault(batch, result.output);
       if (fault) tally.addFailure(`wrong answer: ${fault}`, true);
-      else tally.addAnswer(result, lastAnswer - started);
+      else {
+        tally.addAnswer(result, lastAnswer - started);
+        loop.onAnswer?.(batch, result);
+      }
     } catch (error) {
       if (laneSignal.aborted || !(error instanceof ExpertError)) throw error;
       noteFailure(error, sentAt);

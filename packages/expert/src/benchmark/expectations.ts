@@ -16,15 +16,18 @@ export class Expectations {
     onCompute: () => void,
     signal?: AbortSignal,
   ): Promise<Expected | undefined> {
-    if (server?.weights?.generator !== WEIGHTS_GENERATOR || server.hiddenSize !== tokens.shape[1])
-      return undefined;
+    if (server?.weights?.generator !== WEIGHTS_GENERATOR) return undefined;
     const { hiddenSize, intermediateSize, dtype } = server;
     const recipe = { hiddenSize, intermediateSize, dtype, seed: server.weights.seed };
     const key = JSON.stringify([recipe, tokens.dtype]);
     if (key !== this.#key) {
       onCompute();
-      const reference = await referenceForward(seededWeights(recipe), toFloat32(tokens), signal);
-      this.#latest = { ...reference, tolerance: Math.max(tolerances[dtype], tolerances[tokens.dtype]) };
+      const { outputs, scale } = await referenceForward(seededWeights(recipe), toFloat32(tokens), signal);
+      this.#latest = {
+        outputs,
+        scaleOf: () => scale,
+        tolerance: Math.max(tolerances[dtype], tolerances[tokens.dtype]),
+      };
       this.#key = key;
     }
     return this.#latest;

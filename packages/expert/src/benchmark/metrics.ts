@@ -41,7 +41,16 @@ export const benchmarkMetrics: Record<string, MetricDefinition> = {
   // Merging requests lowers this and raises throughput, so neither direction is better.
   weights_gb_per_s: speed("GB/s"),
   wire_gb_per_s: speed("GB/s"),
+  active_experts: typicalMetric("experts"),
+  expert_imbalance: typicalMetric("ratio"),
+  worker_imbalance: typicalMetric("ratio"),
+  slowest_worker_ms: { unit: "ms", better: "lower", overRepeats: "median", overRanks: "max" },
   ...serverMetrics,
+};
+
+export const decodeMetrics: Record<string, MetricDefinition> = {
+  decode_tokens_per_s: { ...speed("tokens/s"), better: "higher" },
+  decode_step_ms: { ...typicalMetric("ms"), better: "lower" },
 };
 
 export function serverValues(stats: ServerStats): Record<string, number | undefined> {

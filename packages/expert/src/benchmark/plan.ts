@@ -1,7 +1,7 @@
 import { formatBytes } from "@llmkit/system";
 import { bytesPerElement } from "@llmkit/tensor";
-import { checkBackendOptions } from "../backends/open.js";
-import { describeShape, largerSize, requireMemory } from "../memory.js";
+import { requireMemory, requireWeightRoom } from "../memory.js";
+import { type Holding, openCheckpoint } from "../model/source.js";
 import {
   checkChoice,
   checkDType,
@@ -11,18 +11,22 @@ import {
   invalidOption,
 } from "../options.js";
 import { MAX_TENSOR_BYTES } from "../rpc/limits.js";
-import { checkHost } from "../rpc/listen.js";
-import { type ExpertShape, flopsPerToken, weightBytes } from "../weights.js";
-import type { ExpertBenchmarkOptions } from "./options.js";
+import { checkServerOptions } from "../server/options.js";
+import { type ExpertShape, flopsPerToken } from "../weights.js";
+import { chooseHolding, countOwnWorkers, type Infos, type LayerSetup, setUpLayer } from "./layer/setup.js";
+import { type ExpertBenchmarkOptions, isClientRun, isLayerRun } from "./options.js";
+import { workerAddresses } from "./workers.js";
 
 const MAX_CASES = 1000;
 // A request's bytes are alive this many times over, in one process, between sending and collection.
 const COPIES_PER_SIDE = 4;
 
-export interface PlannedCase extends ExpertShape {
+export interface PlannedCase extends ExpertShape, Holding {
   name: string;
   batchSize: number;
   numThreads: number;
+  /** Experts a token. */
+  topK: number;
   /** Over all repeats, warm-up included; like `flops`. */
   requests: number;
   flops: number;
@@ -32,62 +36,104 @@ export interface PlannedCase extends ExpertShape {
   memoryBytes: number;
 }
 
-/** The cases that `runExpertBenchmark` would run, in order. Throws for bad options and sizes that cannot fit. */
-export function planExpertBenchmark(options: ExpertBenchmarkOptions = {}): PlannedCase[] {
-  const hostsServer = checkChoice("mode", options.mode ?? "both", ["both", "client"]) === "both";
-  checkHost(options.host ?? expertDefaults.host);
-  for (const name of ["port", "seed", "timeoutMs", "maxQueue"] as const) integerOption(options, name);
-  const storesFp32 = ["wasm", "tfjs"].includes(checkBackendOptions(options).backend);
-  const timed = integerOption(options, "numRequests");
-  const requests = integerOption(options, "warmup") + integerOption(options, "repeat") * timed;
+type Point = Pick<PlannedCase, keyof typeof labels>;
 
+/**
+ * The cases that `runExpertBenchmark` would run, in order. Throws for bad options, a faulty checkpoint and sizes
+ * that cannot fit. It asks no server, so in client mode the run may choose other layers.
+ */
+export async function planExpertBenchmark(options: ExpertBenchmarkOptions = {}): Promise<PlannedCase[]> {
+  checkBenchmarkOptions(options);
+  const { cases, setup } = await makePlan(options, []);
+  if (setup && options.weights)
+    await (await openCheckpoint(options.weights, setup.model, cases[0], options.signal)).close();
+  return cases;
+}
+
+export function checkBenchmarkOptions(options: ExpertBenchmarkOptions): void {
+  const mode = options.mode && checkChoice("mode", options.mode, ["both", "client"]);
+  if (options.workers && mode === "both") throw invalidOption("workers", "workers applies to client mode");
+  const isClient = isClientRun(options);
+  checkServerOptions(
+    isClient ? { ...options, numaNode: undefined, tlsCert: undefined, tlsKey: undefined } : options,
+  );
+  for (const name of ["timeoutMs", "numRequests", "warmup", "repeat"] as const) integerOption(options, name);
+  if (isClient) workerAddresses(options);
+}
+
+export async function makePlan(
+  options: ExpertBenchmarkOptions,
+  infos: Infos,
+): Promise<{ cases: PlannedCase[]; setup?: LayerSetup }> {
+  const setup = isLayerRun(options) ? await setUpLayer(options, infos) : undefined;
+  const defaults = { ...expertDefaults, ...(setup && { ...setup.model, numThreads: 1 }) };
   const sizes = (name: "hiddenSize" | "intermediateSize" | "batchSize" | "numThreads"): number[] =>
-    listOf(name, options[name] ?? expertDefaults[name]).map((value) => checkInteger(name, value));
+    listOf(name, options[name] ?? defaults[name]).map((value) => checkInteger(name, value));
   // The weights' options vary slowest, so that each set of weights is made once.
   const axes = {
     hiddenSize: sizes("hiddenSize"),
     intermediateSize: sizes("intermediateSize"),
-    dtype: listOf("dtype", options.dtype ?? expertDefaults.dtype).map(checkDType),
+    dtype: listOf("dtype", options.dtype ?? defaults.dtype).map(checkDType),
     batchSize: sizes("batchSize"),
     numThreads: sizes("numThreads"),
   };
-  if (!hostsServer && axes.intermediateSize.length > 1) {
+  if (isClientRun(options) && axes.intermediateSize.length > 1)
     throw invalidOption(
       "intermediateSize",
       "a client cannot sweep the intermediate size: the server fixes it",
     );
-  }
 
-  return combinations(axes).map((point) => {
-    const { batchSize, hiddenSize, dtype, numThreads } = point;
-    const payloadBytes = batchSize * hiddenSize * bytesPerElement(dtype);
-    if (payloadBytes > MAX_TENSOR_BYTES) {
-      const most = Math.floor(MAX_TENSOR_BYTES / (payloadBytes / batchSize));
-      const problem = `a batch of ${batchSize} x ${hiddenSize} ${dtype} values takes ${formatBytes(payloadBytes)}`;
-      throw invalidOption("batchSize", `${problem}; a message of 100 MiB holds at most ${most} tokens`);
-    }
-    if (hostsServer && options.kernel === "avx512-bf16" && dtype !== "bf16") {
-      throw invalidOption("kernel", `kernel is avx512-bf16, which cannot run ${dtype}`);
-    }
-    const weights = hostsServer ? weightBytes(point, storesFp32 ? "fp32" : dtype) : 0;
-    if (hostsServer) requireMemory(weights, describeShape(point), largerSize(point));
-    const inFlight = Math.min(numThreads, timed);
-    const memoryBytes = weights + inFlight * payloadBytes * COPIES_PER_SIDE * (hostsServer ? 2 : 1);
-    requireMemory(memoryBytes, `sending ${inFlight} x ${formatBytes(payloadBytes)} at once`, "numThreads");
-
-    const name = (Object.keys(labels) as (keyof typeof labels)[])
+  const cases = combinations<Point>(axes).map((point) => {
+    const name = (Object.keys(labels) as (keyof Point)[])
       .filter((axis) => axis === "batchSize" || axes[axis].length > 1)
       .map((axis) => `${labels[axis]}=${point[axis]}`)
       .join(" ");
-    return {
-      name,
-      ...point,
-      requests,
-      flops: requests * batchSize * flopsPerToken(point),
-      payloadBytes,
-      memoryBytes,
-    };
+    const holding = setup
+      ? chooseHolding({ ...setup, model: { ...setup.model, ...point } }, options, infos)
+      : { layers: [0], experts: [0] };
+    return { name, ...point, ...holding, ...costOf(point, holding, options, setup) };
   });
+  return { cases, setup };
+}
+
+function costOf(
+  point: Point,
+  holding: Holding,
+  options: ExpertBenchmarkOptions,
+  setup?: LayerSetup,
+): Omit<PlannedCase, "name" | keyof Point | keyof Holding> {
+  const { batchSize, hiddenSize, dtype, numThreads } = point;
+  const { topK = 1, numExperts = 1 } = setup?.model ?? {};
+  const payloadBytes = batchSize * hiddenSize * bytesPerElement(dtype);
+  // Only v2 sums in the worker.
+  const copies = setup?.protocol === "v2" ? 1 : topK;
+  const messageBytes =
+    payloadBytes * (setup?.protocol === "v1" && !options.bareWorker ? topK : 1) +
+    (setup ? 8 * topK * batchSize : 0);
+  if (messageBytes > MAX_TENSOR_BYTES) {
+    const most = Math.floor(MAX_TENSOR_BYTES / (messageBytes / batchSize));
+    const problem = `a batch of ${batchSize} x ${hiddenSize} ${dtype} values takes ${formatBytes(messageBytes)}`;
+    throw invalidOption("batchSize", `${problem}; a message of 100 MiB holds at most ${most} tokens`);
+  }
+  const hostsServer = !isClientRun(options);
+  if (hostsServer && options.kernel === "avx512-bf16" && dtype !== "bf16")
+    throw invalidOption("kernel", `kernel is avx512-bf16, which cannot run ${dtype}`);
+  if (hostsServer) countOwnWorkers(options, holding);
+  const weights = hostsServer
+    ? requireWeightRoom(point, holding.layers.length * holding.experts.length, options)
+    : 0;
+  const timed = integerOption(options, "numRequests");
+  const inFlight = Math.min(numThreads, timed);
+  const memoryBytes = weights + inFlight * copies * payloadBytes * COPIES_PER_SIDE * (hostsServer ? 2 : 1);
+  requireMemory(
+    memoryBytes,
+    `sending ${inFlight} x ${formatBytes(copies * payloadBytes)} at once`,
+    "numThreads",
+  );
+
+  const requests = integerOption(options, "warmup") + integerOption(options, "repeat") * timed;
+  const slots = (requests * batchSize * topK * holding.experts.length) / numExperts;
+  return { topK, requests, flops: slots * flopsPerToken(point), payloadBytes, memoryBytes };
 }
 
 const labels = {

@@ -1,89 +1,88 @@
-import { type ResultDocument, stopReason, type Warning } from "@llmkit/results";
-import { createExpertClient } from "../client/client.js";
+import { type ResultDocument, stopReason } from "@llmkit/results";
 import { describeShape } from "../memory.js";
-import { expertDefaults } from "../options.js";
-import { type ExpertServer, startExpertServer } from "../server/server.js";
+import { describeModel } from "../model/layout.js";
 import { Expectations } from "./expectations.js";
-import type { ExpertBenchmarkOptions } from "./options.js";
-import { type PlannedCase, planExpertBenchmark } from "./plan.js";
-import { runCase } from "./run-case.js";
+import { runLayerCase } from "./layer/run-layer.js";
+import type { Infos, LayerSetup } from "./layer/setup.js";
+import type { CaseOutcome } from "./measure-case.js";
+import { type ExpertBenchmarkOptions, isClientRun, isLayerRun } from "./options.js";
+import { checkBenchmarkOptions, makePlan, type PlannedCase } from "./plan.js";
+import { runExpertCase } from "./run-expert.js";
 import { emptyResult } from "./server-result.js";
+import { connectWorkers, startWorkers, type Workers } from "./workers.js";
+
+interface Run {
+  options: ExpertBenchmarkOptions;
+  document: ResultDocument;
+  setup?: LayerSetup;
+  /** In client mode. */
+  remote?: { workers: Workers; infos: Infos };
+}
 
 /**
- * Measures an expert server under a closed loop of requests, checking every answer.
+ * Measures one expert, or a routed layer, under a closed loop of requests, checking every answer.
  * Throws if nothing could be measured. Once something is, a failure or an abort gives the document so far,
  * with its `error` set. Failed requests are counted, not thrown.
  */
 export async function runExpertBenchmark(options: ExpertBenchmarkOptions = {}): Promise<ResultDocument> {
-  const plan = planExpertBenchmark(options);
+  checkBenchmarkOptions(options);
   const document = await emptyResult();
+  const workers = isClientRun(options) ? connectWorkers(options) : undefined;
   try {
-    for (const shape of new Set(plan.map(describeShape))) {
-      await runOnOneExpert(
-        plan.filter((planned) => describeShape(planned) === shape),
-        options,
-        document,
-      );
+    const asked = isLayerRun(options) ? workers?.clients : undefined;
+    const infos = await Promise.all(asked?.map((client) => client.describe(options)) ?? []);
+    const { cases, setup } = await makePlan(options, infos);
+    document.warnings.push(...(workers?.warnings ?? []));
+    for (const shape of new Set(cases.map((each) => describeShape(each)))) {
+      const alike = cases.filter((each) => describeShape(each) === shape);
+      await runOnOneShape(alike, { options, document, setup, remote: workers && { workers, infos } });
     }
   } catch (error) {
     if (document.cases.length === 0) throw error;
     document.error = stopReason(error, options.signal);
+  } finally {
+    await workers?.close();
   }
   return document;
 }
 
-async function runOnOneExpert(
-  cases: PlannedCase[],
-  options: ExpertBenchmarkOptions,
-  document: ResultDocument,
-): Promise<void> {
-  const ownServer = options.mode === "client" ? undefined : await startOwnServer(cases, options);
-  const client = createExpertClient(ownServer ? { ...options, ...loopbackAddress(ownServer) } : options);
+async function runOnOneShape(cases: PlannedCase[], { options, document, setup, remote }: Run): Promise<void> {
+  const { hiddenSize, intermediateSize, dtype, layers, experts } = cases[0];
+  const shape = { hiddenSize, intermediateSize, dtype };
+  const model = setup ? { ...setup.model, ...shape } : await describeModel(shape);
+  // v0 and a bare worker take a request for each expert.
+  const mostInFlight = experts.length * Math.max(...cases.map(({ numThreads }) => numThreads));
+  const workers = remote?.workers ?? (await startWorkers(model, { layers, experts }, mostInFlight, options));
+  const infos = remote?.infos ?? workers.own.map(({ info }) => info);
 
-  const bench = { options, client, ownServer, expectations: new Expectations() };
+  const layerBench = setup && { ...setup, model, layers, experts, options, workers, infos, known: new Map() };
+  const expertBench = { options, workers, expectations: new Expectations() };
   try {
     for (const planned of cases) {
-      const { server, warnings, stoppedBy, case: measured } = await runCase(planned, bench);
-      document.cases.push(measured);
-      addOnce(document.warnings, server?.warnings ?? []);
-      document.warnings.push(...warnings);
-      if (server && !ownServer)
-        document.environment.server = {
-          version: server.version,
-          cpu: server.cpu,
-          usableCpus: server.usableCpus,
-        };
-      if (stoppedBy !== undefined) throw stoppedBy;
+      const outcome = await (layerBench
+        ? runLayerCase(planned, layerBench)
+        : runExpertCase(planned, expertBench));
+      record(outcome, document, remote !== undefined);
+      if (outcome.stoppedBy !== undefined) throw outcome.stoppedBy;
       await options.onCase?.(document);
     }
   } catch (error) {
-    throw ownServer?.failure ?? error;
+    throw workers.own.find(({ failure }) => failure)?.failure ?? error;
   } finally {
-    client.close();
-    await ownServer?.close();
+    if (!remote) await workers.close();
   }
 }
 
-async function startOwnServer(cases: PlannedCase[], options: ExpertBenchmarkOptions): Promise<ExpertServer> {
-  const { hiddenSize, intermediateSize, dtype } = cases[0];
-  // Twice the lanes, since a lane's next request can arrive before the server has seen its last one close.
-  const maxQueue =
-    options.maxQueue ?? Math.max(expertDefaults.maxQueue, ...cases.map((each) => 2 * each.numThreads));
-  options.onProgress?.({ phase: "starting-server", port: options.port ?? expertDefaults.port });
-  const server = await startExpertServer({ ...options, hiddenSize, intermediateSize, dtype, maxQueue });
-  try {
-    options.onProgress?.({ phase: "server-started", port: server.port });
-    return server;
-  } catch (error) {
-    await server.close();
-    throw error;
+function record({ cases, warnings, infos }: CaseOutcome, document: ResultDocument, isRemote: boolean): void {
+  document.cases.push(...cases);
+  for (const warning of infos.flatMap((info) => info?.warnings ?? [])) {
+    if (!document.warnings.some(({ code }) => code === warning.code)) document.warnings.push(warning);
   }
-}
-
-function loopbackAddress({ host, port }: ExpertServer): { host: string; port: number } {
-  return { host: host === "0.0.0.0" ? "127.0.0.1" : host === "::" ? "::1" : host, port };
-}
-
-function addOnce(warnings: Warning[], more: readonly Warning[]): void {
-  warnings.push(...more.filter(({ code }) => !warnings.some((earlier) => earlier.code === code)));
+  document.warnings.push(...warnings);
+  if (!isRemote || !infos.some(Boolean)) return;
+  const machines = infos.map((info) =>
+    info ? { version: info.version, cpu: info.cpu, usableCpus: info.usableCpus } : {},
+  );
+  if (machines.length === 1) document.environment.server = machines[0];
+  else document.environment.workers = machines;
 }

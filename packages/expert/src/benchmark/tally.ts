@@ -1,6 +1,5 @@
 import { Distribution, type Measurement } from "@llmkit/results";
-import type { ForwardResult } from "../client/client.js";
-import type { ServerInfo } from "../rpc/metadata.js";
+import type { Answer, WorkerCall } from "../client/spread.js";
 import { flopsPerToken } from "../weights.js";
 
 // Enough to tell causes apart, and bounded even if each message is unique.
@@ -17,7 +16,7 @@ export class Tally {
   readonly #requestsBySecond: number[] = [];
   #wireBytes = 0;
   // Each request owns its share of its pass, so merged passes count once, and other clients' tokens not at all.
-  readonly #shares = { tokens: 0, passes: 0, computeMs: 0 };
+  readonly #shares = { slots: 0, reads: 0, flops: 0, weightBytes: 0, computeMs: 0 };
   readonly #distributions = {
     latency_ms: new Distribution(),
     compute_ms: new Distribution(),
@@ -30,24 +29,31 @@ export class Tally {
     this.#batchSize = batchSize;
   }
 
-  addAnswer({ output, latencyMs, serializationMs, timing }: ForwardResult, atMs: number): void {
+  addAnswer({ latencyMs, serializationMs, timing, calls }: Answer, atMs: number): void {
     const second = Math.floor(atMs / 1000);
     while (this.#requestsBySecond.length <= second) this.#requestsBySecond.push(0);
     this.#requestsBySecond[second]++;
     this.completed++;
-    this.#wireBytes += 2 * output.data.length;
+    for (const call of calls) this.#addCall(call);
     const { latency_ms, compute_ms, queue_ms, serialization_ms, transport_ms } = this.#distributions;
     latency_ms.record(latencyMs);
-    if (!timing || timing.passTokens < this.#batchSize) return;
+    if (!timing) return;
 
     const serialization = serializationMs + timing.serializationMs;
     compute_ms.record(timing.computeMs);
     queue_ms.record(timing.queueMs);
     serialization_ms.record(serialization);
     transport_ms.record(Math.max(0, latencyMs - timing.computeMs - timing.queueMs - serialization));
-    const share = this.#batchSize / timing.passTokens;
-    this.#shares.tokens += this.#batchSize;
-    this.#shares.passes += share;
+  }
+
+  #addCall({ wireBytes, slots, timing, server }: WorkerCall): void {
+    this.#wireBytes += wireBytes;
+    if (!timing || !server || timing.passTokens < slots) return;
+    const share = slots / timing.passTokens;
+    this.#shares.slots += slots;
+    this.#shares.reads += share * timing.passExperts;
+    this.#shares.flops += slots * flopsPerToken(server);
+    this.#shares.weightBytes += share * timing.passExperts * server.weightBytes;
     this.#shares.computeMs += share * timing.computeMs;
   }
 
@@ -58,10 +64,7 @@ export class Tally {
       this.causes.set(cause, (this.causes.get(cause) ?? 0) + 1);
   }
 
-  figures(
-    durationS: number,
-    server?: ServerInfo,
-  ): Pick<Measurement, "values" | "distributions" | "perSecond"> {
+  figures(durationS: number): Pick<Measurement, "values" | "distributions" | "perSecond"> {
     const tokens = this.completed * this.#batchSize;
     // With no answer there is no rate to speak of.
     const perSecond = (amount: number): number | undefined =>
@@ -80,9 +83,9 @@ export class Tally {
         completed: this.completed,
         failed_requests: this.failed,
         total_tokens: tokens,
-        effective_batch: shares && shares.tokens / shares.passes,
-        gflops: shares && server && gigaPerComputeSecond(shares.tokens * flopsPerToken(server)),
-        weights_gb_per_s: shares && server && gigaPerComputeSecond(shares.passes * server.weightBytes),
+        effective_batch: shares && shares.slots / shares.reads,
+        gflops: shares && gigaPerComputeSecond(shares.flops),
+        weights_gb_per_s: shares && gigaPerComputeSecond(shares.weightBytes),
       },
       distributions: this.#distributions,
       perSecond: { requests, tokens: requests.map((count) => count * this.#batchSize) },

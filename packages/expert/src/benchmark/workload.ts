@@ -3,6 +3,7 @@
 
 import { normalAt, streamKey, uniformAt } from "@llmkit/system";
 import { type DType, fromFloat32, type Tensor } from "@llmkit/tensor";
+import { pickRows } from "../client/split.js";
 
 const DISTINCT_TOKENS = 8;
 const BATCH_BYTES_KEPT = 32 * 2 ** 20;
@@ -12,30 +13,32 @@ const ORDER_STREAM = 4;
 
 export interface Batch {
   input: Tensor;
-  /** For each row, which of the distinct tokens it is. */
-  order: Uint8Array;
+  /** For each row, which of the expected rows answers it. */
+  order: Uint32Array;
 }
 
 /** Standard normal, like `torch.randn`. */
-export function distinctTokens(seed: number, hiddenSize: number, dtype: DType): Tensor {
+export function distinctTokens(
+  seed: number,
+  hiddenSize: number,
+  dtype: DType,
+  count: number = DISTINCT_TOKENS,
+): Tensor {
   const key = streamKey(seed, TOKEN_STREAM);
-  const values = new Float32Array(DISTINCT_TOKENS * hiddenSize).map((_, i) => normalAt(key, i));
-  return fromFloat32(values, dtype, [DISTINCT_TOKENS, hiddenSize]);
+  const values = new Float32Array(count * hiddenSize).map((_, i) => normalAt(key, i));
+  return fromFloat32(values, dtype, [count, hiddenSize]);
 }
 
 /** Batches to send in turn. They all differ, so a reply to the wrong request is caught. */
 export function makeBatches(seed: number, tokens: Tensor, batchSize: number): Batch[] {
-  const rowBytes = tokens.data.length / DISTINCT_TOKENS;
-  const count = Math.max(2, Math.min(DISTINCT_TOKENS, Math.floor(BATCH_BYTES_KEPT / (batchSize * rowBytes))));
+  const [distinct] = tokens.shape;
+  const rowBytes = tokens.data.length / distinct;
+  const count = Math.max(2, Math.min(distinct, Math.floor(BATCH_BYTES_KEPT / (batchSize * rowBytes))));
   return Array.from({ length: count }, (_, index) => {
     const key = streamKey(seed, ORDER_STREAM, index);
-    const order = new Uint8Array(batchSize).map((_, row) =>
-      row === 0 ? index : uniformAt(key, row) * DISTINCT_TOKENS,
+    const order = new Uint32Array(batchSize).map((_, row) =>
+      row === 0 ? index : uniformAt(key, row) * distinct,
     );
-    const data = new Uint8Array(batchSize * rowBytes);
-    for (const [row, token] of order.entries()) {
-      data.set(tokens.data.subarray(token * rowBytes, (token + 1) * rowBytes), row * rowBytes);
-    }
-    return { input: { dtype: tokens.dtype, shape: [batchSize, tokens.shape[1]], data }, order };
+    return { input: pickRows(tokens, order), order };
   });
 }

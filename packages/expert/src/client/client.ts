@@ -1,13 +1,14 @@
+import type { DescMessage } from "@bufbuild/protobuf";
 import { Code, ConnectError } from "@connectrpc/connect";
-import { ExpertComputation, ExpertForwardRequestSchema } from "@llmkit/proto";
-import { codeOf, formatBytes, messageOf } from "@llmkit/system";
-import { decodeTorch, encodeTorchPieces, type Tensor } from "@llmkit/tensor";
-import { ExpertError } from "../error.js";
-import { checkInteger, expertDefaults, integerOption } from "../options.js";
-import { openChannel } from "../rpc/channel.js";
+import { Health } from "@llmkit/proto";
+import { formatBytes, messageOf } from "@llmkit/system";
+import type { Tensor } from "@llmkit/tensor";
+import type { Routing } from "../backends/types.js";
+import { ExpertError, type ExpertErrorCode } from "../error.js";
+import { checkInteger } from "../options.js";
 import { MAX_TENSOR_BYTES } from "../rpc/limits.js";
-import { checkHost, formatAddress } from "../rpc/listen.js";
 import {
+  DESCRIBE_HEADER,
   INFO_HEADER,
   parseInfo,
   parseTiming,
@@ -16,21 +17,27 @@ import {
   TIMING_HEADER,
   WARMUP_HEADER,
 } from "../rpc/metadata.js";
+import { type Connection, type ConnectionOptions, connectTo } from "./connection.js";
+import { type Exchange, exchangeV0, exchangeV1, exchangeV2 } from "./messages.js";
 
-export interface ExpertClientOptions {
-  host?: string;
-  port?: number;
-  /** For each request. */
-  timeoutMs?: number;
+export interface ExpertClientOptions extends ConnectionOptions {
+  /** Sent in v1 and v2. v2 takes only a number. */
+  instanceId?: string;
+  /** What v1's expert ids start with. Default `model`. */
+  modelName?: string;
 }
 
-export interface ForwardOptions {
-  /** Which expert, for servers that hold several. Both default to 0. */
+export interface CallOptions {
+  /** Default 0. */
   layer?: number;
-  idx?: number;
   /** Asks an llmkit server to leave this request out of its figures. */
   warmup?: boolean;
   signal?: AbortSignal;
+}
+
+export interface ForwardOptions extends CallOptions {
+  /** The expert. Default 0. */
+  idx?: number;
 }
 
 export interface ForwardResult {
@@ -45,111 +52,88 @@ export interface ForwardResult {
   server?: ServerInfo;
 }
 
+/** Calls throw `server-unreachable`, `connection-failed`, `request-timeout`, `request-failed` or `bad-reply`. */
 export interface ExpertClient {
   readonly address: string;
-  /** Throws `server-unreachable`, `connection-failed`, `request-timeout`, `request-failed` or `bad-reply`. */
+  /** Protocol v0: all tokens through one expert. */
   forward(input: Tensor, options?: ForwardOptions): Promise<ForwardResult>;
+  /** Protocol v1: each slot's output, unweighted, as `[tokens, topK, hidden]`. */
+  forwardEach(input: Tensor, routing: Routing, options?: CallOptions): Promise<ForwardResult>;
+  /** Protocol v2: each token's weighted sum. A refusal's `cause` is the protocol's error message. */
+  execute(input: Tensor, routing: Required<Routing>, options?: CallOptions): Promise<ForwardResult>;
+  /** What an llmkit server holds. Undefined for any other that answers. */
+  describe(options?: { signal?: AbortSignal }): Promise<ServerInfo | undefined>;
   close(): void;
 }
 
-/** A client of protocol v0. Its requests share one connection, which opens on first use. */
+/** Its requests share one connection, which opens on first use. */
 export function createExpertClient(options: ExpertClientOptions = {}): ExpertClient {
-  const address = formatAddress(
-    checkHost(options.host ?? expertDefaults.host),
-    integerOption(options, "port"),
-  );
-  const timeoutMs = integerOption(options, "timeoutMs");
-  const channel = openChannel(address);
-  let closed = false;
+  const connection = connectTo(options);
+  const { instanceId, modelName } = options;
   let described: { header: string | null; server?: ServerInfo } = { header: null };
+
+  async function send<Input extends DescMessage, Output extends DescMessage>(
+    input: Tensor,
+    { layer = 0, warmup = false, signal }: CallOptions,
+    encode: (layer: number) => Exchange<Input, Output>,
+  ): Promise<ForwardResult> {
+    const began = performance.now();
+    const { method, request, attachment, decode } = attempt("invalid-input", "cannot send the input", () => {
+      if (input.data.length <= MAX_TENSOR_BYTES) return encode(checkInteger("layer", layer));
+      throw new Error(`its ${formatBytes(input.data.length)} do not fit in a message of 100 MiB`);
+    });
+    const sent = performance.now();
+    const marks = warmup ? { [WARMUP_HEADER]: "1" } : undefined;
+    const { message, header } = await connection.call(method, request, { attachment, header: marks, signal });
+    const received = performance.now();
+    const output = attempt("bad-reply", "the reply holds no readable tensor", () => decode(message));
+    const ended = performance.now();
+    const info = header.get(INFO_HEADER);
+    if (info !== described.header) described = { header: info, server: parseInfo(info) };
+    return {
+      output,
+      latencyMs: ended - began,
+      serializationMs: sent - began + (ended - received),
+      timing: parseTiming(header.get(TIMING_HEADER)),
+      server: described.server,
+    };
+  }
+
   return {
-    address,
-    close() {
-      closed = true;
-      channel.close();
-    },
-    async forward(input, { layer = 0, idx = 0, warmup = false, signal } = {}) {
-      if (closed) throw new ExpertError("connection-failed", "the client is closed");
-      checkInteger("layer", layer);
-      checkInteger("idx", idx);
-      const began = performance.now();
-      const attachment = { field: ExpertForwardRequestSchema.field.tensor, pieces: encodeInput(input) };
-      const request = { layer, idx, batchSize: input.shape.length > 1 ? input.shape[0] : 1 };
-      const sent = performance.now();
-      const { message, header } = await channel
-        .transport(attachment)
-        .unary(
-          ExpertComputation.method.forward,
-          signal,
-          timeoutMs,
-          warmup ? { [WARMUP_HEADER]: "1" } : {},
-          request,
-        )
-        .catch((error) => {
-          signal?.throwIfAborted();
-          throw explain(ConnectError.from(error), address, timeoutMs);
-        });
-      const received = performance.now();
-      const output = decodeOutput(message.outputTensor);
-      const ended = performance.now();
-      const info = header.get(INFO_HEADER);
-      if (info !== described.header) described = { header: info, server: parseInfo(info) };
-      return {
-        output,
-        latencyMs: ended - began,
-        serializationMs: sent - began + (ended - received),
-        timing: parseTiming(header.get(TIMING_HEADER)),
-        server: described.server,
-      };
-    },
+    address: connection.address,
+    close: connection.close,
+    describe: ({ signal } = {}) => describe(connection, signal),
+    forward: (input, call = {}) =>
+      send(input, call, (layer) => exchangeV0(input, layer, checkInteger("idx", call.idx ?? 0))),
+    forwardEach: (input, routing, call = {}) =>
+      send(input, call, (layer) => exchangeV1(input, routing, { layer, instanceId, modelName })),
+    execute: (input, routing, call = {}) =>
+      send(input, call, (layer) => exchangeV2(input, routing, { layer, instanceId })),
   };
 }
 
-function encodeInput(input: Tensor): Uint8Array[] {
+async function describe(connection: Connection, signal?: AbortSignal): Promise<ServerInfo | undefined> {
   try {
-    if (input.data.length <= MAX_TENSOR_BYTES) return encodeTorchPieces(input);
-    throw new Error(`its ${formatBytes(input.data.length)} do not fit in a message of 100 MiB`);
-  } catch (cause) {
-    throw new ExpertError("invalid-input", `cannot send the input: ${messageOf(cause)}`, { cause });
+    const { header } = await connection.call(
+      Health.method.check,
+      {},
+      { header: { [DESCRIBE_HEADER]: "1" }, signal },
+    );
+    return parseInfo(header.get(INFO_HEADER));
+  } catch (error) {
+    if (!(error instanceof ExpertError) || error.option === "apiKey") throw error;
+    const lacksHealth = error.cause instanceof ConnectError && error.cause.code === Code.Unimplemented;
+    if (lacksHealth || error.code === "request-failed") return undefined;
+    throw error;
   }
 }
 
-function decodeOutput(bytes: Uint8Array): Tensor {
+function attempt<Value>(code: ExpertErrorCode, what: string, action: () => Value): Value {
   try {
-    return decodeTorch(bytes, { maxBytes: MAX_TENSOR_BYTES });
+    return action();
   } catch (cause) {
-    throw new ExpertError("bad-reply", `the reply holds no readable tensor: ${messageOf(cause)}`, { cause });
+    throw cause instanceof ExpertError
+      ? cause
+      : new ExpertError(code, `${what}: ${messageOf(cause)}`, { cause });
   }
-}
-
-const connectFailures: Record<string, string> = {
-  ECONNREFUSED: "connection refused",
-  ENOTFOUND: "unknown host",
-  EAI_AGAIN: "unknown host",
-  EHOSTUNREACH: "no route to the host",
-  ENETUNREACH: "no route to the network",
-  EADDRNOTAVAIL: "address not available",
-  ETIMEDOUT: "connection timed out",
-};
-
-function explain(cause: ConnectError, address: string, timeoutMs: number): ExpertError {
-  for (let inner: unknown = cause.cause; inner instanceof Error; inner = inner.cause) {
-    const reason = connectFailures[codeOf(inner) ?? ""];
-    if (reason)
-      return new ExpertError("server-unreachable", `cannot reach a server at ${address}: ${reason}`, {
-        cause,
-      });
-  }
-  // A server sends this status too, and then the message is its own.
-  if (cause.code === Code.DeadlineExceeded && !cause.metadata.has("grpc-status")) {
-    const message = `no reply from ${address} within ${timeoutMs / 1000} s`;
-    return new ExpertError("request-timeout", message, { cause, option: "timeoutMs" });
-  }
-  if (!cause.metadata.has("grpc-status") && cause.code !== Code.ResourceExhausted) {
-    return new ExpertError("connection-failed", `no gRPC reply from ${address}: ${cause.rawMessage}`, {
-      cause,
-    });
-  }
-  const status = Code[cause.code].replace(/\B[A-Z]/g, "_$&").toUpperCase();
-  return new ExpertError("request-failed", `${status}: ${cause.rawMessage.slice(0, 500)}`, { cause });
 }

@@ -1,5 +1,6 @@
 import type { ClientHttp2Stream, Http2Session } from "node:http2";
-import { connect, type Socket } from "node:net";
+import { connect, isIP, type Socket } from "node:net";
+import { type ConnectionOptions, connect as connectSecurely } from "node:tls";
 import type { Transport } from "@connectrpc/connect";
 import { createTransport } from "@connectrpc/connect/protocol-grpc";
 import { createNodeHttpClient, Http2SessionManager } from "@connectrpc/connect-node";
@@ -9,7 +10,7 @@ import { MAX_MESSAGE_BYTES, sessionOptions, widenWindow } from "./limits.js";
 /** One HTTP/2 connection, opened on first use and again after it breaks. */
 export interface Channel {
   /** A transport for one call, whose request gets `attachment` as its large field. */
-  transport(attachment: Attachment): Transport;
+  transport(attachment?: Attachment): Transport;
   close(): void;
 }
 
@@ -33,11 +34,14 @@ class WideSessions extends Http2SessionManager {
   }
 }
 
-export function openChannel(address: string): Channel {
-  const baseUrl = `http://${address}`;
+export function openChannel(address: string, tls?: ConnectionOptions): Channel {
+  const baseUrl = `${tls ? "https" : "http"}://${address}`;
   const sockets = new Set<Socket>();
   const createConnection = (url: URL): Socket => {
-    const socket = connect({ host: url.hostname.replace(/^\[|\]$/g, ""), port: Number(url.port || 80) });
+    const peer = { host: url.hostname.replace(/^\[|\]$/g, ""), port: Number(url.port || (tls ? 443 : 80)) };
+    const socket = tls
+      ? connectSecurely({ ...peer, ...tls, servername: isIP(peer.host) ? undefined : peer.host })
+      : connect(peer);
     sockets.add(socket.on("close", () => sockets.delete(socket)));
     return socket;
   };
@@ -48,7 +52,10 @@ export function openChannel(address: string): Channel {
       createTransport({
         baseUrl,
         httpClient: (request) =>
-          send({ ...request, body: request.body && withAttachment(request.body, attachment) }),
+          send({
+            ...request,
+            body: request.body && attachment ? withAttachment(request.body, attachment) : request.body,
+          }),
         useBinaryFormat: true,
         interceptors: [],
         acceptCompression: [],

@@ -1,14 +1,15 @@
 // connect-node's own adapter prints errors and offers no hook before a body is read, so this one joins its parts.
 import {
+  createSecureServer,
   createServer,
   type Http2ServerRequest,
   type Http2ServerResponse,
+  type IncomingHttpHeaders,
   type ServerHttp2Session,
 } from "node:http2";
 import { setTimeout } from "node:timers/promises";
 import {
   Code,
-  ConnectError,
   type ConnectRouter,
   createConnectRouter,
   createContextKey,
@@ -21,26 +22,36 @@ import {
   universalRequestFromNodeRequest,
   universalResponseToNodeResponse,
 } from "@connectrpc/connect-node";
-import { formatBytes } from "@llmkit/system";
+import { Health } from "@llmkit/proto";
 import type { Ticket } from "./admission.js";
 import { type Attachment, withAttachment } from "./attachment.js";
-import { MAX_MESSAGE_BYTES, PREFIX_BYTES, sessionOptions, widenWindow } from "./limits.js";
+import { MAX_MESSAGE_BYTES, sessionOptions, widenWindow } from "./limits.js";
 import { type Listener, listen } from "./listen.js";
+import { DESCRIBE_HEADER } from "./metadata.js";
+import type { Refusal } from "./refusal.js";
+import { admittedBody } from "./request-body.js";
+import type { Guard } from "./security.js";
 
 /** What a method and the wire share during one call. */
 export interface Call {
   ticket: Ticket;
   /** Set by the method: the reply's large field. */
   attachment?: Attachment;
+  /** Set by whichever of them refuses the request. */
+  refusal?: Refusal;
 }
 
 export interface GrpcServerOptions {
   host: string;
   port: number;
+  guard?: Guard;
+  /** Unary methods, each call of which needs a ticket. */
   routes(router: ConnectRouter): void;
+  /** Methods with small messages, which are answered however busy the server is. */
+  sideRoutes?(router: ConnectRouter): void;
   admit(): Ticket;
-  /** A call ended with a status other than OK. */
-  onFailure?(requestHeader: Headers): void;
+  /** A call of `routes` got no answer. */
+  onFailure?(service: string, reason: string, header: IncomingHttpHeaders): void;
 }
 
 const callKey = createContextKey<Call | undefined>(undefined);
@@ -51,28 +62,63 @@ export function callOf(context: HandlerContext): Call {
 
 // A caller that stops sending or reading would hold its place in the queue for ever.
 const STALL_MS = 60_000;
-const DRAIN_MS = 1000;
+const GOODBYE_MS = 1000;
+const SIDE_MESSAGE_BYTES = 2 ** 16;
 
-export async function serveGrpc(options: GrpcServerOptions): Promise<Listener> {
+const UNAUTHENTICATED = {
+  "content-type": "application/grpc",
+  "grpc-status": Code.Unauthenticated,
+  "grpc-message": "this server needs its bearer token",
+};
+
+function handlersOf(
+  routes: GrpcServerOptions["sideRoutes"],
+  readMaxBytes: number,
+): Map<string, UniversalHandler> {
   const router = createConnectRouter({
     connect: false,
     grpcWeb: false,
     // Tensors barely compress: gzip is accepted, but never sent.
     acceptCompression: [compressionGzip],
     compressMinBytes: Number.MAX_SAFE_INTEGER,
-    readMaxBytes: MAX_MESSAGE_BYTES,
+    readMaxBytes,
   });
-  options.routes(router);
-  const handlers = new Map(router.handlers.map((handler) => [handler.requestPath, handler]));
+  routes?.(router);
+  return new Map(router.handlers.map((handler) => [handler.requestPath, handler]));
+}
 
-  const server = createServer(sessionOptions, (request, response) => {
-    const handler = handlers.get(request.url);
-    const isProtobuf = /^application\/grpc(\+proto)?$/i.test(request.headers["content-type"] ?? "");
-    if (!isProtobuf) response.writeHead(415).end();
-    else if (!handler) response.writeHead(404).end();
-    // Writing fails only when the caller has gone.
-    else answer(handler, request, response, options).catch(() => request.stream.destroy());
-  });
+export async function serveGrpc(options: GrpcServerOptions): Promise<Listener> {
+  const { guard } = options;
+  const [main, side] = [
+    handlersOf(options.routes, MAX_MESSAGE_BYTES),
+    handlersOf(options.sideRoutes, SIDE_MESSAGE_BYTES),
+  ];
+
+  async function respond(request: Http2ServerRequest, response: Http2ServerResponse): Promise<unknown> {
+    const { url, headers } = request;
+    if (!/^application\/grpc(\+proto)?$/i.test(headers["content-type"] ?? ""))
+      return response.writeHead(415).end();
+    // Older clients know reflection by its first name. The messages are the same.
+    const handler = main.get(url) ?? side.get(url.replace("reflection.v1alpha.", "reflection.v1."));
+    if (!handler) return response.writeHead(404).end();
+    // Kubernetes' probes cannot send a token.
+    const isProbe = handler.service === Health && !headers[DESCRIBE_HEADER];
+    if (guard && !isProbe && !guard.allows(headers.authorization)) {
+      if (main.has(url)) options.onFailure?.(handler.service.typeName, "unauthenticated", {});
+      return request.stream.respond(UNAUTHENTICATED, { endStream: true });
+    }
+    if (main.has(url)) return answer(handler, request, response, options);
+    const universal = universalRequestFromNodeRequest(request, response, undefined, createContextValues());
+    return universalResponseToNodeResponse(await handler(universal), response);
+  }
+
+  const server = guard?.tls
+    ? createSecureServer({ ...sessionOptions, ...guard.tls })
+    : createServer(sessionOptions);
+  // Writing fails only when the caller has gone.
+  server.on("request", (request, response) =>
+    respond(request, response).catch(() => request.stream.destroy()),
+  );
   const sessions = new Set<ServerHttp2Session>();
   server.on("session", (session) => {
     widenWindow(session);
@@ -86,7 +132,7 @@ export async function serveGrpc(options: GrpcServerOptions): Promise<Listener> {
       const drained = Promise.all(
         [...sessions].map((session) => new Promise<void>((done) => session.close(done))),
       );
-      await Promise.race([drained, setTimeout(DRAIN_MS, undefined, { ref: false })]);
+      await Promise.race([drained, setTimeout(GOODBYE_MS, undefined, { ref: false })]);
       for (const session of sessions) session.destroy();
       await listener.close();
     },
@@ -108,46 +154,27 @@ async function answer(
 
   const values = createContextValues().set(callKey, call);
   const universal = universalRequestFromNodeRequest(request, response, undefined, values);
-  const reply = await handler({ ...universal, body: admittedBody(request, call.ticket) });
-  if (reply.trailer?.get("grpc-status") !== "0") {
-    blameUnreadableRequest(reply);
+  const reply = await handler({ ...universal, body: admittedBody(request, call) });
+  blameUnreadableRequest(reply);
+  const status = Number(reply.trailer?.get("grpc-status"));
+  if (status !== 0 || call.refusal) {
     call.ticket.release();
-    options.onFailure?.(universal.header);
+    options.onFailure?.(
+      handler.service.typeName,
+      call.refusal?.reason ?? failureNames[status] ?? (stream.closed ? "cancelled" : "failed"),
+      request.headers,
+    );
     // Discards the rest of a refused upload, so that the caller gets to read the status.
     request.resume();
   } else if (call.attachment && reply.body) reply.body = withAttachment(reply.body, call.attachment);
   await universalResponseToNodeResponse(reply, response);
 }
 
-async function* admittedBody(request: Http2ServerRequest, ticket: Ticket): AsyncGenerator<Uint8Array> {
-  let prefix = Buffer.alloc(0);
-  let received = 0;
-  let expected = Infinity;
-  for await (const chunk of request.iterator({ destroyOnReturn: false })) {
-    received += chunk.length;
-    if (expected === Infinity) {
-      prefix = Buffer.concat([prefix, chunk], Math.min(received, PREFIX_BYTES));
-      if (prefix.length === PREFIX_BYTES) expected = PREFIX_BYTES + admit(prefix, ticket);
-    }
-    if (received > expected)
-      throw new ConnectError("the request has bytes after its message", Code.InvalidArgument);
-    yield chunk;
-  }
-  if (received < expected) {
-    throw new ConnectError(`the request is truncated: it ends after ${received} bytes`, Code.InvalidArgument);
-  }
-}
-
-function admit(prefix: Buffer, ticket: Ticket): number {
-  const length = prefix.readUInt32BE(1);
-  if (length > MAX_MESSAGE_BYTES) {
-    const limit = formatBytes(MAX_MESSAGE_BYTES);
-    throw new ConnectError(`the message has ${length} bytes; the limit is ${limit}`, Code.ResourceExhausted);
-  }
-  const compressed = prefix[0] !== 0;
-  ticket.hold(compressed ? MAX_MESSAGE_BYTES : length);
-  return length;
-}
+const failureNames: Record<number, string> = {
+  [Code.DeadlineExceeded]: "deadline",
+  [Code.InvalidArgument]: "invalid",
+  [Code.ResourceExhausted]: "too_large",
+};
 
 /** connect reports bytes that are not protobuf as INTERNAL, though the fault is the caller's. */
 function blameUnreadableRequest({ trailer }: UniversalServerResponse): void {

@@ -11,12 +11,12 @@ export interface Listener {
 }
 
 /** A name or an address, without brackets. */
-export function checkHost(host: string): string {
+export function checkHost(host: string, option = "host"): string {
   const bare = String(host).replace(/^\[(.*)\]$/, "$1");
   if (isIPv6(bare) ? !bare.includes("%") : /^[\w.-]+$/.test(bare) && URL.canParse(`http://${bare}`))
     return bare;
   throw invalidOption(
-    "host",
+    option,
     `host must be a name or an address, with no scheme or port, got ${JSON.stringify(host)}`,
   );
 }
@@ -30,6 +30,7 @@ export async function listen(
   host: string,
   port: number,
   accept: (socket: Socket) => void,
+  portOption = "port",
 ): Promise<Listener> {
   const servers: Server[] = [];
   const sockets = new Set<Socket>();
@@ -59,13 +60,13 @@ export async function listen(
   } catch (cause) {
     await close();
     if (codeOf(cause) !== "EADDRINUSE") {
-      const option = codeOf(cause) === "EACCES" ? "port" : "host";
+      const option = codeOf(cause) === "EACCES" ? portOption : "host";
       const message = `cannot listen on ${formatAddress(host, port)}: ${messageOf(cause)}`;
       throw new ExpertError("cannot-listen", message, { cause, option });
     }
     if (port === 0 && host === "localhost" && (cause as { address?: string }).address === "::1")
-      return listen(host, 0, accept);
+      return listen(host, 0, accept, portOption);
     const message = `port ${port} is already in use on ${host}; stop what listens there or pick another port`;
-    throw new ExpertError("port-in-use", message, { cause, option: "port" });
+    throw new ExpertError("port-in-use", message, { cause, option: portOption });
   }
 }

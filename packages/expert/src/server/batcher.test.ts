@@ -5,15 +5,16 @@ import { Counters } from "./counters.js";
 
 function setUp(merge) {
   const passes = [];
-  const run = async (jobs) => {
+  const run = async (jobs, { signal }) => {
     passes.push(jobs.map((job) => job.input).join(""));
     await setImmediate();
+    if (signal.aborted) passes.push("stopped");
     if (jobs[0].input === "!") throw new Error("broken");
     return { outputs: jobs.map((job) => job.input.toUpperCase()), computeMs: 1 };
   };
   const batcher = new Batcher({ run }, merge);
   const submit = (input, tokens = 1, signal = new AbortController().signal) =>
-    batcher.submit({ input }, tokens, signal);
+    batcher.submit({ input }, { tokens, slots: tokens }, signal);
   return { passes, submit };
 }
 
@@ -43,6 +44,21 @@ test("a cancelled request is never computed, and a failed pass stops no other", 
   cancel.abort();
   expect((await all).map(({ status }) => status)).toEqual(["rejected", "rejected", "fulfilled"]);
   expect(passes).toEqual(["!", "c"]);
+});
+
+test.each([
+  [1, ["a", "bc"]],
+  [2, ["a", "bc", "stopped"]],
+])("with %d of a pass's two requests cancelled, the passes are %j", async (count, expected) => {
+  const { passes, submit } = setUp(true);
+  const cancels = [new AbortController(), new AbortController()];
+  const first = submit("a");
+  const rest = Promise.allSettled(["b", "c"].map((input, i) => submit(input, 1, cancels[i].signal)));
+  await first;
+  for (const cancel of cancels.slice(0, count)) cancel.abort();
+  expect((await rest).filter(({ status }) => status === "rejected")).toHaveLength(count);
+  await setImmediate();
+  expect(passes).toEqual(expected);
 });
 
 test("the server's rate counts overlapping time once and idle time not at all", () => {

@@ -8,15 +8,20 @@ export interface Computed {
   output: Tensor;
   computeMs: number;
   passTokens: number;
+  passExperts: number;
 }
 
-interface Waiting {
-  job: Job;
+export interface JobSize {
   tokens: number;
+  /** Token and expert pairs. */
+  slots: number;
+}
+
+interface Waiting extends JobSize {
+  job: Job;
+  signal: AbortSignal;
   resolve(computed: Computed): void;
   reject(error: unknown): void;
-  /** Stops watching for cancellation. */
-  commit(): void;
 }
 
 /** Runs requests in order of arrival. A pass never waits for company: it takes whatever is already waiting. */
@@ -24,47 +29,50 @@ export class Batcher {
   readonly #backend: Pick<Backend, "run">;
   readonly #merge: boolean;
   readonly #waiting = new Set<Waiting>();
-  #running = false;
+  #running?: { batch: Waiting[]; stop: AbortController };
 
   constructor(backend: Pick<Backend, "run">, merge: boolean) {
     this.#backend = backend;
     this.#merge = merge;
   }
 
-  /** A request whose signal aborts before its pass starts is dropped. */
-  submit(job: Job, tokens: number, signal: AbortSignal): Promise<Computed> {
-    return new Promise((resolve, reject) => {
+  /** A request whose signal aborts fails at once. Its pass stops when no other request needs it. */
+  submit(job: Job, size: JobSize, signal: AbortSignal): Promise<Computed> {
+    let entry: Waiting;
+    const drop = (): void => {
+      this.#waiting.delete(entry);
+      if (this.#running?.batch.every((each) => each.signal.aborted)) this.#running.stop.abort();
+      entry.reject(signal.reason);
+    };
+    return new Promise<Computed>((resolve, reject) => {
       signal.throwIfAborted();
-      const drop = (): void => {
-        this.#waiting.delete(entry);
-        reject(signal.reason);
-      };
-      const entry = { job, tokens, resolve, reject, commit: () => signal.removeEventListener("abort", drop) };
-      signal.addEventListener("abort", drop, { once: true });
+      entry = { job, ...size, signal, resolve, reject };
+      signal.addEventListener("abort", drop);
       this.#waiting.add(entry);
       if (!this.#running) this.#startPass();
-    });
+    }).finally(() => signal.removeEventListener("abort", drop));
   }
 
   #startPass(): void {
     const batch: Waiting[] = [];
-    let passTokens = 0;
+    let [tokens, passTokens] = [0, 0];
     for (const entry of this.#waiting) {
-      if (batch.length > 0 && (!this.#merge || passTokens + entry.tokens > MAX_MERGED_TOKENS)) break;
+      if (batch.length > 0 && (!this.#merge || tokens + entry.tokens > MAX_MERGED_TOKENS)) break;
       this.#waiting.delete(entry);
-      entry.commit();
       batch.push(entry);
-      passTokens += entry.tokens;
+      tokens += entry.tokens;
+      passTokens += entry.slots;
     }
-    this.#running = batch.length > 0;
+    this.#running = batch.length > 0 ? { batch, stop: new AbortController() } : undefined;
     if (!this.#running) return;
 
+    const jobs = batch.map((entry) => entry.job);
     // The next pass starts before this one's replies are encoded, so the compute threads do not idle.
-    this.#backend.run(batch.map((entry) => entry.job)).then(
-      ({ outputs, computeMs }) => {
+    this.#backend.run(jobs, { signal: this.#running.stop.signal }).then(
+      ({ outputs, computeMs, expertsRead: passExperts }) => {
         this.#startPass();
         for (const [i, entry] of batch.entries())
-          entry.resolve({ output: outputs[i], computeMs, passTokens });
+          entry.resolve({ output: outputs[i], computeMs, passTokens, passExperts });
       },
       (error) => {
         this.#startPass();

@@ -6,7 +6,7 @@ import { encodeTorch } from "@llmkit/tensor";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { expectCorrect, randomInput } from "../../test/backend-suite.js";
 import { createExpertClient, seededWeights, startExpertServer } from "../index.js";
-import { createAdmission } from "../rpc/admission.js";
+import { Admission } from "../rpc/admission.js";
 
 const shape = { hiddenSize: 16, intermediateSize: 24 };
 const input = randomInput("fp32", [2, 16]);
@@ -92,7 +92,8 @@ test("a full queue refuses, and a caller that leaves frees its place", async () 
 });
 
 test("the queue is bounded in bytes too", () => {
-  const admit = createAdmission(10, 100);
+  const admission = new Admission(10, 100);
+  const admit = () => admission.admit();
   const [first, second] = [admit(), admit()];
   first.hold(60);
   expect(() => second.hold(50)).toThrow("queue is full");

@@ -1,110 +1,87 @@
 import { cpus } from "node:os";
-
-import { availableMemory, packageVersions, usableCpus } from "@llmkit/system";
+import { cacheBytes, packageVersions, usableCpus } from "@llmkit/system";
 import { manifestUrl } from "../assets.js";
 import { checkBackendOptions, openBackend } from "../backends/open.js";
-import type { Backend, BackendOptions } from "../backends/types.js";
-import type { ExpertError } from "../error.js";
-import { expertDefaults, integerOption } from "../options.js";
-import { createAdmission } from "../rpc/admission.js";
-import { serveGrpc } from "../rpc/grpc-server.js";
-import { MAX_MESSAGE_BYTES } from "../rpc/limits.js";
-import { checkHost, listen } from "../rpc/listen.js";
-import { type ServerInfo, WARMUP_HEADER } from "../rpc/metadata.js";
-import { type SeededWeightsOptions, seededWeights, WEIGHTS_GENERATOR } from "../weights.js";
-import { Batcher } from "./batcher.js";
-import { Counters, type ServerStats } from "./counters.js";
-import { routeProtocolV0 } from "./protocol-v0.js";
+import type { Backend } from "../backends/types.js";
+import { requireWeightRoom } from "../memory.js";
+import { describeModel, type Layout, type Model } from "../model/layout.js";
+import { type Holding, openCheckpoint, seededSource } from "../model/source.js";
+import { listen } from "../rpc/listen.js";
+import type { ServerInfo } from "../rpc/metadata.js";
+import { exposureWarnings } from "../rpc/security.js";
+import { WEIGHTS_GENERATOR } from "../weights.js";
+import { Held } from "./held.js";
+import { checkServerOptions, type ExpertServerOptions, holdingOf, type ServerSettings } from "./options.js";
+import { type ExpertServer, type Loaded, serve } from "./serve.js";
 
-/** `signal` cancels the start only; a started server runs until it is closed. */
-export interface ExpertServerOptions extends BackendOptions, SeededWeightsOptions {
-  /** Default `localhost`. `0.0.0.0` or `::` listens on every interface, with no authentication. */
-  host?: string;
-  /** 0 picks a free one. */
-  port?: number;
-  /** Whether requests that are waiting share a pass. Default true. */
-  merge?: boolean;
-  /** Requests in the server at once. More get RESOURCE_EXHAUSTED. */
-  maxQueue?: number;
+export interface PlannedServer extends Layout, Holding {
+  /** Estimated. */
+  memoryBytes: number;
 }
 
-export interface ExpertServer {
-  readonly host: string;
-  readonly port: number;
-  readonly startedAt: Date;
-  readonly info: ServerInfo;
-  /** Set if the backend broke, which closes the server: it could only fail every request. */
-  readonly failure?: ExpertError;
-  stats(): ServerStats;
-  /** Gives requests in progress a second to finish. */
-  close(): Promise<void>;
+/** What `startExpertServer` would hold. Throws for bad options, a faulty checkpoint and sizes that cannot fit. */
+export async function planExpertServer(options: ExpertServerOptions = {}): Promise<PlannedServer> {
+  checkServerOptions(options);
+  const model = await describeModel(options);
+  const holding = holdingOf(model, options);
+  const memoryBytes = requireWeightRoom(model, holding.layers.length * holding.experts.length, options);
+  if (options.weights !== undefined)
+    await (await openCheckpoint(options.weights, model, holding, options.signal)).close();
+  return { ...layoutOf(model), ...holding, memoryBytes };
 }
 
-/** Serves one expert with seeded weights over gRPC. The port opens once the weights are ready. */
+/** Serves experts over gRPC in protocols v0, v1 and v2. The port opens once the weights are ready. */
 export async function startExpertServer(options: ExpertServerOptions = {}): Promise<ExpertServer> {
-  const host = checkHost(options.host ?? expertDefaults.host);
-  const port = integerOption(options, "port");
-  const maxQueue = integerOption(options, "maxQueue");
-  const merge = options.merge ?? true;
-  const weights = seededWeights(options);
-  checkBackendOptions(options);
-  // A busy port is reported before the weights load, which takes seconds.
-  await (await listen(host, port, (socket) => socket.destroy())).close();
+  return serveModel(await describeModel(options), options);
+}
 
-  const backend: Backend = await openBackend(options);
+export async function serveModel(model: Model, options: ExpertServerOptions): Promise<ExpertServer> {
+  const settings = checkServerOptions(options);
+  const holding = holdingOf(model, options);
+  // A busy port is reported before the weights load, which can take minutes.
+  for (const [option, port] of Object.entries({ port: settings.port, metricsPort: options.metricsPort })) {
+    if (port !== undefined)
+      await (await listen(settings.host, port, (socket) => socket.destroy(), option)).close();
+  }
+  const backend = await openBackend(options);
   try {
-    const expert = await backend.load(weights, options);
-    const info: ServerInfo = {
-      ...expert,
-      weights: { generator: WEIGHTS_GENERATOR, seed: integerOption(options, "seed") },
-      backend: backend.name,
-      device: backend.device,
-      computeThreads: backend.computeThreads,
-      merge,
-      version: packageVersions(manifestUrl)["@llmkit/expert"],
-      cpu: cpus()[0]?.model.trim() ?? "unknown",
-      usableCpus: usableCpus(),
-      warnings: backend.warnings,
-    };
-    const counters = new Counters();
-    let failure: ExpertError | undefined;
-    let closing: Promise<void> | undefined;
-    const close = (): Promise<void> => {
-      closing ??= listener.close().then(() => backend.close());
-      return closing;
-    };
-    const run: Backend["run"] = (jobs) =>
-      backend.run(jobs).catch((error) => {
-        if (!closing) failure = error;
-        void close();
-        throw error;
-      });
-    const listener = await serveGrpc({
-      host,
-      port,
-      routes: (router) =>
-        routeProtocolV0(router, { expert, info, counters, batcher: new Batcher({ run }, merge) }),
-      admit: createAdmission(maxQueue, queueBytes()),
-      onFailure: (header) => header.has(WARMUP_HEADER) || counters.fail(),
-    });
-    return {
-      host,
-      port: listener.port,
-      startedAt: new Date(),
-      info,
-      get failure() {
-        return failure;
-      },
-      stats: () => counters.read(),
-      close,
-    };
+    return await serve(await load(backend, model, holding, settings, options), settings, options);
   } catch (error) {
     await backend.close();
     throw error;
   }
 }
 
-/** A request's bytes exist about four times over: as read, as assembled, as its output, and as garbage. */
-export function queueBytes(available = availableMemory()): number {
-  return Math.max(MAX_MESSAGE_BYTES, Math.floor(available / 4));
+async function load(
+  backend: Backend,
+  model: Model,
+  holding: Holding,
+  { host, seed }: ServerSettings,
+  options: ExpertServerOptions,
+): Promise<Loaded> {
+  const { weights, numaNode, signal } = options;
+  const source =
+    weights === undefined ? seededSource(model, seed) : await openCheckpoint(weights, model, holding, signal);
+  const held = new Held(model);
+  const expert = await held.load(backend, source, holding, options).finally(source.close);
+  const info: ServerInfo = {
+    ...{ ...layoutOf(model), ...holding, ...expert },
+    weights: weights === undefined ? { generator: WEIGHTS_GENERATOR, seed } : undefined,
+    backend: backend.name,
+    device: backend.device,
+    computeThreads: backend.computeThreads,
+    numaNode,
+    merge: options.merge ?? true,
+    version: packageVersions(manifestUrl)["@llmkit/expert"],
+    cpu: cpus()[0]?.model.trim() ?? "unknown",
+    usableCpus: usableCpus(),
+    cacheBytes:
+      backend.device === "cpu" ? cacheBytes(checkBackendOptions(options).placement?.cpus) : undefined,
+    warnings: [...backend.warnings, ...model.warnings, ...exposureWarnings(host, options)],
+  };
+  return { backend, held, info };
+}
+
+function layoutOf({ hiddenSize, intermediateSize, dtype, numExperts, topK, moeLayers }: Model): Layout {
+  return { hiddenSize, intermediateSize, dtype, numExperts, topK, moeLayers };
 }

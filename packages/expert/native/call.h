@@ -1,0 +1,79 @@
+// Checked access to the arguments of a Node-API call. A failed check throws, and `method` tells JavaScript.
+#pragma once
+
+#include <node_api.h>
+
+#include <iterator>
+#include <stdexcept>
+
+namespace llmkit {
+
+inline void require(bool condition, const char* problem) {
+  if (!condition) throw std::invalid_argument(problem);
+}
+
+inline void check(napi_status status) { require(status == napi_ok, "invalid argument"); }
+
+template <class Element>
+struct Array {
+  Element* data;
+  size_t length;
+};
+
+struct Call {
+  napi_env env;
+  napi_value args[6];
+
+  size_t number(napi_value value, size_t below) const {
+    int64_t number;
+    check(napi_get_value_int64(env, value, &number));
+    require(number >= 0 && static_cast<size_t>(number) < below, "a number is out of range");
+    return number;
+  }
+
+  template <class Element>
+  Array<Element> array(napi_value value, napi_typedarray_type wanted) const {
+    napi_typedarray_type type;
+    size_t length;
+    void* data;
+    check(napi_get_typedarray_info(env, value, &type, &length, &data, nullptr, nullptr));
+    require(type == wanted, "an array is of the wrong type");
+    return {static_cast<Element*>(data), length};
+  }
+
+  Array<char> bytes(napi_value value) const { return array<char>(value, napi_uint8_array); }
+  Array<int32_t> integers(napi_value value) const { return array<int32_t>(value, napi_int32_array); }
+  Array<float> floats(napi_value value) const { return array<float>(value, napi_float32_array); }
+
+  uint32_t length(napi_value list) const {
+    uint32_t length;
+    check(napi_get_array_length(env, list, &length));
+    return length;
+  }
+
+  napi_value element(napi_value list, uint32_t index) const {
+    napi_value value;
+    check(napi_get_element(env, list, index, &value));
+    return value;
+  }
+};
+
+template <napi_value (*Function)(const Call&)>
+napi_property_descriptor method(const char* name) {
+  const napi_callback guarded = [](napi_env env, napi_callback_info info) -> napi_value {
+    try {
+      Call call{env, {}};
+      size_t count = std::size(call.args);
+      check(napi_get_cb_info(env, info, &count, call.args, nullptr, nullptr));
+      return Function(call);
+    } catch (const std::bad_alloc&) {
+      napi_throw_error(env, "ENOMEM", "out of memory");
+    } catch (const std::exception& error) {
+      napi_throw_error(env, nullptr, error.what());
+    }
+    return nullptr;
+  };
+  return {name, nullptr, guarded, nullptr, nullptr, nullptr, napi_default, nullptr};
+}
+
+}  // namespace llmkit

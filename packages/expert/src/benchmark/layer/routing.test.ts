@@ -1,0 +1,95 @@
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { scratchFolder } from "../../../../../test/scratch.js";
+import { openRouter } from "./routing.js";
+
+const layout = { numExperts: 8, topK: 2, moeLayers: [1, 2] };
+const visit = { layer: 1, visit: 0, visits: 1, tokens: 40_000 };
+
+async function shares(options, topK, seed = 1) {
+  const { ids } = (await openRouter({ ...layout, topK }, seed, options)).draw(visit);
+  const counts = Array(8).fill(0);
+  for (const id of ids) counts[id] += 1 / visit.tokens;
+  return counts;
+}
+
+test("uniform routing favours none, and skewed routing follows Zipf's law", async () => {
+  expect(await shares({}, 2)).toEqual(Array(8).fill(expect.closeTo(0.25, 1.7)));
+  const harmonic = 761 / 280;
+  const sorted = (await shares({ routing: "skewed" }, 1)).sort((a, b) => b - a);
+  expect(sorted).toEqual(sorted.map((_, rank) => expect.closeTo(1 / (rank + 1) / harmonic, 1.7)));
+});
+
+test("no token gets an expert twice, however steep the skew", async () => {
+  expect(await shares({ skew: 4 }, 8)).toEqual(Array(8).fill(expect.closeTo(1, 6)));
+});
+
+test("the seed fixes the routing", async () => {
+  expect(await shares({}, 2, 5)).toEqual(await shares({}, 2, 5));
+  expect(await shares({}, 2, 5)).not.toEqual(await shares({}, 2, 6));
+});
+
+function npy(shape, values) {
+  const header = `{'descr': '|u1', 'fortran_order': False, 'shape': (${shape})}\n`;
+  return Buffer.concat([
+    Buffer.from("\x93NUMPY\x01\0", "latin1"),
+    Buffer.of(header.length, 0),
+    Buffer.from(header),
+    Buffer.from(values),
+  ]);
+}
+
+const replay = (content, name = Buffer.isBuffer(content) && content[0] === 0x93 ? "r.npy" : "r.txt") =>
+  openRouter(layout, 1, { routing: join(scratchFolder({ [name]: content }), name) });
+const idsOf = (router, change) => [...router.draw({ ...visit, tokens: 3, ...change }).ids];
+
+test.each([
+  "0 7\n3 1\n",
+  "\ufeff# from a run\r\n0,7,\r\n\r\n3, 1\r\n,,\r\n",
+  'sep=;\n"token";"expert_0";"expert_1";"weight_0"\n"5";"0";"7";"0,5"\n"6";"3";"1";"0,5"',
+  "0.000000000000000000e+00 7.000000000000000000e+00\n3.0\t1.0",
+  "[0, 7]\n[3, 1]",
+  "[\n [0,\n 7],\n [3, 1]\n]",
+  '{"topk_ids": [0, 7]}\n{"experts": [3, 1], "weights": [0.5, 0.5]}',
+  Buffer.from("\ufeff0 7\r\n3 1", "utf16le"),
+  npy([2, 2], [0, 7, 3, 1]),
+])("recording %# is the same two tokens, which repeat", async (content) => {
+  const router = await replay(content);
+  expect([idsOf(router), router.params]).toEqual([[0, 7, 3, 1, 0, 7], (await replay("0 7\n3 1")).params]);
+});
+
+test.each([
+  "layer,e0,e1\n1,0,7\n2,3,1",
+  '{"layer": 2, "experts": [3, 1]}\n{"layer_id": 1, "expert_ids": [0, 7]}',
+  npy([1, 2, 2], [0, 7, 3, 1]),
+  npy([1, 3, 2], [0, 0, 0, 7, 3, 1]),
+])("recording %# gives each layer its own", async (content) => {
+  const router = await replay(content);
+  expect([1, 2].map((layer) => idsOf(router, { layer, tokens: 1 }))).toEqual([
+    [0, 7],
+    [3, 1],
+  ]);
+});
+
+test("a long recording is sampled from end to end", async () => {
+  const router = await replay([0, 1, 2, 3, 4, 5].map((id) => `${id} 7`).join("\n"));
+  expect([0, 1, 2].map((visit) => idsOf(router, { visit, visits: 3, tokens: 1 })[0])).toEqual([0, 2, 4]);
+});
+
+test.each([
+  ["", "it has no tokens"],
+  ["0 7\n3 8", "line 2 has expert 8, out of the range 0 to 7"],
+  ["0 7\n3", "line 2 has 1 experts, but top-k is 2"],
+  ["0 0", "line 1 names an expert twice"],
+  ["0 0.5", "line 1 is not a list of expert ids"],
+  ['[0, 7]\n{"experts": [3,', "line 2 is not a list"],
+  ["layer,e0,e1\n0,1,2", "line 2 has layer 0, not among the MoE layers 1-2"],
+  ['[0, 7]\n{"layer": 1, "experts": [3, 1]}', "only some of its tokens name a layer"],
+  [npy([2, 2], [0, 7, 3]), "truncated"],
+  [npy([1, 1, 2], [0, 7]), "it has 1 layers"],
+])("bad recording %# is named", async (content, words) => {
+  await expect(replay(content)).rejects.toMatchObject({
+    option: "routing",
+    message: expect.stringContaining(words),
+  });
+});

@@ -1,0 +1,111 @@
+// The servers that a benchmark measures: its own, or others'.
+import type { Warning } from "@llmkit/results";
+import { checkBackendOptions } from "../backends/open.js";
+import { createExpertClient, type ExpertClient } from "../client/client.js";
+import type { Model } from "../model/layout.js";
+import type { Holding } from "../model/source.js";
+import { expertDefaults, integerOption, invalidOption } from "../options.js";
+import { checkHost } from "../rpc/listen.js";
+import { isLoopback } from "../rpc/security.js";
+import type { ExpertServer } from "../server/serve.js";
+import { serveModel } from "../server/server.js";
+import { countOwnWorkers, shareOut } from "./layer/setup.js";
+import type { ExpertBenchmarkOptions } from "./options.js";
+
+const MAX_WORKERS = 1024;
+
+export interface Workers {
+  clients: ExpertClient[];
+  /** In `both` mode. */
+  own: ExpertServer[];
+  isSecure: boolean;
+  warnings: Warning[];
+  close(): Promise<void>;
+}
+
+export function workerAddresses(options: ExpertBenchmarkOptions): { host: string; port: number }[] {
+  const { workers, host = expertDefaults.host } = options;
+  if (!workers) return [{ host: checkHost(host), port: integerOption(options, "port") }];
+  if (workers.length === 0 || workers.length > MAX_WORKERS || new Set(workers).size < workers.length)
+    throw invalidOption("workers", `workers must be 1 to ${MAX_WORKERS} different addresses`);
+  return workers.map((address) => {
+    const [, name, port] = /^(\[.+\]|[^:/]+):(\d{1,5})$/.exec(address) ?? [];
+    if (Number(port) >= 1 && Number(port) <= 65_535)
+      return { host: checkHost(name, "workers"), port: Number(port) };
+    throw invalidOption(
+      "workers",
+      `workers must be addresses such as node1:50051, got ${JSON.stringify(address)}`,
+    );
+  });
+}
+
+export function connectWorkers(options: ExpertBenchmarkOptions): Workers {
+  const addresses = workerAddresses(options);
+  const clients = addresses.map((address) => createExpertClient({ ...options, ...address }));
+  const isSecure = Boolean(options.tls || options.tlsCa || options.insecure);
+  const leaks = options.apiKey !== undefined && !isSecure && !addresses.every(({ host }) => isLoopback(host));
+  return {
+    ...{ clients, own: [], isSecure },
+    warnings: leaks
+      ? [
+          {
+            code: "exposed",
+            message: "the token crosses the network without TLS, so others on it can read it",
+          },
+        ]
+      : [],
+    close: async () => void clients.map((client) => client.close()),
+  };
+}
+
+/** They share the experts and the compute threads. Only the first takes the ports that were given. */
+export async function startWorkers(
+  model: Model,
+  holding: Holding,
+  mostInFlight: number,
+  options: ExpertBenchmarkOptions,
+): Promise<Workers> {
+  const { onProgress } = options;
+  const shares = shareOut(holding.experts, countOwnWorkers(options, holding));
+  const [clients, own]: [ExpertClient[], ExpertServer[]] = [[], []];
+  const close = async (): Promise<void> => {
+    for (const client of clients) client.close();
+    await Promise.all(own.map((server) => server.close()));
+  };
+  const common = {
+    ...{ ...options, ...model, layers: holding.layers },
+    computeThreads: Math.max(1, Math.floor(checkBackendOptions(options).threads / shares.length)),
+    // Twice the requests, since a lane's next can arrive before the server has seen its last one close.
+    maxQueue: options.maxQueue ?? Math.max(expertDefaults.maxQueue, Math.min(1e6, 2 * mostInFlight)),
+  };
+  const total = holding.layers.length * holding.experts.length;
+  try {
+    onProgress?.({ phase: "starting-server", port: options.port ?? expertDefaults.port });
+    for (const [index, experts] of shares.entries()) {
+      const before = holding.layers.length * shares.slice(0, index).flat().length;
+      const onLoad = (done: number): void => {
+        if (total > 1 && (done > 0 || index === 0))
+          onProgress?.({ phase: "loading", done: before + done, total });
+      };
+      const server = await serveModel(model, {
+        ...common,
+        experts,
+        onLoad,
+        ...(index > 0 && { port: 0, metricsPort: undefined }),
+      });
+      own.push(server);
+      // The certificate is this process's own, whatever name it is for.
+      const security = { tls: false, tlsCa: undefined, insecure: options.tlsCert !== undefined };
+      clients.push(createExpertClient({ ...options, ...security, ...loopbackAddress(server) }));
+    }
+    onProgress?.({ phase: "server-started", port: own[0].port });
+    return { clients, own, isSecure: options.tlsCert !== undefined, warnings: [], close };
+  } catch (error) {
+    await close();
+    throw error;
+  }
+}
+
+function loopbackAddress({ host, port }: ExpertServer): { host: string; port: number } {
+  return { host: host === "0.0.0.0" ? "127.0.0.1" : host === "::" ? "::1" : host, port };
+}

@@ -1,0 +1,123 @@
+// Each protocol's request, and how to read its reply.
+import type { DescMessage, DescMethodUnary, MessageInitShape, MessageShape } from "@bufbuild/protobuf";
+import {
+  ComputationServiceV1,
+  ComputationServiceV2,
+  ComputeErrorCode,
+  ExecuteRequestSchema,
+  type ExecuteResponseSchema,
+  ExpertComputation,
+  type ExpertForwardReplySchema,
+  ExpertForwardRequestSchema,
+  ForwardReqSchema,
+  type ForwardRespSchema,
+} from "@llmkit/proto";
+import {
+  decodeSafetensors,
+  decodeTorch,
+  encodeSafetensorsPieces,
+  encodeTorchPieces,
+  type Tensor,
+} from "@llmkit/tensor";
+import type { Routing } from "../backends/types.js";
+import { checkRouting, invalidInput } from "../backends/work.js";
+import { ExpertError } from "../error.js";
+import { invalidOption } from "../options.js";
+import type { Attachment } from "../rpc/attachment.js";
+import { MAX_TENSOR_BYTES } from "../rpc/limits.js";
+import { wireDtypes } from "../rpc/wire-dtypes.js";
+
+export interface Exchange<Input extends DescMessage, Output extends DescMessage> {
+  method: DescMethodUnary<Input, Output>;
+  request: MessageInitShape<Input>;
+  attachment: Attachment;
+  decode(reply: MessageShape<Output>): Tensor;
+}
+
+export interface Addressee {
+  layer: number;
+  instanceId?: string;
+  modelName?: string;
+}
+
+export function exchangeV0(
+  input: Tensor,
+  layer: number,
+  idx: number,
+): Exchange<typeof ExpertForwardRequestSchema, typeof ExpertForwardReplySchema> {
+  return {
+    method: ExpertComputation.method.forward,
+    request: { layer, idx, batchSize: input.shape.length > 1 ? input.shape[0] : 1 },
+    attachment: { field: ExpertForwardRequestSchema.field.tensor, pieces: encodeTorchPieces(input) },
+    decode: ({ outputTensor }) => decodeTorch(outputTensor, { maxBytes: MAX_TENSOR_BYTES }),
+  };
+}
+
+export function exchangeV1(
+  input: Tensor,
+  routing: Routing,
+  { layer, instanceId, modelName = "model" }: Addressee,
+): Exchange<typeof ForwardReqSchema, typeof ForwardRespSchema> {
+  checkRouting(input, routing);
+  const { topK, ids } = routing;
+  if (ids.includes(-1)) throw invalidInput("protocol v1 cannot skip a slot");
+  const [tokens, hiddenSize] = input.shape;
+  const sequences = Array.from({ length: tokens }, (_, token) => ({
+    experts: Array.from(
+      ids.subarray(token * topK, (token + 1) * topK),
+      (id) => `${modelName}/l${layer}-e${id}`,
+    ),
+  }));
+  return {
+    method: ComputationServiceV1.method.forward,
+    request: { instanceId, sequences },
+    attachment: { field: ForwardReqSchema.field.tensor, pieces: encodeSafetensorsPieces({ data: input }) },
+    decode({ outputTensor }) {
+      const output = decodeSafetensors(outputTensor, "data");
+      const shape = [tokens, topK, hiddenSize];
+      // A bare worker leaves out the k.
+      if (![shape.join(), topK === 1 && input.shape.join()].includes(output.shape.join()))
+        throw new Error(`its shape is [${output.shape.join(", ")}], not [${shape.join(", ")}]`);
+      return { ...output, shape };
+    },
+  };
+}
+
+export function exchangeV2(
+  input: Tensor,
+  routing: Required<Routing>,
+  { layer, instanceId }: Addressee,
+): Exchange<typeof ExecuteRequestSchema, typeof ExecuteResponseSchema> {
+  checkRouting(input, routing);
+  const bytesOf = ({ buffer, byteOffset, byteLength }: Int32Array | Float32Array) =>
+    new Uint8Array(buffer, byteOffset, byteLength);
+  return {
+    method: ComputationServiceV2.method.execute,
+    request: {
+      ...{ instanceId: instanceNumber(instanceId), layerId: layer, dtype: wireDtypes[input.dtype] },
+      ...{ tokenCount: input.shape[0], hiddenDim: input.shape[1], topK: routing.topK },
+      ...{ expertIds: bytesOf(routing.ids), routingWeights: bytesOf(routing.weights) },
+    },
+    attachment: { field: ExecuteRequestSchema.field.hiddenStates, pieces: [input.data] },
+    decode({ result }) {
+      if (result.case === "error") {
+        const name =
+          ComputeErrorCode[result.value.code]?.replace("COMPUTE_ERROR_", "") ?? `code ${result.value.code}`;
+        throw new ExpertError("request-failed", `${name}: ${result.value.diagnostic.slice(0, 500)}`, {
+          cause: result.value,
+        });
+      }
+      if (result.value?.length !== input.data.length)
+        throw new Error(`it has ${result.value?.length ?? 0} bytes, not ${input.data.length}`);
+      return { ...input, data: result.value };
+    },
+  };
+}
+
+export function instanceNumber(instanceId = "0"): bigint {
+  if (/^(0|[1-9]\d{0,19})$/.test(instanceId) && BigInt(instanceId) < 2n ** 64n) return BigInt(instanceId);
+  throw invalidOption(
+    "instanceId",
+    `instanceId must be a whole number below 2^64 in protocol v2, got ${JSON.stringify(instanceId)}`,
+  );
+}

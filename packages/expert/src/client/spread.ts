@@ -1,0 +1,86 @@
+// Runs one layer on several workers at once, and sums their answers.
+import { setMaxListeners } from "node:events";
+import { elementCount, fromFloat32, type Tensor, toFloat32 } from "@llmkit/tensor";
+import type { Routing } from "../backends/types.js";
+import { ExpertError } from "../error.js";
+import type { CallOptions, ExpertClient, ForwardResult } from "./client.js";
+import { type Part, type Split, splitRequest } from "./split.js";
+
+/** One request to one worker. */
+export interface WorkerCall extends Pick<ForwardResult, "timing" | "server"> {
+  worker: number;
+  slots: number;
+  /** Tensor bytes, both ways. */
+  wireBytes: number;
+  /** From the start of the whole request. */
+  endedMs: number;
+}
+
+/** `timing` is that of the call that ended last. */
+export interface Answer extends Omit<ForwardResult, "server"> {
+  calls: WorkerCall[];
+}
+
+export async function spreadLayer(
+  clients: readonly ExpertClient[],
+  input: Tensor,
+  routing: Required<Routing>,
+  options: Split & CallOptions,
+): Promise<Answer> {
+  const began = performance.now();
+  const { layer, warmup, signal } = options;
+  if (signal) setMaxListeners(0, signal);
+  const parts = splitRequest(input, routing, options);
+  const split = performance.now();
+  // A failure waits for the other calls, so that they do not run on into the next request.
+  const settled = await Promise.allSettled(
+    parts.map(async (part) => ({
+      ...(await part.send(clients[part.worker], { layer, warmup, signal })),
+      endedMs: performance.now() - began,
+    })),
+  );
+  const results = settled.map((each) => {
+    if (each.status === "rejected") throw each.reason;
+    return each.value;
+  });
+  const answered = performance.now();
+  const output = sumOf(input, parts, results);
+  const ended = performance.now();
+  const last = results.toSorted((a, b) => a.endedMs - b.endedMs).at(-1);
+  return {
+    output,
+    latencyMs: ended - began,
+    serializationMs: split - began + (last?.serializationMs ?? 0) + (ended - answered),
+    timing: last?.timing,
+    calls: results.map(({ timing, server, endedMs, output }, index) => {
+      const { worker, slots, input } = parts[index];
+      return { worker, slots, timing, server, endedMs, wireBytes: input.data.length + output.data.length };
+    }),
+  };
+}
+
+function sumOf({ dtype, shape }: Tensor, parts: Part[], results: ForwardResult[]): Tensor {
+  const [count, hidden] = shape;
+  if (parts.length === 1 && !parts[0].weights && parts[0].tokens.length === count) return results[0].output;
+  const total = new Float32Array(count * hidden);
+  for (const [index, { tokens, weights }] of parts.entries()) {
+    const { output } = results[index];
+    if (
+      output.dtype !== dtype ||
+      output.shape.at(-1) !== hidden ||
+      elementCount(output.shape) !== tokens.length * hidden
+    ) {
+      const form = `${output.dtype} [${output.shape.join(", ")}]`;
+      throw new ExpertError(
+        "bad-reply",
+        `the reply is ${form} for ${tokens.length} rows of ${hidden} ${dtype} values`,
+      );
+    }
+    const values = toFloat32(output);
+    for (const [row, token] of tokens.entries()) {
+      const [weight, from, to] = [weights?.[row] ?? 1, row * hidden, token * hidden];
+      for (let i = 0; i < hidden; i++) total[to + i] += weight * values[from + i];
+    }
+  }
+  return fromFloat32(total, dtype, shape);
+}

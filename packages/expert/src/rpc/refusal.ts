@@ -1,0 +1,57 @@
+import { Code, ConnectError } from "@connectrpc/connect";
+import { ComputeErrorCode } from "@llmkit/proto";
+import { TensorError } from "@llmkit/tensor";
+import { ExpertError } from "../error.js";
+
+/** Each reason as a gRPC status, for v0 and v1, and as v2's own code. */
+export const reasons = {
+  busy: { status: Code.ResourceExhausted, code: ComputeErrorCode.COMPUTE_ERROR_BUSY, retryable: true },
+  draining: { status: Code.Unavailable, code: ComputeErrorCode.COMPUTE_ERROR_DRAINING, retryable: true },
+  // Another worker may hold it.
+  not_held: { status: Code.NotFound, code: ComputeErrorCode.COMPUTE_ERROR_EXPERT_NOT_READY, retryable: true },
+  invalid: {
+    status: Code.InvalidArgument,
+    code: ComputeErrorCode.COMPUTE_ERROR_INVALID_REQUEST,
+    retryable: false,
+  },
+  too_large: {
+    status: Code.ResourceExhausted,
+    code: ComputeErrorCode.COMPUTE_ERROR_INVALID_REQUEST,
+    retryable: false,
+  },
+  unsupported: {
+    status: Code.InvalidArgument,
+    code: ComputeErrorCode.COMPUTE_ERROR_UNSUPPORTED,
+    retryable: false,
+  },
+} as const;
+
+// Expert Kit's client rejects a diagnostic of over 1,024 bytes, and a character takes up to three.
+const MAX_MESSAGE_LENGTH = 340;
+
+/** A request that the server understood and will not run. */
+export class Refusal extends Error {
+  readonly reason: keyof typeof reasons;
+  /** Those that are not held. */
+  readonly experts: number[];
+
+  constructor(reason: keyof typeof reasons, message: string, experts: number[] = []) {
+    super(Buffer.from(message.slice(0, MAX_MESSAGE_LENGTH)).toString());
+    this.reason = reason;
+    this.experts = experts;
+  }
+
+  /** Undefined for an error that is not the request's fault. */
+  static from(error: unknown): Refusal | undefined {
+    if (error instanceof Refusal) return error;
+    if (error instanceof TensorError)
+      return new Refusal(error.code === "too-large" ? "too_large" : "invalid", error.message);
+    return error instanceof ExpertError && error.code === "invalid-input"
+      ? new Refusal("invalid", error.message)
+      : undefined;
+  }
+
+  toStatus(): ConnectError {
+    return new ConnectError(this.message, reasons[this.reason].status);
+  }
+}

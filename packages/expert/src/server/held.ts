@@ -1,0 +1,108 @@
+// The experts that a server holds, and which requests they can serve.
+import { formatRanges } from "@llmkit/system";
+import type { Tensor } from "@llmkit/tensor";
+import type { Backend, Expert, Job, Routing } from "../backends/types.js";
+import { checkRouting, countTokens } from "../backends/work.js";
+import type { Layout } from "../model/layout.js";
+import type { Holding, WeightSource } from "../model/source.js";
+import { Refusal } from "../rpc/refusal.js";
+
+// Slots of -1 may pad a small model's requests. Beyond that, top-k only multiplies the work of one message.
+const PADDED_TOP_K = 64;
+
+export interface LoadOptions {
+  signal?: AbortSignal;
+  /** In experts. */
+  onLoad?(done: number, total: number): void;
+}
+
+/** The tokens that one expert has been sent. */
+export interface ExpertLoad {
+  layer: number;
+  expert: number;
+  tokens: number;
+}
+
+export class Held {
+  readonly #layout: Layout;
+  readonly #layers = new Map<number, { experts: Expert[]; tokens: Float64Array }>();
+
+  constructor(layout: Layout) {
+    this.#layout = layout;
+  }
+
+  /** Returns the first expert; all are alike. */
+  async load(
+    backend: Backend,
+    source: WeightSource,
+    { layers, experts: ids }: Holding,
+    options: LoadOptions,
+  ): Promise<Expert> {
+    const total = layers.length * ids.length;
+    backend.checkRoom(this.#layout, total);
+    let done = 0;
+    options.onLoad?.(done, total);
+    for (const layer of layers) {
+      const experts: Expert[] = [];
+      this.#layers.set(layer, { experts, tokens: new Float64Array(this.#layout.numExperts) });
+      for (const id of ids) {
+        experts[id] = await backend.load(await source.weightsOf(layer, id), options);
+        options.onLoad?.(++done, total);
+      }
+    }
+    return this.#layers.get(layers[0])?.experts[ids[0]] as Expert;
+  }
+
+  /** Throws unless it holds that expert. */
+  oneExpert(layer: number, id: number, input: Tensor): Job {
+    if (id === -1) throw this.#outOfRange(id);
+    return { expert: this.#expertsFor(layer, Int32Array.of(id))[id], input };
+  }
+
+  /** Throws unless the routing is sound and it holds every expert in it. */
+  routed(layer: number, input: Tensor, routing: Routing): Job {
+    checkRouting(input, routing);
+    countTokens(input, this.#layout.hiddenSize);
+    if (routing.topK > Math.max(PADDED_TOP_K, this.#layout.numExperts))
+      throw new Refusal(
+        "invalid",
+        `a top-k of ${routing.topK} is more than the ${this.#layout.numExperts} experts of a layer`,
+      );
+    return { experts: this.#expertsFor(layer, routing.ids), input, routing };
+  }
+
+  count(layer: number, ids: Int32Array, times = 1): void {
+    const tokens = this.#layers.get(layer)?.tokens as Float64Array;
+    for (const id of ids) if (id >= 0) tokens[id] += times;
+  }
+
+  /** Of the experts that have had any. */
+  loads(): ExpertLoad[] {
+    return [...this.#layers].flatMap(([layer, { tokens }]) =>
+      Array.from(tokens, (tokens, expert) => ({ layer, expert, tokens })).filter((each) => each.tokens > 0),
+    );
+  }
+
+  #expertsFor(layer: number, ids: Int32Array): Expert[] {
+    const { moeLayers, numExperts } = this.#layout;
+    const experts = this.#layers.get(layer)?.experts;
+    if (!experts && !moeLayers.includes(layer))
+      throw new Refusal("invalid", `layer ${layer} is not among the MoE layers ${formatRanges(moeLayers)}`);
+    const absent = new Set<number>();
+    for (const id of ids) {
+      if (id < -1 || id >= numExperts) throw this.#outOfRange(id);
+      if (id >= 0 && !experts?.[id]) absent.add(id);
+    }
+    if (experts && absent.size === 0) return experts;
+    const sorted = [...absent].sort((a, b) => a - b);
+    const what = experts ? `experts ${formatRanges(sorted)} of layer ${layer}` : `layer ${layer}`;
+    throw new Refusal("not_held", `this worker does not hold ${what}`, sorted);
+  }
+
+  #outOfRange(id: number): Refusal {
+    return new Refusal(
+      "invalid",
+      `expert id ${id} is out of range: a layer has experts 0 to ${this.#layout.numExperts - 1}`,
+    );
+  }
+}
