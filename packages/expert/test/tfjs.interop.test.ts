@@ -12,6 +12,12 @@ import { backendSuite, randomInput } from "./backend-suite.js";
 
 process.env.LLMKIT_TFJS_DIR = tfjsFolder;
 
+function signalChild(signal) {
+  const children = readFileSync(`/proc/self/task/${process.pid}/children`, "utf8").trim().split(" ");
+  const tfjs = children.find((pid) => readFileSync(`/proc/${pid}/cmdline`, "utf8").includes("tfjs-child"));
+  process.kill(Number(tfjs), signal);
+}
+
 describe("tfjs on libtensorflow's CPU build", () => backendSuite({ backend: "tfjs" }, dtypes));
 
 test("only the three matrices stay allocated, even after a failed pass", async () => {
@@ -33,6 +39,13 @@ test("only the three matrices stay allocated, even after a failed pass", async (
   expect(await tfjs.call("countTensors")).toBe(3);
 });
 
+test("TensorFlow outlives the signals that make its server drain", async () => {
+  const tfjs = await startTfjs(1);
+  onTestFinished(tfjs.stop);
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) signalChild(signal);
+  expect(await tfjs.call("countTensors")).toBe(0);
+});
+
 test("a TensorFlow that has died gives an error, not a hang", async () => {
   const tfjs = await startTfjs(1);
   await tfjs.stop();
@@ -47,12 +60,7 @@ test.each(["auto", "tfjs"])("cuda:0 on the CPU build is an error with backend %s
 });
 
 test("a backend that dies in mid-run ends the run, and is named", async () => {
-  const onProgress = ({ done }) => {
-    if (done !== 10) return;
-    const children = readFileSync(`/proc/self/task/${process.pid}/children`, "utf8").trim().split(" ");
-    const tfjs = children.find((pid) => readFileSync(`/proc/${pid}/cmdline`, "utf8").includes("tfjs-child"));
-    process.kill(Number(tfjs), "SIGKILL");
-  };
+  const onProgress = ({ done }) => done === 10 && signalChild("SIGKILL");
   const options = {
     backend: "tfjs",
     port: 0,

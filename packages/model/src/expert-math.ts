@@ -9,7 +9,14 @@ const ACTIVATION = [
   "hidden_act",
   "activation_function",
 ];
-const CLAMPS = ["swiglu_limit", "swiglu_limits", "swiglu_alpha", "expert_swiglu_limit_list"];
+const CLAMPS = [
+  "swiglu_limit",
+  "swiglu_limits",
+  "swiglu_alpha",
+  "expert_swiglu_limit_list",
+  "mlp_gate_softcap",
+  "mlp_up_softcap",
+];
 const BIASES = ["mlp_bias", "use_bias", "expert_mlp_bias", "add_bias_linear"];
 
 export function readExpertMath(keys: Keys, family: string, hiddenSize: number): ExpertMath {

@@ -161,6 +161,7 @@ test.each([
   [{ hidden_act: "gelu" }, 'the activation "gelu"'],
   [{ hidden_act: "silu", hidden_activation: "relu2" }, 'the activation "relu2"'],
   [{ swiglu_limit: 7 }, "a clamped or scaled activation (swiglu_limit)"],
+  [{ mlp_up_softcap: 30 }, "a clamped or scaled activation (mlp_up_softcap)"],
   [{ mlp_bias: true }, "biases (mlp_bias)"],
   [{ routed_expert_hidden_size: 16 }, "a projected input (routed_expert_hidden_size)"],
 ])("with %j, experts differ from plain SiLU ones by %s", (keys, difference) => {

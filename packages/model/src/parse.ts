@@ -44,10 +44,12 @@ export function parseModelConfig(config: unknown): ModelShape {
 
   // Servers look at the outer object first, and a nested one may keep a dtype from before a conversion.
   const quantization = outer.section(QUANTIZATION) ?? keys.section(QUANTIZATION);
+  const dtype = readDtype(outer, DTYPE) ?? readDtype(keys, DTYPE);
   return {
     modelType: outer.text("model_type") ?? null,
     knownFamily: family !== undefined,
-    dtype: readDtype(outer, DTYPE) ?? readDtype(keys, DTYPE) ?? "bf16",
+    dtype: dtype ?? "bf16",
+    dtypeStated: dtype !== undefined,
     ...sizes,
     attention,
     ...experts,

@@ -93,6 +93,8 @@ export interface ModelShape extends Experts, ExpertMath, OtherParams {
   knownFamily: boolean;
   /** Of activations and unquantised weights. `bf16` where the config names none. */
   dtype: ActivationDtype;
+  /** False where the config names none. */
+  dtypeStated: boolean;
   hiddenSize: number;
   layers: number;
   attentionHeads: number;

@@ -85,7 +85,7 @@ const api = {
 
 export type TfjsChild = typeof api;
 
-// Ctrl-C reaches the whole process group. The parent decides when this process ends.
-process.on("SIGINT", () => undefined);
+// These often reach the whole process group, and the parent needs this process until it has drained.
+for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => undefined);
 process.on("disconnect", () => process.kill(process.pid, "SIGKILL"));
 serveRemote(api, process, (response) => process.send?.(response));

@@ -43,6 +43,11 @@ export function caseWarnings(facts: CaseFacts): Warning[] {
     const message = `${facts.numRequests} requests are too few to keep ${facts.numThreads} in flight, so this measures a burst`;
     warnings.push({ code: "low-concurrency", message });
   }
+  const unsent = sum((tally) => tally.unsent);
+  if (unsent > 0) {
+    const message = `${unsent} of ${completed} requests were routed to none of the experts that ran, and count with almost no latency`;
+    warnings.push({ code: "unsent-requests", message });
+  }
   if (!facts.verified) {
     const message = `answers were not verified, since ${whyUnverified(facts)}; only their shape, dtype and finiteness were checked`;
     warnings.push({ code: "unverified", message });

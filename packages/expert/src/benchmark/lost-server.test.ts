@@ -32,6 +32,12 @@ async function expertServer(options) {
 
 const speakHttp1 = (socket) => socket.resume().end("HTTP/1.1 502 Bad Gateway\r\ncontent-length: 0\r\n\r\n");
 
+test("closing a client ends its calls", async () => {
+  const { port } = await listening((socket) => socket.once("data", () => setTimeout(client.close, 20)));
+  const client = createExpertClient({ host: "127.0.0.1", port, timeoutMs: 600_000 });
+  await expect(client.describe()).rejects.toThrow("the client is closed");
+});
+
 test("a port that speaks HTTP/1 is named as not gRPC", async () => {
   const { port } = await listening(speakHttp1);
   await expect(runExpertBenchmark({ ...small, port })).rejects.toMatchObject({

@@ -136,7 +136,7 @@ async function runRepeats<Request extends Batch>(
       ...observer?.values(),
       // Without a reference, no wrong answer seen is not the same as none.
       wrong_answers: checker.verifies || tally.wrong > 0 ? tally.wrong : undefined,
-      verified_requests: checker.verifies ? tally.completed : 0,
+      verified_requests: checker.verifies ? tally.completed - tally.unsent : 0,
       max_error: checker.maxError,
       peak_concurrency: Math.min(lanes, requests),
       ...(ownServer && before ? serverValues(statsBetween(before, ownServer.stats())) : {}),

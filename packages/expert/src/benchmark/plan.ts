@@ -15,7 +15,7 @@ import { checkServerOptions } from "../server/options.js";
 import { type ExpertShape, flopsPerToken } from "../weights.js";
 import { chooseHolding, countOwnWorkers, type Infos, type LayerSetup, setUpLayer } from "./layer/setup.js";
 import { type ExpertBenchmarkOptions, isClientRun, isLayerRun } from "./options.js";
-import { workerAddresses } from "./workers.js";
+import { askWorkers, connectWorkers, workerAddresses } from "./workers.js";
 
 const MAX_CASES = 1000;
 // A request's bytes are alive this many times over, in one process, between sending and collection.
@@ -40,11 +40,15 @@ type Point = Pick<PlannedCase, keyof typeof labels>;
 
 /**
  * The cases that `runExpertBenchmark` would run, in order. Throws for bad options, a faulty checkpoint and sizes
- * that cannot fit. It asks no server, so in client mode the run may choose other layers.
+ * that cannot fit. It asks `workers` for the model if none is given. Otherwise it asks no server, so in client mode
+ * the run may choose other layers.
  */
 export async function planExpertBenchmark(options: ExpertBenchmarkOptions = {}): Promise<PlannedCase[]> {
   checkBenchmarkOptions(options);
-  const { cases, setup } = await makePlan(options, []);
+  const isUnknown = (options.model ?? options.weights ?? options.hiddenSize) === undefined;
+  const workers = options.workers && isUnknown ? connectWorkers(options) : undefined;
+  const infos = workers ? await askWorkers(workers, options).finally(workers.close) : [];
+  const { cases, setup } = await makePlan(options, infos);
   if (setup && options.weights)
     await (await openCheckpoint(options.weights, setup.model, cases[0], options.signal)).close();
   return cases;
@@ -65,7 +69,7 @@ export async function makePlan(
   options: ExpertBenchmarkOptions,
   infos: Infos,
 ): Promise<{ cases: PlannedCase[]; setup?: LayerSetup }> {
-  const setup = isLayerRun(options) ? await setUpLayer(options, infos) : undefined;
+  const setup = isLayerRun(options) || infos.length > 0 ? await setUpLayer(options, infos) : undefined;
   const defaults = { ...expertDefaults, ...(setup && { ...setup.model, numThreads: 1 }) };
   const sizes = (name: "hiddenSize" | "intermediateSize" | "batchSize" | "numThreads"): number[] =>
     listOf(name, options[name] ?? defaults[name]).map((value) => checkInteger(name, value));

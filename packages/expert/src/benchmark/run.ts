@@ -5,11 +5,11 @@ import { Expectations } from "./expectations.js";
 import { runLayerCase } from "./layer/run-layer.js";
 import type { Infos, LayerSetup } from "./layer/setup.js";
 import type { CaseOutcome } from "./measure-case.js";
-import { type ExpertBenchmarkOptions, isClientRun, isLayerRun } from "./options.js";
+import { type ExpertBenchmarkOptions, isClientRun } from "./options.js";
 import { checkBenchmarkOptions, makePlan, type PlannedCase } from "./plan.js";
 import { runExpertCase } from "./run-expert.js";
 import { emptyResult } from "./server-result.js";
-import { connectWorkers, startWorkers, type Workers } from "./workers.js";
+import { askWorkers, connectWorkers, startWorkers, type Workers } from "./workers.js";
 
 interface Run {
   options: ExpertBenchmarkOptions;
@@ -29,8 +29,7 @@ export async function runExpertBenchmark(options: ExpertBenchmarkOptions = {}): 
   const document = await emptyResult();
   const workers = isClientRun(options) ? connectWorkers(options) : undefined;
   try {
-    const asked = isLayerRun(options) ? workers?.clients : undefined;
-    const infos = await Promise.all(asked?.map((client) => client.describe(options)) ?? []);
+    const infos = workers ? await askWorkers(workers, options) : [];
     const { cases, setup } = await makePlan(options, infos);
     document.warnings.push(...(workers?.warnings ?? []));
     for (const shape of new Set(cases.map((each) => describeShape(each)))) {

@@ -10,6 +10,8 @@ export class Tally {
   completed = 0;
   failed = 0;
   wrong = 0;
+  /** Completed, with no slot for any worker. */
+  unsent = 0;
   /** How many requests failed with each message. */
   readonly causes = new Map<string, number>();
   readonly #batchSize: number;
@@ -37,6 +39,11 @@ export class Tally {
     for (const call of calls) this.#addCall(call);
     const { latency_ms, compute_ms, queue_ms, serialization_ms, transport_ms } = this.#distributions;
     latency_ms.record(latencyMs);
+    if (calls.length === 0) {
+      this.unsent++;
+      for (const part of [compute_ms, queue_ms, transport_ms]) part.record(0);
+      serialization_ms.record(latencyMs);
+    }
     if (!timing) return;
 
     const serialization = serializationMs + timing.serializationMs;
@@ -66,6 +73,7 @@ export class Tally {
 
   figures(durationS: number): Pick<Measurement, "values" | "distributions" | "perSecond"> {
     const tokens = this.completed * this.#batchSize;
+    const { latency_ms, compute_ms } = this.#distributions;
     // With no answer there is no rate to speak of.
     const perSecond = (amount: number): number | undefined =>
       this.completed > 0 ? amount / durationS : undefined;
@@ -87,7 +95,8 @@ export class Tally {
         gflops: shares && gigaPerComputeSecond(shares.flops),
         weights_gb_per_s: shares && gigaPerComputeSecond(shares.weightBytes),
       },
-      distributions: this.#distributions,
+      // The parts add up to the latency only if every request has them.
+      distributions: compute_ms.count < latency_ms.count ? { latency_ms } : this.#distributions,
       perSecond: { requests, tokens: requests.map((count) => count * this.#batchSize) },
     };
   }

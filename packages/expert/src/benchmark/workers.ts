@@ -2,6 +2,7 @@
 import type { Warning } from "@llmkit/results";
 import { checkBackendOptions } from "../backends/open.js";
 import { createExpertClient, type ExpertClient } from "../client/client.js";
+import { ExpertError } from "../error.js";
 import type { Model } from "../model/layout.js";
 import type { Holding } from "../model/source.js";
 import { expertDefaults, integerOption, invalidOption } from "../options.js";
@@ -9,8 +10,8 @@ import { checkHost } from "../rpc/listen.js";
 import { isLoopback } from "../rpc/security.js";
 import type { ExpertServer } from "../server/serve.js";
 import { serveModel } from "../server/server.js";
-import { countOwnWorkers, shareOut } from "./layer/setup.js";
-import type { ExpertBenchmarkOptions } from "./options.js";
+import { countOwnWorkers, type Infos, shareOut } from "./layer/setup.js";
+import { type ExpertBenchmarkOptions, isLayerRun } from "./options.js";
 
 const MAX_WORKERS = 1024;
 
@@ -56,6 +57,18 @@ export function connectWorkers(options: ExpertBenchmarkOptions): Workers {
       : [],
     close: async () => void clients.map((client) => client.close()),
   };
+}
+
+/** Nothing, where one expert is to be measured. A server of many experts gets a layer, unless v0 was asked for. */
+export async function askWorkers({ clients }: Workers, options: ExpertBenchmarkOptions): Promise<Infos> {
+  if (isLayerRun(options)) return Promise.all(clients.map((client) => client.describe(options)));
+  if (options.protocol === "v0") return [];
+  const info = await clients[0].describe(options).catch((error) => {
+    // A server of v0 alone may answer an unknown method in any way.
+    if (!(error instanceof ExpertError) || error.code !== "connection-failed") throw error;
+    return undefined;
+  });
+  return info && info.numExperts > 1 ? [info] : [];
 }
 
 /** They share the experts and the compute threads. Only the first takes the ports that were given. */

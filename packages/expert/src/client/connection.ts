@@ -35,22 +35,36 @@ export function connectTo(options: ConnectionOptions): Connection {
   const credentials =
     options.apiKey === undefined ? undefined : { authorization: `Bearer ${checkApiKey(options.apiKey)}` };
   const channel = openChannel(address, clientTls(options));
+  // A call whose session is destroyed under it would otherwise wait out its timeout.
+  const calls = new Set<AbortController>();
   let closed = false;
+  const check = (signal?: AbortSignal): void => {
+    signal?.throwIfAborted();
+    if (closed) throw new ExpertError("connection-failed", "the client is closed");
+  };
   return {
     address,
     close() {
       closed = true;
+      for (const call of calls) call.abort();
       channel.close();
     },
     async call(method, request, { attachment, header, signal }) {
-      if (closed) throw new ExpertError("connection-failed", "the client is closed");
+      check(signal);
+      const call = new AbortController();
+      const abort = (): void => call.abort();
+      signal?.addEventListener("abort", abort);
+      calls.add(call);
       try {
         return await channel
           .transport(attachment)
-          .unary(method, signal, timeoutMs, { ...credentials, ...header }, request);
+          .unary(method, call.signal, timeoutMs, { ...credentials, ...header }, request);
       } catch (error) {
-        signal?.throwIfAborted();
+        check(signal);
         throw explain(ConnectError.from(error), address, timeoutMs);
+      } finally {
+        calls.delete(call);
+        signal?.removeEventListener("abort", abort);
       }
     },
   };

@@ -39,9 +39,9 @@ export async function spreadLayer(
       endedMs: performance.now() - began,
     })),
   );
-  const results = settled.map((each) => {
-    if (each.status === "rejected") throw each.reason;
-    return each.value;
+  const results = settled.map((each, index) => {
+    if (each.status === "fulfilled") return each.value;
+    throw clients.length > 1 ? naming(clients[parts[index].worker].address, each.reason) : each.reason;
   });
   const answered = performance.now();
   const output = sumOf(input, parts, results);
@@ -57,6 +57,14 @@ export async function spreadLayer(
       return { worker, slots, timing, server, endedMs, wireBytes: input.data.length + output.data.length };
     }),
   };
+}
+
+function naming(address: string, error: unknown): unknown {
+  if (!(error instanceof ExpertError) || error.message.includes(address)) return error;
+  return new ExpertError(error.code, `${address}: ${error.message}`, {
+    cause: error.cause,
+    option: error.option,
+  });
 }
 
 function sumOf({ dtype, shape }: Tensor, parts: Part[], results: ForwardResult[]): Tensor {

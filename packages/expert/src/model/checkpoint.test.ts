@@ -50,6 +50,7 @@ async function expectServed(options, layer) {
 test.each([
   ["with its index", {}, {}],
   ["narrowed to bf16", {}, { dtype: "bf16" }],
+  ["in its own dtype", { "config.json": JSON.stringify({ ...config, dtype: undefined }) }, {}],
   ["without an index", { "model.safetensors.index.json": undefined, "._0.safetensors": "junk" }, {}],
   [
     "with an index in UTF-16",

@@ -7,6 +7,7 @@ import { formatRanges } from "@llmkit/system";
 import { ExpertError } from "../error.js";
 import { checkInteger, expertDefaults, invalidOption } from "../options.js";
 import { checkShape, type ExpertShape } from "../weights.js";
+import { storedDtype } from "./stored-dtype.js";
 
 export interface ModelOptions extends Partial<ExpertShape> {
   /** A `config.json`, its folder or a name on the hub. It fixes the sizes, and the weights are seeded. */
@@ -37,6 +38,9 @@ const USUAL_TOP_K = 8;
 
 export async function describeModel(options: ModelOptions): Promise<Model> {
   const config = await loadConfig(options);
+  // As transformers does, so that an fp32 checkpoint is not rounded unasked.
+  if (config && !config.dtypeStated && options.weights !== undefined)
+    config.dtype = (await storedDtype(options.weights)) ?? config.dtype;
   const model = config ? fromConfig(config, options) : fromOptions(options);
   const topK = checkInteger("topK", options.topK ?? model.topK);
   if (topK > model.numExperts)

@@ -5,7 +5,7 @@ import type { MatrixName } from "../weights.js";
 import { badCheckpoint } from "./shards.js";
 
 // Anchored, so that a speculative head, a vision tower or a talker with experts of its own is left alone.
-const EXPERT_TENSOR =
+export const EXPERT_TENSOR: RegExp =
   /^((?:(?:model|language_model|thinker)\.)*layers\.(\d+)\.(?:mlp|block_sparse_moe|feed_forward)\.experts\.)(?:(\d+)\.)?(.+)$/;
 
 /** Qwen's and DeepSeek's, then Mixtral's. */

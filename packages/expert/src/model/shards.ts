@@ -51,6 +51,11 @@ export class Shards {
     return this.#pathOf.has(name);
   }
 
+  /** One of `names` for each shard that they are in. */
+  oneFromEach(names: readonly string[]): string[] {
+    return [...new Map(names.map((name) => [this.#pathOf.get(name), name])).values()];
+  }
+
   async find(name: string): Promise<FileTensor> {
     const path = this.#pathOf.get(name);
     if (path === undefined) throw badCheckpoint(`the checkpoint has no tensor ${name}`);

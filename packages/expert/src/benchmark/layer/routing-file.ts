@@ -7,7 +7,8 @@ import type { Layout } from "../../model/layout.js";
 import { invalidOption } from "../../options.js";
 
 const MAX_BYTES = 32 * 2 ** 20;
-const EXPERT_COLUMN = /^(e|k|id|top|slot|expert)[a-z]*[ _-]?(id)?[ _-]?\d*$/;
+const EXPERT_COLUMN =
+  /^((e|k|id|top_?k?|slot|experts?)[ _-]?(ids?|idx)?[ _-]?\d+|(experts?|top_?k)[ _-]?(ids?|idx|index)?)$/;
 
 export interface Recording {
   /** `topK` ids for each token, by layer. A recording that names no layers is under `undefined`. */
@@ -60,7 +61,8 @@ function checkRow(
     throw new Error(
       `${where} has layer ${JSON.stringify(layer)}, not among the MoE layers ${formatRanges(moeLayers)}`,
     );
-  return { layer: layer as number | undefined, experts };
+  // The order of a token's slots changes nothing.
+  return { layer: layer as number | undefined, experts: experts.sort((a, b) => a - b) };
 }
 
 async function readBytes(path: string): Promise<Uint8Array> {
@@ -93,9 +95,9 @@ function* textRows(text: string): Generator<Row> {
   let header: string[] | undefined;
   let isFirst = true;
   for (const [index, raw] of text.split(/\r\n?|\n/).entries()) {
-    const [line, where] = [raw.trim(), `line ${index + 1}`];
-    // `sep=;` is a spreadsheet's note to itself.
-    if (/^([\s,;]*$|#|sep=.$)/.test(line)) continue;
+    const [line, where] = [raw.trim(), `line ${index + 1} (${raw.trim().slice(0, 40)})`];
+    // `sep=;` is a spreadsheet's note to itself, and `#N/A` is its error, not a comment.
+    if (/^([\s,;]*$|#(?![A-Z]+[/!?])|sep=.$)/.test(line)) continue;
     const cells = line
       .replace(/[\s,;]+$/, "")
       // Where semicolons or tabs part the cells, a comma is a decimal mark.
@@ -111,19 +113,29 @@ function* textRows(text: string): Generator<Row> {
 
 function jsonRow(entry: unknown, where: string): Row {
   if (Array.isArray(entry)) return { where, experts: entry };
-  const { layer, layer_id, experts, expert_ids, topk_ids } = (entry ?? {}) as Record<string, unknown>;
-  return { where, layer: layer ?? layer_id, experts: experts ?? expert_ids ?? topk_ids };
+  const fields = (entry ?? {}) as Record<string, unknown>;
+  const layer = Object.values(fields)[layerField(Object.keys(fields))];
+  return {
+    where,
+    layer: layer ?? undefined,
+    experts: fields.experts ?? fields.expert_ids ?? fields.topk_ids,
+  };
 }
 
 function tableRow(cells: string[], header: string[] | undefined, where: string): Row {
   const numbers = cells.map((cell) => (/^-?\d+(\.\d*)?(e\+\d+)?$/i.test(cell) ? Number(cell) : Number.NaN));
   if (!header) return { where, experts: numbers };
-  const layerAt = header.findIndex((name) => /^layer([ _-]?(id|idx))?$/.test(name));
   return {
     where,
-    layer: numbers[layerAt],
-    experts: numbers.filter((_, at) => EXPERT_COLUMN.test(header[at] ?? "e")),
+    layer: numbers[layerField(header)],
+    experts: numbers.filter((_, at) => EXPERT_COLUMN.test(header[at] ?? "expert")),
   };
+}
+
+/** Any name that may mean the layer counts, since ignoring it would mix the layers' tokens. */
+function layerField(names: readonly string[]): number {
+  const usual = names.findIndex((name) => /^layer[ _-]?(id|idx|index)?$/i.test(name));
+  return usual >= 0 ? usual : names.findIndex((name) => /^(moe[ _-]?)?layer/i.test(name));
 }
 
 function parseJson(text: string): unknown {

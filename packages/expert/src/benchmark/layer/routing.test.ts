@@ -48,6 +48,7 @@ test.each([
   "\ufeff# from a run\r\n0,7,\r\n\r\n3, 1\r\n,,\r\n",
   'sep=;\n"token";"expert_0";"expert_1";"weight_0"\n"5";"0";"7";"0,5"\n"6";"3";"1";"0,5"',
   "0.000000000000000000e+00 7.000000000000000000e+00\n3.0\t1.0",
+  "id,topk_ids_0,topk_ids_1,entropy\n0,0,7,1.5\n1,3,1,2",
   "[0, 7]\n[3, 1]",
   "[\n [0,\n 7],\n [3, 1]\n]",
   '{"topk_ids": [0, 7]}\n{"experts": [3, 1], "weights": [0.5, 0.5]}',
@@ -55,11 +56,13 @@ test.each([
   npy([2, 2], [0, 7, 3, 1]),
 ])("recording %# is the same two tokens, which repeat", async (content) => {
   const router = await replay(content);
-  expect([idsOf(router), router.params]).toEqual([[0, 7, 3, 1, 0, 7], (await replay("0 7\n3 1")).params]);
+  expect([idsOf(router), router.params]).toEqual([[0, 7, 1, 3, 0, 7], (await replay("0 7\n3 1")).params]);
 });
 
 test.each([
   "layer,e0,e1\n1,0,7\n2,3,1",
+  "Layer No,experts\n1,0,7\n2,3,1",
+  '{"layer_name": "b", "layer_idx": 2, "experts": [3, 1]}\n{"moe_layer": 1, "experts": [0, 7]}',
   '{"layer": 2, "experts": [3, 1]}\n{"layer_id": 1, "expert_ids": [0, 7]}',
   npy([1, 2, 2], [0, 7, 3, 1]),
   npy([1, 3, 2], [0, 0, 0, 7, 3, 1]),
@@ -67,7 +70,7 @@ test.each([
   const router = await replay(content);
   expect([1, 2].map((layer) => idsOf(router, { layer, tokens: 1 }))).toEqual([
     [0, 7],
-    [3, 1],
+    [1, 3],
   ]);
 });
 
@@ -78,12 +81,13 @@ test("a long recording is sampled from end to end", async () => {
 
 test.each([
   ["", "it has no tokens"],
-  ["0 7\n3 8", "line 2 has expert 8, out of the range 0 to 7"],
-  ["0 7\n3", "line 2 has 1 experts, but top-k is 2"],
-  ["0 0", "line 1 names an expert twice"],
-  ["0 0.5", "line 1 is not a list of expert ids"],
-  ['[0, 7]\n{"experts": [3,', "line 2 is not a list"],
-  ["layer,e0,e1\n0,1,2", "line 2 has layer 0, not among the MoE layers 1-2"],
+  ["0 7\n3 8", "line 2 (3 8) has expert 8, out of the range 0 to 7"],
+  ["0 7\n3", "line 2 (3) has 1 experts, but top-k is 2"],
+  ["0 0", "line 1 (0 0) names an expert twice"],
+  ["0 0.5", "line 1 (0 0.5) is not a list of expert ids"],
+  ["0,7\n#N/A,1", "line 2 (#N/A,1) is not a list"],
+  ['[0, 7]\n{"experts": [3,', "[3,) is not a list"],
+  ["layer,e0,e1\n0,1,2", "line 2 (0,1,2) has layer 0, not among the MoE layers 1-2"],
   ['[0, 7]\n{"layer": 1, "experts": [3, 1]}', "only some of its tokens name a layer"],
   [npy([2, 2], [0, 7, 3]), "truncated"],
   [npy([1, 1, 2], [0, 7]), "it has 1 layers"],

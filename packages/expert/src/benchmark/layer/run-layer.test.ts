@@ -9,6 +9,7 @@ import { scratchFolder } from "../../../../../test/scratch.js";
 import { shardedFiles, smallModel, startPair } from "../../../test/layers.js";
 import { planExpertBenchmark, runExpertBenchmark } from "../../index.js";
 import { cachedShare } from "../caches.js";
+import { StepTime } from "./estimate.js";
 
 const run = async (options) =>
   parseResult(await runExpertBenchmark({ port: 0, batchSize: 5, numRequests: 12, ...options }));
@@ -16,6 +17,11 @@ const valuesOf = ({ metrics }) =>
   Object.fromEntries(Object.entries(metrics).map(([name, { value }]) => [name, value]));
 const codesOf = ({ warnings }) => warnings.map(({ code }) => code);
 const total = (rows) => rows.reduce((sum, { tokens }) => sum + tokens, 0);
+const partsOf = (metrics) =>
+  ["compute", "queue", "serialization", "transport"].reduce(
+    (sum, part) => sum + metrics[`${part}_mean_ms`].runs[0],
+    0,
+  );
 const workerWith = async (options) =>
   `localhost:${(await startPair({ ...smallModel, ...options })).server.port}`;
 
@@ -33,10 +39,7 @@ test.each(ways)("%o gives right sums, and loads that add up", async (way) => {
     total(measured.tables.workers),
     measured.tables.workers.length,
   ]).toEqual([240, 240, way.numWorkers]);
-  const parts = ["compute", "queue", "serialization", "transport"].map(
-    (part) => measured.metrics[`${part}_mean_ms`].runs[0],
-  );
-  expect(parts.reduce((sum, ms) => sum + ms)).toBeCloseTo(measured.metrics.latency_mean_ms.runs[0], 4);
+  expect(partsOf(measured.metrics)).toBeCloseTo(measured.metrics.latency_mean_ms.runs[0], 4);
 });
 
 test("a replay's loads are the recording's, and the estimate follows from the latency", async () => {
@@ -87,14 +90,57 @@ test("a client learns the model from its workers, whichever layers and experts e
   ]);
 });
 
+test("a plain client and a dry run learn the model too, and v0 still means one expert", async () => {
+  const { port } = (await startPair(smallModel)).server;
+  const [{ params, settings }] = (await run({ mode: "client", port, numRequests: 2 })).cases;
+  expect([params.numExperts, settings.layers]).toEqual([6, "0-1"]);
+  expect(await planExpertBenchmark({ workers: [`localhost:${port}`] })).toMatchObject([
+    { hiddenSize: 20, topK: 6 },
+  ]);
+  const single = await run({ mode: "client", port, protocol: "v0", hiddenSize: 20 });
+  expect([single.cases[0].params.numExperts, valuesOf(single.cases[0]).verified_requests]).toEqual([
+    undefined,
+    12,
+  ]);
+});
+
+test("a step takes each layer's time from the layers that the same workers hold", () => {
+  const time = new StepTime(new Map([..."aaaaabc"].map((holders, layer) => [layer, holders])));
+  for (const [layer, ms] of [
+    [0, 1],
+    [1, 3],
+    [5, 20],
+  ])
+    time.add(layer, ms);
+  expect(time.total(8)).toBe(5 * 2 + 20 + 8);
+});
+
+test("a refusal names its worker, and leaves no estimate", async () => {
+  const weights = scratchFolder(shardedFiles());
+  const { client } = await startPair({ weights });
+  let calls = 0;
+  const [good, flaky] = await Promise.all(
+    [() => {}, () => ++calls === 4 && Promise.reject(new Error("full"))].map((tamper) =>
+      foreignWorker(client, tamper),
+    ),
+  );
+  const document = await run({ weights, workers: [good, flaky], warmup: 1, batchSize: 30 });
+  expect([document.cases.length, valuesOf(document.cases[0]).completed]).toEqual([1, 11]);
+  expect(document.warnings[0].message).toContain(`failed: ${flaky}: INTERNAL`);
+  expect(codesOf(document)).toContain("cache-resident");
+});
+
 test("a layer with holes is an error, unless the experts to measure are named", async () => {
   const workers = [await workerWith({ experts: [0, 1] })];
   await expect(run({ workers })).rejects.toThrow("no worker holds experts 2-5 of layer 0");
   const document = await run({ workers, experts: [0, 1], topK: 1, batchSize: 1 });
-  expect([valuesOf(document.cases[0]).verified_requests, document.cases[0].params.experts]).toEqual([
-    12,
-    "0-1",
-  ]);
+  const [{ params, tables, metrics }] = document.cases;
+  const sent = tables.workers[0].requests;
+  expect([metrics.verified_requests.value, params.experts]).toEqual([sent, "0-1"]);
+  expect(document.warnings.map(({ message }) => message).join()).toContain(
+    `${12 - sent} of 12 requests were`,
+  );
+  expect(partsOf(metrics)).toBeCloseTo(metrics.latency_mean_ms.value, 4);
   expect(codesOf(document)).toContain("partial-layer");
   await expect(run({ workers: [...workers, await workerWith({ seed: 2 })] })).rejects.toThrow(
     "different models",

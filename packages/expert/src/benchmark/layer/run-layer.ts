@@ -5,8 +5,8 @@ import { spreadLayer } from "../../client/spread.js";
 import { type Holding, openCheckpoint, seededSource, type WeightSource } from "../../model/source.js";
 import { integerOption } from "../../options.js";
 import { type Reference, tolerances } from "../../reference.js";
-import { WEIGHTS_GENERATOR } from "../../weights.js";
-import { cachedShare, cacheWarnings } from "../caches.js";
+import { WEIGHTS_GENERATOR, weightBytes } from "../../weights.js";
+import { cachedShare, cacheWarnings, USUAL_CACHE_BYTES } from "../caches.js";
 import type { Expected } from "../checker.js";
 import type { Send } from "../closed-loop.js";
 import { type CaseOutcome, measureCase } from "../measure-case.js";
@@ -15,7 +15,7 @@ import type { PlannedCase } from "../plan.js";
 import { warmUp } from "../warm-up.js";
 import type { Workers } from "../workers.js";
 import { distinctTokens } from "../workload.js";
-import { estimateDecode } from "./estimate.js";
+import { estimateDecode, StepTime } from "./estimate.js";
 import { Loads, type Spread } from "./loads.js";
 import { type Infos, type LayerSetup, ownersOf } from "./setup.js";
 import { expectSteps, expertsOf, keyOf, LAYER_TOKENS, makeSteps, type Step } from "./steps.js";
@@ -29,9 +29,10 @@ export interface LayerBench extends LayerSetup, Holding {
 }
 
 export async function runLayerCase(planned: PlannedCase, bench: LayerBench): Promise<CaseOutcome> {
-  const { options, workers, infos, model, router, protocol, layers, experts } = bench;
+  const { options, workers, infos, model, router, protocol, experts } = bench;
   const { signal, bareWorker } = options;
   const [seed, numRequests] = [integerOption(options, "seed"), integerOption(options, "numRequests")];
+  const layers = bench.layers.slice(0, numRequests);
   const owners = new Map(layers.map((layer) => [layer, ownersOf(layer, experts, model.numExperts, infos)]));
   const spread = { owners, addresses: workers.clients.map(({ address }) => address) };
   const distinct = distinctTokens(seed, model.hiddenSize, model.dtype, LAYER_TOKENS);
@@ -62,6 +63,10 @@ export async function runLayerCase(planned: PlannedCase, bench: LayerBench): Pro
 
   const isPartial = experts.length < model.numExperts;
   const all = new Loads(spread);
+  const holdersOf = new Map(
+    model.moeLayers.map((layer) => [layer, infos.map((info) => info?.layers.includes(layer)).join()]),
+  );
+  const times: StepTime[] = [];
   const { measurements, ...outcome } = await measureCase(planned, options, {
     ...{ workers, infos, send, expected, batches: steps, intermediateSize: model.intermediateSize },
     params: {
@@ -82,19 +87,23 @@ export async function runLayerCase(planned: PlannedCase, bench: LayerBench): Pro
       ...(isPartial ? [partialWarning(experts.length, model.numExperts)] : []),
     ],
     observe() {
-      const own = new Loads(spread);
+      const [own, time] = [new Loads(spread), new StepTime(holdersOf)];
+      times.push(time);
       return {
         values: () => own.values(),
-        add: (step, answer) => void [own, all].map((loads) => loads.add(step, answer)),
+        add(step, answer) {
+          for (const loads of [own, all]) loads.add(step, answer);
+          time.add(step.layer, answer.latencyMs);
+        },
       };
     },
   });
   const measured = { ...outcome.cases[0], tables: all.tables() };
   const isWholeModel =
     model.moeLayers.length > 1 || (options.model ?? options.weights ?? options.numLayers) !== undefined;
-  const inFlight = planned.batchSize * Math.min(planned.numThreads, numRequests);
+  const tokensInFlight = planned.batchSize * Math.min(planned.numThreads, numRequests);
   const estimates = isWholeModel
-    ? estimateDecode(measured, measurements, model.moeLayers.length, inFlight)
+    ? estimateDecode(measured, { measurements, times, moeLayers: model.moeLayers.length, tokensInFlight })
     : [];
   return { ...outcome, cases: [measured, ...estimates] };
 }
@@ -132,17 +141,18 @@ function residencyWarnings(
       expertsOf(step)
         .filter((id) => shared || owners.get(step.layer)?.[id] === worker)
         .map((id) => keyOf(step.layer, id));
-    const cache = info?.cacheBytes;
-    return info && cache
-      ? [{ cache, share: cachedShare(steps.flatMap(readsOf), info.weightBytes, cache) }]
-      : [];
+    const cache = info ? info.cacheBytes : USUAL_CACHE_BYTES;
+    const bytes = info?.weightBytes ?? weightBytes(model, model.dtype);
+    return cache ? [{ info, cache, share: cachedShare(steps.flatMap(readsOf), bytes, cache) }] : [];
   });
   const [worst] = shares.sort((a, b) => b.share - a.share);
   const fix =
     steps.length < layers.length
       ? "send more requests"
       : `use ${layers.length < model.moeLayers.length ? "more" : "larger or more"} layers`;
-  return worst ? cacheWarnings(worst.share, worst.cache, fix) : [];
+  if (!worst) return [];
+  const doubt = worst.info ? "" : " (the size is assumed, as the server does not state it)";
+  return cacheWarnings(worst.share, worst.cache, fix + doubt);
 }
 
 function partialWarning(served: number, all: number): Warning {
