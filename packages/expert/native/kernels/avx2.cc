@@ -11,7 +11,7 @@ struct Avx2 {
   static constexpr size_t kRows = 4;
   static constexpr size_t kVectors = 3;
   // One row of fp32 reads memory in a single stream, which Zen 3 prefetches better unaided.
-  static constexpr bool kFetchesForOneRow = false;
+  static constexpr bool kFetchesPanelForOneRow = false;
 
   static Vec loadBf16(const char* p) { return (Vec)_mm256_slli_epi32(_mm256_cvtepu16_epi32(halves(p)), 16); }
   static Vec loadFp16(const char* p) { return _mm256_cvtph_ps(halves(p)); }

@@ -10,7 +10,7 @@ struct Avx512 {
   typedef uint32_t Words __attribute__((vector_size(64)));
   static constexpr size_t kRows = 8;
   static constexpr size_t kVectors = 3;
-  static constexpr bool kFetchesForOneRow = true;
+  static constexpr bool kFetchesPanelForOneRow = true;
 
   // The masked forms, because the plain ones draw a false warning from GCC 12.
   static Vec loadBf16(const char* p) { return (Vec)((Words)_mm512_maskz_cvtepu16_epi32(0xffff, halves(p)) << 16); }

@@ -10,7 +10,7 @@ struct Avx512Bf16 {
   typedef float Vec __attribute__((vector_size(64)));
   static constexpr size_t kRows = 8;
   static constexpr size_t kVectors = 3;
-  static constexpr bool kFetchesForOneRow = true;
+  static constexpr bool kFetchesPanelForOneRow = true;
   static constexpr DType kWeightType = DType::bf16;
   static constexpr DType kActivationType = DType::bf16;
 

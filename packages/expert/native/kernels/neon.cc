@@ -9,7 +9,7 @@ struct Neon {
   typedef float Vec __attribute__((vector_size(16)));
   static constexpr size_t kRows = 5;
   static constexpr size_t kVectors = 4;
-  static constexpr bool kFetchesForOneRow = true;
+  static constexpr bool kFetchesPanelForOneRow = true;
 
   static Vec loadBf16(const char* p) { return (Vec)vshll_n_u16(loadAs<uint16x4_t>(p), 16); }
   static Vec loadFp16(const char* p) { return (Vec)vcvt_f32_f16(vreinterpret_f16_u16(loadAs<uint16x4_t>(p))); }

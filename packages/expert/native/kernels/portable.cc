@@ -10,7 +10,7 @@ struct Portable {
   typedef uint16_t Halves __attribute__((vector_size(8)));
   static constexpr size_t kRows = 5;
   static constexpr size_t kVectors = 2;
-  static constexpr bool kFetchesForOneRow = true;
+  static constexpr bool kFetchesPanelForOneRow = true;
 
   static Vec loadBf16(const char* p) { return (Vec)(__builtin_convertvector(loadAs<Halves>(p), Words) << 16); }
   static Vec loadFp16(const char* p) {

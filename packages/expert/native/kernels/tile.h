@@ -1,7 +1,7 @@
 // The register tile that every instruction set shares: sums[row][column] += x[row][k] * w[k][column], in fp32.
 // Each sum runs over k in order, so a token's result does not depend on its batch or on the thread count.
 //
-// `Ops` gives the vector type `Vec`, the tile's size in `kRows` and `kVectors`, `kFetchesForOneRow`, the dtypes,
+// `Ops` gives the vector type `Vec`, the tile's size in `kRows` and `kVectors`, `kFetchesPanelForOneRow`, the dtypes,
 // and three steps: `load` a vector of weights, `spread` one activation over a vector, and `multiplyAdd`.
 #pragma once
 
@@ -11,6 +11,7 @@ namespace llmkit {
 namespace {
 
 constexpr size_t kCacheLine = 64;
+constexpr size_t kShortLead = 24 * kCacheLine;
 
 template <class Ops>
 struct Layout {
@@ -86,8 +87,11 @@ void multiply(const Product& product) {
   const size_t tiles = divideUp(product.rows, Ops::kRows);
   // Panels lie in the order of use, so the next one starts where this one ends.
   Lookahead ahead{reinterpret_cast<uintptr_t>(product.weights) + steps * L::stepBytes, divideUp(L::stepBytes, tiles)};
-  // Widening takes instructions, so the CPU alone would not run far enough ahead.
-  if (product.rows == 1 && !Ops::kFetchesForOneRow && Ops::kWeightType == DType::fp32) ahead.bytesPerStep = 0;
+  if (product.rows == 1 && !Ops::kFetchesPanelForOneRow) {
+    // Widening takes instructions, so the CPU alone would not run far enough ahead. A short lead is enough.
+    if (Ops::kWeightType == DType::fp32) ahead.bytesPerStep = 0;
+    else ahead.address = reinterpret_cast<uintptr_t>(product.weights) + kShortLead;
+  }
   for (size_t row = 0, left = tiles; left > 0; left--) {
     const size_t rows = divideUp(product.rows - row, left);
     tileOfHeight<Ops, Ops::kRows>(rows, product, row, ahead);
