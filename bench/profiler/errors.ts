@@ -1,6 +1,6 @@
-import type { Place } from "../../packages/profiler/src/surface/fit.js";
+import type { Known } from "../../packages/profiler/src/surface/trend.js";
 
-export type Known = Place & { itlMs: number };
+export type { Known };
 
 export const percent = (share: number): string => `${(100 * share).toFixed(2)}%`;
 export const errorsOf = (truth: Known[], guess: (place: Known) => number): number[] =>

@@ -51,7 +51,7 @@ const grid = {
     word,
     "The served name; for an estimate, a folder, a config.json or a name on the hub",
   ),
-  "num-gpus": flag("num-gpus", integer, "GPUs in one replica", 1),
+  "num-gpus": flag("num-gpus", integer, "GPUs in one replica", "SGLang's own, or 1"),
   "attention-dp-size": flag("attention-dp-size", integer, "Ranks that each attend to their own requests", 1),
   "max-kv-tokens": flag(
     "max-kv-tokens",

@@ -36,6 +36,7 @@ function sizingLines({
   best,
   percentile,
   profileSource,
+  profiles,
   confirm,
 }: Sizing): string[] {
   const time = (ms: number | undefined): string => (ms === undefined ? "" : formatNumber(ms, 1));
@@ -77,6 +78,7 @@ function sizingLines({
       rows,
     ),
     "",
+    ...profiles.map(({ path: file, model }) => `Read ${file}${model ? `, of ${model}` : ""}`),
     `The profile is ${profileSource === "unknown" ? "Dynamo's, which does not say whether it was measured" : profileSource}.`,
     `The best that is possible, on an idle replica: TTFT ${time(best.ttftMs)} ms, ITL ${formatNumber(best.itlMs, 2)} ms.`,
     ...(dynamo

@@ -25,6 +25,9 @@ const inconclusive = new Set([
   "target-unmet",
   "extrapolated",
   "partial-profile",
+  "doubtful-profile",
+  "mixed-profile",
+  "beyond-server",
 ]);
 
 export function exitCodeOf(document: ResultDocument, strict: boolean): number {

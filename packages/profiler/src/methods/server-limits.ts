@@ -1,11 +1,14 @@
 import type { Client } from "@llmkit/load";
 import type { Warning } from "@llmkit/results";
+import type { Settings } from "../settings.js";
+import { warningsOf } from "../warnings.js";
 
 export interface ServerLimits {
   maxKvTokens?: number;
   /** Its own settings that shape the surface, so that a server that was set up otherwise is measured afresh. */
   own?: Record<string, unknown>;
   dpSize?: number;
+  numGpus?: number;
   warning?: Warning;
 }
 
@@ -47,7 +50,43 @@ export async function readLimits(client: Client): Promise<ServerLimits> {
     maxKvTokens: Number(info.max_total_num_tokens) * (dpSize ?? 1) || undefined,
     own: shaping(Object.entries(info)),
     dpSize,
+    // With attention DP, the data-parallel ranks are the tensor-parallel ones.
+    numGpus:
+      Number(info.tp_size) * (Number(info.pp_size) || 1) * (info.enable_dp_attention ? 1 : (dpSize ?? 1)) ||
+      undefined,
   };
+}
+
+/** Where the options and the server disagree, or neither knows. */
+export function limitWarnings(
+  settings: Settings,
+  { maxKvTokens, dpSize, numGpus, warning }: ServerLimits,
+  { contextLength, maxRunning, simulated }: Client["server"],
+): Warning[] {
+  const stated: [what: string, given?: number, own?: number][] = [
+    ["KV tokens", settings.maxKvTokens, warning ? undefined : maxKvTokens],
+    ["tokens of context", settings.maxContextLength, contextLength],
+    ["running requests", settings.maxRunningRequests, maxRunning],
+  ];
+  const beyond = stated
+    .filter(([, given = 0, own = Infinity]) => given > own)
+    .map(([what, given, own]) => `${own} ${what}, not ${given}`);
+  const { attentionDpSize, numGpus: givenGpus = numGpus } = settings;
+  const messages = {
+    "dp-mismatch":
+      (dpSize ?? attentionDpSize) !== attentionDpSize &&
+      `the server has ${dpSize} data-parallel ranks, and the attention DP size is ${attentionDpSize}`,
+    "gpus-mismatch":
+      (numGpus ?? givenGpus) !== givenGpus &&
+      `the server states ${numGpus} GPUs, and the figures are for ${givenGpus}`,
+    "gpus-assumed":
+      !(givenGpus || simulated) &&
+      "the server does not state its GPUs, so the figures are for one; give their number",
+    "beyond-server":
+      beyond.length > 0 &&
+      `the server states ${beyond.join(", and ")}, so a larger point may run in waves and seem faster than it is`,
+  };
+  return [...(warning && settings.maxKvTokens === undefined ? [warning] : []), ...warningsOf(messages)];
 }
 
 function parsed(text: string): Record<string, unknown> {

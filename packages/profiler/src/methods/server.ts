@@ -10,7 +10,7 @@ import { spawnSimulator } from "@llmkit/simulator";
 import { invalidOption, ProfilerError } from "../error.js";
 import type { Settings } from "../settings.js";
 import type { Deployment, Method } from "./method.js";
-import { readLimits } from "./server-limits.js";
+import { limitWarnings, readLimits } from "./server-limits.js";
 import { measureOn } from "./server-point.js";
 
 const STALL_MS = 1_800_000;
@@ -51,15 +51,12 @@ async function attach(settings: Settings, baseUrl: string | undefined): Promise<
   planServingBenchmark(target);
   const client = await openClient({ baseUrl, apiKey, signal });
   const { engine, version, models, simulated, contextLength, maxRunning } = client.server;
-  const { maxKvTokens, own, dpSize = attentionDpSize, warning } = await readLimits(client);
-  const otherDp = {
-    code: "dp-mismatch",
-    message: `the server has ${dpSize} data-parallel ranks, and the attention DP size is ${attentionDpSize}`,
-  };
+  const limits = await readLimits(client);
+  const { maxKvTokens, own } = limits;
   const deployment: Deployment = {
     source: simulated ? "simulated" : "measured",
     model: target.model ?? models[0],
-    numGpus: settings.numGpus ?? 1,
+    numGpus: settings.numGpus ?? limits.numGpus ?? 1,
     maxKvTokens,
     maxContextLength: contextLength,
     maxRunningRequests: maxRunning,
@@ -74,10 +71,7 @@ async function attach(settings: Settings, baseUrl: string | undefined): Promise<
       },
       url: settings.simulate ? undefined : baseUrl?.replace(/\/\/[^/@]*@/, "//"),
     },
-    warnings: [
-      ...(warning && settings.maxKvTokens === undefined ? [warning] : []),
-      ...(dpSize === attentionDpSize ? [] : [otherDp]),
-    ],
+    warnings: limitWarnings(settings, limits, client.server),
   };
   const { itlMs, prefillMsPerToken } = settings.simulate ? { itlMs: 1.5, ...SIMULATED } : TYPICAL;
   return {

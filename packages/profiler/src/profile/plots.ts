@@ -1,6 +1,6 @@
-import { basename, join } from "node:path";
+import { join } from "node:path";
 import { writeFileAtomic } from "@llmkit/system";
-import type { About, DecodeTable, PrefillTable } from "./tables.js";
+import { type About, type DecodeTable, type PrefillTable, shortName } from "./tables.js";
 
 // Loaded here, so that a plan does not pay for it.
 const charts = () => import("@llmkit/charts");
@@ -47,11 +47,10 @@ export async function drawPrefill(folder: string, table: PrefillTable, about: Ab
 }
 
 function subtitleOf({ source, method, model, numGpus }: About): string {
-  const name = model && basename(model.replace(/\/config\.json$/, ""));
   return [
     source === "estimated" ? `estimated by ${method}` : source,
     `${numGpus} GPU${numGpus > 1 ? "s" : ""}`,
-    name,
+    model && shortName(model),
   ]
     .filter(Boolean)
     .join(", ");

@@ -24,6 +24,8 @@ type Tables = { decode: DecodeTable; prefill: PrefillTable };
 
 export interface Loaded<Table> {
   path: string;
+  /** Other profiles of this sweep in the work folder. */
+  ignored: string[];
   table: Table;
   /** Absent for a profile of Dynamo's own. */
   about?: About;
@@ -36,7 +38,7 @@ export async function readTable<Of extends Kind>(workDir: string, kind: Of): Pro
     `${kind}_raw_data.json`,
     ...(kind === "decode" ? [DATA_FILE] : []),
   ];
-  const path = places.map((place) => join(workDir, place)).find(existsSync);
+  const [path, ...ignored] = places.map((place) => join(workDir, place)).filter(existsSync);
   if (!path) {
     const message = `${workDir} has no ${kind} profile, which would be ${places.join(" or ")}; make one with the ${kind} sweep`;
     throw new ProfilerError("bad-profile", message, { option: "workDir" });
@@ -45,14 +47,14 @@ export async function readTable<Of extends Kind>(workDir: string, kind: Of): Pro
     if ((await stat(path)).size > MOST_BYTES) throw new Error("it is over 16 MiB, too large for a profile");
     if (path.endsWith(".json")) {
       const content = JSON.parse(await readTextFile(path, MOST_BYTES));
-      return { path, table: checked(kind, (key) => content?.[key]) };
+      return { path, ignored, table: checked(kind, (key) => content?.[key]) };
     }
     const bytes = await readFile(path);
     if (bytes.toString("latin1", 0, 23) === "version https://git-lfs")
       throw new Error("it is a Git LFS pointer; run `git lfs pull`");
     const arrays = decodeNpz(bytes);
     const table = checked(kind, (key) => arrays.get(key)?.().values);
-    return { path, table, about: await readAbout(join(path, ".."), bytes) };
+    return { path, ignored, table, about: await readAbout(join(path, ".."), bytes) };
   } catch (cause) {
     if (cause instanceof ProfilerError) throw cause;
     throw new ProfilerError("bad-profile", `cannot read ${path}: ${messageOf(cause).replace(/\s+/g, " ")}`, {
@@ -91,8 +93,10 @@ export async function readAbout(folder: string, npz: Uint8Array): Promise<About 
   const counts = [about.numGpus, about.attentionDpSize, about.maxRunningRequests ?? 1];
   if (
     !counts.every((count) => Number.isInteger(count) && count > 0) ||
+    !Array.isArray(about.doubts ?? []) ||
+    typeof (about.model ?? "") !== "string" ||
     !["measured", "simulated", "estimated"].includes(about.source)
   )
-    refuse("has a count or a source that is not valid; restore it, or delete it");
+    refuse("has a field that is not valid; restore it, or delete it");
   return about.sha256 === createHash("sha256").update(npz).digest("hex") ? about : undefined;
 }

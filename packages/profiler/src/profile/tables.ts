@@ -1,4 +1,5 @@
 // A profile as Dynamo's planner reads it. Times are in milliseconds.
+import { basename } from "node:path";
 import type { Case } from "@llmkit/results";
 
 export const keys = {
@@ -29,4 +30,11 @@ export interface About {
   maxRunningRequests?: number;
   /** The sweep was cut short. */
   partial: boolean;
+  /** The codes of the warnings that make its figures doubtful, or its points fewer. */
+  doubts?: string[];
+}
+
+/** The same for a hub's name, a folder and its config. */
+export function shortName(model: string): string {
+  return basename(model.replace(/\/config\.json$/, ""));
 }

@@ -27,7 +27,7 @@ export async function writing<Result>(folder: string, work: () => Promise<Result
   });
 }
 
-/** Another set-up's profile is kept under another name. */
+/** Another set-up's profile is kept under another name, and so is one with fewer doubts. */
 export function writeTable(
   folder: string,
   table: DecodeTable | PrefillTable,
@@ -40,10 +40,14 @@ export function writeTable(
     const earlierAbout = earlier && (await readAbout(folder, earlier).catch(() => undefined));
     if (earlier && about.partial && !earlierAbout?.partial) return { warnings: [] };
     const warnings: Warning[] = [];
-    if (earlier && earlierAbout?.id !== about.id) {
+    const isOthers = earlierAbout?.id !== about.id;
+    const wasBetter =
+      !earlierAbout?.partial && about.doubts?.some((code) => !earlierAbout?.doubts?.includes(code));
+    if (earlier && (isOthers || wasBetter)) {
       const kept = join(folder, `raw_data.${hashOf(earlier).slice(0, 8)}.npz`);
       await copyFile(path, kept);
-      warnings.push({ code: "replaced", message: `another set-up's profile was here, and is now ${kept}` });
+      const what = isOthers ? "another set-up's profile" : "a sounder profile";
+      warnings.push({ code: "replaced", message: `${what} was here, and is now ${kept}` });
     }
     const arrays = Object.entries(table).map(([key, values]) => [
       key,

@@ -19,6 +19,7 @@ export interface Replica {
   prefillMs: number;
   /** The most requests that decode at once. 0 if not even one fits. */
   maxBatch: number;
+  largestProfiled: number;
   stepMs(batch: number): number;
   warnings: Warning[];
 }
@@ -41,11 +42,9 @@ export function replicaOf(
     return { itlMs, context, batch: Math.max(1, Math.round((x_kv_usage[at] * capacity) / context)) };
   });
   const decodeLanes = decode.about?.attentionDpSize ?? Math.min(...known.map(({ batch }) => batch));
+  const largestProfiled = Math.max(...known.map(({ batch }) => batch));
   // A server's own limit, where it is unknown, is at least the largest batch that was measured.
-  const running =
-    demand.maxRunningRequests ??
-    decode.about?.maxRunningRequests ??
-    Math.max(...known.map(({ batch }) => batch));
+  const running = demand.maxRunningRequests ?? decode.about?.maxRunningRequests ?? largestProfiled;
   const maxBatch = Math.min(running, decodeLanes * Math.floor(capacity / decodeLanes / (isl + osl)));
   const context = isl + osl / 2;
   const surface = fitSurface(known);
@@ -92,7 +91,7 @@ export function replicaOf(
       demand.decodeGpus ??
       decode.about?.numGpus ??
       implied(known.map(({ batch, itlMs }, at) => (1000 * batch) / itlMs / z_thpt_per_gpu[at])),
-    ...{ prefillLanes, decodeLanes, maxBatch, stepMs },
+    ...{ prefillLanes, decodeLanes, maxBatch, largestProfiled, stepMs },
     prefillMs: Math.max(ttftAt(isl) - saved, 0.01 * ttftAt(lengths[0])),
     warnings: [...outside("an input", isl, lengths), ...outside("a mean context", context, y_context_length)],
   };

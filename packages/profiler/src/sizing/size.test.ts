@@ -1,7 +1,8 @@
 import { encodeNpz } from "@llmkit/tensor";
 import { expect, test } from "vitest";
 import { scratchFolder } from "../../../../test/scratch.js";
-import { codesOf, estimatedH200, hasPublished, measuredH200 } from "../../test/harness.js";
+import { codesOf, estimated, estimatedH200, hasPublished, measuredH200 } from "../../test/harness.js";
+import { qwen30b } from "../../test/models.js";
 import { sizeDeployment } from "../index.js";
 import { gapMaker, simulate } from "./queue.js";
 
@@ -102,12 +103,41 @@ test.each([
 test("a target that only an idle replica meets has an answer, and a load outside the profile a warning", async () => {
   expect((await size({ ttftMs: 100 })).sizing.colocated.ttftMs).toBeCloseTo(100, 3);
   expect(codesOf(await size({ isl: 5000, ttftMs: 1000 }))).toEqual(["extrapolated", "extrapolated"]);
+  const beyond = await size({ itlMs: 40, maxRunningRequests: 80 });
+  expect(beyond.warnings).toEqual([{ code: "extrapolated", message: expect.stringContaining("ends at 20") }]);
+});
+
+test("an MoE model's plan from the default grid is that of a grid that is dense around its load", async () => {
+  const model = scratchFolder({ "config.json": JSON.stringify(qwen30b) });
+  const replicasFrom = async (grid) => {
+    const { workDir } = await estimated({ model, sweep: "both", ...grid });
+    return (await size({ workDir, requestRate: 200, osl: 300 })).sizing.separate.decode.replicas;
+  };
+  const dense = await replicasFrom({
+    maxContextLength: 2500,
+    maxRunningRequests: 120,
+    interpolationGranularity: 12,
+  });
+  expect(Math.abs((await replicasFrom({ maxContextLength: 40_960 })) / dense - 1)).toBeLessThan(0.08);
+});
+
+test("a folder with two decode profiles, or of two models, is a warning, and so is attention DP", async () => {
+  const { workDir } = await estimated({ sweep: "both", numGpus: 2, attentionDpSize: 2 });
+  expect(codesOf(await size({ workDir }))).toEqual(["upper-bound"]);
+  const model = scratchFolder({ "config.json": JSON.stringify(qwen30b) });
+  for (const sweep of ["decode", "prefill"]) await estimated({ workDir, model, sweep });
+  const { warnings, sizing } = await size({ workDir });
+  expect(warnings[0].message).toMatch(/was read, and not .*raw_data.npz; prefill was profiled with/);
+  expect(sizing.profiles.map((profile) => profile.model)).toEqual([model, workDir]);
 });
 
 test("JSON with a BOM or in UTF-16 gives the same plan", async () => {
   const { sizing } = await size();
   for (const save of [(text) => `\ufeff${text}\r\n`, (text) => Buffer.from(`\ufeff${text}`, "utf16le")])
-    expect((await size({ workDir: folderWith({}, save) })).sizing).toEqual(sizing);
+    expect((await size({ workDir: folderWith({}, save) })).sizing).toEqual({
+      ...sizing,
+      profiles: expect.anything(),
+    });
 });
 
 test("a bad profile names its file and its fault", async () => {

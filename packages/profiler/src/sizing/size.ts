@@ -8,12 +8,13 @@ import {
 } from "@llmkit/results";
 import { packageVersions } from "@llmkit/system";
 import { manifestUrl } from "../assets.js";
-import { type Loaded, readTable } from "../profile/read.js";
+import { readTable } from "../profile/read.js";
 import type { DecodeTable } from "../profile/tables.js";
 import { type DynamoAnswer, dynamoAnswer } from "./dynamo.js";
 import { type Demand, demandOf, type SizingOptions } from "./options.js";
 import { type Pool, poolSizer, type Role } from "./pools.js";
 import { type Replica, replicaOf } from "./replica.js";
+import { poolWarnings, profileWarnings } from "./warnings.js";
 
 const CONFIRM_S = 120;
 const CONFIRM_REQUESTS = 500;
@@ -21,6 +22,8 @@ const CONFIRM_REQUESTS = 500;
 export interface Sizing {
   /** Where the profile's figures come from. Dynamo's own files do not say. */
   profileSource: Case["source"] | "unknown";
+  /** The prefill profile, and then the decode one. */
+  profiles: { path: string; model?: string }[];
   percentile: number;
   /** These two are absent when a target is unreachable. */
   separate?: { prefill: Pool; decode: Pool; gpus: number };
@@ -54,6 +57,7 @@ export async function sizeDeployment(options: SizingOptions): Promise<SizingResu
     profileSource:
       (["unknown", "simulated", "estimated"] as const).find((source) => sources.includes(source)) ??
       "measured",
+    profiles: [prefill, decode].map(({ path, about }) => ({ path, model: about?.model })),
     percentile: demand.percentile,
     separate: pools.prefill &&
       pools.decode && {
@@ -72,7 +76,8 @@ export async function sizeDeployment(options: SizingOptions): Promise<SizingResu
   };
   const warnings: Warning[] = [
     ...replica.warnings,
-    ...profileWarnings(replica, [prefill, decode]),
+    ...profileWarnings(replica, prefill, decode),
+    ...poolWarnings(demand, replica, pools),
     ...(unreachable.length > 0
       ? [{ code: "limits-unmet", message: `unreachable: ${unreachable.join("; ")}` }]
       : []),
@@ -96,21 +101,6 @@ function reasonsOf(
     stepMs(1) > itlMs && `the best possible ITL is ${stepMs(1).toFixed(2)} ms, above the target of ${itlMs}`,
   ];
   return reasons.flatMap((reason) => reason || []);
-}
-
-function profileWarnings({ prefillGpus, decodeGpus, stepMs }: Replica, loaded: Loaded<unknown>[]): Warning[] {
-  const messages = {
-    "partial-profile":
-      loaded.some(({ about }) => about?.partial) &&
-      "a sweep of this profile was cut short; run it again to finish it",
-    "unlike-replicas":
-      prefillGpus !== decodeGpus &&
-      `prefill was profiled on ${prefillGpus} GPUs and decode on ${decodeGpus}, so the co-located answer takes ${decodeGpus} to prefill no faster than ${prefillGpus}`,
-    "odd-unit":
-      stepMs(1) < 0.1 &&
-      "the profile's ITL is under 0.1 ms, so its times may be in seconds; they must be in milliseconds",
-  };
-  return Object.entries(messages).flatMap(([code, message]) => (message ? { code, message } : []));
 }
 
 /** With the share of the load that one of `replicas` gets. Taking turns makes its arrivals more even. */

@@ -1,6 +1,6 @@
-// ITL over batch and context, as a Gaussian process. Its trend is the physics of a step: a fixed part, one for
-// each request and one for each cached token. A smooth term takes up what that leaves, and the rest is noise.
+// ITL over batch and context, as a Gaussian process: the trend, a smooth term for what that leaves, and noise.
 import { inverse, Matrix } from "ml-matrix";
+import { dot, fitTrend, type Known, type Place } from "./trend.js";
 
 /** More would cost seconds, and add nothing to a smooth surface. */
 const MOST_POINTS = 150;
@@ -15,13 +15,6 @@ const SHAPES = [
 ];
 /** Wide enough to leave the trend to the points. */
 const TREND_VARIANCE = 100;
-
-export interface Place {
-  batch: number;
-  context: number;
-}
-
-type Known = Place & { itlMs: number };
 
 export interface Surface {
   itlAt(place: Place): number;
@@ -105,42 +98,19 @@ interface Site {
 }
 
 function describerOf(known: readonly Known[], span: readonly Place[]): (place: Place) => Site {
-  const mostOf = (of: (place: Place) => number): number =>
-    span.reduce((most, place) => Math.max(most, of(place)), 1);
-  const [batches, tokens] = [mostOf(({ batch }) => batch), mostOf(({ batch, context }) => batch * context)];
-  const parts = ({ batch, context }: Place): number[] => [1, batch / batches, (batch * context) / tokens];
-  const sizes = positiveFit(known.map((point) => parts(point).map((part) => part / point.itlMs)));
+  const { partsAt, sizes } = fitTrend(known, span);
   const floor = 0.5 * Math.min(...known.map(({ itlMs }) => itlMs));
   const most = Math.max(...known.map(({ itlMs }) => itlMs));
   return (place) => {
-    const own = parts(place);
+    const own = partsAt(place);
     const scale = Math.max(floor, dot(own, sizes));
     // Square roots, since kernels change most over the first few requests.
-    return { scale, trend: own.map((part) => (part * most) / scale), position: own.slice(1).map(Math.sqrt) };
+    return {
+      scale,
+      trend: own.map((part) => (part * most) / scale),
+      position: own.slice(1, 3).map(Math.sqrt),
+    };
   };
-}
-
-/** The weights, none below 0, with which each row comes nearest to 1. By coordinate descent. */
-function positiveFit(rows: number[][]): number[] {
-  const weights = [0, 0, 0];
-  for (let round = 0; round < 300; round++) {
-    const at = round % weights.length;
-    const column = rows.map((row) => row[at]);
-    weights[at] = Math.max(
-      0,
-      weights[at] +
-        dot(
-          column,
-          rows.map((row) => 1 - dot(row, weights)),
-        ) /
-          dot(column, column),
-    );
-  }
-  return weights;
-}
-
-function dot(a: readonly number[], b: readonly number[]): number {
-  return a.reduce((sum, value, index) => sum + value * b[index], 0);
 }
 
 function squaredDistance(a: readonly number[], b: readonly number[]): number {

@@ -1,4 +1,5 @@
-import { fitSurface, type Place, type Surface } from "../surface/fit.js";
+import { fitSurface, type Surface } from "../surface/fit.js";
+import type { Known, Place } from "../surface/trend.js";
 
 /** Fewer say too little of their own error. */
 const FEWEST_POINTS = 10;
@@ -25,7 +26,7 @@ export async function sweepAdaptively<Candidate extends Place>(
   { targetError, maxPoints }: Stopping,
 ): Promise<Adapted> {
   const left = new Set(grid);
-  const known: (Place & { itlMs: number })[] = [];
+  const known: Known[] = [];
   const take = async (candidate: Candidate): Promise<void> => {
     if (!left.delete(candidate)) return;
     const itlMs = await measure(candidate);

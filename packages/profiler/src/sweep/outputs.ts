@@ -9,6 +9,8 @@ import type { Point } from "./grid.js";
 import type { Job } from "./job.js";
 import type { ProfileResult } from "./run.js";
 
+const DOUBTS = ["failed-point", "cache-missed", "cache-hits", "client-bound", "buffered", "beyond-server"];
+
 type Ended = Outcome & { point: Point };
 
 /** A sweep that was cut short never replaces a profile, and one with no point writes none. */
@@ -22,7 +24,7 @@ export async function writeOutputs(
   const { source, model, numGpus } = method.deployment;
   const { attentionDpSize, maxRunningRequests, maxKvTokens } = limits;
   const wasCut = result.error !== undefined && result.error.code !== "failed-points";
-  const about: About = {
+  const common: About = {
     id,
     source,
     method: settings.method,
@@ -34,8 +36,11 @@ export async function writeOutputs(
   };
 
   for (const kind of ["prefill", "decode"] as const) {
-    const passed = ended.filter((each) => each.point.kind === kind && each.case.complete);
+    const own = ended.filter((each) => each.point.kind === kind);
+    const passed = own.filter((each) => each.case.complete);
     if (passed.length === 0) continue;
+    const raised = [job, ...own].flatMap((each) => each.warnings.map(({ code }) => code));
+    const about = { ...common, doubts: DOUBTS.filter((code) => raised.includes(code)) };
     const folder =
       settings.sweep === "decode" ? resolve(settings.workDir) : resolve(settings.workDir, folders[kind]);
     const table = kind === "decode" ? decodeTable(passed, maxKvTokens) : prefillTable(passed);

@@ -4,7 +4,8 @@ import { formatResult } from "@llmkit/results";
 import { expect, test } from "vitest";
 import { scratchFolder } from "../../../../test/scratch.js";
 import { codesOf, estimated, served } from "../../test/harness.js";
-import { planProfile, runProfile } from "../index.js";
+import { planProfile, runProfile, sizeDeployment } from "../index.js";
+import { limitWarnings, readLimits } from "../methods/server-limits.js";
 import { readTable } from "../profile/read.js";
 
 const namesIn = ({ profile }, workDir) => profile.files.map((file) => relative(workDir, file));
@@ -79,6 +80,40 @@ test("a failed point is reported and left out of the file, and only it is measur
   expect((await readTable(options.workDir, "decode")).table.z_itl).toHaveLength(3);
   expect((await planProfile(options)).points.map(({ saved }) => saved)).toEqual([true, false, true, true]);
   expect((await runProfile(options)).profile.resumed).toBe(3);
+});
+
+test("a rerun with a failed point keeps the whole profile, and a plan from it warns", async () => {
+  // The first run takes 50 requests, so this is in the next one's second point.
+  const { options } = await served({ faults: [{ kind: "http-error", every: 70, status: 503 }] });
+  await runProfile(options);
+  const whole = readFileSync(join(options.workDir, "raw_data.npz"));
+  const { warnings } = await runProfile({ ...options, fresh: true });
+  const [, kept] = /is now (.*)/.exec(warnings.find(({ code }) => code === "replaced").message);
+  expect(readFileSync(kept)).toEqual(whole);
+  await estimated({ workDir: options.workDir, sweep: "prefill" });
+  const plan = await sizeDeployment({
+    ...{ requestRate: 1, isl: 200, osl: 8, ttftMs: 1e4, itlMs: 1e4 },
+    workDir: options.workDir,
+  });
+  expect(plan.warnings.find(({ code }) => code === "doubtful-profile").message).toContain("failed-point");
+});
+
+test.each([
+  [{ tp_size: 4, pp_size: 2 }, {}, 8, []],
+  [{ tp_size: 4, dp_size: 2 }, {}, 8, ["dp-mismatch"]],
+  [
+    { tp_size: 4, dp_size: 2, enable_dp_attention: true },
+    { attentionDpSize: 2, numGpus: 2 },
+    4,
+    ["gpus-mismatch"],
+  ],
+  [{ max_total_num_tokens: 10 }, { maxKvTokens: 11 }, undefined, ["gpus-assumed", "beyond-server"]],
+  [{ tp_size: 1 }, { maxRunningRequests: 9 }, 1, ["beyond-server"]],
+])("a server that states %j, with the options %j", async (info, options, numGpus, codes) => {
+  const server = { engine: "sglang", maxRunning: 8 };
+  const limits = await readLimits({ server, get: async () => JSON.stringify(info) });
+  const warnings = limitWarnings({ attentionDpSize: 1, ...options }, limits, server);
+  expect([limits.numGpus, codesOf({ warnings })]).toEqual([numGpus, codes]);
 });
 
 test.each([

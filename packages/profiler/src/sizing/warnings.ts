@@ -1,0 +1,58 @@
+// What a reader must know before trusting a plan.
+import type { Warning } from "@llmkit/results";
+import type { Loaded } from "../profile/read.js";
+import { shortName } from "../profile/tables.js";
+import { warningsOf } from "../warnings.js";
+import type { Demand } from "./options.js";
+import type { Pool, Role } from "./pools.js";
+import type { Replica } from "./replica.js";
+
+export function profileWarnings(
+  { prefillGpus, decodeGpus, stepMs }: Replica,
+  ...loaded: Loaded<unknown>[]
+): Warning[] {
+  const doubts = [...new Set(loaded.flatMap(({ about }) => about?.doubts ?? []))];
+  const models = [...new Set(loaded.flatMap(({ about }) => (about?.model ? shortName(about.model) : [])))];
+  // Dynamo's JSON beside an npz is usually its twin.
+  const mixtures = [
+    ...loaded.flatMap(({ path, ignored }) =>
+      ignored.filter((other) => other.endsWith(".npz")).map((other) => `${path} was read, and not ${other}`),
+    ),
+    ...(models.length > 1 ? [`prefill was profiled with ${models[0]}, and decode with ${models[1]}`] : []),
+  ];
+  return warningsOf({
+    "partial-profile":
+      loaded.some(({ about }) => about?.partial) &&
+      "a sweep of this profile was cut short; run it again to finish it",
+    "doubtful-profile":
+      doubts.length > 0 &&
+      `the sweep of this profile warned of ${doubts.join(", ")}; mend that and measure again`,
+    "mixed-profile": mixtures.length > 0 && `the folder holds different profiles: ${mixtures.join("; ")}`,
+    "unlike-replicas":
+      prefillGpus !== decodeGpus &&
+      `prefill was profiled on ${prefillGpus} GPUs and decode on ${decodeGpus}, so the co-located answer takes ${decodeGpus} to prefill no faster than ${prefillGpus}`,
+    "odd-unit":
+      stepMs(1) < 0.1 &&
+      "the profile's ITL is under 0.1 ms, so its times may be in seconds; they must be in milliseconds",
+  });
+}
+
+export function poolWarnings(
+  { requestRate, osl }: Demand,
+  { maxBatch, largestProfiled, decodeLanes }: Replica,
+  { decode, colocated }: Partial<Record<Role, Pool>>,
+): Warning[] {
+  // Little's law.
+  const batchOf = (pool?: Pool): number =>
+    pool ? Math.min(maxBatch, ((requestRate / pool.replicas) * (osl - 1) * Number(pool.itlMs)) / 1000) : 0;
+  const batch = Math.round(Math.max(batchOf(decode), batchOf(colocated)));
+  return warningsOf({
+    extrapolated:
+      batch > largestProfiled &&
+      `a replica would decode about ${batch} requests at once, and the profile ends at ${largestProfiled}, so their time is extrapolated`,
+    "upper-bound":
+      colocated &&
+      decodeLanes > 1 &&
+      `the co-located answer has one of a replica's ${decodeLanes} ranks prefill at a time, so it may be far too high`,
+  });
+}
