@@ -1,7 +1,5 @@
 import type { Known } from "../../packages/profiler/src/surface/trend.js";
 
-export type { Known };
-
 export const percent = (share: number): string => `${(100 * share).toFixed(2)}%`;
 export const errorsOf = (truth: Known[], guess: (place: Known) => number): number[] =>
   truth.map((place) => Math.abs(guess(place) / place.itlMs - 1));

@@ -6,10 +6,11 @@ import { readTable } from "../../packages/profiler/src/profile/read.js";
 import { settle } from "../../packages/profiler/src/settings.js";
 import { cloughTocher } from "../../packages/profiler/src/surface/clough-tocher.js";
 import { fitSurface } from "../../packages/profiler/src/surface/fit.js";
+import type { Known } from "../../packages/profiler/src/surface/trend.js";
 import { sweepAdaptively } from "../../packages/profiler/src/sweep/adaptive.js";
 import { aiconfiguratorPython } from "../../test/peers.js";
 import type { Comparison } from "../interleave.js";
-import { errorsOf, type Known, percent, rootMeanSquare } from "./errors.js";
+import { errorsOf, percent, rootMeanSquare } from "./errors.js";
 
 /** Against Dynamo's measured profile of Llama 3.1 8B in FP8 on an H200. */
 export async function checkH200(): Promise<Comparison[]> {

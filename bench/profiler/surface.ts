@@ -1,9 +1,10 @@
 import { type ProfileResult, runProfile } from "@llmkit/profiler";
 import { spawnSimulator } from "@llmkit/simulator";
 import { fitSurface } from "../../packages/profiler/src/surface/fit.js";
+import type { Known } from "../../packages/profiler/src/surface/trend.js";
 import { inTempFolder } from "../files.js";
 import type { Comparison } from "../interleave.js";
-import { errorsOf, type Known, percent, rootMeanSquare } from "./errors.js";
+import { errorsOf, percent, rootMeanSquare } from "./errors.js";
 
 const engine = {
   decodeBaseMs: 2,

@@ -15,3 +15,4 @@ export type {
 export { ResultError, type ResultErrorCode } from "./error.js";
 export { formatResult, loadResult, saveResult } from "./files.js";
 export { parseResult } from "./validate.js";
+export { warningsFrom } from "./warnings.js";

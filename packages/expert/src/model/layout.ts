@@ -39,7 +39,7 @@ const USUAL_TOP_K = 8;
 export async function describeModel(options: ModelOptions): Promise<Model> {
   const config = await loadConfig(options);
   // As transformers does, so that an fp32 checkpoint is not rounded unasked.
-  if (config && !config.dtypeStated && options.weights !== undefined)
+  if (config && !config.dtypeStated && options.dtype === undefined && options.weights !== undefined)
     config.dtype = (await storedDtype(options.weights)) ?? config.dtype;
   const model = config ? fromConfig(config, options) : fromOptions(options);
   const topK = checkInteger("topK", options.topK ?? model.topK);

@@ -1,5 +1,6 @@
-import { execFileSync } from "node:child_process";
+import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
+import { selfSignedFiles } from "../../../../test/certificate.js";
 import { bareServer, oneToken, run, simulator } from "../../test/harness.js";
 
 test.each([
@@ -99,12 +100,9 @@ test("no credential reaches the result or a record, even when the server quotes 
 });
 
 test("HTTPS works, and an unknown certificate is refused unless allowed", async () => {
-  const request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -days 1 -keyout - -out -";
-  const pem = execFileSync("openssl", request.split(" "), {
-    encoding: "utf8",
-    stdio: ["ignore", "pipe", "ignore"],
-  });
-  const { port } = await simulator({ tls: { key: pem, cert: pem } });
+  const { tlsCert, tlsKey } = selfSignedFiles();
+  const [cert, key] = [tlsCert, tlsKey].map((file) => readFileSync(file, "utf8"));
+  const { port } = await simulator({ tls: { key, cert } });
   expect((await run(`https://localhost:${port}`)).document.error).toMatchObject({
     code: "server-unreachable",
     option: "insecure",

@@ -1,7 +1,6 @@
 import type { Client } from "@llmkit/load";
-import type { Warning } from "@llmkit/results";
+import { type Warning, warningsFrom } from "@llmkit/results";
 import type { Settings } from "../settings.js";
-import { warningsOf } from "../warnings.js";
 
 export interface ServerLimits {
   maxKvTokens?: number;
@@ -86,7 +85,7 @@ export function limitWarnings(
       beyond.length > 0 &&
       `the server states ${beyond.join(", and ")}, so a larger point may run in waves and seem faster than it is`,
   };
-  return [...(warning && settings.maxKvTokens === undefined ? [warning] : []), ...warningsOf(messages)];
+  return [...(warning && settings.maxKvTokens === undefined ? [warning] : []), ...warningsFrom(messages)];
 }
 
 function parsed(text: string): Record<string, unknown> {

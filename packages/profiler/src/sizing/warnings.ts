@@ -1,8 +1,7 @@
 // What a reader must know before trusting a plan.
-import type { Warning } from "@llmkit/results";
+import { type Warning, warningsFrom } from "@llmkit/results";
 import type { Loaded } from "../profile/read.js";
 import { shortName } from "../profile/tables.js";
-import { warningsOf } from "../warnings.js";
 import type { Demand } from "./options.js";
 import type { Pool, Role } from "./pools.js";
 import type { Replica } from "./replica.js";
@@ -20,7 +19,7 @@ export function profileWarnings(
     ),
     ...(models.length > 1 ? [`prefill was profiled with ${models[0]}, and decode with ${models[1]}`] : []),
   ];
-  return warningsOf({
+  return warningsFrom({
     "partial-profile":
       loaded.some(({ about }) => about?.partial) &&
       "a sweep of this profile was cut short; run it again to finish it",
@@ -46,7 +45,7 @@ export function poolWarnings(
   const batchOf = (pool?: Pool): number =>
     pool ? Math.min(maxBatch, ((requestRate / pool.replicas) * (osl - 1) * Number(pool.itlMs)) / 1000) : 0;
   const batch = Math.round(Math.max(batchOf(decode), batchOf(colocated)));
-  return warningsOf({
+  return warningsFrom({
     extrapolated:
       batch > largestProfiled &&
       `a replica would decode about ${batch} requests at once, and the profile ends at ${largestProfiled}, so their time is extrapolated`,

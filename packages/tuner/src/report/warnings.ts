@@ -1,4 +1,4 @@
-import type { Warning } from "@llmkit/results";
+import { type Warning, warningsFrom } from "@llmkit/results";
 import { formatBytes } from "@llmkit/system";
 import type { Job } from "../run/job.js";
 import type { Answer } from "../search/search.js";
@@ -24,7 +24,7 @@ export function warningsOf(
     ({ outcome, poolTokens }) => outcome === "passed" && poolTokens === settings.maxTotalTokens,
   );
   const proofs = passes.filter(({ step }) => step === steps.max || step === steps.recommended);
-  const messages = {
+  return warningsFrom({
     ...Object.fromEntries(proofs.flatMap((trial) => trial.doubts).map((code) => [code, doubts[code]])),
     unsteady:
       passes.some(({ step }) => step > steps.max) &&
@@ -34,6 +34,5 @@ export function warningsOf(
       !usedNoGpu(all) &&
       answer.marginBytes < settings.marginBytes &&
       `even the lowest count that works may leave only ${formatBytes(answer.marginBytes)} of the ${formatBytes(settings.marginBytes)} margin`,
-  };
-  return Object.entries(messages).flatMap(([code, message]) => (message ? { code, message } : []));
+  });
 }
