@@ -36,7 +36,7 @@ test("a roofline profile, its plan, and commands that bench-serving takes", asyn
 });
 
 test("--simulate measures, and prints the result document", async () => {
-  const { exitCode, stdout } = await run("--simulate --osl 4 --interpolation-granularity 2 --json");
+  const { exitCode, stdout } = await run("--simulate --osl 500 --interpolation-granularity 2 --json");
   const { cases, profile } = JSON.parse(stdout);
   expect([exitCode, cases.length, cases[0].source, profile.files.length]).toEqual([0, 4, "simulated", 3]);
 });

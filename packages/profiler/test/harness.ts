@@ -33,7 +33,8 @@ export async function estimated(options = {}) {
 export async function served(simulatorOptions = {}) {
   const server = await startSimulator({
     ttftMs: 1,
-    tpotMs: 1,
+    // Slow enough that a busy machine does not read a whole reply at once.
+    tpotMs: 60,
     kvTokens: 2000,
     contextLength: 1000,
     ...simulatorOptions,

@@ -45,7 +45,7 @@ export async function measureOn(connection: Connection, point: Point): Promise<O
   if (error) throw new ProfilerError("unavailable", error.message, { option: error.option });
 
   const records = repeats.flat();
-  const problem = problemOf(point, cases, records);
+  const problem = problemOf(point, cases, repeats);
   if (problem)
     return { ...failedOutcome(point, deployment, problem.cause, problem.message, startedAt), records };
   const timed = cases[cases.length - 1];
@@ -94,11 +94,12 @@ function loadOf(
   return { ...shared, randomOutputLen: [1, osl], nonce: false, seed, warmupRequests: 0 };
 }
 
-function problemOf(
-  { isl, osl }: Point,
+export function problemOf(
+  { kind, isl, osl }: Point,
   cases: Case[],
-  records: RequestRecord[],
+  repeats: RequestRecord[][],
 ): { cause: string; message: string } | undefined {
+  const records = repeats.flat();
   const [failure] = cases.flatMap((each) => each.failures ?? []);
   if (failure)
     return { cause: failure.cause, message: `${failure.count} requests failed: ${failure.messages[0]}` };
@@ -116,7 +117,11 @@ function problemOf(
     };
   const isTimed =
     records.length > 0 && records.every(({ ttftMs, tpotMs }) => ttftMs !== undefined && tpotMs !== undefined);
-  return isTimed ? undefined : { cause: "not-streamed", message: "the replies did not come token by token" };
+  // Replies that each came in one piece would give an ITL of 0.
+  const hasItl = kind === "prefill" || repeats.every((each) => each.some(({ tpotMs }) => tpotMs));
+  return isTimed && hasItl
+    ? undefined
+    : { cause: "not-streamed", message: "the replies did not come token by token" };
 }
 
 function sampleOf(
