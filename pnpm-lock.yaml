@@ -108,6 +108,45 @@ importers:
         specifier: workspace:*
         version: link:../../packages/system
 
+  apps/llmkit:
+    dependencies:
+      '@llmkit/ab':
+        specifier: workspace:*
+        version: link:../../packages/ab
+      '@llmkit/bench-expert':
+        specifier: workspace:*
+        version: link:../bench-expert
+      '@llmkit/bench-serving':
+        specifier: workspace:*
+        version: link:../bench-serving
+      '@llmkit/bench-storage':
+        specifier: workspace:*
+        version: link:../bench-storage
+      '@llmkit/capture-experiments':
+        specifier: workspace:*
+        version: link:../capture-experiments
+      '@llmkit/cli-kit':
+        specifier: workspace:*
+        version: link:../../packages/cli-kit
+      '@llmkit/doctor':
+        specifier: workspace:*
+        version: link:../../packages/doctor
+      '@llmkit/profile-decode':
+        specifier: workspace:*
+        version: link:../profile-decode
+      '@llmkit/report':
+        specifier: workspace:*
+        version: link:../../packages/report
+      '@llmkit/results':
+        specifier: workspace:*
+        version: link:../../packages/results
+      '@llmkit/system':
+        specifier: workspace:*
+        version: link:../../packages/system
+      '@llmkit/tune-experts':
+        specifier: workspace:*
+        version: link:../tune-experts
+
   apps/profile-decode:
     dependencies:
       '@llmkit/cli-kit':
@@ -179,6 +218,18 @@ importers:
       '@llmkit/tuner':
         specifier: workspace:*
         version: link:../packages/tuner
+
+  packages/ab:
+    dependencies:
+      '@llmkit/results':
+        specifier: workspace:*
+        version: link:../results
+      '@llmkit/stats':
+        specifier: workspace:*
+        version: link:../stats
+      '@llmkit/system':
+        specifier: workspace:*
+        version: link:../system
 
   packages/capture:
     dependencies:
@@ -259,6 +310,18 @@ importers:
       '@types/cli-progress':
         specifier: ^3.11.6
         version: 3.11.6
+
+  packages/doctor:
+    dependencies:
+      '@llmkit/expert':
+        specifier: workspace:*
+        version: link:../expert
+      '@llmkit/storage':
+        specifier: workspace:*
+        version: link:../storage
+      '@llmkit/system':
+        specifier: workspace:*
+        version: link:../system
 
   packages/expert:
     dependencies:
@@ -391,6 +454,18 @@ importers:
       '@bufbuild/protobuf':
         specifier: ^2.13.0
         version: 2.17.0
+
+  packages/report:
+    dependencies:
+      '@llmkit/charts':
+        specifier: workspace:*
+        version: link:../charts
+      '@llmkit/results':
+        specifier: workspace:*
+        version: link:../results
+      '@llmkit/stats':
+        specifier: workspace:*
+        version: link:../stats
 
   packages/results:
     dependencies:

@@ -8,7 +8,7 @@ import { type Member, members } from "./workspace.js";
 const layers = [
   ["stats", "proto", "tensor", "model", "results", "charts", "hub", "system"],
   ["expert", "storage", "launcher", "load", "simulator"],
-  ["capture", "tuner", "profiler"],
+  ["capture", "tuner", "profiler", "ab", "doctor"],
   ["report", "cli-kit"],
 ];
 

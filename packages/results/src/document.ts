@@ -1,5 +1,6 @@
 // The public types are written out, so that they do not depend on zod. schema.ts is checked against them.
 import type { SerializedHistogram } from "@llmkit/stats";
+import type { Comparison } from "./compare/types.js";
 
 export const RESULT_FORMAT = "llmkit-result/1";
 
@@ -16,6 +17,10 @@ export interface ResultDocument {
   warnings: Warning[];
   /** Why the run stopped early, if it did, and the option to change, where one is to blame. */
   error?: { code: string; message: string; option?: string };
+  /** The program whose own JSON this was converted from. Its `params` hold only what that JSON tells. */
+  importedFrom?: string;
+  /** From `compare` and `ab`. */
+  comparison?: Comparison;
 }
 
 export interface Environment {

@@ -1,4 +1,12 @@
 export { type BuildCaseOptions, buildCase, type Measurement } from "./build-case.js";
+export type {
+  CaseComparison,
+  ComparedSide,
+  Comparison,
+  Difference,
+  MetricComparison,
+  Verdict,
+} from "./compare/types.js";
 export { type CreateResultOptions, createResult, stopReason } from "./create.js";
 export { rateMetric, timeMetric, totalMetric, typicalMetric } from "./definitions.js";
 export { Distribution } from "./distribution.js";
@@ -14,5 +22,7 @@ export type {
 } from "./document.js";
 export { ResultError, type ResultErrorCode } from "./error.js";
 export { formatResult, loadResult, saveResult } from "./files.js";
+export * from "./foreign/index.js";
+export * from "./merge/index.js";
 export { parseResult } from "./validate.js";
 export { warningsFrom } from "./warnings.js";

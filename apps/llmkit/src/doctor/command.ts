@@ -1,0 +1,3 @@
+import type { CommandModule } from "@llmkit/cli-kit";
+
+export const doctorCommand: CommandModule = { command: "doctor", describe: false, handler: () => undefined };

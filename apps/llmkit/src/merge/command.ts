@@ -1,0 +1,3 @@
+import type { CommandModule } from "@llmkit/cli-kit";
+
+export const mergeCommand: CommandModule = { command: "merge", describe: false, handler: () => undefined };
