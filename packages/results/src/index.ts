@@ -22,6 +22,7 @@ export type {
 } from "./document.js";
 export { ResultError, type ResultErrorCode } from "./error.js";
 export { formatResult, loadResult, saveResult } from "./files.js";
+export { findResultFiles } from "./find-files.js";
 export * from "./foreign/index.js";
 export * from "./merge/index.js";
 export { parseResult } from "./validate.js";
