@@ -5,6 +5,7 @@ export const base: Options = {
   entry: ["src/index.ts"],
   format: "esm",
   target: "node20",
-  dts: { entry: "src/index.ts" },
+  // Types take most of a build's time. `pnpm typecheck` checks the source, and a git install needs none.
+  dts: process.env.LLMKIT_SKIP_TYPES ? false : { entry: "src/index.ts", compilerOptions: { noCheck: true } },
   clean: true,
 };

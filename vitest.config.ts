@@ -15,6 +15,7 @@ export default defineConfig({
       project("interop", ["{packages,apps}/*/test/**/*.interop.test.ts"], 300),
       project("interop-full", ["packages/*/test/**/*.full.test.ts"], 1800),
       project("install", ["test/*.install.test.ts"], 900),
+      project("release", ["test/*.release.test.ts"], 1800),
     ],
   },
 });

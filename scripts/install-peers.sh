@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Installs the real programs that the interop tests and the peer benchmarks run against, into .peers/.
+# Installs the real programs that the tests, the peer benchmarks and a release need, into .peers/.
+# Usage: install-peers.sh [--only] [NAME...]
 set -euo pipefail
 
 root=$(cd "$(dirname "$0")/.." && pwd)
@@ -60,6 +61,31 @@ install_aiconfigurator() {
   conda_env aiconfigurator python=3.13 pip
   "$peers/aiconfigurator/bin/python" -m pip install --quiet --root-user-action=ignore aiconfigurator==0.12.0
 }
+
+install_actionlint() {
+  conda_env actionlint actionlint shellcheck
+}
+
+install_node() {
+  conda_env node nodejs
+}
+
+# 6.9 needs Node 22.
+install_verdaccio() {
+  npm install --prefix "$peers/verdaccio" --ignore-scripts --no-audit --no-fund verdaccio@6.8.0
+}
+
+# The sysroots are AlmaLinux 8's, whose kernel headers have io_uring.
+install_compilers() {
+  conda_env compilers gxx_impl_linux-{64,aarch64}=14 sysroot_linux-{64,aarch64}=2.28
+  # These would make every addon search this folder for libraries on the user's machine.
+  sed -i 's/%{!static:-rpath [^}]*}//' "$peers"/compilers/lib/gcc/*/*/specs
+}
+
+if [ "${1:-}" = --only ]; then
+  for name in "${@:2}"; do once "$name"; done
+  exit
+fi
 
 # The heavy ones are installed only when they are named.
 for name in python tfjs llama vulkan grpcurl "$@"; do once "$name"; done

@@ -1,10 +1,11 @@
-// Makes `npm install git+…` work: npm knows nothing of the pnpm workspace, so this builds it in a scratch copy
-// and puts the apps, with their dependencies, into bundle/, which is all that the root package ships.
+// Makes an install from git work: it builds the workspace in a scratch copy, and puts the apps with their
+// dependencies into bundle/, which is all that the root package ships. npm runs it as `prepare` and pnpm as
+// `prepack`. Every `pnpm install` in a checkout runs `prepare` too, hence --if-npm.
 import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import * as fs from "node:fs";
 import { tmpdir } from "node:os";
-import { basename, join } from "node:path";
+import { basename, join, posix } from "node:path";
 import { fileURLToPath } from "node:url";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
@@ -18,6 +19,7 @@ const notSource = new Set([
   ".git",
   ".turbo",
   ".peers",
+  "tarballs",
   "package-lock.json",
 ]);
 
@@ -47,7 +49,24 @@ function pnpm(cwd, ...args) {
   const outer =
     /^(npm_config_(global|location|prefix|local_prefix|omit|only|production|user_agent)|NODE_ENV)$/i;
   const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !outer.test(name)));
+  env.LLMKIT_SKIP_TYPES = "1";
   execFileSync("npx", ["--yes", packageManager, ...args], { cwd, env, stdio: ["ignore", 2, 2] });
+}
+
+/**
+ * Each command's script, relative to the deployed `llmkit` app, which depends on all the others.
+ * @param {string} app
+ * @returns {Map<string, string>}
+ */
+function commandsIn(app) {
+  const scope = "node_modules/@llmkit";
+  const folders = [".", ...fs.readdirSync(join(app, scope)).map((name) => `${scope}/${name}`)];
+  return new Map(
+    folders.flatMap((folder) => {
+      const manifest = JSON.parse(fs.readFileSync(join(app, folder, "package.json"), "utf8"));
+      return Object.entries(manifest.bin ?? {}).map(([name, script]) => [name, posix.join(folder, script)]);
+    }),
+  );
 }
 
 /** @param {string} scratch */
@@ -59,31 +78,24 @@ function buildBundle(scratch) {
   pnpm(scratch, "install", "--frozen-lockfile", "--ignore-scripts");
   pnpm(scratch, "build");
 
+  const deployed = join(scratch, "deployed");
+  // Hoisted, because npm leaves symbolic links out of a package.
+  const flags = ["--prod", "--legacy", "--ignore-scripts", "--config.node-linker=hoisted"];
+  pnpm(scratch, "--filter", "@llmkit/llmkit", "deploy", ...flags, deployed);
+
   fs.rmSync(bundle, { recursive: true, force: true });
   fs.mkdirSync(join(bundle, "bin"), { recursive: true });
-  for (const app of Object.keys(bin)) {
-    const deployed = join(scratch, "deployed", app);
-    // Hoisted, because npm leaves symbolic links out of a package.
-    pnpm(
-      scratch,
-      "--filter",
-      app,
-      "deploy",
-      "--prod",
-      "--legacy",
-      "--ignore-scripts",
-      "--config.node-linker=hoisted",
-      deployed,
-    );
-    fs.cpSync(deployed, join(bundle, app), { recursive: true });
-    fs.writeFileSync(join(root, bin[app]), `#!/usr/bin/env node\nimport "../${app}/dist/bin.js";\n`, {
-      mode: 0o755,
-    });
+  fs.cpSync(deployed, join(bundle, "llmkit"), { recursive: true });
+  const commands = commandsIn(deployed);
+  for (const [name, shim] of Object.entries(bin)) {
+    if (!commands.has(name)) throw new Error(`neither @llmkit/llmkit nor what it depends on has ${name}`);
+    const text = `#!/usr/bin/env node\nimport "../llmkit/${commands.get(name)}";\n`;
+    fs.writeFileSync(join(root, shim), text, { mode: 0o755 });
   }
   fs.writeFileSync(stamp, sources);
 }
 
-if (basename(process.env.npm_execpath ?? "").startsWith("npm")) {
+if (!process.argv.includes("--if-npm") || basename(process.env.npm_execpath ?? "").startsWith("npm")) {
   const scratch = fs.mkdtempSync(join(tmpdir(), "llmkit-build-"));
   try {
     buildBundle(scratch);

@@ -11,6 +11,8 @@ export interface Member {
   isApp: boolean;
   manifest: {
     name: string;
+    version: string;
+    bin?: Record<string, string>;
     dependencies?: Record<string, string>;
     peerDependencies?: Record<string, string>;
   };
@@ -27,4 +29,9 @@ export function members(root = workspaceRoot): Member[] {
       ...member,
       manifest: JSON.parse(readFileSync(join(member.folder, "package.json"), "utf8")),
     }));
+}
+
+/** The name that `pnpm pack` gives a member's tarball. */
+export function tarballName({ name, manifest }: Member): string {
+  return `llmkit-${name}-${manifest.version}.tgz`;
 }

@@ -112,7 +112,8 @@ function loads(addon: string): boolean {
   }
 }
 
-async function fingerprint(folder: string): Promise<string> {
+/** What a built addon's `.sha256` file holds: a hash of the sources in `folder`. */
+export async function fingerprint(folder: string): Promise<string> {
   const hash = createHash("sha256");
   const files = (await readdir(folder, { recursive: true })).filter((file) => /\.(cc|h|js)$/.test(file));
   for (const file of files.sort()) hash.update(file).update(await readFile(join(folder, file)));

@@ -1,0 +1,30 @@
+// Packs every built package into a folder, by default tarballs/. Usage: pack-all.ts [FOLDER]
+import { execFileSync } from "node:child_process";
+import { mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { members, tarballName, workspaceRoot } from "./workspace.js";
+
+const folder = process.argv[2]
+  ? resolve(process.env.INIT_CWD ?? ".", process.argv[2])
+  : join(workspaceRoot, "tarballs");
+mkdirSync(folder, { recursive: true });
+
+// Users install `*.tgz`, which must not match two versions of a package.
+const ours = new RegExp(
+  `^llmkit-(${members()
+    .map(({ name }) => name)
+    .join("|")})-\\d.*\\.tgz$`,
+);
+for (const file of readdirSync(folder)) if (ours.test(file)) rmSync(join(folder, file));
+
+execFileSync("pnpm", ["--filter", "@llmkit/*", "pack", "--pack-destination", folder], {
+  cwd: workspaceRoot,
+  stdio: ["ignore", "ignore", "inherit"],
+});
+
+// pnpm looks for a tarball's dependencies on the registry, even when their tarballs are added with it.
+const overrides = members().map(
+  (member) => `  "${member.manifest.name}": ${JSON.stringify(`file:${join(folder, tarballName(member))}`)}\n`,
+);
+writeFileSync(join(folder, "overrides.yaml"), `\noverrides:\n${overrides.join("")}`);
+console.log(`packed ${overrides.length} packages into ${folder}`);
