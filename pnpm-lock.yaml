@@ -221,12 +221,12 @@ importers:
 
   packages/ab:
     dependencies:
+      '@llmkit/launcher':
+        specifier: workspace:*
+        version: link:../launcher
       '@llmkit/results':
         specifier: workspace:*
         version: link:../results
-      '@llmkit/stats':
-        specifier: workspace:*
-        version: link:../stats
       '@llmkit/system':
         specifier: workspace:*
         version: link:../system

@@ -1,7 +1,10 @@
 #!/usr/bin/env node
 import { createRequire } from "node:module";
 import { runApp } from "@llmkit/cli-kit";
-import { commands } from "./index.js";
+import { passingOn, root, subcommands } from "./commands.js";
 
 const { version } = createRequire(import.meta.url)("../package.json");
-await runApp({ command: "llmkit", handler: () => undefined }, version, { subcommands: commands });
+const passesOn = passingOn.some(
+  ({ command }) => command === process.argv.slice(2).find((arg) => arg !== "--"),
+);
+await runApp(root, version, { passesOn, subcommands });

@@ -10,6 +10,7 @@ export interface Flag<Value> {
   requiresArg: true;
   describe: string;
   defaultDescription?: string;
+  values?: readonly string[];
   coerce(text: unknown): Value;
 }
 
@@ -18,6 +19,8 @@ export interface Parser<Value> {
   expects: string;
   /** Keeps a bad value out of the error. */
   secret?: boolean;
+  /** All that it takes, for shell completion. */
+  values?: readonly string[];
   parse(text: string): Value | undefined;
 }
 
@@ -33,6 +36,7 @@ export function flag<Value>(
     requiresArg: true,
     describe,
     defaultDescription: shown?.toString(),
+    values: parser.values,
     // A flag that is given twice takes its last value.
     coerce: (given) => parseValue(name, parser, [given].flat().at(-1)),
   };
@@ -150,6 +154,7 @@ export const program: Parser<string> = {
 export function oneOf<const Choice extends string>(...choices: Choice[]): Parser<Choice> {
   return {
     expects: `one of ${choices.join(", ")}`,
+    values: choices,
     parse: (text) => choices.find((choice) => choice === text.trim().toLowerCase()),
   };
 }
@@ -157,6 +162,7 @@ export function oneOf<const Choice extends string>(...choices: Choice[]): Parser
 export function listOf<Value>(item: Parser<Value>): Parser<Value[]> {
   return {
     expects: `${item.expects}, or several with commas between`,
+    values: item.values,
     parse(text) {
       const items = text.replace(/,\s*$/, "").split(",");
       // `1,024` is one number with a thousands mark, which must not run as 1 and 24.

@@ -40,8 +40,9 @@ export async function runApp<Flags>(
       .exitProcess(false)
       .parseAsync();
   } catch (error) {
+    const named = subcommands.some((each) => String(each.command).split(" ")[0] === args[0]);
     new Terminal(process.stdout, process.stderr).note(
-      `error: ${usageProblem(error, args)}; see ${name} --help`,
+      `error: ${usageProblem(error, args)}; see ${named ? `${name} ${args[0]}` : name} --help`,
     );
     process.exitCode = exitCodes.usage;
   }
@@ -63,7 +64,18 @@ function checkSwitches(parsed: Record<string, unknown>, args: readonly string[])
 function usageProblem(error: unknown, args: readonly string[]): string {
   const message = messageOf(error);
   const names = /^Unknown arguments?: (.*)/.exec(message)?.[1].split(", ");
-  if (!names) return message.replace(/^Not enough arguments following: (.*)/, "--$1 needs a value");
+  if (!names) {
+    return message
+      .replace(/^Not enough arguments following: (.*)/, "--$1 needs a value")
+      .replace(
+        /^Not enough non-option arguments: got (\d+), need at least (\d+)/,
+        "got $1 of the $2 arguments needed",
+      )
+      .replace(
+        /^Invalid values:\s+Argument: (.*), Given: (.*), Choices: (.*)/,
+        "$1 must be one of $3, got $2",
+      );
+  }
   const typed = args
     .map((arg) => arg.split("=")[0])
     .filter((arg) => names.includes(arg.replace(/^--?(no-)?/, "")));

@@ -55,6 +55,8 @@ export interface MetricDefinition {
   better?: "higher" | "lower";
   /** One of the few figures to judge the case by. */
   primary?: boolean;
+  /** It is the same in every run, so one repeat settles a comparison. */
+  exact?: boolean;
   overRepeats: "median" | "mean" | "sum" | "max";
   /** `rate` counts only the time when all ranks ran; `histogram` recomputes from the merged `distribution`. */
   overRanks: "rate" | "sum" | "max" | "median" | "histogram";

@@ -1,4 +1,6 @@
 export { type BuildCaseOptions, buildCase, type Measurement } from "./build-case.js";
+export { type CompareOptions, checkCompareOptions, compareResults } from "./compare/compare.js";
+export { compareFiles } from "./compare/files.js";
 export type {
   CaseComparison,
   ComparedSide,

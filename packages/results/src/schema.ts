@@ -1,5 +1,6 @@
 import { createRequire } from "node:module";
 import type * as Zod from "zod";
+import { comparisonSchema } from "./compare/schema.js";
 import { RESULT_FORMAT, type ResultDocument } from "./document.js";
 
 // Loading zod takes a tenth of a second, which a command must not spend before its first request.
@@ -40,6 +41,7 @@ function buildSchema(z: typeof Zod): Zod.ZodType<ResultDocument> {
     unit: z.string(),
     better: z.enum(["higher", "lower"]).optional(),
     primary: z.boolean().optional(),
+    exact: z.boolean().optional(),
     overRepeats: z.enum(["median", "mean", "sum", "max"]),
     overRanks: z.enum(["rate", "sum", "max", "median", "histogram"]),
     distribution: z.string().optional(),
@@ -88,6 +90,8 @@ function buildSchema(z: typeof Zod): Zod.ZodType<ResultDocument> {
       cases: z.array(resultCase),
       warnings: z.array(z.looseObject({ ...problem, case: z.string().optional() })),
       error: z.looseObject({ ...problem, option: z.string().optional() }).optional(),
+      importedFrom: z.string().optional(),
+      comparison: comparisonSchema(z).optional(),
     })
     .meta({ title: "llmkit result document" });
 }

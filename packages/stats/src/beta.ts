@@ -48,3 +48,14 @@ export function betaQuantile(probability: number, a: number, b: number): number 
   }
   return high;
 }
+
+/** P(|T| ≥ |t|) for Student's T. */
+export function studentTails(t: number, freedom: number): number {
+  return betaCdf(freedom / (freedom + t * t), freedom / 2, 0.5);
+}
+
+/** The t at which `studentTails` is `tails`. */
+export function studentCritical(tails: number, freedom: number): number {
+  const x = betaQuantile(tails, freedom / 2, 0.5);
+  return Math.sqrt((freedom * (1 - x)) / x);
+}

@@ -1,5 +1,7 @@
 export { StatsError, type StatsErrorCode } from "./error.js";
+export { anytimeMean, differenceOfMeans, type Evidence } from "./evidence.js";
 export { Histogram, type HistogramOptions, type SerializedHistogram } from "./histogram.js";
+export { holm } from "./holm.js";
 export {
   type Interval,
   type IntervalOptions,

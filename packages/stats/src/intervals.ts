@@ -1,4 +1,4 @@
-import { betaCdf, betaQuantile } from "./beta.js";
+import { betaCdf, betaQuantile, studentCritical } from "./beta.js";
 import { StatsError } from "./error.js";
 import { percentileOfSorted } from "./percentile.js";
 import { describe, type Samples, sortedCopy } from "./samples.js";
@@ -17,7 +17,7 @@ export interface IntervalOptions {
   confidence?: number;
 }
 
-function confidenceOf(options: IntervalOptions | undefined): number {
+export function confidenceOf(options: IntervalOptions | undefined): number {
   const confidence = options?.confidence ?? 0.95;
   if (typeof confidence !== "number" || !(confidence > 0 && confidence < 1)) {
     throw new StatsError(
@@ -35,9 +35,7 @@ export function meanInterval(values: Samples, options?: IntervalOptions): Interv
   if (stdDev === undefined) {
     throw new StatsError("too-few-samples", "an interval for the mean needs at least 2 values");
   }
-  const freedom = count - 1;
-  const x = betaQuantile(1 - confidence, freedom / 2, 0.5);
-  const margin = Math.sqrt((freedom * (1 - x)) / x / count) * stdDev;
+  const margin = (studentCritical(1 - confidence, count - 1) / Math.sqrt(count)) * stdDev;
   return { estimate: mean, low: mean - margin, high: mean + margin, confidence };
 }
 

@@ -46,9 +46,10 @@ export function caseOf(
   samples: Sample[],
   startedAt: Date,
 ): Case {
+  const role = { primary: true, ...(deployment.source === "estimated" && { exact: true }) };
   const metrics: Record<string, MetricDefinition> = {
-    [latencyName[kind]]: { ...typicalMetric("ms"), better: "lower", primary: true },
-    [THROUGHPUT]: { ...typicalMetric("tokens/s"), better: "higher", primary: true },
+    [latencyName[kind]]: { ...typicalMetric("ms"), better: "lower", ...role },
+    [THROUGHPUT]: { ...typicalMetric("tokens/s"), better: "higher", ...role },
   };
   const durationS = (Date.now() - startedAt.getTime()) / 1000;
   return buildCase({

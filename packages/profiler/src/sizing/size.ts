@@ -123,7 +123,7 @@ function commandFor(
 }
 
 function caseOf({ workDir: _, seed, ...params }: Demand, role: Role, pool: Pool): Case {
-  const lower = (unit: string) => ({ ...typicalMetric(unit), better: "lower" as const });
+  const lower = (unit: string) => ({ ...typicalMetric(unit), better: "lower" as const, exact: true });
   const { replicas, gpus, ttftMs: ttft_ms, itlMs: itl_ms, maxRequestRate: max_request_rate } = pool;
   return buildCase({
     name: role,
@@ -137,7 +137,7 @@ function caseOf({ workDir: _, seed, ...params }: Demand, role: Role, pool: Pool)
         ttft_ms: lower("ms"),
         itl_ms: lower("ms"),
       },
-      max_request_rate: { ...typicalMetric("requests/s"), better: "higher" },
+      max_request_rate: { ...typicalMetric("requests/s"), better: "higher", exact: true },
     },
     measurements: [
       {

@@ -44,11 +44,15 @@ export interface MetricComparison {
   base: number;
   new: number;
   repeats: { base: number; new: number };
+  /** The evidence: a value for each repeat, or for each run where a side has several. */
+  runs?: { base: number[]; new: number[] };
   /** `new / base - 1`. Absent where there is no ratio. */
   change?: number;
   /** The interval of `change`. Absent with too few repeats. */
   low?: number;
   high?: number;
+  /** Of there being no change. Holm-adjusted for a primary metric. */
+  pValue?: number;
   /** Absent where neither direction is better. */
   verdict?: Verdict;
   /** Why it cannot tell. */

@@ -6,7 +6,12 @@ import type { Trial } from "../trial/types.js";
 import { GIB } from "../units.js";
 import type { TuningAnswer, TuningResult } from "./result.js";
 
-const experts: MetricDefinition = { ...typicalMetric("experts/layer"), better: "higher", primary: true };
+const experts: MetricDefinition = {
+  ...typicalMetric("experts/layer"),
+  better: "higher",
+  primary: true,
+  exact: true,
+};
 
 /** One for each pool that has an answer, and one for each speed that was measured. */
 export function casesOf(
@@ -47,6 +52,7 @@ function poolCase(
   const offloaded: MetricDefinition = {
     ...typicalMetric(metric === "n_cpu_moe" ? "layers" : "GiB"),
     better: "lower",
+    exact: true,
   };
   const rows: [string, MetricDefinition, number | undefined][] = [
     ["max_gpu_experts", experts, max.gpuExperts],

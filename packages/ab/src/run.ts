@@ -1,0 +1,92 @@
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { type Comparison, createResult, stopReason } from "@llmkit/results";
+import { codeOf } from "@llmkit/system";
+import { commandRunner, maskOf } from "./command.js";
+import { type AbOptions, type AbResult, type AbRun, type Side, settingsOf } from "./options.js";
+import { comparePairs, firstOf, type Pair, runPair } from "./pairs.js";
+
+// Before the first pair counts, these mean that the set-up is wrong, and there is nothing to keep.
+const SET_UP_FAULTS = new Set(["invalid-option", "not-runnable", "bad-result", "not-comparable"]);
+
+/** Runs pairs until the comparison decides or a budget ends. A failure ends it too, and is the result's `error`. */
+export async function runAb(options: AbOptions): Promise<AbResult> {
+  const settings = settingsOf(options);
+  const blank = await createResult({ tool: "ab" });
+  const { cwd, timeoutMs } = options;
+  // The path goes into a command line as it is, inside quotes or not.
+  const parent = /^[\w/.-]+$/.test(tmpdir()) ? tmpdir() : "/tmp";
+  const timed = typeof options.base === "string" || typeof options.new === "string";
+  const scratch = timed ? await mkdtemp(join(parent, "llmkit-ab-")) : "";
+  const runnerOf = (side: Side, given = options[side]): AbRun =>
+    typeof given === "string" ? commandRunner(given, { side, scratch, blank, cwd, timeoutMs }) : given;
+  const labelOf = (side: Side, given = options[side]): string =>
+    typeof given === "string" ? maskOf(given)(given) : side;
+  const result: AbResult = { ...blank, ab: { seed: settings.seed, stoppedBy: "max-pairs", pairs: [] } };
+  try {
+    const labels = options.labels ?? { base: labelOf("base"), new: labelOf("new") };
+    await runPairs(
+      result,
+      { base: runnerOf("base"), new: runnerOf("new") },
+      { ...options, ...settings, labels },
+    );
+    return result;
+  } finally {
+    if (scratch) await rm(scratch, { recursive: true, force: true });
+  }
+}
+
+async function runPairs(
+  result: AbResult,
+  runners: Record<Side, AbRun>,
+  options: AbOptions & ReturnType<typeof settingsOf>,
+): Promise<void> {
+  const { maxPairs, maxTimeMs, seed } = options;
+  const budget = maxTimeMs === undefined ? undefined : AbortSignal.timeout(maxTimeMs);
+  const signal = AbortSignal.any([options.signal, budget].filter((each) => each !== undefined));
+  const pairs: Pair[] = [];
+  try {
+    for (let left = options.warmup; left > 0; left--)
+      comparePairs([await runPair(runners, firstOf(seed, left), { pair: 0, signal })], options);
+    for (let pair = 1; pair <= maxPairs; pair++) {
+      const [first, startedAt] = [firstOf(seed, pair), new Date()];
+      pairs.push(await runPair(runners, first, { pair, signal }));
+      const { comparison, warnings } = comparePairs(pairs, options);
+      Object.assign(result, { comparison, warnings });
+      const durationS = (Date.now() - startedAt.getTime()) / 1000;
+      result.ab.pairs.push({ first, startedAt: startedAt.toISOString(), durationS });
+      options.onProgress?.({ pairs: pair, maxPairs, comparison });
+      if (isSettled(comparison)) {
+        result.ab.stoppedBy = "verdict";
+        return;
+      }
+    }
+  } catch (error) {
+    const outOfTime = budget?.aborted && !options.signal?.aborted;
+    if (!signal.aborted && !result.comparison && SET_UP_FAULTS.has(codeOf(error) ?? "")) throw error;
+    result.ab.stoppedBy = outOfTime ? "max-time" : "error";
+    if (!outOfTime) result.error = stopReason(error, options.signal);
+  }
+  // A gate that ran out of time before it could have failed must not look as if it had passed.
+  if (result.ab.stoppedBy === "max-time" && !hasInterval(result.comparison)) {
+    const message = `the time ran out after ${result.ab.pairs.length} pairs, too few for any interval`;
+    result.error = { code: "out-of-time", message, option: "maxTimeMs" };
+  }
+}
+
+/** More pairs cannot mend a missing case or an unlike source, so only open metrics keep it going. */
+function isSettled({ verdict, cases }: Comparison): boolean {
+  const open = cases.some(
+    ({ sources, metrics }) =>
+      sources.base === sources.new && metrics.some((row) => row.primary && row.verdict === "cannot-tell"),
+  );
+  return verdict === "worse" || !open;
+}
+
+function hasInterval(comparison: Comparison | undefined): boolean {
+  return (
+    comparison?.cases.some(({ metrics }) => metrics.some((row) => row.primary && row.low !== undefined)) ??
+    false
+  );
+}

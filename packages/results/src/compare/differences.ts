@@ -1,0 +1,30 @@
+import { canonical, isRecord } from "./sides.js";
+import type { Difference } from "./types.js";
+
+// New in every run.
+const UNIQUE = new Set(["nonce"]);
+const DEEPEST = 8;
+
+/** The keys whose values tell the sides apart. One that varies within both sides, as a port does, does not. */
+export function differencesOf(base: readonly object[], next: readonly object[]): Difference[] {
+  const sides = [base, next].map((side) => side.map((each) => new Map(leaves(each, "", 0))));
+  const keys = new Set(sides.flat().flatMap((each) => [...each.keys()]));
+  return [...keys].flatMap((key) => {
+    const [before, after] = sides.map((side) => [
+      ...new Map(side.map((each) => [canonical(each.get(key)), each.get(key)])).values(),
+    ]);
+    if (UNIQUE.has(key) || (before.length > 1 && after.length > 1) || canonical(before) === canonical(after))
+      return [];
+    const [was, is] = [before, after].map((values) => (values.length > 1 ? values : values[0]));
+    return { key, ...(was !== undefined && { base: was }), ...(is !== undefined && { new: is }) };
+  });
+}
+
+function leaves(value: unknown, path: string, depth: number): [string, unknown][] {
+  if (Array.isArray(value) && value.length === 0) return [];
+  const nests = isRecord(value) || (Array.isArray(value) && value.every(isRecord));
+  if (!nests || depth === DEEPEST) return [[path, value]];
+  return Object.entries(value).flatMap(([key, each]) =>
+    leaves(each, path ? `${path}.${key}` : key, depth + 1),
+  );
+}

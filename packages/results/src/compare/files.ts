@@ -1,0 +1,26 @@
+import { createResult } from "../create.js";
+import type { ResultDocument } from "../document.js";
+import { loadResult } from "../files.js";
+import { findResultFiles } from "../find-files.js";
+import { type CompareOptions, checkCompareOptions, compareResults } from "./compare.js";
+import type { Comparison } from "./types.js";
+
+/** Compares two files, or folders of runs, and gives a document of its own, with no cases. */
+export async function compareFiles(
+  base: string,
+  next: string,
+  options: CompareOptions = {},
+): Promise<ResultDocument & { comparison: Comparison }> {
+  checkCompareOptions(options);
+  const found = compareResults(await loadSide(base), await loadSide(next), {
+    labels: { base, new: next },
+    ...options,
+  });
+  return { ...(await createResult({ tool: "compare" })), ...found };
+}
+
+async function loadSide(path: string): Promise<ResultDocument[]> {
+  const documents: ResultDocument[] = [];
+  for (const file of await findResultFiles([path])) documents.push(await loadResult(file));
+  return documents;
+}

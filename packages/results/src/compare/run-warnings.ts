@@ -1,0 +1,37 @@
+import type { ResultDocument, Warning } from "../document.js";
+
+// A run that its user ended is short, not broken.
+const USER_STOPS = new Set(["interrupted", "unfinished"]);
+// A run reports that no load met its limits as a warning, but it is that run's failure.
+const UNMET = "limits-unmet";
+
+/** What the documents said of themselves, once for each side, code and case. */
+export function inheritedWarnings(documents: readonly ResultDocument[], side: "base" | "new"): Warning[] {
+  const all = documents.flatMap(({ warnings, error, rank, worldSize }): Warning[] => [
+    ...warnings.filter(({ code }) => code !== "few-samples" && code !== UNMET),
+    ...(error ? [{ code: "stopped-early", message: `it stopped early: ${error.message}` }] : []),
+    ...(rank > 0
+      ? [{ code: "one-rank", message: `it is rank ${rank} of ${worldSize}, not the whole run` }]
+      : []),
+  ]);
+  const distinct = new Map(all.map((warning) => [`${warning.code} ${warning.case}`, warning]));
+  return [...distinct.values()].map((warning) => ({ ...warning, message: `${side}: ${warning.message}` }));
+}
+
+/** Failures of a whole run that the base did not have. */
+export function newRunFailures(base: readonly ResultDocument[], next: readonly ResultDocument[]): Warning[] {
+  const [before, after] = [base, next].map(
+    (side) =>
+      new Map(
+        side
+          .flatMap(({ error, warnings }) => [
+            ...(error && !USER_STOPS.has(error.code) ? [error] : []),
+            ...warnings.filter(({ code }) => code === UNMET),
+          ])
+          .map(({ code, message }) => [code, message]),
+      ),
+  );
+  return [...after]
+    .filter(([code]) => !before.has(code))
+    .map(([, message]) => ({ code: "new-failure", message: `only the new run failed: ${message}` }));
+}
