@@ -5,7 +5,8 @@
  * - `not-comparable`: two sides share no case, or one holds unmerged ranks.
  * - `invalid-option`: see `option`.
  */
-export type ResultErrorCode = "unreadable" | "unwritable" | "invalid-result" | "newer-format" | "not-comparable" | "invalid-option";
+export type ResultErrorCode =
+  "unreadable" | "unwritable" | "invalid-result" | "newer-format" | "not-comparable" | "invalid-option";
 
 /** Every error this package throws. Branch on `code`; messages may be reworded. */
 export class ResultError extends Error {

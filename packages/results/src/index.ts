@@ -1,6 +1,7 @@
 export { type BuildCaseOptions, buildCase, type Measurement } from "./build-case.js";
-export { type CompareOptions, checkCompareOptions, compareResults } from "./compare/compare.js";
+export { compareResults } from "./compare/compare.js";
 export { compareFiles } from "./compare/files.js";
+export { type CompareOptions, checkCompareOptions } from "./compare/options.js";
 export type {
   CaseComparison,
   ComparedSide,

@@ -1,7 +1,15 @@
 import fc from "fast-check";
 import { beforeAll, expect, test } from "vitest";
 import { askPython } from "../../../test/peers.js";
-import { meanInterval, percentile, percentileInterval, proportionInterval, summarize } from "../src/index.js";
+import {
+  anytimeMean,
+  differenceOfMeans,
+  meanInterval,
+  percentile,
+  percentileInterval,
+  proportionInterval,
+  summarize,
+} from "../src/index.js";
 
 const cases = fc.sample(
   fc
@@ -61,4 +69,27 @@ test("the interval for a proportion agrees with SciPy's exact one", () => {
     expect(low).toBeCloseTo(answers[i].proportionInterval[0], 9);
     expect(high).toBeCloseTo(answers[i].proportionInterval[1], 9);
   });
+});
+
+test("a difference of means agrees with SciPy's Welch test", () => {
+  const long = [...cases.keys()].filter((i) => cases[i].values.length >= 15);
+  expect(long.length).toBeGreaterThan(400);
+  for (const i of long) {
+    const { values } = cases[i];
+    const third = Math.floor(values.length / 3);
+    const ours = differenceOfMeans(values.slice(0, third), values.slice(third));
+    const [pValue, low, high] = answers[i].welch;
+    expect(ours.pValue).toBeCloseTo(pValue, 9);
+    expect((ours.interval(cases[i]).low - low) / (high - low)).toBeCloseTo(0, 7);
+    expect((ours.interval(cases[i]).high - high) / (high - low)).toBeCloseTo(0, 7);
+  }
+});
+
+test("the anytime p-value is the inverse of the likelihood ratio of t, mixed over effects by SciPy", () => {
+  const strong = cases.flatMap(({ values }, i) => {
+    const first = values.slice(0, 12).map((value) => value + 6e5);
+    expect(anytimeMean(first).pValue / Math.min(1, 1 / answers[i].mixture)).toBeCloseTo(1, 6);
+    return answers[i].mixture > 2 ? i : [];
+  });
+  expect(strong.length).toBeGreaterThan(100);
 });

@@ -2,7 +2,8 @@ import { createResult } from "../create.js";
 import type { ResultDocument } from "../document.js";
 import { loadResult } from "../files.js";
 import { findResultFiles } from "../find-files.js";
-import { type CompareOptions, checkCompareOptions, compareResults } from "./compare.js";
+import { compareResults } from "./compare.js";
+import { type CompareOptions, checkCompareOptions } from "./options.js";
 import type { Comparison } from "./types.js";
 
 /** Compares two files, or folders of runs, and gives a document of its own, with no cases. */

@@ -1,4 +1,6 @@
 import type { ResultDocument, Warning } from "../document.js";
+import { tally } from "./failures.js";
+import { casesOf, type Workload } from "./sides.js";
 
 // A run that its user ended is short, not broken.
 const USER_STOPS = new Set(["interrupted", "unfinished"]);
@@ -10,7 +12,7 @@ export function inheritedWarnings(documents: readonly ResultDocument[], side: "b
   const all = documents.flatMap(({ warnings, error, rank, worldSize }): Warning[] => [
     ...warnings.filter(({ code }) => code !== "few-samples" && code !== UNMET),
     ...(error ? [{ code: "stopped-early", message: `it stopped early: ${error.message}` }] : []),
-    ...(rank > 0
+    ...(worldSize > 1
       ? [{ code: "one-rank", message: `it is rank ${rank} of ${worldSize}, not the whole run` }]
       : []),
   ]);
@@ -34,4 +36,11 @@ export function newRunFailures(base: readonly ResultDocument[], next: readonly R
   return [...after]
     .filter(([code]) => !before.has(code))
     .map(([, message]) => ({ code: "new-failure", message: `only the new run failed: ${message}` }));
+}
+
+/** A case without a baseline has no verdict, but whatever fails in it is new. */
+export function addedCaseFailures(workload: Workload): Warning[] {
+  const { failed } = tally(casesOf(workload));
+  const message = `${failed} failed in this case, which the base lacks`;
+  return failed > 0 ? [{ code: "new-failure", message, case: workload.name }] : [];
 }
