@@ -1,5 +1,5 @@
 import { setFlagsFromString } from "node:v8";
-import { type CommandModule, runCommand } from "@llmkit/cli-kit";
+import { type CommandModule, runCommand, withExamples } from "@llmkit/cli-kit";
 import { type Flags, flagNames, flags, layerFlags, modeOf, networkFlags, unusedFlags } from "./flags.js";
 
 const usageCodes = [
@@ -12,12 +12,18 @@ const usageCodes = [
   "unsupported-model",
 ];
 
+const examples = {
+  "--batch-size 1,32,128 --dtype fp32,bf16": "Sweep one expert",
+  "--model Qwen/Qwen3-30B-A3B": "A real model's routed layer",
+  "--repeat 5 --output base.json": "A baseline to compare with",
+};
+
 /** The `bench-expert` command, to mount in a yargs program. */
 export const command: CommandModule = {
   command: "bench-expert",
   describe: "Benchmark an MoE expert or a routed layer over gRPC, with every answer checked",
   builder: (yargs) =>
-    yargs
+    withExamples(yargs, "bench-expert", examples)
       .options(flags)
       .group(Object.keys(layerFlags), "Layers:")
       .group(Object.keys(networkFlags), "Across machines:"),

@@ -1,7 +1,13 @@
-import { type CommandModule, runCommand } from "@llmkit/cli-kit";
+import { type CommandModule, runCommand, withExamples } from "@llmkit/cli-kit";
 import { type Flags, flagGroups, flagNames, flags } from "./flags.js";
 
 const usageCodes = ["invalid-option", "bad-dataset", "tokenizer-unavailable"];
+
+const examples = {
+  "--simulate --num-prompts 200": "Try it with no server",
+  "--base-url URL --max-concurrency 1,8,64": "Throughput against latency",
+  "--base-url URL --search-rate --ttft-ms 500": "The highest rate within a limit",
+};
 
 /** The `bench-serving` command, to mount in a yargs program. */
 export const command: CommandModule = {
@@ -9,7 +15,7 @@ export const command: CommandModule = {
   describe: "Benchmark an LLM server: time to first token, token rate and goodput",
   builder(yargs) {
     for (const [title, group] of Object.entries(flagGroups)) yargs.group(Object.keys(group), title);
-    return yargs.options(flags);
+    return withExamples(yargs, "bench-serving", examples).options(flags);
   },
   handler(parsed) {
     const args = parsed as unknown as Flags;

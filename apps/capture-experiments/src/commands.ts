@@ -1,4 +1,10 @@
-import { type CommandContext, type CommandModule, runCommand, UsageError } from "@llmkit/cli-kit";
+import {
+  type CommandContext,
+  type CommandModule,
+  runCommand,
+  UsageError,
+  withExamples,
+} from "@llmkit/cli-kit";
 import { acceptFlags, diffFlags, flagNames, initFlags, runFlags, runGroups } from "./flags.js";
 
 type Actions = typeof import("./actions.js");
@@ -16,6 +22,12 @@ function handlerOf(name: keyof Actions): CommandModule["handler"] {
 
 const folder = (describe: string) => ({ type: "string", describe }) as const;
 
+const examples = {
+  "init --model model.gguf": "Write capture.yaml",
+  "--suite capture.yaml": "Record the baseline",
+  "--suite capture.yaml --check": "Exit 1 on drift",
+};
+
 export const run = {
   command: "capture-experiments",
   describe: "Record an LLM server's behaviour, and catch drift in CI. Flags after -- go to the server",
@@ -23,7 +35,7 @@ export const run = {
     for (const [title, group] of Object.entries(runGroups)) yargs.group(Object.keys(group), title);
     // Or the subcommands would take these flags too, and ignore them.
     for (const [name, flag] of Object.entries(runFlags)) yargs.option(name, { ...flag, global: false });
-    return yargs;
+    return withExamples(yargs, "capture-experiments", examples);
   },
   handler: handlerOf("capture"),
 } satisfies CommandModule;

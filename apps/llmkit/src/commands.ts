@@ -21,11 +21,15 @@ export const subcommands: CommandModule[] = [
   completionCommand(() => command),
 ];
 
+const describe = "Measure, tune and regression-check an LLM serving stack";
+
 export const root = {
   command: "llmkit",
-  describe: "Measure, tune and regression-check an LLM serving stack",
+  // Or the help would list it among its own commands.
+  describe: false,
   builder: (yargs) =>
     yargs
+      .usage(`$0 COMMAND\n\n${describe}`)
       .example("$0 doctor", "See what works on this machine")
       .example("$0 bench-expert --repeat 5 --output old.json", "Measure")
       .example("$0 compare old.json new.json", "Exit 1 on a regression")
@@ -39,5 +43,6 @@ export const root = {
 /** The `llmkit` command, to mount in a yargs program. */
 export const command: CommandModule = {
   ...root,
+  describe,
   builder: (yargs) => root.builder(yargs).command(subcommands),
 };

@@ -1,7 +1,7 @@
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { type Comparison, createResult, stopReason } from "@llmkit/results";
+import { type Comparison, createResult, type MetricComparison, stopReason } from "@llmkit/results";
 import { codeOf } from "@llmkit/system";
 import { commandRunner, maskOf } from "./command.js";
 import { type AbOptions, type AbResult, type AbRun, type Side, settingsOf } from "./options.js";
@@ -57,7 +57,7 @@ async function runPairs(
       const durationS = (Date.now() - startedAt.getTime()) / 1000;
       result.ab.pairs.push({ first, startedAt: startedAt.toISOString(), durationS });
       options.onProgress?.({ pairs: pair, maxPairs, comparison });
-      if (isSettled(comparison)) {
+      if (comparison.verdict === "worse" || openRows(comparison).length === 0) {
         result.ab.stoppedBy = "verdict";
         return;
       }
@@ -68,25 +68,17 @@ async function runPairs(
     result.ab.stoppedBy = outOfTime ? "max-time" : "error";
     if (!outOfTime) result.error = stopReason(error, options.signal);
   }
-  // A gate that ran out of time before it could have failed must not look as if it had passed.
-  if (result.ab.stoppedBy === "max-time" && !hasInterval(result.comparison)) {
-    const message = `the time ran out after ${result.ab.pairs.length} pairs, too few for any interval`;
-    result.error = { code: "out-of-time", message, option: "maxTimeMs" };
+  // A gate whose budget ended before it could have failed must not look as if it had passed.
+  if (!result.error && openRows(result.comparison).every(({ low }) => low === undefined)) {
+    const [what, option] = result.ab.stoppedBy === "max-time" ? ["time", "maxTimeMs"] : ["pairs", "maxPairs"];
+    const message = `the ${what} ran out after ${result.ab.pairs.length} pairs, too few for any interval`;
+    result.error = { code: "too-few-pairs", message, option };
   }
 }
 
-/** More pairs cannot mend a missing case or an unlike source, so only open metrics keep it going. */
-function isSettled({ verdict, cases }: Comparison): boolean {
-  const open = cases.some(
-    ({ sources, metrics }) =>
-      sources.base === sources.new && metrics.some((row) => row.primary && row.verdict === "cannot-tell"),
-  );
-  return verdict === "worse" || !open;
-}
-
-function hasInterval(comparison: Comparison | undefined): boolean {
-  return (
-    comparison?.cases.some(({ metrics }) => metrics.some((row) => row.primary && row.low !== undefined)) ??
-    false
-  );
+/** More pairs cannot mend a missing case or an unlike source, so only these keep it going. */
+function openRows(comparison: Comparison | undefined): MetricComparison[] {
+  return (comparison?.cases ?? [])
+    .filter(({ sources }) => sources.base === sources.new)
+    .flatMap(({ metrics }) => metrics.filter((row) => row.primary && row.verdict === "cannot-tell"));
 }

@@ -2,6 +2,7 @@ export { formatBytes, formatRanges } from "@llmkit/system";
 export type { CommandModule, InferredOptionTypes } from "yargs";
 export { metricShower, provenance } from "./case-text.js";
 export { type CommandContext, type ErrorPolicy, runCommand } from "./command.js";
+export { withExamples } from "./examples.js";
 export { exitCodes, UsageError } from "./exit.js";
 export {
   assignment,

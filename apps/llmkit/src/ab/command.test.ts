@@ -1,0 +1,41 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { documentWith } from "../../../../test/documents.js";
+import { start } from "../../../../test/run.js";
+import { scratchFolder } from "../../../../test/scratch.js";
+import { bin, llmkit } from "../../test/llmkit.js";
+
+function runs() {
+  const files = [0, 1, 2, 3, 4, 5].flatMap((pair) =>
+    Object.entries({ base: 100, slow: 150, noisy: 100 + 30 * (-1) ** pair }).map(([name, time]) => [
+      `${name}${pair}.json`,
+      JSON.stringify(documentWith({ time_ms: [time] })),
+    ]),
+  );
+  return { cwd: scratchFolder(Object.fromEntries(files)) };
+}
+
+test.each([
+  ["cat slow{pair}.json", [], 1, /\+50\.0% .* WORSE[\s\S]*Ended after 4 pairs \(seed 3\)/],
+  ["cat base{pair}.json", ["--strict"], 0, /Verdict: same/],
+  ["cat noisy{pair}.json", ["--max-pairs", "5"], 0, /Reached --max-pairs after 5 pairs/],
+  ["cat noisy{pair}.json", ["--max-pairs", "5", "--strict"], 3, /Verdict: cannot tell/],
+  ["exit 4", [], 1, /error: the new command exited with 4/],
+  ["no-such-program", [], 2, /error: the new command exited with 127/],
+  ["true", ["--max-pairs", "2"], 2, /error: --max-pairs must be from 4 to 1000/],
+])("`%s` with %o exits %i", async (next, flags, exitCode, text) => {
+  const ran = await llmkit(["ab", "cat base{pair}.json", next, "--seed", "3", ...flags], runs());
+  expect([ran.exitCode, ran.stdout + ran.stderr]).toEqual([exitCode, expect.stringMatching(text)]);
+});
+
+test("Ctrl-C ends the command, removes the scratch files and keeps the pairs", async () => {
+  const [cwd, temp] = [scratchFolder(), scratchFolder()];
+  const args = [bin, "ab", "true", "[ {pair} -lt 3 ] || sleep 100", "--output", "ab.json"];
+  const running = start(process.execPath, args, { cwd, env: { TMPDIR: temp } });
+  await running.waitFor(/pair 2 of/);
+  running.child.kill("SIGINT");
+  expect((await running.finished).exitCode).toBe(130);
+  expect(JSON.parse(readFileSync(join(cwd, "ab.json"), "utf8")).ab.pairs).toHaveLength(2);
+  expect(readdirSync(temp)).toEqual([]);
+});
