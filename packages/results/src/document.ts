@@ -17,7 +17,10 @@ export interface ResultDocument {
   warnings: Warning[];
   /** Why the run stopped early, if it did, and the option to change, where one is to blame. */
   error?: { code: string; message: string; option?: string };
-  /** The program whose own JSON this was converted from. Its `params` hold only what that JSON tells. */
+  /**
+   * The program whose own JSON this was converted from. Its `params` hold only what that JSON tells:
+   * an absent one is unknown, and `null` is one that llmkit would leave out, such as no limit on concurrency.
+   */
   importedFrom?: string;
   /** From `compare` and `ab`. */
   comparison?: Comparison;

@@ -1,10 +1,8 @@
-import { codeOf, messageOf, readTextFile, writeFileAtomic } from "@llmkit/system";
+import { messageOf, readBounded, writeFileAtomic } from "@llmkit/system";
 import type { ResultDocument } from "./document.js";
 import { ResultError } from "./error.js";
+import { type JsonEntry, MAX_JSON_BYTES, readJson } from "./read-json.js";
 import { parseResult } from "./validate.js";
-
-// Half of the longest string that V8 can hold.
-const MAX_FILE_BYTES = 256 * 2 ** 20;
 
 /** The document as JSON text. Throws rather than write a `NaN` or an `Infinity`. */
 export function formatResult(document: ResultDocument): string {
@@ -26,20 +24,20 @@ export async function saveResult(path: string, document: ResultDocument): Promis
 
 /** Reads UTF-8 or UTF-16 (as PowerShell redirects), with or without a byte-order mark, up to 256 MiB. */
 export async function loadResult(path: string): Promise<ResultDocument> {
-  const text = await readTextFile(path, MAX_FILE_BYTES).catch((cause) => {
-    const code = codeOf(cause) === "not-text" ? "invalid-result" : "unreadable";
-    throw new ResultError(code, messageOf(cause), { cause });
+  const { entries } = readJson(await readResultFile(path), path);
+  return parseResult(onlyEntry(entries, path).value, path);
+}
+
+export function readResultFile(path: string): Promise<Uint8Array> {
+  return readBounded(path, MAX_JSON_BYTES).catch((cause) => {
+    throw new ResultError("unreadable", messageOf(cause), { cause });
   });
-  if (text.trim() === "") throw new ResultError("invalid-result", `${path} is empty`);
-  let value: unknown;
-  try {
-    value = JSON.parse(text);
-  } catch (cause) {
-    const cutOff = /^\s*\{/.test(text) && !text.trimEnd().endsWith("}");
-    const reason = cutOff
-      ? "it is cut off, or has text after its end"
-      : messageOf(cause).replace(/\s+/g, " ");
-    throw new ResultError("invalid-result", `${path} is not valid JSON: ${reason}`, { cause });
-  }
-  return parseResult(value, path);
+}
+
+export function onlyEntry(entries: readonly JsonEntry[], origin: string): JsonEntry {
+  if (entries.length === 1) return entries[0];
+  throw new ResultError(
+    "invalid-result",
+    `${origin} holds ${entries.length} JSON documents; save each llmkit result in a file of its own`,
+  );
 }

@@ -19,6 +19,6 @@ export {
 } from "./program.js";
 export { fillUniform, normalAt, streamKey, uniformAt } from "./random.js";
 export { formatRanges, parseRanges } from "./ranges.js";
-export { encodingOf, readTextFile } from "./text-file.js";
+export { encodingOf, readBounded, readTextFile } from "./text-file.js";
 export { cacheBytes, describeNumaNode, type NumaNode } from "./topology.js";
 export { packageVersions } from "./versions.js";

@@ -20,7 +20,8 @@ export function encodingOf(start: Uint8Array): "utf-8" | "utf-16le" | "utf-16be"
   return start[0] === 0xfe || start[0] === 0 ? "utf-16be" : "utf-8";
 }
 
-async function readBounded(path: string, maxBytes: number): Promise<Buffer> {
+/** A file or a pipe, refused once it passes `maxBytes`. */
+export async function readBounded(path: string, maxBytes: number): Promise<Buffer> {
   try {
     const tooLarge = new Error(`it is larger than ${formatBytes(maxBytes)}`);
     if ((await stat(path)).size > maxBytes) throw tooLarge;

@@ -1,1 +1,1 @@
-export {};
+export { loadAnyResult, parseAnyResult } from "./load.js";

@@ -1,0 +1,118 @@
+// aiperf's summary, profile_export_aiperf.json.
+import { ResultError } from "../../error.js";
+import { dateOf, type Fields, sum } from "../fields.js";
+import type { Importer, Run } from "../run.js";
+import { workloadOf } from "./aiperf-config.js";
+import { servingMetrics } from "./metrics.js";
+import { nameOf, refuseUnlessText, repeatsOf, timesOf } from "./shared.js";
+
+const milliseconds = new Map([
+  ["ns", 1e-6],
+  ["us", 1e-3],
+  ["ms", 1],
+  ["sec", 1000],
+]);
+
+export const aiperf: Importer = {
+  program: "aiperf",
+  tool: "bench-serving",
+  metrics: servingMetrics,
+  recognises: (summary) =>
+    summary.has("input_config") &&
+    (summary.has("aiperf_version") || summary.object("input_config").has("loadgen")),
+  read: (summaries) => ({
+    cases: repeatsOf(summaries.map(runOf)),
+    environment: { packages: { aiperf: summaries[0].text("aiperf_version") ?? "unknown" } },
+    warnings: {
+      "other-definitions":
+        'aiperf\'s "inter-token latency" is read as TPOT; it takes the first chunk as one token, and its TTFT includes connecting',
+    },
+  }),
+};
+
+function runOf(summary: Fields): Run {
+  const schema = summary.text("schema_version") ?? "1";
+  if (Number.parseInt(schema, 10) > 1)
+    throw new ResultError(
+      "newer-format",
+      `${summary.origin} has aiperf's schema ${schema}; upgrade llmkit to read it`,
+    );
+  const config = summary.object("input_config");
+  const endpoint = config.object("endpoint");
+  refuseUnlessText(summary, endpoint.text("type"));
+
+  const average = (key: string): number | undefined => summary.object(key).number("avg");
+  const time = (key: string, statistic: string): number | undefined => {
+    const metric = summary.object(key);
+    const value = metric.number(statistic === "mean" ? "avg" : statistic);
+    const scale = milliseconds.get(metric.text("unit") ?? "");
+    if (value !== undefined && scale === undefined) throw metric.damaged("unit", "is not a unit of time");
+    return value && scale && value * scale;
+  };
+  const times = (key: string, name: string): Run["values"] =>
+    timesOf(name, (statistic) => time(key, statistic));
+
+  const failures = summary.objects("error_summary").map(failureOf);
+  const failed = average("error_request_count") ?? sum(failures.map(({ count }) => count));
+  const completed =
+    average("request_count") ?? (failed > 0 ? 0 : summary.object("request_count").required("avg"));
+  const durationMs = time("benchmark_duration", "mean");
+  const durationS = durationMs && durationMs / 1000;
+  const requestsPerS = average("request_throughput");
+  const rate = (total?: number): number | undefined =>
+    total && requestsPerS && (total * requestsPerS) / completed;
+  const serverCounts = endpoint.raw.use_server_token_count === true;
+  const input = average("total_usage_prompt_tokens") ?? (serverCounts ? average("total_isl") : undefined);
+  const planned = input === undefined ? average("total_isl") : undefined;
+  const params = workloadOf(config);
+  return {
+    name: nameOf(params),
+    source: "measured",
+    params,
+    settings: {
+      backend:
+        endpoint.text("type") === "chat"
+          ? "openai-chat"
+          : endpoint.text("type")?.replace("completions", "openai"),
+      model: config.object("models").objects("items")[0]?.text("name") ?? endpoint.list("model_names")?.[0],
+      tokenizer: config.object("tokenizer").text("name"),
+    },
+    startedAt: dateOf(summary.text("start_time")),
+    durationS: durationS ?? 0,
+    complete: summary.raw.was_cancelled !== true && summary.raw.is_complete !== false,
+    values: {
+      completed,
+      failed_requests: failed,
+      duration_s: durationS,
+      input_tokens: input,
+      input_tokens_per_s: rate(input),
+      planned_input_tokens: planned,
+      planned_input_tokens_per_s: rate(planned),
+      output_tokens: average("total_osl"),
+      cached_tokens: average("total_usage_prompt_cache_read_tokens"),
+      requests_per_s: requestsPerS,
+      output_tokens_per_s: average("output_token_throughput"),
+      ...times("time_to_first_token", "ttft"),
+      ...times("inter_token_latency", "tpot"),
+      ...times("inter_chunk_latency", "chunk_gap"),
+      ...times("request_latency", "e2e"),
+      reported_goodput_per_s: average("goodput"),
+    },
+    failures,
+    warnings: {
+      "uncounted-tokens":
+        !serverCounts &&
+        "aiperf counted output tokens with its own tokenizer, so TPOT and tokens a second may not be the server's; --use-server-token-count would",
+    },
+  };
+}
+
+function failureOf(group: Fields): Run["failures"][number] {
+  const details = group.object("error_details");
+  const family = /^([45])\d\d$/.exec(details.text("code") ?? "")?.[1];
+  return {
+    cause: family ? `http-${family}xx` : "unknown",
+    count: group.required("count"),
+    messages: [details.text("message") ?? details.text("type") ?? ""],
+  };
+}
