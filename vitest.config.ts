@@ -1,9 +1,14 @@
 import { availableParallelism } from "node:os";
 import { defineConfig, type TestProjectInlineConfiguration } from "vitest/config";
 
-function project(name: string, include: string[], seconds: number): TestProjectInlineConfiguration {
+function project(
+  name: string,
+  include: string[],
+  seconds: number,
+  globalSetup?: string,
+): TestProjectInlineConfiguration {
   const timeout = seconds * 1000;
-  return { test: { name, include, testTimeout: timeout, hookTimeout: timeout } };
+  return { test: { name, include, testTimeout: timeout, hookTimeout: timeout, globalSetup } };
 }
 
 export default defineConfig({
@@ -14,8 +19,8 @@ export default defineConfig({
       project("unit", ["{packages,apps}/*/src/**/*.test.ts", "scripts/*.test.ts"], 120),
       project("interop", ["{packages,apps}/*/test/**/*.interop.test.ts"], 300),
       project("interop-full", ["packages/*/test/**/*.full.test.ts"], 1800),
-      project("install", ["test/*.install.test.ts"], 900),
-      project("release", ["test/*.release.test.ts"], 1800),
+      project("install", ["test/*.install.test.ts"], 900, "test/packed.setup.ts"),
+      project("release", ["test/*.release.test.ts"], 1800, "test/packed.setup.ts"),
     ],
   },
 });

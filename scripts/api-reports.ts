@@ -1,15 +1,19 @@
 // Compares each package's built types with its committed report in api/. With --write, updates the reports.
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
-import { Extractor, ExtractorConfig, ExtractorLogLevel } from "@microsoft/api-extractor";
-import { members, workspaceRoot } from "./workspace.js";
+import { CompilerState, Extractor, ExtractorConfig, ExtractorLogLevel } from "@microsoft/api-extractor";
+import { type Member, members, workspaceRoot } from "./workspace.js";
 
 const reportFolder = join(workspaceRoot, "api");
 const write = process.argv.includes("--write");
 mkdirSync(reportFolder, { recursive: true });
 
-for (const { name, folder } of members()) {
-  const entry = join(folder, "dist", "index.d.ts");
+const entryOf = ({ folder }: Member): string => join(folder, "dist", "index.d.ts");
+let compilerState: CompilerState | undefined;
+
+for (const member of members()) {
+  const { name, folder } = member;
+  const entry = entryOf(member);
   const compilerOptions = {
     module: "nodenext",
     target: "es2023",
@@ -38,7 +42,10 @@ for (const { name, folder } of members()) {
     configObjectFullPath: undefined,
     packageJsonFullPath: join(folder, "package.json"),
   });
+  // One program serves every package, so Node's types are read once.
+  compilerState ??= CompilerState.create(config, { additionalEntryPoints: members().map(entryOf) });
   const { apiReportChanged, errorCount } = Extractor.invoke(config, {
+    compilerState,
     localBuild: write,
     messageCallback(message) {
       message.handled = message.logLevel !== ExtractorLogLevel.Error;

@@ -2,7 +2,12 @@
 import { execFileSync } from "node:child_process";
 import { mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
+import { findStalePrebuilds } from "./prebuilds.js";
 import { members, tarballName, workspaceRoot } from "./workspace.js";
+
+const stale = await findStalePrebuilds(workspaceRoot);
+for (const problem of stale) console.error(`error: ${problem}; delete it, or run pnpm prebuilds`);
+if (stale.length > 0) process.exit(1);
 
 const folder = process.argv[2]
   ? resolve(process.env.INIT_CWD ?? ".", process.argv[2])

@@ -33,22 +33,32 @@ export function prebuildPath({ folder, name }: Member, { arch }: Target): string
 
 /** One line for each reason not to publish the addons under `root`. */
 export async function findPrebuildProblems(root: string): Promise<string[]> {
-  const problems: string[] = [];
+  const problems = await findStalePrebuilds(root);
   for (const member of addonPackages(root)) {
-    const sources = await fingerprint(join(member.folder, "native"));
     for (const target of targets) {
       const path = prebuildPath(member, target);
-      const found = existsSync(path) ? [...problemsOf(path, target, sources)] : ["is missing"];
+      const found = existsSync(path) ? [...problemsOf(path, target)] : ["is missing"];
       problems.push(...found.map((problem) => `${relative(root, path)} ${problem}`));
     }
   }
   return problems;
 }
 
-function* problemsOf(path: string, target: Target, sources: string): Generator<string> {
-  const stamp = `${path}.sha256`;
-  if (!existsSync(stamp) || readFileSync(stamp, "utf8") !== sources) yield "was built from other sources";
+/** A build renews only this machine's addons, so the others can fall behind their sources. */
+export async function findStalePrebuilds(root: string): Promise<string[]> {
+  const stale: string[] = [];
+  for (const member of addonPackages(root)) {
+    const sources = await fingerprint(join(member.folder, "native"));
+    for (const path of targets.map((target) => prebuildPath(member, target)).filter(existsSync)) {
+      const stamp = `${path}.sha256`;
+      if (existsSync(stamp) && readFileSync(stamp, "utf8") === sources) continue;
+      stale.push(`${relative(root, path)} was built from other sources`);
+    }
+  }
+  return stale;
+}
 
+function* problemsOf(path: string, target: Target): Generator<string> {
   const elf = execFileSync("readelf", ["--file-header", "--dynamic", "--version-info", "--wide", path], {
     encoding: "utf8",
     env: { ...process.env, LC_ALL: "C" },

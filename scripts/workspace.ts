@@ -13,6 +13,7 @@ export interface Member {
     name: string;
     version: string;
     bin?: Record<string, string>;
+    publishConfig?: Record<string, unknown>;
     dependencies?: Record<string, string>;
     peerDependencies?: Record<string, string>;
   };

@@ -19,6 +19,8 @@ export const moeModel: string = fileURLToPath(new URL("llama/moe.gguf", peers));
 export const vulkanDriver: string = fileURLToPath(
   new URL("vulkan/share/vulkan/icd.d/lvp_icd.x86_64.json", peers),
 );
+/** The install tests add this one. */
+export const verdaccio: string = fileURLToPath(new URL("verdaccio/node_modules/.bin/verdaccio", peers));
 
 /** Runs a Python script that reads JSON on stdin and prints JSON. */
 export function askPython<Answer>(script: URL, question: unknown, ...args: string[]): Answer {

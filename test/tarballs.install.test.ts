@@ -1,37 +1,31 @@
-import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { cpSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { createContext, runInContext } from "node:vm";
-import { afterAll, beforeAll, expect, test } from "vitest";
-import { members, workspaceRoot } from "../scripts/workspace.js";
+import { checkPackage, createPackageFromTarballData } from "@arethetypeswrong/core";
+import { filterProblems } from "@arethetypeswrong/core/problems";
+import { publint } from "publint";
+import { describe, expect, inject, test } from "vitest";
+import { members, tarballName, workspaceRoot } from "../scripts/workspace.js";
+import { expectWorkingCommands, smallExpert } from "./commands.js";
 import { start, succeed } from "./run.js";
 import { scratchFolder } from "./scratch.js";
 
-const project = mkdtempSync(join(tmpdir(), "llmkit-install-"));
-const small = ["--port", "0", "--hidden-size", "64", "--intermediate-size", "96", "--json"];
-const tool = (name) => join(workspaceRoot, "node_modules/.bin", name);
+const project = inject("installed");
+const tarballOf = (member) => join(inject("tarballs"), tarballName(member));
 const inProject = (command, ...args) => succeed(command, args, { cwd: project });
-const tarballOf = (name) => readdirSync(project).find((file) => new RegExp(`^llmkit-${name}-\\d`).test(file));
 
-beforeAll(async () => {
-  await succeed("pnpm", ["pack:all", "--pack-destination", project], { cwd: workspaceRoot });
-  writeFileSync(join(project, "package.json"), '{ "private": true }');
-  const tarballs = members().map(({ name }) => `./${tarballOf(name)}`);
-  await inProject("npm", "install", "--ignore-scripts", "--no-audit", "--no-fund", ...tarballs);
-});
-afterAll(() => rmSync(project, { recursive: true, force: true }));
-
-test("bench-expert runs on the packed addon, with no install script", async () => {
-  const { cases } = JSON.parse(await inProject("node_modules/.bin/bench-expert", ...small));
-  expect([cases[0].settings.backend, cases[0].metrics.verified_requests.value]).toEqual(["native", 100]);
+test("under npm the commands run on the packed addons, with no install script", async () => {
+  await expectWorkingCommands(project, "native");
 });
 
-test("bench-storage runs on the packed addon, with no install script", async () => {
-  const flags = "--engine threads --page-size 64K --entries 2 --iterations 4 --file-size 1M --json".split(
-    " ",
-  );
-  const { cases } = JSON.parse(await inProject("node_modules/.bin/bench-storage", ...flags));
-  expect([cases[0].settings.engine, cases[0].metrics.verified_pages.value]).toEqual(["threads", 8]);
+test("so they do under pnpm, which lets a package load only what it declares", async () => {
+  const cwd = scratchFolder({
+    "package.json": '{ "private": true }',
+    "pnpm-workspace.yaml": `hoist: false${readFileSync(join(inject("tarballs"), "overrides.yaml"), "utf8")}`,
+  });
+  const apps = members().filter(({ name }) => name === "llmkit" || name === "bench-expert");
+  await succeed("pnpm", ["add", ...apps.map(tarballOf)], { cwd });
+  await expectWorkingCommands(cwd, "native");
 });
 
 test("without the addon it falls back and says how to build one, and that works", async () => {
@@ -42,7 +36,7 @@ test("without the addon it falls back and says how to build one, and that works"
   });
   rmSync(join(copy, "node_modules/@llmkit/expert/prebuilds"), { recursive: true });
   const run = (...args) =>
-    start("node_modules/.bin/bench-expert", [...small, ...args], { cwd: copy }).finished;
+    start("node_modules/.bin/bench-expert", [...smallExpert, ...args], { cwd: copy }).finished;
 
   const { cases, warnings } = JSON.parse((await run()).stdout);
   expect([cases[0].settings.backend, cases[0].metrics.verified_requests.value]).toEqual(["wasm", 100]);
@@ -68,37 +62,31 @@ test("stats runs with none of Node's globals, as in a browser", () => {
   expect(runInContext("new module.exports.Histogram().record(3).percentile(50)", context)).toBe(3);
 });
 
-test.each(members().map(({ name }) => name))(
-  "%s loads, pins its siblings and passes the package linters",
-  async (name) => {
-    const exported = await inProject(
-      "node",
-      "--eval",
-      `import("@llmkit/${name}").then((m) => console.log("" + Object.keys(m).length))`,
-    );
-    expect(Number(exported)).toBeGreaterThan(0);
-    const { dependencies = {} } = JSON.parse(
-      readFileSync(join(project, `node_modules/@llmkit/${name}/package.json`), "utf8"),
-    );
-    for (const [used, version] of Object.entries(dependencies)) {
+describe.each(members())("$name", (member) => {
+  const { name } = member.manifest;
+  const packed = (file) => readFileSync(join(project, "node_modules", name, file), "utf8");
+
+  test("loads, pins its siblings and carries the licence", async () => {
+    const count = `import("${name}").then((m) => console.log("" + Object.keys(m).length))`;
+    expect(Number(await inProject("node", "--eval", count))).toBeGreaterThan(0);
+    for (const [used, version] of Object.entries(JSON.parse(packed("package.json")).dependencies ?? {})) {
       if (used.startsWith("@llmkit/")) expect(version).toMatch(/^\d+\.\d+\.\d+$/);
     }
-    await inProject(tool("publint"), "--strict", tarballOf(name));
-    await inProject(tool("attw"), tarballOf(name), "--profile", name === "stats" ? "strict" : "esm-only");
-  },
-);
+    expect(packed("LICENSE")).toBe(readFileSync(join(workspaceRoot, "LICENSE"), "utf8"));
+  });
 
-test("each README's examples run and print what it shows", async () => {
-  const examples = members().flatMap(({ folder }) => [
-    ...readFileSync(join(folder, "README.md"), "utf8").matchAll(/```js\n([^`]*)```\n\n```text\n([^`]*)```/g),
-  ]);
-  expect(examples.length).toBeGreaterThanOrEqual(4);
-  for (const [, code, printed] of examples) {
-    expect(
-      await succeed("node", ["--input-type=module", "--eval", code], {
-        cwd: project,
-        env: { FORCE_COLOR: "0" },
-      }),
-    ).toBe(printed);
-  }
+  test("passes publint and attw", async () => {
+    const tarball = new Uint8Array(readFileSync(tarballOf(member)));
+    const { messages } = await publint({ pack: { tarball: tarball.buffer }, level: "warning" });
+    expect(messages).toEqual([]);
+
+    const analysis = await checkPackage(createPackageFromTarballData(tarball));
+    expect(analysis.types).toEqual({ kind: "included" });
+    // attw's profiles: strict for stats, and esm-only for the rest.
+    const problems =
+      member.name === "stats"
+        ? analysis.problems
+        : ["node16-esm", "bundler"].flatMap((resolutionKind) => filterProblems(analysis, { resolutionKind }));
+    expect(problems).toEqual([]);
+  });
 });

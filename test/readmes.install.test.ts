@@ -1,0 +1,36 @@
+import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { expect, inject, test } from "vitest";
+import { findExamples, matchesShown } from "../scripts/readme-examples.js";
+import { members } from "../scripts/workspace.js";
+import { succeed } from "./run.js";
+import { scratchFolder } from "./scratch.js";
+
+const modules = join(inject("installed"), "node_modules");
+
+test.each(members())("the examples of $name run and print what its README shows", async ({ manifest }) => {
+  const examples = findExamples(readFileSync(join(modules, manifest.name, "README.md"), "utf8"));
+  const checked = examples.filter(({ shown }) => /\w/.test(shown?.text ?? ""));
+  expect(checked.length, "examples with their output").toBeGreaterThan(0);
+
+  const outer = scratchFolder();
+  symlinkSync(modules, join(outer, "node_modules"));
+  const cwd = join(outer, "example");
+  mkdirSync(cwd);
+  const env = {
+    PATH: join(modules, ".bin") + delimiter + process.env.PATH,
+    FORCE_COLOR: undefined,
+    NO_COLOR: "1",
+    HF_HUB_OFFLINE: "1",
+    HF_HOME: join(outer, "no-models"),
+  };
+
+  for (const { language, code, line, shown } of examples) {
+    const script = join(outer, `line-${line}.${language === "js" ? "mjs" : "sh"}`);
+    writeFileSync(script, code);
+    const [command, ...flags] = language === "js" ? ["node"] : ["bash", "-e", "-o", "pipefail"];
+    const printed = await succeed(command, [...flags, script], { cwd, env });
+    if (shown && !matchesShown(printed, shown))
+      expect(printed, `the example at line ${line}`).toBe(shown.text);
+  }
+});
