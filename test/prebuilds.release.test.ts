@@ -1,6 +1,6 @@
 // Runs after `pnpm prebuilds`, on the packed addons that a release would ship.
 import { appendFileSync, cpSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { expect, inject, onTestFinished, test } from "vitest";
 import { addonPackages, findPrebuildProblems, prebuildPath, targets } from "../scripts/prebuilds.js";
 import { members, workspaceRoot } from "../scripts/workspace.js";
@@ -15,7 +15,9 @@ const loaders = { x64: "ld-linux-x86-64.so.2", arm64: "ld-linux-aarch64.so.1" };
 test.each(targets)("the packed $arch addons compute and store on glibc 2.28", async ({ arch, triple }) => {
   const sysroot = join(peers, "compilers", triple, "sysroot");
   const node = join(peers, "oldest_nodes", arch);
-  const libraries = [join(node, "lib"), join(sysroot, "lib64"), join(sysroot, "../lib")].join(":");
+  // Node needs a C++ runtime, though the addons do not.
+  const runtime = await succeed(join(peers, `compilers/bin/${triple}-g++`), ["-print-file-name=libstdc++.so.6"]);
+  const libraries = [join(node, "lib"), join(sysroot, "lib64"), dirname(runtime)].join(":");
   const [command, ...args] = [
     ...(arch === process.arch ? [] : [`qemu-${triple.split("-")[0]}`]),
     ...[join(sysroot, "lib64", loaders[arch]), "--library-path", libraries, join(node, "bin/node")],
