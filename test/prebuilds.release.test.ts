@@ -16,7 +16,9 @@ test.each(targets)("the packed $arch addons compute and store on glibc 2.28", as
   const sysroot = join(peers, "compilers", triple, "sysroot");
   const node = join(peers, "oldest_nodes", arch);
   // Node needs a C++ runtime, though the addons do not.
-  const runtime = await succeed(join(peers, `compilers/bin/${triple}-g++`), ["-print-file-name=libstdc++.so.6"]);
+  const runtime = await succeed(join(peers, `compilers/bin/${triple}-g++`), [
+    "-print-file-name=libstdc++.so.6",
+  ]);
   const libraries = [join(node, "lib"), join(sysroot, "lib64"), dirname(runtime)].join(":");
   const [command, ...args] = [
     ...(arch === process.arch ? [] : [`qemu-${triple.split("-")[0]}`]),
