@@ -1,0 +1,67 @@
+// Finds the cases that differ in one numeric param, and so lie on a line.
+import { type Case, canonical } from "@llmkit/results";
+import { least } from "d3-array";
+import { groupsOf, leadMetrics, own } from "./cases.js";
+import type { FullRun } from "./runs.js";
+import { valueText } from "./words.js";
+
+export interface Sweep {
+  /** The tool, and the files that it came from. */
+  title: string;
+  /** The param that varies along each line. */
+  param: string;
+  lines: Line[];
+}
+
+export interface Line {
+  name: string;
+  /** In the order of `param`. */
+  cases: Case[];
+}
+
+/** Runs that sweep the same workload share a sweep, so that they are drawn together. */
+export function sweepsOf(runs: readonly FullRun[]): Sweep[] {
+  const found = runs.flatMap((run) => {
+    const measured = run.document.cases.filter((each) => leadMetrics(each).length > 0);
+    return groupsOf(measured, kindOf).flatMap((cases) => {
+      const sweep = sweepOf(cases);
+      return sweep ? { run, kind: kindOf(cases[0]), ...sweep } : [];
+    });
+  });
+  return groupsOf(found, ({ run, kind, param, fixed }) => canonical([run.tool, kind, param, fixed])).map((same) => {
+    const lines = same.flatMap(({ run, lines }) =>
+      lines.map(({ name, cases }) => ({ name: [same.length > 1 && run.label, name].filter(Boolean).join(" "), cases })),
+    );
+    const isMixed = new Set(lines.map(({ cases }) => cases[0].source)).size > 1;
+    if (isMixed) for (const line of lines) line.name += ` (${line.cases[0].source})`;
+    return { title: `${same[0].run.tool} · ${same.map(({ run }) => run.label).join(", ")}`, param: same[0].param, lines };
+  });
+}
+
+function kindOf(each: Case): string {
+  const metrics = leadMetrics(each).map(([name, { unit }]) => [name, unit]);
+  return canonical([Object.keys(each.params).sort(), metrics]);
+}
+
+function sweepOf(cases: Case[]): (Omit<Sweep, "title"> & { fixed: object }) | undefined {
+  const valuesOf = (keys: string[]) => (each: Case): string => canonical(keys.map((key) => own(each.params, key)));
+  const variety = (...keys: string[]): number => new Set(cases.map(valuesOf(keys))).size;
+  const keys = Object.keys(cases[0].params);
+  const varying = keys.filter((key) => variety(key) > 1);
+  const choices = varying
+    .filter((key) => cases.every(({ params }) => typeof params[key] === "number"))
+    .map((param) => {
+      // A param that moves in step with this one, as a page's tokens do with its bytes, makes no new line.
+      const steps = variety(param);
+      const others = varying.filter((key) => variety(key) !== steps || variety(key, param) !== steps);
+      const lines = groupsOf(cases, (each) => each.source + valuesOf(others)(each)).map((line) => ({
+        name: others.map((key) => `${key}=${valueText(key, line[0].params[key])}`).join(" "),
+        cases: line.sort((a, b) => Number(a.params[param]) - Number(b.params[param])),
+      }));
+      return { param, lines };
+    });
+  const best = least(choices, ({ lines }) => lines.length);
+  if (!best || best.lines.length === cases.length) return undefined;
+  const fixed = Object.entries(cases[0].params).filter(([key]) => !varying.includes(key));
+  return { ...best, fixed: Object.fromEntries(fixed) };
+}

@@ -1,0 +1,93 @@
+// The answer of each tool that has one of its own.
+import type { ResultDocument } from "@llmkit/results";
+import { formatBytes } from "@llmkit/system";
+import { own } from "../cases.js";
+import type { Answer, Tile } from "../model.js";
+import { counted, figure, listed } from "../words.js";
+import { type Extras, extrasOf } from "./extras.js";
+
+export type Headline = Pick<Answer, "title" | "tiles"> & Partial<Pick<Answer, "note" | "tone" | "command" | "sources">>;
+
+export function toolHeadline(document: ResultDocument): Headline | undefined {
+  const { tuning, sizing, capture } = extrasOf(document);
+  if (tuning) return tuningHeadline(tuning);
+  if (sizing) return sizingHeadline(sizing);
+  return capture ? captureHeadline(capture) : searchHeadline(document);
+}
+
+function tile(label: string, value: number | undefined, unit?: string, note?: string): Tile[] {
+  return value === undefined ? [] : [{ label, value: figure(value), unit, note }];
+}
+
+function tuningHeadline({ answer, flag, trials }: Required<Extras>["tuning"]): Headline {
+  const launches = tile("Launches", trials.length);
+  if (!answer) return { title: "No placement was confirmed", tone: "bad", tiles: launches };
+  const { max, recommended, failed, marginBytes, command } = answer;
+  return {
+    title: `Serve with ${flag} ${recommended.value}`,
+    note: failed ? `${max.value} passed, and ${failed.value} lacked memory.` : "All the experts fit on the GPU.",
+    tiles: [
+      ...tile("Recommended on the GPU", recommended.gpuExperts, "experts/layer", marginBytes > 0 ? `margin of about ${formatBytes(marginBytes)}` : undefined),
+      ...tile("Most that fit", max.gpuExperts, "experts/layer"),
+      ...launches,
+    ],
+    command,
+  };
+}
+
+function sizingHeadline(sizing: Required<Extras>["sizing"]): Headline {
+  const { separate, colocated, dynamo, percentile, profileSource, unreachable, confirm } = sizing;
+  const fewest = Math.min(separate?.gpus ?? Infinity, colocated?.gpus ?? Infinity);
+  const layout = fewest === colocated?.gpus ? "co-located replicas" : "separate pools";
+  return {
+    ...(fewest < Infinity
+      ? { title: `The p${percentile} targets need ${counted(fewest, "GPU")}, as ${layout}` }
+      : { title: "No number of GPUs meets the targets", tone: "bad" }),
+    note: `The profile is ${profileSource === "unknown" ? "of unknown source" : profileSource}. ${listed(unreachable)}`.trim(),
+    sources: ["estimated"],
+    tiles: [
+      ...tile("Separate pools", separate?.gpus, "GPUs", `${separate?.prefill.replicas} prefill + ${separate?.decode.replicas} decode replicas`),
+      ...tile("Co-located", colocated?.gpus, "GPUs", counted(colocated?.replicas ?? 0, "replica")),
+      ...tile("Dynamo's planner", dynamo?.gpus, "GPUs", "for the mean, without queueing"),
+    ],
+    command: confirm?.deployment,
+  };
+}
+
+function captureHeadline(capture: Required<Extras>["capture"]): Headline {
+  const { verdict, inconclusive, reason, recorded, now, files, failures, limits } = capture;
+  const differing = files.filter(({ status }) => status !== "match").length;
+  const passed = recorded ? "The server behaves as recorded" : "The baseline was recorded";
+  const other = verdict === "failed" ? "The check failed" : `The check was ${verdict}`;
+  return {
+    title: verdict === "passed" ? passed + (inconclusive ? ", as far as could be told" : "") : other,
+    tone: verdict === "failed" ? "bad" : verdict === "passed" && !inconclusive ? "good" : "warn",
+    note: reason ?? (recorded ? `Recorded on ${recorded.engine}, now on ${now?.engine}.` : now?.engine),
+    tiles: [
+      ...(recorded ? [...tile("Files that match", files.length - differing), ...tile("Files that differ", differing)] : []),
+      ...(now ? [...tile("Failures", failures.length), ...tile("Limits broken", limits.length)] : []),
+    ],
+  };
+}
+
+function searchHeadline({ cases }: ResultDocument): Headline | undefined {
+  const search = cases.find(({ params }) => Object.hasOwn(params, "search"));
+  if (!search) return undefined;
+  const [met, missed, trials] = ["max_request_rate", "lowest_failing_rate", "trials"].map(
+    (name) => own(search.metrics, name)?.value,
+  );
+  const { ttftMs, tpotMs, percentile } = (search.params.search ?? {}) as Record<string, unknown>;
+  const hasLimits = [ttftMs, tpotMs, percentile].every(Number.isFinite);
+  return {
+    title:
+      met === undefined
+        ? "No request rate met the limits"
+        : `The limits hold ${missed === undefined ? "to at least" : "up to"} ${figure(met)} requests/s`,
+    note: hasLimits ? `At p${percentile}: TTFT within ${ttftMs} ms, and TPOT within ${tpotMs} ms.` : undefined,
+    tiles: [
+      ...tile("Highest rate that held", met, "requests/s"),
+      ...tile("Lowest that did not", missed, "requests/s"),
+      ...tile("Rates tried", trials),
+    ],
+  };
+}
