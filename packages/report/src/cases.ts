@@ -30,7 +30,10 @@ export function failureCount({ metrics, failures = [] }: Case): number {
 /** Why its figures cannot be taken as they stand. */
 export function flawOf(each: Case): string | undefined {
   const failed = failureCount(each);
-  return [failed > 0 && `${figure(failed)} failed`, !each.complete && "incomplete"].filter(Boolean).join(", ") || undefined;
+  return (
+    [failed > 0 && `${figure(failed)} failed`, !each.complete && "incomplete"].filter(Boolean).join(", ") ||
+    undefined
+  );
 }
 
 export function statusCell(each: Case): RichCell {

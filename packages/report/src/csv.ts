@@ -31,14 +31,20 @@ export async function toCsv(inputs: AsyncIterable<ReportInput>): Promise<string>
     const { run, groups } =
       "document" in input
         ? contentOf(input.document)
-        : { run: { error: "unreadable" }, groups: [{ about: {}, rows: [{ kind: "problem", message: input.unreadable }] }] };
+        : {
+            run: { error: "unreadable" },
+            groups: [{ about: {}, rows: [{ kind: "problem", message: input.unreadable }] }],
+          };
     const start = fields(RUN_COLUMNS, { file: input.label, ...run });
     for (const { about, rows } of groups) {
       const lead = `${start},${fields(CASE_COLUMNS, about)},`;
       const lines = rows.map((row) => `${lead}${fields(ROW_COLUMNS, row)}\r\n`);
       length += lines.reduce((sum, line) => sum + line.length, 0);
       if (length > MOST_CHARACTERS)
-        throw new ReportError("too-large", `the CSV passes 256 MiB at ${input.label}; report fewer results at once`);
+        throw new ReportError(
+          "too-large",
+          `the CSV passes 256 MiB at ${input.label}; report fewer results at once`,
+        );
       chunks.push(lines.join(""));
     }
   }
@@ -68,10 +74,27 @@ function caseRows(each: Case, warnings: Warning[]): Rows {
   const codes = warnings.flatMap((warning) => ((warning.case ?? name) === name ? warning.code : []));
   const rows = Object.entries(metrics).map(([name, { value, unit, better, primary = false, runs }]) => {
     const sorted = runs.toSorted((a, b) => a - b);
-    return { kind: "metric", name, value, unit, better, primary, repeats: runs.length, min: sorted[0], max: sorted.at(-1) };
+    return {
+      kind: "metric",
+      name,
+      value,
+      unit,
+      better,
+      primary,
+      repeats: runs.length,
+      min: sorted[0],
+      max: sorted.at(-1),
+    };
   });
   return {
-    about: { case: name, source, complete, failures: failureCount(each), warnings: [...new Set(codes)].join(" "), params: JSON.stringify(params) },
+    about: {
+      case: name,
+      source,
+      complete,
+      failures: failureCount(each),
+      warnings: [...new Set(codes)].join(" "),
+      params: JSON.stringify(params),
+    },
     rows: rows.length > 0 ? rows : [{ kind: "empty" }],
   };
 }
@@ -86,7 +109,17 @@ function changeRows({ verdict, cases, base, new: next }: Comparison): Rows[] {
         failures: failures?.new ?? 0,
       },
       rows: metrics.map(({ name, unit, better, primary, base, change, verdict, ...rest }) => ({
-        ...{ kind: "change", name, value: rest.new, unit, better, primary, repeats: rest.repeats.new, base, change },
+        ...{
+          kind: "change",
+          name,
+          value: rest.new,
+          unit,
+          better,
+          primary,
+          repeats: rest.repeats.new,
+          base,
+          change,
+        },
         ...{ change_low: rest.low, change_high: rest.high, verdict, message: rest.reason },
       })),
     })),

@@ -26,7 +26,8 @@ function blockParts(block: Block): string[] {
 
 function answerParts({ title, origin, sources, note, tiles, flags, command }: Answer): string[] {
   const figures = tiles.map(
-    ({ label, value, unit, note }) => `- ${text(label)}: **${text(value)}**${unit ? ` ${text(unit)}` : ""}${note ? ` (${text(note)})` : ""}`,
+    ({ label, value, unit, note }) =>
+      `- ${text(label)}: **${text(value)}**${unit ? ` ${text(unit)}` : ""}${note ? ` (${text(note)})` : ""}`,
   );
   const marks = flags.map((flag) => cellText(flag));
   return [
@@ -47,7 +48,9 @@ function noticeParts({ title, note, lines, shown, tone }: Notice): string[] {
 }
 
 function tableParts({ title, sources, note, columns, rows }: Table): string[] {
-  const rule = columns.map((_, at) => (rows.some((row) => typeof row[at] === "object" && row[at].isNumber) ? "---:" : "---"));
+  const rule = columns.map((_, at) =>
+    rows.some((row) => typeof row[at] === "object" && row[at].isNumber) ? "---:" : "---",
+  );
   // In a table, a bar ends its cell even inside code.
   const line = (cells: Cell[]): string[] => cells.map((cell) => cellText(cell).replaceAll("|", "\\|"));
   const lines = [line(columns), rule, ...rows.map(line)].map((cells) => `| ${cells.join(" | ")} |`);
@@ -60,7 +63,10 @@ function sourceText(sources: string[]): string {
 
 function cellText(cell: Cell): string {
   if (typeof cell === "string") return text(cell);
-  return (cell.tone === "bad" ? `**${text(cell.text)}**` : text(cell.text)) + (cell.note ? ` (${text(cell.note)})` : "");
+  return (
+    (cell.tone === "bad" ? `**${text(cell.text)}**` : text(cell.text)) +
+    (cell.note ? ` (${text(cell.note)})` : "")
+  );
 }
 
 function text(plain: string): string {

@@ -36,7 +36,8 @@ export function outlineOf(title: string, runs: Runs): Outline {
     },
     {
       ...{ id: "latency", title: "Latency distributions", groups: byRun(distributions) },
-      intro: "Repeats are pooled here, so a percentile can differ a little from the case's own. A percentile needs a sample beyond it to be shown.",
+      intro:
+        "Repeats are pooled here, so a percentile can differ a little from the case's own. A percentile needs a sample beyond it to be shown.",
     },
     {
       ...{ id: "trade-off", title: "Throughput against latency", groups: sweeps.map(tradeOffPlots) },
@@ -58,7 +59,8 @@ export function outlineOf(title: string, runs: Runs): Outline {
     { id: "parts", title: "Ranks and workers", groups: byRun(parts) },
     {
       ...{ id: "history", title: "History", groups: [{ blocks: history(all) }] },
-      intro: "Before is the median of the last 10 earlier runs in which nothing failed. A change here is no verdict: llmkit compare gives one.",
+      intro:
+        "Before is the median of the last 10 earlier runs in which nothing failed. A change here is no verdict: llmkit compare gives one.",
     },
     { id: "files", title: "Files", groups: [{ blocks: [runTable(all), ...full.map(environmentTable)] }] },
   ];
@@ -78,19 +80,24 @@ export function outlineOf(title: string, runs: Runs): Outline {
 /** Rows that are marked bad stay, wherever they stand. */
 function shortened(block: Block): Block {
   if (block.kind !== "table" || block.rows.length <= MOST_ROWS) return block;
-  const rows = block.rows.filter((row, at) => at < MOST_ROWS || row.some((cell) => typeof cell !== "string" && cell.tone === "bad"));
+  const rows = block.rows.filter(
+    (row, at) => at < MOST_ROWS || row.some((cell) => typeof cell !== "string" && cell.tone === "bad"),
+  );
   const cut = `The first ${figure(MOST_ROWS)} of ${figure(block.rows.length)} rows, and any others that are marked as bad.`;
   return { ...block, rows, note: [block.note, cut].filter(Boolean).join(" ") };
 }
 
 function statusOf({ all, unreadable }: Runs): Outline["status"] {
   const count = (verdict: string): number => all.filter((run) => run.verdict === verdict).length;
-  const failed = all.filter((run) => isBad(run) && (run.problems.length > 0 || run.verdict !== "worse")).length;
+  const failed = all.filter(
+    (run) => isBad(run) && (run.problems.length > 0 || run.verdict !== "worse"),
+  ).length;
   const raised = all.reduce((sum, { warnings }) => sum + warnings.length, 0);
   const [worse, open] = [count("worse"), count("cannot-tell")];
   const bad = [
     worse > 0 && `${counted(worse, "comparison")} found the new version worse.`,
-    failed > 0 && `${all.length > 1 ? `${figure(failed)} of ${figure(all.length)} results` : "The result"} ${failed === 1 ? "has failures or is" : "have failures or are"} incomplete.`,
+    failed > 0 &&
+      `${all.length > 1 ? `${figure(failed)} of ${figure(all.length)} results` : "The result"} ${failed === 1 ? "has failures or is" : "have failures or are"} incomplete.`,
     unreadable.length > 0 && `${counted(unreadable.length, "file")} could not be read.`,
   ].filter(Boolean);
   const doubts = [

@@ -39,7 +39,8 @@ function caseProblem(each: Case): string[] {
     .filter(([name, metric]) => countsFailures(metric) && metric.value > 0 && name !== "failed_requests")
     .map(([name, { value }]) => `${name}: ${figure(value)}`);
   const causes = (each.failures ?? []).map(
-    ({ cause, count, messages: [message] }) => `${cause}: ${figure(count)}${message ? `, such as "${message}"` : ""}`,
+    ({ cause, count, messages: [message] }) =>
+      `${cause}: ${figure(count)}${message ? `, such as "${message}"` : ""}`,
   );
   const details = listed([...kinds, ...causes]);
   return [`${each.name} (${each.source}): ${flaw}${details && `. ${details}`}`];

@@ -18,6 +18,8 @@ export interface ReportOptions {
 }
 
 const MOST_DETAIL = 100;
+// The same file from src/ and from dist/.
+const SCRIPT_FILE = new URL("../dist/rotate.js", import.meta.url);
 
 /** Takes one input at a time and keeps little of most, so a generator can feed it thousands. */
 export async function renderReport(
@@ -40,5 +42,5 @@ export async function renderReport(
   }
   if (format === "csv") return toCsv(checked());
   const outline = outlineOf(title, await collectRuns(checked(), detail));
-  return format === "html" ? toHtml(outline) : toMarkdown(outline);
+  return format === "html" ? toHtml(outline, SCRIPT_FILE) : toMarkdown(outline);
 }

@@ -58,7 +58,7 @@ export async function collectRuns(inputs: AsyncIterable<ReportInput>, detail: nu
 
 function digest(label: string, document: ResultDocument): Run {
   const { tool, runId, rank, worldSize, environment, importedFrom, cases, warnings, comparison } = document;
-  const { capture, tuning } = extrasOf(document);
+  const { capture, tuning, merge } = extrasOf(document);
   const sources = [
     ...sourcesOf(cases),
     ...(comparison?.cases ?? []).flatMap(({ sources }) => [sources.base, sources.new]),
@@ -71,21 +71,28 @@ function digest(label: string, document: ResultDocument): Run {
     sources: [...new Set(sources)],
     cases: cases.map((each) => ({
       ...{ name: each.name, source: each.source, flaw: flawOf(each), lead: leadMetrics(each) },
-      identity: canonical([tool, importedFrom, each.source, each.params]),
+      identity: canonical([tool, importedFrom, merge?.worldSize, each.source, each.params]),
     })),
     problems: problemsOf(document),
     verdict: comparison?.verdict ?? capture?.verdict,
-    isPart: worldSize > 1 && !("merged" in document),
+    isPart: worldSize > 1,
   };
 }
 
 /** The newest run of each workload. If those are too many, the commonest tool loses its oldest. */
 function thinned(runs: FullRun[], detail: number): FullRun[] {
   const workloadOf = ({ tool, cases, isPart, document: { comparison } }: FullRun): string =>
-    [tool, isPart, ...cases.map(({ identity }) => identity), ...(comparison?.cases ?? []).map(({ name }) => name)].join();
+    [
+      tool,
+      isPart,
+      ...cases.map(({ identity }) => identity),
+      ...(comparison?.cases ?? []).map(({ name }) => name),
+    ].join();
   const started = ({ startedMs }: Run): number => startedMs;
   // Of two that started together, the later one given counts as the newer.
-  const kept = new Set(groupsOf(runs, workloadOf).map((same) => greatest(same.reverse(), started) as FullRun));
+  const kept = new Set(
+    groupsOf(runs, workloadOf).map((same) => greatest(same.reverse(), started) as FullRun),
+  );
   if (kept.size > detail) {
     const byTool = groupsOf(kept, ({ tool }) => tool);
     const most = Math.max(...byTool.map(({ length }) => length));

@@ -11,6 +11,12 @@ export function seriesName(each: Case, neighbours: readonly Case[]): string {
   return remarks.length > 0 ? `${each.name} (${remarks.join(", ")})` : each.name;
 }
 
-export function shownOf(shown: readonly unknown[], all: readonly unknown[], what = "cases"): string | undefined {
-  return shown.length < all.length ? `${shown.length} of the ${all.length} ${what}, evenly spaced.` : undefined;
+export function shownOf(
+  shown: readonly unknown[],
+  all: readonly unknown[],
+  what = "cases",
+): string | undefined {
+  return shown.length < all.length
+    ? `${shown.length} of the ${all.length} ${what}, evenly spaced.`
+    : undefined;
 }

@@ -28,14 +28,23 @@ export function sweepsOf(runs: readonly FullRun[]): Sweep[] {
       return sweep ? { run, kind: kindOf(cases[0]), ...sweep } : [];
     });
   });
-  return groupsOf(found, ({ run, kind, param, fixed }) => canonical([run.tool, kind, param, fixed])).map((same) => {
-    const lines = same.flatMap(({ run, lines }) =>
-      lines.map(({ name, cases }) => ({ name: [same.length > 1 && run.label, name].filter(Boolean).join(" "), cases })),
-    );
-    const isMixed = new Set(lines.map(({ cases }) => cases[0].source)).size > 1;
-    if (isMixed) for (const line of lines) line.name += ` (${line.cases[0].source})`;
-    return { title: `${same[0].run.tool} · ${same.map(({ run }) => run.label).join(", ")}`, param: same[0].param, lines };
-  });
+  return groupsOf(found, ({ run, kind, param, fixed }) => canonical([run.tool, kind, param, fixed])).map(
+    (same) => {
+      const lines = same.flatMap(({ run, lines }) =>
+        lines.map(({ name, cases }) => ({
+          name: [same.length > 1 && run.label, name].filter(Boolean).join(" "),
+          cases,
+        })),
+      );
+      const isMixed = new Set(lines.map(({ cases }) => cases[0].source)).size > 1;
+      if (isMixed) for (const line of lines) line.name += ` (${line.cases[0].source})`;
+      return {
+        title: `${same[0].run.tool} · ${same.map(({ run }) => run.label).join(", ")}`,
+        param: same[0].param,
+        lines,
+      };
+    },
+  );
 }
 
 function kindOf(each: Case): string {
@@ -44,7 +53,10 @@ function kindOf(each: Case): string {
 }
 
 function sweepOf(cases: Case[]): (Omit<Sweep, "title"> & { fixed: object }) | undefined {
-  const valuesOf = (keys: string[]) => (each: Case): string => canonical(keys.map((key) => own(each.params, key)));
+  const valuesOf =
+    (keys: string[]) =>
+    (each: Case): string =>
+      canonical(keys.map((key) => own(each.params, key)));
   const variety = (...keys: string[]): number => new Set(cases.map(valuesOf(keys))).size;
   const keys = Object.keys(cases[0].params);
   const varying = keys.filter((key) => variety(key) > 1);

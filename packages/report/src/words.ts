@@ -39,7 +39,7 @@ export function timeText(ms: number): string {
 /** `ttft_p50_ms` is "TTFT p50", and `batchSize` is "Batch size". */
 export function titleOf(name: string): string {
   const spaced = name
-    .replace(/(?<=[a-z])[A-Z](?![A-Z])/g, (letter) => `_${letter.toLowerCase()}`)
+    .replace(/(?<=[a-z\d])[A-Z](?![A-Z])/g, (letter) => `_${letter.toLowerCase()}`)
     .replace(/(^|_)(tokens|gib|gb)_per_s(?=_|$)/, "$1throughput")
     .replace(/_per_s$|(?<!_per)_(ms|s|bytes)$/, "")
     .replaceAll("_", " ")

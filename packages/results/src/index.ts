@@ -1,7 +1,7 @@
 export { type BuildCaseOptions, buildCase, type Measurement } from "./build-case.js";
 export { compareResults } from "./compare/compare.js";
 export { countsFailures } from "./compare/failures.js";
-export { compareFiles, compareFiles } from "./compare/files.js";
+export { compareFiles } from "./compare/files.js";
 export { type CompareOptions, checkCompareOptions } from "./compare/options.js";
 export { canonical } from "./compare/sides.js";
 export type {

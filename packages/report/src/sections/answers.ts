@@ -3,6 +3,7 @@ import { greatest } from "d3-array";
 import { flawOf, groupsOf, isRate, leadMetrics, own, rangeText } from "../cases.js";
 import type { Answer, Block, Section, Tile } from "../model.js";
 import type { FullRun, Runs } from "../runs.js";
+import { extrasOf } from "../tools/extras.js";
 import { type Headline, toolHeadline } from "../tools/headlines.js";
 import { counted, figure, listed, titleOf } from "../words.js";
 import { comparisonHeadline } from "./comparisons.js";
@@ -12,7 +13,8 @@ const MOST_TILES = 4;
 export function answers({ all, full }: Runs): Section {
   const cards = full.map(answerOf);
   // A verdict, or a failure, is what the reader came for.
-  const urgency = (at: number): number => 2 * Number(cards[at].tone === "bad") + Number("comparison" in full[at].document);
+  const urgency = (at: number): number =>
+    2 * Number(cards[at].tone === "bad") + Number("comparison" in full[at].document);
   const blocks: Block[] = [...cards.keys()].sort((a, b) => urgency(b) - urgency(a)).map((at) => cards[at]);
   if (full.length < all.length) {
     const text = `${figure(full.length)} of the ${counted(all.length, "result")} ${full.length === 1 ? "is" : "are"} drawn in full: the newest of ${full.length === 1 ? "its" : "each"} workload. The warnings and the history cover all of them.`;
@@ -26,19 +28,31 @@ function answerOf(run: FullRun): Answer {
   const headline = document.comparison
     ? comparisonHeadline(document.comparison)
     : (toolHeadline(document) ?? casesHeadline(document.cases));
+  const { merge } = extrasOf(document);
+  const slow = [...new Set(merge?.slowRanks.map(({ rank, host }) => `rank ${rank} on ${host}`))];
   const flawed = run.cases.filter(({ flaw }) => flaw);
   const faults = [
     document.error && `stopped: ${document.error.code}`,
-    flawed.length > 0 && (run.cases.length === 1 ? flawed[0].flaw : `${flawed.length} of ${run.cases.length} cases failed or incomplete`),
+    merge && merge.missingRanks.length > 0 && `${counted(merge.missingRanks.length, "rank")} missing`,
+    flawed.length > 0 &&
+      (run.cases.length === 1
+        ? flawed[0].flaw
+        : `${flawed.length} of ${run.cases.length} cases failed or incomplete`),
   ].filter((text) => typeof text === "string");
   if (faults.length === 0 && problems.length > 0) faults.push(counted(problems.length, "problem"));
   const doubts = [
     ...(isPart ? [`only rank ${rank} of ${worldSize}`] : []),
+    ...(slow.length > 0 ? [`slow: ${listed(slow, 3)}`] : []),
     ...new Set(warnings.map(({ code }) => code)),
   ].slice(0, 12);
   return {
     kind: "answer",
-    origin: [run.tool, importedFrom && `from ${importedFrom}`, !isPart && worldSize > 1 && `${figure(worldSize)} ranks`, run.label]
+    origin: [
+      run.tool,
+      importedFrom && `from ${importedFrom}`,
+      merge && `${figure(merge.worldSize)} ranks`,
+      run.label,
+    ]
       .filter(Boolean)
       .join(" · "),
     sources: run.sources,
@@ -64,12 +78,18 @@ function casesHeadline(cases: Case[]): Headline {
   const lead = leadMetrics(rivals[0]);
   const [name, metric] = lead.find(isRate) ?? lead.find(([, { better }]) => better) ?? [];
   if (!name || !metric || rivals.length === 1) {
-    const note = `The first of ${cases.length} cases${clean[0] === cases[0] ? "" : " in which nothing failed"}: ${listed(cases.map((each) => each.name), 4)}.`;
+    const note = `The first of ${cases.length} cases${clean[0] === cases[0] ? "" : " in which nothing failed"}: ${listed(
+      cases.map((each) => each.name),
+      4,
+    )}.`;
     return { title: clean[0].name, note, tiles: tilesOf(clean[0]), sources: [clean[0].source] };
   }
   const sign = metric.better === "higher" ? 1 : -1;
   const best = greatest(rivals, (each) => sign * (own(each.metrics, name)?.value ?? NaN)) as Case;
-  const among = rivals.length === cases.length ? "" : ` like ones${clean.length < cases.length ? " in which nothing failed" : ""}, out of ${cases.length}`;
+  const among =
+    rivals.length === cases.length
+      ? ""
+      : ` like ones${clean.length < cases.length ? " in which nothing failed" : ""}, out of ${cases.length}`;
   return {
     title: `${titleOf(name)} is ${sign > 0 ? "highest" : "lowest"} at ${best.name}`,
     note: `The figures of that case, the best of ${rivals.length}${among}.`,

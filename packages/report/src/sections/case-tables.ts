@@ -9,7 +9,10 @@ const MOST_COLUMNS = 64;
 /** A table for each kind of case, and then every metric and setting, folded. */
 export function caseTables({ document: { cases } }: FullRun): Table[] {
   if (cases.length === 0) return [];
-  const names = (each: Case): string => leadMetrics(each).map(([name]) => name).join();
+  const names = (each: Case): string =>
+    leadMetrics(each)
+      .map(([name]) => name)
+      .join();
   // A case that measured nothing has no kind of its own.
   const commonest = names(cases.find((each) => names(each) !== "") ?? cases[0]);
   const kinds = groupsOf(cases, (each) => names(each) || commonest);
@@ -40,10 +43,15 @@ function wideTables(all: Case[]): Table[] {
     kind: "table" as const,
     sources: sourcesOf(cases),
     folded: true,
-    note: all.length > cases.length ? `The first ${cases.length} of ${all.length} cases. The CSV report has them all.` : undefined,
+    note:
+      all.length > cases.length
+        ? `The first ${cases.length} of ${all.length} cases. The CSV report has them all.`
+        : undefined,
   };
   const heads = cases.map(({ name }) => name);
-  const units = new Map(cases.flatMap(({ metrics }) => Object.entries(metrics).map(([name, { unit }]) => [name, unit])));
+  const units = new Map(
+    cases.flatMap(({ metrics }) => Object.entries(metrics).map(([name, { unit }]) => [name, unit])),
+  );
   const facts = (part: "params" | "settings"): Cell[][] =>
     [...new Set(cases.flatMap((each) => Object.keys(each[part])))].map((key) => [
       key,
@@ -58,9 +66,18 @@ function wideTables(all: Case[]): Table[] {
       rows: [
         ["source", "", ...cases.map(({ source }) => ({ text: source, isNumber: true }))],
         ["status", "", ...cases.map((each) => ({ ...statusCell(each), isNumber: true }))],
-        ...[...units].map(([name, unit]) => [name, unit, ...cases.map(({ metrics }) => numberCell(own(metrics, name)?.value))]),
+        ...[...units].map(([name, unit]) => [
+          name,
+          unit,
+          ...cases.map(({ metrics }) => numberCell(own(metrics, name)?.value)),
+        ]),
       ],
     },
-    { ...common, title: "Workload and settings", columns: ["Key", "In", ...heads], rows: [...facts("params"), ...facts("settings")] },
+    {
+      ...common,
+      title: "Workload and settings",
+      columns: ["Key", "In", ...heads],
+      rows: [...facts("params"), ...facts("settings")],
+    },
   ];
 }

@@ -8,7 +8,11 @@ import { counted, figure, labelOf, listed, numberCell, percent, titleOf, valueTe
 // In the order in which they matter.
 const verdicts: Record<Verdict, { text: string; tone: Tone; headline: string }> = {
   worse: { text: "worse", tone: "bad", headline: "The new version is worse" },
-  "cannot-tell": { text: "cannot tell", tone: "warn", headline: "Cannot tell whether the new version is worse" },
+  "cannot-tell": {
+    text: "cannot tell",
+    tone: "warn",
+    headline: "Cannot tell whether the new version is worse",
+  },
   better: { text: "better", tone: "good", headline: "The new version is better" },
   same: { text: "same", tone: "plain", headline: "The new version is the same, within the tolerance" },
 };
@@ -16,7 +20,9 @@ const verdicts: Record<Verdict, { text: string; tone: Tone; headline: string }> 
 type Row = { each: CaseComparison; metric: MetricComparison };
 
 function rowsOf({ cases }: Comparison, primary: boolean): Row[] {
-  return cases.flatMap((each) => each.metrics.flatMap((metric) => (metric.primary === primary ? { each, metric } : [])));
+  return cases.flatMap((each) =>
+    each.metrics.flatMap((metric) => (metric.primary === primary ? { each, metric } : [])),
+  );
 }
 
 function intervalText({ low, high }: MetricComparison): string | undefined {
@@ -27,7 +33,9 @@ export function comparisonHeadline(comparison: Comparison): Headline {
   const { verdict, tolerance, confidence, cases } = comparison;
   const order = Object.keys(verdicts);
   const rows = rowsOf(comparison, true)
-    .flatMap(({ each, metric }) => (metric.verdict ? { each, metric, ...verdicts[metric.verdict], at: order.indexOf(metric.verdict) } : []))
+    .flatMap(({ each, metric }) =>
+      metric.verdict ? { each, metric, ...verdicts[metric.verdict], at: order.indexOf(metric.verdict) } : [],
+    )
     .sort((a, b) => a.at - b.at || Math.abs(b.metric.change ?? 0) - Math.abs(a.metric.change ?? 0));
   const counts = groupsOf(rows, ({ text }) => text).map((same) => `${same.length} ${same[0].text}`);
   if (cases.some(({ failures }) => failures?.isNew)) counts.unshift("new failures");
@@ -38,7 +46,10 @@ export function comparisonHeadline(comparison: Comparison): Headline {
     note: `${comparison.new.label} against ${comparison.base.label}${counts.length > 0 ? `: ${counts.join(", ")}` : ""}. ${terms}`,
     tiles: rows.slice(0, 3).map(({ each, metric, text, tone }) => ({
       label: cases.length > 1 ? `${titleOf(metric.name)}, ${each.name}` : titleOf(metric.name),
-      value: metric.change === undefined ? `${figure(metric.base)} to ${figure(metric.new)}` : percent(metric.change),
+      value:
+        metric.change === undefined
+          ? `${figure(metric.base)} to ${figure(metric.new)}`
+          : percent(metric.change),
       ...{ unit: text, tone, note: intervalText(metric) },
     })),
   };
@@ -58,7 +69,12 @@ export function comparisons({ document: { comparison, tool }, sources }: FullRun
     cases.flatMap(({ name, settings }) => settings.map((difference) => ({ name, difference }))),
     ({ difference }) => JSON.stringify(difference),
   );
-  const differs = (where: string, { key, base, new: next }: Difference): Cell[] => [key, valueText(key, base), valueText(key, next), where];
+  const differs = (where: string, { key, base, new: next }: Difference): Cell[] => [
+    key,
+    valueText(key, base),
+    valueText(key, next),
+    where,
+  ];
   const tables: Table[] = [
     changes("Metrics that decide", true),
     {
@@ -72,14 +88,20 @@ export function comparisons({ document: { comparison, tool }, sources }: FullRun
     {
       ...{ kind: "table", title: "What else differs", sources, columns: ["Key", "Base", "New", "In"] },
       rows: [
-        ...settings.map((same) => differs(same.length === cases.length ? "every case" : listed(same.map(({ name }) => name)), same[0].difference)),
+        ...settings.map((same) =>
+          differs(
+            same.length === cases.length ? "every case" : listed(same.map(({ name }) => name)),
+            same[0].difference,
+          ),
+        ),
         ...environment.map((difference) => differs("the environment", difference)),
       ],
     },
     changes("Other metrics", false),
   ];
-  const alone = Object.entries({ base: onlyInBase, "new version": onlyInNew }).flatMap(([side, names]): Block[] =>
-    names.length > 0 ? [{ kind: "note", text: `Only in the ${side}: ${listed(names, 20)}.` }] : [],
+  const alone = Object.entries({ base: onlyInBase, "new version": onlyInNew }).flatMap(
+    ([side, names]): Block[] =>
+      names.length > 0 ? [{ kind: "note", text: `Only in the ${side}: ${listed(names, 20)}.` }] : [],
   );
   return [...tables.filter(({ rows }) => rows.length > 0), ...alone];
 }
@@ -92,12 +114,25 @@ function changeRow({ each, metric }: Row, tolerance: number, unit: string, isMix
   return [
     { text: each.name, note: isMixed ? (base === next ? base : `${base} against ${next}`) : undefined },
     labelOf(metric.name, metric),
-    { text: verdict?.text ?? "", tone, note: repeatsNeeded ? `needs about ${counted(repeatsNeeded, unit)}` : reason },
+    {
+      text: verdict?.text ?? "",
+      tone,
+      note: repeatsNeeded ? `needs about ${counted(repeatsNeeded, unit)}` : reason,
+    },
     change === undefined
       ? numberCell(undefined)
-      : { text: percent(change), isNumber: true, tone, note: intervalText(metric), interval: { change, low, high, tolerance } },
+      : {
+          text: percent(change),
+          isNumber: true,
+          tone,
+          note: intervalText(metric),
+          interval: { change, low, high, tolerance },
+        },
     numberCell(metric.base),
     numberCell(metric.new),
-    { text: repeats.base === repeats.new ? `${repeats.new}` : `${repeats.base}, ${repeats.new}`, isNumber: true },
+    {
+      text: repeats.base === repeats.new ? `${repeats.new}` : `${repeats.base}, ${repeats.new}`,
+      isNumber: true,
+    },
   ];
 }

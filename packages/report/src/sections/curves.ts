@@ -59,7 +59,8 @@ function latenciesOf(each: Case, [rate]: Named): Named[] {
   const primary = leadMetrics(each).filter(isTime);
   if (primary.length > 0) return primary;
   return Object.entries(each.metrics).filter(
-    ([name, metric]) => isTime([name, metric]) && metric.percentile === 50 && name.split("_")[0] === rate.split("_")[0],
+    ([name, metric]) =>
+      isTime([name, metric]) && metric.percentile === 50 && name.split("_")[0] === rate.split("_")[0],
   );
 }
 

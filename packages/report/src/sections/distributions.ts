@@ -31,7 +31,11 @@ export function distributions({ document: { cases } }: FullRun): Block[] {
     const title = titleOf(name) + (name.endsWith("_ms") ? " (ms)" : "");
     for (const { histogram, label } of pools) {
       const figures = TABLED.map((p) => (supports(histogram, p) ? histogram.percentile(p) : undefined));
-      rows.push([title, label, ...[histogram.count, histogram.min, ...figures, histogram.max].map((value) => numberCell(value))]);
+      rows.push([
+        title,
+        label,
+        ...[histogram.count, histogram.min, ...figures, histogram.max].map((value) => numberCell(value)),
+      ]);
     }
     const series = pools.map(({ histogram, label }) => ({
       name: label,
@@ -48,7 +52,19 @@ export function distributions({ document: { cases } }: FullRun): Block[] {
   if (rows.length === 0) return blocks;
   const columns = ["Distribution", "Case", "Samples", "Min", ...TABLED.map((p) => `p${p}`), "Max"];
   const note = shownOf(shown, measured);
-  return [...blocks, { kind: "table", title: "Percentiles", sources: sourcesOf(shown), columns, rows, note, folded: true, standsIn: true }];
+  return [
+    ...blocks,
+    {
+      kind: "table",
+      title: "Percentiles",
+      sources: sourcesOf(shown),
+      columns,
+      rows,
+      note,
+      folded: true,
+      standsIn: true,
+    },
+  ];
 }
 
 /** A percentile needs a sample beyond it. */

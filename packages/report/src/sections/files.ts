@@ -15,7 +15,9 @@ export function runTable(runs: readonly Run[]): Table {
       return [
         ...[run.label, run.tool, timeText(run.startedMs), run.sources.join(", "), statusOf(run)],
         ...[run.cases.length, run.warnings.length].map((count) => numberCell(count)),
-        [cpu, ...names.map((name) => `${gpus.filter((gpu) => gpu.name === name).length} x ${name}`)].filter(Boolean).join(", "),
+        [cpu, ...names.map((name) => `${gpus.filter((gpu) => gpu.name === name).length} x ${name}`)]
+          .filter(Boolean)
+          .join(", "),
       ];
     }),
   };
@@ -26,7 +28,10 @@ export function isBad({ problems, verdict }: Run): boolean {
 }
 
 function statusOf(run: Run): Cell {
-  const parts = [run.verdict?.replace("-", " "), run.problems.length > 0 && counted(run.problems.length, "problem")];
+  const parts = [
+    run.verdict?.replace("-", " "),
+    run.problems.length > 0 && counted(run.problems.length, "problem"),
+  ];
   return { text: parts.filter(Boolean).join(", ") || "complete", tone: isBad(run) ? "bad" : undefined };
 }
 

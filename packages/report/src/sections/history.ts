@@ -39,7 +39,10 @@ export function history(runs: readonly Run[]): Block[] {
       ...{ kind: "table", title: "The newest run against those before it", rows: trends.map(rowOf) },
       sources: sourcesOf(trends.map(({ latest }) => latest.each)),
       columns: ["Case", "Metric", "Newest", "Before", "Change", "Runs"],
-      note: trends.length > MOST_PLOTS && plots.length > 0 ? `The ${MOST_PLOTS} that changed most for the worse are drawn.` : undefined,
+      note:
+        trends.length > MOST_PLOTS && plots.length > 0
+          ? `The ${MOST_PLOTS} that changed most for the worse are drawn.`
+          : undefined,
     },
     ...plots,
   ];
@@ -49,10 +52,14 @@ function trendsOf(runs: readonly Run[]): Trend[] {
   const cases = runs.flatMap((run) => (run.isPart ? [] : run.cases.map((each) => ({ run, each }))));
   return groupsOf(cases, ({ each }) => each.identity).flatMap((all) => {
     // A copy of a file is not another run.
-    const same = groupsOf(all, ({ run }) => `${run.runId} ${run.startedMs}`).map((copies) => copies[copies.length - 1]);
+    const same = groupsOf(all, ({ run }) => `${run.runId} ${run.startedMs}`).map(
+      (copies) => copies[copies.length - 1],
+    );
     if (same.length < 2) return [];
     const latest = same[same.length - 1];
-    const readings = same.flatMap(({ run, each }) => each.lead.map(([name, metric]) => ({ run, each, name, metric })));
+    const readings = same.flatMap(({ run, each }) =>
+      each.lead.map(([name, metric]) => ({ run, each, name, metric })),
+    );
     return groupsOf(readings, ({ name, metric }) => `${name} ${metric.unit}`).map((readings) => {
       const before = readings.filter(({ each }) => each !== latest.each && !each.flaw).slice(-BASELINE_RUNS);
       const baseline = median(before, ({ metric }) => metric.value);
@@ -79,7 +86,9 @@ function rowOf({ name, readings, latest: { run, each }, baseline, change }: Tren
 function plotOf({ name, readings, latest }: Trend): Plot {
   const changes = readings.slice(1).flatMap(({ run }, at) => {
     const changed = changedFacts(readings[at].run.environment, run.environment);
-    return changed.length > 0 ? { x: run.startedMs, label: `${changed.join(", ")} at ${timeText(run.startedMs)}` } : [];
+    return changed.length > 0
+      ? { x: run.startedMs, label: `${changed.join(", ")} at ${timeText(run.startedMs)}` }
+      : [];
   });
   const marks = readings.map(({ run, each, metric }) => ({
     ...{ x: run.startedMs, y: metric.value, range: rangeOf(metric), flawed: each.flaw !== undefined },
@@ -93,7 +102,10 @@ function plotOf({ name, readings, latest }: Trend): Plot {
     y: { label: readings[0].metric.unit, scale: "near" },
     series: [{ name: "", dots: true, lines: [marks] }],
     marks: changes.length <= MOST_ENVIRONMENT_MARKS ? changes : [],
-    note: changes.length > 0 ? `The environment changed: ${listed(changes.map(({ label }) => label).reverse(), 2)}.` : undefined,
+    note:
+      changes.length > 0
+        ? `The environment changed: ${listed(changes.map(({ label }) => label).reverse(), 2)}.`
+        : undefined,
   };
 }
 

@@ -8,7 +8,8 @@ import { counted, figure, labelOf, titleOf } from "../words.js";
 export function surfaces({ document }: FullRun): Surface[] {
   const { maxKvTokens, leaveOneOutError } = extrasOf(document).profile ?? {};
   const decode = document.cases.filter(
-    ({ params: { sweep, isl, osl, concurrency } }) => sweep === "decode" && [isl, osl, concurrency].every(Number.isSafeInteger),
+    ({ params: { sweep, isl, osl, concurrency } }) =>
+      sweep === "decode" && [isl, osl, concurrency].every(Number.isSafeInteger),
   );
   const passed = decode.filter((each) => !flawOf(each));
   if (passed.length === 0) return [];
@@ -30,7 +31,12 @@ export function surfaces({ document }: FullRun): Surface[] {
       const context = Number(each.params.isl) + Number(each.params.osl) / 2;
       const tokens = context * Number(each.params.concurrency);
       if (z === undefined) return [];
-      return { x: capacity ? (100 * tokens) / capacity : tokens, y: context, z, hint: `${each.name}: ${figure(z)} ${metric.unit}` };
+      return {
+        x: capacity ? (100 * tokens) / capacity : tokens,
+        y: context,
+        z,
+        hint: `${each.name}: ${figure(z)} ${metric.unit}`,
+      };
     }),
   }));
 }

@@ -57,7 +57,9 @@ function plotOf(cases: Case[], title: string, label: string, marksOf: (repeat: R
     lines: spread(each.repeats, MOST_REPEATS).map((repeat) => extremes(marksOf(repeat))),
   }));
   const hasMore = shown.some(({ repeats }) => repeats.length > MOST_REPEATS);
-  const note = [shownOf(shown, drawable), hasMore && `${MOST_REPEATS} repeats of each.`].filter(Boolean).join(" ");
+  const note = [shownOf(shown, drawable), hasMore && `${MOST_REPEATS} repeats of each.`]
+    .filter(Boolean)
+    .join(" ");
   return [
     {
       ...{ kind: "plot", title, series, note, sources: sourcesOf(shown) },

@@ -12,7 +12,9 @@ export function trials({ document }: FullRun): Block[] {
   const toneOf = (outcome: string): Tone =>
     outcome === "passed" ? "good" : ["gpu-oom", "pool-shrunk"].includes(outcome) ? "bad" : "warn";
   const trade = (answer?.trade ?? []).flatMap(({ poolTokens: x, recommended }) =>
-    recommended ? { x, y: recommended.gpuExperts, hint: `${figure(x)} tokens: ${recommended.gpuExperts} experts` } : [],
+    recommended
+      ? { x, y: recommended.gpuExperts, hint: `${figure(x)} tokens: ${recommended.gpuExperts} experts` }
+      : [],
   );
   const tooLarge = answer?.trade.find(({ recommended }) => !recommended);
   const blocks: Block[] = [
@@ -23,7 +25,12 @@ export function trials({ document }: FullRun): Block[] {
       series: groupsOf(trials, ({ outcome }) => outcome).map((same) => ({
         ...{ name: same[0].outcome, tone: toneOf(same[0].outcome), dots: true, scattered: true },
         lines: [
-          same.map(({ number, value, outcome }) => ({ x: number, y: value, label: String(value), hint: `trial ${number}: ${outcome} at ${value}` })),
+          same.map(({ number, value, outcome }) => ({
+            x: number,
+            y: value,
+            label: String(value),
+            hint: `trial ${number}: ${outcome} at ${value}`,
+          })),
         ],
       })),
     },
@@ -40,12 +47,23 @@ export function trials({ document }: FullRun): Block[] {
   blocks.push({
     ...{ kind: "table", title: "Trials", sources },
     columns: ["Trial", "Outcome", flag, "Pool (tokens)", "Free when ready (GiB)", "Seconds", "Remarks"],
-    rows: trials.map(({ number, outcome, value, poolTokens, figures: { freeWhenReadyBytes: free }, durationS, message, doubts }) => [
-      String(number),
-      { text: outcome, tone: toneOf(outcome) },
-      ...[value, poolTokens, free && free / 2 ** 30, durationS].map((each) => numberCell(each)),
-      [message, ...doubts].filter(Boolean).join("; "),
-    ]),
+    rows: trials.map(
+      ({
+        number,
+        outcome,
+        value,
+        poolTokens,
+        figures: { freeWhenReadyBytes: free },
+        durationS,
+        message,
+        doubts,
+      }) => [
+        String(number),
+        { text: outcome, tone: toneOf(outcome) },
+        ...[value, poolTokens, free && free / 2 ** 30, durationS].map((each) => numberCell(each)),
+        [message, ...doubts].filter(Boolean).join("; "),
+      ],
+    ),
   });
   return blocks;
 }

@@ -14,7 +14,10 @@ export function warnings({ all, unreadable }: Runs): Section {
   // Each run gets its share of the lines, so that none drops out.
   const share = Math.ceil(MOST_PROBLEMS / failed.length);
   const problems = failed.flatMap((run) => capped(run.problems, share).map((text) => lineOf(run, text)));
-  const parts = groupsOf(runs.filter(({ isPart }) => isPart), ({ runId }) => runId);
+  const parts = groupsOf(
+    runs.filter(({ isPart }) => isPart),
+    ({ runId }) => runId,
+  );
   const raised = runs.flatMap((run) => run.warnings.map((warning) => ({ run, ...warning })));
   const kinds = groupsOf(raised, ({ code }) => code).sort(
     (a, b) => Number(a[0].code === "few-samples") - Number(b[0].code === "few-samples"),
@@ -33,7 +36,10 @@ export function warnings({ all, unreadable }: Runs): Section {
     {
       ...{ kind: "notice", tone: "warn", title: "Ranks that are not merged", shown: 3 },
       note: "each covers a part of its run, and is left out of the history; llmkit merge joins them",
-      lines: parts.map((ranks) => `${ranks.length} of ${ranks[0].worldSize} ranks: ${listed(ranks.map(({ label }) => label))}`),
+      lines: parts.map(
+        (ranks) =>
+          `${ranks.length} of ${ranks[0].worldSize} ranks: ${listed(ranks.map(({ label }) => label))}`,
+      ),
     },
     ...kinds.map((same): Notice => {
       const results = new Set(same.map(({ run }) => run)).size;
@@ -47,7 +53,11 @@ export function warnings({ all, unreadable }: Runs): Section {
       };
     }),
   ];
-  return { id: "warnings", title: "Warnings", groups: [{ blocks: blocks.filter(({ lines }) => lines.length > 0) }] };
+  return {
+    id: "warnings",
+    title: "Warnings",
+    groups: [{ blocks: blocks.filter(({ lines }) => lines.length > 0) }],
+  };
 }
 
 function capped(lines: string[], most: number): string[] {

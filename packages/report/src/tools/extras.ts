@@ -39,6 +39,11 @@ const schemas = {
       }),
     ),
   }),
+  merge: z.object({
+    worldSize: z.number(),
+    missingRanks: z.array(z.number()),
+    slowRanks: z.array(z.object({ rank: z.number(), host: z.string() })),
+  }),
   profile: z.object({ maxKvTokens: z.number().optional(), leaveOneOutError: z.number().optional() }),
   sizing: z.object({
     percentile: z.number(),
@@ -77,7 +82,10 @@ export function extrasOf(document: ResultDocument): Extras & { damage: string[] 
     if (!(name in document)) continue;
     const { data, error } = schema.safeParse(Reflect.get(document, name));
     extras[name] = data;
-    if (error) damage.push(`It is damaged at ${[name, ...error.issues[0].path].join(".")}, so its ${name} is not shown`);
+    if (error)
+      damage.push(
+        `It is damaged at ${[name, ...error.issues[0].path].join(".")}, so its ${name} is not shown`,
+      );
   }
   return { ...(extras as Extras), damage };
 }

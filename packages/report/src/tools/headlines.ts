@@ -6,7 +6,8 @@ import type { Answer, Tile } from "../model.js";
 import { counted, figure, listed } from "../words.js";
 import { type Extras, extrasOf } from "./extras.js";
 
-export type Headline = Pick<Answer, "title" | "tiles"> & Partial<Pick<Answer, "note" | "tone" | "command" | "sources">>;
+export type Headline = Pick<Answer, "title" | "tiles"> &
+  Partial<Pick<Answer, "note" | "tone" | "command" | "sources">>;
 
 export function toolHeadline(document: ResultDocument): Headline | undefined {
   const { tuning, sizing, capture } = extrasOf(document);
@@ -25,9 +26,16 @@ function tuningHeadline({ answer, flag, trials }: Required<Extras>["tuning"]): H
   const { max, recommended, failed, marginBytes, command } = answer;
   return {
     title: `Serve with ${flag} ${recommended.value}`,
-    note: failed ? `${max.value} passed, and ${failed.value} lacked memory.` : "All the experts fit on the GPU.",
+    note: failed
+      ? `${max.value} passed, and ${failed.value} lacked memory.`
+      : "All the experts fit on the GPU.",
     tiles: [
-      ...tile("Recommended on the GPU", recommended.gpuExperts, "experts/layer", marginBytes > 0 ? `margin of about ${formatBytes(marginBytes)}` : undefined),
+      ...tile(
+        "Recommended on the GPU",
+        recommended.gpuExperts,
+        "experts/layer",
+        marginBytes > 0 ? `margin of about ${formatBytes(marginBytes)}` : undefined,
+      ),
       ...tile("Most that fit", max.gpuExperts, "experts/layer"),
       ...launches,
     ],
@@ -46,7 +54,12 @@ function sizingHeadline(sizing: Required<Extras>["sizing"]): Headline {
     note: `The profile is ${profileSource === "unknown" ? "of unknown source" : profileSource}. ${listed(unreachable)}`.trim(),
     sources: ["estimated"],
     tiles: [
-      ...tile("Separate pools", separate?.gpus, "GPUs", `${separate?.prefill.replicas} prefill + ${separate?.decode.replicas} decode replicas`),
+      ...tile(
+        "Separate pools",
+        separate?.gpus,
+        "GPUs",
+        `${separate?.prefill.replicas} prefill + ${separate?.decode.replicas} decode replicas`,
+      ),
       ...tile("Co-located", colocated?.gpus, "GPUs", counted(colocated?.replicas ?? 0, "replica")),
       ...tile("Dynamo's planner", dynamo?.gpus, "GPUs", "for the mean, without queueing"),
     ],
@@ -64,7 +77,9 @@ function captureHeadline(capture: Required<Extras>["capture"]): Headline {
     tone: verdict === "failed" ? "bad" : verdict === "passed" && !inconclusive ? "good" : "warn",
     note: reason ?? (recorded ? `Recorded on ${recorded.engine}, now on ${now?.engine}.` : now?.engine),
     tiles: [
-      ...(recorded ? [...tile("Files that match", files.length - differing), ...tile("Files that differ", differing)] : []),
+      ...(recorded
+        ? [...tile("Files that match", files.length - differing), ...tile("Files that differ", differing)]
+        : []),
       ...(now ? [...tile("Failures", failures.length), ...tile("Limits broken", limits.length)] : []),
     ],
   };
@@ -83,7 +98,9 @@ function searchHeadline({ cases }: ResultDocument): Headline | undefined {
       met === undefined
         ? "No request rate met the limits"
         : `The limits hold ${missed === undefined ? "to at least" : "up to"} ${figure(met)} requests/s`,
-    note: hasLimits ? `At p${percentile}: TTFT within ${ttftMs} ms, and TPOT within ${tpotMs} ms.` : undefined,
+    note: hasLimits
+      ? `At p${percentile}: TTFT within ${ttftMs} ms, and TPOT within ${tpotMs} ms.`
+      : undefined,
     tiles: [
       ...tile("Highest rate that held", met, "requests/s"),
       ...tile("Lowest that did not", missed, "requests/s"),
