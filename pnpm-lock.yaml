@@ -173,6 +173,9 @@ importers:
 
   bench:
     dependencies:
+      '@llmkit/ab':
+        specifier: workspace:*
+        version: link:../packages/ab
       '@llmkit/capture':
         specifier: workspace:*
         version: link:../packages/capture

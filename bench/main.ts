@@ -9,6 +9,9 @@ import { compareEcho } from "./expert/echo.js";
 import { compareForward } from "./expert/forward.js";
 import { compareLayer } from "./expert/layer.js";
 import { checkLayerMemory, checkMemory } from "./expert/memory.js";
+import { gateBenchExpert, gateRealCommands } from "./gate/real.js";
+import { studyGate } from "./gate/seeded.js";
+import { checkHelp } from "./help.js";
 import { type Comparison, median } from "./interleave.js";
 import { checkH200 } from "./profiler/h200.js";
 import { checkLlamaRate, checkPlans } from "./profiler/plans.js";
@@ -47,6 +50,10 @@ const suites: Record<string, () => Promise<Comparison[]>> = {
   "profile-plan": checkPlans,
   "profile-llama": checkLlamaRate,
   "profile-speed": checkProfileSpeed,
+  "gate-seeded": studyGate,
+  "gate-real": gateRealCommands,
+  "gate-expert": gateBenchExpert,
+  help: checkHelp,
 };
 
 const asked = process.argv.slice(2).filter((arg) => arg !== "--");

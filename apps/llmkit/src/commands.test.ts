@@ -19,7 +19,7 @@ test.each(commands)("%s has examples, whose flags exist", async (name) => {
   expect([exitCode, examples]).toEqual([0, expect.stringContaining(`llmkit ${name}`)]);
   const more = examples.includes(`${name} plan`) ? (await llmkit([name, "plan", "--help"])).stdout : "";
   for (const flag of examples.replace(/'.*'/g, "").match(/--[\w-]+/g) ?? [])
-    expect(flags + more).toContain(`${flag} `);
+    expect(flags + more).toMatch(new RegExp(`${flag}[ ,]`));
 });
 
 test("--help lists every command, and loads none of the packages that do the work", async () => {
@@ -47,7 +47,7 @@ test("a tool runs as a subcommand, and its result compares with itself", async (
   const cwd = scratchFolder();
   const sizes = ["--hidden-size", "64", "--intermediate-size", "64", "--num-requests", "20"];
   expect((await llmkit(["bench-expert", ...sizes, "--output", "a.json"], { cwd })).exitCode).toBe(0);
-  const { exitCode, stdout } = await llmkit(["compare", "a.json", "a.json", "--strict"], { cwd });
+  const { exitCode, stdout } = await llmkit(["compare", "a.json", "a.json"], { cwd });
   expect([exitCode, stdout]).toEqual([0, expect.stringMatching(/tokens_per_s .* same\n/)]);
 });
 

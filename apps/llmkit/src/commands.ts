@@ -29,7 +29,7 @@ export const root = {
   describe: false,
   builder: (yargs) =>
     yargs
-      .usage(`$0 COMMAND\n\n${describe}`)
+      .usage(`\n${describe}`)
       .example("$0 doctor", "See what works on this machine")
       .example("$0 bench-expert --repeat 5 --output old.json", "Measure")
       .example("$0 compare old.json new.json", "Exit 1 on a regression")

@@ -1,7 +1,7 @@
 import { open, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { createMask } from "@llmkit/launcher";
-import { buildCase, loadResult, type ResultDocument, typicalMetric } from "@llmkit/results";
+import { buildCase, loadAnyResult, type ResultDocument, typicalMetric } from "@llmkit/results";
 import { messageOf } from "@llmkit/system";
 import { AbError } from "./error.js";
 import type { AbRun, Side } from "./options.js";
@@ -58,7 +58,7 @@ export function commandRunner(command: string, setting: CommandSetting): AbRun {
     const saves = command.includes("{output}");
     const promised = saves || (await peek(stdoutFile, "start")).includes('"llmkit-result/');
     let unread: unknown;
-    const document = await loadResult(saves ? outputFile : stdoutFile).catch((cause) => {
+    const document = await loadAnyResult(saves ? outputFile : stdoutFile).catch((cause) => {
       unread = cause;
     });
     // A benchmark exits 1 for failed requests, and 3 for doubts. Its document tells of both.

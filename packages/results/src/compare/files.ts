@@ -1,7 +1,7 @@
 import { createResult } from "../create.js";
 import type { ResultDocument } from "../document.js";
-import { loadResult } from "../files.js";
 import { findResultFiles } from "../find-files.js";
+import { loadAnyResult } from "../foreign/load.js";
 import { compareResults } from "./compare.js";
 import { type CompareOptions, checkCompareOptions } from "./options.js";
 import type { Comparison } from "./types.js";
@@ -22,6 +22,6 @@ export async function compareFiles(
 
 async function loadSide(path: string): Promise<ResultDocument[]> {
   const documents: ResultDocument[] = [];
-  for (const file of await findResultFiles([path])) documents.push(await loadResult(file));
+  for (const file of await findResultFiles([path])) documents.push(await loadAnyResult(file));
   return documents;
 }
