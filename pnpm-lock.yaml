@@ -319,6 +319,9 @@ importers:
       '@llmkit/expert':
         specifier: workspace:*
         version: link:../expert
+      '@llmkit/results':
+        specifier: workspace:*
+        version: link:../results
       '@llmkit/storage':
         specifier: workspace:*
         version: link:../storage

@@ -49,7 +49,14 @@ const gpu: Row[] = [
     install: "install NVIDIA's driver; in a container, pass the GPUs in, as with docker run --gpus all",
     repair: "reload or reinstall NVIDIA's driver; after an upgrade of it, reboot",
   },
-  { name: "cuda", usedBy: "bench-expert --device cuda", install: TFJS, repair: TFJS, slow: true, needs: "nvidia-smi" },
+  {
+    name: "cuda",
+    usedBy: "bench-expert --device cuda",
+    install: TFJS,
+    repair: TFJS,
+    slow: true,
+    needs: "nvidia-smi",
+  },
 ];
 
 const MOUNT = "check the mount and the kernel's log (dmesg), or give another --path";
@@ -101,7 +108,8 @@ const programs: Row[] = [
   {
     name: "llama-server",
     usedBy: "capture-experiments and tune-experts",
-    install: "install llama.cpp, as with `micromamba install -c conda-forge llama.cpp`, and put it on the PATH",
+    install:
+      "install llama.cpp, as with `micromamba install -c conda-forge llama.cpp`, and put it on the PATH",
     repair: "install a build of llama.cpp for this CPU and GPU",
   },
   inPython("sglang", "capture-experiments", "run `pip install sglang`, and put it on the PATH"),

@@ -8,7 +8,8 @@ process.on("disconnect", () => process.kill(-process.pid, "SIGKILL"));
 
 async function remove(...folders: string[]): Promise<Finding> {
   // A probe that was just killed may still finish a write.
-  for (const folder of folders) await rm(folder, { recursive: true, force: true, maxRetries: 3 }).catch(unlessAbsent);
+  for (const folder of folders)
+    await rm(folder, { recursive: true, force: true, maxRetries: 3 }).catch(unlessAbsent);
   return { status: "ok", detail: "removed" };
 }
 
@@ -36,7 +37,7 @@ async function probe(task: Task): Promise<Finding> {
       return (await import("./probes/storage.js")).probeStorage(task);
     default: {
       const { programProbes } = await import("./probes/programs.js");
-      return programProbes[task.name]?.(task) ?? (await import("./probes/expert.js")).probeExpert(task.name);
+      return programProbes[task.name]?.(task) ?? (await import("./probes/expert.js")).probeExpert(task);
     }
   }
 }

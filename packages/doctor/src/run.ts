@@ -82,7 +82,8 @@ async function runChecks(
   const folder = entries.find(({ name }) => name === "path");
   if (folder) {
     const finding = await probe("path");
-    if (finding?.data) throw new DoctorError("path", `must be a folder, but ${path ?? "."} ${finding.detail}`);
+    if (finding?.data)
+      throw new DoctorError("path", `must be a folder, but ${path ?? "."} ${finding.detail}`);
     started.set("path", Promise.resolve(finding && checkOf(folder, finding)));
   }
   const pending = entries.values();
@@ -118,6 +119,8 @@ function verdictOf(checks: readonly Check[], required: readonly Entry[]): Doctor
       .map(({ name }) => name)
       .join(", ");
   const [broken, absent] = [named("broken", checks), named("unavailable", required)];
-  const message = [broken && `broken: ${broken}`, absent && `required but unavailable: ${absent}`].filter(Boolean).join("; ");
+  const message = [broken && `broken: ${broken}`, absent && `required but unavailable: ${absent}`]
+    .filter(Boolean)
+    .join("; ");
   return message ? { code: "checks-failed", message } : undefined;
 }

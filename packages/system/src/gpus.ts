@@ -46,10 +46,12 @@ export async function readGpuField(index: number, field: string): Promise<string
 
 async function query(fields: string): Promise<string> {
   const args = [`--query-gpu=${fields}`, "--format=csv,noheader,nounits"];
-  const { stdout } = await promisify(execFile)("nvidia-smi", args, { timeout: 10_000 }).catch(() => ({
-    stdout: "",
-  }));
-  return stdout;
+  try {
+    return (await promisify(execFile)("nvidia-smi", args, { timeout: 10_000 })).stdout;
+  } catch {
+    // Also what execFile throws at once, as when the PATH names a file.
+    return "";
+  }
 }
 
 export function parseGpus(csv: string): Gpu[] {

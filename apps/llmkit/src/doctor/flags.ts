@@ -1,4 +1,13 @@
-import { flag, type InferredOptionTypes, listOf, path, program, seconds, sharedFlags, word } from "@llmkit/cli-kit";
+import {
+  flag,
+  type InferredOptionTypes,
+  listOf,
+  path,
+  program,
+  seconds,
+  sharedFlags,
+  word,
+} from "@llmkit/cli-kit";
 
 const { json, output, verbose } = sharedFlags;
 

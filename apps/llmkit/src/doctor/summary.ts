@@ -13,13 +13,21 @@ export function doctorLines({ environment, checks }: DoctorResult): string[] {
   return [
     ...(cpu ? [machine, ""] : []),
     ...formatTable(["group", "check", "status", "found"], rows, 4),
-    ...fixLines("To repair:", checks.filter(({ status }) => status === "broken")),
-    ...fixLines("If you need them:", checks.filter(({ status }) => status === "unavailable")),
+    ...fixLines(
+      "To repair:",
+      checks.filter(({ status }) => status === "broken"),
+    ),
+    ...fixLines(
+      "If you need them:",
+      checks.filter(({ status }) => status === "unavailable"),
+    ),
   ];
 }
 
 function fixLines(title: string, checks: readonly Check[]): string[] {
   // One that was not tried has the fix of the check that it needs.
   const own = checks.filter(({ detail }) => !detail.startsWith("needs "));
-  return own.length === 0 ? [] : ["", title, ...own.map(({ name, usedBy, fix }) => `  ${name}, for ${usedBy}: ${fix}`)];
+  return own.length === 0
+    ? []
+    : ["", title, ...own.map(({ name, usedBy, fix }) => `  ${name}, for ${usedBy}: ${fix}`)];
 }

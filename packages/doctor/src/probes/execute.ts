@@ -7,7 +7,12 @@ import { stripVTControlCharacters } from "node:util";
 import type { Task } from "../types.js";
 
 // Python's libraries may otherwise ask a hub, or report their use, as they load.
-const OFFLINE = { HF_HUB_OFFLINE: "1", HF_HUB_DISABLE_TELEMETRY: "1", DO_NOT_TRACK: "1", VLLM_NO_USAGE_STATS: "1" };
+const OFFLINE = {
+  HF_HUB_OFFLINE: "1",
+  HF_HUB_DISABLE_TELEMETRY: "1",
+  DO_NOT_TRACK: "1",
+  VLLM_NO_USAGE_STATS: "1",
+};
 const KEPT_CHARACTERS = 65_536;
 
 /** An empty folder of this probe's own. */
@@ -24,7 +29,11 @@ export async function execute(
 ): Promise<string[]> {
   // Not in the user's folder, where `python -c` would import a checkout of the same name.
   const cwd = await workFolder(task);
-  const child = spawn(program, args, { cwd, env: { ...process.env, ...OFFLINE, ...env }, stdio: ["ignore", "pipe", "pipe"] });
+  const child = spawn(program, args, {
+    cwd,
+    env: { ...process.env, ...OFFLINE, ...env },
+    stdio: ["ignore", "pipe", "pipe"],
+  });
   let output = "";
   for (const stream of [child.stdout, child.stderr]) {
     stream.on("data", (text) => {
@@ -35,8 +44,13 @@ export async function execute(
   const [code, signal] = await once(child, "exit");
   // A daemon that it left behind can hold the pipes open.
   await Promise.race([closed, setTimeout(500)]);
-  const lines = stripVTControlCharacters(output).split(/[\r\n]+/).map((line) => line.trim()).filter(Boolean);
+  const lines = stripVTControlCharacters(output)
+    .split(/[\r\n]+/)
+    .map((line) => line.trim())
+    .filter(Boolean);
   if (code === 0) return lines;
   const cause = lines.findLast((line) => /error|fail/i.test(line)) ?? lines.at(-1);
-  throw new Error(`${basename(program)} ended with ${signal ?? `exit code ${code}`}${cause ? `: ${cause}` : ""}`);
+  throw new Error(
+    `${basename(program)} ended with ${signal ?? `exit code ${code}`}${cause ? `: ${cause}` : ""}`,
+  );
 }

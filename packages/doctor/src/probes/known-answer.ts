@@ -19,7 +19,9 @@ function multiply(matrix: MatrixName, rows: number, vector: readonly number[]): 
 
 function expertOf(token: readonly number[]): number[] {
   const up = multiply("up", INTERMEDIATE, token);
-  const active = multiply("gate", INTERMEDIATE, token).map((gate, at) => (gate / (1 + Math.exp(-gate))) * up[at]);
+  const active = multiply("gate", INTERMEDIATE, token).map(
+    (gate, at) => (gate / (1 + Math.exp(-gate))) * up[at],
+  );
   return multiply("down", HIDDEN, active);
 }
 
@@ -48,10 +50,15 @@ export async function checkAnswers(
     const tolerance = expert.kernel === "avx512-bf16" ? 2e-2 : 1e-4;
     for (const batch of BATCHES) {
       const data = new Uint8Array(Float32Array.from(tokens.slice(0, batch).flat()).buffer);
-      const { outputs } = await backend.run([{ expert, input: { dtype: "fp32", shape: [batch, HIDDEN], data } }]);
+      const { outputs } = await backend.run([
+        { expert, input: { dtype: "fp32", shape: [batch, HIDDEN], data } },
+      ]);
       const answer = new Float32Array(Uint8Array.from(outputs[0].data).buffer);
-      const error = Math.max(...expected.slice(0, batch * HIDDEN).map((value, at) => Math.abs(value - answer[at]))) / scale;
-      if (!(error <= tolerance)) throw new Error(`wrong answer in ${dtype}: off by ${(100 * error).toPrecision(2)}%`);
+      const error =
+        Math.max(...expected.slice(0, batch * HIDDEN).map((value, at) => Math.abs(value - answer[at]))) /
+        scale;
+      if (!(error <= tolerance))
+        throw new Error(`wrong answer in ${dtype}: off by ${(100 * error).toPrecision(2)}%`);
     }
   }
   return [...kernels];

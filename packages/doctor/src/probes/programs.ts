@@ -8,18 +8,25 @@ type Probe = (task: Task) => Promise<Finding>;
 
 const ok = (detail: string): Finding => ({ status: "ok", detail });
 
-function ifPresent(nameOf: string | ((task: Task) => string), probe: (program: string, task: Task) => Promise<Finding>): Probe {
+function ifPresent(
+  nameOf: string | ((task: Task) => string),
+  probe: (program: string, task: Task) => Promise<Finding>,
+): Probe {
   return async (task) => {
     const name = typeof nameOf === "string" ? nameOf : nameOf(task);
     const program = findProgram(name, {});
     if (program) return probe(program, task);
-    return { status: "unavailable", detail: name.includes("/") ? `${name} is not a program` : `no ${name} on the PATH` };
+    return {
+      status: "unavailable",
+      detail: name.includes("/") ? `${name} is not a program` : `no ${name} on the PATH`,
+    };
   };
 }
 
 function versionIn(lines: readonly string[], pattern = /\d+\.\d+/): string {
   const line = lines.find((each) => pattern.test(each));
-  if (line === undefined) throw new Error(`it gave no version${lines.length > 0 ? `, but: ${lines[0]}` : ""}`);
+  if (line === undefined)
+    throw new Error(`it gave no version${lines.length > 0 ? `, but: ${lines[0]}` : ""}`);
   return line;
 }
 
@@ -39,7 +46,8 @@ print("\\nllmkit found", package, str(version) + (f", PyTorch {torch.__version__
 
 async function importIn(python: string, task: Task, modules: string[]): Promise<Finding> {
   const lines = await execute(task, [python, "-c", IMPORT, ...modules]);
-  if (lines.includes("llmkit absent")) return { status: "unavailable", detail: `${python} has no ${modules[0].split(".")[0]}` };
+  if (lines.includes("llmkit absent"))
+    return { status: "unavailable", detail: `${python} has no ${modules[0].split(".")[0]}` };
   return ok(versionIn(lines, /^llmkit found /).slice("llmkit found ".length));
 }
 
@@ -48,7 +56,8 @@ const pythonEngine = (name: string, module: string): Probe =>
   ifPresent(name, async (program, task) => {
     const python = await pythonOf(program, {});
     // A wrapper, such as pyenv's, hides its Python.
-    if (!python) return ok(versionIn(await execute(task, [program, name === "sglang" ? "version" : "--version"])));
+    if (!python)
+      return ok(versionIn(await execute(task, [program, name === "sglang" ? "version" : "--version"])));
     const finding = await importIn(python, task, [module]);
     return finding.status === "ok" ? finding : { ...finding, status: "broken" };
   });
@@ -68,8 +77,12 @@ export const programProbes: Record<string, Probe | undefined> = {
       await execute(task, [program, "-L"]);
       return { status: "unavailable", detail: "it lists no GPU" };
     }
-    const kinds = gpus.map(({ name, memoryBytes }) => (memoryBytes ? `${name} (${formatBytes(memoryBytes)})` : name));
-    const counted = [...new Set(kinds)].map((kind) => `${kinds.filter((each) => each === kind).length} x ${kind}`);
+    const kinds = gpus.map(({ name, memoryBytes }) =>
+      memoryBytes ? `${name} (${formatBytes(memoryBytes)})` : name,
+    );
+    const counted = [...new Set(kinds)].map(
+      (kind) => `${kinds.filter((each) => each === kind).length} x ${kind}`,
+    );
     return ok(`${counted.join(", ")}, driver ${gpus[0].driver}`);
   }),
 
@@ -77,7 +90,8 @@ export const programProbes: Record<string, Probe | undefined> = {
     const lock = [program, "-n", join(task.storageScratch, "lock")];
     const second = 'if "$@" /bin/sh -c :; then echo entered; fi';
     const lines = await execute(task, [...lock, "/bin/sh", "-c", second, "sh", ...lock]);
-    if (lines.length > 0) throw new Error(lines[0] === "entered" ? "a lock lets a second process in" : lines[0]);
+    if (lines.length > 0)
+      throw new Error(lines[0] === "entered" ? "a lock lets a second process in" : lines[0]);
     return ok("a lock keeps out a second process on this machine");
   }),
 
@@ -114,7 +128,9 @@ export const programProbes: Record<string, Probe | undefined> = {
   ),
 
   // Starting a job would use the network, so these two only start.
-  mpirun: ifPresent("mpirun", async (program, task) => ok(versionIn(await execute(task, [program, "--version"])))),
+  mpirun: ifPresent("mpirun", async (program, task) =>
+    ok(versionIn(await execute(task, [program, "--version"]))),
+  ),
   srun: ifPresent("srun", async (program, task) => {
     // Without a configuration, even --version asks DNS for the controller.
     const SLURM_CONF = join(await workFolder(task), "slurm.conf");
