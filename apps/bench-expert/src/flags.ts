@@ -9,6 +9,7 @@ import {
   path,
   pathOrName,
   ranges,
+  rankFlags,
   seconds,
   sharedFlags,
   toggle,
@@ -101,6 +102,7 @@ export const flags = {
   ...sharedFlags,
   ...layerFlags,
   ...networkFlags,
+  ...rankFlags,
 } as const;
 
 export const flagNames = { timeoutMs: "timeout", drainMs: "drain-timeout" };
@@ -118,6 +120,7 @@ export function unusedFlags(args: Flags): string[] {
     server: [
       ...(["batch-size", "num-requests", "num-threads", "warmup", "timeout", "repeat", "verify"] as const),
       ...(["protocol", "routing", "skew", "workers", "num-workers", "model-name", ...trust] as const),
+      ...(Object.keys(rankFlags) as (keyof typeof rankFlags)[]),
     ],
     client: [
       ...(["backend", "device", "compute-threads", "kernel", "numa-node", "merge", "max-queue"] as const),

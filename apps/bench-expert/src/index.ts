@@ -1,5 +1,5 @@
 import { setFlagsFromString } from "node:v8";
-import { type CommandModule, runCommand, withExamples } from "@llmkit/cli-kit";
+import { type CommandModule, rankFlags, runAsRank, runCommand, withExamples } from "@llmkit/cli-kit";
 import { type Flags, flagNames, flags, layerFlags, modeOf, networkFlags, unusedFlags } from "./flags.js";
 
 const usageCodes = [
@@ -26,7 +26,8 @@ export const command: CommandModule = {
     withExamples(yargs, "bench-expert", examples)
       .options(flags)
       .group(Object.keys(layerFlags), "Layers:")
-      .group(Object.keys(networkFlags), "Across machines:"),
+      .group(Object.keys(networkFlags), "Across machines:")
+      .group(Object.keys(rankFlags), "Several ranks:"),
   handler(parsed) {
     const args = parsed as unknown as Flags;
     return runCommand({ verbose: args.verbose, usageCodes, flagNames }, async (context) => {
@@ -37,7 +38,7 @@ export const command: CommandModule = {
       setFlagsFromString("--heap-growing-percent=400");
       // Loaded here, so that --help and sibling commands do not pay for the expert package.
       if (args.mode === "server") return (await import("./serve.js")).serve(args, context);
-      return (await import("./measure.js")).measure(args, context);
+      return runAsRank("bench-expert", args, context, (await import("./measure.js")).measure);
     });
   },
 };

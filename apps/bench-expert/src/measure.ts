@@ -1,4 +1,4 @@
-import { type CommandContext, exitCodes, openSink, type Terminal } from "@llmkit/cli-kit";
+import { exitCodes, openSink, type RankContext, type Terminal } from "@llmkit/cli-kit";
 import {
   type BenchmarkProgress,
   type ExpertBenchmarkOptions,
@@ -9,7 +9,10 @@ import { commonOptions, type Flags, flagNames } from "./flags.js";
 import { caseLines, planLines, sweepLines } from "./summary.js";
 
 /** `--mode both` and `--mode client`. */
-export async function measure(args: Flags, { terminal, signal }: CommandContext): Promise<number> {
+export async function measure(
+  args: Flags,
+  { terminal, signal, ranks, onError }: RankContext,
+): Promise<number> {
   const { protocol, routing, skew, workers, verify, tls, insecure } = args;
   const options: ExpertBenchmarkOptions = {
     ...commonOptions(args),
@@ -23,12 +26,12 @@ export async function measure(args: Flags, { terminal, signal }: CommandContext)
     warmup: args.warmup,
     repeat: args.repeat,
     timeoutMs: args.timeout,
-    ...{ protocol, routing, skew, workers, verify, tls, insecure, signal },
+    ...{ protocol, routing, skew, workers, verify, tls, insecure, signal, ranks },
     numWorkers: args["num-workers"],
     modelName: args["model-name"],
     tlsCa: args["tls-ca"],
   };
-  const sink = await openSink(args, terminal, {
+  const sink = await openSink({ ...args, onError }, terminal, {
     flagNames,
     showCase: (document, index) => caseLines(document.cases[index]),
     showEnd: (document) => sweepLines(document.cases),

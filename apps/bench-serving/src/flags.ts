@@ -9,6 +9,7 @@ import {
   type Parser,
   path,
   pathOrName,
+  rankFlags,
   repeatedFlag,
   seconds,
   sharedFlags,
@@ -138,8 +139,14 @@ const output = {
   "disable-tqdm": { type: "boolean", hidden: true },
 } as const;
 
-export const flagGroups = { "Server:": server, "Load:": load, "Workload:": workload, "Output:": output };
-export const flags = { ...server, ...load, ...workload, ...output };
+export const flagGroups = {
+  "Server:": server,
+  "Load:": load,
+  "Workload:": workload,
+  "Output:": output,
+  "Several ranks:": rankFlags,
+};
+export const flags = { ...server, ...load, ...workload, ...output, ...rankFlags };
 export type Flags = InferredOptionTypes<typeof flags>;
 
 export const flagNames = {

@@ -1,4 +1,4 @@
-import { type CommandModule, runCommand, withExamples } from "@llmkit/cli-kit";
+import { type CommandModule, runAsRank, runCommand, withExamples } from "@llmkit/cli-kit";
 import { type Flags, flagGroups, flagNames, flags } from "./flags.js";
 
 const usageCodes = ["invalid-option", "bad-dataset", "tokenizer-unavailable"];
@@ -21,7 +21,7 @@ export const command: CommandModule = {
     const args = parsed as unknown as Flags;
     // Loaded here, so that --help and sibling commands do not pay for the load package.
     return runCommand({ verbose: args.verbose, usageCodes, flagNames }, async (context) =>
-      (await import("./measure.js")).measure(args, context),
+      runAsRank("bench-serving", args, context, (await import("./measure.js")).measure),
     );
   },
 };

@@ -1,4 +1,11 @@
-import { type CommandContext, exitCodes, openLineFile, openSink, type Terminal } from "@llmkit/cli-kit";
+import {
+  exitCodes,
+  openLineFile,
+  openSink,
+  type RankContext,
+  rankPath,
+  type Terminal,
+} from "@llmkit/cli-kit";
 import {
   formatSglangTable,
   planServingBenchmark,
@@ -12,23 +19,27 @@ import { type Flags, flagNames } from "./flags.js";
 import { toOptions } from "./options.js";
 import { caseLines, planLines, sweepLines } from "./summary.js";
 
-export async function measure(args: Flags, { terminal, signal }: CommandContext): Promise<number> {
-  const options = toOptions(args);
+export async function measure(
+  args: Flags,
+  { terminal, signal, ranks, onError }: RankContext,
+): Promise<number> {
+  const options = { ...toOptions(args), ranks };
+  const own = (path: string): string => (ranks ? rankPath(path, ranks.seat.rank) : path);
   const plan = planServingBenchmark(options);
   const showCase = args["sglang-table"]
     ? sglangTables
     : (document: ResultDocument, index: number) => caseLines(document.cases[index]);
-  const sink = await openSink(args, terminal, {
+  const sink = await openSink({ ...args, onError }, terminal, {
     flagNames,
     showCase,
     showEnd: ({ cases }) => sweepLines(cases),
   });
   const records =
-    args.records === undefined ? undefined : await openLineFile(args.records, "records", "replace");
+    args.records === undefined ? undefined : await openLineFile(own(args.records), "records", "replace");
   const rows =
     args["output-file"] === undefined
       ? undefined
-      : await openLineFile(args["output-file"], "output-file", "append");
+      : await openLineFile(own(args["output-file"]), "output-file", "append");
   if (args["dry-run"]) {
     if (args.json) terminal.write(`${JSON.stringify({ plan }, null, 2)}\n`);
     else terminal.print(planLines(plan, options));

@@ -6,6 +6,7 @@ import {
   oneOf,
   path,
   pathOrName,
+  rankFlags,
   seconds,
   sharedFlags,
   size,
@@ -53,6 +54,7 @@ export const flags = {
   "tensor-parallel-size": flag("tensor-parallel-size", integer, "Use the pages of one of this many ranks", 1),
   "prompt-tokens": flag("prompt-tokens", integer, "The prompt whose loading time is given", 8192),
   ...sharedFlags,
+  ...rankFlags,
   seed: flag("seed", integer, "Fixes the order of the pages", 1),
 } as const;
 

@@ -1,4 +1,4 @@
-import { type CommandModule, runCommand, withExamples } from "@llmkit/cli-kit";
+import { type CommandModule, rankFlags, runAsRank, runCommand, withExamples } from "@llmkit/cli-kit";
 import { type Flags, flagNames, flags } from "./flags.js";
 
 const usageCodes = [
@@ -15,12 +15,12 @@ const examples = {
 export const command: CommandModule = {
   command: "bench-storage",
   describe: "Benchmark KV-cache page I/O on 3FS or any file system, with every page verified",
-  builder: (yargs) => withExamples(yargs, "bench-storage", examples).options(flags),
+  builder: (yargs) => withExamples(yargs, "bench-storage", examples).options(flags).group(Object.keys(rankFlags), "Several ranks:"),
   handler(parsed) {
     const args = parsed as unknown as Flags;
     // Loaded here, so that --help and sibling commands do not pay for the storage package.
     return runCommand({ verbose: args.verbose, usageCodes, flagNames }, async (context) =>
-      (await import("./measure.js")).measure(args, context),
+      runAsRank("bench-storage", args, context, (await import("./measure.js")).measure),
     );
   },
 };

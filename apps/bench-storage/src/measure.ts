@@ -1,4 +1,4 @@
-import { type CommandContext, exitCodes, openSink, path, UsageError } from "@llmkit/cli-kit";
+import { exitCodes, openSink, path, type RankContext, rankPath, UsageError } from "@llmkit/cli-kit";
 import { planStorageBenchmark, runStorageBenchmark, type StorageBenchmarkOptions } from "@llmkit/storage";
 import { type Flags, flagNames } from "./flags.js";
 import { caseLines, endLines, planLines } from "./summary.js";
@@ -13,7 +13,10 @@ const doing = {
   flush: "flushing",
 };
 
-export async function measure(args: Flags, { terminal, signal }: CommandContext): Promise<number> {
+export async function measure(
+  args: Flags,
+  { terminal, signal, ranks, onError }: RankContext,
+): Promise<number> {
   const { overwrite, preset, workload, entries, numjobs, warmup, iterations, engine, direct, checksums } =
     args;
   const options: StorageBenchmarkOptions = {
@@ -29,6 +32,7 @@ export async function measure(args: Flags, { terminal, signal }: CommandContext)
       direct,
       checksums,
       signal,
+      ranks,
     },
     path: args.path ?? path.parse("."),
     sizeBytes: args["file-size"],
@@ -46,9 +50,9 @@ export async function measure(args: Flags, { terminal, signal }: CommandContext)
     seed: args.seed,
     repeat: args.repeat,
   };
-  if (args.output && args.output === args.path)
-    throw new UsageError("--output must not be the same as --path");
-  const sink = await openSink(args, terminal, {
+  const ownPath = ranks && args.path ? rankPath(args.path, ranks.seat.rank) : args.path;
+  if (args.output && args.output === ownPath) throw new UsageError("--output must not be the same as --path");
+  const sink = await openSink({ ...args, onError }, terminal, {
     flagNames,
     showCase: (document, index) => caseLines(document.cases[index]),
     showEnd: endLines,

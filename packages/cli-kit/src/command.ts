@@ -59,6 +59,12 @@ export function explainError(error: unknown, policy: ErrorPolicy): { line: strin
     const isSubject = new RegExp(`^${option} (must|is|applies) `).test(message);
     message = isSubject ? name + message.slice(option.length) : `${message} (${name})`;
   }
-  const isUsage = ["usage", ...(policy.usageCodes ?? [])].includes(codeOf(error) ?? "");
+  const isUsage = [
+    "usage",
+    "invalid-place",
+    "cannot-meet",
+    "ranks-differ",
+    ...(policy.usageCodes ?? []),
+  ].includes(codeOf(error) ?? "");
   return { line: `error: ${message}`, exitCode: isUsage ? exitCodes.usage : exitCodes.failed };
 }

@@ -28,6 +28,8 @@ const inconclusive = new Set([
   "doubtful-profile",
   "mixed-profile",
   "beyond-server",
+  "short-overlap",
+  "clock-uncertain",
 ]);
 
 export function exitCodeOf(document: ResultDocument, strict: boolean): number {

@@ -1,4 +1,4 @@
-export { formatBytes, formatRanges } from "@llmkit/system";
+export { formatBytes, formatRanges, rankPath } from "@llmkit/system";
 export type { CommandModule, InferredOptionTypes } from "yargs";
 export { metricShower, provenance } from "./case-text.js";
 export { type CommandContext, type ErrorPolicy, runCommand } from "./command.js";
@@ -27,6 +27,7 @@ export {
 } from "./flags.js";
 export { type LineFile, openLineFile } from "./line-file.js";
 export { runApp } from "./main.js";
+export { type RankContext, rankFlags, runAsRank } from "./ranks.js";
 export { openSink, type Presenter, type ResultSink, type SinkOptions } from "./results-sink.js";
 export { formatNumber, formatTable } from "./table.js";
 export type { Output, Terminal } from "./terminal.js";

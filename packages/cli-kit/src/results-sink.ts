@@ -8,6 +8,8 @@ export interface SinkOptions {
   json?: boolean;
   output?: string;
   strict?: boolean;
+  /** Gets the message of a document that ends with an error. */
+  onError?(message: string): void;
 }
 
 /** Shows and saves a result document as it grows. */
@@ -67,6 +69,7 @@ export async function openSink(
       if (json) terminal.write(formatResult(document));
       else terminal.print(presenter.showEnd?.(document) ?? []);
       if (document.error) {
+        options.onError?.(document.error.message);
         const kept = document.cases.some(({ metrics }) => metrics.completed?.value !== 0)
           ? "; the figures so far are kept"
           : "";

@@ -15,6 +15,7 @@ export class Terminal {
   readonly #now: () => number;
   #bar?: Progress.SingleBar;
   #statusShown = false;
+  #rank?: number;
   #lastLine = { text: "", at: -Infinity, tenth: 0 };
 
   constructor(out: Output, err: Output, now: () => number = () => performance.now()) {
@@ -23,8 +24,14 @@ export class Terminal {
     this.#now = now;
   }
 
+  /** A launcher joins all ranks' output. So warnings and errors name their rank, and only rank 0 says more. */
+  speakAs(rank: number): void {
+    this.#rank = rank;
+  }
+
   /** Lines of results for people. */
   print(lines: readonly string[]): void {
+    if (this.#rank) return;
     this.write(lines.map((line) => `${plain(line)}\n`).join(""));
   }
 
@@ -35,12 +42,16 @@ export class Terminal {
   }
 
   note(line: string): void {
+    const named =
+      this.#rank === undefined ? line : line.replace(/^(warning|error): /, `$&rank ${this.#rank}: `);
+    if (this.#rank && named === line) return;
     this.settle();
-    this.#err.write(`${plain(line)}\n`);
+    this.#err.write(`${plain(named)}\n`);
   }
 
   /** Call with `done` at 0 to start. */
   progress(label: string, done: number, total: number): void {
+    if (this.#rank) return;
     if (this.#err.isTTY) this.#drawBar(label, done, total);
     else if (done === 0) this.#lastLine = { text: "", at: this.#now(), tenth: 0 };
     else {
@@ -53,6 +64,7 @@ export class Terminal {
 
   /** A line that replaces itself on a terminal. Elsewhere it is printed when it changes. */
   status(line: string): void {
+    if (this.#rank) return;
     if (this.#err.isTTY) {
       this.#err.write(`\r${plain(line)}\x1b[K`);
       this.#statusShown = true;

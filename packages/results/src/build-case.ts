@@ -13,6 +13,7 @@ export interface Measurement {
   perSecond?: Record<string, number[]>;
   spans?: Repeat["spans"];
   samples?: Sample[];
+  forMerge?: Repeat["forMerge"];
 }
 
 export interface BuildCaseOptions extends Pick<Case, "name" | "source" | "params" | "settings"> {
@@ -90,6 +91,7 @@ function toRepeat({
   spans,
   distributions = {},
   samples = [],
+  forMerge,
 }: Measurement): Repeat {
   const filled = Object.entries(distributions).filter(([, distribution]) => distribution.count > 0);
   return {
@@ -100,6 +102,7 @@ function toRepeat({
     ...(spans && { spans }),
     distributions: Object.fromEntries(filled.map(([key, distribution]) => [key, distribution.toJSON()])),
     ...(samples.length > 0 ? { samples } : {}),
+    ...(forMerge && { forMerge }),
   };
 }
 

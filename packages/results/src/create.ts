@@ -1,24 +1,31 @@
 import { randomUUID } from "node:crypto";
-import { codeOf, describeMachine, messageOf } from "@llmkit/system";
-import { RESULT_FORMAT, type ResultDocument } from "./document.js";
+import { codeOf, describeMachine, messageOf, RankError, type Seat } from "@llmkit/system";
+import { type Launch, RESULT_FORMAT, type ResultDocument } from "./document.js";
 
 export interface CreateResultOptions {
   tool: string;
   /** Versions of the packages that do the measuring, by name. */
   packages?: Record<string, string>;
+  /** For one rank among several. */
+  seat?: Seat;
 }
 
 /** A document without cases yet, stamped with the time and this machine. */
-export async function createResult({ tool, packages = {} }: CreateResultOptions): Promise<ResultDocument> {
+export async function createResult({
+  tool,
+  packages = {},
+  seat,
+}: CreateResultOptions): Promise<ResultDocument> {
   const startedAt = new Date().toISOString();
   // The round trip drops the facts that this machine does not have.
   const machine = JSON.parse(JSON.stringify(await describeMachine()));
   return {
     format: RESULT_FORMAT,
     tool,
-    runId: randomUUID(),
-    rank: 0,
-    worldSize: 1,
+    runId: seat?.runId ?? randomUUID(),
+    rank: seat?.rank ?? 0,
+    worldSize: seat?.size ?? 1,
+    ...(seat && { launch: launchOf(seat) }),
     startedAt,
     environment: { ...machine, packages },
     cases: [],
@@ -26,13 +33,20 @@ export async function createResult({ tool, packages = {} }: CreateResultOptions)
   };
 }
 
+function launchOf({ launcher, host, clockOffsetMs, clockErrorMs }: Seat): Launch {
+  return { launcher, host, clockOffsetMs, clockErrorMs };
+}
+
 /** The document's `error` for a run that `thrown` ended, or that `signal` did if it has aborted. */
 export function stopReason(thrown: unknown, signal?: AbortSignal): NonNullable<ResultDocument["error"]> {
-  if (signal?.aborted) return { code: "interrupted", message: "the run was interrupted" };
-  const option = (thrown as { option?: unknown } | null)?.option;
+  // Another rank's failure aborts this one, and is no interruption.
+  const cause = signal?.reason instanceof RankError ? signal.reason : thrown;
+  if (signal?.aborted && !(cause instanceof RankError))
+    return { code: "interrupted", message: "the run was interrupted" };
+  const option = (cause as { option?: unknown } | null)?.option;
   return {
-    code: codeOf(thrown) ?? "failed",
-    message: messageOf(thrown),
+    code: codeOf(cause) ?? "failed",
+    message: messageOf(cause),
     ...(typeof option === "string" && { option }),
   };
 }

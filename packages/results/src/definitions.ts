@@ -11,6 +11,11 @@ export function typicalMetric(unit: string): MetricDefinition {
   return { unit, overRepeats: "median", overRanks: "median" };
 }
 
+/** One amount over another. Ranks give the second in `forMerge.weights`. */
+export function ratioMetric(unit: string): MetricDefinition {
+  return { unit, overRepeats: "median", overRanks: "mean" };
+}
+
 /** The rate of the `perSecond` series named `series`. */
 export function rateMetric(unit: string, series: string): MetricDefinition {
   return { unit, better: "higher", overRepeats: "median", overRanks: "rate", series };

@@ -5,9 +5,18 @@ const EXACT_UP_TO = 65_536;
 
 /** Collects measurements in bounded memory. Percentiles are exact up to 65,536 values, then within 0.1%. */
 export class Distribution {
-  readonly #histogram = new Histogram();
+  #histogram = new Histogram();
   #squares = 0;
   #samples: number[] | undefined = [];
+
+  /** Its percentiles are the histogram's, and it has no `stdDev`. */
+  static fromJSON(json: SerializedHistogram): Distribution {
+    const distribution = new Distribution();
+    distribution.#histogram = Histogram.fromJSON(json);
+    distribution.#samples = undefined;
+    distribution.#squares = Number.NaN;
+    return distribution;
+  }
 
   get count(): number {
     return this.#histogram.count;
@@ -20,7 +29,8 @@ export class Distribution {
 
   /** Of the population, as NumPy's `std` is. */
   get stdDev(): number | undefined {
-    return this.count > 0 ? Math.sqrt(Math.max(0, this.#squares) / this.count) : undefined;
+    const isKnown = this.count > 0 && !Number.isNaN(this.#squares);
+    return isKnown ? Math.sqrt(Math.max(0, this.#squares) / this.count) : undefined;
   }
 
   /** Adds `value`, `times` times. */

@@ -24,6 +24,28 @@ export interface ResultDocument {
   importedFrom?: string;
   /** From `compare` and `ab`. */
   comparison?: Comparison;
+  /** In the document of one rank among several. */
+  launch?: Launch;
+  /** From `merge`. */
+  merge?: Merge;
+}
+
+export interface Launch {
+  /** `slurm`, `mpi`, `kubernetes` or `flags`. */
+  launcher: string;
+  host: string;
+  /** How far this rank's clock was ahead of rank 0's, give or take `clockErrorMs`. */
+  clockOffsetMs: number;
+  clockErrorMs: number;
+}
+
+export interface Merge {
+  /** How many ranks the run had. */
+  worldSize: number;
+  ranks: (Launch & { rank: number })[];
+  missingRanks: number[];
+  /** Each rank that was slow in a case, with the metric in which it fell furthest behind. */
+  slowRanks: { rank: number; host: string; case: string; metric: string; value: number; typical: number }[];
 }
 
 export interface Environment {
@@ -61,8 +83,16 @@ export interface MetricDefinition {
   /** It is the same in every run, so one repeat settles a comparison. */
   exact?: boolean;
   overRepeats: "median" | "mean" | "sum" | "max";
-  /** `rate` counts only the time when all ranks ran; `histogram` recomputes from the merged `distribution`. */
-  overRanks: "rate" | "sum" | "max" | "median" | "histogram";
+  /**
+   * - `rate` counts only the time when all ranks ran; `histogram` recomputes from the merged `distribution`.
+   * - `mean` is weighted by the repeats' `forMerge.weights`.
+   * - `spread` is the standard deviation of a distribution, and `peak` the fullest second of a series, named by `of`.
+   * - `none` has no value for several ranks.
+   */
+  overRanks: "rate" | "sum" | "max" | "median" | "histogram" | "mean" | "spread" | "peak" | "none";
+  of?: string;
+  /** A repeat without this metric had none of what it counts. Otherwise an absent value is an unknown one. */
+  sparse?: boolean;
   /** The repeats' distribution that this is the mean of, or the `percentile` of. */
   distribution?: string;
   percentile?: number;
@@ -90,6 +120,15 @@ export interface Repeat {
   distributions: Record<string, SerializedHistogram>;
   /** Readings taken beside the run, such as a server's own metrics and GPU clocks. */
   samples?: Sample[];
+  /** In the document of one rank among several. */
+  forMerge?: {
+    /** Finer than `perSecond`, from `startS` on. By series, or by metric for a rate that has no series. */
+    steps: Record<string, { startS: number; stepS: number; amounts: number[] }>;
+    /** By metric: what its value is divided by. */
+    weights: Record<string, number>;
+    /** The load did not wait for replies, so a rank that ended early took none of it away. */
+    openLoop?: boolean;
+  };
 }
 
 export interface Sample {

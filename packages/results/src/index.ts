@@ -13,11 +13,13 @@ export type {
   Verdict,
 } from "./compare/types.js";
 export { type CreateResultOptions, createResult, stopReason } from "./create.js";
-export { rateMetric, timeMetric, totalMetric, typicalMetric } from "./definitions.js";
+export { rateMetric, ratioMetric, timeMetric, totalMetric, typicalMetric } from "./definitions.js";
 export { Distribution } from "./distribution.js";
 export type {
   Case,
   Environment,
+  Launch,
+  Merge,
   Metric,
   MetricDefinition,
   Repeat,

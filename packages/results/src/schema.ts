@@ -43,7 +43,9 @@ function buildSchema(z: typeof Zod): Zod.ZodType<ResultDocument> {
     primary: z.boolean().optional(),
     exact: z.boolean().optional(),
     overRepeats: z.enum(["median", "mean", "sum", "max"]),
-    overRanks: z.enum(["rate", "sum", "max", "median", "histogram"]),
+    overRanks: z.enum(["rate", "sum", "max", "median", "histogram", "mean", "spread", "peak", "none"]),
+    of: z.string().optional(),
+    sparse: z.boolean().optional(),
     distribution: z.string().optional(),
     percentile: z.number().min(0).max(100).optional(),
     series: z.string().optional(),
@@ -59,6 +61,29 @@ function buildSchema(z: typeof Zod): Zod.ZodType<ResultDocument> {
     spans: named(z.tuple([z.number(), z.number()])).optional(),
     distributions: named(histogram),
     samples: z.array(z.looseObject({ atS: z.number(), values: named(z.number()) })).optional(),
+    forMerge: z
+      .looseObject({
+        steps: named(
+          z.looseObject({ startS: z.number(), stepS: z.number().min(0), amounts: z.array(z.number()) }),
+        ),
+        weights: named(z.number().min(0)),
+        openLoop: z.boolean().optional(),
+      })
+      .optional(),
+  });
+
+  const launch = {
+    launcher: z.string(),
+    host: z.string(),
+    clockOffsetMs: z.number(),
+    clockErrorMs: z.number(),
+  };
+  const slowRank = { rank: count, host: z.string(), case: z.string(), metric: z.string() };
+  const merge = z.looseObject({
+    worldSize: z.int().min(1),
+    ranks: z.array(z.looseObject({ rank: count, ...launch })),
+    missingRanks: z.array(count),
+    slowRanks: z.array(z.looseObject({ ...slowRank, value: z.number(), typical: z.number() })),
   });
 
   const resultCase = z.looseObject({
@@ -90,6 +115,8 @@ function buildSchema(z: typeof Zod): Zod.ZodType<ResultDocument> {
       cases: z.array(resultCase),
       warnings: z.array(z.looseObject({ ...problem, case: z.string().optional() })),
       error: z.looseObject({ ...problem, option: z.string().optional() }).optional(),
+      launch: z.looseObject(launch).optional(),
+      merge: merge.optional(),
       importedFrom: z.string().optional(),
       comparison: comparisonSchema(z).optional(),
     })

@@ -19,6 +19,11 @@ export {
 } from "./program.js";
 export { fillUniform, normalAt, streamKey, uniformAt } from "./random.js";
 export { formatRanges, parseRanges } from "./ranges.js";
+export { RankError } from "./ranks/error.js";
+export { joinRanks, type Ranks, type Seat, type Team } from "./ranks/join.js";
+export { findPlace } from "./ranks/place.js";
+export { dealJobs, rankPath, shareOf } from "./ranks/share.js";
+export { Timeline } from "./ranks/timeline.js";
 export { encodingOf, readBounded, readTextFile } from "./text-file.js";
 export { cacheBytes, describeNumaNode, type NumaNode } from "./topology.js";
 export { packageVersions } from "./versions.js";

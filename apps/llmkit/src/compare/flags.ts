@@ -12,7 +12,7 @@ import {
 import type { CompareOptions } from "@llmkit/results";
 
 /** Gives a share. A bare 0.05 could mean 5% or 0.05%, so a fraction needs its sign. */
-const percent: Parser<number> = {
+export const percent: Parser<number> = {
   expects: "a percentage, such as 5% or 0.5%",
   parse(text) {
     const value = decimal.parse(text.replace(/%\s*$/, ""));

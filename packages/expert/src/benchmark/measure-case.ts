@@ -11,6 +11,7 @@ import { benchmarkMetrics, serverValues } from "./metrics.js";
 import type { ExpertBenchmarkOptions } from "./options.js";
 import type { PlannedCase } from "./plan.js";
 import { serverSettings } from "./server-result.js";
+import { allRequests, ownRequests } from "./share.js";
 import { Tally } from "./tally.js";
 import type { Workers } from "./workers.js";
 import type { Batch } from "./workload.js";
@@ -56,30 +57,34 @@ export async function measureCase<Request extends Batch>(
 ): Promise<CaseOutcome & Pick<Repeats, "measurements">> {
   const { name, batchSize, hiddenSize, dtype, numThreads } = planned;
   const { workers, infos, intermediateSize } = prepared;
-  const [seed, warmup, numRequests, plannedRepeats] = (
-    ["seed", "warmup", "numRequests", "repeat"] as const
-  ).map((option) => integerOption(options, option));
-  const { measurements, tallies, utilization, stoppedBy } = await runRepeats(planned, options, prepared);
+  const [seed, warmup, plannedRepeats] = (["seed", "warmup", "repeat"] as const).map((option) =>
+    integerOption(options, option),
+  );
+  const ranks = options.ranks?.seat.size;
+  const server = infos.find(Boolean);
+  const params = {
+    batchSize,
+    hiddenSize,
+    ...(intermediateSize === undefined ? {} : { intermediateSize }),
+    dtype,
+    ...(server && server.dtype !== dtype ? { weightsDtype: server.dtype } : {}),
+    ...prepared.params,
+    numThreads: numThreads * (ranks ?? 1),
+    numRequests: allRequests(options),
+  };
+  const { measurements, tallies, utilization, stoppedBy } = await runRepeats(
+    planned,
+    options,
+    prepared,
+    params,
+  );
   if (measurements.length === 0) throw stoppedBy;
 
-  const [server, sharesProcess, verified] = [
-    infos.find(Boolean),
-    workers.own.length > 0,
-    prepared.expected !== undefined,
-  ];
+  const [sharesProcess, verified] = [workers.own.length > 0, prepared.expected !== undefined];
   const built = buildCase({
     name,
     source: "measured",
-    params: {
-      batchSize,
-      hiddenSize,
-      ...(intermediateSize === undefined ? {} : { intermediateSize }),
-      dtype,
-      ...(server && server.dtype !== dtype ? { weightsDtype: server.dtype } : {}),
-      ...prepared.params,
-      numThreads,
-      numRequests,
-    },
+    params,
     settings: {
       mode: sharesProcess ? "both" : "client",
       ...(sharesProcess ? {} : { server: workers.clients.map(({ address }) => address).join() }),
@@ -87,6 +92,7 @@ export async function measureCase<Request extends Batch>(
       ...prepared.settings,
       ...(workers.isSecure && { tls: true }),
       ...{ seed, warmup, verified },
+      ...(ranks && { ranks, split: "even" }),
     },
     metrics: benchmarkMetrics,
     ...{ measurements, plannedRepeats },
@@ -96,7 +102,7 @@ export async function measureCase<Request extends Batch>(
     utilization,
     server,
     numThreads,
-    numRequests,
+    numRequests: ownRequests(options),
     verified,
     sharesProcess,
     skipsChecks: options.verify === false,
@@ -110,9 +116,10 @@ async function runRepeats<Request extends Batch>(
   { name, batchSize, numThreads: lanes }: PlannedCase,
   options: ExpertBenchmarkOptions,
   { workers, infos, batches, send, expected, observe }: Prepared<Request>,
+  params: Case["params"],
 ): Promise<Repeats> {
-  const { signal, onProgress } = options;
-  const [requests, count] = [integerOption(options, "numRequests"), integerOption(options, "repeat")];
+  const { signal, onProgress, ranks } = options;
+  const [requests, count] = [ownRequests(options), integerOption(options, "repeat")];
   // Several servers each see a part of every token, so their counts would not add up to the client's.
   const ownServer = workers.own.length === 1 ? workers.own[0] : undefined;
   const repeats: Repeats = { measurements: [], tallies: [], utilization: 0 };
@@ -121,7 +128,16 @@ async function runRepeats<Request extends Batch>(
     onProgress?.({ phase: "measuring", case: name, done: done++, total: count * requests });
   onRequestDone();
   while (repeats.measurements.length < count && repeats.stoppedBy === undefined) {
-    const [tally, checker, observer] = [new Tally(batchSize), new Checker(expected), observe?.()];
+    const [tally, checker, observer] = [
+      new Tally(batchSize, Boolean(ranks)),
+      new Checker(expected),
+      observe?.(),
+    ];
+    try {
+      await ranks?.meet({ ...params, repeat: `${repeats.measurements.length + 1} of ${count}` });
+    } catch (stoppedBy) {
+      return { ...repeats, stoppedBy };
+    }
     const before = ownServer?.stats();
     const startedAt = new Date();
     const { durationS, utilization, stoppedBy } = await runClosedLoop({
@@ -131,6 +147,8 @@ async function runRepeats<Request extends Batch>(
     repeats.stoppedBy = stoppedBy;
     if (tally.completed + tally.failed === 0) break;
     const figures = tally.figures(durationS);
+    const served = ownServer && before && statsBetween(before, ownServer.stats());
+    if (figures.forMerge && served) figures.forMerge.weights.server_request_mean_ms = served.requests;
     const values = {
       ...figures.values,
       ...observer?.values(),
@@ -139,7 +157,7 @@ async function runRepeats<Request extends Batch>(
       verified_requests: checker.verifies ? tally.completed - tally.unsent : 0,
       max_error: checker.maxError,
       peak_concurrency: Math.min(lanes, requests),
-      ...(ownServer && before ? serverValues(statsBetween(before, ownServer.stats())) : {}),
+      ...(served && serverValues(served)),
     };
     repeats.utilization = Math.max(repeats.utilization, utilization);
     repeats.tallies.push(tally);

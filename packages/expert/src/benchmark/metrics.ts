@@ -1,8 +1,8 @@
 // Each metric's unit and how it combines. docs/bench-expert.md gives the formulas.
-import { type MetricDefinition, rateMetric, timeMetric, totalMetric, typicalMetric } from "@llmkit/results";
+import { type MetricDefinition, rateMetric, ratioMetric, timeMetric, totalMetric } from "@llmkit/results";
 import type { ServerStats } from "../server/counters.js";
 
-/** Each rank drives a server of its own, so their speeds add up. */
+/** A speed over time of its own, such as a server's busy time. Those of several ranks add up. */
 const speed = (unit: string): MetricDefinition => ({ unit, overRepeats: "median", overRanks: "sum" });
 
 /** The parts of a request's latency. Their means add up to its mean. */
@@ -12,7 +12,7 @@ export const serverMetrics: Record<string, MetricDefinition> = {
   server_requests: totalMetric("requests"),
   server_tokens: totalMetric("tokens"),
   server_failed_requests: { ...totalMetric("requests"), better: "lower" },
-  server_request_mean_ms: { ...typicalMetric("ms"), better: "lower" },
+  server_request_mean_ms: { ...ratioMetric("ms"), better: "lower" },
   server_tokens_per_s: { ...speed("tokens/s"), better: "higher" },
 };
 
@@ -25,7 +25,7 @@ export const benchmarkMetrics: Record<string, MetricDefinition> = {
   latency_p99_ms: timeMetric("latency", 99),
   completed: totalMetric("requests"),
   failed_requests: { ...totalMetric("requests"), better: "lower", primary: true },
-  wrong_answers: { ...totalMetric("requests"), better: "lower" },
+  wrong_answers: { ...totalMetric("requests"), better: "lower", sparse: true },
   verified_requests: totalMetric("requests"),
   total_tokens: totalMetric("tokens"),
   peak_concurrency: { unit: "requests", overRepeats: "max", overRanks: "sum" },
@@ -36,21 +36,21 @@ export const benchmarkMetrics: Record<string, MetricDefinition> = {
       [`${part}_p50_ms`, timeMetric(part, 50)],
     ]),
   ),
-  effective_batch: typicalMetric("tokens"),
-  gflops: { ...speed("GFLOP/s"), better: "higher" },
+  effective_batch: ratioMetric("tokens"),
+  gflops: { ...ratioMetric("GFLOP/s"), better: "higher" },
   // Merging requests lowers this and raises throughput, so neither direction is better.
-  weights_gb_per_s: speed("GB/s"),
-  wire_gb_per_s: speed("GB/s"),
-  active_experts: typicalMetric("experts"),
-  expert_imbalance: typicalMetric("ratio"),
-  worker_imbalance: typicalMetric("ratio"),
+  weights_gb_per_s: ratioMetric("GB/s"),
+  wire_gb_per_s: { unit: "GB/s", overRepeats: "median", overRanks: "rate" },
+  active_experts: ratioMetric("experts"),
+  expert_imbalance: { unit: "ratio", overRepeats: "median", overRanks: "none" },
+  worker_imbalance: ratioMetric("ratio"),
   slowest_worker_ms: { unit: "ms", better: "lower", overRepeats: "median", overRanks: "max" },
   ...serverMetrics,
 };
 
 export const decodeMetrics: Record<string, MetricDefinition> = {
   decode_tokens_per_s: { ...speed("tokens/s"), better: "higher" },
-  decode_step_ms: { ...typicalMetric("ms"), better: "lower" },
+  decode_step_ms: { ...ratioMetric("ms"), better: "lower" },
 };
 
 export function serverValues(stats: ServerStats): Record<string, number | undefined> {

@@ -1,4 +1,5 @@
 import type { ResultDocument } from "@llmkit/results";
+import type { Ranks } from "@llmkit/system";
 import type { DType } from "@llmkit/tensor";
 import type { ExpertClientOptions } from "../client/client.js";
 import type { Protocol } from "../client/split.js";
@@ -29,6 +30,8 @@ export interface ExpertBenchmarkOptions
   repeat?: number;
   /** False skips the float64 reference, which takes seconds for each gigabyte of weights. */
   verify?: boolean;
+  /** Makes this process one of several, which split `numRequests` and `numThreads`. */
+  ranks?: Ranks;
   /** Stops the run. What was measured is still returned. */
   signal?: AbortSignal;
   onProgress?(progress: BenchmarkProgress): void;

@@ -15,6 +15,7 @@ import { checkServerOptions } from "../server/options.js";
 import { type ExpertShape, flopsPerToken } from "../weights.js";
 import { chooseHolding, countOwnWorkers, type Infos, type LayerSetup, setUpLayer } from "./layer/setup.js";
 import { type ExpertBenchmarkOptions, isClientRun, isLayerRun } from "./options.js";
+import { ownRequests, ownShare } from "./share.js";
 import { askWorkers, connectWorkers, workerAddresses } from "./workers.js";
 
 const MAX_CASES = 1000;
@@ -43,7 +44,8 @@ type Point = Pick<PlannedCase, keyof typeof labels>;
  * that cannot fit. It asks `workers` for the model if none is given. Otherwise it asks no server, so in client mode
  * the run may choose other layers.
  */
-export async function planExpertBenchmark(options: ExpertBenchmarkOptions = {}): Promise<PlannedCase[]> {
+export async function planExpertBenchmark(given: ExpertBenchmarkOptions = {}): Promise<PlannedCase[]> {
+  const options = ownShare(given);
   checkBenchmarkOptions(options);
   const isUnknown = (options.model ?? options.weights ?? options.hiddenSize) === undefined;
   const workers = options.workers && isUnknown ? connectWorkers(options) : undefined;
@@ -88,9 +90,10 @@ export async function makePlan(
     );
 
   const cases = combinations<Point>(axes).map((point) => {
+    const whole = { ...point, numThreads: point.numThreads * (options.ranks?.seat.size ?? 1) };
     const name = (Object.keys(labels) as (keyof Point)[])
       .filter((axis) => axis === "batchSize" || axes[axis].length > 1)
-      .map((axis) => `${labels[axis]}=${point[axis]}`)
+      .map((axis) => `${labels[axis]}=${whole[axis]}`)
       .join(" ");
     const holding = setup
       ? chooseHolding({ ...setup, model: { ...setup.model, ...point } }, options, infos)
@@ -126,7 +129,7 @@ function costOf(
   const weights = hostsServer
     ? requireWeightRoom(point, holding.layers.length * holding.experts.length, options)
     : 0;
-  const timed = integerOption(options, "numRequests");
+  const timed = ownRequests(options);
   const inFlight = Math.min(numThreads, timed);
   const memoryBytes = weights + inFlight * copies * payloadBytes * COPIES_PER_SIDE * (hostsServer ? 2 : 1);
   requireMemory(

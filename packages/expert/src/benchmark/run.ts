@@ -9,6 +9,7 @@ import { type ExpertBenchmarkOptions, isClientRun } from "./options.js";
 import { checkBenchmarkOptions, makePlan, type PlannedCase } from "./plan.js";
 import { runExpertCase } from "./run-expert.js";
 import { emptyResult } from "./server-result.js";
+import { ownShare } from "./share.js";
 import { askWorkers, connectWorkers, startWorkers, type Workers } from "./workers.js";
 
 interface Run {
@@ -24,9 +25,10 @@ interface Run {
  * Throws if nothing could be measured. Once something is, a failure or an abort gives the document so far,
  * with its `error` set. Failed requests are counted, not thrown.
  */
-export async function runExpertBenchmark(options: ExpertBenchmarkOptions = {}): Promise<ResultDocument> {
+export async function runExpertBenchmark(given: ExpertBenchmarkOptions = {}): Promise<ResultDocument> {
+  const options = ownShare(given);
   checkBenchmarkOptions(options);
-  const document = await emptyResult();
+  const document = await emptyResult(options.ranks?.seat);
   const workers = isClientRun(options) ? connectWorkers(options) : undefined;
   try {
     const infos = workers ? await askWorkers(workers, options) : [];
@@ -64,6 +66,8 @@ async function runOnOneShape(cases: PlannedCase[], { options, document, setup, r
       record(outcome, document, remote !== undefined);
       if (outcome.stoppedBy !== undefined) throw outcome.stoppedBy;
       await options.onCase?.(document);
+      // Preparing the next case would disturb a rank that is still measuring this one.
+      await options.ranks?.meet({ after: planned.name });
     }
   } catch (error) {
     throw workers.own.find(({ failure }) => failure)?.failure ?? error;

@@ -1,4 +1,5 @@
 import { Distribution, type Measurement } from "@llmkit/results";
+import { Timeline } from "@llmkit/system";
 import type { Answer, WorkerCall } from "../client/spread.js";
 import { flopsPerToken } from "../weights.js";
 
@@ -27,8 +28,11 @@ export class Tally {
     transport_ms: new Distribution(),
   };
 
-  constructor(batchSize: number) {
+  readonly #timelines?: Record<"requests" | "wireBytes", Timeline>;
+
+  constructor(batchSize: number, isRank = false) {
     this.#batchSize = batchSize;
+    if (isRank) this.#timelines = { requests: new Timeline(), wireBytes: new Timeline() };
   }
 
   addAnswer({ latencyMs, serializationMs, timing, calls }: Answer, atMs: number): void {
@@ -37,6 +41,12 @@ export class Tally {
     this.#requestsBySecond[second]++;
     this.completed++;
     for (const call of calls) this.#addCall(call);
+    if (this.#timelines) {
+      // No work is done for a request while it waits in a queue.
+      const fromMs = atMs - latencyMs + (timing?.queueMs ?? 0);
+      this.#timelines.requests.add(1, fromMs, atMs);
+      for (const { wireBytes } of calls) this.#timelines.wireBytes.add(wireBytes, fromMs, atMs);
+    }
     const { latency_ms, compute_ms, queue_ms, serialization_ms, transport_ms } = this.#distributions;
     latency_ms.record(latencyMs);
     if (calls.length === 0) {
@@ -71,7 +81,7 @@ export class Tally {
       this.causes.set(cause, (this.causes.get(cause) ?? 0) + 1);
   }
 
-  figures(durationS: number): Pick<Measurement, "values" | "distributions" | "perSecond"> {
+  figures(durationS: number): Pick<Measurement, "values" | "distributions" | "perSecond" | "forMerge"> {
     const tokens = this.completed * this.#batchSize;
     const { latency_ms, compute_ms } = this.#distributions;
     // With no answer there is no rate to speak of.
@@ -98,6 +108,27 @@ export class Tally {
       // The parts add up to the latency only if every request has them.
       distributions: compute_ms.count < latency_ms.count ? { latency_ms } : this.#distributions,
       perSecond: { requests, tokens: requests.map((count) => count * this.#batchSize) },
+      forMerge: this.#forMerge(),
+    };
+  }
+
+  #forMerge(): Measurement["forMerge"] {
+    if (!this.#timelines) return undefined;
+    const { requests, wireBytes } = this.#timelines;
+    const { reads, computeMs } = this.#shares;
+    return {
+      steps: {
+        requests: requests.toSteps(),
+        tokens: requests.toSteps(1 / this.#batchSize),
+        wire_gb_per_s: wireBytes.toSteps(1e9),
+      },
+      weights: {
+        effective_batch: reads,
+        gflops: computeMs,
+        weights_gb_per_s: computeMs,
+        active_experts: this.completed,
+        worker_imbalance: this.completed - this.unsent,
+      },
     };
   }
 }

@@ -1,4 +1,5 @@
 import type { ResultDocument } from "@llmkit/results";
+import type { Ranks } from "@llmkit/system";
 import type { RequestRecord } from "../metrics/record.js";
 import type { TargetOptions } from "../server/target.js";
 import type { Route } from "../wire/request.js";
@@ -94,6 +95,8 @@ export interface ServingBenchmarkOptions
   /** A label, saved in each case's settings. */
   tag?: string;
 
+  /** Makes this process one of several, which deal out the requests and `maxConcurrency` among them. */
+  ranks?: Ranks;
   /** Stops the run. What was measured is still returned. */
   signal?: AbortSignal;
   onProgress?(progress: ServingProgress): void;

@@ -1,3 +1,4 @@
+import { dealJobs, shareOf } from "@llmkit/system";
 import type { Job, Workload } from "../workloads/types.js";
 import { arrivalTimes } from "./arrivals.js";
 import type { ServingBenchmarkOptions } from "./options.js";
@@ -7,17 +8,21 @@ const DEFAULT_SEED = 42;
 
 export const seedOf = (options: ServingBenchmarkOptions): number => options.seed ?? DEFAULT_SEED;
 
-/** When a case's jobs go, and how many. */
+/** When a case's jobs go, and how many. Ranks all draw the same jobs and times, and each keeps its share. */
 export interface Pacing {
   /** May be Infinity. */
   count: number;
+  /** Jobs in progress at once; may be Infinity. */
+  concurrency: number;
+  /** Whether jobs go without waiting for earlier ones to end. */
+  openLoop: boolean;
   /** Jobs that are all due at the start. */
   firstWave: number;
   /** Set where the jobs' own times do not already end the run. */
   deadlineMs?: number;
   /** Identifies the load in a result. */
   params: Record<string, unknown>;
-  pace(jobs: AsyncIterable<Job>): AsyncIterable<Job>;
+  jobs(nonce: string): AsyncIterable<Job>;
 }
 
 export function pacingOf(point: ServingCase, workload: Workload, options: ServingBenchmarkOptions): Pacing {
@@ -36,7 +41,17 @@ export function pacingOf(point: ServingCase, workload: Workload, options: Servin
       : Math.ceil((requestRate * durationMs) / 1000);
   const count = Math.min(asked, byRate);
   const scheduled = workload.timed || requestRate !== undefined;
-  const firstWave = scheduled ? 0 : Math.min(count, maxConcurrency ?? Infinity);
+  const seat = options.ranks?.seat ?? { rank: 0, size: 1 };
+  if (count < seat.size) {
+    const option = asked < seat.size ? "numPrompts" : "durationMs";
+    throw invalidOption(
+      option,
+      `must give each of the ${seat.size} ranks a request, but gives ${count} in all`,
+    );
+  }
+  const { takes, countIn } = dealJobs(seat, maxConcurrency);
+  const concurrency = shareOf(maxConcurrency ?? Infinity, seat);
+  const firstWave = scheduled ? 0 : Math.min(countIn(count), concurrency);
   if (firstWave > MAX_IN_FLIGHT) {
     const load = count === Infinity ? "an endless load" : `${count} requests`;
     throw invalidOption(
@@ -48,7 +63,9 @@ export function pacingOf(point: ServingCase, workload: Workload, options: Servin
   const arrival = options.arrival ?? (burstiness === undefined ? "poisson" : "gamma");
   const shape = { poisson: 1, constant: Infinity, gamma: burstiness ?? 1 }[arrival];
   return {
-    count,
+    count: countIn(count),
+    concurrency,
+    openLoop: scheduled || count <= (maxConcurrency ?? Infinity),
     firstWave,
     deadlineMs: maxConcurrency === undefined && scheduled ? undefined : durationMs,
     params: {
@@ -57,15 +74,16 @@ export function pacingOf(point: ServingCase, workload: Workload, options: Servin
       numPrompts: asked === Infinity ? undefined : asked,
       durationS: durationMs && durationMs / 1000,
     },
-    async *pace(jobs) {
+    async *jobs(nonce) {
       const times =
         requestRate === undefined
           ? undefined
           : arrivalTimes({ ratePerS: requestRate, shape, count, seed: seedOf(options) });
       let sent = 0;
-      for await (const job of jobs) {
+      for await (const job of workload.jobs(nonce, takes)) {
         if (durationMs !== undefined && (job.atMs ?? 0) >= durationMs) return;
-        yield times ? { ...job, atMs: times.next().value } : job;
+        const paced = times ? { ...job, atMs: times.next().value } : job;
+        if (takes(sent)) yield paced;
         if (++sent >= count) return;
       }
     },

@@ -9,10 +9,10 @@ import type { Failure } from "../wire/failure.js";
 
 import { openWorkload } from "../workloads/index.js";
 import type { Job, Workload } from "../workloads/types.js";
-import { pacingOf, seedOf } from "./pacing.js";
+import { type Pacing, pacingOf, seedOf } from "./pacing.js";
 import { invalidOption, type ServingCase, workloadOptions } from "./plan.js";
 import { limitsOf, type RepeatOutcome, runRepeat } from "./run-repeat.js";
-import type { Session } from "./session.js";
+import { ownName, type Session } from "./session.js";
 
 const WARMUP_TOKENS = 32;
 const WARMUP_AT_ONCE = 64;
@@ -31,18 +31,23 @@ export async function runCase(session: Session, point: ServingCase, index: numbe
   const workload = await openWorkload(workloadOptions(options, point), context);
   const pacing = pacingOf(point, workload, options);
   await refuseUnsendable(session, workload);
-  if (index === 0) await warmUp(session, workload, point);
+  if (index === 0) await warmUp(session, workload, pacing);
 
+  const params = { ...workload.params, ...pacing.params };
   const failures = new Failures();
   const repeats: RepeatOutcome[] = [];
   const planned = options.repeat ?? 1;
   let stoppedBy: unknown;
   for (let repeat = 0; repeat < planned && stoppedBy === undefined; repeat++) {
     try {
+      const terms = { ...params, seed: seedOf(options), repeat: `${repeat + 1} of ${planned}` };
+      const meet = options.ranks && (async (step: string) => options.ranks?.meet({ ...terms, step }));
+      // No rank flushes the cache or opens connections while another is still measuring.
+      await meet?.("preparing");
       if (options.flushCache && server.engine !== "llama-server")
         await flushCache(session.target, server.engine, options.signal);
       const label = `${session.nonce}-${index}-${repeat}`;
-      const outcome = await runRepeat(session, { point, workload, pacing, repeat, label, failures });
+      const outcome = await runRepeat(session, { point, pacing, repeat, label, failures, meet });
       if (outcome.tally.finished > 0) repeats.push(outcome);
       stoppedBy = outcome.stoppedBy;
     } catch (error) {
@@ -53,18 +58,15 @@ export async function runCase(session: Session, point: ServingCase, index: numbe
     throw stoppedBy ?? invalidOption("datasetPath", "is a file that gave no request to send");
 
   const measurements = repeats.map(({ measurement }) => measurement);
-  const built = assemble(
-    session,
-    point.name,
-    { ...workload.params, ...pacing.params },
-    measurements,
-    planned,
-  );
+  const built = assemble(session, point.name, params, measurements, planned);
   // A repeat that only failed has rates of 0. A case that only failed has no speed to speak of.
   if (built.case.metrics.completed.value === 0) {
-    for (const [name, { overRanks }] of Object.entries(servingMetrics))
-      if (overRanks === "rate") delete built.case.metrics[name];
+    for (const [name, { series }] of Object.entries(servingMetrics))
+      if (series) delete built.case.metrics[name];
   }
+  // Without a schedule, every rank is at its peak at the start.
+  const peak = built.case.metrics.peak_concurrency;
+  if (peak && options.ranks && pacing.firstWave > 0) peak.overRanks = "sum";
   built.case.settings.workers = repeats[repeats.length - 1].threads;
   const warnings = caseWarnings({
     result: built.case,
@@ -76,6 +78,7 @@ export async function runCase(session: Session, point: ServingCase, index: numbe
     expectsFullLength: sendsIgnoreEos(session),
     stream: setup.style.stream,
     ...point,
+    maxConcurrency: point.maxConcurrency && pacing.concurrency,
   });
   if (failures.groups.length > 0) built.case.failures = failures.groups;
   return { case: built.case, warnings: [...warnings, ...built.warnings], repeats, stoppedBy };
@@ -119,6 +122,7 @@ function assemble(
     flushCache: options.flushCache ?? false,
     limits: limitsOf(options),
     tag: options.tag,
+    ...(options.ranks && { ranks: options.ranks.seat.size, split: "dealt" }),
   };
   return buildCase({
     name,
@@ -149,10 +153,10 @@ async function refuseUnsendable({ setup }: Session, workload: Workload): Promise
 }
 
 /** With prompts of its own, so that it fills no cache for the timed ones. The probe was the first. */
-async function warmUp(session: Session, workload: Workload, point: ServingCase): Promise<void> {
+async function warmUp(session: Session, workload: Workload, pacing: Pacing): Promise<void> {
   const { warmupRequests = 1, signal } = session.options;
   if (warmupRequests <= 1) return;
-  const label = `${session.nonce}-warm`;
+  const label = ownName(`${session.nonce}-warm`, session.options);
   async function* jobs(): AsyncGenerator<Job> {
     let sent = 1;
     for await (const { turns } of workload.jobs(label)) {
@@ -160,7 +164,8 @@ async function warmUp(session: Session, workload: Workload, point: ServingCase):
       if (++sent >= warmupRequests) return;
     }
   }
-  const setup = { ...session.setup, concurrency: point.maxConcurrency ?? WARMUP_AT_ONCE, idPrefix: label };
+  const concurrency = pacing.concurrency === Infinity ? WARMUP_AT_ONCE : pacing.concurrency;
+  const setup = { ...session.setup, concurrency, idPrefix: label };
   await session.senders.run({ setup, jobs: jobs(), firstWave: 0, signal, onReport: () => undefined });
   signal?.throwIfAborted();
 }

@@ -3,15 +3,16 @@ import { now } from "../clock.js";
 import { LoadError } from "../error.js";
 import { ClientHealth } from "../metrics/client-health.js";
 import type { Failures } from "../metrics/failures.js";
+import { RankShare } from "../metrics/rank-share.js";
 import { toRecord } from "../metrics/record.js";
 import { type Limits, Tally } from "../metrics/tally.js";
 import type { SenderReport } from "../sender/messages.js";
 import { type Sampler, startSampler } from "../server/sampler.js";
-import type { Tokenizer, Workload } from "../workloads/types.js";
+import type { Tokenizer } from "../workloads/types.js";
 import type { ServingBenchmarkOptions } from "./options.js";
 import type { Pacing } from "./pacing.js";
 import type { ServingCase } from "./plan.js";
-import type { Session } from "./session.js";
+import { ownName, type Session } from "./session.js";
 
 // A server that takes no connection this many times in a row, or for this long, is gone.
 const LOST_AFTER = { requests: 1000, ms: 5000 };
@@ -22,12 +23,13 @@ export function limitsOf({ ttftMs = 1000, tpotMs = 100 }: ServingBenchmarkOption
 
 export interface RepeatPlan {
   point: ServingCase;
-  workload: Workload;
   pacing: Pacing;
   repeat: number;
   /** Sets this repeat's prompts and request ids apart from the rest of the run's. */
   label: string;
   failures: Failures;
+  /** For one rank among several: waits until all have come to this step. */
+  meet?(step: string): Promise<void>;
 }
 
 export interface RepeatOutcome {
@@ -42,6 +44,7 @@ export async function runRepeat(session: Session, plan: RepeatPlan): Promise<Rep
   const { options, target } = session;
   const { point, pacing, repeat, failures } = plan;
   const tally = new Tally(limitsOf(options));
+  const share = options.ranks && new RankShare(options.ranks.seat.rank, pacing.openLoop);
   const health = new ClientHealth(pacing.firstWave);
   const lost = new AbortController();
   const texts: string[] = [];
@@ -68,7 +71,8 @@ export async function runRepeat(session: Session, plan: RepeatPlan): Promise<Rep
         failures.add(failure);
       }
       const record = toRecord(outcome, run.startAt);
-      tally.add(record, outcome);
+      const isGood = tally.add(record, outcome);
+      share?.add(record, record.inputTokens ?? outcome.plannedInputTokens ?? 0, isGood);
       health.addOutcome(outcome);
       if (outcome.turn === 0) run.jobsDone++;
       if (record.text !== undefined && session.context.tokenizer) texts.push(record.text);
@@ -87,15 +91,16 @@ export async function runRepeat(session: Session, plan: RepeatPlan): Promise<Rep
   const passing = session.senders.run({
     setup: {
       ...session.setup,
-      concurrency: point.maxConcurrency ?? Infinity,
+      concurrency: pacing.concurrency,
       keepText: options.keepText ?? false,
-      idPrefix: plan.label,
+      idPrefix: ownName(plan.label, options),
     },
-    jobs: pacing.pace(plan.workload.jobs(options.nonce === false ? "" : plan.label)),
+    jobs: pacing.jobs(options.nonce === false ? "" : plan.label),
     firstWave: pacing.firstWave,
     durationMs: pacing.deadlineMs,
     signal,
     onReport,
+    whenReady: plan.meet && (async () => plan.meet?.("measuring")),
     onStart(startAt) {
       Object.assign(run, {
         startAt,
@@ -129,6 +134,7 @@ export async function runRepeat(session: Session, plan: RepeatPlan): Promise<Rep
   };
   const measurement = {
     ...figures,
+    ...share?.figures(tally),
     values,
     samples,
     startedAt: run.startedAt,

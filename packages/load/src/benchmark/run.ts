@@ -24,16 +24,19 @@ export async function runServingBenchmark(given: ServingBenchmarkOptions = {}): 
     given.searchRate && given.numPrompts === undefined && given.durationMs === undefined;
   const options = needsTrialLength ? { ...given, durationMs: TRIAL_MS } : given;
   const plan = planServingBenchmark(options);
+  const seat = options.ranks?.seat;
+  // Ranks need the same one, or prompts that are meant to share a prefix would not.
+  const nonce = seat ? seat.runId.slice(-12) : randomBytes(6).toString("hex");
   // One CPU stays free for the main thread.
   const senders = new Senders(
     options.workers ?? 1,
-    options.workers ?? Math.min(MAX_AUTO_THREADS, usableCpus() - 1),
+    options.workers ?? Math.min(MAX_AUTO_THREADS, Math.floor(usableCpus() / (seat?.cpuSharers ?? 1)) - 1),
   );
   try {
     await checkDataset(workloadOptions(options, plan[0]), options.signal);
     const [document, session] = await Promise.all([
-      createResult({ tool: "bench-serving", packages: packageVersions(manifestUrl) }),
-      openSession(options, senders, options.nonce || randomBytes(6).toString("hex")),
+      createResult({ tool: "bench-serving", packages: packageVersions(manifestUrl), seat }),
+      openSession(options, senders, options.nonce || nonce),
     ]);
     document.warnings.push(...session.warnings);
     if (session.failure) document.cases.push(failedProbeCase(session, session.failure));

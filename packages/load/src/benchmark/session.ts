@@ -73,7 +73,7 @@ export async function openSession(
     stallMs,
     keepText: false,
     linger: false,
-    idPrefix: `${nonce}-probe`,
+    idPrefix: ownName(`${nonce}-probe`, options),
   };
   const probed = await probe({
     senders,
@@ -106,6 +106,11 @@ export async function openSession(
     warnings: [...probed.warnings, ...modelWarnings(probed.style, server, failure)],
     failure,
   };
+}
+
+/** Sets this rank's request ids, or its warm-up prompts, apart from the other ranks'. */
+export function ownName(name: string, { ranks }: ServingBenchmarkOptions): string {
+  return ranks ? `${name}-rank${ranks.seat.rank}` : name;
 }
 
 function routesToTry({ backend }: ServingBenchmarkOptions, target: Target, { engine }: Discovered): Route[] {

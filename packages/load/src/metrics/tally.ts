@@ -55,10 +55,12 @@ export class Tally {
     return line !== undefined && line.slope > 0.03 && line.fit > 0.5 && line.rise > this.#limits.ttftMs / 10;
   }
 
+  /** Returns whether the request met the limits. */
   add(
     record: RequestRecord,
     { connectMs, plannedInputTokens }: Pick<Outcome, "connectMs" | "plannedInputTokens">,
-  ): void {
+  ): boolean {
+    const goodBefore = this.totals.good;
     const { sentAtMs, endedAtMs, sendDelayMs } = record;
     this.#firstSend = Math.min(this.#firstSend, sentAtMs);
     this.#lastEnd = Math.max(this.#lastEnd, endedAtMs);
@@ -76,6 +78,7 @@ export class Tally {
       this.#addCounts(record, plannedInputTokens);
       this.#addTimes(record);
     }
+    return this.totals.good > goodBefore;
   }
 
   figures(): Pick<Measurement, "durationS" | "values" | "distributions" | "perSecond"> {

@@ -24,6 +24,8 @@ export interface Pass {
   durationMs?: number;
   /** Drops the requests in flight. The pass still returns. */
   signal?: AbortSignal;
+  /** Holds the start back, once the connections are open. If it rejects, the pass ends with that error. */
+  whenReady?(): Promise<void>;
   onStart?(startAt: number): void;
   onReport(report: SenderReport): void;
 }
@@ -102,10 +104,13 @@ export class Senders {
       while (!pass.signal?.aborted && (await feed())) await setImmediate();
       for (const worker of this.#workers) join(worker, Math.ceil(pass.firstWave / this.#workers.length));
       while (ready < running.size && !this.#broken) await rest(CHECK_EVERY_MS);
+      await pass.whenReady?.().catch((error) => {
+        thrown ??= { error };
+      });
       const at = now();
       started = { type: "start", at, deadline: at + (pass.durationMs ?? Infinity) };
       pass.onStart?.(at);
-      if (!pass.signal?.aborted) tell(started);
+      if (!pass.signal?.aborted && !thrown) tell(started);
 
       while (running.size > 0) {
         if (this.#broken) throw this.#broken;

@@ -15,11 +15,13 @@ export async function openRandom(settings: Settings, context: WorkloadContext): 
     defaultCount: DEFAULT_COUNT,
     timed: false,
     sharesPrefixes: numTurns > 1,
-    async *jobs(nonce: string): AsyncGenerator<Job> {
+    async *jobs(nonce, wanted): AsyncGenerator<Job> {
       const wordsKey = textKey(streamKey(context.seed, Stream.ownWords), nonce);
       for (let index = 0; ; ) {
         const turns: Turn[] = [];
-        for (; turns.length < numTurns; index++) {
+        const end = index + numTurns;
+        if (wanted?.(index / numTurns) === false) index = end;
+        for (; index < end; index++) {
           const key = streamKey(wordsKey, index);
           const tokens = lengthAt(inputKey, index, randomInputLen, randomRangeRatio);
           const maxTokens = lengthAt(outputKey, index, randomOutputLen, randomRangeRatio);

@@ -31,11 +31,16 @@ export async function openSharedPrefix(settings: Settings, context: WorkloadCont
     defaultCount: gspNumGroups * gspPromptsPerGroup,
     timed: false,
     sharesPrefixes: settings.gspSystemPromptLen > 0 || numTurns > 1,
-    async *jobs(nonce: string): AsyncGenerator<Job> {
+    async *jobs(nonce, wanted): AsyncGenerator<Job> {
       const sharedKey = textKey(streamKey(seed, Stream.sharedWords), nonce);
       const ownKey = textKey(streamKey(seed, Stream.ownWords), nonce);
       let index = 0;
       for (const group of groupOrder(seed, gspNumGroups, gspPromptsPerGroup)) {
+        if (wanted?.(index / numTurns) === false) {
+          index += numTurns;
+          yield { turns: [] };
+          continue;
+        }
         // The template is shared too, so it comes out of the prefix, and out of the question only after that.
         const shared = prefixLength(group) - maker.overhead;
         const first = maker.make([

@@ -46,6 +46,9 @@ export interface Workload {
   timed: boolean;
   /** Whether it means prompts to share prefixes, so that cache hits are no surprise. */
   sharesPrefixes: boolean;
-  /** Lazily, in bounded memory. Two nonces share no prompt prefix; the empty one leaves users' text as it is. */
-  jobs(nonce: string): AsyncIterable<Job>;
+  /**
+   * Lazily, in bounded memory. Two nonces share no prompt prefix; the empty one leaves users' text as it is.
+   * A job that is not `wanted` may come without its turns, to save making them.
+   */
+  jobs(nonce: string, wanted?: (job: number) => boolean): AsyncIterable<Job>;
 }

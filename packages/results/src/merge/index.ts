@@ -1,1 +1,1 @@
-export {};
+export { type MergeOptions, mergeResults } from "./merge.js";

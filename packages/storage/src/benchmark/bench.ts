@@ -43,7 +43,11 @@ export class Bench {
   async measure(shape: Shape, context: TrialContext): Promise<Trial> {
     const { settings } = this;
     const run = (medium: Medium, work: (trial: Trial) => Promise<void>): Promise<Trial> =>
-      this.#try(medium, lanesOf(shape), settings.verifyPercent, context, work);
+      this.#try(medium, lanesOf(shape), settings.verifyPercent, context, async (trial) => {
+        await work(trial);
+        // Removing or filling a file would disturb a rank that is still measuring.
+        await trial.meet("end");
+      });
     const { pageBytes, entries, numjobs } = shape;
     const { sizeBytes, diskBytes } = costOf(shape, settings);
     const ledger = new Ledger(shape.pages, settings.seed);

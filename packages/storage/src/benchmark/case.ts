@@ -5,6 +5,7 @@ import { StorageError } from "../error.js";
 import { bypassedPageCache, measurementOf, storageMetrics } from "./metrics.js";
 import type { Settings } from "./settings.js";
 import { nameOf, type Shape } from "./shape.js";
+import { hidesDevice } from "./share.js";
 import type { Faults, Trial } from "./trial.js";
 import { caseWarnings, cpuLimit } from "./warnings.js";
 
@@ -32,15 +33,32 @@ export class CaseRecord {
   }
 
   add(trial: Trial): void {
-    // These two hide their device, and an overlay may turn out to lie on memory.
-    const onDisk =
-      this.target.device !== undefined || /^(overlay|btrfs)$/.test(this.target.mount?.type ?? "");
+    const onDisk = this.target.device !== undefined || hidesDevice(this.target);
     const bypassed = bypassedPageCache(trial, onDisk);
     this.#bypassed &&= bypassed;
     this.#info = trial.medium.client.info;
     this.#measurements.push(measurementOf(trial, this.shape, bypassed));
     this.#faults.push(trial.faults);
     this.#cpuLimits.push(...trial.phases.flatMap((phase) => cpuLimit(phase) ?? []));
+  }
+
+  get params(): Case["params"] {
+    const { workload, pageBytes, entries, numjobs, tokens, ranks = 1 } = this.shape;
+    const { readPercent, model, promptTokens } = this.settings;
+    return {
+      workload,
+      pageBytes,
+      entries,
+      numjobs: numjobs * ranks,
+      ...(workload === "mixed" && { readPercent }),
+      ...(tokens && {
+        model,
+        tokensPerPage: tokens.perPage,
+        kvDtype: tokens.kvDtype,
+        tensorParallel: tokens.tensorParallel,
+        promptTokens,
+      }),
+    };
   }
 
   /** What ends the run. Corruption comes first, since it may be the cause of the rest. */
@@ -60,25 +78,12 @@ export class CaseRecord {
     const hasFigures = this.#measurements.some(({ values }) => values.completed || values.corrupt_pages);
     if (!this.#info || !hasFigures) return undefined;
     this.#measurements[0].values.test_pages = this.#testPages;
-    const { workload, pageBytes, entries, numjobs, tokens } = shape;
+    const { workload, pageBytes, tokens, ranks } = shape;
     const { engine, alignment, bypassesPageCache } = this.#info;
     const built = buildCase({
       name: nameOf(shape),
       source: "measured",
-      params: {
-        workload,
-        pageBytes,
-        entries,
-        numjobs,
-        ...(workload === "mixed" && { readPercent: settings.readPercent }),
-        ...(tokens && {
-          model: settings.model,
-          tokensPerPage: tokens.perPage,
-          kvDtype: tokens.kvDtype,
-          tensorParallel: tokens.tensorParallel,
-          promptTokens: settings.promptTokens,
-        }),
-      },
+      params: this.params,
       settings: {
         engine,
         direct: bypassesPageCache,
@@ -90,6 +95,7 @@ export class CaseRecord {
         ...(workload !== "rounds" && { durationMs: settings.durationMs }),
         ...(workload === "store" && { checksums: settings.checksums ?? true }),
         ...(tokens && { kvBytesPerPage: tokens.kvBytes, promptPages: tokens.promptPages }),
+        ...(ranks && { ranks, split: "even" }),
       },
       metrics: storageMetrics,
       measurements: this.#measurements,

@@ -19,6 +19,7 @@ export interface Listener {
   progress(progress: StorageProgress): void;
   case(document: StorageResult): void;
   scratch(path?: string): void;
+  meet(terms: Record<string, unknown>): Promise<void>;
 }
 
 /** Throws if nothing could be measured. Otherwise a failure is the document's `error`. */
@@ -32,6 +33,7 @@ export async function measure(
   const document: StorageResult = await createResult({
     tool: "bench-storage",
     packages: packageVersions(manifestUrl),
+    seat: settings.seat,
   });
   Object.assign(document.environment, JSON.parse(JSON.stringify({ mount, device })));
   document.warnings.push(...plan.warnings);
@@ -50,7 +52,15 @@ export async function measure(
     if (record.error || signal.aborted) return;
     record.shape = suitToSpeed(record.shape, tested.get(pageBytes) as number, settings, document);
     for (let repeat = 0; repeat < settings.repeat && !record.error && !signal.aborted; repeat++) {
-      record.add(await bench.measure(record.shape, context));
+      const { durationMs, iterations } = settings;
+      const terms = {
+        ...record.params,
+        durationMs,
+        iterations,
+        repeat: `${repeat + 1} of ${settings.repeat}`,
+      };
+      const meet = settings.seat && ((step: string) => listener.meet({ ...terms, step }));
+      record.add(await bench.measure(record.shape, { ...context, meet }));
     }
   };
 

@@ -3,12 +3,13 @@ import type { StorageErrorCode } from "../error.js";
 import type { StoragePlan, StorageProgress, StorageResult } from "./options.js";
 import type { Settings } from "./settings.js";
 
-export type Order = { type: "plan" | "run"; settings: Settings } | { type: "stop" };
+export type Order = { type: "plan" | "run"; settings: Settings } | { type: "stop" } | { type: "go" };
 
 export type Report =
   | { type: "progress"; progress: StorageProgress }
   | { type: "scratch"; path?: string }
   | { type: "case"; document: StorageResult }
+  | { type: "meet"; terms: Record<string, unknown> }
   | LastReport;
 
 export type LastReport =

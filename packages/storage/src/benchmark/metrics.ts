@@ -3,9 +3,9 @@ import {
   type Measurement,
   type MetricDefinition,
   rateMetric,
+  ratioMetric,
   timeMetric,
   totalMetric,
-  typicalMetric,
 } from "@llmkit/results";
 import { summarize } from "@llmkit/stats";
 import type { Direction } from "../engines/engine.js";
@@ -14,12 +14,15 @@ import type { Phase } from "./phase.js";
 import type { Shape } from "./shape.js";
 import type { Trial } from "./trial.js";
 
+type Figures = Required<Omit<Measurement, "samples">>;
+
 export const directions: readonly Direction[] = ["write", "read"];
 const roundFigures = ["mean", "min", "p25", "p50", "p75", "max"] as const;
 // Below this share of reads reaching the block device, a cache answered them.
 const DEVICE_SHARE = 0.9;
 
-const cost = (unit: string): MetricDefinition => ({ ...typicalMetric(unit), better: "lower" });
+const cpuCost: MetricDefinition = { ...ratioMetric("s/GiB"), better: "lower" };
+const longest: MetricDefinition = { unit: "ms", overRepeats: "median", overRanks: "max", better: "lower" };
 const depth: MetricDefinition = { unit: "requests", overRepeats: "median", overRanks: "sum" };
 
 export const storageMetrics: Record<string, MetricDefinition> = {
@@ -31,25 +34,26 @@ export const storageMetrics: Record<string, MetricDefinition> = {
       ...[50, 90, 99].map((p) => [`${way}_latency_p${p}_ms`, timeMetric(`${way}_latency`, p)]),
       ...roundFigures.map((name) => [
         `${way}_round_${name}_gib_per_s`,
-        { ...typicalMetric("GiB/s"), better: "higher" },
+        // Ranks do not keep step from round to round.
+        { unit: "GiB/s", overRepeats: "median", overRanks: "none", better: "higher" },
       ]),
       [`${way}_rounds`, totalMetric("rounds")],
       [`${way}_bytes`, totalMetric("bytes")],
       [`${way}_achieved_depth`, depth],
-      [`${way}_cpu_s_per_gib`, cost("s/GiB")],
+      [`${way}_cpu_s_per_gib`, cpuCost],
     ]),
   ),
-  flush_ms: { ...cost("ms"), overRanks: "max" },
+  flush_ms: longest,
   achieved_depth: depth,
-  cpu_s_per_gib: cost("s/GiB"),
+  cpu_s_per_gib: cpuCost,
   restored_tokens_per_s: { ...rateMetric("tokens/s", "restored_tokens"), primary: true },
-  estimated_prompt_load_ms: cost("ms"),
+  estimated_prompt_load_ms: longest,
   completed: totalMetric("pages"),
   failed_pages: { ...totalMetric("pages"), better: "lower" },
   corrupt_pages: { ...totalMetric("pages"), better: "lower", primary: true },
   test_pages: totalMetric("pages"),
   verified_pages: totalMetric("pages"),
-  verified_percent: typicalMetric("%"),
+  verified_percent: ratioMetric("%"),
 };
 
 export function phaseOf(trial: Trial, direction: Direction): Phase | undefined {
@@ -66,7 +70,7 @@ export function bypassedPageCache(trial: Trial, onBlockDevice: boolean): boolean
 
 export function measurementOf(trial: Trial, shape: Shape, bypassed: boolean): Measurement {
   const { faults, phases, flushMs } = trial;
-  const measurement: Required<Omit<Measurement, "samples">> = {
+  const measurement: Figures = {
     startedAt: trial.startedAt,
     durationS: trial.seconds,
     complete: !trial.stopped,
@@ -74,6 +78,7 @@ export function measurementOf(trial: Trial, shape: Shape, bypassed: boolean): Me
     distributions: {},
     perSecond: {},
     spans: {},
+    forMerge: { steps: {}, weights: {} },
   };
   const { values } = measurement;
   for (const way of directions) {
@@ -86,19 +91,21 @@ export function measurementOf(trial: Trial, shape: Shape, bypassed: boolean): Me
   values.completed = sum(({ flows }) => flows.read.pages + flows.write.pages);
   values.achieved_depth =
     sum(({ flows }) => flows.read.busyMs + flows.write.busyMs) / 1000 / sum((phase) => phase.seconds);
-  values.cpu_s_per_gib =
-    sum(({ spent }) => spent?.cpuS ?? NaN) / sum(({ flows }) => (flows.read.bytes + flows.write.bytes) / GIB);
+  const { weights } = measurement.forMerge;
+  weights.cpu_s_per_gib = sum(({ flows }) => (flows.read.bytes + flows.write.bytes) / GIB);
+  weights.verified_percent = sum(({ flows }) => flows.read.pages);
+  values.cpu_s_per_gib = sum(({ spent }) => spent?.cpuS ?? NaN) / weights.cpu_s_per_gib;
   values.verified_pages = sum(({ flows }) => flows.read.verifiedPages);
-  values.verified_percent = (100 * values.verified_pages) / sum(({ flows }) => flows.read.pages);
+  values.verified_percent = (100 * values.verified_pages) / weights.verified_percent;
   if (shape.tokens && values.read_iops) {
     values.restored_tokens_per_s = values.read_iops * shape.tokens.perPage;
     values.estimated_prompt_load_ms = (1000 * shape.tokens.promptPages) / values.read_iops;
   }
-  return measurement;
+  return shape.ranks ? measurement : { ...measurement, forMerge: undefined };
 }
 
 function addFlow(
-  { values, distributions, perSecond, spans }: Required<Omit<Measurement, "samples">>,
+  { values, distributions, perSecond, spans, forMerge }: Figures,
   phase: Phase,
   way: Direction,
   { workload, pageBytes, tokens }: Shape,
@@ -111,6 +118,7 @@ function addFlow(
   values[`${way}_bytes`] = flow.bytes;
   values[`${way}_achieved_depth`] = flow.busyMs / 1000 / phase.seconds;
   if (workload !== "mixed") values[`${way}_cpu_s_per_gib`] = (phase.spent?.cpuS ?? NaN) / (flow.bytes / GIB);
+  forMerge.weights[`${way}_cpu_s_per_gib`] = flow.bytes / GIB;
   distributions[`${way}_latency_ms`] = flow.latencyMs;
   if (flow.roundRates.length > 0) {
     const rates = summarize(flow.roundRates, { method: "floor-index" });
@@ -124,5 +132,8 @@ function addFlow(
   for (const [series, unit] of Object.entries(bytesPerUnit)) {
     perSecond[series] = flow.bytesBySecond.map((bytes) => bytes / unit);
     spans[series] = [startS, startS + (seconds || phase.seconds)];
+    // When cached writes reach the device is not known, so they count evenly until the flush ends.
+    if (extraS > 0) forMerge.steps[series] = { startS, stepS: seconds, amounts: [flow.bytes / unit] };
+    else if (flow.timeline) forMerge.steps[series] = flow.timeline.toSteps(unit, startS);
   }
 }

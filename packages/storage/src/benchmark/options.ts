@@ -1,4 +1,5 @@
 import type { ResultDocument } from "@llmkit/results";
+import type { Ranks } from "@llmkit/system";
 import type { IoOptions } from "../client/types.js";
 
 export const workloads = ["rounds", "sustained", "mixed", "store"] as const;
@@ -47,6 +48,8 @@ export interface StorageBenchmarkOptions extends Omit<IoOptions, "entries" | "nu
   seed?: number;
   /** Default 1. */
   repeat?: number;
+  /** Makes this process one of several, which split `numjobs` and `sizeBytes`, each with a file of its own. */
+  ranks?: Ranks;
   signal?: AbortSignal;
   onProgress?(progress: StorageProgress): void;
   /** Gets the document so far, after each case. */

@@ -1,4 +1,5 @@
 import { Distribution } from "@llmkit/results";
+import { Timeline } from "@llmkit/system";
 import type { Transfer } from "../client/transfers.js";
 import type { Direction } from "../engines/engine.js";
 import { readUsage, type Spent, spentSince } from "./cpu.js";
@@ -13,6 +14,8 @@ export class Flow {
   readonly latencyMs = new Distribution();
   /** By the second, from the start of the repeat. */
   readonly bytesBySecond: number[] = [];
+  /** For one rank among several: bytes, from the start of the phase. */
+  timeline?: Timeline;
   /** In bytes a second, where there are rounds. */
   readonly roundRates: number[] = [];
 }
@@ -25,7 +28,12 @@ export class Phase {
   endedAt = this.startedAt;
   spent?: Spent;
 
-  constructor(readonly repeatStartedAt: number) {}
+  constructor(
+    readonly repeatStartedAt: number,
+    isRank = false,
+  ) {
+    if (isRank) for (const flow of Object.values(this.flows)) flow.timeline = new Timeline();
+  }
 
   get seconds(): number {
     return (this.endedAt - this.startedAt) / 1000;
@@ -40,6 +48,7 @@ export class Phase {
     while (flow.bytesBySecond.length <= second) flow.bytesBySecond.push(0);
     flow.bytesBySecond[second] += bytes;
     flow.bytes += bytes;
+    flow.timeline?.add(bytes, this.endedAt - this.startedAt - latencyMs, this.endedAt - this.startedAt);
     if (error) return;
     flow.pages++;
     flow.busyMs += latencyMs;

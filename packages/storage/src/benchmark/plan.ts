@@ -7,7 +7,6 @@ import {
   checkFits,
   checkOverwrite,
   checkSpace,
-  inspect,
   spaceFor,
   type Target,
   withoutDirect,
@@ -21,6 +20,7 @@ import { modelPages, type PageKind } from "./model-pages.js";
 import type { Workload } from "./options.js";
 import { depthLists, type Settings } from "./settings.js";
 import { costOf, depthOf, lanesOf, pagesPerLane, type Shape } from "./shape.js";
+import { ownTarget } from "./share.js";
 
 const DEFAULT_FILE_BYTES = 4 * GIB;
 // Keeps the default file quick to fill with small pages.
@@ -44,8 +44,8 @@ interface Room {
 
 /** Decides every case, and refuses what cannot run, before anything is written. */
 export async function plan(settings: Settings, signal?: AbortSignal): Promise<Plan> {
-  const target = await inspect(settings.path, settings.timeoutMs);
-  const freeBytes = await checkPlace(target, settings);
+  const { target, sharers } = await ownTarget(settings);
+  const freeBytes = Math.floor((await checkPlace(target, settings)) / sharers);
   const usesUsrbio = enginesFor(target.mount?.type, settings.engine)[0] === "usrbio";
   const isDirect = settings.direct !== false && !target.inMemory && !usesUsrbio;
   const { kinds, warnings } =
@@ -53,7 +53,7 @@ export async function plan(settings: Settings, signal?: AbortSignal): Promise<Pl
       ? { kinds: (settings.pageBytes ?? [16 * MIB]).map((pageBytes) => ({ pageBytes })), warnings: [] }
       : await modelPages(settings.model, settings, isDirect ? target.alignment : 1, signal);
 
-  const memory = Math.max(0, availableMemory() - OVERHEAD_BYTES);
+  const memory = Math.max(0, availableMemory() / (settings.seat?.localSize ?? 1) - OVERHEAD_BYTES);
   const room = {
     fileBytes: Math.min(
       target.sizeBytes || freeBytes / 2,
@@ -88,11 +88,11 @@ async function checkPlace(target: Target, settings: Settings): Promise<number> {
 
 function shapesOf(kind: PageKind, workload: Workload, settings: Settings, room: Room): Shape[] {
   const { entries: entryList, numjobs: jobList } = depthLists(settings);
-  const { sizeBytes } = settings;
+  const { sizeBytes, seat } = settings;
   const shapes = jobList.flatMap((numjobs) =>
     entryList.map((entries) => {
       const budget = Math.min(room.bufferBytes, (sizeBytes ?? room.fileBytes) / pagesPerLane[workload]);
-      return shrink({ ...kind, workload, entries, numjobs, pages: 0 }, settings, budget);
+      return shrink({ ...kind, workload, entries, numjobs, pages: 0, ranks: seat?.size }, settings, budget);
     }),
   );
   // One size for all depths, so that they compare.
@@ -118,7 +118,10 @@ function checkShape(shape: Shape, settings: Settings, target: Target, freeBytes:
   const { name, sizeBytes, diskBytes, memoryBytes } = costOf(shape, settings);
   const least = depthOf(shape) * pagesPerLane[shape.workload];
   if (shape.pages < least) {
-    throw badOption("sizeBytes", `must be at least ${formatBytes(least * shape.pageBytes)} for ${name}`);
+    throw badOption(
+      "sizeBytes",
+      `must be at least ${formatBytes(least * shape.pageBytes * (shape.ranks ?? 1))} for ${name}`,
+    );
   }
   if (shape.pages > MAX_PAGES) throw badOption("sizeBytes", `must hold at most ${MAX_PAGES} pages`);
   if (shape.workload === "store") slotsIn(sizeBytes, shape.pageBytes);

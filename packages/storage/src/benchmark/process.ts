@@ -10,12 +10,25 @@ const stop = new AbortController();
 const send = (report: Report): Promise<unknown> =>
   new Promise((sent) => process.send?.(report, undefined, {}, sent));
 
+let go = (): void => undefined;
+stop.signal.addEventListener("abort", () => go());
+
+/** The parent is the one that talks to the other ranks. */
+function meet(terms: Record<string, unknown>): Promise<void> {
+  return new Promise((resolve) => {
+    go = resolve;
+    if (stop.signal.aborted) resolve();
+    else send({ type: "meet", terms });
+  });
+}
+
 // Whoever is killed first, the scratch files still go.
 process.on("disconnect", () => stop.abort());
 for (const name of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(name, () => stop.abort());
 
 process.on("message", async (order: Order) => {
   if (order.type === "stop") return stop.abort();
+  if (order.type === "go") return go();
   const last = await carryOut(order.type, order.settings).catch((cause): LastReport => {
     const { code, message, option, stack } = explain("run the benchmark", cause);
     return { type: "failed", code, message, option, stack };
@@ -31,6 +44,7 @@ async function carryOut(type: "plan" | "run", settings: Settings): Promise<LastR
       progress: (progress) => send({ type: "progress", progress }),
       case: (document) => send({ type: "case", document }),
       scratch: (path) => send({ type: "scratch", path }),
+      meet,
     });
     return { type: "done", value };
   }

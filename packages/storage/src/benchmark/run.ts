@@ -15,8 +15,13 @@ const EXIT_MS = 1000;
 
 /** Checks the options, the path, the space and the memory, and says what would run. It writes nothing. */
 export async function planStorageBenchmark(options: StorageBenchmarkOptions = {}): Promise<StoragePlan> {
-  const { signal, onProgress: _progress, onCase: _case, ...request } = options;
-  return (await supervise("plan", checkRequest(request), signal, () => undefined)) as StoragePlan;
+  const { signal, onProgress: _progress, onCase: _case, ranks, ...request } = options;
+  return (await supervise(
+    "plan",
+    checkRequest(request, ranks?.seat),
+    signal,
+    () => undefined,
+  )) as StoragePlan;
 }
 
 /**
@@ -24,8 +29,8 @@ export async function planStorageBenchmark(options: StorageBenchmarkOptions = {}
  * a failure, corruption or an abort gives the document so far, with its `error` set.
  */
 export async function runStorageBenchmark(options: StorageBenchmarkOptions = {}): Promise<StorageResult> {
-  const { signal, onProgress, onCase, ...request } = options;
-  const settings = checkRequest(request);
+  const { signal, onProgress, onCase, ranks, ...request } = options;
+  const settings = checkRequest(request, ranks?.seat);
   const callbackFailed = new AbortController();
   const stop = AbortSignal.any([callbackFailed.signal, ...(signal ? [signal] : [])]);
   let callbacks: Promise<unknown> = Promise.resolve();
@@ -35,7 +40,8 @@ export async function runStorageBenchmark(options: StorageBenchmarkOptions = {})
   let scratch: string | undefined;
   let soFar: StorageResult | undefined;
   try {
-    const document = await supervise("run", settings, stop, (report) => {
+    const document = await supervise("run", settings, stop, (report, go) => {
+      if (report.type === "meet") ranks?.meet(report.terms).then(go, (error) => callbackFailed.abort(error));
       if (report.type === "scratch") scratch = report.path;
       if (report.type === "progress") call(() => onProgress?.(report.progress));
       if (report.type !== "case") return;
@@ -43,12 +49,15 @@ export async function runStorageBenchmark(options: StorageBenchmarkOptions = {})
       call(() => onCase?.(report.document));
     }).finally(() => callbacks);
     soFar = document as StorageResult;
+    // The child knows that it was stopped, but not that another rank was the cause.
+    if (soFar.error?.code === "interrupted" && signal?.aborted) soFar.error = stopReason(undefined, signal);
     callbackFailed.signal.throwIfAborted();
     return soFar;
   } catch (error) {
     const crashed = (error as StorageError).code === "benchmark-crashed";
     if (crashed && scratch) await removeScratch(scratch, settings.timeoutMs).catch(() => undefined);
     if (!soFar) throw error;
+    if (ranks && soFar.error?.code === "corrupt-page") return soFar;
     return { ...soFar, error: stopReason(error, signal) };
   }
 }
@@ -57,7 +66,7 @@ async function supervise(
   type: "plan" | "run",
   settings: Settings,
   signal: AbortSignal | undefined,
-  onReport: (report: Report) => void,
+  onReport: (report: Report, go: () => void) => void,
 ): Promise<unknown> {
   signal?.throwIfAborted();
   const { entries, numjobs } = depthLists(settings);
@@ -86,7 +95,8 @@ async function supervise(
     child.on("error", (error) => ended(error.message));
     child.on("close", (code, killedBy) => ended(killedBy ?? `exit code ${code}`));
     child.on("message", (report: Report) => {
-      if (report.type !== "done" && report.type !== "failed") return onReport(report);
+      if (report.type !== "done" && report.type !== "failed")
+        return onReport(report, () => order({ type: "go" }));
       last = report;
       timer = setTimeout(ended, EXIT_MS, "stuck");
     });

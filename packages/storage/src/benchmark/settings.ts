@@ -1,6 +1,8 @@
+import type { Seat } from "@llmkit/system";
 import { checkIoOptions } from "../client/open.js";
 import { among, badOption, checkDepth, MIB, whole } from "../limits.js";
 import { type StorageBenchmarkOptions, type Workload, workloads } from "./options.js";
+import { ownJobs } from "./share.js";
 
 const MAX_CASES = 1000;
 
@@ -14,7 +16,7 @@ const original = {
 };
 
 /** The options that can be sent to another process. */
-export type Request = Omit<StorageBenchmarkOptions, "signal" | "onProgress" | "onCase">;
+export type Request = Omit<StorageBenchmarkOptions, "signal" | "onProgress" | "onCase" | "ranks">;
 
 type Lists = "pageBytes" | "entries" | "numjobs" | "tokensPerPage";
 type Filled =
@@ -23,9 +25,9 @@ type Filled =
 /** A checked request. What is still undefined is left to the planner. */
 export type Settings = Omit<Request, Lists | Filled | "workload"> &
   Record<Filled, number> &
-  Partial<Record<Lists, number[]>> & { path: string; workload: Workload[] };
+  Partial<Record<Lists, number[]>> & { path: string; workload: Workload[]; seat?: Seat };
 
-export function checkRequest(request: Request): Settings {
+export function checkRequest(request: Request, seat?: Seat): Settings {
   const given = Object.fromEntries(
     Object.entries(request).filter(([, value]) => value !== undefined),
   ) as Request;
@@ -59,6 +61,12 @@ export function checkRequest(request: Request): Settings {
     seed: one("seed", 1),
     repeat: one("repeat", 1),
   };
+  if (seat) {
+    settings.numjobs = settings.numjobs?.map((numjobs) => ownJobs(numjobs, seat));
+    settings.sizeBytes &&= Math.floor(settings.sizeBytes / seat.size);
+    // With the depth fixed, no rank lowers its own to suit its memory or its speed.
+    Object.assign(settings, depthLists(settings), { seat });
+  }
   const depths = depthLists(settings);
   checkDepth(Math.max(...depths.entries), Math.max(...depths.numjobs));
   const { workload, pageBytes, tokensPerPage, entries, numjobs } = settings;

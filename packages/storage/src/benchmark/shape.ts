@@ -27,6 +27,8 @@ export interface Shape extends PageKind {
   numjobs: number;
   /** In the file. */
   pages: number;
+  /** How many ranks run this shape together, if several do. */
+  ranks?: number;
 }
 
 export function depthOf({ entries, numjobs }: Pick<Shape, "entries" | "numjobs">): number {
@@ -52,11 +54,11 @@ export function roundLimits({ warmup, iterations }: Settings): { warmUp: RoundLi
 }
 
 export function nameOf(shape: Shape): string {
-  const { workload, pageBytes, entries, numjobs, tokens } = shape;
+  const { workload, pageBytes, entries, numjobs, tokens, ranks = 1 } = shape;
   const short = formatBytes(pageBytes).replace(" ", "");
   const isExact = Number.isInteger(Math.log2(pageBytes / Number.parseFloat(short)));
   const page = tokens ? `tokens=${tokens.perPage}` : `page=${isExact ? short : pageBytes}`;
-  return `${workload} ${page} entries=${entries} numjobs=${numjobs}`;
+  return `${workload} ${page} entries=${entries} numjobs=${numjobs * ranks}`;
 }
 
 export function costOf(shape: Shape, settings: Settings): PlannedStorageCase {

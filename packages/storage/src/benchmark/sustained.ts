@@ -50,6 +50,7 @@ async function runFor(
     const goesOn = (): boolean => !trial.stopped && (started === 0 || share() < 1) && ++started > 0;
     await Promise.all(trial.lanes.map((lane) => runLane(trial, lane, claims, pick, goesOn)));
   };
+  await trial.meet("warm-up");
   if (warmup === undefined) await until("warm-up", Math.min(1000, durationMs / 10), Infinity);
   else await until("warm-up", Infinity, warmup * trial.medium.client.info.depth);
   await trial.timed(() => until(name, durationMs, Infinity));

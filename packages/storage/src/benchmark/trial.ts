@@ -15,6 +15,8 @@ export interface TrialContext {
   signal: AbortSignal;
   /** Starts a phase. `share` is asked from time to time how far it is. */
   announce(phase: StorageProgress["phase"], share?: () => number): void;
+  /** For one rank among several: waits until all have come to this step, or the run has stopped. */
+  meet?(step: string): Promise<void>;
 }
 
 /** What went wrong with pages. It is counted in every phase, timed or not. */
@@ -55,6 +57,11 @@ export class Trial {
     return (performance.now() - this.#origin) / 1000;
   }
 
+  /** A rank that has failed does not come, and the others are told why. */
+  async meet(step: string): Promise<void> {
+    if (!this.stopped) await this.context.meet?.(step);
+  }
+
   async timed(work: (phase: Phase) => Promise<void>): Promise<void> {
     if (this.stopped) return;
     if (!this.medium.client.info.bypassesPageCache) {
@@ -62,7 +69,9 @@ export class Trial {
       await this.medium.flush();
       await this.medium.client.dropCache();
     }
-    const phase = new Phase(this.#origin);
+    await this.meet("measuring");
+    if (this.stopped) return;
+    const phase = new Phase(this.#origin, this.context.meet !== undefined);
     this.phases.push(phase);
     this.#timed = phase;
     await work(phase);

@@ -47,10 +47,11 @@ export function estimateDecode(
     params: { ...measured.params, moeLayers },
     settings: measured.settings,
     metrics: decodeMetrics,
-    measurements: measurements.map(({ startedAt, durationS, complete, distributions }, repeat) => {
+    measurements: measurements.map(({ startedAt, durationS, complete, distributions, forMerge }, repeat) => {
       const stepMs = times[repeat].total(Number(distributions?.latency_ms.mean));
       const values = { decode_step_ms: stepMs, decode_tokens_per_s: (1000 * tokensInFlight) / stepMs };
-      return { startedAt, durationS, complete, values };
+      const weights = { decode_step_ms: distributions?.latency_ms.count ?? 0 };
+      return { startedAt, durationS, complete, values, forMerge: forMerge && { steps: {}, weights } };
     }),
   });
   return [{ ...built.case, complete: measured.complete }];

@@ -10,8 +10,9 @@ import { cachedShare, cacheWarnings, USUAL_CACHE_BYTES } from "../caches.js";
 import type { Expected } from "../checker.js";
 import type { Send } from "../closed-loop.js";
 import { type CaseOutcome, measureCase } from "../measure-case.js";
-import type { ExpertBenchmarkOptions } from "../options.js";
+import { type ExpertBenchmarkOptions, isClientRun } from "../options.js";
 import type { PlannedCase } from "../plan.js";
+import { allRequests, ownRequests, ownTurn } from "../share.js";
 import { warmUp } from "../warm-up.js";
 import type { Workers } from "../workers.js";
 import { distinctTokens } from "../workload.js";
@@ -31,18 +32,21 @@ export interface LayerBench extends LayerSetup, Holding {
 export async function runLayerCase(planned: PlannedCase, bench: LayerBench): Promise<CaseOutcome> {
   const { options, workers, infos, model, router, protocol, experts } = bench;
   const { signal, bareWorker } = options;
-  const [seed, numRequests] = [integerOption(options, "seed"), integerOption(options, "numRequests")];
+  const seed = integerOption(options, "seed");
+  // The requests that the workers get.
+  const numRequests = isClientRun(options) ? allRequests(options) : ownRequests(options);
   const layers = bench.layers.slice(0, numRequests);
   const owners = new Map(layers.map((layer) => [layer, ownersOf(layer, experts, model.numExperts, infos)]));
   const spread = { owners, addresses: workers.clients.map(({ address }) => address) };
   const distinct = distinctTokens(seed, model.hiddenSize, model.dtype, LAYER_TOKENS);
-  const steps = makeSteps(distinct, router, {
+  const cycle = makeSteps(distinct, router, {
     seed,
     numRequests,
     batchSize: planned.batchSize,
     layers,
     experts,
   });
+  const steps = ownTurn(cycle, options);
   const send: Send<Step> = ({ input, layer, routing }, call) =>
     spreadLayer(workers.clients, input, routing, {
       ...call,
@@ -52,7 +56,7 @@ export async function runLayerCase(planned: PlannedCase, bench: LayerBench): Pro
       owners: owners.get(layer) as Int32Array,
     });
 
-  const expected = await expect(steps, distinct, planned.name, bench);
+  const expected = await expect(cycle, distinct, planned.name, bench);
   options.onProgress?.({ phase: "warm-up", case: planned.name });
   // The cycle's end, so that the first timed requests do not find their own experts in the caches.
   const count = integerOption(options, "warmup");
@@ -101,7 +105,7 @@ export async function runLayerCase(planned: PlannedCase, bench: LayerBench): Pro
   const measured = { ...outcome.cases[0], tables: all.tables() };
   const isWholeModel =
     model.moeLayers.length > 1 || (options.model ?? options.weights ?? options.numLayers) !== undefined;
-  const tokensInFlight = planned.batchSize * Math.min(planned.numThreads, numRequests);
+  const tokensInFlight = planned.batchSize * Math.min(planned.numThreads, ownRequests(options));
   const estimates = isWholeModel
     ? estimateDecode(measured, { measurements, times, moeLayers: model.moeLayers.length, tokensInFlight })
     : [];

@@ -1,0 +1,35 @@
+// One rank's part of a run. Amounts that were given are the whole run's, and are split; the defaults are each rank's.
+import { rankPath, type Seat } from "@llmkit/system";
+import { inspect, type Target } from "../client/target.js";
+import { badOption } from "../limits.js";
+import type { Settings } from "./settings.js";
+
+export function ownJobs(numjobs: number, { size }: Seat): number {
+  if (numjobs % size === 0) return numjobs / size;
+  throw badOption("numjobs", `must be a multiple of the ${size} ranks, got ${numjobs}`);
+}
+
+/** Where this process writes, and how many ranks, itself included, may draw on the same free space. */
+export async function ownTarget({
+  path,
+  timeoutMs,
+  seat,
+}: Settings): Promise<{ target: Target; sharers: number }> {
+  if (seat && path.includes("{rank}"))
+    return { target: await inspect(rankPath(path, seat.rank), timeoutMs), sharers: 1 };
+  const target = await inspect(path, timeoutMs);
+  if (!seat) return { target, sharers: 1 };
+  const isLocal = target.device !== undefined || target.inMemory || hidesDevice(target);
+  const sharers = isLocal ? seat.localSize : seat.size;
+  if (target.kind === "new") return { target: await inspect(rankPath(path, seat.rank), timeoutMs), sharers };
+  if (target.kind === "folder" || sharers === 1) return { target, sharers };
+  throw badOption(
+    "path",
+    `is one ${target.kind}, which ${sharers} ranks would all write; name a folder, or put {rank} in it`,
+  );
+}
+
+/** An overlay may also turn out to lie on memory. */
+export function hidesDevice({ mount }: Target): boolean {
+  return /^(overlay|btrfs)$/.test(mount?.type ?? "");
+}

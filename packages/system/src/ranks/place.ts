@@ -1,0 +1,85 @@
+// Which of several processes this one is, as its launcher tells it.
+import { RankError } from "./error.js";
+
+const MAX_RANKS = 65_536;
+// Slurm numbers its own steps, such as salloc's shell, down from 2^32.
+const FIRST_SPECIAL_STEP = 0xfffffff0;
+
+export interface Place {
+  rank: number;
+  size: number;
+  launcher: "slurm" | "mpi" | "kubernetes" | "flags";
+  /** The same in every rank, and unlike other launches', where the launcher has such a name. */
+  job?: string;
+}
+
+type Environment = Record<string, string | undefined>;
+type Launch = Omit<Place, "size"> & { size?: number };
+
+const mpiVariables = [
+  ["OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "PMIX_NAMESPACE"],
+  ["PMI_RANK", "PMI_SIZE", "PMI_JOBID"],
+] as const;
+
+/** Undefined for a process that runs alone. What is `given` overrides the launcher. */
+export function findPlace(
+  given: { rank?: number; size?: number },
+  env: Environment = process.env,
+): Place | undefined {
+  if (given.size === 1 && !given.rank) return undefined;
+  const launch: Launch | undefined =
+    given.rank !== undefined && given.size !== undefined
+      ? { rank: given.rank, launcher: "flags" }
+      : (fromMpi(env) ?? fromSlurm(env) ?? fromKubernetes(env));
+  const [rank, size] = [given.rank ?? launch?.rank, given.size ?? launch?.size];
+  if (rank === undefined && size === undefined) return undefined;
+  if (size === undefined) {
+    const why = launch ? "an indexed Job does not tell its pods how many they are" : "a rank needs it";
+    throw new RankError("invalid-place", `worldSize must be given, since ${why}; 1 runs alone`, "worldSize");
+  }
+  if (!(size >= 1 && size <= MAX_RANKS))
+    throw new RankError(
+      "invalid-place",
+      `worldSize must be from 1 to ${MAX_RANKS}, got ${size}`,
+      "worldSize",
+    );
+  if (!launch || rank === undefined) {
+    const why = "this process was not started by srun, mpirun or an indexed Job";
+    throw new RankError("invalid-place", `rank must be given, since ${why}`, "rank");
+  }
+  if (!(rank >= 0 && rank < size))
+    throw new RankError("invalid-place", `rank must be from 0 to ${size - 1}, got ${rank}`, "rank");
+  return size === 1 ? undefined : { ...launch, rank, size };
+}
+
+/** Asked first: under mpirun, Slurm's variables describe the allocation or mpirun's own daemons. */
+function fromMpi(env: Environment): Launch | undefined {
+  const [rank, size, job] = mpiVariables.find(([rank, size]) => env[rank] && env[size]) ?? [];
+  if (!rank || !size || !job) return undefined;
+  return { launcher: "mpi", rank: numberIn(env, rank), size: numberIn(env, size), job: env[job] };
+}
+
+/** A batch script and salloc's shell also have SLURM_NTASKS, and even SLURM_PROCID, but are no step of tasks. */
+function fromSlurm(env: Environment): Launch | undefined {
+  const { SLURM_JOB_ID, SLURM_STEP_ID, SLURM_STEP_NUM_TASKS, SLURM_PROCID, SLURM_PTY_PORT } = env;
+  const step = Number(SLURM_STEP_ID || Number.NaN);
+  if (!(step >= 0 && step < FIRST_SPECIAL_STEP) || !SLURM_STEP_NUM_TASKS || !SLURM_PROCID) return undefined;
+  // `srun --pty bash` gives only its first task a terminal to type in.
+  if (SLURM_PTY_PORT && SLURM_PROCID === "0") return undefined;
+  return {
+    launcher: "slurm",
+    rank: numberIn(env, "SLURM_PROCID"),
+    size: numberIn(env, "SLURM_STEP_NUM_TASKS"),
+    job: `${SLURM_JOB_ID}.${step}`,
+  };
+}
+
+function fromKubernetes(env: Environment): Launch | undefined {
+  if (!env.JOB_COMPLETION_INDEX) return undefined;
+  return { launcher: "kubernetes", rank: numberIn(env, "JOB_COMPLETION_INDEX") };
+}
+
+function numberIn(env: Environment, name: string): number {
+  if (/^\d{1,9}$/.test(env[name] ?? "")) return Number(env[name]);
+  throw new RankError("invalid-place", `${name} is ${JSON.stringify(env[name])}, not a whole number`);
+}
