@@ -18,7 +18,7 @@ export default defineConfig({
     projects: [
       project("unit", ["{packages,apps}/*/src/**/*.test.ts", "scripts/*.test.ts"], 120),
       project("interop", ["{packages,apps}/*/test/**/*.interop.test.ts"], 300),
-      project("interop-full", ["packages/*/test/**/*.full.test.ts"], 1800),
+      project("interop-full", ["{packages,apps}/*/test/**/*.full.test.ts"], 1800),
       project("install", ["test/*.install.test.ts"], 900, "test/packed.setup.ts"),
       project("release", ["test/*.release.test.ts"], 1800, "test/packed.setup.ts"),
     ],

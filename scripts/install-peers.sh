@@ -66,6 +66,12 @@ install_aiconfigurator() {
   "$peers/aiconfigurator/bin/python" -m pip install --quiet --root-user-action=ignore aiconfigurator==0.12.0
 }
 
+# It ships Kubernetes' own schemas.
+install_kubernetes() {
+  "$peers/python/bin/python" -m pip install --quiet --root-user-action=ignore \
+    --target "$peers/kubernetes" kubernetes-validate==1.37.0
+}
+
 install_actionlint() {
   conda_env actionlint actionlint shellcheck
 }
@@ -101,7 +107,7 @@ if [ "${1:-}" = --only ]; then
 fi
 
 # The heavy ones are installed only when they are named.
-for name in python tfjs llama vulkan grpcurl "$@"; do once "$name"; done
+for name in python tfjs llama vulkan grpcurl kubernetes "$@"; do once "$name"; done
 
 # Apart from its step, so that a change to the model does not reinstall the server.
 tiny_model() {

@@ -24,7 +24,7 @@ export class Terminal {
     this.#now = now;
   }
 
-  /** A launcher joins all ranks' output. So warnings and errors name their rank, and only rank 0 says more. */
+  /** A launcher joins all ranks' output. So errors and warnings name their rank, and other ranks than 0 give only errors. */
   speakAs(rank: number): void {
     this.#rank = rank;
   }
@@ -44,7 +44,7 @@ export class Terminal {
   note(line: string): void {
     const named =
       this.#rank === undefined ? line : line.replace(/^(warning|error): /, `$&rank ${this.#rank}: `);
-    if (this.#rank && named === line) return;
+    if (this.#rank && !line.startsWith("error: ")) return;
     this.settle();
     this.#err.write(`${plain(named)}\n`);
   }

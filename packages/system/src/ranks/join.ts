@@ -106,7 +106,7 @@ export async function joinRanks(options: JoinOptions): Promise<Team> {
   const clock =
     rank === 0 ? { clockOffsetMs: 0, clockErrorMs: 0 } : clockBetween(leastAheadMs, member.mostAheadMs);
   return {
-    seat: { rank, size, runId: member.runId, launcher, host, ...local, ...clock },
+    seat: { rank, size, runId: member.runId, launcher, host: place.node || host, ...local, ...clock },
     signal: member.signal,
     leave,
     async meet(own) {

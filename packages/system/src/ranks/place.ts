@@ -11,6 +11,8 @@ export interface Place {
   launcher: "slurm" | "mpi" | "kubernetes" | "flags";
   /** The same in every rank, and unlike other launches', where the launcher has such a name. */
   job?: string;
+  /** The machine, where its name is not this process's host name. */
+  node?: string;
 }
 
 type Environment = Record<string, string | undefined>;
@@ -76,7 +78,7 @@ function fromSlurm(env: Environment): Launch | undefined {
 
 function fromKubernetes(env: Environment): Launch | undefined {
   if (!env.JOB_COMPLETION_INDEX) return undefined;
-  return { launcher: "kubernetes", rank: numberIn(env, "JOB_COMPLETION_INDEX") };
+  return { launcher: "kubernetes", rank: numberIn(env, "JOB_COMPLETION_INDEX"), node: env.NODE_NAME };
 }
 
 function numberIn(env: Environment, name: string): number {
