@@ -17,6 +17,7 @@ import { checkH200 } from "./profiler/h200.js";
 import { checkLlamaRate, checkPlans } from "./profiler/plans.js";
 import { checkProfileSpeed } from "./profiler/speed.js";
 import { checkSurface } from "./profiler/surface.js";
+import { checkManyResults } from "./report/many-results.js";
 import { checkAccuracy } from "./serving/accuracy.js";
 import { checkAgreement } from "./serving/agreement.js";
 import { compareCpu } from "./serving/cpu.js";
@@ -54,6 +55,7 @@ const suites: Record<string, () => Promise<Comparison[]>> = {
   "gate-real": gateRealCommands,
   "gate-expert": gateBenchExpert,
   help: checkHelp,
+  report: checkManyResults,
 };
 
 const asked = process.argv.slice(2).filter((arg) => arg !== "--");

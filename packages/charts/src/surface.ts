@@ -19,7 +19,7 @@ export function surfaceChart(chart: SurfaceChart): string {
   const { ticks, points, facets } = surfaceMesh(chart.points);
   // The far facets go first, so that the near ones cover them.
   const depth = (corners: Point[]): number =>
-    corners.reduce((sum, [x, y]) => sum - ALONG_Y[0] * x + ALONG_X[0] * y, 0);
+    corners.reduce((sum, [x, y]) => sum - ALONG_Y[0] * x + ALONG_X[0] * y, 0) / corners.length;
   return page(chart, [
     ...frame(ticks, chart.labels),
     ...facets

@@ -106,8 +106,9 @@ export interface Series {
   dots?: boolean;
   /** Draws no line between the marks. */
   scattered?: boolean;
-  /** In place of the next colour. */
+  /** Either takes the place of the next colour. */
   tone?: Tone;
+  colour?: number;
 }
 
 export interface Mark {

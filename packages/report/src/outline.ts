@@ -1,4 +1,5 @@
 // Decides what a report says, and in what order.
+import { groupsOf } from "./cases.js";
 import type { Block, Group, Outline, Section } from "./model.js";
 import type { FullRun, Runs } from "./runs.js";
 import { answers } from "./sections/answers.js";
@@ -45,7 +46,7 @@ export function outlineOf(title: string, runs: Runs): Outline {
     },
     {
       ...{ id: "timelines", title: "Timelines", groups: byRun(timelines) },
-      intro: "One line a repeat. Rates count whole seconds only.",
+      intro: "One line a repeat. Rates count whole seconds only, and a case needs three to be drawn.",
     },
     {
       ...{ id: "sweeps", title: "Sweeps", groups: sweeps.map(sweepPlots) },
@@ -65,8 +66,11 @@ export function outlineOf(title: string, runs: Runs): Outline {
     { id: "files", title: "Files", groups: [{ blocks: [runTable(all), ...full.map(environmentTable)] }] },
   ];
   for (const section of sections) {
-    section.groups = section.groups.filter(({ blocks }) => blocks.length > 0);
-    for (const group of section.groups) group.blocks = group.blocks.map(shortened);
+    const filled = section.groups.filter(({ blocks }) => blocks.length > 0);
+    section.groups = groupsOf(filled, ({ title = "" }) => title).map((same) => ({
+      title: same[0].title,
+      blocks: same.flatMap(({ blocks }) => blocks).map(shortened),
+    }));
   }
   const span = new Set([all[0], all[all.length - 1]].map(({ startedMs }) => timeText(startedMs)));
   return {

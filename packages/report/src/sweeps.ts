@@ -1,8 +1,9 @@
 // Finds the cases that differ in one numeric param, and so lie on a line.
 import { type Case, canonical } from "@llmkit/results";
 import { least } from "d3-array";
-import { groupsOf, leadMetrics, own } from "./cases.js";
+import { groupsOf, leadMetrics, own, sourcesOf } from "./cases.js";
 import type { FullRun } from "./runs.js";
+import { MOST_SERIES } from "./series.js";
 import { valueText } from "./words.js";
 
 export interface Sweep {
@@ -28,23 +29,26 @@ export function sweepsOf(runs: readonly FullRun[]): Sweep[] {
       return sweep ? { run, kind: kindOf(cases[0]), ...sweep } : [];
     });
   });
-  return groupsOf(found, ({ run, kind, param, fixed }) => canonical([run.tool, kind, param, fixed])).map(
-    (same) => {
-      const lines = same.flatMap(({ run, lines }) =>
-        lines.map(({ name, cases }) => ({
-          name: [same.length > 1 && run.label, name].filter(Boolean).join(" "),
-          cases,
-        })),
-      );
-      const isMixed = new Set(lines.map(({ cases }) => cases[0].source)).size > 1;
-      if (isMixed) for (const line of lines) line.name += ` (${line.cases[0].source})`;
-      return {
-        title: `${same[0].run.tool} · ${same.map(({ run }) => run.label).join(", ")}`,
-        param: same[0].param,
-        lines,
-      };
-    },
+  const alike = groupsOf(found, ({ run, kind, param, fixed }) => canonical([run.tool, kind, param, fixed]));
+  const together = alike.flatMap((same) =>
+    same.flatMap(({ lines }) => lines).length <= MOST_SERIES ? [same] : same.map((one) => [one]),
   );
+  return together.map((same) => {
+    const isMixed = sourcesOf(same.flatMap(({ lines }) => lines.map(({ cases }) => cases[0]))).length > 1;
+    const lines = same.flatMap(({ run, lines }) =>
+      lines.map(({ name, cases }) => ({
+        name: [same.length > 1 && run.label, name, isMixed && `(${cases[0].source})`]
+          .filter(Boolean)
+          .join(" "),
+        cases,
+      })),
+    );
+    return {
+      title: `${same[0].run.tool} · ${same.map(({ run }) => run.label).join(", ")}`,
+      param: same[0].param,
+      lines,
+    };
+  });
 }
 
 function kindOf(each: Case): string {

@@ -49,7 +49,9 @@ export function titleOf(name: string): string {
 
 export function labelOf(name: string, { unit }: Pick<Metric, "unit">): string {
   const title = titleOf(name);
-  return unit === "" || title.toLowerCase().includes(unit.toLowerCase()) ? title : `${title} (${unit})`;
+  return unit === "" || title.toLowerCase().split(" ").includes(unit.toLowerCase())
+    ? title
+    : `${title} (${unit})`;
 }
 
 export function isBytes(key: string): boolean {

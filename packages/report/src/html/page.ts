@@ -42,6 +42,6 @@ function sectionHtml({ id, title, intro, groups }: Section): Markup {
   return html`
 <section id="${id}"><h2>${title}</h2>${intro && html`<p class="note">${intro}</p>`}${groups.map(
     ({ title, blocks }) => html`
-${title && html`<h3 class="group">${title}</h3>`}<div class="blocks">${blocks.map(blockHtml)}</div>`,
+${title && html`<h3 class="group">${title}</h3>`}<div class="blocks ${blocks.filter(({ kind }) => kind === "plot").length === 4 && "pairs"}">${blocks.map(blockHtml)}</div>`,
   )}</section>`;
 }

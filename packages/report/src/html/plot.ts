@@ -1,5 +1,6 @@
 // Positions are in percent, so that a chart fills any width with no script while its text keeps its size.
 import type { Mark, Plot, Series } from "../model.js";
+import { MOST_SERIES } from "../series.js";
 import { badges, html, Markup } from "./markup.js";
 import { type Scale, scaleOf } from "./scale.js";
 
@@ -21,7 +22,8 @@ export function plotHtml({ title, sources, note, x, y, series, marks: uprights =
   );
   const place: Place = (x, y) => [across.place(x), 100 - up.place(y)];
   const labelOf = (label: string, { isLog }: Scale): string => (isLog ? `${label} (log scale)` : label);
-  const classOf = ({ tone }: Series, at: number): string => tone ?? `s${at % 8}`;
+  const classOf = ({ tone, colour }: Series, at: number): string =>
+    tone ?? `s${(colour ?? at) % MOST_SERIES}`;
   const keys = [
     ...series.map(
       (each, at) => each.name !== "" && html`<li><i class="${classOf(each, at)}"></i>${each.name}</li>`,

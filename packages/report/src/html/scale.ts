@@ -1,5 +1,5 @@
 import { formatBytes } from "@llmkit/system";
-import { extent } from "d3-array";
+import { extent, range } from "d3-array";
 import { scaleLinear, scaleLog, scaleUtc } from "d3-scale";
 import type { Axis } from "../model.js";
 
@@ -18,10 +18,12 @@ const DAY_MS = 86_400_000;
 
 const compact = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 4 });
 
-function tickText(value: number): string {
+function tickText(value: number, highest: number): string {
   const size = Math.abs(value);
   if (size >= 1e15 || (size > 0 && size < 1e-4)) return value.toExponential(1);
-  return size < 10_000 ? String(Number(value.toPrecision(4))) : compact.format(value).replace("K", "k");
+  return size < 1000 || highest < 10_000
+    ? String(Number(value.toPrecision(4)))
+    : compact.format(value).replace("K", "k");
 }
 
 export function scaleOf({ scale, isBytes }: Axis, values: number[]): Scale {
@@ -68,8 +70,11 @@ export function scaleOf({ scale, isBytes }: Axis, values: number[]): Scale {
   }
   if (scale === "wide" && low > 0 && high > WIDE * low) {
     const line = scaleLog([low / 1.2, high * 1.2], [0, 100]);
-    const leads = high > 2000 * low ? "1" : high > 100 * low ? "13" : "125";
-    const ticks = line.ticks(40).filter((value) => leads.includes(value.toExponential(0)[0]));
+    const [from, to] = line.domain();
+    const leads = high > 2000 * low ? [1] : high > 100 * low ? [1, 3] : [1, 2, 5];
+    const ticks = range(Math.floor(Math.log10(from)), Math.min(309, Math.log10(to)))
+      .flatMap((power) => leads.map((lead) => lead * 10 ** power))
+      .filter((value) => value >= from && value <= to);
     return {
       ...ticked(
         line,
@@ -89,8 +94,15 @@ export function scaleOf({ scale, isBytes }: Axis, values: number[]): Scale {
   return ticked(line, line.ticks(5), tickText);
 }
 
-function ticked(place: Scale["place"], values: number[], labelOf: (value: number) => string): Scale {
-  return { place, ticks: values.map((value) => ({ at: place(value), label: labelOf(value) })) };
+function ticked(
+  place: Scale["place"],
+  values: number[],
+  labelOf: (value: number, highest: number) => string,
+): Scale {
+  return {
+    place,
+    ticks: values.map((value) => ({ at: place(value), label: labelOf(value, values[values.length - 1]) })),
+  };
 }
 
 /** Drops the labels that would touch the one before. */

@@ -60,12 +60,14 @@ export function drawScene({ ticks, points, facets, labels, hints }: Scene, { tur
     ];
     const anchor = Math.abs(off(1)[0]) < 0.2 ? "" : `class="${off(1)[0] > 0 ? "start" : "end"}"`;
     return [
-      ...ticks[axis].map(({ at, label }) => text(on(at, 0), label, anchor, off(13))),
+      ...ticks[axis].flatMap(({ at, label }, index, { length }) =>
+        length > 6 && index % 2 === 1 ? [] : text(on(at, 0), label, anchor, off(13)),
+      ),
       text(
         on(0.5, 0),
         labels[axis],
         'class="label"',
-        off(36 + 26 * Math.abs(off(1)[0])),
+        off(40 + 26 * Math.abs(off(1)[0])),
         (180 / Math.PI) * Math.atan((y1 - y0) / (x1 - x0)),
       ),
     ];
@@ -82,19 +84,19 @@ export function drawScene({ ticks, points, facets, labels, hints }: Scene, { tur
     text([left[0], left[1], 0.5], labels[2], 'class="label"', [-62, 0], -90),
   ];
 
-  const pieces = [
-    ...facets.map(({ corners, colour }) => ({
-      depth: corners.reduce((sum, corner) => sum + project(corner)[2], 0) / 3,
-      svg: `<polygon points="${pairs(corners)}" fill="${colour}" stroke="${colour}"/>`,
-    })),
-    ...points.map((point, at) => {
-      const [across, down, depth] = project(point);
-      // A dot goes over the facets that it lies on.
-      return {
-        depth: depth - 0.15,
-        svg: `<circle cx="${across.toFixed(1)}" cy="${down.toFixed(1)}" r="3"><title>${hints[at]}</title></circle>`,
-      };
-    }),
-  ];
-  return [...frame, ...pieces.sort((a, b) => b.depth - a.depth).map(({ svg }) => svg)].join("");
+  const depthOf = (corners: Point[]): number =>
+    corners.reduce((sum, corner) => sum + project(corner)[2], 0) / corners.length;
+  const surface = facets
+    .map(({ corners, colour }) => ({ corners, colour, depth: depthOf(corners) }))
+    .sort((a, b) => b.depth - a.depth)
+    .map(
+      ({ corners, colour }) => `<polygon points="${pairs(corners)}" fill="${colour}" stroke="${colour}"/>`,
+    );
+  const dots = points
+    .map(project)
+    .map(
+      ([across, down], at) =>
+        `<circle cx="${across.toFixed(1)}" cy="${down.toFixed(1)}" r="2.5"><title>${hints[at]}</title></circle>`,
+    );
+  return [...frame, ...surface, ...dots].join("");
 }

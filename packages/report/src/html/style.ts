@@ -13,7 +13,7 @@ export const STYLE = `
 :root { ${light} }
 @media screen and (prefers-color-scheme: dark) { :root { ${dark} } }
 * { box-sizing: border-box; margin: 0; }
-html { scroll-padding-top: 56px; -webkit-text-size-adjust: 100%; }
+html { scroll-padding-top: 80px; -webkit-text-size-adjust: 100%; }
 body { max-width: 1240px; margin: auto; padding: 28px clamp(12px, 3vw, 32px) 64px; background: var(--page); color: var(--ink);
   font: 14px/1.45 system-ui, -apple-system, "Segoe UI", sans-serif; overflow-wrap: anywhere; }
 h1 { font-size: 26px; letter-spacing: -.02em; }
@@ -28,9 +28,9 @@ ${colours.map((name) => `.${name} { color: var(--${name}); }`).join("\n")}
 
 .status { margin: 14px 0 8px; padding: 10px 14px; border-radius: 8px; font-weight: 600; }
 .status, .flag, .source { background: color-mix(in srgb, currentColor 10%, var(--card)); }
-nav { position: sticky; top: 0; z-index: 2; display: flex; gap: 18px; overflow-x: auto; white-space: nowrap;
+nav { position: sticky; top: 0; z-index: 2; display: flex; gap: 0 16px; padding: 4px 0; overflow-x: auto; white-space: nowrap;
   background: var(--page); border-bottom: 1px solid var(--line); scrollbar-width: thin; }
-nav a { padding: 11px 0; color: var(--faint); font-size: 13px; text-decoration: none; }
+nav a { padding: 6px 0; color: var(--faint); font-size: 13px; text-decoration: none; }
 nav a:hover { color: var(--ink); }
 .source, .flag { display: inline-block; padding: 1px 8px; border-radius: 10px; font-size: 11.5px; font-weight: 400; text-decoration: none; }
 .source { margin-left: 4px; color: var(--faint); }
@@ -38,7 +38,7 @@ nav a:hover { color: var(--ink); }
 
 .blocks { display: flex; flex-wrap: wrap; gap: 12px; margin-top: 8px; }
 .blocks > * { flex: 1 1 350px; min-width: 0; }
-.blocks > .answer, .blocks > .surface { flex-basis: 440px; }
+.blocks > .answer, .blocks > .surface, .pairs > .plot { flex-basis: 440px; }
 .blocks > .full { flex-basis: 100%; }
 figure, .answer, .notice, details.table { padding: 14px 16px; background: var(--card); border: 1px solid var(--line); border-radius: 10px; }
 ${colours
@@ -51,7 +51,7 @@ figure > .note, details > .note { margin-top: 8px; }
 dl { display: flex; flex-wrap: wrap; gap: 10px 26px; margin-top: 12px; }
 dd b { font-size: 24px; font-weight: 600; letter-spacing: -.02em; }
 dd small, td small { display: block; font-size: 11.5px; }
-pre { max-height: 8.6em; margin-top: 12px; padding: 8px 10px; overflow-y: auto; border-radius: 6px; background: var(--well);
+pre { margin-top: 12px; padding: 8px 10px; border-radius: 6px; background: var(--well);
   font: 12px/1.45 ui-monospace, Menlo, Consolas, monospace; white-space: pre-wrap; user-select: all; }
 .flags { margin-top: 12px; line-height: 1.7; }
 .notice { padding-block: 10px; }
@@ -84,7 +84,7 @@ svg .grid { fill: none; stroke: var(--line); }
 svg .upright, .change .upright { stroke: var(--faint); stroke-width: 1; stroke-dasharray: 3 3; }
 .axis { margin: 6px 0 12px; font-size: 12px; }
 .axis.x { margin: 0 14px 0 44px; text-align: center; }
-.area { height: 200px; margin: 0 14px 24px 44px; }
+.area { height: 220px; margin: 0 14px 24px 44px; }
 .area svg { display: block; width: 100%; height: 100%; overflow: visible; }
 .area path { fill: none; stroke: currentColor; stroke-width: 2; stroke-linejoin: round; stroke-linecap: round; vector-effect: non-scaling-stroke; }
 .area .thin { stroke-width: 1.25; }
@@ -102,13 +102,14 @@ svg .upright, .change .upright { stroke: var(--faint); stroke-width: 1; stroke-d
 .surface polygon { stroke-width: .6; stroke-linejoin: round; }
 .surface circle { fill: #fff; stroke: #1a1f29; }
 
+@media (min-width: 800px) { nav { flex-wrap: wrap; } }
 @media (max-width: 600px) {
   figure, .answer, .notice, details.table { padding-inline: 12px; }
   .surface text { font-size: 13px; }
 }
 @media print {
   nav { display: none; }
-  .scroll, pre { max-height: none; overflow: visible; }
+  .scroll { max-height: none; overflow: visible; }
   .plot, .surface, .answer { break-inside: avoid; }
   body { background: none; print-color-adjust: exact; }
 }

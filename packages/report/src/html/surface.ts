@@ -3,11 +3,8 @@ import type { Surface } from "../model.js";
 import { badges, escaped, html, Markup } from "./markup.js";
 import { drawScene, FIRST_VIEW, SCENE_BOX, type Scene } from "./scene.js";
 
-// Few enough to redraw smoothly on a phone.
-const FACETS = 600;
-
 export function surfaceHtml({ title, sources, note, labels, points }: Surface): Markup {
-  const mesh = surfaceMesh(points, { facets: FACETS });
+  const mesh = surfaceMesh(points);
   const rounded = (point: Point): Point =>
     point.map((value) => Number(value.toFixed(3))) as [number, number, number];
   const safe = (text: string): string => html`${text}`.text;

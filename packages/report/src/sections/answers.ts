@@ -86,13 +86,15 @@ function casesHeadline(cases: Case[]): Headline {
   }
   const sign = metric.better === "higher" ? 1 : -1;
   const best = greatest(rivals, (each) => sign * (own(each.metrics, name)?.value ?? NaN)) as Case;
-  const among =
-    rivals.length === cases.length
-      ? ""
-      : ` like ones${clean.length < cases.length ? " in which nothing failed" : ""}, out of ${cases.length}`;
+  const left = cases.length - rivals.length;
+  const flawed = cases.length - clean.length;
+  const others = [
+    flawed > 0 && `${flawed} failed or incomplete`,
+    left > flawed && `${left - flawed} of another kind`,
+  ].filter(Boolean);
   return {
     title: `${titleOf(name)} is ${sign > 0 ? "highest" : "lowest"} at ${best.name}`,
-    note: `The figures of that case, the best of ${rivals.length}${among}.`,
+    note: `The best of ${rivals.length} cases${left > 0 ? `, leaving out ${others.join(" and ")}` : ""}.`,
     tiles: tilesOf(best),
     sources: [best.source],
   };

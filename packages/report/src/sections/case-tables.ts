@@ -21,13 +21,15 @@ export function caseTables({ document: { cases } }: FullRun): Table[] {
 
 function leadTable(cases: Case[]): Table {
   const lead = leadMetrics(cases.find((each) => leadMetrics(each).length > 0) ?? cases[0]);
+  const sources = sourcesOf(cases);
   return {
     kind: "table",
     title: "Main figures",
-    sources: sourcesOf(cases),
-    columns: ["Case", "Source", "Status", ...lead.map((each) => labelOf(...each)), "Repeats"],
+    sources,
+    columns: ["Case", "Status", ...lead.map((each) => labelOf(...each)), "Repeats"],
     rows: cases.map((each) => [
-      ...[each.name, each.source, statusCell(each)],
+      { text: each.name, note: sources.length > 1 ? each.source : undefined },
+      statusCell(each),
       ...lead.map(([name]) => {
         const metric = own(each.metrics, name);
         return numberCell(metric?.value, { note: metric && rangeText(metric) });

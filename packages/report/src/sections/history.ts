@@ -8,7 +8,7 @@ import { figure, labelOf, listed, numberCell, percent, timeText, titleOf } from 
 const MOST_PLOTS = 24;
 const MOST_ENVIRONMENT_MARKS = 12;
 const BASELINE_RUNS = 10;
-// Those that stay put from run to run.
+// Those that stay put from run to run. A server's `info` does not: it holds counters.
 const FACTS = ["cpu", "cpuQuota", "gpus", "kernel", "node", "packages", "server"];
 
 interface Reading {
@@ -113,7 +113,11 @@ const factCache = new WeakMap<Environment, string[]>();
 
 function changedFacts(...environments: [Environment, Environment]): string[] {
   const [before, after] = environments.map((environment) => {
-    const facts = factCache.get(environment) ?? FACTS.map((key) => canonical(environment[key]));
+    const facts =
+      factCache.get(environment) ??
+      FACTS.map((key) =>
+        canonical(key === "server" ? { ...Object(environment.server), info: undefined } : environment[key]),
+      );
     factCache.set(environment, facts);
     return facts;
   });

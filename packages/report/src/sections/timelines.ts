@@ -3,7 +3,7 @@ import { greatest, least, range } from "d3-array";
 import { leadMetrics, own, sourcesOf, spread } from "../cases.js";
 import type { Mark, Plot } from "../model.js";
 import type { FullRun } from "../runs.js";
-import { MOST_SERIES, seriesName, shownOf } from "../series.js";
+import { legendOf, MOST_SERIES, shownOf } from "../series.js";
 import { titleOf } from "../words.js";
 
 const MOST_REPEATS = 5;
@@ -17,8 +17,13 @@ export function timelines({ document: { cases } }: FullRun): Plot[] {
   const led = cases.flatMap(leadMetrics).flatMap(([, { series }]) => series ?? []);
   const amounts = new Set(led.length > 0 ? led : repeats.flatMap(({ perSecond }) => Object.keys(perSecond)));
   const rates = [...amounts].slice(0, 4).flatMap((name) => {
-    const title = `${titleOf(name).replace(/\bgib\b/i, "GiB")} a second`;
-    return plotOf(cases, title, `${name}/s`, (repeat) => wholeSeconds(repeat, name));
+    const title = titleOf(name).replace(/\bgib\b/i, "GiB");
+    return plotOf(
+      cases,
+      `${title} a second`,
+      `${name.replace(/.*_/, "").replace("gib", "GiB")}/s`,
+      (repeat) => wholeSeconds(repeat, name),
+    );
   });
   const gauges = gaugesThatMove(repeats).flatMap((name) =>
     plotOf(cases, name, "Sampled beside the run", ({ samples = [] }) =>
@@ -53,7 +58,7 @@ function plotOf(cases: Case[], title: string, label: string, marksOf: (repeat: R
   if (drawable.length === 0) return [];
   const shown = spread(drawable, MOST_SERIES);
   const series = shown.map((each) => ({
-    name: seriesName(each, shown),
+    ...legendOf(each, cases),
     lines: spread(each.repeats, MOST_REPEATS).map((repeat) => extremes(marksOf(repeat))),
   }));
   const hasMore = shown.some(({ repeats }) => repeats.length > MOST_REPEATS);
