@@ -13,6 +13,15 @@ export function documentSchema(): Zod.ZodType<ResultDocument> {
   return built;
 }
 
+let compiled: Zod.ZodType<ResultDocument> | undefined;
+
+/** The compiled schema checks a histogram's long lists several times faster, and only a fault needs the full parse. */
+export function firstIssue(value: unknown): Zod.core.$ZodIssue | undefined {
+  const z = loadZod();
+  compiled ??= z.compile(documentSchema());
+  return z.validate(compiled, value) ? undefined : compiled.safeParse(value).error?.issues[0];
+}
+
 /** The content of the published `schema.json`. */
 export function jsonSchema(): object {
   return loadZod().toJSONSchema(documentSchema());

@@ -1,6 +1,6 @@
 import { RESULT_FORMAT, type ResultDocument } from "./document.js";
 import { ResultError } from "./error.js";
-import { documentSchema } from "./schema.js";
+import { firstIssue } from "./schema.js";
 
 /** Checks a parsed value and returns it unchanged. `origin` names it in errors. */
 export function parseResult(value: unknown, origin = "the result"): ResultDocument {
@@ -14,7 +14,7 @@ export function parseResult(value: unknown, origin = "the result"): ResultDocume
       `${origin} is not an llmkit result: "format" is not "${RESULT_FORMAT}"`,
     );
   }
-  const issue = documentSchema().safeParse(value).error?.issues[0];
+  const issue = firstIssue(value);
   if (issue) {
     throw new ResultError(
       "invalid-result",

@@ -2,7 +2,7 @@ import { realpath } from "node:fs/promises";
 import { dirname, extname, relative, sep } from "node:path";
 import { type CommandContext, exitCodes, path, UsageError } from "@llmkit/cli-kit";
 import { type ReportFormat, type ReportInput, renderReport } from "@llmkit/report";
-import { findResultFiles, loadAnyResult, ResultError } from "@llmkit/results";
+import { findResultFiles, loadAnyResult, type ResultDocument, ResultError } from "@llmkit/results";
 import { checkWritable, messageOf, writeFileAtomic } from "@llmkit/system";
 import type { ReportFlags } from "./flags.js";
 
@@ -27,17 +27,19 @@ export async function report(args: ReportFlags, { terminal, signal }: CommandCon
 
   const folder = commonFolder(files);
   async function* inputs(): AsyncGenerator<ReportInput> {
+    let next = load(files[0]);
     for (const [at, file] of files.entries()) {
       if (files.length > 100) terminal.progress("results", at, files.length);
+      const loading = next;
+      // The next file is read while this one is parsed.
+      if (at + 1 < files.length) next = load(files[at + 1]);
+      const loaded = await loading;
       const label = relative(folder, file);
-      yield await loadAnyResult(file).then(
-        (document) => ({ label, document }),
-        (error) => {
-          if (!(args["skip-unreadable"] && error instanceof ResultError)) throw error;
-          terminal.note(`warning: ${error.message}`);
-          return { label, unreadable: error.message.replaceAll(file, label) };
-        },
-      );
+      if ("document" in loaded) yield { label, ...loaded };
+      else if (args["skip-unreadable"] && loaded.error instanceof ResultError) {
+        terminal.note(`warning: ${loaded.error.message}`);
+        yield { label, unreadable: loaded.error.message.replaceAll(file, "it") };
+      } else throw loaded.error;
     }
   }
   const text = await renderReport(inputs(), { format, title, detail, signal });
@@ -46,6 +48,13 @@ export async function report(args: ReportFlags, { terminal, signal }: CommandCon
     terminal.note(`wrote ${output}`);
   } else terminal.write(text);
   return exitCodes.done;
+}
+
+function load(file: string): Promise<{ document: ResultDocument } | { error: unknown }> {
+  return loadAnyResult(file).then(
+    (document) => ({ document }),
+    (error) => ({ error }),
+  );
 }
 
 async function checkOutput(output: string, files: string[]): Promise<void> {
