@@ -68,10 +68,7 @@ function parsePieces(text: string, origin: string): JsonContent {
       nonBlank.lastIndex = nextBreak < 0 ? text.length : nextBreak;
       const note = text.slice(start, nonBlank.lastIndex).trim();
       // Skipping the rest of a document would lose a run, or take a part for the whole.
-      if (
-        /^"[^"]*"\s*:|^[}\]],?$/.test(note) ||
-        (/^[^{]*"\s*:[^{]*\}$/.test(note.slice(-200)) && !note.includes("{"))
-      )
+      if (isFragment(note))
         throw invalid(`${origin} is truncated or damaged: line ${line} is JSON whose start is missing`);
       found.notes.push(note);
       continue;
@@ -88,6 +85,15 @@ function parsePieces(text: string, origin: string): JsonContent {
   }
   return found;
 }
+
+/** A line from inside indented JSON, or the tail of one line of it. */
+function isFragment(line: string): boolean {
+  return (
+    /^"[^"]*"\s*:|^[}\]],?$/.test(line) || (line.endsWith("}") && /"\s*:/.test(line) && closesMore(line))
+  );
+}
+
+const closesMore = (line: string): boolean => line.split("}").length > line.split("{").length;
 
 function unfinished(rest: string, origin: string, line: number): ResultError {
   const advice = line > 1 && !/\n\s+\S/.test(rest) ? "; delete that line to use the other runs" : "";

@@ -112,7 +112,7 @@ export const programProbes: Record<string, Probe | undefined> = {
     const listed = await execute(task, [program, "--list-devices"]).catch((error) => {
       if (!/invalid argument|unknown argument/.test(error.message)) throw error;
     });
-    const devices = listed?.flatMap((line) => /^\w+: (.+) \(\d+ MiB/.exec(line)?.[1] ?? []);
+    const devices = listed?.flatMap((line) => /^\w+: (.+) \([1-9]\d* MiB/.exec(line)?.[1] ?? []);
     return ok(devices ? `${version}, on ${devices.join(", ") || "the CPU only"}` : version);
   }),
 

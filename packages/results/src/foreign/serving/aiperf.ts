@@ -6,6 +6,8 @@ import { workloadOf } from "./aiperf-config.js";
 import { servingMetrics } from "./metrics.js";
 import { nameOf, refuseUnlessText, repeatsOf, timesOf } from "./shared.js";
 
+const MISCOUNT = 0.02;
+
 const milliseconds = new Map([
   ["ns", 1e-6],
   ["us", 1e-3],
@@ -65,6 +67,12 @@ function runOf(summary: Fields): Run {
   const input = average("total_usage_prompt_tokens") ?? (serverCounts ? average("total_isl") : undefined);
   const planned = input === undefined ? average("total_isl") : undefined;
   const params = workloadOf(config);
+  // By default aiperf counts the replies' tokens itself. The server's count, or a length that it was held to, checks that.
+  const counted = average("total_osl");
+  const served = serverCounts ? counted : average("total_usage_completion_tokens");
+  const known = served ?? (params.ignoreEos ? Number(params.randomOutputLen) * completed : NaN);
+  const miscounted = Math.abs((counted ?? NaN) / known - 1) > MISCOUNT;
+  const output = served ?? (miscounted ? undefined : counted);
   return {
     name: nameOf(params),
     source: "measured",
@@ -88,12 +96,14 @@ function runOf(summary: Fields): Run {
       input_tokens_per_s: rate(input),
       planned_input_tokens: planned,
       planned_input_tokens_per_s: rate(planned),
-      output_tokens: average("total_osl"),
+      output_tokens: output,
+      output_tokens_retokenized: serverCounts ? undefined : counted,
       cached_tokens: average("total_usage_prompt_cache_read_tokens"),
       requests_per_s: requestsPerS,
-      output_tokens_per_s: average("output_token_throughput"),
+      output_tokens_per_s: output === counted ? average("output_token_throughput") : rate(output),
+      retokenized_tokens_per_s: miscounted ? average("output_token_throughput") : undefined,
       ...times("time_to_first_token", "ttft"),
-      ...times("inter_token_latency", "tpot"),
+      ...times("inter_token_latency", miscounted ? "retokenized_tpot" : "tpot"),
       ...times("inter_chunk_latency", "chunk_gap"),
       ...times("request_latency", "e2e"),
       reported_goodput_per_s: average("goodput"),
@@ -101,8 +111,12 @@ function runOf(summary: Fields): Run {
     failures,
     warnings: {
       "uncounted-tokens":
-        !serverCounts &&
-        "aiperf counted output tokens with its own tokenizer, so TPOT and tokens a second may not be the server's; --use-server-token-count would",
+        completed > 0 &&
+        Number.isNaN(known) &&
+        "aiperf counted output tokens with its own tokenizer, so TPOT and tokens a second may not be the server's; give it --use-server-token-count",
+      "miscounted-tokens":
+        miscounted &&
+        `aiperf's tokenizer counted ${counted} output tokens where there were ${known}, so what rests on its count is named retokenized`,
     },
   };
 }

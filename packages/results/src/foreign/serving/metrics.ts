@@ -42,7 +42,8 @@ export const servingMetrics: Record<string, MetricDefinition> = {
   // Not defined as any of llmkit's are, so they compare only between imported files.
   planned_input_tokens: totalMetric("tokens"),
   planned_input_tokens_per_s: rate("tokens/s"),
-  ...times("chunk_gap"),
+  retokenized_tokens_per_s: rate("tokens/s"),
+  ...times("chunk_gap", "retokenized_tpot"),
   peak_chunks_per_s: highest("chunks/s"),
   requests_in_busiest_second: highest("requests"),
   reported_goodput_per_s: rate("requests/s"),

@@ -116,7 +116,8 @@ function figuresOf(row: Fields): Run["values"] {
   // Only on /generate does SGLang know how many tokens a chunk holds.
   const countsTokens = ours || /^sglang(-native)?$/.test(row.text("backend") ?? "");
   const input = ours ? "input_tokens" : "planned_input_tokens";
-  const streaming = {
+  // Without streaming these mean nothing, and TPOT can be negative.
+  const streaming = streamed(row) !== false && {
     ...rowTimes(row, "ttft"),
     ...rowTimes(row, "tpot"),
     ...rowTimes(row, "itl", countsTokens ? "itl" : "chunk_gap"),
@@ -131,7 +132,7 @@ function figuresOf(row: Fields): Run["values"] {
     requests_per_s: row.number("request_throughput"),
     output_tokens_per_s: row.number("output_throughput"),
     ...rowTimes(row, "e2e_latency", "e2e"),
-    ...(streamed(row) !== false && streaming),
+    ...streaming,
     mean_concurrency: row.number("concurrency"),
     [ours ? "peak_concurrency" : "requests_in_busiest_second"]: row.number("max_concurrent_requests"),
     reported_goodput_per_s: row.number("request_goodput"),

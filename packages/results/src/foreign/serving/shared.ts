@@ -112,12 +112,11 @@ function meanLengths({ completed, input_tokens, planned_input_tokens, output_tok
 }
 
 /** Whether the mean prompt and the mean reply are about as long in both, as far as both tell. */
-export function lengthsAgree(a: Values, b: Values): boolean {
+function lengthsAgree(a: Values, b: Values): boolean {
   const others = meanLengths(b);
-  // A start token may be counted on one side alone.
-  return !meanLengths(a).some(
-    (mean, at) =>
-      Math.max(mean, others[at]) >
-      Math.max(Math.min(mean, others[at]) * LENGTH_RATIO, Math.min(mean, others[at]) + 2),
-  );
+  return !meanLengths(a).some((mean, at) => {
+    const [shorter, longer] = [Math.min(mean, others[at]), Math.max(mean, others[at])];
+    // A start token may be counted on one side alone.
+    return longer > shorter * LENGTH_RATIO && longer > shorter + 2;
+  });
 }

@@ -84,10 +84,11 @@ function runOf(row: Fields): Run {
 /** vLLM records no dataset. Its details show when every request had the same lengths. */
 function lengthsOf(details: readonly Detail[] = []): Run["params"] {
   const good = details.filter(succeeded);
-  const randomInputLen = common(good.map((each) => each.inputTokens));
+  const inputLength = common(good.map((each) => each.inputTokens));
   const randomOutputLen = common(good.map((each) => each.outputTokens));
-  const fixed = good.length > 1 && typeof randomInputLen === "number" && typeof randomOutputLen === "number";
-  return fixed ? { randomInputLen, randomOutputLen, randomRangeRatio: 1 } : {};
+  const fixed = good.length > 1 && typeof inputLength === "number" && typeof randomOutputLen === "number";
+  // Not the prompts' length, which some releases give without the start token.
+  return fixed ? { randomOutputLen, randomRangeRatio: 1 } : {};
 }
 
 function pacingOf(row: Fields): Run["params"] {
