@@ -10,5 +10,7 @@ export async function asRanks<Value>(size: number, body: (ranks: Ranks) => Promi
       return body(team).finally(team.leave);
     }),
   );
-  return Promise.all(ended.map((each) => (each.status === "fulfilled" ? each.value : Promise.reject(each.reason))));
+  return Promise.all(
+    ended.map((each) => (each.status === "fulfilled" ? each.value : Promise.reject(each.reason))),
+  );
 }

@@ -15,7 +15,10 @@ const examples = {
 export const command: CommandModule = {
   command: "bench-storage",
   describe: "Benchmark KV-cache page I/O on 3FS or any file system, with every page verified",
-  builder: (yargs) => withExamples(yargs, "bench-storage", examples).options(flags).group(Object.keys(rankFlags), "Several ranks:"),
+  builder: (yargs) =>
+    withExamples(yargs, "bench-storage", examples)
+      .options(flags)
+      .group(Object.keys(rankFlags), "Several ranks:"),
   handler(parsed) {
     const args = parsed as unknown as Flags;
     // Loaded here, so that --help and sibling commands do not pay for the storage package.

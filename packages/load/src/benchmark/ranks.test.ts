@@ -26,7 +26,9 @@ const random = { randomInputLen: 64, randomOutputLen: 16 };
 test("every merged figure is what one process would make of the same requests", async () => {
   const limits = { ttftMs: 1000, tpotMs: 2 };
   const options = { ...random, ...limits, numPrompts: 90, requestRate: 40 };
-  const { result, records } = await measure(3, options, { faults: [{ kind: "http-error", status: 503, every: 7 }] });
+  const { result, records } = await measure(3, options, {
+    faults: [{ kind: "http-error", status: 503, every: 7 }],
+  });
 
   const tally = new Tally(limits);
   const origin = Math.min(...records.map((each) => each.sentAtMonotonicMs - each.sentAtMs));
@@ -48,11 +50,19 @@ test("every merged figure is what one process would make of the same requests", 
 
 test.each([
   { ...random, numTurns: 2 },
-  { datasetName: "generated-shared-prefix", gspNumGroups: 2, gspPromptsPerGroup: 8, gspSystemPromptLen: 64, gspOutputLen: 9, gspRangeRatio: 0.5 },
+  {
+    datasetName: "generated-shared-prefix",
+    gspNumGroups: 2,
+    gspPromptsPerGroup: 8,
+    gspSystemPromptLen: 64,
+    gspOutputLen: 9,
+    gspRangeRatio: 0.5,
+  },
 ] as const)("ranks send between them what one process sends (%#)", async (workload) => {
   const options = { ...workload, numPrompts: 16, maxConcurrency: 5 };
   const [alone, together] = [await measure(1, options), await measure(2, options)];
-  const lengths = ({ records }: typeof alone) => records.map((each) => `${each.inputTokens} ${each.outputTokens}`).sort();
+  const lengths = ({ records }: typeof alone) =>
+    records.map((each) => `${each.inputTokens} ${each.outputTokens}`).sort();
   expect(lengths(together)).toEqual(lengths(alone));
   expect(new Set(together.records.map(({ id }) => id)).size).toBe(together.records.length);
   expect(together.result.params).toEqual(alone.result.params);
@@ -62,7 +72,11 @@ test.each([
 
 test("ranks share their prefixes", async () => {
   const workload = { gspNumGroups: 1, gspPromptsPerGroup: 2, gspSystemPromptLen: 64, gspOutputLen: 1 };
-  const { result } = await measure(2, { datasetName: "generated-shared-prefix", ...workload, requestRate: 2 });
+  const { result } = await measure(2, {
+    datasetName: "generated-shared-prefix",
+    ...workload,
+    requestRate: 2,
+  });
   expect(result.metrics.cached_tokens.value).toBe(64);
   expect(result.metrics.cached_share.value).toBeCloseTo(64 / result.metrics.input_tokens.value, 9);
 });

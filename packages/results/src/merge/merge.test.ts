@@ -35,20 +35,39 @@ const around = (ms: number, count = 200): number[] =>
 function run(...plans: (Plan | Plan[])[]): ResultDocument[] {
   return plans.map((given, rank) => {
     const clockOffsetMs = 1000 * ([given].flat()[0].aheadS ?? 0);
-    const measurements = [given].flat().map(({ seconds = [10, 10], latencies = around(5), lateS = 0, ...rest }) => {
-      const latency_ms = new Distribution();
-      for (const ms of latencies) latency_ms.record(ms);
-      const [completed, durationS] = [seconds.reduce((a, b) => a + b), rest.durationS ?? seconds.length];
-      return {
-        ...{ startedAt: new Date(START + 1000 * lateS + clockOffsetMs), durationS, complete: true },
-        ...{ perSecond: { requests: seconds }, distributions: { latency_ms }, ...rest },
-        values: { completed, failed_requests: 0, rate: completed ? completed / durationS : undefined, ...rest.values },
-      };
+    const measurements = [given]
+      .flat()
+      .map(({ seconds = [10, 10], latencies = around(5), lateS = 0, ...rest }) => {
+        const latency_ms = new Distribution();
+        for (const ms of latencies) latency_ms.record(ms);
+        const [completed, durationS] = [seconds.reduce((a, b) => a + b), rest.durationS ?? seconds.length];
+        return {
+          ...{ startedAt: new Date(START + 1000 * lateS + clockOffsetMs), durationS, complete: true },
+          ...{ perSecond: { requests: seconds }, distributions: { latency_ms }, ...rest },
+          values: {
+            completed,
+            failed_requests: 0,
+            rate: completed ? completed / durationS : undefined,
+            ...rest.values,
+          },
+        };
+      });
+    const built = buildCase({
+      name: "a",
+      source: "measured",
+      params: {},
+      settings: {},
+      metrics,
+      measurements,
     });
-    const built = buildCase({ name: "a", source: "measured", params: {}, settings: {}, metrics, measurements });
     return {
       ...{ format: "llmkit-result/1", tool: "t", runId: "r", rank, worldSize: plans.length },
-      ...{ startedAt: new Date(START).toISOString(), environment: { cpu: "x" }, cases: [built.case], warnings: [] },
+      ...{
+        startedAt: new Date(START).toISOString(),
+        environment: { cpu: "x" },
+        cases: [built.case],
+        warnings: [],
+      },
       launch: { launcher: "mpi", host: `node${rank}`, clockOffsetMs, clockErrorMs: 1 },
     };
   });
@@ -56,7 +75,9 @@ function run(...plans: (Plan | Plan[])[]): ResultDocument[] {
 
 async function merged(documents: ResultDocument[]) {
   const document: ResultDocument = JSON.parse(formatResult(await mergeResults(documents)));
-  const values = Object.fromEntries(Object.entries(document.cases[0].metrics).map(([key, { value }]) => [key, value]));
+  const values = Object.fromEntries(
+    Object.entries(document.cases[0].metrics).map(([key, { value }]) => [key, value]),
+  );
   const warnings = Object.fromEntries(document.warnings.map(({ code, message }) => [code, message]));
   return { document, values, warnings };
 }
@@ -64,7 +85,12 @@ async function merged(documents: ResultDocument[]) {
 describe("values", () => {
   test("the result is one process's, with the ranks listed in order", async () => {
     const { document, warnings } = await merged(run({}, {}, {}).reverse());
-    expect(document).toMatchObject({ rank: 0, worldSize: 1, runId: "r", merge: { worldSize: 3, missingRanks: [] } });
+    expect(document).toMatchObject({
+      rank: 0,
+      worldSize: 1,
+      runId: "r",
+      merge: { worldSize: 3, missingRanks: [] },
+    });
     expect(document.cases[0].tables?.ranks.map(({ host }) => host)).toEqual(["node0", "node1", "node2"]);
     expect(document.cases[0].repeats[0].perSecond.requests).toEqual([30, 30]);
     expect([warnings, document.error, document.cases[0].complete]).toEqual([{}, undefined, true]);
@@ -73,17 +99,22 @@ describe("values", () => {
   test("percentiles are those of all samples", async () => {
     const samples = [around(1, 900), around(100, 50), around(10, 50)];
     const { values } = await merged(run(...samples.map((latencies) => ({ latencies }))));
-    for (const p of [50, 99]) expect(Math.abs(values[`p${p}`] / percentile(samples.flat(), p) - 1)).toBeLessThan(0.001);
+    for (const p of [50, 99])
+      expect(Math.abs(values[`p${p}`] / percentile(samples.flat(), p) - 1)).toBeLessThan(0.001);
   });
 
   test("a rate counts only the time when all ran", async () => {
     // Each gets half of a server of 100 a second, and all of it while alone. Their own rates add up to 142.
-    const { values } = await merged(run({ seconds: [100, 50, 50] }, { seconds: [50, 50, 100, 100], lateS: 1 }));
+    const { values } = await merged(
+      run({ seconds: [100, 50, 50] }, { seconds: [50, 50, 100, 100], lateS: 1 }),
+    );
     expect(values.rate).toBe(100);
   });
 
   test("a part of a second counts as the part that it is", async () => {
-    const { values } = await merged(run({ seconds: [10, 5], durationS: 1.5 }, { seconds: [20, 15], durationS: 1.75 }));
+    const { values } = await merged(
+      run({ seconds: [10, 5], durationS: 1.5 }, { seconds: [20, 15], durationS: 1.75 }),
+    );
     expect(values.rate).toBeCloseTo(30, 9);
   });
 
@@ -104,7 +135,10 @@ describe("values", () => {
   test("ranks that never ran together have no rate", async () => {
     const { values, warnings } = await merged(run({}, { lateS: 5 }));
     expect(values.rate).toBeUndefined();
-    expect(warnings).toMatchObject({ "not-merged": expect.stringContaining("rate"), "short-overlap": expect.stringContaining("0%") });
+    expect(warnings).toMatchObject({
+      "not-merged": expect.stringContaining("rate"),
+      "short-overlap": expect.stringContaining("0%"),
+    });
   });
 
   test("a wrong clock is corrected for, and named", async () => {
@@ -124,8 +158,15 @@ describe("values", () => {
       values: { share, imbalance: 2, ...more },
       forMerge: { steps: {}, weights: { share: weight } },
     });
-    const { values, warnings, document } = await merged(run(plan(1, 1, { tokens: 5, dropped: 2 }), plan(0, 3, {})));
-    expect([values.share, values.dropped, values.tokens, values.imbalance]).toEqual([0.25, 2, undefined, undefined]);
+    const { values, warnings, document } = await merged(
+      run(plan(1, 1, { tokens: 5, dropped: 2 }), plan(0, 3, {})),
+    );
+    expect([values.share, values.dropped, values.tokens, values.imbalance]).toEqual([
+      0.25,
+      2,
+      undefined,
+      undefined,
+    ]);
     expect(warnings["not-merged"]).toMatch(/: tokens$/);
     expect(document.cases[0].tables?.ranks[1].imbalance).toBe(2);
   });
@@ -146,7 +187,10 @@ describe("ranks", () => {
   test("without one, counts stay and rates go", async () => {
     const { document, values } = await merged(run({}, {}, {}, {}).filter(({ rank }) => rank % 3 === 0));
     expect([values.completed, values.rate, document.cases[0].complete]).toEqual([40, undefined, false]);
-    expect(document.error).toEqual({ code: "ranks-missing", message: "there is no result of ranks 1-2, of 4 ranks" });
+    expect(document.error).toEqual({
+      code: "ranks-missing",
+      message: "there is no result of ranks 1-2, of 4 ranks",
+    });
   });
 
   test("the rank that stopped the others is the error, and whole repeats still count", async () => {
@@ -159,15 +203,28 @@ describe("ranks", () => {
   });
 
   test("a slow one is named with its host, by its latency or its rate", async () => {
-    const { document, warnings } = await merged(run({}, { latencies: around(8) }, {}, { seconds: [5, 5] }, {}));
-    expect(document.merge?.slowRanks.map(({ host, metric }) => `${host} ${metric}`)).toEqual(["node3 rate", "node1 p50"]);
+    const { document, warnings } = await merged(
+      run({}, { latencies: around(8) }, {}, { seconds: [5, 5] }, {}),
+    );
+    expect(document.merge?.slowRanks.map(({ host, metric }) => `${host} ${metric}`)).toEqual([
+      "node3 rate",
+      "node1 p50",
+    ]);
     expect(warnings["slow-rank"]).toContain("rank 3 (node3) is 2.00 times as slow");
-    expect((await mergeResults(run({}, { seconds: [5, 5] }), { tolerance: 1.5 })).merge?.slowRanks).toEqual([]);
+    expect((await mergeResults(run({}, { seconds: [5, 5] }), { tolerance: 1.5 })).merge?.slowRanks).toEqual(
+      [],
+    );
   });
 
   test.each([
     ["three samples", [{ latencies: [1, 2, 3] }, { latencies: [2, 4, 6] }]],
-    ["one bad repeat of two", [[{}, {}], [{ seconds: [1, 1] }, { seconds: [11, 11] }]]],
+    [
+      "one bad repeat of two",
+      [
+        [{}, {}],
+        [{ seconds: [1, 1] }, { seconds: [11, 11] }],
+      ],
+    ],
     ["ranks that all scatter", [4, 5, 6, 7, 8, 9, 10].map((ms) => ({ latencies: around(ms) }))],
     ["one fast rank", [{ latencies: around(1) }, {}, {}]],
   ])("none is called slow for %s", async (_, plans) => {

@@ -21,7 +21,10 @@ test.each([undefined, false])("ranks split the jobs and the file, with direct %s
   expect(metrics.write_round_p50_gib_per_s).toBeUndefined();
 
   const own = documents.map(({ cases }) => cases[0]);
-  expect(metrics.cpu_s_per_gib.value).toBeCloseTo((own[0].metrics.cpu_s_per_gib.value + own[1].metrics.cpu_s_per_gib.value) / 2, 9);
+  expect(metrics.cpu_s_per_gib.value).toBeCloseTo(
+    (own[0].metrics.cpu_s_per_gib.value + own[1].metrics.cpu_s_per_gib.value) / 2,
+    9,
+  );
   // A rank beside a copy of itself: all of its steps lie within the time when both ran.
   const twice = (await mergeResults([documents[0], { ...documents[0], rank: 1 }])).cases[0].metrics;
   for (const name of ["write_gib_per_s", "write_iops", "read_gib_per_s", "read_iops"])
@@ -31,7 +34,9 @@ test.each([undefined, false])("ranks split the jobs and the file, with direct %s
 test("each rank's file has its own name", async () => {
   const folder = scratchFolder({ "disk0/keep": "", "disk1/keep": "" });
   const paths = async (path: string) =>
-    (await asRanks(2, (ranks) => planStorageBenchmark({ ...small, path: join(folder, path), ranks }))).map((plan) => plan.path.slice(folder.length));
+    (await asRanks(2, (ranks) => planStorageBenchmark({ ...small, path: join(folder, path), ranks }))).map(
+      (plan) => plan.path.slice(folder.length),
+    );
   expect(await paths("new.bin")).toEqual(["/new.rank0.bin", "/new.rank1.bin"]);
   expect(await paths("disk{rank}")).toEqual(["/disk0", "/disk1"]);
 });
@@ -41,5 +46,7 @@ test.each([
   [{ overwrite: true }, "path is one file, which 2 ranks would all write"],
 ])("refuses %j, which cannot be split", async (options, message) => {
   const path = join(scratchFolder({ "old.bin": "keep" }), "old.bin");
-  await expect(asRanks(2, (ranks) => runStorageBenchmark({ ...small, ...options, path, ranks }))).rejects.toThrow(message);
+  await expect(
+    asRanks(2, (ranks) => runStorageBenchmark({ ...small, ...options, path, ranks })),
+  ).rejects.toThrow(message);
 });

@@ -22,18 +22,28 @@ const places = {
   },
 };
 
-function join(at: JoinOptions["at"], rank: number, size: number, more: Partial<JoinOptions> = {}): Promise<Team> {
+function join(
+  at: JoinOptions["at"],
+  rank: number,
+  size: number,
+  more: Partial<JoinOptions> = {},
+): Promise<Team> {
   return joinRanks({ at, place: { rank, size, launcher: "flags" }, host: `node${rank}`, ...more });
 }
 
-const failures = (all: Promise<unknown>[]) => Promise.all(all.map((each) => each.then(String, (error) => error.message)));
+const failures = (all: Promise<unknown>[]) =>
+  Promise.all(all.map((each) => each.then(String, (error) => error.message)));
 
 describe.each(Object.entries(places))("over %s", (_, find) => {
   test("ranks share a run, and none goes on before the last has come", async () => {
     const at = await find();
     const teams = await Promise.all([2, 1, 0].map((rank) => join(at, rank, 3, { host: rank ? "b" : "a" })));
     expect(new Set(teams.map(({ seat }) => seat.runId)).size).toBe(1);
-    expect(teams.map(({ seat }) => [seat.localRank, seat.localSize])).toEqual([[1, 2], [0, 2], [0, 1]]);
+    expect(teams.map(({ seat }) => [seat.localRank, seat.localSize])).toEqual([
+      [1, 2],
+      [0, 2],
+      [0, 1],
+    ]);
     const events: string[] = [];
     const early = teams.slice(1).map((team) => team.meet({}).then(() => events.push("went")));
     await sleep(150);
@@ -64,7 +74,9 @@ describe.each(Object.entries(places))("over %s", (_, find) => {
   test("ranks with different work all stop", async () => {
     const at = await find();
     const told = await failures([0, 1].map((rank) => join(at, rank, 2, { terms: { seed: rank } })));
-    expect(told).toEqual(Array(2).fill("rank 1 (node1) has seed 1, but rank 0 has 0; give every rank the same flags"));
+    expect(told).toEqual(
+      Array(2).fill("rank 1 (node1) has seed 1, but rank 0 has 0; give every rank the same flags"),
+    );
   });
 
   test("two processes cannot be one rank", async () => {
@@ -87,7 +99,10 @@ describe.each(Object.entries(places))("over %s", (_, find) => {
 
   test("a rank that falls silent is taken for dead", async () => {
     const at = await find();
-    const teams = await Promise.all([join(at, 0, 2, { beatMs: 100, silentBeats: 15 }), join(at, 1, 2, { beatMs: 1e6 })]);
+    const teams = await Promise.all([
+      join(at, 0, 2, { beatMs: 100, silentBeats: 15 }),
+      join(at, 1, 2, { beatMs: 1e6 }),
+    ]);
     await expect(teams[0].meet({})).rejects.toThrow("rank 1 (node1) has been silent for 1.5 s");
     await Promise.all(teams.map((team) => team.leave()));
   });
@@ -104,7 +119,9 @@ test("what a killed run left in the folder does not mislead the next", async () 
 });
 
 test("a place that cannot be used is refused at once", async () => {
-  await expect(join({ folder: `${scratchFolder()}/absent` }, 1, 2)).rejects.toThrow("absent: it does not exist");
+  await expect(join({ folder: `${scratchFolder()}/absent` }, 1, 2)).rejects.toThrow(
+    "absent: it does not exist",
+  );
   const { at, close } = await listening();
   onTestFinished(async () => void (await close()));
   await expect(join(at, 0, 2)).rejects.toThrow("the port is in use");

@@ -9,7 +9,12 @@ test.each([
   ["srun", {}, step, { launcher: "slurm", rank: 2, size: 4, job: "7.1" }],
   ["mpirun inside an allocation", {}, { ...step, ...openMpi }, { launcher: "mpi", rank: 5, size: 8 }],
   ["MPICH", {}, { PMI_RANK: "1", PMI_SIZE: "2" }, { launcher: "mpi", rank: 1, size: 2 }],
-  ["an indexed Job", { size: 4 }, { JOB_COMPLETION_INDEX: "3", NODE_NAME: "n3" }, { rank: 3, size: 4, node: "n3" }],
+  [
+    "an indexed Job",
+    { size: 4 },
+    { JOB_COMPLETION_INDEX: "3", NODE_NAME: "n3" },
+    { rank: 3, size: 4, node: "n3" },
+  ],
   ["flags over a launcher", { rank: 1, size: 2 }, step, { launcher: "flags", rank: 1, size: 2 }],
 ])("finds its place under %s", (_, given, env, place) => {
   expect(findPlace(given, env)).toMatchObject(place);

@@ -30,5 +30,9 @@ test("a timeline keeps work where it was done as its steps grow", () => {
   timeline.add(5, 1000);
   const { stepS, amounts } = timeline.toSteps();
   expect(stepS).toBe(0.004);
-  expect([...amounts.entries()].filter(([, amount]) => amount > 0)).toEqual([[0, 4], [1, 4], [250, 5]]);
+  expect([...amounts.entries()].filter(([, amount]) => amount > 0)).toEqual([
+    [0, 4],
+    [1, 4],
+    [250, 5],
+  ]);
 });
