@@ -1,4 +1,5 @@
-import { isObject, type Keys, show } from "./keys.js";
+import { isObject } from "@llmkit/system";
+import { type Keys, show } from "./keys.js";
 import { isOn } from "./screen.js";
 import type { ExpertMath } from "./shape.js";
 

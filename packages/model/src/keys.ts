@@ -1,12 +1,9 @@
+import { isObject } from "@llmkit/system";
 import { ModelError } from "./error.js";
 
 export type Json = Record<string, unknown>;
 /** One key, or the names that families give it, in order of preference. */
 type Names = string | readonly string[];
-
-export function isObject(value: unknown): value is Json {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
 
 export function show(value: unknown): string {
   const text = typeof value === "object" || typeof value === "string" ? JSON.stringify(value) : String(value);

@@ -1,10 +1,11 @@
+import { isObject } from "@llmkit/system";
 import { readAttention, type Sizes } from "./attention.js";
 import { readDtype } from "./dtype.js";
 import { ModelError } from "./error.js";
 import { readExpertMath } from "./expert-math.js";
 import { readExperts } from "./experts.js";
 import { familyName, familyOf } from "./families.js";
-import { isObject, Keys, show } from "./keys.js";
+import { Keys, show } from "./keys.js";
 import { MAX_CONTEXT } from "./layer-types.js";
 import { countOtherParams } from "./params.js";
 import { readKvQuantization, readQuantization } from "./quantization.js";

@@ -1,4 +1,5 @@
-import { isObject, Keys } from "./keys.js";
+import { isObject } from "@llmkit/system";
+import { Keys } from "./keys.js";
 import type { ModelShape, Quantization } from "./shape.js";
 
 type Storage = Omit<Quantization, "method">;

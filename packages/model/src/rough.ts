@@ -1,5 +1,6 @@
+import { isObject } from "@llmkit/system";
 import { ModelError } from "./error.js";
-import { isObject, type Json } from "./keys.js";
+import type { Json } from "./keys.js";
 import { NESTED, parseModelConfig } from "./parse.js";
 import type { ModelShape } from "./shape.js";
 

@@ -1,4 +1,5 @@
-import { isObject, type Keys } from "./keys.js";
+import { isObject } from "@llmkit/system";
+import type { Keys } from "./keys.js";
 
 type Rule = [names: RegExp, meaning: string];
 

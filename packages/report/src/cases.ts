@@ -59,15 +59,6 @@ export function isRate([, { unit, better }]: Named): boolean {
   return better === "higher" && unit.includes("/s");
 }
 
-export function groupsOf<Item>(items: Iterable<Item>, keyOf: (item: Item) => string): Item[][] {
-  const groups = new Map<string, Item[]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
-  }
-  return [...groups.values()];
-}
-
 /** At most `most` of them, evenly spaced, with the first and the last. */
 export function spread<Item>(items: Item[], most: number): Item[] {
   if (items.length <= most) return items;

@@ -1,5 +1,6 @@
 import type { Case, Comparison, ResultDocument, Warning } from "@llmkit/results";
-import { failureCount, groupsOf } from "./cases.js";
+import { groupBy } from "@llmkit/system";
+import { failureCount } from "./cases.js";
 import { ReportError } from "./error.js";
 import { problemsOf } from "./problems.js";
 import type { ReportInput } from "./runs.js";
@@ -57,7 +58,7 @@ function contentOf(document: ResultDocument): { run: Fields<typeof RUN_COLUMNS>;
     ...cases.map((each) => caseRows(each, warnings)),
     ...(comparison ? changeRows(comparison) : []),
     { about: {}, rows: problemsOf(document).map((message) => ({ kind: "problem", message })) },
-    ...groupsOf(warnings, (warning) => warning.case ?? "").map((same) => ({
+    ...groupBy(warnings, (warning) => warning.case ?? "").map((same) => ({
       about: { case: same[0].case },
       rows: same.map(({ code, message }) => ({ kind: "warning", name: code, message })),
     })),

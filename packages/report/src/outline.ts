@@ -1,9 +1,10 @@
 // Decides what a report says, and in what order.
-import { groupsOf } from "./cases.js";
+import { groupBy } from "@llmkit/system";
 import type { Block, Group, Outline, Section } from "./model.js";
 import type { FullRun, Runs } from "./runs.js";
 import { answers } from "./sections/answers.js";
 import { caseTables } from "./sections/case-tables.js";
+import { checks } from "./sections/checks.js";
 import { comparisons } from "./sections/comparisons.js";
 import { sweepPlots, tradeOffPlots } from "./sections/curves.js";
 import { distributions } from "./sections/distributions.js";
@@ -57,6 +58,7 @@ export function outlineOf(title: string, runs: Runs): Outline {
       intro: "The dots are the profile's points, and the surface is flat between them.",
     },
     { id: "trials", title: "Tuner trials", groups: byRun(trials) },
+    { id: "checks", title: "Checks", groups: byRun(checks) },
     { id: "parts", title: "Ranks and workers", groups: byRun(parts) },
     {
       ...{ id: "history", title: "History", groups: [{ blocks: history(all) }] },
@@ -67,7 +69,7 @@ export function outlineOf(title: string, runs: Runs): Outline {
   ];
   for (const section of sections) {
     const filled = section.groups.filter(({ blocks }) => blocks.length > 0);
-    section.groups = groupsOf(filled, ({ title = "" }) => title).map((same) => ({
+    section.groups = groupBy(filled, ({ title = "" }) => title).map((same) => ({
       title: same[0].title,
       blocks: same.flatMap(({ blocks }) => blocks).map(shortened),
     }));

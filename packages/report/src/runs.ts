@@ -1,6 +1,7 @@
-import { type Case, canonical, type ResultDocument, type Warning } from "@llmkit/results";
+import type { Case, ResultDocument, Warning } from "@llmkit/results";
+import { canonical, groupBy } from "@llmkit/system";
 import { greatest, least } from "d3-array";
-import { flawOf, groupsOf, leadMetrics, type Named, sourcesOf } from "./cases.js";
+import { flawOf, leadMetrics, type Named, sourcesOf } from "./cases.js";
 import { problemsOf } from "./problems.js";
 import { extrasOf } from "./tools/extras.js";
 
@@ -90,11 +91,9 @@ function thinned(runs: FullRun[], detail: number): FullRun[] {
     ].join();
   const started = ({ startedMs }: Run): number => startedMs;
   // Of two that started together, the later one given counts as the newer.
-  const kept = new Set(
-    groupsOf(runs, workloadOf).map((same) => greatest(same.reverse(), started) as FullRun),
-  );
+  const kept = new Set(groupBy(runs, workloadOf).map((same) => greatest(same.reverse(), started) as FullRun));
   if (kept.size > detail) {
-    const byTool = groupsOf(kept, ({ tool }) => tool);
+    const byTool = groupBy(kept, ({ tool }) => tool);
     const most = Math.max(...byTool.map(({ length }) => length));
     kept.delete(least(byTool.filter(({ length }) => length === most).flat(), started) as FullRun);
   }

@@ -1,7 +1,9 @@
 // Finds the cases that differ in one numeric param, and so lie on a line.
-import { type Case, canonical } from "@llmkit/results";
+
+import type { Case } from "@llmkit/results";
+import { canonical, groupBy } from "@llmkit/system";
 import { least } from "d3-array";
-import { groupsOf, leadMetrics, own, sourcesOf } from "./cases.js";
+import { leadMetrics, own, sourcesOf } from "./cases.js";
 import type { FullRun } from "./runs.js";
 import { MOST_SERIES } from "./series.js";
 import { valueText } from "./words.js";
@@ -24,12 +26,12 @@ export interface Line {
 export function sweepsOf(runs: readonly FullRun[]): Sweep[] {
   const found = runs.flatMap((run) => {
     const measured = run.document.cases.filter((each) => leadMetrics(each).length > 0);
-    return groupsOf(measured, kindOf).flatMap((cases) => {
+    return groupBy(measured, kindOf).flatMap((cases) => {
       const sweep = sweepOf(cases);
       return sweep ? { run, kind: kindOf(cases[0]), ...sweep } : [];
     });
   });
-  const alike = groupsOf(found, ({ run, kind, param, fixed }) => canonical([run.tool, kind, param, fixed]));
+  const alike = groupBy(found, ({ run, kind, param, fixed }) => canonical([run.tool, kind, param, fixed]));
   const together = alike.flatMap((same) =>
     same.flatMap(({ lines }) => lines).length <= MOST_SERIES ? [same] : same.map((one) => [one]),
   );
@@ -70,7 +72,7 @@ function sweepOf(cases: Case[]): (Omit<Sweep, "title"> & { fixed: object }) | un
       // A param that moves in step with this one, as a page's tokens do with its bytes, makes no new line.
       const steps = variety(param);
       const others = varying.filter((key) => variety(key) !== steps || variety(key, param) !== steps);
-      const lines = groupsOf(cases, (each) => each.source + valuesOf(others)(each)).map((line) => ({
+      const lines = groupBy(cases, (each) => each.source + valuesOf(others)(each)).map((line) => ({
         name: others.map((key) => `${key}=${valueText(key, line[0].params[key])}`).join(" "),
         cases: line.sort((a, b) => Number(a.params[param]) - Number(b.params[param])),
       }));

@@ -87,9 +87,10 @@ export interface MetricDefinition {
    * - `rate` counts only the time when all ranks ran; `histogram` recomputes from the merged `distribution`.
    * - `mean` is weighted by the repeats' `forMerge.weights`.
    * - `spread` is the standard deviation of a distribution, and `peak` the fullest second of a series, named by `of`.
+   * - `span` is the seconds from the first rank's start of that series to the last one's end.
    * - `none` has no value for several ranks.
    */
-  overRanks: "rate" | "sum" | "max" | "median" | "histogram" | "mean" | "spread" | "peak" | "none";
+  overRanks: "rate" | "sum" | "max" | "median" | "histogram" | "mean" | "spread" | "peak" | "span" | "none";
   of?: string;
   /** A repeat without this metric had none of what it counts. Otherwise an absent value is an unknown one. */
   sparse?: boolean;

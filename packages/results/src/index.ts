@@ -3,7 +3,6 @@ export { compareResults } from "./compare/compare.js";
 export { countsFailures } from "./compare/failures.js";
 export { compareFiles } from "./compare/files.js";
 export { type CompareOptions, checkCompareOptions } from "./compare/options.js";
-export { canonical } from "./compare/sides.js";
 export type {
   CaseComparison,
   ComparedSide,
@@ -30,7 +29,7 @@ export type {
 export { ResultError, type ResultErrorCode } from "./error.js";
 export { formatResult, loadResult, saveResult } from "./files.js";
 export { findResultFiles } from "./find-files.js";
-export * from "./foreign/index.js";
-export * from "./merge/index.js";
+export { loadAnyResult, parseAnyResult } from "./foreign/load.js";
+export { type MergeOptions, mergeResults } from "./merge/merge.js";
 export { parseResult } from "./validate.js";
 export { warningsFrom } from "./warnings.js";

@@ -1,3 +1,4 @@
+import { isObject } from "@llmkit/system";
 import { SimulatorError } from "./error.js";
 
 export interface Check {
@@ -31,15 +32,11 @@ export const someText: Check = {
 
 export const delayMs: Check = numberIn(0, 86_400_000);
 
-export function isRecord(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
-
 /** A value as it may appear in a message. */
 export function shown(value: unknown): string {
   if (typeof value === "string") return JSON.stringify(value.slice(0, 100));
   if (Array.isArray(value)) return "a list";
-  return isRecord(value) ? "an object" : String(value);
+  return isObject(value) ? "an object" : String(value);
 }
 
 export function invalidOption(option: string, problem: string): SimulatorError {

@@ -1,14 +1,5 @@
-import {
-  type Check,
-  delayMs,
-  integerIn,
-  invalidOption,
-  isRecord,
-  numberIn,
-  oneOf,
-  shown,
-  someText,
-} from "./checks.js";
+import { isObject } from "@llmkit/system";
+import { type Check, delayMs, integerIn, invalidOption, numberIn, oneOf, shown, someText } from "./checks.js";
 
 /** A way to misbehave. Faults of different kinds combine; of one kind, the first that is due applies. */
 export type Fault = {
@@ -64,7 +55,7 @@ export const faultKinds: string[] = Object.keys(fields);
 export function checkFaults(faults: readonly unknown[]): void {
   for (const [index, fault] of faults.entries()) {
     const invalid = (problem: string): Error => invalidOption("faults", `entry ${index + 1}: ${problem}`);
-    if (!isRecord(fault)) throw invalid(`must be an object with a kind, got ${shown(fault)}`);
+    if (!isObject(fault)) throw invalid(`must be an object with a kind, got ${shown(fault)}`);
     const { kind, ...rest } = fault;
     if (!faultKinds.includes(kind as string))
       throw invalid(`kind must be one of ${faultKinds.join(", ")}, got ${shown(kind)}`);

@@ -1,5 +1,6 @@
 import { isIPv6 } from "node:net";
-import { type Check, delayMs, integerIn, invalidOption, isRecord, oneOf, shown, someText } from "./checks.js";
+import { isObject } from "@llmkit/system";
+import { type Check, delayMs, integerIn, invalidOption, oneOf, shown, someText } from "./checks.js";
 import { checkFaults } from "./faults.js";
 import type { SimulatorOptions } from "./options.js";
 
@@ -49,7 +50,7 @@ const checks: Record<keyof SimulatorOptions, Check> = {
   },
   tls: {
     expected: "a PEM key and cert",
-    accepts: (value) => isRecord(value) && isPem(value.key) && isPem(value.cert),
+    accepts: (value) => isObject(value) && isPem(value.key) && isPem(value.cert),
   },
   contextLength: integerIn(2, 2 ** 24),
   logFile: someText,
@@ -85,7 +86,7 @@ const timingOf: Record<string, Settings["timing"]> = {
 };
 
 export function settingsOf(options: SimulatorOptions): Settings {
-  if (!isRecord(options)) throw invalidOption("options", "must be an object");
+  if (!isObject(options)) throw invalidOption("options", "must be an object");
   const given = Object.entries(options).filter(([, value]) => value !== undefined);
   for (const [name, value] of given) {
     if (!Object.hasOwn(checks, name)) throw invalidOption(name, "is not an option of the simulator");

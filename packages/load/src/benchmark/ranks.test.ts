@@ -42,7 +42,7 @@ test("every merged figure is what one process would make of the same requests", 
   expect(Object.keys(expected).length).toBeGreaterThan(40);
   for (const [name, { value, overRanks }] of Object.entries(expected)) {
     // Start times are stamped in whole milliseconds, and seconds begin a moment apart in each rank.
-    const allowed = { histogram: 0.0011, rate: 0.01, peak: 0.1 }[overRanks as string] ?? 1e-9;
+    const allowed = { histogram: 0.0011, rate: 0.01, span: 0.01, peak: 0.1 }[overRanks as string] ?? 1e-9;
     expect(Math.abs(result.metrics[name].value - value), name).toBeLessThanOrEqual(allowed * value + 1e-9);
   }
   expect(result.metrics.peak_concurrency).toBeUndefined();

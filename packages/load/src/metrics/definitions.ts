@@ -25,7 +25,7 @@ export const servingMetrics: Record<string, MetricDefinition> = {
   output_tokens_retokenized: totalMetric("tokens"),
   cached_tokens: { ...totalMetric("tokens"), sparse: true },
   cached_share: { ...ratioMetric("share"), sparse: true },
-  duration_s: { unit: "s", overRepeats: "sum", overRanks: "max" },
+  duration_s: { unit: "s", overRepeats: "sum", overRanks: "span", of: "requests" },
   requests_per_s: rateMetric("requests/s", "requests"),
   input_tokens_per_s: rateMetric("tokens/s", "input_tokens"),
   output_tokens_per_s: { ...rateMetric("tokens/s", "output_tokens"), primary: true },

@@ -1,6 +1,7 @@
 import type { Case } from "@llmkit/results";
+import { groupBy } from "@llmkit/system";
 import { greatest } from "d3-array";
-import { flawOf, groupsOf, isRate, leadMetrics, own, rangeText } from "../cases.js";
+import { flawOf, isRate, leadMetrics, own, rangeText } from "../cases.js";
 import type { Answer, Block, Section, Tile } from "../model.js";
 import type { FullRun, Runs } from "../runs.js";
 import { extrasOf } from "../tools/extras.js";
@@ -73,7 +74,7 @@ function casesHeadline(cases: Case[]): Headline {
   if (clean.length === 0) return { title: `All ${cases.length} cases failed or are incomplete`, tiles: [] };
 
   // Only like cases compete: an estimate is no rival of a measurement, nor a prefill of a decode.
-  const kinds = groupsOf(clean, (each) => [each.source, ...leadMetrics(each).map(([name]) => name)].join());
+  const kinds = groupBy(clean, (each) => [each.source, ...leadMetrics(each).map(([name]) => name)].join());
   const rivals = greatest(kinds, ({ length }) => length) as Case[];
   const lead = leadMetrics(rivals[0]);
   const [name, metric] = lead.find(isRate) ?? lead.find(([, { better }]) => better) ?? [];

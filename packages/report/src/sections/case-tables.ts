@@ -1,5 +1,6 @@
 import type { Case } from "@llmkit/results";
-import { groupsOf, leadMetrics, own, rangeText, sourcesOf, statusCell } from "../cases.js";
+import { groupBy } from "@llmkit/system";
+import { leadMetrics, own, rangeText, sourcesOf, statusCell } from "../cases.js";
 import type { Cell, Table } from "../model.js";
 import type { FullRun } from "../runs.js";
 import { labelOf, numberCell, valueText } from "../words.js";
@@ -15,7 +16,7 @@ export function caseTables({ document: { cases } }: FullRun): Table[] {
       .join();
   // A case that measured nothing has no kind of its own.
   const commonest = names(cases.find((each) => names(each) !== "") ?? cases[0]);
-  const kinds = groupsOf(cases, (each) => names(each) || commonest);
+  const kinds = groupBy(cases, (each) => names(each) || commonest);
   return [...kinds.map(leadTable), ...wideTables(cases)];
 }
 

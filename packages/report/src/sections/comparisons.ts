@@ -1,5 +1,5 @@
 import type { CaseComparison, Comparison, Difference, MetricComparison, Verdict } from "@llmkit/results";
-import { groupsOf } from "../cases.js";
+import { groupBy } from "@llmkit/system";
 import type { Block, Cell, Table, Tone } from "../model.js";
 import type { FullRun } from "../runs.js";
 import type { Headline } from "../tools/headlines.js";
@@ -37,7 +37,7 @@ export function comparisonHeadline(comparison: Comparison): Headline {
       metric.verdict ? { each, metric, ...verdicts[metric.verdict], at: order.indexOf(metric.verdict) } : [],
     )
     .sort((a, b) => a.at - b.at || Math.abs(b.metric.change ?? 0) - Math.abs(a.metric.change ?? 0));
-  const counts = groupsOf(rows, ({ text }) => text).map((same) => `${same.length} ${same[0].text}`);
+  const counts = groupBy(rows, ({ text }) => text).map((same) => `${same.length} ${same[0].text}`);
   if (cases.some(({ failures }) => failures?.isNew)) counts.unshift("new failures");
   const terms = `Tolerance ${figure(100 * tolerance)}%, confidence ${figure(100 * confidence)}%.`;
   return {
@@ -65,7 +65,7 @@ export function comparisons({ document: { comparison, tool }, sources }: FullRun
     columns: ["Case", "Metric", "Verdict", "Change", "Base", "New", titleOf(`${unit}s`)],
     rows: rowsOf(comparison, primary).map((row) => changeRow(row, tolerance, unit, sources.length > 1)),
   });
-  const settings = groupsOf(
+  const settings = groupBy(
     cases.flatMap(({ name, settings }) => settings.map((difference) => ({ name, difference }))),
     ({ difference }) => JSON.stringify(difference),
   );

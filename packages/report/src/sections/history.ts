@@ -1,6 +1,7 @@
-import { canonical, type Environment, type Metric } from "@llmkit/results";
+import type { Environment, Metric } from "@llmkit/results";
+import { canonical, groupBy } from "@llmkit/system";
 import { median } from "d3-array";
-import { groupsOf, rangeOf, sourcesOf } from "../cases.js";
+import { rangeOf, sourcesOf } from "../cases.js";
 import type { Block, Cell, Plot } from "../model.js";
 import type { CaseDigest, Run } from "../runs.js";
 import { figure, labelOf, listed, numberCell, percent, timeText, titleOf } from "../words.js";
@@ -50,9 +51,9 @@ export function history(runs: readonly Run[]): Block[] {
 
 function trendsOf(runs: readonly Run[]): Trend[] {
   const cases = runs.flatMap((run) => (run.isPart ? [] : run.cases.map((each) => ({ run, each }))));
-  return groupsOf(cases, ({ each }) => each.identity).flatMap((all) => {
+  return groupBy(cases, ({ each }) => each.identity).flatMap((all) => {
     // A copy of a file is not another run.
-    const same = groupsOf(all, ({ run }) => `${run.runId} ${run.startedMs}`).map(
+    const same = groupBy(all, ({ run }) => `${run.runId} ${run.startedMs}`).map(
       (copies) => copies[copies.length - 1],
     );
     if (same.length < 2) return [];
@@ -60,7 +61,7 @@ function trendsOf(runs: readonly Run[]): Trend[] {
     const readings = same.flatMap(({ run, each }) =>
       each.lead.map(([name, metric]) => ({ run, each, name, metric })),
     );
-    return groupsOf(readings, ({ name, metric }) => `${name} ${metric.unit}`).map((readings) => {
+    return groupBy(readings, ({ name, metric }) => `${name} ${metric.unit}`).map((readings) => {
       const before = readings.filter(({ each }) => each !== latest.each && !each.flaw).slice(-BASELINE_RUNS);
       const baseline = median(before, ({ metric }) => metric.value);
       const now = readings.find(({ each }) => each === latest.each)?.metric.value;

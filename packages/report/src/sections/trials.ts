@@ -1,4 +1,4 @@
-import { groupsOf } from "../cases.js";
+import { groupBy } from "@llmkit/system";
 import type { Block, Tone } from "../model.js";
 import type { FullRun } from "../runs.js";
 import { extrasOf } from "../tools/extras.js";
@@ -22,7 +22,7 @@ export function trials({ document }: FullRun): Block[] {
       ...{ kind: "plot", title: "The search", sources },
       x: { label: "Trial", scale: "steps" },
       y: { label: flag, scale: "zero" },
-      series: groupsOf(trials, ({ outcome }) => outcome).map((same) => ({
+      series: groupBy(trials, ({ outcome }) => outcome).map((same) => ({
         ...{ name: same[0].outcome, tone: toneOf(same[0].outcome), dots: true, scattered: true },
         lines: [
           same.map(({ number, value, outcome }) => ({

@@ -1,4 +1,4 @@
-import { groupsOf } from "../cases.js";
+import { groupBy } from "@llmkit/system";
 import type { Notice, Section } from "../model.js";
 import type { Run, Runs } from "../runs.js";
 import { counted, figure, listed } from "../words.js";
@@ -14,12 +14,12 @@ export function warnings({ all, unreadable }: Runs): Section {
   // Each run gets its share of the lines, so that none drops out.
   const share = Math.ceil(MOST_PROBLEMS / failed.length);
   const problems = failed.flatMap((run) => capped(run.problems, share).map((text) => lineOf(run, text)));
-  const parts = groupsOf(
+  const parts = groupBy(
     runs.filter(({ isPart }) => isPart),
     ({ runId }) => runId,
   );
   const raised = runs.flatMap((run) => run.warnings.map((warning) => ({ run, ...warning })));
-  const kinds = groupsOf(raised, ({ code }) => code).sort(
+  const kinds = groupBy(raised, ({ code }) => code).sort(
     (a, b) => Number(a[0].code === "few-samples") - Number(b[0].code === "few-samples"),
   );
 

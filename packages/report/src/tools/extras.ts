@@ -54,6 +54,9 @@ const schemas = {
     unreachable: z.array(z.string()),
     confirm: z.object({ deployment: z.string() }).optional(),
   }),
+  checks: z.array(
+    z.object({ name: z.string(), status: z.string(), detail: z.string(), fix: z.string().optional() }),
+  ),
   capture: z.object({
     verdict: z.string(),
     inconclusive: z.boolean(),

@@ -10,7 +10,8 @@ export type Headline = Pick<Answer, "title" | "tiles"> &
   Partial<Pick<Answer, "note" | "tone" | "command" | "sources">>;
 
 export function toolHeadline(document: ResultDocument): Headline | undefined {
-  const { tuning, sizing, capture } = extrasOf(document);
+  const { tuning, sizing, capture, checks } = extrasOf(document);
+  if (checks) return doctorHeadline(checks);
   if (tuning) return tuningHeadline(tuning);
   if (sizing) return sizingHeadline(sizing);
   return capture ? captureHeadline(capture) : searchHeadline(document);
@@ -81,6 +82,20 @@ function captureHeadline(capture: Required<Extras>["capture"]): Headline {
         ? [...tile("Files that match", files.length - differing), ...tile("Files that differ", differing)]
         : []),
       ...(now ? [...tile("Failures", failures.length), ...tile("Limits broken", limits.length)] : []),
+    ],
+  };
+}
+
+function doctorHeadline(checks: Required<Extras>["checks"]): Headline {
+  const [ok, unavailable, broken] = ["ok", "unavailable", "broken"].map((status) =>
+    checks.filter((check) => check.status === status).map(({ name }) => name),
+  );
+  return {
+    title: broken.length > 0 ? `Broken: ${listed(broken)}` : "Nothing that is installed is broken",
+    tiles: [
+      ...tile("Work", ok.length),
+      ...tile("Unavailable", unavailable.length),
+      ...tile("Broken", broken.length),
     ],
   };
 }

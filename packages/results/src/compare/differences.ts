@@ -1,4 +1,4 @@
-import { canonical, isRecord } from "./sides.js";
+import { canonical, isObject } from "@llmkit/system";
 import type { Difference } from "./types.js";
 
 // New in every run.
@@ -22,7 +22,7 @@ export function differencesOf(base: readonly object[], next: readonly object[]):
 
 function leaves(value: unknown, path: string, depth: number): [string, unknown][] {
   if (Array.isArray(value) && value.length === 0) return [];
-  const nests = isRecord(value) || (Array.isArray(value) && value.every(isRecord));
+  const nests = isObject(value) || (Array.isArray(value) && value.every(isObject));
   if (!nests || depth === DEEPEST) return [[path, value]];
   return Object.entries(value).flatMap(([key, each]) =>
     leaves(each, path ? `${path}.${key}` : key, depth + 1),

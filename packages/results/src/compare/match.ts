@@ -1,4 +1,5 @@
-import { canonical, type Workload } from "./sides.js";
+import { canonical } from "@llmkit/system";
+import type { Workload } from "./sides.js";
 
 export interface Matching {
   pairs: [Workload, Workload][];

@@ -1,6 +1,7 @@
 import { anytimeMean, differenceOfMeans, type Evidence } from "@llmkit/stats";
+import { canonical } from "@llmkit/system";
 import type { Metric } from "../document.js";
-import { canonical, casesOf, centreOf, metricOf, type Workload, wholeRuns } from "./sides.js";
+import { casesOf, centreOf, metricOf, type Workload, wholeRuns } from "./sides.js";
 import type { MetricComparison } from "./types.js";
 
 /** A metric on both sides, before its verdict. */

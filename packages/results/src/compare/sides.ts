@@ -1,3 +1,4 @@
+import { canonical } from "@llmkit/system";
 import type { Case, Metric, ResultDocument } from "../document.js";
 import { ResultError } from "../error.js";
 
@@ -10,17 +11,6 @@ export interface Workload {
   imported: boolean;
   /** One entry for each document, undefined where that one lacks the case. */
   cases: (Case | undefined)[];
-}
-
-/** JSON that does not depend on the order of keys. */
-export function canonical(value: unknown): string {
-  return JSON.stringify(value, (_, each) =>
-    isRecord(each) ? Object.fromEntries(Object.entries(each).sort(([a], [b]) => (a < b ? -1 : 1))) : each,
-  );
-}
-
-export function isRecord(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
 /** Without copies, which would pass for agreeing runs. Ranks would too, and are refused. */

@@ -1,7 +1,7 @@
+import { groupBy, sum } from "@llmkit/system";
 import { buildCase } from "../build-case.js";
 import { type Case, RESULT_FORMAT, type ResultDocument, type Warning } from "../document.js";
 import { warningsFrom } from "../warnings.js";
-import { groupBy, sum } from "./fields.js";
 import type { Imported, Importer, Run } from "./run.js";
 
 const MESSAGES_KEPT = 3;

@@ -1,3 +1,4 @@
+import { isObject, most } from "@llmkit/system";
 import { ResultError } from "../error.js";
 
 /** An object in another program's JSON. A missing or null field is undefined, and one of the wrong type is an error. */
@@ -62,31 +63,13 @@ export class Fields {
   }
 }
 
-export function isObject(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
-
-export function sum(values: readonly (number | undefined)[]): number {
-  return values.reduce<number>((total, value) => total + (value ?? 0), 0);
-}
-
-/** Not `Math.max(...values)`, which overflows the stack on a long list. */
 export function largest(values: readonly (number | undefined)[]): number {
-  return values.reduce<number>((most, value) => Math.max(most, value ?? 0), 0);
+  return most([0, ...values.map((value) => value ?? 0)]);
 }
 
 /** Undefined unless there are values, and all are equal. */
 export function common<Value>(values: readonly Value[]): Value | undefined {
   return values.every((value) => value === values[0]) ? values[0] : undefined;
-}
-
-export function groupBy<Item>(items: readonly Item[], keyOf: (item: Item) => unknown): Item[][] {
-  const groups = new Map<string, Item[]>();
-  for (const item of items) {
-    const key = JSON.stringify(keyOf(item));
-    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
-  }
-  return [...groups.values()];
 }
 
 /** A time without a zone is taken as UTC, so that a file reads the same everywhere. */

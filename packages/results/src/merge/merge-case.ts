@@ -1,11 +1,11 @@
+import { least, most } from "@llmkit/system";
 import { buildCase } from "../build-case.js";
 import type { Case, MetricDefinition, Warning } from "../document.js";
 import { warningsFrom } from "../warnings.js";
 import type { GatheredCase, RankCase } from "./gather.js";
 import { type MergedRepeat, mergeRepeat } from "./merge-repeat.js";
-import { describeUnlike, groupBy, nameRanks, nameWithHosts, someOf } from "./names.js";
+import { describeUnlike, largestFirst, nameRanks, nameWithHosts, someOf } from "./names.js";
 import { findSlowRanks, type SlowRank, slowdownOf } from "./slow-ranks.js";
-import { least, most } from "./time.js";
 
 // Below this share of the run, the time when all ranks ran may not be typical of it.
 const LEAST_OVERLAP = 0.5;
@@ -90,7 +90,7 @@ function mergeSettings(parts: readonly RankCase[]): Case["settings"] {
   const keys = new Set(parts.flatMap(({ settings }) => Object.keys(settings)));
   return Object.fromEntries(
     [...keys].map((key) => {
-      const values = groupBy(parts, ({ settings }) => settings[key]).map(
+      const values = largestFirst(parts, ({ settings }) => settings[key]).map(
         ([{ settings }]) => settings[key] ?? null,
       );
       return [key, values.length === 1 ? values[0] : values];
@@ -100,7 +100,7 @@ function mergeSettings(parts: readonly RankCase[]): Case["settings"] {
 
 function mergeFailures(parts: readonly RankCase[]): NonNullable<Case["failures"]> {
   const all = parts.flatMap(({ failures = [] }) => failures);
-  return groupBy(all, ({ count: _count, messages: _messages, ...kind }) => kind)
+  return largestFirst(all, ({ count: _count, messages: _messages, ...kind }) => kind)
     .map((group) => ({
       ...group[0],
       count: group.reduce((total, { count }) => total + count, 0),

@@ -1,21 +1,12 @@
 import { percentile } from "@llmkit/stats";
+import { least, most, sum } from "@llmkit/system";
 import type { Measurement } from "../build-case.js";
 import { Distribution } from "../distribution.js";
 import type { MetricDefinition } from "../document.js";
 import { ResultError } from "../error.js";
 import type { RankRepeat } from "./gather.js";
 import type { HistogramSum } from "./histograms.js";
-import {
-  amountWithin,
-  bySecond,
-  type Flow,
-  flowOf,
-  least,
-  lengthOf,
-  most,
-  overlapOf,
-  unionOf,
-} from "./time.js";
+import { amountWithin, bySecond, type Flow, flowOf, lengthOf, overlapOf, unionOf } from "./time.js";
 
 // Longer than any repeat, which a week bounds. It keeps a damaged time from filling the memory with seconds.
 const LONGEST_S = 10 * 86_400;
@@ -119,6 +110,8 @@ function combine(name: string, definition: MetricDefinition, scene: Scene): numb
       );
     case "peak":
       return most(scene.merged.perSecond?.[of] ?? []);
+    case "span":
+      return lengthOf(unionOf(counted.flatMap((part) => flowOf(part, of, scene.originMs) ?? [])));
     case "rate":
       return rateOf(definition.series ?? name, scene);
     default:
@@ -162,8 +155,4 @@ function pooledSpread(
       counts,
     ),
   );
-}
-
-function sum(values: readonly number[]): number {
-  return values.reduce((total, value) => total + value, 0);
 }

@@ -1,11 +1,11 @@
 import { StatsError } from "@llmkit/stats";
+import { least } from "@llmkit/system";
 import { RESULT_FORMAT, type ResultDocument } from "../document.js";
 import { ResultError } from "../error.js";
 import { loadResult } from "../files.js";
 import { differentRuns, Gathering, notMergeable } from "./gather.js";
 import { mergeCase } from "./merge-case.js";
 import { runError, runWarnings } from "./run-warnings.js";
-import { least } from "./time.js";
 
 export interface MergeOptions {
   /** A rank is slow if it takes longer than the typical one by more than this share. Default 0.2. */

@@ -1,5 +1,5 @@
 // Ranks in messages, at a length that stays readable for a thousand of them.
-import { formatRanges } from "@llmkit/system";
+import { formatRanges, groupBy } from "@llmkit/system";
 import type { Rank } from "./gather.js";
 
 const SHOWN = 5;
@@ -19,14 +19,8 @@ export function someOf(items: readonly string[], separator = ", "): string {
   return items.slice(0, SHOWN).join(separator) + rest;
 }
 
-/** The largest group first. */
-export function groupBy<Item>(items: readonly Item[], keyOf: (item: Item) => unknown): Item[][] {
-  const groups = new Map<string, Item[]>();
-  for (const item of items) {
-    const key = JSON.stringify(keyOf(item) ?? null);
-    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
-  }
-  return [...groups.values()].sort((a, b) => b.length - a.length);
+export function largestFirst<Item>(items: readonly Item[], keyOf: (item: Item) => unknown): Item[][] {
+  return groupBy(items, keyOf).sort((a, b) => b.length - a.length);
 }
 
 /** Undefined if every rank has the same. */
@@ -35,7 +29,7 @@ export function describeUnlike<Item>(
   items: readonly Item[],
   read: (item: Item) => [rank: Rank, value: unknown],
 ): string | undefined {
-  const [usual, ...others] = groupBy(items, (item) => read(item)[1]);
+  const [usual, ...others] = largestFirst(items, (item) => read(item)[1]);
   if (others.length === 0) return undefined;
   const shown = ([item]: Item[]): string => JSON.stringify(read(item)[1]) ?? "absent";
   const odd = others.map(

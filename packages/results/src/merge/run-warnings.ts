@@ -2,7 +2,7 @@
 import type { Environment, ResultDocument, Warning } from "../document.js";
 import { warningsFrom } from "../warnings.js";
 import type { Rank } from "./gather.js";
-import { describeUnlike, groupBy, nameRanks, nameWithHosts, someOf } from "./names.js";
+import { describeUnlike, largestFirst, nameRanks, nameWithHosts, someOf } from "./names.js";
 
 // NTP keeps a cluster well within this.
 const SKEW_MS = 100;
@@ -20,7 +20,7 @@ const facts: Record<string, (environment: Environment) => unknown> = {
 };
 
 export function runWarnings(ranks: readonly Rank[], missing: readonly number[]): Warning[] {
-  const skewed = groupBy(
+  const skewed = largestFirst(
     ranks.filter(({ clockOffsetMs }) => Math.abs(clockOffsetMs) > SKEW_MS),
     ({ host }) => host,
   ).map((group) => {
@@ -47,7 +47,7 @@ function passedOn(ranks: readonly Rank[]): Warning[] {
   const all = ranks.flatMap((rank) =>
     rank.warnings.filter(({ code }) => code !== "few-samples").map((warning) => ({ rank, warning })),
   );
-  return groupBy(all, ({ warning }) => [warning.code, warning.case]).map((group) => {
+  return largestFirst(all, ({ warning }) => [warning.code, warning.case]).map((group) => {
     const [first, ...others] = new Set(group.map(({ rank }) => rank));
     const words = group.filter(({ rank }) => rank === first).map(({ warning }) => warning.message);
     const likewise = others.length > 0 ? `; likewise ${nameWithHosts(others)}` : "";

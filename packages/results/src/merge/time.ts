@@ -1,4 +1,5 @@
 // Lays the ranks' work on one time line, which starts with the repeat's first rank.
+import { least, most } from "@llmkit/system";
 import type { RankRepeat } from "./gather.js";
 
 export type Span = [fromS: number, toS: number];
@@ -70,12 +71,4 @@ function eachStep(
 ): void {
   const edge = (step: number): number => Math.min(span[1], Math.max(span[0], startS + step * stepS));
   for (let step = 0; step < amounts.length; step++) visit(amounts[step], edge(step), edge(step + 1));
-}
-
-export function least(values: readonly number[]): number {
-  return values.reduce((low, value) => Math.min(low, value), Infinity);
-}
-
-export function most(values: readonly number[]): number {
-  return values.reduce((high, value) => Math.max(high, value), -Infinity);
 }

@@ -1,19 +1,19 @@
-import { isRecord } from "../checks.js";
+import { isObject } from "@llmkit/system";
 
 const MAX_DEPTH = 16;
 
 /** The tokens of a value that fits the plain keywords of a `response_format`, if it has a schema. */
 export function jsonAnswer(responseFormat: unknown): string[] | undefined {
-  const wrapper = isRecord(responseFormat) ? responseFormat.json_schema : undefined;
-  if (!isRecord(wrapper)) return undefined;
+  const wrapper = isObject(responseFormat) ? responseFormat.json_schema : undefined;
+  if (!isObject(wrapper)) return undefined;
   return JSON.stringify(exampleOf(wrapper.schema, 0), null, 1).match(/\s*\S+/g) ?? undefined;
 }
 
 function exampleOf(schema: unknown, depth: number): unknown {
-  if (!isRecord(schema) || depth > MAX_DEPTH) return null;
+  if (!isObject(schema) || depth > MAX_DEPTH) return null;
   if ("const" in schema) return schema.const;
   if (Array.isArray(schema.enum)) return schema.enum[0] ?? null;
-  if (isRecord(schema.properties)) {
+  if (isObject(schema.properties)) {
     const properties = Object.entries(schema.properties);
     return Object.fromEntries(properties.map(([name, inner]) => [name, exampleOf(inner, depth + 1)]));
   }

@@ -1,5 +1,5 @@
-import { messageOf } from "@llmkit/system";
-import { isRecord, shown } from "../checks.js";
+import { isObject, messageOf } from "@llmkit/system";
+import { shown } from "../checks.js";
 import { MAX_TOKEN_ID, tokenize } from "../model/tokenizer.js";
 import type { Settings } from "../settings.js";
 import { jsonAnswer } from "./json-answer.js";
@@ -31,7 +31,7 @@ export function parseBody(bytes: Buffer): Body {
   } catch (error) {
     throw new Refusal(400, `the body is not JSON: ${messageOf(error)}`);
   }
-  if (isRecord(body)) return body;
+  if (isObject(body)) return body;
   throw new Refusal(400, `the body must be a JSON object, got ${shown(body)}`);
 }
 
@@ -91,7 +91,7 @@ function promptOf(api: Api, body: Body, driftTokens: number): number[] {
 
 function section(body: Body, name: string): Body {
   const value = body[name] ?? {};
-  if (isRecord(value)) return value;
+  if (isObject(value)) return value;
   throw badField(name, "an object", value);
 }
 

@@ -1,5 +1,7 @@
 // How a layer's work fell on its experts and workers. Only right answers count.
+
 import { type Case, Distribution } from "@llmkit/results";
+import { sum } from "@llmkit/system";
 import type { Answer } from "../../client/spread.js";
 import { expertsOf, keyOf, type Step } from "./steps.js";
 
@@ -99,10 +101,6 @@ export class Loads {
       })).filter(({ worker }) => worker >= 0),
     );
   }
-}
-
-function sum(values: readonly number[]): number {
-  return values.reduce((total, value) => total + value, 0);
 }
 
 function peakOverMean(values: readonly number[]): number {

@@ -1,3 +1,4 @@
+import { isObject } from "@llmkit/system";
 import { MAX_TOKENS } from "../options.js";
 import { badRow, quote, type Row } from "./row.js";
 
@@ -39,10 +40,6 @@ export interface Field {
   /** As the file spells it. */
   name: string;
   value: unknown;
-}
-
-export function isObject(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
 /** A row's fields by meaning. Those of an OpenAI batch `body` and of SGLang's `sampling_params` count too. */

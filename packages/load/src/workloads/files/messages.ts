@@ -1,5 +1,6 @@
+import { isObject } from "@llmkit/system";
 import type { Message } from "../types.js";
-import { type Fields, isObject } from "./fields.js";
+import type { Fields } from "./fields.js";
 import { badRow, quote } from "./row.js";
 
 const ROLES = new Map([

@@ -1,8 +1,9 @@
 // The figures of fio jobs that ran together, under bench-storage's names where they mean the same.
+import { sum } from "@llmkit/system";
 import { totalMetric, typicalMetric } from "../../definitions.js";
 import { Distribution } from "../../distribution.js";
 import type { MetricDefinition } from "../../document.js";
-import { type Fields, largest, sum } from "../fields.js";
+import { type Fields, largest } from "../fields.js";
 import type { Run } from "../run.js";
 
 export const directions = ["write", "read"] as const;

@@ -1,6 +1,6 @@
 import { getSystemErrorMap } from "node:util";
-import { formatBytes } from "@llmkit/system";
-import { dateOf, type Fields, groupBy, largest, sum } from "../fields.js";
+import { formatBytes, groupBy, sum } from "@llmkit/system";
+import { dateOf, type Fields, largest } from "../fields.js";
 import type { Run } from "../run.js";
 import { directions, flowOf } from "./figures.js";
 import {

@@ -1,5 +1,6 @@
 // fio's --output-format=json and json+.
-import { type Fields, groupBy, largest, sum } from "../fields.js";
+import { groupBy, sum } from "@llmkit/system";
+import { type Fields, largest } from "../fields.js";
 import type { Importer, Run } from "../run.js";
 import { directions, storageMetrics } from "./figures.js";
 import { runOfGroup } from "./group.js";

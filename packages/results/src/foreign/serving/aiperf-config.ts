@@ -1,5 +1,6 @@
 // aiperf's `input_config` as bench-serving's params. Later releases have `phases`, earlier ones `loadgen`.
-import { Fields, isObject } from "../fields.js";
+import { isObject } from "@llmkit/system";
+import { Fields } from "../fields.js";
 import type { Run } from "../run.js";
 
 type Params = Run["params"];

@@ -1,6 +1,7 @@
 // aiperf's summary, profile_export_aiperf.json.
+import { sum } from "@llmkit/system";
 import { ResultError } from "../../error.js";
-import { dateOf, type Fields, sum } from "../fields.js";
+import { dateOf, type Fields } from "../fields.js";
 import type { Importer, Run } from "../run.js";
 import { workloadOf } from "./aiperf-config.js";
 import { servingMetrics } from "./metrics.js";

@@ -1,7 +1,8 @@
 // What the three serving benchmarks have in common. SGLang's began as a copy of vLLM's, and shares most keys.
+import { groupBy } from "@llmkit/system";
 import { Distribution } from "../../distribution.js";
 import type { Case } from "../../document.js";
-import { type Fields, groupBy } from "../fields.js";
+import type { Fields } from "../fields.js";
 import type { Run } from "../run.js";
 import { type Statistic, statistics } from "./metrics.js";
 

@@ -1,1 +1,0 @@
-export { loadAnyResult, parseAnyResult } from "./load.js";

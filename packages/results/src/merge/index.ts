@@ -1,1 +1,0 @@
-export { type MergeOptions, mergeResults } from "./merge.js";
