@@ -155,9 +155,6 @@ importers:
       '@llmkit/profiler':
         specifier: workspace:*
         version: link:../../packages/profiler
-      '@llmkit/results':
-        specifier: workspace:*
-        version: link:../../packages/results
 
   apps/tune-experts:
     dependencies:
@@ -392,9 +389,6 @@ importers:
       '@llmkit/results':
         specifier: workspace:*
         version: link:../results
-      '@llmkit/stats':
-        specifier: workspace:*
-        version: link:../stats
       '@llmkit/system':
         specifier: workspace:*
         version: link:../system

@@ -26,6 +26,7 @@ for stage in "$@"; do
       need chromium chromium
       [ -e /usr/share/fonts/truetype/dejavu/DejaVuSans.ttf ] || missing+=(fonts-dejavu-core)
       need mpirun openmpi-bin
+      need fio fio
       need zsh zsh
       need fish fish
       ;;

@@ -36,5 +36,6 @@ export interface Comparison {
   /** The medians behind the ratio. */
   figures: string;
   ratios: number[];
-  target: number;
+  /** Absent for a figure that is only reported. */
+  target?: number;
 }

@@ -17,7 +17,8 @@ import { checkH200 } from "./profiler/h200.js";
 import { checkLlamaRate, checkPlans } from "./profiler/plans.js";
 import { checkProfileSpeed } from "./profiler/speed.js";
 import { checkSurface } from "./profiler/surface.js";
-import { checkManyResults } from "./report/many-results.js";
+import { checkManyRanks } from "./scale/many-ranks.js";
+import { checkManyResults } from "./scale/many-results.js";
 import { checkAccuracy } from "./serving/accuracy.js";
 import { checkAgreement } from "./serving/agreement.js";
 import { compareCpu } from "./serving/cpu.js";
@@ -55,6 +56,7 @@ const suites: Record<string, () => Promise<Comparison[]>> = {
   "gate-real": gateRealCommands,
   "gate-expert": gateBenchExpert,
   help: checkHelp,
+  merge: checkManyRanks,
   report: checkManyResults,
 };
 
@@ -71,15 +73,14 @@ console.log(
 );
 for (const suite of asked.length > 0 ? asked : Object.keys(suites)) {
   const rows = (await suites[suite]()).map(({ name, figures, ratios, target }) => {
-    const met = median(ratios) >= target;
+    const met = target === undefined || median(ratios) >= target;
     if (!met) process.exitCode = 1;
     const range = `(${Math.min(...ratios).toFixed(2)}-${Math.max(...ratios).toFixed(2)})`;
     return [
       name,
       figures,
       `${median(ratios).toFixed(2)} ${range}`,
-      target.toFixed(2),
-      met ? "met" : "MISSED",
+      ...(target === undefined ? ["none", ""] : [target.toFixed(2), met ? "met" : "MISSED"]),
     ];
   });
   console.log(`\n${formatTable([suite, "measured", "ratio", "target", ""], rows, 2).join("\n")}`);

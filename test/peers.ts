@@ -19,6 +19,7 @@ export const moeModel: string = fileURLToPath(new URL("llama/moe.gguf", peers));
 export const vulkanDriver: string = fileURLToPath(
   new URL("vulkan/share/vulkan/icd.d/lvp_icd.x86_64.json", peers),
 );
+export const kubernetesSchemas: string = fileURLToPath(new URL("kubernetes", peers));
 /** The install tests add this one. */
 export const verdaccio: string = fileURLToPath(new URL("verdaccio/node_modules/.bin/verdaccio", peers));
 

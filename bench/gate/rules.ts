@@ -7,7 +7,7 @@ import { type Comparison, median } from "../interleave.js";
 export type Side = "base" | "new";
 export type Measure = (side: Side) => Promise<ResultDocument>;
 
-export const PAIRS = 20;
+const PAIRS = 20;
 const TOLERANCE = 0.05;
 
 /** 1 for slower, -1 for faster, 0 for no alarm. */

@@ -79,7 +79,7 @@ export async function studyGate(): Promise<Comparison[]> {
   for (const [name, machine] of Object.entries({ ...machines, ...rough })) {
     rows.push(rowOf(name, await trialsOn(machine, 1), "equal"));
     const caught = rowOf(name, await trialsOn(machine, 1.1), "slower");
-    rows.push(name in rough ? { ...caught, target: 0 } : caught);
+    rows.push(name in rough ? { ...caught, target: undefined } : caught);
   }
   return [...rows, compareAlarms(3), compareAlarms(5)];
 }

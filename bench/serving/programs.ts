@@ -6,7 +6,7 @@ import { python } from "../../test/peers.js";
 
 const pathOf = (relative: string): string => fileURLToPath(new URL(relative, import.meta.url));
 
-export const benchServing: string = pathOf("../../apps/bench-serving/dist/bin.js");
+const benchServing: string = pathOf("../../apps/bench-serving/dist/bin.js");
 export const bareLoop: string[] = [process.execPath, "--import", "tsx", pathOf("bare-loop.ts")];
 export const aiperf: string = pathOf("../../.peers/serving/aiperf/bin/aiperf");
 export const sglangPython: string = pathOf("../../.peers/serving/sglang/bin/python");

@@ -42,7 +42,7 @@ export async function inScratchFolder<Value>(work: (folder: string) => Promise<V
   return work(folder).finally(() => rm(folder, { recursive: true }));
 }
 
-export function flagsFor({ path, fileBytes, pageBytes, depth, seconds }: Load, workload: string): string[] {
+function flagsFor({ path, fileBytes, pageBytes, depth, seconds }: Load, workload: string): string[] {
   const flags = {
     path,
     workload,

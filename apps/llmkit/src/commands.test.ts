@@ -45,7 +45,7 @@ test.each([
 
 test("a tool runs as a subcommand, and its result compares with itself", async () => {
   const cwd = scratchFolder();
-  const sizes = ["--hidden-size", "64", "--intermediate-size", "64", "--num-requests", "20"];
+  const sizes = ["--port", "0", "--hidden-size", "64", "--intermediate-size", "64", "--num-requests", "20"];
   expect((await llmkit(["bench-expert", ...sizes, "--output", "a.json"], { cwd })).exitCode).toBe(0);
   const { exitCode, stdout } = await llmkit(["compare", "a.json", "a.json"], { cwd });
   expect([exitCode, stdout]).toEqual([0, expect.stringMatching(/tokens_per_s .* same\n/)]);

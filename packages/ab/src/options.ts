@@ -53,7 +53,7 @@ export interface AbResult extends ResultDocument {
   ab: { seed: number; stoppedBy: "verdict" | "max-pairs" | "max-time" | "error"; pairs: AbPair[] };
 }
 
-export const MOST_PAIRS = 1000;
+const MOST_PAIRS = 1000;
 // What a timer can hold.
 const LONGEST_MS = 2 ** 31 - 1;
 

@@ -70,7 +70,7 @@ export const config = {
   },
 };
 
-export function wholeMatrix(weights, matrix) {
+function wholeMatrix(weights, matrix) {
   const values = new Float32Array(weights.hiddenSize * weights.intermediateSize);
   weights.readRows(matrix, 0, values);
   return fromFloat32(values, "fp32", matrixShape(weights, matrix));

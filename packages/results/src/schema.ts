@@ -8,7 +8,7 @@ const loadZod = (): typeof Zod => createRequire(import.meta.url)("zod");
 
 let built: Zod.ZodType<ResultDocument> | undefined;
 
-export function documentSchema(): Zod.ZodType<ResultDocument> {
+function documentSchema(): Zod.ZodType<ResultDocument> {
   built ??= buildSchema(loadZod());
   return built;
 }

@@ -6,7 +6,7 @@ export const MIB = 2 ** 20;
 export const GIB = 2 ** 30;
 
 /** The most requests in flight. The `threads` engine takes a thread for each. */
-export const MAX_DEPTH = 4096;
+const MAX_DEPTH = 4096;
 /** Node itself, the histograms and the spare buffers. */
 export const OVERHEAD_BYTES = 150 * MIB;
 export const DEFAULT_TIMEOUT_MS = 30_000;

@@ -1,6 +1,6 @@
 import { z } from "zod";
 
-export const SUITE_FORMAT = "llmkit-suite/1";
+const SUITE_FORMAT = "llmkit-suite/1";
 
 /** Names become parts of file names, so they can hold no separator and cannot start with a dot. */
 export const NAME: RegExp = /^[A-Za-z0-9][\w.-]{0,63}$/;

@@ -6,7 +6,7 @@ import type { ServerStats } from "../server/counters.js";
 const speed = (unit: string): MetricDefinition => ({ unit, overRepeats: "median", overRanks: "sum" });
 
 /** The parts of a request's latency. Their means add up to its mean. */
-export const latencyParts = ["compute", "queue", "serialization", "transport"] as const;
+const latencyParts = ["compute", "queue", "serialization", "transport"] as const;
 
 export const serverMetrics: Record<string, MetricDefinition> = {
   server_requests: totalMetric("requests"),

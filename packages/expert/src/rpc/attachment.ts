@@ -37,6 +37,6 @@ export async function* withAttachment(
   }
 }
 
-export function byteLength(pieces: readonly Uint8Array[]): number {
+function byteLength(pieces: readonly Uint8Array[]): number {
   return pieces.reduce((total, piece) => total + piece.length, 0);
 }

@@ -1,7 +1,7 @@
 // node:http spends more on each event than reading the socket does, so replies are parsed here.
 import { ReplyFault } from "./failure.js";
 
-export const MAX_HEAD_BYTES = 64 * 1024;
+const MAX_HEAD_BYTES = 64 * 1024;
 
 export interface ResponseHandler {
   /** `headers` is the whole head, in lower case. */

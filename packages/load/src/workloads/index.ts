@@ -3,7 +3,6 @@ export { checkDataset, openWorkload } from "./open.js";
 export {
   checkWorkloadOptions,
   type DatasetName,
-  datasetNames,
   type WorkloadOptions,
   workloadDefaults,
 } from "./options.js";

@@ -56,7 +56,7 @@ export const storageMetrics: Record<string, MetricDefinition> = {
   verified_percent: ratioMetric("%"),
 };
 
-export function phaseOf(trial: Trial, direction: Direction): Phase | undefined {
+function phaseOf(trial: Trial, direction: Direction): Phase | undefined {
   return trial.phases.find((phase) => phase.flows[direction].pages > 0);
 }
 

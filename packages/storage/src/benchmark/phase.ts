@@ -5,7 +5,7 @@ import type { Direction } from "../engines/engine.js";
 import { readUsage, type Spent, spentSince } from "./cpu.js";
 
 /** What one direction moved while timed. */
-export class Flow {
+class Flow {
   bytes = 0;
   pages = 0;
   verifiedPages = 0;

@@ -11,7 +11,7 @@ function mix(value: number, salt: number): number {
 }
 
 /** The little-endian word at each index of the page whose key is `low`, `high`. */
-export function wordsOf(low: number, high: number): (index: number) => number {
+function wordsOf(low: number, high: number): (index: number) => number {
   const start = mix(low, mix(high, 0));
   const salt = mix(high, start);
   return (index) =>

@@ -2,21 +2,16 @@ import { execFileSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { mkdirSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { formatResult, type ResultDocument } from "@llmkit/results";
 import { formatBytes, normalAt } from "@llmkit/system";
 import { openChromium } from "../../packages/report/test/chromium.js";
 import { inTempFolder } from "../files.js";
 import type { Comparison } from "../interleave.js";
-import { checkPeak, watchMemory } from "../resident.js";
+import { checkCommand, checkTimes, llmkit, ROUNDS } from "./limits.js";
 
 const RESULTS = 1000;
-const ROUNDS = 3;
-const [MOST_SECONDS, MOST_BYTES] = [10, 2 ** 30];
 const SWEEP =
   "--simulate --max-concurrency 1,4,16,64 --duration 4 --num-prompts 5000 --random-input-len 256 --random-output-len 32 --repeat 3";
-
-const llmkit = fileURLToPath(new URL("../../apps/llmkit/dist/bin.js", import.meta.url));
 
 export function checkManyResults(): Promise<Comparison[]> {
   return inTempFolder(async (folder) => {
@@ -25,15 +20,10 @@ export function checkManyResults(): Promise<Comparison[]> {
     const comparisons: Comparison[] = [];
     for (const name of ["report.html", "report.md", "report.csv"]) {
       const output = join(folder, name);
-      const [times, peaks]: number[][] = [[], []];
-      for (let round = 0; round < ROUNDS; round++) {
-        const start = performance.now();
-        peaks.push((await watchMemory([llmkit, "report", inputs, "-o", output])).peak);
-        times.push((performance.now() - start) / 1000);
-      }
-      const sizes = `${formatBytes(bytes)} in, ${formatBytes(statSync(output).size)} out`;
-      comparisons.push(checkTimes(`${RESULTS} results to ${name}`, times, sizes));
-      comparisons.push(checkPeak("  its memory", { peak: Math.max(...peaks) }, MOST_BYTES));
+      const sizes = (): string => `${formatBytes(bytes)} in, ${formatBytes(statSync(output).size)} out`;
+      comparisons.push(
+        ...(await checkCommand(`${RESULTS} results to ${name}`, ["report", inputs, "-o", output], sizes)),
+      );
     }
     return [...comparisons, await checkOpening(join(folder, "report.html"))];
   });
@@ -85,9 +75,4 @@ async function checkOpening(file: string): Promise<Comparison> {
   } finally {
     await browser.close();
   }
-}
-
-function checkTimes(name: string, seconds: number[], more: string): Comparison {
-  const figures = `${seconds.map((each) => each.toFixed(1)).join(", ")} s of ${MOST_SECONDS} allowed; ${more}`;
-  return { name, figures, ratios: seconds.map((each) => MOST_SECONDS / each), target: 1 };
 }

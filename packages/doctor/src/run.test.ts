@@ -1,0 +1,88 @@
+import { chmodSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+import { openBackend } from "@llmkit/expert";
+import { formatResult } from "@llmkit/results";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { scratchFolder } from "../../../test/scratch.js";
+import { checkAnswers } from "./probes/known-answer.js";
+import { runDoctor } from "./run.js";
+
+/** Makes these shell scripts the only programs on the PATH. */
+function onlyPrograms(scripts: Record<string, string>): void {
+  const folder = scratchFolder(
+    Object.fromEntries(Object.entries(scripts).map(([name, body]) => [name, `#!/bin/sh\n${body}\n`])),
+  );
+  for (const name of Object.keys(scripts)) chmodSync(join(folder, name), 0o755);
+  vi.stubEnv("PATH", folder);
+  onTestFinished(() => void vi.unstubAllEnvs());
+}
+
+test("the backends and engines really run, and leave nothing behind", async () => {
+  const path = scratchFolder();
+  const document = await runDoctor({
+    only: ["portable", "wasm", "threads", "node", "flock", "usrbio"],
+    path,
+  });
+  expect(Object.fromEntries(document.checks.map(({ name, status }) => [name, status]))).toEqual({
+    ...{ native: "ok", portable: "ok", wasm: "ok", path: "ok", threads: "ok", node: "ok", flock: "ok" },
+    usrbio: "unavailable",
+  });
+  expect([document.error, document.warnings, readdirSync(path)]).toEqual([undefined, [], []]);
+  expect(JSON.parse(formatResult(document)).checks).toEqual(document.checks);
+});
+
+test("a backend that computes wrongly does not pass", async () => {
+  const backend = await openBackend({ backend: "wasm", computeThreads: 1 });
+  onTestFinished(() => backend.close());
+  expect(await checkAnswers(backend, ["fp32"])).toEqual(["simd128"]);
+  const echo = { load: (source) => backend.load(source), run: async ([{ input }]) => ({ outputs: [input] }) };
+  await expect(checkAnswers(echo, ["fp32"])).rejects.toThrow(/wrong/);
+});
+
+test("what is absent has a fix, and fails only if it is required", async () => {
+  onlyPrograms({});
+  const { checks, error } = await runDoctor({ only: ["gpu", "mpirun"] });
+  expect(checks.map(({ name, status, fix }) => [name, status, fix])).toEqual([
+    ["nvidia-smi", "unavailable", expect.stringContaining("install NVIDIA's driver")],
+    ["cuda", "unavailable", expect.stringContaining("install NVIDIA's driver")],
+    ["mpirun", "unavailable", expect.stringContaining("install Open MPI")],
+  ]);
+  expect(error).toBeUndefined();
+  expect((await runDoctor({ only: ["srun"], require: ["mpirun"] })).error).toEqual({
+    code: "checks-failed",
+    message: "required but unavailable: mpirun",
+  });
+});
+
+test("a program that fails, crashes or says nothing is broken, in its own words", async () => {
+  onlyPrograms({
+    "nvidia-smi": "echo 'Failed to initialize NVML: Driver/library version mismatch'; exit 18",
+    "llama-server": "kill -ILL $$",
+    mpirun: "echo hello",
+    srun: "echo slurm 24.05.1",
+  });
+  const { checks, error } = await runDoctor({ only: ["nvidia-smi", "llama-server", "mpirun", "srun"] });
+  expect(checks.map(({ status, detail }) => [status, detail])).toEqual([
+    ["broken", expect.stringContaining("version mismatch")],
+    ["broken", "llama-server ended with SIGILL"],
+    ["broken", "it gave no version, but: hello"],
+    ["ok", "slurm 24.05.1"],
+  ]);
+  expect(error?.message).toBe("broken: nvidia-smi, llama-server, mpirun");
+});
+
+test("a program that hangs is given up on", async () => {
+  onlyPrograms({ mpirun: "exec /bin/sleep 100" });
+  expect((await runDoctor({ only: ["mpirun"], timeoutMs: 1500 })).checks).toMatchObject([
+    { status: "broken", detail: "no answer in 1.5 s, the --timeout" },
+  ]);
+});
+
+test.each([
+  [{ only: ["gpus"] }, "only"],
+  [{ require: ["constructor"] }, "require"],
+  [{ only: ["node"], path: "no/such/folder" }, "path"],
+  [{ timeoutMs: 0 }, "timeoutMs"],
+])("%j is refused", async (options, option) => {
+  await expect(runDoctor(options)).rejects.toMatchObject({ code: "invalid-option", option });
+});
