@@ -1,10 +1,22 @@
 #!/usr/bin/env node
 import { createRequire } from "node:module";
-import { runApp } from "@llmkit/cli-kit";
-import { passingOn, root, subcommands } from "./commands.js";
+import { type CommandModule, runApp } from "@llmkit/cli-kit";
+import { root } from "./root.js";
+
+// A tool that is named starts sooner without the others' flags.
+const tools = new Map<string | undefined, () => Promise<{ command: CommandModule }>>([
+  ["bench-expert", () => import("@llmkit/bench-expert")],
+  ["bench-storage", () => import("@llmkit/bench-storage")],
+  ["bench-serving", () => import("@llmkit/bench-serving")],
+  ["capture-experiments", () => import("@llmkit/capture-experiments")],
+  ["tune-experts", () => import("@llmkit/tune-experts")],
+  ["profile-decode", () => import("@llmkit/profile-decode")],
+]);
 
 const { version } = createRequire(import.meta.url)("../package.json");
-const passesOn = passingOn.some(
-  ({ command }) => command === process.argv.slice(2).find((arg) => arg !== "--"),
-);
-await runApp(root, version, { passesOn, subcommands });
+const name = process.argv.slice(2).find((arg) => arg !== "--");
+const tool = await tools.get(name)?.();
+await runApp(root, version, {
+  passesOn: name === "capture-experiments" || name === "tune-experts",
+  subcommands: tool ? [tool.command] : (await import("./commands.js")).subcommands,
+});

@@ -1,5 +1,6 @@
+import { createRequire } from "node:module";
 import { messageOf } from "@llmkit/system";
-import yargs, { type CommandModule } from "yargs";
+import type { Argv, CommandModule } from "yargs";
 import { exitCodes } from "./exit.js";
 import { Terminal } from "./terminal.js";
 
@@ -23,6 +24,8 @@ export async function runApp<Flags>(
   const args = process.argv
     .slice(2)
     .filter((arg, at) => arg !== "--" || (passesOn && !(viaStart && at === 0)));
+  // Version 17 as CommonJS: its ES module and version 18 wrap help inside words, and 18 is slow to load.
+  const yargs: (args: string[]) => Argv = createRequire(import.meta.url)("yargs/yargs");
   try {
     await yargs(args)
       .scriptName(name)

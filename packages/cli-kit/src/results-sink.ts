@@ -1,4 +1,4 @@
-import { formatResult, type ResultDocument, saveResult, type Warning } from "@llmkit/results";
+import type { ResultDocument, Warning } from "@llmkit/results";
 import { checkWritable, messageOf } from "@llmkit/system";
 import { type ErrorPolicy, explainError } from "./command.js";
 import { exitCodeOf, exitCodes, UsageError } from "./exit.js";
@@ -36,6 +36,8 @@ export async function openSink(
   presenter: Presenter,
 ): Promise<ResultSink> {
   const { json, output, strict = false } = options;
+  // Here, so that --help does not wait for it.
+  const { formatResult, saveResult } = await import("@llmkit/results");
   const target =
     output === undefined
       ? undefined
