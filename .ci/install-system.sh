@@ -30,12 +30,18 @@ for stage in "$@"; do
       need zsh zsh
       need fish fish
       ;;
+    full)
+      need munged munge
+      need slurmctld slurmctld
+      need slurmd slurmd
+      need sbatch slurm-client
+      ;;
     release)
       need readelf binutils
       need qemu-aarch64 qemu-user
       ;;
     *)
-      echo "error: unknown stage $stage; use build, test or release" >&2
+      echo "error: unknown stage $stage; use build, test, full or release" >&2
       exit 2
       ;;
   esac
