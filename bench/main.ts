@@ -9,7 +9,7 @@ import { compareEcho } from "./expert/echo.js";
 import { compareForward } from "./expert/forward.js";
 import { compareLayer } from "./expert/layer.js";
 import { checkLayerMemory, checkMemory } from "./expert/memory.js";
-import { gateBenchExpert, gateRealCommands } from "./gate/real.js";
+import { gateAwk, gateBenchExpert, gateMd5 } from "./gate/real.js";
 import { studyGate } from "./gate/seeded.js";
 import { checkHelp } from "./help.js";
 import { type Comparison, median } from "./interleave.js";
@@ -53,7 +53,8 @@ const suites: Record<string, () => Promise<Comparison[]>> = {
   "profile-llama": checkLlamaRate,
   "profile-speed": checkProfileSpeed,
   "gate-seeded": studyGate,
-  "gate-real": gateRealCommands,
+  "gate-awk": gateAwk,
+  "gate-md5": gateMd5,
   "gate-expert": gateBenchExpert,
   help: checkHelp,
   merge: checkManyRanks,

@@ -1,12 +1,14 @@
 import { execFileSync } from "node:child_process";
+import { existsSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { compareResults } from "@llmkit/results";
 import { documentWith } from "../../test/documents.js";
-import type { Comparison } from "../interleave.js";
+import { inTempFolder } from "../files.js";
+import { type Comparison, median } from "../interleave.js";
 import { type Measure, percent, rowOf, type Trial, trialOf } from "./rules.js";
 
 const llmkit = fileURLToPath(new URL("../../apps/llmkit/dist/bin.js", import.meta.url));
-const LOOPS = 1_000_000;
 
 function timeOf(program: string, args: string[]): number {
   const start = performance.now();
@@ -20,19 +22,37 @@ async function trialsOf(count: number, measure: Measure, metric: string): Promis
   return trials;
 }
 
-export async function gateRealCommands(): Promise<Comparison[]> {
-  const loop =
+/** `timeFor` runs a command whose work grows with `size`. */
+async function rowsFor(name: string, size: number, timeFor: (size: number) => number): Promise<Comparison[]> {
+  // Starting the command is part of its time, so 10% more work would be less than 10% slower.
+  const startShare = median(Array.from({ length: 50 }, () => timeFor(0) / timeFor(size)));
+  const slowerBy =
     (slowdown: number): Measure =>
     async (side) => {
-      const count = Math.round(side === "new" ? LOOPS * slowdown : LOOPS);
-      return documentWith({
-        time_ms: [timeOf("awk", [`BEGIN { for (i = 0; i < ${count}; i++) sum += i }`])],
-      });
+      const extra = side === "new" ? (slowdown * size) / (1 - startShare) : 0;
+      return documentWith({ time_ms: [timeFor(size + Math.round(extra))] });
     };
   return [
-    rowOf("an awk loop", await trialsOf(100, loop(1), "time_ms"), "equal"),
-    rowOf("an awk loop", await trialsOf(50, loop(1.1), "time_ms"), "slower"),
+    rowOf(name, await trialsOf(100, slowerBy(0), "time_ms"), "equal"),
+    rowOf(name, await trialsOf(100, slowerBy(0.1), "time_ms"), "slower"),
   ];
+}
+
+export function gateAwk(): Promise<Comparison[]> {
+  return rowsFor("an awk loop", 1_000_000, (count) =>
+    timeOf("awk", [`BEGIN { for (i = 0; i < ${count}; i++) sum += i }`]),
+  );
+}
+
+/** A hash waits on its own last step, so a neighbour on the same core disturbs it less. */
+export function gateMd5(): Promise<Comparison[]> {
+  return inTempFolder((folder) =>
+    rowsFor("md5sum", 20_000_000, (bytes) => {
+      const file = join(folder, String(bytes));
+      if (!existsSync(file)) writeFileSync(file, Buffer.alloc(bytes));
+      return timeOf("md5sum", [file]);
+    }),
+  );
 }
 
 /** Each pair of runs is also a trial for `compare`, which sees only their repeats. */

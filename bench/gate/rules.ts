@@ -17,6 +17,8 @@ export interface Trial {
   calls: Record<string, Call>;
   /** Those that `ab` ran. */
   pairs: number;
+  /** Whether `ab` called the two sides the same. */
+  same: boolean;
   documents: Record<Side, ResultDocument[]>;
   logRatios: number[];
 }
@@ -58,7 +60,7 @@ export async function trialOf(measure: Measure, seed: number, timeMetric: string
     "t-test, 20": excludes(differenceOfMeans(base, next).interval()),
     "paired t-test at every pair": looks.find((call) => call !== 0) ?? 0,
   };
-  return { calls, pairs: ab.pairs.length, documents, logRatios };
+  return { calls, pairs: ab.pairs.length, same: comparison.verdict === "same", documents, logRatios };
 }
 
 export const percent = (share: number): string => `${(100 * share).toFixed(1)}%`;
@@ -71,9 +73,12 @@ export function rowOf(name: string, trials: Trial[], truth: "equal" | "slower"):
   const shares = Object.keys(trials[0].calls).map((rule) => `${rule} ${percent(shareOf(rule))}`);
   const noise = median(trials.map(({ logRatios }) => (summarize(logRatios).stdDev ?? 0) / Math.SQRT2));
   const pairs = median(trials.map((trial) => trial.pairs));
+  const change = Math.expm1(summarize(trials.flatMap(({ logRatios }) => logRatios)).mean);
+  const same = trials.filter((trial) => trial.same).length / trials.length;
+  const facts = `median ${pairs} pairs, "same" ${percent(same)}, noise ${percent(noise)}, change ${percent(change)}`;
   return {
     name: `${name}: ${truth === "equal" ? "false alarms" : "10% caught"} in ${trials.length}`,
-    figures: `${shares.join("; ")}; median ${pairs} pairs, noise ${percent(noise)}`,
+    figures: `${shares.join("; ")}; ${facts}`,
     ratios: [truth === "equal" ? 1 - shareOf("ab") : shareOf("ab")],
     target: truth === "equal" ? 0.95 : 0.9,
   };
