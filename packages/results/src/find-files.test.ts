@@ -13,5 +13,5 @@ test("a folder gives its result files in natural order, each once", async () => 
 });
 
 test("a folder without results is an error", async () => {
-  await expect(findResultFiles([scratchFolder({ "a.txt": "" })])).rejects.toThrow(/has no \.json file/);
+  await expect(findResultFiles([scratchFolder({ "a.txt": "" })])).rejects.toThrow(/has no \.json.*--output/);
 });

@@ -23,6 +23,9 @@ async function expand(path: string): Promise<string[]> {
   const names = entries
     .filter((entry) => !entry.isDirectory() && /^[^.].*\.jsonl?$/is.test(entry.name))
     .map(({ name }) => name);
-  if (names.length === 0) throw new ResultError("unreadable", `the folder ${path} has no .json file`);
+  if (names.length === 0) {
+    const message = `the folder ${path} has no .json file; a tool saves its result with --output FILE`;
+    throw new ResultError("unreadable", message);
+  }
   return names.sort(natural.compare).map((name) => join(path, name));
 }

@@ -34,6 +34,7 @@ test.each([
   ["<html>", "invalid-result", 'is not JSON: it starts with "<html>"'],
   [gzipSync(own), "invalid-result", "is compressed"],
   ['{"name": "x"}', "invalid-result", 'is JSON of an unknown program (it starts with "name")'],
+  ['{"format": "llmkit-profile/1"}', "invalid-result", "is llmkit's profile file, not a result"],
   [own.replace("llmkit-result/1", "llmkit-result/2"), "newer-format", "llmkit-result/2"],
   [textOf("aiperf-0.13").replace(/"1\.4"/, '"2.0"'), "newer-format", "aiperf's schema 2.0"],
   [own + own, "invalid-result", "holds 2 JSON documents"],

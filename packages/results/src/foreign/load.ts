@@ -64,6 +64,8 @@ function digestOf({ raw, origin }: Fields): string {
 }
 
 function describeUnknown(document: Fields): string {
+  const kind = /^llmkit-([a-z]{1,20})\//.exec(document.text("format") ?? "")?.[1];
+  if (kind) return `is llmkit's ${kind} file, not a result; a tool saves its result with --output FILE`;
   if (
     document.object("metadata").has("x_request_id") ||
     new Fields([document.raw.data].flat()[0], "").has("payloads")
