@@ -96,6 +96,8 @@ function buildBundle(scratch) {
 }
 
 if (!process.argv.includes("--if-npm") || basename(process.env.npm_execpath ?? "").startsWith("npm")) {
+  // Run as root, pnpm points TMPDIR into the package, which cannot be copied into itself.
+  if (fs.realpathSync(tmpdir()).startsWith(root)) process.env.TMPDIR = "/tmp";
   const scratch = fs.mkdtempSync(join(tmpdir(), "llmkit-build-"));
   try {
     buildBundle(scratch);

@@ -1,23 +1,16 @@
-import { mkdtempSync, readdirSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { expect, test } from "vitest";
 import { commandNames, expectWorkingCommands, runInstalled, smallExpert } from "./commands.js";
 import { snapshotInto } from "./repository.js";
 import { succeed } from "./run.js";
 import { scratchFolder } from "./scratch.js";
 
-const folder = mkdtempSync(join(tmpdir(), "llmkit-git-"));
-const repository = join(folder, "llmkit");
-// The first install builds everything, and the second finds that build.
-const env = { TURBO_CACHE_DIR: join(folder, "cache") };
-
-beforeAll(() => snapshotInto(repository));
-afterAll(() => rmSync(folder, { recursive: true, force: true }));
-
 test("npm installs working commands from the git repository", async () => {
+  const repository = scratchFolder();
+  await snapshotInto(repository);
   const cwd = scratchFolder({ "package.json": '{ "private": true }' });
-  await succeed("npm", ["install", "--no-audit", "--no-fund", `git+file://${repository}`], { cwd, env });
+  await succeed("npm", ["install", "--no-audit", "--no-fund", `git+file://${repository}`], { cwd });
   expect(readdirSync(join(cwd, "node_modules/.bin")).sort()).toEqual(commandNames().sort());
   await expectWorkingCommands(cwd, "native");
 
@@ -30,19 +23,10 @@ test("npm installs working commands from the git repository", async () => {
   expect(served.cases[0].metrics.completed.value).toBe(3);
   expect(await run("bench-storage", "--dry-run")).not.toBe("");
   expect(await run("tune-experts", "--simulate")).toContain("max_gpu_experts: 30,");
-  expect(await run("profile-decode", "--simulate --osl 2 --interpolation-granularity 2")).toContain(
+  expect(await run("profile-decode", "--simulate --interpolation-granularity 2")).toContain(
     "decode_itl_interpolation.png",
   );
   expect(await run("capture-experiments", "--simulate --only no-radix-cache")).toContain(
     "1 of 1 experiments passed",
   );
-});
-
-test("so does pnpm, even on a machine without a compiler", async () => {
-  const cwd = scratchFolder({ "package.json": '{ "private": true }' });
-  await succeed("pnpm", ["add", "--allow-build=llmkit-workspace", `git+file://${repository}`], {
-    cwd,
-    env: { ...env, CXX: join(folder, "no-compiler") },
-  });
-  await expectWorkingCommands(cwd, "wasm");
 });

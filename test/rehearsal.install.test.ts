@@ -35,8 +35,8 @@ test("the rehearsal sees neither the user's registry nor their token", async () 
   onTestFinished(() => vi.unstubAllEnvs());
   vi.stubEnv("HOME", home).stubEnv("npm_config_registry", theirs).stubEnv("NODE_AUTH_TOKEN", "theirs");
 
-  const { stdout } = await rehearsal.exec("sh", "-c", "env; npm config list; pnpm config list");
-  expect(stdout).toContain(`@llmkit:registry = "${rehearsal.registry}"`);
+  const { stdout, stderr } = await rehearsal.exec("sh", "-c", "env; npm config list; pnpm config list");
+  expect(stdout, stderr).toContain(`@llmkit:registry = "${rehearsal.registry}"`);
   expect(stdout).not.toMatch(/theirs|127\.0\.0\.1:1\//);
 });
 

@@ -3,7 +3,8 @@ import { once } from "node:events";
 import { cpSync, existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { type AddressInfo, createServer, type Server } from "node:net";
 import { tmpdir } from "node:os";
-import { join, relative } from "node:path";
+import { delimiter, join, relative } from "node:path";
+import { setTimeout } from "node:timers/promises";
 import { members, workspaceRoot } from "../scripts/workspace.js";
 import { verdaccio } from "./peers.js";
 import { snapshotInto } from "./repository.js";
@@ -13,7 +14,7 @@ export interface Rehearsal {
   /** The copy, installed and built. */
   root: string;
   registry: string;
-  /** Runs `pnpm exec` in the copy, where it can publish to `registry` and nowhere else. */
+  /** Runs a command in the copy, where it can publish to `registry` and nowhere else. */
   exec(...args: string[]): Promise<Finished>;
   /** Records a change to these packages, and applies it together with any that were waiting. */
   version(names: string[]): Promise<void>;
@@ -41,22 +42,20 @@ export async function startRehearsal(): Promise<Rehearsal> {
 
   // No variable or settings file is inherited, so the only token is this registry's. Other hosts lie behind a
   // proxy that hangs up.
-  writeFileSync(join(folder, "npmrc"), `//${address}/:_authToken=rehearsal\n`);
+  writeFileSync(join(folder, "npmrc"), `@llmkit:registry=${registry}\n//${address}/:_authToken=rehearsal\n`);
   const sealed = (): string[] =>
     Object.entries({
-      PATH: process.env.PATH,
+      PATH: join(root, "node_modules/.bin") + delimiter + process.env.PATH,
       HOME: process.env.HOME,
       XDG_CONFIG_HOME: folder,
       npm_config_userconfig: join(folder, "npmrc"),
       npm_config_globalconfig: join(folder, "no-npmrc"),
       npm_config_cache: join(folder, "cache"),
       npm_config_registry: registry,
-      "npm_config_@llmkit:registry": registry,
       npm_config_proxy: proxy,
       npm_config_https_proxy: proxy,
       npm_config_noproxy: "127.0.0.1",
       npm_config_update_notifier: "false",
-      npm_config_verify_deps_before_run: "false",
     }).map(([name, value]) => `${name}=${value}`);
 
   async function exec(...args: string[]): Promise<Finished> {
@@ -65,12 +64,12 @@ export async function startRehearsal(): Promise<Rehearsal> {
         throw new Error(`${manifest.name} may name a registry of its own, so it cannot be rehearsed`);
       }
     }
-    return start("env", ["-i", ...sealed(), "pnpm", "exec", ...args], { cwd: root }).finished;
+    return start("env", ["-i", ...sealed(), ...args], { cwd: root }).finished;
   }
 
   try {
     await copyWorkspace(root);
-    await server.waitFor(/http address/);
+    await answering(registry, server);
   } catch (error) {
     await stop();
     throw error;
@@ -119,11 +118,23 @@ function startVerdaccio(folder: string, address: string): Running {
     max_body_size: "100mb",
     web: { enable: false },
     packages: { "@llmkit/*": { access: "$all", publish: "$all" } },
-    log: { type: "stderr", format: "json", level: "warn" },
+    log: { type: "stdout", format: "json", level: "warn" },
   };
   mkdirSync(config.storage);
   writeFileSync(join(folder, "verdaccio.yaml"), JSON.stringify(config));
   return start(verdaccio, ["--config", join(folder, "verdaccio.yaml")], { cwd: folder });
+}
+
+async function answering(registry: string, { child, finished }: Running): Promise<void> {
+  const answers = (): Promise<boolean> =>
+    fetch(`${registry}-/ping`).then(
+      ({ ok }) => ok,
+      () => false,
+    );
+  while (!(await answers())) {
+    if (child.exitCode !== null) throw new Error(`verdaccio ended: ${JSON.stringify(await finished)}`);
+    await setTimeout(100);
+  }
 }
 
 async function listen(server: Server): Promise<string> {

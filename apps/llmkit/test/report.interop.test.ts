@@ -19,7 +19,7 @@ beforeAll(async () => {
   const lines = [
     "bench-serving --simulate --max-concurrency 2,8 --duration 3.2 --random-input-len 32 --random-output-len 8",
     "tune-experts --simulate",
-    "profile-decode --simulate --interpolation-granularity 3 --osl 32",
+    "profile-decode --simulate --interpolation-granularity 3",
     ...[expert, expert, expert],
   ];
   await Promise.all(lines.map((line, at) => run(`${line} --output ${at}.json`)));
