@@ -18,7 +18,9 @@ async function perform(steps = []) {
     else if ("shell" in step) spawn("sh", ["-c", step.shell], { stdio: "inherit", ...step.options });
     else if ("mebibytes" in step) {
       const block = Buffer.from(`${"x".repeat(1023)}${step.end}`.repeat(1024));
-      for (let count = 0; count < step.mebibytes; count++) writeSync(1, block);
+      // Not writeSync, which fails on a full pipe in newer Nodes.
+      for (let count = 0; count < step.mebibytes; count++)
+        await new Promise((done) => process.stdout.write(block, done));
     }
   }
 }
