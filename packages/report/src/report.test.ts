@@ -30,6 +30,14 @@ describe("the first line", () => {
   });
 });
 
+test("a comparison shows its commands as they were typed, and counts its cases", async () => {
+  const [base, next] = [10, 20].map((ms) => documentWith({ time_ms: [ms, ms + 0.1, ms - 0.1] }));
+  const labels = { base: "load --url http://old:1", new: "load --url http://new:1" };
+  const text = await render([documentOf([], compareResults(base, next, { labels }))]);
+  expect(new Set(text.match(/http:[^\s`]+/g))).toEqual(new Set(["http://old:1", "http://new:1"]));
+  expect(text).toContain("| **worse** | 1 | 0 |");
+});
+
 test("a case with failures, or from another source, is not the best one", async () => {
   const cases = [
     caseWith({ speed: [10] }, { name: "a" }),

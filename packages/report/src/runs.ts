@@ -18,6 +18,7 @@ export interface Run
   problems: string[];
   warnings: Warning[];
   verdict?: string;
+  comparedCases?: number;
   /** One rank of several, so its figures cover only a part of the run. */
   isPart: boolean;
 }
@@ -70,6 +71,7 @@ function digest(label: string, document: ResultDocument): Run {
     ...{ label, tool, runId, rank, worldSize, environment, importedFrom, warnings },
     startedMs: Date.parse(document.startedAt),
     sources: [...new Set(sources)],
+    comparedCases: comparison?.cases.length,
     cases: cases.map((each) => ({
       ...{ name: each.name, source: each.source, flaw: flawOf(each), lead: leadMetrics(each) },
       identity: canonical([tool, importedFrom, merge?.worldSize, each.source, each.params]),

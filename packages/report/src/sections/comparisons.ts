@@ -29,6 +29,9 @@ function intervalText({ low, high }: MetricComparison): string | undefined {
   return low === undefined || high === undefined ? undefined : `${percent(low)} to ${percent(high)}`;
 }
 
+// A label can be a command, so no punctuation touches its end.
+const sidesOf = ({ base, new: next }: Comparison): string => `Base: ${base.label} · New: ${next.label}`;
+
 export function comparisonHeadline(comparison: Comparison): Headline {
   const { verdict, tolerance, confidence, cases } = comparison;
   const order = Object.keys(verdicts);
@@ -43,7 +46,7 @@ export function comparisonHeadline(comparison: Comparison): Headline {
   return {
     title: verdicts[verdict].headline,
     tone: verdict === "same" ? "good" : verdicts[verdict].tone,
-    note: `${comparison.new.label} against ${comparison.base.label}${counts.length > 0 ? `: ${counts.join(", ")}` : ""}. ${terms}`,
+    note: [sidesOf(comparison), counts.join(", "), terms].filter(Boolean).join(" · "),
     tiles: rows.slice(0, 3).map(({ each, metric, text, tone }) => ({
       label: cases.length > 1 ? `${titleOf(metric.name)}, ${each.name}` : titleOf(metric.name),
       value:
@@ -57,11 +60,11 @@ export function comparisonHeadline(comparison: Comparison): Headline {
 
 export function comparisons({ document: { comparison, tool }, sources }: FullRun): Block[] {
   if (!comparison) return [];
-  const { cases, onlyInBase, onlyInNew, environment, tolerance, base } = comparison;
+  const { cases, onlyInBase, onlyInNew, environment, tolerance } = comparison;
   const unit = tool === "ab" ? "pair" : "repeat";
   const changes = (title: string, primary: boolean): Table => ({
     ...{ kind: "table", title, sources, folded: !primary },
-    note: primary ? `Base: ${base.label}. New: ${comparison.new.label}.` : undefined,
+    note: primary ? sidesOf(comparison) : undefined,
     columns: ["Case", "Metric", "Verdict", "Change", "Base", "New", titleOf(`${unit}s`)],
     rows: rowsOf(comparison, primary).map((row) => changeRow(row, tolerance, unit, sources.length > 1)),
   });

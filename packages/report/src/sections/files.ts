@@ -14,7 +14,7 @@ export function runTable(runs: readonly Run[]): Table {
       const names = [...new Set(gpus.map(({ name }) => name))];
       return [
         ...[run.label, run.tool, timeText(run.startedMs), run.sources.join(", "), statusOf(run)],
-        ...[run.cases.length, run.warnings.length].map((count) => numberCell(count)),
+        ...[run.comparedCases ?? run.cases.length, run.warnings.length].map((count) => numberCell(count)),
         [cpu, ...names.map((name) => `${gpus.filter((gpu) => gpu.name === name).length} x ${name}`)]
           .filter(Boolean)
           .join(", "),
