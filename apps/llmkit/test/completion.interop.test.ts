@@ -25,7 +25,14 @@ async function complete(shell, line) {
   const cwd = scratchFolder({ script: scripts[shell], "baseline.json": "" });
   const options = {
     cwd,
-    env: { HOME: cwd, ZDOTDIR: cwd, XDG_CONFIG_HOME: cwd, XDG_DATA_HOME: join(cwd, "data"), TERM: "dumb" },
+    env: {
+      HOME: cwd,
+      ZDOTDIR: cwd,
+      XDG_CONFIG_HOME: cwd,
+      XDG_DATA_HOME: join(cwd, "data"),
+      HISTFILE: "",
+      TERM: "dumb",
+    },
   };
   if (shell === "fish") {
     const offers = await succeed(
