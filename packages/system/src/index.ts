@@ -5,6 +5,7 @@ export { formatBytes } from "./bytes.js";
 export { codeOf, messageOf, SystemError, type SystemErrorCode } from "./error.js";
 export { type Gpu, listGpus, readGpuField, readGpuStates, visibleGpus } from "./gpus.js";
 export { canonical, isObject } from "./json.js";
+export { LeftOutRows, type LeftOutWarning, type RowPlace } from "./left-out.js";
 export { availableMemory, usableCpus } from "./limits.js";
 export { groupBy, least, most, sum } from "./lists.js";
 export { tryLock } from "./lock.js";

@@ -1,5 +1,6 @@
+export { checkDataset, type Dataset } from "./dataset.js";
 export { probeText } from "./nonce.js";
-export { checkDataset, openWorkload } from "./open.js";
+export { openWorkload } from "./open.js";
 export {
   checkWorkloadOptions,
   type DatasetName,

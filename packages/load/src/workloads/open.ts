@@ -1,8 +1,8 @@
-import { openCustom, readCustomRow } from "./custom.js";
+import { openCustom } from "./custom.js";
 import { Fields } from "./files/fields.js";
-import { badFile, type Row } from "./files/row.js";
+import type { Row } from "./files/row.js";
 import { readRows } from "./files/rows.js";
-import { openMooncake, traceReader } from "./mooncake.js";
+import { openMooncake } from "./mooncake.js";
 import {
   checkWorkloadOptions,
   type DatasetName,
@@ -13,12 +13,8 @@ import {
 } from "./options.js";
 import { openRandom } from "./random.js";
 import { openSharedPrefix } from "./shared-prefix.js";
-import { openSharegpt, readSharegptRow } from "./sharegpt.js";
+import { openSharegpt } from "./sharegpt.js";
 import type { Workload, WorkloadContext } from "./types.js";
-
-/** Checking more would hold up the first request. */
-const MAX_CHECKED_CHARS = 2 * 2 ** 20;
-const MAX_CHECKED_ROWS = 5000;
 
 export async function openWorkload(options: WorkloadOptions, context: WorkloadContext): Promise<Workload> {
   checkWorkloadOptions(options);
@@ -31,34 +27,8 @@ export async function openWorkload(options: WorkloadOptions, context: WorkloadCo
   return open(settingsOf(options, options.datasetName ?? "random"), context);
 }
 
-/** Throws for a bad option, a bad line in a small file, or one at the start of a big file. */
-export async function checkDataset(options: WorkloadOptions, signal?: AbortSignal): Promise<void> {
-  checkWorkloadOptions(options);
-  const settings = await fileSettings(options, signal);
-  if (!settings) return;
-  const { datasetPath } = settings;
-  const isUsable = rowChecker(settings);
-  let charsLeft = MAX_CHECKED_CHARS;
-  let rowsLeft = MAX_CHECKED_ROWS;
-  let hasUsable = false;
-  for await (const row of readRows(datasetPath, signal)) {
-    if (isUsable(row)) hasUsable = true;
-    charsLeft -= row.chars;
-    if (charsLeft < 0 || --rowsLeft === 0) return;
-  }
-  if (!hasUsable) throw badFile(datasetPath, "no conversation has a user's message with a reply");
-}
-
-/** Throws for a bad row, and tells whether a good one has anything to send. */
-function rowChecker(settings: FileSettings): (row: Row) => boolean {
-  if (settings.datasetName === "sharegpt") return (row) => readSharegptRow(row, 1).length > 0;
-  if (settings.datasetName === "custom") return (row) => readCustomRow(row, settings).length > 0;
-  const read = traceReader(settings.mooncakeBlockSize);
-  return (row) => Boolean(read(row));
-}
-
 /** Undefined for a workload that reads no file. */
-async function fileSettings(
+export async function fileSettings(
   options: WorkloadOptions,
   signal?: AbortSignal,
 ): Promise<FileSettings | undefined> {

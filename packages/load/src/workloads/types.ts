@@ -1,3 +1,5 @@
+import type { LeftOutRows } from "@llmkit/system";
+
 export interface Message {
   role: string;
   /** A string, or OpenAI's list of parts, which is passed on untouched. */
@@ -34,6 +36,8 @@ export interface WorkloadContext {
   tokenizer?: Tokenizer;
   /** The tokens that the server adds around a text prompt: a start token, or a chat template. */
   overheadTokens: number;
+  /** Where a workload records the rows of its file that it does not send. */
+  leftOut?: LeftOutRows;
   signal?: AbortSignal;
 }
 

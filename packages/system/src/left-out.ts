@@ -1,0 +1,105 @@
+// The one tally of the rows of a user's file that a tool does not use. Each reader of such files keeps one.
+
+/** A message names this many rows for each reason, so that it stays readable. */
+const ROWS_IN_MESSAGE = 5;
+/** A result names this many rows for each reason, so that it stays small. */
+const ROWS_IN_RESULT = 1000;
+
+/** Where a row is in its file. Both numbers count from 1. */
+export interface RowPlace {
+  /** The line on which the row starts. */
+  line?: number;
+  /** The row's position in an array, since a whole array may be on one line. */
+  item?: number;
+}
+
+export interface LeftOutGroup {
+  /** A clause about one row, such as "it has no reply". */
+  reason: string;
+  count: number;
+  /** The first of the rows. */
+  rows: RowPlace[];
+}
+
+/** A warning of a result document, with its facts as fields for programs. */
+export interface LeftOutWarning {
+  code: "rows-left-out";
+  message: string;
+  file: string;
+  count: number;
+  reasons: LeftOutGroup[];
+}
+
+export class LeftOutRows {
+  readonly #file: string;
+  readonly #groups = new Map<string, LeftOutGroup>();
+  readonly #seen = new Set<string>();
+
+  /** `file` is the name to show. */
+  constructor(file: string) {
+    this.#file = file;
+  }
+
+  /**
+   * Records that the row at `place` is not used, or that `count` rows from there on are not.
+   * A place counts once, however often the file is read.
+   */
+  add({ line, item }: RowPlace, reason: string, count = 1): void {
+    const key = `${line}:${item}`;
+    if (this.#seen.has(key)) return;
+    this.#seen.add(key);
+    const group = this.#groups.get(reason) ?? { reason, count: 0, rows: [] };
+    this.#groups.set(reason, group);
+    group.count += count;
+    if (group.rows.length < ROWS_IN_RESULT) {
+      group.rows.push({ ...(line !== undefined && { line }), ...(item !== undefined && { item }) });
+    }
+  }
+
+  get count(): number {
+    return [...this.#groups.values()].reduce((total, group) => total + group.count, 0);
+  }
+
+  /** Each reason with its first rows, such as "line 3, line 9: it has no reply". */
+  describe(): string {
+    return this.#sortedGroups().map(describeGroup).join("; ");
+  }
+
+  /** One warning, or none if every row was used. */
+  warnings(): LeftOutWarning[] {
+    const { count } = this;
+    if (count === 0) return [];
+    const rows = count === 1 ? "1 row was" : `${count} rows were`;
+    return [
+      {
+        code: "rows-left-out",
+        message: `${this.#file}: ${rows} left out (${this.describe()})`,
+        file: this.#file,
+        count,
+        reasons: this.#sortedGroups(),
+      },
+    ];
+  }
+
+  #sortedGroups(): LeftOutGroup[] {
+    return [...this.#groups.values()].map((group) => ({ ...group, rows: group.rows.toSorted(inFileOrder) }));
+  }
+}
+
+function inFileOrder(a: RowPlace, b: RowPlace): number {
+  return (a.line ?? 0) - (b.line ?? 0) || (a.item ?? 0) - (b.item ?? 0);
+}
+
+function describeGroup({ reason, count, rows }: LeftOutGroup): string {
+  const named = rows.slice(0, ROWS_IN_MESSAGE).map(describePlace);
+  const rest = count > named.length ? ` and ${count - named.length} more` : "";
+  return `${named.join(", ")}${rest}: ${reason}`;
+}
+
+/** Such as "line 3", "item 2" or "line 1 item 2". */
+function describePlace({ line, item }: RowPlace): string {
+  const parts = [];
+  if (line !== undefined) parts.push(`line ${line}`);
+  if (item !== undefined) parts.push(`item ${item}`);
+  return parts.join(" ");
+}
