@@ -83,9 +83,9 @@ const storage: Row[] = [
   engine("usrbio", "give a --path on a 3FS mount, and its --usrbio-library"),
   {
     name: "flock",
-    usedBy: "the keyed store, to keep out a second process",
+    usedBy: "the keyed store and each work folder, to keep out a second process",
     install: "install util-linux",
-    repair: "mount the file system with locks, or give each process its own store",
+    repair: "mount the file system with locks, or use another one",
     needs: "path",
   },
 ];

@@ -14,6 +14,7 @@ export type StorageErrorCode =
   | "invalid-store"
   | "geometry-mismatch"
   | "store-locked"
+  | "lock-failed"
   | "closed"
   // Something went wrong while doing it.
   | "disk-full"

@@ -1,5 +1,11 @@
 export type SystemErrorCode =
-  "unreadable" | "not-text" | "unwritable" | "addon-missing" | "compiler-missing" | "compile-failed";
+  | "unreadable"
+  | "not-text"
+  | "unwritable"
+  | "lock-failed"
+  | "addon-missing"
+  | "compiler-missing"
+  | "compile-failed";
 
 export class SystemError extends Error {
   override readonly name = "SystemError";

@@ -8,7 +8,7 @@ export { canonical, isObject } from "./json.js";
 export { LeftOutRows, type LeftOutWarning, type RowPlace } from "./left-out.js";
 export { availableMemory, usableCpus } from "./limits.js";
 export { groupBy, least, most, sum } from "./lists.js";
-export { tryLock } from "./lock.js";
+export { tryLock, tryLockFile } from "./lock.js";
 export { describeMachine, type Machine } from "./machine.js";
 export { type BlockDevice, describeBlockDevice, findMount, type Mount } from "./mounts.js";
 export {

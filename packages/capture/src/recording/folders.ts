@@ -1,7 +1,7 @@
 // A run writes only to the new recording. The baseline changes in `promote` alone, by a rename.
 import { constants, existsSync } from "node:fs";
 import { access, cp, mkdir, readdir, realpath, rename, rm } from "node:fs/promises";
-import { dirname, join, resolve } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import { messageOf, tryLock } from "@llmkit/system";
 import { CaptureError } from "../error.js";
 import { type Manifest, writeManifest } from "./manifest.js";
@@ -25,7 +25,9 @@ export async function withFolders<Result>(folders: Folders, work: () => Promise<
     await mkdir(workDir, { recursive: true });
     await access(workDir, constants.W_OK);
   });
-  const release = await tryLock(folders.fresh);
+  const release = await tryLock(workDir, basename(folders.fresh)).catch((cause) => {
+    throw new CaptureError("unwritable", messageOf(cause), { option: "workDir", cause });
+  });
   if (!release)
     throw new CaptureError("busy", `another run is using ${folders.fresh}`, { option: "workDir" });
   try {

@@ -34,7 +34,7 @@ export function runProfile(options: ProfileOptions = {}): Promise<ProfileResult>
   return withJob(options, async (job) => {
     const workDir = resolve(job.settings.workDir);
     await writing(workDir, () => mkdir(workDir, { recursive: true }));
-    const release = await tryLock(workDir);
+    const release = await writing(workDir, () => tryLock(workDir));
     if (!release) throw new ProfilerError("busy", `another run is using ${workDir}`, { option: "workDir" });
     try {
       return await sweep(job);

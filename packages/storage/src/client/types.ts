@@ -45,7 +45,7 @@ export interface IoInfo {
   /** Such as `ext4`, where the system tells. */
   fileSystem?: string;
   /** Fallbacks, each with its cause. */
-  warnings: { code: "engine-fallback" | "page-cache" | "thread-pool" | "unlocked"; message: string }[];
+  warnings: { code: "engine-fallback" | "page-cache" | "thread-pool"; message: string }[];
 }
 
 export interface PageResult {

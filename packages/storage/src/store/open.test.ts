@@ -1,8 +1,9 @@
+import { spawnSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
-import { readdirSync, readFileSync, rmSync, truncateSync, writeFileSync } from "node:fs";
+import { chmodSync, readdirSync, readFileSync, rmSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { crc32 } from "node:zlib";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { scratchFolder } from "../../../../test/scratch.js";
 import { PAGE } from "../../test/clients.js";
 import { get, newStore, pageFor, set } from "../../test/stores.js";
@@ -102,6 +103,25 @@ test("has one user at a time", async () => {
   await expect(newStore({ path })).rejects.toMatchObject({ code: "store-locked" });
   await store.close();
   expect((await newStore({ path })).store.capacity).toBe(4);
+});
+
+test("holds flock on its index and its pages, as every release does", async () => {
+  const { store, path } = await newStore();
+  const canLock = (name) => spawnSync("flock", ["-n", join(path, name), "true"]).status === 0;
+  expect(["index", "pages"].map(canLock)).toEqual([false, false]);
+  await store.close();
+  expect(["index", "pages"].map(canLock)).toEqual([true, true]);
+});
+
+test("does not open where it cannot be locked", async () => {
+  const programs = scratchFolder({ flock: "#!/bin/sh\necho 'flock: 3: No locks available' >&2; exit 71\n" });
+  chmodSync(join(programs, "flock"), 0o755);
+  vi.stubEnv("PATH", programs);
+  onTestFinished(() => vi.unstubAllEnvs());
+  await expect(newStore()).rejects.toMatchObject({
+    code: "lock-failed",
+    message: expect.stringContaining("No locks available"),
+  });
 });
 
 test.each([

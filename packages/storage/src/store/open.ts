@@ -41,7 +41,7 @@ export async function openKeyedStore(options: PageStoreOptions): Promise<KeyedSt
   const indexFile = await step(open(indexPath, constants.O_RDWR | constants.O_CREAT));
   let client: FileClient | undefined;
   try {
-    const unlocked = await lock(indexFile.fd, folder, LOCK_PATIENCE_MS);
+    await lock(indexFile.fd, folder, LOCK_PATIENCE_MS);
     const stored = await step(readManifest(manifestPath));
     const checksums = options.checksums ?? stored?.checksums ?? true;
     if (stored) checkSameMeaning(stored, { ...wanted, checksums }, folder);
@@ -65,12 +65,7 @@ export async function openKeyedStore(options: PageStoreOptions): Promise<KeyedSt
       throw error;
     });
     // A killed process's writes can still be on their way to the device, and they hold this lock until they land.
-    if (!unlocked) await lock(client.fd, folder, timeoutMs);
-    else
-      client.info.warnings.push({
-        code: "unlocked",
-        message: `nothing keeps a second user out: ${unlocked}`,
-      });
+    await lock(client.fd, folder, timeoutMs);
     return new KeyedStore(client, slots, index, checksums);
   } catch (error) {
     await Promise.allSettled([client?.close(), step(indexFile.close())]);

@@ -1,7 +1,7 @@
 // The trials of one set-up, in a folder of their own, so that no other set-up's are ever lost or mixed in.
 import { existsSync } from "node:fs";
 import { mkdir, rename } from "node:fs/promises";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { messageOf, readTextFile, tryLock, writeFileAtomic } from "@llmkit/system";
 import { z } from "zod";
 import { TunerError } from "../error.js";
@@ -48,7 +48,9 @@ export interface State {
 /** `about` is for people who open the file. */
 export async function openState(folder: string, about: object, fresh = false): Promise<State> {
   await writing(folder, () => mkdir(dirname(folder), { recursive: true }));
-  const close = await tryLock(folder);
+  const close = await tryLock(dirname(folder), basename(folder)).catch((cause) => {
+    throw new TunerError("unwritable", messageOf(cause), { option: "workDir", cause });
+  });
   if (!close) throw new TunerError("busy", `another run is using ${folder}`, { option: "workDir" });
   try {
     if (fresh && existsSync(folder))
