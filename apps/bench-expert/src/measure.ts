@@ -38,7 +38,7 @@ export async function measure(
   });
   if (args["dry-run"]) {
     const plan = await planExpertBenchmark(options);
-    if (args.json) terminal.write(`${JSON.stringify({ plan }, null, 2)}\n`);
+    if (args.json) terminal.writeJson({ plan });
     else terminal.print(planLines(plan));
     return exitCodes.done;
   }

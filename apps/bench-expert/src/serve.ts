@@ -16,7 +16,8 @@ export async function serve(args: Flags, { terminal, signal }: CommandContext): 
   if (args["dry-run"]) {
     const planned = await planExpertServer({ ...options, signal });
     const plan = [{ name: "server", ...planned }];
-    terminal.write(`${args.json ? JSON.stringify({ plan }, null, 2) : serverPlanLine(planned)}\n`);
+    if (args.json) terminal.writeJson({ plan });
+    else terminal.print([serverPlanLine(planned)]);
     return exitCodes.done;
   }
 

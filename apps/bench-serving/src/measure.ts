@@ -24,24 +24,21 @@ export async function measure(
   { terminal, signal, ranks, onError }: RankContext,
 ): Promise<number> {
   const options = { ...toOptions(args), ranks };
-  const own = (path: string): string => (ranks ? rankPath(path, ranks.seat.rank) : path);
+  const own = (path?: string): string | undefined => (ranks && path ? rankPath(path, ranks.seat.rank) : path);
+  const ownArgs = { ...args, records: own(args.records), "output-file": own(args["output-file"]) };
   const plan = planServingBenchmark(options);
   const showCase = args["sglang-table"]
     ? sglangTables
     : (document: ResultDocument, index: number) => caseLines(document.cases[index]);
-  const sink = await openSink({ ...args, onError }, terminal, {
+  const sink = await openSink({ ...ownArgs, onError }, terminal, {
     flagNames,
     showCase,
     showEnd: ({ cases }) => sweepLines(cases),
   });
-  const records =
-    args.records === undefined ? undefined : await openLineFile(own(args.records), "records", "replace");
-  const rows =
-    args["output-file"] === undefined
-      ? undefined
-      : await openLineFile(own(args["output-file"]), "output-file", "append");
+  const records = await openLineFile({ flag: "records", args: ownArgs, terminal }, "replace");
+  const rows = await openLineFile({ flag: "output-file", args: ownArgs, terminal }, "append");
   if (args["dry-run"]) {
-    if (args.json) terminal.write(`${JSON.stringify({ plan }, null, 2)}\n`);
+    if (args.json) terminal.writeJson({ plan });
     else terminal.print(planLines(plan, options));
     return exitCodes.done;
   }
@@ -51,8 +48,10 @@ export async function measure(
   let appended = 0;
   const appendRows = (document: ResultDocument): void => {
     for (const result of document.cases.slice(appended).filter(({ metrics }) => metrics.duration_s)) {
-      for (const repeat of result.repeats.keys())
-        rows?.write(toSglangRow(document, result, { repeat, records: details[repeat] }));
+      for (const repeat of result.repeats.keys()) {
+        const row = toSglangRow(document, result, { repeat, records: details[repeat] });
+        rows?.write(terminal.masker.maskData(row), result.metrics.completed?.value !== 0);
+      }
     }
     appended = document.cases.length;
     details = [];
@@ -69,7 +68,7 @@ export async function measure(
     signal,
     onProgress: progressShower(terminal),
     onRecord(record, where) {
-      records?.write({ ...where, ...record });
+      records?.write({ ...where, ...record }, record.failure === undefined);
       if (!args["output-details"]) return;
       details[where.repeat] ??= [];
       details[where.repeat].push(record);

@@ -1,7 +1,8 @@
 import { inspect } from "node:util";
 import { codeOf, messageOf } from "@llmkit/system";
 import { exitCodes } from "./exit.js";
-import { Terminal } from "./terminal.js";
+import { openTerminal } from "./standard-streams.js";
+import type { Terminal } from "./terminal.js";
 
 // A launcher such as pnpm can pass on a Ctrl-C that this process has already received.
 const SAME_KEYPRESS_MS = 1000;
@@ -26,7 +27,7 @@ export async function runCommand(
   policy: ErrorPolicy,
   body: (context: CommandContext) => Promise<number>,
 ): Promise<void> {
-  const terminal = new Terminal(process.stdout, process.stderr);
+  const terminal = openTerminal();
   const stop = new AbortController();
   let firstAt: number | undefined;
   const onSignal = (name: string): void => {
@@ -42,7 +43,7 @@ export async function runCommand(
       ? { line: "interrupted before anything was measured", exitCode: exitCodes.interrupted }
       : explainError(error, policy);
     terminal.note(line);
-    if (policy.verbose && !stop.signal.aborted) process.stderr.write(`${inspect(error)}\n`);
+    if (policy.verbose && !stop.signal.aborted) terminal.trace(inspect(error));
     process.exitCode = exitCode;
   } finally {
     terminal.settle();

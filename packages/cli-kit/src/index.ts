@@ -25,9 +25,12 @@ export {
   toggle,
   word,
 } from "./flags.js";
-export { type LineFile, openLineFile } from "./line-file.js";
 export { runApp } from "./main.js";
+export { maskResult } from "./mask-result.js";
+export { type LineFile, openLineFile } from "./outputs/line-file.js";
+export { type OutputFile, type OutputRequest, openOutput } from "./outputs/output-file.js";
 export { type RankContext, rankFlags, runAsRank } from "./ranks.js";
-export { openSink, type Presenter, type ResultSink, type SinkOptions } from "./results-sink.js";
+export { hasFindings, openSink, type Presenter, type ResultSink, type SinkOptions } from "./results-sink.js";
+export { openTerminal } from "./standard-streams.js";
 export { formatNumber, formatTable } from "./table.js";
 export type { Output, Terminal } from "./terminal.js";

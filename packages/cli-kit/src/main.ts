@@ -2,7 +2,7 @@ import { createRequire } from "node:module";
 import { messageOf } from "@llmkit/system";
 import type { Argv, CommandModule } from "yargs";
 import { exitCodes } from "./exit.js";
-import { Terminal } from "./terminal.js";
+import { openTerminal, watchStandardStreams } from "./standard-streams.js";
 
 export interface AppOptions {
   /** Keeps what follows `--`, under that key, for a server. */
@@ -16,8 +16,7 @@ export async function runApp<Flags>(
   version: string,
   { passesOn = false, subcommands = [] }: AppOptions = {},
 ): Promise<void> {
-  // A reader that stops early, such as `head`, must not stop the run or its saving.
-  for (const stream of [process.stdout, process.stderr]) stream.on("error", () => undefined);
+  watchStandardStreams();
   const name = String(command.command);
   // `pnpm start -- --flag` passes the dashes on, and yargs would ignore all that follows them.
   const viaStart = process.env.npm_lifecycle_event === "start";
@@ -44,7 +43,7 @@ export async function runApp<Flags>(
       .parseAsync();
   } catch (error) {
     const named = subcommands.some((each) => String(each.command).split(" ")[0] === args[0]);
-    new Terminal(process.stdout, process.stderr).note(
+    openTerminal().note(
       `error: ${usageProblem(error, args)}; see ${named ? `${name} ${args[0]}` : name} --help`,
     );
     process.exitCode = exitCodes.usage;

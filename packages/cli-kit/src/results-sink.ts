@@ -1,13 +1,21 @@
+import { randomUUID } from "node:crypto";
+import { join } from "node:path";
 import type { ResultDocument, Warning } from "@llmkit/results";
-import { checkWritable, messageOf } from "@llmkit/system";
+import { messageOf, writeFileAtomic } from "@llmkit/system";
 import { type ErrorPolicy, explainError } from "./command.js";
-import { exitCodeOf, exitCodes, UsageError } from "./exit.js";
+import { exitCodeOf, exitCodes } from "./exit.js";
+import { maskResult } from "./mask-result.js";
+import { Checkpoints } from "./outputs/checkpoints.js";
+import { openOutput } from "./outputs/output-file.js";
 import type { Terminal } from "./terminal.js";
 
+/** Pass all of the command's flags, since `--output` is checked against every file that they name. */
 export interface SinkOptions {
   json?: boolean;
   output?: string;
   strict?: boolean;
+  /** Files and folders that the command reads, and that no flag names. */
+  inputs?: readonly string[];
   /** Gets the message of a document that ends with an error. */
   onError?(message: string): void;
 }
@@ -29,21 +37,23 @@ export interface Presenter extends Pick<ErrorPolicy, "flagNames"> {
   showEnd?(document: ResultDocument): string[];
 }
 
+const UNFINISHED = { code: "unfinished", message: "the run had not ended when this was saved" };
+
 /** Checks `--output` now, so that no measurement is made only to be lost. */
 export async function openSink(
   options: SinkOptions,
   terminal: Terminal,
   presenter: Presenter,
 ): Promise<ResultSink> {
-  const { json, output, strict = false } = options;
+  const { inputs, ...args } = options;
+  const { json, strict = false } = args;
   // Here, so that --help does not wait for it.
-  const { formatResult, saveResult } = await import("@llmkit/results");
-  const target =
-    output === undefined
-      ? undefined
-      : await checkWritable(output).catch((cause) => {
-          throw new UsageError(`${messageOf(cause)} (--output)`, { cause });
-        });
+  const { formatResult } = await import("@llmkit/results");
+  const textOf = (document: ResultDocument): string => formatResult(maskResult(document, terminal.masker));
+  const file = await openOutput({ flag: "output", args, inputs, terminal });
+  const copyFolder = takeCopyFolder();
+  const checkpoints = new Checkpoints();
+
   let shownCases = 0;
   let shownWarnings = 0;
   const warn = (warning: Warning): void => {
@@ -61,35 +71,50 @@ export async function openSink(
     warn,
     async update(document) {
       show(document);
-      // Marked, in case the process is killed before the end. If saving fails, `finish` tries again and says so.
-      const error = { code: "unfinished", message: "the run had not ended when this was saved" };
-      if (output && !target?.isStream)
-        await saveResult(output, { ...document, error }).catch(() => undefined);
+      const unfinished = { ...document, error: UNFINISHED };
+      if (!file || file.isStream || !hasFindings(unfinished)) return;
+      // If saving fails, `finish` tries again and says so.
+      const save = (): Promise<void> => file.save(textOf(unfinished), true).catch(() => undefined);
+      await checkpoints.saveIfDue(document.cases.length, save);
     },
     async finish(document) {
       show(document);
-      if (json) terminal.write(formatResult(document));
-      else terminal.print(presenter.showEnd?.(document) ?? []);
+      const isWorthKeeping = hasFindings(document);
+      const text = json || file || copyFolder ? textOf(document) : "";
+      if (json) terminal.write(text);
+      else terminal.print(presenter.showEnd?.(maskResult(document, terminal.masker)) ?? []);
       if (document.error) {
         options.onError?.(document.error.message);
-        const kept = document.cases.some(({ metrics }) => metrics.completed?.value !== 0)
-          ? "; the figures so far are kept"
-          : "";
-        terminal.note(
-          explainError(Object.assign(new Error(document.error.message), document.error), presenter).line +
-            kept,
-        );
+        const error = Object.assign(new Error(document.error.message), document.error);
+        const kept = isWorthKeeping ? "; the figures so far are kept" : "";
+        terminal.note(explainError(error, presenter).line + kept);
       }
       try {
-        if (output) await saveResult(output, document);
+        await file?.save(text, isWorthKeeping);
+        if (copyFolder) await writeFileAtomic(join(copyFolder, `${Date.now()}-${randomUUID()}.json`), text);
       } catch (error) {
-        terminal.note(
-          `error: ${messageOf(error)} (--output)${json ? "" : "; the result document follows on stdout"}`,
-        );
-        if (!json) terminal.write(formatResult(document));
+        terminal.note(`error: ${messageOf(error)}${json ? "" : "; the result document follows on stdout"}`);
+        if (!json) terminal.write(text);
         return exitCodes.failed;
       }
       return exitCodeOf(document, strict);
     },
   };
+}
+
+/** Whether a document holds anything that is worth the loss of an earlier one. */
+export function hasFindings({ cases, comparison, error }: ResultDocument): boolean {
+  if (comparison) return comparison.cases.length > 0 || !error;
+  if (cases.length === 0) return !error;
+  return cases.some(({ metrics }) => Object.keys(metrics).length > 0 && metrics.completed?.value !== 0);
+}
+
+/**
+ * `llmkit ab` names a folder in LLMKIT_RESULT_DIR, and so gets a benchmark's result however its command was typed.
+ * The variable is removed, since a benchmark that this one starts is not what `ab` measures.
+ */
+function takeCopyFolder(): string | undefined {
+  const folder = process.env.LLMKIT_RESULT_DIR;
+  delete process.env.LLMKIT_RESULT_DIR;
+  return folder || undefined;
 }

@@ -15,7 +15,7 @@ function capture({ isTTY = false, now } = {}) {
       text[name] += chunk;
     },
   });
-  return { text, terminal: new Terminal(stream("out"), stream("err"), now) };
+  return { text, terminal: new Terminal(stream("out"), stream("err"), undefined, now) };
 }
 
 test("a log gets sparse progress lines", () => {

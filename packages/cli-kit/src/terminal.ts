@@ -1,4 +1,5 @@
 import { createRequire } from "node:module";
+import { Masker } from "@llmkit/system";
 import type * as Progress from "cli-progress";
 
 // Without a terminal, a line for each tenth of the work, and no more often than this.
@@ -8,8 +9,13 @@ export interface Output extends NodeJS.WritableStream {
   isTTY?: boolean;
 }
 
-/** Results go to `out`; progress, notes, warnings and errors to `err`. Nothing is coloured. */
+/**
+ * Results go to `out`; progress, notes, warnings and errors to `err`. Nothing is coloured.
+ * All of it passes through the masker.
+ */
 export class Terminal {
+  /** Knows the secrets that this command was given. Files are masked with it too. */
+  readonly masker: Masker;
   readonly #out: Output;
   readonly #err: Output;
   readonly #now: () => number;
@@ -18,7 +24,13 @@ export class Terminal {
   #rank?: number;
   #lastLine = { text: "", at: -Infinity, tenth: 0 };
 
-  constructor(out: Output, err: Output, now: () => number = () => performance.now()) {
+  constructor(
+    out: Output,
+    err: Output,
+    masker: Masker = new Masker(),
+    now: () => number = () => performance.now(),
+  ) {
+    this.masker = masker;
     this.#out = out;
     this.#err = err;
     this.#now = now;
@@ -32,13 +44,23 @@ export class Terminal {
   /** Lines of results for people. */
   print(lines: readonly string[]): void {
     if (this.#rank) return;
-    this.write(lines.map((line) => `${plain(line)}\n`).join(""));
+    this.write(lines.map((line) => `${this.#clean(line)}\n`).join(""));
   }
 
-  /** Results for programs, untouched. */
+  /** A document for programs. It must be made from masked data, since only known secrets are masked here. */
   write(text: string): void {
     this.settle();
-    this.#out.write(text);
+    this.#out.write(this.masker.maskValues(text));
+  }
+
+  writeJson(data: unknown): void {
+    this.write(`${JSON.stringify(this.masker.maskData(data), null, 2)}\n`);
+  }
+
+  /** A stack trace, which keeps its lines. */
+  trace(text: string): void {
+    this.settle();
+    this.#err.write(`${this.masker.mask(text)}\n`);
   }
 
   note(line: string): void {
@@ -46,7 +68,7 @@ export class Terminal {
       this.#rank === undefined ? line : line.replace(/^(warning|error): /, `$&rank ${this.#rank}: `);
     if (this.#rank && !line.startsWith("error: ")) return;
     this.settle();
-    this.#err.write(`${plain(named)}\n`);
+    this.#err.write(`${this.#clean(named)}\n`);
   }
 
   /** Call with `done` at 0 to start. */
@@ -66,7 +88,7 @@ export class Terminal {
   status(line: string): void {
     if (this.#rank) return;
     if (this.#err.isTTY) {
-      this.#err.write(`\r${plain(line)}\x1b[K`);
+      this.#err.write(`\r${this.#clean(line)}\x1b[K`);
       this.#statusShown = true;
     } else if (line !== this.#lastLine.text) {
       this.#lastLine.text = line;
@@ -80,6 +102,10 @@ export class Terminal {
     this.#bar = undefined;
     if (this.#statusShown) this.#err.write("\n");
     this.#statusShown = false;
+  }
+
+  #clean(line: string): string {
+    return plain(this.masker.mask(line));
   }
 
   #drawBar(label: string, done: number, total: number): void {
@@ -97,7 +123,7 @@ export class Terminal {
         // Cuts long lines itself; the alternative changes the terminal's mode, which a kill would leave changed.
         linewrap: true,
       });
-      this.#bar.start(total, done, { label: plain(label) });
+      this.#bar.start(total, done, { label: this.#clean(label) });
     }
     this.#bar.update(done);
   }

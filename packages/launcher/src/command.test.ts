@@ -36,7 +36,7 @@ test.each<[LaunchOptions, string]>([
   [{ args: ["--api-key", "-dashed", "--seed", "7"] }, "s --api-key '***' --seed 7"],
   [{ args: ["--admin-api-key=abc", "-hft", "def"] }, "s '--admin-api-key=***' -hft '***'"],
   [{ args: ["-e", "HF_TOKEN=abc"] }, "s -e 'HF_TOKEN=***'"],
-  [{ args: ["redis://me:pass@localhost"] }, "s 'redis://me:***@localhost'"],
+  [{ args: ["redis://me:pass@localhost"] }, "s 'redis://***@localhost'"],
   [{ args: ["Authorization: Bearer abcdefgh"] }, "s 'Authorization: Bearer ***'"],
   [{ args: ["a.b+c", "aXb+c"], secrets: ["a.b+c"] }, "s '***' aXb+c"],
   [{ env: { VLLM_API_KEY: "it's" } }, "VLLM_API_KEY='***' s"],

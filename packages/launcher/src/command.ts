@@ -1,7 +1,7 @@
-import { flagValue } from "@llmkit/system";
+import { homedir } from "node:os";
+import { flagValue, Masker } from "@llmkit/system";
 import { type LaunchOptions, type Settings, settle } from "./options.js";
 import { presets } from "./presets.js";
-import { findSecrets, Masker } from "./secrets.js";
 
 export interface Command {
   argv: string[];
@@ -40,7 +40,8 @@ function maskerOf(
   argv: string[],
   added: NodeJS.ProcessEnv,
 ): Masker {
-  return new Masker([...secrets, ...findSecrets(argv, added, process.env)], hideHome);
+  const sources = { values: secrets, argv, env: added, inherited: process.env };
+  return new Masker(sources, { home: hideHome ? homedir() : undefined });
 }
 
 export function buildCommand(settings: Settings): Command {
@@ -53,23 +54,23 @@ export function buildCommand(settings: Settings): Command {
   );
   const added = Object.fromEntries(extra);
   const masker = maskerOf(settings, argv, added);
-  const shown = (text: string): string => {
-    const masked = masker.mask(text);
+  const shown = (text: string, masked: string): string => {
     // A shell expands a tilde only outside quotes.
     return /^~\/./.test(masked) && text[0] === "/" ? `~/${quote(masked.slice(2))}` : quote(masked);
   };
 
   const removals = extra.flatMap(([name, value]) => (value === undefined ? ["-u", quote(name)] : []));
   const assignments = extra.flatMap(([name, value]) =>
-    value === undefined ? [] : [`${quote(name)}=${shown(value)}`],
+    value === undefined ? [] : [`${quote(name)}=${shown(value, masker.maskVariable(name, value))}`],
   );
   const needsEnv = removals.length > 0 || extra.some(([name]) => !/^[A-Za-z_]\w*$/.test(name));
+  const words = masker.maskArguments(argv).map((masked, index) => shown(argv[index], masked));
   return {
     argv,
     // Python holds back output to a pipe, which would delay the line that names a failure.
     env: { PYTHONUNBUFFERED: "1", ...process.env, ...added },
     masker,
-    text: [...(needsEnv ? ["env"] : []), ...removals, ...assignments, ...argv.map(shown)].join(" "),
+    text: [...(needsEnv ? ["env"] : []), ...removals, ...assignments, ...words].join(" "),
   };
 }
 

@@ -1,6 +1,8 @@
 import { randomBytes } from "node:crypto";
 import { access, constants, open, readlink, realpath, rename, rm, stat, writeFile } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
+import type { Writable } from "node:stream";
+import { finished } from "node:stream/promises";
 import { codeOf, messageOf, SystemError } from "./error.js";
 
 /** Replaces a file whole or not at all. Links are followed and the file's permissions kept. */
@@ -35,6 +37,46 @@ export function checkWritable(path: string): Promise<{ isStream: boolean }> {
   });
 }
 
+/** A file that is written piece by piece beside its target, and takes the target's place only when asked to. */
+export interface Draft {
+  stream: Writable;
+  /** Replaces the target with what was written so far. Later pieces go to the target. */
+  publish(): Promise<void>;
+  /** Throws if a piece was not written. A draft that was not published is removed. */
+  close(): Promise<void>;
+}
+
+/** A pipe or a device has nothing to lose, so it gets each piece at once. So does a file that is appended to. */
+export function openDraft(path: string, mode: "replace" | "append"): Promise<Draft> {
+  return explained(path, async () => {
+    const target = await findTarget(path);
+    let scratch = target.isStream || mode === "append" ? undefined : scratchPathBeside(target.path);
+    const file = await (scratch ? open(scratch, "wx") : open(path, "a"));
+    if (scratch && target.mode !== undefined) await file.chmod(target.mode);
+    const stream = file.createWriteStream();
+    // `close` reports the error.
+    stream.on("error", () => undefined);
+
+    const publish = async (): Promise<void> => {
+      if (!scratch) return;
+      // An empty write ends after all before it, so a full disk shows before the old file is gone.
+      await new Promise<void>((written, failed) => {
+        stream.write("", (error) => (error ? failed(stream.errored ?? error) : written()));
+      });
+      await rename(scratch, target.path);
+      scratch = undefined;
+    };
+    const close = async (): Promise<void> => {
+      try {
+        await finished(stream.end());
+      } finally {
+        if (scratch) await rm(scratch, { force: true });
+      }
+    };
+    return { stream, publish: () => explained(path, publish), close: () => explained(path, close) };
+  });
+}
+
 async function findTarget(path: string): Promise<{ path: string; isStream: boolean; mode?: number }> {
   // These lead to whatever the shell opened, which may be a log that must not be replaced.
   if (/^\/(dev\/(stdout|stderr|fd\/\d+)|proc\/self\/fd\/\d+)$/.test(path)) return { path, isStream: true };
@@ -51,8 +93,12 @@ async function findTarget(path: string): Promise<{ path: string; isStream: boole
   return { path: await realpath(path), isStream: false, mode: existing.mode & 0o7777 };
 }
 
+function scratchPathBeside(target: string): string {
+  return join(dirname(target), `.llmkit-${randomBytes(6).toString("hex")}.tmp`);
+}
+
 async function withScratchFile(target: string, use: (scratch: string) => Promise<void>): Promise<void> {
-  const scratch = join(dirname(target), `.llmkit-${randomBytes(6).toString("hex")}.tmp`);
+  const scratch = scratchPathBeside(target);
   try {
     await use(scratch);
   } finally {
@@ -74,7 +120,11 @@ async function explained<T>(path: string, action: () => Promise<T>): Promise<T> 
   try {
     return await action();
   } catch (cause) {
-    const reason = reasons[codeOf(cause) ?? ""] ?? messageOf(cause);
-    throw new SystemError("unwritable", `cannot write ${path}: ${reason}`, { cause });
+    throw writeError(path, cause);
   }
+}
+
+export function writeError(path: string, cause: unknown): SystemError {
+  const reason = reasons[codeOf(cause) ?? ""] ?? messageOf(cause);
+  return new SystemError("unwritable", `cannot write ${path}: ${reason}`, { cause });
 }

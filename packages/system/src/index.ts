@@ -1,6 +1,6 @@
 export { loadAddon } from "./addon.js";
 export { type CompileOptions, compile, runAddonBuild, type SourceFile } from "./addon-build.js";
-export { checkWritable, writeFileAtomic } from "./atomic-write.js";
+export { checkWritable, type Draft, openDraft, writeError, writeFileAtomic } from "./atomic-write.js";
 export { formatBytes } from "./bytes.js";
 export { codeOf, messageOf, SystemError, type SystemErrorCode } from "./error.js";
 export { type Gpu, listGpus, readGpuField, readGpuStates, visibleGpus } from "./gpus.js";
@@ -27,6 +27,9 @@ export { joinRanks, type Ranks, type Seat, type Team } from "./ranks/join.js";
 export { findPlace } from "./ranks/place.js";
 export { dealJobs, rankPath, shareOf } from "./ranks/share.js";
 export { Timeline } from "./ranks/timeline.js";
+export type { SecretSources } from "./secrets/collect.js";
+export { Masker, type MaskerOptions } from "./secrets/masker.js";
+export { splitShellCommand } from "./shell-words.js";
 export { encodingOf, readBounded, readTextFile } from "./text-file.js";
 export { cacheBytes, describeNumaNode, type NumaNode } from "./topology.js";
 export { packageVersions } from "./versions.js";

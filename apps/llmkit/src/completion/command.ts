@@ -1,4 +1,4 @@
-import type { CommandModule } from "@llmkit/cli-kit";
+import { type CommandModule, openTerminal } from "@llmkit/cli-kit";
 import { outlinesOf } from "./outline.js";
 import { shells } from "./scripts.js";
 
@@ -12,7 +12,7 @@ export function completionCommand(root: () => CommandModule): CommandModule {
         .example("source <($0 completion bash)", "In ~/.bashrc; likewise zsh in ~/.zshrc")
         .example("$0 completion fish | source", "In config.fish"),
     handler({ shell }) {
-      process.stdout.write(shells[shell as keyof typeof shells](outlinesOf(root())));
+      openTerminal().write(shells[shell as keyof typeof shells](outlinesOf(root())));
     },
   };
 }

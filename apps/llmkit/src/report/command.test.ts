@@ -22,7 +22,7 @@ test.each([
 test.each([
   ["report . -o r.html", "cut.json is truncated"],
   ["report a.json -o r.pdf", "--output must end in .html, .md or .csv"],
-  ["report a.json -o a.json --format csv", "must not be one of the files"],
+  ["report a.json -o a.json --format csv", "also named by the argument"],
   ["merge .", "cut.json is truncated"],
   ["doctor --only gpus", "--only must be among"],
 ])("%s is bad usage, and changes no file", async (line, words) => {

@@ -1,9 +1,7 @@
-import { realpath } from "node:fs/promises";
 import { dirname, extname, relative, sep } from "node:path";
-import { type CommandContext, exitCodes, path, UsageError } from "@llmkit/cli-kit";
+import { type CommandContext, exitCodes, openOutput, path, UsageError } from "@llmkit/cli-kit";
 import { type ReportFormat, type ReportInput, renderReport } from "@llmkit/report";
 import { findResultFiles, loadAnyResult, type ResultDocument, ResultError } from "@llmkit/results";
-import { checkWritable, messageOf, writeFileAtomic } from "@llmkit/system";
 import type { ReportFlags } from "./flags.js";
 
 const formats = new Map<string, ReportFormat>([
@@ -23,7 +21,7 @@ export async function report(args: ReportFlags, { terminal, signal }: CommandCon
   if (given.includes(undefined))
     throw new UsageError("FILES must be files or folders; for a pipe, use /dev/stdin");
   const files = await findResultFiles(given as string[]);
-  if (output) await checkOutput(output, files);
+  const page = await openOutput({ flag: "output", args, inputs: files, terminal });
 
   const folder = commonFolder(files);
   async function* inputs(): AsyncGenerator<ReportInput> {
@@ -43,8 +41,8 @@ export async function report(args: ReportFlags, { terminal, signal }: CommandCon
     }
   }
   const text = await renderReport(inputs(), { format, title, detail, signal });
-  if (output) {
-    await writeFileAtomic(output, text);
+  if (page) {
+    await page.save(text, true);
     terminal.note(`wrote ${output}`);
   } else terminal.write(text);
   return exitCodes.done;
@@ -55,16 +53,6 @@ function load(file: string): Promise<{ document: ResultDocument } | { error: unk
     (document) => ({ document }),
     (error) => ({ error }),
   );
-}
-
-async function checkOutput(output: string, files: string[]): Promise<void> {
-  const [real, ...inputs] = await Promise.all(
-    [output, ...files].map((file) => realpath(file).catch(() => file)),
-  );
-  if (inputs.includes(real)) throw new UsageError("--output must not be one of the files to report");
-  await checkWritable(output).catch((cause) => {
-    throw new UsageError(`${messageOf(cause)} (--output)`, { cause });
-  });
 }
 
 /** Files are named from here, so that a report which is passed around does not show where they lay. */

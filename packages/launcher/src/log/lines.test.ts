@@ -1,11 +1,11 @@
+import { Masker } from "@llmkit/system";
 import { expect, test } from "vitest";
-import { Masker } from "../secrets.js";
 import { LineBuffer, LONGEST_LINE } from "./lines.js";
 
 const KEY = "sk-0123456789";
 
 function pieces(text: string, chunkBytes: number): string[] {
-  const buffer = new LineBuffer(new Masker([KEY]));
+  const buffer = new LineBuffer(new Masker({ values: [KEY] }));
   const bytes = Buffer.from(text);
   const all: string[] = [];
   for (let at = 0; at < bytes.length; at += chunkBytes)

@@ -3,9 +3,9 @@ import { mkdir, open } from "node:fs/promises";
 import { dirname } from "node:path";
 import type { Readable } from "node:stream";
 import { finished } from "node:stream/promises";
+import type { Masker } from "@llmkit/system";
 import { codeOf } from "@llmkit/system";
 import { LauncherError } from "../error.js";
-import type { Masker } from "../secrets.js";
 import { within } from "../waiting.js";
 import { LineBuffer } from "./lines.js";
 

@@ -1,0 +1,15 @@
+import type { ResultDocument } from "@llmkit/results";
+import type { Masker } from "@llmkit/system";
+
+/** A copy without secrets. Metrics and repeats are numbers that llmkit made, so they are shared and not searched. */
+export function maskResult<Document extends ResultDocument>(document: Document, masker: Masker): Document {
+  const { format, runId, startedAt, cases } = document;
+  const descriptions = cases.map((each) => ({ ...each, metrics: {}, repeats: [] }));
+  const masked = masker.maskData({ ...document, cases: descriptions });
+  const whole = masked.cases.map((each, index) => ({
+    ...each,
+    metrics: cases[index].metrics,
+    repeats: cases[index].repeats,
+  }));
+  return { ...masked, format, runId, startedAt, cases: whole };
+}

@@ -1,0 +1,55 @@
+// Finds secrets in JSON data by the names of its fields.
+import { isObject } from "../json.js";
+import { isCredentialName, isHarmlessHeader, takesHeaders } from "./names.js";
+import { isCount, isPlaceholder, MASK } from "./values.js";
+
+export interface Visitor {
+  /** Gets each value that stands under a credential's name, or is a header's. */
+  secret(value: string, presumed: boolean): void;
+  /** Gets every other string with the name of its field, and returns what the copy holds in its place. */
+  text(value: string, field: string): string;
+}
+
+type Place = "open" | "credential" | "header";
+
+/** The fields that hold an entry's value, or its two values in a comparison. */
+const ENTRY_VALUES = ["value", "base", "new"];
+
+/** A copy of JSON data in which each secret field's value is masked. */
+export function mapData(data: unknown, visitor: Visitor): unknown {
+  return visit(data, "", "open", visitor);
+}
+
+function visit(value: unknown, field: string, place: Place, visitor: Visitor): unknown {
+  if (Array.isArray(value)) return value.map((item) => visit(item, field, place, visitor));
+  if (isObject(value) && !("toJSON" in value)) {
+    const entries = Object.entries(value).map(([name, item]) => {
+      const itemPlace = placeOf(effectiveName(name, value), field, place);
+      return [name, visit(item, name, itemPlace, visitor)];
+    });
+    return Object.fromEntries(entries);
+  }
+  if (typeof value !== "string") return value;
+  if (place === "open" || isPlaceholder(value) || (place === "credential" && isSetting(field, value))) {
+    return visitor.text(value, field);
+  }
+  visitor.secret(value, place === "header");
+  return MASK;
+}
+
+/** In an entry such as { key: "api_key", value: "…" }, `key` is no credential, but the name of what is beside it. */
+function effectiveName(name: string, holder: Record<string, unknown>): string {
+  if (typeof holder.key !== "string" || !ENTRY_VALUES.some((field) => field in holder)) return name;
+  if (name === "key") return "";
+  return ENTRY_VALUES.includes(name) ? holder.key : name;
+}
+
+function placeOf(name: string, parent: string, parentPlace: Place): Place {
+  if (parentPlace === "credential" || isCredentialName(name)) return "credential";
+  if (parentPlace === "header" || (takesHeaders(parent) && !isHarmlessHeader(name))) return "header";
+  return "open";
+}
+
+function isSetting(field: string, value: string): boolean {
+  return /^keys?$/.test(field) && isCount(value);
+}
