@@ -1,16 +1,28 @@
 export { type BuildCaseOptions, buildCase, type Measurement } from "./build-case.js";
-export { compareResults } from "./compare/compare.js";
+export { type ComparedRuns, compareResults } from "./compare/compare.js";
+export { decidingMetrics, type Role } from "./compare/deciding.js";
 export { countsFailures } from "./compare/failures.js";
 export { compareFiles } from "./compare/files.js";
+export {
+  countsInVerdict,
+  type GateOutcome,
+  gateOutcome,
+  needsMoreRuns,
+  regressionLimit,
+} from "./compare/gate.js";
 export { type CompareOptions, checkCompareOptions } from "./compare/options.js";
+export { changeBetween, type MetricChange, runValue } from "./compare/readings.js";
 export type {
   CaseComparison,
   ComparedSide,
   Comparison,
   Difference,
+  Doubt,
   MetricComparison,
   Verdict,
+  WorkDifference,
 } from "./compare/types.js";
+export { type CaseRun, workDifferences } from "./compare/work.js";
 export { type CreateResultOptions, createResult, stopReason } from "./create.js";
 export { rateMetric, ratioMetric, timeMetric, totalMetric, typicalMetric } from "./definitions.js";
 export { Distribution } from "./distribution.js";

@@ -55,6 +55,7 @@ describe("matching", () => {
     const imported = documentOf(sized(1), { importedFrom: "fio" });
     expect(outcome(imported, documentOf([sized(1, 50, { depth: 1 }), sized(2)]))).toEqual([
       "worse",
+      "no-baseline",
       "params-unconfirmed",
     ]);
     const both = documentOf([1, 2].map((depth) => sized(1, 50, { depth })));
@@ -126,7 +127,11 @@ describe("failures", () => {
 
   test("count in a case that only the new side has", () => {
     const added = { ...failing(3).cases[0], name: "added", params: { size: 2 } };
-    expect(outcome(documentOf(sized(1)), documentOf([sized(1), added]))).toEqual(["worse", "new-failure"]);
+    expect(outcome(documentOf(sized(1)), documentOf([sized(1), added]))).toEqual([
+      "worse",
+      "new-failure",
+      "no-baseline",
+    ]);
   });
 
   test("a run that broke is worse, and one that was interrupted is open", () => {

@@ -3,37 +3,50 @@ import { ResultError } from "../error.js";
 import { warningsFrom } from "../warnings.js";
 import { openCase } from "./compare-case.js";
 import { differencesOf } from "./differences.js";
+import { noiseDoubt } from "./gate.js";
 import { judge, overall } from "./judge.js";
 import { matchWorkloads, whyUnmatched } from "./match.js";
 import { type CompareOptions, checkCompareOptions, checkNames } from "./options.js";
-import { addedCaseFailures, inheritedWarnings, newRunFailures } from "./run-warnings.js";
-import { separateRuns, type Workload, workloadsOf } from "./sides.js";
-import type { Comparison } from "./types.js";
+import { addedCaseFailures, inheritedWarnings, runFailures, stoppedEarly } from "./run-warnings.js";
+import { isSearchTrial, type Run, separateRuns, type Workload, workloadsOf } from "./sides.js";
+import type { Comparison, Doubt } from "./types.js";
+
+/** One run, or a list of runs. A run that gave several documents is a list itself. */
+export type ComparedRuns = ResultDocument | readonly (ResultDocument | Run)[];
+
+const NAMED_CASES = 10;
 
 /** Judges `next` against `base`. A side is one run, whose repeats are the evidence, or several that count once each. */
 export function compareResults(
-  base: ResultDocument | readonly ResultDocument[],
-  next: ResultDocument | readonly ResultDocument[],
+  base: ComparedRuns,
+  next: ComparedRuns,
   options: CompareOptions = {},
 ): { comparison: Comparison; warnings: Warning[] } {
   const { tolerance, confidence } = checkCompareOptions(options);
   const { metrics, ignoreParams = [], paired = false, labels = { base: "base", new: "new" } } = options;
-  const [before, after] = [
-    paired ? [base].flat() : separateRuns([base].flat(), labels.base),
-    paired ? [next].flat() : separateRuns([next].flat(), labels.new),
-  ];
-  if (paired && before.length !== after.length)
-    throw new ResultError("not-comparable", `${before.length} and ${after.length} runs do not make pairs`);
-  const [baseWork, newWork] = [before, after].map((side) => workloadsOf(side, ignoreParams));
+  const baseRuns = paired ? runsOf(base) : separateRuns(runsOf(base), labels.base);
+  const newRuns = paired ? runsOf(next) : separateRuns(runsOf(next), labels.new);
+  if (paired && baseRuns.length !== newRuns.length)
+    throw new ResultError(
+      "not-comparable",
+      `${baseRuns.length} and ${newRuns.length} runs do not make pairs`,
+    );
+  const before = baseRuns.flat();
+  const after = newRuns.flat();
+  const baseWork = workloadsOf(baseRuns, ignoreParams);
+  const newWork = workloadsOf(newRuns, ignoreParams);
   const { pairs, onlyInBase, onlyInNew } = matchWorkloads(baseWork, newWork);
-  const broken = newRunFailures(before, after);
+  const broken = runFailures(before, after);
   if (pairs.length === 0 && broken.length === 0) {
     const empty = (baseWork.length === 0 && labels.base) || (newWork.length === 0 && labels.new);
     const cause = empty ? `${empty} has none` : whyUnmatched(baseWork[0], newWork);
     throw new ResultError("not-comparable", `no case is on both sides: ${cause}`);
   }
   if (pairs.length > 0) checkNames(options, [...before, ...after], pairs.flat());
-  broken.push(...onlyInNew.flatMap(addedCaseFailures));
+  // Two searches try different rates, and their answers are what is compared.
+  const missing = onlyInBase.filter((each) => !isSearchTrial(each));
+  const added = onlyInNew.filter((each) => !isSearchTrial(each));
+  broken.push(...added.flatMap(addedCaseFailures));
 
   const open = pairs.map((pair) => openCase(pair, { metrics, paired, confidence }));
   judge(
@@ -45,31 +58,52 @@ export function compareResults(
   const deciding = cases.filter(
     (each) => each.verdict !== "cannot-tell" || each.metrics.some(({ primary }) => primary),
   );
-  const doubted = open.some(({ warnings }) => warnings.some(({ code }) => code !== "params-unconfirmed"));
-  const names = (workloads: Workload[]): string[] => workloads.map(({ name }) => name);
-  const stopped = [...before, ...after].some(({ error }) => error);
+  const runDoubts = warningsFrom({
+    "case-missing": missing.length > 0 && `the new side lacks ${listOf(missing)}`,
+    "no-baseline": added.length > 0 && `the base lacks ${listOf(added)}; measure it again with the new cases`,
+    "nothing-compared": deciding.length === 0 && broken.length === 0 && "no deciding metric is on both sides",
+  });
+  const unchecked: Doubt[] = [
+    ...runDoubts,
+    ...stoppedEarly(before, "base"),
+    ...stoppedEarly(after, "new"),
+    ...open.flatMap(({ doubts }) => doubts),
+    ...cases.flatMap((each) => noiseDoubt(each, tolerance)),
+  ];
   const comparison: Comparison = {
     verdict: overall([
       ...deciding.map(({ verdict }) => verdict),
       broken.length > 0 ? "worse" : undefined,
-      onlyInBase.length > 0 || stopped || doubted ? "cannot-tell" : undefined,
+      unchecked.length > 0 ? "cannot-tell" : undefined,
     ]),
-    ...{ tolerance, confidence },
+    unchecked,
+    tolerance,
+    confidence,
     base: { label: labels.base, runIds: before.map(({ runId }) => runId) },
     new: { label: labels.new, runIds: after.map(({ runId }) => runId) },
-    ...{ cases, onlyInBase: names(onlyInBase), onlyInNew: names(onlyInNew) },
+    cases,
+    onlyInBase: onlyInBase.map(({ name }) => name),
+    onlyInNew: onlyInNew.map(({ name }) => name),
     environment: differencesOf(
       before.map(({ environment }) => environment),
       after.map(({ environment }) => environment),
     ),
   };
-  const missing = onlyInBase.length > 0 && `the new side lacks ${names(onlyInBase).slice(0, 10).join("; ")}`;
   const warnings = [
     ...broken,
-    ...warningsFrom({ "case-missing": missing && missing + (onlyInBase.length > 10 ? " and more" : "") }),
+    ...runDoubts,
     ...open.flatMap((each) => each.warnings),
     ...inheritedWarnings(before, "base"),
     ...inheritedWarnings(after, "new"),
   ];
   return { comparison, warnings };
+}
+
+function runsOf(side: ComparedRuns): Run[] {
+  return "cases" in side ? [[side]] : side.map((run) => [run].flat());
+}
+
+function listOf(workloads: readonly Workload[]): string {
+  const names = workloads.slice(0, NAMED_CASES).map(({ name }) => name);
+  return names.join("; ") + (workloads.length > NAMED_CASES ? " and more" : "");
 }

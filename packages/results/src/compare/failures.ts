@@ -1,4 +1,4 @@
-import { proportionInterval } from "@llmkit/stats";
+import { type Interval, proportionInterval } from "@llmkit/stats";
 import type { Case, MetricDefinition } from "../document.js";
 import { metricOf } from "./sides.js";
 import type { CaseComparison } from "./types.js";
@@ -8,23 +8,61 @@ export function countsFailures({ overRepeats, better }: MetricDefinition): boole
   return overRepeats === "sum" && better === "lower";
 }
 
+export interface FailureComparison {
+  /** Absent where nothing failed on either side. */
+  failures?: CaseComparison["failures"];
+  /** A larger share failed on the new side, but not clearly so. */
+  couldBeMore: boolean;
+}
+
 /** They are new if the base had none of that kind or cause, or a clearly smaller share. */
 export function compareFailures(
   base: readonly Case[],
   next: readonly Case[],
   confidence: number,
-): (NonNullable<CaseComparison["failures"]> & { isOpen: boolean }) | undefined {
+): FailureComparison {
   const [before, after] = [tally(base), tally(next)];
-  if (before.failed === 0 && after.failed === 0) return undefined;
+  if (before.failed === 0 && after.failed === 0) return { couldBeMore: false };
 
-  const share = ({ failed, tried }: Tally) => proportionInterval(failed, tried || 1, { confidence });
+  const share = (side: Tally): Interval => shareOf(side, confidence);
   const isNew =
     before.failed === 0 ||
     after.kinds.some((kind) => !before.kinds.includes(kind)) ||
     (before.causes.length > 0 && after.causes.some((cause) => !before.causes.includes(cause))) ||
     share(after).low > share(before).high;
-  const isOpen = !isNew && share(after).estimate > share(before).estimate;
-  return { base: before.failed, new: after.failed, isNew, isOpen };
+  const all = after.failed > 0 && !next.some(hasSuccess);
+  return {
+    failures: { base: before.failed, new: after.failed, isNew, ...(all && { all }) },
+    couldBeMore: !isNew && share(after).estimate > share(before).estimate,
+  };
+}
+
+/** Undefined where a side does not count its successes. */
+export function failedShares(
+  base: readonly Case[],
+  next: readonly Case[],
+): { base: Interval; new: Interval } | undefined {
+  if (![base, next].every(countsSuccesses)) return undefined;
+  return { base: shareOf(tally(base)), new: shareOf(tally(next)) };
+}
+
+export function mostlyFailed(cases: readonly Case[]): boolean {
+  const { failed, tried } = tally(cases);
+  return countsSuccesses(cases) && failed > tried / 2;
+}
+
+function countsSuccesses(cases: readonly Case[]): boolean {
+  return cases.some((each) => metricOf(each, "completed"));
+}
+
+function hasSuccess(each: Case): boolean {
+  const completed = metricOf(each, "completed");
+  if (completed) return completed.value > 0;
+  return Object.values(each.metrics).some((metric) => metric.primary && !countsFailures(metric));
+}
+
+function shareOf({ failed, tried }: Tally, confidence?: number): Interval {
+  return proportionInterval(failed, tried || 1, { confidence });
 }
 
 interface Tally {

@@ -1,5 +1,6 @@
 import { type Evidence, holm } from "@llmkit/stats";
 import type { Reading } from "./readings.js";
+import { ruleOut } from "./rule-out.js";
 import type { MetricComparison, Verdict } from "./types.js";
 
 export interface Standard {
@@ -13,28 +14,48 @@ const MOST_REPEATS = 1000;
 // Lets a change of exactly the tolerance, such as 105 against 100, count as within it.
 const ROUNDING = 1e-12;
 
-/** Fills in each row's interval and verdict. The primary rows share the risk of a false alarm, by Holm's method. */
-export function judge(readings: readonly Reading[], { tolerance, confidence }: Standard): void {
-  const alpha = 1 - confidence;
-  const family = readings.flatMap(({ row, evidence }) => (row.primary && evidence ? { row, evidence } : []));
-  family.sort((a, b) => a.evidence.pValue - b.evidence.pValue);
-  const adjusted = holm(family.map(({ evidence }) => evidence.pValue));
-  const rejected = adjusted.filter((p) => p < alpha).length;
-  // Each interval is at the level of Holm's step for its row, so that it and the verdict agree.
-  const steps = new Map(
-    family.map(({ row }, rank) => [
-      row,
-      { p: adjusted[rank], share: family.length - Math.min(rank, rejected) },
-    ]),
-  );
+/** A row's place in Holm's method. */
+interface Step {
+  pValue: number;
+  /** The row's interval has the risk of a false alarm divided by this, so that it and the verdict agree. */
+  divisor: number;
+}
+
+/**
+ * Fills in each row's interval and verdict. The main metrics and the tails each get half the risk of a false alarm,
+ * so that the many tails do not blunt the few main metrics. A family shares its half by Holm's method.
+ */
+export function judge(readings: readonly Reading[], standard: Standard): void {
+  const { tolerance } = standard;
+  const alpha = 1 - standard.confidence;
+  const families = (["main", "tail"] as const)
+    .map((family) => readings.filter(({ role }) => role?.family === family))
+    .filter((members) => members.length > 0);
+  const steps = new Map(families.flatMap((members) => holmSteps(members, alpha, families.length)));
   for (const reading of readings) {
     const { row, evidence } = reading;
     const step = steps.get(row);
-    if (evidence) row.pValue = step?.p ?? evidence.pValue;
-    const own = { tolerance, confidence: 1 - alpha / (step?.share ?? 1) };
+    if (evidence) row.pValue = step?.pValue ?? evidence.pValue;
+    const own = { tolerance, confidence: 1 - alpha / (step?.divisor ?? 1) };
     Object.assign(row, evidence ? byEvidence(reading, evidence, own) : withoutEvidence(reading, tolerance));
+    if (row.primary && row.verdict === "cannot-tell") Object.assign(row, ruleOut(reading, standard));
     if (!row.better) for (const key of ["verdict", "reason", "repeatsNeeded"] as const) delete row[key];
   }
+}
+
+function holmSteps(
+  members: readonly Reading[],
+  alpha: number,
+  familyCount: number,
+): [MetricComparison, Step][] {
+  const tests = members.flatMap(({ row, evidence }) => (evidence ? { row, pValue: evidence.pValue } : []));
+  tests.sort((a, b) => a.pValue - b.pValue);
+  const adjusted = holm(tests.map(({ pValue }) => pValue)).map((p) => Math.min(1, p * familyCount));
+  const rejected = adjusted.filter((p) => p < alpha).length;
+  return tests.map(({ row }, rank) => [
+    row,
+    { pValue: adjusted[rank], divisor: familyCount * (tests.length - Math.min(rank, rejected)) },
+  ]);
 }
 
 function withoutEvidence({ row, exact }: Reading, tolerance: number): Partial<MetricComparison> {
@@ -59,7 +80,8 @@ function byEvidence(
   const [low, high] = [interval.low, interval.high].map((end) =>
     end === 0 ? 0 : (scale?.toChange(end) ?? NaN),
   );
-  const ends = Number.isFinite(low) && Number.isFinite(high) ? { low, high } : {};
+  const isBounded = [interval.low, low, high].every(Number.isFinite);
+  const ends = isBounded ? { low, high } : {};
   const beyond = !isWithin(row.change ?? Infinity, tolerance);
   if (isWithin(low, tolerance) && isWithin(high, tolerance)) return { ...ends, verdict: "same" };
   if (beyond && (interval.low > 0 || interval.high < 0)) return { ...ends, verdict: directionOf(row) };

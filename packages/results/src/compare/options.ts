@@ -8,7 +8,7 @@ export interface CompareOptions {
   tolerance?: number;
   /** From 0.5 to 0.9999. Default 0.95. */
   confidence?: number;
-  /** The metrics that decide, in place of the primary ones. Failures always count. */
+  /** The metrics that decide, in place of the primary ones, the tails and goodput. Failures always count. */
   metrics?: readonly string[];
   /** Params that may differ between matched cases. */
   ignoreParams?: readonly string[];

@@ -1,12 +1,15 @@
 import { anytimeMean, differenceOfMeans, type Evidence } from "@llmkit/stats";
 import { canonical } from "@llmkit/system";
-import type { Metric } from "../document.js";
+import type { Case, Metric } from "../document.js";
+import type { Role } from "./deciding.js";
 import { casesOf, centreOf, metricOf, type Workload, wholeRuns } from "./sides.js";
 import type { MetricComparison } from "./types.js";
 
 /** A metric on both sides, before its verdict. */
 export interface Reading {
   row: MetricComparison;
+  /** Absent where the metric does not decide. */
+  role?: Role;
   /** Of the log ratio, or of the difference where a value is 0 or less. Absent with too few repeats. */
   evidence?: Evidence;
   /** From the evidence's scale to a relative change, and back. Absent where the base is 0. */
@@ -22,18 +25,20 @@ export function readMetric(
   sides: readonly [Workload, Workload],
   name: string,
   { unit, better }: Metric,
-  { primary, paired }: { primary: boolean; paired: boolean },
+  { role, paired }: { role: Role | undefined; paired: boolean },
 ): Reading | undefined {
-  const [before, after] = paired ? pairedUnits(sides, name) : sides.map((side) => unitsOf(side, name));
+  const [before, after] = paired ? pairedUnits(sides, name) : sides.map((side) => unitsOf(side.cases, name));
   if (before.length === 0 || after.length === 0) return undefined;
-  const positive = [...before, ...after].every((value) => value > 0);
-  const [base, next] = [centreOf(before, positive), centreOf(after, positive)];
+  const values = [...before, ...after];
+  const positive = values.every((value) => value > 0);
+  const { base, new: next, change } = changeOf(before, after);
+  // A quantity that is never negative cannot fall by more than all of it.
+  const floor = values.every((value) => value >= 0) ? -1 : -Infinity;
   const linear = {
-    toChange: (value: number) => value / Math.abs(base),
-    fromChange: (change: number) => change * Math.abs(base),
+    toChange: (value: number) => Math.max(floor, value / Math.abs(base)),
+    fromChange: (relative: number) => relative * Math.abs(base),
   };
   const scale = positive ? logScale : base === 0 ? undefined : linear;
-  const change = base === next ? 0 : (next - base) / Math.abs(base);
   const exact = isOneMeasurement(sides, before, after) || hasNoNoise(sides, name, [before, after]);
   const [x, y] = [before, after].map((values) => (positive ? values.map(Math.log) : values));
   const weigh = (): Evidence | undefined => {
@@ -41,16 +46,49 @@ export function readMetric(
     return x.length + y.length > 2 ? differenceOfMeans(x, y) : undefined;
   };
   const row: MetricComparison = {
-    ...{ name, unit, ...(better && { better }), primary, base, new: next },
+    name,
+    unit,
+    ...(better && { better }),
+    primary: role !== undefined,
+    ...(role?.alarmOnly && { alarmOnly: true }),
+    base,
+    new: next,
     repeats: { base: before.length, new: after.length },
     runs: { base: before, new: after },
-    ...(Number.isFinite(change) && { change }),
+    ...(change !== undefined && { change }),
   };
-  return { row, scale, exact, evidence: exact ? undefined : weigh() };
+  return { row, role, scale, exact, evidence: exact ? undefined : weigh() };
+}
+
+export type MetricChange = Pick<MetricComparison, "base" | "new" | "change">;
+
+/** A metric's figures as a comparison gives them. Undefined unless both sides have it in a whole repeat. */
+export function changeBetween(
+  base: readonly Case[],
+  next: readonly Case[],
+  name: string,
+): MetricChange | undefined {
+  const before = unitsOf(base, name);
+  const after = unitsOf(next, name);
+  return before.length > 0 && after.length > 0 ? changeOf(before, after) : undefined;
+}
+
+/** The figure that stands for one run in a comparison. Undefined if no whole repeat has the metric. */
+export function runValue(run: Case, name: string): number | undefined {
+  const values = wholeRuns(run, name);
+  return values.length > 0 ? centreOf(values) : undefined;
+}
+
+function changeOf(before: readonly number[], after: readonly number[]): MetricChange {
+  const positive = [...before, ...after].every((value) => value > 0);
+  const base = centreOf(before, positive);
+  const next = centreOf(after, positive);
+  const change = base === next ? 0 : (next - base) / Math.abs(base);
+  return { base, new: next, ...(Number.isFinite(change) && { change }) };
 }
 
 /** The repeats of one run share its luck, so among several runs each counts once. */
-function unitsOf({ cases }: Workload, name: string): number[] {
+function unitsOf(cases: readonly (Case | undefined)[], name: string): number[] {
   const runs = cases.map((each) => wholeRuns(each, name)).filter((values) => values.length > 0);
   return runs.length === 1 ? runs[0] : runs.map((values) => centreOf(values));
 }

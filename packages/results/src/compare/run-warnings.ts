@@ -1,6 +1,7 @@
 import type { ResultDocument, Warning } from "../document.js";
 import { tally } from "./failures.js";
 import { casesOf, type Workload } from "./sides.js";
+import type { Doubt } from "./types.js";
 
 // A run that its user ended is short, not broken.
 const USER_STOPS = new Set(["interrupted", "unfinished"]);
@@ -20,8 +21,14 @@ export function inheritedWarnings(documents: readonly ResultDocument[], side: "b
   return [...distinct.values()].map((warning) => ({ ...warning, message: `${side}: ${warning.message}` }));
 }
 
-/** Failures of a whole run that the base did not have. */
-export function newRunFailures(base: readonly ResultDocument[], next: readonly ResultDocument[]): Warning[] {
+/** A run that stopped early may lack the very cases or repeats that would have shown a regression. */
+export function stoppedEarly(documents: readonly ResultDocument[], side: "base" | "new"): Doubt[] {
+  const error = documents.find((document) => document.error)?.error;
+  return error ? [{ code: "stopped-early", message: `the ${side} run stopped early: ${error.message}` }] : [];
+}
+
+/** Failures of a whole run on the new side. A run that broke is no less broken because the base broke too. */
+export function runFailures(base: readonly ResultDocument[], next: readonly ResultDocument[]): Warning[] {
   const [before, after] = [base, next].map(
     (side) =>
       new Map(
@@ -33,9 +40,11 @@ export function newRunFailures(base: readonly ResultDocument[], next: readonly R
           .map(({ code, message }) => [code, message]),
       ),
   );
-  return [...after]
-    .filter(([code]) => !before.has(code))
-    .map(([, message]) => ({ code: "new-failure", message: `only the new run failed: ${message}` }));
+  return [...after].map(([code, message]) =>
+    before.has(code)
+      ? { code: "both-failed", message: `both runs failed: ${message}` }
+      : { code: "new-failure", message: `only the new run failed: ${message}` },
+  );
 }
 
 /** A case without a baseline has no verdict, but whatever fails in it is new. */

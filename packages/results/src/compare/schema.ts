@@ -13,15 +13,26 @@ export function comparisonSchema(z: typeof Zod): Zod.ZodType<Comparison> {
     unit: z.string(),
     better: z.enum(["higher", "lower"]).optional(),
     primary: z.boolean(),
+    alarmOnly: z.boolean().optional(),
     repeats: both(count),
     runs: both(z.array(z.number())).optional(),
     ...{ change: maybe, low: maybe, high: maybe, pValue: maybe },
     verdict: verdict.optional(),
     reason: z.string().optional(),
     repeatsNeeded: count.optional(),
+    worstCase: maybe,
+    unchecked: z.boolean().optional(),
+    repeatsToCheck: count.optional(),
+  });
+  const doubt = z.looseObject({ code: z.string(), message: z.string(), case: z.string().optional() });
+  const workDifference = z.looseObject({
+    kind: z.enum(["dataset", "truncated", "output-tokens", "input-tokens", "failures"]),
+    message: z.string(),
+    isCertain: z.boolean(),
   });
   return both(side).extend({
     verdict,
+    unchecked: z.array(doubt).optional(),
     tolerance: z.number().min(0),
     confidence: z.number().min(0).max(1),
     cases: z.array(
@@ -31,7 +42,8 @@ export function comparisonSchema(z: typeof Zod): Zod.ZodType<Comparison> {
         verdict,
         sources: both(z.string()),
         settings: differences,
-        failures: both(count).extend({ isNew: z.boolean() }).optional(),
+        failures: both(count).extend({ isNew: z.boolean(), all: z.boolean().optional() }).optional(),
+        workDifferences: z.array(workDifference).optional(),
         metrics: z.array(metric),
       }),
     ),

@@ -5,6 +5,8 @@ export type Verdict = "better" | "worse" | "same" | "cannot-tell";
 export interface Comparison {
   /** `worse` on any regression or new failure; else `cannot-tell` if anything is open; else `better` or `same`. */
   verdict: Verdict;
+  /** Why a gross regression could still hide. Empty if none could, and absent from an older comparison. */
+  unchecked?: Doubt[];
   /** The largest change that counts as the same: 0.05 is 5%. */
   tolerance: number;
   confidence: number;
@@ -15,6 +17,21 @@ export interface Comparison {
   onlyInBase: string[];
   onlyInNew: string[];
   environment: Difference[];
+}
+
+export interface Doubt {
+  code: string;
+  message: string;
+  /** The name of the case it concerns; absent when it concerns the whole comparison. */
+  case?: string;
+}
+
+export interface WorkDifference {
+  /** `truncated` fails the comparison: the new side's replies to the same requests are shorter. */
+  kind: "dataset" | "truncated" | "output-tokens" | "input-tokens" | "failures";
+  message: string;
+  /** False where it could be chance, so that more runs may remove it. */
+  isCertain: boolean;
 }
 
 export interface ComparedSide {
@@ -29,8 +46,10 @@ export interface CaseComparison {
   verdict: Verdict;
   sources: { base: string; new: string };
   settings: Difference[];
-  /** Failed requests, where either side has some. `isNew` fails the comparison. */
-  failures?: { base: number; new: number; isNew: boolean };
+  /** Failed requests, where either side has some. `isNew` fails the comparison, and so does `all` of the new side's failing. */
+  failures?: { base: number; new: number; isNew: boolean; all?: boolean };
+  /** Present where the sides did different work. No speed then has a change or a verdict. */
+  workDifferences?: WorkDifference[];
   metrics: MetricComparison[];
 }
 
@@ -38,15 +57,17 @@ export interface MetricComparison {
   name: string;
   unit: string;
   better?: "higher" | "lower";
-  /** Only primary metrics decide the case's verdict. */
+  /** It decides the case's verdict. Tails and goodput do, beside the tool's own primary metrics. */
   primary: boolean;
+  /** It is too noisy to be settled, so its `cannot-tell` counts only if it is also `unchecked`. */
+  alarmOnly?: boolean;
   /** The geometric mean of each side's repeats, or the plain mean if a repeat is 0 or less. */
   base: number;
   new: number;
   repeats: { base: number; new: number };
   /** The evidence: a value for each repeat, or for each run where a side has several. */
   runs?: { base: number[]; new: number[] };
-  /** `new / base - 1`. Absent where there is no ratio. */
+  /** `new / base - 1`. Absent where there is no ratio, or the sides are unlike. */
   change?: number;
   /** The interval of `change`. Absent with too few repeats. */
   low?: number;
@@ -59,6 +80,12 @@ export interface MetricComparison {
   reason?: string;
   /** Repeats a side that would probably settle an open verdict. */
   repeatsNeeded?: number;
+  /** For an open verdict: the worst change in the metric's own interval, before Holm's correction. */
+  worstCase?: number;
+  /** The evidence leaves room for a gross regression. */
+  unchecked?: boolean;
+  /** Repeats a side that would probably rule that out, or else give a verdict. */
+  repeatsToCheck?: number;
 }
 
 /** A value is absent on the side that lacks the key. */
