@@ -392,9 +392,6 @@ importers:
       '@llmkit/system':
         specifier: workspace:*
         version: link:../system
-      csv-parse:
-        specifier: ^7.0.3
-        version: 7.0.3
     devDependencies:
       '@llmkit/launcher':
         specifier: workspace:*
@@ -535,6 +532,9 @@ importers:
 
   packages/system:
     dependencies:
+      csv-parse:
+        specifier: ^7.0.3
+        version: 7.0.3
       node-api-headers:
         specifier: ^1.9.0
         version: 1.9.0

@@ -40,20 +40,27 @@ export class LeftOutRows {
     this.#file = file;
   }
 
-  /**
-   * Records that the row at `place` is not used, or that `count` rows from there on are not.
-   * A place counts once, however often the file is read.
-   */
-  add({ line, item }: RowPlace, reason: string, count = 1): void {
-    const key = `${line}:${item}`;
-    if (this.#seen.has(key)) return;
-    this.#seen.add(key);
+  /** Records that a row is not used. A row counts once, however often the file is read. */
+  add(place: RowPlace, reason: string): void {
+    if (this.has(place)) return;
+    this.#seen.add(keyOf(place));
+    this.addMany(1, [place], reason);
+  }
+
+  /** Records `count` rows that no other call records. `first` may name only some of them. */
+  addMany(count: number, first: readonly RowPlace[], reason: string): void {
+    if (count <= 0) return;
     const group = this.#groups.get(reason) ?? { reason, count: 0, rows: [] };
     this.#groups.set(reason, group);
     group.count += count;
-    if (group.rows.length < ROWS_IN_RESULT) {
+    for (const { line, item } of first.slice(0, ROWS_IN_RESULT - group.rows.length)) {
       group.rows.push({ ...(line !== undefined && { line }), ...(item !== undefined && { item }) });
     }
+  }
+
+  /** Whether `add` has recorded the row. */
+  has(place: RowPlace): boolean {
+    return this.#seen.has(keyOf(place));
   }
 
   get count(): number {
@@ -86,11 +93,16 @@ export class LeftOutRows {
   }
 }
 
+function keyOf({ line, item }: RowPlace): string {
+  return `${line}:${item}`;
+}
+
 function inFileOrder(a: RowPlace, b: RowPlace): number {
   return (a.line ?? 0) - (b.line ?? 0) || (a.item ?? 0) - (b.item ?? 0);
 }
 
 function describeGroup({ reason, count, rows }: LeftOutGroup): string {
+  if (rows.length === 0) return `${count} of them: ${reason}`;
   const named = rows.slice(0, ROWS_IN_MESSAGE).map(describePlace);
   const rest = count > named.length ? ` and ${count - named.length} more` : "";
   return `${named.join(", ")}${rest}: ${reason}`;

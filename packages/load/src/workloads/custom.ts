@@ -24,7 +24,7 @@ export async function openCustom(settings: FileSettings, context: WorkloadContex
     sharesPrefixes: true,
     async *jobs(nonce: string): AsyncGenerator<Job> {
       for (let cycle = 0; ; cycle++) {
-        for await (const row of readRows(datasetPath, signal)) {
+        for await (const row of readRows(datasetPath, signal, context.leftOut)) {
           const [first, ...later] = readCustomRow(row, settings);
           let prompt = withNonce(first.prompt, nonce, cycle);
           if (tokenizer && "text" in prompt) prompt = { ids: await encode(tokenizer, prompt.text, signal) };
@@ -58,7 +58,7 @@ async function countRows(path: string, signal?: AbortSignal): Promise<number> {
 
 function promptsOf(fields: Fields, numTurns: number): Prompt[] {
   const messages = messagesOf(fields);
-  if (messages) return splitConversation(fields.row, messages, numTurns);
+  if (messages) return splitConversation(fields.row, withSystemMessage(fields, messages), numTurns);
 
   const prompt = fields.get("prompt");
   const isIds = Array.isArray(prompt?.value) && typeof prompt.value[0] === "number";
@@ -71,11 +71,18 @@ function promptsOf(fields: Fields, numTurns: number): Prompt[] {
   }
 
   const texts = textsOf(fields).slice(0, numTurns);
-  const system = fields.get("system");
-  if (!system) return texts.map((text) => ({ text }));
+  if (!fields.get("system")) return texts.map((text) => ({ text }));
   const users = texts.map((content) => ({ role: "user", content }));
-  const opening = { role: "system", content: textOf(fields.row, system.name, system.value) };
-  return splitConversation(fields.row, [opening, ...users], numTurns);
+  return splitConversation(fields.row, withSystemMessage(fields, users), numTurns);
+}
+
+/** A row may have its system message in a field of its own. */
+function withSystemMessage(fields: Fields, messages: Message[]): Message[] {
+  const system = fields.get("system");
+  if (!system || messages[0]?.role === "system") return messages;
+  // Beside messages, it may be a list of parts, as a message's content may.
+  const content = Array.isArray(system.value) ? system.value : textOf(fields.row, system.name, system.value);
+  return [{ role: "system", content }, ...messages];
 }
 
 /** What the user says in each turn. */

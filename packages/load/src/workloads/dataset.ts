@@ -1,14 +1,14 @@
 // What a run learns of its dataset file apart from the requests: its kind, its fingerprint and its unused rows.
 import { basename } from "node:path";
 import type { Warning } from "@llmkit/results";
-import { LeftOutRows } from "@llmkit/system";
+import { LeftOutRows, messageOf } from "@llmkit/system";
 import { readCustomRow } from "./custom.js";
 import { fingerprintRows, fingerprintText } from "./files/fingerprint.js";
 import { badFile, type Row } from "./files/row.js";
 import { readRows } from "./files/rows.js";
 import { traceReader } from "./mooncake.js";
 import { fileSettings } from "./open.js";
-import { checkWorkloadOptions, type FileSettings, type WorkloadOptions } from "./options.js";
+import { checkWorkloadOptions, DEFAULT_COUNT, type FileSettings, type WorkloadOptions } from "./options.js";
 import { readSharegptRow } from "./sharegpt.js";
 
 /** Checking more would hold up the first request. */
@@ -46,9 +46,9 @@ export async function checkDataset(
   if (!settings) return undefined;
   const { datasetPath } = settings;
   const leftOut = new LeftOutRows(basename(datasetPath));
-  const { rows, kinds, isWhole } = await checkStart(settings, signal);
+  const { rows, kinds, isWhole } = await checkStart(settings, leftOut, signal);
   if (isWhole && kinds.size === 0) {
-    throw badFile(datasetPath, "no conversation has a user's message with a reply");
+    throw badFile(datasetPath, `no conversation has anything to send (${leftOut.describe()})`);
   }
 
   let fingerprint: Promise<string | undefined> | undefined;
@@ -61,10 +61,37 @@ export async function checkDataset(
       fingerprint ??= fingerprintText(datasetPath, signal).catch(() => undefined);
       return fingerprint;
     },
-    async warnings() {
+    async warnings(usedDefaultCount) {
+      // A trace's default count is the whole trace.
+      const mayHaveUnsent = settings.datasetName !== "mooncake" && (!isWhole || rows.length > DEFAULT_COUNT);
+      if (usedDefaultCount && mayHaveUnsent) await countUnsent(settings, leftOut, signal);
       return leftOut.warnings();
     },
   };
+}
+
+/** Reads the file to its end, to count the rows that the default number of requests did not reach. */
+async function countUnsent(
+  settings: FileSettings,
+  leftOut: LeftOutRows,
+  signal?: AbortSignal,
+): Promise<void> {
+  const isShuffled = settings.datasetName === "sharegpt";
+  const firstUnsent: Row[] = [];
+  let reason = `a run sends ${DEFAULT_COUNT} unless it is given a number of prompts`;
+  let usable = 0;
+  try {
+    for await (const row of readRows(settings.datasetPath, signal, leftOut)) {
+      if (isShuffled) readSharegptRow(row, 1, leftOut);
+      if (leftOut.has(row)) continue;
+      usable++;
+      if (usable === DEFAULT_COUNT + 1 && !isShuffled) firstUnsent.push(row);
+    }
+  } catch (error) {
+    if (signal?.aborted) return;
+    reason += `, and later rows could not be counted: ${messageOf(error)}`;
+  }
+  leftOut.addMany(usable - DEFAULT_COUNT, firstUnsent, reason);
 }
 
 type PromptKind = "text" | "ids" | "messages";
@@ -77,12 +104,16 @@ interface CheckedStart {
   isWhole: boolean;
 }
 
-async function checkStart(settings: FileSettings, signal?: AbortSignal): Promise<CheckedStart> {
-  const kindOf = rowChecker(settings);
+async function checkStart(
+  settings: FileSettings,
+  leftOut: LeftOutRows,
+  signal?: AbortSignal,
+): Promise<CheckedStart> {
+  const kindOf = rowChecker(settings, leftOut);
   const rows: Row[] = [];
   const kinds = new Set<PromptKind>();
   let chars = 0;
-  for await (const row of readRows(settings.datasetPath, signal)) {
+  for await (const row of readRows(settings.datasetPath, signal, leftOut)) {
     const kind = kindOf(row);
     if (kind) kinds.add(kind);
     rows.push(row);
@@ -93,9 +124,9 @@ async function checkStart(settings: FileSettings, signal?: AbortSignal): Promise
 }
 
 /** Throws for a bad row, and gives the kind of a good one's prompt if it has anything to send. */
-function rowChecker(settings: FileSettings): (row: Row) => PromptKind | undefined {
+function rowChecker(settings: FileSettings, leftOut: LeftOutRows): (row: Row) => PromptKind | undefined {
   if (settings.datasetName === "sharegpt") {
-    return (row) => (readSharegptRow(row, 1).length > 0 ? "text" : undefined);
+    return (row) => (readSharegptRow(row, 1, leftOut).exchanges.length > 0 ? "text" : undefined);
   }
   if (settings.datasetName === "custom") {
     return (row) => {
@@ -104,7 +135,7 @@ function rowChecker(settings: FileSettings): (row: Row) => PromptKind | undefine
       return "ids" in prompt ? "ids" : "text";
     };
   }
-  const read = traceReader(settings.mooncakeBlockSize);
+  const read = traceReader(settings);
   return (row) => {
     read(row);
     return "text";

@@ -23,6 +23,7 @@ describe("custom", () => {
     [{ turns: ["hi", "again"] }, { text: "hi" }, 9],
     [{ system: "Be brief", question: "hi" }, { messages: [say("system", "Be brief"), user] }, 9],
     [{ messages: [user, say("assistant", "hello")] }, { messages: [user] }, 9],
+    [{ system: "Be brief", messages: [user] }, { messages: [say("system", "Be brief"), user] }, 9],
     [{ messages: [parts] }, { messages: [parts] }, 9],
     [{ custom_id: "1", body: { messages: [user], max_completion_tokens: 7 } }, { messages: [user] }, 7],
     [{ input_ids: [0, 5], sampling_params: { max_new_tokens: 7 } }, { ids: [0, 5] }, 7],
@@ -216,6 +217,27 @@ describe("mooncake", () => {
   test("reads a trace saved as CSV", async () => {
     const csv = 'timestamp,input_length,output_length,hash_ids\n7,600,5,"[0, 1]"\n';
     expect(await take(file(csv), 9)).toEqual(await take(file(jsonl(request(7, 600, [0, 1]))), 9));
+  });
+
+  test("reads Azure's traces, whose times are dates", async () => {
+    const rows = ["2024-03-05 23:59:59.2500000,100,5", "2024-03-06 00:00:00.7505000,200,10"];
+    const jobs = await take(file(["TIMESTAMP,ContextTokens,GeneratedTokens", ...rows].join("\n")), 9);
+    expect(jobs).toMatchObject([
+      { atMs: 0, turns: [{ inputTokens: 100, maxTokens: 5 }] },
+      { atMs: 1500.5, turns: [{ inputTokens: 200, maxTokens: 10 }] },
+    ]);
+  });
+
+  test.each([
+    [request(1_709_629_201.25, 10), "seconds", 1000],
+    [{ ...request(0, 10), parent_chat_id: -1 }, "seconds", 1000],
+    [request(1_709_629_201e9, 10), "nanoseconds", 0.000001],
+  ])("does not take the time of %j for milliseconds", async (row, unit, factor) => {
+    const options = file(jsonl(row));
+    await expect(checkDataset(options)).rejects.toThrow(
+      `in ${unit}, not milliseconds; give a slowdown factor of ${factor},`,
+    );
+    expect(await take({ ...options, mooncakeSlowdownFactor: factor }, 9)).toHaveLength(1);
   });
 
   test.each([

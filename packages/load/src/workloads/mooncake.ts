@@ -1,9 +1,10 @@
 import { basename } from "node:path";
 import { streamKey } from "@llmkit/system";
 import { Stream, textKey } from "./draws.js";
-import { Fields, toNumber } from "./files/fields.js";
-import { badRow, quote, type Row } from "./files/row.js";
+import { Fields } from "./files/fields.js";
+import { badRow, type Row } from "./files/row.js";
 import { readRows } from "./files/rows.js";
+import { checkMilliseconds, timestampOf } from "./files/timestamp.js";
 import { type FileSettings, paramsOf } from "./options.js";
 import { openPromptMaker, type Segment } from "./prompts.js";
 import type { Job, Workload, WorkloadContext } from "./types.js";
@@ -30,9 +31,9 @@ export async function openMooncake(settings: FileSettings, context: WorkloadCont
     async *jobs(nonce: string): AsyncGenerator<Job> {
       const sharedKey = textKey(streamKey(context.seed, Stream.sharedWords), nonce);
       const ownKey = textKey(streamKey(context.seed, Stream.ownWords), nonce);
-      const read = traceReader(blockSize);
+      const read = traceReader(settings);
       let index = 0;
-      for await (const row of readRows(datasetPath, context.signal)) {
+      for await (const row of readRows(datasetPath, context.signal, context.leftOut)) {
         const { sinceStartMs, inputLength, outputLength, hashIds } = read(row);
         let left = Math.max(1, inputLength - maker.overhead);
         const segments: Segment[] = [];
@@ -55,7 +56,8 @@ export async function openMooncake(settings: FileSettings, context: WorkloadCont
 }
 
 /** Reads one trace's rows, which must come in order. */
-export function traceReader(blockSize: number): (row: Row) => TraceRequest {
+export function traceReader(settings: FileSettings): (row: Row) => TraceRequest {
+  const blockSize = settings.mooncakeBlockSize;
   let first: number | undefined;
   let previous = Number.NEGATIVE_INFINITY;
   return (row) => {
@@ -69,6 +71,8 @@ export function traceReader(blockSize: number): (row: Row) => TraceRequest {
       throw badRow(row, `the timestamp goes back from ${previous} to ${timestamp}; sort the trace by it`);
     }
     previous = timestamp;
+    // A slowdown factor is how a user converts another unit.
+    if (first === undefined && settings.mooncakeSlowdownFactor === 1) checkMilliseconds(fields);
     first ??= timestamp;
 
     const hashIds = fields.list("hashIds")?.value ?? [];
@@ -81,12 +85,4 @@ export function traceReader(blockSize: number): (row: Row) => TraceRequest {
     }
     return { sinceStartMs: timestamp - first, inputLength, outputLength, hashIds };
   };
-}
-
-function timestampOf(fields: Fields): number {
-  const field = fields.get("timestamp");
-  if (!field) throw fields.missing("timestamp", "timestamp");
-  const timestamp = toNumber(field.value);
-  if (Number.isFinite(timestamp)) return timestamp;
-  throw badRow(fields.row, `${field.name} must be a number of milliseconds, got ${quote(field.value)}`);
 }

@@ -1,5 +1,4 @@
-import { codeOf, messageOf } from "@llmkit/system";
-import { parse } from "csv-parse";
+import { CsvError, csvDialect, csvRecords, type LeftOutRows } from "@llmkit/system";
 import { fieldKey, HEADER_FIELDS } from "./fields.js";
 import { badRow, MAX_ROW_CHARS, quote, ROW_TOO_LONG, type Row } from "./row.js";
 
@@ -8,37 +7,42 @@ const DELIMITERS = [",", "\t", ";", "|"];
 const NO_DELIMITER = "\x1f";
 /** Spreadsheets put titles, notes or `sep=;` above the header. */
 const MAX_TITLE_LINES = 20;
+/** An empty row of a spreadsheet, or its note to itself about the delimiter. */
+const NO_CONTENT = /^([\s,;|"]*|"?sep=."?\s*)$/;
 
-/** The records under the header, which must be within `start`, the first of `texts`. */
-export async function* csvRows(
-  path: string,
-  start: string,
-  texts: AsyncIterable<string>,
-): AsyncGenerator<Row> {
-  const { line: headerLine, delimiter, isSpaced } = findHeader(path, start);
-  let names: string[] | undefined;
-  let line = headerLine;
-  let unfinished = 0;
-  const records: string[][] = [];
-  const parser = parse({
-    delimiter,
-    ltrim: isSpaced,
-    record_delimiter: "\n",
-    relax_quotes: true,
-    relax_column_count: true,
-    // Taken here and not from the stream, which drops the records that it holds when a later one fails.
-    on_record: (record: string[]) => void records.push(record),
+export interface Header {
+  /** From 1. */
+  line: number;
+  delimiter: string;
+}
+
+export interface CsvFile {
+  path: string;
+  header: Header;
+  /** The whole lines of the first of `texts`, which hold the header. */
+  startLines: string[];
+  texts: AsyncIterable<string>;
+  leftOut?: LeftOutRows;
+}
+
+/** The records under the header. */
+export async function* csvRows({ path, header, startLines, texts, leftOut }: CsvFile): AsyncGenerator<Row> {
+  const titles = startLines.slice(0, header.line - 1);
+  for (const [index, title] of titles.entries()) {
+    if (!NO_CONTENT.test(title))
+      leftOut?.add({ line: index + 1 }, `it is above the header on line ${header.line}`);
+  }
+  const titleChars = titles.reduce((chars, title) => chars + title.length + 1, 0);
+  const records = csvRecords(withoutStart(texts, titleChars), {
+    ...csvDialect(startLines.slice(titles.length), header.delimiter),
+    firstLine: header.line,
+    maxRecordChars: MAX_ROW_CHARS,
   });
-  // The write that failed reports it.
-  parser.on("error", () => undefined).resume();
 
-  async function* rowsAfter(write: (done: (error?: Error | null) => void) => void): AsyncGenerator<Row> {
-    const error = await new Promise<Error | null | undefined>(write);
-    for (const cells of records.splice(0)) {
+  let names: string[] | undefined;
+  try {
+    for await (const { cells, line } of records) {
       const text = cells.join("");
-      const place = { path, line };
-      line += text.split("\n").length;
-      unfinished = 0;
       if (text.trim() === "") continue;
       if (!names) {
         names = cells.map((cell) => cell.trim());
@@ -46,52 +50,44 @@ export async function* csvRows(
       }
       const columns = names.length;
       if (cells.slice(columns).some((cell) => cell.trim() !== "")) {
-        const fix = `put quotes around text that holds ${quote(delimiter)}`;
-        throw badRow(place, `the row has ${cells.length} cells but the header has ${columns}; ${fix}`);
+        const fix = `put quotes around text that holds ${quote(header.delimiter)}`;
+        throw badRow(
+          { path, line },
+          `the row has ${cells.length} cells but the header has ${columns}; ${fix}`,
+        );
       }
       // Joined files repeat their header.
-      if (names.every((name, i) => cells[i]?.trim() === name)) continue;
+      if (names.every((name, i) => cells[i]?.trim() === name)) {
+        leftOut?.add({ line }, "it repeats the header");
+        continue;
+      }
       const value = Object.fromEntries(names.map((name, i) => [name, cells[i]]));
-      yield { ...place, value, chars: text.length + columns };
+      yield { path, line, value, chars: text.length + columns };
     }
-    if (error) {
-      const isOpen = codeOf(error) === "CSV_QUOTE_NOT_CLOSED";
-      throw badRow({ path, line }, isOpen ? "a quote is never closed" : messageOf(error));
-    }
-    if (unfinished > MAX_ROW_CHARS) throw badRow({ path, line }, ROW_TOO_LONG);
-  }
-
-  try {
-    let skip = start.split("\n", headerLine - 1).reduce((chars, title) => chars + title.length + 1, 0);
-    for await (const text of texts) {
-      unfinished += text.length;
-      yield* rowsAfter((done) => parser.write(text.slice(skip), done));
-      skip = 0;
-    }
-    yield* rowsAfter((done) => parser.end(done));
-  } finally {
-    parser.destroy();
+  } catch (error) {
+    if (!(error instanceof CsvError)) throw error;
+    throw badRow({ path, line: error.line }, error.code === "record-too-long" ? ROW_TOO_LONG : error.message);
   }
 }
 
-/** The line that names a known column, and the delimiter under which it names the most. */
-function findHeader(path: string, start: string): { line: number; delimiter: string; isSpaced: boolean } {
-  const lines = start.split("\n");
+async function* withoutStart(texts: AsyncIterable<string>, chars: number): AsyncGenerator<string> {
+  let skip = chars;
+  for await (const text of texts) {
+    yield text.slice(skip);
+    skip = 0;
+  }
+}
+
+/** The first line that names a known column, and the delimiter under which it names the most. */
+export function findHeader(lines: string[]): Header | undefined {
   const first = lines.findIndex((line) => line.trim() !== "");
   const candidates = lines.slice(first, first + MAX_TITLE_LINES).flatMap((text, index) =>
     [NO_DELIMITER, ...DELIMITERS].flatMap((delimiter) => {
       const cells = text.split(delimiter);
       const known = cells.filter((cell) => HEADER_FIELDS.has(fieldKey(cell))).length;
       const fits = delimiter === NO_DELIMITER ? !DELIMITERS.some((d) => text.includes(d)) : cells.length > 1;
-      // Whoever types a space after the commas in the header does so in the rows.
-      const isSpaced = delimiter !== "\t" && text.includes(`${delimiter} `);
-      return known > 0 && fits ? [{ line: first + index + 1, delimiter, isSpaced, known }] : [];
+      return known > 0 && fits ? [{ line: first + index + 1, delimiter, known }] : [];
     }),
   );
-  const [header] = candidates.sort((a, b) => a.line - b.line || b.known - a.known);
-  if (header) return header;
-  throw badRow(
-    { path, line: first + 1 },
-    `expected JSON, or a CSV header with a column such as prompt, text or input, got ${quote(lines[first])}`,
-  );
+  return candidates.sort((a, b) => a.line - b.line || b.known - a.known)[0];
 }

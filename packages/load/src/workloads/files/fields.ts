@@ -12,10 +12,11 @@ const NAMES = {
   ids: "input_ids prompt_token_ids",
   outputLength:
     "output_len output_length output_tokens max_tokens max_completion_tokens max_new_tokens max_output_tokens " +
-    "n_predict expected_output_len",
-  inputLength: "input_length input_len input_tokens",
+    "n_predict expected_output_len generated_tokens",
+  inputLength: "input_length input_len input_tokens context_tokens",
   hashIds: "hash_ids",
   timestamp: "timestamp timestamp_ms",
+  parentChat: "parent_chat_id",
 };
 
 export type FieldName = keyof typeof NAMES;
