@@ -2,7 +2,7 @@ export { loadAddon } from "./addon.js";
 export { type CompileOptions, compile, runAddonBuild, type SourceFile } from "./addon-build.js";
 export { checkWritable, type Draft, openDraft, writeError, writeFileAtomic } from "./atomic-write.js";
 export { formatBytes } from "./bytes.js";
-export { CsvError, csvDialect, csvRecords } from "./csv.js";
+export { CsvError, type CsvRecord, csvDialect, csvRecords } from "./csv.js";
 export { codeOf, messageOf, SystemError, type SystemErrorCode } from "./error.js";
 export { type Gpu, listGpus, readGpuField, readGpuStates, visibleGpus } from "./gpus.js";
 export { canonical, isObject } from "./json.js";

@@ -58,6 +58,14 @@ export class LeftOutRows {
     }
   }
 
+  /** A tally that starts with this one's rows, for one case of a run to add its own to. */
+  copy(): LeftOutRows {
+    const copy = new LeftOutRows(this.#file);
+    for (const key of this.#seen) copy.#seen.add(key);
+    for (const { count, rows, reason } of this.#groups.values()) copy.addMany(count, rows, reason);
+    return copy;
+  }
+
   /** Whether `add` has recorded the row. */
   has(place: RowPlace): boolean {
     return this.#seen.has(keyOf(place));

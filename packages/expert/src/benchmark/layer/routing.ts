@@ -1,10 +1,12 @@
 // Which experts each token of a request goes through.
+import type { Warning } from "@llmkit/results";
 import { streamKey, uniformAt } from "@llmkit/system";
 import type { Routing } from "../../backends/types.js";
 import { countUp, type Layout } from "../../model/layout.js";
 import { invalidOption } from "../../options.js";
 import type { LayerOptions } from "../options.js";
-import { type Recording, readRecording } from "./routing-file.js";
+import { replayIds, replayWarnings } from "./replay.js";
+import { readRecording } from "./routing-file.js";
 
 // Streams 0 to 4 make the weights and the tokens.
 const [POPULARITY_STREAM, CHOICE_STREAM, WEIGHT_STREAM] = [5, 6, 7];
@@ -23,7 +25,11 @@ export interface Router {
   params: Record<string, unknown>;
   /** Where it knows only some. */
   layers?: number[];
+  /** Identifies a recording's content. */
+  fingerprint?: string;
   draw(visit: Visit): Required<Routing>;
+  /** Counts and names the rows of a recording that none of these visits replays. */
+  warnings?(visits: readonly Visit[]): Warning[];
 }
 
 export async function openRouter(layout: Layout, seed: number, options: LayerOptions): Promise<Router> {
@@ -50,10 +56,12 @@ export async function openRouter(layout: Layout, seed: number, options: LayerOpt
   const recording = await readRecording(routing, layout);
   return {
     params: { routing: "replayed", routingHash: recording.hash },
-    layers: recording.ids.has(undefined)
+    layers: recording.layers.has(undefined)
       ? undefined
-      : layout.moeLayers.filter((layer) => recording.ids.has(layer)),
+      : layout.moeLayers.filter((layer) => recording.layers.has(layer)),
     draw: drawing((visit) => replayIds(recording, layout.topK, visit)),
+    fingerprint: recording.hash,
+    warnings: (visits) => replayWarnings(recording, visits),
   };
 }
 
@@ -85,13 +93,6 @@ function drawIds(
     ids[slot] = order[picked];
   }
   return ids;
-}
-
-/** Consecutive tokens. A long recording is sampled evenly, and a short one repeats. */
-function replayIds({ ids }: Recording, topK: number, { layer, visit, visits, tokens }: Visit): Int32Array {
-  const recorded = (ids.get(layer) ?? ids.get(undefined)) as number[];
-  const first = Math.floor(visit * Math.max(tokens, recorded.length / topK / visits)) * topK;
-  return new Int32Array(tokens * topK).map((_, slot) => recorded[(first + slot) % recorded.length]);
 }
 
 /** A token's add up to 1. They cost no time, and differ so that a worker that mixes them up is caught. */

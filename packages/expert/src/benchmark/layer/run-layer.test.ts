@@ -54,6 +54,7 @@ test("a replay's loads are the recording's, and the estimate follows from the la
     merge: false,
   });
   const [measured, estimate] = document.cases;
+  expect(measured.settings.datasetFingerprint).toMatch(/^[0-9a-f]{12}$/);
   expect(measured.tables.experts.map(({ worker, tokens }) => [worker, tokens])).toEqual([
     [0, 48],
     [0, 24],

@@ -85,8 +85,10 @@ export async function runLayerCase(planned: PlannedCase, bench: LayerBench): Pro
       workers: infos.length,
       layers: formatRanges(layers),
       distinctRequests: steps.length,
+      ...(router.fingerprint && { datasetFingerprint: router.fingerprint }),
     },
     warnings: [
+      ...(router.warnings?.(steps.map(({ visit }) => visit)) ?? []),
       ...residencyWarnings(steps, spread, bench),
       ...(isPartial ? [partialWarning(experts.length, model.numExperts)] : []),
     ],

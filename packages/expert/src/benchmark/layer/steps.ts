@@ -5,7 +5,7 @@ import type { Holding, WeightSource } from "../../model/source.js";
 import { type Reference, referenceForward } from "../../reference.js";
 import type { Expected } from "../checker.js";
 import { type Batch, makeBatches } from "../workload.js";
-import type { Router } from "./routing.js";
+import type { Router, Visit } from "./routing.js";
 
 /** Few, since the reference takes each through every expert. */
 export const LAYER_TOKENS = 4;
@@ -14,6 +14,8 @@ const [MAX_STEPS, MAX_CYCLE_TOKENS, MAX_CYCLE_VALUES] = [1024, 2 ** 16, 2 ** 23]
 
 export interface Step extends Batch {
   layer: number;
+  /** What the routing was drawn for. */
+  visit: Visit;
   routing: Required<Routing>;
   /** For each row, which of the distinct tokens it is. */
   tokens: Batch["order"];
@@ -43,13 +45,18 @@ export function makeSteps(
   const [batches, served] = [makeBatches(seed, distinct, batchSize), new Set(experts)];
   return Array.from({ length: count }, (_, index) => {
     const layer = layers[index % layers.length];
-    const [visit, visits] = [Math.floor(index / layers.length), Math.ceil(count / layers.length)];
-    const routing = router.draw({ layer, visit, visits, tokens: batchSize });
+    const visit = {
+      layer,
+      visit: Math.floor(index / layers.length),
+      visits: Math.ceil(count / layers.length),
+      tokens: batchSize,
+    };
+    const routing = router.draw(visit);
     for (const [slot, id] of routing.ids.entries()) {
       if (!served.has(id)) [routing.ids[slot], routing.weights[slot]] = [-1, 0];
     }
     const { input, order: tokens } = batches[index % batches.length];
-    return { input, layer, routing, tokens, order: tokens.map((_, row) => index * batchSize + row) };
+    return { input, layer, visit, routing, tokens, order: tokens.map((_, row) => index * batchSize + row) };
   });
 }
 

@@ -1,0 +1,39 @@
+// Which of a recording's tokens a request replays, and which are never replayed.
+import type { Warning } from "@llmkit/results";
+import type { Visit } from "./routing.js";
+import type { RecordedLayer, Recording } from "./routing-file.js";
+
+export function replayIds(recording: Recording, topK: number, visit: Visit): Int32Array {
+  const recorded = layerOf(recording, visit);
+  const first = firstToken(recorded, visit) * topK;
+  const { ids } = recorded;
+  return new Int32Array(visit.tokens * topK).map((_, slot) => ids[(first + slot) % ids.length]);
+}
+
+/** A row is one token in one layer. */
+export function replayWarnings(recording: Recording, visits: readonly Visit[]): Warning[] {
+  const leftOut = recording.leftOut.copy();
+  for (const recorded of recording.layers.values()) {
+    const { places } = recorded;
+    const own = visits.filter((visit) => layerOf(recording, visit) === recorded);
+    const isReplayed = new Uint8Array(places.length);
+    for (const visit of own) {
+      const first = firstToken(recorded, visit);
+      for (let token = 0; token < visit.tokens; token++) isReplayed[(first + token) % places.length] = 1;
+    }
+    const unused = places.filter((_, token) => !isReplayed[token]);
+    const reason =
+      own.length > 0 ? "the requests hold fewer tokens than the recording" : "its layer was not run";
+    leftOut.addMany(unused.length, unused, reason);
+  }
+  return leftOut.warnings();
+}
+
+function layerOf({ layers }: Recording, { layer }: Visit): RecordedLayer {
+  return (layers.get(layer) ?? layers.get(undefined)) as RecordedLayer;
+}
+
+/** A request's tokens are consecutive. A long recording is sampled evenly, and a short one repeats. */
+function firstToken({ places }: RecordedLayer, { visit, visits, tokens }: Visit): number {
+  return Math.floor(visit * Math.max(tokens, places.length / visits));
+}
