@@ -55,7 +55,7 @@ test.each([
   "token e0 e1\n# 0 7\n, 3 1",
   "#,e0,e1\n1,0,7\n2,3,1",
   "# pos e0 e1\n5 0 7\n6 3 1",
-  "# 8 experts topk 2\n0 7\n3 1",
+  "# experts by topk\n0 7\n3 1",
   "pos token experts\n0 a 0 7\n1 b 3 1",
   "# expert ids\n0 7\n3 1",
   ',experts\n0,"[0, 7]"\n1,[3 1]',
