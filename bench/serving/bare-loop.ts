@@ -1,7 +1,7 @@
 // The least that a Node client can do: send bench-serving's requests all at once, and read without parsing.
 // Usage: bare-loop.ts URL MODEL PROMPTS.jsonl
 import { connect } from "node:net";
-import { encodeRequest, type RequestStyle, routePaths } from "../../packages/load/src/wire/request.js";
+import { encodeRequest, type RequestStyle } from "../../packages/load/src/wire/request.js";
 import { readJsonLines } from "../files.js";
 import type { PromptRow } from "./prompts.js";
 
@@ -9,7 +9,8 @@ const [url, model, file] = process.argv.slice(2);
 const { host, hostname, port } = new URL(url);
 const style: RequestStyle = {
   route: "completions",
-  paths: routePaths,
+  path: "/v1/completions",
+  query: "",
   // The server's close ends each stream, so no byte has to be looked at.
   headers: { host, "content-type": "application/json", accept: "*/*", connection: "close" },
   model,

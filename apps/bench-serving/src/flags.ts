@@ -55,7 +55,12 @@ const server = {
   model: flag("model", word, "The model to ask for", "the first listed"),
   "served-model-name": flag("served-model-name", word, "The name to send, in place of --model"),
   tokenizer: flag("tokenizer", pathOrName, "A Hugging Face name, folder or tokenizer.json", "the server's"),
-  "api-key": flag("api-key", { ...word, secret: true }, "Sent as a bearer token", "$OPENAI_API_KEY"),
+  "api-key": flag(
+    "api-key",
+    { ...word, secret: true },
+    "Sent as a bearer token",
+    "$OPENAI_API_KEY, if the server asks",
+  ),
   header: repeatedFlag("header", header, "Extra headers, each NAME=VALUE"),
   insecure: toggle("Accept any TLS certificate"),
   "ready-check-timeout-sec": flag("ready-check-timeout-sec", wait, "Seconds to wait for an absent server", 0),

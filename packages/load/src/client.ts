@@ -2,13 +2,16 @@ import { randomBytes } from "node:crypto";
 import { now } from "./clock.js";
 import { LoadError } from "./error.js";
 import { type RequestRecord, toRecord } from "./metrics/record.js";
-import { control } from "./server/control.js";
+import { control, controlProblem } from "./server/control.js";
 import { describeServer, type ServerDescription } from "./server/describe.js";
-import { parseTarget, type Target, type TargetOptions } from "./server/target.js";
+import { discover } from "./server/discover.js";
+import { PROBE_TOKENS, probe, REFUSALS } from "./server/probe.js";
+import { explainFailure, parseTarget, placesOf, type Target, type TargetOptions } from "./server/target.js";
 import { Connections } from "./wire/connections.js";
 import { DEFAULT_STALL_MS, Exchange, type Exchanged } from "./wire/exchange.js";
-import { connectFailure, type Failure, statusFailure } from "./wire/failure.js";
-import { encodeRequest, type RequestStyle, type Route, refusedField } from "./wire/request.js";
+import { connectFailure, type Failure } from "./wire/failure.js";
+import { encodeRequest, type RequestStyle, type Route } from "./wire/request.js";
+import type { Prompt } from "./workloads/types.js";
 
 export interface ClientOptions extends TargetOptions {
   /** Default: the first that the server lists. */
@@ -49,6 +52,8 @@ export interface Client {
   get(path: string, signal?: AbortSignal): Promise<string>;
 }
 
+const PROBE_PROMPT = "Count to ten.";
+
 const ownRoutes: Record<string, Route> = {
   sglang: "generate",
   simulator: "generate",
@@ -58,56 +63,89 @@ const ownRoutes: Record<string, Route> = {
 /** Asks a server what it is. Throws if nothing answers. */
 export async function openClient(options: ClientOptions = {}): Promise<Client> {
   const target = parseTarget(options);
-  const server = await describeServer(target, options.signal);
+  const discovered = await discover(target, undefined, options.signal);
+  const server = await describeServer(target, discovered, options.signal);
   const ownRoute = ownRoutes[server.engine ?? ""] ?? "completions";
-  const textRoute = target.route === "chat" ? ownRoute : (target.route ?? ownRoute);
+  const namedRoute = target.named?.route;
+  const textRoute = namedRoute === "chat" ? ownRoute : (namedRoute ?? ownRoute);
   const stallMs = options.timeoutMs ?? DEFAULT_STALL_MS;
   const idPrefix = randomBytes(6).toString("hex");
+  /** The style that has worked for each kind of request, without its extra body. */
+  const provenStyles = new Map<string, RequestStyle>();
   let sent = 0;
-  let omit: string[] = [];
 
   async function send(request: ClientRequest): Promise<ClientReply> {
-    const { prompt, maxTokens, signal = options.signal } = request;
+    const { stream = true, ignoreEos = false, signal = options.signal } = request;
+    const route = typeof request.prompt === "string" ? textRoute : "chat";
+    const kind = [route, stream, ignoreEos].join();
+    const provenStyle = provenStyles.get(kind);
+    if (provenStyle) return sendAs(provenStyle, request);
+
+    const places = placesOf(target, route, discovered.listedAt);
     const style: RequestStyle = {
-      route: typeof prompt === "string" ? textRoute : "chat",
-      paths: target.paths,
-      headers: target.headers,
+      ...places[0],
+      query: target.query,
+      headers: {},
       model: options.model ?? server.models[0] ?? "default",
-      stream: request.stream ?? true,
+      stream,
       temperature: 0,
-      ignoreEos: request.ignoreEos ?? false,
-      extraBody: request.extraBody ?? {},
-      omit,
+      ignoreEos,
+      extraBody: {},
+      omit: [],
     };
-    const [index, input] = [
-      sent++,
-      typeof prompt === "string" ? { text: prompt } : { messages: [...prompt] },
-    ];
+    const reply = await sendAs(style, request);
+    if (!reply.failure) provenStyles.set(kind, style);
+    // An engine's own route takes every field.
+    const mayBeRefused = route === "chat" || route === "completions";
+    if (!reply.failure || !mayBeRefused || !REFUSALS.includes(reply.failure.cause)) return reply;
+
+    // The request itself may be at fault, so a small one of our own finds what the server accepts.
+    const probed = await probe({
+      style,
+      places,
+      credentials: target.credentials,
+      models: server.models,
+      isModelNamed: options.model !== undefined,
+      send: (tried) => exchangeAs(tried, { text: PROBE_PROMPT }, PROBE_TOKENS, `${idPrefix}-probe`, signal),
+      signal,
+    });
+    if (probed.failure) return reply;
+    provenStyles.set(kind, probed.style);
+    const isChanged = probed.style.path !== style.path || probed.style.omit.length > 0;
+    return isChanged ? sendAs(probed.style, request) : reply;
+  }
+
+  async function sendAs(style: RequestStyle, request: ClientRequest): Promise<ClientReply> {
+    const { prompt, maxTokens, extraBody = {}, signal = options.signal } = request;
+    const input = typeof prompt === "string" ? { text: prompt } : { messages: [...prompt] };
+    const index = sent++;
     const id = `${idPrefix}-${index}`;
-    const { details, ...result } = await exchangeOnce(
-      target,
-      encodeRequest(style, input, maxTokens, id),
-      stallMs,
-      // Its own, since Node warns of a signal that over ten requests listen to.
-      signal && AbortSignal.any([signal]),
-    );
-    const refused = result.failure && refusedField(style, result.failure);
-    if (refused) {
-      omit = [...new Set([...omit, refused])];
-      return send(request);
-    }
+    const { details, ...result } = await target.credentials.send(async (headers) => {
+      const single = await exchangeAs({ ...style, headers, extraBody }, input, maxTokens, id, signal);
+      return { ...single, status: single.failure?.status };
+    });
     const record = toRecord({ ...result, id, job: index, turn: 0, lateMs: 0, maxTokens }, result.sentAt);
-    if (record.failure) record.failure.message = target.scrub(record.failure.message);
-    return { ...record, ...(!record.failure && details), path: target.paths[style.route] };
+    if (record.failure) record.failure.message = explainFailure(target, record.failure);
+    return { ...record, ...(!record.failure && details), path: style.path };
+  }
+
+  function exchangeAs(
+    style: RequestStyle,
+    prompt: Prompt,
+    maxTokens: number,
+    id: string,
+    signal?: AbortSignal,
+  ): Promise<Single> {
+    // A signal of its own, since Node warns of one that over ten requests listen to.
+    const ownSignal = signal && AbortSignal.any([signal]);
+    return exchangeOnce(target, encodeRequest(style, prompt, maxTokens, id), stallMs, ownSignal);
   }
 
   async function get(path: string, signal = options.signal): Promise<string> {
     const reply = await control(target, path, { signal, timeoutMs: 30_000 }).catch((error: Error) => error);
     signal?.throwIfAborted();
     if (!(reply instanceof Error) && reply.status === 200) return reply.text;
-    const { message } =
-      reply instanceof Error ? connectFailure(reply) : statusFailure(reply.status, reply.text);
-    throw new LoadError("probe-failed", `GET ${path} failed: ${target.scrub(message)}`);
+    throw new LoadError("probe-failed", `GET ${path} failed: ${controlProblem(target, reply)}`);
   }
 
   return { server, send, get };

@@ -1,6 +1,6 @@
-import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
+import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
-import { json } from "node:stream/consumers";
+import { json, text } from "node:stream/consumers";
 import { parseResult, type ResultDocument } from "@llmkit/results";
 import { type Simulator, type SimulatorOptions, startSimulator } from "@llmkit/simulator";
 import { onTestFinished } from "vitest";
@@ -63,6 +63,45 @@ export async function bareServer(path: string, handle: Handler): Promise<{ url: 
     if (request.url === path) handle((await json(request)) as Record<string, unknown>, response, request);
     else response.writeHead(404).end("not found");
   });
+  return listen(server);
+}
+
+export interface SeenRequest {
+  path: string;
+  query: string;
+  authorization?: string;
+  body?: Record<string, unknown>;
+}
+
+interface Answer {
+  status?: number;
+  headers?: Record<string, string>;
+  text?: string;
+}
+
+/** A server that gives every request to `answer`, whatever its route, and keeps a list of them. */
+export async function gateway(
+  answer: (request: SeenRequest) => Answer,
+): Promise<{ url: string; requests: SeenRequest[] }> {
+  const requests: SeenRequest[] = [];
+  const server = createServer(async (request, response) => {
+    const { pathname, search } = new URL(request.url as string, "http://localhost");
+    const sent = await text(request);
+    const seen = {
+      path: pathname,
+      query: search,
+      authorization: request.headers.authorization,
+      body: sent ? JSON.parse(sent) : undefined,
+    };
+    requests.push(seen);
+    const { status = 200, headers, text: reply } = answer(seen);
+    response.writeHead(status, headers).end(reply);
+  });
+  const { url } = await listen(server);
+  return { url, requests };
+}
+
+async function listen(server: Server): Promise<{ url: string; kill(): void }> {
   await new Promise<void>((done) => server.listen(0, "127.0.0.1", done));
   const kill = (): void => server.close().closeAllConnections();
   onTestFinished(kill);

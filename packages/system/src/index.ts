@@ -10,6 +10,7 @@ export { LeftOutRows, type LeftOutWarning, type RowPlace } from "./left-out.js";
 export { availableMemory, usableCpus } from "./limits.js";
 export { groupBy, least, most, sum } from "./lists.js";
 export { tryLock, tryLockFile } from "./lock.js";
+export { isLoopback } from "./loopback.js";
 export { describeMachine, type Machine } from "./machine.js";
 export { type BlockDevice, describeBlockDevice, findMount, type Mount } from "./mounts.js";
 export {

@@ -1,5 +1,6 @@
 // The servers that a benchmark measures: its own, or others'.
 import type { Warning } from "@llmkit/results";
+import { isLoopback } from "@llmkit/system";
 import { checkBackendOptions } from "../backends/open.js";
 import { createExpertClient, type ExpertClient } from "../client/client.js";
 import { ExpertError } from "../error.js";
@@ -7,7 +8,6 @@ import type { Model } from "../model/layout.js";
 import type { Holding } from "../model/source.js";
 import { expertDefaults, integerOption, invalidOption } from "../options.js";
 import { checkHost } from "../rpc/listen.js";
-import { isLoopback } from "../rpc/security.js";
 import type { ExpertServer } from "../server/serve.js";
 import { serveModel } from "../server/server.js";
 import { countOwnWorkers, type Infos, shareOut } from "./layer/setup.js";

@@ -1,9 +1,8 @@
 import { createHash, createPrivateKey, timingSafeEqual, X509Certificate } from "node:crypto";
 import { readFileSync, statSync } from "node:fs";
-import { BlockList, isIPv6 } from "node:net";
 import { type ConnectionOptions, createSecureContext } from "node:tls";
 import type { Warning } from "@llmkit/results";
-import { codeOf, encodingOf, messageOf } from "@llmkit/system";
+import { codeOf, encodingOf, isLoopback, messageOf } from "@llmkit/system";
 import { invalidOption } from "../options.js";
 
 const MAX_PEM_BYTES = 2 ** 22;
@@ -61,14 +60,6 @@ export function clientTls({ tls, tlsCa, insecure }: ClientSecurity): ConnectionO
 export function checkApiKey(apiKey: string): string {
   if (/^[!-~]{1,4096}$/.test(apiKey)) return apiKey;
   throw invalidOption("apiKey", "apiKey must be printable ASCII without spaces");
-}
-
-const loopback = new BlockList();
-loopback.addSubnet("127.0.0.0", 8);
-loopback.addAddress("::1", "ipv6");
-
-export function isLoopback(host: string): boolean {
-  return host.toLowerCase() === "localhost" || loopback.check(host, isIPv6(host) ? "ipv6" : "ipv4");
 }
 
 export function exposureWarnings(host: string, { tlsCert, apiKey }: ServerSecurity): Warning[] {

@@ -33,7 +33,7 @@ export const backendRoutes: Record<BackendName, Route> = {
 export interface ServingBenchmarkOptions
   extends TargetOptions,
     Omit<WorkloadOptions, "randomInputLen" | "randomOutputLen"> {
-  /** Default: the server's own route if it is recognised, else the first of OpenAI's that answers. */
+  /** Default: the first route that answers, starting with chat for a file of messages, or else the server's own. */
   backend?: BackendName;
   /** Default: the first that the server lists. */
   model?: string;

@@ -109,7 +109,7 @@ function checkOptions(options: ServingBenchmarkOptions): void {
   if (backend !== undefined && !Object.hasOwn(backendRoutes, backend)) {
     throw invalidOption("backend", `must be one of ${Object.keys(backendRoutes).join(", ")}, got ${backend}`);
   }
-  if (backend && target.route && backendRoutes[backend] !== target.route) {
+  if (backend && target.named && backendRoutes[backend] !== target.named.route) {
     throw invalidOption("backend", `is ${backend}, but the URL names another route`);
   }
   if (arrival !== undefined && !["poisson", "constant", "gamma"].includes(arrival)) {

@@ -67,6 +67,8 @@ export async function runCase(session: Session, point: ServingCase, index: numbe
   // Without a schedule, every rank is at its peak at the start.
   const peak = built.case.metrics.peak_concurrency;
   if (peak && options.ranks && pacing.firstWave > 0) peak.overRanks = "sum";
+  const datasetFingerprint = await session.dataset?.fingerprint();
+  if (datasetFingerprint) built.case.settings.datasetFingerprint = datasetFingerprint;
   built.case.settings.workers = repeats[repeats.length - 1].threads;
   const warnings = caseWarnings({
     result: built.case,
@@ -107,11 +109,11 @@ function assemble(
   plannedRepeats: number,
 ): ReturnType<typeof buildCase> {
   const { options, target, setup, context } = session;
-  const { model, stream, route, omit } = setup.style;
+  const { model, stream, path, omit } = setup.style;
   const ignoreEos = sendsIgnoreEos(session);
   const settings = {
     backend: session.backend,
-    url: target.origin + target.paths[route],
+    url: target.origin + path,
     model,
     seed: seedOf(options),
     nonce: options.nonce === false ? false : session.nonce,

@@ -8,6 +8,7 @@ import { toRecord } from "../metrics/record.js";
 import { type Limits, Tally } from "../metrics/tally.js";
 import type { SenderReport } from "../sender/messages.js";
 import { type Sampler, startSampler } from "../server/sampler.js";
+import { explainFailure } from "../server/target.js";
 import type { Tokenizer } from "../workloads/types.js";
 import type { ServingBenchmarkOptions } from "./options.js";
 import type { Pacing } from "./pacing.js";
@@ -67,7 +68,7 @@ export async function runRepeat(session: Session, plan: RepeatPlan): Promise<Rep
     for (const outcome of report.outcomes) {
       const { failure, endedAt } = outcome;
       if (failure) {
-        failure.message = target.scrub(failure.message);
+        failure.message = explainFailure(target, failure);
         failures.add(failure);
       }
       const record = toRecord(outcome, run.startAt);

@@ -8,9 +8,10 @@ import { serverInfo } from "../server/discover.js";
 import { checkDataset } from "../workloads/index.js";
 import type { ServingBenchmarkOptions } from "./options.js";
 import { planServingBenchmark, type ServingCase, workloadOptions } from "./plan.js";
+import { probeError } from "./probe-report.js";
 import { type CaseOutcome, failedProbeCase, runCase } from "./run-case.js";
 import { searchRate } from "./search.js";
-import { openSession, probeError, type Session } from "./session.js";
+import { openSession, type Session } from "./session.js";
 
 const MAX_AUTO_THREADS = 16;
 const TRIAL_MS = 30_000;
@@ -33,21 +34,24 @@ export async function runServingBenchmark(given: ServingBenchmarkOptions = {}): 
     options.workers ?? Math.min(MAX_AUTO_THREADS, Math.floor(usableCpus() / (seat?.cpuSharers ?? 1)) - 1),
   );
   try {
-    await checkDataset(workloadOptions(options, plan[0]), options.signal);
+    const dataset = await checkDataset(workloadOptions(options, plan[0]), options.signal);
     const [document, session] = await Promise.all([
       createResult({ tool: "bench-serving", packages: packageVersions(manifestUrl), seat }),
-      openSession(options, senders, options.nonce || nonce),
+      openSession(options, senders, options.nonce || nonce, dataset),
     ]);
     document.warnings.push(...session.warnings);
     if (session.failure) document.cases.push(failedProbeCase(session, session.failure));
     try {
-      if (session.failure) throw probeError(session, session.failure);
+      if (session.failure)
+        throw probeError(session.failure, session.setup.style, session.target, session.server, options);
       options.onProgress?.({ phase: "probed", backend: session.backend, model: session.setup.style.model });
       await runPlan(session, plan, document);
     } catch (error) {
       if (document.cases.length === 0) throw error;
       document.error = stopReason(error, options.signal);
     }
+    const usedDefaultCount = options.numPrompts === undefined && options.durationMs === undefined;
+    if (dataset && !session.failure) document.warnings.push(...(await dataset.warnings(usedDefaultCount)));
     return document;
   } finally {
     await senders.close();

@@ -1,19 +1,19 @@
 // Gets from a URL to a server that is known to answer, and to what the workloads need to know about it.
 import type { Warning } from "@llmkit/results";
-import { LoadError } from "../error.js";
-import { shorten } from "../metrics/failures.js";
-import type { PassSetup } from "../sender/messages.js";
+import type { Outcome, PassSetup } from "../sender/messages.js";
 import type { Senders } from "../sender/senders.js";
 import { type Discovered, discover, type Engine, serverTokenizer } from "../server/discover.js";
-import { parseTarget, type Target } from "../server/target.js";
+import { PROBE_TOKENS, probe } from "../server/probe.js";
+import { explainFailure, parseTarget, placesOf, type Target } from "../server/target.js";
 import { DEFAULT_STALL_MS } from "../wire/exchange.js";
 import type { Failure } from "../wire/failure.js";
-import type { RequestStyle, Route } from "../wire/request.js";
-import { loadTokenizer } from "../workloads/index.js";
+import type { Route } from "../wire/request.js";
+import type { Dataset } from "../workloads/dataset.js";
+import { loadTokenizer, probeText } from "../workloads/index.js";
 import type { WorkloadContext } from "../workloads/types.js";
 import { type BackendName, backendRoutes, type ServingBenchmarkOptions } from "./options.js";
 import { seedOf } from "./pacing.js";
-import { probe } from "./probe.js";
+import { probeWarnings } from "./probe-report.js";
 
 const PROBE_STALL_MS = 20_000;
 
@@ -32,6 +32,8 @@ export interface Session {
   backend: BackendName;
   setup: Omit<PassSetup, "reuseConnections">;
   context: WorkloadContext;
+  /** Set if the workload reads a file. */
+  dataset?: Dataset;
   /** Unlike any other run's, even when the prompts are to be the same. */
   nonce: string;
   warnings: Warning[];
@@ -43,18 +45,17 @@ export async function openSession(
   options: ServingBenchmarkOptions,
   senders: Senders,
   nonce: string,
+  dataset?: Dataset,
 ): Promise<Session> {
   const { signal } = options;
   const target = parseTarget(options);
   const named = options.tokenizer === undefined ? undefined : await loadTokenizer(options.tokenizer, signal);
   options.onProgress?.({ phase: "probing", url: target.url });
   const server = await discover(target, options.readyTimeoutMs, signal);
-  const [route, ...otherRoutes] = routesToTry(options, target, server);
-  const style: RequestStyle = {
-    route,
-    paths: target.paths,
-    headers: target.headers,
-    model: options.servedModelName ?? options.model ?? server.models[0] ?? "default",
+  const namedModel = options.servedModelName ?? options.model;
+  const style = {
+    query: target.query,
+    model: namedModel ?? server.models[0] ?? "default",
     stream: options.stream ?? true,
     temperature: options.temperature ?? 0,
     ignoreEos: options.ignoreEos ?? true,
@@ -63,29 +64,32 @@ export async function openSession(
       ...(options.flushCache && server.engine === "llama-server" && { cache_prompt: false }),
       ...options.extraRequestBody,
     },
-    omit: [],
   };
   const stallMs = options.timeoutMs ?? DEFAULT_STALL_MS;
   const setup = {
     endpoint: target.endpoint,
-    style,
     concurrency: 1,
     stallMs,
     keepText: false,
     linger: false,
     idPrefix: ownName(`${nonce}-probe`, options),
   };
+  const { text, words } = probeText(nonce);
+  const probeSetup = { ...setup, stallMs: options.timeoutMs ?? PROBE_STALL_MS, linger: true };
+  const routes = routesToTry(options, target, server, dataset);
   const probed = await probe({
-    senders,
-    setup: { ...setup, stallMs: options.timeoutMs ?? PROBE_STALL_MS },
-    otherRoutes,
-    nonce,
+    style,
+    places: routes.flatMap((route) => placesOf(target, route, server.listedAt)),
+    credentials: target.credentials,
+    models: server.models,
+    isModelNamed: namedModel !== undefined,
+    send: (tried) => sendOne(senders, { ...probeSetup, style: tried }, text, signal),
     signal,
   });
-  const failure = probed.failure && { ...probed.failure, message: target.scrub(probed.failure.message) };
+  const failure = probed.failure && { ...probed.failure, message: explainFailure(target, probed.failure) };
 
   const tokenizer = named ?? (failure ? undefined : await serverTokenizer(target, style.model, signal));
-  const ownTokens = tokenizer ? (await tokenizer.encode(probed.text)).length : probed.words;
+  const ownTokens = tokenizer ? (await tokenizer.encode(text)).length : words;
   const backend =
     options.backend ??
     (Object.keys(backendRoutes) as BackendName[]).find((name) => backendRoutes[name] === probed.style.route);
@@ -99,11 +103,13 @@ export async function openSession(
     context: {
       seed: seedOf(options),
       tokenizer,
-      overheadTokens: Math.max(0, (probed.promptTokens ?? 0) - ownTokens),
+      overheadTokens: Math.max(0, (probed.reply?.promptTokens ?? 0) - ownTokens),
+      leftOut: dataset?.leftOut,
       signal,
     },
+    dataset,
     nonce,
-    warnings: [...probed.warnings, ...modelWarnings(probed.style, server, failure)],
+    warnings: failure ? [] : probeWarnings(probed, target, server, dataset),
     failure,
   };
 }
@@ -113,50 +119,37 @@ export function ownName(name: string, { ranks }: ServingBenchmarkOptions): strin
   return ranks ? `${name}-rank${ranks.seat.rank}` : name;
 }
 
-function routesToTry({ backend }: ServingBenchmarkOptions, target: Target, { engine }: Discovered): Route[] {
-  const known = backend ? backendRoutes[backend] : target.route;
-  return known
-    ? [known]
-    : [...new Set<Route>([ownRoutes[engine ?? "vllm"], "completions", "chat", "generate", "llama"])];
+function routesToTry(
+  { backend }: ServingBenchmarkOptions,
+  target: Target,
+  { engine }: Discovered,
+  dataset?: Dataset,
+): Route[] {
+  const known = backend ? backendRoutes[backend] : target.named?.route;
+  if (known) return [known];
+  const routes: Route[] = [ownRoutes[engine ?? "vllm"], "completions", "chat", "generate", "llama"];
+  // Only the chat route keeps the roles of messages, and puts them through the model's template.
+  if (dataset?.isChat) routes.unshift("chat");
+  return [...new Set(routes)];
 }
 
-/** Some servers answer to any name, so a wrong one would label the result with a model that never ran. */
-function modelWarnings({ model = "" }: RequestStyle, { models }: Discovered, failure?: Failure): Warning[] {
-  if (failure || models.length === 0 || models.includes(model)) return [];
-  return [
-    {
-      code: "model-not-listed",
-      message: shorten(`the server answered, but lists ${models.join(", ")} and not ${model}`),
-    },
-  ];
-}
-
-/** Why the probe failed, with the option most likely to mend it. */
-export function probeError({ target, server, setup, options }: Session, failure: Failure): LoadError {
-  const { cause, status } = failure;
-  const message = shorten(failure.message);
-  if (["refused", "connect", "tls"].includes(cause)) {
-    const option = cause === "tls" && /cert/i.test(message) ? "insecure" : "baseUrl";
-    return new LoadError("server-unreachable", `cannot reach ${target.url}: ${message}`, { option });
-  }
-  const { model = "", route } = setup.style;
-  const wrongModel = /model/i.test(message) && !server.models.includes(model);
-  const option =
-    status === 401 || status === 403
-      ? "apiKey"
-      : wrongModel
-        ? "model"
-        : status === 404
-          ? options.backend
-            ? "backend"
-            : "baseUrl"
-          : cause === "stall"
-            ? "timeoutMs"
-            : undefined;
-  const listed =
-    wrongModel && server.models.length > 0 ? `; the server lists ${shorten(server.models.join(", "))}` : "";
-  const where = target.origin + target.paths[route];
-  return new LoadError("probe-failed", `the first request to ${where} failed: ${message}${listed}`, {
-    option,
+/** Sends the probe's request the way that the timed ones will go. */
+async function sendOne(
+  senders: Senders,
+  setup: Session["setup"],
+  text: string,
+  signal?: AbortSignal,
+): Promise<Outcome> {
+  const outcomes: Outcome[] = [];
+  await senders.run({
+    setup,
+    jobs: (async function* () {
+      yield { turns: [{ prompt: { text }, maxTokens: PROBE_TOKENS }] };
+    })(),
+    firstWave: 0,
+    signal,
+    onReport: (report) => outcomes.push(...report.outcomes),
   });
+  signal?.throwIfAborted();
+  return outcomes[0];
 }

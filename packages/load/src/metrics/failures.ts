@@ -36,6 +36,6 @@ export class Failures {
   }
 }
 
-export function shorten(message: string): string {
-  return message.length > MESSAGE_LENGTH ? `${message.slice(0, MESSAGE_LENGTH)}...` : message;
+export function shorten(message: string, length: number = MESSAGE_LENGTH): string {
+  return message.length > length ? `${message.slice(0, length)}...` : message;
 }

@@ -1,7 +1,9 @@
 // Requests that are not timed: listing models, tokenising, flushing and scraping.
 import http from "node:http";
 import https from "node:https";
-import type { Target } from "./target.js";
+import { connectFailure, statusFailure } from "../wire/failure.js";
+import type { RequestHeaders } from "./credentials.js";
+import { explainFailure, type Target } from "./target.js";
 
 const MAX_BODY_BYTES = 64 * 2 ** 20;
 
@@ -17,13 +19,32 @@ export interface ControlReply {
 export interface ControlOptions {
   /** Makes it a POST. */
   body?: unknown;
+  /** What comes before the path. Default: the target's `pathPrefix`. */
+  root?: string;
   timeoutMs?: number;
   signal?: AbortSignal;
 }
 
+/** Goes to the target's host alone: a redirect is a reply like any other, so no key follows one. */
 export function control(target: Target, path: string, options: ControlOptions = {}): Promise<ControlReply> {
+  return target.credentials.send((headers) => requestOnce(target, path, headers, options));
+}
+
+/** Why a request did not give what was wanted, in words that are safe to show. */
+export function controlProblem(target: Target, reply: ControlReply | Error): string {
+  const failure = reply instanceof Error ? connectFailure(reply) : statusFailure(reply.status, reply.text);
+  return explainFailure(target, failure);
+}
+
+function requestOnce(
+  target: Target,
+  path: string,
+  headers: RequestHeaders,
+  options: ControlOptions,
+): Promise<ControlReply> {
   const { host, port, tls, insecure } = target.endpoint;
-  const { body, timeoutMs = 5000, signal } = options;
+  const { body, root = target.pathPrefix, timeoutMs = 5000, signal } = options;
+  const query = path.includes("?") ? target.query.replace("?", "&") : target.query;
   return new Promise((resolve, reject) => {
     const method = body === undefined ? "GET" : "POST";
     const settings = {
@@ -32,28 +53,25 @@ export function control(target: Target, path: string, options: ControlOptions = 
       method,
       signal,
       agent: false,
-      headers: target.headers,
+      headers,
       rejectUnauthorized: !insecure,
     };
-    const request = (tls ? https : http).request(
-      { ...settings, path: target.pathPrefix + path },
-      (response) => {
-        let text = "";
-        response.setEncoding("utf8").on("data", (piece) => {
-          text += piece;
-          if (text.length > MAX_BODY_BYTES) request.destroy(new Error(`${path} sent more than 64 MiB`));
+    const request = (tls ? https : http).request({ ...settings, path: root + path + query }, (response) => {
+      let text = "";
+      response.setEncoding("utf8").on("data", (piece) => {
+        text += piece;
+        if (text.length > MAX_BODY_BYTES) request.destroy(new Error(`${path} sent more than 64 MiB`));
+      });
+      response.on("error", reject).on("end", () => {
+        const status = response.statusCode ?? 0;
+        resolve({
+          status,
+          headers: response.headers,
+          text,
+          json: status === 200 ? parseJson(text) : undefined,
         });
-        response.on("error", reject).on("end", () => {
-          const status = response.statusCode ?? 0;
-          resolve({
-            status,
-            headers: response.headers,
-            text,
-            json: status === 200 ? parseJson(text) : undefined,
-          });
-        });
-      },
-    );
+      });
+    });
     const timer = setTimeout(
       () => request.destroy(new Error(`no answer within ${timeoutMs / 1000} s`)),
       timeoutMs,

@@ -1,7 +1,6 @@
 import { LoadError } from "../error.js";
-import { connectFailure } from "../wire/failure.js";
-import { control } from "./control.js";
-import { discover, type Engine, serverInfo } from "./discover.js";
+import { controlProblem } from "./control.js";
+import { type Discovered, type Engine, serverInfo } from "./discover.js";
 import type { Target } from "./target.js";
 
 /** What a server says of itself. What it does not say is left out. */
@@ -23,13 +22,19 @@ export function versionOf(info: Record<string, unknown> | null): string | undefi
   return typeof version === "string" && version !== "" ? version : undefined;
 }
 
-export async function describeServer(target: Target, signal?: AbortSignal): Promise<ServerDescription> {
-  const { engine, models, simulated } = await discover(target, undefined, signal);
-  const listing = await control(target, "/v1/models", { signal }).catch((error: Error) => {
-    signal?.throwIfAborted();
-    const message = `cannot reach ${target.url}: ${connectFailure(error).message}`;
+export async function describeServer(
+  target: Target,
+  { engine, models, simulated, listing }: Discovered,
+  signal?: AbortSignal,
+): Promise<ServerDescription> {
+  if (listing instanceof Error) {
+    const message = `cannot reach ${target.url}: ${controlProblem(target, listing)}`;
     throw new LoadError("server-unreachable", message, { option: "baseUrl" });
-  });
+  }
+  if (listing.status === 401 && target.credentials.withheldReason) {
+    const message = `${target.url} asks for a key: ${controlProblem(target, listing)}`;
+    throw new LoadError("probe-failed", message, { option: "apiKey" });
+  }
   const model = listing.json?.data?.[0];
   const info = await serverInfo(target, engine, signal);
   const slot = info?.default_generation_settings as { n_ctx?: unknown } | undefined;

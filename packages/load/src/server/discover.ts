@@ -1,9 +1,8 @@
 import { setTimeout } from "node:timers/promises";
 import { LoadError } from "../error.js";
-import { connectFailure, statusFailure } from "../wire/failure.js";
 import { isObject } from "../wire/request.js";
 import type { Tokenizer } from "../workloads/types.js";
-import { type ControlReply, control, controlIfAny } from "./control.js";
+import { type ControlReply, control, controlIfAny, controlProblem } from "./control.js";
 import { maskSecrets, type Target } from "./target.js";
 
 const LOADING_WAIT_MS = 60_000;
@@ -22,9 +21,13 @@ export interface Discovered {
   engine?: Engine;
   models: string[];
   simulated: boolean;
+  /** The API root under which it listed its models, if it did. */
+  listedAt?: string;
+  /** Its answer when asked for them. */
+  listing: ControlReply | Error;
 }
 
-/** Asks /v1/models what the server is. Whatever else goes wrong here, the probe request will name. */
+/** Asks OpenAI's list of models what the server is. Whatever else goes wrong here, the probe request will name. */
 export async function discover(
   target: Target,
   waitMs: number | undefined,
@@ -33,19 +36,34 @@ export async function discover(
   const started = performance.now();
   const waited = (limitMs: number): boolean => performance.now() - started >= limitMs;
   for (;;) {
-    const reply = await control(target, "/v1/models", { signal }).catch((error: Error) => error);
+    const { listing: reply, listedAt } = await listModels(target, signal);
     signal?.throwIfAborted();
     // A server that says it is loading is waited for; an absent one only on request, so that a typo fails at once.
     const isLoading = !(reply instanceof Error) && reply.status === 503 && /load|start/i.test(reply.text);
     const isUp = !(reply instanceof Error) && reply.status !== 503;
     if (isUp || waited(waitMs ?? (isLoading ? LOADING_WAIT_MS : 0))) {
-      return reply instanceof Error ? { models: [], simulated: false } : describe(reply);
+      const description = reply instanceof Error ? { models: [], simulated: false } : describe(reply);
+      return { ...description, listedAt, listing: reply };
     }
     await setTimeout(POLL_MS, undefined, { signal });
   }
 }
 
-function describe({ json, headers }: ControlReply): Discovered {
+type Listing = Pick<Discovered, "listing" | "listedAt">;
+
+/** The first API root that lists models, or else what the likeliest root answered. */
+async function listModels(target: Target, signal?: AbortSignal): Promise<Listing> {
+  const answers: (ControlReply | Error)[] = [];
+  for (const root of target.apiRoots) {
+    const listing = await control(target, "/models", { root, signal }).catch((error: Error) => error);
+    answers.push(listing);
+    if (listing instanceof Error) break;
+    if (Array.isArray(listing.json?.data)) return { listing, listedAt: root };
+  }
+  return { listing: answers[0] };
+}
+
+function describe({ json, headers }: ControlReply): Omit<Discovered, keyof Listing> {
   const entries = (Array.isArray(json?.data) ? json.data : []).filter((entry: unknown) => isObject(entry));
   const models = entries.map(({ id }: { id: unknown }) => id).filter((id: unknown) => typeof id === "string");
   const owner = String(entries[0]?.owned_by);
@@ -70,11 +88,13 @@ export async function serverTokenizer(
     );
     signal?.throwIfAborted();
     if (!(reply instanceof Error) && Array.isArray(reply.json?.tokens)) return reply.json.tokens;
-    const { message } =
-      reply instanceof Error ? connectFailure(reply) : statusFailure(reply.status, reply.text);
-    throw new LoadError("tokenizer-unavailable", `the server's /tokenize failed: ${target.scrub(message)}`, {
-      option: "tokenizer",
-    });
+    throw new LoadError(
+      "tokenizer-unavailable",
+      `the server's /tokenize failed: ${controlProblem(target, reply)}`,
+      {
+        option: "tokenizer",
+      },
+    );
   };
   const sample = await tokenize("the first word", 2000).catch(() => []);
   return sample.length > 0 ? { encode: (text) => tokenize(text, 60_000) } : undefined;

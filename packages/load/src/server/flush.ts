@@ -1,6 +1,5 @@
 import { LoadError } from "../error.js";
-import { connectFailure, statusFailure } from "../wire/failure.js";
-import { control } from "./control.js";
+import { control, controlProblem } from "./control.js";
 import type { Engine } from "./discover.js";
 import type { Target } from "./target.js";
 
@@ -17,10 +16,8 @@ export async function flushCache(
   signal?.throwIfAborted();
   // vLLM answers 200 even when it refuses.
   if (!(reply instanceof Error) && reply.status === 200 && reply.json?.success !== false) return;
-  const { message } =
-    reply instanceof Error ? connectFailure(reply) : statusFailure(reply.status, reply.text);
   const hint = engine === "vllm" ? "; vLLM needs VLLM_SERVER_DEV_MODE=1 and no running request" : "";
-  throw new LoadError("flush-failed", `POST ${path} failed: ${target.scrub(message)}${hint}`, {
+  throw new LoadError("flush-failed", `POST ${path} failed: ${controlProblem(target, reply)}${hint}`, {
     option: "flushCache",
   });
 }

@@ -1,19 +1,13 @@
 import type { Message, Prompt } from "../workloads/types.js";
-import type { Failure } from "./failure.js";
 
-export const routePaths = {
-  generate: "/generate",
-  completions: "/v1/completions",
-  chat: "/v1/chat/completions",
-  llama: "/completion",
-} as const;
-
-export type Route = keyof typeof routePaths;
+export type Route = "generate" | "completions" | "chat" | "llama";
 
 /** Everything about a request but its prompt. Plain data, since it crosses threads. */
 export interface RequestStyle {
   route: Route;
-  paths: Record<Route, string>;
+  path: string;
+  /** Empty, or starting with `?`. */
+  query: string;
   /** Names in lower case. */
   headers: Record<string, string>;
   model?: string;
@@ -22,29 +16,28 @@ export interface RequestStyle {
   ignoreEos: boolean;
   extraBody: Record<string, unknown>;
   /** Fields that this server refuses. */
-  omit: string[];
+  omit: OptionalField[];
 }
 
-// Fields that a strict server may refuse, each before any whose name it contains, and what their loss means.
-export const optionalFields: Record<string, string | undefined> = {
-  continuous_usage_stats: undefined,
-  stream_options: "token counts may be missing",
-  ignore_eos: "replies may be shorter than asked for",
-  temperature: "it samples at its own default",
-  max_tokens: undefined,
-  max_completion_tokens: undefined,
-};
+/** A field that a strict server may refuse, and that a request can go without. */
+export type OptionalField =
+  | "stream_options"
+  | "continuous_usage_stats"
+  | "ignore_eos"
+  | "temperature"
+  | "max_tokens"
+  | "max_completion_tokens";
 
-/** The optional field that a failure blames, if the request can go without it. */
-export function refusedField(
-  { route, omit }: RequestStyle,
-  { status, message }: Failure,
-): string | undefined {
-  if (status !== 400 && status !== 422) return undefined;
-  const hasSpareLength = route === "chat" && !omit.some((name) => name.startsWith("max_"));
-  return Object.keys(optionalFields).find(
-    (name) => message.includes(name) && !omit.includes(name) && (hasSpareLength || !name.startsWith("max_")),
-  );
+/** The optional fields of a request in this style, each before any that it contains. */
+export function optionalFieldsOf({ route, stream, ignoreEos }: RequestStyle): OptionalField[] {
+  const fields: OptionalField[] = [];
+  if (stream && (route === "chat" || route === "completions")) {
+    fields.push("stream_options", "continuous_usage_stats");
+  }
+  if (ignoreEos) fields.push("ignore_eos");
+  fields.push("temperature");
+  if (route === "chat") fields.push("max_tokens", "max_completion_tokens");
+  return fields;
 }
 
 export function encodeRequest(
@@ -54,7 +47,7 @@ export function encodeRequest(
   requestId: string,
 ): Buffer {
   const body = JSON.stringify(merge(requestBody(style, prompt, maxTokens), style.extraBody));
-  let head = `POST ${style.paths[style.route]} HTTP/1.1\r\n`;
+  let head = `POST ${style.path}${style.query} HTTP/1.1\r\n`;
   for (const name in style.headers) head += `${name}: ${style.headers[name]}\r\n`;
   if (!("x-request-id" in style.headers)) head += `x-request-id: ${requestId}\r\n`;
   return Buffer.from(`${head}content-length: ${Buffer.byteLength(body)}\r\n\r\n${body}`);
@@ -67,7 +60,7 @@ function requestBody(style: RequestStyle, prompt: Prompt, maxTokens: number): Bo
   const optional = (fields: Body): Body =>
     omit.length === 0
       ? fields
-      : Object.fromEntries(Object.entries(fields).filter(([name]) => !omit.includes(name)));
+      : Object.fromEntries(Object.entries(fields).filter(([name]) => !omit.includes(name as OptionalField)));
   const sampling = optional({ temperature: style.temperature, ignore_eos: style.ignoreEos || undefined });
   const input = route === "chat" ? asMessages(prompt) : "ids" in prompt ? prompt.ids : asText(prompt);
   if (route === "llama") return { prompt: input, n_predict: maxTokens, stream, ...sampling };
