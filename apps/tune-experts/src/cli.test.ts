@@ -1,4 +1,4 @@
-import { readdirSync } from "node:fs";
+import { cpSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { loadResult } from "@llmkit/results";
@@ -67,6 +67,35 @@ test("a stop shows its log lines and exits 1, and a doubt exits 3 under --strict
   expect((await run(`${fakeFlags} --max-total-tokens 512 --strict`, folder)).exitCode).toBe(3);
 });
 
+test.each(["ktransformers", "vllm"])("%s runs a model's own code only on request", async (engine) => {
+  const flags = `--simulate --dry-run --engine ${engine}`;
+  const plain = await run(flags);
+  const trusting = await run(`${flags} --trust-remote-code`);
+  expect(trusting.stdout).toContain(" --trust-remote-code");
+  expect(plain.stdout).toBe(trusting.stdout.replace(" --trust-remote-code", ""));
+});
+
+test("a launch that needs a model's own code names the flag, and the flag reaches the server", async () => {
+  const { folder, script, launches } = fakeIn(scratchFolder());
+  const refusal = "Please pass the argument `trust_remote_code=True` to allow custom code to be run.";
+  script({ always: { lines: [refusal], ending: "exit" } });
+  const { exitCode, stderr } = await run(fakeFlags, folder);
+  expect([exitCode, launches().length]).toEqual([1, 1]);
+  expect(stderr).toMatch(/^error: the model has code of its own, .* --trust-remote-code; add that flag/m);
+
+  await run(`${fakeFlags} --trust-remote-code`, folder);
+  expect(launches().map(({ args }) => args.includes("--trust-remote-code"))).toEqual([false, true]);
+});
+
+test("the trials of the first release resume under the flag that it always passed", async () => {
+  const cwd = scratchFolder();
+  cpSync(new URL("../test/first-release", import.meta.url), join(cwd, "tuning"), { recursive: true });
+  const { exitCode, stdout } = await run("--simulate --trust-remote-code", cwd);
+  expect(exitCode).toBe(0);
+  expect(stdout).toContain("max_gpu_experts: 30, simulated");
+  expect(stdout).toContain("launches: 4, 4 of them in earlier runs");
+});
+
 test.each([
   ["SIGINT", 130],
   ["SIGKILL", null],
@@ -86,6 +115,7 @@ test.each([
   ["--model ./none", "none"],
   ["--simulate --gpu-memory 24", "--gpu-memory must be a size from 1 to 4096 GiB, such as 24GiB"],
   ["--simulate --engine vllm --numa-nodes 1", "--numa-nodes applies only to ktransformers"],
+  ["--simulate --engine llama-server --trust-remote-code", "applies only to ktransformers and vllm"],
   ["--simulate --output none/r.json/", "(--output)"],
   ["--simulate -- --port 1", "must not hold --port"],
 ])("%s is bad usage", async (flags, message) => {

@@ -62,6 +62,7 @@ const server = {
     "The engine's attention backend",
     "flashinfer; vllm its own",
   ),
+  "trust-remote-code": toggle("Let the server run the Python code that comes with the model"),
   env: repeatedFlag("env", assignment, "Added to the server's environment, each NAME=VALUE"),
 };
 

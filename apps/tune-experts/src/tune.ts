@@ -47,6 +47,7 @@ function optionsOf(args: Flags): TunerOptions {
     memFractionStatic: args["mem-fraction-static"],
     cpuThreads: args["cpu-threads"],
     attentionBackend: args["attention-backend"],
+    trustRemoteCode: args["trust-remote-code"],
     ktMethod: args["kt-method"],
     weightsPath: args["weights-path"],
     numaNodes: args["numa-nodes"],

@@ -10,6 +10,7 @@ export type LauncherErrorCode =
   | "host-oom"
   | "bad-flag"
   | "bad-model"
+  | "needs-remote-code"
   | "port-in-use"
   | "timeout"
   | "unknown"

@@ -19,6 +19,8 @@ export interface ServerOptions {
   cpuThreads: number;
   /** Default `flashinfer` for KTransformers, and vLLM's own. */
   attentionBackend: string;
+  /** Lets the server run the Python code that comes with the model. Default false. Not for llama-server. */
+  trustRemoteCode: boolean;
 
   // For KTransformers only.
   /** Default `AMXINT4`. */

@@ -7,6 +7,7 @@ export type LogLineClass =
   | "kv-pool-shrunk"
   | "bad-flag"
   | "bad-model"
+  | "needs-remote-code"
   | "engine-missing"
   | "port-in-use"
   | "crash-cause-unknown"
@@ -64,6 +65,14 @@ const failures: Rule[] = [
     /: error: (unrecognized arguments|argument -|ambiguous option|the following arguments are required)/,
     /^error: (invalid|unknown) (argument|parameter)|^error while handling (argument|environment variable)/,
     /^\S+: (unrecognized|unknown|invalid|bad) option\b|^Error: No such option/,
+  ),
+  rule(
+    "needs-remote-code",
+    // How transformers refuses, which SGLang and vLLM pass on. The second line is that of older releases.
+    /contains custom code which must be executed|pass the argument `trust_remote_code=True`/,
+    /requires you to execute the \w+ file|set the option `trust_remote_code=True`/,
+    // The engines' own words, for a config, a tokenizer or a processor.
+    /consider setting `trust_remote_code=True`|--trust-remote-code (to enable it|if you trust)/,
   ),
   rule(
     "bad-model",

@@ -46,3 +46,26 @@ test("the evidence outlasts any amount of log, and is bounded", () => {
   expect([lines[0], lines.length, lines[1].length]).toEqual([MALLOC, 10, 2000]);
   expect(message).toBe(`the server ran out of GPU memory: ${MALLOC}`);
 });
+
+// From the sources of transformers 4 and 5, SGLang and vLLM.
+test.each([
+  "ValueError: The repository a/b contains custom code which must be executed to correctly load the model.",
+  "Please pass the argument `trust_remote_code=True` to allow custom code to be run. [type=value_error]",
+  "ValueError: Loading a/b requires you to execute the configuration file in that repo on your local machine.",
+  "RuntimeError: Failed to load the tokenizer. If the tokenizer is a custom tokenizer not yet available in the HuggingFace transformers library, consider setting `trust_remote_code=True` in LLM or using the `--trust-remote-code` flag in the CLI.",
+  "ValueError: The Phi-4-MM processor requires loading the model's processor code; pass --trust-remote-code to enable it.",
+])("a refusal to run a model's code names the flag: %s", (line) => {
+  expect(after(line, "EngineCore failed to start.").failure(EXITED, false)).toMatchObject({
+    code: "needs-remote-code",
+    message: expect.stringContaining("--trust-remote-code"),
+    lines: [line],
+  });
+});
+
+test.each([
+  "Initializing a V1 LLM engine with config: model='a/b', trust_remote_code=True, dtype=torch.bfloat16",
+  "Tokenizer for a/b loaded as generic TokenizersBackend. Set --trust-remote-code to load the model-specific tokenizer.",
+  "WARNING The repository a/b contains custom code which must be executed to correctly load the model.",
+])("a mere mention of remote code explains no failure: %s", (line) => {
+  expect(after(line).failure(EXITED, false).code).toBe("unknown");
+});

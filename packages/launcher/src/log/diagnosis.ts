@@ -9,6 +9,8 @@ const causes = {
   "bad-flag": "the server refused an argument",
   "port-in-use": "a port that the server needs is in use",
   "bad-model": "the server cannot read the model",
+  "needs-remote-code":
+    "the model has code of its own, which the server runs only with --trust-remote-code; add that flag if you trust the model",
   "engine-missing": "the engine, or something it needs, is not installed",
 };
 type Cause = keyof typeof causes;
@@ -54,6 +56,7 @@ export class Diagnosis {
         this.#suspect = extend(this.#suspect, "gpu-oom", line);
         break;
       case "bad-model":
+      case "needs-remote-code":
       case "engine-missing":
         if (!this.#ready) this.#suspect = extend(this.#suspect, lineClass, line);
         break;
@@ -123,6 +126,8 @@ function extend(evidence: Evidence | undefined, cause: Cause, line: string): Evi
 }
 
 function named({ cause, lines }: Evidence): LauncherError {
+  // The log's own advice is an argument for Python programs, which would mislead beside the flag.
+  if (cause === "needs-remote-code") return new LauncherError(cause, causes[cause], { lines });
   // A traceback shows the statement that raises an error before it shows the error.
   const telling = lines.find((line) => !/\braise \w+/.test(line)) ?? lines[0];
   return new LauncherError(cause, causes[cause] + quote(telling), { lines });

@@ -1,7 +1,10 @@
 import { GIB } from "../units.js";
 import { type Adapter, figureIn, least, most } from "./adapter.js";
 
-/** The KTransformers fork of SGLang. Its flags are those of `kt run`. A step is one expert in each layer. */
+/**
+ * The KTransformers fork of SGLang. A step is one expert in each layer.
+ * Its flags are those of `kt run`, except that a model's own code runs only on request.
+ */
 export const ktransformers: Adapter = {
   flag: "--kt-num-gpu-experts",
   port: 30_000,
@@ -25,6 +28,7 @@ export const ktransformers: Adapter = {
     ...{ cpuThreads: 64, numaNodes: 2, ktMethod: "AMXINT4", ktGpuPrefillThreshold: 4096 },
     ...{ attentionBackend: "flashinfer", memFractionStatic: 0.98, watchdogTimeout: 3000 },
     ...{ disableSharedExpertsFusion: true, ktEnableDynamicExpertUpdate: true },
+    trustRemoteCode: false,
   },
   programOption: "python",
   installHint: "install the fork with `pip install sglang-kt kt-kernel`, or name the Python that has it",
@@ -33,7 +37,8 @@ export const ktransformers: Adapter = {
   valueAt: (step) => step,
 
   args: ({ settings }) => [
-    ...["--trust-remote-code", "--enable-mixed-chunk", "--enable-p2p-check"],
+    ...(settings.trustRemoteCode ? ["--trust-remote-code"] : []),
+    ...["--enable-mixed-chunk", "--enable-p2p-check"],
     ...(settings.ktEnableDynamicExpertUpdate ? ["--kt-enable-dynamic-expert-update"] : []),
     ...(settings.disableSharedExpertsFusion ? ["--disable-shared-experts-fusion"] : []),
     ...(/FP8/i.test(settings.ktMethod ?? "") ? ["--fp8-gemm-backend", "triton"] : []),

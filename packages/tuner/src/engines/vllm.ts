@@ -17,7 +17,7 @@ export const vllm: Adapter = {
     attentionBackend: ["--attention-backend"],
   },
   reserved: ["--cpu-offload-gb", "--offload-group-size", "--kv-cache-memory-bytes", "--model"],
-  defaults: { memFractionStatic: 0.92, maxTotalTokens: 40_000 },
+  defaults: { memFractionStatic: 0.92, maxTotalTokens: 40_000, trustRemoteCode: false },
   programOption: "program",
   installHint: "install it with `pip install vllm`, or name its vllm command",
 
@@ -25,9 +25,10 @@ export const vllm: Adapter = {
   valueAt: (step, model) => stepsOf(model) - step,
   shareAt: (step, model) => Math.max(0, 1 - ((stepsOf(model) - step) * GIB) / model.expertBytes),
 
-  args: ({ model }, poolTokens) => [
+  args: ({ settings, model }, poolTokens) => [
     ...["--cpu-offload-params", "experts"],
     ...["--max-model-len", String(Math.min(poolTokens, model.maxContext ?? Infinity))],
+    ...(settings.trustRemoteCode ? ["--trust-remote-code"] : []),
   ],
 
   overheads: ({ settings }) => ({ pool: { share: settings.memFractionStatic, reservedBytes: 1.5 * GIB } }),

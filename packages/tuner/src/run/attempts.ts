@@ -95,6 +95,8 @@ export function searchOf(job: Job, state: State, poolTokens: number): Search<Tri
 }
 
 function stopFor({ settings }: Job, { outcome, message = "", lines }: Trial, log: string): Stop {
+  // The launcher's message already names the flag, which is the same for us as for the server.
+  if (outcome === "needs-remote-code") return new Stop(outcome, `${message}. The log is ${log}`, { lines });
   const { programOption, installHint } = engines[settings.engine];
   const notTheFork = outcome === "bad-flag" && /unrecognized arguments:.* --kt-num-gpu-experts/.test(message);
   const advice: Partial<Record<TrialOutcome, [string, string?]>> = {

@@ -14,7 +14,7 @@ const flagsOf = async (options) => (await plan(options)).firstCommand.replace(/.
 
 test("KTransformers gets the flags of kt run, and each input reaches its flag", async () => {
   expect(await flagsOf({})).toBe(
-    "--tensor-parallel-size 1 --max-total-tokens 40000 --kt-cpuinfer 64 --kt-threadpool-count 2 --kt-method AMXINT4 --kt-gpu-prefill-token-threshold 4096 --attention-backend flashinfer --mem-fraction-static 0.98 --chunked-prefill-size 4096 --max-running-requests 32 --watchdog-timeout 3000 --trust-remote-code --enable-mixed-chunk --enable-p2p-check --kt-enable-dynamic-expert-update --disable-shared-experts-fusion",
+    "--tensor-parallel-size 1 --max-total-tokens 40000 --kt-cpuinfer 64 --kt-threadpool-count 2 --kt-method AMXINT4 --kt-gpu-prefill-token-threshold 4096 --attention-backend flashinfer --mem-fraction-static 0.98 --chunked-prefill-size 4096 --max-running-requests 32 --watchdog-timeout 3000 --enable-mixed-chunk --enable-p2p-check --kt-enable-dynamic-expert-update --disable-shared-experts-fusion",
   );
   const { firstCommand, promptTokens } = await plan({
     ...{
@@ -34,6 +34,7 @@ test("KTransformers gets the flags of kt run, and each input reaches its flag", 
     ...{
       maxRunningRequests: 7,
       watchdogTimeout: 8,
+      trustRemoteCode: true,
       disableSharedExpertsFusion: false,
       ktEnableDynamicExpertUpdate: false,
     },

@@ -12,6 +12,7 @@ export const outcomes = [
   // These stop the search.
   "bad-flag",
   "bad-model",
+  "needs-remote-code",
   "engine-missing",
   "host-oom",
   "gpu-busy",
