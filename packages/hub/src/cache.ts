@@ -1,9 +1,9 @@
 import { randomBytes } from "node:crypto";
-import { createWriteStream } from "node:fs";
+import { createWriteStream, existsSync } from "node:fs";
 import { mkdir, readFile, rename, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
-import { messageOf, writeFileAtomic } from "@llmkit/system";
+import { isObject, messageOf, writeFileAtomic } from "@llmkit/system";
 import { cacheFolder } from "./environment.js";
 import { HubError } from "./error.js";
 
@@ -29,6 +29,23 @@ export class ModelCache {
     return join(this.#folder, "snapshots", encodeURIComponent(snapshot), file);
   }
 
+  /** Whether a client has noted that the snapshot lacks the file, or has saved a list of its files without it. */
+  async isAbsent(snapshot: string, file: string): Promise<boolean> {
+    if (existsSync(this.#absencePath(snapshot, file))) return true;
+    const listing: unknown = await readFile(
+      join(this.#folder, "trees", `${encodeURIComponent(snapshot)}.json`),
+      "utf8",
+    )
+      .then(JSON.parse)
+      .catch(() => undefined);
+    return isObject(listing) && isObject(listing.files) && !Object.hasOwn(listing.files, file);
+  }
+
+  saveAbsence(snapshot: string, file: string): Promise<void> {
+    const path = this.#absencePath(snapshot, file);
+    return this.#writing(path, () => writeFileAtomic(path, ""));
+  }
+
   saveCommit(revision: string, commit: string): Promise<void> {
     const path = join(this.#folder, "refs", revision);
     return this.#writing(path, () => writeFileAtomic(path, commit));
@@ -48,6 +65,10 @@ export class ModelCache {
         await rm(scratch, { force: true });
       }
     });
+  }
+
+  #absencePath(snapshot: string, file: string): string {
+    return join(this.#folder, ".no_exist", encodeURIComponent(snapshot), file);
   }
 
   async #writing(path: string, write: () => Promise<void>): Promise<void> {

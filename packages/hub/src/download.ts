@@ -1,6 +1,6 @@
 import { codeOf, messageOf } from "@llmkit/system";
-import { accessToken, endpoint, timeoutSeconds } from "./environment.js";
-import { HubError } from "./error.js";
+import { accessToken, endpoint, isTokenDisabled, timeoutSeconds } from "./environment.js";
+import { AbsentFileError, HubError } from "./error.js";
 
 export interface Wanted {
   model: string;
@@ -45,7 +45,7 @@ export async function download<T>(
   try {
     const either = signal ? AbortSignal.any([signal, stop.signal]) : stop.signal;
     const { response, commit } = await request(url, token, either).catch(explain);
-    if (!response.ok) throw refusal(response, wanted, token) ?? failed(`HTTP ${response.status}`);
+    if (!response.ok) throw refusal(response, url, wanted, token) ?? failed(`HTTP ${response.status}`);
     // A proxy's sign-in page would otherwise stay in the cache for good.
     if (response.headers.get("content-type")?.startsWith("text/html") && !/\.html?$/.test(file)) {
       throw failed("the answer is a web page");
@@ -73,28 +73,40 @@ async function request(
   if (!location || first.status < 300 || first.status > 399) return { response: first, commit };
   await first.body?.cancel();
   const next = new URL(location, url);
+  // fetch itself drops the token when a later redirect leaves the origin.
   const response = await fetch(next, { headers: next.origin === url.origin ? headers : {}, signal });
   return { response, commit: commit ?? response.headers.get("x-repo-commit") };
 }
 
-function refusal(response: Response, wanted: Wanted, token: string | undefined): HubError | undefined {
-  const { model, revision, file } = wanted;
-  if (response.status === 404) {
-    const missing: Record<string, string> = {
-      EntryNotFound: `${model} has no ${file} at revision ${revision}`,
-      RevisionNotFound: `${model} has no revision ${revision}`,
-      RepoNotFound: `${model} is neither a folder nor a model on the hub`,
-    };
-    const message = missing[response.headers.get("x-error-code") ?? ""];
-    return new HubError(
-      "not-found",
-      message ?? `${model} is not a folder, and the hub has no ${file} for it`,
-    );
-  }
+function refusal(
+  response: Response,
+  url: URL,
+  wanted: Wanted,
+  token: string | undefined,
+): HubError | undefined {
+  if (response.status === 404) return notFound(response, url, wanted);
   if (response.status !== 401 && response.status !== 403) return undefined;
-  const fix = token ? "check that your token may read it" : "set HF_TOKEN";
+  const withoutToken = isTokenDisabled()
+    ? "unset HF_HUB_DISABLE_IMPLICIT_TOKEN, which keeps your token from being sent"
+    : "set HF_TOKEN";
+  const fix = token ? "check that your token may read it" : withoutToken;
   return new HubError(
     "access-denied",
-    `the hub refused ${model} (HTTP ${response.status}): check the name, and for a private or gated model ${fix}`,
+    `the hub refused ${wanted.model} (HTTP ${response.status}): check the name, and for a private or gated model ${fix}`,
   );
+}
+
+function notFound(response: Response, url: URL, { model, revision, file }: Wanted): HubError | undefined {
+  switch (response.headers.get("x-error-code")) {
+    case "EntryNotFound":
+      return new AbsentFileError(`${model} has no ${file} at revision ${revision}`, { isConfirmed: true });
+    case "RevisionNotFound":
+      return new HubError("not-found", `${model} has no revision ${revision}`);
+    case "RepoNotFound":
+      return new HubError("not-found", `${model} is neither a folder nor a model on the hub`);
+  }
+  // The hub redirects to a file store only for a file that exists, so the store has failed.
+  if (new URL(response.url).origin !== url.origin) return undefined;
+  const message = `${model} is not a folder, and the hub has no ${file} for it`;
+  return new AbsentFileError(message, { isConfirmed: false });
 }

@@ -12,8 +12,15 @@ export function cacheFolder(): string {
   return pathIn("HF_HUB_CACHE") ?? pathIn("HUGGINGFACE_HUB_CACHE") ?? join(homeFolder(), "hub");
 }
 
-export function isOffline(): boolean {
-  return /^(1|on|yes|true)$/i.test(process.env.HF_HUB_OFFLINE ?? "");
+/** The variable that forbids asking the hub, if one does. `HF_HUB_OFFLINE=0` overrides the older name. */
+export function offlineVariable(): string | undefined {
+  const variable = process.env.HF_HUB_OFFLINE ? "HF_HUB_OFFLINE" : "TRANSFORMERS_OFFLINE";
+  return isTrue(variable) ? variable : undefined;
+}
+
+/** Hugging Face's clients call a token implicit when it comes from the environment or a login, as all of ours do. */
+export function isTokenDisabled(): boolean {
+  return isTrue("HF_HUB_DISABLE_IMPLICIT_TOKEN");
 }
 
 /** Without a last slash. */
@@ -32,15 +39,21 @@ export function timeoutSeconds(): number {
   return seconds > 0 ? Math.min(seconds, MAX_TIMEOUT_S) : DEFAULT_TIMEOUT_S;
 }
 
-/** `HF_TOKEN`, or the token that `hf auth login` saved. */
+/** `HF_TOKEN`, its older name, or the token that `hf auth login` saved. */
 export async function accessToken(): Promise<string | undefined> {
+  if (isTokenDisabled()) return undefined;
+  const given = (process.env.HF_TOKEN || process.env.HUGGING_FACE_HUB_TOKEN)?.trim();
   const saved = pathIn("HF_TOKEN_PATH") ?? join(homeFolder(), "token");
-  const token = (process.env.HF_TOKEN || (await readFile(saved, "utf8").catch(() => ""))).trim();
+  const token = (given || (await readFile(saved, "utf8").catch(() => ""))).trim();
   // fetch would refuse it too, but with the token in its message.
   if (/[^!-~]/.test(token)) {
     throw new HubError("invalid-argument", "the Hugging Face token holds a space or an unusual character");
   }
   return token || undefined;
+}
+
+function isTrue(variable: string): boolean {
+  return /^(1|on|yes|true)$/i.test(process.env[variable] ?? "");
 }
 
 function homeFolder(): string {

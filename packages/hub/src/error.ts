@@ -17,3 +17,14 @@ export class HubError extends Error {
     this.code = code;
   }
 }
+
+/** The model has no such file, as opposed to a file that could not be looked for. */
+export class AbsentFileError extends HubError {
+  /** False for a mirror's bare 404, which a mistyped endpoint gives too. */
+  readonly isConfirmed: boolean;
+
+  constructor(message: string, { isConfirmed }: { isConfirmed: boolean }) {
+    super("not-found", message);
+    this.isConfirmed = isConfirmed;
+  }
+}

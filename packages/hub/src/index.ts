@@ -1,2 +1,2 @@
 export { HubError, type HubErrorCode } from "./error.js";
-export { type ResolveOptions, resolveModelFile } from "./resolve.js";
+export { findModelFile, type ResolveOptions, resolveModelFile } from "./resolve.js";

@@ -5,7 +5,7 @@ import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { afterEach, beforeEach, expect, onTestFinished, test, vi } from "vitest";
 import { scratchFolder } from "../../../test/scratch.js";
-import { resolveModelFile } from "./index.js";
+import { findModelFile, resolveModelFile } from "./index.js";
 
 const COMMIT = "a".repeat(40);
 const TOKEN = "hf_example";
@@ -13,7 +13,7 @@ let home: string;
 
 beforeEach(() => {
   for (const name of Object.keys(process.env))
-    if (/^(HF|HUGGINGFACE)_/.test(name)) vi.stubEnv(name, undefined);
+    if (/^(HF|HUGGING_?FACE|TRANSFORMERS)_/.test(name)) vi.stubEnv(name, undefined);
   home = scratchFolder();
   vi.stubEnv("HF_HOME", home);
   vi.stubEnv("HF_HUB_OFFLINE", "1");
@@ -100,6 +100,83 @@ test("uses the token of a login", async () => {
   vi.stubEnv("HF_HOME", scratchFolder({ token: TOKEN }));
   await hub((request, response) => response.end(request.headers.authorization));
   expect(await contentOf()).toBe(`Bearer ${TOKEN}`);
+});
+
+test("the token follows a redirect within the hub, and not the next one to another host", async () => {
+  const store = await serve((_, response) => response.end("large"));
+  const { requests } = await hub((request, response) =>
+    response.writeHead(307, { location: request.url === "/renamed" ? store.url : "/renamed" }).end(),
+  );
+  vi.stubEnv("HF_TOKEN", TOKEN);
+  expect(await contentOf()).toBe("large");
+  const sent = [...requests, ...store.requests].map((request) => request.headers.authorization);
+  expect(sent).toEqual([`Bearer ${TOKEN}`, `Bearer ${TOKEN}`, undefined]);
+});
+
+test.each<[Record<string, string>, string]>([
+  [{ HUGGING_FACE_HUB_TOKEN: "older" }, "Bearer older"],
+  [{ HF_TOKEN: "", HUGGING_FACE_HUB_TOKEN: "older" }, "Bearer older"],
+  [{ HF_TOKEN: "newer", HUGGING_FACE_HUB_TOKEN: "older" }, "Bearer newer"],
+  [{ HF_TOKEN: " " }, "Bearer saved"],
+  [{ HF_HUB_DISABLE_IMPLICIT_TOKEN: "1" }, "nothing"],
+  [{ HF_HUB_DISABLE_IMPLICIT_TOKEN: "True", HF_TOKEN: "newer" }, "nothing"],
+  [{ HF_HUB_DISABLE_IMPLICIT_TOKEN: "yes", HUGGING_FACE_HUB_TOKEN: "older" }, "nothing"],
+  [{ HF_HUB_DISABLE_IMPLICIT_TOKEN: "0", HF_TOKEN: "newer" }, "Bearer newer"],
+])("with a login and %j, the hub receives %s", async (variables, expected) => {
+  vi.stubEnv("HF_HOME", scratchFolder({ token: "saved" }));
+  for (const [name, value] of Object.entries(variables)) vi.stubEnv(name, value);
+  await hub((request, response) => response.end(request.headers.authorization ?? "nothing"));
+  expect(await contentOf()).toBe(expected);
+});
+
+test("a refusal names the setting that held the token back", async () => {
+  await hub((_, response) => response.writeHead(401).end());
+  vi.stubEnv("HF_HUB_DISABLE_IMPLICIT_TOKEN", "1");
+  await expect(contentOf()).rejects.toMatchObject(failure("access-denied", "HF_HUB_DISABLE_IMPLICIT_TOKEN"));
+});
+
+test("TRANSFORMERS_OFFLINE keeps it off the hub, unless HF_HUB_OFFLINE says otherwise", async () => {
+  const { requests } = await hub((_, response) => response.end("online"));
+  vi.stubEnv("TRANSFORMERS_OFFLINE", "1");
+  vi.stubEnv("HF_HUB_OFFLINE", "");
+  await expect(contentOf()).rejects.toMatchObject(failure("not-found", "TRANSFORMERS_OFFLINE is set"));
+  expect(requests).toEqual([]);
+  vi.stubEnv("HF_HUB_OFFLINE", "0");
+  expect(await contentOf()).toBe("online");
+});
+
+const cacheWith = (files: Record<string, string>) => {
+  const entries = Object.entries({ "refs/main": COMMIT, ...files });
+  const inModel = entries.map(([name, text]) => [`models--owner--model/${name}`, text]);
+  vi.stubEnv("HF_HUB_CACHE", scratchFolder(Object.fromEntries(inModel)));
+};
+const findExtra = () => findModelFile("owner/model", "extra.json");
+
+test("offline, a file is absent only where Python's client has noted that", async () => {
+  cacheWith({ [`.no_exist/${COMMIT}/extra.json`]: "" });
+  expect(await findExtra()).toBeUndefined();
+  cacheWith({ [`trees/${COMMIT}.json`]: '{"format_version": 1, "files": {"config.json": {}}}' });
+  expect(await findExtra()).toBeUndefined();
+  cacheWith({ [`trees/${COMMIT}.json`]: '{"format_version": 1, "files": {"extra.json": {}}}' });
+  await expect(findExtra()).rejects.toMatchObject(failure("not-found", "not in the cache"));
+});
+
+test.each([
+  ["the hub's own word", 1, { "x-error-code": "EntryNotFound" }],
+  ["a bare 404", 2, {}],
+])("after %s on an absent file, two looks make %i requests", async (_, count, headers) => {
+  cacheWith({});
+  const { requests } = await hub((_, response) => response.writeHead(404, headers).end());
+  expect([await findExtra(), await findExtra()]).toEqual([undefined, undefined]);
+  expect(requests).toHaveLength(count);
+});
+
+test("a missing model, or a file store that fails, does not make a file absent", async () => {
+  await hub((_, response) => response.writeHead(404, { "x-error-code": "RepoNotFound" }).end());
+  await expect(findExtra()).rejects.toMatchObject({ code: "not-found" });
+  const store = await serve((_, response) => response.writeHead(404).end());
+  await hub((_, response) => response.writeHead(302, { location: store.url }).end());
+  await expect(findExtra()).rejects.toMatchObject(failure("download-failed", "HTTP 404"));
 });
 
 test.each<[string, RequestListener, string, string]>([

@@ -3,8 +3,8 @@ import { stat } from "node:fs/promises";
 import { resolve } from "node:path";
 import { isCommit, ModelCache } from "./cache.js";
 import { download } from "./download.js";
-import { isOffline } from "./environment.js";
-import { HubError } from "./error.js";
+import { offlineVariable } from "./environment.js";
+import { AbsentFileError, HubError } from "./error.js";
 
 export interface ResolveOptions {
   /** A branch, tag or commit on the hub. Default `main`. */
@@ -32,7 +32,7 @@ export async function resolveModelFile(
   if (local?.isDirectory()) {
     const path = resolve(model, file);
     if ((await statOf(path))?.isFile()) return path;
-    throw new HubError("not-found", `the folder ${model} has no ${file}`);
+    throw new AbsentFileError(`the folder ${model} has no ${file}`, { isConfirmed: true });
   }
   if (local || !MODEL_NAME.test(model)) {
     throw new HubError(
@@ -46,18 +46,47 @@ export async function resolveModelFile(
   const known = isCommit(revision) ? revision : await cache.commitOf(revision);
   const cached = cache.pathOf(known ?? revision, file);
   if ((await statOf(cached))?.isFile()) return cached;
-  if (isOffline()) {
-    throw new HubError("not-found", `${file} of ${model} is not in the cache, and HF_HUB_OFFLINE is set`);
+  if (known && (await cache.isAbsent(known, file))) {
+    throw new AbsentFileError(`${model} has no ${file} at revision ${known}`, { isConfirmed: true });
+  }
+  const offline = offlineVariable();
+  if (offline) {
+    throw new HubError("not-found", `${file} of ${model} is not in the cache, and ${offline} is set`);
   }
 
-  return download({ model, revision: known ?? revision, file }, signal, async (chunks, commit) => {
-    // Some mirrors name no commit. Their files stay under the revision's own name.
-    const learned = !known && commit && isCommit(commit) ? commit : undefined;
-    const path = learned ? cache.pathOf(learned, file) : cached;
-    await cache.save(path, chunks);
-    if (learned) await cache.saveCommit(revision, learned);
-    return path;
-  });
+  try {
+    return await download({ model, revision: known ?? revision, file }, signal, async (chunks, commit) => {
+      // Some mirrors name no commit. Their files stay under the revision's own name.
+      const learned = !known && commit && isCommit(commit) ? commit : undefined;
+      const path = learned ? cache.pathOf(learned, file) : cached;
+      await cache.save(path, chunks);
+      if (learned) await cache.saveCommit(revision, learned);
+      return path;
+    });
+  } catch (error) {
+    if (known && error instanceof AbsentFileError && error.isConfirmed) {
+      // A cache that is read-only costs only the same question next time.
+      await cache.saveAbsence(known, file).catch(() => undefined);
+    }
+    throw error;
+  }
+}
+
+/**
+ * Like `resolveModelFile`, for a file that a model may lack. It gives undefined only where the file is known
+ * to be absent, and throws where that cannot be learned, such as offline.
+ */
+export async function findModelFile(
+  model: string,
+  file: string,
+  options?: ResolveOptions,
+): Promise<string | undefined> {
+  try {
+    return await resolveModelFile(model, file, options);
+  } catch (error) {
+    if (error instanceof AbsentFileError) return undefined;
+    throw error;
+  }
 }
 
 function checkRelative(name: string, path: string): void {
