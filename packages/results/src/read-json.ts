@@ -15,7 +15,7 @@ export interface JsonContent {
   /** At least one. A list at the top level gives one for each item. */
   entries: JsonEntry[];
   /** The lines between and around them. */
-  notes: string[];
+  notes: { text: string; line: number }[];
 }
 
 const invalid = (message: string, cause?: unknown): ResultError =>
@@ -31,7 +31,9 @@ export function readJson(content: string | Uint8Array, origin: string): JsonCont
     Array.isArray(value) && value.length > 0 ? value.map((item) => ({ value: item, line })) : { value, line },
   );
   if (entries.length === 0)
-    throw invalid(`${origin} is not JSON: it starts with ${JSON.stringify(found.notes[0].slice(0, 40))}`);
+    throw invalid(
+      `${origin} is not JSON: it starts with ${JSON.stringify(found.notes[0].text.slice(0, 40))}`,
+    );
   return { entries, notes: found.notes };
 }
 
@@ -70,7 +72,7 @@ function parsePieces(text: string, origin: string): JsonContent {
       // Skipping the rest of a document would lose a run, or take a part for the whole.
       if (isFragment(note))
         throw invalid(`${origin} is truncated or damaged: line ${line} is JSON whose start is missing`);
-      found.notes.push(note);
+      found.notes.push({ text: note, line });
       continue;
     }
     const { json, end } = takeDocument(text, start);

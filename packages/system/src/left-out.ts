@@ -23,7 +23,7 @@ export interface LeftOutGroup {
 
 /** A warning of a result document, with its facts as fields for programs. */
 export interface LeftOutWarning {
-  code: "rows-left-out";
+  code: string;
   message: string;
   file: string;
   count: number;
@@ -32,12 +32,14 @@ export interface LeftOutWarning {
 
 export class LeftOutRows {
   readonly #file: string;
+  readonly #code: string;
   readonly #groups = new Map<string, LeftOutGroup>();
   readonly #seen = new Set<string>();
 
-  /** `file` is the name to show. */
-  constructor(file: string) {
+  /** `file` is the name to show, and `code` is that of the warning. */
+  constructor(file: string, code = "rows-left-out") {
     this.#file = file;
+    this.#code = code;
   }
 
   /** Records that a row is not used. A row counts once, however often the file is read. */
@@ -60,7 +62,7 @@ export class LeftOutRows {
 
   /** A tally that starts with this one's rows, for one case of a run to add its own to. */
   copy(): LeftOutRows {
-    const copy = new LeftOutRows(this.#file);
+    const copy = new LeftOutRows(this.#file, this.#code);
     for (const key of this.#seen) copy.#seen.add(key);
     for (const { count, rows, reason } of this.#groups.values()) copy.addMany(count, rows, reason);
     return copy;
@@ -87,7 +89,7 @@ export class LeftOutRows {
     const rows = count === 1 ? "1 row was" : `${count} rows were`;
     return [
       {
-        code: "rows-left-out",
+        code: this.#code,
         message: `${this.#file}: ${rows} left out (${this.describe()})`,
         file: this.#file,
         count,

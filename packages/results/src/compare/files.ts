@@ -2,6 +2,7 @@ import { createResult } from "../create.js";
 import type { ResultDocument } from "../document.js";
 import { findResultFiles } from "../find-files.js";
 import { loadAnyResult } from "../foreign/load.js";
+import { separateDeployments } from "../foreign/metadata.js";
 import { compareResults } from "./compare.js";
 import { type CompareOptions, checkCompareOptions } from "./options.js";
 import type { Comparison } from "./types.js";
@@ -13,7 +14,8 @@ export async function compareFiles(
   options: CompareOptions = {},
 ): Promise<ResultDocument & { comparison: Comparison }> {
   checkCompareOptions(options);
-  const found = compareResults(await loadSide(base), await loadSide(next), {
+  const [baseRuns, newRuns] = separateDeployments([await loadSide(base), await loadSide(next)]);
+  const found = compareResults(baseRuns, newRuns, {
     labels: { base, new: next },
     ...options,
   });

@@ -2,6 +2,7 @@ import { groupBy, sum } from "@llmkit/system";
 import { buildCase } from "../build-case.js";
 import { type Case, RESULT_FORMAT, type ResultDocument, type Warning } from "../document.js";
 import { warningsFrom } from "../warnings.js";
+import { differingKeys, flatSettings, labelOf } from "./metadata.js";
 import type { Imported, Importer, Run } from "./run.js";
 
 const MESSAGES_KEPT = 3;
@@ -16,9 +17,12 @@ export function assemble(
 ): ResultDocument {
   const warnings = warningsFrom(imported.warnings);
   const cases = groupBy(imported.cases, ([{ name }]) => name).flatMap((namesakes) => {
-    const labels = labelsOf(namesakes.map(([first]) => first));
+    const firsts = namesakes.map(([first]) => first);
+    const labels = labelsOf(firsts);
+    const setups = setupsOf(firsts);
     return namesakes.map((runs, at) => {
       const built = caseOf(importer, runs, labels[at], undated);
+      Object.assign(built.params, setups.get(runs[0]));
       warnings.push(...warningsOf(runs, built.name));
       return built;
     });
@@ -42,21 +46,42 @@ export function assemble(
 
 /** What sets each of several cases of one name apart. */
 function labelsOf(runs: readonly Run[]): Record<string, unknown>[] {
-  const facts = runs.map(({ params, settings, server }) => ({ ...params, ...settings, ...server }));
-  const differing = [...new Set(facts.flatMap(Object.keys))].filter(
-    (key) => groupBy(facts, (each) => each[key] ?? null).length > 1,
-  );
-  return facts.map((each) => Object.fromEntries(differing.map((key) => [key, each[key]])));
+  const facts = runs.map(({ params, settings, server }) => ({
+    ...params,
+    ...flatSettings(settings),
+    ...server,
+  }));
+  const serverKeys = new Set(runs.flatMap(({ server }) => Object.keys(server ?? {})));
+  const differing = differingKeys(facts);
+  const shown = differing.filter((key) => !serverKeys.has(key));
+  const countKinds = (keys: string[]): number =>
+    groupBy(facts, (each) => keys.map((key) => each[key] ?? null)).length;
+  // Two releases of a server differ in dozens of settings, so only those that tell more cases apart are shown.
+  for (const key of differing.filter((each) => serverKeys.has(each))) {
+    if (countKinds([...shown, key]) > countKinds(shown)) shown.push(key);
+  }
+  return facts.map((each) => Object.fromEntries(shown.map((key) => [key, each[key] ?? null])));
+}
+
+/**
+ * What sets the cases of one workload apart. It joins their params, by which cases are matched,
+ * or else two files' deployments would be paired by their order.
+ */
+function setupsOf(runs: readonly Run[]): Map<Run, Record<string, unknown>> {
+  const setups = new Map<Run, Record<string, unknown>>();
+  for (const alike of groupBy(runs, ({ params }) => params)) {
+    for (const [at, label] of labelsOf(alike).entries()) setups.set(alike[at], label);
+  }
+  return setups;
 }
 
 function caseOf({ metrics }: Importer, runs: Run[], label: Record<string, unknown>, undated: Date): Case {
   const [{ name, source, params, settings, server = {} }] = runs;
   const told = Object.entries(label).filter(([, value]) => value !== undefined && value !== null);
-  const shown = (value: unknown): string => (typeof value === "string" ? value : JSON.stringify(value));
   const { case: built } = buildCase({
-    name: [name, ...told.map(([key, value]) => `${key}=${shown(value)}`)].join(" "),
+    name: [name, ...told.map(([key, value]) => labelOf(key, value))].join(" "),
     source,
-    params,
+    params: { ...params },
     settings: { ...settings, ...Object.fromEntries(told.filter(([key]) => key in server)) },
     metrics,
     measurements: runs.map((run) => ({ ...run, startedAt: run.startedAt ?? undated })),

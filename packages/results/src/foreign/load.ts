@@ -8,6 +8,7 @@ import { parseResult } from "../validate.js";
 import { assemble } from "./assemble.js";
 import { Fields } from "./fields.js";
 import { fio } from "./fio/importer.js";
+import { UnusedEntries } from "./left-out.js";
 import type { Importer } from "./run.js";
 import { aiperf } from "./serving/aiperf.js";
 import { sglang } from "./serving/sglang.js";
@@ -27,7 +28,8 @@ export function parseAnyResult(content: string | Uint8Array, origin = "the resul
 }
 
 function convert(content: string | Uint8Array, origin: string, undated: Date): ResultDocument {
-  const { entries, notes } = readJson(content, origin);
+  const json = readJson(content, origin);
+  const { entries } = json;
   const documents = entries.map(
     ({ value, line }) => new Fields(value, entries.length > 1 ? `${origin}, line ${line},` : origin),
   );
@@ -39,20 +41,23 @@ function convert(content: string | Uint8Array, origin: string, undated: Date): R
   const stranger = documents.find((document) => !importer.recognises(document));
   if (stranger) throw stranger.refused(`is not a run of ${importer.program}, as the first one is`);
 
-  // A copied line is no second run, and would pass for one that agrees exactly.
-  const distinct = new Map(documents.map((document) => [digestOf(document), document]));
-  const imported = importer.read([...distinct.values()], notes);
-  const copies = documents.length - distinct.size;
-  imported.warnings["copied-runs"] = copies > 0 && `${copies} of the runs are exact copies, and count once`;
-  imported.warnings["other-text"] =
-    notes.length > 0 &&
-    `the text around the JSON was skipped: ${JSON.stringify(notes[0].slice(0, 200))}${notes.length > 1 ? ` and ${notes.length - 1} more lines` : ""}`;
+  const unused = new UnusedEntries(origin, json, documents);
+  const distinct = new Map<string, Fields>();
+  for (const document of documents) {
+    const digest = digestOf(document);
+    // A copied line is no second run, and would pass for one that agrees exactly.
+    if (distinct.has(digest)) unused.leaveOut(document, "it is an exact copy of another run", "copied-runs");
+    else distinct.set(digest, document);
+  }
+  const imported = importer.read([...distinct.values()], unused);
   // From the content, so that a run has one identity however it was saved.
   const runId = createHash("sha256")
     .update([...distinct.keys()].join())
     .digest("hex")
     .slice(0, 32);
-  return assemble(importer, imported, runId, undated);
+  const result = assemble(importer, imported, runId, undated);
+  result.warnings.push(...unused.warnings());
+  return result;
 }
 
 function digestOf({ raw, origin }: Fields): string {

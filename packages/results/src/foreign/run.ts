@@ -37,6 +37,14 @@ export interface Importer {
   tool: string;
   metrics: Record<string, MetricDefinition>;
   recognises(document: Fields): boolean;
-  /** `notes` is the text around the JSON. */
-  read(documents: Fields[], notes: readonly string[]): Imported;
+  read(documents: Fields[], file: ImportedFile): Imported;
+}
+
+export interface ImportedFile {
+  /** The lines of text around the JSON. */
+  notes: readonly string[];
+  /** Counts and names a document that is not used, under the warning `code`. */
+  leaveOut(document: Fields, reason: string, code: string): void;
+  /** Counts and names a part of a document that is not used. `item` is its position there, from 1. */
+  leaveOutPart(document: Fields, item: number, reason: string): void;
 }

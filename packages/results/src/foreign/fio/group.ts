@@ -13,6 +13,7 @@ import {
   optionsOf,
   pageOf,
   sizeOf,
+  tuningOf,
   workloadOf,
 } from "./options.js";
 
@@ -54,6 +55,7 @@ export function runOfGroup(report: Fields, jobs: Fields[]): Run | undefined {
       durationMs: millisecondsOf(options.runtime),
       path: options.filename ?? options.directory,
     },
+    server: { hostname: jobs[0].text("hostname"), ...tuningOf(options) },
     startedAt: dateOf(jobs[0].number("job_start") || endedAt - 1000 * durationS),
     durationS,
     // With continue_on_error, which adds the count, a job goes on to its end.

@@ -1,7 +1,7 @@
 // fio's --output-format=json and json+.
 import { groupBy, sum } from "@llmkit/system";
 import { type Fields, largest } from "../fields.js";
-import type { Importer, Run } from "../run.js";
+import type { ImportedFile, Importer, Run } from "../run.js";
 import { directions, storageMetrics } from "./figures.js";
 import { runOfGroup } from "./group.js";
 import { millisecondsOf, optionsOf } from "./options.js";
@@ -11,12 +11,13 @@ export const fio: Importer = {
   tool: "bench-storage",
   metrics: storageMetrics,
   recognises: (report) => report.has("fio version"),
-  read(reports, notes) {
-    const finals = reports.filter((report, at) => !reports[at + 1] || !continues(reports[at + 1], report));
-    const stopped = notes.some((note) => note.includes("terminating on signal"));
-    const runs = finals.flatMap((report) =>
-      groupsOf(report).flatMap((jobs) => runOfGroup(report, jobs) ?? []),
-    );
+  read(reports, file) {
+    const stopped = file.notes.some((note) => note.includes("terminating on signal"));
+    const runs = reports.flatMap((report, at) => {
+      if (!reports[at + 1] || !continues(reports[at + 1], report)) return runsOf(report, file);
+      file.leaveOut(report, "it was printed during a run, whose last report counts", "status-reports");
+      return [];
+    });
     if (runs.length === 0) throw reports[0].refused("is from a run of fio that read and wrote nothing");
     // Of several reports, the notes do not say which was stopped.
     if (stopped) for (const run of runs) run.complete = false;
@@ -28,14 +29,24 @@ export const fio: Importer = {
         settings.path,
       ]).flatMap(joinDirections),
       environment: { packages: { fio: reports[0].text("fio version")?.replace(/^fio-/, "") ?? "unknown" } },
-      warnings: {
-        "status-reports":
-          finals.length < reports.length &&
-          `${reports.length - finals.length} reports were printed during a run, as by --status-interval, and only its last counts`,
-      },
+      warnings: {},
     };
   },
 };
+
+function runsOf(report: Fields, file: ImportedFile): Run[] {
+  const runs: Run[] = [];
+  let earlierJobs = 0;
+  for (const jobs of groupsOf(report)) {
+    const run = runOfGroup(report, jobs);
+    if (run) runs.push(run);
+    else
+      for (const at of jobs.keys())
+        file.leaveOutPart(report, earlierJobs + at + 1, "the job read and wrote nothing");
+    earlierJobs += jobs.length;
+  }
+  return runs;
+}
 
 function groupsOf(report: Fields): Fields[][] {
   const version = report.text("fio version") ?? "";
@@ -65,8 +76,9 @@ function continues(later: Fields, earlier: Fields): boolean {
 
 /** `sustained` is one case of writes and then reads, for which fio needs two jobs. */
 function joinDirections(runs: Run[]): Run[][] {
-  const series = groupBy(runs, ({ settings, values }) => [
+  const series = groupBy(runs, ({ settings, server, values }) => [
     settings,
+    server,
     values.write_bytes === undefined,
     values.read_bytes === undefined,
   ]);
@@ -78,8 +90,11 @@ function joinDirections(runs: Run[]): Run[][] {
     writes.length !== 1 ||
     reads.length !== 1 ||
     writes[0] === reads[0]
-  )
-    return groupBy(runs, ({ settings }) => settings);
+  ) {
+    // Each of several setups may still have its own writes and reads.
+    const setups = groupBy(runs, ({ server }) => server);
+    return setups.length > 1 ? setups.flatMap(joinDirections) : groupBy(runs, ({ settings }) => settings);
+  }
   const count = Math.max(writes[0].length, reads[0].length);
   const idle = series.filter((each) => each !== writes[0] && each !== reads[0]).flat();
   return [[...Array.from({ length: count }, (_, at) => join(writes[0][at], reads[0][at])), ...idle]];

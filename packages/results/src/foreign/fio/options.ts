@@ -9,6 +9,16 @@ const SYNCHRONOUS = /^(sync|psync|pvsync2?|mmap)$/;
 const SHAPING =
   /^(rate|rate_iops|thinktime|latency_target|f(data)?sync|sync|verify|bssplit|bsrange|percentage_random|random_distribution|zonemode|read_iolog|flow)$/;
 
+// These are in a run's params or settings already, or change only what fio reports.
+const ACCOUNTED_FOR =
+  /^(name|rw|rwmix(read|write)|bs|iodepth|numjobs|ioengine|direct|buffered|size|runtime|filename|directory|stonewall|wait_for.*|new_group|startdelay|group_reporting|rand(seed|repeat)|.*percentile.*|.*log.*|unlink)$/;
+
+/** The other options, such as `hipri` or a `description`. Jobs that differ in them are not repeats. */
+export function tuningOf(options: Options): Options {
+  const tuning = Object.entries(options).filter(([key]) => !ACCOUNTED_FOR.test(key));
+  return Object.fromEntries(tuning.sort().map(([key, value]) => [key, value || "1"]));
+}
+
 export function optionsOf(report: Fields, job: Fields): Options {
   const given = {
     ...report.object("global options").raw,

@@ -86,6 +86,7 @@ function runOf(summary: Fields): Run {
       model: config.object("models").objects("items")[0]?.text("name") ?? endpoint.list("model_names")?.[0],
       tokenizer: config.object("tokenizer").text("name"),
     },
+    server: deploymentOf(summary),
     startedAt: dateOf(summary.text("start_time")),
     durationS: durationS ?? 0,
     complete: summary.raw.was_cancelled !== true && summary.raw.is_complete !== false,
@@ -120,6 +121,25 @@ function runOf(summary: Fields): Run {
         `aiperf's tokenizer counted ${counted} output tokens where there were ${known}, so what rests on its count is named retokenized`,
     },
   };
+}
+
+/** What else can set two runs of one workload apart: where they were sent, what with, and in which sweep cell. */
+function deploymentOf(summary: Fields): Run["server"] {
+  const config = summary.object("input_config");
+  const endpoint = config.object("endpoint");
+  const urls = [endpoint.raw.urls ?? endpoint.raw.url ?? []].flat().map(String);
+  return {
+    variation: summary.object("run_info").text("variation_label"),
+    // A URL's password and query are left behind.
+    url: urls.map(hostAndPath).join() || undefined,
+    datasetPath: config.objects("datasets")[0]?.text("path") ?? config.object("input").text("file"),
+    extraInputs: endpoint.raw.extra ?? config.object("input").raw.extra,
+  };
+}
+
+function hostAndPath(text: string): string {
+  const url = URL.parse(text.includes("://") ? text : `http://${text}`);
+  return url ? url.host + url.pathname.replace(/\/$/, "") : "";
 }
 
 function failureOf(group: Fields): Run["failures"][number] {

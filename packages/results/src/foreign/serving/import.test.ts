@@ -60,6 +60,14 @@ describe("SGLang", () => {
     expect(failures?.[0].messages[0]).toContain("simulated failure");
   });
 
+  test("an older release's file, which has only medians, is a streamed run", () => {
+    const { document, params, values } = read(textOf("sglang-older"));
+    expect(document.cases.map(({ name }) => name)).toEqual(["rate=1", "rate=inf"]);
+    expect(params.stream).toBe(true);
+    expect(values).toMatchObject({ ttft_p50_ms: 80, itl_p50_ms: 14, e2e_p50_ms: 6900, requests_per_s: 1 });
+    expect([values.ttft_mean_ms, values.tpot_p50_ms]).toEqual([undefined, undefined]);
+  });
+
   test("replies without output are failures, whatever SGLang counted", () => {
     const empty = { ...row, mean_ttft_ms: 0, median_ttft_ms: 0, total_output_tokens_retokenized: 0 };
     const { values, complete } = read(jsonl([empty]));

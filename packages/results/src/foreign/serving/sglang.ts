@@ -1,5 +1,6 @@
 // The JSONL of SGLang's serving benchmark, from its Python and Rust clients, and from bench-serving's --output-file.
 import { type Fields, largest } from "../fields.js";
+import { metadataOf } from "../metadata.js";
 import type { Importer, Run } from "../run.js";
 import { servingMetrics } from "./metrics.js";
 import {
@@ -23,12 +24,22 @@ const serverFacts = [
   ...["disable_radix_cache", "disable_cuda_graph", "enable_torch_compile", "enable_dp_attention"],
   ...["enable_hierarchical_cache", "kt_num_gpu_experts"],
 ];
+// The families of settings that releases keep adding to.
+const SERVER_FACT_NAMES =
+  /^(enable|disable|speculative|hicache|cuda_graph|schedule|disaggregation_mode)|_(backend|size|policy|method|dtype)$|^(max_prefill_tokens|max_total_tokens|context_length|stream_interval|cpu_offload_gb|nnodes|device|model_path)$/;
+
+/** vLLM's files have neither. SGLang 0.4.1 and earlier write only the second. */
+const SIGNATURE_KEYS = ["input_throughput", "total_output_tokens_retokenized"];
+
+/** The keys with text that SGLang's clients and bench-serving write themselves. */
+const OWN_KEYS = /^(tag|backend|protocol|dataset_name|request_rate|source|gsp_group_distribution)$/;
 
 export const sglang: Importer = {
   program: "SGLang",
   tool: "bench-serving",
   metrics: servingMetrics,
-  recognises: (row) => row.has("dataset_name") && row.has("completed") && row.has("input_throughput"),
+  recognises: (row) =>
+    row.has("dataset_name") && row.has("completed") && SIGNATURE_KEYS.some((key) => row.has(key)),
   read(rows) {
     const runs = rows.map(runOf);
     const cases = repeatsOf(runs);
@@ -67,8 +78,9 @@ function runOf(row: Fields): Run {
       backend: row.text("backend"),
       model: info.text("served_model_name") ?? info.text("model_path"),
       tag: row.text("tag"),
+      metadata: metadataOf(row, OWN_KEYS),
     },
-    server: Object.fromEntries(serverFacts.map((key) => [key, info.raw[key] ?? undefined])),
+    server: serverFactsOf(row),
     durationS: row.required("duration"),
     complete: !tainted,
     values: { completed, failed_requests: failed, duration_s: row.required("duration"), ...figures },
@@ -87,6 +99,20 @@ function runOf(row: Fields): Run {
   };
 }
 
+function serverFactsOf(row: Fields): Run["server"] {
+  const { raw } = row.object("server_info");
+  // A nested config can hold keys.
+  const others = Object.keys(raw).filter((key) => SERVER_FACT_NAMES.test(key) && !key.endsWith("config"));
+  const facts = [...serverFacts, ...others.sort()].map((key) => [key, raw[key] ?? undefined]);
+  // Only the Rust client has a choice of protocol.
+  return { ...Object.fromEntries(facts), protocol: row.text("protocol") ?? "http" };
+}
+
+/** The mean, or the median where an older release wrote only that. */
+function typicalMs(row: Fields, name: string): number | undefined {
+  return row.number(`mean_${name}_ms`) ?? row.number(`median_${name}_ms`);
+}
+
 /** How many requests there were, where anything tells. */
 function sentOf(row: Fields, details?: Detail[]): number | undefined {
   const failed = row.number("failed");
@@ -99,14 +125,14 @@ function sentOf(row: Fields, details?: Detail[]): number | undefined {
 /** An error inside a 200 reply is a success to SGLang, with a TTFT of 0 and every token that was asked for. */
 function emptyReplies(row: Fields, details?: Detail[]): { empty: number; tainted: boolean } {
   const completed = row.required("completed");
-  const all = row.number("mean_ttft_ms") === 0 && !row.number("total_output_tokens_retokenized");
+  const all = typicalMs(row, "ttft") === 0 && !row.number("total_output_tokens_retokenized");
   const empty = details?.filter((each) => succeeded(each) && each.ttft === 0).length ?? (all ? completed : 0);
   return { empty, tainted: empty > 0 || (completed > 0 && row.number("median_ttft_ms") === 0) };
 }
 
 /** Unknown where no reply had a second token. */
 function streamed(row: Fields): boolean | undefined {
-  if (row.number("mean_itl_ms")) return true;
+  if (typicalMs(row, "itl")) return true;
   const several = (row.number("total_output_tokens") ?? 0) > row.required("completed");
   return several && row.number("median_ttft_ms") !== 0 ? false : undefined;
 }
@@ -124,12 +150,20 @@ function figuresOf(row: Fields): Run["values"] {
     [countsTokens ? "peak_output_tokens_per_s" : "peak_chunks_per_s"]:
       row.required("duration") >= 2 ? row.number("max_output_tokens_per_s") || undefined : undefined,
   };
+  // Older releases leave two of the rates out, which are these quotients.
+  const perSecond = (key: string): number | undefined => {
+    const total = row.number(key);
+    const durationS = row.required("duration");
+    return total !== undefined && durationS > 0 ? total / durationS : undefined;
+  };
   return {
     [input]: row.number("total_input_tokens"),
-    [`${input}_per_s`]: row.number("input_throughput"),
+    [`${input}_per_s`]: row.has("input_throughput")
+      ? row.number("input_throughput")
+      : perSecond("total_input_tokens"),
     output_tokens: row.number("total_output_tokens"),
     output_tokens_retokenized: row.number("total_output_tokens_retokenized") || undefined,
-    requests_per_s: row.number("request_throughput"),
+    requests_per_s: row.has("request_throughput") ? row.number("request_throughput") : perSecond("completed"),
     output_tokens_per_s: row.number("output_throughput"),
     ...rowTimes(row, "e2e_latency", "e2e"),
     ...streaming,

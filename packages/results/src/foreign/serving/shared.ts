@@ -17,9 +17,10 @@ export function nameOf({ maxConcurrency, requestRate }: Case["params"]): string 
   return parts.filter(Boolean).join(" ") || "rate=inf";
 }
 
-/** None where the mean is 0, which is what these programs write for no samples. */
+/** None where the mean is 0, which is what these programs write for no samples. Older SGLang has only medians. */
 export function timesOf(name: string, read: (statistic: Statistic) => number | undefined): Values {
-  return read("mean") ? Object.fromEntries(statistics.map((each) => [`${name}_${each}_ms`, read(each)])) : {};
+  if (!(read("mean") ?? read("p50"))) return {};
+  return Object.fromEntries(statistics.map((each) => [`${name}_${each}_ms`, read(each)]));
 }
 
 /** From keys such as `median_ttft_ms`. */

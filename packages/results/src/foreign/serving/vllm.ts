@@ -1,5 +1,6 @@
 // What `vllm bench serve` writes under --save-result and --append-result.
 import { common, dateOf, type Fields } from "../fields.js";
+import { metadataOf } from "../metadata.js";
 import type { Importer, Run } from "../run.js";
 import { servingMetrics } from "./metrics.js";
 import {
@@ -14,6 +15,16 @@ import {
   rowTimes,
   succeeded,
 } from "./shared.js";
+
+/** The keys that vLLM's benchmarks/serve.py writes itself: its arguments, and then its figures. */
+const OWN_KEYS = new RegExp(
+  `^(${[
+    "endpoint_type|backend|label|model_id|tokenizer_id|num_prompts|request_rate|burstiness|max_concurrency",
+    "ramp_up_.*|duration|completed|failed|total_(input|output)_.*|.*_throughput|request_goodput:?|rtfx",
+    "(mean|median|std|p[\\d.]+)_.*_ms|max_output_tokens_per_s|max_concurrent_requests|rps_change_events",
+    "(spec_decode|diffusion|probe)_.*|.*_lens|.*ttfts|itls|latencies|.*_times|generated_texts|errors",
+  ].join("|")})$`,
+);
 
 export const vllm: Importer = {
   program: "vLLM",
@@ -70,6 +81,7 @@ function runOf(row: Fields): Run {
       model: row.text("model_id"),
       tokenizer: row.text("tokenizer_id"),
       tag: row.text("label"),
+      metadata: addedBy(row),
     },
     startedAt: endedAt && dateOf(endedAt.getTime() - 1000 * durationS),
     durationS,
@@ -79,6 +91,11 @@ function runOf(row: Fields): Run {
     failures: failuresOf(failed, details),
     warnings: {},
   };
+}
+
+/** `--metadata` adds text. `vllm bench sweep` adds the flags that it varies, of any type, and a `run_number`. */
+function addedBy(row: Fields): Record<string, unknown> | undefined {
+  return metadataOf(row, OWN_KEYS, (key) => row.has("run_number") || key === "best_of");
 }
 
 /** vLLM records no dataset. Its details show when every request had the same lengths. */
