@@ -24,5 +24,5 @@ const onread = { buffer: Buffer.allocUnsafe(65_536), callback: (): boolean => tr
 
 for (const [index, { text, output_length }] of readJsonLines<PromptRow>(file).entries()) {
   const socket = connect({ host: hostname, port: Number(port), noDelay: true, onread });
-  socket.write(encodeRequest(style, { text }, output_length, String(index)));
+  socket.write(encodeRequest(style, { text }, output_length, String(index)).bytes);
 }

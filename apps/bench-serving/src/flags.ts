@@ -64,7 +64,12 @@ const server = {
   header: repeatedFlag("header", header, "Extra headers, each NAME=VALUE"),
   insecure: toggle("Accept any TLS certificate"),
   "ready-check-timeout-sec": flag("ready-check-timeout-sec", wait, "Seconds to wait for an absent server", 0),
-  timeout: flag("timeout", seconds, "Seconds without a token before a request fails", 600),
+  timeout: flag(
+    "timeout",
+    seconds,
+    "Seconds without a token, or past its length limit, before a request fails",
+    "600; 60 past the limit",
+  ),
 } as const;
 
 const load = {

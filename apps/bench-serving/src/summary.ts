@@ -19,7 +19,8 @@ export function caseLines(result: Case): string[] {
       `Highest rate with p${percentile} within ${within}: ${found}, from ${metrics.trials.value} trials`,
     ];
   }
-  const counts = `Requests: ${metrics.completed.value} completed, ${metrics.failed_requests.value} failed`;
+  const buffered = metrics.buffered_requests ? ` (${metrics.buffered_requests.value} buffered)` : "";
+  const counts = `Requests: ${metrics.completed.value} completed${buffered}, ${metrics.failed_requests.value} failed`;
   if (metrics.completed.value === 0) return [...title, counts];
 
   const percent = (metric: string): string => `${formatNumber(100 * metrics[metric].value, 1)}%`;

@@ -8,15 +8,15 @@ import { discover } from "./server/discover.js";
 import { PROBE_TOKENS, probe, REFUSALS } from "./server/probe.js";
 import { explainFailure, parseTarget, placesOf, type Target, type TargetOptions } from "./server/target.js";
 import { Connections } from "./wire/connections.js";
-import { DEFAULT_STALL_MS, Exchange, type Exchanged } from "./wire/exchange.js";
+import { Exchange, type Exchanged, type Timeouts, timeoutsOf } from "./wire/exchange.js";
 import { connectFailure, type Failure } from "./wire/failure.js";
-import { encodeRequest, type RequestStyle, type Route } from "./wire/request.js";
+import { type EncodedRequest, encodeRequest, type RequestStyle, type Route } from "./wire/request.js";
 import type { Prompt } from "./workloads/types.js";
 
 export interface ClientOptions extends TargetOptions {
   /** Default: the first that the server lists. */
   model?: string;
-  /** A request fails after this long without a token. Default 600,000. */
+  /** A request fails after this long without a token (default 600,000), or past its length limit (60,000). */
   timeoutMs?: number;
   signal?: AbortSignal;
 }
@@ -68,7 +68,7 @@ export async function openClient(options: ClientOptions = {}): Promise<Client> {
   const ownRoute = ownRoutes[server.engine ?? ""] ?? "completions";
   const namedRoute = target.named?.route;
   const textRoute = namedRoute === "chat" ? ownRoute : (namedRoute ?? ownRoute);
-  const stallMs = options.timeoutMs ?? DEFAULT_STALL_MS;
+  const timeouts = timeoutsOf(options.timeoutMs);
   const idPrefix = randomBytes(6).toString("hex");
   /** The style that has worked for each kind of request, without its extra body. */
   const provenStyles = new Map<string, RequestStyle>();
@@ -138,7 +138,7 @@ export async function openClient(options: ClientOptions = {}): Promise<Client> {
   ): Promise<Single> {
     // A signal of its own, since Node warns of one that over ten requests listen to.
     const ownSignal = signal && AbortSignal.any([signal]);
-    return exchangeOnce(target, encodeRequest(style, prompt, maxTokens, id), stallMs, ownSignal);
+    return exchangeOnce(target, encodeRequest(style, prompt, maxTokens, id), timeouts, ownSignal);
   }
 
   async function get(path: string, signal = options.signal): Promise<string> {
@@ -157,8 +157,8 @@ type Single = Omit<Exchanged, "reply"> &
 /** On a connection of its own, which is open before the clock starts. */
 async function exchangeOnce(
   target: Target,
-  request: Buffer,
-  stallMs: number,
+  request: EncodedRequest,
+  timeouts: Timeouts,
   signal?: AbortSignal,
 ): Promise<Single> {
   signal?.throwIfAborted();
@@ -176,7 +176,8 @@ async function exchangeOnce(
           const exchange = new Exchange(connections, connection, request, true, (result) =>
             resolve({ ...result, details: result.failure ? undefined : exchange.details() }),
           );
-          watchdog = setInterval(() => exchange.checkStall(now(), stallMs), Math.min(1000, stallMs / 4));
+          const everyMs = Math.min(1000, timeouts.stallMs / 4);
+          watchdog = setInterval(() => exchange.checkTimeouts(now(), timeouts), everyMs);
         },
         (error) => resolve(unsent(connectFailure(error))),
       );

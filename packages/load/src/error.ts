@@ -8,6 +8,7 @@ export type LoadErrorCode =
   | "server-lost"
   | "probe-failed"
   | "flush-failed"
+  | "buffered"
   | "worker-failed";
 
 export interface LoadErrorOptions extends ErrorOptions {

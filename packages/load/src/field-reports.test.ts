@@ -1,6 +1,6 @@
 // Public bug reports on other serving benchmarks. Times are fed in, so that none is measured.
 import { describe, expect, test } from "vitest";
-import { bareServer, event, oneToken, recordOf, run, simulator } from "../test/harness.js";
+import { bareServer, event, oneToken, recordOf, run, simulator, steadyPace } from "../test/harness.js";
 import { arrivalTimes } from "./benchmark/arrivals.js";
 import { ClientHealth } from "./metrics/client-health.js";
 import { Tally } from "./metrics/tally.js";
@@ -75,14 +75,16 @@ describe.each(textBackends)("a failed stream under HTTP 200 is a failure on %s",
     [{ kind: "no-tokens" }, "no-tokens", "no token"],
   ])("%j", async (fault, cause, words) => {
     const { values, document } = await run(
-      (await simulator({ faults: [{ ...fault, skip: 1, every: 2 }] })).url,
+      (await simulator({ ...steadyPace, faults: [{ ...fault, skip: 1, every: 2 }] })).url,
       { backend },
     );
     expect(values).toMatchObject({ completed: 5, failed_requests: 5, output_tokens: 60, input_tokens: 200 });
     expect(document.cases[0].failures).toEqual([
       { cause, count: 5, messages: [expect.stringContaining(words)] },
     ]);
-    expect(document.cases[0].repeats[0].distributions.itl_ms.count).toBe(55);
+    expect(document.cases[0].repeats[0].distributions.itl_ms.count).toBe(
+      11 * (5 - (values.buffered_requests ?? 0)),
+    );
   });
 });
 

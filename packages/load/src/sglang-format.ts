@@ -63,11 +63,11 @@ export function toSglangRow(
     accept_length: (info?.internal_states as Row[] | undefined)?.[0]?.avg_spec_accept_length ?? null,
     max_output_tokens_per_s: of("peak_output_tokens_per_s"),
     max_concurrent_requests: of("peak_concurrency"),
-    ...(records && details(records)),
+    ...(records && details(records, of("itl_mean_ms") !== null)),
   };
 }
 
-function details(records: readonly RequestRecord[]): Row {
+function details(records: readonly RequestRecord[], hasItl: boolean): Row {
   const sorted = records.toSorted((a, b) => a.index - b.index || a.turn - b.turn);
   const gaps = ({ eventAtMs = [], eventTokens = [] }: RequestRecord): number[] =>
     eventAtMs.flatMap((at, i) =>
@@ -77,7 +77,7 @@ function details(records: readonly RequestRecord[]): Row {
     input_lens: sorted.map((record) => record.inputTokens ?? null),
     output_lens: sorted.map((record) => record.outputTokens ?? 0),
     ttfts: sorted.map(({ ttftMs }) => (ttftMs === undefined ? null : ttftMs / 1000)),
-    itls: sorted.map(gaps),
+    itls: sorted.map((record) => (hasItl && !record.buffered ? gaps(record) : [])),
     generated_texts: sorted.map((record) => record.text ?? ""),
     errors: sorted.map((record) => record.failure?.message ?? ""),
   };

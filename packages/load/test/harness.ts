@@ -14,6 +14,9 @@ export async function simulator(options: SimulatorOptions = {}): Promise<Simulat
   return server;
 }
 
+/** For a test that needs TPOT: a busy machine reads the default simulator's replies in bursts. */
+export const steadyPace: SimulatorOptions = { tpotMs: 10 };
+
 export interface Ran {
   document: ResultDocument;
   /** The first case's metrics. */

@@ -82,7 +82,7 @@ export interface ServingBenchmarkOptions
   warmupRequests?: number;
   /** Empties the server's prefix cache before each repeat. */
   flushCache?: boolean;
-  /** A request fails after this long without an event. Default 600,000. */
+  /** A request fails after this long without a token (default 600,000), or past its length limit (60,000). */
   timeoutMs?: number;
   /** Wait this long for an absent server. Default: only for one that says it is loading, up to a minute. */
   readyTimeoutMs?: number;

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { scratchFolder } from "../../../../test/scratch.js";
-import { bareServer, oneToken, run, simulator } from "../../test/harness.js";
+import { bareServer, oneToken, run, simulator, steadyPace } from "../../test/harness.js";
 import { formatSglangTable, planServingBenchmark, toSglangRow } from "../index.js";
 import { parseMetrics } from "../server/sampler.js";
 import { bracketRate } from "./search.js";
@@ -12,7 +12,7 @@ test.each(
     [backend, false],
   ]),
 )("%s (stream: %s) gives exact counts, labelled simulated", async (backend, stream) => {
-  const server = await simulator();
+  const server = await simulator(steadyPace);
   const { values, document } = await run(server.url, { backend, stream, warmupRequests: 3 });
   expect(values).toMatchObject({ completed: 10, failed_requests: 0, input_tokens: 400, output_tokens: 120 });
   expect(values.output_tokens_per_s).toBeCloseTo(120 / values.duration_s);
@@ -138,7 +138,7 @@ test("the server's metrics are sampled before and after", async () => {
 });
 
 test("SGLang's row and table hold the same figures", async () => {
-  const { document, values, records } = await run((await simulator()).url, { keepText: true });
+  const { document, values, records } = await run((await simulator(steadyPace)).url, { keepText: true });
   const row = toSglangRow(document, document.cases[0], { records });
   expect(row).toMatchObject({
     request_rate: null,
@@ -146,7 +146,9 @@ test("SGLang's row and table hold the same figures", async () => {
     total_output_tokens_retokenized: 120,
     median_ttft_ms: values.ttft_p50_ms,
   });
-  expect(row.itls.map((gaps) => gaps.length)).toEqual(Array(10).fill(11));
+  expect(row.itls.map((gaps) => gaps.length)).toEqual(
+    records.toSorted((a, b) => a.index - b.index).map(({ buffered }) => (buffered ? 0 : 11)),
+  );
   const mean = row.ttfts.reduce((a, b) => a + b) / 10;
   expect(1000 * Math.sqrt(row.ttfts.reduce((sum, s) => sum + (s - mean) ** 2, 0) / 10)).toBeCloseTo(
     row.std_ttft_ms,

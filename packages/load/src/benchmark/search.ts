@@ -1,4 +1,5 @@
 import { buildCase, type Case, type Warning } from "@llmkit/results";
+import { LoadError } from "../error.js";
 import { searchMetrics } from "../metrics/definitions.js";
 import { caseName, type ServingCase } from "./plan.js";
 import type { CaseOutcome } from "./run-case.js";
@@ -68,9 +69,17 @@ export async function searchRate(
           (tpot_ms.percentile(p) ?? 0) <= limits.tpotMs
         );
       });
+      const isClientBound = outcome.warnings.some(({ code }) => code === "client-bound");
+      if (holds && outcome.repeats.some(({ tally }) => tally.hidesTpotLimit)) {
+        // A client that falls behind reads its replies in bursts too.
+        if (isClientBound) return "client-bound";
+        const message =
+          "the replies are buffered, so the search cannot tell whether they meet the TPOT limit";
+        throw new LoadError("buffered", `${message}; measure the server without its proxy`);
+      }
       last.settings.limitsMet = holds;
       if (holds) return "met";
-      return outcome.warnings.some(({ code }) => code === "client-bound") ? "client-bound" : "missed";
+      return isClientBound ? "client-bound" : "missed";
     },
   );
 

@@ -5,7 +5,7 @@ import type { Senders } from "../sender/senders.js";
 import { type Discovered, discover, type Engine, serverTokenizer } from "../server/discover.js";
 import { PROBE_TOKENS, probe } from "../server/probe.js";
 import { explainFailure, parseTarget, placesOf, type Target } from "../server/target.js";
-import { DEFAULT_STALL_MS } from "../wire/exchange.js";
+import { timeoutsOf } from "../wire/exchange.js";
 import type { Failure } from "../wire/failure.js";
 import type { Route } from "../wire/request.js";
 import type { Dataset } from "../workloads/dataset.js";
@@ -15,7 +15,7 @@ import { type BackendName, backendRoutes, type ServingBenchmarkOptions } from ".
 import { seedOf } from "./pacing.js";
 import { probeWarnings } from "./probe-report.js";
 
-const PROBE_STALL_MS = 20_000;
+const PROBE_TIMEOUT_MS = 20_000;
 
 const ownRoutes: Record<Engine, Route> = {
   sglang: "generate",
@@ -65,17 +65,16 @@ export async function openSession(
       ...options.extraRequestBody,
     },
   };
-  const stallMs = options.timeoutMs ?? DEFAULT_STALL_MS;
   const setup = {
     endpoint: target.endpoint,
     concurrency: 1,
-    stallMs,
+    timeouts: timeoutsOf(options.timeoutMs),
     keepText: false,
     linger: false,
     idPrefix: ownName(`${nonce}-probe`, options),
   };
   const { text, words } = probeText(nonce);
-  const probeSetup = { ...setup, stallMs: options.timeoutMs ?? PROBE_STALL_MS, linger: true };
+  const probeSetup = { ...setup, timeouts: timeoutsOf(options.timeoutMs ?? PROBE_TIMEOUT_MS), linger: true };
   const routes = routesToTry(options, target, server, dataset);
   const probed = await probe({
     style,

@@ -20,6 +20,7 @@ export const servingMetrics: Record<string, MetricDefinition> = {
   failed_requests: { ...totalMetric("requests"), better: "lower", primary: true },
   unsent_requests: { ...totalMetric("requests"), sparse: true },
   unfinished_requests: { ...totalMetric("requests"), sparse: true },
+  buffered_requests: { ...totalMetric("requests"), sparse: true },
   input_tokens: totalMetric("tokens"),
   output_tokens: totalMetric("tokens"),
   output_tokens_retokenized: totalMetric("tokens"),

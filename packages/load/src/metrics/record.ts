@@ -2,6 +2,7 @@
 import type { Outcome } from "../sender/messages.js";
 import type { Failure } from "../wire/failure.js";
 import type { ReplyFacts } from "../wire/reply.js";
+import { isBuffered } from "./buffering.js";
 
 /** One request. A failed one has `failure` and no token figures. */
 export interface RequestRecord {
@@ -26,6 +27,8 @@ export interface RequestRecord {
   counted?: boolean;
   ttftMs?: number;
   tpotMs?: number;
+  /** Set if the reply was held back and came in bursts. Its gaps are not the server's, so it has no `tpotMs`. */
+  buffered?: true;
   e2eMs?: number;
   /** When each event with tokens came, from the send, and how many tokens it held. */
   eventAtMs?: number[];
@@ -56,15 +59,18 @@ export function toRecord(outcome: Outcome, startAt: number): RequestRecord {
   const eventTokens = streamed ? tokensByEvent(reply) : undefined;
   // The first event's tokens belong to the time to first token.
   const later = eventTokens?.reduce((sum, tokens) => sum + tokens, -eventTokens[0]) ?? 0;
+  const eventAtMs = streamed ? times.map((time) => time - sentAt) : undefined;
+  const buffered = eventAtMs && eventTokens && isBuffered(eventAtMs, eventTokens[0] + later);
   return Object.assign(record, {
     inputTokens: reply.promptTokens || undefined,
     outputTokens: counted ? reply.outputTokens : streamed ? times.length : undefined,
     cachedTokens: reply.cachedTokens,
     counted,
     ttftMs: streamed ? first - sentAt : undefined,
-    tpotMs: later > 0 ? (last - first) / later : undefined,
+    tpotMs: later > 0 && !buffered ? (last - first) / later : undefined,
+    buffered: buffered || undefined,
     e2eMs: last - sentAt,
-    eventAtMs: streamed ? times.map((time) => time - sentAt) : undefined,
+    eventAtMs,
     eventTokens,
     finishReason: reply.finishReason,
     text: reply.text,

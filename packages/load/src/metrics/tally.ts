@@ -9,6 +9,9 @@ export interface Limits {
   tpotMs: number;
 }
 
+/** A busy client reads an odd short reply in one piece. Up to this share, such replies are judged by TTFT alone. */
+const MAX_UNJUDGED_SHARE = 0.05;
+
 /** Adds up one repeat in bounded memory. A failed request adds to nothing but the failures and the time. */
 export class Tally {
   readonly #limits: Limits;
@@ -39,6 +42,8 @@ export class Tally {
   #inFlightMs = 0;
   #connectMs?: number;
   #reportsCache = false;
+  /** Buffered replies that may or may not have met the TPOT limit. */
+  #unjudged = 0;
   #unknown = { input: false, output: false };
 
   constructor(limits: Limits) {
@@ -53,6 +58,16 @@ export class Tally {
   get queueGrows(): boolean {
     const line = this.#waits.line;
     return line !== undefined && line.slope > 0.03 && line.fit > 0.5 && line.rise > this.#limits.ttftMs / 10;
+  }
+
+  /** Whether most replies were buffered. The others then came the same way, and were only slower to pass. */
+  get isBuffered(): boolean {
+    return this.oddities.buffered > this.distributions.tpot_ms.count;
+  }
+
+  /** Whether buffering hides if the TPOT limit was met. */
+  get hidesTpotLimit(): boolean {
+    return this.#unjudged > MAX_UNJUDGED_SHARE * this.finished;
   }
 
   /** Returns whether the request met the limits. */
@@ -89,7 +104,13 @@ export class Tally {
     const output = this.#unknown.output ? undefined : this.totals.output;
     const rate = (amount?: number): number | undefined =>
       amount === undefined ? undefined : amount / durationS;
-    const judged = this.oddities.unstreamed === 0;
+    const hasTokenTimes = this.oddities.unstreamed === 0 && !this.isBuffered;
+    const judged = hasTokenTimes && !this.hidesTpotLimit;
+    const distributions = this.isBuffered
+      ? { ...this.distributions, tpot_ms: new Distribution(), itl_ms: new Distribution() }
+      : this.distributions;
+    const { good_requests, ...otherSeries } = this.#perSecond;
+    const perSecond = judged ? this.#perSecond : otherSeries;
     const { count, first, last } = this.#arrivals;
     const seconds = Math.floor(this.#lastEnd / 1000) + 1;
     const padded = (series: number[]): number[] => Array.from({ length: seconds }, (_, i) => series[i] ?? 0);
@@ -99,6 +120,7 @@ export class Tally {
       values: {
         completed,
         failed_requests: failed,
+        buffered_requests: this.oddities.buffered || undefined,
         input_tokens: input,
         output_tokens: output,
         cached_tokens: this.#reportsCache ? cached : undefined,
@@ -108,19 +130,19 @@ export class Tally {
         input_tokens_per_s: rate(input),
         output_tokens_per_s: rate(output),
         // Under two seconds there may be no whole second to be the peak.
-        peak_output_tokens_per_s: judged && completed > 0 && durationS >= 2 ? fullest : undefined,
+        peak_output_tokens_per_s: hasTokenTimes && completed > 0 && durationS >= 2 ? fullest : undefined,
         goodput_per_s: judged ? rate(good) : undefined,
         goodput_share: judged ? good / this.finished : undefined,
         ...Object.fromEntries(
-          latencies.map((name) => [`${name}_std_ms`, this.distributions[`${name}_ms`].stdDev]),
+          latencies.map((name) => [`${name}_std_ms`, distributions[`${name}_ms`].stdDev]),
         ),
         mean_concurrency: this.#inFlightMs / 1000 / durationS,
         achieved_request_rate: count > 1 ? (1000 * (count - 1)) / (last - first) : undefined,
         connect_max_ms: this.#connectMs,
       },
-      distributions: this.distributions,
+      distributions,
       perSecond: Object.fromEntries(
-        Object.entries(this.#perSecond).map(([name, series]) => [name, padded(series)]),
+        Object.entries(perSecond).map(([name, series]) => [name, padded(series)]),
       ),
     };
   }
@@ -152,6 +174,7 @@ export class Tally {
     endedAtMs,
     ttftMs,
     tpotMs,
+    buffered,
     e2eMs,
     eventAtMs,
     eventTokens,
@@ -170,19 +193,22 @@ export class Tally {
       const tokens = eventTokens[i];
       if (tokens === 0) continue;
       addAt(this.#perSecond.output_tokens, sentAtMs + eventAtMs[i], tokens);
-      if (i > 0) itl_ms.record((eventAtMs[i] - previous) / tokens, tokens);
+      if (i > 0 && !buffered) itl_ms.record((eventAtMs[i] - previous) / tokens, tokens);
       previous = eventAtMs[i];
     }
     // One token more than events is usually the end-of-text token.
     const streamed = eventTokens.reduce((sum, tokens) => sum + tokens);
-    if (streamed - 1 > 1.25 * eventAtMs.length) this.oddities.bundled++;
-    if (eventAtMs.length > 2 && eventAtMs[eventAtMs.length - 1] === ttftMs) this.oddities.buffered++;
+    if (buffered) this.oddities.buffered++;
+    else if (streamed - 1 > 1.25 * eventAtMs.length) this.oddities.bundled++;
     // A user waits for a free slot too.
     const waitMs = ttftMs + (sendDelayMs ?? 0);
     if (sendDelayMs !== undefined) this.#waits.add(sentAtMs - sendDelayMs, waitMs);
     // Tokens that were never streamed have no time of their own.
     addAt(this.#perSecond.output_tokens, sentAtMs + ttftMs, Math.max(0, outputTokens - streamed));
     if (waitMs <= this.#limits.ttftMs && (tpotMs ?? 0) <= this.#limits.tpotMs) {
+      // A buffered reply's tokens were generated, at the slowest, over the whole time until its last event.
+      const maxDecodeMs = eventAtMs[eventAtMs.length - 1];
+      if (buffered && maxDecodeMs > this.#limits.tpotMs * (streamed - 1)) this.#unjudged++;
       this.totals.good++;
       addAt(this.#perSecond.good_requests, endedAtMs, 1);
     }

@@ -4,6 +4,8 @@ import type { Tally } from "./tally.js";
 
 // A chat template alone gives a few percent on short prompts.
 const SURPRISING_CACHED_SHARE = 0.2;
+// A busy client reads an odd short reply in one piece, which is no reason to doubt a case.
+const SURPRISING_BUFFERED_SHARE = 0.1;
 const SLOW_CONNECT_MS = 500;
 
 export interface CaseFacts {
@@ -68,11 +70,12 @@ export function caseWarnings(facts: CaseFacts): Warning[] {
   if (facts.expectsFullLength)
     warnOf("short", "short-outputs", "replies stopped before the length asked for");
   warnOf("long", "long-outputs", "replies were longer than the limit sent");
-  if (tallies.reduce((sum, { oddities }) => sum + oddities.buffered, 0) > completed / 2) {
+  const bufferingLoss = lossToBuffering(tallies, value("buffered_requests") / completed);
+  if (bufferingLoss) {
     warnOf(
       "buffered",
       "buffered",
-      "replies arrived in one piece, so TTFT is too high and TPOT too low; a proxy may be buffering",
+      `replies were held back and came in bursts, as behind a buffering proxy. TTFT includes the hold, and ${bufferingLoss}`,
     );
   }
   if (tallies.some((tally) => tally.queueGrows)) {
@@ -127,4 +130,12 @@ export function caseWarnings(facts: CaseFacts): Warning[] {
     );
   }
   return warnings;
+}
+
+/** What buffered replies cost a case, if it is worth a warning. */
+function lossToBuffering(tallies: readonly Tally[], bufferedShare: number): string | undefined {
+  if (tallies.some((tally) => tally.isBuffered)) return "TPOT, ITL and goodput are left out";
+  const fromOthers = "TPOT and ITL are those of the other replies";
+  if (tallies.some((tally) => tally.hidesTpotLimit)) return `${fromOthers}; goodput is left out`;
+  return bufferedShare > SURPRISING_BUFFERED_SHARE ? fromOthers : undefined;
 }

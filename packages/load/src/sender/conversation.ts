@@ -2,7 +2,7 @@ import { now } from "../clock.js";
 import type { Connection, Connections } from "../wire/connections.js";
 import { Exchange, type Exchanged } from "../wire/exchange.js";
 import { connectFailure } from "../wire/failure.js";
-import { continued, encodeRequest } from "../wire/request.js";
+import { continued, type EncodedRequest, encodeRequest } from "../wire/request.js";
 import type { Job, Prompt } from "../workloads/types.js";
 import { counter, type Outcome, type PassSetup } from "./messages.js";
 
@@ -66,7 +66,7 @@ export async function converse(line: Line, { index, job, dueAt, lateMs }: Claim)
 function exchange(
   line: Line,
   connection: Connection,
-  request: Buffer,
+  request: EncodedRequest,
   keepText: boolean,
 ): Promise<Exchanged> {
   const { counters, exchanges } = line;

@@ -1,5 +1,6 @@
 // What the main thread and the sending threads say to each other. Times are on the clock of clock.ts.
 import type { Endpoint } from "../wire/connections.js";
+import type { Timeouts } from "../wire/exchange.js";
 import type { Failure } from "../wire/failure.js";
 import type { ReplyFacts } from "../wire/reply.js";
 import type { RequestStyle } from "../wire/request.js";
@@ -20,7 +21,7 @@ export interface PassSetup {
   style: RequestStyle;
   /** Jobs in progress at once; may be Infinity. */
   concurrency: number;
-  stallMs: number;
+  timeouts: Timeouts;
   keepText: boolean;
   reuseConnections: boolean;
   /** Waits a moment at the end, to see whether the server closes its connections. */

@@ -57,7 +57,7 @@ function openPass(setup: PassSetup, counters: Int32Array) {
     if (line.exchanges.size > 0) lagsMs.push(Math.max(0, at - dueAt));
     ticker = setTimeout(tick, TICK_MS, at + TICK_MS);
     if (at - reportedAt < REPORT_MS) return;
-    for (const exchange of line.exchanges) exchange.checkStall(at, setup.stallMs);
+    for (const exchange of line.exchanges) exchange.checkTimeouts(at, setup.timeouts);
     report(false);
   }
 

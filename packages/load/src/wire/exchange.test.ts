@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { Exchange } from "./exchange.js";
+import { Exchange, timeoutsOf } from "./exchange.js";
 
 const HEAD = "HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n";
 const chunk = (body, size = body.length) => `${size.toString(16)}\r\n${body}\r\n`;
@@ -8,10 +8,11 @@ const token = (count, text = "a") =>
   `data: {"choices":[{"text":"${text}","finish_reason":null}],"usage":{"completion_tokens":${count}}}\n\n`;
 
 // Keeping the text turns every short cut off.
-function start(keepText) {
+function start(keepText, maxTokens = 512) {
   const seen = {};
   const connections = { release() {}, closeIfStill() {} };
-  const exchange = new Exchange(connections, { socket: { write() {} } }, Buffer.of(), keepText, (result) => {
+  const request = { bytes: Buffer.of(), maxTokens };
+  const exchange = new Exchange(connections, { socket: { write() {} } }, request, keepText, (result) => {
     seen.result = result;
   });
   return { exchange, seen };
@@ -59,8 +60,15 @@ test("a stall is counted from the last token, however it was read", () => {
   const later = Number(process.hrtime.bigint()) / 1e6 + 10_000;
   exchange.onBytes(HEAD, later);
   for (let i = 1; i <= 5; i++) exchange.onBytes(chunk(token(i)), later + 1000 * i);
-  exchange.checkStall(later + 5900, 1000);
+  exchange.checkTimeouts(later + 5900, timeoutsOf(1000));
   expect(seen.result).toBeUndefined();
-  exchange.checkStall(later + 6100, 1000);
+  exchange.checkTimeouts(later + 6100, timeoutsOf(1000));
   expect(seen.result.failure.cause).toBe("stall");
+});
+
+test("a stream without an end is cut, also when no event of it needs parsing", () => {
+  const { exchange, seen } = start(false, 1);
+  exchange.onBytes(HEAD, 0);
+  for (let i = 1; i <= 5000 && !seen.result; i++) exchange.onBytes(chunk(token(i)), i);
+  expect(seen.result.failure.cause).toBe("overrun");
 });

@@ -1,17 +1,33 @@
 import { now } from "../clock.js";
 import type { Connection, Connections, Reader } from "./connections.js";
 import { type Failure, fromBytes, ReplyFault, statusFailure } from "./failure.js";
+import { DEFAULT_OVERRUN_MS, maxEventsFor, overranAt, overrunFailure } from "./overrun.js";
 import { Reply, type ReplyFacts } from "./reply.js";
+import type { EncodedRequest } from "./request.js";
 import { type ResponseHandler, ResponseParser } from "./response-parser.js";
 import { Shapes } from "./shapes.js";
 
-export const DEFAULT_STALL_MS = 600_000;
+const DEFAULT_STALL_MS = 600_000;
+/** An error's status has already failed the request, so its message is not waited for any longer than this. */
+const ERROR_BODY_MS = 2000;
 
 const MAX_ERROR_BYTES = 64 * 1024;
 const MOST_NOTED = 64;
 
 // A thread talks to one server.
 const shapes = new Shapes();
+
+export interface Timeouts {
+  /** How long a request may go without a token. */
+  stallMs: number;
+  /** How long a reply may go on once it has passed its length limit. */
+  overrunMs: number;
+}
+
+/** The user's timeout, if there is one, stands for both. */
+export function timeoutsOf(timeoutMs?: number): Timeouts {
+  return { stallMs: timeoutMs ?? DEFAULT_STALL_MS, overrunMs: timeoutMs ?? DEFAULT_OVERRUN_MS };
+}
 
 export interface Exchanged {
   sentAt: number;
@@ -32,30 +48,34 @@ export class Exchange implements Reader, ResponseHandler {
   readonly #parser = new ResponseParser(this);
   readonly #reply: Reply;
   readonly #sentAt: number;
+  readonly #maxTokens: number;
   #onDone?: (result: Exchanged) => void;
   #status = 0;
+  #errorAt = Infinity;
   #errorBody = "";
   #readAt = 0;
 
   constructor(
     connections: Connections,
     connection: Connection,
-    request: Buffer,
+    request: EncodedRequest,
     keepText: boolean,
     onDone: (result: Exchanged) => void,
   ) {
     this.#connections = connections;
     this.#connection = connection;
     this.#reply = new Reply(keepText, shapes);
+    this.#maxTokens = request.maxTokens;
     this.#onDone = onDone;
     connection.reader = this;
     connection.used = true;
     this.#sentAt = now();
-    connection.socket.write(request);
+    connection.socket.write(request.bytes);
   }
 
   onHead(status: number, headers: string): void {
     this.#status = status;
+    if (status !== 200) this.#errorAt = this.#readAt;
     const keptS = /\nkeep-alive:.*timeout=(\d+)/.exec(headers)?.[1];
     // Half of what the server allows leaves room for the round trip.
     if (keptS) this.#connection.idleLimitMs = 500 * Number(keptS);
@@ -82,7 +102,15 @@ export class Exchange implements Reader, ResponseHandler {
     }
     this.#noted[this.#notedLength++] = count;
     this.#noted[this.#notedLength++] = readAt;
-    if (this.#notedLength === MOST_NOTED) this.#catchUp();
+    if (this.#notedLength < MOST_NOTED) return;
+    this.#catchUp();
+    this.#checkLength(readAt);
+  }
+
+  #checkLength(at: number): void {
+    const maxEvents = maxEventsFor(this.#maxTokens);
+    if (this.#reply.facts.times.length <= maxEvents) return;
+    this.#abandon(overrunFailure(this.#maxTokens, `after ${maxEvents} events`), at);
   }
 
   #catchUp(): void {
@@ -104,6 +132,7 @@ export class Exchange implements Reader, ResponseHandler {
     // Released first, so that the next request can take this connection.
     if (this.#parser.done) this.#connections.release(this.#connection, this.#parser.reusable);
     if (this.#parser.done || this.#reply.ended) this.#conclude(readAt);
+    else this.#checkLength(readAt);
   }
 
   onClose(error?: Error): void {
@@ -122,13 +151,21 @@ export class Exchange implements Reader, ResponseHandler {
     return this.#reply.details();
   }
 
-  /** Fails the request if it has had no token for `limitMs`. */
-  checkStall(at: number, limitMs: number): void {
-    if (at - this.#sentAt < limitMs) return;
+  /** Fails the request if it has been silent for too long, or has run past its length limit for too long. */
+  checkTimeouts(at: number, { stallMs, overrunMs }: Timeouts): void {
+    if (at - this.#errorAt >= ERROR_BODY_MS) {
+      this.#abandon(statusFailure(this.#status, fromBytes(this.#errorBody)), at);
+      return;
+    }
+    if (at - this.#sentAt < Math.min(stallMs, overrunMs)) return;
     this.#catchUp();
-    if (at - this.#reply.activeAt < limitMs) return;
-    const what = this.#reply.facts.times.length > 0 ? "no further token" : "no token";
-    this.#abandon({ cause: "stall", message: `${what} within ${limitMs / 1000} s` }, at);
+    const { facts, activeAt } = this.#reply;
+    if (at - Math.max(this.#sentAt, activeAt) >= stallMs) {
+      const what = facts.times.length > 0 ? "no further token" : "no token";
+      this.#abandon({ cause: "stall", message: `${what} within ${stallMs / 1000} s` }, at);
+    } else if (at - (overranAt(facts, this.#maxTokens) ?? at) >= overrunMs) {
+      this.#abandon(overrunFailure(this.#maxTokens, `${overrunMs / 1000} s later`), at);
+    }
   }
 
   #conclude(at: number): void {

@@ -2,6 +2,7 @@
  * - `refused`, `connect`, `tls`: no connection. `client-limit`: this machine ran out of sockets.
  * - `http-4xx`, `http-5xx`, `http-other`: a status other than 200.
  * - `stall`: nothing but keep-alives for too long. `cut`: the reply ended early.
+ * - `overrun`: the reply passed its length limit and did not end.
  * - `error-event`: an error inside a 200 reply. `no-tokens`: a whole reply with nothing generated.
  * - `malformed`: not HTTP, not JSON, or past a size limit.
  */
@@ -15,6 +16,7 @@ export type FailureCause =
   | "http-other"
   | "stall"
   | "cut"
+  | "overrun"
   | "error-event"
   | "no-tokens"
   | "malformed";

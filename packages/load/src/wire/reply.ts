@@ -1,4 +1,5 @@
 // Reads all four routes' events with one set of rules, since their fields do not collide.
+import { readDelta } from "./delta.js";
 import { EventStream, MAX_EVENT_BYTES } from "./event-stream.js";
 import { fromBytes, ReplyFault, serverWords } from "./failure.js";
 import type { Shapes } from "./shapes.js";
@@ -182,15 +183,14 @@ export class Reply {
       return;
     }
     const delta = choice.delta ?? choice.message;
-    const text = textOf(delta ? delta.content : choice.text);
-    const hidden = delta && (delta.reasoning_content || delta.reasoning || delta.tool_calls?.length > 0);
-    if (delta?.reasoning_content || delta?.reasoning) {
+    const { text, hasReasoning, hasOutput } = readDelta(delta ?? { content: choice.text });
+    if (hasReasoning) {
       this.#sawReasoning = true;
       this.facts.unstreamedTokens = 0;
     }
     // A role-only chunk announces the reply; no count on it makes it a token.
-    if (delta?.role && !text && !hidden && !choice.finish_reason) return;
-    this.#onChunk(text, text !== "" || Boolean(hidden), count, choice.finish_reason);
+    if (delta?.role && !hasOutput && !choice.finish_reason) return;
+    this.#onChunk(text, hasOutput, count, choice.finish_reason);
   }
 
   #onSglang({ text, meta_info: meta }: Json): void {
@@ -228,7 +228,11 @@ export class Reply {
       facts.finishReason = finishReason;
       this.#finishedAt = this.#readAt;
     }
-    if (facts.text !== undefined) facts.text += text;
+    if (facts.text !== undefined) {
+      facts.text += text;
+      if (facts.text.length > MAX_EVENT_BYTES)
+        throw new ReplyFault("malformed", "the reply's text is over 16 MiB");
+    }
     this.#hadOutput = hasOutput;
     if (!isCount(count)) {
       if (hasOutput) this.#markEvent(this.#readAt);

@@ -40,17 +40,34 @@ export function optionalFieldsOf({ route, stream, ignoreEos }: RequestStyle): Op
   return fields;
 }
 
+export interface EncodedRequest {
+  bytes: Buffer;
+  /** The most output tokens that it asks for. */
+  maxTokens: number;
+}
+
 export function encodeRequest(
   style: RequestStyle,
   prompt: Prompt,
   maxTokens: number,
   requestId: string,
-): Buffer {
+): EncodedRequest {
   const body = JSON.stringify(merge(requestBody(style, prompt, maxTokens), style.extraBody));
   let head = `POST ${style.path}${style.query} HTTP/1.1\r\n`;
   for (const name in style.headers) head += `${name}: ${style.headers[name]}\r\n`;
   if (!("x-request-id" in style.headers)) head += `x-request-id: ${requestId}\r\n`;
-  return Buffer.from(`${head}content-length: ${Buffer.byteLength(body)}\r\n\r\n${body}`);
+  return {
+    bytes: Buffer.from(`${head}content-length: ${Buffer.byteLength(body)}\r\n\r\n${body}`),
+    maxTokens: Math.max(maxTokens, ...lengthLimitsIn(style.extraBody)),
+  };
+}
+
+/** The user's extra body may ask for more tokens than the workload does. */
+function lengthLimitsIn({ max_tokens, max_completion_tokens, n_predict, sampling_params }: Body): number[] {
+  const sglangLimit = isObject(sampling_params) ? sampling_params.max_new_tokens : undefined;
+  return [max_tokens, max_completion_tokens, n_predict, sglangLimit].filter(
+    (limit) => typeof limit === "number",
+  );
 }
 
 type Body = Record<string, unknown>;
