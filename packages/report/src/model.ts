@@ -43,6 +43,10 @@ export interface Answer extends Figure {
   command?: string;
 }
 
+/** What a result says of itself. A `bad` or `warn` tone also reaches the first line of the report. */
+export type Headline = Pick<Answer, "title" | "tiles"> &
+  Partial<Pick<Answer, "note" | "tone" | "command" | "sources">>;
+
 export interface Tile {
   label: string;
   value: string;

@@ -1,6 +1,9 @@
 // Decides what a report says, and in what order.
 import { groupBy } from "@llmkit/system";
-import type { Block, Group, Outline, Section } from "./model.js";
+import { shiftCards } from "./cards/shifts.js";
+import { BASELINE_RUNS } from "./history/departure.js";
+import { trendsOf } from "./history/trends.js";
+import type { Block, Cell, Group, Outline, Section } from "./model.js";
 import type { FullRun, Runs } from "./runs.js";
 import { answers } from "./sections/answers.js";
 import { caseTables } from "./sections/case-tables.js";
@@ -8,25 +11,28 @@ import { checks } from "./sections/checks.js";
 import { comparisons } from "./sections/comparisons.js";
 import { sweepPlots, tradeOffPlots } from "./sections/curves.js";
 import { distributions } from "./sections/distributions.js";
-import { environmentTable, isBad, runTable } from "./sections/files.js";
+import { environmentTable, runTable } from "./sections/files.js";
 import { history } from "./sections/history.js";
 import { parts } from "./sections/parts.js";
 import { surfaces } from "./sections/surfaces.js";
 import { timelines } from "./sections/timelines.js";
 import { trials } from "./sections/trials.js";
 import { warnings } from "./sections/warnings.js";
+import { statusOf } from "./status.js";
 import { sweepsOf } from "./sweeps.js";
 import { counted, figure, timeText } from "./words.js";
 
 const MOST_ROWS = 2000;
 
 export function outlineOf(title: string, runs: Runs): Outline {
-  const { all, full } = runs;
+  const { all, full, histories } = runs;
+  const trends = trendsOf(histories.flat(), all);
+  const shifts = shiftCards(trends);
   const byRun = (blocksOf: (run: FullRun) => Block[]): Group[] =>
     full.map((run) => ({ title: `${run.tool} · ${run.label}`, blocks: blocksOf(run) }));
   const sweeps = sweepsOf(full);
   const sections: Section[] = [
-    answers(runs),
+    answers(runs, shifts),
     warnings(runs),
     {
       ...{ id: "comparisons", title: "Comparisons", groups: byRun(comparisons) },
@@ -61,9 +67,10 @@ export function outlineOf(title: string, runs: Runs): Outline {
     { id: "checks", title: "Checks", groups: byRun(checks) },
     { id: "parts", title: "Ranks and workers", groups: byRun(parts) },
     {
-      ...{ id: "history", title: "History", groups: [{ blocks: history(all) }] },
-      intro:
-        "Before is the median of the last 10 earlier runs in which nothing failed. A change here is no verdict: llmkit compare gives one.",
+      id: "history",
+      title: "History",
+      groups: [{ blocks: history(trends, histories) }],
+      intro: `Before is up to ${BASELINE_RUNS} earlier runs that neither failed nor left the history. As in a comparison, the figures are geometric means, so they can differ a little from a case's median.`,
     },
     { id: "files", title: "Files", groups: [{ blocks: [runTable(all), ...full.map(environmentTable)] }] },
   ];
@@ -78,40 +85,17 @@ export function outlineOf(title: string, runs: Runs): Outline {
   return {
     title,
     subtitle: `${counted(all.length, "result")} · ${[...span].join(" to ")} UTC`,
-    status: statusOf(runs),
+    status: statusOf(runs, shifts),
     sections: sections.filter(({ groups }) => groups.length > 0),
   };
 }
 
-/** Rows that are marked bad stay, wherever they stand. */
+/** Rows that are marked as bad or doubtful stay, wherever they stand. */
 function shortened(block: Block): Block {
   if (block.kind !== "table" || block.rows.length <= MOST_ROWS) return block;
-  const rows = block.rows.filter(
-    (row, at) => at < MOST_ROWS || row.some((cell) => typeof cell !== "string" && cell.tone === "bad"),
-  );
-  const cut = `The first ${figure(MOST_ROWS)} of ${figure(block.rows.length)} rows, and any others that are marked as bad.`;
+  const isMarked = (cell: Cell): boolean =>
+    typeof cell !== "string" && (cell.tone === "bad" || cell.tone === "warn");
+  const rows = block.rows.filter((row, at) => at < MOST_ROWS || row.some(isMarked));
+  const cut = `The first ${figure(MOST_ROWS)} of ${figure(block.rows.length)} rows, and any others that are marked as bad or doubtful.`;
   return { ...block, rows, note: [block.note, cut].filter(Boolean).join(" ") };
-}
-
-function statusOf({ all, unreadable }: Runs): Outline["status"] {
-  const count = (verdict: string): number => all.filter((run) => run.verdict === verdict).length;
-  const failed = all.filter(
-    (run) => isBad(run) && (run.problems.length > 0 || run.verdict !== "worse"),
-  ).length;
-  const raised = all.reduce((sum, { warnings }) => sum + warnings.length, 0);
-  const [worse, open] = [count("worse"), count("cannot-tell")];
-  const bad = [
-    worse > 0 && `${counted(worse, "comparison")} found the new version worse.`,
-    failed > 0 &&
-      `${all.length > 1 ? `${figure(failed)} of ${figure(all.length)} results` : "The result"} ${failed === 1 ? "has failures or is" : "have failures or are"} incomplete.`,
-    unreadable.length > 0 && `${counted(unreadable.length, "file")} could not be read.`,
-  ].filter(Boolean);
-  const doubts = [
-    open > 0 && `${counted(open, "comparison")} could not tell.`,
-    all.some(({ isPart }) => isPart) && "Some ranks are not merged.",
-    raised > 0 && `${counted(raised, "warning")}.`,
-  ].filter(Boolean);
-  if (bad.length > 0) return { tone: "bad", text: [...bad, ...doubts].join(" ") };
-  if (doubts.length > 0) return { tone: "warn", text: ["No run failed.", ...doubts].join(" ") };
-  return { tone: "good", text: "No run failed, and there are no warnings." };
 }

@@ -1,6 +1,6 @@
 import { type Case, countsFailures, type ResultDocument } from "@llmkit/results";
 import { flawOf } from "./cases.js";
-import { extrasOf } from "./tools/extras.js";
+import { extrasOf } from "./extras.js";
 import { figure, listed, valueText } from "./words.js";
 
 // Warnings that fail their run.

@@ -55,8 +55,7 @@ test("history sets the newest run against the clean ones before it, in any order
     (each) => documentWith(each),
   );
   const text = await render([runs[3], runs[0], runs[2], runs[1], runs[0]], { detail: 1 });
-  expect(text).toMatch(/\| Speed .* \| 84 \| 105 \| -20\.0% \| 4 \|/);
-  // The failed run is not drawn in full, and is still told of.
+  expect(text).toMatch(/\| Speed .* \| 84 \| 104\.9 \| -19\.9% \| 4 \|/);
   expect(text).toMatch(/2\.json: only \(simulated\): 1 failed/);
 });
 

@@ -4,6 +4,7 @@ import { toHtml } from "./html/page.js";
 import { toMarkdown } from "./markdown.js";
 import { outlineOf } from "./outline.js";
 import { collectRuns, type ReportInput } from "./runs.js";
+import { withoutSecrets } from "./secrets.js";
 
 export type ReportFormat = "html" | "markdown" | "csv";
 
@@ -36,7 +37,7 @@ export async function renderReport(
     for await (const input of inputs) {
       signal?.throwIfAborted();
       isEmpty &&= !("document" in input);
-      yield input;
+      yield "document" in input ? { ...input, document: withoutSecrets(input.document) } : input;
     }
     if (isEmpty) throw new ReportError("no-results", "there is no result to report");
   }

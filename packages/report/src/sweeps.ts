@@ -6,6 +6,7 @@ import { least } from "d3-array";
 import { leadMetrics, own, sourcesOf } from "./cases.js";
 import type { FullRun } from "./runs.js";
 import { MOST_SERIES } from "./series.js";
+import { DEPLOYMENT_FACTS, SUBJECT_FACTS, setupLabels, setupOf } from "./setup.js";
 import { valueText } from "./words.js";
 
 export interface Sweep {
@@ -37,9 +38,13 @@ export function sweepsOf(runs: readonly FullRun[]): Sweep[] {
   );
   return together.map((same) => {
     const isMixed = sourcesOf(same.flatMap(({ lines }) => lines.map(({ cases }) => cases[0]))).length > 1;
-    const lines = same.flatMap(({ run, lines }) =>
+    const subjects = setupLabels(
+      same.map(({ run, lines }) => setupOf(lines[0].cases[0], run.machine)),
+      [...SUBJECT_FACTS, "gpus", "cpu"],
+    );
+    const lines = same.flatMap(({ run, lines }, at) =>
       lines.map(({ name, cases }) => ({
-        name: [same.length > 1 && run.label, name, isMixed && `(${cases[0].source})`]
+        name: [same.length > 1 && run.label, subjects[at], name, isMixed && `(${cases[0].source})`]
           .filter(Boolean)
           .join(" "),
         cases,
@@ -66,14 +71,26 @@ function sweepOf(cases: Case[]): (Omit<Sweep, "title"> & { fixed: object }) | un
   const variety = (...keys: string[]): number => new Set(cases.map(valuesOf(keys))).size;
   const keys = Object.keys(cases[0].params);
   const varying = keys.filter((key) => variety(key) > 1);
+  // An imported file may hold the cases of several models or servers, and a line must not join those.
+  const labels = setupLabels(
+    cases.map((each) => setupOf(each)),
+    [...SUBJECT_FACTS, ...DEPLOYMENT_FACTS],
+  );
+  const deployments = new Map(cases.map((each, at) => [each, labels[at]]));
   const choices = varying
     .filter((key) => cases.every(({ params }) => typeof params[key] === "number"))
     .map((param) => {
       // A param that moves in step with this one, as a page's tokens do with its bytes, makes no new line.
       const steps = variety(param);
       const others = varying.filter((key) => variety(key) !== steps || variety(key, param) !== steps);
-      const lines = groupBy(cases, (each) => each.source + valuesOf(others)(each)).map((line) => ({
-        name: others.map((key) => `${key}=${valueText(key, line[0].params[key])}`).join(" "),
+      const lineOf = (each: Case): unknown => [each.source, deployments.get(each), valuesOf(others)(each)];
+      const lines = groupBy(cases, lineOf).map((line) => ({
+        name: [
+          deployments.get(line[0]),
+          ...others.map((key) => `${key}=${valueText(key, line[0].params[key])}`),
+        ]
+          .filter(Boolean)
+          .join(" "),
         cases: line.sort((a, b) => Number(a.params[param]) - Number(b.params[param])),
       }));
       return { param, lines };

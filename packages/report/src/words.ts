@@ -20,7 +20,13 @@ export function numberCell(value: number | undefined, rest?: Partial<RichCell>):
 /** A change, with its sign. */
 export function percent(change: number): string {
   if (change >= 100) return ">+9999%";
-  return `${change < 0 ? "-" : "+"}${Math.abs(100 * change).toFixed(1)}%`;
+  const size = Math.abs(100 * change).toFixed(1);
+  return `${change < 0 && size !== "0.0" ? "-" : "+"}${size}%`;
+}
+
+/** For sorting changes, with a halving as large as a doubling. One without a ratio, as from 0, is the largest. */
+export function changeSize(change: number | undefined): number {
+  return change === undefined || change <= -1 ? Number.MAX_VALUE : Math.abs(Math.log1p(change));
 }
 
 export function counted(count: number, noun: string): string {

@@ -1,6 +1,6 @@
+import { extrasOf } from "../extras.js";
 import type { Block, Tone } from "../model.js";
 import type { FullRun } from "../runs.js";
-import { extrasOf } from "../tools/extras.js";
 
 export function checks({ document }: FullRun): Block[] {
   const { checks = [] } = extrasOf(document);

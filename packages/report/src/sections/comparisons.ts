@@ -1,67 +1,43 @@
-import type { CaseComparison, Comparison, Difference, MetricComparison, Verdict } from "@llmkit/results";
+import {
+  type CaseComparison,
+  type Comparison,
+  countsInVerdict,
+  type Difference,
+  type MetricComparison,
+  regressionLimit,
+} from "@llmkit/results";
 import { groupBy } from "@llmkit/system";
-import type { Block, Cell, Table, Tone } from "../model.js";
+import type { Block, Cell, Table } from "../model.js";
 import type { FullRun } from "../runs.js";
-import type { Headline } from "../tools/headlines.js";
+import {
+  failureVerdict,
+  intervalText,
+  lowEndOf,
+  repeatUnit,
+  sidesOf,
+  VERDICTS,
+  verdictRank,
+} from "../verdicts.js";
 import { counted, figure, labelOf, listed, numberCell, percent, titleOf, valueText } from "../words.js";
-
-// In the order in which they matter.
-const verdicts: Record<Verdict, { text: string; tone: Tone; headline: string }> = {
-  worse: { text: "worse", tone: "bad", headline: "The new version is worse" },
-  "cannot-tell": {
-    text: "cannot tell",
-    tone: "warn",
-    headline: "Cannot tell whether the new version is worse",
-  },
-  better: { text: "better", tone: "good", headline: "The new version is better" },
-  same: { text: "same", tone: "plain", headline: "The new version is the same, within the tolerance" },
-};
 
 type Row = { each: CaseComparison; metric: MetricComparison };
 
+/** A noisy metric whose open verdict does not count goes last. */
+function rankOf({ metric }: Row): number {
+  return verdictRank(metric.primary && !countsInVerdict(metric) ? {} : metric);
+}
+
+/** Regressions come first, since a long table scrolls. */
 function rowsOf({ cases }: Comparison, primary: boolean): Row[] {
-  return cases.flatMap((each) =>
-    each.metrics.flatMap((metric) => (metric.primary === primary ? { each, metric } : [])),
-  );
-}
-
-function intervalText({ low, high }: MetricComparison): string | undefined {
-  return low === undefined || high === undefined ? undefined : `${percent(low)} to ${percent(high)}`;
-}
-
-// A label can be a command, so no punctuation touches its end.
-const sidesOf = ({ base, new: next }: Comparison): string => `Base: ${base.label} · New: ${next.label}`;
-
-export function comparisonHeadline(comparison: Comparison): Headline {
-  const { verdict, tolerance, confidence, cases } = comparison;
-  const order = Object.keys(verdicts);
-  const rows = rowsOf(comparison, true)
-    .flatMap(({ each, metric }) =>
-      metric.verdict ? { each, metric, ...verdicts[metric.verdict], at: order.indexOf(metric.verdict) } : [],
-    )
-    .sort((a, b) => a.at - b.at || Math.abs(b.metric.change ?? 0) - Math.abs(a.metric.change ?? 0));
-  const counts = groupBy(rows, ({ text }) => text).map((same) => `${same.length} ${same[0].text}`);
-  if (cases.some(({ failures }) => failures?.isNew)) counts.unshift("new failures");
-  const terms = `Tolerance ${figure(100 * tolerance)}%, confidence ${figure(100 * confidence)}%.`;
-  return {
-    title: verdicts[verdict].headline,
-    tone: verdict === "same" ? "good" : verdicts[verdict].tone,
-    note: [sidesOf(comparison), counts.join(", "), terms].filter(Boolean).join(" · "),
-    tiles: rows.slice(0, 3).map(({ each, metric, text, tone }) => ({
-      label: cases.length > 1 ? `${titleOf(metric.name)}, ${each.name}` : titleOf(metric.name),
-      value:
-        metric.change === undefined
-          ? `${figure(metric.base)} to ${figure(metric.new)}`
-          : percent(metric.change),
-      ...{ unit: text, tone, note: intervalText(metric) },
-    })),
-  };
+  return cases
+    .flatMap((each) => each.metrics.flatMap((metric) => (metric.primary === primary ? { each, metric } : [])))
+    .sort((a, b) => rankOf(a) - rankOf(b));
 }
 
 export function comparisons({ document: { comparison, tool }, sources }: FullRun): Block[] {
   if (!comparison) return [];
   const { cases, onlyInBase, onlyInNew, environment, tolerance } = comparison;
-  const unit = tool === "ab" ? "pair" : "repeat";
+  const unit = repeatUnit(tool);
   const changes = (title: string, primary: boolean): Table => ({
     ...{ kind: "table", title, sources, folded: !primary },
     note: primary ? sidesOf(comparison) : undefined,
@@ -79,15 +55,26 @@ export function comparisons({ document: { comparison, tool }, sources }: FullRun
     where,
   ];
   const tables: Table[] = [
-    changes("Metrics that decide", true),
     {
       ...{ kind: "table", title: "Failures", sources, columns: ["Case", "Verdict", "Base", "New"] },
       rows: cases.flatMap(({ name, failures }): Cell[][] => {
         if (!failures) return [];
-        const verdict: Cell = failures.isNew ? { text: "new failures", tone: "bad" } : "not new";
-        return [[name, verdict, numberCell(failures.base), numberCell(failures.new)]];
+        return [[name, failureVerdict(failures), numberCell(failures.base), numberCell(failures.new)]];
       }),
     },
+    {
+      kind: "table",
+      title: "Different work, so no speed is compared",
+      sources,
+      columns: ["Case", "Difference"],
+      rows: cases.flatMap(({ name, workDifferences = [] }) =>
+        workDifferences.map(({ kind, message }): Cell[] => [
+          name,
+          { text: message, tone: kind === "truncated" ? "bad" : "warn" },
+        ]),
+      ),
+    },
+    changes("Metrics that decide", true),
     {
       ...{ kind: "table", title: "What else differs", sources, columns: ["Key", "Base", "New", "In"] },
       rows: [
@@ -110,9 +97,9 @@ export function comparisons({ document: { comparison, tool }, sources }: FullRun
 }
 
 function changeRow({ each, metric }: Row, tolerance: number, unit: string, isMixed: boolean): Cell[] {
-  const { change, low, high, repeats, repeatsNeeded, reason, primary } = metric;
-  const verdict = metric.verdict && verdicts[metric.verdict];
-  const tone = primary ? verdict?.tone : undefined;
+  const { change, high, repeats } = metric;
+  const verdict = metric.verdict && VERDICTS[metric.verdict];
+  const tone = countsInVerdict(metric) ? verdict?.tone : undefined;
   const { base, new: next } = each.sources;
   return [
     { text: each.name, note: isMixed ? (base === next ? base : `${base} against ${next}`) : undefined },
@@ -120,7 +107,7 @@ function changeRow({ each, metric }: Row, tolerance: number, unit: string, isMix
     {
       text: verdict?.text ?? "",
       tone,
-      note: repeatsNeeded ? `needs about ${counted(repeatsNeeded, unit)}` : reason,
+      note: openNote(metric, tolerance, unit),
     },
     change === undefined
       ? numberCell(undefined)
@@ -129,7 +116,7 @@ function changeRow({ each, metric }: Row, tolerance: number, unit: string, isMix
           isNumber: true,
           tone,
           note: intervalText(metric),
-          interval: { change, low, high, tolerance },
+          interval: { change, low: lowEndOf(metric), high, tolerance },
         },
     numberCell(metric.base),
     numberCell(metric.new),
@@ -138,4 +125,17 @@ function changeRow({ each, metric }: Row, tolerance: number, unit: string, isMix
       isNumber: true,
     },
   ];
+}
+
+/** Why a verdict is open, and what would settle it. */
+function openNote(metric: MetricComparison, tolerance: number, unit: string): string | undefined {
+  const { unchecked, repeatsToCheck, repeatsNeeded, reason } = metric;
+  const needs = (count: number | undefined): string | undefined =>
+    count ? `needs about ${counted(count, unit)}` : undefined;
+  if (unchecked) {
+    const doubt = `${figure(100 * regressionLimit(tolerance))}% worse is not ruled out`;
+    return [doubt, needs(repeatsToCheck)].filter(Boolean).join("; ");
+  }
+  if (metric.primary && !countsInVerdict(metric)) return "too noisy to count";
+  return needs(repeatsNeeded) ?? reason;
 }

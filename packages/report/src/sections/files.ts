@@ -14,7 +14,7 @@ export function runTable(runs: readonly Run[]): Table {
       const names = [...new Set(gpus.map(({ name }) => name))];
       return [
         ...[run.label, run.tool, timeText(run.startedMs), run.sources.join(", "), statusOf(run)],
-        ...[run.comparedCases ?? run.cases.length, run.warnings.length].map((count) => numberCell(count)),
+        ...[run.compared?.cases ?? run.cases.length, run.warnings.length].map((count) => numberCell(count)),
         [cpu, ...names.map((name) => `${gpus.filter((gpu) => gpu.name === name).length} x ${name}`)]
           .filter(Boolean)
           .join(", "),
@@ -23,16 +23,16 @@ export function runTable(runs: readonly Run[]): Table {
   };
 }
 
-export function isBad({ problems, verdict }: Run): boolean {
-  return problems.length > 0 || verdict === "worse" || verdict === "failed";
-}
-
 function statusOf(run: Run): Cell {
+  const hasOwnAnswer = run.standing === "bad-verdict" || run.standing === "open";
   const parts = [
-    run.verdict?.replace("-", " "),
+    run.verdict?.replace("-", " ") ?? (hasOwnAnswer && run.card.title),
     run.problems.length > 0 && counted(run.problems.length, "problem"),
   ];
-  return { text: parts.filter(Boolean).join(", ") || "complete", tone: isBad(run) ? "bad" : undefined };
+  return {
+    text: parts.filter(Boolean).join(", ") || "complete",
+    tone: run.standing === "fine" ? undefined : run.card.tone,
+  };
 }
 
 export function environmentTable({ label, sources, runId, environment }: FullRun): Table {

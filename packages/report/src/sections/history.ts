@@ -1,126 +1,121 @@
-import type { Environment, Metric } from "@llmkit/results";
-import { canonical, groupBy } from "@llmkit/system";
-import { median } from "d3-array";
+import { shiftTone, shiftWord, workTone } from "../cards/shifts.js";
 import { rangeOf, sourcesOf } from "../cases.js";
-import type { Block, Cell, Plot } from "../model.js";
-import type { CaseDigest, Run } from "../runs.js";
-import { figure, labelOf, listed, numberCell, percent, timeText, titleOf } from "../words.js";
+import type { History } from "../history/histories.js";
+import type { Trend } from "../history/trends.js";
+import type { Block, Cell, Plot, Table } from "../model.js";
+import { setupChanges } from "../setup.js";
+import { counted, figure, labelOf, listed, numberCell, percent, timeText, titleOf } from "../words.js";
 
 const MOST_PLOTS = 24;
-const MOST_ENVIRONMENT_MARKS = 12;
-const BASELINE_RUNS = 10;
-// Those that stay put from run to run. A server's `info` does not: it holds counters.
-const FACTS = ["cpu", "cpuQuota", "gpus", "kernel", "node", "packages", "server"];
+const MOST_SETUP_MARKS = 12;
+const MIN_PLOTTED_RUNS = 3;
 
-interface Reading {
-  run: Run;
-  each: CaseDigest;
-  metric: Metric;
-}
-
-/** One metric of one workload, oldest first. */
-interface Trend {
-  name: string;
-  readings: Reading[];
-  /** The workload's newest case, which has no such metric if it failed early. */
-  latest: Omit<Reading, "metric">;
-  baseline?: number;
-  change?: number;
-}
-
-export function history(runs: readonly Run[]): Block[] {
-  const trends = trendsOf(runs);
-  if (trends.length === 0) return [];
-  const loss = ({ change = 0, readings, latest }: Trend): number =>
-    latest.each.flaw ? Number.MAX_VALUE : readings[0].metric.better === "higher" ? -change : change;
-  const worst = new Set(trends.toSorted((a, b) => loss(b) - loss(a)).slice(0, MOST_PLOTS));
-  const plots = trends.filter((trend) => worst.has(trend) && trend.readings.length > 2).map(plotOf);
+export function history(trends: readonly Trend[], workloads: readonly History[][]): Block[] {
+  const ordered = trends.toSorted((a, b) => urgencyOf(b) - urgencyOf(a));
+  const plottable = ordered.filter(({ readings }) => readings.length >= MIN_PLOTTED_RUNS);
+  const worstFirst = plottable.toSorted((a, b) => urgencyOf(b) - urgencyOf(a) || lossOf(b) - lossOf(a));
+  const plotted = new Set(worstFirst.slice(0, MOST_PLOTS));
+  const table: Table = {
+    kind: "table",
+    title: "The newest run against those before it",
+    sources: sourcesOf(trends.map(({ latest }) => latest.each.case)),
+    columns: ["Case", "Metric", "Newest", "Before", "Change", "Runs"],
+    rows: ordered.map(rowOf),
+    note:
+      plottable.length > MOST_PLOTS
+        ? `The ${MOST_PLOTS} that changed most for the worse are drawn.`
+        : undefined,
+  };
   return [
-    {
-      ...{ kind: "table", title: "The newest run against those before it", rows: trends.map(rowOf) },
-      sources: sourcesOf(trends.map(({ latest }) => latest.each)),
-      columns: ["Case", "Metric", "Newest", "Before", "Change", "Runs"],
-      note:
-        trends.length > MOST_PLOTS && plots.length > 0
-          ? `The ${MOST_PLOTS} that changed most for the worse are drawn.`
-          : undefined,
-    },
-    ...plots,
+    ...[table, separatedTable(workloads)].filter(({ rows }) => rows.length > 0),
+    ...plottable.filter((trend) => plotted.has(trend)).map(plotOf),
   ];
 }
 
-function trendsOf(runs: readonly Run[]): Trend[] {
-  const cases = runs.flatMap((run) => (run.isPart ? [] : run.cases.map((each) => ({ run, each }))));
-  return groupBy(cases, ({ each }) => each.identity).flatMap((all) => {
-    // A copy of a file is not another run.
-    const same = groupBy(all, ({ run }) => `${run.runId} ${run.startedMs}`).map(
-      (copies) => copies[copies.length - 1],
-    );
-    if (same.length < 2) return [];
-    const latest = same[same.length - 1];
-    const readings = same.flatMap(({ run, each }) =>
-      each.lead.map(([name, metric]) => ({ run, each, name, metric })),
-    );
-    return groupBy(readings, ({ name, metric }) => `${name} ${metric.unit}`).map((readings) => {
-      const before = readings.filter(({ each }) => each !== latest.each && !each.flaw).slice(-BASELINE_RUNS);
-      const baseline = median(before, ({ metric }) => metric.value);
-      const now = readings.find(({ each }) => each === latest.each)?.metric.value;
-      const change = now !== undefined && baseline && baseline > 0 ? now / baseline - 1 : undefined;
-      return { name: readings[0].name, readings, latest, baseline, change };
-    });
-  });
+function urgencyOf({ latest, shift, otherWork }: Trend): number {
+  if (shift?.isWorse) return 2;
+  return latest.each.flaw || otherWork ? 1 : 0;
 }
 
-function rowOf({ name, readings, latest: { run, each }, baseline, change }: Trend): Cell[] {
-  const { metric } = readings[0];
-  const now = readings.find((reading) => reading.each === each)?.metric.value;
+function lossOf({ change = 0, better }: Trend): number {
+  return better === "higher" ? -change : change;
+}
+
+function rowOf(trend: Trend): Cell[] {
+  const { name, better, history, readings, now, before } = trend;
+  const { run, each } = trend.latest;
   return [
-    { text: each.name, note: `${run.tool}, ${each.source}` },
-    { text: labelOf(name, metric), note: metric.better && `${metric.better} is better` },
+    { text: each.case.name, note: [run.tool, each.case.source, history.label].filter(Boolean).join(", ") },
+    { text: labelOf(name, trend), note: better && `${better} is better` },
     numberCell(now, each.flaw ? { tone: "bad", note: each.flaw } : {}),
-    numberCell(baseline),
-    { text: change === undefined ? "n/a" : percent(change), isNumber: true },
+    numberCell(before),
+    changeCell(trend),
     numberCell(readings.length),
   ];
 }
 
-function plotOf({ name, readings, latest }: Trend): Plot {
-  const changes = readings.slice(1).flatMap(({ run }, at) => {
-    const changed = changedFacts(readings[at].run.environment, run.environment);
-    return changed.length > 0
-      ? { x: run.startedMs, label: `${changed.join(", ")} at ${timeText(run.startedMs)}` }
-      : [];
-  });
-  const marks = readings.map(({ run, each, metric }) => ({
-    ...{ x: run.startedMs, y: metric.value, range: rangeOf(metric), flawed: each.flaw !== undefined },
-    hint: `${run.label}: ${figure(metric.value)} ${metric.unit}${each.flaw ? ` (${each.flaw})` : ""}`,
-  }));
+function changeCell(trend: Trend): Cell {
+  const { change, shift, differences, otherWork } = trend;
+  if (otherWork)
+    return { text: "n/a", isNumber: true, tone: workTone(trend), note: `different work: ${otherWork.kind}` };
+  const names = differences.map(({ name }) => name);
+  const remarks = [shift && shiftWord(shift), names.length > 0 && `with another ${names.join(", ")}`];
   return {
-    kind: "plot",
-    title: `${titleOf(name)}, ${latest.each.name}`,
-    sources: [latest.each.source],
-    x: { label: `${latest.run.tool} runs (UTC)`, scale: "time" },
-    y: { label: readings[0].metric.unit, scale: "near" },
-    series: [{ name: "", dots: true, lines: [marks] }],
-    marks: changes.length <= MOST_ENVIRONMENT_MARKS ? changes : [],
-    note:
-      changes.length > 0
-        ? `The environment changed: ${listed(changes.map(({ label }) => label).reverse(), 2)}.`
-        : undefined,
+    text: change === undefined ? "n/a" : percent(change),
+    isNumber: true,
+    tone: shift && shiftTone(shift),
+    note: remarks.filter(Boolean).join("; ") || undefined,
   };
 }
 
-const factCache = new WeakMap<Environment, string[]>();
+/** Says why runs of one load are not set against each other. */
+function separatedTable(workloads: readonly History[][]): Table {
+  const separated = workloads.filter(({ length }) => length > 1).flat();
+  return {
+    kind: "table",
+    title: "The same load on unlike setups, kept apart",
+    sources: sourcesOf(separated.map(({ entries }) => entries[0].each.case)),
+    columns: ["Case", "Setup", "Newest file", "Runs"],
+    rows: separated.map(({ entries, label }) => {
+      const { run, each } = entries[entries.length - 1];
+      return [{ text: each.case.name, note: run.tool }, label, run.label, numberCell(entries.length)];
+    }),
+  };
+}
 
-function changedFacts(...environments: [Environment, Environment]): string[] {
-  const [before, after] = environments.map((environment) => {
-    const facts =
-      factCache.get(environment) ??
-      FACTS.map((key) =>
-        canonical(key === "server" ? { ...Object(environment.server), info: undefined } : environment[key]),
-      );
-    factCache.set(environment, facts);
-    return facts;
+function plotOf({ name, unit, history, readings, latest, shift }: Trend): Plot {
+  const changes = readings.slice(1).flatMap(({ run, each }, at) => {
+    const changed = setupChanges([readings[at].each.setup], each.setup).map((change) => change.name);
+    return changed.length > 0 ? { x: run.startedMs, changed } : [];
   });
-  return FACTS.filter((_, at) => before[at] !== after[at]);
+  // A fact that is new in every run, as a port may be, would put a mark on each.
+  const changeCounts = new Map<string, number>();
+  for (const fact of changes.flatMap(({ changed }) => changed))
+    changeCounts.set(fact, (changeCounts.get(fact) ?? 0) + 1);
+  const uprights = changes.flatMap(({ x, changed }) => {
+    const rare = changed.filter((fact) => changeCounts.get(fact) !== readings.length - 1);
+    return rare.length > 0 ? { x, label: `${rare.join(", ")} at ${timeText(x)}` } : [];
+  });
+  const marks = readings.map(({ run, each, metric, value }) => ({
+    x: run.startedMs,
+    y: value,
+    range: rangeOf(metric),
+    flawed: each.flaw !== undefined,
+    hint: `${run.label}: ${figure(value)} ${unit}${each.flaw ? ` (${each.flaw})` : ""}`,
+  }));
+  const notes = [
+    shift &&
+      `${titleOf(shiftWord(shift))} in the last ${shift.runs > 1 ? counted(shift.runs, "run") : "run"}.`,
+    uprights.length > 0 && `The setup changed: ${listed(uprights.map(({ label }) => label).reverse(), 2)}.`,
+  ];
+  return {
+    kind: "plot",
+    title: [titleOf(name), latest.each.case.name, history.label].filter(Boolean).join(", "),
+    sources: [latest.each.case.source],
+    x: { label: `${latest.run.tool} runs (UTC)`, scale: "time" },
+    y: { label: unit, scale: "near" },
+    series: [{ name: "", dots: true, lines: [marks], tone: shift?.isWorse ? shiftTone(shift) : undefined }],
+    marks: uprights.length <= MOST_SETUP_MARKS ? uprights : [],
+    note: notes.filter(Boolean).join(" ") || undefined,
+  };
 }

@@ -1,7 +1,7 @@
 import { flawOf, leadMetrics, own, sourcesOf } from "../cases.js";
+import { extrasOf } from "../extras.js";
 import type { Surface } from "../model.js";
 import type { FullRun } from "../runs.js";
-import { extrasOf } from "../tools/extras.js";
 import { counted, figure, labelOf, titleOf } from "../words.js";
 
 /** On the axes of the profile that Dynamo's planner reads. */

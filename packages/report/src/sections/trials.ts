@@ -1,7 +1,7 @@
 import { groupBy } from "@llmkit/system";
+import { extrasOf } from "../extras.js";
 import type { Block, Tone } from "../model.js";
 import type { FullRun } from "../runs.js";
-import { extrasOf } from "../tools/extras.js";
 import { figure, numberCell } from "../words.js";
 
 export function trials({ document }: FullRun): Block[] {

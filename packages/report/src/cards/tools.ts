@@ -2,12 +2,9 @@
 import type { ResultDocument } from "@llmkit/results";
 import { formatBytes } from "@llmkit/system";
 import { own } from "../cases.js";
-import type { Answer, Tile } from "../model.js";
+import { type Extras, extrasOf } from "../extras.js";
+import type { Headline, Tile } from "../model.js";
 import { counted, figure, listed } from "../words.js";
-import { type Extras, extrasOf } from "./extras.js";
-
-export type Headline = Pick<Answer, "title" | "tiles"> &
-  Partial<Pick<Answer, "note" | "tone" | "command" | "sources">>;
 
 export function toolHeadline(document: ResultDocument): Headline | undefined {
   const { tuning, sizing, capture, checks } = extrasOf(document);
@@ -92,6 +89,7 @@ function doctorHeadline(checks: Required<Extras>["checks"]): Headline {
   );
   return {
     title: broken.length > 0 ? `Broken: ${listed(broken)}` : "Nothing that is installed is broken",
+    tone: broken.length > 0 ? "bad" : undefined,
     tiles: [
       ...tile("Work", ok.length),
       ...tile("Unavailable", unavailable.length),

@@ -1,0 +1,133 @@
+// What a case was run on. `params` say which load was sent, and these facts say what received it.
+import type { Case, Environment } from "@llmkit/results";
+import { canonical, groupBy, isObject } from "@llmkit/system";
+import { oneLine } from "./words.js";
+
+/** Each fact as text, by its name. A fact that the result does not record is absent. */
+export type Setup = ReadonlyMap<string, string>;
+
+/** Cases that differ in one of these measured different things, so they never share a history or a line. */
+export const SUBJECT_FACTS = [
+  "model",
+  "backend",
+  "engine",
+  "method",
+  "datasetFingerprint",
+  "gpu",
+  "system",
+  "numGpus",
+  "weightDtype",
+  "kvDtype",
+  "device",
+  "direct",
+  "ranks",
+];
+
+/** These tell one server or machine from another. Addresses come last, since they often change in every run. */
+export const DEPLOYMENT_FACTS = [
+  "tag",
+  "metadata",
+  "model_path",
+  "quantization",
+  "tp_size",
+  "dp_size",
+  "gpus",
+  "cpu",
+  "cpuCount",
+  "server cpu",
+  "mount",
+  "disk",
+  "mode",
+  "path",
+  "server",
+  "url",
+];
+
+// The rest of what a server says of itself holds counters, which differ in every run.
+const SERVER_INFO = [
+  "model_path",
+  "quantization",
+  "dtype",
+  "kv_cache_dtype",
+  "tp_size",
+  "dp_size",
+  "max_running_requests",
+];
+const FINGERPRINT_DIGITS = 12;
+const LONGEST_VALUE = 60;
+
+/** The part of a setup that all the cases of a result share. */
+export function machineSetup(environment: Environment): Setup {
+  const server = fieldsOf(environment.server);
+  const info = fieldsOf(server.info);
+  const mount = fieldsOf(environment.mount);
+  const gpus = environment.gpus && groupBy(environment.gpus, ({ name }) => name);
+  return asText({
+    engine: server.engine,
+    "server version": server.version,
+    "server cpu": server.cpu,
+    ...Object.fromEntries(SERVER_INFO.map((name) => [name, info[name]])),
+    gpus: gpus && (gpus.map((same) => `${same.length} x ${same[0].name}`).join(", ") || "none"),
+    "gpu driver": environment.gpus?.[0]?.driver,
+    cpu: environment.cpu,
+    cpuCount: environment.cpuCount,
+    cpuQuota: environment.cpuQuota,
+    mount: mount.type && `${mount.type} at ${mount.point}`,
+    disk: fieldsOf(environment.device).model,
+    kernel: environment.kernel,
+    node: environment.node,
+    packages: environment.packages,
+  });
+}
+
+export function setupOf({ settings }: Pick<Case, "settings">, machine: Setup = new Map()): Setup {
+  // A nonce is new in every run, so it explains nothing.
+  const { nonce: _, datasetFingerprint, ...rest } = settings;
+  const own = asText({
+    // Where these two are absent, they were not given. Any other absent fact is unknown.
+    tag: "none",
+    extraRequestBody: "none",
+    ...rest,
+    datasetFingerprint:
+      typeof datasetFingerprint === "string" ? datasetFingerprint.slice(0, FINGERPRINT_DIGITS) : undefined,
+  });
+  return new Map([...machine, ...own]);
+}
+
+/** Equal for setups that agree on the named facts. */
+export function setupKey(setup: Setup, names: readonly string[]): string {
+  return JSON.stringify(names.map((name) => setup.get(name)));
+}
+
+/** For each setup, the named facts that tell it from the others, such as `model=a`. Empty where all agree. */
+export function setupLabels(setups: readonly Setup[], names: readonly string[]): string[] {
+  const differing = names.filter((name) => new Set(setups.flatMap((each) => each.get(name) ?? [])).size > 1);
+  return setups.map((setup) =>
+    differing.map((name) => `${name}=${oneLine(setup.get(name) ?? "unknown", LONGEST_VALUE)}`).join(" "),
+  );
+}
+
+export interface SetupChange {
+  name: string;
+  /** Such as "cpu was A and is B". */
+  text: string;
+}
+
+/** The facts of `now` that some of the `earlier` setups, oldest first, did not share. */
+export function setupChanges(earlier: readonly Setup[], now: Setup): SetupChange[] {
+  return [...now].flatMap(([name, value]) => {
+    const before = earlier.findLast((each) => (each.get(name) ?? value) !== value)?.get(name);
+    if (before === undefined) return [];
+    const isShort = Math.max(before.length, value.length) <= LONGEST_VALUE;
+    return { name, text: isShort ? `${name} was ${before} and is ${value}` : `${name} changed` };
+  });
+}
+
+function fieldsOf(value: unknown): Record<string, unknown> {
+  return isObject(value) ? value : {};
+}
+
+function asText(facts: Record<string, unknown>): Setup {
+  const known = Object.entries(facts).filter(([, value]) => value !== undefined && value !== null);
+  return new Map(known.map(([name, value]) => [name, typeof value === "string" ? value : canonical(value)]));
+}
