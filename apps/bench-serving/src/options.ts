@@ -39,14 +39,6 @@ export function toOptions(args: Flags): ServingBenchmarkOptions {
   if ((args.arrival ?? args.burstiness) !== undefined && !args["request-rate"] && !args["search-rate"]) {
     throw new UsageError("--arrival and --burstiness need a --request-rate");
   }
-  const files = [args.output, args.records, args["output-file"], args["dataset-path"]].filter(
-    (file) => file && !file.startsWith("/dev/"),
-  );
-  if (new Set(files).size < files.length) {
-    throw new UsageError(
-      "--output, --records, --output-file and --dataset-path must each name a file of its own",
-    );
-  }
   const camel = (name: string): string => name.replace(/-(.)/g, (_, letter) => letter.toUpperCase());
   return {
     ...Object.fromEntries(

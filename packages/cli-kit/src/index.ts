@@ -26,7 +26,6 @@ export {
   word,
 } from "./flags.js";
 export { runApp } from "./main.js";
-export { maskResult } from "./mask-result.js";
 export { type LineFile, openLineFile } from "./outputs/line-file.js";
 export { type OutputFile, type OutputRequest, openOutput } from "./outputs/output-file.js";
 export { type RankContext, rankFlags, runAsRank } from "./ranks.js";

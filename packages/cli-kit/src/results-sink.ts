@@ -4,7 +4,6 @@ import type { ResultDocument, Warning } from "@llmkit/results";
 import { messageOf, writeFileAtomic } from "@llmkit/system";
 import { type ErrorPolicy, explainError } from "./command.js";
 import { exitCodeOf, exitCodes } from "./exit.js";
-import { maskResult } from "./mask-result.js";
 import { Checkpoints } from "./outputs/checkpoints.js";
 import { openOutput } from "./outputs/output-file.js";
 import type { Terminal } from "./terminal.js";
@@ -48,7 +47,7 @@ export async function openSink(
   const { inputs, ...args } = options;
   const { json, strict = false } = args;
   // Here, so that --help does not wait for it.
-  const { formatResult } = await import("@llmkit/results");
+  const { formatResult, maskResult } = await import("@llmkit/results");
   const textOf = (document: ResultDocument): string => formatResult(maskResult(document, terminal.masker));
   const file = await openOutput({ flag: "output", args, inputs, terminal });
   const copyFolder = takeCopyFolder();

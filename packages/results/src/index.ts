@@ -42,6 +42,7 @@ export { ResultError, type ResultErrorCode } from "./error.js";
 export { formatResult, loadResult, saveResult } from "./files.js";
 export { findResultFiles } from "./find-files.js";
 export { loadAnyResult, parseAnyResult } from "./foreign/load.js";
+export { maskResult } from "./mask.js";
 export { type MergeOptions, mergeResults } from "./merge/merge.js";
 export { parseResult } from "./validate.js";
 export { warningsFrom } from "./warnings.js";

@@ -33,7 +33,9 @@ function findKnownForms(text: string): Span[] {
 
 function findNamedValues(text: string, typed: boolean): Span[] {
   const spans: Span[] = [];
+  let readTo = 0;
   for (const match of text.matchAll(NAME_ENDING)) {
+    if (match.index < readTo) continue;
     const [whole, ending, separator] = match;
     const name = nameEndingAt(text, match.index + ending.length);
     // Only a flag takes its value after a mere space, and a typed command has its own reader for flags.
@@ -48,6 +50,8 @@ function findNamedValues(text: string, typed: boolean): Span[] {
     const couldBeProse = !found.isQuoted && !separator.includes("=") && /^[A-Za-z]{1,11}[.:]?$/.test(value);
     const isSecret = kind === "certain" ? !couldBeProse : looksGenerated(value) && !isOrdinary(value);
     if (typed || isSecret) spans.push(found.span);
+    // A long run of names and values would otherwise be read once for each name in it.
+    if (!found.isQuoted && value.length > LONGEST_NAME) readTo = found.span.end;
   }
   return spans;
 }

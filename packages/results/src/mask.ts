@@ -1,8 +1,11 @@
-import type { ResultDocument } from "@llmkit/results";
-import type { Masker } from "@llmkit/system";
+import { Masker } from "@llmkit/system";
+import type { ResultDocument } from "./document.js";
 
 /** A copy without secrets. Metrics and repeats are numbers that llmkit made, so they are shared and not searched. */
-export function maskResult<Document extends ResultDocument>(document: Document, masker: Masker): Document {
+export function maskResult<Document extends ResultDocument>(
+  document: Document,
+  masker: Masker = new Masker({}, { ownText: true }),
+): Document {
   const { format, runId, startedAt, cases } = document;
   const descriptions = cases.map((each) => ({ ...each, metrics: {}, repeats: [] }));
   const masked = masker.maskData({ ...document, cases: descriptions });
