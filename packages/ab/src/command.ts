@@ -1,79 +1,117 @@
-import { open, rm, stat } from "node:fs/promises";
+import { mkdir, mkdtemp, rm } from "node:fs/promises";
 import { join } from "node:path";
-import { createMask } from "@llmkit/launcher";
-import { buildCase, loadAnyResult, type ResultDocument, typicalMetric } from "@llmkit/results";
-import { messageOf } from "@llmkit/system";
+import { type ProgramExit, runToEnd } from "@llmkit/launcher";
+import { buildCase, type ResultDocument, typicalMetric } from "@llmkit/results";
+import { type Masker, messageOf } from "@llmkit/system";
 import { AbError } from "./error.js";
 import type { AbRun, Side } from "./options.js";
-import { runShell, type ShellExit } from "./shell.js";
+import { findResults, peek, type RunFiles } from "./results.js";
 
 const TIMED = "command";
 // The shell's own codes for a program that it cannot run, or find.
-const NOT_RUNNABLE = new Set<ShellExit["status"]>([126, 127]);
-const PEEK_BYTES = 4096;
+const NOT_RUNNABLE = new Set<ProgramExit["status"]>([126, 127]);
+// One of llmkit's benchmarks as a program or a subcommand, followed by a flag other than --help, or by nothing.
+const BENCHMARK =
+  /(?<!\b(?:cd|-C|--filter)\s+\S*)\b(bench-(?:serving|expert|storage)|profile-decode|tune-experts)(?:\/dist\/bin\.js)?(?:\s+--(?!help|version)|\s*(?:$|['">|;&]))/;
+const QUOTED_CHARACTERS = 300;
 
 export interface CommandSetting {
   side: Side;
   scratch: string;
   /** What a timed command's document is made from. */
   blank: ResultDocument;
+  masker: Masker;
   cwd?: string;
   timeoutMs?: number;
 }
 
-/** Hides the keys that a command line carries. */
-export function maskOf(command: string): (text: string) => string {
-  const words = command.match(/(?:[^\s"';&|]|"[^"]*"|'[^']*')+|[;&|]+/g) ?? [];
-  // The masker takes all up to the next flag for keys, so a shell operator stands in as a flag.
-  const args = words.map((word) =>
-    /^[;&|<>]/.test(word) ? "--" : word.replace(/"([^"]*)"|'([^']*)'/g, "$1$2"),
-  );
-  return createMask({ args });
+export function commandRunner(command: string, setting: CommandSetting): AbRun {
+  return async ({ pair, signal }) => {
+    const folder = await mkdtemp(join(setting.scratch, "run-"));
+    const files: RunFiles = {
+      stdout: join(folder, "stdout"),
+      stderr: join(folder, "stderr"),
+      output: join(folder, "result.json"),
+      resultFolder: join(folder, "results"),
+    };
+    try {
+      await mkdir(files.resultFolder);
+      const startedAt = new Date();
+      const line = command.replaceAll("{output}", files.output).replaceAll("{pair}", String(pair));
+      const exit = await runShell(line, files, setting, signal);
+      const documents = await resultsOf(command, exit, files, setting);
+      return documents.length > 0 ? documents : timedDocument(setting.blank, startedAt, exit.seconds);
+    } finally {
+      await rm(folder, { recursive: true, force: true });
+    }
+  };
 }
 
-export function commandRunner(command: string, setting: CommandSetting): AbRun {
-  const { side, scratch, blank, cwd, timeoutMs } = setting;
-  const [stdoutFile, stderrFile, outputFile] = ["stdout", "stderr", "result.json"].map((name) =>
-    join(scratch, name),
-  );
-  const mask = maskOf(command);
-  const subject = `the ${side} command`;
-
-  return async ({ pair, signal }) => {
-    await rm(outputFile, { force: true });
-    const startedAt = new Date();
-    const timeout = timeoutMs === undefined ? [] : [AbortSignal.timeout(timeoutMs)];
-    const line = command.replaceAll("{output}", outputFile).replaceAll("{pair}", String(pair));
-    const { status, seconds } = await runShell(line, {
-      ...{ cwd, stdoutFile, stderrFile },
+async function runShell(
+  line: string,
+  files: RunFiles,
+  { side, cwd, timeoutMs }: CommandSetting,
+  signal: AbortSignal,
+): Promise<ProgramExit> {
+  const timeout = timeoutMs === undefined ? [] : [AbortSignal.timeout(timeoutMs)];
+  try {
+    return await runToEnd({
+      argv: ["/bin/sh", "-c", line],
+      env: { ...process.env, LLMKIT_RESULT_DIR: files.resultFolder },
+      cwd,
+      stdoutFile: files.stdout,
+      stderrFile: files.stderr,
       signal: AbortSignal.any([signal, ...timeout]),
-    }).catch((cause) => {
-      if (signal.aborted) throw cause;
-      if (!timeout[0]?.aborted)
-        throw new AbError("not-runnable", `cannot start ${subject}: ${messageOf(cause)}`, { cause });
-      const message = `${subject} ran for more than ${(timeoutMs ?? 0) / 1000} s`;
-      throw new AbError("command-failed", message, { option: "timeoutMs" });
     });
+  } catch (cause) {
+    if (signal.aborted) throw cause;
+    if (!timeout[0]?.aborted)
+      throw new AbError("not-runnable", `cannot start the ${side} command: ${messageOf(cause)}`, { cause });
+    const message = `the ${side} command ran for more than ${(timeoutMs ?? 0) / 1000} s`;
+    throw new AbError("command-failed", message, { option: "timeoutMs" });
+  }
+}
 
-    const saves = command.includes("{output}");
-    const promised = saves || (await peek(stdoutFile, "start")).includes('"llmkit-result/');
-    let unread: unknown;
-    const document = await loadAnyResult(saves ? outputFile : stdoutFile).catch((cause) => {
-      unread = cause;
+/** Empty for a command that is to be judged by its time. */
+async function resultsOf(
+  command: string,
+  { status }: ProgramExit,
+  files: RunFiles,
+  { side, masker }: CommandSetting,
+): Promise<ResultDocument[]> {
+  const subject = `the ${side} command`;
+  const { documents, unreadable } = await findResults(files, command.includes("{output}"));
+  const error = documents.find((document) => document.error)?.error;
+  // A benchmark exits 1 for failed requests, and 3 for doubts. Its document tells of both.
+  const isExplained = documents.length > 0 && (status === 3 || documents.some(hasFailures));
+  if (error || (status !== 0 && !isExplained)) {
+    const said = error?.message ?? (await peek(files.stderr, "end")).trim().split("\n").at(-1);
+    const quote = said ? `: ${masker.mask(said).slice(0, QUOTED_CHARACTERS)}` : "";
+    const code = NOT_RUNNABLE.has(status) ? "not-runnable" : "command-failed";
+    throw new AbError(code, `${subject} ${describeEnding(status)}${quote}`);
+  }
+  if (unreadable) {
+    const problem = messageOf(unreadable)
+      .replace(files.output, "{output}")
+      .replace(files.stdout, "its output");
+    throw new AbError("bad-result", `${subject} gave no result: ${masker.mask(problem)}`, {
+      cause: unreadable,
     });
-    // A benchmark exits 1 for failed requests, and 3 for doubts. Its document tells of both.
-    if (document && !document.error && (status === 0 || status === 3 || hasFailures(document)))
-      return document;
-    if (status !== 0 || document) {
-      const said = document?.error?.message ?? (await peek(stderrFile, "end")).trim().split("\n").at(-1);
-      const how = typeof status === "number" ? `exited with ${status}` : `was ended by ${status}`;
-      const message = `${subject} ${how}${said ? `: ${mask(said).slice(0, 300)}` : ""}`;
-      throw new AbError(NOT_RUNNABLE.has(status) ? "not-runnable" : "command-failed", message);
-    }
-    if (!promised) return timedDocument(blank, startedAt, seconds);
-    const problem = messageOf(unread).replace(outputFile, "{output}").replace(stdoutFile, "its output");
-    throw new AbError("bad-result", `${subject} gave no result: ${mask(problem)}`, { cause: unread });
-  };
+  }
+  // A benchmark's wall time says nothing of the server: under --duration it is always the same.
+  const benchmark = documents.length === 0 && BENCHMARK.exec(command)?.[1];
+  if (benchmark) {
+    const cause = "an older llmkit, ssh and containers do not pass it on";
+    const message = `${subject} runs ${benchmark} but gave no result (${cause}); have it print the result with --json`;
+    throw new AbError("bad-result", message);
+  }
+  return documents;
+}
+
+function describeEnding(status: ProgramExit["status"]): string {
+  // A pipe gives the status of its last program, so a benchmark can fail under status 0.
+  if (status === 0) return "failed";
+  return typeof status === "number" ? `exited with ${status}` : `was ended by ${status}`;
 }
 
 function hasFailures({ cases }: ResultDocument): boolean {
@@ -93,15 +131,4 @@ function timedDocument(blank: ResultDocument, startedAt: Date, seconds: number):
     ],
   });
   return { ...blank, tool: TIMED, cases: [built.case] };
-}
-
-async function peek(path: string, where: "start" | "end"): Promise<string> {
-  const position = where === "start" ? 0 : Math.max(0, (await stat(path)).size - PEEK_BYTES);
-  const file = await open(path);
-  try {
-    const { buffer, bytesRead } = await file.read(Buffer.alloc(PEEK_BYTES), 0, PEEK_BYTES, position);
-    return buffer.toString("utf8", 0, bytesRead);
-  } finally {
-    await file.close();
-  }
 }

@@ -9,13 +9,17 @@ import { AbError } from "./error.js";
 
 export type Side = "base" | "new";
 
-/** Measures once. `pair` counts from 1, and warm-ups are pair 0. */
-export type AbRun = (run: { pair: number; signal: AbortSignal }) => Promise<ResultDocument>;
+/** Measures once, with one benchmark or several. `pair` counts from 1, and warm-ups are pair 0. */
+export type AbRun = (run: {
+  pair: number;
+  signal: AbortSignal;
+}) => Promise<ResultDocument | ResultDocument[]>;
 
 export interface AbOptions extends Omit<CompareOptions, "paired"> {
   /**
-   * A shell command, or a function. A command's result is what it saves as `{output}`, or else a result document on
-   * its stdout, or else its wall time. `{pair}` stands for the pair's number.
+   * A shell command, or a function. A command's result is what it saves as `{output}`; or else the results of the
+   * llmkit benchmarks that it runs and the one that it prints; or else its wall time. `{pair}` stands for the pair's
+   * number.
    */
   base: string | AbRun;
   new: string | AbRun;

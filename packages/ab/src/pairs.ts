@@ -4,7 +4,7 @@ import { isTimed } from "./command.js";
 import { AbError } from "./error.js";
 import type { AbRun, Side } from "./options.js";
 
-export type Pair = Record<Side, ResultDocument>;
+export type Pair = Record<Side, ResultDocument[]>;
 
 /**
  * A coin orders each odd pair, and the next takes the other order. With a coin for every pair, a machine that
@@ -23,7 +23,7 @@ export async function runPair(
   const documents = {} as Pair;
   for (const side of first === "base" ? (["base", "new"] as const) : (["new", "base"] as const)) {
     run.signal.throwIfAborted();
-    documents[side] = withoutBulk(await runners[side](run));
+    documents[side] = [await runners[side](run)].flat().map(withoutBulk);
   }
   return documents;
 }
@@ -47,7 +47,7 @@ export function comparePairs(
   options: CompareOptions,
 ): ReturnType<typeof compareResults> {
   const [base, next] = [pairs.map((pair) => pair.base), pairs.map((pair) => pair.new)];
-  if (new Set([...base, ...next].map(isTimed)).size > 1) {
+  if (new Set([...base, ...next].flat().map(isTimed)).size > 1) {
     const message =
       "one run gave a result document and another did not; give both commands --json, or neither";
     throw new AbError("bad-result", message);

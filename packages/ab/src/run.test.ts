@@ -1,3 +1,4 @@
+import { gateOutcome } from "@llmkit/results";
 import { normalAt, streamKey } from "@llmkit/system";
 import { describe, expect, test } from "vitest";
 import { documentWith } from "../../../test/documents.js";
@@ -75,7 +76,7 @@ test("an interrupt keeps the whole pairs", async () => {
   expect(result.comparison.cases[0].metrics[0].runs.new).toHaveLength(2);
 });
 
-test("time that runs out before any interval is a failure, not a pass", async () => {
+test("time that runs out before any pair is no pass", async () => {
   const stuck = ({ signal }) =>
     new Promise((_, fail) => signal.addEventListener("abort", () => fail(signal.reason)));
   const alive = setInterval(() => undefined, 1000);
@@ -85,9 +86,24 @@ test("time that runs out before any interval is a failure, not a pass", async ()
   expect([error.code, ab.stoppedBy]).toEqual(["too-few-pairs", "max-time"]);
 });
 
-test("so are too few pairs for the confidence", async () => {
-  const { error } = await runAb({ ...sides(2), maxPairs: 4, confidence: 0.999 });
-  expect(error).toMatchObject({ code: "too-few-pairs", option: "maxPairs" });
+test("too few pairs for the confidence leave the gate unchecked", async () => {
+  const { comparison } = await runAb({ ...sides(1), maxPairs: 4, confidence: 0.999 });
+  expect(gateOutcome(comparison)).toBe("unchecked");
+  expect(comparison.cases[0].metrics[0].repeatsToCheck).toBeGreaterThan(4);
+});
+
+test("it goes on while a noisy tail looks much worse, although the main metric is settled", async () => {
+  const side =
+    (factor) =>
+    async ({ pair }) => {
+      const tail = 100 * factor ** (pair % 2 === 0 ? 0.4 : 1.6);
+      const document = documentWith({ time_ms: [100], time_p99_ms: [tail] });
+      delete document.cases[0].metrics.time_p99_ms.primary;
+      return document;
+    };
+  const { comparison, ab } = await runAb({ base: side(1), new: side(1.6) });
+  expect(comparison.verdict).toBe("worse");
+  expect(ab.pairs.length).toBeGreaterThan(4);
 });
 
 test("sides with no case in common are refused after the warm-up", async () => {

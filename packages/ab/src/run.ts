@@ -1,9 +1,9 @@
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { type Comparison, createResult, type MetricComparison, stopReason } from "@llmkit/results";
-import { codeOf } from "@llmkit/system";
-import { commandRunner, maskOf } from "./command.js";
+import { createResult, needsMoreRuns, stopReason } from "@llmkit/results";
+import { codeOf, Masker } from "@llmkit/system";
+import { commandRunner } from "./command.js";
 import { type AbOptions, type AbResult, type AbRun, type Side, settingsOf } from "./options.js";
 import { comparePairs, firstOf, type Pair, runPair } from "./pairs.js";
 
@@ -17,12 +17,16 @@ export async function runAb(options: AbOptions): Promise<AbResult> {
   const { cwd, timeoutMs } = options;
   // The path goes into a command line as it is, inside quotes or not.
   const parent = /^[\w/.-]+$/.test(tmpdir()) ? tmpdir() : "/tmp";
-  const timed = typeof options.base === "string" || typeof options.new === "string";
-  const scratch = timed ? await mkdtemp(join(parent, "llmkit-ab-")) : "";
+  const commands = [options.base, options.new].filter((given) => typeof given === "string");
+  const secrets = { commands, inherited: process.env };
+  const masker = new Masker(secrets);
+  const scratch = commands.length > 0 ? await mkdtemp(join(parent, "llmkit-ab-")) : "";
   const runnerOf = (side: Side, given = options[side]): AbRun =>
-    typeof given === "string" ? commandRunner(given, { side, scratch, blank, cwd, timeoutMs }) : given;
+    typeof given === "string"
+      ? commandRunner(given, { side, scratch, blank, masker, cwd, timeoutMs })
+      : given;
   const labelOf = (side: Side, given = options[side]): string =>
-    typeof given === "string" ? maskOf(given)(given) : side;
+    typeof given === "string" ? masker.maskCommand(given) : side;
   const result: AbResult = { ...blank, ab: { seed: settings.seed, stoppedBy: "max-pairs", pairs: [] } };
   try {
     const labels = options.labels ?? { base: labelOf("base"), new: labelOf("new") };
@@ -31,7 +35,8 @@ export async function runAb(options: AbOptions): Promise<AbResult> {
       { base: runnerOf("base"), new: runnerOf("new") },
       { ...options, ...settings, labels },
     );
-    return result;
+    // The settings and warnings come from the commands' results, and another tool may have left secrets in those.
+    return new Masker(secrets, { ownText: true }).maskData(result);
   } finally {
     if (scratch) await rm(scratch, { recursive: true, force: true });
   }
@@ -57,7 +62,7 @@ async function runPairs(
       const durationS = (Date.now() - startedAt.getTime()) / 1000;
       result.ab.pairs.push({ first, startedAt: startedAt.toISOString(), durationS });
       options.onProgress?.({ pairs: pair, maxPairs, comparison });
-      if (comparison.verdict === "worse" || openRows(comparison).length === 0) {
+      if (!needsMoreRuns(comparison)) {
         result.ab.stoppedBy = "verdict";
         return;
       }
@@ -68,17 +73,8 @@ async function runPairs(
     result.ab.stoppedBy = outOfTime ? "max-time" : "error";
     if (!outOfTime) result.error = stopReason(error, options.signal);
   }
-  // A gate whose budget ended before it could have failed must not look as if it had passed.
-  if (!result.error && openRows(result.comparison).every(({ low }) => low === undefined)) {
-    const [what, option] = result.ab.stoppedBy === "max-time" ? ["time", "maxTimeMs"] : ["pairs", "maxPairs"];
-    const message = `the ${what} ran out after ${result.ab.pairs.length} pairs, too few for any interval`;
-    result.error = { code: "too-few-pairs", message, option };
+  if (!result.error && !result.comparison) {
+    const message = "the time ran out before the first pair ended, so nothing is checked";
+    result.error = { code: "too-few-pairs", message, option: "maxTimeMs" };
   }
-}
-
-/** More pairs cannot mend a missing case or an unlike source, so only these keep it going. */
-function openRows(comparison: Comparison | undefined): MetricComparison[] {
-  return (comparison?.cases ?? [])
-    .filter(({ sources }) => sources.base === sources.new)
-    .flatMap(({ metrics }) => metrics.filter((row) => row.primary && row.verdict === "cannot-tell"));
 }

@@ -10,8 +10,7 @@ export const abCommand: CommandModule = {
     yargs
       .positional("base", {
         type: "string",
-        describe:
-          "A shell command in quotes. Judged by the result it prints or saves as {output}, or else by its time",
+        describe: "A shell command in quotes. Judged by its benchmark's result, or else by its time",
       })
       .positional("new", {
         type: "string",
@@ -19,8 +18,8 @@ export const abCommand: CommandModule = {
       })
       .options(abFlags)
       .example("$0 ab './old-build' './new-build'", "Compare wall times")
-      .example("$0 ab 'old/bench-expert --json' 'bench-expert --json'", "Compare the primary metrics")
-      .example("$0 ab ./a.sh ./b.sh --max-time 15m --strict", "Exit 3 if it is still open by then"),
+      .example("$0 ab 'old/bench-expert --json' 'bench-expert --json'", "Compare two benchmarks' results")
+      .example("$0 ab ./a.sh ./b.sh --max-time 15m --strict", "Exit 3 without a full verdict by then"),
   handler(parsed) {
     const args = parsed as unknown as AbFlags;
     return runCommand({ verbose: args.verbose, usageCodes, flagNames: abFlagNames }, async (context) =>

@@ -1,7 +1,7 @@
 import { type AbProgress, type AbResult, runAb } from "@llmkit/ab";
 import { type CommandContext, openSink, path } from "@llmkit/cli-kit";
 import { compareOptionsOf } from "../compare/flags.js";
-import { withVerdict } from "../compare/run.js";
+import { finishGate } from "../compare/gate.js";
 import { comparisonLines, percent } from "../compare/summary.js";
 import { type AbFlags, abFlagNames } from "./flags.js";
 
@@ -31,7 +31,7 @@ export async function ab(args: AbFlags, { terminal, signal }: CommandContext): P
     timeoutMs: args.timeout,
     onProgress: (progress) => terminal.status(progressLine(progress)),
   });
-  return withVerdict(await sink.finish(result), result.comparison, args.strict);
+  return finishGate(result, sink, terminal, { strict: args.strict, json: args.json, unit: "pairs" });
 }
 
 function progressLine({ pairs, maxPairs, comparison }: AbProgress): string {

@@ -21,6 +21,8 @@ const files = {
   "slow.json": run([80, 81, 79], { settings: { backend: "wasm" } }),
   "fast.json": run([120, 121, 119]),
   "noisy.json": run([80, 100, 95]),
+  "jittery.json": run([96, 100, 103]),
+  "halved.json": run([25.5]),
   "once.json": run([50]),
   "once-more.json": run([51]),
   "failing.json": run([100, 101, 99], { failed: 1 }),
@@ -61,7 +63,14 @@ test.each([
   ["once.json once.json --strict", 0, /Verdict: same/],
   ["bom.json utf16.json", 0, /Verdict: same/],
   ["0123 base.json", 0, /base: 0123\n/],
-  ["base.json noisy.json", 0, /About \d+ repeats a side should settle it/],
+  [
+    "base.json noisy.json",
+    3,
+    /25% is not ruled out for tokens_per_s\.\nAbout \d+ repeats a side should settle it/,
+  ],
+  ["base.json jittery.json", 0, /at worst -\d.*A regression of 25% is ruled out/s],
+  ["base.json jittery.json --strict", 3, /Verdict: cannot tell/],
+  ["once.json halved.json", 3, /-49\.0%.*measure with --repeat 3 or more/s],
   ["once.json once-more.json --strict", 3, /measure with --repeat 3 or more/],
   ["base.json failing.json", 1, /0 in the base, 1 now: NEW FAILURES/],
   ["--tolerance 25% --metric tokens_per_s base.json slow.json", 0, /Verdict: same/],
@@ -78,10 +87,21 @@ describe("bad input exits 2", () => {
     ["base.json other.json", /batchSize is absent against 2/],
     ["base.json slow.json --tolerance 0.05", /--tolerance must be a percentage/],
     ["base.json slow.json --metric tokens", /--metric is tokens, which no case has; there are tokens_per_s/],
-    ["base.json slow.json --output ./slow.json", /--output must not be one of/],
+    ["base.json slow.json --output ./slow.json", /--output must not be .*slow\.json/],
   ])("%s", async (line, stderr) => {
     expect(await compare(line)).toEqual({ exitCode: 2, stdout: "", stderr: expect.stringMatching(stderr) });
   });
+});
+
+test("with --json, stderr says what is not checked", async () => {
+  const { exitCode, stderr } = await compare("once.json halved.json --json");
+  expect([exitCode, stderr]).toEqual([3, expect.stringMatching(/Not checked: .*\n.*--repeat 3/)]);
+});
+
+test("--output cannot replace a run in one of the folders", async () => {
+  const cwd = scratchFolder({ "a/1.json": base, "b/1.json": base });
+  expect((await compare("a b --output a/1.json", cwd)).exitCode).toBe(2);
+  expect(readFileSync(join(cwd, "a/1.json"), "utf8")).toBe(base);
 });
 
 test("--json prints what --output saves", async () => {

@@ -14,7 +14,7 @@ export const compareCommand: CommandModule = {
       })
       .positional("new", { type: "string", describe: "The one to judge" })
       .options(compareFlags)
-      .example("$0 compare old.json new.json", "Exit 1 on a regression or on new failures")
+      .example("$0 compare old.json new.json", "Exit 1 on a regression, 3 if one could hide")
       .example("$0 compare main/ branch/ --tolerance 2%", "Each file in a folder is one run")
       .example("$0 compare a.json b.json --metric ttft_p99_ms", "Judge by one metric"),
   handler(parsed) {

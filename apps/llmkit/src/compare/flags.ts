@@ -31,12 +31,12 @@ function names(name: string, describe: string, shown?: string): Flag<string[]> {
 export const compareFlags = {
   tolerance: flag("tolerance", percent, "The largest change that counts as the same", "5%"),
   confidence: flag("confidence", percent, "Of the verdicts, over all deciding metrics", "95%"),
-  metric: names("metric", "Metrics that decide, with commas between", "the primary ones"),
+  metric: names("metric", "Metrics that decide, with commas between", "primary, tails, goodput"),
   "ignore-param": names("ignore-param", "Params that may differ between matched cases"),
   all: toggle("Show the metrics that do not decide, and every difference"),
   json: sharedFlags.json,
   output: sharedFlags.output,
-  strict: toggle("Exit 3 when it cannot tell"),
+  strict: toggle("Exit 3 without a full verdict, even if a 25% regression is ruled out"),
   verbose: sharedFlags.verbose,
 } as const;
 

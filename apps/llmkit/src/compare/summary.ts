@@ -1,10 +1,17 @@
 import { formatNumber, formatTable } from "@llmkit/cli-kit";
-import type { CaseComparison, Comparison, Difference, MetricComparison, Verdict } from "@llmkit/results";
+import {
+  type CaseComparison,
+  type Comparison,
+  countsInVerdict,
+  type Difference,
+  type MetricComparison,
+  type Verdict,
+} from "@llmkit/results";
+import { adviceLines, type EvidenceUnit, plainPercent } from "./advice.js";
 
 export interface SummaryOptions {
   all?: boolean;
-  /** What the evidence is counted in. */
-  unit: "repeats" | "pairs";
+  unit: EvidenceUnit;
 }
 
 const SHOWN_DIFFERENCES = 12;
@@ -44,7 +51,8 @@ export function comparisonLines(comparison: Comparison | undefined, options: Sum
     ]),
     ...(notes.length > 0 ? ["", ...notes] : []),
     "",
-    verdictLine(comparison, options),
+    verdictLine(comparison),
+    ...adviceLines(comparison, options.unit),
   ];
 }
 
@@ -53,7 +61,7 @@ function has(differences: Difference[], one: Difference): boolean {
 }
 
 function caseLines(
-  { tool, name, sources, metrics, failures }: CaseComparison,
+  { tool, name, sources, metrics, failures, workDifferences = [] }: CaseComparison,
   options: SummaryOptions,
 ): string[] {
   const source = sources.base === sources.new ? sources.new : `${sources.base} against ${sources.new}`;
@@ -77,49 +85,45 @@ function caseLines(
     ...(rows.length > 0
       ? table.map((line, at) => `  ${line}  ${verdicts[at]}`.trimEnd())
       : ["  no deciding metric on both sides"]),
-    ...(failures
-      ? [
-          `  failures: ${failures.base} in the base, ${failures.new} now${failures.isNew ? ": NEW FAILURES" : ""}`,
-        ]
-      : []),
+    ...(failures ? [failureLine(failures)] : []),
+    ...workDifferences.map(({ message }) => `  different work: ${message}`),
   ];
 }
 
-function verdictOf(
-  { verdict, primary, reason, repeatsNeeded }: MetricComparison,
-  { unit }: SummaryOptions,
-): string {
-  if (!verdict) return "";
-  if (!primary) return `(${words[verdict].toLowerCase()})`;
-  const why = repeatsNeeded ? `needs about ${repeatsNeeded} ${unit}` : reason;
-  return why ? `${words[verdict]}: ${why}` : words[verdict];
+function failureLine(failures: NonNullable<CaseComparison["failures"]>): string {
+  const counts = `  failures: ${failures.base} in the base, ${failures.new} now`;
+  if (failures.isNew) return `${counts}: NEW FAILURES`;
+  return failures.all ? `${counts}: NOTHING SUCCEEDED` : counts;
 }
 
-function verdictLine(
-  { verdict, cases, tolerance, confidence }: Comparison,
-  { unit }: SummaryOptions,
-): string {
-  const rows = cases.flatMap(({ metrics }) => metrics.filter(({ primary }) => primary));
-  const counts = (Object.keys(words) as Verdict[]).flatMap((kind) => {
+function verdictOf(row: MetricComparison, { unit }: SummaryOptions): string {
+  const { verdict, primary, reason, repeatsNeeded, worstCase } = row;
+  if (!verdict) return "";
+  if (!primary) return `(${words[verdict].toLowerCase()})`;
+  if (verdict !== "cannot-tell") return words[verdict];
+  const isWithheld = row.change === undefined && row.pValue === undefined && repeatsNeeded === undefined;
+  if (!isWithheld && !countsInVerdict(row)) return "no alarm";
+  const why = repeatsNeeded ? `needs about ${repeatsNeeded} ${unit}` : reason;
+  const bound = worstCase === undefined ? "" : `; at worst ${percent(worstCase)}`;
+  return `${words[verdict]}: ${why}${bound}`;
+}
+
+function verdictLine({ verdict, cases, tolerance, confidence }: Comparison): string {
+  const rows = cases.flatMap(({ metrics, workDifferences }) =>
+    workDifferences ? [] : metrics.filter(countsInVerdict),
+  );
+  const findings = (Object.keys(words) as Verdict[]).flatMap((kind) => {
     const count = rows.filter((row) => row.verdict === kind).length;
     return count > 0 ? `${count} ${kind === "cannot-tell" ? "open" : kind}` : [];
   });
-  if (cases.some(({ failures }) => failures?.isNew)) counts.push("new failures");
-  const plain = (share: number): string => `${Number((100 * share).toPrecision(6))}%`;
-  const terms = [counts.join(", "), `tolerance ${plain(tolerance)}, confidence ${plain(confidence)}`].filter(
-    Boolean,
-  );
-  const open = verdict === "cannot-tell" ? rows.filter((row) => row.verdict === verdict) : [];
-  return `Verdict: ${words[verdict]} (${terms.join("; ")}).${adviceFor(open, unit)}`;
-}
-
-function adviceFor(open: MetricComparison[], unit: SummaryOptions["unit"]): string {
-  if (open.length === 0 || open.some(({ repeatsNeeded }) => !repeatsNeeded)) return "";
-  const needed = open.reduce((most, { repeatsNeeded = 0 }) => Math.max(most, repeatsNeeded), 0);
-  if (unit === "pairs") return ` About ${needed} pairs should settle it.`;
-  return open.some(({ repeats }) => repeats.base + repeats.new === 2)
-    ? ` One repeat shows no noise: measure with --repeat ${needed} or more.`
-    : ` About ${needed} repeats a side should settle it.`;
+  const work = cases.flatMap(({ workDifferences = [] }) => workDifferences);
+  if (cases.some(({ failures }) => failures?.isNew)) findings.push("new failures");
+  else if (cases.some(({ failures }) => failures?.all)) findings.push("nothing succeeded");
+  if (work.some(({ kind }) => kind === "truncated")) findings.push("replies cut short");
+  else if (work.length > 0) findings.push("different work");
+  const standard = `tolerance ${plainPercent(tolerance)}, confidence ${plainPercent(confidence)}`;
+  const terms = [findings.join(", "), standard].filter(Boolean);
+  return `Verdict: ${words[verdict]} (${terms.join("; ")}).`;
 }
 
 function differenceLines(title: string, differences: Difference[], { all }: SummaryOptions): string[] {

@@ -7,6 +7,8 @@ export interface StartRequest {
   argv: string[];
   env: NodeJS.ProcessEnv;
   cwd?: string;
+  /** Files for stdout and stderr, in place of `LOG_FD`. */
+  outputFiles?: [stdout: string, stderr: string];
 }
 
 export interface Exit {
@@ -14,7 +16,13 @@ export interface Exit {
   signal: NodeJS.Signals | null;
 }
 
+export interface TimedExit {
+  exit: Exit;
+  /** From the start of the first process to its end. */
+  seconds: number;
+}
+
 export type Report =
   | { type: "started"; root: TreeRoot }
   | { type: "not-started"; code?: string }
-  | { type: "exited"; exit: Exit };
+  | ({ type: "exited" } & TimedExit);

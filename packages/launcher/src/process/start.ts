@@ -5,24 +5,39 @@ import { supervisorFile } from "../assets.js";
 import type { Command } from "../command.js";
 import { LauncherError } from "../error.js";
 import { within } from "../waiting.js";
-import { type Exit, LOG_FD, type Report, type StartRequest } from "./messages.js";
+import { type Exit, LOG_FD, type Report, type StartRequest, type TimedExit } from "./messages.js";
 import { ProcessTree, type TreeRoot } from "./tree.js";
 
-export interface ServerProcess {
+export interface SupervisedProcess {
   pid: number;
   tree: ProcessTree;
   /** Resolves when the first process ends, or with `undefined` if the supervisor is lost first. */
-  exited: Promise<Exit | undefined>;
+  ended: Promise<TimedExit | undefined>;
   /** Lets the supervisor go. */
   dismiss(): Promise<void>;
 }
 
-/** Starts a command under a supervisor. `read` gets its stdout and stderr before any of it can be lost. */
+export interface ServerProcess extends SupervisedProcess {
+  exited: Promise<Exit | undefined>;
+}
+
+/** Starts a server under a supervisor. `read` gets its stdout and stderr before any of it can be lost. */
 export async function startProcess(
   command: Command,
   cwd: string | undefined,
   read: (output: Readable) => void,
 ): Promise<ServerProcess> {
+  const program = command.masker.mask(command.argv[0]);
+  const child = await supervise({ argv: command.argv, env: command.env, cwd }, program, read);
+  return { ...child, exited: child.ended.then((ending) => ending?.exit) };
+}
+
+/** `program` is the name to give in errors. */
+export async function supervise(
+  request: StartRequest,
+  program: string,
+  read = (output: Readable): void => void output.resume(),
+): Promise<SupervisedProcess> {
   const supervisor = spawn(process.execPath, [supervisorFile], {
     // In a session of its own, so that a signal to our whole group leaves it to clean up.
     detached: true,
@@ -35,17 +50,17 @@ export async function startProcess(
     await within(gone, 2000);
     supervisor.unref();
   };
-  const exited = new Promise<Exit | undefined>((resolve) => {
-    supervisor.on("message", (report: Report) => report.type === "exited" && resolve(report.exit));
+  const ended = new Promise<TimedExit | undefined>((resolve) => {
+    supervisor.on("message", (report: Report) => report.type === "exited" && resolve(report));
     gone.then(() => resolve(undefined));
   });
   if (supervisor.pid !== undefined) {
     read(supervisor.stdio[LOG_FD] as Readable);
-    supervisor.send({ argv: command.argv, env: command.env, cwd } satisfies StartRequest);
+    supervisor.send(request);
   }
   try {
-    const root = await started(supervisor, gone, command.masker.mask(command.argv[0]));
-    return { pid: root.pid, tree: new ProcessTree(root), exited, dismiss };
+    const root = await started(supervisor, gone, program);
+    return { pid: root.pid, tree: new ProcessTree(root), ended, dismiss };
   } catch (error) {
     await dismiss();
     throw error;

@@ -1,8 +1,8 @@
-// The server's parent, a process of its own. The kernel closes its channel however the launcher ends, even by
+// The parent of a server or a benchmark, a process of its own. The kernel closes its channel however the launcher ends, even by
 // SIGKILL, and it then ends the server. It starts the server itself, so there is no unguarded moment.
 import { spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
-import { closeSync } from "node:fs";
+import { closeSync, openSync } from "node:fs";
 import { codeOf } from "@llmkit/system";
 import { LOG_FD, type Report, type StartRequest } from "./messages.js";
 import { readProcess } from "./table.js";
@@ -19,20 +19,25 @@ function report(message: Report): void {
   process.send?.(message, () => {});
 }
 
-function start({ argv: [program, ...args], env, cwd }: StartRequest): void {
+function start({ argv: [program, ...args], env, cwd, outputFiles }: StartRequest): void {
   if (!process.connected) return;
   // The id is in the name, so that a launcher under this one adds its marker and keeps ours.
   const marker = `LLMKIT_LAUNCH_${randomBytes(8).toString("hex")}`;
   const refuse = (error: unknown): void => report({ type: "not-started", code: codeOf(error) });
   try {
+    const outputs = outputFiles?.map((file) => openSync(file, "w")) ?? [LOG_FD, LOG_FD];
+    const startMs = performance.now();
     const server = spawn(program, args, {
       cwd,
       env: { ...env, [marker]: "1" },
       detached: true,
-      stdio: ["ignore", LOG_FD, LOG_FD],
+      stdio: ["ignore", ...outputs],
     });
     server.on("error", refuse);
-    server.on("exit", (exitCode, signal) => report({ type: "exited", exit: { exitCode, signal } }));
+    server.on("exit", (exitCode, signal) => {
+      const seconds = (performance.now() - startMs) / 1000;
+      report({ type: "exited", exit: { exitCode, signal }, seconds });
+    });
     if (server.pid === undefined) return;
     const root = { pid: server.pid, startedAt: readProcess(server.pid)?.startedAt ?? 0, marker };
     tree = new ProcessTree(root);

@@ -1,4 +1,4 @@
-import { canonical, isObject } from "@llmkit/system";
+import { canonical, isObject, Masker } from "@llmkit/system";
 import type { Difference } from "./types.js";
 
 // New in every run.
@@ -7,7 +7,9 @@ const DEEPEST = 8;
 
 /** The keys whose values tell the sides apart. One that varies within both sides, as a port does, does not. */
 export function differencesOf(base: readonly object[], next: readonly object[]): Difference[] {
-  const sides = [base, next].map((side) => side.map((each) => new Map(leaves(each, "", 0))));
+  // An older result may hold a secret, which only its field's name gives away, and a difference has no such field.
+  const masker = new Masker({}, { ownText: true });
+  const sides = [base, next].map((side) => side.map((each) => new Map(leaves(masker.maskData(each), "", 0))));
   const keys = new Set(sides.flat().flatMap((each) => [...each.keys()]));
   return [...keys].flatMap((key) => {
     const [before, after] = sides.map((side) => [

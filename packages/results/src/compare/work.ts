@@ -28,7 +28,7 @@ export function workDifferences(
   const baseStoppedShort = base.some(stoppedShort);
   const newStoppedShort = next.some(stoppedShort);
   // Servers that both ignore the request for full lengths end their replies as they like, too.
-  const hasFreeReplies = (baseStoppedShort && newStoppedShort) || [...before, ...after].some(letsRepliesEnd);
+  const hasFreeReplies = (baseStoppedShort && newStoppedShort) || [...base, ...next].some(letsRepliesEnd);
   // A later turn's prompt holds the earlier replies.
   const hasFreePrompts = hasFreeReplies && after.some(({ params }) => Number(params.numTurns) > 1);
   const replies = tokenChange(before, after, "output", hasFreeReplies);
@@ -65,8 +65,11 @@ function stoppedShort(run: CaseRun): boolean {
   return run.warnings.some((warning) => warning.code === "short-outputs" && warning.case === run.case.name);
 }
 
-function letsRepliesEnd({ params }: Case): boolean {
-  return params.ignoreEos !== true;
+function letsRepliesEnd(run: CaseRun): boolean {
+  const wasRefused = run.warnings.some(
+    ({ code, message }) => code === "field-refused" && message.includes("ignore_eos"),
+  );
+  return run.case.params.ignoreEos !== true || wasRefused;
 }
 
 function askedForTheSame(base: Case, next: Case): boolean {
