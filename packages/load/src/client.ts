@@ -1,4 +1,5 @@
 import { randomBytes } from "node:crypto";
+import { Masker } from "@llmkit/system";
 import { now } from "./clock.js";
 import { LoadError } from "./error.js";
 import { type RequestRecord, toRecord } from "./metrics/record.js";
@@ -125,7 +126,10 @@ export async function openClient(options: ClientOptions = {}): Promise<Client> {
       return { ...single, status: single.failure?.status };
     });
     const record = toRecord({ ...result, id, job: index, turn: 0, lateMs: 0, maxTokens }, result.sentAt);
-    if (record.failure) record.failure.message = explainFailure(target, record.failure);
+    if (record.failure) {
+      const message = new Masker({ data: extraBody }).mask(record.failure.message);
+      record.failure.message = explainFailure(target, { ...record.failure, message });
+    }
     return { ...record, ...(!record.failure && details), path: style.path };
   }
 

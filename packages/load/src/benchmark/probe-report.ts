@@ -32,7 +32,9 @@ export function probeWarnings(
   }
   // Some servers answer to any name, so a wrong one would label the result with a model that never ran.
   if (models.length > 0 && !models.includes(model)) {
-    const message = shorten(`the server answered, but lists ${models.join(", ")} and not ${model}`);
+    const message = shorten(
+      target.secrets.ownText.mask(`the server answered, but lists ${models.join(", ")} and not ${model}`),
+    );
     warnings.push({ code: "model-not-listed", message });
   }
   return warnings;
@@ -70,7 +72,8 @@ export function probeError(
   // A server that listed its models is at the right URL.
   else if (status === 404) option = backend && models.length > 0 ? "backend" : "baseUrl";
   else if (cause === "stall") option = "timeoutMs";
-  const listed = isModelWrong && models.length > 0 ? `; the server lists ${shorten(models.join(", "))}` : "";
+  const names = shorten(target.secrets.ownText.mask(models.join(", ")));
+  const listed = isModelWrong && models.length > 0 ? `; the server lists ${names}` : "";
   const problem = `the first request to ${target.origin}${path} failed: ${message}${listed}`;
   return new LoadError("probe-failed", problem, { option });
 }

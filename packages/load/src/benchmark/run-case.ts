@@ -4,7 +4,6 @@ import { servingMetrics } from "../metrics/definitions.js";
 import { Failures } from "../metrics/failures.js";
 import { caseWarnings } from "../metrics/warnings.js";
 import { flushCache } from "../server/flush.js";
-import { maskSecrets } from "../server/target.js";
 import type { Failure } from "../wire/failure.js";
 
 import { openWorkload } from "../workloads/index.js";
@@ -113,7 +112,7 @@ function assemble(
   const ignoreEos = sendsIgnoreEos(session);
   const settings = {
     backend: session.backend,
-    url: target.origin + path,
+    url: target.origin + path + target.query,
     model,
     seed: seedOf(options),
     nonce: options.nonce === false ? false : session.nonce,
@@ -129,8 +128,8 @@ function assemble(
   return buildCase({
     name,
     source: session.server.simulated ? "simulated" : "measured",
-    params: maskSecrets({ ...params, stream, ignoreEos }, target.scrub),
-    settings: maskSecrets(settings, target.scrub),
+    params: target.secrets.ownText.maskData({ ...params, stream, ignoreEos }),
+    settings: target.secrets.ownText.maskData(settings),
     metrics: servingMetrics,
     measurements,
     plannedRepeats,

@@ -77,6 +77,8 @@ export async function runRepeat(session: Session, plan: RepeatPlan): Promise<Rep
       health.addOutcome(outcome);
       if (outcome.turn === 0) run.jobsDone++;
       if (record.text !== undefined && session.context.tokenizer) texts.push(record.text);
+      // A server that echoes its request puts the user's secrets into its reply.
+      record.text &&= target.secrets.serverText.maskValues(record.text);
       options.onRecord?.(record, { case: point.name, repeat });
 
       if (failure?.cause !== "refused" && failure?.cause !== "connect") unreachable = { count: 0, since: 0 };

@@ -3,7 +3,7 @@ import { LoadError } from "../error.js";
 import { isObject } from "../wire/request.js";
 import type { Tokenizer } from "../workloads/types.js";
 import { type ControlReply, control, controlIfAny, controlProblem } from "./control.js";
-import { maskSecrets, type Target } from "./target.js";
+import type { Target } from "./target.js";
 
 const LOADING_WAIT_MS = 60_000;
 const POLL_MS = 250;
@@ -115,7 +115,9 @@ export async function serverInfo(
 ): Promise<Record<string, unknown> | null> {
   for (const path of engine ? infoPaths[engine] : ["/server_info"]) {
     const reply = await controlIfAny(target, path, { signal, timeoutMs: 2000 });
-    if (isObject(reply?.json) && reply.text.length < 2 ** 20) return maskSecrets(reply.json, target.scrub);
+    if (isObject(reply?.json) && reply.text.length < 2 ** 20) {
+      return target.secrets.serverText.maskData(reply.json);
+    }
   }
   return null;
 }

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { maskSecrets, parseTarget, placesOf } from "./target.js";
+import { parseTarget, placesOf } from "./target.js";
 
 test.each([
   ["a:1", undefined, "/v1/chat/completions"],
@@ -13,22 +13,4 @@ test.each([
   const target = parseTarget({ baseUrl });
   expect(target.named?.route).toBe(route);
   expect(placesOf(target, "chat")[0].path).toBe(path);
-});
-
-test("a server's own keys, and the user's headers, are masked wherever they appear", () => {
-  const { scrub } = parseTarget({ headers: { "X-JWT": "hush-jwt" } });
-  const info = {
-    api_keys: ["hush-one"],
-    admin_api_key: null,
-    max_total_tokens: 7,
-    echo: "hush-one hush-jwt",
-    command: "run --api-key hush-two -v",
-  };
-  expect(maskSecrets(info, scrub)).toEqual({
-    api_keys: "***",
-    admin_api_key: null,
-    max_total_tokens: 7,
-    echo: "*** ***",
-    command: "run --api-key *** -v",
-  });
 });

@@ -5,6 +5,7 @@ import type { Endpoint } from "../wire/connections.js";
 import type { Failure } from "../wire/failure.js";
 import type { Route } from "../wire/request.js";
 import { asksForKey, type CredentialOptions, Credentials } from "./credentials.js";
+import { Secrets } from "./secrets.js";
 
 export interface TargetOptions extends CredentialOptions {
   /**
@@ -30,8 +31,7 @@ export interface Target {
   /** The route that the URL named, if it did. */
   named?: Place;
   credentials: Credentials;
-  /** Takes the user's credentials out of text, as when a server quotes a wrong key. */
-  scrub(text: string): string;
+  secrets: Secrets;
 }
 
 /** A route, and a path at which the server may have it. */
@@ -51,10 +51,7 @@ const routeEndings: Record<Route, string> = {
 /** Leaves room for our own advice within the length to which messages are cut. */
 const MAX_REFUSAL_LENGTH = 200;
 
-const SECRET_NAME = /(keys?|secrets?|passwords?|authorization|cookie|(^|[-_])token)$/i;
-const isLongEnough = (secret: string): boolean => secret.length >= 6;
-
-export function parseTarget(options: TargetOptions): Target {
+export function parseTarget(options: TargetOptions & { extraRequestBody?: unknown }): Target {
   const url = parseUrl(options.baseUrl ?? "http://127.0.0.1:30000");
   const path = url.pathname.replace(/\/+$/, "");
   const route = (Object.keys(routeEndings) as Route[]).find((name) => path.endsWith(routeEndings[name]));
@@ -68,18 +65,12 @@ export function parseTarget(options: TargetOptions): Target {
     insecure: options.insecure ?? false,
   };
   const credentials = new Credentials(url, endpoint, options);
-
-  // Any header of the user's may be a credential. Replacing a few letters would only garble the text around them.
-  const given = [
-    options.apiKey,
-    url.password,
-    ...url.searchParams.values(),
-    ...Object.values(options.headers ?? {}),
-  ];
-  const secrets = (): string[] =>
-    [...given, credentials.authorization]
-      .map((value = "") => value.trim().replace(/^(Bearer|Basic) /i, ""))
-      .filter(isLongEnough);
+  const sources = {
+    values: [options.apiKey],
+    urls: [url.href],
+    headers: options.headers,
+    data: options.extraRequestBody,
+  };
   return {
     url: url.origin + pathPrefix,
     origin: url.origin,
@@ -89,7 +80,7 @@ export function parseTarget(options: TargetOptions): Target {
     query: url.search,
     named: route && { route, path },
     credentials,
-    scrub: (text) => secrets().reduce((rest, secret) => rest.replaceAll(secret, "***"), text),
+    secrets: new Secrets(sources, credentials),
   };
 }
 
@@ -112,7 +103,7 @@ export function placesOf(target: Target, route: Route, listedAt?: string): Place
 /** A failure's message as it may be shown: with no secret, and with the reason if a key was held back. */
 export function explainFailure(target: Target, { status, message }: Failure): string {
   const { withheldReason } = target.credentials;
-  const masked = target.scrub(message);
+  const masked = target.secrets.serverText.mask(message);
   return withheldReason && asksForKey(status)
     ? `${shorten(masked, MAX_REFUSAL_LENGTH)}; ${withheldReason}`
     : masked;
@@ -126,21 +117,4 @@ function parseUrl(text: string): URL {
   if (url && /^https?:$/.test(url.protocol)) return url;
   // The text is not quoted, since it may hold a password.
   throw new LoadError("invalid-option", "baseUrl must be an http or https URL", { option: "baseUrl" });
-}
-
-/** A copy of JSON data that is safe to save: servers report their own keys among their settings. */
-export function maskSecrets<Data>(data: Data, scrub: (text: string) => string): Data {
-  const found: string[] = [];
-  const masked = JSON.stringify(data, (name, value) => {
-    const texts = [value].flat().filter((each) => typeof each === "string");
-    if (texts.length === 0 || !SECRET_NAME.test(name)) return value;
-    found.push(...texts.filter(isLongEnough));
-    return "***";
-  });
-  // The same keys turn up again in command lines.
-  const clean = (text: string): string =>
-    found
-      .reduce((rest, secret) => rest.replaceAll(secret, "***"), scrub(text))
-      .replace(/(--[\w-]*(?:key|password|token)[= ])\S+/g, "$1***");
-  return JSON.parse(masked, (_, value) => (typeof value === "string" ? clean(value) : value));
 }

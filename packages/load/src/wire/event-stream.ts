@@ -1,4 +1,4 @@
-import { fromBytes, ReplyFault, serverWords } from "./failure.js";
+import { excerpt, fromBytes, ReplyFault, serverWords } from "./failure.js";
 
 export const MAX_EVENT_BYTES = 16 * 2 ** 20;
 // Each further line of an event is another attempt to parse all of it.
@@ -83,7 +83,7 @@ export class EventStream {
   }
 
   #notJson(): ReplyFault {
-    return new ReplyFault("malformed", `an event is not JSON: ${fromBytes(this.#data.slice(0, 4000))}`);
+    return new ReplyFault("malformed", `an event is not JSON: ${fromBytes(excerpt(this.#data))}`);
   }
 }
 

@@ -28,6 +28,8 @@ export interface Failure {
   status?: number;
 }
 
+export const EXCERPT_LENGTH = 4000;
+
 /** Thrown by the parsers to end the request that they are reading. */
 export class ReplyFault extends Error {
   readonly failure: Failure;
@@ -43,6 +45,14 @@ export function fromBytes(latin1: string): string {
   return Buffer.from(latin1, "latin1").toString();
 }
 
+/** The start of a server's text. It ends between words, since the start of a secret would escape the masker. */
+export function excerpt(text: string, length: number = EXCERPT_LENGTH): string {
+  if (text.length <= length) return text;
+  let end = length;
+  while (end > 0 && /[\w.~+/=%-]/.test(text[end])) end--;
+  return `${text.slice(0, end)}...`;
+}
+
 /** The message in an error body, whichever way the server nests it. */
 export function serverWords(body: string): string {
   let words: unknown = body;
@@ -51,10 +61,9 @@ export function serverWords(body: string): string {
     words = parsed.error?.message ?? parsed.message ?? parsed.error ?? parsed.detail ?? body;
   } catch {
     // Plain text, or a proxy's HTML.
-    words = body.slice(0, 4000).replace(/<[^<>]*>/g, " ");
+    words = excerpt(body).replace(/<[^<>]*>/g, " ");
   }
-  return (typeof words === "string" ? words : JSON.stringify(words))
-    .slice(0, 4000)
+  return excerpt(typeof words === "string" ? words : JSON.stringify(words))
     .replace(/\s+/g, " ")
     .trim();
 }

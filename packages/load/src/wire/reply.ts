@@ -1,7 +1,7 @@
 // Reads all four routes' events with one set of rules, since their fields do not collide.
 import { readDelta } from "./delta.js";
 import { EventStream, MAX_EVENT_BYTES } from "./event-stream.js";
-import { fromBytes, ReplyFault, serverWords } from "./failure.js";
+import { EXCERPT_LENGTH, excerpt, fromBytes, ReplyFault, serverWords } from "./failure.js";
 import type { Shapes } from "./shapes.js";
 
 /** What a reply said, and when. */
@@ -88,7 +88,7 @@ export class Reply {
       this.#form = bytes.trimStart().startsWith("{") ? "json" : "events";
     }
     if (this.#form === "events") {
-      if (!this.#sawEvent && this.#body.length < 200) this.#body += bytes.slice(0, 1000);
+      if (!this.#sawEvent && this.#body.length <= EXCERPT_LENGTH) this.#body += bytes;
       this.#events.push(bytes);
       return;
     }
@@ -102,7 +102,7 @@ export class Reply {
     if (this.#form === "json") {
       facts.streamed = false;
       if (!this.#onData(this.#body)) {
-        throw new ReplyFault("malformed", `the reply is not JSON: ${fromBytes(this.#body.slice(0, 4000))}`);
+        throw new ReplyFault("malformed", `the reply is not JSON: ${fromBytes(excerpt(this.#body))}`);
       }
     } else if (!this.ended) this.#events.end();
 

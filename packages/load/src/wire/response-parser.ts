@@ -1,5 +1,5 @@
 // node:http spends more on each event than reading the socket does, so replies are parsed here.
-import { ReplyFault } from "./failure.js";
+import { excerpt, ReplyFault } from "./failure.js";
 
 const MAX_HEAD_BYTES = 64 * 1024;
 
@@ -60,7 +60,7 @@ export class ResponseParser {
     const line = this.#line + bytes.slice(at, end < 0 ? bytes.length : end);
     if (line.length + this.#head.length > MAX_HEAD_BYTES) throw malformed("its headers are over 64 KiB");
     if (this.#state === "head" && this.#head === "" && !"HTTP/1.".startsWith(line.slice(0, 7))) {
-      throw malformed(`it starts with ${JSON.stringify(line.slice(0, 40))}`);
+      throw malformed(`it starts with ${JSON.stringify(excerpt(line, 40))}`);
     }
     this.#line = end < 0 ? line : "";
     if (end < 0) return bytes.length;
