@@ -112,6 +112,11 @@ describe("rows that are not sent are counted and named", () => {
     ]);
   });
 
+  test("the fence of a table that was copied from Markdown", async () => {
+    const { jobs, warnings } = await run(saved("a.csv", "```csv\nprompt\nhi\n```\n"), 2);
+    expect([jobs.map((job) => textOf(job)), warnings]).toMatchObject([["hi", "hi"], [{ count: 2 }]]);
+  });
+
   test("once each, however often the file is read", async () => {
     const rows = [
       chat("a question", "an answer"),

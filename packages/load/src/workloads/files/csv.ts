@@ -9,6 +9,8 @@ const NO_DELIMITER = "\x1f";
 const MAX_TITLE_LINES = 20;
 /** An empty row of a spreadsheet, or its note to itself about the delimiter. */
 const NO_CONTENT = /^([\s,;|"]*|"?sep=."?\s*)$/;
+/** A table that is copied from a chat or a README ends with this. */
+const CODE_FENCE = "```";
 
 export interface Header {
   /** From 1. */
@@ -59,6 +61,10 @@ export async function* csvRows({ path, header, startLines, texts, leftOut }: Csv
       // Joined files repeat their header.
       if (names.every((name, i) => cells[i]?.trim() === name)) {
         leftOut?.add({ line }, "it repeats the header");
+        continue;
+      }
+      if (text.trim() === CODE_FENCE) {
+        leftOut?.add({ line }, "it closes a Markdown code block");
         continue;
       }
       const value = Object.fromEntries(names.map((name, i) => [name, cells[i]]));
