@@ -408,6 +408,9 @@ importers:
       '@llmkit/system':
         specifier: workspace:*
         version: link:../system
+      '@llmkit/tensor':
+        specifier: workspace:*
+        version: link:../tensor
 
   packages/profiler:
     dependencies:

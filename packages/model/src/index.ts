@@ -10,5 +10,7 @@ export {
   kvDtypes,
   type ModelShape,
   type Quantization,
+  type UnknownWeights,
+  type WeightSizes,
 } from "./shape.js";
 export { type WeightBytes, type WeightDtype, weightBytes, weightDtypes } from "./weights.js";

@@ -35,6 +35,11 @@ export class Keys {
     return all.find((name) => this.#values[name] != null);
   }
 
+  /** Every key, in the file's order. */
+  names(): string[] {
+    return Object.keys(this.#values);
+  }
+
   /** Whether the key is there, even as null. */
   has(name: string): boolean {
     return this.#values[name] !== undefined;

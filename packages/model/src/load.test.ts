@@ -22,7 +22,11 @@ test("reads a folder, and a name at a revision in the Hugging Face cache", async
   expect(await loadModel(scratchFolder({ "config.json": text }))).toEqual(shape);
 
   const commit = "a".repeat(40);
-  const files = { "models--a--b/refs/v2": commit, [`models--a--b/snapshots/${commit}/config.json`]: text };
+  const files = {
+    "models--a--b/refs/v2": commit,
+    [`models--a--b/snapshots/${commit}/config.json`]: text,
+    [`models--a--b/trees/${commit}.json`]: '{"files": {"config.json": {}}}',
+  };
   vi.stubEnv("HF_HUB_CACHE", scratchFolder(files));
   expect(await loadModel("a/b", { revision: "v2" })).toEqual(shape);
   await expect(loadModel("a/b")).rejects.toMatchObject(failure("not-found", "not in the cache"));

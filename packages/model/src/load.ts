@@ -1,12 +1,16 @@
+import { existsSync } from "node:fs";
 import { stat } from "node:fs/promises";
-import { join } from "node:path";
-import { HubError, resolveModelFile } from "@llmkit/hub";
+import { basename, dirname, join } from "node:path";
+import { findModelFile, HubError, resolveModelFile } from "@llmkit/hub";
 import { readConfigFile } from "./config-file.js";
 import { ModelError } from "./error.js";
+import type { Json } from "./keys.js";
 import { parseModelConfig } from "./parse.js";
-import { parseModelOptFile } from "./quantization.js";
+import { needsSideFile, SIDE_FILES, withSideFile } from "./quantization/side-file.js";
 import { parseRoughly } from "./rough.js";
 import type { ModelShape } from "./shape.js";
+import { readCheckpoint } from "./weights/checkpoint.js";
+import { hasQuantisedTensors, sizesFromHeaders } from "./weights/from-headers.js";
 
 export interface LoadModelOptions {
   /** A branch, tag or commit on the hub. Default `main`. */
@@ -16,33 +20,102 @@ export interface LoadModelOptions {
   signal?: AbortSignal;
 }
 
-/** The shape of `model`: the path of a config file, a folder with a `config.json`, or a name on the hub. */
-export async function loadModel(model: string, options?: LoadModelOptions): Promise<ModelShape> {
-  options?.signal?.throwIfAborted();
-  const path = await locate(model, options);
-  const shape = await read(path, options?.rough ? parseRoughly : parseModelConfig, options?.signal);
-
-  // Older ModelOpt checkpoints describe their quantisation only in a file of its own.
-  const sidecar = join(model, "hf_quant_config.json");
-  if (shape.quantization || !(await stat(sidecar).catch(() => undefined))) return shape;
-  return { ...shape, ...(await read(sidecar, parseModelOptFile, options?.signal)) };
+/** The outcome of looking for a side file. With neither field, the model has none. */
+interface SideFileSearch {
+  found?: { file: string; path: string };
+  warning?: ModelShape["warning"];
 }
 
-async function read<T>(path: string, parse: (json: unknown) => T, signal?: AbortSignal): Promise<T> {
+const CONFIG = "config.json";
+/** Publishers put the format in the name of a quantised checkpoint. */
+const QUANTISED_NAME = /fp[468]|int[2348]|w\d+a\d+|awq|gptq|\d-?bit|bnb|quant|modelopt/i;
+
+/** The shape of `model`: the path of a config file, a folder with a `config.json`, or a name on the hub. */
+export async function loadModel(model: string, options?: LoadModelOptions): Promise<ModelShape> {
+  const { rough, signal } = options ?? {};
+  signal?.throwIfAborted();
+  const parse = rough ? parseRoughly : parseModelConfig;
+  const { path, isOnHub } = await locate(model, options);
+  const config = (await naming(path, () => readConfigFile(path, signal))) as Json;
+  let shape = await naming(path, () => parse(config));
+  // The weights in a folder belong to its config.json, and not to other configs that were saved there.
+  const tensors = basename(path) === CONFIG ? await readCheckpoint(dirname(path), signal) : undefined;
+
+  if (needsSideFile(config)) {
+    const isKnownPlain = tensors !== undefined && !hasQuantisedTensors(tensors);
+    const search = isOnHub && !isKnownPlain ? await searchHub(model, path, options) : searchBeside(path);
+    if (search.found) {
+      const { file, path: sidePath } = search.found;
+      shape = await naming(sidePath, async () =>
+        parse(withSideFile(config, file, await readConfigFile(sidePath, signal))),
+      );
+    }
+    if (search.warning) shape = { ...shape, warning: search.warning };
+  }
+  const weights = tensors && sizesFromHeaders(tensors, shape);
+  return weights ? { ...shape, weights } : shape;
+}
+
+/** Puts the file's path before the message of any error in reading it. */
+async function naming<T>(path: string, read: () => T | Promise<T>): Promise<T> {
   try {
-    return parse(await readConfigFile(path, signal));
+    return await read();
   } catch (error) {
     if (!(error instanceof ModelError)) throw error;
     throw new ModelError(error.code, `${path}: ${error.message}`, { cause: error });
   }
 }
 
-async function locate(model: string, options: LoadModelOptions | undefined): Promise<string> {
+async function locate(
+  model: string,
+  options?: LoadModelOptions,
+): Promise<{ path: string; isOnHub: boolean }> {
   const local = await stat(model).catch(() => undefined);
-  if (local && !local.isDirectory()) return model;
+  if (local && !local.isDirectory()) return { path: model, isOnHub: false };
   // A mistyped `qwen/config.json` would pass for a name on the hub.
   if (!local && /\.json$/i.test(model)) throw new ModelError("not-found", `no such file: ${model}`);
-  return resolveModelFile(model, "config.json", options).catch((error) => {
+  const path = await resolveModelFile(model, CONFIG, options).catch((error) => {
     throw error instanceof HubError ? new ModelError(error.code, error.message, { cause: error }) : error;
   });
+  return { path, isOnHub: !local };
+}
+
+function searchBeside(configPath: string): SideFileSearch {
+  const folder = dirname(configPath);
+  const name = basename(configPath);
+  // Collections of configs keep `NAME_config.json` beside `NAME_hf_quant_config.json`.
+  const prefixes = name.endsWith(CONFIG) ? [name.slice(0, -CONFIG.length)] : [];
+  // A renamed config is the folder's own, unless the folder has another.
+  if (!existsSync(join(folder, CONFIG))) prefixes.push("");
+  const candidates = prefixes.flatMap((prefix) =>
+    Object.keys(SIDE_FILES).map((file) => ({ file, path: join(folder, prefix + file) })),
+  );
+  return { found: candidates.find(({ path }) => existsSync(path)) };
+}
+
+async function searchHub(
+  model: string,
+  configPath: string,
+  options?: LoadModelOptions,
+): Promise<SideFileSearch> {
+  const cached = searchBeside(configPath);
+  if (cached.found) return cached;
+  for (const file of Object.keys(SIDE_FILES)) {
+    try {
+      const path = await findModelFile(model, file, options);
+      if (path) return { found: { file, path } };
+    } catch (error) {
+      if (!(error instanceof HubError)) throw error;
+      const message = `cannot tell whether ${model} is quantised: ${error.message}`;
+      // Offline, the cache of an unquantised model often holds its config alone, and it must stay usable.
+      if (error.code === "not-found" && !QUANTISED_NAME.test(model)) {
+        return {
+          warning: { code: "quantization-unchecked", message: `${message}; it is sized as unquantised` },
+        };
+      }
+      const fix = "run once with access to the hub, or name a folder that holds the model's JSON files";
+      throw new ModelError(error.code, `${message}; ${fix}`, { cause: error });
+    }
+  }
+  return {};
 }

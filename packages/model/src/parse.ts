@@ -5,17 +5,15 @@ import { ModelError } from "./error.js";
 import { readExpertMath } from "./expert-math.js";
 import { readExperts } from "./experts.js";
 import { familyName, familyOf } from "./families.js";
-import { Keys, show } from "./keys.js";
+import { type Json, Keys, show } from "./keys.js";
 import { MAX_CONTEXT } from "./layer-types.js";
-import { countOtherParams } from "./params.js";
-import { readKvQuantization, readQuantization } from "./quantization.js";
 import { refuseOtherArchitectures, refuseUnreadLayoutKeys } from "./screen.js";
 import type { ModelShape } from "./shape.js";
+import { readWeights } from "./weights/from-config.js";
 
 export const NESTED = ["text_config", "llm_config", "language_config", "thinker_config"];
 const LAYERS = ["num_hidden_layers", "n_layers", "n_layer", "num_layers"];
 const DTYPE = ["dtype", "torch_dtype"];
-const QUANTIZATION = ["quantization_config", "compression_config"];
 /** Far above any model, and low enough that a mistyped count cannot exhaust memory. */
 const MAX_LAYERS = 10_000;
 
@@ -24,9 +22,9 @@ export function parseModelConfig(config: unknown): ModelShape {
   if (!isObject(config)) {
     throw new ModelError("invalid-config", `a config must be a JSON object, got ${show(config)}`);
   }
-  const outer = new Keys(config);
-  let inner = outer;
-  while (inner.find(NESTED)) inner = inner.section(NESTED) as Keys;
+  const levels = levelsOf(config);
+  const outer = levels[0];
+  const inner = levels[levels.length - 1];
   if (outer.get("is_encoder_decoder")) {
     throw outer.unsupported("is_encoder_decoder", "cross-attention to an encoder");
   }
@@ -41,26 +39,35 @@ export function parseModelConfig(config: unknown): ModelShape {
   }
   const attention = readAttention(keys, sizes, name, family);
   const experts = readExperts(keys, sizes, family);
+  const expertDtype = experts.isMoe ? keys.text("expert_dtype") : undefined;
   refuseUnreadLayoutKeys(keys, experts.isMoe);
 
   // Servers look at the outer object first, and a nested one may keep a dtype from before a conversion.
-  const quantization = outer.section(QUANTIZATION) ?? keys.section(QUANTIZATION);
   const dtype = readDtype(outer, DTYPE) ?? readDtype(keys, DTYPE);
-  return {
-    modelType: outer.text("model_type") ?? null,
+  const layout = {
     knownFamily: family !== undefined,
     dtype: dtype ?? "bf16",
-    dtypeStated: dtype !== undefined,
     ...sizes,
     attention,
     ...experts,
+  };
+  return {
+    modelType: outer.text("model_type") ?? null,
+    dtypeStated: dtype !== undefined,
+    ...layout,
     ...readExpertMath(keys, name, sizes.hiddenSize),
-    ...countOtherParams(keys, name, { ...sizes, attention, ...experts }, outer),
+    ...readWeights(keys, levels, { ...layout, type: name, expertDtype }),
     vocabSize: keys.optional("vocab_size") ?? null,
     maxContext: keys.optional(MAX_CONTEXT) ?? null,
-    quantization: readQuantization(quantization),
-    kvQuantization: readKvQuantization(quantization),
   };
+}
+
+/** The config and the models nested in it, down to the language model. */
+export function levelsOf(config: Json): Keys[] {
+  const levels: Keys[] = [];
+  for (let level: Keys | undefined = new Keys(config); level; level = level.section(NESTED))
+    levels.push(level);
+  return levels;
 }
 
 function readSizes(keys: Keys): Sizes {

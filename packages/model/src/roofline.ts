@@ -4,7 +4,7 @@ import { ModelError } from "./error.js";
 import type { GpuSheet } from "./gpus.js";
 import { kvBytesFor, kvCache } from "./kv-cache.js";
 import type { AttentionLayer, KvDtype, ModelShape } from "./shape.js";
-import { type WeightDtype, weightBytes, withWeightDtype } from "./weights.js";
+import { type WeightDtype, weightBytes, weightSizes, withWeightDtype } from "./weights.js";
 
 // The shares of the data sheet that kernels reach.
 const BANDWIDTH_SHARE = 0.85;
@@ -53,24 +53,30 @@ export function roofline(config: ModelShape, options: RooflineOptions): Roofline
   const groupGpus = gpus / attentionDp;
   const cache = kvCache(shape, { dtype: kvDtype, tensorParallel: groupGpus });
   const { routedExperts, other } = weightBytes(shape);
-  const { layers, hiddenSize, embeddingParams, outputParams, layerParams, topK } = shape;
+  const sizes = weightSizes(shape);
+  // A step reads the whole of the output layer, one row of the input table, and no vision tower.
+  const denseReadBytes = sizes.layerBytes + (sizes.outputBytes || sizes.embeddingBytes);
+  const { layers, hiddenSize, embeddingParams, layerParams, topK } = shape;
 
   const bandwidth = BANDWIDTH_SHARE * gpu.bandwidthBytesPerS;
   const plainFlops = FLOPS_SHARE.plain * gpu.flops;
   // Weights of 4 bits are widened before they are multiplied.
-  const flops = shape.quantization?.bits === 8 && gpu.fp8Flops ? FLOPS_SHARE.fp8 * gpu.fp8Flops : plainFlops;
+  const eightBitFlops = gpu.fp8Flops ? FLOPS_SHARE.fp8 * gpu.fp8Flops : plainFlops;
+  const denseFlops = sizes.hasEightBitLayers ? eightBitFlops : plainFlops;
+  const expertFlops = sizes.hasEightBitExperts ? eightBitFlops : plainFlops;
   const bound = (bytes: number, operations: number, rate: number): number =>
     Math.max(bytes / bandwidth, operations / rate);
 
   /** The weights' and the collectives' time for `tokens` in each group, of which `sampled` get logits. */
   function weightsS(tokens: number, sampled: number): number {
-    const read = other - (outputParams > 0 ? embeddingParams * BYTES[shape.dtype] : 0);
-    const dense = bound(read, 2 * (tokens * layerParams + sampled * embeddingParams), flops) / groupGpus;
+    const denseOperations = 2 * (tokens * layerParams + sampled * embeddingParams);
+    const dense = bound(denseReadBytes, denseOperations, denseFlops) / groupGpus;
     const share = shape.isMoe ? topK / shape.routedExperts : 0;
     const all = tokens * attentionDp;
     // With even routing, this share of the experts gets at least one token.
     const touched = 1 - (1 - share) ** all;
-    const routed = bound(touched * routedExperts, 2 * all * share * shape.routedExpertParams, flops) / gpus;
+    const routed =
+      bound(touched * routedExperts, 2 * all * share * shape.routedExpertParams, expertFlops) / gpus;
     const ringBytes = (2 * (gpus - 1) * tokens * hiddenSize * BYTES[shape.dtype]) / gpus;
     const collectives = gpus > 1 ? 2 * layers * (COLLECTIVE_S + ringBytes / gpu.linkBytesPerS) : 0;
     return dense + routed + collectives + layers * LAYER_S + STEP_S;

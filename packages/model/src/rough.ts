@@ -2,6 +2,8 @@ import { isObject } from "@llmkit/system";
 import { ModelError } from "./error.js";
 import type { Json } from "./keys.js";
 import { NESTED, parseModelConfig } from "./parse.js";
+import { QUANTIZATION } from "./quantization/read.js";
+import { isOn } from "./screen.js";
 import type { ModelShape } from "./shape.js";
 
 /** The keys that mean the same in every family. */
@@ -24,7 +26,10 @@ const PLAIN = new Set([
     "moe_layer_freq",
     "mlp_layer_types",
   ],
-  ...["vocab_size", "max_position_embeddings", "dtype", "torch_dtype", "quantization_config"],
+  ...["vocab_size", "max_position_embeddings", "dtype", "torch_dtype", "tie_word_embeddings"],
+  "expert_dtype",
+  "quantization",
+  "quantization_bit",
 ]);
 
 /** Like `parseModelConfig`, but a layout that is not supported is read by its plain keys alone. */
@@ -43,5 +48,11 @@ export function parseRoughly(config: unknown): ModelShape {
 function plainKeysOf(config: Json): Json {
   const inner = NESTED.map((name) => config[name]).find(isObject);
   const own = Object.fromEntries(Object.entries(config).filter(([name]) => PLAIN.has(name)));
-  return { ...own, ...(inner && plainKeysOf(inner)) };
+  const section = QUANTIZATION.map((name) => config[name]).find(isOn);
+  // The language model's sizes come first, and the outermost quantisation.
+  return {
+    ...own,
+    ...(inner && plainKeysOf(inner)),
+    ...(isObject(section) && { quantization_config: section }),
+  };
 }

@@ -85,6 +85,29 @@ export interface OtherParams {
   layerParams: number;
 }
 
+/** The bytes of the weights that a server loads, with their scales and zero points, over all ranks. */
+export interface WeightSizes {
+  /** The checkpoint's safetensors headers, or arithmetic on its config. */
+  source: "headers" | "config";
+  routedExpertBytes: number;
+  /** Attention, dense layers, shared experts and routers. */
+  layerBytes: number;
+  embeddingBytes: number;
+  /** 0 where the output layer is the input table. */
+  outputBytes: number;
+  /** Vision and audio towers, which a server holds and a text step does not read. Only headers show them. */
+  towerBytes: number;
+  /** Whether most of these weights have 8 bits, which some GPUs multiply at twice the rate. */
+  hasEightBitExperts: boolean;
+  hasEightBitLayers: boolean;
+}
+
+/** Weights in a format that is not known, without headers that would give their size. */
+export interface UnknownWeights {
+  source: "unknown";
+  reason: string;
+}
+
 /** The language model of a config: no vision or audio tower, and no layers for speculative decoding. */
 export interface ModelShape extends Experts, ExpertMath, OtherParams {
   /** The config's outermost `model_type`. */
@@ -106,4 +129,7 @@ export interface ModelShape extends Experts, ExpertMath, OtherParams {
   quantization: Quantization | null;
   /** The KV-cache format that the checkpoint was calibrated for, such as `fp8` or `int8`. */
   kvQuantization: string | null;
+  weights: WeightSizes | UnknownWeights;
+  /** Set where `loadModel` was offline, and could not learn whether the model has a quantisation file. */
+  warning?: { code: "quantization-unchecked"; message: string };
 }

@@ -29,8 +29,13 @@ test("counts each matrix once", () => {
   expect(weightBytes(shape)).toEqual({ routedExperts: 2 * 2304, other: 2 * (1600 + layerParams) });
   const under = (quant_method) =>
     weightBytes(parseModelConfig({ ...moe, quantization_config: { quant_method } }));
-  expect(under("fp8")).toEqual({ routedExperts: 2304, other: 3200 + layerParams });
-  expect(under("mxfp4")).toEqual({ routedExperts: (2304 * 17) / 32, other: 3200 + 2 * layerParams });
+  // The 18 expert matrices and the 11 others have an fp32 scale each, and the router stays in 16 bits.
+  expect(under("fp8")).toEqual({ routedExperts: 2304 + 18 * 4, other: 3200 + layerParams + 11 * 4 + 8 * 6 });
+  // Rows this short are one group each.
+  expect(under("mxfp4")).toEqual({
+    routedExperts: 2304 / 2 + 6 * (16 + 16 + 8),
+    other: 3200 + 2 * layerParams,
+  });
 });
 
 test.skipIf(!existsSync(configs)).each([
@@ -47,6 +52,18 @@ test.skipIf(!existsSync(configs)).each([
 ])("%s has its published %d billion weights, within 2%%", async (name, billions) => {
   const shape = await loadModel(fileURLToPath(new URL(name, configs)));
   expect(Math.abs(total(shape) / 1e9 / billions - 1)).toBeLessThan(0.02);
+});
+
+const newer = new URL("../newer-model-configs/", configs);
+test.skipIf(!existsSync(newer)).each([
+  // 227.1 billion experts' weights and 6.7 billion of attention at 4.5 bits, and 1.3 billion others at 16.
+  ["Qwen3-235B-A22B-NVFP4", 134.1],
+  ["Qwen3-235B-A22B-NVFP4/config.json", 134.1],
+  // 32.8 billion at 4.5 bits, 1.3 billion at 8, and 0.5 billion at 16.
+  ["Qwen3.6-35B-A3B-NVFP4", 20.8],
+])("%s takes %d GB", async (name, gigabytes) => {
+  const { routedExperts, other } = weightBytes(await loadModel(fileURLToPath(new URL(name, newer))));
+  expect((routedExperts + other) / 1e9).toBeCloseTo(gigabytes, 1);
 });
 
 test("a layout that is not supported can be read roughly, but a broken config cannot", async () => {

@@ -1,7 +1,7 @@
 import { BYTES } from "./dtype.js";
 import { ModelError } from "./error.js";
 import { show } from "./keys.js";
-import type { ModelShape } from "./shape.js";
+import type { ModelShape, WeightSizes } from "./shape.js";
 
 /** Over all ranks. */
 export interface WeightBytes {
@@ -30,22 +30,37 @@ export function withWeightDtype(shape: ModelShape, dtype: WeightDtype): ModelSha
       "invalid-argument",
       `the weights' dtype must be one of ${weightDtypes.join(", ")}, got ${show(dtype)}`,
     );
-  if (dtype === "bf16" || dtype === "fp16") return { ...shape, dtype, quantization: null };
   const [bits, bytesPerWeight] = formats[dtype];
-  const method = dtype === "int4" ? "gptq" : dtype;
-  return { ...shape, quantization: { method, bits, bytesPerWeight, groupSize: null, blockSize: null } };
+  const isPlain = dtype === "bf16" || dtype === "fp16";
+  const plainBytes = isPlain ? bytesPerWeight : BYTES[shape.dtype];
+  // MoE checkpoints in the 4-bit floating-point formats usually leave all but their routed experts as they were.
+  const keepsLayers = shape.isMoe && (dtype === "mxfp4" || dtype === "nvfp4");
+  const weights: WeightSizes = {
+    source: "config",
+    routedExpertBytes: shape.routedExpertParams * bytesPerWeight,
+    layerBytes: shape.layerParams * (keepsLayers ? plainBytes : bytesPerWeight),
+    embeddingBytes: shape.embeddingParams * plainBytes,
+    outputBytes: shape.outputParams * plainBytes,
+    towerBytes: shape.weights.source === "unknown" ? 0 : shape.weights.towerBytes,
+    hasEightBitExperts: bits === 8,
+    hasEightBitLayers: bits === 8,
+  };
+  if (isPlain) return { ...shape, dtype, quantization: null, weights };
+  const quantization = { method: dtype, bits, bytesPerWeight, groupSize: null, blockSize: null };
+  return { ...shape, quantization, weights };
 }
 
-/** The weights as the checkpoint stores them. */
+/** Every use of a weight size passes through here, so that none takes an unknown format for a plain one. */
+export function weightSizes({ weights }: ModelShape): WeightSizes {
+  if (weights.source !== "unknown") return weights;
+  throw new ModelError(
+    "unsupported-quantization",
+    `cannot size the weights: ${weights.reason}; name a folder that holds the whole checkpoint as safetensors`,
+  );
+}
+
+/** The weights that a server loads, as the checkpoint stores them. */
 export function weightBytes(shape: ModelShape): WeightBytes {
-  const { quantization, dtype, embeddingParams, outputParams, layerParams } = shape;
-  const plain = BYTES[dtype];
-  const quantised = quantization?.bytesPerWeight ?? plain;
-  // MoE checkpoints in the other 4-bit formats leave all but their routed experts as they were.
-  const isAllQuantised =
-    !shape.isMoe || quantization?.bits === 8 || /awq|gptq|bitsandbytes/.test(quantization?.method ?? "");
-  return {
-    routedExperts: shape.routedExpertParams * quantised,
-    other: (embeddingParams + outputParams) * plain + layerParams * (isAllQuantised ? quantised : plain),
-  };
+  const { routedExpertBytes, layerBytes, embeddingBytes, outputBytes, towerBytes } = weightSizes(shape);
+  return { routedExperts: routedExpertBytes, other: layerBytes + embeddingBytes + outputBytes + towerBytes };
 }

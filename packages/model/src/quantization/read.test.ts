@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { parseModelConfig } from "./index.js";
+import { parseModelConfig } from "../index.js";
 
 const base = { hidden_size: 64, num_hidden_layers: 2, num_attention_heads: 8 };
 const read = (quantization_config) => parseModelConfig({ ...base, quantization_config }).quantization;

@@ -1,0 +1,81 @@
+// How a quantised matrix is stored, as far as its size goes.
+import { BYTES } from "../dtype.js";
+import type { Keys } from "../keys.js";
+import type { Quantization } from "../shape.js";
+
+export interface Format {
+  bits: number;
+  /** The rows and columns that share a scale. `ALL` spans the matrix. */
+  span: [rows: number, columns: number];
+  /** Of one scale with its zero point. */
+  scaleBytes: number;
+  /** Kept for each input, such as GPTQ's group index. */
+  columnBytes?: number;
+  /** Kept once for the matrix, such as a second-level scale. */
+  matrixBytes?: number;
+}
+
+export const ALL = Number.POSITIVE_INFINITY;
+export const INT32_BYTES = 4;
+export const MX_GROUP = 32;
+export const NVFP4_GROUP = 16;
+
+export function perTensor(bits: number, scaleBytes: number): Format {
+  return { bits, span: [ALL, ALL], scaleBytes };
+}
+
+export function perRow(bits: number, scaleBytes: number): Format {
+  return { bits, span: [1, ALL], scaleBytes };
+}
+
+/** A size below 1 means the whole row, as GPTQ writes it. */
+export function perGroup(bits: number, size: number, scaleBytes: number): Format {
+  return { bits, span: [1, size < 1 ? ALL : size], scaleBytes };
+}
+
+/** Undefined where the key that gives the block's size is absent. */
+export function perBlock(bits: number, keys: Keys, name: string, scaleBytes: number): Format | undefined {
+  const block = keys.get(name);
+  if (block === undefined) return undefined;
+  if (!Array.isArray(block) || block.length !== 2 || !block.every((n) => Number.isInteger(n) && n > 0)) {
+    throw keys.invalid(name, "two whole numbers");
+  }
+  return { bits, span: [block[0], block[1]], scaleBytes };
+}
+
+/** The OCP microscaling formats have a one-byte exponent for each group. */
+export function microscaled(bits: number): Format {
+  return perGroup(bits, MX_GROUP, 1);
+}
+
+/** An FP8 scale for each group, under one fp32 scale for the matrix. */
+export function nvfp4(groupSize: number = NVFP4_GROUP): Format {
+  return { ...perGroup(4, groupSize, 1), matrixBytes: BYTES.fp32 };
+}
+
+/** Adds the fp32 scale that calibration stores for a matrix's input. */
+export function withInputScale(format: Format): Format {
+  return { ...format, matrixBytes: (format.matrixBytes ?? 0) + BYTES.fp32 };
+}
+
+export function storedBytes(format: Format, rows: number, columns: number): number {
+  const { bits, span, scaleBytes, columnBytes = 0, matrixBytes = 0 } = format;
+  const scales = Math.max(1, Math.ceil(rows / span[0])) * Math.max(1, Math.ceil(columns / span[1]));
+  return (rows * columns * bits) / 8 + scales * scaleBytes + columns * columnBytes + matrixBytes;
+}
+
+/** The public summary, whose sizes are null unless all the formats agree. */
+export function summarize(method: string, formats: Format[]): Quantization {
+  const summaries = formats.map(({ bits, span: [rows, columns], scaleBytes }): Quantization => {
+    const isBlock = rows > 1 && rows < ALL;
+    return {
+      method,
+      bits,
+      groupSize: rows === 1 && columns < ALL ? columns : null,
+      blockSize: isBlock ? [rows, columns] : null,
+      bytesPerWeight: bits / 8 + scaleBytes / (rows * columns),
+    };
+  });
+  if (new Set(summaries.map((summary) => JSON.stringify(summary))).size === 1) return summaries[0];
+  return { method, bits: null, groupSize: null, blockSize: null, bytesPerWeight: null };
+}

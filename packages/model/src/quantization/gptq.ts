@@ -1,0 +1,62 @@
+// GPTQ and AWQ, which both pack integers with a scale and a zero point for each group.
+import { isObject } from "@llmkit/system";
+import { BYTES } from "../dtype.js";
+import type { Keys } from "../keys.js";
+import type { Matrix } from "../weights/matrices.js";
+import { type Format, INT32_BYTES, perGroup } from "./formats.js";
+import { type Matcher, partOfName, pythonRegex, readList } from "./patterns.js";
+import { isInBlock, type Scheme } from "./scheme.js";
+
+const BITS = ["bits", "w_bit"];
+const GROUP_SIZE = ["group_size", "q_group_size"];
+const INCLUDE_LIST = "modules_in_block_to_quantize";
+
+interface Override {
+  matches: Matcher;
+  /** Undefined for modules that are left out. */
+  format?: Format;
+}
+
+export function readGptq(section: Keys): Scheme {
+  return readPacked(section, INT32_BYTES);
+}
+
+export function readAwq(section: Keys): Scheme {
+  return readPacked(section, 0);
+}
+
+function readPacked(section: Keys, groupIndexBytes: number): Scheme {
+  const formatFrom = (keys?: Keys): Format => {
+    const bits = keys?.optional(BITS) ?? section.required(BITS);
+    const groupSize = keys?.optional(GROUP_SIZE, -1) ?? section.required(GROUP_SIZE, -1);
+    // Both formats store a packed zero point even for symmetric weights.
+    return { ...perGroup(bits, groupSize, BYTES.fp16 + bits / 8), columnBytes: groupIndexBytes };
+  };
+  const format = formatFrom();
+  const overrides = readOverrides(section, formatFrom);
+  const included = readList(section, INCLUDE_LIST);
+  const isIncluded = included.length > 0 ? partOfName(included) : () => true;
+  const isExcluded = partOfName(readList(section, "modules_to_not_convert"));
+  const isCandidate = (matrix: Matrix): boolean =>
+    matrix.role === "output" ? section.get("lm_head") === true : isInBlock(matrix) && isIncluded(matrix);
+
+  return {
+    formats: [format, ...overrides.flatMap((override) => override.format ?? [])],
+    includeList: included.length > 0 ? INCLUDE_LIST : undefined,
+    formatOf(matrix) {
+      if (!isCandidate(matrix) || isExcluded(matrix)) return undefined;
+      const override = overrides.find(({ matches }) => matches(matrix));
+      return override ? override.format : format;
+    },
+  };
+}
+
+/** GPTQModel's `dynamic`: the first expression that matches decides, and one after `-:` leaves the module out. */
+function readOverrides(section: Keys, formatFrom: (keys?: Keys) => Format): Override[] {
+  if (!isObject(section.get("dynamic"))) return [];
+  const dynamic = section.section("dynamic") as Keys;
+  return dynamic.names().map((pattern) => ({
+    matches: pythonRegex(pattern.replace(/^[+-]:/, "")),
+    format: pattern.startsWith("-:") ? undefined : formatFrom(dynamic.section(pattern)),
+  }));
+}

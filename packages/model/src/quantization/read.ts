@@ -1,0 +1,70 @@
+// Finds a config's quantisation section, and hands it to the reader of its method.
+import { Keys } from "../keys.js";
+import { readBitsAndBytes } from "./bitsandbytes.js";
+import { readCompressedTensors } from "./compressed-tensors.js";
+import { readFbgemmFp8, readFp8, readMxfp4, readMxfp8 } from "./fp8.js";
+import { readAwq, readGptq } from "./gptq.js";
+import { readModelOpt } from "./modelopt.js";
+import { readQuark, readQuarkKvDtype } from "./quark.js";
+import { type Scheme, type SchemeContext, unknownFormat, unknownSize } from "./scheme.js";
+
+export const QUANTIZATION: string[] = ["quantization_config", "compression_config"];
+const KV_SCHEME = ["kv_cache_scheme", "kv_cache_quant_algo"];
+
+const READERS = new Map<string, (section: Keys, context: SchemeContext) => Scheme>([
+  ["fp8", readFp8],
+  ["fbgemm_fp8", readFbgemmFp8],
+  ["mxfp8", readMxfp8],
+  ["mxfp4", readMxfp4],
+  ["awq", readAwq],
+  ["gptq", readGptq],
+  ["bitsandbytes", readBitsAndBytes],
+  ["compressed-tensors", readCompressedTensors],
+  ["quark", readQuark],
+]);
+
+/** `levels` are the config and the models nested in it, outermost first, as servers look at them. */
+export function findSection(levels: Keys[]): Keys | undefined {
+  const sections = levels.flatMap((level) => QUANTIZATION.map((name) => level.section(name)));
+  const section = sections.find((each) => each?.names().length);
+  // A copy of hf_quant_config.json keeps its settings one level down.
+  if (section) return section.section("quantization") ?? section;
+  // MLX and ChatGLM state their formats in keys of their own.
+  if (levels.some((level) => level.get("quantization"))) return new Keys({ quant_method: "mlx" });
+  if (levels.some((level) => level.get("quantization_bit"))) return new Keys({ quant_method: "chatglm" });
+  return undefined;
+}
+
+export function methodOf(section: Keys): string {
+  const named = section.text("quant_method")?.toLowerCase();
+  if (named) return named;
+  if (section.has("quant_algo")) return "modelopt";
+  return section.get("load_in_4bit") || section.get("load_in_8bit") ? "bitsandbytes" : "unknown";
+}
+
+export function readScheme(section: Keys, context: SchemeContext): Scheme {
+  const method = methodOf(section);
+  const reader = READERS.get(method);
+  // ModelOpt keeps the `quant_method` of the checkpoint that it began from, and writes a null algorithm when it
+  // quantises only the KV cache.
+  const isModelOpt = method.startsWith("modelopt")
+    ? section.has("quant_algo")
+    : reader && section.find("quant_algo");
+  if (isModelOpt) return readModelOpt(section, context);
+  if (reader) return reader(section, context);
+  if (method === "unknown") throw unknownSize("quantization_config names no quant_method");
+  throw unknownFormat("quant_method", method);
+}
+
+export function readKvQuantization(section: Keys | undefined): string | null {
+  if (!section) return null;
+  const scheme = methodOf(section) === "quark" ? readQuarkKvDtype(section) : section.get(KV_SCHEME);
+  if (scheme === undefined) return null;
+  if (typeof scheme !== "string") {
+    const format = section.section(KV_SCHEME) as Keys;
+    return `${format.text("type") === "float" ? "fp" : "int"}${format.required("num_bits")}`;
+  }
+  if (/^(none)?$/i.test(scheme)) return null;
+  // AutoFP8 writes how the scales were found, and takes the format for granted.
+  return /^(fp8(_e\dm\d)?|static)$/i.test(scheme) ? "fp8" : scheme.toLowerCase();
+}

@@ -1,0 +1,142 @@
+// Sizes the weights from a config alone: each matrix by the format that the quantisation config gives it.
+import { isObject } from "@llmkit/system";
+import type { Sizes } from "../attention.js";
+import { BYTES } from "../dtype.js";
+import { ModelError } from "../error.js";
+import type { Keys } from "../keys.js";
+import { storedBytes, summarize } from "../quantization/formats.js";
+import { findSection, methodOf, readKvQuantization, readScheme } from "../quantization/read.js";
+import { type Scheme, unknownFormat, unknownSize } from "../quantization/scheme.js";
+import type { Experts, ModelShape, OtherParams, WeightSizes } from "../shape.js";
+import { listMatrices, type Matrix, type MatrixContext } from "./matrices.js";
+import { type Naming, namingOf } from "./naming.js";
+
+/** These tie their embeddings unless the config says otherwise. */
+const TIED = /^(gemma|gpt2|gpt_bigcode|opt|bloom|falcon|cohere|starcoder2|ernie4_5|minicpm3)/;
+const PLAIN_DTYPE = /^(b?float16|bf16|fp16)$/;
+/** Ten times the largest published model's, and few enough to match one by one. */
+const MAX_LISTED_EXPERTS = 1_000_000;
+
+/** What the rest of the config has told. */
+export interface Layout extends Sizes, Experts, Pick<ModelShape, "attention" | "dtype" | "knownFamily"> {
+  /** The language model's type. */
+  type: string;
+  expertDtype?: string;
+}
+
+export type WeightFacts = OtherParams & Pick<ModelShape, "quantization" | "kvQuantization" | "weights">;
+
+/** `keys` are the language model's, and `levels` the config and the models nested in it. */
+export function readWeights(keys: Keys, levels: Keys[], layout: Layout): WeightFacts {
+  const section = findSection(levels);
+  const listed = section ? section.names().flatMap((name) => stringsIn(section.get(name))) : [];
+  const isTied =
+    keys.get("tie_word_embeddings") ?? levels[0].get("tie_word_embeddings") ?? TIED.test(layout.type);
+  const context: MatrixContext = {
+    ...layout,
+    keys,
+    naming: namingOf(layout.type, layout.knownFamily, listed),
+    isTied: Boolean(isTied),
+    listsEachExpert: false,
+  };
+  const params = totalByRole(listMatrices(context), ({ rows, columns }) => rows * columns);
+  return {
+    embeddingParams: params.embedding,
+    outputParams: params.output,
+    layerParams: params.layer + params.router,
+    kvQuantization: readKvQuantization(section),
+    ...readSizes(section, listed, context, layout),
+  };
+}
+
+function readSizes(
+  section: Keys | undefined,
+  listed: string[],
+  context: MatrixContext,
+  { dtype, isMoe, expertDtype, knownFamily }: Layout,
+): Pick<ModelShape, "quantization" | "weights"> {
+  const plainBytes = BYTES[dtype];
+  const method = section ? methodOf(section) : (expertDtype ?? "unknown");
+  let scheme: Scheme | undefined;
+  try {
+    if (!section && expertDtype && !PLAIN_DTYPE.test(expertDtype))
+      throw unknownFormat("expert_dtype", expertDtype);
+    scheme = section && readScheme(section, { plainBytes, isMoe, expertDtype });
+    if (!scheme?.formats.length) return { quantization: null, weights: addUp(context, plainBytes) };
+    if (!knownFamily) checkModulesKnown(listed, context.naming);
+    const listsEachExpert = tellsExpertsApart(listed, context);
+    const weights = addUp({ ...context, listsEachExpert }, plainBytes, scheme);
+    return { quantization: summarize(method, scheme.formats), weights };
+  } catch (error) {
+    if (!(error instanceof ModelError) || error.code !== "unsupported-quantization") throw error;
+    return {
+      quantization: summarize(method, scheme?.formats ?? []),
+      weights: { source: "unknown", reason: error.message },
+    };
+  }
+}
+
+function addUp(context: MatrixContext, plainBytes: number, scheme?: Scheme): WeightSizes {
+  const matrices = Array.from(listMatrices(context), (matrix) => ({
+    ...matrix,
+    // Servers keep routers in the model's dtype, whatever a config says of linear layers.
+    format: matrix.role === "router" ? undefined : scheme?.formatOf(matrix),
+  }));
+  if (scheme?.includeList && !matrices.some(({ format }) => format)) {
+    throw unknownSize(
+      `the quantisation config's ${scheme.includeList} name no module that is known in this model`,
+    );
+  }
+  const bytes = totalByRole(matrices, ({ format, rows, columns }) =>
+    format ? storedBytes(format, rows, columns) : rows * columns * plainBytes,
+  );
+  const eightBitLead = totalByRole(matrices, ({ format, rows, columns }) =>
+    format?.bits === 8 ? rows * columns : -rows * columns,
+  );
+  return {
+    source: "config",
+    routedExpertBytes: bytes.expert,
+    layerBytes: bytes.layer + bytes.router,
+    embeddingBytes: bytes.embedding,
+    outputBytes: bytes.output,
+    towerBytes: 0,
+    hasEightBitExperts: eightBitLead.expert > 0,
+    hasEightBitLayers: eightBitLead.layer > 0,
+  };
+}
+
+function totalByRole<Item extends Matrix>(
+  matrices: Iterable<Item>,
+  amountOf: (matrix: Item) => number,
+): Record<Matrix["role"], number> {
+  const totals = { embedding: 0, output: 0, layer: 0, router: 0, expert: 0 };
+  for (const matrix of matrices) totals[matrix.role] += matrix.count * amountOf(matrix);
+  return totals;
+}
+
+/** Whether a name or pattern has a digit after `experts`, other than that of a name like `w1`. */
+function tellsExpertsApart(listed: string[], { routedExperts, moeLayers }: Experts): boolean {
+  if (!listed.some((entry) => /experts.*(?<![a-z])\d/.test(entry))) return false;
+  if (routedExperts * moeLayers <= MAX_LISTED_EXPERTS) return true;
+  throw unknownSize(
+    `the quantisation config names single experts, and ${routedExperts} a layer are too many`,
+  );
+}
+
+/** The names of an unknown family are a guess, which a list of modules with other names shows to be wrong. */
+function checkModulesKnown(listed: string[], naming: Naming): void {
+  const known = new Set([...naming.attention, ...naming.mlp, "linear_attn"]);
+  for (const entry of listed) {
+    if (/vis(ion|ual)|audio|mtp|norm|router/.test(entry)) continue;
+    const module = /\blayers\.\d+\.(\w+)\.\w/.exec(entry)?.[1];
+    if (module === undefined || known.has(module)) continue;
+    throw unknownSize(`the quantisation config names ${entry}, and this model's modules are not known`);
+  }
+}
+
+/** The keys and the strings at any depth. */
+function stringsIn(value: unknown): string[] {
+  if (typeof value === "string") return [value];
+  if (Array.isArray(value)) return value.flatMap(stringsIn);
+  return isObject(value) ? Object.entries(value).flatMap(stringsIn) : [];
+}
