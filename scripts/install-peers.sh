@@ -72,6 +72,12 @@ install_kubernetes() {
     --target "$peers/kubernetes" kubernetes-validate==1.37.0
 }
 
+# They write the quantised checkpoints that the model's sizes are compared with. PyTorch is already there.
+install_quantizers() {
+  "$peers/python/bin/python" -m pip install --quiet --root-user-action=ignore --no-deps \
+    --target "$peers/quantizers" compressed-tensors==0.21.0 bitsandbytes==0.51.0 loguru
+}
+
 install_actionlint() {
   conda_env actionlint actionlint shellcheck
 }
@@ -107,7 +113,7 @@ if [ "${1:-}" = --only ]; then
 fi
 
 # The heavy ones are installed only when they are named.
-for name in python tfjs llama vulkan grpcurl kubernetes "$@"; do once "$name"; done
+for name in python tfjs llama vulkan grpcurl kubernetes quantizers "$@"; do once "$name"; done
 
 # Apart from its step, so that a change to the model does not reinstall the server.
 tiny_model() {

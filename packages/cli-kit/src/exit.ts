@@ -15,6 +15,7 @@ const inconclusive = new Set([
   "search-open",
   "buffered",
   "page-cache",
+  "quantization-unchecked",
   "no-gpu",
   "offload-unconfirmed",
   "pool-unverified",

@@ -96,7 +96,7 @@ function fromConfig(config: ModelShape, options: ModelOptions): Model {
       );
   }
   const shape = checkShape({ ...sizes, dtype: options.dtype ?? config.dtype });
-  const warnings: Warning[] = [];
+  const warnings: Warning[] = config.warning ? [config.warning] : [];
   if (config.quantization) {
     const message = `the model's FP8 weights are widened as they load, so a pass reads more bytes than an FP8 kernel would`;
     warnings.push({ code: "dequantized", message });

@@ -98,10 +98,11 @@ function anyOf(matchers: Matcher[]): Matcher {
 
 function containsPath(paths: Set<string>): Matcher {
   if (paths.size === 0) return () => false;
-  const isListed = (path: string): boolean => {
-    const dot = path.indexOf(".");
-    return paths.has(path) || (dot >= 0 && isListed(path.slice(dot + 1)));
-  };
+  const lastPartOf = (path: string): string => path.slice(path.lastIndexOf(".") + 1);
+  const lastParts = new Set([...paths].map(lastPartOf));
+  const endsWithEntry = (path: string): boolean =>
+    paths.has(path) || (path.includes(".") && endsWithEntry(path.slice(path.indexOf(".") + 1)));
+  const isListed = (path: string): boolean => lastParts.has(lastPartOf(path)) && endsWithEntry(path);
   return ({ names }) => names.some((name) => findUpwards(name, isListed) !== undefined);
 }
 

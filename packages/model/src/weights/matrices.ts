@@ -34,7 +34,8 @@ export function* listMatrices(context: MatrixContext): Generator<Matrix> {
   yield { ...table, names: naming.embedding, role: "embedding" };
   if (!context.isTied) yield { ...table, names: naming.output, role: "output" };
 
-  const denseWidth = sizeOf(keys, DENSE_WIDTH) ?? DEFAULT_WIDTH_RATIO * hiddenSize;
+  const widthKeys = context.type === "falcon" ? "ffn_hidden_size" : DENSE_WIDTH;
+  const denseWidth = sizeOf(keys, widthKeys) ?? DEFAULT_WIDTH_RATIO * hiddenSize;
   const moeLayers = new Set(context.moeLayerIndices);
   for (const [index, attention] of context.attention.entries()) {
     const layer = within(naming.layers, [String(index)]);

@@ -61,7 +61,10 @@ const DIFFERENCES: [types: RegExp, names: Partial<Naming>][] = [
   [/^(qwen2_moe|qwen3_next|qwen3_5_moe)$/, { shared: ["mlp.shared_expert"] }],
   [/^(mixtral|phimoe)$/, mixtral],
   [/^minimax/, { ...mixtral, shared: ["block_sparse_moe.shared_experts"] }],
-  [/^kimi_linear$/, { ...mixtral, shared: ["block_sparse_moe.shared_experts"] }],
+  [
+    /^kimi_linear$/,
+    { ...mixtral, mlp: ["mlp", "block_sparse_moe"], shared: ["block_sparse_moe.shared_experts"] },
+  ],
   [/^hunyuan/, { router: "gate.wg", shared: ["mlp.shared_mlp"] }],
   [/^gpt_oss$/, { router: "router", hasStackedExperts: true }],
   [

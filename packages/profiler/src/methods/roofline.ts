@@ -28,6 +28,8 @@ export async function openRoofline(settings: Settings): Promise<Method> {
     line = roofline(shape, { gpu, gpus: numGpus, attentionDp, weightDtype, kvDtype });
   } catch (error) {
     if (!(error instanceof ModelError)) throw error;
+    if (error.code === "unsupported-quantization")
+      throw new ProfilerError("bad-model", error.message, { option: "model", cause: error });
     throw invalidOption(optionToBlame(error, settings), error.message);
   }
   if (line.kvTokens === 0 && settings.maxKvTokens === undefined) {
@@ -46,7 +48,7 @@ export async function openRoofline(settings: Settings): Promise<Method> {
     maxKvTokens: line.kvTokens,
     maxContextLength: shape.maxContext ?? undefined,
     settings: { method: "roofline", gpu, weightDtype, kvDtype },
-    warnings: shape.knownFamily ? [] : [unknown],
+    warnings: [...(shape.knownFamily ? [] : [unknown]), ...(shape.warning ? [shape.warning] : [])],
   };
   return {
     deployment,

@@ -52,7 +52,8 @@ export async function modelPages(
     };
     return { pageBytes: roundUp(Math.max(16, kvBytes), alignment), tokens };
   });
-  const warnings: Warning[] = [];
+  // A KV dtype that the user named is all that a quantisation file could have changed here.
+  const warnings: Warning[] = shape.warning && !settings.kvDtype ? [shape.warning] : [];
   if (!shape.knownFamily) {
     const message = `no rules are known for this model's type; check that ${cache.bytesPerToken} KV bytes a token is right`;
     warnings.push({ code: "unknown-model", message });

@@ -1,5 +1,5 @@
 import { dirname } from "node:path";
-import { kvCache, loadModel, ModelError, type ModelShape, weightBytes } from "@llmkit/model";
+import { type KvDtype, kvCache, loadModel, ModelError, type ModelShape, weightBytes } from "@llmkit/model";
 import { flagValue } from "@llmkit/system";
 import { invalidOption, TunerError } from "../error.js";
 import type { Settings } from "../settings.js";
@@ -23,6 +23,9 @@ export interface ModelFacts {
   maxContext?: number;
   /** The layout is not known, so the bytes may be far off. */
   isRough: boolean;
+  /** What identifies a saved tuning in place of the sizes above. */
+  nominalSizes?: Pick<ModelFacts, "expertBytes" | "otherBytes">;
+  warning?: ModelShape["warning"];
 }
 
 export async function readModel(settings: Settings): Promise<ModelFacts> {
@@ -44,6 +47,9 @@ export async function readModel(settings: Settings): Promise<ModelFacts> {
 
 function explain(cause: unknown): never {
   if (!(cause instanceof ModelError)) throw cause;
+  if (cause.code === "unsupported-quantization") {
+    throw new TunerError("bad-model", cause.message, { option: "model", cause });
+  }
   const fix =
     cause.code === "not-found" ? "name the folder that holds config.json" : "get the model's own config.json";
   throw new TunerError("bad-model", `${cause.message}; ${fix}`, { option: "model", cause });
@@ -51,9 +57,9 @@ function explain(cause: unknown): never {
 
 export function factsOf(model: string, shape: ModelShape, settings: Settings): ModelFacts {
   const { tensorParallelSize: tensorParallel, serverArgs } = settings;
-  const dtype = flagValue(serverArgs, ["--kv-cache-dtype"])?.startsWith("fp8") ? "fp8" : shape.dtype;
-  const weights = weightBytes(shape);
+  const dtype = kvDtypeOf(shape, serverArgs);
   try {
+    const weights = weightBytes(shape);
     const { bytesPerToken, stateBytes } = kvCache(shape, { tensorParallel, dtype });
     return {
       path: /\.json$/i.test(model) ? dirname(model) : model,
@@ -66,10 +72,37 @@ export function factsOf(model: string, shape: ModelShape, settings: Settings): M
       stateBytes,
       maxContext: shape.maxContext ?? undefined,
       isRough: !shape.knownFamily,
+      nominalSizes: nominalSizesOf(shape, tensorParallel),
+      warning: shape.warning,
     };
   } catch (cause) {
     if (cause instanceof ModelError && cause.code === "invalid-argument")
       throw invalidOption("tensorParallelSize", cause.message);
     return explain(cause);
   }
+}
+
+/** Left to themselves, vLLM and SGLang keep an FP8 cache for a checkpoint that was calibrated for one. */
+function kvDtypeOf(shape: ModelShape, serverArgs: Settings["serverArgs"]): KvDtype {
+  const flag = flagValue(serverArgs, ["--kv-cache-dtype"]) ?? "auto";
+  const format = flag === "auto" ? shape.kvQuantization : flag;
+  return format?.startsWith("fp8") ? "fp8" : shape.dtype;
+}
+
+/**
+ * Sizes from the counts of weights and the format's width alone. A tuning's folder is named by a hash that
+ * includes them, so this formula must not change, and must not depend on which shards have been downloaded.
+ */
+function nominalSizesOf(shape: ModelShape, tensorParallel: number): ModelFacts["nominalSizes"] {
+  const { quantization, embeddingParams, outputParams, layerParams } = shape;
+  const plain = shape.dtype === "fp32" ? 4 : 2;
+  const quantised = quantization?.bytesPerWeight ?? plain;
+  const hasQuantisedLayers =
+    quantization?.bits === 8 || /awq|gptq|bitsandbytes/.test(quantization?.method ?? "");
+  const other =
+    (embeddingParams + outputParams) * plain + layerParams * (hasQuantisedLayers ? quantised : plain);
+  return {
+    expertBytes: (shape.routedExpertParams * quantised) / tensorParallel,
+    otherBytes: other / tensorParallel,
+  };
 }

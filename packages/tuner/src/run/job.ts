@@ -45,6 +45,7 @@ export async function prepareJob(options: TunerOptions): Promise<Job> {
     throw invalidOption(error.option === "env" ? "env" : "serverArgs", error.message);
   }
   const warnings = await settingWarnings(settings, hardware);
+  if (model.warning) warnings.push(model.warning);
   if (model.isRough)
     warnings.push({
       code: "rough-estimate",
@@ -87,11 +88,13 @@ export async function identifyJob(
   const inherited = Object.entries(process.env).filter(
     ([name]) => TELLING_VARIABLE.test(name) && !/KEY|TOKEN$/.test(name),
   );
+  const { nominalSizes, warning: _, ...facts } = model;
   // The pool is left out, because each trial states its own and all of them inform the forecast.
   const parts = [
     describeCommand(launch),
     {
-      ...model,
+      ...facts,
+      ...nominalSizes,
       stamps: [model.path, settings.weightsPath, ...inputsIn(settings.serverArgs)].map(
         (path) => path && stampsOf(path),
       ),
