@@ -43,6 +43,8 @@ function writeNightly(folder: string): number {
     document.startedAt = new Date(Date.parse(document.startedAt) - (RESULTS - run) * 3_600_000).toISOString();
     document.cases
       .flatMap(({ metrics }) => Object.values(metrics))
+      // Counts stay as they are, or each copy would seem to have done other work.
+      .filter(({ better }) => better !== undefined)
       .forEach((metric, at) => {
         const scale = 1 + 0.02 * normalAt(run, at);
         Object.assign(metric, {

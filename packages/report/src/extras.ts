@@ -44,10 +44,14 @@ const schemas = {
     missingRanks: z.array(z.number()),
     slowRanks: z.array(z.object({ rank: z.number(), host: z.string() })),
   }),
-  profile: z.object({ maxKvTokens: z.number().optional(), leaveOneOutError: z.number().optional() }),
+  profile: z.object({ maxKvTokens: z.number().optional(), leaveOneOutError: z.number().optional(), maxRunningRequests: z.number().optional(), foundRunningLimit: z.boolean().optional() }),
   sizing: z.object({
     percentile: z.number(),
     profileSource: z.string(),
+    /** Of the prefill sweep and of the decode sweep. */
+    profiles: z.array(z.object({ model: z.string().optional(), hardware: z.string().optional() })).optional(),
+    maxBatch: z.number().optional(),
+    unlike: z.array(z.string()).optional(),
     separate: z.object({ prefill: pool, decode: pool, gpus: z.number() }).optional(),
     colocated: pool.optional(),
     dynamo: z.object({ gpus: z.number() }).optional(),

@@ -91,7 +91,7 @@ export function digest(label: string, document: ResultDocument): Run {
       ...(capture?.now ? [capture.now.source] : []),
     ]),
   ];
-  const machine = machineSetup(environment);
+  const machine = machineSetup(document);
   const headline = headlineOf(document);
   const problems = problemsOf(document);
   return {

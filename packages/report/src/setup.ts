@@ -1,6 +1,7 @@
 // What a case was run on. `params` say which load was sent, and these facts say what received it.
-import type { Case, Environment } from "@llmkit/results";
+import type { Case, ResultDocument } from "@llmkit/results";
 import { canonical, groupBy, isObject } from "@llmkit/system";
+import { extrasOf } from "./extras.js";
 import { oneLine } from "./words.js";
 
 /** Each fact as text, by its name. A fact that the result does not record is absent. */
@@ -12,6 +13,7 @@ export const SUBJECT_FACTS = [
   "backend",
   "engine",
   "method",
+  "profile",
   "datasetFingerprint",
   "gpu",
   "system",
@@ -57,12 +59,16 @@ const FINGERPRINT_DIGITS = 12;
 const LONGEST_VALUE = 60;
 
 /** The part of a setup that all the cases of a result share. */
-export function machineSetup(environment: Environment): Setup {
+export function machineSetup(document: ResultDocument): Setup {
+  const { environment } = document;
+  // A plan is about the deployments that were profiled.
+  const profiled = extrasOf(document).sizing?.profiles?.flatMap(({ model, hardware }) => [model, hardware]);
   const server = fieldsOf(environment.server);
   const info = fieldsOf(server.info);
   const mount = fieldsOf(environment.mount);
   const gpus = environment.gpus && groupBy(environment.gpus, ({ name }) => name);
   return asText({
+    profile: [...new Set(profiled)].filter(Boolean).join(", ") || undefined,
     engine: server.engine,
     "server version": server.version,
     "server cpu": server.cpu,

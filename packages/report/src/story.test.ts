@@ -300,3 +300,37 @@ test.each(["html", "markdown", "csv"])("secrets that a result holds do not reach
   expect(text).toContain("the server refused");
   expect(text).not.toContain(secret);
 });
+
+describe("a plan", () => {
+  const planOn = (gpus: number, prefill: string, decode: string, unlike: string[] = []) => {
+    const pool = { replicas: gpus / 2, gpus: gpus / 2, maxRequestRate: 1 };
+    const sizing = {
+      percentile: 99,
+      profileSource: "estimated",
+      profiles: [{ hardware: prefill }, { hardware: decode }],
+      separate: { prefill: pool, decode: pool, gpus },
+      maxBatch: 4,
+      unlike,
+      unreachable: [],
+    };
+    return documentOf(caseWith({ gpus: [gpus] }), { sizing });
+  };
+
+  test("shows each pool's hardware, its batch limit, and why it has no co-located answer", async () => {
+    const markdown = await render([planOn(8, "1 × a100", "1 × h200", ["the GPU differs"])]);
+    expect(markdown).toContain(
+      "Prefill: 1 × a100 · Decode: 1 × h200 · No co-located answer, since the GPU differs · A replica decodes at most 4 requests at once",
+    );
+  });
+
+  test("has no common history with one for other hardware", async () => {
+    const { history } = await storyOf([planOn(8, "a100", "a100"), planOn(2, "h200", "h200")]);
+    expect(history).toEqual([]);
+  });
+});
+
+test("a profile's card gives the running limit that its sweep found", async () => {
+  const profile = { maxRunningRequests: 4, foundRunningLimit: true };
+  const markdown = await render([documentOf(caseWith({ itl_ms: [5] }), { profile })]);
+  expect(markdown).toContain("at most 4 requests at once, as its token times show");
+});

@@ -6,11 +6,13 @@ import type { Answer, Headline } from "../model.js";
 import { counted, figure, listed } from "../words.js";
 import { casesHeadline } from "./cases.js";
 import { comparisonHeadline } from "./comparison.js";
-import { toolHeadline } from "./tools.js";
+import { runningLimitNote, toolHeadline } from "./tools.js";
 
 export function headlineOf(document: ResultDocument): Headline {
   if (document.comparison) return comparisonHeadline(document.comparison, document);
-  return toolHeadline(document) ?? casesHeadline(document.cases);
+  const headline = toolHeadline(document) ?? casesHeadline(document.cases);
+  const limit = runningLimitNote(document);
+  return limit ? { ...headline, note: [headline.note, limit].filter(Boolean).join(" ") } : headline;
 }
 
 export function cardOf(

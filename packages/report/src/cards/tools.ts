@@ -42,14 +42,14 @@ function tuningHeadline({ answer, flag, trials }: Required<Extras>["tuning"]): H
 }
 
 function sizingHeadline(sizing: Required<Extras>["sizing"]): Headline {
-  const { separate, colocated, dynamo, percentile, profileSource, unreachable, confirm } = sizing;
+  const { separate, colocated, dynamo, percentile, confirm } = sizing;
   const fewest = Math.min(separate?.gpus ?? Infinity, colocated?.gpus ?? Infinity);
   const layout = fewest === colocated?.gpus ? "co-located replicas" : "separate pools";
   return {
     ...(fewest < Infinity
       ? { title: `The p${percentile} targets need ${counted(fewest, "GPU")}, as ${layout}` }
       : { title: "No number of GPUs meets the targets", tone: "bad" }),
-    note: `The profile is ${profileSource === "unknown" ? "of unknown source" : profileSource}. ${listed(unreachable)}`.trim(),
+    note: sizingNote(sizing),
     sources: ["estimated"],
     tiles: [
       ...tile(
@@ -63,6 +63,29 @@ function sizingHeadline(sizing: Required<Extras>["sizing"]): Headline {
     ],
     command: confirm?.deployment,
   };
+}
+
+function sizingNote(sizing: Required<Extras>["sizing"]): string {
+  const { profileSource, profiles = [], maxBatch, unlike = [], unreachable } = sizing;
+  const [prefill, decode] = profiles.map(({ hardware }) => hardware);
+  const hardware = prefill === decode ? `Replica: ${decode}` : `Prefill: ${prefill} · Decode: ${decode}`;
+  return [
+    listed(unreachable),
+    prefill && decode && hardware,
+    unlike.length > 0 && `No co-located answer, since ${listed(unlike)}`,
+    maxBatch !== undefined && `A replica decodes at most ${counted(maxBatch, "request")} at once`,
+    `The profile is ${profileSource === "unknown" ? "of unknown source" : profileSource}.`,
+  ]
+    .filter(Boolean)
+    .join(" · ");
+}
+
+/** What limits the batches of a profile, and so the best case that it can have. */
+export function runningLimitNote(document: ResultDocument): string | undefined {
+  const { maxRunningRequests, foundRunningLimit } = extrasOf(document).profile ?? {};
+  if (maxRunningRequests === undefined) return undefined;
+  const evidence = foundRunningLimit ? ", as its token times show" : "";
+  return `The server runs at most ${counted(maxRunningRequests, "request")} at once${evidence}.`;
 }
 
 function captureHeadline(capture: Required<Extras>["capture"]): Headline {
