@@ -44,7 +44,12 @@ const schemas = {
     missingRanks: z.array(z.number()),
     slowRanks: z.array(z.object({ rank: z.number(), host: z.string() })),
   }),
-  profile: z.object({ maxKvTokens: z.number().optional(), leaveOneOutError: z.number().optional(), maxRunningRequests: z.number().optional(), foundRunningLimit: z.boolean().optional() }),
+  profile: z.object({
+    maxKvTokens: z.number().optional(),
+    leaveOneOutError: z.number().optional(),
+    maxRunningRequests: z.number().optional(),
+    foundRunningLimit: z.boolean().optional(),
+  }),
   sizing: z.object({
     percentile: z.number(),
     profileSource: z.string(),

@@ -231,6 +231,14 @@ describe("the reason for a verdict leads", () => {
     expect(markdown).not.toMatch(/-88|better/);
   });
 
+  test("a gate that more repeats cannot settle asks for none", async () => {
+    const { cards, markdown } = await storyOf([
+      compared(documentWith({ ttft_ms: [9], tpot_ms: [1] }), night(9)),
+    ]);
+    expect(cards).toMatchObject([{ tone: "warn", title: "Not checked: only one side has tpot_ms" }]);
+    expect(markdown).not.toContain("would settle it");
+  });
+
   test("a gate that checked nothing is amber, and says what would settle it", async () => {
     const { tone, cards, rows, markdown } = await storyOf([compared(night(100), night(99))]);
     expect([tone, cards[0].tone, rows[0].name]).toEqual(["warn", "warn", "unchecked"]);

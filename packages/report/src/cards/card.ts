@@ -11,8 +11,12 @@ import { runningLimitNote, toolHeadline } from "./tools.js";
 export function headlineOf(document: ResultDocument): Headline {
   if (document.comparison) return comparisonHeadline(document.comparison, document);
   const headline = toolHeadline(document) ?? casesHeadline(document.cases);
-  const limit = runningLimitNote(document);
-  return limit ? { ...headline, note: [headline.note, limit].filter(Boolean).join(" ") } : headline;
+  const notes = [
+    headline.note,
+    runningLimitNote(document),
+    document.error && `The run stopped: ${document.error.message}`,
+  ];
+  return { ...headline, note: notes.filter(Boolean).join(" ") || undefined };
 }
 
 export function cardOf(

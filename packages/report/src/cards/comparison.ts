@@ -90,6 +90,7 @@ function titleOfVerdict(comparison: Comparison, document: ResultDocument, findin
 
 /** What would settle an open verdict, where more repeats can. */
 function remedyOf(comparison: Comparison, { tool }: ResultDocument, deciding: Row[]): string | undefined {
+  if (comparison.unchecked?.some(({ code }) => code !== "not-ruled-out")) return undefined;
   const toCheck = max(deciding, ({ metric }) => metric.repeatsToCheck);
   const toSettle = max(deciding, ({ metric }) => metric.repeatsNeeded);
   const needed = gateOutcome(comparison) === "unchecked" ? (toCheck ?? toSettle) : toSettle;

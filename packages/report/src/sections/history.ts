@@ -47,7 +47,12 @@ function rowOf(trend: Trend): Cell[] {
   return [
     { text: each.case.name, note: [run.tool, each.case.source, history.label].filter(Boolean).join(", ") },
     { text: labelOf(name, trend), note: better && `${better} is better` },
-    numberCell(now, each.flaw ? { tone: "bad", note: each.flaw } : { note: now === undefined ? "left out of that run" : undefined }),
+    numberCell(
+      now,
+      each.flaw
+        ? { tone: "bad", note: each.flaw }
+        : { note: now === undefined ? "left out of that run" : undefined },
+    ),
     numberCell(before),
     changeCell(trend),
     numberCell(readings.length),
