@@ -9,8 +9,8 @@ import { compareEcho } from "./expert/echo.js";
 import { compareForward } from "./expert/forward.js";
 import { compareLayer } from "./expert/layer.js";
 import { checkLayerMemory, checkMemory } from "./expert/memory.js";
-import { gateAwk, gateBenchExpert, gateMd5 } from "./gate/real.js";
-import { studyGate } from "./gate/seeded.js";
+import { gateAwk, gateBenchExpert, gateBenchServing, gateMd5 } from "./gate/real.js";
+import { studyGate, studyServingGate } from "./gate/seeded.js";
 import { checkHelp } from "./help.js";
 import { type Comparison, median } from "./interleave.js";
 import { checkH200 } from "./profiler/h200.js";
@@ -53,9 +53,11 @@ const suites: Record<string, () => Promise<Comparison[]>> = {
   "profile-llama": checkLlamaRate,
   "profile-speed": checkProfileSpeed,
   "gate-seeded": studyGate,
+  "gate-seeded-serving": studyServingGate,
   "gate-awk": gateAwk,
   "gate-md5": gateMd5,
   "gate-expert": gateBenchExpert,
+  "gate-serving": gateBenchServing,
   help: checkHelp,
   merge: checkManyRanks,
   report: checkManyResults,

@@ -3,17 +3,22 @@ import type { Case, Metric, ResultDocument } from "../packages/results/src/index
 
 let clock = Date.UTC(2026, 0, 1);
 
-/** A primary metric. A name that ends in `_ms` is better lower, and one that starts with `failed` counts failures. */
+/**
+ * A primary metric, unless it is a count, a tail or goodput. A name that ends in `_ms` is better lower, and one that
+ * starts with `failed` counts failures.
+ */
 function metricOf(name: string, runs: number[]): Metric {
   const total = runs.reduce((sum, value) => sum + value, 0);
-  if (/^(failed|completed)/.test(name)) {
-    const better = name === "completed" ? {} : { better: "lower" as const };
-    return { value: total, unit: "requests", ...better, overRepeats: "sum", overRanks: "sum", runs };
+  if (/^(failed|completed|(in|out)put_tokens$)/.test(name)) {
+    const better = name.startsWith("failed") ? { better: "lower" as const } : {};
+    const unit = name.endsWith("_tokens") ? "tokens" : "requests";
+    return { value: total, unit, ...better, overRepeats: "sum", overRanks: "sum", runs };
   }
+  const primary = !/_p9\d_ms$|^goodput/.test(name);
   const time = name.endsWith("_ms");
   return {
     ...{ value: total / runs.length, unit: time ? "ms" : "1/s", better: time ? "lower" : "higher" },
-    ...{ primary: true, overRepeats: "mean", overRanks: "median", runs },
+    ...{ primary, overRepeats: "mean", overRanks: "median", runs },
   };
 }
 

@@ -2,11 +2,11 @@ import { execFileSync } from "node:child_process";
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { compareResults } from "@llmkit/results";
+import { compareResults, gateOutcome } from "@llmkit/results";
 import { documentWith } from "../../test/documents.js";
 import { inTempFolder } from "../files.js";
 import { type Comparison, median } from "../interleave.js";
-import { type Measure, percent, rowOf, type Trial, trialOf } from "./rules.js";
+import { type Measure, outcomeShares, rowOf, type Trial, trialOf } from "./rules.js";
 
 const llmkit = fileURLToPath(new URL("../../apps/llmkit/dist/bin.js", import.meta.url));
 
@@ -34,7 +34,7 @@ async function rowsFor(name: string, size: number, timeFor: (size: number) => nu
     };
   return [
     rowOf(name, await trialsOf(100, slowerBy(0), "time_ms"), "equal"),
-    rowOf(name, await trialsOf(100, slowerBy(0.1), "time_ms"), "slower"),
+    rowOf(`${name}, 10% slower`, await trialsOf(100, slowerBy(0.1), "time_ms"), "slower"),
   ];
 }
 
@@ -55,32 +55,30 @@ export function gateMd5(): Promise<Comparison[]> {
   );
 }
 
+export function gateBenchExpert(): Promise<Comparison[]> {
+  const flags = "--hidden-size 1024 --intermediate-size 1024 --num-requests 20 --repeat 3";
+  return equalBenchmarks("bench-expert", flags, "latency_p50_ms");
+}
+
+/** With this few requests, each p99 is little more than the slowest request. */
+export function gateBenchServing(): Promise<Comparison[]> {
+  const flags =
+    "--simulate --random-input-len 64 --random-output-len 16 --num-prompts 16 --max-concurrency 8 --repeat 3";
+  return equalBenchmarks("bench-serving", flags, "ttft_p50_ms");
+}
+
 /** Each pair of runs is also a trial for `compare`, which sees only their repeats. */
-export async function gateBenchExpert(): Promise<Comparison[]> {
-  const flags = "--hidden-size 1024 --intermediate-size 1024 --num-requests 20 --repeat 3 --json";
+async function equalBenchmarks(tool: string, flags: string, metric: string): Promise<Comparison[]> {
+  const args = [llmkit, tool, ...flags.split(" "), "--json"];
   const measure: Measure = async () =>
-    JSON.parse(
-      execFileSync(process.execPath, [llmkit, "bench-expert", ...flags.split(" ")], {
-        encoding: "utf8",
-        stdio: "pipe",
-      }),
-    );
-  const trials = await trialsOf(20, measure, "latency_p50_ms");
-  const alarms = trials.flatMap(({ documents }) =>
-    documents.base.map((base, at) =>
-      compareResults(base, documents.new[at]).comparison.cases[0].metrics.some(
-        ({ primary, verdict }) => primary && (verdict === "worse" || verdict === "better"),
-      ),
-    ),
+    JSON.parse(execFileSync(process.execPath, args, { encoding: "utf8", stdio: "pipe" }));
+  const trials = await trialsOf(20, measure, metric);
+  const outcomes = trials.flatMap(({ documents }) =>
+    documents.base.map((base, at) => gateOutcome(compareResults(base, documents.new[at]).comparison)),
   );
-  const share = alarms.filter(Boolean).length / alarms.length;
+  const { text, passed } = outcomeShares(outcomes);
   return [
-    rowOf("bench-expert", trials, "equal"),
-    {
-      name: `compare on two runs: false alarms in ${alarms.length}`,
-      figures: percent(share),
-      ratios: [1 - share],
-      target: 0.95,
-    },
+    rowOf(tool, trials, "equal"),
+    { name: `compare on two equal runs, ${outcomes.length} times`, figures: text, ratios: [passed] },
   ];
 }

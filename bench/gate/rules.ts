@@ -1,5 +1,5 @@
 import { runAb } from "@llmkit/ab";
-import type { ResultDocument } from "@llmkit/results";
+import { type GateOutcome, gateOutcome, type ResultDocument } from "@llmkit/results";
 import { differenceOfMeans, meanInterval, summarize } from "@llmkit/stats";
 import { firstOf } from "../../packages/ab/src/pairs.js";
 import { type Comparison, median } from "../interleave.js";
@@ -19,6 +19,8 @@ export interface Trial {
   pairs: number;
   /** Whether `ab` called the two sides the same. */
   same: boolean;
+  /** What decides the exit code of `ab`. */
+  outcome: GateOutcome;
   documents: Record<Side, ResultDocument[]>;
   logRatios: number[];
 }
@@ -52,20 +54,38 @@ export async function trialOf(measure: Measure, seed: number, timeMetric: string
   );
   const logRatios = next.map((value, at) => value - base[at]);
   const looks = logRatios.slice(1).map((_, at) => excludes(meanInterval(logRatios.slice(0, at + 2))));
-  const verdicts = comparison.cases[0].metrics.filter(({ primary }) => primary).map(({ verdict }) => verdict);
+  const isFaster = comparison.cases[0].metrics.some(
+    ({ primary, verdict }) => primary && verdict === "better",
+  );
   const calls = {
-    ab: verdicts.includes("worse") ? 1 : verdicts.includes("better") ? -1 : 0,
+    ab: comparison.verdict === "worse" ? 1 : isFaster ? -1 : 0,
     "threshold, 1 pair": threshold(logRatios[0]),
     "threshold, 20": threshold(summarize(logRatios).mean),
     "t-test, 20": excludes(differenceOfMeans(base, next).interval()),
     "paired t-test at every pair": looks.find((call) => call !== 0) ?? 0,
   };
-  return { calls, pairs: ab.pairs.length, same: comparison.verdict === "same", documents, logRatios };
+  return {
+    calls,
+    pairs: ab.pairs.length,
+    same: comparison.verdict === "same",
+    outcome: gateOutcome(comparison),
+    documents,
+    logRatios,
+  };
 }
 
 export const percent = (share: number): string => `${(100 * share).toFixed(1)}%`;
 
-/** Between equal commands, an alarm in either direction is false. */
+export function outcomeShares(outcomes: readonly GateOutcome[]): { text: string; passed: number } {
+  const shareOf = (outcome: GateOutcome): number =>
+    outcomes.filter((each) => each === outcome).length / outcomes.length;
+  return {
+    text: `exit 1 ${percent(shareOf("failed"))}, exit 3 ${percent(shareOf("unchecked"))}`,
+    passed: shareOf("passed"),
+  };
+}
+
+/** Between equal commands, an alarm in either direction is false, and the target is on the runs that exit 0. */
 export function rowOf(name: string, trials: Trial[], truth: "equal" | "slower"): Comparison {
   const shareOf = (rule: string): number =>
     trials.filter(({ calls }) => (truth === "equal" ? calls[rule] !== 0 : calls[rule] === 1)).length /
@@ -75,11 +95,12 @@ export function rowOf(name: string, trials: Trial[], truth: "equal" | "slower"):
   const pairs = median(trials.map((trial) => trial.pairs));
   const change = Math.expm1(summarize(trials.flatMap(({ logRatios }) => logRatios)).mean);
   const same = trials.filter((trial) => trial.same).length / trials.length;
+  const exits = outcomeShares(trials.map(({ outcome }) => outcome));
   const facts = `median ${pairs} pairs, "same" ${percent(same)}, noise ${percent(noise)}, change ${percent(change)}`;
   return {
-    name: `${name}: ${truth === "equal" ? "false alarms" : "10% caught"} in ${trials.length}`,
-    figures: `${shares.join("; ")}; ${facts}`,
-    ratios: [truth === "equal" ? 1 - shareOf("ab") : shareOf("ab")],
+    name: `${name}: ${truth === "equal" ? "false alarms" : "caught"} in ${trials.length}`,
+    figures: `${exits.text}; ${shares.join("; ")}; ${facts}`,
+    ratios: [truth === "equal" ? exits.passed : shareOf("ab")],
     target: truth === "equal" ? 0.95 : 0.9,
   };
 }

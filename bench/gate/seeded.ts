@@ -1,8 +1,9 @@
-import { compareResults } from "@llmkit/results";
+import { compareResults, gateOutcome } from "@llmkit/results";
 import { normalAt, streamKey, uniformAt } from "@llmkit/system";
 import { documentWith } from "../../test/documents.js";
 import type { Comparison } from "../interleave.js";
-import { type Measure, percent, rowOf, type Trial, trialOf } from "./rules.js";
+import { type Measure, outcomeShares, percent, rowOf, type Trial, trialOf } from "./rules.js";
+import { type ServingModel, type Slowdown, servingModels, servingResult } from "./serving.js";
 
 const TRIALS = 2000;
 const NOISE = 0.05;
@@ -78,8 +79,57 @@ export async function studyGate(): Promise<Comparison[]> {
   const rows: Comparison[] = [];
   for (const [name, machine] of Object.entries({ ...machines, ...rough })) {
     rows.push(rowOf(name, await trialsOn(machine, 1), "equal"));
-    const caught = rowOf(name, await trialsOn(machine, 1.1), "slower");
+    const caught = rowOf(`${name}, 10% slower`, await trialsOn(machine, 1.1), "slower");
     rows.push(name in rough ? { ...caught, target: undefined } : caught);
   }
   return [...rows, compareAlarms(3), compareAlarms(5)];
+}
+
+const SERVING_TRIALS = 1000;
+
+const slowdowns: Record<string, Slowdown> = {
+  "all 10% slower": () => 1.1,
+  "only the median TTFT 10% slower": (metric) => (metric === "ttft_p50_ms" ? 1.1 : 1),
+  "only the p99 TTFT doubled": (metric) => (metric === "ttft_p99_ms" ? 2 : 1),
+};
+
+async function servingTrials(model: ServingModel, slowdown?: Slowdown): Promise<Trial[]> {
+  const trials: Trial[] = [];
+  for (let seed = 1; seed <= SERVING_TRIALS; seed++) {
+    let runs = 0;
+    const measure: Measure = async (side) =>
+      servingResult(model, streamKey(seed, runs++), 1, side === "new" ? slowdown : undefined);
+    trials.push(await trialOf(measure, seed, "ttft_p50_ms"));
+  }
+  return trials;
+}
+
+function compareExits(name: string, model: ServingModel, repeats: number, factor: number): Comparison {
+  const outcomes = Array.from({ length: SERVING_TRIALS }, (_, seed) => {
+    const base = servingResult(model, streamKey(seed, 0), repeats);
+    const next = servingResult(model, streamKey(seed, 1), repeats, (metric) =>
+      metric === "ttft_p50_ms" ? factor : 1,
+    );
+    return gateOutcome(compareResults(base, next).comparison);
+  });
+  const { text, passed } = outcomeShares(outcomes);
+  const truth = factor === 1 ? "equal" : "only the median TTFT 25% slower";
+  return {
+    name: `compare, ${name}, ${repeats} repeats, ${truth}`,
+    figures: text,
+    ratios: [factor === 1 ? passed : 1 - passed],
+  };
+}
+
+/** The gate with all of bench-serving's deciding metrics. */
+export async function studyServingGate(): Promise<Comparison[]> {
+  const rows: Comparison[] = [];
+  for (const [name, model] of Object.entries(servingModels)) {
+    rows.push(rowOf(name, await servingTrials(model), "equal"));
+    for (const [what, slowdown] of Object.entries(slowdowns))
+      rows.push(rowOf(`${name}, ${what}`, await servingTrials(model, slowdown), "slower"));
+    for (const repeats of [3, 5, 10])
+      rows.push(compareExits(name, model, repeats, 1), compareExits(name, model, repeats, 1.25));
+  }
+  return rows;
 }

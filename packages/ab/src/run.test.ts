@@ -97,9 +97,7 @@ test("it goes on while a noisy tail looks much worse, although the main metric i
     (factor) =>
     async ({ pair }) => {
       const tail = 100 * factor ** (pair % 2 === 0 ? 0.4 : 1.6);
-      const document = documentWith({ time_ms: [100], time_p99_ms: [tail] });
-      delete document.cases[0].metrics.time_p99_ms.primary;
-      return document;
+      return documentWith({ time_ms: [100], time_p99_ms: [tail] });
     };
   const { comparison, ab } = await runAb({ base: side(1), new: side(1.6) });
   expect(comparison.verdict).toBe("worse");

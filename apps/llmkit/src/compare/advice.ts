@@ -14,8 +14,11 @@ export function plainPercent(share: number): string {
 export function adviceLines(comparison: Comparison, unit: EvidenceUnit): string[] {
   if (comparison.verdict !== "cannot-tell") return [];
   if (comparison.unchecked?.length) return uncheckedLines(comparison, unit);
-  const ruledOut = `A regression of ${plainPercent(regressionLimit(comparison.tolerance))} is ruled out.`;
-  const open = rowsOf(comparison).filter((row) => countsInVerdict(row) && row.verdict === "cannot-tell");
+  const rows = rowsOf(comparison).filter(({ verdict }) => verdict === "cannot-tell");
+  const exception = rows.some(({ alarmOnly }) => alarmOnly) ? ", the alarm-only metrics aside" : "";
+  const limit = plainPercent(regressionLimit(comparison.tolerance));
+  const ruledOut = `A regression of ${limit} is ruled out${exception}.`;
+  const open = rows.filter(countsInVerdict);
   const needed = largest(open.map(({ repeatsNeeded }) => repeatsNeeded));
   if (needed === undefined) return [ruledOut];
   return [`${ruledOut} For a full verdict, about ${countOf(needed, unit)} should settle it.`];

@@ -101,8 +101,7 @@ function verdictOf(row: MetricComparison, { unit }: SummaryOptions): string {
   if (!verdict) return "";
   if (!primary) return `(${words[verdict].toLowerCase()})`;
   if (verdict !== "cannot-tell") return words[verdict];
-  const isWithheld = row.change === undefined && row.pValue === undefined && repeatsNeeded === undefined;
-  if (!isWithheld && !countsInVerdict(row)) return "no alarm";
+  if (row.alarmOnly && row.change !== undefined && !row.unchecked) return `${words[verdict]} (alarm only)`;
   const why = repeatsNeeded ? `needs about ${repeatsNeeded} ${unit}` : reason;
   const bound = worstCase === undefined ? "" : `; at worst ${percent(worstCase)}`;
   return `${words[verdict]}: ${why}${bound}`;

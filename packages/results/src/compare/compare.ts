@@ -37,7 +37,8 @@ export function compareResults(
   const newWork = workloadsOf(newRuns, ignoreParams);
   const { pairs, onlyInBase, onlyInNew } = matchWorkloads(baseWork, newWork);
   const broken = runFailures(before, after);
-  if (pairs.length === 0 && broken.length === 0) {
+  const stops = [...stoppedEarly(before, "base"), ...stoppedEarly(after, "new")];
+  if (pairs.length === 0 && broken.length === 0 && stops.length === 0) {
     const empty = (baseWork.length === 0 && labels.base) || (newWork.length === 0 && labels.new);
     const cause = empty ? `${empty} has none` : whyUnmatched(baseWork[0], newWork);
     throw new ResultError("not-comparable", `no case is on both sides: ${cause}`);
@@ -64,9 +65,8 @@ export function compareResults(
     "nothing-compared": deciding.length === 0 && broken.length === 0 && "no deciding metric is on both sides",
   });
   const unchecked: Doubt[] = [
+    ...stops,
     ...runDoubts,
-    ...stoppedEarly(before, "base"),
-    ...stoppedEarly(after, "new"),
     ...open.flatMap(({ doubts }) => doubts),
     ...cases.flatMap((each) => noiseDoubt(each, tolerance)),
   ];

@@ -3,6 +3,8 @@ import type { Difference } from "./types.js";
 
 // New in every run.
 const UNIQUE = new Set(["nonce"]);
+// An older result lacks these, which says nothing about its run.
+const NEWER = new Set(["datasetFingerprint"]);
 const DEEPEST = 8;
 
 /** The keys whose values tell the sides apart. One that varies within both sides, as a port does, does not. */
@@ -17,6 +19,7 @@ export function differencesOf(base: readonly object[], next: readonly object[]):
     ]);
     if (UNIQUE.has(key) || (before.length > 1 && after.length > 1) || canonical(before) === canonical(after))
       return [];
+    if (NEWER.has(key) && [...before, ...after].includes(undefined)) return [];
     const [was, is] = [before, after].map((values) => (values.length > 1 ? values : values[0]));
     return { key, ...(was !== undefined && { base: was }), ...(is !== undefined && { new: is }) };
   });

@@ -28,19 +28,18 @@ export function lossOf({ better }: MetricComparison, change: number): number {
   return better === "higher" ? -change : change;
 }
 
-/** Whether the row's verdict is part of its case's. */
+/** Whether the row's verdict is part of its case's. An open alarm-only row is, once it looks grossly worse. */
 export function countsInVerdict(row: MetricComparison): boolean {
-  return row.primary && !(row.alarmOnly && row.verdict === "cannot-tell" && !row.unchecked);
+  const isQuiet = row.verdict === "cannot-tell" && lossOf(row, row.change ?? 0) <= GROSS_REGRESSION;
+  return row.primary && !(row.alarmOnly && isQuiet);
 }
 
 /** Whether more runs could change the verdict. They cannot mend a missing case or different work. */
-export function needsMoreRuns({ verdict, cases, tolerance }: Comparison): boolean {
+export function needsMoreRuns({ verdict, cases }: Comparison): boolean {
   if (verdict === "worse") return false;
-  const looksBad = (row: MetricComparison): boolean =>
-    row.primary && lossOf(row, row.change ?? 0) > regressionLimit(tolerance);
   return cases.some(({ sources, workDifferences = [], metrics }) => {
     if (sources.base !== sources.new || workDifferences.some(({ isCertain }) => isCertain)) return false;
-    return metrics.some((row) => row.verdict === "cannot-tell" && (countsInVerdict(row) || looksBad(row)));
+    return metrics.some((row) => row.verdict === "cannot-tell" && countsInVerdict(row));
   });
 }
 

@@ -59,7 +59,7 @@ export interface MetricComparison {
   better?: "higher" | "lower";
   /** It decides the case's verdict. Tails and goodput do, beside the tool's own primary metrics. */
   primary: boolean;
-  /** It is too noisy to be settled, so its `cannot-tell` counts only if it is also `unchecked`. */
+  /** It is too noisy to be settled, so its `cannot-tell` counts only if its change is a gross regression. */
   alarmOnly?: boolean;
   /** The geometric mean of each side's repeats, or the plain mean if a repeat is 0 or less. */
   base: number;
