@@ -54,8 +54,9 @@ test("the ranks of one run count as that run", async () => {
     const rank = (number) => `${benchmark} --world-size 2 --rank ${number} --output $d/rank${number}.json`;
     return `d=$(mktemp -d -p .); ${rank(0)} & ${rank(1)}; wait`;
   };
+  // Each rank sends half of the 8 requests.
   const { cases } = await ab(ranks(await benchmarkOn()), ranks(await benchmarkOn(truncating)));
-  expect(cases.map(({ metrics }) => metrics.find(({ name }) => name === "completed").new)).toEqual([16]);
+  expect(cases.map(({ metrics }) => metrics.find(({ name }) => name === "completed").new)).toEqual([8]);
 });
 
 test("a benchmark whose result does not come back is refused, not timed", async () => {
