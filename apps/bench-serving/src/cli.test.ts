@@ -4,6 +4,7 @@ import { fileURLToPath } from "node:url";
 import { loadResult, parseResult } from "@llmkit/results";
 import { startSimulator } from "@llmkit/simulator";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { gateway, oneToken } from "../../../packages/load/test/harness.js";
 import { start } from "../../../test/run.js";
 import { scratchFolder } from "../../../test/scratch.js";
 
@@ -105,4 +106,13 @@ test.each([
   const cwd = scratchFolder({ "bad.jsonl": '{"prompt":"a"}\n{"prompt":\n' });
   const { exitCode, stderr } = await run(`--simulate ${flags}`, { cwd });
   expect([exitCode, stderr.split("\n").length, stderr]).toEqual([2, 2, expect.stringContaining(message)]);
+});
+
+test("an inherited key goes only to a server that asks for one", async () => {
+  const server = await gateway(() => ({ text: oneToken }));
+  const { exitCode } = await run(`--base-url ${server.url}`, {
+    env: { OPENAI_API_KEY: "for-another-server" },
+  });
+  expect(exitCode).toBe(0);
+  expect(server.requests.filter(({ authorization }) => authorization)).toEqual([]);
 });

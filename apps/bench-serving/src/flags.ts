@@ -47,7 +47,7 @@ const datasets = oneOf(
 );
 
 const server = {
-  "base-url": flag("base-url", word, "The server, with or without /v1", "http://HOST:PORT"),
+  "base-url": flag("base-url", word, "The server, as for OpenAI's SDK or without /v1", "http://HOST:PORT"),
   host: flag("host", word, "The server's host, without --base-url", "127.0.0.1"),
   port: flag("port", integer, "Its port", "30000; vllm 8000; llama-server 8080"),
   simulate: toggle("Measure a built-in simulated server"),

@@ -30,6 +30,7 @@ const streamed = recordAt(times(20, { waitMs: 100, gapMs: 5 }));
 test.each([
   ["20 events within 2 ms", times(20, { waitMs: 500, gapMs: 0.1 })],
   ["the same with pauses of the gateway's", times(20, { waitMs: 500, group: 4, stepMs: 1.5 })],
+  ["the same with a long pause after the first", [500, ...times(19, { waitMs: 520, gapMs: 0.1 })]],
   ["two events in one read", times(2, { waitMs: 500 })],
   ["1,000 events that take several reads", times(1000, { waitMs: 50, group: 250, stepMs: 4 })],
   ["1,000 events with no wait", times(1000, { waitMs: 1, group: 250, stepMs: 4 })],
@@ -42,6 +43,7 @@ test.each([
 test.each([
   ["a fast server with a long prefill", times(20, { waitMs: 30_000, gapMs: 1 })],
   ["a quick reply that the client read late", times(12, { waitMs: 8, group: 10, stepMs: 0.3 })],
+  ["speculative decoding with long drafts", [300, ...times(160, { waitMs: 340, group: 16, stepMs: 40 })]],
   ["a very fast server with a short one", times(500, { waitMs: 20, gapMs: 0.3 })],
   ["speculative decoding, an event a token", times(40, { waitMs: 5000, gapMs: 0.02, group: 5, stepMs: 12 })],
   [

@@ -5,7 +5,7 @@
 const MIN_STEP_MS = 0.5;
 /** A burst takes a small share of the wait before it. A server that is merely fast has a short wait too. */
 const MAX_BURST_SHARE = 0.1;
-/** Speculative decoding gives up to about this many tokens at once. */
+/** Speculative decoding usually gives up to this many tokens at once. */
 const MAX_STEP_TOKENS = 8;
 /** A busy machine delays a thread this long, which bunches the events of a quick reply with no gateway at work. */
 const MAX_JITTER_MS = 25;
@@ -18,30 +18,40 @@ export function isBuffered(eventAtMs: readonly number[], tokens: number): boolea
   if (cameInOneRead) return true;
   // A thread's delay bunches no more events than the model could have generated in it.
   if (lastMs < MAX_JITTER_MS && eventAtMs.length < MAX_JITTER_MS / MIN_STEP_MS) return false;
-  return cameAtOnce(eventAtMs) || cameInBlocks(eventAtMs);
-}
 
-/** The whole reply was held until it was complete. */
-function cameAtOnce(eventAtMs: readonly number[]): boolean {
   const waitMs = eventAtMs[0];
-  const spanMs = eventAtMs[eventAtMs.length - 1] - waitMs;
-  return spanMs < MIN_STEP_MS * (eventAtMs.length - 1) && spanMs < MAX_BURST_SHARE * waitMs;
+  const spanMs = lastMs - waitMs;
+  const isBrief = spanMs < MAX_BURST_SHARE * waitMs;
+  if (isBrief && spanMs < MIN_STEP_MS * (eventAtMs.length - 1)) return true;
+
+  const blocks = findBlocks(eventAtMs);
+  const isMostlyBlocks = blocks.events > eventAtMs.length / 2;
+  const areBlocksBrief = blocks.spanMs < MAX_BURST_SHARE * (lastMs - blocks.spanMs);
+  // A proxy that writes each time its buffer fills opens with a block. Speculative decoding with long drafts gives
+  // blocks too, but only after a first token that comes alone.
+  return isMostlyBlocks && areBlocksBrief && (isBrief || blocks.opensReply);
 }
 
-/** Most events came in bursts that no decoding step could give, as when a proxy writes each time its buffer fills. */
-function cameInBlocks(eventAtMs: readonly number[]): boolean {
-  let blockEvents = 0;
-  let blockMs = 0;
+interface Blocks {
+  /** Summed over the blocks. */
+  events: number;
+  spanMs: number;
+  opensReply: boolean;
+}
+
+/** A block is a burst of more events than a decoding step usually gives. */
+function findBlocks(eventAtMs: readonly number[]): Blocks {
+  const blocks = { events: 0, spanMs: 0, opensReply: false };
   let first = 0;
   for (let next = 1; next <= eventAtMs.length; next++) {
     const continues = next < eventAtMs.length && eventAtMs[next] - eventAtMs[next - 1] < MIN_STEP_MS;
     if (continues) continue;
     if (next - first > MAX_STEP_TOKENS) {
-      blockEvents += next - first;
-      blockMs += eventAtMs[next - 1] - eventAtMs[first];
+      blocks.events += next - first;
+      blocks.spanMs += eventAtMs[next - 1] - eventAtMs[first];
+      blocks.opensReply ||= first === 0;
     }
     first = next;
   }
-  const waitMs = eventAtMs[eventAtMs.length - 1] - blockMs;
-  return blockEvents > eventAtMs.length / 2 && blockMs < MAX_BURST_SHARE * waitMs;
+  return blocks;
 }
