@@ -24,9 +24,12 @@ async function measure(size: number, options: ServingBenchmarkOptions, simulated
 const random = { randomInputLen: 64, randomOutputLen: 16 };
 
 test("every merged figure is what one process would make of the same requests", async () => {
-  const limits = { ttftMs: 1000, tpotMs: 2 };
-  const options = { ...random, ...limits, numPrompts: 90, requestRate: 40 };
+  // Replies of a few ms would be read in bursts on a busy machine, and a rank would then leave out its goodput.
+  const tpotMs = 10;
+  const limits = { ttftMs: 1000, tpotMs };
+  const options = { ...random, ...limits, randomRangeRatio: 0.5, numPrompts: 90, requestRate: 40 };
   const { result, records } = await measure(3, options, {
+    tpotMs,
     faults: [{ kind: "http-error", status: 503, every: 7 }],
   });
 

@@ -112,7 +112,7 @@ function assemble(
   const ignoreEos = sendsIgnoreEos(session);
   const settings = {
     backend: session.backend,
-    url: target.origin + path + target.query,
+    url: target.secrets.ownText.maskUrl(target.origin + path + target.query),
     model,
     seed: seedOf(options),
     nonce: options.nonce === false ? false : session.nonce,

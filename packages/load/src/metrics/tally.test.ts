@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { event, recordOf, run, simulator } from "../../test/harness.js";
+import { event, recordOf, run, simulator, steadyPace } from "../../test/harness.js";
 import { toSglangRow } from "../index.js";
 import { Tally } from "./tally.js";
 
@@ -64,7 +64,7 @@ test("a stream that arrives in one piece, or too long, is noticed", () => {
 
 test("a repeat that only failed has rates of 0, and leaves the others their figures", async () => {
   const faults = [{ kind: "http-error", status: 503, skip: 1, every: 2 }];
-  const { document } = await run((await simulator({ faults })).url, {
+  const { document } = await run((await simulator({ ...steadyPace, faults })).url, {
     numPrompts: 1,
     repeat: 3,
     ttftMs: 1e6,

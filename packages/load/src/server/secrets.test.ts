@@ -3,7 +3,7 @@ import { event, gateway, oneToken, run } from "../../test/harness.js";
 import { openClient } from "../index.js";
 import { serverWords } from "../wire/failure.js";
 
-const query = "?api-version=2024-10-21&key=hush-query&sig=hush%2Fsigned";
+const query = "?api-version=2024-10-21&key=hush-query&code=hush%2Fsigned";
 const secretOptions = {
   inheritedApiKey: "hush-inherited",
   headers: { "x-team": "hush-header", cookie: "session=hush-cookie" },
@@ -48,7 +48,7 @@ test("no secret is kept from a reply's text or the server's settings, and the re
   expect(JSON.stringify(ran)).not.toContain("hush");
   expect(ran.document.environment.server.info.max_total_tokens).toBe(7);
   expect(ran.document.cases[0].settings).toMatchObject({
-    url: `${server.url}/v1/completions?api-version=2024-10-21&key=***&sig=***`,
+    url: `${server.url}/v1/completions?api-version=2024-10-21&key=***&code=***`,
     extraRequestBody: { accessToken: "***", top_p: 0.5 },
   });
 });
