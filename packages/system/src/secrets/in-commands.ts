@@ -3,7 +3,7 @@
 import { splitShellCommand } from "../shell-words.js";
 import { mapData } from "./in-data.js";
 import { findInText } from "./in-text.js";
-import { findInTypedUrl } from "./in-urls.js";
+import { findInTypedUrl, findInUrlsOfText } from "./in-urls.js";
 import { classifyName, isCredentialName, isHarmlessHeader, takesHeaders } from "./names.js";
 import { type Span, shift, spanOf } from "./spans.js";
 import { isCount, isPlaceholder } from "./values.js";
@@ -46,7 +46,7 @@ export function findInArguments(argv: readonly string[], depth = 0): Span[][] {
 
 export function findInCommand(command: string, depth = 0): Span[] {
   // An unquoted & or ; ends a word for the shell, but the user may have meant it as part of a URL or a cookie.
-  const spans = findInText(command, false);
+  const spans = [...findInText(command, false), ...findInUrlsOfText(command, true)];
   for (const words of splitShellCommand(command)) {
     const texts = words.map((word) => word.text);
     for (const [index, found] of findInArguments(texts, depth).entries()) {

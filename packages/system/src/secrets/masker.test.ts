@@ -30,6 +30,7 @@ describe("a command", () => {
       "b --url 'http://h/v1?api-version=2024-10-21&code=hush'",
       "b --url 'http://h/v1?api-version=2024-10-21&code=***'",
     ],
+    ["b --url http://h/v1?version=1&code=hush --json", "b --url http://h/v1?version=1&code=*** --json"],
     ["b --url h:1/v1?code=hush", "b --url h:1/v1?code=***"],
     [`b --extra '{"token":"hush","top_p":1}'`, `b --extra '{"token":"***","top_p":1}'`],
     [`b --extra '{"auth":{"user":"a b","pin":"x"}}'`, `b --extra '{"auth":{"user":"***","pin":"***"}}'`],
@@ -128,6 +129,11 @@ describe("data", () => {
       argv: ["--password", "***"],
       tp: 2,
     });
+  });
+
+  test("loses every value of a URL's query, also without a scheme", () => {
+    const masked = new Masker().maskData({ baseUrl: "h:1/v1?api-version=1&code=hush" });
+    expect(masked).toEqual({ baseUrl: "h:1/v1?api-version=1&code=***" });
   });
 
   test("keeps the name in an entry of a name and its values", () => {

@@ -28,6 +28,7 @@ const MIN_REACH = 1024;
 
 /** Fields that hold what a user typed. */
 const COMMAND_FIELD = /(command|cmd|cmdline|label)s?$|^(args|argv|base|new)$/i;
+const URL_FIELD = /(url|uri|endpoint)s?$/i;
 
 export class Masker {
   /** How much of the end of unfinished text could be the start of a secret. */
@@ -108,8 +109,8 @@ export class Masker {
 
   #maskFields(value: unknown, field: string): unknown {
     if (typeof value === "string") {
-      const isTyped = COMMAND_FIELD.test(field) || /url$/i.test(field);
-      return this.mask(isTyped ? this.maskCommand(value) : value);
+      if (URL_FIELD.test(field)) return this.maskUrl(value);
+      return this.mask(COMMAND_FIELD.test(field) ? this.maskCommand(value) : value);
     }
     if (Array.isArray(value)) {
       const isArgv = COMMAND_FIELD.test(field) && value.every((item) => typeof item === "string");
