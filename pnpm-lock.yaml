@@ -107,6 +107,10 @@ importers:
       '@llmkit/system':
         specifier: workspace:*
         version: link:../../packages/system
+    devDependencies:
+      '@llmkit/simulator':
+        specifier: workspace:*
+        version: link:../../packages/simulator
 
   apps/llmkit:
     dependencies:

@@ -3,7 +3,9 @@ import {
   type CaptureOptions,
   type CapturePlan,
   type CaptureProgress,
+  type CaptureReport,
   diffRecordings,
+  findCaptureInputs,
   planCapture,
   runCapture,
   type SuiteOptions,
@@ -11,16 +13,18 @@ import {
 } from "@llmkit/capture";
 import { type CommandContext, exitCodes, path, type Terminal, UsageError } from "@llmkit/cli-kit";
 import type { AcceptFlags, DiffFlags, InitFlags, RunFlags } from "./flags.js";
-import { openOutputs } from "./outputs.js";
+import { openOutputs, worthOfRun } from "./outputs.js";
 
 export async function capture(args: RunFlags, { terminal, signal }: CommandContext): Promise<number> {
   const options: CaptureOptions = {
     ...suiteOptions(args),
     check: args.check,
+    overwrite: args.overwrite,
     resume: args.resume,
     simulate: args.simulate,
     baseUrl: args["base-url"],
     apiKey: args["api-key"],
+    inheritedApiKey: process.env.OPENAI_API_KEY,
     vars: Object.fromEntries(args.set ?? []),
     model: args.model,
     port: args.port,
@@ -29,34 +33,35 @@ export async function capture(args: RunFlags, { terminal, signal }: CommandConte
     seed: args.seed,
     repeat: args.repeat,
   };
-  const plan = await planCapture(options);
-  const finish = await openOutputs(args, terminal);
+  const finish = await openOutputs(args, await findCaptureInputs(options), terminal);
   if (args["dry-run"]) {
-    if (args.json) terminal.write(`${JSON.stringify({ plan }, null, 2)}\n`);
+    const plan = await planCapture(options);
+    if (args.json) terminal.writeJson({ plan });
     else terminal.print(planLines(plan));
     return exitCodes.done;
   }
 
-  // A server that we start has no use for the user's own key.
-  if (plan.experiments[0].command === undefined) options.apiKey ??= process.env.OPENAI_API_KEY || undefined;
   const report = await runCapture({ ...options, signal, onProgress: progressShower(terminal) });
-  const exitCode = await finish(report);
-  const { verdict, now, failures } = report;
-  if (verdict === "interrupted" || failures.length > 0) {
-    terminal.note(`The baseline is unchanged. What ran is in ${now?.folder}, and --resume continues it.`);
-  } else if (now && (args.check || verdict === "failed")) {
-    const hint =
-      verdict === "failed" && args.check ? "; if the change is right, accept makes it the baseline" : "";
-    terminal.note(`The new recording is in ${now.folder}${hint}.`);
-  } else if (now) terminal.note(`The baseline is in ${now.folder}.`);
+  const exitCode = await finish(report, worthOfRun(report));
+  if (report.now) terminal.note(whereItIs(report, report.now.folder));
   return exitCode;
 }
 
+function whereItIs({ verdict, isBaseline, recorded, failures }: CaptureReport, folder: string): string {
+  if (isBaseline) return `The baseline is in ${folder}.`;
+  if (verdict === "interrupted" || failures.length > 0)
+    return `The baseline is unchanged. What ran is in ${folder}, and --resume continues it.`;
+  if (!recorded) return `The new recording is in ${folder}.`;
+  const condition = verdict === "failed" ? "if the change is right, " : "";
+  return `The baseline is unchanged. The new recording is in ${folder}; ${condition}accept makes it the baseline.`;
+}
+
 export async function diff(args: DiffFlags, { terminal }: CommandContext): Promise<number> {
-  const finish = await openOutputs(args, terminal);
-  return finish(
-    await diffRecordings(typedPath(args.recorded), typedPath(args.now), { only: args.only?.flat() }),
-  );
+  const recorded = typedPath(args.recorded);
+  const now = typedPath(args.now);
+  const finish = await openOutputs(args, [recorded, now], terminal);
+  const report = await diffRecordings(recorded, now, { only: args.only?.flat() });
+  return finish(report, { verdict: true, timings: true });
 }
 
 export async function accept(args: AcceptFlags, { terminal }: CommandContext): Promise<number> {

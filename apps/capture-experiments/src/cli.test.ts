@@ -1,30 +1,8 @@
-import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
+import { chmodSync, existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { parseResult } from "@llmkit/results";
-import { expect, onTestFinished, test } from "vitest";
-import { fakeEngine } from "../../../packages/capture/test/harness.js";
-import { start } from "../../../test/run.js";
-import { scratchFolder } from "../../../test/scratch.js";
-
-const bin = fileURLToPath(new URL("../dist/bin.js", import.meta.url));
-
-/** A folder to work in, which is also all of PATH: it holds Node and the programs asked for. */
-function machine({ files = {}, sglang = false, gpuMib = 0, env = {} } = {}) {
-  const smi = `#!/bin/sh
-case $1 in *driver*) echo "0, 580.1, ${gpuMib}, NVIDIA L4";; *compute_cap) echo "0, 8.9";; *free) echo "0, 2048";; esac`;
-  const cwd = scratchFolder({ ...files, ...(gpuMib && { "nvidia-smi": smi }) });
-  symlinkSync(process.execPath, join(cwd, "node"));
-  if (gpuMib) chmodSync(join(cwd, "nvidia-smi"), 0o755);
-  if (sglang) symlinkSync(fakeEngine, join(cwd, "sglang"));
-  const launch = (flags) => {
-    const running = start("node", [bin, ...flags.split(" ")], { cwd, env: { PATH: cwd, ...env } });
-    onTestFinished(() => running.child.kill("SIGKILL"));
-    return running;
-  };
-  const read = (name) => readFileSync(join(cwd, name), "utf8");
-  return { cwd, launch, read, run: (flags) => launch(flags).finished };
-}
+import { expect, test, vi } from "vitest";
+import { machine } from "../test/machine.js";
 
 test("the SGLang suite runs whole on the simulator, and writes the kit's files", async () => {
   const { cwd, run, read } = machine();
@@ -152,6 +130,7 @@ test.each([
   ["--simulate --check", "holds no recording to check against"],
   ["--simulate --base-url http://127.0.0.1:1", "a simulated run starts its own server (--base-url)"],
   ["--simulate --repeat 0", "--repeat must be a whole number"],
+  ["--simulate --check --overwrite", "a check never replaces the baseline (--overwrite)"],
   ["diff a b", "no such folder"],
   ["diff a b --check", "unknown argument --check"],
   ["accept", "has no new recording to accept"],
@@ -171,4 +150,15 @@ test("--dry-run prints masked commands and writes nothing, and a subcommand has 
     ["node"],
   ]);
   expect((await run("diff --help")).stdout).toMatch(/^capture-experiments diff <recorded> <now>/);
+});
+
+test("a model's download does not outlive kill -9", async () => {
+  const python = `#!/bin/sh\ncase $2 in *snapshot_download*) echo $$ > pid; exec node -e "setTimeout(() => {}, 60000)";; esac\n`;
+  const suite = "engine: sglang\ncommand: [./python]\nmodel: a/b\nprefetch: [a/b]\nexperiments: [{name: a}]";
+  const { cwd, launch, read } = machine({ files: { python, "s.yaml": suite } });
+  chmodSync(join(cwd, "python"), 0o755);
+  const running = launch("--suite s.yaml");
+  await vi.waitFor(() => expect(read("pid")).toMatch(/\d\n/), 30_000);
+  running.child.kill("SIGKILL");
+  await vi.waitFor(() => expect(existsSync(`/proc/${read("pid").trim()}/cwd`)).toBe(false), 30_000);
 });

@@ -53,7 +53,7 @@ export const subcommands: CommandModule[] = [
   },
   {
     command: "accept",
-    describe: "Make the last check's recording the baseline",
+    describe: "Make the last recording the baseline",
     builder: acceptFlags,
     handler: handlerOf("accept"),
   },

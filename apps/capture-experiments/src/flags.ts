@@ -38,7 +38,8 @@ const which = {
 };
 
 const run = {
-  check: toggle("Compare a new recording with the baseline, and exit 1 on drift"),
+  check: toggle("Compare a new recording with the baseline, which must exist, and exit 1 on drift"),
+  overwrite: toggle("Replace the baseline with this recording, without comparing them"),
   resume: toggle("Keep the experiments that passed in a failed or interrupted run"),
   "dry-run": toggle("Print the commands, and run nothing"),
   set: repeatedFlag("set", assignment, "Values for the suite's variables, each NAME=VALUE"),
@@ -56,7 +57,7 @@ const server = {
     "api-key",
     { ...word, secret: true },
     "Sent as a bearer token",
-    "the server's own, or $OPENAI_API_KEY",
+    "the server's own, or $OPENAI_API_KEY if a running server asks",
   ),
 };
 

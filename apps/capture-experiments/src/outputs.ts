@@ -1,54 +1,59 @@
 import { type CaptureReport, formatReport } from "@llmkit/capture";
-import { exitCodes, type Terminal, UsageError } from "@llmkit/cli-kit";
-import { formatResult } from "@llmkit/results";
-import { checkWritable, messageOf, writeFileAtomic } from "@llmkit/system";
+import { exitCodes, hasFindings, openOutput, type Terminal } from "@llmkit/cli-kit";
+import { formatResult, maskResult } from "@llmkit/results";
+import { messageOf } from "@llmkit/system";
 import type { OutputFlags } from "./flags.js";
 
-const formats = {
-  junit: (report: CaptureReport) => formatReport(report, "junit"),
-  markdown: (report: CaptureReport) => formatReport(report, "markdown"),
-  output: documentText,
-};
+/** Which parts of a report are worth the loss of an earlier file. */
+export interface Worth {
+  /** What `--junit` and `--markdown` show. */
+  verdict: boolean;
+  /** What `--output` keeps. */
+  timings: boolean;
+}
 
 /** Checks the files now, and returns what shows and saves a report and gives the exit code. */
 export async function openOutputs(
   args: OutputFlags,
+  inputs: readonly string[],
   terminal: Terminal,
-): Promise<(report: CaptureReport) => Promise<number>> {
-  const wanted = (Object.keys(formats) as (keyof typeof formats)[]).flatMap((flag) =>
-    args[flag] ? [{ flag, file: args[flag] }] : [],
-  );
-  const files: string[] = [];
-  for (const { flag, file } of wanted) {
-    const { isStream } = await checkWritable(file).catch((cause) => {
-      throw new UsageError(`${messageOf(cause)} (--${flag})`, { cause });
-    });
-    if (files.includes(file) && !isStream)
-      throw new UsageError("--junit, --markdown and --output must each name a file of its own");
-    files.push(file);
-  }
+): Promise<(report: CaptureReport, worth: Worth) => Promise<number>> {
+  const junit = await openOutput({ flag: "junit", args, inputs, terminal });
+  const markdown = await openOutput({ flag: "markdown", args, inputs, terminal });
+  const output = await openOutput({ flag: "output", args, inputs, terminal });
 
-  return async (report) => {
+  return async (report, worth) => {
     for (const warning of report.warnings)
       terminal.note(`warning: ${warning.case ? `${warning.case}: ` : ""}${warning.message}`);
-    if (args.json) terminal.write(documentText(report));
+    const { result, ...capture } = report;
+    const documentText = (): string => formatResult(maskResult({ ...result, capture }, terminal.masker));
+    if (args.json) terminal.write(documentText());
     else terminal.print(formatReport(report).trimEnd().split("\n"));
+
     let exitCode = exitCodeOf(report, args.strict ?? false);
-    for (const { flag, file } of wanted) {
-      await writeFileAtomic(file, formats[flag](report)).catch((error) => {
-        terminal.note(`error: ${messageOf(error)} (--${flag})`);
-        exitCode = exitCodes.failed;
-      });
-    }
+    const onError = (error: unknown): void => {
+      terminal.note(`error: ${messageOf(error)}`);
+      exitCode = exitCodes.failed;
+    };
+    await junit?.save(formatReport(report, "junit"), worth.verdict).catch(onError);
+    await markdown?.save(formatReport(report, "markdown"), worth.verdict).catch(onError);
+    await output?.save(documentText(), worth.timings).catch(onError);
     return exitCode;
   };
 }
 
-function documentText({ result, ...capture }: CaptureReport): string {
-  return formatResult(Object.assign({ ...result }, { capture }));
+export function worthOfRun({ verdict, recorded, failures, result }: CaptureReport): Worth {
+  const ranWhole = verdict !== "skipped" && verdict !== "interrupted" && failures.length === 0;
+  // The time that a server took to start does not make up for requests that all failed.
+  const cases = result.cases.filter(({ params }) => params.client !== "log");
+  const timings = ranWhole || (cases.length > 0 && hasFindings({ ...result, cases }));
+  // A server that no longer works is a check's finding, and must not leave an earlier pass on show.
+  const isFailedCheck = verdict === "failed" && recorded !== undefined;
+  return { verdict: timings || isFailedCheck, timings };
 }
 
 function exitCodeOf({ verdict, inconclusive }: CaptureReport, strict: boolean): number {
   if (verdict === "interrupted" || verdict === "failed") return exitCodes[verdict];
+  if (verdict === "inconclusive") return exitCodes.cannotTell;
   return strict && inconclusive ? exitCodes.cannotTell : exitCodes.done;
 }

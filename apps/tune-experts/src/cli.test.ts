@@ -1,4 +1,4 @@
-import { cpSync, readdirSync } from "node:fs";
+import { cpSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { loadResult } from "@llmkit/results";
@@ -10,8 +10,8 @@ import { scratchFolder } from "../../../test/scratch.js";
 const bin = fileURLToPath(new URL("../dist/bin.js", import.meta.url));
 const fakeFlags = `--model . --python ${fakeEngine} --env FAKE=. --gpu-memory 12GiB --cpu-threads 1 --numa-nodes 1`;
 
-function launch(flags, cwd = scratchFolder()) {
-  const running = start(process.execPath, [bin, ...flags.split(" ")], { cwd });
+function launch(flags, cwd = scratchFolder(), env = {}) {
+  const running = start(process.execPath, [bin, ...flags.split(" ")], { cwd, env });
   onTestFinished(() => running.child.kill("SIGKILL"));
   return running;
 }
@@ -94,6 +94,41 @@ test("the trials of the first release resume under the flag that it always passe
   expect(exitCode).toBe(0);
   expect(stdout).toContain("max_gpu_experts: 30, simulated");
   expect(stdout).toContain("launches: 4, 4 of them in earlier runs");
+});
+
+test("a tuning that measured nothing keeps an earlier result, and no output replaces its trials", async () => {
+  const { folder, script } = fakeIn(scratchFolder());
+  const result = join(scratchFolder({ "r.json": "earlier" }), "r.json");
+  script({ always: { lines: ["Not enough host memory available."], ending: "exit" } });
+  expect((await run(`${fakeFlags} --output ${result}`, folder)).exitCode).toBe(1);
+  expect(readFileSync(result, "utf8")).toBe("earlier");
+
+  const cwd = scratchFolder();
+  cpSync(join(folder, "tuning"), join(cwd, "tuning"), { recursive: true });
+  const [name] = readdirSync(join(cwd, "tuning"));
+  for (const file of ["trials.json", "trial-1.log"]) {
+    const { exitCode, stderr } = await run(`--simulate --output tuning/${name}/${file}`, cwd);
+    expect([exitCode, stderr]).toEqual([2, expect.stringContaining("which this command uses")]);
+  }
+});
+
+test("no secret reaches the trials, the result or the terminal", async () => {
+  const { folder, script } = fakeIn(scratchFolder());
+  const echo = "planted-pat planted-flag planted/url planted-inherited";
+  const refusal = { status: 500, body: echo, lines: [echo] };
+  script({ always: { lines: [echo] }, launches: { 1: { routes: { "/v1/completions": refusal } } } });
+  const secrets =
+    "--env GITHUB_PAT=planted-pat -- --admin-token planted-flag --cache redis://:planted/url@cache";
+  const flags = `${fakeFlags} --max-total-tokens 8192 --max-running-requests 1 --speed-points 2 --verbose --output r.json`;
+  const env = { NPM_TOKEN: "planted-inherited", DB_PASSWORD: "flashinfer" };
+  const { exitCode, stdout, stderr } = await launch(`${flags} ${secrets}`, folder, env).finished;
+  expect(exitCode, stderr).toBe(0);
+  expect(stdout).toContain("--attention-backend flashinfer");
+
+  const [name] = readdirSync(join(folder, "tuning"));
+  const saved = readdirSync(join(folder, "tuning", name)).map((file) => join("tuning", name, file));
+  const texts = [...saved, "r.json"].map((file) => readFileSync(join(folder, file), "utf8"));
+  expect([stdout, stderr, ...texts].join("\n").match(/.*planted.*/g)).toBeNull();
 });
 
 test.each([

@@ -7,6 +7,7 @@ import {
   type Terminal,
 } from "@llmkit/cli-kit";
 import {
+  findTrialFolders,
   planTuning,
   type TunerOptions,
   type TunerProgress,
@@ -17,9 +18,12 @@ import { type Flags, flagNames } from "./flags.js";
 import { planLines } from "./plan-text.js";
 import { resultLines } from "./result-text.js";
 
+const DEFAULT_WORK_DIR = "tuning";
+
 export async function tune(args: Flags, { terminal, signal }: CommandContext): Promise<number> {
   const options = { ...optionsOf(args), signal };
-  const sink = await openSink(args, terminal, {
+  const inputs = await findTrialFolders(options.workDir ?? DEFAULT_WORK_DIR);
+  const sink = await openSink({ ...args, inputs }, terminal, {
     flagNames,
     showCase: () => [],
     showEnd: (document) => resultLines(document as TuningResult),
@@ -27,7 +31,7 @@ export async function tune(args: Flags, { terminal, signal }: CommandContext): P
   if (args["dry-run"]) {
     const plan = await planTuning(options);
     for (const warning of plan.warnings) sink.warn(warning);
-    if (args.json) terminal.write(`${JSON.stringify({ plan }, null, 2)}\n`);
+    if (args.json) terminal.writeJson({ plan });
     else terminal.print(planLines(plan));
     return exitCodes.done;
   }
@@ -65,7 +69,7 @@ function optionsOf(args: Flags): TunerOptions {
     probeTimeoutMs: args["probe-timeout"],
     speedPoints: args["speed-points"],
     contextSweep: args["context-sweep"],
-    workDir: args["work-dir"] ?? path.parse("tuning"),
+    workDir: args["work-dir"] ?? path.parse(DEFAULT_WORK_DIR),
   };
 }
 

@@ -10,8 +10,10 @@ export interface SuiteOptions {
 }
 
 export interface CaptureOptions extends SuiteOptions {
-  /** Compares the new recording with the baseline, and does not replace it. */
+  /** Demands a baseline to compare with, and never changes it. */
   check?: boolean;
+  /** Makes a recording that passes the baseline even where there is one, with no comparison. */
+  overwrite?: boolean;
   /** Keeps the experiments that passed in a run that failed or was interrupted. */
   resume?: boolean;
   /** Starts the simulator in place of the engine. */
@@ -20,6 +22,8 @@ export interface CaptureOptions extends SuiteOptions {
   baseUrl?: string;
   /** Sent to the server. Default: the key in its flags or environment. */
   apiKey?: string;
+  /** A key from the environment. It goes only to a running server that asks for one, by HTTPS or loopback. */
+  inheritedApiKey?: string;
   /** Values for the suite's variables. */
   vars?: Readonly<Record<string, string>>;
   /** These replace the suite's own. */

@@ -22,7 +22,7 @@ export function describeCommand(options: LaunchOptions): string {
 
 /** Masks other text, such as a server's replies, as the log of a server with these options is masked. */
 export function createMask(
-  options: Pick<LaunchOptions, "command" | "args" | "env" | "secrets" | "hideHome">,
+  options: Pick<LaunchOptions, "command" | "args" | "env" | "secrets" | "secretData" | "hideHome">,
 ): (text: string) => string {
   const { command = [], args = [], env = {} } = options;
   const masker = maskerOf(options, [...command, ...args], env);
@@ -36,11 +36,11 @@ export function apiKeyOf({ command = [], args = [], env }: LaunchOptions): strin
 }
 
 function maskerOf(
-  { secrets = [], hideHome }: LaunchOptions,
+  { secrets = [], secretData, hideHome }: LaunchOptions,
   argv: string[],
   added: NodeJS.ProcessEnv,
 ): Masker {
-  const sources = { values: secrets, argv, env: added, inherited: process.env };
+  const sources = { values: secrets, data: secretData, argv, env: added, inherited: process.env };
   return new Masker(sources, { home: hideHome ? homedir() : undefined });
 }
 

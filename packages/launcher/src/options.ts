@@ -27,6 +27,8 @@ export interface LaunchOptions {
   onLine?: (line: string, lineClass: LogLineClass) => void;
   /** Values to mask, besides the keys and tokens found in the arguments and the environment. */
   secrets?: readonly string[];
+  /** JSON that the server will be sent and may log. The values of its credential-like fields are masked too. */
+  secretData?: unknown;
   /** Shows the home folder as `~` wherever secrets are masked. */
   hideHome?: boolean;
   /** How long the server has to become healthy. Default 30 minutes. */

@@ -86,7 +86,7 @@ export const cache: Kind<ProbeSettings["cache-experiment"]> = {
       return row;
     });
     const whole = summaries[0].prompt_tokens ?? Infinity;
-    const reading: Required<Reading> = { facts: [], timings: [], notes: [] };
+    const reading: Required<Omit<Reading, "isEmpty">> = { facts: [], timings: [], notes: [] };
     for (const { summary, median_cached_tokens: cached, prompt_tokens, median_ttft_ms } of summaries) {
       const value =
         (cached ?? 0) < NONE_BELOW ? "none" : (cached ?? 0) > whole - MOST_UNCACHED ? "all" : "part";

@@ -6,7 +6,7 @@ export const command: Kind = {
   async read(path) {
     // Which port was free says nothing about the server.
     const value = (await readOutput(path)).trim().replace(/(?<= --port[ =])\S+/, "PORT");
-    return { facts: [["command", { value }]] };
+    return { facts: [["command", { value, form: "command" }]] };
   },
 
   names: () => ({ facts: ["command"], timings: [] }),

@@ -32,7 +32,7 @@ export const greedy: Kind<ProbeSettings["greedy"]> = {
       } = await session.ask({ prompt, maxTokens, extraBody });
       const token_counts = eventTokens.every((tokens) => tokens === 1) ? undefined : eventTokens;
       // A secret could span pieces.
-      const isClean = session.setup.mask(text) === text;
+      const isClean = session.setup.masker.mask(text) === text;
       session.printJson({
         prompt,
         text,
@@ -45,9 +45,14 @@ export const greedy: Kind<ProbeSettings["greedy"]> = {
     const facts = (await readRows(path, "prompt", row)).flatMap(
       ({ prompt, text, tokens, token_counts }, index): [string, Fact][] => {
         const pieces: Piece[] = tokens.map((piece, at) => ({ text: piece, tokens: token_counts?.[at] ?? 1 }));
+        // Only an output with nothing masked has its tokens, so a *** in such a one is the model's own.
+        const isVerbatim = tokens.join("") === text;
+        const output: Fact = isVerbatim
+          ? { value: text, pieces, form: "verbatim" }
+          : { value: text, pieces: [] };
         return [
           [`prompt ${index + 1}`, { value: prompt }],
-          [`output ${index + 1}`, { value: text, pieces: tokens.join("") === text ? pieces : [] }],
+          [`output ${index + 1}`, output],
         ];
       },
     );

@@ -5,6 +5,8 @@ export type FactValue = string | number | boolean;
 /** Something about a server that should not change. */
 export interface Fact {
   value: FactValue;
+  /** A `command` is a line for a shell, and in `verbatim` text nothing was masked. */
+  form?: "command" | "verbatim";
   /** It holds only between recordings that agree in these. */
   needsSame?: ("prompts" | "start")[];
   /** Its arrival, or a rise, is no drift. */
@@ -34,6 +36,8 @@ export interface Timing {
 export interface Reading {
   facts?: [string, Fact][];
   timings?: [string, Timing][];
+  /** The client ran to its end, but the server did none of its work. */
+  isEmpty?: boolean;
   notes?: { code: string; message: string }[];
 }
 

@@ -8,7 +8,6 @@ import { percentile } from "@llmkit/stats";
 import type { LoadSettings } from "../suite/schema.js";
 import { duration, type Fact, type FactValue, type Kind, type Timing } from "./kind.js";
 import { readOutput } from "./parse.js";
-import { maskStrings } from "./session.js";
 
 // A cold engine may compile kernels for its first request.
 const STALL_MS = 600_000;
@@ -39,7 +38,7 @@ export function toBenchmarkOptions(settings: LoadSettings): ServingBenchmarkOpti
 /** A serving benchmark, saved as SGLang's table and JSONL: one of each for a repeat. */
 export const load: Kind<LoadSettings> = {
   async run(session, settings) {
-    const { client, target, seed, repeat, nonce, signal, mask, onProgress } = session.setup;
+    const { client, target, seed, repeat, nonce, signal, masker, onProgress } = session.setup;
     const document = await runServingBenchmark({
       // The simulator stands in for SGLang, whose own route is the one to exercise.
       backend: client.server.engine === "simulator" ? "sglang" : undefined,
@@ -50,7 +49,7 @@ export const load: Kind<LoadSettings> = {
     for (const result of document.cases.filter(({ metrics }) => metrics.duration_s)) {
       session.cases.push({ ...result, name: "" });
       for (const index of result.repeats.keys()) {
-        const row = maskStrings(toSglangRow(document, result, { repeat: index }), mask);
+        const row = masker.maskData(toSglangRow(document, result, { repeat: index }));
         session.jsonl += `${JSON.stringify(row)}\n`;
         session.text += `${formatSglangTable(row).join("\n")}\n`;
       }
@@ -94,6 +93,7 @@ export const load: Kind<LoadSettings> = {
     if (tables.some((table) => produced(table) !== true)) {
       return {
         facts,
+        isEmpty: tables.some(hasNoTokens),
         notes: [
           {
             code: "no-tokens",
@@ -115,11 +115,15 @@ function parseTable(text: string): Table {
   return new Map(Array.from(lines, ([, label, value]) => [label, Number(value)]));
 }
 
+function hasNoTokens(table: Table): boolean {
+  return table.get("Total generated tokens") === 0 || table.get("Total generated tokens (retokenized)") === 0;
+}
+
 /** SGLang's client counts an empty reply as a success, with the tokens that it asked for. */
 function produced(table: Table): FactValue {
   const claimed = table.get("Total generated tokens") ?? 0;
   const seen = table.get("Total generated tokens (retokenized)") ?? claimed;
-  if (claimed === 0 || seen === 0 || table.get("Mean TTFT (ms)") === 0) return false;
+  if (hasNoTokens(table) || table.get("Mean TTFT (ms)") === 0) return false;
   return seen < claimed / 2 ? "under half" : true;
 }
 

@@ -1,7 +1,8 @@
 import type { Kind } from "./kind.js";
 import { readOutput } from "./parse.js";
 
-const SAMPLE = /^[ \t]*([A-Za-z_:][\w:]*)(?:\{.*\})?[ \t]+(?:[-+]?[\d.]|[-+]?Inf|NaN)/gm;
+// A part of a name may have been masked.
+const SAMPLE = /^[ \t]*([A-Za-z_:][\w:*]*|\*{3}[\w:*]+)(?:\{.*\})?[ \t]+(?:[-+]?[\d.]|[-+]?Inf|NaN)/gm;
 // These belong to a Prometheus client library, not to the engine.
 const RUNTIME = /^(python|process|go|nodejs)_/;
 

@@ -1,5 +1,6 @@
 import type { Client, ClientReply, ClientRequest, TargetOptions } from "@llmkit/load";
 import { buildCase, type Case, Distribution, timeMetric, type Warning } from "@llmkit/results";
+import type { Masker } from "@llmkit/system";
 
 export interface SessionSetup {
   client: Client;
@@ -13,15 +14,11 @@ export interface SessionSetup {
   /** Makes this client's prompts unlike those of any other on the same server. */
   nonce: string;
   signal: AbortSignal;
-  mask(text: string): string;
+  masker: Masker;
   onProgress(done: number, total?: number): void;
 }
 
 export const noThinking: Record<string, unknown> = { chat_template_kwargs: { enable_thinking: false } };
-
-export function maskStrings<Data>(data: Data, mask: (text: string) => string): Data {
-  return JSON.parse(JSON.stringify(data, (_, value) => (typeof value === "string" ? mask(value) : value)));
-}
 
 /** One client's turn on a server, and what it has produced so far. */
 export class Session {
@@ -54,12 +51,12 @@ export class Session {
   }
 
   print(text: string): void {
-    this.text += `${this.setup.mask(text)}\n`;
+    this.text += `${this.setup.masker.mask(text)}\n`;
   }
 
   /** Only strings are masked, so that a short key cannot break the JSON. */
   printJson(value: unknown, indent?: number): void {
-    this.text += `${JSON.stringify(maskStrings(value, this.setup.mask), null, indent)}\n`;
+    this.text += `${JSON.stringify(this.setup.masker.maskStrings(value), null, indent)}\n`;
   }
 
   /** Adds a case to the result document, with the median of these times. */

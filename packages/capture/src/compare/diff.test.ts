@@ -130,11 +130,18 @@ test("missing and extra files are named, and both count", async () => {
   ]);
 });
 
-test("two broken files do not match, and two empty benchmarks cannot be trusted", async () => {
+test("two broken files do not match, and neither do two empty benchmarks", async () => {
   const broken = { "generate.txt": "ConnectionError\n" };
   expect((await diffOf(broken, broken)).verdict).toBe("failed");
   const empty = { "bench-random-c8.txt": table({ retokenized: 0 }) };
-  expect(await diffOf(empty, empty)).toMatchObject({ inconclusive: true, timings: [] });
+  expect(await diffOf(empty, empty)).toMatchObject({ verdict: "failed", timings: [] });
+});
+
+test("a comparison of timings alone is no pass", async () => {
+  const report = await diffOf(original, original, { only: ["idle-probe"] });
+  expect(report.verdict).toBe("inconclusive");
+  expect(formatReport(report)).toContain("cannot tell: no fact and no limit was checked");
+  expect(formatReport(report, "junit")).toContain('errors="1"');
 });
 
 test("`only` narrows a comparison, and what is no recording is refused", async () => {

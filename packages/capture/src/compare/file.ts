@@ -1,9 +1,11 @@
 // Compares one file of two recordings, or holds one file to its limits alone.
+import type { Masker } from "@llmkit/system";
 import type { Fact, Reading } from "../clients/kind.js";
 import type { Rule } from "../recording/manifest.js";
 import { type RecordedFile, readFacts } from "../recording/open.js";
 import { firstDifference } from "./first-token.js";
-import { ABSENT, brokenBound, exceeds, hasBounds, withRules } from "./limits.js";
+import { ABSENT, brokenBound, exceeds, hasBounds, ruleFor, withRules } from "./limits.js";
+import { differOnlyInMasks, namesMaskedApart, showsSecret } from "./masked.js";
 import type { Difference, Findings } from "./types.js";
 
 interface Pair {
@@ -13,6 +15,7 @@ interface Pair {
   before: Reading;
   after: Reading;
   rules: readonly Rule[];
+  masker: Masker;
   findings: Findings;
 }
 
@@ -20,7 +23,7 @@ interface Pair {
 export async function compareFile(
   old: RecordedFile | undefined,
   fresh: RecordedFile,
-  sameSource: boolean,
+  { sameSource, masker }: { sameSource: boolean; masker: Masker },
   findings: Findings,
 ): Promise<void> {
   const [before, after] = [old ? await readFacts(old) : {}, await readFacts(fresh)];
@@ -30,12 +33,22 @@ export async function compareFile(
     if (!after.notes?.some((note) => note.code === code))
       findings.warnings.push({ code, message: `in the baseline, ${message}`, case: file });
   }
-  if (after.problem && !old && fresh.listed?.experiment.status !== "failed") {
-    findings.failures.push({ experiment, file, message: `${file}: ${after.problem}` });
+  if (fresh.listed?.experiment.status !== "failed") {
+    if (after.problem && !old)
+      findings.failures.push({ experiment, file, message: `${file}: ${after.problem}` });
+    // Against a baseline that has tokens, this shows as drift.
+    if (after.isEmpty && (!old || before.isEmpty))
+      findings.failures.push({ experiment, file, message: `${file}: the server produced no tokens` });
+  }
+
+  if (before.facts?.some(([, fact]) => showsSecret(fact, masker))) {
+    const message =
+      "the baseline shows a secret in this command; accept a new recording, and replace the secret";
+    findings.warnings.push({ code: "secret-in-baseline", message, case: file });
   }
 
   const rules = fresh.listed?.file.cut ? [] : ((fresh.listed ?? old?.listed)?.file.rules ?? []);
-  const pair: Pair = { old, fresh, before: before.problem ? {} : before, after, rules, findings };
+  const pair: Pair = { old, fresh, before: before.problem ? {} : before, after, rules, masker, findings };
   const isWhole = !before.problem && !after.problem;
   const differences = after.problem ? [] : compareFacts(isWhole ? pair : { ...pair, old: undefined });
   if (!after.problem) compareTimings(pair, sameSource);
@@ -58,7 +71,7 @@ export async function compareFile(
   }
 }
 
-function compareFacts({ old, fresh, before, after, rules, findings }: Pair): Difference[] {
+function compareFacts({ old, fresh, before, after, rules, masker, findings }: Pair): Difference[] {
   const [olds, news] = [new Map(before.facts), new Map(after.facts)];
   const unlike = {
     prompts: !old?.listed !== !fresh.listed,
@@ -66,9 +79,13 @@ function compareFacts({ old, fresh, before, after, rules, findings }: Pair): Dif
   };
   const differences: Difference[] = [];
   const skipped = { prompts: [] as string[], start: [] as string[] };
+  const maskedApart = namesMaskedApart(olds, news, masker);
   const ruled = new Map(withRules("fact", [...olds.keys(), ...news.keys()], rules));
+  // A log says by its silence too that the server started with no error.
+  if (old && fresh.kind === "log" && !ruleFor("fact", "logged *", rules)?.ignore) findings.checked++;
   for (const [name, rule] of ruled) {
     if (rule?.ignore) continue;
+    if (hasBounds(rule)) findings.checked++;
     const [was, is] = [olds.get(name), news.get(name)];
     const [recorded, now] = [was?.value ?? ABSENT, is?.value ?? ABSENT];
     const wanted = brokenBound(now, rule);
@@ -83,14 +100,18 @@ function compareFacts({ old, fresh, before, after, rules, findings }: Pair): Dif
     const reason = is?.needsSame?.find((need) => unlike[need]);
     const hasGrown = is?.mayGrow && (!was || Number(now) > Number(recorded));
     const totalDecides = !rule && ruled.get(is?.partOf ?? "") !== undefined;
+    if (!reason && !hasBounds(rule) && (was || is)) findings.checked++;
     if (reason) skipped[reason].push(name);
     else if (isSame(recorded, now, rule)) continue;
-    else if (hasGrown || totalDecides) {
+    else if (maskedApart.has(name) || (was && is && differOnlyInMasks(was, is, masker))) {
+      // A name that both sides have in their own forms is noted once.
+      if (is) findings.notes.push(`${fresh.name}: ${name} differs only in what is masked`);
+    } else if (hasGrown || totalDecides) {
       findings.notes.push(`${fresh.name}: ${name} ${was ? `went from ${recorded} to ${now}` : "was added"}`);
     } else differences.push({ fact: name, recorded, now, details: detailsOf(was, is) });
   }
   const reasons = {
-    prompts: "the original's prompts differ from ours; record once more",
+    prompts: "the original's prompts differ from ours; accept this recording",
     start: "only one of the servers was freshly started",
   };
   for (const need of ["prompts", "start"] as const) {
@@ -140,13 +161,13 @@ function compareTimings({ old, fresh, before, after, rules, findings }: Pair, sa
 
     const wanted = brokenBound(is?.value ?? ABSENT, rule);
     if (wanted) breaks(wanted);
+    const hasTolerance = rule?.tolerance !== undefined;
+    if (hasBounds(rule) || (hasTolerance && recorded !== undefined)) findings.checked++;
     if (rule?.tolerance === undefined || !old) continue;
     if (recorded === undefined) {
-      findings.warnings.push({
-        code: "not-comparable",
-        case: file,
-        message: `the limit on ${timing} has no like figure in the baseline`,
-      });
+      const message = `the limit on ${timing} has no like figure in the baseline`;
+      findings.warnings.push({ code: "not-comparable", case: file, message });
+      findings.uncheckedLimits.push({ experiment, file, message });
     } else if (
       !is ||
       exceeds(is.better === "lower" ? is.value - recorded : recorded - is.value, recorded, rule.tolerance)

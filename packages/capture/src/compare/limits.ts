@@ -11,10 +11,12 @@ export function withRules(
   rules: readonly Rule[],
 ): [string, Rule | undefined][] {
   const patterns = rules.flatMap((rule) => rule[subject] ?? []);
-  return [...new Set([...names, ...patterns.filter((pattern) => !pattern.includes("*"))])].map((name) => [
-    name,
-    rules.findLast((rule) => rule[subject] !== undefined && matches(rule[subject], name)),
-  ]);
+  const demanded = patterns.filter((pattern) => !pattern.includes("*"));
+  return [...new Set([...names, ...demanded])].map((name) => [name, ruleFor(subject, name, rules)]);
+}
+
+export function ruleFor(subject: "fact" | "timing", name: string, rules: readonly Rule[]): Rule | undefined {
+  return rules.findLast((rule) => rule[subject] !== undefined && matches(rule[subject], name));
 }
 
 export function hasBounds({ equals, min, max }: Rule = {}): boolean {

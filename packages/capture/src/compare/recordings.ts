@@ -1,6 +1,8 @@
+import type { Masker, SecretSources } from "@llmkit/system";
 import { isServerFile } from "../recording/names.js";
 import type { Recording } from "../recording/open.js";
 import { compareFile } from "./file.js";
+import { maskerFor } from "./masked.js";
 import type { Findings, Side } from "./types.js";
 
 // These differ on every run, or are shown as the engine.
@@ -15,19 +17,30 @@ const unremarkable = [
   "simulator",
 ];
 
+export function noFindings(): Findings {
+  return {
+    files: [],
+    timings: [],
+    limits: [],
+    failures: [],
+    checked: 0,
+    uncheckedLimits: [],
+    notes: [],
+    warnings: [],
+  };
+}
+
 /** Without a baseline, it holds the new recording to the suite's absolute limits. */
 export async function compareRecordings(
   old: Recording | undefined,
   fresh: Recording,
   only?: readonly string[],
+  secrets: SecretSources = {},
 ): Promise<Findings> {
-  const findings: Findings = { files: [], timings: [], limits: [], failures: [], notes: [], warnings: [] };
+  const masker = await maskerFor(old ? [old, fresh] : [fresh], secrets);
+  const findings = noFindings();
   const isWanted = (experiment: string): boolean => only?.includes(experiment) ?? true;
-  for (const { name, status, error, crashed } of fresh.manifest?.experiments ?? []) {
-    if (!isWanted(name)) continue;
-    if (status !== "passed") findings.failures.push({ experiment: name, message: error ?? "it has not run" });
-    if (crashed) findings.notes.push(`${name}: the server crashed, which the suite tolerates`);
-  }
+  findFailures(old, fresh, isWanted, findings);
   const sameSource = !old || sourceOf(old) === sourceOf(fresh);
   if (old) describeChanges(old, fresh, sameSource, findings);
 
@@ -35,7 +48,7 @@ export async function compareRecordings(
     const [was, is] = [old?.files.get(name), fresh.files.get(name)];
     const either = is ?? was;
     if (!either || !isWanted(either.experiment)) continue;
-    if (is) await compareFile(was, is, sameSource, findings);
+    if (is) await compareFile(was, is, { sameSource, masker }, findings);
     if (!old || (was && is)) continue;
 
     const { experiment } = either;
@@ -44,13 +57,53 @@ export async function compareRecordings(
       findings.warnings.push({
         code: "not-comparable",
         case: name,
-        message: `not compared: ${is ? "the baseline is of a running server; record it again to have this file" : "this run used a running server"}`,
+        message: `not compared: ${is ? "the baseline is of a running server; accept this recording to have this file" : "this run used a running server"}`,
       });
-    } else if (either.kind === "ttft-idle")
+    } else if (either.kind === "ttft-idle" && !either.listed?.file.rules.length)
       findings.notes.push(`${name}, which has only timings, is ${is ? "extra" : "missing"}`);
     else findings.files.push({ file: name, experiment, status: is ? "extra" : "missing", differences: [] });
   }
-  return findings;
+  return maskFindings(findings, masker);
+}
+
+/** An older recording may hold a secret that its release did not mask. Names of files and experiments stay. */
+function maskFindings(findings: Findings, masker: Masker): Findings {
+  const withMaskedMessage = <Item extends { message: string }>(item: Item): Item => ({
+    ...item,
+    message: masker.mask(item.message),
+  });
+  return {
+    ...findings,
+    files: findings.files.map((file) => ({ ...file, differences: masker.maskStrings(file.differences) })),
+    limits: findings.limits.map(withMaskedMessage),
+    failures: findings.failures.map(withMaskedMessage),
+    warnings: findings.warnings.map(withMaskedMessage),
+    notes: masker.maskStrings(findings.notes),
+  };
+}
+
+/** Finds the experiments that left nothing whole to compare, on either side. */
+function findFailures(
+  old: Recording | undefined,
+  fresh: Recording,
+  isWanted: (experiment: string) => boolean,
+  { failures, notes }: Findings,
+): void {
+  for (const { name: experiment, status, error, crashed, files } of fresh.manifest?.experiments ?? []) {
+    if (!isWanted(experiment)) continue;
+    if (status !== "passed") failures.push({ experiment, message: error ?? "it has not run" });
+    else if (crashed) notes.push(`${experiment}: the server crashed, which the suite tolerates`);
+    else {
+      // A file that only one side lacks is drift, but one that both lack would go unseen.
+      const lost = files.filter(({ name }) => !fresh.files.has(name) && !old?.files.has(name));
+      for (const { name: file } of lost)
+        failures.push({ experiment, file, message: `${file} was recorded, but is not in ${fresh.folder}` });
+    }
+  }
+  for (const { name: experiment, status, error } of old?.manifest?.experiments ?? []) {
+    if (isWanted(experiment) && status !== "passed")
+      failures.push({ experiment, message: `in the baseline, ${error ?? "it has not run"}` });
+  }
 }
 
 function describeChanges(

@@ -41,6 +41,10 @@ export interface Findings {
   timings: TimingChange[];
   limits: Problem[];
   failures: Problem[];
+  /** How many facts and timings were held to the baseline or to a limit. */
+  checked: number;
+  /** Tolerances on timings that the baseline has no like figure for. */
+  uncheckedLimits: Problem[];
   /** Changes that are no drift, such as a new metric. */
   notes: string[];
   warnings: Warning[];
@@ -54,9 +58,14 @@ export interface Side {
 }
 
 export interface CaptureReport extends Findings {
-  /** `skipped`: the machine lacks the engine or the GPU, for the `reason` given. */
-  verdict: "passed" | "failed" | "skipped" | "interrupted";
+  /**
+   * `skipped`: the machine lacks the engine or the GPU that a built-in suite needs. `inconclusive`: nothing
+   * differs, but nothing was compared or a limit could not be checked. Both give a `reason`.
+   */
+  verdict: "passed" | "failed" | "inconclusive" | "skipped" | "interrupted";
   reason?: string;
+  /** This run became the baseline, or a new part of it. */
+  isBaseline?: boolean;
   /** Something could not be compared, or its figures cannot be trusted. */
   inconclusive: boolean;
   /** The baseline, where there was a comparison. */

@@ -18,6 +18,16 @@ export function foldersOf(workDir: string | undefined, id: string): Folders {
   return { baseline: resolve(workDir ?? ".", `out-${id}`), fresh: resolve(workDir ?? ".", `new-${id}`) };
 }
 
+/** With the earlier baseline, and the run that was set aside. */
+export async function allFoldersOf(folders: Folders): Promise<string[]> {
+  const { ready, previous } = await swapPaths(folders);
+  return [folders.baseline, ready, previous, folders.fresh, unfinishedPath(folders.fresh)];
+}
+
+function unfinishedPath(fresh: string): string {
+  return `${fresh}.unfinished`;
+}
+
 /** Runs `work` as the only user of these folders, after finishing a swap that was cut off. */
 export async function withFolders<Result>(folders: Folders, work: () => Promise<Result>): Promise<Result> {
   const workDir = dirname(folders.fresh);
@@ -45,22 +55,22 @@ export async function openIfAny(folder: string): Promise<Recording | undefined> 
   return recording && (recording.manifest || recording.files.size > 0) ? recording : undefined;
 }
 
-/** Throws if `next` cannot be compared with this baseline or, with `replacing`, take its place. */
+/** Throws if `next` cannot be compared with this baseline or, if it `replacesAll` of it, take its place. */
 export function checkCompatible(
   baseline: Recording,
   next: Pick<Manifest, "suite" | "source">,
-  replacing: "all" | "part" | "nothing",
+  replacesAll: boolean,
 ): void {
   const { suite = "sglang", source = "measured" } = baseline.manifest ?? {};
-  const refuse = (holds: string): never => {
-    throw new CaptureError("bad-recording", `${baseline.folder} holds ${holds}; use another folder`, {
-      option: "workDir",
-    });
+  const refuse = (holds: string, fix = "use another folder", option = "workDir"): never => {
+    throw new CaptureError("bad-recording", `${baseline.folder} holds ${holds}; ${fix}`, { option });
   };
   if (baseline.manifest && suite !== next.suite)
     refuse(`a recording of the suite ${suite}, not ${next.suite}`);
-  if (source === next.source || (source === "simulated" && replacing === "all")) return;
-  refuse(`a ${source} recording, and this run is ${next.source}`);
+  if (source === next.source || (source === "simulated" && replacesAll)) return;
+  const holds = `a ${source} recording, and this run is ${next.source}`;
+  if (source === "simulated") refuse(holds, "record the whole suite in its place", "overwrite");
+  refuse(holds);
 }
 
 /** Empties the place of the new recording. One that was cut off or failed in part is set aside, since it may have taken hours. */
@@ -78,7 +88,7 @@ export async function clearFresh(
     }
     const statuses = earlier?.experiments.map(({ status }) => status) ?? [];
     const aside =
-      statuses.includes("passed") && new Set(statuses).size > 1 ? `${fresh}.unfinished` : undefined;
+      statuses.includes("passed") && new Set(statuses).size > 1 ? unfinishedPath(fresh) : undefined;
     await rm(aside ?? fresh, { recursive: true, force: true });
     if (aside) await rename(fresh, aside);
     await mkdir(fresh);
@@ -87,17 +97,23 @@ export async function clearFresh(
 }
 
 /** Makes these experiments of the new recording the baseline's. The rest of the baseline stays. */
-export async function promote(folders: Folders, fresh: Manifest, names: readonly string[]): Promise<void> {
+export async function promote(
+  folders: Folders,
+  fresh: Manifest,
+  names: readonly string[],
+  { keepEnvironment = false }: { keepEnvironment?: boolean } = {},
+): Promise<void> {
   const taken = fresh.experiments.filter(({ name }) => names.includes(name));
   const isWhole = !fresh.partial && taken.length === fresh.experiments.length;
   const old = await openIfAny(folders.baseline);
-  if (old) checkCompatible(old, fresh, isWhole ? "all" : "part");
+  if (old) checkCompatible(old, fresh, isWhole);
   const kept = isWhole ? [] : (old?.manifest?.experiments.filter(({ name }) => !names.includes(name)) ?? []);
   const replaced = [...(old?.files.values() ?? [])].filter(
     ({ experiment, listed }) => names.includes(experiment) || (isWhole && listed),
   );
   const dropped = new Set(replaced.flatMap((file) => allFilesOf(file.experiment, [file])));
-  const added = [ENVIRONMENT, ...taken.flatMap(({ name, files }) => allFilesOf(name, files))];
+  const added = taken.flatMap(({ name, files }) => allFilesOf(name, files));
+  if (!keepEnvironment || !existsSync(join(folders.baseline, ENVIRONMENT))) added.push(ENVIRONMENT);
 
   const { baseline, ready, previous } = await swapPaths(folders);
   await writing(baseline, async () => {

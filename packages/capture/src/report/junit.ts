@@ -37,9 +37,11 @@ export function formatJunit(report: CaptureReport): string {
     for (const { file, message } of own(report.limits))
       testCase(`${file}: ${message.split(" is ")[0]}`).failure(message, "limit");
   }
-  // Or a run that was cut off would look like one that passed.
-  if (report.verdict === "interrupted")
-    xml.testSuite().name("run").testCase().name("end").error("the run was interrupted");
+  // Or a run that was cut off, or checked too little, would look like one that passed.
+  if (report.verdict === "interrupted" || report.verdict === "inconclusive") {
+    const message = report.verdict === "interrupted" ? "the run was interrupted" : report.reason;
+    xml.testSuite().name("run").testCase().name("end").error(message);
+  }
   // The builder drops control characters, but not the others that XML forbids.
   return `${xml.build().replace(/[\ufffe\uffff\p{Cs}]/gu, "\ufffd")}\n`;
 }

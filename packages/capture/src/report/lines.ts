@@ -25,11 +25,12 @@ export function driftLines({ file, status, differences }: FileVerdict): string[]
   ];
 }
 
-export function problemLines({ files, limits, failures }: CaptureReport): string[] {
+export function problemLines({ verdict, reason, files, limits, failures }: CaptureReport): string[] {
   return [
     ...files.flatMap(driftLines),
     ...limits.map(({ file, message }) => `limit: ${file}: ${message}`),
     ...failures.map(({ experiment, message }) => `failed: ${experiment}: ${message}`),
+    ...(verdict === "inconclusive" ? [`cannot tell: ${reason}`] : []),
   ];
 }
 

@@ -1,25 +1,17 @@
 import { describeCommand } from "@llmkit/launcher";
 import { LoadError, openClient } from "@llmkit/load";
-import { stopReason } from "@llmkit/results";
-import { reportOn, skippedReport } from "../compare/report.js";
+import { skippedReport } from "../compare/report.js";
 import type { CaptureReport } from "../compare/types.js";
 import { CaptureError } from "../error.js";
 import type { CaptureOptions } from "../options.js";
-import {
-  checkCompatible,
-  type Folders,
-  foldersOf,
-  openIfAny,
-  promote,
-  withFolders,
-} from "../recording/folders.js";
+import { allFoldersOf, foldersOf, withFolders } from "../recording/folders.js";
 import { type Manifest, RECORDING_FORMAT } from "../recording/manifest.js";
 import { isServerFile } from "../recording/names.js";
-import { openRecording } from "../recording/open.js";
-import { makePlan, type Plan } from "../suite/plan.js";
+import { inputsOf } from "../suite/inputs.js";
+import { makePlan } from "../suite/plan.js";
 import { pendingEntry } from "./entries.js";
-import { inspectMachine, type Machine } from "./machine.js";
-import { record } from "./record.js";
+import { recordAndJudge } from "./judge.js";
+import { inspectMachine } from "./machine.js";
 
 export interface CapturePlan {
   baseline: string;
@@ -49,20 +41,31 @@ export async function planCapture(options: CaptureOptions = {}): Promise<Capture
   };
 }
 
+/** The files and folders that a run reads or keeps its recordings in, which no output may replace. */
+export async function findCaptureInputs(options: CaptureOptions = {}): Promise<string[]> {
+  const plan = await makePlan(options);
+  const folders = foldersOf(options.workDir, plan.profile ?? plan.name);
+  return [...inputsOf(plan), ...(await allFoldersOf(folders))];
+}
+
 /**
- * Records a suite. A recording that passes becomes the baseline; with `check`, it is compared with the baseline
- * and kept beside it. Failed experiments, drift and an abort in mid-run are in the report, not thrown.
+ * Records a suite. The first recording that passes becomes the baseline, and a later one is compared with it and
+ * kept beside it. Failed experiments, drift and an abort in mid-run are in the report, not thrown.
  */
 export async function runCapture(options: CaptureOptions = {}): Promise<CaptureReport> {
   const plan = await makePlan(options);
   const machine = await inspectMachine(plan, options);
   if (machine.missing !== undefined) {
-    if (options.check)
+    // A built-in suite may be checked on any machine. A user's own says what must be there.
+    if (options.check && plan.file.isBuiltIn)
       return skippedReport(
         machine.missing,
         plan.experiments.map(({ name }) => name),
       );
-    throw new CaptureError("requirement-missing", `cannot record: ${machine.missing}`);
+    throw new CaptureError(
+      "requirement-missing",
+      `cannot ${options.check ? "check" : "record"}: ${machine.missing}`,
+    );
   }
   const running = plan.baseUrl === undefined ? undefined : await describeRunning(plan.baseUrl, options);
   const manifest: Manifest = {
@@ -80,84 +83,12 @@ export async function runCapture(options: CaptureOptions = {}): Promise<CaptureR
 }
 
 /** An absent server is an error, never a skip: it was named. */
-async function describeRunning(baseUrl: string, { apiKey, signal }: CaptureOptions) {
+async function describeRunning(baseUrl: string, { apiKey, inheritedApiKey, signal }: CaptureOptions) {
   try {
-    return (await openClient({ baseUrl, apiKey, signal })).server;
+    return (await openClient({ baseUrl, apiKey, inheritedApiKey, signal })).server;
   } catch (cause) {
     if (!(cause instanceof LoadError)) throw cause;
     const code = cause.code === "invalid-option" ? cause.code : "requirement-missing";
     throw new CaptureError(code, cause.message, { option: cause.option, cause });
   }
-}
-
-async function recordAndJudge(
-  plan: Plan,
-  manifest: Manifest,
-  machine: Machine,
-  folders: Folders,
-  options: CaptureOptions,
-): Promise<CaptureReport> {
-  const { check, signal } = options;
-  const baseline = await openIfAny(folders.baseline);
-  if (check && !baseline) {
-    throw new CaptureError(
-      "no-baseline",
-      `${folders.baseline} holds no recording to check against; record one first`,
-      { option: "workDir" },
-    );
-  }
-  // A command of the user's own may turn out to be the simulator, which shows only once it runs.
-  const isSourceKnown =
-    options.simulate || plan.baseUrl !== undefined || (plan.suite.command ?? options.program) === undefined;
-  if (baseline) {
-    const source = isSourceKnown ? manifest.source : (baseline.manifest?.source ?? manifest.source);
-    checkCompatible(
-      baseline,
-      { suite: manifest.suite, source },
-      check ? "nothing" : plan.partial ? "part" : "all",
-    );
-  }
-
-  const { result, warnings } = await record(plan, manifest, machine, folders, options);
-  const ran = manifest.experiments
-    .slice(0, plan.experiments.length)
-    .filter(({ status }) => status !== "pending")
-    .map(({ name }) => name);
-  const wasInterrupted = ran.length < plan.experiments.length;
-  // An experiment that the suite has lost is drift too.
-  const lost =
-    check && !plan.partial && !wasInterrupted
-      ? (baseline?.manifest?.experiments.map(({ name }) => name) ?? [])
-      : [];
-  const report = await reportOn(
-    check ? baseline : undefined,
-    await openRecording(folders.fresh),
-    [...new Set([...ran, ...lost])],
-    result,
-  );
-  report.warnings.unshift(...warnings);
-  if (plan.unattachable.length > 0) {
-    report.inconclusive = true;
-    report.warnings.push({
-      code: "left-out",
-      message: `left out, since each needs a server of its own: ${plan.unattachable.join(", ")}`,
-    });
-  }
-
-  if (wasInterrupted) {
-    result.error = stopReason(undefined, signal);
-    return { ...report, verdict: "interrupted" };
-  }
-  if (!check && report.verdict === "passed" && report.now) {
-    const hadServerFiles = [...(baseline?.files.values() ?? [])].some(
-      (file) => isServerFile(file) && ran.includes(file.experiment),
-    );
-    if (hadServerFiles && plan.baseUrl !== undefined) {
-      const message = `a running server gives no log or command, so the baseline has lost those; the old one is in ${folders.baseline}.previous`;
-      report.warnings.push({ code: "baseline-narrowed", message });
-    }
-    await promote(folders, manifest, ran);
-    report.now.folder = folders.baseline;
-  }
-  return report;
 }

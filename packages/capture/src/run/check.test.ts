@@ -119,7 +119,7 @@ test("no load finds an earlier one's prompts in the cache", async () => {
   const load = { ...tinyLoad, "random-input-len": 64 };
   const { record, read } = project({ ...only("a", "b"), loads: { a: load, b: load } });
   await record();
-  await record();
+  await record({ overwrite: true });
   const [, ...cases] = JSON.parse(read("out-s/result-default.json")).cases;
   expect(cases.map(({ metrics }) => metrics.cached_tokens.value)).toEqual([0, 0]);
   expect(read("out-s/b.jsonl").trim().split("\n")).toHaveLength(1);

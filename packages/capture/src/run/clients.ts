@@ -5,7 +5,7 @@ import { type Client, openClient } from "@llmkit/load";
 import type { ResultDocument } from "@llmkit/results";
 import { messageOf, writeFileAtomic } from "@llmkit/system";
 import { kinds } from "../clients/index.js";
-import { maskStrings, Session, type SessionSetup } from "../clients/session.js";
+import { Session, type SessionSetup } from "../clients/session.js";
 import { jsonlFile } from "../recording/names.js";
 import type { PlannedFile } from "../suite/outputs.js";
 import type { PlannedExperiment } from "../suite/plan.js";
@@ -16,7 +16,6 @@ export interface Served {
   target: SessionSetup["target"];
   /** Aborts when the run is stopped or the server dies. */
   signal: AbortSignal;
-  mask(text: string): string;
 }
 
 export interface ClientsOutcome {
@@ -58,7 +57,7 @@ async function runClient(
   { plan, options }: RunContext,
   experiment: PlannedExperiment,
   file: PlannedFile,
-  { client, target, signal, mask }: Served,
+  { client, target, signal }: Served,
 ): Promise<{ session: Session; failure?: string; timedOut: boolean }> {
   const stop = new AbortController();
   const onAbort = (): void => stop.abort(signal.reason);
@@ -69,7 +68,13 @@ async function runClient(
   const attached = !experiment.launch;
   const where = { phase: "running", experiment: experiment.name, client: file.client } as const;
   const session = new Session({
-    ...{ client, target, attached, mask, seed: plan.seed, repeat: options.repeat, signal: stop.signal },
+    client,
+    target,
+    attached,
+    masker: experiment.masker,
+    seed: plan.seed,
+    repeat: options.repeat,
+    signal: stop.signal,
     hurried: options.simulate ?? false,
     // A server of our own starts empty and gets the same prompts each run. A lasting one must not have seen them.
     nonce: attached ? randomBytes(6).toString("hex") : file.client,
@@ -101,10 +106,10 @@ function addToResult(
 ): void {
   const label = (name?: string): string => [experiment, client, name].filter(Boolean).join(" ");
   for (const each of cases) {
-    const { settings, failures } = maskStrings(
-      { settings: each.settings, failures: each.failures },
-      setup.mask,
-    );
+    const { settings, failures } = setup.masker.maskData({
+      settings: each.settings,
+      failures: each.failures,
+    });
     result.cases.push({
       ...each,
       name: label(each.name),
@@ -114,5 +119,5 @@ function addToResult(
     });
   }
   for (const warning of warnings)
-    result.warnings.push({ ...warning, message: setup.mask(warning.message), case: label() });
+    result.warnings.push({ ...warning, message: setup.masker.mask(warning.message), case: label() });
 }

@@ -1,5 +1,7 @@
-import type { LaunchOptions } from "@llmkit/launcher";
-import { runPython } from "@llmkit/system";
+import { mkdtemp, readFile, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { type LaunchOptions, runToEnd } from "@llmkit/launcher";
 
 // Some draft models have no safetensors.
 const DOWNLOAD = `
@@ -17,13 +19,22 @@ export async function downloadModel(
   launch: LaunchOptions,
   signal?: AbortSignal,
 ): Promise<void> {
-  await runPython(python, [DOWNLOAD, model], launch, signal).catch((cause) => {
-    signal?.throwIfAborted();
-    const lines: string[] = String(cause.stderr)
-      .trim()
-      .split(/[\r\n]+/);
-    throw new Error(lines.findLast((line) => /^[\w.]+(Error|Exception):/.test(line)) ?? lines.at(-1), {
-      cause,
+  const scratch = await mkdtemp(join(tmpdir(), "llmkit-download-"));
+  const stderrFile = join(scratch, "stderr");
+  try {
+    const { status } = await runToEnd({
+      argv: [python, "-c", DOWNLOAD, model],
+      env: { ...process.env, ...launch.env },
+      cwd: launch.cwd,
+      stdoutFile: join(scratch, "stdout"),
+      stderrFile,
+      signal: signal ?? new AbortController().signal,
     });
-  });
+    if (status === 0) return;
+    const lines = (await readFile(stderrFile, "utf8")).trim().split(/[\r\n]+/);
+    const lastWords = lines.findLast((line) => /^[\w.]+(Error|Exception):/.test(line)) ?? lines.at(-1);
+    throw new Error(lastWords || `Python ended with ${status}`);
+  } finally {
+    await rm(scratch, { recursive: true, force: true });
+  }
 }

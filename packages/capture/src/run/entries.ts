@@ -16,7 +16,7 @@ export function pendingEntry(
   options: CaptureOptions,
   identity: unknown,
 ): ExperimentEntry {
-  const { name, launch, expect, startError, files } = experiment;
+  const { name, launch, expect, startError, files, masker } = experiment;
   const command = launch && recordedCommand(launch);
   // A wrapper script or a config file changes the server under the same command.
   const inputs = [launch?.model, ...(launch?.command ?? []), flagValue(launch?.args ?? [], ["--config"])];
@@ -47,7 +47,8 @@ export function pendingEntry(
           .filter(([key]) => key !== "dataset-path" && key !== "tokenizer")
           .sort(),
       ),
-      rules,
+      // A rule is held to masked facts, so a secret in it must be masked alike.
+      rules: rules.map((rule) => (rule.equals ? { ...rule, equals: masker.mask(rule.equals) } : rule)),
     })),
   };
 }

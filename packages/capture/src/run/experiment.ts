@@ -1,22 +1,13 @@
 // One experiment, from starting its server to its saved files.
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import {
-  apiKeyOf,
-  createMask,
-  LauncherError,
-  type LaunchOptions,
-  launchServer,
-  type Server,
-} from "@llmkit/launcher";
+import { apiKeyOf, LauncherError, type LaunchOptions, launchServer, type Server } from "@llmkit/launcher";
 import { openClient, type ServerDescription } from "@llmkit/load";
 import { buildCase, type ResultDocument, saveResult, typicalMetric } from "@llmkit/results";
 import { messageOf, writeFileAtomic } from "@llmkit/system";
-import { maskStrings } from "../clients/session.js";
 import type { CaptureOptions } from "../options.js";
 import type { ExperimentEntry } from "../recording/manifest.js";
 import { allFilesOf, logFile, resultFile } from "../recording/names.js";
-import { secretsOf } from "../suite/launch.js";
 import type { Plan, PlannedExperiment } from "../suite/plan.js";
 import { runClients } from "./clients.js";
 import { standInFor } from "./server.js";
@@ -46,7 +37,6 @@ interface Attempt {
   experiment: PlannedExperiment;
   entry: ExperimentEntry;
   result: ResultDocument;
-  mask(text: string): string;
   server?: ServerDescription;
 }
 
@@ -58,13 +48,9 @@ export async function runExperiment(
 ): Promise<ServerDescription | undefined> {
   const { folder, options } = run;
   const began = performance.now();
-  const mask = createMask({
-    secrets: secretsOf(run.plan.suite, options),
-    ...experiment.launch,
-    hideHome: true,
-  });
+  const explain = (error: unknown): string => experiment.masker.mask(messageOf(error));
   const result = { ...run.result, environment: { ...run.result.environment }, cases: [], warnings: [] };
-  const attempt: Attempt = { run, experiment, entry, mask, result };
+  const attempt: Attempt = { run, experiment, entry, result };
   try {
     for (const name of allFilesOf(entry.name, entry.files)) await rm(join(folder, name), { force: true });
     const commandFile = experiment.files.find(({ kind }) => kind === "command");
@@ -73,11 +59,11 @@ export async function runExperiment(
     entry.status = "passed";
   } catch (error) {
     options.signal?.throwIfAborted();
-    Object.assign(entry, { status: "failed", error: mask(messageOf(error)) });
-    attempt.result.error = { code: "experiment-failed", message: mask(messageOf(error)) };
+    Object.assign(entry, { status: "failed", error: explain(error) });
+    attempt.result.error = { code: "experiment-failed", message: explain(error) };
   } finally {
     await saveResult(join(folder, resultFile(entry.name)), result).catch((error) => {
-      Object.assign(entry, { status: "failed", error: entry.error ?? mask(messageOf(error)) });
+      Object.assign(entry, { status: "failed", error: entry.error ?? explain(error) });
     });
   }
   entry.durationS = secondsSince(began);
@@ -145,20 +131,21 @@ async function launchAndServe(attempt: Attempt, launch: LaunchOptions): Promise<
 }
 
 async function serve(attempt: Attempt, baseUrl: string | undefined, server?: Server): Promise<void> {
-  const { run, experiment, entry, result, mask } = attempt;
+  const { run, experiment, entry, result } = attempt;
   const { launch } = experiment;
   const signal = server?.signal ?? run.options.signal ?? new AbortController().signal;
+  const { apiKey, inheritedApiKey, model } = run.options;
   const target = launch
-    ? { baseUrl, apiKey: run.options.apiKey ?? apiKeyOf(launch) }
-    : { baseUrl, apiKey: run.options.apiKey, model: run.options.model };
+    ? { baseUrl, apiKey: apiKey ?? apiKeyOf(launch) }
+    : { baseUrl, apiKey, inheritedApiKey, model };
   const client = await openClient({ ...target, signal });
-  attempt.server = maskStrings(client.server, mask);
+  attempt.server = experiment.masker.maskData(client.server);
   const { engine = run.plan.suite.engine ?? "unknown engine", version = "of unknown version" } =
     attempt.server;
   entry.engine = `${engine} ${version}`;
   result.environment.server = attempt.server;
 
-  const { errors, lostAt } = await runClients(run, experiment, { client, target, signal, mask }, result);
+  const { errors, lostAt } = await runClients(run, experiment, { client, target, signal }, result);
   // The cause of a death is known only once the server has been stopped.
   await server?.stop();
   run.options.signal?.throwIfAborted();

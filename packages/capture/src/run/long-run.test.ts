@@ -14,11 +14,11 @@ test("a failed experiment ends neither the rest nor the baseline, and only it is
   await record();
   const baseline = contents("out-s");
   fake({ version: "2.0", when: { "--b": { failToStart: true, log: "CUDA error: out of memory" } } });
-  expect(failures(await record())).toEqual([expect.stringMatching(/^b: .*out of memory/)]);
+  expect(failures(await record({ overwrite: true }))).toEqual([expect.stringMatching(/^b: .*out of memory/)]);
   expect(contents("out-s")).toEqual(baseline);
 
   fake({ version: "2.0" });
-  const resumed = await record({ resume: true });
+  const resumed = await record({ resume: true, overwrite: true });
   expect([resumed.verdict, lastFlags(starts()), resumed.result.cases.length]).toEqual([
     "passed",
     "abcabcb",
@@ -59,8 +59,8 @@ test("running the failed experiment alone loses none of the others", async () =>
   fake({});
   await record({ only: ["b"] });
   renameSync(path("new-s.unfinished"), path("new-s"));
-  await record({ only: ["b"], resume: true });
-  await record({ resume: true });
+  await record({ only: ["b"], resume: true, overwrite: true });
+  await record({ resume: true, overwrite: true });
   expect([lastFlags(starts()), existsSync(path("out-s/c-generate.txt"))]).toEqual(["abcbb", true]);
 });
 
@@ -69,7 +69,7 @@ test("recording or accepting some experiments keeps the rest, and the user's own
   await record();
   writeFileSync(path("out-s/NOTES.md"), "mine");
   const baseline = contents("out-s");
-  await record({ only: ["b"] });
+  await record({ only: ["b"], overwrite: true });
   expect(contents("out-s")).toMatchObject({
     "NOTES.md": "mine",
     "a-generate.txt": baseline["a-generate.txt"],
@@ -94,7 +94,7 @@ test("an experiment that the suite has lost is drift", async () => {
 test("a swap that was cut off is finished, and two runs cannot share a folder", async () => {
   const { record, check, path } = project({ experiments: [{ name: "a" }] });
   await record();
-  await record();
+  await record({ overwrite: true });
   renameSync(path("out-s"), path("out-s.next"));
   const outcomes = await Promise.allSettled([check(), check()]);
   expect(outcomes.map(({ value, reason }) => value?.verdict ?? reason.code).sort()).toEqual([

@@ -2,10 +2,8 @@
 import { existsSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { basename, join, resolve } from "node:path";
-import { createMask } from "@llmkit/launcher";
 import { loadResult, type ResultDocument, type Warning } from "@llmkit/results";
 import { messageOf } from "@llmkit/system";
-import { maskStrings } from "../clients/session.js";
 import { emptyResult } from "../compare/report.js";
 import type { CaptureOptions } from "../options.js";
 import { clearFresh, type Folders, openIfAny } from "../recording/folders.js";
@@ -44,7 +42,8 @@ export async function record(
   const save = async (): Promise<void> => {
     environment.hf_hub_offline = (run.quietEnv.HF_HUB_OFFLINE ?? process.env.HF_HUB_OFFLINE) === "1";
     await writeManifest(folder, manifest);
-    await writeJson(join(folder, ENVIRONMENT), maskStrings(environment, createMask({ hideHome: true })));
+    const masked = plan.experiments.reduce((data, { masker }) => masker.maskStrings(data), environment);
+    await writeJson(join(folder, ENVIRONMENT), masked);
   };
 
   const pending = structuredClone(manifest.experiments);
@@ -159,7 +158,7 @@ function modelsToFetch({ suite, experiments }: Plan): string[] {
 /** A download inside a start would count against its time limit, and its failure could pass for an expected one. */
 async function prefetch(run: RunContext, python: string, warnings: Warning[]): Promise<void> {
   const { plan, options } = run;
-  const launch = plan.experiments[0].launch ?? {};
+  const { launch = {}, masker } = plan.experiments[0];
   const models = modelsToFetch(plan).filter((model) => !existsSync(resolve(plan.file.folder, model)));
   let isAllHere =
     models.length > 0 && plan.experiments.every((each) => models.includes(each.launch?.model ?? ""));
@@ -170,7 +169,7 @@ async function prefetch(run: RunContext, python: string, warnings: Warning[]): P
       isAllHere = false;
       warnings.push({
         code: "prefetch-failed",
-        message: createMask(launch)(`${model} was left for the server to fetch: ${messageOf(error)}`),
+        message: masker.mask(`${model} was left for the server to fetch: ${messageOf(error)}`),
       });
     });
   }

@@ -29,6 +29,7 @@ export type KeyPath = readonly PropertyKey[];
 /** A suite's YAML as plain data, which can still say on which line each key stands. */
 export interface SuiteFile {
   path: string;
+  isBuiltIn: boolean;
   /** Relative paths in the suite start here. */
   folder: string;
   /** Scalars are text, apart from those that go into a request as JSON. Empty values are left out. */
@@ -80,6 +81,7 @@ export async function readSuiteFile(suite = "sglang"): Promise<SuiteFile> {
   try {
     return {
       path,
+      isBuiltIn,
       folder: isBuiltIn ? process.cwd() : dirname(path),
       data: document.toJS(),
       errorAt: (keys, problem) => errorOn(offsetOf(document, keys), keys, problem),

@@ -12,7 +12,7 @@ import { invalidOption } from "../error.js";
 import type { CaptureOptions } from "../options.js";
 import type { KeyPath } from "./file.js";
 import type { LoadedSuite } from "./load.js";
-import type { Suite } from "./schema.js";
+import { namedSecrets, requestBodies } from "./secrets.js";
 
 const START_TIMEOUT_S = 1800;
 
@@ -39,7 +39,8 @@ export function launchOf(
     healthPath: suite["health-path"],
     startTimeoutMs: Math.ceil(1000 * (suite["start-timeout-s"] ?? START_TIMEOUT_S)),
     stopTimeoutMs: 60_000,
-    secrets: secretsOf(suite, options),
+    secrets: namedSecrets(suite, options),
+    secretData: requestBodies(suite),
     hideHome: true,
   };
   try {
@@ -70,10 +71,6 @@ export function launchOf(
       "must start with a program, since no shell runs it; put variables under env",
     );
   return { ...launch, command: [options.program ?? own, ...rest] };
-}
-
-export function secretsOf({ secrets = [] }: Suite, { apiKey }: CaptureOptions): string[] {
-  return [...secrets, ...(apiKey ? [apiKey] : [])];
 }
 
 /** A path inside the server's folder is given relative to it, so that the command is the same in any checkout. */

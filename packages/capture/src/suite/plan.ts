@@ -1,6 +1,7 @@
 // From checked settings to the experiments that will run, each with its server and its files.
 import type { LaunchOptions } from "@llmkit/launcher";
 import { LoadError, planServingBenchmark } from "@llmkit/load";
+import type { Masker } from "@llmkit/system";
 import { invalidOption, unknownName } from "../error.js";
 import type { CaptureOptions } from "../options.js";
 import { isServerFile } from "../recording/names.js";
@@ -9,6 +10,7 @@ import { type LoadedSuite, loadSuite } from "./load.js";
 import { checkDistinct, checkedLoads, filesOf, type PlannedFile } from "./outputs.js";
 import { assignRules } from "./rules.js";
 import type { Suite } from "./schema.js";
+import { experimentMasker } from "./secrets.js";
 
 const DEFAULT_SEED = 7;
 const CLIENT_TIMEOUT_S = 3600;
@@ -20,6 +22,8 @@ export interface PlannedExperiment {
   expect: NonNullable<Experiment["expect"]>;
   startError?: string;
   files: PlannedFile[];
+  /** For all that the experiment writes. */
+  masker: Masker;
 }
 
 export interface Plan extends LoadedSuite {
@@ -49,6 +53,7 @@ export async function makePlan(options: CaptureOptions): Promise<Plan> {
       expect: experiment.expect ?? "serves",
       startError: experiment["start-error"],
       files: filesOf(loaded, loads, index),
+      masker: experimentMasker(suite, options, index),
     }),
   );
   checkDistinct(loaded, all);
@@ -91,11 +96,14 @@ function changesServer({ model, flags = [], env = {} }: Experiment): boolean {
   return model !== undefined || flags.length > 0 || Object.keys(env).length > 0;
 }
 
-function checkOptions({ check, simulate, baseUrl, seed, repeat }: CaptureOptions): void {
+function checkOptions({ check, overwrite, simulate, baseUrl, seed, repeat }: CaptureOptions): void {
   if (simulate && baseUrl !== undefined)
     throw invalidOption("baseUrl", "a simulated run starts its own server");
   if (check !== undefined && typeof check !== "boolean")
     throw invalidOption("check", "check must be true or false");
+  if (overwrite !== undefined && typeof overwrite !== "boolean")
+    throw invalidOption("overwrite", "overwrite must be true or false");
+  if (check && overwrite) throw invalidOption("overwrite", "a check never replaces the baseline");
   try {
     planServingBenchmark({ baseUrl, seed, repeat });
   } catch (error) {
@@ -111,6 +119,6 @@ function checkAttaching({ file }: LoadedSuite, options: CaptureOptions, baseUrl:
   try {
     planServingBenchmark({ baseUrl });
   } catch {
-    throw file.errorAt(["base-url"], "must be an http or https URL with no query");
+    throw file.errorAt(["base-url"], "must be an http or https URL");
   }
 }

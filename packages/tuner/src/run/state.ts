@@ -1,6 +1,6 @@
 // The trials of one set-up, in a folder of their own, so that no other set-up's are ever lost or mixed in.
 import { existsSync } from "node:fs";
-import { mkdir, rename } from "node:fs/promises";
+import { mkdir, readdir, rename } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { messageOf, readTextFile, tryLock, writeFileAtomic } from "@llmkit/system";
 import { z } from "zod";
@@ -74,6 +74,12 @@ export async function openState(folder: string, about: object, fresh = false): P
     close();
     throw error;
   }
+}
+
+/** The folders of trials in a work folder, of every set-up. */
+export async function findTrialFolders(workDir: string): Promise<string[]> {
+  const names = await readdir(workDir).catch(() => []);
+  return names.map((name) => join(workDir, name)).filter((folder) => existsSync(join(folder, FILE)));
 }
 
 async function readTrials(path: string): Promise<Trial[]> {
