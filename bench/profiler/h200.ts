@@ -63,10 +63,14 @@ async function adaptive(measured: Known[]): Promise<Comparison[]> {
   const guesses = { full: [] as number[], half: [] as number[], dynamo: [] as number[] };
   for (const hidden of measured) {
     const rest = measured.filter((point) => point !== hidden);
-    const { surface } = await sweepAdaptively(rest, async ({ itlMs }) => itlMs, {
-      targetError: 0,
-      maxPoints: half,
-    });
+    const { surface } = await sweepAdaptively(
+      () => rest,
+      async ({ itlMs }) => itlMs,
+      {
+        targetError: 0,
+        maxPoints: half,
+      },
+    );
     const place = ({ batch, context }: Known) => [(batch * context) / 1e6, context] as const;
     guesses.full.push(fitSurface(rest).itlAt(hidden));
     guesses.half.push(Number(surface?.itlAt(hidden)));

@@ -2,6 +2,7 @@ import { type ProfileResult, runProfile } from "@llmkit/profiler";
 import { spawnSimulator } from "@llmkit/simulator";
 import { fitSurface } from "../../packages/profiler/src/surface/fit.js";
 import type { Known } from "../../packages/profiler/src/surface/trend.js";
+import { sweepAdaptively } from "../../packages/profiler/src/sweep/adaptive.js";
 import { inTempFolder } from "../files.js";
 import type { Comparison } from "../interleave.js";
 import { errorsOf, percent, rootMeanSquare } from "./errors.js";
@@ -28,13 +29,15 @@ function pointsOf({ cases }: ProfileResult): Known[] {
 /** The default sweep of the batching simulator, and an adaptive one that takes half of the same points. */
 export async function checkSurface(): Promise<Comparison[]> {
   const simulator = await spawnSimulator({ timing: "batching", ...engine, ...limits });
-  const [full, half] = await inTempFolder(async (workDir) => {
-    const whole = pointsOf(await runProfile({ baseUrl: simulator.url, workDir }));
-    return [
-      whole,
-      pointsOf(await runProfile({ baseUrl: simulator.url, workDir, maxPoints: whole.length / 2 })),
-    ];
-  }).finally(() => simulator.close());
+  const full = await inTempFolder(async (workDir) =>
+    pointsOf(await runProfile({ baseUrl: simulator.url, workDir })),
+  ).finally(() => simulator.close());
+  const half: Known[] = [];
+  const take = async (point: Known): Promise<number> => {
+    half.push(point);
+    return point.itlMs;
+  };
+  await sweepAdaptively(() => full, take, { targetError: 0, maxPoints: full.length / 2 });
 
   const worst = Math.max(
     ...full.map(({ batch, context, itlMs }) => Math.abs(itlMs / trueItl(batch, context) - 1)),

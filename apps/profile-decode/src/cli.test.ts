@@ -30,10 +30,38 @@ test("a roofline profile, its plan, and commands that bench-serving takes", asyn
 
   const hopeless = await run(`plan ${load} --itl-ms 1`, cwd);
   expect([hopeless.exitCode, hopeless.stdout]).toEqual([1, expect.stringMatching(/co-located +unreachable/)]);
+  expect(hopeless.stdout).not.toContain("Dynamo's planner");
   expect(
     (await run("plan --request-rate 1 --isl 50 --osl 9 --ttft-ms 999 --itl-ms 99 --strict", cwd)).exitCode,
   ).toBe(3);
 });
+
+test("a plan from unlike profiles has no co-located row, and shows each pool's hardware", async () => {
+  const cwd = folder();
+  await run(roofline, cwd);
+  await run(`${roofline.replace("h200", "a100-80gb")} --weight-dtype int4 --sweep prefill`, cwd);
+  const { stdout, stderr } = await run(`plan ${load} --itl-ms 20`, cwd);
+  expect(stdout).toMatch(/prefill replica is 1 × a100-80gb, int4 weights.*decode replica is 1 × h200, bf16/s);
+  expect(stdout).not.toContain("co-located");
+  expect(stderr).toContain("the GPU is a100-80gb for prefill and h200 for decode");
+});
+
+test("a warning that a profile keeps makes both the sweep and the plan exit 3 under --strict", async () => {
+  const cwd = scratchFolder({ "config.json": JSON.stringify({ ...llama8b, model_type: "new_family" }) });
+  const swept = await run(`${roofline} --sweep both --strict`, cwd);
+  const planned = await run(`plan ${load} --itl-ms 20 --strict`, cwd);
+  expect([swept.exitCode, planned.exitCode]).toEqual([3, 3]);
+  expect(planned.stderr).toContain("both sweeps warned of unknown-family");
+});
+
+test.each([roofline, `plan ${load} --itl-ms 20`])(
+  "%s refuses to write its result over the profile",
+  async (flags) => {
+    const cwd = scratchFolder({ "config.json": JSON.stringify(llama8b), "profile/profile.json": "{}" });
+    const { exitCode, stderr } = await run(`${flags} --output profile/profile.json`, cwd);
+    expect([exitCode, stderr]).toEqual([2, expect.stringContaining("--output")]);
+  },
+);
 
 test("--simulate measures, and prints the result document", async () => {
   const { exitCode, stdout } = await run("--simulate --osl 500 --interpolation-granularity 2 --json");

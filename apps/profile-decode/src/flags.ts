@@ -28,7 +28,7 @@ const running = flag(
   "max-running-requests",
   integer,
   "The most requests that a replica runs at once",
-  "the server's",
+  "the server's, stated or found",
 );
 const { json, output, verbose } = sharedFlags;
 
@@ -80,7 +80,12 @@ const grid = {
 
 const server = {
   "base-url": { ...flag("base-url", word, "The server", "http://127.0.0.1:30000"), alias: "url" },
-  "api-key": flag("api-key", { ...word, secret: true }, "Sent as a bearer token", "$OPENAI_API_KEY"),
+  "api-key": flag(
+    "api-key",
+    { ...word, secret: true },
+    "Sent as a bearer token",
+    "$OPENAI_API_KEY, if the server asks",
+  ),
   backend: flag(
     "backend",
     word,
@@ -94,7 +99,7 @@ const server = {
 };
 
 const estimates = {
-  gpu: flag("gpu", word, "The roofline's GPU, such as h200"),
+  gpu: flag("gpu", word, "The roofline's GPU, such as h200; for a server, its name in the profile"),
   "gpu-memory": flag("gpu-memory", size, "Its memory, such as 141GiB"),
   "gpu-bandwidth": flag("gpu-bandwidth", decimal, "Its memory bandwidth, in GB/s"),
   "gpu-tflops": flag("gpu-tflops", decimal, "Its dense 16-bit TFLOP/s"),
@@ -126,7 +131,7 @@ const estimates = {
 
 const run = {
   "dry-run": toggle("List the points and their expected time, and measure nothing"),
-  fresh: toggle("Measure the saved points again"),
+  fresh: toggle("Do not resume an unfinished sweep"),
   ...{ json, output, strict: sharedFlags.strict, verbose },
 };
 
@@ -151,10 +156,15 @@ export const planFlags = {
   "max-running-requests": running,
   seed: flag("seed", integer, "Fixes the simulated arrivals", 1),
   ...{ json, output, verbose },
-  strict: toggle("Exit 3 when the load is outside the profile"),
+  strict: toggle("Exit 3 when the profile is doubtful, or the load is outside it"),
 };
 
 export const flagNames = { gpuMemoryBytes: "gpu-memory", timeoutMs: "timeout" };
+
+/** The default, too, is in the folder that the user typed in. */
+export function workDirOf(args: { "work-dir"?: string }): string {
+  return args["work-dir"] ?? String(path.parse("profile"));
+}
 
 export type SweepFlags = InferredOptionTypes<typeof sweepFlags>;
 export type PlanFlags = InferredOptionTypes<typeof planFlags>;

@@ -1,15 +1,17 @@
-import { type CommandContext, formatNumber, formatTable, openSink, path } from "@llmkit/cli-kit";
+import { type CommandContext, formatNumber, formatTable, openSink } from "@llmkit/cli-kit";
 import {
   type Pool,
+  profilePaths,
   type Sizing,
   type SizingOptions,
   type SizingResult,
   sizeDeployment,
 } from "@llmkit/profiler";
-import { flagNames, type PlanFlags } from "./flags.js";
+import { flagNames, type PlanFlags, workDirOf } from "./flags.js";
 
 export async function plan(args: PlanFlags, { terminal }: CommandContext): Promise<number> {
-  const sink = await openSink(args, terminal, {
+  const workDir = workDirOf(args);
+  const sink = await openSink({ ...args, inputs: profilePaths(workDir) }, terminal, {
     flagNames,
     showCase: () => [],
     showEnd: (result) => sizingLines((result as SizingResult).sizing),
@@ -17,7 +19,7 @@ export async function plan(args: PlanFlags, { terminal }: CommandContext): Promi
   const { isl, osl, percentile, routing, seed } = args;
   const options: Partial<SizingOptions> = {
     ...{ isl, osl, percentile, routing, seed },
-    workDir: args["work-dir"] ?? path.parse("profile"),
+    workDir,
     requestRate: args["request-rate"],
     ttftMs: args["ttft-ms"],
     itlMs: args["itl-ms"],
@@ -32,6 +34,8 @@ export async function plan(args: PlanFlags, { terminal }: CommandContext): Promi
 function sizingLines({
   separate,
   colocated,
+  unlike,
+  maxBatch,
   dynamo,
   best,
   percentile,
@@ -60,7 +64,8 @@ function sizingLines({
           row("  decode", separate.decode),
         ]
       : [bare("separate pools", "unreachable", "")]),
-    colocated ? row("co-located", colocated) : bare("co-located", "unreachable", ""),
+    ...(colocated ? [row("co-located", colocated)] : []),
+    ...(!colocated && unlike.length === 0 ? [bare("co-located", "unreachable", "")] : []),
     ...(dynamo
       ? [bare("Dynamo's planner", `${dynamo.prefillReplicas} + ${dynamo.decodeReplicas}`, dynamo.gpus)]
       : []),
@@ -79,13 +84,15 @@ function sizingLines({
     ),
     "",
     ...profiles.map(({ path: file, model }) => `Read ${file}${model ? `, of ${model}` : ""}`),
+    `A prefill replica is ${profiles[0].hardware}.`,
+    `A decode replica is ${profiles[1].hardware}. It runs up to ${maxBatch} of these requests at once.`,
     `The profile is ${profileSource === "unknown" ? "Dynamo's, which does not say whether it was measured" : profileSource}.`,
     `The best that is possible, on an idle replica: TTFT ${time(best.ttftMs)} ms, ITL ${formatNumber(best.itlMs, 2)} ms.`,
     ...(dynamo
       ? ["Dynamo's planner sizes for the mean, without queueing, the TTFT target or prefix hits."]
       : []),
     ...(confirm ? ["", "Confirm it on the whole deployment:", confirm.deployment] : []),
-    ...(confirm && confirm.replica !== confirm.deployment
+    ...(confirm?.replica && confirm.replica !== confirm.deployment
       ? ["Or on one co-located replica:", confirm.replica]
       : []),
   ];

@@ -4,7 +4,6 @@ import {
   formatNumber,
   formatTable,
   openSink,
-  path,
   pathOrName,
 } from "@llmkit/cli-kit";
 import {
@@ -12,13 +11,15 @@ import {
   type ProfilePlan,
   type ProfileResult,
   planProfile,
+  profilePaths,
   runProfile,
 } from "@llmkit/profiler";
-import { flagNames, type SweepFlags } from "./flags.js";
+import { flagNames, type SweepFlags, workDirOf } from "./flags.js";
 
 export async function sweep(args: SweepFlags, { terminal, signal }: CommandContext): Promise<number> {
-  const options = { ...optionsOf(args), signal };
-  const sink = await openSink(args, terminal, {
+  const workDir = workDirOf(args);
+  const options = { ...optionsOf(args), workDir, signal };
+  const sink = await openSink({ ...args, inputs: profilePaths(workDir) }, terminal, {
     flagNames,
     showCase: () => [],
     showEnd: (result) => resultLines(result as ProfileResult),
@@ -26,7 +27,7 @@ export async function sweep(args: SweepFlags, { terminal, signal }: CommandConte
   if (args["dry-run"]) {
     const plan = await planProfile(options);
     for (const warning of plan.warnings) sink.warn(warning);
-    if (args.json) terminal.write(`${JSON.stringify({ plan }, null, 2)}\n`);
+    if (args.json) terminal.writeJson({ plan });
     else terminal.print(planLines(plan));
     return exitCodes.done;
   }
@@ -34,9 +35,13 @@ export async function sweep(args: SweepFlags, { terminal, signal }: CommandConte
     if (done === 1) terminal.progress("points", 0, total);
     terminal.progress("points", done, total);
   };
-  return sink.finish(
-    await runProfile({ ...options, onProgress: args.method === "roofline" ? undefined : onProgress }),
-  );
+  const result = await runProfile({
+    ...options,
+    onProgress: args.method === "roofline" ? undefined : onProgress,
+  });
+  const exitCode = await sink.finish(result);
+  const isDoubtful = args.strict && result.profile.doubts.length > 0;
+  return exitCode === exitCodes.done && isDoubtful ? exitCodes.cannotTell : exitCode;
 }
 
 function optionsOf(args: SweepFlags): ProfileOptions {
@@ -58,7 +63,6 @@ function optionsOf(args: SweepFlags): ProfileOptions {
     ...{ method, sweep, osl, tokenizer, simulate, seed, repeat, gpu, system, python, fresh },
     // A served name may also be a path here, and must stay as it is.
     model: model && method !== "server" ? pathOrName.parse(model) : model,
-    workDir: args["work-dir"] ?? path.parse("profile"),
     numGpus: args["num-gpus"],
     attentionDpSize: args["attention-dp-size"],
     maxKvTokens: args["max-kv-tokens"],
@@ -69,7 +73,8 @@ function optionsOf(args: SweepFlags): ProfileOptions {
     targetError: args["target-error"],
     maxPoints: args["max-points"],
     baseUrl: args["base-url"],
-    apiKey: args["api-key"] ?? (process.env.OPENAI_API_KEY || undefined),
+    apiKey: args["api-key"],
+    inheritedApiKey: process.env.OPENAI_API_KEY,
     backend: args.backend as ProfileOptions["backend"],
     timeoutMs: args.timeout,
     gpuMemoryBytes: args["gpu-memory"],
@@ -118,14 +123,29 @@ function resultLines({ cases, profile }: ProfileResult): string[] {
     ];
     return rows.length > 0 ? [...formatTable(header, rows), ""] : [];
   });
-  const { resumed, leaveOneOutError, maxKvTokens, files } = profile;
+  const { resumed, leaveOneOutError, files } = profile;
   return [
     ...tables,
-    ...(maxKvTokens ? [`KV capacity: ${maxKvTokens} tokens`] : []),
+    ...limitLines(profile),
     ...(resumed > 0
-      ? [`${resumed} of ${cases.length} points are from an earlier run; --fresh measures them again`]
+      ? [`${resumed} of ${cases.length} points are from an unfinished run; --fresh measures them again`]
       : []),
     ...(leaveOneOutError === undefined ? [] : [`Leave-one-out error: ${leaveOneOutError.toFixed(1)}%`]),
     ...files.map((file) => `wrote ${file}`),
   ];
+}
+
+function limitLines(profile: ProfileResult["profile"]): string[] {
+  const { maxKvTokens, kvLimits: [kvLimit] = [], maxRunningRequests, foundRunningLimit } = profile;
+  const lines: string[] = [];
+  if (maxKvTokens) lines.push(`KV capacity: ${maxKvTokens} tokens`);
+  if (kvLimit)
+    lines.push(
+      `The KV pool was full at ${kvLimit.kvTokens} tokens, with requests of ${kvLimit.requestTokens}`,
+    );
+  if (maxRunningRequests) {
+    const basis = foundRunningLimit ? "found from the token times" : "as stated";
+    lines.push(`Running limit: ${maxRunningRequests} at once, ${basis}`);
+  }
+  return lines;
 }

@@ -31,12 +31,14 @@ export interface ProfileOptions {
   targetError?: number;
   /** The most decode points of such a sweep. */
   maxPoints?: number;
-  /** Measures the saved points again. */
+  /** Does not resume an unfinished sweep. */
   fresh?: boolean;
 
   // For a server.
   baseUrl?: string;
   apiKey?: string;
+  /** Such as $OPENAI_API_KEY. It goes only to a server that asks for a key, and not over plain HTTP beyond loopback. */
+  inheritedApiKey?: string;
   /** The route; or for aiconfigurator `trtllm` (the default), `vllm` or `sglang`. */
   backend?: BackendName | "trtllm";
   tokenizer?: string;
@@ -50,6 +52,7 @@ export interface ProfileOptions {
   timeoutMs?: number;
 
   // For the roofline. The figures replace those of the `gpu`, or describe another.
+  /** For a server it only names the GPU in the profile. */
   gpu?: string;
   gpuMemoryBytes?: number;
   /** In GB/s, and in dense 16-bit TFLOP/s. */
@@ -77,7 +80,7 @@ export interface ProfileOptions {
   onProgress?(progress: ProfileProgress): void;
 }
 
-/** After each point. `total` is an upper bound in an adaptive sweep. */
+/** After each point. `total` is an upper bound in an adaptive sweep, and falls when a running limit is found. */
 export interface ProfileProgress {
   case: Case;
   resumed: boolean;

@@ -40,7 +40,7 @@ const ranges: Ranges<ProfileOptions> = {
 };
 
 const ownOptions: Record<Settings["method"], (keyof ProfileOptions)[]> = {
-  server: ["baseUrl", "backend", "tokenizer", "simulate", "repeat", "timeoutMs"],
+  server: ["baseUrl", "gpu", "backend", "tokenizer", "simulate", "repeat", "timeoutMs"],
   roofline: ["gpu", "gpuMemoryBytes", "gpuBandwidth", "gpuTflops", "weightDtype", "kvDtype"],
   aiconfigurator: [
     ...(["system", "backend", "backendVersion", "python", "weightDtype", "kvDtype"] as const),

@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { startSimulator } from "@llmkit/simulator";
@@ -44,4 +44,42 @@ export async function served(simulatorOptions = {}) {
     server,
     options: { baseUrl: server.url, workDir: scratchFolder(), osl: 8, interpolationGranularity: 2 },
   };
+}
+
+/** A batching simulator that states neither its running limit nor its KV capacity. */
+export function servedSilently(simulatorOptions = {}) {
+  return served({
+    timing: "batching",
+    ttftMs: undefined,
+    tpotMs: undefined,
+    decodeBaseMs: 30,
+    decodeMsPerSequence: 1,
+    faults: [{ kind: "empty-server-info" }],
+    ...simulatorOptions,
+  });
+}
+
+/** The concurrencies of a result's decode points, by input length. */
+export function rowsOf({ cases }) {
+  const rows = {};
+  for (const { params } of cases.filter((each) => each.params.sweep === "decode")) {
+    rows[params.isl] = [...(rows[params.isl] ?? []), params.concurrency];
+  }
+  return rows;
+}
+
+/** Every file under a folder, with its content. */
+export function filesIn(folder) {
+  const names = readdirSync(folder, { recursive: true }).filter((name) =>
+    statSync(join(folder, name)).isFile(),
+  );
+  return Object.fromEntries(names.map((name) => [name, readFileSync(join(folder, name), "latin1")]));
+}
+
+/** The points of an unfinished sweep that passed and do not blame the client, as on a busy machine one may. */
+export function resumableIn(workDir) {
+  const points = Object.entries(filesIn(workDir))
+    .filter(([name]) => /-unfinished.*\.json$/.test(name))
+    .map(([, text]) => JSON.parse(text));
+  return points.filter((point) => point.cases[0].complete && !codesOf(point).includes("client-bound")).length;
 }

@@ -79,7 +79,7 @@ async function describe(
   question: ReturnType<typeof questionOf>,
   bridge: Bridge,
 ): Promise<Method> {
-  const { tp_size, pp_size, attention_dp_size: attentionDp } = question.shared;
+  const { tp_size, pp_size, moe_tp_size, moe_ep_size, attention_dp_size: attentionDp } = question.shared;
   const found = await bridge.ask<Described>({ do: "describe", ...question });
   if (found.error)
     throw invalidOption("method", `aiconfigurator refuses this set-up: ${found.error.replace(/\s+/g, " ")}`);
@@ -91,6 +91,13 @@ async function describe(
   const { system, backend } = question;
   const deployment: Deployment = {
     ...{ source: "estimated", model: settings.model, numGpus: tp_size * pp_size * attentionDp },
+    hardware: {
+      gpu: system,
+      weights: settings.weightDtype ?? "the model's",
+      kvDtype: settings.kvDtype ?? "the model's",
+      engine: `${backend} ${found.version}`,
+      parallelism: `tp=${tp_size} pp=${pp_size} moe_tp=${moe_tp_size ?? "auto"} moe_ep=${moe_ep_size ?? "auto"}`,
+    },
     maxKvTokens: found.kvTokens && found.kvTokens * attentionDp,
     maxContextLength: found.context,
     settings: {

@@ -1,5 +1,6 @@
 import type { RequestRecord } from "@llmkit/load";
 import { buildCase, type Case, type MetricDefinition, typicalMetric, type Warning } from "@llmkit/results";
+import type { Hardware } from "../profile/tables.js";
 import type { Point } from "../sweep/grid.js";
 
 /** What a method knows of the deployment. An option of the same name replaces a limit. */
@@ -7,6 +8,7 @@ export interface Deployment {
   source: Case["source"];
   model?: string;
   numGpus: number;
+  hardware: Hardware;
   maxKvTokens?: number;
   maxContextLength?: number;
   maxRunningRequests?: number;
@@ -15,11 +17,20 @@ export interface Deployment {
   warnings: Warning[];
 }
 
+/** Fewer requests decoded together than a point asked for. */
+export interface Shortfall {
+  requests: number;
+  /** The server made the others wait. Otherwise they only missed each other. */
+  isLimit: boolean;
+}
+
 export interface Outcome {
   /** It has its sweep's two metrics, or else `failures`. */
   case: Case;
   warnings: Warning[];
   records?: RequestRecord[];
+  /** Only a failed point has it. */
+  shortfall?: Shortfall;
 }
 
 export interface Method {
@@ -33,6 +44,11 @@ export interface Method {
 
 export const latencyName = { decode: "itl_ms", prefill: "ttft_ms" } as const;
 export const THROUGHPUT = "tokens_per_s_per_gpu";
+
+/** The point's ITL or TTFT. Undefined if it failed. */
+export function latencyOf({ kind }: Point, outcome: Outcome): number | undefined {
+  return outcome.case.metrics[latencyName[kind]]?.value;
+}
 
 export interface Sample {
   latencyMs: number;

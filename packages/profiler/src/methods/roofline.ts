@@ -2,10 +2,13 @@ import {
   findGpuSheet,
   type GpuSheet,
   gpuSheets,
+  kvCache,
   kvDtypes,
   loadModel,
   ModelError,
+  type ModelShape,
   roofline,
+  type WeightDtype,
   weightDtypes,
 } from "@llmkit/model";
 import { formatBytes } from "@llmkit/system";
@@ -45,6 +48,11 @@ export async function openRoofline(settings: Settings): Promise<Method> {
   };
   const deployment: Deployment = {
     ...{ source: "estimated", model, numGpus },
+    hardware: {
+      gpu: gpuLabel(gpu),
+      weights: weightsLabel(shape, weightDtype),
+      kvDtype: kvCache(shape, { dtype: kvDtype }).dtype,
+    },
     maxKvTokens: line.kvTokens,
     maxContextLength: shape.maxContext ?? undefined,
     settings: { method: "roofline", gpu, weightDtype, kvDtype },
@@ -61,6 +69,23 @@ export async function openRoofline(settings: Settings): Promise<Method> {
     expectedMs: () => 0,
     close: async () => {},
   };
+}
+
+/** With its figures, unless they are its data sheet's. */
+function gpuLabel({ name, memoryBytes, bandwidthBytesPerS, flops }: GpuSheet): string {
+  const sheet = findGpuSheet(name);
+  const isSheet =
+    sheet?.memoryBytes === memoryBytes &&
+    sheet.bandwidthBytesPerS === bandwidthBytesPerS &&
+    sheet.flops === flops;
+  const figures = `${formatBytes(memoryBytes)}, ${bandwidthBytesPerS / 1e9} GB/s, ${flops / 1e12} TFLOP/s`;
+  return isSheet ? name : `${name} (${figures})`;
+}
+
+function weightsLabel({ dtype, quantization }: ModelShape, weightDtype: WeightDtype | undefined): string {
+  if (weightDtype || !quantization) return weightDtype ?? dtype;
+  const { method, bits } = quantization;
+  return weightDtypes.some((name) => name === method) ? method : `${bits}-bit ${method}`;
 }
 
 function optionToBlame({ code }: ModelError, { weightDtype, kvDtype }: Settings): string {

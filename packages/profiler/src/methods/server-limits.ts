@@ -4,6 +4,8 @@ import type { Settings } from "../settings.js";
 
 export interface ServerLimits {
   maxKvTokens?: number;
+  /** Over all ranks, where the server states the limit that it settled on. */
+  maxRunning?: number;
   /** Its own settings that shape the surface, so that a server that was set up otherwise is measured afresh. */
   own?: Record<string, unknown>;
   dpSize?: number;
@@ -43,15 +45,22 @@ export async function readLimits(client: Client): Promise<ServerLimits> {
     };
   }
   const info = parsed((await textOf("/server_info")) || (await textOf("/get_server_info")));
-  const dpSize = Number(info.dp_size) || undefined;
-  // SGLang states that of one rank.
+  const replicas = Number(info.dp_size) || undefined;
+  // From SGLang 1.0 on, attention DP has a size of its own, and leaves `dp_size` at 1.
+  const dpSize = replicas && replicas * (Number(info.attn_dp_size) || 1);
+  // `max_running_requests` is only what was asked for: null by default, and too high where a state cache cuts it.
+  const [rankState] = Array.isArray(info.internal_states) ? info.internal_states : [];
+  const runningPerRank = Number(rankState?.effective_max_running_requests_per_dp);
+  // Before 1.0, the `dp_size` ranks of attention DP are the tensor-parallel ones.
+  const ranksShareGpus = info.enable_dp_attention && info.attn_dp_size === undefined;
+  // SGLang states both limits for one rank.
   return {
     maxKvTokens: Number(info.max_total_num_tokens) * (dpSize ?? 1) || undefined,
+    maxRunning: runningPerRank * (dpSize ?? 1) || undefined,
     own: shaping(Object.entries(info)),
     dpSize,
-    // With attention DP, the data-parallel ranks are the tensor-parallel ones.
     numGpus:
-      Number(info.tp_size) * (Number(info.pp_size) || 1) * (info.enable_dp_attention ? 1 : (dpSize ?? 1)) ||
+      Number(info.tp_size) * (Number(info.pp_size) || 1) * (ranksShareGpus ? 1 : (replicas ?? 1)) ||
       undefined,
   };
 }
@@ -59,13 +68,13 @@ export async function readLimits(client: Client): Promise<ServerLimits> {
 /** Where the options and the server disagree, or neither knows. */
 export function limitWarnings(
   settings: Settings,
-  { maxKvTokens, dpSize, numGpus, warning }: ServerLimits,
+  { maxKvTokens, maxRunning: effectiveMaxRunning, dpSize, numGpus, warning }: ServerLimits,
   { contextLength, maxRunning, simulated }: Client["server"],
 ): Warning[] {
   const stated: [what: string, given?: number, own?: number][] = [
     ["KV tokens", settings.maxKvTokens, warning ? undefined : maxKvTokens],
     ["tokens of context", settings.maxContextLength, contextLength],
-    ["running requests", settings.maxRunningRequests, maxRunning],
+    ["running requests", settings.maxRunningRequests, effectiveMaxRunning ?? maxRunning],
   ];
   const beyond = stated
     .filter(([, given = 0, own = Infinity]) => given > own)
@@ -83,7 +92,7 @@ export function limitWarnings(
       "the server does not state its GPUs, so the figures are for one; give their number",
     "beyond-server":
       beyond.length > 0 &&
-      `the server states ${beyond.join(", and ")}, so a larger point may run in waves and seem faster than it is`,
+      `the server states ${beyond.join(", and ")}, so the profile may state a limit that the server does not have`,
   };
   return [...(warning && settings.maxKvTokens === undefined ? [warning] : []), ...warningsFrom(messages)];
 }

@@ -2,9 +2,12 @@ import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { readFile, stat } from "node:fs/promises";
 import { join } from "node:path";
+import type { Warning } from "@llmkit/results";
 import { messageOf, readTextFile } from "@llmkit/system";
 import { decodeNpz } from "@llmkit/tensor";
 import { ProfilerError } from "../error.js";
+import type { KvLimit } from "./batch-limits.js";
+import { completeAbout } from "./earlier-format.js";
 import {
   ABOUT_FILE,
   ABOUT_FORMAT,
@@ -54,7 +57,8 @@ export async function readTable<Of extends Kind>(workDir: string, kind: Of): Pro
       throw new Error("it is a Git LFS pointer; run `git lfs pull`");
     const arrays = decodeNpz(bytes);
     const table = checked(kind, (key) => arrays.get(key)?.().values);
-    return { path, ignored, table, about: await readAbout(join(path, ".."), bytes) };
+    const about = await readAbout(join(path, ".."), bytes);
+    return { path, ignored, table, about: about && (await completeAbout(about, workDir, kind)) };
   } catch (cause) {
     if (cause instanceof ProfilerError) throw cause;
     throw new ProfilerError("bad-profile", `cannot read ${path}: ${messageOf(cause).replace(/\s+/g, " ")}`, {
@@ -90,13 +94,27 @@ export async function readAbout(folder: string, npz: Uint8Array): Promise<About 
     .catch(() => refuse("is not readable JSON; restore it, or delete it"));
   if (!String(about?.format).startsWith("llmkit-profile/")) return undefined;
   if (about.format !== ABOUT_FORMAT) refuse(`has the format ${about.format}, which needs a newer llmkit`);
-  const counts = [about.numGpus, about.attentionDpSize, about.maxRunningRequests ?? 1];
-  if (
-    !counts.every((count) => Number.isInteger(count) && count > 0) ||
-    !Array.isArray(about.doubts ?? []) ||
-    typeof (about.model ?? "") !== "string" ||
-    !["measured", "simulated", "estimated"].includes(about.source)
-  )
-    refuse("has a field that is not valid; restore it, or delete it");
+  const isCount = (value: number): boolean => Number.isInteger(value) && value > 0;
+  const isValid = {
+    numGpus: isCount(about.numGpus),
+    attentionDpSize: isCount(about.attentionDpSize),
+    maxRunningRequests: isCount(about.maxRunningRequests ?? 1),
+    doubts: Array.isArray(about.doubts ?? []),
+    warnings: isListOf<Warning>(about.warnings, ({ code, message }) => Boolean(code && message)),
+    kvLimits: isListOf<KvLimit>(
+      about.kvLimits,
+      (limit) => isCount(limit.requestTokens) && isCount(limit.kvTokens),
+    ),
+    model: typeof (about.model ?? "") === "string",
+    source: ["measured", "simulated", "estimated"].includes(about.source),
+  };
+  for (const [field, valid] of Object.entries(isValid)) {
+    if (!valid) refuse(`has a value of ${field} that is not valid; restore the file, or delete it`);
+  }
   return about.sha256 === createHash("sha256").update(npz).digest("hex") ? about : undefined;
+}
+
+/** An absent list is valid. */
+function isListOf<Item>(list: unknown, isValid: (item: Item) => boolean): boolean {
+  return list === undefined || (Array.isArray(list) && list.every((item) => item && isValid(item)));
 }

@@ -27,28 +27,47 @@ export async function writing<Result>(folder: string, work: () => Promise<Result
   });
 }
 
+interface Earlier {
+  bytes: Uint8Array;
+  about?: About;
+}
+
+async function readEarlier(folder: string): Promise<Earlier | undefined> {
+  const bytes = await readFile(join(folder, DATA_FILE)).catch(() => undefined);
+  return bytes && { bytes, about: await readAbout(folder, bytes).catch(() => undefined) };
+}
+
+/** A profile that does not say, such as Dynamo's own, counts as whole. */
+export async function holdsWholeProfile(folder: string): Promise<boolean> {
+  const earlier = await readEarlier(folder);
+  return earlier !== undefined && !earlier.about?.partial;
+}
+
 /** Another set-up's profile is kept under another name, and so is one with fewer doubts. */
+async function keepEarlier(folder: string, next: About): Promise<Warning[]> {
+  const earlier = await readEarlier(folder);
+  if (!earlier) return [];
+  const { bytes, about } = earlier;
+  const isOthers = about?.id !== next.id;
+  const wasBetter = !about?.partial && next.doubts?.some((code) => !about?.doubts?.includes(code));
+  if (!isOthers && !wasBetter) return [];
+  const tag = hashOf(bytes).slice(0, 8);
+  const kept = join(folder, `raw_data.${tag}.npz`);
+  await copyFile(join(folder, DATA_FILE), kept);
+  if (about) await copyFile(join(folder, ABOUT_FILE), join(folder, `profile.${tag}.json`));
+  const what = isOthers ? "another set-up's profile" : "a sounder profile";
+  return [{ code: "replaced", message: `${what} was here, and is now ${kept}` }];
+}
+
 export function writeTable(
   folder: string,
   table: DecodeTable | PrefillTable,
   about: About,
-): Promise<{ written?: string; warnings: Warning[] }> {
+): Promise<{ written: string; warnings: Warning[] }> {
   const path = join(folder, DATA_FILE);
   return writing(folder, async () => {
     await mkdir(folder, { recursive: true });
-    const earlier = await readFile(path).catch(() => undefined);
-    const earlierAbout = earlier && (await readAbout(folder, earlier).catch(() => undefined));
-    if (earlier && about.partial && !earlierAbout?.partial) return { warnings: [] };
-    const warnings: Warning[] = [];
-    const isOthers = earlierAbout?.id !== about.id;
-    const wasBetter =
-      !earlierAbout?.partial && about.doubts?.some((code) => !earlierAbout?.doubts?.includes(code));
-    if (earlier && (isOthers || wasBetter)) {
-      const kept = join(folder, `raw_data.${hashOf(earlier).slice(0, 8)}.npz`);
-      await copyFile(path, kept);
-      const what = isOthers ? "another set-up's profile" : "a sounder profile";
-      warnings.push({ code: "replaced", message: `${what} was here, and is now ${kept}` });
-    }
+    const warnings = await keepEarlier(folder, about);
     const arrays = Object.entries(table).map(([key, values]) => [
       key,
       { dtype: WHOLE_NUMBERS.includes(key) ? "int64" : "float64", shape: [values.length], values },

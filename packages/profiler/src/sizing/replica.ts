@@ -1,8 +1,10 @@
 // What one replica does with this workload, read from the profiles.
 import type { Warning } from "@llmkit/results";
 import { percentile } from "@llmkit/stats";
+import { requestsInPool } from "../profile/batch-limits.js";
+import { type Unqueued, withoutQueuedPoints } from "../profile/queued-points.js";
 import type { Loaded } from "../profile/read.js";
-import type { DecodeTable, PrefillTable } from "../profile/tables.js";
+import { type DecodeTable, decodePoints, type PrefillTable } from "../profile/tables.js";
 import { fitSurface } from "../surface/fit.js";
 import type { Demand } from "./options.js";
 
@@ -30,22 +32,21 @@ export function replicaOf(
   decode: Loaded<DecodeTable>,
 ): Replica {
   const { isl, osl, prefixHitRate } = demand;
-  const {
-    x_kv_usage,
-    y_context_length,
-    z_itl,
-    z_thpt_per_gpu,
-    max_kv_tokens: [capacity],
-  } = decode.table;
-  const known = z_itl.map((itlMs, at) => {
-    const context = y_context_length[at];
-    return { itlMs, context, batch: Math.max(1, Math.round((x_kv_usage[at] * capacity) / context)) };
-  });
+  const [capacity] = decode.table.max_kv_tokens;
+  const { points: known, runningLimit, kvLimits, queuedCount } = soundPoints(decode);
   const decodeLanes = decode.about?.attentionDpSize ?? Math.min(...known.map(({ batch }) => batch));
   const largestProfiled = Math.max(...known.map(({ batch }) => batch));
+  const batchUnder = (running: number): number =>
+    Math.min(
+      demand.maxRunningRequests ?? running,
+      decodeLanes * Math.floor(capacity / decodeLanes / (isl + osl)),
+    );
   // A server's own limit, where it is unknown, is at least the largest batch that was measured.
-  const running = demand.maxRunningRequests ?? decode.about?.maxRunningRequests ?? largestProfiled;
-  const maxBatch = Math.min(running, decodeLanes * Math.floor(capacity / decodeLanes / (isl + osl)));
+  const statedBatch = batchUnder(decode.about?.maxRunningRequests ?? largestProfiled);
+  const maxBatch = Math.min(
+    runningLimit === undefined ? statedBatch : batchUnder(runningLimit),
+    requestsInPool(kvLimits, isl + osl),
+  );
   const context = isl + osl / 2;
   const surface = fitSurface(known);
   const batches = [
@@ -90,11 +91,31 @@ export function replicaOf(
     decodeGpus:
       demand.decodeGpus ??
       decode.about?.numGpus ??
-      implied(known.map(({ batch, itlMs }, at) => (1000 * batch) / itlMs / z_thpt_per_gpu[at])),
+      implied(known.map(({ batch, itlMs, perGpu }) => (1000 * batch) / itlMs / perGpu)),
     ...{ prefillLanes, decodeLanes, maxBatch, largestProfiled, stepMs },
     prefillMs: Math.max(ttftAt(isl) - saved, 0.01 * ttftAt(lengths[0])),
-    warnings: [...outside("an input", isl, lengths), ...outside("a mean context", context, y_context_length)],
+    warnings: [
+      ...outside("an input", isl, lengths),
+      ...outside("a mean context", context, decode.table.y_context_length),
+      ...queuedWarnings(queuedCount, maxBatch, maxBatch === runningLimit || maxBatch < statedBatch),
+    ],
   };
+}
+
+/** The points whose requests ran together, and the limits that the profile's own figures do not state. */
+function soundPoints({ table, about }: Loaded<DecodeTable>): Unqueued {
+  const mayHaveQueued = !about || (about.isEarlierFormat && about.method === "server");
+  if (mayHaveQueued) return withoutQueuedPoints(table);
+  return { points: decodePoints(table), kvLimits: about.kvLimits ?? [], queuedCount: 0 };
+}
+
+/** A limit that is inferred from throughput is only a lower bound, so a plan that it decides is doubtful. */
+function queuedWarnings(queuedCount: number, maxBatch: number, decidesPlan: boolean): Warning[] {
+  if (queuedCount === 0) return [];
+  const finding = `${queuedCount} decode points were not used at their concurrency, since their throughput shows that requests queued`;
+  if (!decidesPlan) return [{ code: "queued-points", message: finding }];
+  const message = `${finding}; the plan takes ${maxBatch} requests at once, and a new sweep finds the exact limit`;
+  return [{ code: "doubtful-profile", message }];
 }
 
 /** The nearest values that never fall, by pooling neighbours that do. More work never takes less time. */

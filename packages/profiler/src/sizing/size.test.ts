@@ -96,6 +96,7 @@ test.each([
     unreachable: [expect.stringContaining(reason)],
     separate: undefined,
     colocated: undefined,
+    dynamo: undefined,
   });
   expect([result.cases, codesOf(result).at(-1)]).toEqual([[], "limits-unmet"]);
 });

@@ -5,12 +5,15 @@ import {
   type ResultDocument,
   typicalMetric,
   type Warning,
+  warningsFrom,
 } from "@llmkit/results";
 import { packageVersions } from "@llmkit/system";
 import { manifestUrl } from "../assets.js";
+import { ProfilerError } from "../error.js";
 import { readTable } from "../profile/read.js";
 import type { DecodeTable } from "../profile/tables.js";
 import { type DynamoAnswer, dynamoAnswer } from "./dynamo.js";
+import { describeHardware, differences } from "./hardware.js";
 import { type Demand, demandOf, type SizingOptions } from "./options.js";
 import { type Pool, poolSizer, type Role } from "./pools.js";
 import { type Replica, replicaOf } from "./replica.js";
@@ -23,18 +26,23 @@ export interface Sizing {
   /** Where the profile's figures come from. Dynamo's own files do not say. */
   profileSource: Case["source"] | "unknown";
   /** The prefill profile, and then the decode one. */
-  profiles: { path: string; model?: string }[];
+  profiles: { path: string; model?: string; hardware: string }[];
+  /** The most requests of this length that a replica decodes at once. */
+  maxBatch: number;
   percentile: number;
   /** These two are absent when a target is unreachable. */
   separate?: { prefill: Pool; decode: Pool; gpus: number };
   colocated?: Pool;
+  /** Why the two sweeps do not describe one replica. With any reason there is no co-located answer. */
+  unlike: string[];
   /** One reason for each target that no number of replicas can meet. */
   unreachable: string[];
   /** One request on an idle replica, which is the best that is possible. */
   best: { ttftMs: number; itlMs: number };
+  /** Absent when a target is unreachable, since the planner's count would then miss it too. */
   dynamo?: DynamoAnswer;
   /** `bench-serving` commands that would confirm it: on the whole deployment, and on one co-located replica. */
-  confirm?: { deployment: string; replica: string };
+  confirm?: { deployment: string; replica?: string };
 }
 
 export interface SizingResult extends ResultDocument {
@@ -46,10 +54,21 @@ export async function sizeDeployment(options: SizingOptions): Promise<SizingResu
   const demand = demandOf(options);
   const decode = await readTable(demand.workDir, "decode");
   const prefill = await readTable(demand.workDir, "prefill");
+  if (decode.about?.isEarlierFormat && decode.about.doubts?.includes("buffered")) {
+    const message = `${decode.path} has the ITL of replies that came in one piece, which is far too low; sweep again without the buffering`;
+    throw new ProfilerError("bad-profile", message, { option: "workDir" });
+  }
   const creating = createResult({ tool: "profile-decode", packages: packageVersions(manifestUrl) });
   const replica = replicaOf(demand, prefill, decode);
   const size = poolSizer(demand, replica);
-  const pools = { prefill: size("prefill"), decode: size("decode"), colocated: size("colocated") };
+  const prefillReplica = { gpus: replica.prefillGpus, about: prefill.about };
+  const decodeReplica = { gpus: replica.decodeGpus, about: decode.about };
+  const unlike = differences(prefillReplica, decodeReplica);
+  const pools = {
+    prefill: size("prefill"),
+    decode: size("decode"),
+    colocated: unlike.length === 0 ? size("colocated") : undefined,
+  };
   const best = { ttftMs: replica.prefillMs, itlMs: replica.stepMs(1) };
   const unreachable = reasonsOf(demand, replica, decode.table);
   const sources = [prefill, decode].map(({ about }) => about?.source ?? "unknown");
@@ -57,7 +76,11 @@ export async function sizeDeployment(options: SizingOptions): Promise<SizingResu
     profileSource:
       (["unknown", "simulated", "estimated"] as const).find((source) => sources.includes(source)) ??
       "measured",
-    profiles: [prefill, decode].map(({ path, about }) => ({ path, model: about?.model })),
+    profiles: [
+      { path: prefill.path, model: prefill.about?.model, hardware: describeHardware(prefillReplica) },
+      { path: decode.path, model: decode.about?.model, hardware: describeHardware(decodeReplica) },
+    ],
+    maxBatch: replica.maxBatch,
     percentile: demand.percentile,
     separate: pools.prefill &&
       pools.decode && {
@@ -66,21 +89,26 @@ export async function sizeDeployment(options: SizingOptions): Promise<SizingResu
         gpus: pools.prefill.gpus + pools.decode.gpus,
       },
     colocated: pools.colocated,
+    unlike,
     unreachable,
     best,
-    dynamo: dynamoAnswer(demand, replica, prefill.table, decode.table),
-    confirm: pools.colocated && {
-      deployment: commandFor(demand, 1),
-      replica: commandFor(demand, pools.colocated.replicas),
-    },
+    dynamo: unreachable.length === 0 ? dynamoAnswer(demand, replica, prefill.table, decode.table) : undefined,
+    confirm: pools.prefill &&
+      pools.decode && {
+        deployment: commandFor(demand, 1),
+        replica: pools.colocated && commandFor(demand, pools.colocated.replicas),
+      },
   };
   const warnings: Warning[] = [
     ...replica.warnings,
     ...profileWarnings(replica, prefill, decode),
     ...poolWarnings(demand, replica, pools),
-    ...(unreachable.length > 0
-      ? [{ code: "limits-unmet", message: `unreachable: ${unreachable.join("; ")}` }]
-      : []),
+    ...warningsFrom({
+      "unlike-replicas":
+        unlike.length > 0 &&
+        `the two profiles are not of one replica, so there is no co-located answer: ${unlike.join("; ")}`,
+      "limits-unmet": unreachable.length > 0 && `unreachable: ${unreachable.join("; ")}`,
+    }),
   ];
   const cases = Object.entries(unreachable.length > 0 ? {} : pools).flatMap(([role, pool]) =>
     pool ? caseOf(demand, role as Role, pool) : [],

@@ -7,10 +7,11 @@ import type { Pool, Role } from "./pools.js";
 import type { Replica } from "./replica.js";
 
 export function profileWarnings(
-  { prefillGpus, decodeGpus, stepMs }: Replica,
-  ...loaded: Loaded<unknown>[]
+  { stepMs }: Replica,
+  prefill: Loaded<unknown>,
+  decode: Loaded<unknown>,
 ): Warning[] {
-  const doubts = [...new Set(loaded.flatMap(({ about }) => about?.doubts ?? []))];
+  const loaded = [prefill, decode];
   const models = [...new Set(loaded.flatMap(({ about }) => (about?.model ? shortName(about.model) : [])))];
   // Dynamo's JSON beside an npz is usually its twin.
   const mixtures = [
@@ -19,20 +20,27 @@ export function profileWarnings(
     ),
     ...(models.length > 1 ? [`prefill was profiled with ${models[0]}, and decode with ${models[1]}`] : []),
   ];
-  return warningsFrom({
+  const own = warningsFrom({
     "partial-profile":
       loaded.some(({ about }) => about?.partial) &&
       "a sweep of this profile was cut short; run it again to finish it",
-    "doubtful-profile":
-      doubts.length > 0 &&
-      `the sweep of this profile warned of ${doubts.join(", ")}; mend that and measure again`,
     "mixed-profile": mixtures.length > 0 && `the folder holds different profiles: ${mixtures.join("; ")}`,
-    "unlike-replicas":
-      prefillGpus !== decodeGpus &&
-      `prefill was profiled on ${prefillGpus} GPUs and decode on ${decodeGpus}, so the co-located answer takes ${decodeGpus} to prefill no faster than ${prefillGpus}`,
     "odd-unit":
       stepMs(1) < 0.1 &&
       "the profile's ITL is under 0.1 ms, so its times may be in seconds; they must be in milliseconds",
+  });
+  return [...own, ...sweepWarnings(prefill.about?.warnings ?? [], decode.about?.warnings ?? [])];
+}
+
+/** Repeats each warning that a profile kept. They share one code, so that every one of them makes a plan doubtful. */
+function sweepWarnings(prefill: Warning[], decode: Warning[]): Warning[] {
+  const textOf = ({ code, message }: Warning): string => `${code}: ${message}`;
+  const inPrefill = prefill.map(textOf);
+  const inDecode = decode.map(textOf);
+  return [...new Set([...inPrefill, ...inDecode])].map((text) => {
+    const only = inPrefill.includes(text) ? "the prefill sweep" : "the decode sweep";
+    const sweeps = inPrefill.includes(text) && inDecode.includes(text) ? "both sweeps" : only;
+    return { code: "doubtful-profile", message: `${sweeps} warned of ${text}` };
   });
 }
 

@@ -18,32 +18,40 @@ export interface Adapted {
 
 /**
  * Measures the grid's corners, so that the surface spans it, and then the point at which the surface is least
- * certain. `measure` gives the ITL, or undefined for a point that failed.
+ * certain. `measure` gives the ITL, or undefined for a point that has none. The grid may change with each point.
  */
 export async function sweepAdaptively<Candidate extends Place>(
-  grid: readonly Candidate[],
+  currentGrid: () => readonly Candidate[],
   measure: (candidate: Candidate) => Promise<number | undefined>,
   { targetError, maxPoints }: Stopping,
 ): Promise<Adapted> {
-  const left = new Set(grid);
+  const taken = new Set<string>();
+  const keyOf = ({ batch, context }: Place): string => `${batch} ${context}`;
+  const isLeft = (candidate: Candidate): boolean => !taken.has(keyOf(candidate));
   const known: Known[] = [];
-  const take = async (candidate: Candidate): Promise<void> => {
-    if (!left.delete(candidate)) return;
-    const itlMs = await measure(candidate);
-    if (itlMs !== undefined) known.push({ ...candidate, itlMs });
-  };
-  for (const context of [grid[0].context, grid[grid.length - 1].context]) {
-    const row = grid.filter((each) => each.context === context);
-    for (const end of [row[0], row[row.length - 1]]) await take(end);
-  }
   for (;;) {
-    const surface = known.length > 0 ? fitSurface(known, grid) : undefined;
-    const reachedTarget =
-      known.length >= Math.min(FEWEST_POINTS, grid.length) &&
-      Number(surface?.leaveOneOutError) <= targetError;
-    if (reachedTarget || left.size === 0 || grid.length - left.size >= maxPoints)
-      return { surface, reachedTarget };
-    const doubts = [...left].map((candidate) => ({ candidate, doubt: surface?.doubtAt(candidate) ?? 0 }));
-    await take(doubts.reduce((most, each) => (each.doubt > most.doubt ? each : most)).candidate);
+    const grid = currentGrid();
+    let next = cornersOf(grid).find(isLeft);
+    if (!next) {
+      const left = grid.filter(isLeft);
+      const surface = known.length > 0 ? fitSurface(known, grid) : undefined;
+      const reachedTarget =
+        known.length >= Math.min(FEWEST_POINTS, grid.length) &&
+        Number(surface?.leaveOneOutError) <= targetError;
+      if (reachedTarget || left.length === 0 || grid.length - left.length >= maxPoints)
+        return { surface, reachedTarget };
+      const doubts = left.map((candidate) => ({ candidate, doubt: surface?.doubtAt(candidate) ?? 0 }));
+      next = doubts.reduce((most, each) => (each.doubt > most.doubt ? each : most)).candidate;
+    }
+    taken.add(keyOf(next));
+    const itlMs = await measure(next);
+    if (itlMs !== undefined) known.push({ ...next, itlMs });
   }
+}
+
+function cornersOf<Candidate extends Place>(grid: readonly Candidate[]): Candidate[] {
+  return [grid[0].context, grid[grid.length - 1].context].flatMap((context) => {
+    const row = grid.filter((each) => each.context === context);
+    return [row[0], row[row.length - 1]];
+  });
 }

@@ -17,6 +17,11 @@ export interface Point {
   concurrency: number;
 }
 
+/** Identifies a point, and names its files. */
+export function pointName({ kind, isl, osl, concurrency }: Point): string {
+  return `${kind}_isl${isl}_osl${osl}_n${concurrency}`;
+}
+
 export interface Limits {
   maxKvTokens: number;
   maxContextLength: number;

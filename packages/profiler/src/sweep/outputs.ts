@@ -1,69 +1,95 @@
 // From the points that ended to the profile's files.
 import { join, resolve } from "node:path";
+import { type Warning, warningsFrom } from "@llmkit/results";
 import { messageOf } from "@llmkit/system";
-import { latencyName, type Outcome, THROUGHPUT } from "../methods/method.js";
+import { latencyName, THROUGHPUT } from "../methods/method.js";
+import { doubtsAmong } from "../profile/doubts.js";
 import { drawDecode, drawPrefill } from "../profile/plots.js";
 import { type About, type DecodeTable, folders, type PrefillTable } from "../profile/tables.js";
-import { writeTable } from "../profile/write.js";
+import { holdsWholeProfile, writeTable } from "../profile/write.js";
 import type { Point } from "./grid.js";
 import type { Job } from "./job.js";
+import type { Ended } from "./layout.js";
 import type { ProfileResult } from "./run.js";
 
-const DOUBTS = ["failed-point", "cache-missed", "cache-hits", "client-bound", "buffered", "beyond-server"];
+/** Dynamo's planner fits a cubic. */
+const MIN_POINTS = 4;
 
-type Ended = Outcome & { point: Point };
+export interface Swept {
+  id: string;
+  ended: Ended[];
+  /** The warnings of one sweep that belong to none of its points. */
+  warnings: Record<Point["kind"], Warning[]>;
+  /** The run was cut short, or one of its sweeps has no point. */
+  partial: boolean;
+}
 
-/** A sweep that was cut short never replaces a profile, and one with no point writes none. */
-export async function writeOutputs(
+/** A partial run replaces no part of a whole profile, so that the two are never read together. */
+export async function writeOutputs(job: Job, swept: Swept, result: ProfileResult): Promise<void> {
+  const { workDir, sweep } = job.settings;
+  const kinds = sweep === "both" ? (["prefill", "decode"] as const) : [sweep];
+  const folderOf = (kind: Point["kind"]): string => resolve(workDir, sweep === "decode" ? "" : folders[kind]);
+  const isWhole = await Promise.all(kinds.map((kind) => holdsWholeProfile(folderOf(kind))));
+  if (swept.partial && isWhole.includes(true)) {
+    const message = `the sweep did not finish, so ${resolve(workDir)} still holds the earlier profile`;
+    result.warnings.push({ code: "kept", message });
+    return;
+  }
+  for (const kind of kinds) await writeSweep(job, swept, kind, folderOf(kind), result);
+}
+
+async function writeSweep(
   job: Job,
-  id: string,
-  ended: Ended[],
+  swept: Swept,
+  kind: Point["kind"],
+  folder: string,
   result: ProfileResult,
 ): Promise<void> {
-  const { settings, limits, method } = job;
-  const { source, model, numGpus } = method.deployment;
-  const { attentionDpSize, maxRunningRequests, maxKvTokens } = limits;
-  const wasCut = result.error !== undefined && result.error.code !== "failed-points";
-  const common: About = {
-    id,
+  const own = swept.ended.filter((each) => each.point.kind === kind);
+  const passed = own.filter((each) => each.case.complete);
+  if (passed.length === 0) return;
+  const fewPoints = warningsFrom({
+    "few-points":
+      passed.length < MIN_POINTS &&
+      `the ${kind} profile has only ${passed.length} points, and Dynamo's planner needs more`,
+  });
+  result.warnings.push(...fewPoints);
+  const doubts = doubtsAmong([
+    ...job.warnings,
+    ...swept.warnings[kind],
+    ...own.flatMap((each) => each.warnings),
+    ...fewPoints,
+  ]);
+  const { source, model, numGpus, hardware } = job.method.deployment;
+  const about: About = {
+    id: swept.id,
     source,
-    method: settings.method,
+    method: job.settings.method,
     model,
     numGpus,
-    attentionDpSize,
-    maxRunningRequests,
-    partial: wasCut,
+    attentionDpSize: job.limits.attentionDpSize,
+    hardware,
+    maxRunningRequests: result.profile.maxRunningRequests,
+    kvLimits: kind === "decode" ? result.profile.kvLimits : undefined,
+    partial: swept.partial,
+    doubts: doubts.map(({ code }) => code),
+    warnings: doubts,
   };
-
-  for (const kind of ["prefill", "decode"] as const) {
-    const own = ended.filter((each) => each.point.kind === kind);
-    const passed = own.filter((each) => each.case.complete);
-    if (passed.length === 0) continue;
-    const raised = [job, ...own].flatMap((each) => each.warnings.map(({ code }) => code));
-    const about = { ...common, doubts: DOUBTS.filter((code) => raised.includes(code)) };
-    const folder =
-      settings.sweep === "decode" ? resolve(settings.workDir) : resolve(settings.workDir, folders[kind]);
-    const table = kind === "decode" ? decodeTable(passed, maxKvTokens) : prefillTable(passed);
-    const { written, warnings } = await writeTable(folder, table, about);
-    result.warnings.push(...warnings);
-    if (!written) continue;
-    result.profile.files.push(written);
-    if (passed.length < 4)
-      result.warnings.push({
-        code: "few-points",
-        message: `the ${kind} profile has only ${passed.length} points, and Dynamo's planner needs more`,
-      });
-    try {
-      const names = await ("z_itl" in table
-        ? drawDecode(folder, table, about)
-        : drawPrefill(folder, table, about));
-      result.profile.files.push(...names.map((name) => join(folder, name)));
-    } catch (error) {
-      result.warnings.push({
-        code: "plot-failed",
-        message: `the ${kind} plots were not drawn: ${messageOf(error)}`,
-      });
-    }
+  const table = kind === "decode" ? decodeTable(passed, job.limits.maxKvTokens) : prefillTable(passed);
+  const { written, warnings } = await writeTable(folder, table, about);
+  result.warnings.push(...warnings);
+  result.profile.files.push(written);
+  result.profile.doubts = [...new Set([...result.profile.doubts, ...(about.doubts ?? [])])];
+  try {
+    const names = await ("z_itl" in table
+      ? drawDecode(folder, table, about)
+      : drawPrefill(folder, table, about));
+    result.profile.files.push(...names.map((name) => join(folder, name)));
+  } catch (error) {
+    result.warnings.push({
+      code: "plot-failed",
+      message: `the ${kind} plots were not drawn: ${messageOf(error)}`,
+    });
   }
 }
 

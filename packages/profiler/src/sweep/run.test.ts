@@ -3,7 +3,7 @@ import { join, relative } from "node:path";
 import { formatResult } from "@llmkit/results";
 import { expect, test } from "vitest";
 import { scratchFolder } from "../../../../test/scratch.js";
-import { codesOf, estimated, served } from "../../test/harness.js";
+import { codesOf, estimated, resumableIn, served } from "../../test/harness.js";
 import { planProfile, runProfile, sizeDeployment } from "../index.js";
 import { limitWarnings, readLimits } from "../methods/server-limits.js";
 import { readTable } from "../profile/read.js";
@@ -78,8 +78,12 @@ test("a failed point is reported and left out of the file, and only it is measur
   ]);
   expect(first.warnings.find(({ code }) => code === "failed-point").message).toContain("HTTP 503");
   expect((await readTable(options.workDir, "decode")).table.z_itl).toHaveLength(3);
-  expect((await planProfile(options)).points.map(({ saved }) => saved)).toEqual([true, false, true, true]);
-  expect((await runProfile(options)).profile.resumed).toBe(3);
+  const resumable = resumableIn(options.workDir);
+  const saved = (await planProfile(options)).points.filter((point) => point.saved);
+  expect([saved.length, saved.some(({ concurrency }) => concurrency === 18)]).toEqual([resumable, false]);
+  expect((await runProfile(options)).profile.resumed).toBe(resumable);
+  // The sweep has then finished, whether or not that point passed.
+  expect((await planProfile(options)).points.filter((point) => point.saved)).toEqual([]);
 });
 
 test("a rerun with a failed point keeps the whole profile, and a plan from it warns", async () => {
@@ -139,7 +143,8 @@ test("an interrupted sweep resumes, and never replaces a whole profile", async (
   };
   expect((await cutShort()).error.code).toBe("interrupted");
   expect((await readTable(options.workDir, "decode")).about.partial).toBe(true);
-  expect((await runProfile(options)).profile.resumed).toBe(2);
+  const resumable = resumableIn(options.workDir);
+  expect((await runProfile(options)).profile.resumed).toBe(resumable);
   const whole = await readTable(options.workDir, "decode");
   await cutShort({ fresh: true });
   expect([await readTable(options.workDir, "decode"), whole.about.partial]).toEqual([whole, false]);

@@ -4,14 +4,18 @@ import { createResult, type ResultDocument, stopReason, type Warning } from "@ll
 import { packageVersions, tryLock } from "@llmkit/system";
 import { manifestUrl } from "../assets.js";
 import { ProfilerError } from "../error.js";
-import { latencyName, type Outcome } from "../methods/method.js";
+import { latencyOf } from "../methods/method.js";
 import type { ProfileOptions } from "../options.js";
+import type { KvLimit } from "../profile/batch-limits.js";
+import { summarised } from "../profile/doubts.js";
 import { writing } from "../profile/write.js";
 import { sweepAdaptively } from "./adaptive.js";
 import type { Limits, Point } from "./grid.js";
 import { type Job, withJob } from "./job.js";
+import { Layout } from "./layout.js";
 import { writeOutputs } from "./outputs.js";
-import { storeOf } from "./store.js";
+import { checkSavedPoints } from "./resume.js";
+import { Store } from "./store.js";
 
 const MOST_ADAPTIVE_POINTS = 150;
 
@@ -19,7 +23,13 @@ export interface ProfileResult extends ResultDocument {
   profile: Partial<Limits> & {
     /** The npz files and the plots that were written. */
     files: string[];
-    /** Points that an earlier run measured. */
+    /** `maxRunningRequests` was found from the token times, and is not what was stated. */
+    foundRunningLimit?: boolean;
+    /** Where the KV pool held fewer requests than `maxKvTokens` says. */
+    kvLimits?: KvLimit[];
+    /** The codes of the warnings that the written profile keeps, and that a plan will repeat. */
+    doubts: string[];
+    /** Points that an earlier, unfinished run measured. */
     resumed: number;
     /** Of an adaptive sweep, in percent. */
     leaveOneOutError?: number;
@@ -44,71 +54,105 @@ export function runProfile(options: ProfileOptions = {}): Promise<ProfileResult>
   });
 }
 
+type Measure = (point: Point) => Promise<number | undefined>;
+
 async function sweep(job: Job): Promise<ProfileResult> {
   const { settings, method, points, limits } = job;
   const header = await createResult({ tool: "profile-decode", packages: packageVersions(manifestUrl) });
   const maxKvTokens = Number.isFinite(limits.maxKvTokens) ? limits.maxKvTokens : undefined;
-  const result: ProfileResult = { ...header, profile: { ...limits, maxKvTokens, files: [], resumed: 0 } };
-  const store = storeOf(job);
-  const outcomes = new Map<Point, Outcome>();
-  const measure = async (point: Point): Promise<number | undefined> => {
+  const result: ProfileResult = {
+    ...header,
+    warnings: [...job.warnings],
+    profile: { ...limits, maxKvTokens, files: [], doubts: [], resumed: 0 },
+  };
+  const store = new Store(job);
+  const layout = new Layout(points, limits);
+  let done = 0;
+  const measure: Measure = async (point) => {
     settings.signal?.throwIfAborted();
     const saved = await store.read(point);
     const outcome = saved ?? (await method.measure(point));
-    outcomes.set(point, outcome);
+    if (!layout.record(point, outcome)) return undefined;
     if (saved) result.profile.resumed++;
     else await store.save(point, outcome, header);
+    done++;
     settings.onProgress?.({
       case: outcome.case,
       resumed: saved !== undefined,
-      done: outcomes.size,
-      total: points.length,
+      done,
+      total: layout.points.length,
     });
-    return outcome.case.metrics[latencyName[point.kind]]?.value;
+    return latencyOf(point, outcome);
+  };
+  const measureAll = async (kind: Point["kind"]): Promise<void> => {
+    for (let point = layout.next(kind); point; point = layout.next(kind)) await measure(point);
   };
 
-  const warnings = [...job.warnings];
+  const decodeWarnings: Warning[] = [];
   try {
-    const isAdaptive = (settings.targetError ?? settings.maxPoints) !== undefined;
-    const adaptive = points.filter(({ kind }) => isAdaptive && kind === "decode");
-    for (const point of points) if (!adaptive.includes(point)) await measure(point);
-    if (adaptive.length > 0) warnings.push(...(await adapt(job, adaptive, measure, result)));
+    result.warnings.push(...(await checkSavedPoints(job, store)));
+    await measureAll("prefill");
+    const isAdaptive =
+      settings.sweep !== "prefill" && (settings.targetError ?? settings.maxPoints) !== undefined;
+    if (isAdaptive) decodeWarnings.push(...(await adapt(job, layout, measure, result)));
+    else await measureAll("decode");
   } catch (error) {
     if (!(error instanceof ProfilerError || settings.signal?.aborted)) throw error;
     result.error = stopReason(error, settings.signal);
   }
+  decodeWarnings.push(...layout.warnings);
 
-  const ended = points.flatMap((point) =>
-    outcomes.has(point) ? { point, ...(outcomes.get(point) as Outcome) } : [],
-  );
+  const { ended } = layout;
+  const passed = ended.filter((each) => each.case.complete);
+  const hasEmptySweep = points.some(({ kind }) => !passed.some(({ point }) => point.kind === kind));
+  const partial = result.error !== undefined || hasEmptySweep;
+  addPoints(result, layout, decodeWarnings);
+  try {
+    const warnings = { prefill: [], decode: decodeWarnings };
+    await writeOutputs(job, { id: store.id, ended, warnings, partial }, result);
+    // Failed points get one more run. If they kept a sweep unfinished for ever, its other points would go stale.
+    const isFinished = !partial && (passed.length === ended.length || result.profile.resumed > 0);
+    if (isFinished) await store.finish(ended.map(({ point }) => point));
+  } catch (error) {
+    if (!(error instanceof ProfilerError)) throw error;
+    result.error = stopReason(error);
+  }
+  return result;
+}
+
+/** Puts the points that ended into the result, with their warnings and the limits that they showed. */
+function addPoints(result: ProfileResult, { ended, batchLimits }: Layout, sweepWarnings: Warning[]): void {
   result.cases = ended.map((each) => each.case);
-  result.warnings = [...warnings, ...summarised(ended.flatMap((each) => each.warnings))];
+  // Most warnings concern every point alike, but each failed point has its own reason.
+  const keyOf = ({ code, case: name }: Warning): string =>
+    code === "failed-point" ? `${code} ${name}` : code;
+  result.warnings.push(...summarised([...sweepWarnings, ...ended.flatMap((each) => each.warnings)], keyOf));
   const failed = ended.filter((each) => !each.case.complete).length;
   if (failed > 0)
     result.error ??= {
       code: "failed-points",
       message: `${failed} of ${ended.length} points failed; a rerun measures them again`,
     };
-  await writeOutputs(job, store.id, ended, result).catch((error) => {
-    if (!(error instanceof ProfilerError)) throw error;
-    result.error = stopReason(error);
-  });
-  return result;
+  const { runningLimit, kvLimits } = batchLimits;
+  if (runningLimit !== undefined) {
+    result.profile.maxRunningRequests = runningLimit;
+    result.profile.foundRunningLimit = true;
+  }
+  if (kvLimits.length > 0) result.profile.kvLimits = kvLimits;
 }
 
 async function adapt(
   { settings }: Job,
-  points: Point[],
-  measure: (point: Point) => Promise<number | undefined>,
+  layout: Layout,
+  measure: Measure,
   result: ProfileResult,
 ): Promise<Warning[]> {
   const { targetError = 0, maxPoints = MOST_ADAPTIVE_POINTS } = settings;
-  const grid = points.map((point) => ({
-    point,
-    batch: point.concurrency,
-    context: point.isl + point.osl / 2,
-  }));
-  const { surface, reachedTarget } = await sweepAdaptively(grid, ({ point }) => measure(point), {
+  const currentGrid = () =>
+    layout.points
+      .filter(({ kind }) => kind === "decode")
+      .map((point) => ({ point, batch: point.concurrency, context: point.isl + point.osl / 2 }));
+  const { surface, reachedTarget } = await sweepAdaptively(currentGrid, ({ point }) => measure(point), {
     targetError: targetError / 100,
     maxPoints,
   });
@@ -118,16 +162,4 @@ async function adapt(
   return reachedTarget || settings.targetError === undefined || !surface
     ? []
     : [{ code: "target-unmet", message }];
-}
-
-/** One for each cause, since most concern every point alike. Each point's own are in its file. */
-function summarised(warnings: Warning[]): Warning[] {
-  const keyOf = ({ code, case: name }: Warning): string =>
-    code === "failed-point" ? `${code} ${name}` : code;
-  return [...new Set(warnings.map(keyOf))].map((key) => {
-    const [first, ...more] = warnings.filter((warning) => keyOf(warning) === key);
-    return more.length === 0
-      ? first
-      : { ...first, message: `${first.message} (and at ${more.length} more points)` };
-  });
 }

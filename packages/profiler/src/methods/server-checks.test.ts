@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { problemOf } from "./server-point.js";
+import { problemOf } from "./server-checks.js";
 
 test.each([
   ["decode", [[0, 0]], "not-streamed"],
