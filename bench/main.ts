@@ -17,6 +17,7 @@ import { checkH200 } from "./profiler/h200.js";
 import { checkLlamaRate, checkPlans } from "./profiler/plans.js";
 import { checkProfileSpeed } from "./profiler/speed.js";
 import { checkSurface } from "./profiler/surface.js";
+import { checkUnseen } from "./profiler/unseen.js";
 import { checkManyRanks } from "./scale/many-ranks.js";
 import { checkManyResults } from "./scale/many-results.js";
 import { checkAccuracy } from "./serving/accuracy.js";
@@ -49,6 +50,7 @@ const suites: Record<string, () => Promise<Comparison[]>> = {
   "tuner-stop": checkStopping,
   "profile-surface": checkSurface,
   "profile-h200": checkH200,
+  "profile-unseen": checkUnseen,
   "profile-plan": checkPlans,
   "profile-llama": checkLlamaRate,
   "profile-speed": checkProfileSpeed,
