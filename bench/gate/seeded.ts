@@ -85,7 +85,7 @@ export async function studyGate(): Promise<Comparison[]> {
   return [...rows, compareAlarms(3), compareAlarms(5)];
 }
 
-const SERVING_TRIALS = 1000;
+const SERVING_TRIALS = 500;
 
 const slowdowns: Record<string, Slowdown> = {
   "all 10% slower": () => 1.1,

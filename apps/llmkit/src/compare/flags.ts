@@ -30,7 +30,7 @@ function names(name: string, describe: string, shown?: string): Flag<string[]> {
 /** Shared by `compare` and `ab`. */
 export const compareFlags = {
   tolerance: flag("tolerance", percent, "The largest change that counts as the same", "5%"),
-  confidence: flag("confidence", percent, "Of the verdicts, over all deciding metrics", "95%"),
+  confidence: flag("confidence", percent, "Of a worse verdict, over all deciding metrics", "95%"),
   metric: names("metric", "Metrics that decide, with commas between", "primary, tails, goodput"),
   "ignore-param": names("ignore-param", "Params that may differ between matched cases"),
   all: toggle("Show the metrics that do not decide, and every difference"),

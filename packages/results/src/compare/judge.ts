@@ -1,4 +1,5 @@
 import { type Evidence, holm } from "@llmkit/stats";
+import type { Role } from "./deciding.js";
 import type { Reading } from "./readings.js";
 import { ruleOut } from "./rule-out.js";
 import type { MetricComparison, Verdict } from "./types.js";
@@ -13,6 +14,8 @@ const FIRST_REPEATS = 3;
 const MOST_REPEATS = 1000;
 // Lets a change of exactly the tolerance, such as 105 against 100, count as within it.
 const ROUNDING = 1e-12;
+// Each family's part of 1 - confidence. The tests are two-sided, so a false `worse` has half the sum of these.
+const RISK_SHARES = { main: 1, tail: 0.5 };
 
 /** A row's place in Holm's method. */
 interface Step {
@@ -22,16 +25,13 @@ interface Step {
 }
 
 /**
- * Fills in each row's interval and verdict. The main metrics and the tails each get half the risk of a false alarm,
- * so that the many tails do not blunt the few main metrics. A family shares its half by Holm's method.
+ * Fills in each row's interval and verdict. Each family of metrics shares its own risk of a false alarm by Holm's
+ * method, so that the many tails do not blunt the few main metrics.
  */
 export function judge(readings: readonly Reading[], standard: Standard): void {
   const { tolerance } = standard;
   const alpha = 1 - standard.confidence;
-  const families = (["main", "tail"] as const)
-    .map((family) => readings.filter(({ role }) => role?.family === family))
-    .filter((members) => members.length > 0);
-  const steps = new Map(families.flatMap((members) => holmSteps(members, alpha, families.length)));
+  const steps = new Map([...holmSteps(readings, "main", alpha), ...holmSteps(readings, "tail", alpha)]);
   for (const reading of readings) {
     const { row, evidence } = reading;
     const step = steps.get(row);
@@ -44,17 +44,20 @@ export function judge(readings: readonly Reading[], standard: Standard): void {
 }
 
 function holmSteps(
-  members: readonly Reading[],
+  readings: readonly Reading[],
+  family: Role["family"],
   alpha: number,
-  familyCount: number,
 ): [MetricComparison, Step][] {
-  const tests = members.flatMap(({ row, evidence }) => (evidence ? { row, pValue: evidence.pValue } : []));
+  const share = RISK_SHARES[family];
+  const tests = readings.flatMap(({ row, role, evidence }) =>
+    evidence && role?.family === family ? { row, pValue: evidence.pValue } : [],
+  );
   tests.sort((a, b) => a.pValue - b.pValue);
-  const adjusted = holm(tests.map(({ pValue }) => pValue)).map((p) => Math.min(1, p * familyCount));
+  const adjusted = holm(tests.map(({ pValue }) => pValue)).map((p) => Math.min(1, p / share));
   const rejected = adjusted.filter((p) => p < alpha).length;
   return tests.map(({ row }, rank) => [
     row,
-    { pValue: adjusted[rank], divisor: familyCount * (tests.length - Math.min(rank, rejected)) },
+    { pValue: adjusted[rank], divisor: (tests.length - Math.min(rank, rejected)) / share },
   ]);
 }
 
