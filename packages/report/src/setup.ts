@@ -2,7 +2,6 @@
 import type { Case, ResultDocument } from "@llmkit/results";
 import { canonical, groupBy, isObject } from "@llmkit/system";
 import { extrasOf } from "./extras.js";
-import { oneLine } from "./words.js";
 
 /** Each fact as text, by its name. A fact that the result does not record is absent. */
 export type Setup = ReadonlyMap<string, string>;
@@ -14,6 +13,7 @@ export const SUBJECT_FACTS = [
   "engine",
   "method",
   "profile",
+  "metadata",
   "datasetFingerprint",
   "gpu",
   "system",
@@ -28,7 +28,6 @@ export const SUBJECT_FACTS = [
 /** These tell one server or machine from another. Addresses come last, since they often change in every run. */
 export const DEPLOYMENT_FACTS = [
   "tag",
-  "metadata",
   "model_path",
   "quantization",
   "tp_size",
@@ -45,6 +44,9 @@ export const DEPLOYMENT_FACTS = [
   "url",
 ];
 
+/** The facts that are short and telling enough for a card or a legend. */
+export const CAPTION_FACTS = [...SUBJECT_FACTS, "tag", "gpus", "cpu"];
+
 // The rest of what a server says of itself holds counters, which differ in every run.
 const SERVER_INFO = [
   "model_path",
@@ -55,6 +57,9 @@ const SERVER_INFO = [
   "dp_size",
   "max_running_requests",
 ];
+// Metadata under such a key changes from night to night on one deployment, which must keep its history.
+const VERSION_KEY =
+  /(^|[_.-])(commit|sha|hash|rev|revision|version|build|image|tag|release|job|pipeline)([_.-]|$)/i;
 const FINGERPRINT_DIGITS = 12;
 const LONGEST_VALUE = 60;
 
@@ -88,16 +93,28 @@ export function machineSetup(document: ResultDocument): Setup {
 
 export function setupOf({ settings }: Pick<Case, "settings">, machine: Setup = new Map()): Setup {
   // A nonce is new in every run, so it explains nothing.
-  const { nonce: _, datasetFingerprint, ...rest } = settings;
+  const { nonce: _, datasetFingerprint, metadata, ...rest } = settings;
   const own = asText({
     // Where these two are absent, they were not given. Any other absent fact is unknown.
     tag: "none",
     extraRequestBody: "none",
     ...rest,
+    ...metadataFacts(fieldsOf(metadata)),
     datasetFingerprint:
       typeof datasetFingerprint === "string" ? datasetFingerprint.slice(0, FINGERPRINT_DIGITS) : undefined,
   });
   return new Map([...machine, ...own]);
+}
+
+/** What an imported run's user added to it, as with vLLM's `--metadata`. All but the versions name its deployment. */
+function metadataFacts(metadata: Record<string, unknown>): Record<string, unknown> {
+  const pairs = [...asText(metadata)];
+  const versions = pairs.filter(([key]) => VERSION_KEY.test(key));
+  const deployment = pairs.filter(([key]) => !VERSION_KEY.test(key)).map(([key, value]) => `${key}:${value}`);
+  return {
+    ...Object.fromEntries(versions.map(([key, value]) => [`metadata.${key}`, value])),
+    metadata: deployment.join() || undefined,
+  };
 }
 
 /** Equal for setups that agree on the named facts. */
@@ -108,9 +125,7 @@ export function setupKey(setup: Setup, names: readonly string[]): string {
 /** For each setup, the named facts that tell it from the others, such as `model=a`. Empty where all agree. */
 export function setupLabels(setups: readonly Setup[], names: readonly string[]): string[] {
   const differing = names.filter((name) => new Set(setups.flatMap((each) => each.get(name) ?? [])).size > 1);
-  return setups.map((setup) =>
-    differing.map((name) => `${name}=${oneLine(setup.get(name) ?? "unknown", LONGEST_VALUE)}`).join(" "),
-  );
+  return setups.map((setup) => differing.map((name) => `${name}=${setup.get(name) ?? "unknown"}`).join(" "));
 }
 
 export interface SetupChange {

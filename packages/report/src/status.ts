@@ -15,8 +15,7 @@ export function statusOf({ all, unreadable }: Runs, shifts: ShiftCard[]): Outlin
     worse > 0 && `${counted(worse, "comparison")} found the new version worse.`,
     shiftSentence(shifts, "bad"),
     answerSentence(others.filter(({ standing }) => standing === "bad-verdict")),
-    failed > 0 &&
-      `${all.length > 1 ? `${figure(failed)} of ${figure(all.length)} results` : "The result"} ${failed === 1 ? "has failures or is" : "have failures or are"} incomplete.`,
+    failed > 0 && failureSentence(failed, all.length),
     unreadable.length > 0 && `${counted(unreadable.length, "file")} could not be read.`,
   ].filter(Boolean);
   const doubts = [
@@ -30,6 +29,11 @@ export function statusOf({ all, unreadable }: Runs, shifts: ShiftCard[]): Outlin
   if (bad.length > 0) return { tone: "bad", text: [...bad, ...doubts, ...news].join(" ") };
   if (doubts.length > 0) return { tone: "warn", text: ["No run failed.", ...doubts, ...news].join(" ") };
   return { tone: "good", text: ["No run failed, and there are no warnings.", ...news].join(" ") };
+}
+
+function failureSentence(failed: number, total: number): string {
+  const subject = total > 1 ? `${figure(failed)} of ${figure(total)} results` : "The result";
+  return `${subject} ${failed === 1 ? "has failures or is" : "have failures or are"} incomplete.`;
 }
 
 /** Quotes the most urgent of the shifts that have this tone. */

@@ -78,6 +78,16 @@ describe("unlike runs", () => {
     expect(history[0].message).toBe("cpu was old and is new");
   });
 
+  test("are told apart by their metadata, unless that is a version", async () => {
+    const nights = (key: string) =>
+      ["a", "b", "c"].map((value) => night(100, { metadata: { [key]: value } }));
+    const deployments = await storyOf(nights("deployment"));
+    expect(deployments.history).toEqual([]);
+    expect(deployments.markdown).toContain("2.json · metadata=deployment:c");
+    const commits = await storyOf(nights("git_commit"));
+    expect(commits.history).toMatchObject([{ repeats: "2", message: "metadata.git_commit was b and is c" }]);
+  });
+
   test("in one file do not lie on one line", async () => {
     const cases = ["a", "b"].flatMap((model, at) =>
       [1, 4].map((size) => caseWith({ speed: [size] }, { params: { size: size + at }, settings: { model } })),
@@ -130,7 +140,10 @@ describe("a run that leaves a steady history", () => {
   test("is found when every run has a new port", async () => {
     const runs = Array.from({ length: 15 }, (_, at) => night(at < 14 ? 100 : 200, { url: `http://h:${at}` }));
     const { status, cards } = await storyOf(runs);
-    expect([status, cards.length]).toEqual(["14.json is worse than its history: TTFT +100.0%.", 2]);
+    expect([status, cards.length]).toEqual([
+      "14.json is worse than its history: TTFT +100.0%, with another url.",
+      2,
+    ]);
   });
 
   test("is still found on its third night", async () => {

@@ -6,7 +6,7 @@ import { least } from "d3-array";
 import { leadMetrics, own, sourcesOf } from "./cases.js";
 import type { FullRun } from "./runs.js";
 import { MOST_SERIES } from "./series.js";
-import { DEPLOYMENT_FACTS, SUBJECT_FACTS, setupLabels, setupOf } from "./setup.js";
+import { CAPTION_FACTS, DEPLOYMENT_FACTS, SUBJECT_FACTS, setupLabels, setupOf } from "./setup.js";
 import { valueText } from "./words.js";
 
 export interface Sweep {
@@ -40,7 +40,7 @@ export function sweepsOf(runs: readonly FullRun[]): Sweep[] {
     const isMixed = sourcesOf(same.flatMap(({ lines }) => lines.map(({ cases }) => cases[0]))).length > 1;
     const subjects = setupLabels(
       same.map(({ run, lines }) => setupOf(lines[0].cases[0], run.machine)),
-      [...SUBJECT_FACTS, "gpus", "cpu"],
+      CAPTION_FACTS,
     );
     const lines = same.flatMap(({ run, lines }, at) =>
       lines.map(({ name, cases }) => ({

@@ -61,7 +61,9 @@ function speedCard(shifts: Shifted[]): ShiftCard {
     differences.size > 0 && `Also different: ${listed([...differences], 4)}`,
   ];
   const word = shiftWord(first.shift);
-  const news = `${isConfirmed ? "is " : ""}${word} ${first.better ? "than" : "from"} its history: ${titleOf(first.name)} ${changeText(first)}`;
+  const predicate = isConfirmed ? `is ${word}` : word;
+  const preposition = first.better ? "than" : "from";
+  const news = `${predicate} ${preposition} its history: ${titleOf(first.name)} ${changeText(first)}`;
   const names = first.differences.map(({ name }) => name);
   return {
     summary: `${run.label} ${news}${names.length > 0 ? `, with another ${names.join(", ")}` : ""}`,

@@ -11,7 +11,9 @@
 // the figure went as far and came back at least twice in the last 30 runs, and has not stayed longer this time.
 //
 // A baseline of under 3 runs, or a noisy one, can confirm little. A value that is 1.5 times beyond every run in it
-// is still kept out of it, and reported as a possible regression. A slow drift moves the baseline along, and is not found.
+// is still kept out of it, and reported as a possible regression.
+//
+// A slow drift moves the baseline along, and is not found.
 import { differenceOfMeans } from "@llmkit/stats";
 import { extent, mean, range } from "d3-array";
 

@@ -5,7 +5,7 @@ import { holm } from "@llmkit/stats";
 import { groupBy } from "@llmkit/system";
 import { leadMetrics, own } from "../cases.js";
 import type { Run } from "../runs.js";
-import { type SetupChange, setupChanges } from "../setup.js";
+import { DEPLOYMENT_FACTS, type SetupChange, setupChanges } from "../setup.js";
 import { BASELINE_RUNS, type Departure, FALSE_ALARM_RATE, testNewest } from "./departure.js";
 import type { Entry, History } from "./histories.js";
 import { sameWork } from "./same-work.js";
@@ -149,10 +149,14 @@ function readingsOf(entries: Entry[], name: string): Reading[] {
   return readings.filter((reading) => definitionOf(reading) === definition);
 }
 
-/** Leaves out a fact that is new in every run, such as a random seed or port, since the baseline varied in it too. */
+/**
+ * Leaves out a setting that is new in every run, such as a random seed, since the baseline varied in it too.
+ * A deployment is always named, because each run may as well be of another server.
+ */
 function differencesOf(baseline: Reading[], latest: Entry): SetupChange[] {
   const setups = baseline.map(({ each }) => each.setup);
   const isVolatile = ({ name }: SetupChange): boolean =>
+    !DEPLOYMENT_FACTS.includes(name) &&
     setups.length >= MIN_RUNS_TO_CALL_VOLATILE &&
     new Set(setups.map((setup) => setup.get(name))).size === setups.length;
   return setupChanges(setups, latest.each.setup).filter((change) => !isVolatile(change));

@@ -3,7 +3,7 @@ import { type ShiftCard, toneRank } from "../cards/shifts.js";
 import type { Block, Section, Table } from "../model.js";
 import type { FullRun, Run, Runs } from "../runs.js";
 import { urgencyOf } from "../selection.js";
-import { SUBJECT_FACTS, setupLabels } from "../setup.js";
+import { CAPTION_FACTS, setupLabels } from "../setup.js";
 import { counted, figure, timeText } from "../words.js";
 
 const MOST_SHIFT_CARDS = 12;
@@ -42,12 +42,15 @@ export function answers({ all, full }: Runs, shifts: ShiftCard[]): Section {
     rows: overflow,
   };
   const blocks: Block[] = overflow.length > 0 ? [...cards, table] : cards;
-  if (full.length < all.length) {
-    const which = `the newest of each workload${full.some((run) => urgencyOf(run) > 0) ? ", and those that need attention" : ""}`;
-    const text = `${figure(full.length)} of the ${counted(all.length, "result")} ${full.length === 1 ? "is" : "are"} drawn in full: ${which}. The warnings and the history cover all of them.`;
-    blocks.push({ kind: "note", text });
-  }
+  if (full.length < all.length) blocks.push({ kind: "note", text: selectionNote(full, all) });
   return { id: "answer", title: "Answer", groups: [{ blocks }] };
+}
+
+function selectionNote(full: Run[], all: Run[]): string {
+  const verb = full.length === 1 ? "is" : "are";
+  const count = `${figure(full.length)} of the ${counted(all.length, "result")} ${verb} drawn in full`;
+  const others = full.some((run) => urgencyOf(run) > 0) ? ", and those that need attention" : "";
+  return `${count}: the newest of each workload${others}. The warnings and the history cover all of them.`;
 }
 
 /** What tells each result from the others of its tool, such as `model=a`. */
@@ -55,13 +58,13 @@ function labelsOf(runs: FullRun[]): Map<Run, string> {
   // A result whose own cases differ has no one label.
   const uniform = runs.filter(({ cases }) => {
     const setups = cases.map(({ setup }) => setup);
-    return setups.length > 0 && setupLabels(setups, SUBJECT_FACTS)[0] === "";
+    return setups.length > 0 && setupLabels(setups, CAPTION_FACTS)[0] === "";
   });
   return new Map(
     groupBy(uniform, ({ tool }) => tool).flatMap((same) => {
       const labels = setupLabels(
         same.map(({ cases }) => cases[0].setup),
-        SUBJECT_FACTS,
+        CAPTION_FACTS,
       );
       return same.map((run, at) => [run, labels[at]]);
     }),
