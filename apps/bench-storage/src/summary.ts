@@ -8,7 +8,9 @@ export function caseLines(result: Case): string[] {
   const { metrics, params, settings, repeats } = result;
   const show = metricShower(result);
   const ran = directions.filter((way) => metrics[`${way}_gib_per_s`]);
-  const cache = settings.pageCacheBypassed ? "bypassed" : "NOT bypassed";
+  const otherwise = settings.pageCacheChecked === false ? "not known to be bypassed" : "NOT bypassed";
+  const cache = settings.pageCacheBypassed ? "bypassed" : otherwise;
+  const omitsReads = metrics.read_bytes && !metrics.read_gib_per_s;
   const reads = params.readPercent === undefined ? "" : `, ${params.readPercent}% reads`;
   const table = formatTable(
     ["", "GiB/s", "IOPS", "p50 ms", "p90 ms", "p99 ms", "in flight", "CPU s/GiB"],
@@ -33,6 +35,7 @@ export function caseLines(result: Case): string[] {
       : []),
     ...ran.flatMap((way) => roundLines(result, way)),
     ...(ran.length > 0 ? table : []),
+    ...(omitsReads ? ["Reads: left out, because they came from memory"] : []),
     ...(metrics.flush_ms ? [`Flush: ${show("flush_ms", "ms")}`] : []),
     ...(metrics.verified_percent ? [`Verified: ${show("verified_percent", "", 0)}% of the timed reads`] : []),
     `Corrupt pages: ${metrics.corrupt_pages.value}`,

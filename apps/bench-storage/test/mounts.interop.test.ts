@@ -120,6 +120,14 @@ describe.skipIf(!canMount)("on real mounts", () => {
     const { cases, warnings } = await measured(ext4("data=journal"), ...quick, "--iterations=200");
     expect(cases[0].settings).toMatchObject({ direct: true, pageCacheBypassed: false });
     expect(warnings.map(({ message }) => message).join()).toContain("reads did not reach the device");
+    expect(cases[0].metrics.read_gib_per_s).toBeUndefined();
+    expect(cases[0].metrics.verified_percent.value).toBe(100);
+  });
+
+  test("direct I/O that FUSE accepts is not taken at its word", async () => {
+    const { point } = await fuseMount();
+    const { stdout, exitCode } = await run("/", "--path", point, ...quick, "--engine=threads", "--strict");
+    expect([exitCode, stdout]).toEqual([3, expect.stringContaining("page cache not known to be bypassed")]);
   });
 
   test("an overlay bypasses the cache on a disk, and not on memory", async () => {

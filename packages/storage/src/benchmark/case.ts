@@ -2,20 +2,23 @@ import { buildCase, type Case, type Measurement, type Warning } from "@llmkit/re
 import type { Target } from "../client/target.js";
 import type { IoInfo } from "../client/types.js";
 import { StorageError } from "../error.js";
-import { bypassedPageCache, measurementOf, storageMetrics } from "./metrics.js";
+import { measurementOf, storageMetrics, withoutReadSpeed } from "./metrics.js";
+import { type ReadSource, readSourceOf } from "./read-source.js";
 import type { Settings } from "./settings.js";
 import { nameOf, type Shape } from "./shape.js";
-import { hidesDevice } from "./share.js";
 import type { Faults, Trial } from "./trial.js";
-import { caseWarnings, cpuLimit } from "./warnings.js";
+import { cacheWarning, caseWarnings, cpuLimit } from "./warnings.js";
+
+/** A case is as doubtful as the worst of its repeats. */
+const WORST_FIRST: ReadSource[] = ["memory", "buffered", "unknown", "storage"];
 
 /** Collects a case's trials. It keeps their figures only, so that their files and buffers can go. */
 export class CaseRecord {
   readonly #measurements: Measurement[] = [];
   readonly #faults: Faults[] = [];
   readonly #cpuLimits: string[] = [];
+  readonly #readSources = new Set<ReadSource | undefined>();
   #info?: IoInfo;
-  #bypassed = true;
   #testPages?: number;
 
   constructor(
@@ -33,11 +36,10 @@ export class CaseRecord {
   }
 
   add(trial: Trial): void {
-    const onDisk = this.target.device !== undefined || hidesDevice(this.target);
-    const bypassed = bypassedPageCache(trial, onDisk);
-    this.#bypassed &&= bypassed;
+    const source = readSourceOf(trial, this.target);
+    this.#readSources.add(source);
     this.#info = trial.medium.client.info;
-    this.#measurements.push(measurementOf(trial, this.shape, bypassed));
+    this.#measurements.push(measurementOf(trial, this.shape, source === "storage"));
     this.#faults.push(trial.faults);
     this.#cpuLimits.push(...trial.phases.flatMap((phase) => cpuLimit(phase) ?? []));
   }
@@ -80,6 +82,9 @@ export class CaseRecord {
     this.#measurements[0].values.test_pages = this.#testPages;
     const { workload, pageBytes, tokens, ranks } = shape;
     const { engine, alignment, bypassesPageCache } = this.#info;
+    const source = WORST_FIRST.find((each) => this.#readSources.has(each));
+    // Memory's speed is the answer only where the user chose a memory file system, or the page cache.
+    const omitsReads = source === "memory" && !this.target.inMemory && settings.direct !== false;
     const built = buildCase({
       name: nameOf(shape),
       source: "measured",
@@ -87,7 +92,8 @@ export class CaseRecord {
       settings: {
         engine,
         direct: bypassesPageCache,
-        pageCacheBypassed: this.#bypassed,
+        pageCacheBypassed: source === "storage",
+        ...((source ?? "unknown") === "unknown" && { pageCacheChecked: false }),
         alignment,
         sizeBytes: shape.pages * pageBytes,
         verifyPercent: settings.verifyPercent,
@@ -98,12 +104,16 @@ export class CaseRecord {
         ...(ranks && { ranks, split: "even" }),
       },
       metrics: storageMetrics,
-      measurements: this.#measurements,
+      measurements: omitsReads ? this.#measurements.map(withoutReadSpeed) : this.#measurements,
       plannedRepeats: settings.repeat,
     });
     const failures = this.#failures();
     if (failures.length > 0) built.case.failures = failures;
-    built.warnings.unshift(...this.#info.warnings, ...caseWarnings(built.case, shape, this.#cpuLimits));
+    built.warnings.unshift(
+      ...this.#info.warnings,
+      ...cacheWarning(built.case, source, omitsReads),
+      ...caseWarnings(built.case, shape, this.#cpuLimits),
+    );
     return built;
   }
 

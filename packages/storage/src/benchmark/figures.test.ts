@@ -1,5 +1,6 @@
 import { afterEach, expect, test, vi } from "vitest";
-import { bypassedPageCache, measurementOf } from "./metrics.js";
+import { CaseRecord } from "./case.js";
+import { measurementOf } from "./metrics.js";
 import { Phase } from "./phase.js";
 import { findSaturation } from "./saturation.js";
 import { caseWarnings, cpuLimit } from "./warnings.js";
@@ -21,10 +22,17 @@ function phase(direction, spent = {}) {
   return made;
 }
 
-function trial(spent) {
-  const medium = { client: { info: { bypassesPageCache: true, engine: "io_uring" } } };
-  const faults = { failedPages: 2, corruptPages: 0 };
-  return { medium, faults, phases: [phase("write"), phase("read", spent)], flushMs: 2000, seconds: 5 };
+function trial(spent, info = {}) {
+  const medium = { client: { info: { bypassesPageCache: true, engine: "io_uring", warnings: [], ...info } } };
+  const faults = { failedPages: 2, corruptPages: 0, corruptions: [] };
+  return {
+    medium,
+    faults,
+    phases: [phase("write"), phase("read", spent)],
+    flushMs: 2000,
+    seconds: 5,
+    startedAt: new Date(),
+  };
 }
 
 test("the figures follow from the pages that were returned", () => {
@@ -57,10 +65,76 @@ test("the figures follow from the pages that were returned", () => {
   expect(measurementOf(given, shape, false).values).toMatchObject({ write_gib_per_s: 1, read_gib_per_s: 2 });
 });
 
-test("reads that never reached the block device did not bypass the cache", () => {
-  expect(bypassedPageCache(trial({ deviceReadBytes: 4 * GIB }), true)).toBe(true);
-  expect(bypassedPageCache(trial({ deviceReadBytes: GIB }), true)).toBe(false);
-  expect(bypassedPageCache(trial({ deviceReadBytes: 0 }), false)).toBe(true);
+/** A case whose repeats each read 4 GiB, of which the kernel counted so many for the process and the machine. */
+function caseOn(type: string, counts: (number | undefined)[][], { direct = undefined, options = [] } = {}) {
+  const device = /^(ext4|fuseblk)$/.test(type) ? { name: "sda" } : undefined;
+  const target = { mount: { type, options }, device, inMemory: type === "tmpfs" };
+  const tokens = { perPage: 64, promptPages: 5 };
+  const shape = { workload: "rounds", pageBytes: GIB, pages: 4, entries: 1, numjobs: 1, tokens, ranks: 1 };
+  const record = new CaseRecord(shape, { direct, repeat: counts.length }, target);
+  for (const pair of counts) {
+    const [deviceReadBytes, machineReadBytes] = pair.map((count) => count && count * GIB);
+    record.add(
+      trial({ deviceReadBytes, machineReadBytes }, { bypassesPageCache: direct ?? type !== "tmpfs" }),
+    );
+  }
+  const built = record.build();
+  return { ...built.case, warning: built.warnings.find(({ code }) => code === "page-cache")?.message };
+}
+
+test.each([
+  ["ext4", 4, 4],
+  ["btrfs", 4, 4],
+  ["overlay", 4, 4],
+  ["zfs", 4, 4],
+  ["nfs4", 4, 0],
+])("on %s, %i GiB for the process and %i for the machine prove that reads were direct", (type, ...counts) => {
+  const { settings, metrics, warning } = caseOn(type, [counts]);
+  expect([settings.pageCacheBypassed, metrics.read_gib_per_s.value, warning]).toEqual([true, 2, undefined]);
+});
+
+test.each([
+  ["ext4", 1, 4],
+  ["overlay", 0, 4],
+  ["overlay", 4, 0],
+  ["zfs", 4, 0],
+  ["zfs", 0, 0],
+  ["fuseblk", 0, 1],
+])("on %s, %i GiB for the process and %i for the machine leave the reads' speed out", (type, ...counts) => {
+  const { warning, ...result } = caseOn(type, [[4, 4], counts]);
+  expect(result.settings.pageCacheBypassed).toBe(false);
+  expect(warning).toContain("left out");
+  expect(new Set(JSON.stringify(result).match(/\b(read|restored|estimated)_\w+/g))).toEqual(
+    new Set(["read_bytes"]),
+  );
+  expect(result.metrics.write_gib_per_s).toBeDefined();
+});
+
+test.each([
+  ["fuse.juicefs", 0, 4],
+  ["lustre", 0, 0],
+  ["zfs", 0, 4],
+  ["fuseblk", 0, 4],
+  ["ext4", undefined, undefined],
+])("on %s, %s GiB for the process and %s for the machine prove nothing", (type, ...counts) => {
+  const { settings, metrics, warning } = caseOn(type, [counts]);
+  expect(settings).toMatchObject({ direct: true, pageCacheBypassed: false, pageCacheChecked: false });
+  expect([metrics.read_gib_per_s.value, metrics.write_gib_per_s.value]).toEqual([2, 1]);
+  expect(warning).toContain("nothing shows");
+});
+
+test("reads from memory are reported, as memory's, where the user chose memory", () => {
+  for (const { metrics, warning } of [
+    caseOn("tmpfs", [[0, 0]]),
+    caseOn("ext4", [[0, 0]], { direct: false }),
+  ]) {
+    expect(metrics.read_gib_per_s.value).toBe(2);
+    expect(warning).toContain("the read figures are memory's");
+  }
+});
+
+test("persistent memory is not taken for a cache", () => {
+  expect(caseOn("ext4", [[0, 0]], { options: ["dax=always"] }).metrics.read_gib_per_s.value).toBe(2);
 });
 
 test("a busy thread or busy CPUs are named", () => {

@@ -18,8 +18,6 @@ type Figures = Required<Omit<Measurement, "samples">>;
 
 export const directions: readonly Direction[] = ["write", "read"];
 const roundFigures = ["mean", "min", "p25", "p50", "p75", "max"] as const;
-// Below this share of reads reaching the block device, a cache answered them.
-const DEVICE_SHARE = 0.9;
 
 const cpuCost: MetricDefinition = { ...ratioMetric("s/GiB"), better: "lower" };
 const longest: MetricDefinition = { unit: "ms", overRepeats: "median", overRanks: "max", better: "lower" };
@@ -58,14 +56,6 @@ export const storageMetrics: Record<string, MetricDefinition> = {
 
 function phaseOf(trial: Trial, direction: Direction): Phase | undefined {
   return trial.phases.find((phase) => phase.flows[direction].pages > 0);
-}
-
-/** A file system can accept direct I/O and serve it from the cache all the same, so the reads are counted too. */
-export function bypassedPageCache(trial: Trial, onBlockDevice: boolean): boolean {
-  const { bypassesPageCache, engine } = trial.medium.client.info;
-  const reading = phaseOf(trial, "read");
-  const fromDevice = onBlockDevice && engine !== "usrbio" ? reading?.spent?.deviceReadBytes : undefined;
-  return bypassesPageCache && (fromDevice ?? Infinity) >= DEVICE_SHARE * (reading?.flows.read.bytes ?? 0);
 }
 
 export function measurementOf(trial: Trial, shape: Shape, bypassed: boolean): Measurement {
@@ -136,4 +126,21 @@ function addFlow(
     if (extraS > 0) forMerge.steps[series] = { startS, stepS: seconds, amounts: [flow.bytes / unit] };
     else if (flow.timeline) forMerge.steps[series] = flow.timeline.toSteps(unit, startS);
   }
+}
+
+/** Without the figures that depend on how fast the reads were. What was read and verified still counts. */
+export function withoutReadSpeed(measurement: Measurement): Measurement {
+  const isKept = (name: string): boolean =>
+    name === "read_bytes" || !/^(read_|restored_tokens|estimated_prompt_load)/.test(name);
+  const kept = <Value>(figures: Record<string, Value> = {}): Record<string, Value> =>
+    Object.fromEntries(Object.entries(figures).filter(([name]) => isKept(name)));
+  const { values, distributions, perSecond, spans, forMerge } = measurement;
+  return {
+    ...measurement,
+    values: kept(values),
+    distributions: kept(distributions),
+    perSecond: kept(perSecond),
+    spans: kept(spans),
+    forMerge: forMerge && { ...forMerge, steps: kept(forMerge.steps), weights: kept(forMerge.weights) },
+  };
 }

@@ -30,6 +30,6 @@ export async function ownTarget({
 }
 
 /** An overlay may also turn out to lie on memory. */
-export function hidesDevice({ mount }: Target): boolean {
-  return /^(overlay|btrfs)$/.test(mount?.type ?? "");
+function hidesDevice({ mount }: Target): boolean {
+  return /^(overlay|btrfs|zfs)$/.test(mount?.type ?? "");
 }

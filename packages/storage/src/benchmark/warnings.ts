@@ -1,6 +1,7 @@
 import type { Case, Warning } from "@llmkit/results";
 import { usableCpus } from "@llmkit/system";
 import type { Phase } from "./phase.js";
+import type { ReadSource } from "./read-source.js";
 import { depthOf, type Shape } from "./shape.js";
 
 const BUSY = 0.9;
@@ -24,11 +25,7 @@ export function cpuLimit(
 }
 
 /** What to know before trusting a case's figures. */
-export function caseWarnings(
-  { name, metrics, settings }: Case,
-  shape: Shape,
-  cpuLimits: string[],
-): Warning[] {
+export function caseWarnings({ name, metrics }: Case, shape: Shape, cpuLimits: string[]): Warning[] {
   const warnings: Warning[] = [];
   const warn = (code: string, message: string): number => warnings.push({ code, message, case: name });
   const depth = depthOf(shape);
@@ -45,12 +42,6 @@ export function caseWarnings(
     const cause = "the device's queue is shorter, or it waited for this process";
     warn("low-depth", `${achieved.toFixed(1)} requests were in flight on average, not ${depth}: ${cause}`);
   }
-  if (settings.pageCacheBypassed === false && metrics.completed?.value) {
-    const asked = settings.direct
-      ? "direct I/O was accepted, but reads did not reach the device"
-      : "the page cache was in use";
-    warn("page-cache", `${asked}: reads can come from memory, and the write rate includes the flush`);
-  }
   if (metrics.verified_percent?.value === 0)
     warn("unverified", "no timed read was compared with what was written");
   const promptPages = shape.tokens?.promptPages ?? Infinity;
@@ -62,4 +53,25 @@ export function caseWarnings(
     );
   }
   return warnings;
+}
+
+/** What is known of a cache's part in a case's figures. */
+export function cacheWarning(
+  { name, metrics, settings }: Case,
+  source: ReadSource | undefined,
+  omitsReads: boolean,
+): Warning[] {
+  if (source === undefined || source === "storage" || !metrics.completed?.value) return [];
+  const cause = settings.direct ? "direct I/O was accepted, but" : "the page cache was in use, and";
+  const findings = {
+    memory: omitsReads
+      ? `${cause} reads did not reach the device: their speed was memory's, so it is left out`
+      : "the page cache was in use: the read figures are memory's",
+    buffered: "the page cache was in use: reads can come from memory",
+    unknown:
+      "direct I/O was accepted, but nothing shows that this file system honours it: reads can come from memory",
+  };
+  return [
+    { code: "page-cache", message: `${findings[source]}, and the write rate includes the flush`, case: name },
+  ];
 }

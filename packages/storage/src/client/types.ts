@@ -37,6 +37,7 @@ export interface PageClientOptions extends IoOptions {
 /** What was chosen, and what to know about it. */
 export interface IoInfo {
   engine: EngineName;
+  /** The file system accepted direct I/O. Some, such as ZFS, may cache all the same. */
   bypassesPageCache: boolean;
   /** Offsets and lengths must be multiples of this. */
   alignment: number;
