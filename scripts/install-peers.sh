@@ -75,7 +75,8 @@ install_kubernetes() {
 # They write the quantised checkpoints that the model's sizes are compared with. PyTorch is already there.
 install_quantizers() {
   "$peers/python/bin/python" -m pip install --quiet --root-user-action=ignore --no-deps \
-    --target "$peers/quantizers" compressed-tensors==0.21.0 bitsandbytes==0.51.0 loguru
+    --target "$peers/quantizers" compressed-tensors==0.21.0 bitsandbytes==0.51.0 nvidia-modelopt==0.49.0 \
+    loguru 'omegaconf>=2.4' 'pulp<4' requests urllib3 charset-normalizer
 }
 
 install_actionlint() {

@@ -105,3 +105,18 @@ test("a config gives the bytes that bitsandbytes writes, less its notes on each 
     expect(Math.abs(bytes)).toBeLessThan(15 * 200);
   }
 });
+
+test("a config gives the bytes that ModelOpt exports", async () => {
+  const recipes = [
+    "FP8_DEFAULT_CFG",
+    "FP8_PER_CHANNEL_PER_TOKEN_CFG",
+    "FP8_2D_BLOCKWISE_WEIGHT_ONLY_CFG",
+    "MXFP8_DEFAULT_CFG",
+    "NVFP4_DEFAULT_CFG",
+    "NVFP4_MLP_ONLY_CFG",
+  ];
+  // AWQ also keeps a 16-bit factor for each input of the two matrices a layer that do not follow a norm.
+  const smoothingBytes = 2 * (256 + 512) * 2;
+  const cases = [...recipes, "INT4_AWQ_CFG"].map((modelopt) => ({ modelopt }));
+  expect(await shortfalls(cases)).toEqual([...recipes.map(() => 0), smoothingBytes]);
+});

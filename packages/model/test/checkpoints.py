@@ -1,7 +1,7 @@
 """Writes tiny checkpoints with transformers, quantised by the real libraries where a case asks for it.
 
-Reads [{"config": ..., "folder": ..., "compressed": ... | "bitsandbytes": ...}] on stdin, and prints for each
-case the number of weights in its matrices.
+Reads [{"config": ..., "folder": ..., ...}] on stdin, where a case may also have `compressed`, `bitsandbytes` or
+`modelopt`. Prints for each case the number of weights in its matrices.
 """
 
 import contextlib
@@ -44,6 +44,18 @@ def save_bitsandbytes(model, folder, options):
     quantised.save_pretrained(folder)
 
 
+def save_modelopt(model, folder, recipe):
+    import modelopt.torch.quantization as quantization
+    from modelopt.torch.export import export_hf_checkpoint
+
+    def calibrate(model):
+        model(torch.ones(1, 8, dtype=torch.long))
+
+    model.config.architectures = [type(model).__name__]
+    quantization.quantize(model, copy.deepcopy(getattr(quantization, recipe)), calibrate)
+    export_hf_checkpoint(model, export_dir=folder)
+
+
 def write(case):
     config = AutoConfig.for_model(**copy.deepcopy(case["config"]))
     model = AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16)
@@ -53,6 +65,8 @@ def write(case):
         save_compressed(model, case["folder"], case["compressed"])
     elif "bitsandbytes" in case:
         save_bitsandbytes(model, case["folder"], case["bitsandbytes"])
+    elif "modelopt" in case:
+        save_modelopt(model, case["folder"], case["modelopt"])
     else:
         model.save_pretrained(case["folder"], max_shard_size="100KB")
     return weights

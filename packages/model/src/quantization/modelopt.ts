@@ -94,8 +94,7 @@ function readFormat(entry: Keys | undefined, section: Keys): Format | undefined 
       return withInputScale(nvfp4(groupSize));
     case "W4A16_AWQ":
     case "W4A8_AWQ":
-      // Each input has a 16-bit smoothing factor.
-      return { ...perGroup(4, groupSize ?? DEFAULT_GROUP, BYTES.fp32), columnBytes: BYTES.fp16 };
+      return perGroup(4, groupSize ?? DEFAULT_GROUP, BYTES.fp32);
     default:
       throw unknownFormat("quant_algo", algorithm);
   }
