@@ -169,6 +169,18 @@ test.each([
   const { requests } = await hub((_, response) => response.writeHead(404, headers).end());
   expect([await findExtra(), await findExtra()]).toEqual([undefined, undefined]);
   expect(requests).toHaveLength(count);
+  vi.stubEnv("HF_HUB_OFFLINE", "1");
+  expect(await findExtra()).toBeUndefined();
+});
+
+test("a mirror's bare 404 is kept for offline use, and says nothing of another endpoint", async () => {
+  await hub((request, response) => response.writeHead(request.url?.includes("extra") ? 404 : 200).end());
+  await contentOf();
+  await findExtra();
+  vi.stubEnv("HF_HUB_OFFLINE", "1");
+  expect(await findExtra()).toBeUndefined();
+  vi.stubEnv("HF_ENDPOINT", "http://127.0.0.1/other");
+  await expect(findExtra()).rejects.toMatchObject(failure("not-found", "not in the cache"));
 });
 
 test("a missing model, or a file store that fails, does not make a file absent", async () => {

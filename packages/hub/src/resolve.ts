@@ -1,9 +1,9 @@
 import type { Stats } from "node:fs";
 import { stat } from "node:fs/promises";
-import { resolve } from "node:path";
+import { dirname, resolve } from "node:path";
 import { isCommit, ModelCache } from "./cache.js";
 import { download } from "./download.js";
-import { offlineVariable } from "./environment.js";
+import { endpoint, offlineVariable } from "./environment.js";
 import { AbsentFileError, HubError } from "./error.js";
 
 export interface ResolveOptions {
@@ -50,7 +50,12 @@ export async function resolveModelFile(
     throw new AbsentFileError(`${model} has no ${file} at revision ${known}`, { isConfirmed: true });
   }
   const offline = offlineVariable();
+  // A mirror's answer may change, so it is kept apart from the hub's own, and is used only offline.
+  const atMirror = (): string => `${known ?? revision}@${endpoint()}`;
   if (offline) {
+    if (await cache.isAbsent(atMirror(), file)) {
+      throw new AbsentFileError(`${model} had no ${file} when it was cached`, { isConfirmed: false });
+    }
     throw new HubError("not-found", `${file} of ${model} is not in the cache, and ${offline} is set`);
   }
 
@@ -64,9 +69,9 @@ export async function resolveModelFile(
       return path;
     });
   } catch (error) {
-    if (known && error instanceof AbsentFileError && error.isConfirmed) {
+    if (error instanceof AbsentFileError && (known || (await statOf(dirname(cached))))) {
       // A cache that is read-only costs only the same question next time.
-      await cache.saveAbsence(known, file).catch(() => undefined);
+      await cache.saveAbsence(known && error.isConfirmed ? known : atMirror(), file).catch(() => undefined);
     }
     throw error;
   }

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { byteAMillisecond } from "../../test/gpus.js";
 import { findGpuSheet, kvCache, parseModelConfig, roofline, weightBytes } from "../index.js";
 import { parseRoughly } from "../rough.js";
 
@@ -215,14 +216,7 @@ test.each<[object, string]>([
 });
 
 test("a decoding step reads each matrix at its own size", () => {
-  // A millisecond is a byte, and compute is free.
-  const gpu = {
-    name: "g",
-    memoryBytes: 2 ** 34,
-    bandwidthBytesPerS: 1000 / 0.85,
-    flops: 1e30,
-    linkBytesPerS: 1,
-  };
+  const gpu = byteAMillisecond;
   const stepMs = (shape) => roofline(shape, { gpu }).decodeMs(1, 0);
   const saved =
     stepMs(parseModelConfig(model)) - stepMs(shapeWith(mixed("model.layers.1.mlp.experts", "lm_head")));

@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { scratchFolder } from "../../../../test/scratch.js";
 import { safetensorsFile } from "../../test/checkpoints.js";
+import { byteAMillisecond } from "../../test/gpus.js";
 import { loadModel, roofline, weightBytes } from "../index.js";
 
 const config = {
@@ -76,14 +77,7 @@ test("headers give the size of a format that is not known", async () => {
 });
 
 test("a tied table is held once, and a step reads neither a tower nor an untied input table", async () => {
-  // A millisecond is a byte, and compute is free.
-  const gpu = {
-    name: "g",
-    memoryBytes: 2 ** 34,
-    bandwidthBytesPerS: 1000 / 0.85,
-    flops: 1e30,
-    linkBytesPerS: 1,
-  };
+  const gpu = byteAMillisecond;
   const FIXED_MS = 0.615;
   const untied = roofline(await loadModel(folderWith(shards)), { gpu });
   expect(untied.decodeMs(1, 0)).toBeCloseTo(2 + 4 + 8 + 16 + 32 + FIXED_MS, 6);
