@@ -186,6 +186,7 @@ test.each<[object, string]>([
   [{ quantization_config: { ...fp8, ignored_layers: [1] } }, "ignored_layers"],
   [{ quantization_config: { ...quark, global_quant_config: { weight: { dtype: "bfp16" } } } }, '"bfp16"'],
   [{ quantization_config: nf4, model_type: "gpt_oss" }, "stacked experts"],
+  [{ quantization_config: nf4, transformers_version: "5.2.0" }, "stacked experts"],
   [
     { quantization_config: { ...nvfp4, ignore: ["model.layers.0.mixer.in_proj"] }, model_type: "novel" },
     "mixer",

@@ -14,6 +14,8 @@ import { type Naming, namingOf } from "./naming.js";
 /** These tie their embeddings unless the config says otherwise. */
 const TIED = /^(gemma|gpt2|gpt_bigcode|opt|bloom|falcon|cohere|starcoder2|ernie4_5|minicpm3)/;
 const PLAIN_DTYPE = /^(b?float16|bf16|fp16)$/;
+/** From this version on, transformers holds the experts of every family in one tensor a layer. */
+const STACKING_VERSION = 5;
 /** Ten times the largest published model's, and few enough to match one by one. */
 const MAX_LISTED_EXPERTS = 1_000_000;
 
@@ -32,10 +34,12 @@ export function readWeights(keys: Keys, levels: Keys[], layout: Layout): WeightF
   const listed = section ? section.names().flatMap((name) => stringsIn(section.get(name))) : [];
   const isTied =
     keys.get("tie_word_embeddings") ?? levels[0].get("tie_word_embeddings") ?? TIED.test(layout.type);
+  const naming = namingOf(layout.type, layout.knownFamily, listed);
+  const savedBy = Number.parseInt(String(levels[0].get("transformers_version")), 10);
   const context: MatrixContext = {
     ...layout,
     keys,
-    naming: namingOf(layout.type, layout.knownFamily, listed),
+    naming: savedBy >= STACKING_VERSION ? { ...naming, hasStackedExperts: true } : naming,
     isTied: Boolean(isTied),
     listsEachExpert: false,
   };
