@@ -237,7 +237,7 @@ const tools = {
       ["true --header 'Authorization=Token plantedauth'", failing],
     ];
     for (const [at, commands] of pairs.entries()) {
-      await run(["ab", ...commands, ...words(`--max-pairs 3 --warmup 0 --output run${at}.json`)]);
+      await run(["ab", ...commands, ...words(`--max-pairs 4 --warmup 0 --output run${at}.json`)]);
     }
     const { printed } = await finish(["run0.json", "run1.json", "run2.json"]);
     expect(printed).toContain("RuntimeError: started with");

@@ -46,6 +46,12 @@ describe("a command's result", () => {
     expect(Math.min(...runs.new)).toBeGreaterThanOrEqual(50);
   });
 
+  test("is its wall time when a benchmark's name is only a folder or asks for help", async () => {
+    const line = "mkdir -p bench-serving/src && cd bench-serving && true bench-expert --help";
+    const { comparison } = await runAb({ ...results(), base: line, new: line });
+    expect(comparison.cases[0].metrics[0].name).toBe("wall_time_ms");
+  });
+
   test("counts when the command exits 1 for failed requests", async () => {
     const { comparison, error } = await runAb({
       ...results(),
