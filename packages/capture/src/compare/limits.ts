@@ -11,7 +11,10 @@ export function withRules(
   rules: readonly Rule[],
 ): [string, Rule | undefined][] {
   const patterns = rules.flatMap((rule) => rule[subject] ?? []);
-  const demanded = patterns.filter((pattern) => !pattern.includes("*"));
+  // A pattern that nothing matches stands for an absent figure, or its limit would hold unchecked.
+  const demanded = patterns.filter(
+    (pattern) => pattern !== "*" && !names.some((name) => matches(pattern, name)),
+  );
   return [...new Set([...names, ...demanded])].map((name) => [name, ruleFor(subject, name, rules)]);
 }
 

@@ -96,6 +96,23 @@ test("timings are saved as results, and fail only past a limit", async () => {
   expect((await check()).limits[0].message).toMatch(/^ttft_p50_ms is [\d.]+ ms, but must be at most 20$/);
 });
 
+test("a limit whose pattern matches nothing in the run is broken", async () => {
+  const { record, fake } = project({
+    ...only("metrics", "one-token"),
+    loads: { "one-token": { ...tinyLoad, "random-output-len": 1 } },
+    facts: [
+      { fact: "metric sglang:spec_*", equals: "present" },
+      { fact: "logged *", equals: "absent" },
+    ],
+    timings: [{ timing: "tpot_*", max: 5 }],
+  });
+  fake({ metrics: "sglang:running 0\n" });
+  expect((await record()).limits.map(({ message }) => message)).toEqual([
+    "metric sglang:spec_* is absent, but must be present",
+    "tpot_* is absent, but must be at most 5",
+  ]);
+});
+
 test("secrets and the home folder reach no file and no report", async () => {
   const secrets = ["sk-flag-secret", "hf_env_secret"];
   const said = `${secrets.join(" ")} ${homedir()}/x`;
