@@ -63,6 +63,17 @@ test.each([roofline, `plan ${load} --itl-ms 20`])(
   },
 );
 
+test("a plan reads the newer decode profile, where a decode sweep followed a sweep of both", async () => {
+  const cwd = folder();
+  const plan = async () => JSON.parse((await run(`plan ${load} --itl-ms 20 --json`, cwd)).stdout);
+  await run(`${roofline} --sweep both`, cwd);
+  const before = await plan();
+  await run(`${roofline} --gpu-bandwidth 2000`, cwd);
+  const after = await plan();
+  expect(after.sizing.best.itlMs).toBeGreaterThan(1.5 * before.sizing.best.itlMs);
+  expect(after.warnings.map(({ code }) => code)).not.toContain("mixed-profile");
+});
+
 test("--simulate measures, and prints the result document", async () => {
   const { exitCode, stdout } = await run("--simulate --osl 500 --interpolation-granularity 2 --json");
   const { cases, profile } = JSON.parse(stdout);

@@ -16,10 +16,9 @@ export async function probeStorage(task: Task): Promise<Finding> {
   try {
     const { bypassesPageCache, alignment } = await roundTrip(join(storageScratch, name), io);
     if (name === "direct-io") return { status: "ok", detail: `O_DIRECT, in multiples of ${alignment} bytes` };
-    return {
-      status: "ok",
-      detail: `wrote and read back ${PAGES} pages, ${bypassesPageCache ? "direct" : "through the page cache"}`,
-    };
+    // A file system can accept O_DIRECT and still cache, as ZFS does. Only bench-storage checks for that.
+    const how = bypassesPageCache ? "with O_DIRECT" : "through the page cache";
+    return { status: "ok", detail: `wrote and read back ${PAGES} pages, ${how}` };
   } catch (error) {
     const finding = refusal(error, ["engine-unavailable", "direct-unavailable"]);
     const { detail, fix } = finding;

@@ -58,13 +58,22 @@ export async function readTable<Of extends Kind>(workDir: string, kind: Of): Pro
     const arrays = decodeNpz(bytes);
     const table = checked(kind, (key) => arrays.get(key)?.().values);
     const about = await readAbout(join(path, ".."), bytes);
-    return { path, ignored, table, about: about && (await completeAbout(about, workDir, kind)) };
+    const others = await withoutCopies(ignored, bytes);
+    return { path, ignored: others, table, about: about && (await completeAbout(about, workDir, kind)) };
   } catch (cause) {
     if (cause instanceof ProfilerError) throw cause;
     throw new ProfilerError("bad-profile", `cannot read ${path}: ${messageOf(cause).replace(/\s+/g, " ")}`, {
       cause,
     });
   }
+}
+
+/** A decode sweep may write the same profile to two places. */
+async function withoutCopies(paths: string[], bytes: Buffer): Promise<string[]> {
+  const isCopy = async (path: string): Promise<boolean> =>
+    (await stat(path)).size === bytes.length && bytes.equals(await readFile(path));
+  const copies = await Promise.all(paths.map(isCopy));
+  return paths.filter((_, index) => !copies[index]);
 }
 
 function checked<Of extends Kind>(kind: Of, read: (key: string) => unknown): Tables[Of] {

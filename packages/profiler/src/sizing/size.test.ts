@@ -123,10 +123,13 @@ test("an MoE model's plan from the default grid is that of a grid that is dense 
 });
 
 test("a folder with two decode profiles, or of two models, is a warning, and so is attention DP", async () => {
-  const { workDir } = await estimated({ sweep: "both", numGpus: 2, attentionDpSize: 2 });
+  const parallel = { sweep: "both", numGpus: 2, attentionDpSize: 2 };
+  const { workDir } = await estimated(parallel);
   expect(codesOf(await size({ workDir }))).toEqual(["upper-bound"]);
   const model = scratchFolder({ "config.json": JSON.stringify(qwen30b) });
-  for (const sweep of ["decode", "prefill"]) await estimated({ workDir, model, sweep });
+  await estimated({ workDir, model, sweep: "decode" });
+  await estimated({ workDir, model: workDir, ...parallel });
+  await estimated({ workDir, model, sweep: "prefill" });
   const { warnings, sizing } = await size({ workDir });
   expect(warnings[0].message).toMatch(/was read, and not .*raw_data.npz; prefill was profiled with/);
   expect(sizing.profiles.map((profile) => profile.model)).toEqual([model, workDir]);

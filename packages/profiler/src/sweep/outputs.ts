@@ -1,11 +1,12 @@
 // From the points that ended to the profile's files.
+import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { type Warning, warningsFrom } from "@llmkit/results";
 import { messageOf } from "@llmkit/system";
 import { latencyName, THROUGHPUT } from "../methods/method.js";
 import { doubtsAmong } from "../profile/doubts.js";
 import { drawDecode, drawPrefill } from "../profile/plots.js";
-import { type About, type DecodeTable, folders, type PrefillTable } from "../profile/tables.js";
+import { type About, DATA_FILE, type DecodeTable, folders, type PrefillTable } from "../profile/tables.js";
 import { holdsWholeProfile, writeTable } from "../profile/write.js";
 import type { Point } from "./grid.js";
 import type { Job } from "./job.js";
@@ -24,18 +25,35 @@ export interface Swept {
   partial: boolean;
 }
 
+interface Destination {
+  kind: Point["kind"];
+  folder: string;
+}
+
 /** A partial run replaces no part of a whole profile, so that the two are never read together. */
 export async function writeOutputs(job: Job, swept: Swept, result: ProfileResult): Promise<void> {
-  const { workDir, sweep } = job.settings;
-  const kinds = sweep === "both" ? (["prefill", "decode"] as const) : [sweep];
-  const folderOf = (kind: Point["kind"]): string => resolve(workDir, sweep === "decode" ? "" : folders[kind]);
-  const isWhole = await Promise.all(kinds.map((kind) => holdsWholeProfile(folderOf(kind))));
+  const { workDir } = job.settings;
+  const destinations = destinationsOf(job);
+  const isWhole = await Promise.all(destinations.map(({ folder }) => holdsWholeProfile(folder)));
   if (swept.partial && isWhole.includes(true)) {
     const message = `the sweep did not finish, so ${resolve(workDir)} still holds the earlier profile`;
     result.warnings.push({ code: "kept", message });
     return;
   }
-  for (const kind of kinds) await writeSweep(job, swept, kind, folderOf(kind), result);
+  for (const { kind, folder } of destinations) await writeSweep(job, swept, kind, folder, result);
+}
+
+function destinationsOf({ settings: { workDir, sweep } }: Job): Destination[] {
+  const forPlanner = (kind: Point["kind"]): Destination => ({
+    kind,
+    folder: resolve(workDir, folders[kind]),
+  });
+  if (sweep === "both") return [forPlanner("prefill"), forPlanner("decode")];
+  if (sweep === "prefill") return [forPlanner("prefill")];
+  const own: Destination = { kind: "decode", folder: resolve(workDir) };
+  // A plan reads the planner's folder first, so an earlier decode profile there would hide this one.
+  const hasEarlier = existsSync(join(forPlanner("decode").folder, DATA_FILE));
+  return hasEarlier ? [own, forPlanner("decode")] : [own];
 }
 
 async function writeSweep(
