@@ -18,7 +18,6 @@ export {
   flagValue,
   pythonOf,
   pythonVersions,
-  runPython,
   type Surroundings,
   stampOf,
 } from "./program.js";

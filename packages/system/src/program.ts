@@ -57,7 +57,7 @@ export async function pythonOf(program: string, where: Surroundings): Promise<st
   return named && findProgram(named, where);
 }
 
-export function runPython(
+function runPython(
   python: string,
   script: string[],
   { cwd, env }: Surroundings,

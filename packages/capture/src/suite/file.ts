@@ -20,6 +20,7 @@ const MAX_BYTES = 2 ** 20;
 export const builtInSuites: readonly string[] = ["sglang", "llama-server"];
 
 const hints: [RegExp, string][] = [
+  [/\u00a0/, "; this line has a no-break space, which YAML does not take for a space"],
   [/[[{,].*\$\{/, "; inside [ ] or { }, quote a value that holds a variable"],
   [/: [^[{].*: /, '; quote a value that holds ": "'],
 ];

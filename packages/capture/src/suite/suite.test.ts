@@ -182,3 +182,7 @@ test("the published JSON Schema is current (run `pnpm generate`)", () => {
   const published = readFileSync(new URL("../../schema/llmkit-suite-1.json", import.meta.url), "utf8");
   expect(JSON.parse(published)).toEqual(jsonSchema());
 });
+
+test("a no-break space after a key is named", async () => {
+  await expect(plan(`engine: vllm\nmodel:\u00a0m\n${one}`)).rejects.toThrow("has a no-break space");
+});
