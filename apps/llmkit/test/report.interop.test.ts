@@ -1,5 +1,5 @@
 // The page of every tool's real result, in Chromium.
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
@@ -14,12 +14,27 @@ const folder = mkdtempSync(join(tmpdir(), "llmkit-test-"));
 const run = (line: string, cwd = folder) => succeed(process.execPath, [bin, ...line.split(" ")], { cwd });
 let browser;
 
+const config = {
+  model_type: "llama",
+  hidden_size: 4096,
+  intermediate_size: 14336,
+  num_hidden_layers: 32,
+  num_attention_heads: 32,
+  num_key_value_heads: 8,
+  vocab_size: 128256,
+  max_position_embeddings: 8192,
+  torch_dtype: "bfloat16",
+};
+
 beforeAll(async () => {
+  mkdirSync(join(folder, "model"));
+  writeFileSync(join(folder, "model", "config.json"), JSON.stringify(config));
   const expert = "bench-expert --port 0 --hidden-size 64 --intermediate-size 64 --batch-size 1,8 --repeat 2";
   const lines = [
     "bench-serving --simulate --max-concurrency 2,8 --duration 3.2 --random-input-len 32 --random-output-len 8",
     "tune-experts --simulate",
-    "profile-decode --simulate --interpolation-granularity 3",
+    // An estimate, since a measured sweep rightly fails its points on a machine that is this busy.
+    "profile-decode --method roofline --model model --gpu h200 --interpolation-granularity 3",
     ...[expert, expert, expert],
   ];
   await Promise.all(lines.map((line, at) => run(`${line} --output ${at}.json`)));

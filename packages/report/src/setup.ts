@@ -45,7 +45,7 @@ export const DEPLOYMENT_FACTS = [
 ];
 
 /** The facts that are short and telling enough for a card or a legend. */
-export const CAPTION_FACTS = [...SUBJECT_FACTS, "tag", "gpus", "cpu"];
+export const CAPTION_FACTS = [...SUBJECT_FACTS.filter((name) => name !== "profile"), "tag", "gpus", "cpu"];
 
 // The rest of what a server says of itself holds counters, which differ in every run.
 const SERVER_INFO = [
@@ -125,7 +125,9 @@ export function setupKey(setup: Setup, names: readonly string[]): string {
 /** For each setup, the named facts that tell it from the others, such as `model=a`. Empty where all agree. */
 export function setupLabels(setups: readonly Setup[], names: readonly string[]): string[] {
   const differing = names.filter((name) => new Set(setups.flatMap((each) => each.get(name) ?? [])).size > 1);
-  return setups.map((setup) => differing.map((name) => `${name}=${setup.get(name) ?? "unknown"}`).join(" "));
+  return setups.map((setup) =>
+    differing.flatMap((name) => (setup.has(name) ? `${name}=${setup.get(name)}` : [])).join(" "),
+  );
 }
 
 export interface SetupChange {

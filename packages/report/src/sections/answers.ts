@@ -58,7 +58,7 @@ function labelsOf(runs: FullRun[]): Map<Run, string> {
   // A result whose own cases differ has no one label.
   const uniform = runs.filter(({ cases }) => {
     const setups = cases.map(({ setup }) => setup);
-    return setups.length > 0 && setupLabels(setups, CAPTION_FACTS)[0] === "";
+    return setups.length > 0 && setupLabels(setups, CAPTION_FACTS).every((label) => label === "");
   });
   return new Map(
     groupBy(uniform, ({ tool }) => tool).flatMap((same) => {

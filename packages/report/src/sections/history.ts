@@ -83,7 +83,12 @@ function separatedTable(workloads: readonly History[][]): Table {
     columns: ["Case", "Setup", "Newest file", "Runs"],
     rows: separated.map(({ entries, label }) => {
       const { run, each } = entries[entries.length - 1];
-      return [{ text: each.case.name, note: run.tool }, label, run.label, numberCell(entries.length)];
+      return [
+        { text: each.case.name, note: run.tool },
+        label || "not recorded",
+        run.label,
+        numberCell(entries.length),
+      ];
     }),
   };
 }
