@@ -48,7 +48,7 @@ function noiseAdvice(rows: readonly MetricComparison[], unit: EvidenceUnit): str
   if (unit === "pairs")
     return `About ${needed} pairs should settle it: allow them with --max-pairs and --max-time.`;
   if (rows.some(({ repeats }) => repeats.base + repeats.new === 2))
-    return `One repeat shows no noise: measure with --repeat ${needed} or more, give each side a folder of runs, or use llmkit ab.`;
+    return `One repeat shows no noise: measure with --repeat ${needed} or more (5 or more on a noisy machine), or use llmkit ab.`;
   return `About ${countOf(needed, unit)} should settle it: measure with --repeat ${needed}.`;
 }
 
