@@ -21,11 +21,17 @@ import { measureOn } from "./server-point.js";
 const STALL_MS = 1_800_000;
 // For the expected time only: a mid-sized model on one GPU.
 const TYPICAL = { itlMs: 30, prefillMsPerToken: 0.1 };
-// Small and quick, so that the whole flow takes under a minute.
+// Small and quick, so that the whole flow takes about a minute. With a quicker step, a busy machine would read the
+// tokens in bursts, and the points would fail as buffered.
 const SIMULATED = {
   timing: "batching",
-  ...{ kvTokens: 32_768, contextLength: 4096, maxRunning: 64 },
-  ...{ prefillMsPerToken: 0.01, decodeBaseMs: 0.5, decodeMsPerSequence: 0.02, decodeMsPerKvToken: 0.00003 },
+  kvTokens: 32_768,
+  contextLength: 4096,
+  maxRunning: 64,
+  prefillMsPerToken: 0.01,
+  decodeBaseMs: 2,
+  decodeMsPerSequence: 0.02,
+  decodeMsPerKvToken: 0.00003,
 } as const;
 
 export async function openServer(settings: Settings): Promise<Method> {
