@@ -31,6 +31,7 @@ test.each([
   ["20 events within 2 ms", times(20, { waitMs: 500, gapMs: 0.1 })],
   ["the same with pauses of the gateway's", times(20, { waitMs: 500, group: 4, stepMs: 1.5 })],
   ["the same with a long pause after the first", [500, ...times(19, { waitMs: 520, gapMs: 0.1 })]],
+  ["a first token that is let through, and all the rest at once", [100, ...times(19, { waitMs: 500 })]],
   ["two events in one read", times(2, { waitMs: 500 })],
   ["1,000 events that take several reads", times(1000, { waitMs: 50, group: 250, stepMs: 4 })],
   ["1,000 events with no wait", times(1000, { waitMs: 1, group: 250, stepMs: 4 })],

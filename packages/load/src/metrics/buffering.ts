@@ -28,8 +28,10 @@ export function isBuffered(eventAtMs: readonly number[], tokens: number): boolea
   const isMostlyBlocks = blocks.events > eventAtMs.length / 2;
   const areBlocksBrief = blocks.spanMs < MAX_BURST_SHARE * (lastMs - blocks.spanMs);
   // A proxy that writes each time its buffer fills opens with a block. Speculative decoding with long drafts gives
-  // blocks too, but only after a first token that comes alone.
-  return isMostlyBlocks && areBlocksBrief && (isBrief || blocks.opensReply);
+  // blocks too, but only after a first token that comes alone. A gateway that lets the first token through gives all
+  // the rest in one block.
+  const isRestOneBlock = blocks.longest >= eventAtMs.length - 1;
+  return isMostlyBlocks && areBlocksBrief && (isBrief || blocks.opensReply || isRestOneBlock);
 }
 
 interface Blocks {
@@ -37,11 +39,13 @@ interface Blocks {
   events: number;
   spanMs: number;
   opensReply: boolean;
+  /** The events in the longest block. */
+  longest: number;
 }
 
 /** A block is a burst of more events than a decoding step usually gives. */
 function findBlocks(eventAtMs: readonly number[]): Blocks {
-  const blocks = { events: 0, spanMs: 0, opensReply: false };
+  const blocks = { events: 0, spanMs: 0, opensReply: false, longest: 0 };
   let first = 0;
   for (let next = 1; next <= eventAtMs.length; next++) {
     const continues = next < eventAtMs.length && eventAtMs[next] - eventAtMs[next - 1] < MIN_STEP_MS;
@@ -50,6 +54,7 @@ function findBlocks(eventAtMs: readonly number[]): Blocks {
       blocks.events += next - first;
       blocks.spanMs += eventAtMs[next - 1] - eventAtMs[first];
       blocks.opensReply ||= first === 0;
+      blocks.longest = Math.max(blocks.longest, next - first);
     }
     first = next;
   }
