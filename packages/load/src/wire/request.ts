@@ -92,6 +92,7 @@ function requestBody(style: RequestStyle, prompt: Prompt, maxTokens: number): Bo
   return {
     ...common,
     messages: input,
+    ...toolFieldsOf(prompt),
     ...optional({ max_tokens: maxTokens, max_completion_tokens: maxTokens }),
   };
 }
@@ -114,6 +115,10 @@ function asMessages(prompt: Prompt): Message[] {
   return "messages" in prompt ? prompt.messages : [{ role: "user", content: asText(prompt) }];
 }
 
+function toolFieldsOf(prompt: Prompt): Body | undefined {
+  return "messages" in prompt ? prompt.toolFields : undefined;
+}
+
 function asText(prompt: Prompt): string {
   if ("ids" in prompt) throw new Error("token ids cannot be sent as chat messages or in a conversation");
   if ("text" in prompt) return prompt.text;
@@ -125,5 +130,8 @@ function asText(prompt: Prompt): string {
 /** The next turn's prompt: the conversation so far, the reply to it, and what is new. */
 export function continued(route: Route, earlier: Prompt, reply: string, next: Prompt): Prompt {
   if (route !== "chat") return { text: `${asText(earlier)}${reply}\n\n${asText(next)}` };
-  return { messages: [...asMessages(earlier), { role: "assistant", content: reply }, ...asMessages(next)] };
+  return {
+    messages: [...asMessages(earlier), { role: "assistant", content: reply }, ...asMessages(next)],
+    toolFields: toolFieldsOf(earlier),
+  };
 }

@@ -3,6 +3,7 @@ import { Fields } from "./files/fields.js";
 import { messagesOf } from "./files/messages.js";
 import { badRow, quote, type Row } from "./files/row.js";
 import { readRows } from "./files/rows.js";
+import { toolFieldsOf } from "./files/tools.js";
 import { withNonce } from "./nonce.js";
 import { DEFAULT_COUNT, type FileSettings, paramsOf } from "./options.js";
 import { encode, requireTokenizer } from "./prompts.js";
@@ -38,6 +39,8 @@ export async function openCustom(settings: FileSettings, context: WorkloadContex
 export function readCustomRow(row: Row, settings: FileSettings): Turn[] {
   const fields = new Fields(row);
   const prompts = promptsOf(fields, settings.numTurns);
+  const toolFields = toolFieldsOf(fields);
+  if (toolFields && "messages" in prompts[0]) prompts[0].toolFields = toolFields;
   if (settings.tokenizePrompt && "messages" in prompts[0]) {
     throw badRow(row, "messages cannot be sent as token ids, since only the server knows its chat template");
   }

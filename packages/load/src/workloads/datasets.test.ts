@@ -26,6 +26,17 @@ describe("custom", () => {
     [{ system: "Be brief", messages: [user] }, { messages: [say("system", "Be brief"), user] }, 9],
     [{ messages: [parts] }, { messages: [parts] }, 9],
     [{ custom_id: "1", body: { messages: [user], max_completion_tokens: 7 } }, { messages: [user] }, 7],
+    [{ messages: [user], tools: ["search"] }, { messages: [user] }, 9],
+    [
+      { messages: [user], tools: '[{"name": "f"}]' },
+      { messages: [user], toolFields: { tools: [{ type: "function", function: { name: "f" } }] } },
+      9,
+    ],
+    [
+      { messages: [user], functions: [{ name: "f" }], function_call: "auto" },
+      { messages: [user], toolFields: { functions: [{ name: "f" }], function_call: "auto" } },
+      9,
+    ],
     [{ input_ids: [0, 5], sampling_params: { max_new_tokens: 7 } }, { ids: [0, 5] }, 7],
     [{ prompt: [0, 5] }, { ids: [0, 5] }, 9],
   ])("reads %j", async (row, prompt, maxTokens) => {

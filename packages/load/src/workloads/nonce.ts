@@ -30,7 +30,7 @@ export function withNonce(prompt: Prompt, nonce: string, cycle: number): Prompt 
   const text = `${wordsAt(key, NONCE_WORDS)}\n`;
   if ("text" in prompt) return { text: text + prompt.text };
   const [first, ...rest] = prompt.messages;
-  return { messages: [{ ...first, content: prepend(text, first) }, ...rest] };
+  return { ...prompt, messages: [{ ...first, content: prepend(text, first) }, ...rest] };
 }
 
 function prepend(text: string, { content }: Message): unknown {

@@ -6,8 +6,14 @@ export interface Message {
   content: unknown;
 }
 
+export interface ChatPrompt {
+  messages: Message[];
+  /** The request's fields that offer tools to the model, such as `tools`. Only a chat route takes them. */
+  toolFields?: Record<string, unknown>;
+}
+
 /** Text becomes one user message on a chat route. Messages are joined into text on the other routes. */
-export type Prompt = { text: string } | { ids: number[] } | { messages: Message[] };
+export type Prompt = { text: string } | { ids: number[] } | ChatPrompt;
 
 export interface Turn {
   /** In a later turn, only what is new: the sender puts the conversation so far before it. */

@@ -9,6 +9,10 @@ const NAMES = {
   prompt: "prompt prompt_text text text_input input_text input inputs question user_prompt query",
   instruction: "instruction",
   system: "system system_prompt",
+  tools: "tools",
+  toolChoice: "tool_choice",
+  functions: "functions",
+  functionCall: "function_call",
   ids: "input_ids prompt_token_ids",
   outputLength:
     "output_len output_length output_tokens max_tokens max_completion_tokens max_new_tokens max_output_tokens " +
@@ -105,7 +109,8 @@ export function toNumber(value: unknown): number {
   return /^[+-]?\d+(\.\d*)?(e[+-]?\d+)?$/i.test(plain) ? Number(plain) : Number.NaN;
 }
 
-function parseOrKeep(text: string): unknown {
+/** A CSV cell holds a list or an object as its JSON. */
+export function parseOrKeep(text: string): unknown {
   try {
     return JSON.parse(text);
   } catch {
