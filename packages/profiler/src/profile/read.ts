@@ -49,7 +49,7 @@ export async function readTable<Of extends Kind>(workDir: string, kind: Of): Pro
   try {
     if ((await stat(path)).size > MOST_BYTES) throw new Error("it is over 16 MiB, too large for a profile");
     if (path.endsWith(".json")) {
-      const content = JSON.parse(await readTextFile(path, MOST_BYTES));
+      const content = JSON.parse(quotePythonNumbers(await readTextFile(path, MOST_BYTES)));
       return { path, ignored, table: checked(kind, (key) => content?.[key]) };
     }
     const bytes = await readFile(path);
@@ -68,6 +68,12 @@ export async function readTable<Of extends Kind>(workDir: string, kind: Of): Pro
   }
 }
 
+/** Python writes NaN and Infinity bare, which is not JSON. As strings, they are refused by column and index. */
+function quotePythonNumbers(json: string): string {
+  const stringOrWord = /"(?:[^"\\]|\\.)*"|-?Infinity|NaN/g;
+  return json.replace(stringOrWord, (token) => (token.startsWith('"') ? token : `"${token}"`));
+}
+
 /** A decode sweep may write the same profile to two places. */
 async function withoutCopies(paths: string[], bytes: Buffer): Promise<string[]> {
   const isCopy = async (path: string): Promise<boolean> =>
@@ -82,7 +88,11 @@ function checked<Of extends Kind>(kind: Of, read: (key: string) => unknown): Tab
     if (values.length === 0) throw new Error(`it has no ${key}, or an empty one`);
     if (values.length > MOST_POINTS) throw new Error(`${key} has over ${MOST_POINTS} points`);
     const bad = values.findIndex((value) => !(typeof value === "number" && value > 0 && value < 1e15));
-    if (bad >= 0) throw new Error(`${key}[${bad}] is ${JSON.stringify(values[bad])}, not a number above 0`);
+    if (bad >= 0) {
+      // JSON.stringify would show an npz file's NaN as null.
+      const shown = typeof values[bad] === "number" ? values[bad] : JSON.stringify(values[bad]);
+      throw new Error(`${key}[${bad}] is ${shown}, not a number above 0`);
+    }
     return [key, values as number[]];
   });
   const [[first, { length }]] = columns;

@@ -150,6 +150,10 @@ test("a bad profile names its file and its fault", async () => {
   expect(await failure(folderWith({ z_itl: undefined }))).toMatch(/decode_raw_data.json: it has no z_itl/);
   expect(await failure(folderWith({ z_itl: [1, 2] }))).toMatch(/z_itl has 2 values, and x_kv_usage has 9/);
   expect(await failure(folderWith({ z_itl: [1, null] }))).toMatch(/z_itl\[1\] is null/);
+  for (const word of ["NaN", "-Infinity"]) {
+    const fromPython = folderWith({ z_itl: [1, null] }, (text) => text.replace("null", word));
+    expect(await failure(fromPython)).toContain(`z_itl[1] is "${word}", not a number above 0`);
+  }
   const npz = encodeNpz({ x_kv_usage: { dtype: "float64", shape: [1], values: [0.5] } });
   const withNpz = (bytes) => scratchFolder({ "selected_decode_interpolation/raw_data.npz": bytes });
   expect(await failure(withNpz(npz))).toMatch(/raw_data.npz: it has no y_context_length/);
