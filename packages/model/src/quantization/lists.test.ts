@@ -65,6 +65,17 @@ const quark = { quant_method: "quark", global_quant_config: quarkFp4, exclude: [
 
 test.each<[object, number, number, number]>([
   [fp8, FP8_BLOCK, EXPERTS, IN_BLOCKS],
+  [{ ...fp8, ignore: ["re:.*self_attn.*"] }, FP8_BLOCK, EXPERTS, 3],
+  [{ ...fp8, exclude_modules: ["*self_attn*"] }, FP8_BLOCK, EXPERTS, 3],
+  [{ ...awq, ignored_layers: ["self_attn"] }, AWQ, EXPERTS, 3],
+  [{ ...nvfp4, modules_to_not_convert: ["self_attn"] }, NVFP4, EXPERTS, 3],
+  [mixed("model.layers.1.self_attn.qkv_proj", "model.layers.1.self_attn.o_proj"), FP8_STATIC, 0, 4],
+  [
+    mixed("model.layers.1.mlp.experts.gate_up_proj", "model.layers.2.mlp.experts.down_proj"),
+    FP8_STATIC,
+    12,
+    0,
+  ],
   [{ ...fp8, modules_to_not_convert: ["model.layers.1"] }, FP8_BLOCK, EXPERTS - 12, IN_BLOCKS - 4],
   [{ ...fp8, modules_to_not_convert: ["gate", "model.layers.0.mlp.gate"] }, FP8_BLOCK, EXPERTS, IN_BLOCKS],
   [{ ...fp8, modules_to_not_convert: ["model.layers.*.self_attn"] }, FP8_BLOCK, EXPERTS, 3],

@@ -5,7 +5,7 @@ import type { Matrix } from "../weights/matrices.js";
 import { readCompressedTensors } from "./compressed-tensors.js";
 import { type Format, microscaled, nvfp4, perGroup, perRow, perTensor, withInputScale } from "./formats.js";
 import { readFp8 } from "./fp8.js";
-import { findUpwards, type Matcher, partOfName, readList, wholeGlob } from "./patterns.js";
+import { findUpwards, type Matcher, partOfName, readList, wholeGlob, withUnfused } from "./patterns.js";
 import {
   isInBlock,
   isLinear,
@@ -40,8 +40,12 @@ function readMixed(section: Keys, isExcluded: Matcher, context: SchemeContext): 
       'quant_algo "MIXED_PRECISION" comes without the quantized_layers that give its formats',
     );
   }
-  const byModule = new Map(layers.names().map((name) => [name, readFormat(layers.section(name), section)]));
-  const globs = layers.names().filter((name) => name.includes("*"));
+  const byModule = new Map<string, Format | undefined>();
+  for (const name of layers.names()) {
+    const format = readFormat(layers.section(name), section);
+    for (const module of withUnfused(name)) byModule.set(module, format);
+  }
+  const globs = [...byModule.keys()].filter((name) => name.includes("*"));
   const globMatchers = globs.map((glob) => ({ glob, matches: wholeGlob([glob]) }));
   const entryOf = (matrix: Matrix): string | undefined => {
     for (const name of matrix.names) {

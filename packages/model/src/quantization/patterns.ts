@@ -76,7 +76,8 @@ export function partOfName(entries: string[]): Matcher {
   return anyOf([containsPath(numbered), searchFor(sources), ...regexes]);
 }
 
-function withUnfused(entry: string): string[] {
+/** The entry, and the projections that it stands for if it names a fused one. */
+export function withUnfused(entry: string): string[] {
   const module = entry.replace(/\.weight$/, "");
   const leaf = module.slice(module.lastIndexOf(".") + 1);
   const parts = Object.hasOwn(FUSED, leaf) ? FUSED[leaf] : [];

@@ -5,11 +5,19 @@ import { readCompressedTensors } from "./compressed-tensors.js";
 import { readFbgemmFp8, readFp8, readMxfp4, readMxfp8 } from "./fp8.js";
 import { readAwq, readGptq } from "./gptq.js";
 import { readModelOpt } from "./modelopt.js";
+import { partOfName, readList } from "./patterns.js";
 import { readQuark, readQuarkKvDtype } from "./quark.js";
 import { type Scheme, type SchemeContext, unknownFormat, unknownSize } from "./scheme.js";
 
 export const QUANTIZATION: string[] = ["quantization_config", "compression_config"];
 const KV_SCHEME = ["kv_cache_scheme", "kv_cache_quant_algo"];
+/** Converters keep the list of the tool that they began from, so any of these can stand beside any method. */
+const EXCLUDE_LISTS = ["modules_to_not_convert", "ignored_layers", "exclude_modules", "ignore", "exclude"];
+/** The lists that a method matches by a stricter rule of its own. */
+const OWN_LISTS = new Map([
+  ["compressed-tensors", "ignore"],
+  ["quark", "exclude"],
+]);
 
 const READERS = new Map<string, (section: Keys, context: SchemeContext) => Scheme>([
   ["fp8", readFp8],
@@ -50,10 +58,21 @@ export function readScheme(section: Keys, context: SchemeContext): Scheme {
   const isModelOpt = method.startsWith("modelopt")
     ? section.has("quant_algo")
     : reader && section.find("quant_algo");
-  if (isModelOpt) return readModelOpt(section, context);
-  if (reader) return reader(section, context);
+  if (isModelOpt) {
+    const scheme = readModelOpt(section, context);
+    // In a mixed checkpoint, a module that one method excludes may be stored in the other's format.
+    const isMixed = section.text("quant_algo")?.toUpperCase() === "MIXED_PRECISION";
+    return isMixed ? scheme : withoutExcluded(scheme, section);
+  }
+  if (reader) return withoutExcluded(reader(section, context), section, OWN_LISTS.get(method));
   if (method === "unknown") throw unknownSize("quantization_config names no quant_method");
   throw unknownFormat("quant_method", method);
+}
+
+function withoutExcluded(scheme: Scheme, section: Keys, ownList?: string): Scheme {
+  const lists = EXCLUDE_LISTS.filter((name) => name !== ownList);
+  const isExcluded = partOfName(readList(section, ...lists));
+  return { ...scheme, formatOf: (matrix) => (isExcluded(matrix) ? undefined : scheme.formatOf(matrix)) };
 }
 
 export function readKvQuantization(section: Keys | undefined): string | null {
