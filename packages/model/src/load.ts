@@ -10,7 +10,7 @@ import { needsSideFile, SIDE_FILES, withSideFile } from "./quantization/side-fil
 import { parseRoughly } from "./rough.js";
 import type { ModelShape } from "./shape.js";
 import { readCheckpoint } from "./weights/checkpoint.js";
-import { hasQuantisedTensors, sizesFromHeaders } from "./weights/from-headers.js";
+import { hasQuantisedTensors, moeLayersFromHeaders, sizesFromHeaders } from "./weights/from-headers.js";
 
 export interface LoadModelOptions {
   /** A branch, tag or commit on the hub. Default `main`. */
@@ -53,7 +53,10 @@ export async function loadModel(model: string, options?: LoadModelOptions): Prom
     if (search.warning) shape = { ...shape, warning: search.warning };
   }
   const weights = tensors && sizesFromHeaders(tensors, shape);
-  return weights ? { ...shape, weights } : shape;
+  if (!weights) return shape;
+  if (!shape.unreadLayers) return { ...shape, weights };
+  const moeLayerIndices = moeLayersFromHeaders(tensors, shape);
+  return { ...shape, weights, moeLayerIndices, moeLayers: moeLayerIndices.length };
 }
 
 /** Puts the file's path before the message of any error in reading it. */

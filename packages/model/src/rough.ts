@@ -1,7 +1,7 @@
 import { isObject } from "@llmkit/system";
 import { ModelError } from "./error.js";
 import type { Json } from "./keys.js";
-import { NESTED, parseModelConfig } from "./parse.js";
+import { levelsOf, NESTED, parseModelConfig } from "./parse.js";
 import { QUANTIZATION } from "./quantization/read.js";
 import { isOn } from "./screen.js";
 import type { ModelShape } from "./shape.js";
@@ -32,6 +32,9 @@ const PLAIN = new Set([
   "quantization_bit",
 ]);
 
+/** Keys by which layers differ in what they hold. Nemotron's have either Mamba, attention or experts. */
+const LAYER_KINDS = ["hybrid_override_pattern", "layers_block_type", "block_configs", "expert_layer_period"];
+
 /** Like `parseModelConfig`, but a layout that is not supported is read by its plain keys alone. */
 export function parseRoughly(config: unknown): ModelShape {
   try {
@@ -41,7 +44,11 @@ export function parseRoughly(config: unknown): ModelShape {
     const plain = plainKeysOf(config as Json);
     // A rotary size without a latent belongs to some newer attention.
     if (!plain.kv_lora_rank) Object.assign(plain, { qk_rope_head_dim: null, qk_nope_head_dim: null });
-    return parseModelConfig(plain);
+    const shape = parseModelConfig(plain);
+    const key = LAYER_KINDS.find((name) => levelsOf(config as Json).some((level) => isOn(level.get(name))));
+    if (!key) return shape;
+    const reason = `${key} gives layers of different kinds, which are not supported`;
+    return { ...shape, unreadLayers: reason, weights: { source: "unknown", reason } };
   }
 }
 

@@ -102,7 +102,7 @@ export interface WeightSizes {
   hasEightBitLayers: boolean;
 }
 
-/** Weights in a format that is not known, without headers that would give their size. */
+/** Weights in a format or a layout that is not known, without headers that would give their size. */
 export interface UnknownWeights {
   source: "unknown";
   reason: string;
@@ -130,6 +130,11 @@ export interface ModelShape extends Experts, ExpertMath, OtherParams {
   /** The KV-cache format that the checkpoint was calibrated for, such as `fp8` or `int8`. */
   kvQuantization: string | null;
   weights: WeightSizes | UnknownWeights;
+  /**
+   * Set where a rough reading took layers of different kinds for alike, and says why. `attention` and the counts
+   * of weights are then wrong, and only a checkpoint's headers give the weights' sizes and the MoE layers.
+   */
+  unreadLayers?: string;
   /** Set where `loadModel` was offline, and could not learn whether the model has a quantisation file. */
   warning?: { code: "quantization-unchecked"; message: string };
 }

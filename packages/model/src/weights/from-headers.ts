@@ -52,6 +52,13 @@ export function sizesFromHeaders(tensors: Tensors, shape: ModelShape): WeightSiz
   };
 }
 
+/** The layers that have routed experts, in order. */
+export function moeLayersFromHeaders(tensors: Tensors, shape: ModelShape): number[] {
+  const experts = [...tensors.keys()].filter((name) => partOf(name, shape) === "routedExperts");
+  const layers = new Set(experts.flatMap((name) => layerOf(name) ?? []));
+  return [...layers].sort((a, b) => a - b);
+}
+
 /** Undefined for a tensor that a server does not load. */
 function partOf(name: string, { layers }: ModelShape): Part | undefined {
   if (NOT_LOADED.test(name)) return undefined;

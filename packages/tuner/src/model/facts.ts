@@ -23,6 +23,8 @@ export interface ModelFacts {
   maxContext?: number;
   /** The layout is not known, so the bytes may be far off. */
   isRough: boolean;
+  /** Why `kvBytesPerToken` is wrong, if it is. It then only steers the search, and is never shown. */
+  unreadLayers?: string;
   /** What identifies a saved tuning in place of the sizes above. */
   nominalSizes?: Pick<ModelFacts, "expertBytes" | "otherBytes">;
   warning?: ModelShape["warning"];
@@ -72,6 +74,7 @@ export function factsOf(model: string, shape: ModelShape, settings: Settings): M
       stateBytes,
       maxContext: shape.maxContext ?? undefined,
       isRough: !shape.knownFamily,
+      unreadLayers: shape.unreadLayers,
       nominalSizes: nominalSizesOf(shape, tensorParallel),
       warning: shape.warning,
     };

@@ -81,7 +81,9 @@ function answerOf(job: Job, answer: Answer): TuningAnswer {
   const { max, recommended, stepBytes, spareBytes } = answer;
   const { settings, estimate } = job;
   const poolTokens = settings.maxTotalTokens;
-  const trade = [0.25, 0.5, 2, 4].map((times) => {
+  // Other pools are estimated from the KV bytes a token.
+  const poolFactors = job.model.unreadLayers ? [] : [0.25, 0.5, 2, 4];
+  const trade = poolFactors.map((times) => {
     const more = (times - 1) * poolTokens * estimate.kvBytesPerToken;
     const step = Math.min(estimate.steps, stepLeaving(settings.marginBytes + more, max, answer));
     return {

@@ -49,7 +49,9 @@ export async function prepareJob(options: TunerOptions): Promise<Job> {
   if (model.isRough)
     warnings.push({
       code: "rough-estimate",
-      message: "the model's layout is not known, so the estimate may be far off and cost more launches",
+      message: model.unreadLayers
+        ? `${model.unreadLayers}, so the KV pool's size and the estimate are left out, and the search may take more launches`
+        : "the model's layout is not known, so the estimate may be far off and cost more launches",
     });
   return {
     ...subject,

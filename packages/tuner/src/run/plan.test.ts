@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
 import { scratchFolder } from "../../../../test/scratch.js";
+import { safetensorsFile } from "../../../model/test/checkpoints.js";
 import { config, GIB } from "../../test/fake.js";
 import { fakeSmi, rig } from "../../test/harness.js";
 import { planTuning, tuneExperts } from "../index.js";
@@ -118,6 +119,31 @@ test.each([
     option: "model",
     message: expect.stringContaining(message),
   });
+});
+
+test("layers of different kinds are sized only from the checkpoint's headers, and get no KV figure", async () => {
+  const hybrid = { ...config, model_type: "nemotron_h", hybrid_override_pattern: "ME*E" };
+  await expect(plan({ model: modelWith(hybrid) })).rejects.toMatchObject({
+    code: "bad-model",
+    message: expect.stringMatching(
+      /hybrid_override_pattern .* name a folder that holds the whole checkpoint/,
+    ),
+  });
+
+  const model = scratchFolder({
+    "config.json": JSON.stringify(hybrid),
+    "model.safetensors": safetensorsFile({
+      "backbone.layers.0.mixer.in_proj.weight": 10,
+      "backbone.layers.1.mixer.experts.0.up_proj.weight": 160,
+      "backbone.layers.2.mixer.q_proj.weight": 20,
+      "backbone.layers.3.mixer.experts.0.up_proj.weight": 160,
+    }),
+  });
+  const { moeLayers, memory, estimate, warnings } = await plan({ model, gpu: "l4" });
+  expect(moeLayers).toBe(2);
+  expect(memory).toMatchObject({ stepBytes: 320 / 16, otherWeightBytes: 30, kvBytes: undefined });
+  expect(estimate).toBeUndefined();
+  expect(warnings[0].message).toMatch(/^hybrid_override_pattern .* left out/);
 });
 
 test("a layout that is not known still gets a search", async () => {

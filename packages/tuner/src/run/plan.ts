@@ -24,9 +24,9 @@ export interface TuningPlan {
   hardware: Hardware;
   /** The flag that the search sets. */
   flag: string;
-  /** Estimated, on each GPU. `stepBytes` is what one step of the flag moves. */
-  memory: { stepBytes: number; otherWeightBytes: number; kvBytes: number; overheadBytes: number };
-  /** Absent if the GPU is unknown, and null if no count is expected to fit. */
+  /** Estimated, on each GPU. `stepBytes` is what one step of the flag moves. `kvBytes` needs a known layout. */
+  memory: { stepBytes: number; otherWeightBytes: number; kvBytes?: number; overheadBytes: number };
+  /** Absent if the GPU or `kvBytes` is unknown, and null if no count is expected to fit. */
   estimate?: Placement | null;
   /** For a POSIX shell, with secrets masked. `{port}` stands for a free one. */
   firstCommand: string;
@@ -42,7 +42,8 @@ export async function planTuning(options: TunerOptions = {}): Promise<TuningPlan
   const { settings, model, estimate, warnings } = job;
   const { steps, stepBytes, otherBytes, working, pool } = estimate;
   const poolTokens = settings.maxTotalTokens;
-  const expected = expectedStep(forecast(estimate, [], poolTokens), steps);
+  const isKvKnown = model.unreadLayers === undefined;
+  const expected = isKvKnown ? expectedStep(forecast(estimate, [], poolTokens), steps) : undefined;
   const step = nextStep(estimate, [], poolTokens) ?? 0;
   return {
     model: model.path,
@@ -53,7 +54,7 @@ export async function planTuning(options: TunerOptions = {}): Promise<TuningPlan
     memory: {
       stepBytes,
       otherWeightBytes: otherBytes,
-      kvBytes: poolTokens * estimate.kvBytesPerToken + estimate.stateBytes,
+      kvBytes: isKvKnown ? poolTokens * estimate.kvBytesPerToken + estimate.stateBytes : undefined,
       overheadBytes: working ? working.startBytes + working.requestBytes : (pool?.reservedBytes ?? 0),
     },
     estimate: expected === undefined ? undefined : expected < 0 ? null : placementAt(job, expected),

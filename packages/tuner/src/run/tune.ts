@@ -73,8 +73,11 @@ function nothingFits({ settings, model }: Job, { trials }: State): Stop {
       "fewer experts lacked memory where more had passed, so something else runs out; read the logs";
     return new Stop("unsteady", message, { lines: last?.lines });
   }
+  const poolSize = model.unreadLayers
+    ? ""
+    : `, which take ${formatBytes(maxTotalTokens * model.kvBytesPerToken)}`;
   const remedies = [
-    `a KV pool under ${maxTotalTokens} tokens, which take ${formatBytes(maxTotalTokens * model.kvBytesPerToken)}`,
+    `a KV pool under ${maxTotalTokens} tokens${poolSize}`,
     last?.outcome === "pool-shrunk" && memFractionStatic < 0.98 && "a higher static memory fraction",
     ktGpuPrefillThreshold &&
       `a GPU prefill threshold of 0, which saves ${formatBytes(model.expertBytes / model.moeLayerIndices.length)}`,
