@@ -246,6 +246,13 @@ const tools = {
 
 test.each(Object.keys(tools))("no secret leaves %s", (tool) => tools[tool](), 300_000);
 
+test("a password that would be read as a host and a path is refused, and not shown", async () => {
+  const url = "http://me:planted@localhost/planted@127.0.0.1:1";
+  const { exitCode, stderr } = await llmkit(["bench-serving", "--base-url", url, "--dry-run"]);
+  expect([exitCode, stderr]).toEqual([2, expect.stringContaining("write it as %2F")]);
+  expect(stderr).not.toContain("planted");
+});
+
 test("every command is tried", async () => {
   const listed = (await llmkit(["--help"])).stdout.match(/(?<=^ +llmkit )[a-z][\w-]+/gm);
   // These take no secret of their own. The tests above give them the other tools' results.

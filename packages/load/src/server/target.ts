@@ -114,6 +114,11 @@ function parseUrl(text: string): URL {
   const hasScheme = /^\s*[a-z][\w+.-]*:\/\//i.test(text);
   const whole = hasScheme ? text.trim() : `http://${text.trim()}`;
   const url = URL.canParse(whole) ? new URL(whole) : undefined;
+  // In user:p@ss/word@host the host would be "ss", which would be shown and sent the rest of the login.
+  if (url?.username && /[^/]@/.test(url.pathname + url.hash)) {
+    const message = "baseUrl has a / or # in its password; write it as %2F or %23";
+    throw new LoadError("invalid-option", message, { option: "baseUrl" });
+  }
   if (url && /^https?:$/.test(url.protocol)) return url;
   // The text is not quoted, since it may hold a password.
   throw new LoadError("invalid-option", "baseUrl must be an http or https URL", { option: "baseUrl" });

@@ -1,5 +1,11 @@
 // Gathers the secrets in everything that a user gave a program, so that they can be masked wherever they recur.
-import { findInArguments, findInCommand, findInValue, findInVariable } from "./in-commands.js";
+import {
+  findInArguments,
+  findInCommand,
+  findInUrlValue,
+  findInValue,
+  findInVariable,
+} from "./in-commands.js";
 import { mapData } from "./in-data.js";
 import { replaceSpans, type Span } from "./spans.js";
 import { isOrdinary, isPlaceholder, looksGenerated } from "./values.js";
@@ -55,7 +61,7 @@ export function collectSecrets(sources: SecretSources): Findings {
   for (const value of values) found.push({ value: value ?? "", presumed: false });
   for (const [index, spans] of findInArguments(argv).entries()) addTyped(argv[index], spans);
   for (const command of commands) addTyped(command, findInCommand(command));
-  for (const url of urls) addTyped(url ?? "", findInValue(url ?? ""));
+  for (const url of urls) addTyped(url ?? "", findInUrlValue(url ?? ""));
   for (const [name, value = ""] of Object.entries(env)) addTyped(value, findInVariable(name, value));
   mapData([sources.data, { headers: sources.headers }], {
     secret: (value, presumed) => found.push({ value, presumed }),

@@ -3,7 +3,7 @@
 import { splitShellCommand } from "../shell-words.js";
 import { mapData } from "./in-data.js";
 import { findInText } from "./in-text.js";
-import { findInTypedUrl, findInUrlsOfText } from "./in-urls.js";
+import { findInAddress, findInTypedUrl, findInUrlsOfText } from "./in-urls.js";
 import { classifyName, isCredentialName, isHarmlessHeader, takesHeaders } from "./names.js";
 import { type Span, shift, spanOf } from "./spans.js";
 import { isCount, isPlaceholder } from "./values.js";
@@ -11,7 +11,7 @@ import { isCount, isPlaceholder } from "./values.js";
 /** No one nests commands deeper than this, and the limit bounds the work on other text. */
 const MAX_NESTING = 6;
 
-type FlagKind = "credential" | "headers" | "login" | "other";
+type FlagKind = "credential" | "headers" | "login" | "url" | "name" | "other";
 
 /** Flags whose names do not say what they take: llama-server's hub token, curl's options, and key files. */
 const KNOWN_FLAGS = new Map<string, FlagKind>([
@@ -23,6 +23,11 @@ const KNOWN_FLAGS = new Map<string, FlagKind>([
   ["--tls-key", "other"],
   ["--ssl-key", "other"],
 ]);
+
+const URL_FLAG = /(url|uri|endpoint)$/i;
+
+/** These take a name, in which qwen3:8b@main is no login. */
+const NAME_FLAG = /^--(model|model-path|served-model-name|tokenizer|dataset-path|tag|title)$/;
 
 /** The spans in each argument. */
 export function findInArguments(argv: readonly string[], depth = 0): Span[][] {
@@ -85,6 +90,12 @@ export function findInValue(value: string, depth = 0): Span[] {
   return spans;
 }
 
+/** The spans in what is known to be a URL. There key@host is a login, though elsewhere it is an address for ssh. */
+export function findInUrlValue(url: string, depth = 0): Span[] {
+  const spans = findInValue(url, depth);
+  return url.includes("://") ? spans : [...spans, ...findInAddress(url, true)];
+}
+
 function findInFlagValue(flag: string, value: string, depth: number): Span[] {
   if (isPlaceholder(value)) return [];
   switch (kindOf(flag)) {
@@ -94,6 +105,10 @@ function findInFlagValue(flag: string, value: string, depth: number): Span[] {
       return findInJson(value, "headers", depth) ?? findInHeader(flag, value);
     case "login":
       return findInLogin(value);
+    case "url":
+      return findInUrlValue(value, depth);
+    case "name":
+      return value.includes("://") ? findInValue(value, depth) : findInText(value, false);
     case "other":
       return findInValue(value, depth);
   }
@@ -103,7 +118,9 @@ function kindOf(flag: string): FlagKind {
   const known = KNOWN_FLAGS.get(flag);
   if (known) return known;
   if (takesHeaders(flag)) return "headers";
-  return isCredentialName(flag) ? "credential" : "other";
+  if (isCredentialName(flag)) return "credential";
+  if (URL_FLAG.test(flag)) return "url";
+  return NAME_FLAG.test(flag) ? "name" : "other";
 }
 
 /** vLLM takes several keys after one --api-key, and bench-serving several headers after one --header. */
@@ -112,6 +129,8 @@ function takesSeveral(flag: string): boolean {
 }
 
 function findInHeader(flag: string, header: string): Span[] {
+  // curl takes its URL right after a header.
+  if (/^https?:\/\//.test(header)) return findInTypedUrl(header);
   const [start, name] = /^([\w-]+) ?[:=] */.exec(header) ?? [];
   // A header with no name is a mistake, and may be the bare key.
   if (start === undefined) return flag === "-H" ? [] : [spanOf(header, 0, header.length, true)];
@@ -141,10 +160,14 @@ function findInJson(text: string, field: string, depth: number): Span[] | undefi
   }
 
   const strings = [...text.matchAll(/"(?:[^"\\]|\\.)*"(\s*:)?/g)].filter(([, colon]) => !colon);
+  const longNumbers = [...text.matchAll(/\d+/g)].filter(([digits]) => !isCount(digits));
   const spans: Span[] = [];
   const mark = (holder: string, value: string, presumed?: boolean): void => {
     for (const { 0: quoted, index } of strings.filter((each) => JSON.parse(each[0]) === holder)) {
       spans.push({ start: index + 1, end: index + quoted.length - 1, value, presumed });
+    }
+    for (const { 0: digits, index } of longNumbers.filter(([each]) => each === holder)) {
+      spans.push(spanOf(text, index, index + digits.length, presumed));
     }
   };
   mapData(

@@ -1,6 +1,6 @@
 // Finds secrets in JSON data by the names of its fields.
 import { isObject } from "../json.js";
-import { isCredentialName, isHarmlessHeader, takesHeaders } from "./names.js";
+import { classifyName, isCredentialName, isHarmlessHeader, takesHeaders } from "./names.js";
 import { isCount, isPlaceholder, MASK } from "./values.js";
 
 export interface Visitor {
@@ -24,10 +24,16 @@ function visit(value: unknown, field: string, place: Place, visitor: Visitor): u
   if (Array.isArray(value)) return value.map((item) => visit(item, field, place, visitor));
   if (isObject(value) && !("toJSON" in value)) {
     const entries = Object.entries(value).map(([name, item]) => {
-      const itemPlace = placeOf(effectiveName(name, value), field, place);
+      // A JSON schema describes a field such as "key" or "password", and holds no value for it.
+      const isSchema = field === "properties" && isObject(item) && "type" in item;
+      const itemPlace = isSchema ? place : placeOf(effectiveName(name, value), field, place);
       return [name, visit(item, name, itemPlace, visitor)];
     });
     return Object.fromEntries(entries);
+  }
+  if (typeof value === "number" && place === "credential" && isNumericSecret(field, value)) {
+    visitor.secret(String(value), false);
+    return MASK;
   }
   if (typeof value !== "string") return value;
   if (place === "open" || isPlaceholder(value) || (place === "credential" && isSetting(field, value))) {
@@ -48,6 +54,13 @@ function placeOf(name: string, parent: string, parentPlace: Place): Place {
   if (parentPlace === "credential" || isCredentialName(name)) return "credential";
   if (parentPlace === "header" || (takesHeaders(parent) && !isHarmlessHeader(name))) return "header";
   return "open";
+}
+
+/** A doubtful name of several words, such as bytesOfToken, holds a figure, and "keys" holds a count. */
+function isNumericSecret(field: string, value: number): boolean {
+  if (!Number.isInteger(value)) return false;
+  if (classifyName(field) === "certain") return true;
+  return /^[a-z]+$/.test(field) && field !== "keys" && !isCount(String(value));
 }
 
 function isSetting(field: string, value: string): boolean {

@@ -30,7 +30,7 @@ export function findInTypedUrl(text: string): Span[] {
 }
 
 /** `address` is what follows the scheme. */
-function findInAddress(address: string, typed: boolean): Span[] {
+export function findInAddress(address: string, typed: boolean): Span[] {
   const loginEnd = endOfLogin(address);
   const hostStart = loginEnd + 1;
   const query = shift(findInQuery(address.slice(hostStart), typed), hostStart);
@@ -61,10 +61,12 @@ function endOfLogin(address: string): number {
 
   const url = new URL(`any://${address}`);
   const authority = /^[^/?#]*/.exec(address)?.[0] ?? "";
-  if (url.username || url.password) return authority.lastIndexOf("@");
-  // In user:123/abc@host the start of the password parses as a port. A path such as /@org/model is no login.
-  const hostFollows = /[^/]@[\w.-]+(:\d+)?(\/|$)/.test(address.slice(lastAt - 1));
-  return authority.includes(":") && hostFollows ? lastAt : -1;
+  // In user:123/abc@host the start of the password parses as a port, and in user:p@ss/word@host its middle
+  // parses as a host. A path such as /@org/model is no login, nor is a mail address in a query.
+  const hostFollows = /[^/]@[\w.-]+(:\d+)?([/?]|$)/.test(address.slice(lastAt - 1));
+  const isInQuery = /\?[\w-]+=/.test(address.slice(0, lastAt));
+  if (url.username || url.password) return hostFollows && !isInQuery ? lastAt : authority.lastIndexOf("@");
+  return authority.includes(":") && hostFollows && !isInQuery ? lastAt : -1;
 }
 
 function findInQuery(address: string, typed: boolean): Span[] {

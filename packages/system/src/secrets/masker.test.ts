@@ -31,9 +31,17 @@ describe("a command", () => {
       "b --url 'http://h/v1?api-version=2024-10-21&code=***'",
     ],
     ["b --url http://h/v1?version=1&code=hush --json", "b --url http://h/v1?version=1&code=*** --json"],
+    ["b --url http://me:p@ss/word@h:1/v1", "b --url http://***@h:1/v1"],
+    ["b --url http://me:pw@h:1/v1?user=me@corp.example", "b --url http://***@h:1/v1?user=***"],
+    ["b --url http://h:1/v1?user=me@corp.example", "b --url http://h:1/v1?user=***"],
+    ["b --base-url hush@h:1", "b --base-url ***@h:1"],
+    ["b --model https://me:hush@h/m", "b --model https://***@h/m"],
+    ["curl --header 'X-A: hush' http://h:1/v1", "curl --header 'X-A: ***' http://h:1/v1"],
+    ["HF_TOKEN_WORK=hush OPENAI_API_KEY_TEAM_A=hush b", "HF_TOKEN_WORK=*** OPENAI_API_KEY_TEAM_A=*** b"],
     ["b --url h:1/v1?code=hush", "b --url h:1/v1?code=***"],
     [`b --extra '{"token":"hush","top_p":1}'`, `b --extra '{"token":"***","top_p":1}'`],
     [`b --extra '{"auth":{"user":"a b","pin":"x"}}'`, `b --extra '{"auth":{"user":"***","pin":"***"}}'`],
+    [`b --extra '{"auth":{"pin":123456},"n":1}'`, `b --extra '{"auth":{"pin":***},"n":1}'`],
     [`b --extra '{"extra_headers":{"X-A":"hush"}}'`, `b --extra '{"extra_headers":{"X-A":"***"}}'`],
     ["sh -c 'b --api-key hush --json'", "sh -c 'b --api-key *** --json'"],
     ["GITHUB_PAT=hush PGPASSWORD=x b --json", "GITHUB_PAT=*** PGPASSWORD=*** b --json"],
@@ -49,6 +57,8 @@ describe("a command", () => {
     "b --api-key-file /run/key --tls-key server.pem --no-auth model",
     "b --api-key $MY_KEY --header Content-Type=text/plain",
     `b --extra '{"eos_token":"</s>","stop_token_ids":[1],"max_tokens":5}'`,
+    "ssh me@h b --model qwen3:8b@main --tag h100:tp8@night",
+    "HF_TOKEN_PATH=/run/token b --access-token-ttl 3600",
     "docker run --user 1000:1000 image:1@sha256:abc",
     "mpirun -H a:4,b:4 b --model org/name@main --url https://h:8000/models/@cf/name",
   ])("is left alone: %s", (command) => {
@@ -112,6 +122,15 @@ describe("running text", () => {
     }
   });
 
+  test.each([
+    ["a&b<c>d", "a&amp;b&lt;c&gt;d"],
+    ["a&b<c>d", "a\\u0026b\\u003cc\\u003ed"],
+    ["pässword", "p\\u00e4ssword"],
+    ["two  spaces", "two spaces"],
+  ])("hides %s where it comes back as %s", (secret, echo) => {
+    expect(new Masker({ values: [secret] }).mask(`got ${echo}!`)).toBe("got ***!");
+  });
+
   test("shows a word of the command that an inherited secret happens to equal, but never a generated key", () => {
     const inherited = { CACHE_PASSWORD: "flashinfer", MODEL_KEY: "Qwen/Qwen3-8B", A_TOKEN: "k3Jd93Kd01mZq" };
     const argv = ["--model", "Qwen/Qwen3-8B", "--backend", "flashinfer", "--other", "k3Jd93Kd01mZq"];
@@ -129,6 +148,21 @@ describe("data", () => {
       argv: ["--password", "***"],
       tp: 2,
     });
+  });
+
+  test("loses a credential that is a number, and keeps counts and figures", () => {
+    const figures = { keys: 1_000_000, token: 42, kvBytesPerToken: 131_072, bytesOfToken: 131_072 };
+    expect(new Masker().maskData(figures)).toEqual(figures);
+    const data = { accessToken: 4321, token: 987_654_321, auth: { pin: 123_456 } };
+    expect(new Masker().maskData(data)).toEqual({ accessToken: "***", token: "***", auth: { pin: "***" } });
+    expect(new Masker({ data }).mask("bad 987654321")).toBe("bad ***");
+  });
+
+  test("keeps a JSON schema whose fields are named like credentials", () => {
+    const data = { schema: { properties: { key: { type: "string" }, password: { type: "integer" } } } };
+    const masker = new Masker({ data });
+    expect(masker.maskData(data)).toEqual(data);
+    expect(masker.mask("a string")).toBe("a string");
   });
 
   test("loses every value of a URL's query, also without a scheme", () => {

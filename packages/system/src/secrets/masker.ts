@@ -1,7 +1,7 @@
 // The one masker. It hides a secret in two ways: by its place, such as after --api-key or in a URL's login,
 // and by its value, wherever a secret that the user gave turns up again.
 import { collectSecrets, type Secret, type SecretSources } from "./collect.js";
-import { findInArguments, findInCommand, findInValue, findInVariable } from "./in-commands.js";
+import { findInArguments, findInCommand, findInUrlValue, findInVariable } from "./in-commands.js";
 import { mapData } from "./in-data.js";
 import { findInText } from "./in-text.js";
 import { replaceSpans, type Span, spanOf } from "./spans.js";
@@ -81,7 +81,7 @@ export class Masker {
 
   /** With or without a scheme. */
   maskUrl(url: string): string {
-    return this.#replace(url, findInValue(url));
+    return this.#replace(url, findInUrlValue(url));
   }
 
   /** A copy of JSON data with each string masked as running text. Field names play no part. */
@@ -135,19 +135,29 @@ function isSearchable({ value, presumed }: Secret, ownText: boolean): boolean {
   return presumed ? looksGenerated(value) : value.length >= DISTINCTIVE_LENGTH && !isOrdinary(value);
 }
 
-/** The ways in which a server quotes a value: as it is, in JSON, in JSON inside JSON, and in a URL. */
+/** The ways in which a server quotes a value: as it is, in JSON, in JSON inside JSON, in a URL and in HTML. */
 function encodingsOf(value: string): string[] {
   const inJson = JSON.stringify(value).slice(1, -1);
   const inNestedJson = JSON.stringify(inJson).slice(1, -1);
   const inQuery = new URLSearchParams({ value }).toString().slice("value=".length);
   return [
     value,
+    // An error is put on one line before it is masked.
+    value.replace(/\s+/g, " "),
     inJson,
+    // Python's JSON escapes all that is not ASCII, and Go's the characters of HTML.
+    inJson.replace(/[^ -~]/g, unicodeEscape),
+    inJson.replace(/[<>&]/g, unicodeEscape),
     inNestedJson,
     inJson.replaceAll("/", "\\/"),
     inQuery,
     inQuery.replaceAll("+", "%20"),
+    value.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;"),
   ];
+}
+
+function unicodeEscape(char: string): string {
+  return `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`;
 }
 
 function patternOf(value: string): string {

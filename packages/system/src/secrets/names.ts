@@ -62,7 +62,12 @@ export function classifyName(name: string): NameKind {
   if (/^keys?$/.test(last) && KINDS_OF_LOOKUP_KEY.has(qualifier)) return "harmless";
   // The shell keeps the working folder in PWD.
   if (name === "PWD") return "harmless";
-  return CREDENTIAL_ENDING.test(last) ? "likely" : "harmless";
+  return CREDENTIAL_ENDING.test(last) || holdsCredentialPair(words) ? "likely" : "harmless";
+}
+
+/** Users tell several keys apart by a last word of their own, as in OPENAI_API_KEY_BACKUP and HF_TOKEN_WORK. */
+function holdsCredentialPair(words: readonly string[]): boolean {
+  return words.some((word, at) => /^(key|token|pat)$/.test(word) && KINDS_OF_CREDENTIAL.has(words[at - 1]));
 }
 
 export function isCredentialName(name: string): boolean {
