@@ -31,6 +31,7 @@ test.each([
   "report a --format csv -o a/1.json",
   "merge a/1.json -o a/1.json",
   "ab 'cat a/1.json' 'cat b/1.json' --output b/1.json",
+  `ab 'cat a/1.json' 'sh -c "cat b/1.json"' --output b/1.json`,
   "bench-serving --simulate --dataset-path prompts.jsonl --records prompts.jsonl",
   "bench-serving --simulate --dataset-path prompts.jsonl --output-file prompts.jsonl",
   "bench-serving --simulate --output new.json --records new.json",
@@ -57,6 +58,13 @@ test("a report may be drawn again into the folder of its results", async () => {
   const cwd = scratchFolder({ "a/1.json": result(), "a/report.html": "old" });
   expect((await llmkit(["report", "a", "-o", "a/report.html"], { cwd })).exitCode).toBe(0);
   expect(readFileSync(join(cwd, "a/report.html"), "utf8")).toContain("<!doctype html>");
+});
+
+test("a run may be repeated under a tag that is also its output's name", async () => {
+  const cwd = scratchFolder({ nightly: result() });
+  const finished = await shell(`llmkit bench-serving --simulate ${load} --tag nightly --output nightly`, cwd);
+  expect(finished.exitCode).toBe(0);
+  expect(JSON.parse(readFileSync(join(cwd, "nightly"), "utf8")).tool).toBe("bench-serving");
 });
 
 test.each([

@@ -9,6 +9,9 @@ import { path as pathParser } from "../flags.js";
 /** Users keep outputs in these flags' folders. A command lists the files that it reads there as its inputs. */
 const WORK_FOLDER_FLAGS = new Set(["path", "work-dir", "rendezvous"]);
 
+/** These flags take free text, which may well be the output's name too. */
+const LABEL_FLAGS = new Set(["tag", "title", "served-model-name"]);
+
 /** No model, tokenizer or profile has a file with these endings that llmkit reads. */
 const REPORT_ENDINGS = new Set([".html", ".htm", ".md", ".csv", ".xml", ".jsonl"]);
 
@@ -51,13 +54,18 @@ function* otherArguments(args: object, flag: string): Generator<[name: string, t
   for (const [name, value] of Object.entries(args)) {
     // yargs repeats each flag in camel case and under its one-letter alias, and adds the program's name.
     const isRepeat = /[A-Z]/.test(name) || name.length === 1 || name === "$0";
-    if (name === flag || isRepeat) continue;
+    if (name === flag || isRepeat || LABEL_FLAGS.has(name)) continue;
     for (const text of [value].flat(2).filter((each) => typeof each === "string")) {
-      const words = splitShellCommand(text).flatMap((command) => command.map((word) => word.text));
-      const values = words.map((word) => word.replace(/^[\w-]+=/, ""));
-      for (const each of new Set([text, ...values])) yield [name, each];
+      for (const each of new Set(withWords(text))) yield [name, each];
     }
   }
+}
+
+/** A text and its words. A word may itself be a command, as after `sh -c`. */
+function withWords(text: string): string[] {
+  const words = splitShellCommand(text).flatMap((command) => command.map((word) => word.text));
+  const values = words.map((word) => word.replace(/^[\w-]+=/, ""));
+  return [text, ...values.filter((value) => value !== text).flatMap(withWords)];
 }
 
 function describe(name: string, text: string): string {
