@@ -101,15 +101,17 @@ export class Probe {
 
   async #run(load: ServingBenchmarkOptions): Promise<Case> {
     const { probeTimeoutMs: timeoutMs } = this.#subject.settings;
-    const { cases, error } = await runServingBenchmark({
+    const { cases, warnings, error } = await runServingBenchmark({
       ...{ randomRangeRatio: 1, warmupRequests: 0, sample: false, timeoutMs },
       ...this.#target,
       ...load,
     });
     const [failure] = cases[0]?.failures ?? [];
-    if (!failure && !error) return cases[0];
-    const message = failure?.messages[0] ?? error?.message ?? "";
-    const isRefusal = /^HTTP 4\d\d/.test(message);
+    // The benchmark goes on with another route when the engine's own fails, but a trial must not pass so.
+    const rerouted = warnings.find(({ code }) => code === "route-refused");
+    if (!failure && !error && !rerouted) return cases[0];
+    const message = rerouted?.message ?? failure?.messages[0] ?? error?.message ?? "";
+    const isRefusal = /(^|failed \()HTTP 4\d\d/.test(message);
     throw new ProbeFailure(
       `a request failed: ${message}`,
       isRefusal ? "probe-refused" : failure?.cause === "stall" ? "timeout" : "crashed",
