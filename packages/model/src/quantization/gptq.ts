@@ -5,7 +5,7 @@ import type { Keys } from "../keys.js";
 import type { Matrix } from "../weights/matrices.js";
 import { type Format, INT32_BYTES, perGroup } from "./formats.js";
 import { type Matcher, partOfName, pythonRegex, readList } from "./patterns.js";
-import { isInBlock, type Scheme } from "./scheme.js";
+import { isInBlock, type Scheme, unknownSize } from "./scheme.js";
 
 const BITS = ["bits", "w_bit"];
 const GROUP_SIZE = ["group_size", "q_group_size"];
@@ -26,6 +26,10 @@ export function readAwq(section: Keys): Scheme {
 }
 
 function readPacked(section: Keys, groupIndexBytes: number): Scheme {
+  // Servers differ in whether they read AutoRound's list beside another method, so only the headers can tell.
+  if (section.section("extra_config")?.names().length) {
+    throw unknownSize("AutoRound's extra_config gives some modules a format of their own");
+  }
   const formatFrom = (keys?: Keys): Format => {
     const bits = keys?.optional(BITS) ?? section.required(BITS);
     const groupSize = keys?.optional(GROUP_SIZE, -1) ?? section.required(GROUP_SIZE, -1);

@@ -203,6 +203,8 @@ test.each<[object, string]>([
     "mixer",
   ],
   [{ quantization: { bits: 4, group_size: 64 } }, '"mlx"'],
+  [{ quantize: "w8a8_dynamic" }, "w8a8_dynamic"],
+  [{ quantization_config: { ...gptq, extra_config: { "model.layers.0": { bits: 16 } } } }, "extra_config"],
   [{ expert_dtype: "fp4" }, '"fp4"'],
 ])("%j has a KV cache, and its weights are refused by name", (changes, name) => {
   const shape = parseModelConfig({ ...model, ...changes });

@@ -37,9 +37,13 @@ export function findSection(levels: Keys[]): Keys | undefined {
   const section = sections.find((each) => each?.names().length);
   // A copy of hf_quant_config.json keeps its settings one level down.
   if (section) return section.section("quantization") ?? section;
-  // MLX and ChatGLM state their formats in keys of their own.
+  // MLX, ChatGLM and Ascend's tools state their formats in keys of their own.
   if (levels.some((level) => level.get("quantization"))) return new Keys({ quant_method: "mlx" });
   if (levels.some((level) => level.get("quantization_bit"))) return new Keys({ quant_method: "chatglm" });
+  const ascend = levels
+    .map((level) => level.get("quantize"))
+    .find((name) => typeof name === "string" && name);
+  if (ascend) return new Keys({ quant_method: `ascend ${ascend}` });
   return undefined;
 }
 
