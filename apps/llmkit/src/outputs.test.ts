@@ -60,6 +60,16 @@ test("a report may be drawn again into the folder of its results", async () => {
   expect(readFileSync(join(cwd, "a/report.html"), "utf8")).toContain("<!doctype html>");
 });
 
+test.each(["compare a b --output b/verdict.json", "report a --format md -o a/summary.txt"])(
+  "%s may be run again",
+  async (line) => {
+    const cwd = scratchFolder({ "a/1.json": result(), "b/1.json": result() });
+    const first = await shell(`llmkit ${line}`, cwd);
+    expect(first.stderr).not.toContain("error: ");
+    expect(await shell(`llmkit ${line}`, cwd)).toEqual(first);
+  },
+);
+
 test("a run may be repeated under a tag that is also its output's name", async () => {
   const cwd = scratchFolder({ nightly: result() });
   const finished = await shell(`llmkit bench-serving --simulate ${load} --tag nightly --output nightly`, cwd);

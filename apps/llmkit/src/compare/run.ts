@@ -1,5 +1,5 @@
 import { type CommandContext, openSink, path, UsageError } from "@llmkit/cli-kit";
-import { compareFiles, findResultFiles } from "@llmkit/results";
+import { compareFiles, findResultFiles, loadResult } from "@llmkit/results";
 import { type CompareFlags, compareOptionsOf } from "./flags.js";
 import { finishGate } from "./gate.js";
 import { comparisonLines } from "./summary.js";
@@ -12,7 +12,7 @@ export async function compare(
   if (!base || !next)
     throw new UsageError("BASE and NEW must be files or folders; for a pipe, use /dev/stdin");
 
-  const inputs = await findResultFiles([base, next]);
+  const inputs = await withoutEarlierVerdict(await findResultFiles([base, next]), args.output);
   const sink = await openSink({ ...args, inputs }, terminal, {
     showCase: () => [],
     showEnd: ({ comparison }) => comparisonLines(comparison, { all: args.all, unit: "repeats" }),
@@ -20,4 +20,11 @@ export async function compare(
   const labels = { base: args.base, new: args.new };
   const document = await compareFiles(base, next, { ...compareOptionsOf(args), labels });
   return finishGate(document, sink, terminal, { strict: args.strict, json: args.json, unit: "repeats" });
+}
+
+/** A verdict that was saved in a compared folder holds no run, so the next verdict may replace it. */
+async function withoutEarlierVerdict(files: string[], output?: string): Promise<string[]> {
+  if (output === undefined || !files.includes(output)) return files;
+  const earlier = await loadResult(output).catch(() => undefined);
+  return earlier?.tool === "compare" ? files.filter((file) => file !== output) : files;
 }

@@ -7,7 +7,7 @@ import { splitShellCommand } from "@llmkit/system";
 import { path as pathParser } from "../flags.js";
 
 /** Users keep outputs in these flags' folders. A command lists the files that it reads there as its inputs. */
-const WORK_FOLDER_FLAGS = new Set(["path", "work-dir", "rendezvous"]);
+const WORK_FOLDER_FLAGS = new Set(["path", "work-dir", "rendezvous", "files"]);
 
 /** These flags take free text, which may well be the output's name too. */
 const LABEL_FLAGS = new Set(["tag", "title", "served-model-name"]);

@@ -25,5 +25,7 @@ export async function compareFiles(
 async function loadSide(path: string): Promise<ResultDocument[]> {
   const documents: ResultDocument[] = [];
   for (const file of await findResultFiles([path])) documents.push(await loadAnyResult(file));
-  return documents;
+  // A verdict that was saved beside the runs describes the machine that compared them, and is no run.
+  const runs = documents.filter(({ tool }) => tool !== "compare");
+  return runs.length > 0 ? runs : documents;
 }
