@@ -13,6 +13,8 @@ const NOT_RUNNABLE = new Set<ProgramExit["status"]>([126, 127]);
 // One of llmkit's benchmarks as a program or a subcommand, followed by a flag other than --help, or by nothing.
 const BENCHMARK =
   /(?<!\b(?:cd|-C|--filter)\s+\S*)\b(bench-(?:serving|expert|storage)|profile-decode|tune-experts)(?:\/dist\/bin\.js)?(?:\s+--(?!help|version)|\s*(?:$|['">|;&]))/;
+// How bench-serving, bench-expert and bench-storage begin a case's table. A script does not name what it runs.
+const BENCHMARK_TABLE = / \((?:measured|simulated)(?:, incomplete)?\)\r?\n(?:Requests: \d|Backend: |Engine )/;
 const QUOTED_CHARACTERS = 300;
 
 export interface CommandSetting {
@@ -99,13 +101,21 @@ async function resultsOf(
     });
   }
   // A benchmark's wall time says nothing of the server: under --duration it is always the same.
-  const benchmark = documents.length === 0 && BENCHMARK.exec(command)?.[1];
+  const benchmark = documents.length === 0 && (await findBenchmark(command, files));
   if (benchmark) {
-    const cause = "an older llmkit, ssh and containers do not pass it on";
+    const cause = "an older llmkit, sudo, ssh and containers do not pass it on";
     const message = `${subject} runs ${benchmark} but gave no result (${cause}); have it print the result with --json`;
     throw new AbError("bad-result", message);
   }
   return documents;
+}
+
+/** Names the benchmark that the command line or its output shows, if either shows one. */
+async function findBenchmark(command: string, files: RunFiles): Promise<string | undefined> {
+  const named = BENCHMARK.exec(command)?.[1];
+  if (named) return named;
+  const printed = [await peek(files.stdout, "start"), await peek(files.stdout, "end")];
+  return printed.some((text) => BENCHMARK_TABLE.test(text)) ? "an llmkit benchmark" : undefined;
 }
 
 function describeEnding(status: ProgramExit["status"]): string {

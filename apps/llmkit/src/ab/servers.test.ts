@@ -67,6 +67,18 @@ test("a benchmark whose result does not come back is refused, not timed", async 
   });
 });
 
+test.each([
+  ["bench-serving", () => benchmarkOn()],
+  ["bench-expert", () => `${LLMKIT} bench-expert --hidden-size 64 --intermediate-size 64 --num-requests 2`],
+  ["bench-storage", () => `${LLMKIT} bench-storage --file-size 8M --page-size 64K --warmup 0 --iterations 2`],
+])("a script that keeps the result of %s from coming back is refused, not timed", async (_, benchmark) => {
+  const cwd = scratchFolder({ "run.sh": `echo starting\nenv -u LLMKIT_RESULT_DIR ${await benchmark()}\n` });
+  expect(await ab("sh run.sh", "sh run.sh", cwd)).toMatchObject({
+    exitCode: 2,
+    stderr: expect.stringMatching(/runs an llmkit benchmark .*--json/),
+  });
+});
+
 test("every request failing on both sides fails the gate", async () => {
   const broken = () => benchmarkOn({ kind: "http-error", skip: 1 });
   const { exitCode, cases } = await ab(await broken(), await broken());
