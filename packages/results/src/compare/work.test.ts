@@ -64,6 +64,14 @@ describe("different work", () => {
     expect(findings(...sides, { ignoreParams: ["output"] })).toEqual(["unchecked", "output-tokens"]);
   });
 
+  test("shorter replies to a file without a fingerprint are truncation only if the server stopped short", () => {
+    const params = { datasetFile: "prompts.jsonl" };
+    const older = run({ params });
+    const newer = { params, output: 40, ...file("aa") };
+    expect(findings(older, run(newer))).toEqual(["unchecked", "output-tokens"]);
+    expect(findings(older, run({ ...newer, warning: "short-outputs" }))).toEqual(["failed", "truncated"]);
+  });
+
   test("runs on different files are not pooled within a side", () => {
     const side = () => [run(file("aa")), run({ ...file("bb"), ttft: 101 })];
     expect(findings(side(), side())).toEqual(["unchecked", "dataset"]);

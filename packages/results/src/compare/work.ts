@@ -34,8 +34,11 @@ export function workDifferences(
   const replies = tokenChange(before, after, "output", hasFreeReplies);
   const prompts = tokenChange(before, after, "input", hasFreePrompts);
   if (replies && !hasFreeReplies && baseStoppedShort !== newStoppedShort) replies.isCertain = true;
+  // A server that kept to the lengths asked for cut nothing, so its file must have asked for shorter replies.
+  const keptToOtherFile = !hasFreeReplies && !newStoppedShort && [...before, ...after].some(readUnknownFile);
+  const isSameRequest = askedForTheSame(before[0], after[0]) && !keptToOtherFile;
   return [
-    replies && replyDifference(replies, askedForTheSame(before[0], after[0])),
+    replies && replyDifference(replies, isSameRequest),
     prompts && tokenDifference("input", prompts),
     failureDifference(before, after),
   ].filter((difference) => difference !== undefined);
@@ -59,6 +62,11 @@ function datasetDifference(
 /** A result without a fingerprint matches any. */
 function fingerprintsOf(cases: readonly (Case | undefined)[]): Set<unknown> {
   return new Set(cases.flatMap((each) => each?.settings.datasetFingerprint ?? []));
+}
+
+/** An older result records only the name of its dataset file. */
+function readUnknownFile({ params, settings }: Case): boolean {
+  return params.datasetFile !== undefined && settings.datasetFingerprint === undefined;
 }
 
 function stoppedShort(run: CaseRun): boolean {
