@@ -10,7 +10,7 @@ import { unconfirmedParams } from "./match.js";
 import { type Reading, readMetric } from "./readings.js";
 import { caseRunsOf, casesOf, isSearchTrial, metricOf, type Workload } from "./sides.js";
 import type { CaseComparison, Doubt, MetricComparison } from "./types.js";
-import { workDifferences } from "./work.js";
+import { drawDifferences, workDifferences } from "./work.js";
 
 export interface CaseOptions {
   metrics?: readonly string[];
@@ -37,7 +37,9 @@ export function openCase(sides: [Workload, Workload], options: CaseOptions): Ope
   const { readings, lacking, rescaled, limitsDiffer } = readMetrics(sides, options);
   const sources = { base: sourcesOf(base), new: sourcesOf(next) };
   const unlikeSources = sources.base !== sources.new;
-  const work = workDifferences(caseRunsOf(sides[0]), caseRunsOf(sides[1]), options);
+  const [baseRuns, newRuns] = sides.map(caseRunsOf);
+  const otherWork = workDifferences(baseRuns, newRuns, options);
+  const work = otherWork.length > 0 ? otherWork : drawDifferences(baseRuns, newRuns);
   const { failures, couldBeMore } = compareFailures(base, next, options.confidence);
   // A search overloads the server on purpose.
   const mayFail = isSearchTrial(sides[1]);

@@ -48,6 +48,18 @@ describe("different work", () => {
       ["failed", "truncated"],
     ],
     ["longer replies", {}, { output: 160 }, ["unchecked", "output-tokens"]],
+    [
+      "another seed's shorter replies",
+      {},
+      { output: 70, settings: { seed: 1 } },
+      ["unchecked", "output-tokens"],
+    ],
+    [
+      "another seed's longer prompts",
+      {},
+      { input: 110, settings: { seed: 1 } },
+      ["unchecked", "input-tokens"],
+    ],
     ["shorter prompts", {}, { input: 50 }, ["unchecked", "input-tokens"]],
     ["another file of the same name", file("aa"), file("bb"), ["unchecked", "dataset"]],
     ["a base that failed often", { requests: 20, failed: 20 }, {}, ["unchecked", "failures"]],
@@ -83,7 +95,7 @@ describe("the same work", () => {
     ["an older result without a fingerprint", {}, file("aa")],
     ["a template of a few more tokens", {}, { input: 103 }],
     ["one token less", {}, { output: 79 }],
-    ["another seed's lengths", {}, { input: 110, output: 70, settings: { seed: 1 } }],
+    ["another seed that drew like lengths", {}, { input: 104, output: 77, settings: { seed: 1 } }],
     [
       "servers that both end replies early",
       { warning: "short-outputs" },
@@ -105,6 +117,12 @@ describe("the same work", () => {
   test("a slower server that completes fewer requests in a fixed time is judged by its speed", () => {
     const slower = run({ requests: 5, input: 140, output: 50, ttft: 300 });
     expect(findings(run({ requests: 15 }), slower)).toEqual(["failed"]);
+  });
+
+  test("sides with several seeds each may draw other lengths", () => {
+    const side = (seeds, output) =>
+      seeds.map((seed) => run({ output, ttft: 100 + seed / 10, settings: { seed } }));
+    expect(findings(side([1, 2, 3], 80), side([4, 5, 6], 74))).toEqual(["passed"]);
   });
 
   test("each pair may read a file of its own", () => {

@@ -13,6 +13,8 @@ export interface CaseRun {
 
 // A smaller gap between the shares of failed requests moves no speed by as much as the default tolerance.
 const NEGLIGIBLE_FAILURE_GAP = 0.02;
+// Two seeds' mean lengths may be this far apart, as far as the default tolerance lets a speed move.
+const NEGLIGIBLE_DRAW_RATIO = 1.05;
 
 /** The ways in which two sides' runs of one workload did different work. Empty if they did the same. */
 export function workDifferences(
@@ -42,6 +44,33 @@ export function workDifferences(
     prompts && tokenDifference("input", prompts),
     failureDifference(before, after),
   ].filter((difference) => difference !== undefined);
+}
+
+/**
+ * Every repeat under one seed sends the same lengths, so repeats do not show the luck of that draw. Between two seeds
+ * it would pass for a change of speed. A side with several seeds shows that luck as noise.
+ */
+export function drawDifferences(base: readonly CaseRun[], next: readonly CaseRun[]): WorkDifference[] {
+  const before = base.map((run) => run.case);
+  const after = next.map((run) => run.case);
+  const baseSeed = onlySeed(before);
+  const newSeed = onlySeed(after);
+  if (baseSeed === undefined || newSeed === undefined || baseSeed === newSeed) return [];
+
+  const drawn: Direction[] = [...base, ...next].some(letsRepliesEnd) ? ["input"] : ["output", "input"];
+  for (const direction of drawn) {
+    const change = tokenChange(before, after, direction, false);
+    if (!change || Math.max(change.new / change.base, change.base / change.new) <= NEGLIGIBLE_DRAW_RATIO)
+      continue;
+    const message = `the new side's seed drew ${lengthsOf(direction, change)}; give both sides the same --seed`;
+    return [{ kind: `${direction}-tokens`, message, isCertain: false }];
+  }
+  return [];
+}
+
+function onlySeed(cases: readonly Case[]): unknown {
+  const seeds = new Set(cases.map(({ settings }) => settings.seed));
+  return seeds.size === 1 ? cases[0].settings.seed : undefined;
 }
 
 function datasetDifference(
