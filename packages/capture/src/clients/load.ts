@@ -14,6 +14,7 @@ const STALL_MS = 600_000;
 
 const counted = ["Successful requests", "Total input tokens", "Total generated tokens"];
 const PRODUCED = "produced tokens";
+const REROUTED = "route refused";
 
 /** The result document's name for each timing in the table. */
 const timingLabels = new Map([
@@ -86,6 +87,8 @@ export const load: Kind<LoadSettings> = {
       return [label, { value: across((table) => table.get(label)), needsSame: isInexact ? ["prompts"] : [] }];
     });
     facts.push([PRODUCED, { value: across(produced) }]);
+    // The benchmark goes on with another route when the first one fails, and its counts can look the same there.
+    if (/^warning \(route-refused\)/m.test(text)) facts.push([REROUTED, { value: true }]);
     const notes = Array.from(
       text.matchAll(/^warning \((client-bound|buffered|cache-hits)\): (.*)/gm),
       ([, code, message]) => ({ code, message }),

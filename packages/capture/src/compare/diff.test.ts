@@ -78,6 +78,7 @@ test.each([
   ["bench-random-c8.txt", table({ requests: 63 }), "Successful requests", 64, 63],
   ["bench-random-c8.txt", table({ retokenized: 0, ttft: 0 }), "produced tokens", true, false],
   ["bench-random-c8.txt", table({ retokenized: 64 }), "produced tokens", true, "under half"],
+  ["bench-random-c8.txt", `${table()}\nwarning (route-refused): HTTP 500\n`, "route refused", "absent", true],
   ["bench-random-c8.txt", "Traceback\n", "outcome", "fine", "it has no result table"],
   ["cache-experiment.txt", cache(2900, 49), "stable-system-prompt cached", "all", "part"],
   ["cache-experiment.txt", cache(2901, 50), "id-at-start cached", "none", "part"],

@@ -7,7 +7,13 @@ import { noiseDoubt } from "./gate.js";
 import { judge, overall } from "./judge.js";
 import { matchWorkloads, whyUnmatched } from "./match.js";
 import { type CompareOptions, checkCompareOptions, checkNames } from "./options.js";
-import { addedCaseFailures, inheritedWarnings, runFailures, stoppedEarly } from "./run-warnings.js";
+import {
+  addedCaseFailures,
+  inheritedWarnings,
+  routeFailures,
+  runFailures,
+  stoppedEarly,
+} from "./run-warnings.js";
 import { isSearchTrial, type Run, separateRuns, type Workload, workloadsOf } from "./sides.js";
 import type { Comparison, Doubt } from "./types.js";
 
@@ -36,7 +42,7 @@ export function compareResults(
   const baseWork = workloadsOf(baseRuns, ignoreParams);
   const newWork = workloadsOf(newRuns, ignoreParams);
   const { pairs, onlyInBase, onlyInNew } = matchWorkloads(baseWork, newWork);
-  const broken = runFailures(before, after);
+  const broken = [...runFailures(before, after), ...routeFailures(before, after)];
   const stops = [...stoppedEarly(before, "base"), ...stoppedEarly(after, "new")];
   if (pairs.length === 0 && broken.length === 0 && stops.length === 0) {
     const empty = (baseWork.length === 0 && labels.base) || (newWork.length === 0 && labels.new);

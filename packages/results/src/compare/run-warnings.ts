@@ -47,6 +47,22 @@ export function runFailures(base: readonly ResultDocument[], next: readonly Resu
   );
 }
 
+/** The benchmark goes on with another route when one fails. That is a new failure if the base needed no other. */
+export function routeFailures(base: readonly ResultDocument[], next: readonly ResultDocument[]): Warning[] {
+  const baseBackends = new Set(base.flatMap(backendsOf));
+  const refusal = next
+    .filter(
+      (document) => baseBackends.size > 0 && backendsOf(document).some((each) => !baseBackends.has(each)),
+    )
+    .flatMap(({ warnings }) => warnings)
+    .find(({ code }) => code === "route-refused");
+  return refusal ? [{ code: "new-failure", message: `only on the new side, ${refusal.message}` }] : [];
+}
+
+function backendsOf({ cases }: ResultDocument): unknown[] {
+  return cases.flatMap(({ settings }) => settings.backend ?? []);
+}
+
 /** A case without a baseline has no verdict, but whatever fails in it is new. */
 export function addedCaseFailures(workload: Workload): Warning[] {
   const { failed } = tally(casesOf(workload));

@@ -90,6 +90,12 @@ describe("different work", () => {
   });
 });
 
+test("a route that fails only on the new side fails the gate, though another route was measured", () => {
+  const rerouted = { settings: { backend: "openai-chat" }, warning: "route-refused" };
+  expect(findings(run({ settings: { backend: "openai" } }), run(rerouted))).toEqual(["failed"]);
+  expect(findings(run(rerouted), run(rerouted))).toEqual(["passed"]);
+});
+
 describe("the same work", () => {
   test.each([
     ["an older result without a fingerprint", {}, file("aa")],
