@@ -17,8 +17,13 @@ function metricOf(name: string, runs: number[]): Metric {
   const primary = !/_p9\d_ms$|^goodput/.test(name);
   const time = name.endsWith("_ms");
   return {
-    ...{ value: total / runs.length, unit: time ? "ms" : "1/s", better: time ? "lower" : "higher" },
-    ...{ primary, overRepeats: "mean", overRanks: "median", runs },
+    value: total / runs.length,
+    unit: time ? "ms" : "1/s",
+    better: time ? "lower" : "higher",
+    primary,
+    overRepeats: "mean",
+    overRanks: "median",
+    runs,
   };
 }
 

@@ -1,7 +1,9 @@
 // Finds the result documents that one run of a command gave.
+
 import { open, readdir, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { loadAnyResult, loadResult, mergeResults, type ResultDocument } from "@llmkit/results";
+import { groupBy } from "@llmkit/system";
 
 const PEEK_BYTES = 4096;
 
@@ -46,10 +48,8 @@ async function loadCopies(folder: string): Promise<ResultDocument[]> {
 
 /** The ranks of one run count as the whole run, whether or not the command merged them itself. */
 async function joinRanks(documents: readonly ResultDocument[]): Promise<ResultDocument[]> {
-  const runs = new Map<string, ResultDocument[]>();
-  for (const document of documents) runs.set(document.runId, [...(runs.get(document.runId) ?? []), document]);
   const joined: ResultDocument[] = [];
-  for (const parts of runs.values()) {
+  for (const parts of groupBy(documents, ({ runId }) => runId)) {
     const wholes = parts.filter(({ worldSize }) => worldSize === 1);
     if (wholes.length > 0) joined.push(...wholes);
     else joined.push(parts.length === 1 ? parts[0] : await mergeResults(parts));

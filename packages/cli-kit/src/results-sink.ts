@@ -48,7 +48,6 @@ export async function openSink(
   const { json, strict = false } = args;
   // Here, so that --help does not wait for it.
   const { formatResult, maskResult } = await import("@llmkit/results");
-  const textOf = (document: ResultDocument): string => formatResult(maskResult(document, terminal.masker));
   const file = await openOutput({ flag: "output", args, inputs, terminal });
   const copyFolder = takeCopyFolder();
   const checkpoints = new Checkpoints();
@@ -73,15 +72,19 @@ export async function openSink(
       const unfinished = { ...document, error: UNFINISHED };
       if (!file || file.isStream || !hasFindings(unfinished)) return;
       // If saving fails, `finish` tries again and says so.
-      const save = (): Promise<void> => file.save(textOf(unfinished), true).catch(() => undefined);
+      const save = (): Promise<void> => {
+        const text = formatResult(maskResult(unfinished, terminal.masker));
+        return file.save(text, true).catch(() => undefined);
+      };
       await checkpoints.saveIfDue(document.cases.length, save);
     },
     async finish(document) {
       show(document);
       const isWorthKeeping = hasFindings(document);
-      const text = json || file || copyFolder ? textOf(document) : "";
+      const masked = maskResult(document, terminal.masker);
+      const text = json || file || copyFolder ? formatResult(masked) : "";
       if (json) terminal.write(text);
-      else terminal.print(presenter.showEnd?.(maskResult(document, terminal.masker)) ?? []);
+      else terminal.print(presenter.showEnd?.(masked) ?? []);
       if (document.error) {
         options.onError?.(document.error.message);
         const error = Object.assign(new Error(document.error.message), document.error);

@@ -47,6 +47,9 @@ export interface Answer extends Figure {
 export type Headline = Pick<Answer, "title" | "tiles"> &
   Partial<Pick<Answer, "note" | "tone" | "command" | "sources">>;
 
+/** A card has room for this many figures. */
+export const MOST_TILES = 4;
+
 export interface Tile {
   label: string;
   value: string;

@@ -1,6 +1,9 @@
 // The one CSV reader. csv-parse finds the records; this adds their lines, and refuses quotes that merge rows.
 import { codeOf, messageOf } from "./error.js";
 
+/** An empty row of a spreadsheet, or the `sep=;` line by which it names its delimiter. */
+export const EMPTY_CSV_LINE: RegExp = /^([\s,;|"]*|"?sep=."?\s*)$/;
+
 export interface CsvDialect {
   delimiter: string;
   /** Whether quotes enclose cells. Otherwise they are text like any other. */

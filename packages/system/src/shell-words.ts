@@ -57,3 +57,8 @@ export function splitShellCommand(command: string): ShellWord[][] {
   }
   return commands.filter((words) => words.length > 0);
 }
+
+/** The words of all the simple commands in a line, as their programs receive them. */
+export function shellWords(command: string): string[] {
+  return splitShellCommand(command).flatMap((words) => words.map(({ text }) => text));
+}

@@ -1,10 +1,8 @@
 // Compares text in which secrets were masked. Two recordings may mask different words, since each was made in its
 // own environment and perhaps by another release. That difference says nothing of the server.
-import { Masker, type SecretSources, splitShellCommand } from "@llmkit/system";
+import { escapeRegExp, MASK, Masker, type SecretSources, shellWords } from "@llmkit/system";
 import type { Fact } from "../clients/kind.js";
 import { type Recording, readFacts } from "../recording/open.js";
-
-const MASK = "***";
 
 /** What a mask may stand for within a word. It stops at JSON's punctuation, so that a new field still differs. */
 const HIDDEN_PART = `[^\\s"',*]+`;
@@ -26,8 +24,10 @@ export function differOnlyInMasks(was: Fact, is: Fact, masker: Masker): boolean 
   const isCommand = was.form === "command";
   const mask = (text: string): string => (isCommand ? masker.maskCommand(text) : masker.mask(text));
   const wordsOf = (text: string): string[] => (isCommand ? shellWords(text) : text.split(/(\s+)/));
-  const [olds, news] = [was.value, is.value].map(wordsOf);
-  const [maskedOlds, maskedNews] = [was.value, is.value].map((text) => wordsOf(mask(text)));
+  const olds = wordsOf(was.value);
+  const news = wordsOf(is.value);
+  const maskedOlds = wordsOf(mask(was.value));
+  const maskedNews = wordsOf(mask(is.value));
   if (maskedOlds.length === maskedNews.length && maskedOlds.every((word, at) => word === maskedNews[at]))
     return true;
 
@@ -72,13 +72,9 @@ export function showsSecret({ value, form }: Fact, masker: Masker): boolean {
   return masker.maskCommand(command).split(MASK).length > command.split(MASK).length;
 }
 
-function shellWords(command: string): string[] {
-  return splitShellCommand(command).flatMap((words) => words.map(({ text }) => text));
-}
-
 function couldHide(masked: string, word: string): boolean {
   if (!masked.includes(MASK)) return false;
   if (masked === MASK) return true;
-  const literals = masked.split(MASK).map((part) => part.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
+  const literals = masked.split(MASK).map(escapeRegExp);
   return new RegExp(`^${literals.join(HIDDEN_PART)}$`).test(word);
 }

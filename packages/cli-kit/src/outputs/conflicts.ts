@@ -3,7 +3,7 @@
 import type { Stats } from "node:fs";
 import { open, readlink, realpath, stat } from "node:fs/promises";
 import { basename, dirname, extname, isAbsolute, join, resolve, sep } from "node:path";
-import { splitShellCommand } from "@llmkit/system";
+import { codeOf, shellWords } from "@llmkit/system";
 import { path as pathParser } from "../flags.js";
 
 /** Users keep outputs in these flags' folders. A command lists the files that it reads there as its inputs. */
@@ -24,7 +24,7 @@ interface Place {
   stats?: Stats;
 }
 
-/** Says what else the file is, such as "the file of --suite", or gives undefined if it is free. */
+/** Says what else the file is, such as "a file that this command uses", or gives undefined if it is free. */
 export async function findConflict(
   file: string,
   flag: string,
@@ -63,8 +63,7 @@ function* otherArguments(args: object, flag: string): Generator<[name: string, t
 
 /** A text and its words. A word may itself be a command, as after `sh -c`. */
 function withWords(text: string): string[] {
-  const words = splitShellCommand(text).flatMap((command) => command.map((word) => word.text));
-  const values = words.map((word) => word.replace(/^[\w-]+=/, ""));
+  const values = shellWords(text).map((word) => word.replace(/^[\w-]+=/, ""));
   return [text, ...values.filter((value) => value !== text).flatMap(withWords)];
 }
 
@@ -81,7 +80,7 @@ async function followLinks(path: string): Promise<string> {
   try {
     return await realpath(path);
   } catch (error) {
-    if ((error as NodeJS.ErrnoException).code !== "ENOENT") return path;
+    if (codeOf(error) !== "ENOENT") return path;
     const folder = await followLinks(dirname(path));
     const link = await readlink(path).catch(() => undefined);
     return link === undefined ? join(folder, basename(path)) : followLinks(resolve(folder, link));

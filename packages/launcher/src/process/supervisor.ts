@@ -1,5 +1,5 @@
-// The parent of a server or a benchmark, a process of its own. The kernel closes its channel however the launcher ends, even by
-// SIGKILL, and it then ends the server. It starts the server itself, so there is no unguarded moment.
+// The parent of a server or a benchmark, a process of its own. The kernel closes its channel however the launcher
+// ends, even by SIGKILL, and it then ends its child. It starts that child itself, so there is no unguarded moment.
 import { spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { closeSync, openSync } from "node:fs";

@@ -40,7 +40,6 @@ function readPacked(section: Keys, groupIndexBytes: number): Scheme {
   const overrides = readOverrides(section, formatFrom);
   const included = readList(section, INCLUDE_LIST);
   const isIncluded = included.length > 0 ? partOfName(included) : () => true;
-  const isExcluded = partOfName(readList(section, "modules_to_not_convert"));
   const isCandidate = (matrix: Matrix): boolean =>
     matrix.role === "output" ? section.get("lm_head") === true : isInBlock(matrix) && isIncluded(matrix);
 
@@ -48,7 +47,7 @@ function readPacked(section: Keys, groupIndexBytes: number): Scheme {
     formats: [format, ...overrides.flatMap((override) => override.format ?? [])],
     includeList: included.length > 0 ? INCLUDE_LIST : undefined,
     formatOf(matrix) {
-      if (!isCandidate(matrix) || isExcluded(matrix)) return undefined;
+      if (!isCandidate(matrix)) return undefined;
       const override = overrides.find(({ matches }) => matches(matrix));
       return override ? override.format : format;
     },

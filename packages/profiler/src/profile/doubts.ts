@@ -1,4 +1,5 @@
 import type { Warning } from "@llmkit/results";
+import { groupBy } from "@llmkit/system";
 
 /** The sweep's warnings that say nothing about the profile's figures. Every other one is a doubt, also a new one. */
 const HARMLESS_WARNINGS = [
@@ -17,8 +18,7 @@ export function isDoubt({ code }: Warning): boolean {
 
 /** One for each key, with the number of the others. Each point's own warnings are in its file. */
 export function summarised(warnings: Warning[], keyOf: (warning: Warning) => string): Warning[] {
-  return [...new Set(warnings.map(keyOf))].map((key) => {
-    const alike = warnings.filter((warning) => keyOf(warning) === key);
+  return groupBy(warnings, keyOf).map((alike) => {
     const [first] = alike;
     const morePoints = new Set(alike.map((warning) => warning.case ?? warning.message)).size - 1;
     return morePoints === 0

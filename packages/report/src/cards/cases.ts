@@ -3,11 +3,9 @@ import type { Case } from "@llmkit/results";
 import { groupBy } from "@llmkit/system";
 import { greatest } from "d3-array";
 import { flawOf, isRate, leadMetrics, own, rangeText } from "../cases.js";
-import type { Headline, Tile } from "../model.js";
+import { type Headline, MOST_TILES, type Tile } from "../model.js";
 import { SUBJECT_FACTS, setupKey, setupOf } from "../setup.js";
 import { figure, listed, titleOf } from "../words.js";
-
-const MOST_TILES = 4;
 
 /** The one case's figures, or those of the fastest case in which nothing failed. */
 export function casesHeadline(cases: Case[]): Headline {
@@ -26,10 +24,9 @@ export function casesHeadline(cases: Case[]): Headline {
   const lead = leadMetrics(rivals[0]);
   const [name, metric] = lead.find(isRate) ?? lead.find(([, { better }]) => better) ?? [];
   if (!name || !metric || rivals.length === 1) {
-    const note = `The first of ${cases.length} cases${clean[0] === cases[0] ? "" : " in which nothing failed"}: ${listed(
-      cases.map((each) => each.name),
-      4,
-    )}.`;
+    const names = cases.map((each) => each.name);
+    const qualifier = clean[0] === cases[0] ? "" : " in which nothing failed";
+    const note = `The first of ${cases.length} cases${qualifier}: ${listed(names, 4)}.`;
     return { title: clean[0].name, note, tiles: tilesOf(clean[0]), sources: [clean[0].source] };
   }
   const sign = metric.better === "higher" ? 1 : -1;

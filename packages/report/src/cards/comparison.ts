@@ -10,11 +10,10 @@ import {
 } from "@llmkit/results";
 import { groupBy } from "@llmkit/system";
 import { max } from "d3-array";
-import type { Headline, Tile } from "../model.js";
+import { type Headline, MOST_TILES, type Tile } from "../model.js";
 import { failureVerdict, intervalText, repeatUnit, sidesOf, VERDICTS, verdictRank } from "../verdicts.js";
 import { changeSize, counted, figure, listed, percent, titleOf } from "../words.js";
 
-const MOST_TILES = 4;
 // Warnings of a comparison that fail it, though they belong to none of its matched cases.
 const RUN_FAILURES = new Set(["new-failure", "both-failed"]);
 // A comparison without the list `unchecked` has its doubts only as these warnings.

@@ -2,10 +2,8 @@
 import { groupBy } from "@llmkit/system";
 import { sourcesOf } from "../cases.js";
 import type { Shift, Trend } from "../history/trends.js";
-import type { Answer, Tile, Tone } from "../model.js";
+import { type Answer, MOST_TILES, type Tile, type Tone } from "../model.js";
 import { changeSize, counted, figure, listed, percent, titleOf } from "../words.js";
-
-const MOST_TILES = 4;
 
 export interface ShiftCard {
   card: Answer;

@@ -1,7 +1,7 @@
 // Whether two sides' requests had the same number of tokens. Equal servers differ a little too, because their runs
 // draw other requests or get other replies, so a difference is held against the standard error of those draws.
 import { differenceOfMeans } from "@llmkit/stats";
-import { canonical } from "@llmkit/system";
+import { canonical, least, most, sum } from "@llmkit/system";
 import type { Case } from "../document.js";
 import { metricOf } from "./sides.js";
 
@@ -127,7 +127,7 @@ function marginOfFreeLengths(before: Counts, after: Counts, spread: number): num
 function plannedSpread(cases: readonly Case[]): number | undefined {
   const ratios = cases.map(({ params }) => params.randomRangeRatio);
   if (!ratios.every((ratio) => typeof ratio === "number")) return undefined;
-  const ratio = ratios.reduce((min, each) => Math.min(min, each));
+  const ratio = least(ratios);
   return (1 - ratio) / (1 + ratio) / Math.sqrt(3);
 }
 
@@ -139,9 +139,5 @@ function outputSpread(cases: readonly Case[]): number {
     const spread = (value("e2e_std_ms") ?? 0) / decodeMs;
     return spread > 0 ? Math.min(spread, ASSUMED_SPREAD.output) : ASSUMED_SPREAD.output;
   });
-  return spreads.reduce((max, each) => Math.max(max, each));
-}
-
-function sum(values: readonly number[]): number {
-  return values.reduce((total, value) => total + value, 0);
+  return most(spreads);
 }

@@ -6,8 +6,8 @@ import { isCount, isPlaceholder, MASK } from "./values.js";
 export interface Visitor {
   /** Gets each value that stands under a credential's name, or is a header's. */
   secret(value: string, presumed: boolean): void;
-  /** Gets every other string with the name of its field, and returns what the copy holds in its place. */
-  text(value: string, field: string): string;
+  /** Gets every other string, and returns what the copy holds in its place. */
+  text(value: string): string;
 }
 
 type Place = "open" | "credential" | "header";
@@ -37,7 +37,7 @@ function visit(value: unknown, field: string, place: Place, visitor: Visitor): u
   }
   if (typeof value !== "string") return value;
   if (place === "open" || isPlaceholder(value) || (place === "credential" && isSetting(field, value))) {
-    return visitor.text(value, field);
+    return visitor.text(value);
   }
   visitor.secret(value, place === "header");
   return MASK;

@@ -1,5 +1,6 @@
 // The one masker. It hides a secret in two ways: by its place, such as after --api-key or in a URL's login,
 // and by its value, wherever a secret that the user gave turns up again.
+import { escapeRegExp } from "../regexp.js";
 import { collectSecrets, type Secret, type SecretSources } from "./collect.js";
 import { findInArguments, findInCommand, findInUrlValue, findInVariable } from "./in-commands.js";
 import { mapData } from "./in-data.js";
@@ -163,8 +164,4 @@ function unicodeEscape(char: string): string {
 function patternOf(value: string): string {
   const escaped = escapeRegExp(value);
   return value.length < DISTINCTIVE_LENGTH ? `(?<![A-Za-z0-9])${escaped}(?![A-Za-z0-9])` : escaped;
-}
-
-function escapeRegExp(text: string): string {
-  return text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 }

@@ -9,7 +9,7 @@ const CREDENTIAL_WORD =
 const CREDENTIAL_ENDING =
   /token$|(access|account|private|auth|master)keys?$|^(keys?|pat|pass|pwd|pw|auth|sig|signature|sas|dsn)$/;
 
-/** Words that may follow the ending without changing what the name holds, as in HF_TOKEN_2. */
+/** Words that may follow the ending without changing what the name holds, as in HF_TOKEN_2 and KEY_B64. */
 const SUFFIX = /^(\d+|value|string|json|b|base|prod|dev|staging|old|new|ro|rw|read|write)$/;
 
 /** A name that ends in one of these says where a credential is or how it is used, as --api-key-file does. */
@@ -20,9 +20,38 @@ const SWITCH = /^(no|disable|enable|skip|require)$/;
 
 /** In an inference engine, "token" after one of these words is a piece of text. */
 const KINDS_OF_TEXT_TOKEN = new Set([
-  ...["bos", "eos", "eot", "eom", "eog", "pad", "unk", "sep", "cls", "mask", "special", "stop"],
-  ...["start", "end", "first", "last", "next", "per", "inter", "max", "min", "num", "cached"],
-  ...["image", "video", "audio", "think", "draft", "prompt", "input", "output", "implicit"],
+  "bos",
+  "eos",
+  "eot",
+  "eom",
+  "eog",
+  "pad",
+  "unk",
+  "sep",
+  "cls",
+  "mask",
+  "special",
+  "stop",
+  "start",
+  "end",
+  "first",
+  "last",
+  "next",
+  "per",
+  "inter",
+  "max",
+  "min",
+  "num",
+  "cached",
+  "image",
+  "video",
+  "audio",
+  "think",
+  "draft",
+  "prompt",
+  "input",
+  "output",
+  "implicit",
 ]);
 
 /** "Key" after one of these words is an index into a table. */
@@ -30,14 +59,39 @@ const KINDS_OF_LOOKUP_KEY = new Set(["sort", "cache", "max", "num", "per", "json
 
 /** "Token" or "key" after one of these words is a credential wherever it stands. */
 const KINDS_OF_CREDENTIAL = new Set([
-  ...["api", "access", "account", "auth", "admin", "private", "master", "subscription", "license"],
-  ...["hf", "hub", "github", "session", "refresh", "security", "id", "signing", "encryption"],
+  "api",
+  "access",
+  "account",
+  "auth",
+  "admin",
+  "private",
+  "master",
+  "subscription",
+  "license",
+  "hf",
+  "hub",
+  "github",
+  "session",
+  "refresh",
+  "security",
+  "id",
+  "signing",
+  "encryption",
 ]);
 
 /** Headers that only describe a request. The value of any other header is taken as a secret. */
 const HARMLESS_HEADERS = new Set([
-  ...["accept", "accept-encoding", "accept-language", "cache-control", "connection"],
-  ...["content-encoding", "content-type", "host", "user-agent", "anthropic-version", "api-version"],
+  "accept",
+  "accept-encoding",
+  "accept-language",
+  "cache-control",
+  "connection",
+  "content-encoding",
+  "content-type",
+  "host",
+  "user-agent",
+  "anthropic-version",
+  "api-version",
 ]);
 
 /** The value of any other query parameter is taken as a secret. */

@@ -14,9 +14,9 @@ const LONGEST_WORD = 24;
 
 /** Whether a value says that there is no secret here, or refers to one that a shell will fill in. */
 export function isPlaceholder(value: string): boolean {
-  return /^(|\*+|none|null|true|false|\$\{?[A-Z_][A-Z\d_]*\}?)$/.test(
-    value.replace(/^(None|True|False)$/, ""),
-  );
+  const isEmpty = /^(|\*+|[Nn]one|null|[Tt]rue|[Ff]alse)$/.test(value);
+  const isVariable = /^\$\{?[A-Z_][A-Z\d_]*\}?$/.test(value);
+  return isEmpty || isVariable;
 }
 
 export function isCount(value: string): boolean {

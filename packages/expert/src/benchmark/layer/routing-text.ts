@@ -1,5 +1,13 @@
 // Recorded routing as text: JSON, or a table whose cells are parted by a delimiter or by spaces.
-import { CsvError, type CsvRecord, csvDialect, csvRecords, isObject, type LeftOutRows } from "@llmkit/system";
+import {
+  CsvError,
+  type CsvRecord,
+  csvDialect,
+  csvRecords,
+  EMPTY_CSV_LINE,
+  isObject,
+  type LeftOutRows,
+} from "@llmkit/system";
 import type { Layout } from "../../model/layout.js";
 import { layerPositions, type RoutingRow, tokenPlace } from "./routing-row.js";
 
@@ -7,8 +15,6 @@ const EXPERT_COLUMN =
   /^((e|k|id|top_?k?|slot|experts?)[ _-]?(ids?|idx)?[ _-]?\d+|(experts?|top_?k)[ _-]?(ids?|idx|index)?)$/i;
 /** Where semicolons or tabs part the cells, a comma is a decimal mark, so it comes last. */
 const DELIMITERS = [";", "\t", ",", "|"];
-/** An empty row of a spreadsheet, or its note to itself about the delimiter. */
-const NO_CONTENT = /^([\s,;|"]*|"?sep=."?\s*)$/;
 /** `#N/A` is a spreadsheet's error, not a comment. */
 const COMMENT = /^\s*#(?![A-Z]+[/!?])/;
 /** Spreadsheets put titles and notes above the header. */
@@ -33,7 +39,7 @@ export async function* textRows(
 /** Without a header, a line is JSON or nothing but ids, so no cell can hold a delimiter. */
 function* bareRows(lines: string[], layout: Layout, leftOut: LeftOutRows): Generator<RoutingRow> {
   for (const [index, text] of lines.entries()) {
-    if (NO_CONTENT.test(text)) continue;
+    if (EMPTY_CSV_LINE.test(text)) continue;
     const at = linePlace(lines, index + 1);
     if (COMMENT.test(text)) skipComment(text, index + 1, layout, leftOut);
     else if (isJson(text)) yield* jsonRows(parseJson(text.trim()), at, layout);
@@ -54,7 +60,7 @@ interface Header {
 function findHeader(lines: string[], topK: number): Header | undefined {
   let titles = 0;
   for (const [index, line] of lines.entries()) {
-    if (NO_CONTENT.test(line)) continue;
+    if (EMPTY_CSV_LINE.test(line)) continue;
     // A first column may be named "#".
     const isComment = COMMENT.test(line) && !/^#[,;\t|]/.test(line);
     const text = isComment ? line.replace(/^\s*#\s*/, "") : line;
@@ -67,7 +73,7 @@ function findHeader(lines: string[], topK: number): Header | undefined {
     // A title or a comment may speak of an expert too, so text that may be prose has to fit the rows.
     let isHeader = expertColumns > 0;
     if (isHeader && isComment) {
-      const next = lines.find((each, at) => at > index && !NO_CONTENT.test(each)) ?? "";
+      const next = lines.find((each, at) => at > index && !EMPTY_CSV_LINE.test(each)) ?? "";
       isHeader = expertColumns === topK && !isJson(next) && plainCells(next).length === cells.length;
     } else if (isHeader && delimiter === undefined) {
       isHeader = expertColumns === topK || EXPERT_COLUMN.test(cells[cells.length - 1]);
@@ -85,7 +91,7 @@ async function* tableRows(
 ): AsyncGenerator<RoutingRow> {
   for (const [index, title] of lines.slice(0, header.line - 1).entries()) {
     if (COMMENT.test(title)) skipComment(title, index + 1, layout, leftOut);
-    else if (!NO_CONTENT.test(title)) {
+    else if (!EMPTY_CSV_LINE.test(title)) {
       leftOut.add({ line: index + 1 }, `it is above the header on line ${header.line}`);
     }
   }

@@ -1,4 +1,4 @@
-import { CsvError, csvDialect, csvRecords, type LeftOutRows } from "@llmkit/system";
+import { CsvError, csvDialect, csvRecords, EMPTY_CSV_LINE, type LeftOutRows } from "@llmkit/system";
 import { fieldKey, HEADER_FIELDS } from "./fields.js";
 import { badRow, MAX_ROW_CHARS, quote, ROW_TOO_LONG, type Row } from "./row.js";
 
@@ -7,8 +7,6 @@ const DELIMITERS = [",", "\t", ";", "|"];
 const NO_DELIMITER = "\x1f";
 /** Spreadsheets put titles, notes or `sep=;` above the header. */
 const MAX_TITLE_LINES = 20;
-/** An empty row of a spreadsheet, or its note to itself about the delimiter. */
-const NO_CONTENT = /^([\s,;|"]*|"?sep=."?\s*)$/;
 /** A table that is copied from a chat or a README ends with this. */
 const CODE_FENCE = "```";
 
@@ -31,7 +29,7 @@ export interface CsvFile {
 export async function* csvRows({ path, header, startLines, texts, leftOut }: CsvFile): AsyncGenerator<Row> {
   const titles = startLines.slice(0, header.line - 1);
   for (const [index, title] of titles.entries()) {
-    if (!NO_CONTENT.test(title))
+    if (!EMPTY_CSV_LINE.test(title))
       leftOut?.add({ line: index + 1 }, `it is above the header on line ${header.line}`);
   }
   const titleChars = titles.reduce((chars, title) => chars + title.length + 1, 0);
