@@ -59,6 +59,9 @@ importers:
       '@llmkit/cli-kit':
         specifier: workspace:*
         version: link:../../packages/cli-kit
+      '@llmkit/core':
+        specifier: workspace:*
+        version: link:../../packages/core
       '@llmkit/expert':
         specifier: workspace:*
         version: link:../../packages/expert
@@ -71,6 +74,9 @@ importers:
       '@llmkit/cli-kit':
         specifier: workspace:*
         version: link:../../packages/cli-kit
+      '@llmkit/core':
+        specifier: workspace:*
+        version: link:../../packages/core
       '@llmkit/load':
         specifier: workspace:*
         version: link:../../packages/load
@@ -86,6 +92,9 @@ importers:
       '@llmkit/cli-kit':
         specifier: workspace:*
         version: link:../../packages/cli-kit
+      '@llmkit/core':
+        specifier: workspace:*
+        version: link:../../packages/core
       '@llmkit/results':
         specifier: workspace:*
         version: link:../../packages/results
@@ -101,12 +110,12 @@ importers:
       '@llmkit/cli-kit':
         specifier: workspace:*
         version: link:../../packages/cli-kit
+      '@llmkit/core':
+        specifier: workspace:*
+        version: link:../../packages/core
       '@llmkit/results':
         specifier: workspace:*
         version: link:../../packages/results
-      '@llmkit/system':
-        specifier: workspace:*
-        version: link:../../packages/system
     devDependencies:
       '@llmkit/simulator':
         specifier: workspace:*
@@ -132,6 +141,9 @@ importers:
       '@llmkit/cli-kit':
         specifier: workspace:*
         version: link:../../packages/cli-kit
+      '@llmkit/core':
+        specifier: workspace:*
+        version: link:../../packages/core
       '@llmkit/doctor':
         specifier: workspace:*
         version: link:../../packages/doctor
@@ -144,9 +156,6 @@ importers:
       '@llmkit/results':
         specifier: workspace:*
         version: link:../../packages/results
-      '@llmkit/system':
-        specifier: workspace:*
-        version: link:../../packages/system
       '@llmkit/tune-experts':
         specifier: workspace:*
         version: link:../tune-experts
@@ -156,6 +165,9 @@ importers:
       '@llmkit/cli-kit':
         specifier: workspace:*
         version: link:../../packages/cli-kit
+      '@llmkit/core':
+        specifier: workspace:*
+        version: link:../../packages/core
       '@llmkit/profiler':
         specifier: workspace:*
         version: link:../../packages/profiler
@@ -165,6 +177,9 @@ importers:
       '@llmkit/cli-kit':
         specifier: workspace:*
         version: link:../../packages/cli-kit
+      '@llmkit/core':
+        specifier: workspace:*
+        version: link:../../packages/core
       '@llmkit/results':
         specifier: workspace:*
         version: link:../../packages/results
@@ -183,6 +198,9 @@ importers:
       '@llmkit/cli-kit':
         specifier: workspace:*
         version: link:../packages/cli-kit
+      '@llmkit/core':
+        specifier: workspace:*
+        version: link:../packages/core
       '@llmkit/expert':
         specifier: workspace:*
         version: link:../packages/expert
@@ -225,18 +243,21 @@ importers:
 
   packages/ab:
     dependencies:
+      '@llmkit/core':
+        specifier: workspace:*
+        version: link:../core
       '@llmkit/launcher':
         specifier: workspace:*
         version: link:../launcher
       '@llmkit/results':
         specifier: workspace:*
         version: link:../results
-      '@llmkit/system':
-        specifier: workspace:*
-        version: link:../system
 
   packages/capture:
     dependencies:
+      '@llmkit/core':
+        specifier: workspace:*
+        version: link:../core
       '@llmkit/launcher':
         specifier: workspace:*
         version: link:../launcher
@@ -270,6 +291,9 @@ importers:
 
   packages/charts:
     dependencies:
+      '@llmkit/core':
+        specifier: workspace:*
+        version: link:../core
       '@resvg/resvg-wasm':
         specifier: ^2.6.2
         version: 2.6.2
@@ -295,12 +319,15 @@ importers:
 
   packages/cli-kit:
     dependencies:
+      '@llmkit/core':
+        specifier: workspace:*
+        version: link:../core
+      '@llmkit/ranks':
+        specifier: workspace:*
+        version: link:../ranks
       '@llmkit/results':
         specifier: workspace:*
         version: link:../results
-      '@llmkit/system':
-        specifier: workspace:*
-        version: link:../system
       '@types/yargs':
         specifier: ^17.0.35
         version: 17.0.35
@@ -315,8 +342,20 @@ importers:
         specifier: ^3.11.6
         version: 3.11.6
 
+  packages/core:
+    dependencies:
+      '@exodus/bytes':
+        specifier: ^1.16.0
+        version: 1.16.0
+      csv-parse:
+        specifier: ^7.0.3
+        version: 7.0.3
+
   packages/doctor:
     dependencies:
+      '@llmkit/core':
+        specifier: workspace:*
+        version: link:../core
       '@llmkit/expert':
         specifier: workspace:*
         version: link:../expert
@@ -341,12 +380,18 @@ importers:
       '@connectrpc/connect-node':
         specifier: 2.1.2
         version: 2.1.2(@bufbuild/protobuf@2.17.0)(@connectrpc/connect@2.1.2(@bufbuild/protobuf@2.17.0))
+      '@llmkit/core':
+        specifier: workspace:*
+        version: link:../core
       '@llmkit/model':
         specifier: workspace:*
         version: link:../model
       '@llmkit/proto':
         specifier: workspace:*
         version: link:../proto
+      '@llmkit/ranks':
+        specifier: workspace:*
+        version: link:../ranks
       '@llmkit/results':
         specifier: workspace:*
         version: link:../results
@@ -372,24 +417,30 @@ importers:
 
   packages/hub:
     dependencies:
-      '@llmkit/system':
+      '@llmkit/core':
         specifier: workspace:*
-        version: link:../system
+        version: link:../core
 
   packages/launcher:
     dependencies:
-      '@llmkit/system':
+      '@llmkit/core':
         specifier: workspace:*
-        version: link:../system
+        version: link:../core
 
   packages/load:
     dependencies:
       '@huggingface/tokenizers':
         specifier: ^0.2.0
         version: 0.2.0
+      '@llmkit/core':
+        specifier: workspace:*
+        version: link:../core
       '@llmkit/hub':
         specifier: workspace:*
         version: link:../hub
+      '@llmkit/ranks':
+        specifier: workspace:*
+        version: link:../ranks
       '@llmkit/results':
         specifier: workspace:*
         version: link:../results
@@ -406,12 +457,12 @@ importers:
 
   packages/model:
     dependencies:
+      '@llmkit/core':
+        specifier: workspace:*
+        version: link:../core
       '@llmkit/hub':
         specifier: workspace:*
         version: link:../hub
-      '@llmkit/system':
-        specifier: workspace:*
-        version: link:../system
       '@llmkit/tensor':
         specifier: workspace:*
         version: link:../tensor
@@ -421,6 +472,9 @@ importers:
       '@llmkit/charts':
         specifier: workspace:*
         version: link:../charts
+      '@llmkit/core':
+        specifier: workspace:*
+        version: link:../core
       '@llmkit/load':
         specifier: workspace:*
         version: link:../load
@@ -436,9 +490,6 @@ importers:
       '@llmkit/stats':
         specifier: workspace:*
         version: link:../stats
-      '@llmkit/system':
-        specifier: workspace:*
-        version: link:../system
       '@llmkit/tensor':
         specifier: workspace:*
         version: link:../tensor
@@ -459,20 +510,26 @@ importers:
         specifier: ^2.13.0
         version: 2.17.0
 
+  packages/ranks:
+    dependencies:
+      '@llmkit/core':
+        specifier: workspace:*
+        version: link:../core
+
   packages/report:
     dependencies:
       '@llmkit/charts':
         specifier: workspace:*
         version: link:../charts
+      '@llmkit/core':
+        specifier: workspace:*
+        version: link:../core
       '@llmkit/results':
         specifier: workspace:*
         version: link:../results
       '@llmkit/stats':
         specifier: workspace:*
         version: link:../stats
-      '@llmkit/system':
-        specifier: workspace:*
-        version: link:../system
       d3-array:
         specifier: ^3.2.5
         version: 3.2.5
@@ -504,6 +561,12 @@ importers:
 
   packages/results:
     dependencies:
+      '@llmkit/core':
+        specifier: workspace:*
+        version: link:../core
+      '@llmkit/ranks':
+        specifier: workspace:*
+        version: link:../ranks
       '@llmkit/stats':
         specifier: workspace:*
         version: link:../stats
@@ -516,17 +579,23 @@ importers:
 
   packages/simulator:
     dependencies:
-      '@llmkit/system':
+      '@llmkit/core':
         specifier: workspace:*
-        version: link:../system
+        version: link:../core
 
   packages/stats: {}
 
   packages/storage:
     dependencies:
+      '@llmkit/core':
+        specifier: workspace:*
+        version: link:../core
       '@llmkit/model':
         specifier: workspace:*
         version: link:../model
+      '@llmkit/ranks':
+        specifier: workspace:*
+        version: link:../ranks
       '@llmkit/results':
         specifier: workspace:*
         version: link:../results
@@ -539,20 +608,27 @@ importers:
 
   packages/system:
     dependencies:
-      csv-parse:
-        specifier: ^7.0.3
-        version: 7.0.3
+      '@llmkit/core':
+        specifier: workspace:*
+        version: link:../core
       node-api-headers:
         specifier: ^1.9.0
         version: 1.9.0
 
-  packages/tensor: {}
+  packages/tensor:
+    dependencies:
+      '@llmkit/core':
+        specifier: workspace:*
+        version: link:../core
 
   packages/tuner:
     dependencies:
       '@huggingface/gguf':
         specifier: ^0.4.6
         version: 0.4.6
+      '@llmkit/core':
+        specifier: workspace:*
+        version: link:../core
       '@llmkit/launcher':
         specifier: workspace:*
         version: link:../launcher
@@ -1099,6 +1175,15 @@ packages:
     engines: {node: '>=18'}
     cpu: [x64]
     os: [win32]
+
+  '@exodus/bytes@1.16.0':
+    resolution: {integrity: sha512-IcpW84uEn3N7ETtNZMlxKhfl6Pec8rUNGOTBtWbK1FKhJxIFAptZyVrvVRVBimAJxJCgc3PxepxkdWWG4DVzfA==}
+    engines: {node: ^20.19.0 || ^22.12.0 || >=24.0.0}
+    peerDependencies:
+      '@noble/hashes': ^1.8.0 || ^2.0.0
+    peerDependenciesMeta:
+      '@noble/hashes':
+        optional: true
 
   '@huggingface/gguf@0.4.6':
     resolution: {integrity: sha512-+S4ysHzzNN77rU0gBcuuGN+x1TYNP4M7EgOEZ2rKaTz8dZ8o2N92qapQaeTjnPPNiWSc23iCV9E8u2A9VvK+rg==}
@@ -2972,6 +3057,8 @@ snapshots:
 
   '@esbuild/win32-x64@0.28.2':
     optional: true
+
+  '@exodus/bytes@1.16.0': {}
 
   '@huggingface/gguf@0.4.6':
     dependencies:

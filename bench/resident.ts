@@ -2,7 +2,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
-import { formatBytes } from "@llmkit/system";
+import { formatBytes } from "@llmkit/core";
 import type { Comparison } from "./interleave.js";
 
 export interface Watched {

@@ -6,8 +6,8 @@ import { type Member, members } from "./workspace.js";
 
 /** A package may use its own layer and those before it. The apps come after them all. */
 const layers = [
-  ["stats", "proto", "tensor", "model", "results", "charts", "hub", "system"],
-  ["expert", "storage", "launcher", "load", "simulator"],
+  ["core", "ranks", "engines", "stats", "proto", "tensor", "model", "results", "charts", "hub", "system"],
+  ["expert-compute", "expert", "storage", "launcher", "load", "simulator"],
   ["capture", "tuner", "profiler", "ab", "doctor"],
   ["report", "cli-kit"],
 ];

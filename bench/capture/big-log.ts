@@ -1,6 +1,6 @@
 import { statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { formatBytes } from "@llmkit/system";
+import { formatBytes } from "@llmkit/core";
 import { inTempFolder } from "../files.js";
 import type { Comparison } from "../interleave.js";
 import { watchMemory } from "../resident.js";

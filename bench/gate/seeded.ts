@@ -1,5 +1,5 @@
+import { normalAt, streamKey, uniformAt } from "@llmkit/core";
 import { compareResults, gateOutcome } from "@llmkit/results";
-import { normalAt, streamKey, uniformAt } from "@llmkit/system";
 import { documentWith } from "../../test/documents.js";
 import type { Comparison } from "../interleave.js";
 import { type Measure, outcomeShares, percent, rowOf, type Trial, trialOf } from "./rules.js";

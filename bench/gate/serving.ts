@@ -1,6 +1,7 @@
 // Simulated bench-serving results with every metric that decides, and tails that are much noisier than medians.
+
+import { normalAt, streamKey, uniformAt } from "@llmkit/core";
 import type { ResultDocument } from "@llmkit/results";
-import { normalAt, streamKey, uniformAt } from "@llmkit/system";
 import { documentWith } from "../../test/documents.js";
 
 export interface ServingModel {

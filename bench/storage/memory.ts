@@ -3,7 +3,7 @@ import { execFile } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
-import { formatBytes } from "@llmkit/system";
+import { formatBytes } from "@llmkit/core";
 import type { Comparison } from "../interleave.js";
 import { checkPeak, watchMemory } from "../resident.js";
 import { benchStorage, inScratchFolder } from "./programs.js";

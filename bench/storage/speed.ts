@@ -1,6 +1,6 @@
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { formatBytes } from "@llmkit/system";
+import { formatBytes } from "@llmkit/core";
 import { type Comparison, interleave, median, ratios } from "../interleave.js";
 import { fioEngines, inScratchFolder, type Load, type Rates, runFio, runOurs } from "./programs.js";
 

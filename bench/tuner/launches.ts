@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { basename, join } from "node:path";
+import { streamKey, uniformAt } from "@llmkit/core";
 import { loadModel } from "@llmkit/model";
-import { streamKey, uniformAt } from "@llmkit/system";
 import { factsOf } from "../../packages/tuner/src/model/facts.js";
 import { tunerEngines } from "../../packages/tuner/src/options.js";
 import { estimateMemory } from "../../packages/tuner/src/search/estimate.js";

@@ -24,7 +24,8 @@ export async function measure(
   { terminal, signal, ranks, onError }: RankContext,
 ): Promise<number> {
   const options = { ...toOptions(args), ranks };
-  const own = (path?: string): string | undefined => (ranks && path ? rankPath(path, ranks.seat.rank) : path);
+  const own = (path?: string): string | undefined =>
+    ranks && path ? rankPath(path, ranks.rankInfo.rank) : path;
   const ownArgs = { ...args, records: own(args.records), "output-file": own(args["output-file"]) };
   const plan = planServingBenchmark(options);
   const showCase = args["sglang-table"]

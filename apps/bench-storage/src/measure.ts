@@ -50,7 +50,7 @@ export async function measure(
     seed: args.seed,
     repeat: args.repeat,
   };
-  const ownPath = ranks && args.path ? rankPath(args.path, ranks.seat.rank) : args.path;
+  const ownPath = ranks && args.path ? rankPath(args.path, ranks.rankInfo.rank) : args.path;
   if (args.output && args.output === ownPath) throw new UsageError("--output must not be the same as --path");
   const sink = await openSink({ ...args, onError }, terminal, {
     flagNames,

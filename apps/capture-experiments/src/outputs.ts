@@ -1,7 +1,7 @@
 import { type CaptureReport, formatReport } from "@llmkit/capture";
 import { exitCodes, hasFindings, openOutput, type Terminal } from "@llmkit/cli-kit";
+import { messageOf } from "@llmkit/core";
 import { formatResult, maskResult } from "@llmkit/results";
-import { messageOf } from "@llmkit/system";
 import type { OutputFlags } from "./flags.js";
 
 /** Which parts of a report are worth the loss of an earlier file. */

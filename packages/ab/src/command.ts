@@ -1,8 +1,8 @@
 import { mkdir, mkdtemp, rm } from "node:fs/promises";
 import { join } from "node:path";
+import { type Masker, messageOf } from "@llmkit/core";
 import { type ProgramExit, runToEnd } from "@llmkit/launcher";
 import { buildCase, type ResultDocument, typicalMetric } from "@llmkit/results";
-import { type Masker, messageOf } from "@llmkit/system";
 import { AbError } from "./error.js";
 import type { AbRun, Side } from "./options.js";
 import { findResults, peek, type RunFiles } from "./results.js";

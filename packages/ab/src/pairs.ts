@@ -1,5 +1,5 @@
+import { streamKey, uniformAt } from "@llmkit/core";
 import { type CompareOptions, compareResults, type ResultDocument } from "@llmkit/results";
-import { streamKey, uniformAt } from "@llmkit/system";
 import { isTimed } from "./command.js";
 import { AbError } from "./error.js";
 import type { AbRun, Side } from "./options.js";

@@ -2,8 +2,8 @@
 
 import { open, readdir, stat } from "node:fs/promises";
 import { join } from "node:path";
+import { groupBy } from "@llmkit/core";
 import { loadAnyResult, loadResult, mergeResults, type ResultDocument } from "@llmkit/results";
-import { groupBy } from "@llmkit/system";
 
 const PEEK_BYTES = 4096;
 

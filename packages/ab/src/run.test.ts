@@ -1,5 +1,5 @@
+import { normalAt, streamKey } from "@llmkit/core";
 import { gateOutcome } from "@llmkit/results";
-import { normalAt, streamKey } from "@llmkit/system";
 import { describe, expect, test } from "vitest";
 import { documentWith } from "../../../test/documents.js";
 import { runAb } from "./index.js";

@@ -1,8 +1,8 @@
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { codeOf, Masker } from "@llmkit/core";
 import { createResult, needsMoreRuns, stopReason } from "@llmkit/results";
-import { codeOf, Masker } from "@llmkit/system";
 import { commandRunner } from "./command.js";
 import { type AbOptions, type AbResult, type AbRun, type Side, settingsOf } from "./options.js";
 import { comparePairs, firstOf, type Pair, runPair } from "./pairs.js";

@@ -1,5 +1,5 @@
 import { inspect } from "node:util";
-import { codeOf, messageOf } from "@llmkit/system";
+import { codeOf, errorData, flagOf, messageOf } from "@llmkit/core";
 import { exitCodes } from "./exit.js";
 import { openTerminal } from "./standard-streams.js";
 import type { Terminal } from "./terminal.js";
@@ -12,10 +12,18 @@ export interface CommandContext {
   terminal: Terminal;
   /** Aborts on Ctrl-C, SIGTERM or SIGHUP, with the signal's name as its reason. */
   signal: AbortSignal;
+  /** The values that the user gave, by flag. An output is checked against every file that they name. */
+  flags: Readonly<Record<string, unknown>>;
+  /** How a message names each option, such as `--page-size` for `pageBytes`. */
+  flagLabels: Readonly<Record<string, string>>;
+  /** Tells the other ranks why this one stopped. */
+  onError?(message: string): void;
 }
 
 export interface ErrorPolicy {
   verbose?: boolean;
+  flags?: CommandContext["flags"];
+  flagLabels?: CommandContext["flagLabels"];
   /** Error codes that mean bad usage or input. */
   usageCodes?: readonly string[];
   /** Flags that are not simply their option's name in kebab case. */
@@ -37,7 +45,12 @@ export async function runCommand(
   };
   for (const name of stopSignals) process.on(name, onSignal);
   try {
-    process.exitCode = await body({ terminal, signal: stop.signal });
+    process.exitCode = await body({
+      terminal,
+      signal: stop.signal,
+      flags: policy.flags ?? {},
+      flagLabels: policy.flagLabels ?? {},
+    });
   } catch (error) {
     const { line, exitCode } = stop.signal.aborted
       ? { line: "interrupted before anything was measured", exitCode: exitCodes.interrupted }
@@ -53,19 +66,16 @@ export async function runCommand(
 
 /** One line, with the library's option turned into the user's flag. */
 export function explainError(error: unknown, policy: ErrorPolicy): { line: string; exitCode: number } {
-  const option = (error as { option?: unknown } | null)?.option;
+  const { option, problem } = errorData(error);
   let message = messageOf(error);
-  if (typeof option === "string") {
-    const name = `--${policy.flagNames?.[option] ?? option.replace(/[A-Z]/g, "-$&").toLowerCase()}`;
-    const isSubject = new RegExp(`^${option} (must|is|applies) `).test(message);
-    message = isSubject ? name + message.slice(option.length) : `${message} (${name})`;
+  if (option !== undefined) {
+    const name = policy.flagLabels?.[option] ?? `--${policy.flagNames?.[option] ?? flagOf(option)}`;
+    const isSubject = !policy.flagLabels && new RegExp(`^${option} (must|is|applies) `).test(message);
+    if (problem !== undefined) message = `${name} ${problem}`;
+    else message = isSubject ? name + message.slice(option.length) : `${message} (${name})`;
   }
-  const isUsage = [
-    "usage",
-    "invalid-place",
-    "cannot-meet",
-    "ranks-differ",
-    ...(policy.usageCodes ?? []),
-  ].includes(codeOf(error) ?? "");
+  const isUsage =
+    (error as { kind?: unknown } | null)?.kind === "usage" ||
+    policy.usageCodes?.includes(codeOf(error) ?? "");
   return { line: `error: ${message}`, exitCode: isUsage ? exitCodes.usage : exitCodes.failed };
 }

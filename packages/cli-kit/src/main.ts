@@ -1,6 +1,7 @@
 import { createRequire } from "node:module";
-import { messageOf } from "@llmkit/system";
+import { messageOf } from "@llmkit/core";
 import type { Argv, CommandModule } from "yargs";
+import type { Command } from "./command/define.js";
 import { exitCodes } from "./exit.js";
 import { openTerminal, watchStandardStreams } from "./standard-streams.js";
 
@@ -14,7 +15,10 @@ export interface AppOptions {
 export async function runApp<Flags>(
   command: CommandModule<object, Flags>,
   version: string,
-  { passesOn = false, subcommands = [] }: AppOptions = {},
+  {
+    passesOn = false,
+    subcommands = [...((command as unknown as Partial<Command>).subcommands ?? [])],
+  }: AppOptions = {},
 ): Promise<void> {
   watchStandardStreams();
   const name = String(command.command);

@@ -1,73 +1,118 @@
-// What makes a benchmark's command one rank of several.
+// Makes a benchmark's command one rank of several.
 import { dirname } from "node:path";
-import { findPlace, joinRanks, messageOf, RankError, type Ranks, rankPath, type Team } from "@llmkit/system";
-import type { InferredOptionTypes } from "yargs";
+import {
+  checkOptions,
+  duration,
+  inGroup,
+  integer,
+  messageOf,
+  type OptionsOf,
+  option,
+  path,
+  typedInFolder,
+  type ValueType,
+} from "@llmkit/core";
+import {
+  findPlace,
+  joinRanks,
+  RankError,
+  type RankInfo,
+  type Ranks,
+  rankPath,
+  type Team,
+} from "@llmkit/ranks";
 import type { CommandContext } from "./command.js";
-import { UsageError } from "./exit.js";
-import { flag, integer, type Parser, path, seconds } from "./flags.js";
+import { FlagError, UsageError } from "./exit.js";
 
 type Rendezvous = { folder: string } | { host: string; port: number };
 
-const rendezvous: Parser<Rendezvous> = {
-  expects: "a folder, or HOST:PORT with a port from 1 to 65535",
+const MAX_PORT = 65_535;
+
+const rendezvous: ValueType<Rendezvous> = {
+  placeholder: "folder|host:port",
+  expects: `a folder, or HOST:PORT with a port from 1 to ${MAX_PORT}`,
   parse(text) {
-    const [, ipv6, name, digits] = /^\s*(?:\[([^\]]+)\]|([^:/\s]+)):(\d+)\s*$/.exec(text) ?? [];
-    const [port, folder] = [Number(digits), path.parse(text)];
-    if (digits !== undefined) return port >= 1 && port <= 65_535 ? { host: ipv6 ?? name, port } : undefined;
+    const address = /^\s*(?:\[(?<ipv6>[^\]]+)\]|(?<name>[^:/\s]+)):(?<port>\d+)\s*$/.exec(text)?.groups;
+    if (address) {
+      const port = Number(address.port);
+      return port >= 1 && port <= MAX_PORT ? { host: address.ipv6 ?? address.name, port } : undefined;
+    }
+    const folder = path.parse(text);
     return folder === undefined || text.includes("://") ? undefined : { folder };
   },
+  // Only a flag gives this option, and `parse` has checked it.
+  findProblem: () => undefined,
 };
 
-export const rankFlags = {
-  rank: flag("rank", integer, "This process's number, from 0", "from Slurm, MPI or an indexed Job"),
-  "world-size": flag("world-size", integer, "Processes in the run; 1 runs alone", "from Slurm or MPI"),
-  rendezvous: flag("rendezvous", rendezvous, "A shared folder, or rank 0's HOST:PORT", "--output's folder"),
-  "rank-timeout": flag("rank-timeout", seconds, "Seconds to wait for every rank to start", 300),
-} as const;
+export const rankOptions = inGroup("Several ranks:", {
+  rank: option({
+    type: integer({ min: 0 }),
+    help: "This process's number, from 0",
+    defaultText: "from Slurm, MPI or an indexed Job",
+  }),
+  worldSize: option({
+    type: integer({ min: 1 }),
+    help: "Processes in the run; 1 runs alone",
+    defaultText: "from Slurm or MPI",
+  }),
+  rendezvous: option({
+    type: rendezvous,
+    help: "Where the ranks find each other: a shared folder, or rank 0's address",
+    defaultText: "--output's folder",
+  }),
+  rankTimeoutMs: option({
+    type: duration(),
+    flag: "rank-timeout",
+    help: "How long to wait for every rank to start",
+    default: 300_000,
+  }),
+});
 
-type Flags = InferredOptionTypes<typeof rankFlags> & { output?: string; json?: boolean; "dry-run"?: boolean };
-
-export interface RankContext extends CommandContext {
+export interface RankedContext extends CommandContext {
   /** Absent for a process that runs alone. */
   ranks?: Ranks;
-  /** Tells the other ranks why this one stopped. */
-  onError?(message: string): void;
 }
 
-/** Runs `body` alone, or as the rank that the flags or the launcher name, with an `output` of its own. */
-export async function runAsRank<Args extends Flags>(
+/** Runs `body` alone, or as the rank that the flags or the launcher name, with an `--output` of its own. */
+export async function withRanks(
   tool: string,
-  args: Args,
+  given: OptionsOf<typeof rankOptions>,
   context: CommandContext,
-  body: (args: Args, context: RankContext) => Promise<number>,
+  body: (context: RankedContext) => Promise<number>,
 ): Promise<number> {
   const { terminal, signal } = context;
-  const place = findPlace({ rank: args.rank, size: args["world-size"] });
-  if (!place) return body(args, context);
-  const { rank, size, launcher } = place;
-  const output = args.output && rankPath(args.output, rank);
-  terminal.speakAs(rank);
-  if (args["dry-run"]) {
-    const alone = { localRank: 0, localSize: 1, cpuSharers: 1, clockOffsetMs: 0, clockErrorMs: 0 };
-    const seat = { rank, size, launcher, runId: "", host: "", ...alone };
-    terminal.note(`The costs are those of one of ${size} ranks`);
-    return body({ ...args, output }, { ...context, ranks: { seat, meet: async () => undefined } });
+  const place = findPlace({ rank: given.rank, size: given.worldSize });
+  if (!place) return body(context);
+  const options = checkOptions(rankOptions, given, FlagError);
+  const output = context.flags.output as string | undefined;
+  const flags = { ...context.flags, output: output && rankPath(output, place.rank) };
+  terminal.speakAs(place.rank);
+  if (context.flags["dry-run"]) {
+    terminal.note(`The costs are those of one of ${place.size} ranks`);
+    return body({ ...context, flags, ranks: ranksForPlanning(place) });
   }
-  if (!output && !args.json) {
-    const problem = `this is one of ${size} ranks, whose figures mean little until they are merged`;
+  if (!output && !context.flags.json) {
+    const problem = `this is one of ${place.size} ranks, whose figures mean little until they are merged`;
     throw new UsageError(`${problem}; give --output, or --world-size 1 to run alone`);
   }
 
-  const at = args.rendezvous ?? { folder: sharedFolder(args.output) };
-  terminal.note(`Waiting for ${size} ranks (${launcher})...`);
-  const team = await joinRanks({ place, at, signal, terms: { tool }, joinMs: args["rank-timeout"] });
+  terminal.note(`Waiting for ${place.size} ranks (${place.launcher})...`);
+  const team = await joinRanks({
+    place,
+    at: options.rendezvous ?? { folder: sharedFolder(output) },
+    terms: { tool },
+    joinMs: options.rankTimeoutMs,
+    signal,
+  });
   let problem: string | undefined;
   const onError = (message: string): void => {
     problem = message;
   };
   try {
-    const exitCode = await body({ ...args, output }, { terminal, signal: team.signal, ranks: team, onError });
-    terminal.note(`These are the figures of rank 0 alone; llmkit merge joins all ${size} ranks' results`);
+    const exitCode = await body({ ...context, flags, signal: team.signal, ranks: team, onError });
+    terminal.note(
+      `These are the figures of rank 0 alone; llmkit merge joins all ${place.size} ranks' results`,
+    );
     return exitCode;
   } catch (thrown) {
     const error = causeOf(thrown, team);
@@ -78,13 +123,31 @@ export async function runAsRank<Args extends Flags>(
   }
 }
 
-function sharedFolder(output?: string): string {
-  const isShared = output && rankPath(output, 0) !== output && !dirname(output).includes("{rank}");
-  return isShared ? dirname(output) : (path.parse(".") as string);
+/** A dry run waits for no other rank, so it plans as if this rank had its host to itself. */
+function ranksForPlanning({ rank, size, launcher }: Pick<RankInfo, "rank" | "size" | "launcher">): Ranks {
+  const rankInfo: RankInfo = {
+    rank,
+    size,
+    launcher,
+    runId: "",
+    host: "",
+    localRank: 0,
+    localSize: 1,
+    cpuSharers: 1,
+    clockOffsetMs: 0,
+    clockErrorMs: 0,
+  };
+  return { rankInfo, barrier: async () => undefined };
 }
 
+/** The folder of `--output`, if all ranks write there. */
+function sharedFolder(output?: string): string {
+  const isShared = output && rankPath(output, 0) !== output && !dirname(output).includes("{rank}");
+  return isShared ? dirname(output) : typedInFolder();
+}
+
+/** Another rank's failure reaches this rank's library as an abort. */
 function causeOf(thrown: unknown, { signal }: Team): unknown {
-  return signal.reason instanceof RankError && (thrown as Error)?.name === "AbortError"
-    ? signal.reason
-    : thrown;
+  const wasAborted = (thrown as Error)?.name === "AbortError";
+  return wasAborted && signal.reason instanceof RankError ? signal.reason : thrown;
 }

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
+import { messageOf, writeFileAtomic } from "@llmkit/core";
 import type { ResultDocument, Warning } from "@llmkit/results";
-import { messageOf, writeFileAtomic } from "@llmkit/system";
 import { type ErrorPolicy, explainError } from "./command.js";
 import { exitCodeOf, exitCodes } from "./exit.js";
 import { Checkpoints } from "./outputs/checkpoints.js";
@@ -29,7 +29,7 @@ export interface ResultSink {
   finish(document: ResultDocument): Promise<number>;
 }
 
-export interface Presenter extends Pick<ErrorPolicy, "flagNames"> {
+export interface Presenter extends Pick<ErrorPolicy, "flagNames" | "flagLabels"> {
   /** Lines for the case at `index`. */
   showCase(document: ResultDocument, index: number): string[];
   /** Lines after the last case. */

@@ -2,7 +2,7 @@
 import { writeFileSync } from "node:fs";
 import { Socket } from "node:net";
 import { Writable } from "node:stream";
-import { codeOf, Masker, writeError } from "@llmkit/system";
+import { codeOf, Masker, writeError } from "@llmkit/core";
 import { exitCodes } from "./exit.js";
 import { Terminal } from "./terminal.js";
 

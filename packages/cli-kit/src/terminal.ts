@@ -1,5 +1,5 @@
 import { createRequire } from "node:module";
-import { Masker } from "@llmkit/system";
+import { Masker } from "@llmkit/core";
 import type * as Progress from "cli-progress";
 
 // Without a terminal, a line for each tenth of the work, and no more often than this.

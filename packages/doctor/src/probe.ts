@@ -1,6 +1,7 @@
 // The process of one probe. It answers once, and its parent then ends it.
 import { rm } from "node:fs/promises";
-import { describeMachine, messageOf, packageVersions } from "@llmkit/system";
+import { messageOf, packageVersions } from "@llmkit/core";
+import { describeMachine } from "@llmkit/system";
 import type { Finding, Task } from "./types.js";
 
 // A parent that was killed cannot end this group.

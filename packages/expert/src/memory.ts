@@ -1,4 +1,5 @@
-import { availableMemory, describeNumaNode, formatBytes } from "@llmkit/system";
+import { formatBytes } from "@llmkit/core";
+import { availableMemory, describeNumaNode } from "@llmkit/system";
 import type { BackendOptions } from "./backends/types.js";
 import { ExpertError } from "./error.js";
 import { type ExpertShape, weightBytes } from "./weights.js";

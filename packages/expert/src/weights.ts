@@ -1,5 +1,5 @@
 import { setImmediate } from "node:timers/promises";
-import { fillUniform, streamKey } from "@llmkit/system";
+import { fillUniform, streamKey } from "@llmkit/core";
 import { bytesPerElement, type DType, fromFloat32, type Tensor, toFloat32 } from "@llmkit/tensor";
 import { ExpertError } from "./error.js";
 import { checkDType, checkInteger, expertDefaults, integerOption } from "./options.js";

@@ -1,6 +1,6 @@
 // The cases that every backend and kernel must pass.
 
-import { normalAt } from "@llmkit/system";
+import { normalAt } from "@llmkit/core";
 import { type DType, elementCount, fromFloat32, type Tensor, toFloat32 } from "@llmkit/tensor";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { openBackend } from "../src/backends/open.js";

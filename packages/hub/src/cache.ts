@@ -3,7 +3,7 @@ import { createWriteStream, existsSync } from "node:fs";
 import { mkdir, readFile, rename, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
-import { isObject, messageOf, writeFileAtomic } from "@llmkit/system";
+import { isObject, messageOf, writeFileAtomic } from "@llmkit/core";
 import { cacheFolder } from "./environment.js";
 import { HubError } from "./error.js";
 

@@ -1,4 +1,4 @@
-import { codeOf, messageOf } from "@llmkit/system";
+import { codeOf, messageOf } from "@llmkit/core";
 import { accessToken, endpoint, isTokenDisabled, timeoutSeconds } from "./environment.js";
 import { AbsentFileError, HubError } from "./error.js";
 

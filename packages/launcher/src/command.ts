@@ -1,5 +1,5 @@
 import { homedir } from "node:os";
-import { flagValue, Masker } from "@llmkit/system";
+import { flagValue, Masker } from "@llmkit/core";
 import { type LaunchOptions, type Settings, settle } from "./options.js";
 import { presets } from "./presets.js";
 

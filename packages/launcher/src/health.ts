@@ -1,6 +1,6 @@
 import { get } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
-import { codeOf } from "@llmkit/system";
+import { codeOf } from "@llmkit/core";
 
 // SGLang generates a token for each check, which can take long; but a request made early may hang for good.
 // So the limit on a request starts short and doubles each time it is reached.

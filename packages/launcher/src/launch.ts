@@ -1,5 +1,5 @@
 import { stat } from "node:fs/promises";
-import { messageOf } from "@llmkit/system";
+import { messageOf } from "@llmkit/core";
 import { invalidOption, LauncherError } from "./error.js";
 import { HealthCheck } from "./health.js";
 import { type LaunchOptions, type Settings, settle } from "./options.js";

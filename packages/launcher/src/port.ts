@@ -1,6 +1,6 @@
 import { randomInt } from "node:crypto";
 import { connect, createServer, isIPv6 } from "node:net";
-import { codeOf } from "@llmkit/system";
+import { codeOf } from "@llmkit/core";
 import { invalidOption, LauncherError } from "./error.js";
 
 // Below the ports that the kernel gives to outgoing connections, any of which could take ours in the

@@ -1,4 +1,4 @@
-import { codeOf } from "@llmkit/system";
+import { codeOf } from "@llmkit/core";
 import { buildCommand } from "./command.js";
 import { type GpuMemoryCheck, watchGpuMemory } from "./gpu-memory.js";
 import { ServerLog } from "./log/server-log.js";

@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { Masker } from "@llmkit/system";
+import { Masker } from "@llmkit/core";
 import { now } from "./clock.js";
 import { LoadError } from "./error.js";
 import { type RequestRecord, toRecord } from "./metrics/record.js";

@@ -1,6 +1,6 @@
 import { createReadStream } from "node:fs";
 import { buffer } from "node:stream/consumers";
-import { formatBytes, messageOf } from "@llmkit/system";
+import { formatBytes, messageOf } from "@llmkit/core";
 import { ModelError } from "./error.js";
 
 /** Configs that list the quantisation of every tensor reach a few MiB. Weights are far larger. */

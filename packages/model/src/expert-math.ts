@@ -1,4 +1,4 @@
-import { isObject } from "@llmkit/system";
+import { isObject } from "@llmkit/core";
 import { type Keys, show } from "./keys.js";
 import { isOn } from "./screen.js";
 import type { ExpertMath } from "./shape.js";

@@ -1,4 +1,4 @@
-import { isObject } from "@llmkit/system";
+import { isObject } from "@llmkit/core";
 import { ModelError } from "./error.js";
 
 export type Json = Record<string, unknown>;

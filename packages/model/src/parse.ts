@@ -1,4 +1,4 @@
-import { isObject } from "@llmkit/system";
+import { isObject } from "@llmkit/core";
 import { readAttention, type Sizes } from "./attention.js";
 import { readDtype } from "./dtype.js";
 import { ModelError } from "./error.js";

@@ -1,4 +1,4 @@
-import { isObject } from "@llmkit/system";
+import { isObject } from "@llmkit/core";
 import { ModelError } from "./error.js";
 import type { Json } from "./keys.js";
 import { levelsOf, NESTED, parseModelConfig } from "./parse.js";

@@ -1,4 +1,4 @@
-import { isObject } from "@llmkit/system";
+import { isObject } from "@llmkit/core";
 import type { Keys } from "./keys.js";
 
 type Rule = [names: RegExp, meaning: string];

@@ -1,5 +1,5 @@
+import { groupBy } from "@llmkit/core";
 import { type Case, type Comparison, gateOutcome, type ResultDocument } from "@llmkit/results";
-import { groupBy } from "@llmkit/system";
 import { shiftWord } from "./cards/shifts.js";
 import { failureCount } from "./cases.js";
 import { ReportError } from "./error.js";

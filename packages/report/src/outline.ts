@@ -1,5 +1,5 @@
 // Decides what a report says, and in what order.
-import { groupBy } from "@llmkit/system";
+import { groupBy } from "@llmkit/core";
 import { shiftCards } from "./cards/shifts.js";
 import { BASELINE_RUNS } from "./history/departure.js";
 import { trendsOf } from "./history/trends.js";

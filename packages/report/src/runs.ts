@@ -1,6 +1,7 @@
 // Reads the results one at a time, and keeps of each only what the whole report needs.
+
+import { canonical, groupBy } from "@llmkit/core";
 import type { Case, ResultDocument, Warning } from "@llmkit/results";
-import { canonical, groupBy } from "@llmkit/system";
 import { cardOf, headlineOf } from "./cards/card.js";
 import { flawOf, sourcesOf } from "./cases.js";
 import { extrasOf } from "./extras.js";

@@ -1,5 +1,5 @@
+import { Masker } from "@llmkit/core";
 import { maskResult, type ResultDocument } from "@llmkit/results";
-import { Masker } from "@llmkit/system";
 
 /** A result from an older llmkit or another tool may hold secrets, and a report is made to be passed around. */
 export function withoutSecrets(document: ResultDocument): ResultDocument {

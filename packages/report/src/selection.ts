@@ -1,5 +1,5 @@
 // Chooses the results to draw in full when there are more than `detail`, while holding few of them in memory.
-import { groupBy } from "@llmkit/system";
+import { groupBy } from "@llmkit/core";
 import { greatest, least } from "d3-array";
 import type { History } from "./history/histories.js";
 import type { CaseDigest, FullRun, Run } from "./runs.js";

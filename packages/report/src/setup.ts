@@ -1,6 +1,7 @@
 // What a case was run on. `params` say which load was sent, and these facts say what received it.
+
+import { canonical, groupBy, isObject } from "@llmkit/core";
 import type { Case, ResultDocument } from "@llmkit/results";
-import { canonical, groupBy, isObject } from "@llmkit/system";
 import { extrasOf } from "./extras.js";
 
 /** Each fact as text, by its name. A fact that the result does not record is absent. */

@@ -1,7 +1,7 @@
 // Finds the cases that differ in one numeric param, and so lie on a line.
 
+import { canonical, groupBy } from "@llmkit/core";
 import type { Case } from "@llmkit/results";
-import { canonical, groupBy } from "@llmkit/system";
 import { least } from "d3-array";
 import { leadMetrics, own, sourcesOf } from "./cases.js";
 import type { FullRun } from "./runs.js";

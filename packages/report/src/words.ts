@@ -1,5 +1,5 @@
+import { formatBytes } from "@llmkit/core";
 import type { Metric } from "@llmkit/results";
-import { formatBytes } from "@llmkit/system";
 import type { RichCell } from "./model.js";
 
 const whole = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });

@@ -1,4 +1,4 @@
-import { findProgram } from "@llmkit/system";
+import { findProgram } from "@llmkit/core";
 import { type Browser, chromium } from "playwright-core";
 
 /** The system's own, or the one that `CHROMIUM` names. Nothing is downloaded. */

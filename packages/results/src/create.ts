@@ -1,5 +1,7 @@
 import { randomUUID } from "node:crypto";
-import { codeOf, describeMachine, messageOf, RankError, type Seat } from "@llmkit/system";
+import { codeOf, messageOf } from "@llmkit/core";
+import { RankError, type RankInfo } from "@llmkit/ranks";
+import { describeMachine } from "@llmkit/system";
 import { type Launch, RESULT_FORMAT, type ResultDocument } from "./document.js";
 
 export interface CreateResultOptions {
@@ -7,14 +9,14 @@ export interface CreateResultOptions {
   /** Versions of the packages that do the measuring, by name. */
   packages?: Record<string, string>;
   /** For one rank among several. */
-  seat?: Seat;
+  rankInfo?: RankInfo;
 }
 
 /** A document without cases yet, stamped with the time and this machine. */
 export async function createResult({
   tool,
   packages = {},
-  seat,
+  rankInfo,
 }: CreateResultOptions): Promise<ResultDocument> {
   const startedAt = new Date().toISOString();
   // The round trip drops the facts that this machine does not have.
@@ -22,10 +24,10 @@ export async function createResult({
   return {
     format: RESULT_FORMAT,
     tool,
-    runId: seat?.runId ?? randomUUID(),
-    rank: seat?.rank ?? 0,
-    worldSize: seat?.size ?? 1,
-    ...(seat && { launch: launchOf(seat) }),
+    runId: rankInfo?.runId ?? randomUUID(),
+    rank: rankInfo?.rank ?? 0,
+    worldSize: rankInfo?.size ?? 1,
+    ...(rankInfo && { launch: launchOf(rankInfo) }),
     startedAt,
     environment: { ...machine, packages },
     cases: [],
@@ -33,7 +35,7 @@ export async function createResult({
   };
 }
 
-function launchOf({ launcher, host, clockOffsetMs, clockErrorMs }: Seat): Launch {
+function launchOf({ launcher, host, clockOffsetMs, clockErrorMs }: RankInfo): Launch {
   return { launcher, host, clockOffsetMs, clockErrorMs };
 }
 

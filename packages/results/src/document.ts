@@ -138,8 +138,16 @@ export interface Sample {
   values: Record<string, number>;
 }
 
+/**
+ * - `note`: the figures stand, with a caveat.
+ * - `inconclusive`: the figures cannot answer the question that was asked. Exit 3 under `--strict`.
+ * - `failure`: the run did not do what was demanded of it. Exit 1.
+ */
+export type Severity = "note" | "inconclusive" | "failure";
+
 export interface Warning {
   code: string;
+  severity?: Severity;
   message: string;
   /** The name of the case it concerns; absent when it concerns the run. */
   case?: string;

@@ -1,4 +1,4 @@
-import { messageOf, readBounded, writeFileAtomic } from "@llmkit/system";
+import { messageOf, readBounded, writeFileAtomic } from "@llmkit/core";
 import type { ResultDocument } from "./document.js";
 import { ResultError } from "./error.js";
 import { type JsonEntry, MAX_JSON_BYTES, readJson } from "./read-json.js";

@@ -1,6 +1,6 @@
 import { readdir, realpath, stat } from "node:fs/promises";
 import { join } from "node:path";
-import { messageOf } from "@llmkit/system";
+import { messageOf } from "@llmkit/core";
 import { ResultError } from "./error.js";
 
 const natural = new Intl.Collator("en", { numeric: true });

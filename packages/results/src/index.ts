@@ -36,6 +36,7 @@ export type {
   Repeat,
   ResultDocument,
   Sample,
+  Severity,
   Warning,
 } from "./document.js";
 export { ResultError, type ResultErrorCode } from "./error.js";

@@ -1,4 +1,4 @@
-import { Masker } from "@llmkit/system";
+import { Masker } from "@llmkit/core";
 import type { ResultDocument } from "./document.js";
 
 /** A copy without secrets. Metrics and repeats are numbers that llmkit made, so they are shared and not searched. */

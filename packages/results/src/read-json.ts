@@ -1,5 +1,5 @@
 // JSON as benchmarks leave it: one document or many, among other output, with Python's Infinity and NaN.
-import { encodingOf, formatBytes, messageOf } from "@llmkit/system";
+import { encodingOf, formatBytes, messageOf } from "@llmkit/core";
 import { ResultError } from "./error.js";
 
 // Half of the longest string that V8 can hold.

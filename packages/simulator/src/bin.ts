@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-import { messageOf } from "@llmkit/system";
+import { messageOf } from "@llmkit/core";
 import { helpText, inFlagTerms, parseFlags } from "./command/flags.js";
 import { SimulatorError } from "./error.js";
 import { packageVersion } from "./http/info-routes.js";

@@ -1,4 +1,4 @@
-import { isObject } from "@llmkit/system";
+import { isObject } from "@llmkit/core";
 import { SimulatorError } from "./error.js";
 
 export interface Check {

@@ -1,4 +1,4 @@
-import { isObject } from "@llmkit/system";
+import { isObject } from "@llmkit/core";
 import { type Check, delayMs, integerIn, invalidOption, numberIn, oneOf, shown, someText } from "./checks.js";
 
 /** A way to misbehave. Faults of different kinds combine; of one kind, the first that is due applies. */

@@ -1,5 +1,5 @@
 import { type FileHandle, open } from "node:fs/promises";
-import { messageOf } from "@llmkit/system";
+import { messageOf } from "@llmkit/core";
 import { SimulatorError } from "./error.js";
 
 /** A line of `logFile`. Times are milliseconds on the clock of `process.hrtime`. */

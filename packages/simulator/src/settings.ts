@@ -1,5 +1,5 @@
 import { isIPv6 } from "node:net";
-import { isObject } from "@llmkit/system";
+import { isObject } from "@llmkit/core";
 import { type Check, delayMs, integerIn, invalidOption, oneOf, shown, someText } from "./checks.js";
 import { checkFaults } from "./faults.js";
 import type { SimulatorOptions } from "./options.js";

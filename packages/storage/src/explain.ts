@@ -1,5 +1,5 @@
 import { getSystemErrorMap } from "node:util";
-import { codeOf, messageOf } from "@llmkit/system";
+import { codeOf, messageOf } from "@llmkit/core";
 import { StorageError, type StorageErrorCode } from "./error.js";
 
 const causes: Record<string, [StorageErrorCode, string]> = {

@@ -1,4 +1,5 @@
-import { availableMemory, formatBytes } from "@llmkit/system";
+import { formatBytes } from "@llmkit/core";
+import { availableMemory } from "@llmkit/system";
 import { StorageError } from "./error.js";
 
 export const KIB = 2 ** 10;

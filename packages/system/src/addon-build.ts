@@ -7,10 +7,10 @@ import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
+import { codeOf, messageOf, readTextIfPresent } from "@llmkit/core";
 import { addonPath } from "./addon.js";
-import { codeOf, messageOf, SystemError } from "./error.js";
+import { SystemError } from "./error.js";
 import { usableCpus } from "./limits.js";
-import { readTextIfPresent } from "./read-text.js";
 
 export interface SourceFile {
   /** Relative to the source folder. */

@@ -1,7 +1,8 @@
 import { existsSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
-import { messageOf, SystemError } from "./error.js";
+import { messageOf } from "@llmkit/core";
+import { SystemError } from "./error.js";
 
 /** Where a package keeps its addon for this platform. */
 export function addonPath(packageFolder: string, name: string): string {

@@ -1,29 +1,13 @@
-export type SystemErrorCode =
-  | "unreadable"
-  | "not-text"
-  | "unwritable"
-  | "lock-failed"
-  | "addon-missing"
-  | "compiler-missing"
-  | "compile-failed";
+import { LlmkitError } from "@llmkit/core";
 
-export class SystemError extends Error {
+export type SystemErrorCode = keyof typeof SystemError.codes;
+
+export class SystemError extends LlmkitError<SystemErrorCode> {
+  static override readonly codes = {
+    "addon-missing": "run",
+    "compiler-missing": "run",
+    "compile-failed": "run",
+  } as const;
+
   override readonly name = "SystemError";
-  readonly code: SystemErrorCode;
-
-  constructor(code: SystemErrorCode, message: string, options?: ErrorOptions) {
-    super(message, options);
-    this.code = code;
-  }
-}
-
-/** The message of anything caught. */
-export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
-}
-
-/** The `code` of anything caught, such as `ENOENT`. */
-export function codeOf(error: unknown): string | undefined {
-  const code = (error as { code?: unknown } | null)?.code;
-  return typeof code === "string" ? code : undefined;
 }

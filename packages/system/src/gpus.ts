@@ -1,6 +1,6 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
-import type { Surroundings } from "./program.js";
+import type { SpawnOptions } from "@llmkit/core";
 
 export interface Gpu {
   index: number;
@@ -15,7 +15,7 @@ export async function listGpus(): Promise<Gpu[]> {
 }
 
 /** Those that CUDA shows a program with this added environment, in its order. A list of UUIDs is taken as all. */
-export function visibleGpus(gpus: readonly Gpu[], env: Surroundings["env"] = {}): Gpu[] {
+export function visibleGpus(gpus: readonly Gpu[], env: SpawnOptions["env"] = {}): Gpu[] {
   const list = { ...process.env, ...env }.CUDA_VISIBLE_DEVICES;
   if (list === undefined || /^\s*(GPU|MIG)-/.test(list)) return [...gpus];
   return list.split(",").flatMap((each) => gpus.filter(({ index }) => String(index) === each.trim()));

@@ -1,6 +1,6 @@
 import { availableParallelism, totalmem } from "node:os";
 import { join } from "node:path";
-import { readTextIfPresent } from "./read-text.js";
+import { readTextIfPresent } from "@llmkit/core";
 
 // Each function takes the file system's root, so that tests can supply another machine's /proc and /sys.
 

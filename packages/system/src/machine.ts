@@ -1,8 +1,8 @@
 import { readdirSync } from "node:fs";
 import { availableParallelism, cpus, release, totalmem } from "node:os";
+import { readTextIfPresent } from "@llmkit/core";
 import { type Gpu, listGpus } from "./gpus.js";
 import { cpuQuota } from "./limits.js";
-import { readTextIfPresent } from "./read-text.js";
 
 /** What can explain a difference between two runs. It leaves out host and user names, since results get shared. */
 export interface Machine {

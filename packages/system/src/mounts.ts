@@ -1,6 +1,6 @@
 import { realpathSync } from "node:fs";
 import { basename, join } from "node:path";
-import { readTextIfPresent } from "./read-text.js";
+import { readTextIfPresent } from "@llmkit/core";
 
 export interface Mount {
   point: string;

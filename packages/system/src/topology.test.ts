@@ -1,6 +1,6 @@
+import { formatRanges, parseRanges } from "@llmkit/core";
 import { expect, test } from "vitest";
 import { scratchFolder } from "../../../test/scratch.js";
-import { formatRanges, parseRanges } from "./ranges.js";
 import { cacheBytes, describeNumaNode } from "./topology.js";
 
 test.each([

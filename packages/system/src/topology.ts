@@ -1,7 +1,6 @@
 // Caches and NUMA nodes, as Linux lists them. `root` lets tests supply another machine's /proc and /sys.
 import { join } from "node:path";
-import { parseRanges } from "./ranges.js";
-import { readTextIfPresent } from "./read-text.js";
+import { parseRanges, readTextIfPresent } from "@llmkit/core";
 
 export interface NumaNode {
   /** Those that this process may use. */

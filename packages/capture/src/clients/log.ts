@@ -1,7 +1,7 @@
 import { createReadStream } from "node:fs";
 import { StringDecoder } from "node:string_decoder";
 import { stripVTControlCharacters } from "node:util";
-import { encodingOf } from "@llmkit/system";
+import { encodingOf } from "@llmkit/core";
 import type { Fact, Kind } from "./kind.js";
 
 // With these three, memory is flat whatever the log holds.

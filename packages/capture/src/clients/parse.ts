@@ -1,5 +1,5 @@
 // Reading what a client wrote. The original's files also hold the client's stderr, after its output.
-import { readTextFile } from "@llmkit/system";
+import { readTextFile } from "@llmkit/core";
 import { z } from "zod";
 
 const MAX_BYTES = 64 * 2 ** 20;

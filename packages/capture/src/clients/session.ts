@@ -1,6 +1,6 @@
+import type { Masker } from "@llmkit/core";
 import type { Client, ClientReply, ClientRequest, TargetOptions } from "@llmkit/load";
 import { buildCase, type Case, Distribution, timeMetric, type Warning } from "@llmkit/results";
-import type { Masker } from "@llmkit/system";
 
 export interface SessionSetup {
   client: Client;

@@ -1,5 +1,5 @@
 // Compares one file of two recordings, or holds one file to its limits alone.
-import type { Masker } from "@llmkit/system";
+import type { Masker } from "@llmkit/core";
 import type { Fact, Reading } from "../clients/kind.js";
 import type { Rule } from "../recording/manifest.js";
 import { type RecordedFile, readFacts } from "../recording/open.js";

@@ -1,6 +1,6 @@
 // Compares text in which secrets were masked. Two recordings may mask different words, since each was made in its
 // own environment and perhaps by another release. That difference says nothing of the server.
-import { escapeRegExp, MASK, Masker, type SecretSources, shellWords } from "@llmkit/system";
+import { escapeRegExp, MASK, Masker, type SecretSources, shellWords } from "@llmkit/core";
 import type { Fact } from "../clients/kind.js";
 import { type Recording, readFacts } from "../recording/open.js";
 

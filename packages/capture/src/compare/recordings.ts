@@ -1,4 +1,4 @@
-import type { Masker, SecretSources } from "@llmkit/system";
+import type { Masker, SecretSources } from "@llmkit/core";
 import { isServerFile } from "../recording/names.js";
 import type { Recording } from "../recording/open.js";
 import { compareFile } from "./file.js";

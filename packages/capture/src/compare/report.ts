@@ -1,5 +1,5 @@
+import { packageVersions, type SecretSources } from "@llmkit/core";
 import { createResult, type ResultDocument } from "@llmkit/results";
-import { packageVersions, type SecretSources } from "@llmkit/system";
 import { manifestUrl } from "../assets.js";
 import type { Recording } from "../recording/open.js";
 import { compareRecordings, noFindings, sideOf } from "./recordings.js";

@@ -2,7 +2,7 @@
 import { constants, existsSync } from "node:fs";
 import { access, cp, mkdir, readdir, realpath, rename, rm } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
-import { messageOf, tryLock } from "@llmkit/system";
+import { messageOf, tryLock } from "@llmkit/core";
 import { CaptureError } from "../error.js";
 import { type Manifest, writeManifest } from "./manifest.js";
 import { allFilesOf, ENVIRONMENT, MANIFEST } from "./names.js";

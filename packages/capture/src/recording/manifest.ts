@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { messageOf, readTextFile, writeFileAtomic } from "@llmkit/system";
+import { messageOf, readTextFile, writeFileAtomic } from "@llmkit/core";
 import { z } from "zod";
 import { type KindName, kinds } from "../clients/index.js";
 import { parseJson } from "../clients/parse.js";

@@ -1,6 +1,6 @@
 import { readdir } from "node:fs/promises";
 import { join } from "node:path";
-import { codeOf, messageOf, readTextFile } from "@llmkit/system";
+import { codeOf, messageOf, readTextFile } from "@llmkit/core";
 import { z } from "zod";
 import { type KindName, kinds } from "../clients/index.js";
 import type { Reading } from "../clients/kind.js";

@@ -1,9 +1,9 @@
 // Runs an experiment's clients in turn on a server that is up, and saves what each wrote.
 import { randomBytes } from "node:crypto";
 import { join } from "node:path";
+import { messageOf, writeFileAtomic } from "@llmkit/core";
 import { type Client, openClient } from "@llmkit/load";
 import type { ResultDocument } from "@llmkit/results";
-import { messageOf, writeFileAtomic } from "@llmkit/system";
 import { kinds } from "../clients/index.js";
 import { Session, type SessionSetup } from "../clients/session.js";
 import { jsonlFile } from "../recording/names.js";

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { flagValue, stampOf } from "@llmkit/system";
+import { flagValue, stampOf } from "@llmkit/core";
 import type { CaptureOptions } from "../options.js";
 import type { ExperimentEntry, Manifest } from "../recording/manifest.js";
 import type { Plan, PlannedExperiment } from "../suite/plan.js";

@@ -1,10 +1,10 @@
 // One experiment, from starting its server to its saved files.
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
+import { messageOf, writeFileAtomic } from "@llmkit/core";
 import { apiKeyOf, LauncherError, type LaunchOptions, launchServer, type Server } from "@llmkit/launcher";
 import { openClient, type ServerDescription } from "@llmkit/load";
 import { buildCase, type ResultDocument, saveResult, typicalMetric } from "@llmkit/results";
-import { messageOf, writeFileAtomic } from "@llmkit/system";
 import type { CaptureOptions } from "../options.js";
 import type { ExperimentEntry } from "../recording/manifest.js";
 import { allFilesOf, logFile, resultFile } from "../recording/names.js";

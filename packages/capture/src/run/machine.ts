@@ -1,15 +1,7 @@
 // Whether this machine can run a suite, and what environment.json says of it.
 import { cpus, machine, totalmem } from "node:os";
-import {
-  findProgram,
-  type Gpu,
-  listGpus,
-  pythonOf,
-  pythonVersions,
-  readGpuField,
-  stampOf,
-  visibleGpus,
-} from "@llmkit/system";
+import { findProgram, pythonOf, pythonVersions, stampOf } from "@llmkit/core";
+import { type Gpu, listGpus, readGpuField, visibleGpus } from "@llmkit/system";
 import { invalidOption } from "../error.js";
 import type { CaptureOptions } from "../options.js";
 import type { Plan } from "../suite/plan.js";

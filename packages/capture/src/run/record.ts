@@ -2,8 +2,8 @@
 import { existsSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { basename, join, resolve } from "node:path";
+import { messageOf } from "@llmkit/core";
 import { loadResult, type ResultDocument, type Warning } from "@llmkit/results";
-import { messageOf } from "@llmkit/system";
 import { emptyResult } from "../compare/report.js";
 import type { CaptureOptions } from "../options.js";
 import { clearFresh, type Folders, openIfAny } from "../recording/folders.js";

@@ -1,6 +1,7 @@
 // The process of a simulated run. It takes an engine's flags, and acts on the few that the simulator has too.
+
+import { flagValue } from "@llmkit/core";
 import { startSimulator } from "@llmkit/simulator";
-import { flagValue } from "@llmkit/system";
 
 const args = process.argv.slice(2);
 const numberOf = (...names: string[]): number | undefined => Number(flagValue(args, names)) || undefined;

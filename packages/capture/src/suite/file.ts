@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { messageOf, readTextFile } from "@llmkit/system";
+import { messageOf, readTextFile } from "@llmkit/core";
 import {
   type Document,
   isAlias,

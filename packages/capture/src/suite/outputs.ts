@@ -1,8 +1,8 @@
 // The files that each experiment writes, with the settings of the client behind each.
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
+import { messageOf } from "@llmkit/core";
 import { LoadError, planServingBenchmark } from "@llmkit/load";
-import { messageOf } from "@llmkit/system";
 import { type KindName, probeNames } from "../clients/index.js";
 import { toBenchmarkOptions } from "../clients/load.js";
 import { unknownName } from "../error.js";

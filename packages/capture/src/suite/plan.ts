@@ -1,7 +1,8 @@
 // From checked settings to the experiments that will run, each with its server and its files.
+
+import type { Masker } from "@llmkit/core";
 import type { LaunchOptions } from "@llmkit/launcher";
 import { LoadError, planServingBenchmark } from "@llmkit/load";
-import type { Masker } from "@llmkit/system";
 import { invalidOption, unknownName } from "../error.js";
 import type { CaptureOptions } from "../options.js";
 import { isServerFile } from "../recording/names.js";

@@ -1,7 +1,7 @@
 // Every place where a suite or a run's options can hold a secret.
 import { homedir } from "node:os";
+import { Masker, type SecretSources } from "@llmkit/core";
 import { engineProgram } from "@llmkit/launcher";
-import { Masker, type SecretSources } from "@llmkit/system";
 import type { CaptureOptions } from "../options.js";
 import type { Suite } from "./schema.js";
 

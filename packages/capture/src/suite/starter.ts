@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { readFile, writeFile } from "node:fs/promises";
 import { dirname, isAbsolute, relative, resolve } from "node:path";
+import { codeOf, messageOf } from "@llmkit/core";
 import type { Engine } from "@llmkit/launcher";
-import { codeOf, messageOf } from "@llmkit/system";
 import { parseDocument } from "yaml";
 import { CaptureError, invalidOption, unknownName } from "../error.js";
 import { builtInPath, builtInSuites } from "./file.js";

@@ -3,8 +3,7 @@
 import type { Stats } from "node:fs";
 import { open, readlink, realpath, stat } from "node:fs/promises";
 import { basename, dirname, extname, isAbsolute, join, resolve, sep } from "node:path";
-import { codeOf, shellWords } from "@llmkit/system";
-import { path as pathParser } from "../flags.js";
+import { codeOf, path as pathParser, shellWords } from "@llmkit/core";
 
 /** Users keep outputs in these flags' folders. A command lists the files that it reads there as its inputs. */
 const WORK_FOLDER_FLAGS = new Set(["path", "work-dir", "rendezvous", "files"]);

@@ -1,4 +1,4 @@
-import { type Draft, openDraft } from "@llmkit/system";
+import { type Draft, openDraft } from "@llmkit/core";
 import { checkOutput, holdsData, type OutputRequest, withFlag } from "./output-file.js";
 
 /** JSON lines, written as they come and each in one piece, so that a killed run leaves whole lines. */

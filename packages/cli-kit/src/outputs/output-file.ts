@@ -1,7 +1,7 @@
 // Opens every file that a flag asks a tool to write. It refuses a path that is also an input before any work,
 // replaces a file only when there is something to keep, and reports a failed write with its flag.
 import { stat } from "node:fs/promises";
-import { checkWritable, messageOf, writeFileAtomic } from "@llmkit/system";
+import { checkWritable, messageOf, writeFileAtomic } from "@llmkit/core";
 import { UsageError } from "../exit.js";
 import type { Terminal } from "../terminal.js";
 import { findConflict } from "./conflicts.js";

@@ -1,6 +1,7 @@
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { compile, findProgram, formatBytes, listGpus, pythonOf } from "@llmkit/system";
+import { findProgram, formatBytes, pythonOf } from "@llmkit/core";
+import { compile, listGpus } from "@llmkit/system";
 import type { Finding, Task } from "../types.js";
 import { execute, workFolder } from "./execute.js";
 

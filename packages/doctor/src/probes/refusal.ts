@@ -1,4 +1,4 @@
-import { codeOf, messageOf } from "@llmkit/system";
+import { codeOf, messageOf } from "@llmkit/core";
 import type { Finding } from "../types.js";
 
 /** An error with one of `codes` as a finding. llmkit's messages give the cause, then a semicolon and the fix. */

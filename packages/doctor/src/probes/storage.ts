@@ -1,8 +1,9 @@
 import { randomFillSync } from "node:crypto";
 import { mkdir, realpath, stat, statfs } from "node:fs/promises";
 import { join } from "node:path";
+import { codeOf, formatBytes, messageOf } from "@llmkit/core";
 import { type EngineName, type IoInfo, type IoOptions, openPageClient } from "@llmkit/storage";
-import { codeOf, findMount, formatBytes, messageOf } from "@llmkit/system";
+import { findMount } from "@llmkit/system";
 import type { Finding, Task } from "../types.js";
 import { refusal } from "./refusal.js";
 

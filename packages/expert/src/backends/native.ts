@@ -1,4 +1,5 @@
-import { loadAddon, messageOf } from "@llmkit/system";
+import { messageOf } from "@llmkit/core";
+import { loadAddon } from "@llmkit/system";
 import { dtypes } from "@llmkit/tensor";
 import { packageFolder } from "../assets.js";
 import { ExpertError } from "../error.js";

@@ -1,6 +1,6 @@
 // Calls to an object that lives in a worker thread or a child process.
 import type { EventEmitter } from "node:events";
-import { codeOf, messageOf } from "@llmkit/system";
+import { codeOf, messageOf } from "@llmkit/core";
 
 // biome-ignore lint/suspicious/noExplicitAny: the only type that every method's arguments satisfy
 type Methods = Record<string, (...args: any[]) => unknown>;

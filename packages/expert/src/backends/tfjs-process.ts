@@ -1,7 +1,7 @@
 import { fork } from "node:child_process";
 import { createRequire } from "node:module";
 import { delimiter, dirname, join, resolve } from "node:path";
-import { messageOf } from "@llmkit/system";
+import { messageOf } from "@llmkit/core";
 import { builtFile } from "../assets.js";
 import { ExpertError } from "../error.js";
 import { connectRemote, type Remote } from "./remote.js";

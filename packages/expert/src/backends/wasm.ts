@@ -1,6 +1,6 @@
 // Each worker takes a slice of the neurons through all three matrices, so they meet only to add their outputs.
 import { Worker } from "node:worker_threads";
-import { messageOf } from "@llmkit/system";
+import { messageOf } from "@llmkit/core";
 import { toFloat32 } from "@llmkit/tensor";
 import { builtFile } from "../assets.js";
 import { ExpertError } from "../error.js";

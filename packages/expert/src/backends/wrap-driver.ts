@@ -1,5 +1,5 @@
+import { codeOf, messageOf } from "@llmkit/core";
 import type { Warning } from "@llmkit/results";
-import { codeOf, messageOf } from "@llmkit/system";
 import { ExpertError } from "../error.js";
 import { describeShape, optionToShrink, requireMemory } from "../memory.js";
 import { checkShape, type ExpertShape } from "../weights.js";

@@ -1,6 +1,7 @@
 // Whether a benchmark's weights stay in the CPU's caches, where a whole model's would not.
+
+import { formatBytes } from "@llmkit/core";
 import type { Warning } from "@llmkit/results";
-import { formatBytes } from "@llmkit/system";
 
 /** Caches keep part of a cycle that is somewhat larger than they are. */
 const MARGIN = 2;

@@ -60,7 +60,7 @@ export async function measureCase<Request extends Batch>(
   const [seed, warmup, plannedRepeats] = (["seed", "warmup", "repeat"] as const).map((option) =>
     integerOption(options, option),
   );
-  const ranks = options.ranks?.seat.size;
+  const ranks = options.ranks?.rankInfo.size;
   const server = infos.find(Boolean);
   const params = {
     batchSize,
@@ -134,7 +134,7 @@ async function runRepeats<Request extends Batch>(
       observe?.(),
     ];
     try {
-      await ranks?.meet({ ...params, repeat: `${repeats.measurements.length + 1} of ${count}` });
+      await ranks?.barrier({ ...params, repeat: `${repeats.measurements.length + 1} of ${count}` });
     } catch (stoppedBy) {
       return { ...repeats, stoppedBy };
     }

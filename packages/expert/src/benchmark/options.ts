@@ -1,5 +1,5 @@
+import type { Ranks } from "@llmkit/ranks";
 import type { ResultDocument } from "@llmkit/results";
-import type { Ranks } from "@llmkit/system";
 import type { DType } from "@llmkit/tensor";
 import type { ExpertClientOptions } from "../client/client.js";
 import type { Protocol } from "../client/split.js";

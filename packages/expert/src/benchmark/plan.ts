@@ -1,4 +1,4 @@
-import { formatBytes } from "@llmkit/system";
+import { formatBytes } from "@llmkit/core";
 import { bytesPerElement } from "@llmkit/tensor";
 import { requireMemory, requireWeightRoom } from "../memory.js";
 import { type Holding, openCheckpoint } from "../model/source.js";
@@ -90,7 +90,7 @@ export async function makePlan(
     );
 
   const cases = combinations<Point>(axes).map((point) => {
-    const whole = { ...point, numThreads: point.numThreads * (options.ranks?.seat.size ?? 1) };
+    const whole = { ...point, numThreads: point.numThreads * (options.ranks?.rankInfo.size ?? 1) };
     const name = (Object.keys(labels) as (keyof Point)[])
       .filter((axis) => axis === "batchSize" || axes[axis].length > 1)
       .map((axis) => `${labels[axis]}=${whole[axis]}`)

@@ -28,7 +28,7 @@ interface Run {
 export async function runExpertBenchmark(given: ExpertBenchmarkOptions = {}): Promise<ResultDocument> {
   const options = ownShare(given);
   checkBenchmarkOptions(options);
-  const document = await emptyResult(options.ranks?.seat);
+  const document = await emptyResult(options.ranks?.rankInfo);
   const workers = isClientRun(options) ? connectWorkers(options) : undefined;
   try {
     const infos = workers ? await askWorkers(workers, options) : [];
@@ -67,7 +67,7 @@ async function runOnOneShape(cases: PlannedCase[], { options, document, setup, r
       if (outcome.stoppedBy !== undefined) throw outcome.stoppedBy;
       await options.onCase?.(document);
       // Preparing the next case would disturb a rank that is still measuring this one.
-      await options.ranks?.meet({ after: planned.name });
+      await options.ranks?.barrier({ after: planned.name });
     }
   } catch (error) {
     throw workers.own.find(({ failure }) => failure)?.failure ?? error;

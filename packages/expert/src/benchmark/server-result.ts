@@ -1,12 +1,13 @@
+import { formatRanges, packageVersions } from "@llmkit/core";
+import type { RankInfo } from "@llmkit/ranks";
 import { buildCase, createResult, type ResultDocument, stopReason } from "@llmkit/results";
-import { formatRanges, packageVersions, type Seat } from "@llmkit/system";
 import { manifestUrl } from "../assets.js";
 import type { ExpertServer } from "../server/serve.js";
 import type { Infos } from "./layer/setup.js";
 import { serverMetrics, serverValues } from "./metrics.js";
 
-export function emptyResult(seat?: Seat): Promise<ResultDocument> {
-  return createResult({ tool: "bench-expert", packages: packageVersions(manifestUrl), seat });
+export function emptyResult(rankInfo?: RankInfo): Promise<ResultDocument> {
+  return createResult({ tool: "bench-expert", packages: packageVersions(manifestUrl), rankInfo });
 }
 
 /** Where workers differ, a setting lists each one's value. */

@@ -1,12 +1,13 @@
-import { shareOf, usableCpus } from "@llmkit/system";
+import { shareOf } from "@llmkit/ranks";
+import { usableCpus } from "@llmkit/system";
 import { checkInteger, expertDefaults, integerOption, invalidOption } from "../options.js";
 import { type ExpertBenchmarkOptions, isClientRun } from "./options.js";
 
 /** One rank's options. Counts that were given are the whole run's, and are split; the defaults are each rank's. */
 export function ownShare(options: ExpertBenchmarkOptions): ExpertBenchmarkOptions {
-  const seat = options.ranks?.seat;
-  if (!seat) return options;
-  const { size, localRank, localSize, cpuSharers } = seat;
+  const rankInfo = options.ranks?.rankInfo;
+  if (!rankInfo) return options;
+  const { size, localRank, localSize, cpuSharers } = rankInfo;
   const numThreads = [options.numThreads ?? []].flat().map((threads) => {
     if (checkInteger("numThreads", threads) % size === 0) return threads / size;
     throw invalidOption("numThreads", `numThreads must be a multiple of the ${size} ranks, got ${threads}`);
@@ -34,16 +35,16 @@ export function ownShare(options: ExpertBenchmarkOptions): ExpertBenchmarkOption
 /** The timed requests of a repeat, over all ranks. */
 export function allRequests(options: ExpertBenchmarkOptions): number {
   const count = integerOption(options, "numRequests");
-  return options.numRequests === undefined ? count * (options.ranks?.seat.size ?? 1) : count;
+  return options.numRequests === undefined ? count * (options.ranks?.rankInfo.size ?? 1) : count;
 }
 
 export function ownRequests(options: ExpertBenchmarkOptions): number {
-  return options.ranks ? shareOf(allRequests(options), options.ranks.seat) : allRequests(options);
+  return options.ranks ? shareOf(allRequests(options), options.ranks.rankInfo) : allRequests(options);
 }
 
 /** Ranks start at different points of the cycle, or a server that they share would merge their equal requests. */
 export function ownTurn<Request>(cycle: Request[], options: ExpertBenchmarkOptions): Request[] {
-  const { rank = 0, size = 1 } = (isClientRun(options) && options.ranks?.seat) || {};
+  const { rank = 0, size = 1 } = (isClientRun(options) && options.ranks?.rankInfo) || {};
   const first = Math.floor((rank * cycle.length) / size);
   return [...cycle.slice(first), ...cycle.slice(0, first)];
 }

@@ -1,5 +1,5 @@
+import { Timeline } from "@llmkit/ranks";
 import { Distribution, type Measurement } from "@llmkit/results";
-import { Timeline } from "@llmkit/system";
 import type { Answer, WorkerCall } from "../client/spread.js";
 import { flopsPerToken } from "../weights.js";
 

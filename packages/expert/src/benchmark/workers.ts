@@ -1,6 +1,7 @@
 // The servers that a benchmark measures: its own, or others'.
+
+import { isLoopback } from "@llmkit/core";
 import type { Warning } from "@llmkit/results";
-import { isLoopback } from "@llmkit/system";
 import { checkBackendOptions } from "../backends/open.js";
 import { createExpertClient, type ExpertClient } from "../client/client.js";
 import { ExpertError } from "../error.js";

@@ -1,7 +1,7 @@
 // Batches are drawn from a few distinct tokens. A dense pass costs the same whatever the values, and the
 // float64 reference then takes a second, not a minute, so every token of every reply can be checked.
 
-import { normalAt, streamKey, uniformAt } from "@llmkit/system";
+import { normalAt, streamKey, uniformAt } from "@llmkit/core";
 import { type DType, fromFloat32, type Tensor } from "@llmkit/tensor";
 import { pickRows } from "../client/split.js";
 

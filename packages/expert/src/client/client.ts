@@ -1,7 +1,7 @@
 import type { DescMessage } from "@bufbuild/protobuf";
 import { Code, ConnectError } from "@connectrpc/connect";
+import { formatBytes, messageOf } from "@llmkit/core";
 import { Health } from "@llmkit/proto";
-import { formatBytes, messageOf } from "@llmkit/system";
 import type { Tensor } from "@llmkit/tensor";
 import type { Routing } from "../backends/types.js";
 import { ExpertError, type ExpertErrorCode } from "../error.js";

@@ -1,7 +1,7 @@
 // Unary calls to one server, with failures put into words.
 import type { DescMessage, DescMethodUnary, MessageInitShape, MessageShape } from "@bufbuild/protobuf";
 import { Code, ConnectError } from "@connectrpc/connect";
-import { codeOf } from "@llmkit/system";
+import { codeOf } from "@llmkit/core";
 import { ExpertError } from "../error.js";
 import { expertDefaults, integerOption } from "../options.js";
 import type { Attachment } from "../rpc/attachment.js";

@@ -1,9 +1,9 @@
 // What a model's routed experts look like, from its config or from options.
 import { stat } from "node:fs/promises";
 import { dirname } from "node:path";
+import { formatRanges } from "@llmkit/core";
 import type { ModelShape } from "@llmkit/model";
 import type { Warning } from "@llmkit/results";
-import { formatRanges } from "@llmkit/system";
 import { ExpertError } from "../error.js";
 import { checkInteger, expertDefaults, invalidOption } from "../options.js";
 import { checkShape, type ExpertShape } from "../weights.js";

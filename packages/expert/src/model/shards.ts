@@ -1,7 +1,7 @@
 // The safetensors files of a checkpoint. Only those that are asked for are opened, so a worker needs only its own.
 import { type FileHandle, open, readdir, stat } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
-import { codeOf, messageOf, readTextFile } from "@llmkit/system";
+import { codeOf, messageOf, readTextFile } from "@llmkit/core";
 import { readSafetensorsHeader, type StoredTensor, safetensorsHeaderBytes } from "@llmkit/tensor";
 import { z } from "zod";
 import { ExpertError } from "../error.js";

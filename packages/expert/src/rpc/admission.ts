@@ -1,5 +1,5 @@
 import { Code, ConnectError } from "@connectrpc/connect";
-import { formatBytes } from "@llmkit/system";
+import { formatBytes } from "@llmkit/core";
 import { Refusal } from "./refusal.js";
 
 /** One request's claim on the server, from its first byte to its reply's last. */

@@ -1,5 +1,5 @@
 // What llmkit's client and server tell each other beside the protocols. Other peers ignore these headers.
-import { formatRanges, parseRanges } from "@llmkit/system";
+import { formatRanges, parseRanges } from "@llmkit/core";
 import { dtypes } from "@llmkit/tensor";
 import { z } from "zod";
 import type { Layout } from "../model/layout.js";

@@ -1,6 +1,6 @@
 import type { Http2ServerRequest } from "node:http2";
 import { Code, ConnectError } from "@connectrpc/connect";
-import { formatBytes } from "@llmkit/system";
+import { formatBytes } from "@llmkit/core";
 import type { Call } from "./grpc-server.js";
 import { MAX_MESSAGE_BYTES, PREFIX_BYTES } from "./limits.js";
 import { Refusal } from "./refusal.js";

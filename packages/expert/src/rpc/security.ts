@@ -1,8 +1,8 @@
 import { createHash, createPrivateKey, timingSafeEqual, X509Certificate } from "node:crypto";
 import { readFileSync, statSync } from "node:fs";
 import { type ConnectionOptions, createSecureContext } from "node:tls";
+import { codeOf, encodingOf, isLoopback, messageOf } from "@llmkit/core";
 import type { Warning } from "@llmkit/results";
-import { codeOf, encodingOf, isLoopback, messageOf } from "@llmkit/system";
 import { invalidOption } from "../options.js";
 
 const MAX_PEM_BYTES = 2 ** 22;

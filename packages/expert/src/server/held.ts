@@ -1,5 +1,5 @@
 // The experts that a server holds, and which requests they can serve.
-import { formatRanges } from "@llmkit/system";
+import { formatRanges } from "@llmkit/core";
 import type { Tensor } from "@llmkit/tensor";
 import type { Backend, Expert, Job, Routing } from "../backends/types.js";
 import { checkRouting, countTokens } from "../backends/work.js";

@@ -1,6 +1,6 @@
 import type { ConnectRouter } from "@connectrpc/connect";
+import { formatBytes, messageOf } from "@llmkit/core";
 import { ComputationServiceV1, type ForwardReq, ForwardRespSchema } from "@llmkit/proto";
-import { formatBytes, messageOf } from "@llmkit/system";
 import { decodeSafetensors, encodeSafetensorsPieces, type Tensor } from "@llmkit/tensor";
 import { MAX_MESSAGE_BYTES, MAX_TENSOR_BYTES } from "../rpc/limits.js";
 import { Refusal } from "../rpc/refusal.js";

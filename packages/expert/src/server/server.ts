@@ -1,5 +1,6 @@
 import { cpus } from "node:os";
-import { cacheBytes, packageVersions, usableCpus } from "@llmkit/system";
+import { packageVersions } from "@llmkit/core";
+import { cacheBytes, usableCpus } from "@llmkit/system";
 import { manifestUrl } from "../assets.js";
 import { checkBackendOptions, openBackend } from "../backends/open.js";
 import type { Backend } from "../backends/types.js";

@@ -1,4 +1,4 @@
-import { Masker } from "@llmkit/system";
+import { Masker } from "@llmkit/core";
 import { expect, test } from "vitest";
 import { LineBuffer, LONGEST_LINE } from "./lines.js";
 

@@ -1,5 +1,5 @@
 import { StringDecoder } from "node:string_decoder";
-import type { Masker } from "@llmkit/system";
+import type { Masker } from "@llmkit/core";
 
 /** A line is passed on in pieces once it grows beyond this, so that memory stays flat. */
 export const LONGEST_LINE = 65_536;

@@ -1,6 +1,6 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import type { Readable } from "node:stream";
-import { codeOf } from "@llmkit/system";
+import { codeOf } from "@llmkit/core";
 import { supervisorFile } from "../assets.js";
 import type { Command } from "../command.js";
 import { LauncherError } from "../error.js";

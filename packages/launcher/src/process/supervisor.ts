@@ -3,7 +3,7 @@
 import { spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { closeSync, openSync } from "node:fs";
-import { codeOf } from "@llmkit/system";
+import { codeOf } from "@llmkit/core";
 import { LOG_FD, type Report, type StartRequest } from "./messages.js";
 import { readProcess } from "./table.js";
 import { ProcessTree } from "./tree.js";

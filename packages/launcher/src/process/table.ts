@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync } from "node:fs";
-import { codeOf } from "@llmkit/system";
+import { codeOf } from "@llmkit/core";
 
 export interface ProcessEntry {
   pid: number;

@@ -1,4 +1,4 @@
-import { normalAt, streamKey, uniformAt } from "@llmkit/system";
+import { normalAt, streamKey, uniformAt } from "@llmkit/core";
 
 const ARRIVAL_STREAM = 0x61727276;
 // Past this many gaps, their mean is within 0.1% of the truth anyway, and adding them up would delay the start.

@@ -1,5 +1,5 @@
+import type { Ranks } from "@llmkit/ranks";
 import type { ResultDocument } from "@llmkit/results";
-import type { Ranks } from "@llmkit/system";
 import type { RequestRecord } from "../metrics/record.js";
 import type { TargetOptions } from "../server/target.js";
 import type { Route } from "../wire/request.js";

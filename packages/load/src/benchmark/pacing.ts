@@ -1,4 +1,4 @@
-import { dealJobs, shareOf } from "@llmkit/system";
+import { dealJobs, shareOf } from "@llmkit/ranks";
 import type { Job, Workload } from "../workloads/types.js";
 import { arrivalTimes } from "./arrivals.js";
 import type { ServingBenchmarkOptions } from "./options.js";
@@ -41,16 +41,16 @@ export function pacingOf(point: ServingCase, workload: Workload, options: Servin
       : Math.ceil((requestRate * durationMs) / 1000);
   const count = Math.min(asked, byRate);
   const scheduled = workload.timed || requestRate !== undefined;
-  const seat = options.ranks?.seat ?? { rank: 0, size: 1 };
-  if (count < seat.size) {
-    const option = asked < seat.size ? "numPrompts" : "durationMs";
+  const rankInfo = options.ranks?.rankInfo ?? { rank: 0, size: 1 };
+  if (count < rankInfo.size) {
+    const option = asked < rankInfo.size ? "numPrompts" : "durationMs";
     throw invalidOption(
       option,
-      `must give each of the ${seat.size} ranks a request, but gives ${count} in all`,
+      `must give each of the ${rankInfo.size} ranks a request, but gives ${count} in all`,
     );
   }
-  const { takes, countIn } = dealJobs(seat, maxConcurrency);
-  const concurrency = shareOf(maxConcurrency ?? Infinity, seat);
+  const { takes, countIn } = dealJobs(rankInfo, maxConcurrency);
+  const concurrency = shareOf(maxConcurrency ?? Infinity, rankInfo);
   const firstWave = scheduled ? 0 : Math.min(countIn(count), concurrency);
   if (firstWave > MAX_IN_FLIGHT) {
     const load = count === Infinity ? "an endless load" : `${count} requests`;

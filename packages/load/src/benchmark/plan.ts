@@ -128,7 +128,7 @@ function checkOptions(options: ServingBenchmarkOptions): void {
   }
   if (typeof nonce === "string" && !/^[\w.-]{1,64}$/.test(nonce))
     throw invalidOption("nonce", "must be 1 to 64 letters, digits, dots or dashes");
-  const size = options.ranks?.seat.size ?? 1;
+  const size = options.ranks?.rankInfo.size ?? 1;
   const tooLow = [options.maxConcurrency ?? []].flat().find((concurrency) => concurrency < size);
   if (tooLow) throw invalidOption("maxConcurrency", `must be at least the ${size} ranks, got ${tooLow}`);
   if (options.searchRate && size > 1)

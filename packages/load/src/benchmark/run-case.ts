@@ -40,13 +40,13 @@ export async function runCase(session: Session, point: ServingCase, index: numbe
   for (let repeat = 0; repeat < planned && stoppedBy === undefined; repeat++) {
     try {
       const terms = { ...params, seed: seedOf(options), repeat: `${repeat + 1} of ${planned}` };
-      const meet = options.ranks && (async (step: string) => options.ranks?.meet({ ...terms, step }));
+      const barrier = options.ranks && (async (step: string) => options.ranks?.barrier({ ...terms, step }));
       // No rank flushes the cache or opens connections while another is still measuring.
-      await meet?.("preparing");
+      await barrier?.("preparing");
       if (options.flushCache && server.engine !== "llama-server")
         await flushCache(session.target, server.engine, options.signal);
       const label = `${session.nonce}-${index}-${repeat}`;
-      const outcome = await runRepeat(session, { point, pacing, repeat, label, failures, meet });
+      const outcome = await runRepeat(session, { point, pacing, repeat, label, failures, barrier });
       if (outcome.tally.finished > 0) repeats.push(outcome);
       stoppedBy = outcome.stoppedBy;
     } catch (error) {
@@ -123,7 +123,7 @@ function assemble(
     flushCache: options.flushCache ?? false,
     limits: limitsOf(options),
     tag: options.tag,
-    ...(options.ranks && { ranks: options.ranks.seat.size, split: "dealt" }),
+    ...(options.ranks && { ranks: options.ranks.rankInfo.size, split: "dealt" }),
   };
   return buildCase({
     name,

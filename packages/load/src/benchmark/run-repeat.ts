@@ -30,7 +30,7 @@ export interface RepeatPlan {
   label: string;
   failures: Failures;
   /** For one rank among several: waits until all have come to this step. */
-  meet?(step: string): Promise<void>;
+  barrier?(step: string): Promise<void>;
 }
 
 export interface RepeatOutcome {
@@ -45,7 +45,7 @@ export async function runRepeat(session: Session, plan: RepeatPlan): Promise<Rep
   const { options, target } = session;
   const { point, pacing, repeat, failures } = plan;
   const tally = new Tally(limitsOf(options));
-  const share = options.ranks && new RankShare(options.ranks.seat.rank, pacing.openLoop);
+  const share = options.ranks && new RankShare(options.ranks.rankInfo.rank, pacing.openLoop);
   const health = new ClientHealth(pacing.firstWave);
   const lost = new AbortController();
   const texts: string[] = [];
@@ -103,7 +103,7 @@ export async function runRepeat(session: Session, plan: RepeatPlan): Promise<Rep
     durationMs: pacing.deadlineMs,
     signal,
     onReport,
-    whenReady: plan.meet && (async () => plan.meet?.("measuring")),
+    whenReady: plan.barrier && (async () => plan.barrier?.("measuring")),
     onStart(startAt) {
       Object.assign(run, {
         startAt,

@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
+import { packageVersions } from "@llmkit/core";
 import { createResult, type ResultDocument, stopReason } from "@llmkit/results";
-import { packageVersions, usableCpus } from "@llmkit/system";
+import { usableCpus } from "@llmkit/system";
 import { manifestUrl } from "../assets.js";
 import { Senders } from "../sender/senders.js";
 import { versionOf } from "../server/describe.js";
@@ -25,18 +26,18 @@ export async function runServingBenchmark(given: ServingBenchmarkOptions = {}): 
     given.searchRate && given.numPrompts === undefined && given.durationMs === undefined;
   const options = needsTrialLength ? { ...given, durationMs: TRIAL_MS } : given;
   const plan = planServingBenchmark(options);
-  const seat = options.ranks?.seat;
+  const rankInfo = options.ranks?.rankInfo;
   // Ranks need the same one, or prompts that are meant to share a prefix would not.
-  const nonce = seat ? seat.runId.slice(-12) : randomBytes(6).toString("hex");
+  const nonce = rankInfo ? rankInfo.runId.slice(-12) : randomBytes(6).toString("hex");
   // One CPU stays free for the main thread.
   const senders = new Senders(
     options.workers ?? 1,
-    options.workers ?? Math.min(MAX_AUTO_THREADS, Math.floor(usableCpus() / (seat?.cpuSharers ?? 1)) - 1),
+    options.workers ?? Math.min(MAX_AUTO_THREADS, Math.floor(usableCpus() / (rankInfo?.cpuSharers ?? 1)) - 1),
   );
   try {
     const dataset = await checkDataset(workloadOptions(options, plan[0]), options.signal);
     const [document, session] = await Promise.all([
-      createResult({ tool: "bench-serving", packages: packageVersions(manifestUrl), seat }),
+      createResult({ tool: "bench-serving", packages: packageVersions(manifestUrl), rankInfo }),
       openSession(options, senders, options.nonce || nonce, dataset),
     ]);
     document.warnings.push(...session.warnings);

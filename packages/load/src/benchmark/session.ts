@@ -115,7 +115,7 @@ export async function openSession(
 
 /** Sets this rank's request ids, or its warm-up prompts, apart from the other ranks'. */
 export function ownName(name: string, { ranks }: ServingBenchmarkOptions): string {
-  return ranks ? `${name}-rank${ranks.seat.rank}` : name;
+  return ranks ? `${name}-rank${ranks.rankInfo.rank}` : name;
 }
 
 function routesToTry(

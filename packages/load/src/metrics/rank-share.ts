@@ -1,5 +1,5 @@
+import { Timeline } from "@llmkit/ranks";
 import type { Measurement } from "@llmkit/results";
-import { Timeline } from "@llmkit/system";
 import type { RequestRecord } from "./record.js";
 import type { Tally } from "./tally.js";
 

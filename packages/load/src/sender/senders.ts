@@ -1,6 +1,6 @@
 import { setImmediate } from "node:timers/promises";
 import { Worker } from "node:worker_threads";
-import { messageOf } from "@llmkit/system";
+import { messageOf } from "@llmkit/core";
 import { workerUrl } from "../assets.js";
 import { now } from "../clock.js";
 import { LoadError } from "../error.js";

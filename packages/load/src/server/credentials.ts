@@ -1,6 +1,6 @@
 // The headers of every request to a server, and the rule for a key that the user did not name for that server.
 import { unescape as decodeLogin } from "node:querystring";
-import { isLoopback } from "@llmkit/system";
+import { isLoopback } from "@llmkit/core";
 import { LoadError } from "../error.js";
 import type { Endpoint } from "../wire/connections.js";
 

@@ -1,4 +1,4 @@
-import { Masker, type SecretSources } from "@llmkit/system";
+import { Masker, type SecretSources } from "@llmkit/core";
 import type { Credentials } from "./credentials.js";
 
 interface Maskers {

@@ -106,7 +106,7 @@ function merge(base: Body, extra: Body): Body {
   return base;
 }
 
-// Not @llmkit/system's, which every sending thread would then have to load.
+// Not @llmkit/core's, which every sending thread would then have to load.
 export function isObject(value: unknown): value is Body {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }

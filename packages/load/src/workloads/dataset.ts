@@ -1,7 +1,7 @@
 // What a run learns of its dataset file apart from the requests: its kind, its fingerprint and its unused rows.
 import { basename } from "node:path";
+import { LeftOutRows, messageOf } from "@llmkit/core";
 import type { Warning } from "@llmkit/results";
-import { LeftOutRows, messageOf } from "@llmkit/system";
 import { readCustomRow } from "./custom.js";
 import { fingerprintRows, fingerprintText } from "./files/fingerprint.js";
 import { badFile, type Row } from "./files/row.js";

@@ -1,4 +1,4 @@
-import { streamKey, uniformAt } from "@llmkit/system";
+import { streamKey, uniformAt } from "@llmkit/core";
 
 /** The independent streams under one seed. */
 export const Stream = {

@@ -1,5 +1,5 @@
 import { basename } from "node:path";
-import { streamKey } from "@llmkit/system";
+import { streamKey } from "@llmkit/core";
 import { Stream, textKey } from "./draws.js";
 import { Fields } from "./files/fields.js";
 import { badRow, type Row } from "./files/row.js";

@@ -1,4 +1,4 @@
-import { streamKey } from "@llmkit/system";
+import { streamKey } from "@llmkit/core";
 import { indexAt, Stream, textKey } from "./draws.js";
 import type { Message, Prompt } from "./types.js";
 import { WORDS } from "./words.js";

@@ -1,4 +1,4 @@
-import { messageOf } from "@llmkit/system";
+import { messageOf } from "@llmkit/core";
 import { LoadError } from "../error.js";
 import { indexAt } from "./draws.js";
 import { invalidOption, type Settings } from "./options.js";

@@ -1,4 +1,4 @@
-import { streamKey } from "@llmkit/system";
+import { streamKey } from "@llmkit/core";
 import { lengthAt, Stream, textKey } from "./draws.js";
 import { DEFAULT_COUNT, paramsOf, type Settings } from "./options.js";
 import { openPromptMaker, type PromptMaker } from "./prompts.js";

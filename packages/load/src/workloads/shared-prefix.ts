@@ -1,4 +1,4 @@
-import { streamKey } from "@llmkit/system";
+import { streamKey } from "@llmkit/core";
 import { indexAt, lengthAt, Stream, textKey } from "./draws.js";
 import { paramsOf, type Settings } from "./options.js";
 import { openPromptMaker } from "./prompts.js";

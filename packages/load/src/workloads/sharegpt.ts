@@ -1,5 +1,5 @@
 import { basename } from "node:path";
-import { type LeftOutRows, type RowPlace, streamKey } from "@llmkit/system";
+import { type LeftOutRows, type RowPlace, streamKey } from "@llmkit/core";
 import { indexAt, Stream } from "./draws.js";
 import { exchangesOf } from "./files/exchanges.js";
 import { Fields } from "./files/fields.js";

@@ -1,5 +1,5 @@
 import { readFile, stat } from "node:fs/promises";
-import { messageOf } from "@llmkit/system";
+import { messageOf } from "@llmkit/core";
 import { LoadError } from "../error.js";
 import type { Tokenizer } from "./types.js";
 

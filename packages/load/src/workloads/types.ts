@@ -1,4 +1,4 @@
-import type { LeftOutRows } from "@llmkit/system";
+import type { LeftOutRows } from "@llmkit/core";
 
 export interface Message {
   role: string;

@@ -1,5 +1,5 @@
 // GPTQ and AWQ, which both pack integers with a scale and a zero point for each group.
-import { isObject } from "@llmkit/system";
+import { isObject } from "@llmkit/core";
 import { BYTES } from "../dtype.js";
 import type { Keys } from "../keys.js";
 import type { Matrix } from "../weights/matrices.js";

@@ -1,5 +1,5 @@
 // AMD's Quark. A module's format comes from its name, or else its class, or else the global config.
-import { isObject } from "@llmkit/system";
+import { isObject } from "@llmkit/core";
 import { Keys } from "../keys.js";
 import { type Format, perBlock, perGroup, perRow, perTensor } from "./formats.js";
 import { readList, wholeGlob } from "./patterns.js";

@@ -1,5 +1,5 @@
 // Older checkpoints describe their quantisation only in a file beside config.json.
-import { isObject } from "@llmkit/system";
+import { isObject } from "@llmkit/core";
 import { ModelError } from "../error.js";
 import { type Json, Keys, show } from "../keys.js";
 import { levelsOf } from "../parse.js";

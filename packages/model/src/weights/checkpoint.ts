@@ -3,7 +3,7 @@ import { createReadStream } from "node:fs";
 import { readdir, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
-import { isObject, readTextFile } from "@llmkit/system";
+import { isObject, readTextFile } from "@llmkit/core";
 import { readSafetensorsHeader, type StoredTensor, safetensorsHeaderBytes } from "@llmkit/tensor";
 
 const MAX_INDEX_BYTES = 256 * 2 ** 20;

@@ -1,5 +1,5 @@
 // Sizes the weights from a config alone: each matrix by the format that the quantisation config gives it.
-import { isObject } from "@llmkit/system";
+import { isObject } from "@llmkit/core";
 import type { Sizes } from "../attention.js";
 import { BYTES } from "../dtype.js";
 import { ModelError } from "../error.js";

@@ -1,3 +1,4 @@
+import { formatBytes } from "@llmkit/core";
 import {
   findGpuSheet,
   type GpuSheet,
@@ -11,7 +12,6 @@ import {
   type WeightDtype,
   weightDtypes,
 } from "@llmkit/model";
-import { formatBytes } from "@llmkit/system";
 import { invalidOption, ProfilerError } from "../error.js";
 import type { Settings } from "../settings.js";
 import { caseOf, type Deployment, type Method, perGpu } from "./method.js";

@@ -1,4 +1,5 @@
 import { randomInt } from "node:crypto";
+import { Masker } from "@llmkit/core";
 import {
   type BackendName,
   LoadError,
@@ -9,7 +10,6 @@ import {
 } from "@llmkit/load";
 import { findGpuSheet } from "@llmkit/model";
 import { spawnSimulator } from "@llmkit/simulator";
-import { Masker } from "@llmkit/system";
 import { invalidOption, ProfilerError } from "../error.js";
 import type { Hardware } from "../profile/tables.js";
 import type { Settings } from "../settings.js";

@@ -1,5 +1,5 @@
+import { groupBy } from "@llmkit/core";
 import type { Warning } from "@llmkit/results";
-import { groupBy } from "@llmkit/system";
 
 /** The sweep's warnings that say nothing about the profile's figures. Every other one is a doubt, also a new one. */
 const HARMLESS_WARNINGS = [

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { writeFileAtomic } from "@llmkit/system";
+import { writeFileAtomic } from "@llmkit/core";
 import { type About, type DecodeTable, type PrefillTable, shortName } from "./tables.js";
 
 // Loaded here, so that a plan does not pay for it.

@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
 import { copyFile, mkdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
+import { messageOf, writeFileAtomic } from "@llmkit/core";
 import type { Warning } from "@llmkit/results";
-import { messageOf, writeFileAtomic } from "@llmkit/system";
 import { encodeNpz } from "@llmkit/tensor";
 import { ProfilerError } from "../error.js";
 import { readAbout } from "./read.js";

@@ -1,5 +1,5 @@
 // One replica under random arrivals, step by step. A waiting request is prefilled before decoding goes on.
-import { normalAt, streamKey, uniformAt } from "@llmkit/system";
+import { normalAt, streamKey, uniformAt } from "@llmkit/core";
 
 const REQUESTS = 16_000;
 /** The first ones meet an empty server, and the last ones no later arrivals. */

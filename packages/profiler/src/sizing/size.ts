@@ -1,3 +1,4 @@
+import { packageVersions } from "@llmkit/core";
 import {
   buildCase,
   type Case,
@@ -7,7 +8,6 @@ import {
   type Warning,
   warningsFrom,
 } from "@llmkit/results";
-import { packageVersions } from "@llmkit/system";
 import { manifestUrl } from "../assets.js";
 import { ProfilerError } from "../error.js";
 import { readTable } from "../profile/read.js";

@@ -1,8 +1,8 @@
 // From the points that ended to the profile's files.
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
+import { messageOf } from "@llmkit/core";
 import { type Warning, warningsFrom } from "@llmkit/results";
-import { messageOf } from "@llmkit/system";
 import { latencyName, THROUGHPUT } from "../methods/method.js";
 import { doubtsAmong } from "../profile/doubts.js";
 import { drawDecode, drawPrefill } from "../profile/plots.js";

@@ -1,7 +1,7 @@
 import { mkdir } from "node:fs/promises";
 import { resolve } from "node:path";
+import { packageVersions, tryLock } from "@llmkit/core";
 import { createResult, type ResultDocument, stopReason, type Warning } from "@llmkit/results";
-import { packageVersions, tryLock } from "@llmkit/system";
 import { manifestUrl } from "../assets.js";
 import { ProfilerError } from "../error.js";
 import { latencyOf } from "../methods/method.js";

@@ -3,8 +3,8 @@
 import { createHash } from "node:crypto";
 import { mkdir, readdir, rename, rm } from "node:fs/promises";
 import { join, resolve } from "node:path";
+import { writeFileAtomic } from "@llmkit/core";
 import { loadResult, type ResultDocument, saveResult } from "@llmkit/results";
-import { writeFileAtomic } from "@llmkit/system";
 import type { Outcome } from "../methods/method.js";
 import { isDoubt } from "../profile/doubts.js";
 import { POINTS_FOLDER } from "../profile/tables.js";

@@ -1,6 +1,7 @@
 // The answer of a result that holds only cases.
+
+import { groupBy } from "@llmkit/core";
 import type { Case } from "@llmkit/results";
-import { groupBy } from "@llmkit/system";
 import { greatest } from "d3-array";
 import { flawOf, isRate, leadMetrics, own, rangeText } from "../cases.js";
 import { type Headline, MOST_TILES, type Tile } from "../model.js";

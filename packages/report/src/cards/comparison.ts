@@ -1,4 +1,6 @@
 // The answer of a comparison. Its title and its first figure give the reason for the verdict.
+
+import { groupBy } from "@llmkit/core";
 import {
   type CaseComparison,
   type Comparison,
@@ -8,7 +10,6 @@ import {
   type ResultDocument,
   regressionLimit,
 } from "@llmkit/results";
-import { groupBy } from "@llmkit/system";
 import { max } from "d3-array";
 import { type Headline, MOST_TILES, type Tile } from "../model.js";
 import { failureVerdict, intervalText, repeatUnit, sidesOf, VERDICTS, verdictRank } from "../verdicts.js";

@@ -1,5 +1,5 @@
 // The card of a run that left its history, by its speed or by the work that it did.
-import { groupBy } from "@llmkit/system";
+import { groupBy } from "@llmkit/core";
 import { sourcesOf } from "../cases.js";
 import type { Shift, Trend } from "../history/trends.js";
 import { type Answer, MOST_TILES, type Tile, type Tone } from "../model.js";

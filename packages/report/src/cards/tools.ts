@@ -1,6 +1,7 @@
 // The answer of each tool that has one of its own.
+
+import { formatBytes } from "@llmkit/core";
 import type { ResultDocument } from "@llmkit/results";
-import { formatBytes } from "@llmkit/system";
 import { own } from "../cases.js";
 import { type Extras, extrasOf } from "../extras.js";
 import type { Headline, Tile } from "../model.js";

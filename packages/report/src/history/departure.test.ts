@@ -1,4 +1,4 @@
-import { normalAt, uniformAt } from "@llmkit/system";
+import { normalAt, uniformAt } from "@llmkit/core";
 import { describe, expect, test } from "vitest";
 import { caseWith, documentOf } from "../../../../test/documents.js";
 import { shiftCards } from "../cards/shifts.js";

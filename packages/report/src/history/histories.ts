@@ -1,5 +1,5 @@
 // Sorts the cases of all the results into histories, each of one workload on one deployment.
-import { groupBy } from "@llmkit/system";
+import { groupBy } from "@llmkit/core";
 import { greatest } from "d3-array";
 import type { CaseDigest, Run } from "../runs.js";
 import { DEPLOYMENT_FACTS, SUBJECT_FACTS, setupLabels } from "../setup.js";

@@ -1,8 +1,9 @@
 // Sets the newest run of each history against those before it, one metric at a time. The figures come from the
 // functions that a comparison uses, so the same two runs give the same change in both.
+
+import { groupBy } from "@llmkit/core";
 import { changeBetween, decidingMetrics, type Metric, runValue, type WorkDifference } from "@llmkit/results";
 import { holm } from "@llmkit/stats";
-import { groupBy } from "@llmkit/system";
 import { leadMetrics, own } from "../cases.js";
 import type { Run } from "../runs.js";
 import { DEPLOYMENT_FACTS, type SetupChange, setupChanges } from "../setup.js";

@@ -1,4 +1,4 @@
-import { formatBytes } from "@llmkit/system";
+import { formatBytes } from "@llmkit/core";
 import { extent, range } from "d3-array";
 import { scaleLinear, scaleLog, scaleUtc } from "d3-scale";
 import type { Axis } from "../model.js";

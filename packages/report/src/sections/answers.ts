@@ -1,4 +1,4 @@
-import { groupBy } from "@llmkit/system";
+import { groupBy } from "@llmkit/core";
 import { type ShiftCard, toneRank } from "../cards/shifts.js";
 import type { Block, Section, Table } from "../model.js";
 import type { FullRun, Run, Runs } from "../runs.js";

@@ -1,5 +1,5 @@
+import { groupBy } from "@llmkit/core";
 import type { Case } from "@llmkit/results";
-import { groupBy } from "@llmkit/system";
 import { leadMetrics, own, rangeText, sourcesOf, statusCell } from "../cases.js";
 import type { Cell, Table } from "../model.js";
 import type { FullRun } from "../runs.js";

@@ -1,3 +1,4 @@
+import { groupBy } from "@llmkit/core";
 import {
   type CaseComparison,
   type Comparison,
@@ -6,7 +7,6 @@ import {
   type MetricComparison,
   regressionLimit,
 } from "@llmkit/results";
-import { groupBy } from "@llmkit/system";
 import type { Block, Cell, Table } from "../model.js";
 import type { FullRun } from "../runs.js";
 import {

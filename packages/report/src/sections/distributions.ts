@@ -1,6 +1,6 @@
+import { messageOf } from "@llmkit/core";
 import type { Case } from "@llmkit/results";
 import { Histogram } from "@llmkit/stats";
-import { messageOf } from "@llmkit/system";
 import { own, sourcesOf, spread } from "../cases.js";
 import type { Block, Cell } from "../model.js";
 import type { FullRun } from "../runs.js";

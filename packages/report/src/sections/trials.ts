@@ -1,4 +1,4 @@
-import { groupBy } from "@llmkit/system";
+import { groupBy } from "@llmkit/core";
 import { extrasOf } from "../extras.js";
 import type { Block, Tone } from "../model.js";
 import type { FullRun } from "../runs.js";

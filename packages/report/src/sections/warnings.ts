@@ -1,4 +1,4 @@
-import { groupBy } from "@llmkit/system";
+import { groupBy } from "@llmkit/core";
 import type { Notice, Section } from "../model.js";
 import type { Run, Runs } from "../runs.js";
 import { counted, figure, listed } from "../words.js";

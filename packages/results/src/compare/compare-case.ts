@@ -1,4 +1,4 @@
-import { canonical } from "@llmkit/system";
+import { canonical } from "@llmkit/core";
 import type { Case, Metric, Warning } from "../document.js";
 import { warningsFrom } from "../warnings.js";
 import { decidingMetrics, isGoodput, type Role } from "./deciding.js";

@@ -1,4 +1,4 @@
-import { canonical, isObject, Masker } from "@llmkit/system";
+import { canonical, isObject, Masker } from "@llmkit/core";
 import type { Difference } from "./types.js";
 
 // New in every run.

@@ -1,4 +1,4 @@
-import { canonical } from "@llmkit/system";
+import { canonical } from "@llmkit/core";
 import type { Workload } from "./sides.js";
 
 export interface Matching {

@@ -1,5 +1,5 @@
+import { canonical } from "@llmkit/core";
 import { anytimeMean, differenceOfMeans, type Evidence } from "@llmkit/stats";
-import { canonical } from "@llmkit/system";
 import type { Case, Metric } from "../document.js";
 import type { Role } from "./deciding.js";
 import { casesOf, centreOf, metricOf, type Workload, wholeRuns } from "./sides.js";

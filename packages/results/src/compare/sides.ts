@@ -1,4 +1,4 @@
-import { canonical } from "@llmkit/system";
+import { canonical } from "@llmkit/core";
 import type { Case, Metric, ResultDocument, Warning } from "../document.js";
 import { ResultError } from "../error.js";
 import type { CaseRun } from "./work.js";

@@ -1,7 +1,8 @@
 // Whether two sides' requests had the same number of tokens. Equal servers differ a little too, because their runs
 // draw other requests or get other replies, so a difference is held against the standard error of those draws.
+
+import { canonical, maxOf, minOf, sum } from "@llmkit/core";
 import { differenceOfMeans } from "@llmkit/stats";
-import { canonical, least, most, sum } from "@llmkit/system";
 import type { Case } from "../document.js";
 import { metricOf } from "./sides.js";
 
@@ -127,7 +128,7 @@ function marginOfFreeLengths(before: Counts, after: Counts, spread: number): num
 function plannedSpread(cases: readonly Case[]): number | undefined {
   const ratios = cases.map(({ params }) => params.randomRangeRatio);
   if (!ratios.every((ratio) => typeof ratio === "number")) return undefined;
-  const ratio = least(ratios);
+  const ratio = minOf(ratios);
   return (1 - ratio) / (1 + ratio) / Math.sqrt(3);
 }
 
@@ -139,5 +140,5 @@ function outputSpread(cases: readonly Case[]): number {
     const spread = (value("e2e_std_ms") ?? 0) / decodeMs;
     return spread > 0 ? Math.min(spread, ASSUMED_SPREAD.output) : ASSUMED_SPREAD.output;
   });
-  return most(spreads);
+  return maxOf(spreads);
 }

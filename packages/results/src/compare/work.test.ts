@@ -1,4 +1,4 @@
-import { normalAt, streamKey } from "@llmkit/system";
+import { normalAt, streamKey } from "@llmkit/core";
 import { describe, expect, test } from "vitest";
 import { caseWith, documentOf } from "../../../../test/documents.js";
 import { compareResults, gateOutcome } from "../index.js";

@@ -1,5 +1,5 @@
 // Whether two sides did the same work. If they did not, their speeds say nothing about each other.
-import { canonical } from "@llmkit/system";
+import { canonical } from "@llmkit/core";
 import type { Case, Warning } from "../document.js";
 import { failedShares } from "./failures.js";
 import { type Direction, type TokenChange, tokenChange } from "./token-counts.js";

@@ -1,4 +1,4 @@
-import { groupBy, sum } from "@llmkit/system";
+import { groupBy, sum } from "@llmkit/core";
 import { buildCase } from "../build-case.js";
 import { type Case, RESULT_FORMAT, type ResultDocument, type Warning } from "../document.js";
 import { warningsFrom } from "../warnings.js";

@@ -1,4 +1,4 @@
-import { isObject, most } from "@llmkit/system";
+import { isObject, maxOf } from "@llmkit/core";
 import { ResultError } from "../error.js";
 
 /** An object in another program's JSON. A missing or null field is undefined, and one of the wrong type is an error. */
@@ -64,7 +64,7 @@ export class Fields {
 }
 
 export function largest(values: readonly (number | undefined)[]): number {
-  return most([0, ...values.map((value) => value ?? 0)]);
+  return maxOf([0, ...values.map((value) => value ?? 0)]);
 }
 
 /** Undefined unless there are values, and all are equal. */

@@ -1,6 +1,6 @@
 // Counts and names what an imported file holds beside the runs that are used.
 import { basename } from "node:path";
-import { groupBy, LeftOutRows, type RowPlace } from "@llmkit/system";
+import { groupBy, LeftOutRows, type RowPlace } from "@llmkit/core";
 import type { Warning } from "../document.js";
 import type { JsonContent } from "../read-json.js";
 import type { Fields } from "./fields.js";

@@ -1,5 +1,5 @@
 // What a user adds to a run to say which deployment it measured, as with vLLM's `--metadata KEY=VALUE`.
-import { groupBy, isObject } from "@llmkit/system";
+import { groupBy, isObject } from "@llmkit/core";
 import type { Case, ResultDocument } from "../document.js";
 import type { Fields } from "./fields.js";
 

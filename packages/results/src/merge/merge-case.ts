@@ -1,4 +1,4 @@
-import { least, most } from "@llmkit/system";
+import { maxOf, minOf } from "@llmkit/core";
 import { buildCase } from "../build-case.js";
 import type { Case, MetricDefinition, Warning } from "../document.js";
 import { warningsFrom } from "../warnings.js";
@@ -147,11 +147,11 @@ function timingDoubts(
   repeats: readonly MergedRepeat[],
 ): Record<string, string | false> {
   const windows = repeats.filter(({ complete }) => complete).flatMap((repeat) => repeat.windows);
-  const share = least(windows.map(({ togetherS, wholeS }) => (wholeS > 0 ? togetherS / wholeS : 1)));
-  const shortestMs = 1000 * least(windows.map(({ togetherS }) => togetherS || Infinity));
+  const share = minOf(windows.map(({ togetherS, wholeS }) => (wholeS > 0 ? togetherS / wholeS : 1)));
+  const shortestMs = 1000 * minOf(windows.map(({ togetherS }) => togetherS || Infinity));
   // One host has one clock.
   const others = parts.filter(({ rank }) => rank.host !== parts[0].rank.host);
-  const errorMs = most(others.map(({ rank }) => rank.clockErrorMs));
+  const errorMs = maxOf(others.map(({ rank }) => rank.clockErrorMs));
   return {
     "short-overlap":
       share < LEAST_OVERLAP &&

@@ -1,5 +1,5 @@
+import { maxOf, minOf, sum } from "@llmkit/core";
 import { percentile } from "@llmkit/stats";
-import { least, most, sum } from "@llmkit/system";
 import type { Measurement } from "../build-case.js";
 import { Distribution } from "../distribution.js";
 import type { MetricDefinition } from "../document.js";
@@ -31,14 +31,14 @@ export function mergeRepeat(
   metrics: Record<string, MetricDefinition>,
   worldSize: number,
 ): MergedRepeat {
-  const originMs = least(parts.map(({ startMs }) => startMs));
+  const originMs = minOf(parts.map(({ startMs }) => startMs));
   const active = parts.filter(({ values }) => values.completed !== 0);
   const ends = parts.map(({ startMs, durationS, spans = {} }) => {
-    const ownS = most([durationS, ...Object.values(spans).flat()]);
+    const ownS = maxOf([durationS, ...Object.values(spans).flat()]);
     return (startMs - originMs) / 1000 + ownS;
   });
-  if (most(ends) > LONGEST_S) {
-    const { origin } = parts[ends.indexOf(most(ends))].rank;
+  if (maxOf(ends) > LONGEST_S) {
+    const { origin } = parts[ends.indexOf(maxOf(ends))].rank;
     throw new ResultError(
       "not-mergeable",
       `${origin} has a repeat that ends days after another rank's starts`,
@@ -47,7 +47,7 @@ export function mergeRepeat(
   const inAll = ([name]: [string, unknown]): boolean => active.every(({ digests }) => digests[name]);
   const merged: MergedRepeat = {
     startedAt: new Date(originMs),
-    durationS: most(ends),
+    durationS: maxOf(ends),
     complete: parts.length === worldSize && parts.every(({ complete }) => complete !== false),
     values: {},
     distributions: Object.fromEntries(
@@ -95,7 +95,7 @@ function combine(name: string, definition: MetricDefinition, scene: Scene): numb
     case "sum":
       return sum(values);
     case "max":
-      return most(values);
+      return maxOf(values);
     case "median":
       return percentile(values, 50);
     case "mean":
@@ -109,7 +109,7 @@ function combine(name: string, definition: MetricDefinition, scene: Scene): numb
         counted.map(({ digests }) => digests[of] ?? { count: Number.NaN, mean: 0 }),
       );
     case "peak":
-      return most(scene.merged.perSecond?.[of] ?? []);
+      return maxOf(scene.merged.perSecond?.[of] ?? []);
     case "span":
       return lengthOf(unionOf(counted.flatMap((part) => flowOf(part, of, scene.originMs) ?? [])));
     case "rate":

@@ -1,5 +1,5 @@
+import { minOf } from "@llmkit/core";
 import { StatsError } from "@llmkit/stats";
-import { least } from "@llmkit/system";
 import { RESULT_FORMAT, type ResultDocument } from "../document.js";
 import { ResultError } from "../error.js";
 import { loadResult } from "../files.js";
@@ -56,7 +56,7 @@ function assemble(gathering: Gathering, tolerance: number): ResultDocument {
   const present = ranks.map(({ rank }) => rank);
   const merged = [...gathering.cases.values()].map((each) => mergeCase(each, present, tolerance));
   const error = runError(ranks, missingRanks);
-  const startMs = least(ranks.map(({ startedAt, clockOffsetMs }) => Date.parse(startedAt) - clockOffsetMs));
+  const startMs = minOf(ranks.map(({ startedAt, clockOffsetMs }) => Date.parse(startedAt) - clockOffsetMs));
   return {
     format: RESULT_FORMAT,
     tool,

@@ -1,5 +1,5 @@
 // Ranks in messages, at a length that stays readable for a thousand of them.
-import { formatRanges, groupBy } from "@llmkit/system";
+import { formatRanges, groupBy } from "@llmkit/core";
 import type { Rank } from "./gather.js";
 
 const SHOWN = 5;

@@ -1,5 +1,5 @@
 // Lays the ranks' work on one time line, which starts with the repeat's first rank.
-import { least, most } from "@llmkit/system";
+import { maxOf, minOf } from "@llmkit/core";
 import type { RankRepeat } from "./gather.js";
 
 export type Span = [fromS: number, toS: number];
@@ -28,12 +28,12 @@ export function flowOf(
 }
 
 export function unionOf(flows: readonly Flow[]): Span {
-  return [least(flows.map(({ span }) => span[0])), most(flows.map(({ span }) => span[1]))];
+  return [minOf(flows.map(({ span }) => span[0])), maxOf(flows.map(({ span }) => span[1]))];
 }
 
 /** It ends before it starts if there is none. */
 export function overlapOf(flows: readonly Flow[]): Span {
-  return [most(flows.map(({ span }) => span[0])), least(flows.map(({ span }) => span[1]))];
+  return [maxOf(flows.map(({ span }) => span[0])), minOf(flows.map(({ span }) => span[1]))];
 }
 
 export function lengthOf([fromS, toS]: Span): number {

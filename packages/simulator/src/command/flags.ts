@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { parseArgs } from "node:util";
-import { codeOf, messageOf } from "@llmkit/system";
+import { codeOf, messageOf } from "@llmkit/core";
 import { invalidOption, shown } from "../checks.js";
 import { SimulatorError } from "../error.js";
 import { faultKinds } from "../faults.js";

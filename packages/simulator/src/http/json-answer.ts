@@ -1,4 +1,4 @@
-import { isObject } from "@llmkit/system";
+import { isObject } from "@llmkit/core";
 
 const MAX_DEPTH = 16;
 

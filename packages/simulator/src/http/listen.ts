@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { createServer, type RequestListener, type Server } from "node:http";
 import { type AddressInfo, isIPv6, type Socket } from "node:net";
-import { codeOf, messageOf } from "@llmkit/system";
+import { codeOf, messageOf } from "@llmkit/core";
 import { invalidOption } from "../checks.js";
 import { SimulatorError } from "../error.js";
 import type { Settings } from "../settings.js";

@@ -1,4 +1,4 @@
-import { isObject, messageOf } from "@llmkit/system";
+import { isObject, messageOf } from "@llmkit/core";
 import { shown } from "../checks.js";
 import { MAX_TOKEN_ID, tokenize } from "../model/tokenizer.js";
 import type { Settings } from "../settings.js";

@@ -1,6 +1,6 @@
 import { randomUUID, timingSafeEqual } from "node:crypto";
 import type { IncomingMessage, ServerResponse } from "node:http";
-import { messageOf } from "@llmkit/system";
+import { messageOf } from "@llmkit/core";
 import { shown } from "../checks.js";
 import type { Engine } from "../engine.js";
 import { driftOf, faultsDue } from "../faults.js";

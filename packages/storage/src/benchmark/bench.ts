@@ -46,7 +46,7 @@ export class Bench {
       this.#try(medium, lanesOf(shape), settings.verifyPercent, context, async (trial) => {
         await work(trial);
         // Removing or filling a file would disturb a rank that is still measuring.
-        await trial.meet("end");
+        await trial.barrier("end");
       });
     const { pageBytes, entries, numjobs } = shape;
     const { sizeBytes, diskBytes } = costOf(shape, settings);

@@ -1,5 +1,5 @@
+import { formatBytes, messageOf, packageVersions } from "@llmkit/core";
 import { createResult, stopReason } from "@llmkit/results";
-import { formatBytes, messageOf, packageVersions } from "@llmkit/system";
 import { manifestUrl } from "../assets.js";
 import { Bench } from "./bench.js";
 import { CaseRecord } from "./case.js";
@@ -19,7 +19,7 @@ export interface Listener {
   progress(progress: StorageProgress): void;
   case(document: StorageResult): void;
   scratch(path?: string): void;
-  meet(terms: Record<string, unknown>): Promise<void>;
+  barrier(terms: Record<string, unknown>): Promise<void>;
 }
 
 /** Throws if nothing could be measured. Otherwise a failure is the document's `error`. */
@@ -33,7 +33,7 @@ export async function measure(
   const document: StorageResult = await createResult({
     tool: "bench-storage",
     packages: packageVersions(manifestUrl),
-    seat: settings.seat,
+    rankInfo: settings.rankInfo,
   });
   Object.assign(document.environment, JSON.parse(JSON.stringify({ mount, device })));
   document.warnings.push(...plan.warnings);
@@ -59,8 +59,8 @@ export async function measure(
         iterations,
         repeat: `${repeat + 1} of ${settings.repeat}`,
       };
-      const meet = settings.seat && ((step: string) => listener.meet({ ...terms, step }));
-      record.add(await bench.measure(record.shape, { ...context, meet }));
+      const barrier = settings.rankInfo && ((step: string) => listener.barrier({ ...terms, step }));
+      record.add(await bench.measure(record.shape, { ...context, barrier }));
     }
   };
 

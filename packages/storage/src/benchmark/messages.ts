@@ -9,7 +9,7 @@ export type Report =
   | { type: "progress"; progress: StorageProgress }
   | { type: "scratch"; path?: string }
   | { type: "case"; document: StorageResult }
-  | { type: "meet"; terms: Record<string, unknown> }
+  | { type: "barrier"; terms: Record<string, unknown> }
   | LastReport;
 
 export type LastReport =

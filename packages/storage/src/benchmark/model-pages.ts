@@ -1,5 +1,5 @@
+import { codeOf, formatBytes, messageOf } from "@llmkit/core";
 import type { Warning } from "@llmkit/results";
-import { codeOf, formatBytes, messageOf } from "@llmkit/system";
 import { StorageError } from "../error.js";
 import { badOption, GIB, roundUp } from "../limits.js";
 import type { Settings } from "./settings.js";

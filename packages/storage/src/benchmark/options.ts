@@ -1,5 +1,5 @@
+import type { Ranks } from "@llmkit/ranks";
 import type { ResultDocument } from "@llmkit/results";
-import type { Ranks } from "@llmkit/system";
 import type { IoOptions } from "../client/types.js";
 
 export const workloads = ["rounds", "sustained", "mixed", "store"] as const;

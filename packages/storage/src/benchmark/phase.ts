@@ -1,5 +1,5 @@
+import { Timeline } from "@llmkit/ranks";
 import { Distribution } from "@llmkit/results";
-import { Timeline } from "@llmkit/system";
 import type { Transfer } from "../client/transfers.js";
 import type { Direction } from "../engines/engine.js";
 import { readUsage, type Spent, spentSince } from "./cpu.js";

@@ -1,7 +1,8 @@
 import { access, constants } from "node:fs/promises";
 import { dirname } from "node:path";
+import { formatBytes } from "@llmkit/core";
 import type { Warning } from "@llmkit/results";
-import { availableMemory, formatBytes } from "@llmkit/system";
+import { availableMemory } from "@llmkit/system";
 import {
   checkAligned,
   checkFits,
@@ -53,7 +54,7 @@ export async function plan(settings: Settings, signal?: AbortSignal): Promise<Pl
       ? { kinds: (settings.pageBytes ?? [16 * MIB]).map((pageBytes) => ({ pageBytes })), warnings: [] }
       : await modelPages(settings.model, settings, isDirect ? target.alignment : 1, signal);
 
-  const memory = Math.max(0, availableMemory() / (settings.seat?.localSize ?? 1) - OVERHEAD_BYTES);
+  const memory = Math.max(0, availableMemory() / (settings.rankInfo?.localSize ?? 1) - OVERHEAD_BYTES);
   const room = {
     fileBytes: Math.min(
       target.sizeBytes || freeBytes / 2,
@@ -88,11 +89,15 @@ async function checkPlace(target: Target, settings: Settings): Promise<number> {
 
 function shapesOf(kind: PageKind, workload: Workload, settings: Settings, room: Room): Shape[] {
   const { entries: entryList, numjobs: jobList } = depthLists(settings);
-  const { sizeBytes, seat } = settings;
+  const { sizeBytes, rankInfo } = settings;
   const shapes = jobList.flatMap((numjobs) =>
     entryList.map((entries) => {
       const budget = Math.min(room.bufferBytes, (sizeBytes ?? room.fileBytes) / pagesPerLane[workload]);
-      return shrink({ ...kind, workload, entries, numjobs, pages: 0, ranks: seat?.size }, settings, budget);
+      return shrink(
+        { ...kind, workload, entries, numjobs, pages: 0, ranks: rankInfo?.size },
+        settings,
+        budget,
+      );
     }),
   );
   // One size for all depths, so that they compare.

@@ -14,11 +14,11 @@ let go = (): void => undefined;
 stop.signal.addEventListener("abort", () => go());
 
 /** The parent is the one that talks to the other ranks. */
-function meet(terms: Record<string, unknown>): Promise<void> {
+function barrier(terms: Record<string, unknown>): Promise<void> {
   return new Promise((resolve) => {
     go = resolve;
     if (stop.signal.aborted) resolve();
-    else send({ type: "meet", terms });
+    else send({ type: "barrier", terms });
   });
 }
 
@@ -44,7 +44,7 @@ async function carryOut(type: "plan" | "run", settings: Settings): Promise<LastR
       progress: (progress) => send({ type: "progress", progress }),
       case: (document) => send({ type: "case", document }),
       scratch: (path) => send({ type: "scratch", path }),
-      meet,
+      barrier,
     });
     return { type: "done", value };
   }

@@ -63,7 +63,7 @@ async function runDirection(
   };
 
   await trial.idle();
-  await trial.meet("warm-up");
+  await trial.barrier("warm-up");
   await repeat("warm-up", limits.warmUp);
   await trial.timed(async (phase) => {
     const flow = phase.flows[direction];

@@ -18,7 +18,7 @@ export async function planStorageBenchmark(options: StorageBenchmarkOptions = {}
   const { signal, onProgress: _progress, onCase: _case, ranks, ...request } = options;
   return (await supervise(
     "plan",
-    checkRequest(request, ranks?.seat),
+    checkRequest(request, ranks?.rankInfo),
     signal,
     () => undefined,
   )) as StoragePlan;
@@ -30,7 +30,7 @@ export async function planStorageBenchmark(options: StorageBenchmarkOptions = {}
  */
 export async function runStorageBenchmark(options: StorageBenchmarkOptions = {}): Promise<StorageResult> {
   const { signal, onProgress, onCase, ranks, ...request } = options;
-  const settings = checkRequest(request, ranks?.seat);
+  const settings = checkRequest(request, ranks?.rankInfo);
   const callbackFailed = new AbortController();
   const stop = AbortSignal.any([callbackFailed.signal, ...(signal ? [signal] : [])]);
   let callbacks: Promise<unknown> = Promise.resolve();
@@ -41,7 +41,8 @@ export async function runStorageBenchmark(options: StorageBenchmarkOptions = {})
   let soFar: StorageResult | undefined;
   try {
     const document = await supervise("run", settings, stop, (report, go) => {
-      if (report.type === "meet") ranks?.meet(report.terms).then(go, (error) => callbackFailed.abort(error));
+      if (report.type === "barrier")
+        ranks?.barrier(report.terms).then(go, (error) => callbackFailed.abort(error));
       if (report.type === "scratch") scratch = report.path;
       if (report.type === "progress") call(() => onProgress?.(report.progress));
       if (report.type !== "case") return;

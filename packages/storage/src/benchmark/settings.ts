@@ -1,4 +1,4 @@
-import type { Seat } from "@llmkit/system";
+import type { RankInfo } from "@llmkit/ranks";
 import { checkIoOptions } from "../client/open.js";
 import { among, badOption, checkDepth, MIB, whole } from "../limits.js";
 import { type StorageBenchmarkOptions, type Workload, workloads } from "./options.js";
@@ -25,9 +25,9 @@ type Filled =
 /** A checked request. What is still undefined is left to the planner. */
 export type Settings = Omit<Request, Lists | Filled | "workload"> &
   Record<Filled, number> &
-  Partial<Record<Lists, number[]>> & { path: string; workload: Workload[]; seat?: Seat };
+  Partial<Record<Lists, number[]>> & { path: string; workload: Workload[]; rankInfo?: RankInfo };
 
-export function checkRequest(request: Request, seat?: Seat): Settings {
+export function checkRequest(request: Request, rankInfo?: RankInfo): Settings {
   const given = Object.fromEntries(
     Object.entries(request).filter(([, value]) => value !== undefined),
   ) as Request;
@@ -61,11 +61,11 @@ export function checkRequest(request: Request, seat?: Seat): Settings {
     seed: one("seed", 1),
     repeat: one("repeat", 1),
   };
-  if (seat) {
-    settings.numjobs = settings.numjobs?.map((numjobs) => ownJobs(numjobs, seat));
-    settings.sizeBytes &&= Math.floor(settings.sizeBytes / seat.size);
+  if (rankInfo) {
+    settings.numjobs = settings.numjobs?.map((numjobs) => ownJobs(numjobs, rankInfo));
+    settings.sizeBytes &&= Math.floor(settings.sizeBytes / rankInfo.size);
     // With the depth fixed, no rank lowers its own to suit its memory or its speed.
-    Object.assign(settings, depthLists(settings), { seat });
+    Object.assign(settings, depthLists(settings), { rankInfo });
   }
   const depths = depthLists(settings);
   checkDepth(Math.max(...depths.entries), Math.max(...depths.numjobs));

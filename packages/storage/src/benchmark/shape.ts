@@ -1,5 +1,5 @@
 // What a case needs of the disk and of memory, from its page size and depth.
-import { formatBytes } from "@llmkit/system";
+import { formatBytes } from "@llmkit/core";
 import { MIB, OVERHEAD_BYTES } from "../limits.js";
 import { BYTES_PER_KEY, RECORD_BYTES } from "../store/records.js";
 import type { PageKind } from "./model-pages.js";

@@ -1,10 +1,10 @@
 // One rank's part of a run. Amounts that were given are the whole run's, and are split; the defaults are each rank's.
-import { rankPath, type Seat } from "@llmkit/system";
+import { type RankInfo, rankPath } from "@llmkit/ranks";
 import { inspect, type Target } from "../client/target.js";
 import { badOption } from "../limits.js";
 import type { Settings } from "./settings.js";
 
-export function ownJobs(numjobs: number, { size }: Seat): number {
+export function ownJobs(numjobs: number, { size }: RankInfo): number {
   if (numjobs % size === 0) return numjobs / size;
   throw badOption("numjobs", `must be a multiple of the ${size} ranks, got ${numjobs}`);
 }
@@ -13,15 +13,16 @@ export function ownJobs(numjobs: number, { size }: Seat): number {
 export async function ownTarget({
   path,
   timeoutMs,
-  seat,
+  rankInfo,
 }: Settings): Promise<{ target: Target; sharers: number }> {
-  if (seat && path.includes("{rank}"))
-    return { target: await inspect(rankPath(path, seat.rank), timeoutMs), sharers: 1 };
+  if (rankInfo && path.includes("{rank}"))
+    return { target: await inspect(rankPath(path, rankInfo.rank), timeoutMs), sharers: 1 };
   const target = await inspect(path, timeoutMs);
-  if (!seat) return { target, sharers: 1 };
+  if (!rankInfo) return { target, sharers: 1 };
   const isLocal = target.device !== undefined || target.inMemory || hidesDevice(target);
-  const sharers = isLocal ? seat.localSize : seat.size;
-  if (target.kind === "new") return { target: await inspect(rankPath(path, seat.rank), timeoutMs), sharers };
+  const sharers = isLocal ? rankInfo.localSize : rankInfo.size;
+  if (target.kind === "new")
+    return { target: await inspect(rankPath(path, rankInfo.rank), timeoutMs), sharers };
   if (target.kind === "folder" || sharers === 1) return { target, sharers };
   throw badOption(
     "path",

@@ -1,4 +1,4 @@
-import { streamKey, uniformAt } from "@llmkit/system";
+import { streamKey, uniformAt } from "@llmkit/core";
 
 const ROUNDS = 4;
 

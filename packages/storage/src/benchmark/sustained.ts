@@ -1,6 +1,6 @@
 // Every lane starts its next page as soon as its last is done, until the time is up. The steps are callbacks:
 // with promises, this loop and not the device sets the rate of 4 KiB pages.
-import { streamKey, uniformAt } from "@llmkit/system";
+import { streamKey, uniformAt } from "@llmkit/core";
 import { Claims } from "./claims.js";
 import type { Lane } from "./lane.js";
 import type { Settings } from "./settings.js";
@@ -50,7 +50,7 @@ async function runFor(
     const goesOn = (): boolean => !trial.stopped && (started === 0 || share() < 1) && ++started > 0;
     await Promise.all(trial.lanes.map((lane) => runLane(trial, lane, claims, pick, goesOn)));
   };
-  await trial.meet("warm-up");
+  await trial.barrier("warm-up");
   if (warmup === undefined) await until("warm-up", Math.min(1000, durationMs / 10), Infinity);
   else await until("warm-up", Infinity, warmup * trial.medium.client.info.depth);
   await trial.timed(() => until(name, durationMs, Infinity));

@@ -16,7 +16,7 @@ export interface TrialContext {
   /** Starts a phase. `share` is asked from time to time how far it is. */
   announce(phase: StorageProgress["phase"], share?: () => number): void;
   /** For one rank among several: waits until all have come to this step, or the run has stopped. */
-  meet?(step: string): Promise<void>;
+  barrier?(step: string): Promise<void>;
 }
 
 /** What went wrong with pages. It is counted in every phase, timed or not. */
@@ -58,8 +58,8 @@ export class Trial {
   }
 
   /** A rank that has failed does not come, and the others are told why. */
-  async meet(step: string): Promise<void> {
-    if (!this.stopped) await this.context.meet?.(step);
+  async barrier(step: string): Promise<void> {
+    if (!this.stopped) await this.context.barrier?.(step);
   }
 
   async timed(work: (phase: Phase) => Promise<void>): Promise<void> {
@@ -69,9 +69,9 @@ export class Trial {
       await this.medium.flush();
       await this.medium.client.dropCache();
     }
-    await this.meet("measuring");
+    await this.barrier("measuring");
     if (this.stopped) return;
-    const phase = new Phase(this.#origin, this.context.meet !== undefined);
+    const phase = new Phase(this.#origin, this.context.barrier !== undefined);
     this.phases.push(phase);
     this.#timed = phase;
     await work(phase);

@@ -1,5 +1,5 @@
 import { constants, type FileHandle, open } from "node:fs/promises";
-import { codeOf, messageOf } from "@llmkit/system";
+import { codeOf, messageOf } from "@llmkit/core";
 import { enginesFor } from "../engines/choose.js";
 import type { Engine, EngineName } from "../engines/engine.js";
 import { startNativeEngine } from "../engines/native.js";

@@ -1,13 +1,7 @@
 import { realpath, stat, statfs } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
-import {
-  type BlockDevice,
-  codeOf,
-  describeBlockDevice,
-  findMount,
-  formatBytes,
-  type Mount,
-} from "@llmkit/system";
+import { codeOf, formatBytes } from "@llmkit/core";
+import { type BlockDevice, describeBlockDevice, findMount, type Mount } from "@llmkit/system";
 import { attempt } from "../deadline.js";
 import { StorageError } from "../error.js";
 import { badOption, roundUp } from "../limits.js";

@@ -1,5 +1,5 @@
 import { statfs } from "node:fs/promises";
-import { formatBytes, messageOf } from "@llmkit/system";
+import { formatBytes, messageOf } from "@llmkit/core";
 import { StorageError } from "../error.js";
 import { describeErrno } from "../explain.js";
 import { findAddon, ops } from "./addon.js";

@@ -1,5 +1,5 @@
 import { setTimeout } from "node:timers/promises";
-import { messageOf, tryLockFile } from "@llmkit/system";
+import { messageOf, tryLockFile } from "@llmkit/core";
 import { StorageError } from "../error.js";
 
 const RETRY_MS = 50;

@@ -1,5 +1,5 @@
 import { readFile } from "node:fs/promises";
-import { codeOf, writeFileAtomic } from "@llmkit/system";
+import { codeOf, writeFileAtomic } from "@llmkit/core";
 import { StorageError } from "../error.js";
 import { badOption, whole } from "../limits.js";
 import type { PageStoreOptions } from "./types.js";

@@ -1,6 +1,6 @@
 import { constants, mkdir, open, readdir, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
-import { codeOf, formatBytes } from "@llmkit/system";
+import { codeOf, formatBytes } from "@llmkit/core";
 import type { FileClient } from "../client/client.js";
 import { checkIoOptions, openFileClient } from "../client/open.js";
 import { inspect } from "../client/target.js";

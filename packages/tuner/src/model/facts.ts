@@ -1,6 +1,6 @@
 import { dirname } from "node:path";
+import { flagValue } from "@llmkit/core";
 import { type KvDtype, kvCache, loadModel, ModelError, type ModelShape, weightBytes } from "@llmkit/model";
-import { flagValue } from "@llmkit/system";
 import { invalidOption, TunerError } from "../error.js";
 import type { Settings } from "../settings.js";
 import { sampleModel } from "../simulate/sample-model.js";

@@ -1,6 +1,6 @@
 import { stat } from "node:fs/promises";
 import { resolve } from "node:path";
-import { codeOf, messageOf } from "@llmkit/system";
+import { codeOf, messageOf } from "@llmkit/core";
 import { TunerError } from "../error.js";
 import type { ModelFacts } from "./facts.js";
 

@@ -1,5 +1,5 @@
+import { formatBytes } from "@llmkit/core";
 import { type Warning, warningsFrom } from "@llmkit/results";
-import { formatBytes } from "@llmkit/system";
 import type { Job } from "../run/job.js";
 import type { Answer } from "../search/search.js";
 import { type Trial, usedNoGpu } from "../trial/types.js";

@@ -1,6 +1,6 @@
 // Which trials count, when one is tried again, and when the search must stop.
 import { join } from "node:path";
-import { formatBytes } from "@llmkit/system";
+import { formatBytes } from "@llmkit/core";
 import { engines } from "../engines/index.js";
 import type { Search } from "../search/search.js";
 import { runTrial } from "../trial/run.js";

@@ -2,9 +2,10 @@
 import { createHash } from "node:crypto";
 import { existsSync, readdirSync } from "node:fs";
 import { resolve } from "node:path";
+import { findProgram, pythonOf, pythonVersions, stampOf } from "@llmkit/core";
 import { describeCommand, LauncherError } from "@llmkit/launcher";
 import type { Warning } from "@llmkit/results";
-import { describeMachine, findProgram, pythonOf, pythonVersions, stampOf, usableCpus } from "@llmkit/system";
+import { describeMachine, usableCpus } from "@llmkit/system";
 import type { Subject } from "../engines/adapter.js";
 import { launchAt } from "../engines/command.js";
 import { engines } from "../engines/index.js";

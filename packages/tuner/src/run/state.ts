@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { mkdir, readdir, rename } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
-import { messageOf, readTextFile, tryLock, writeFileAtomic } from "@llmkit/system";
+import { messageOf, readTextFile, tryLock, writeFileAtomic } from "@llmkit/core";
 import { z } from "zod";
 import { TunerError } from "../error.js";
 import { outcomes, type Trial } from "../trial/types.js";

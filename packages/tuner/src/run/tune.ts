@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
+import { formatBytes, packageVersions } from "@llmkit/core";
 import { describeCommand } from "@llmkit/launcher";
 import { createResult, stopReason } from "@llmkit/results";
-import { formatBytes, packageVersions } from "@llmkit/system";
 import { manifestUrl } from "../assets.js";
 import { launchAt } from "../engines/command.js";
 import { TunerError } from "../error.js";

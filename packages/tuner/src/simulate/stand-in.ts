@@ -1,8 +1,8 @@
 // The process of a simulated trial. It takes an engine's flags, logs as the engine would, and then serves.
 import { createServer, request } from "node:http";
 import { text } from "node:stream/consumers";
+import { flagValue } from "@llmkit/core";
 import { startSimulator } from "@llmkit/simulator";
-import { flagValue } from "@llmkit/system";
 import { launchIn } from "./world.js";
 
 const args = process.argv.slice(2);

@@ -1,5 +1,5 @@
 // A made-up GPU, and what each engine would log on it. The tuner learns of it only through those lines.
-import { flagValue } from "@llmkit/system";
+import { flagValue } from "@llmkit/core";
 import type { TunerEngine } from "../options.js";
 import { GIB, MIB } from "../units.js";
 

@@ -1,5 +1,5 @@
+import { messageOf } from "@llmkit/core";
 import { classifyLogLine, LauncherError, type LogLineClass } from "@llmkit/launcher";
-import { messageOf } from "@llmkit/system";
 import type { Findings, Point, Subject } from "../engines/adapter.js";
 import { type LogReader, readLog } from "../engines/log.js";
 import { ProbeFailure } from "./probe.js";

@@ -1,7 +1,7 @@
 // How a layer's work fell on its experts and workers. Only right answers count.
 
+import { sum } from "@llmkit/core";
 import { type Case, Distribution } from "@llmkit/results";
-import { sum } from "@llmkit/system";
 import type { Answer } from "../../client/spread.js";
 import { expertsOf, keyOf, type Step } from "./steps.js";
 

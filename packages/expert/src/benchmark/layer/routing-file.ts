@@ -2,14 +2,7 @@
 import { createHash } from "node:crypto";
 import { readFile, stat } from "node:fs/promises";
 import { basename } from "node:path";
-import {
-  formatBytes,
-  formatRanges,
-  LeftOutRows,
-  messageOf,
-  type RowPlace,
-  readTextFile,
-} from "@llmkit/system";
+import { formatBytes, formatRanges, LeftOutRows, messageOf, type RowPlace, readTextFile } from "@llmkit/core";
 import { decodeNpy } from "@llmkit/tensor";
 import type { Layout } from "../../model/layout.js";
 import { invalidOption } from "../../options.js";

@@ -1,5 +1,5 @@
 // A row of recorded routing, before its ids are checked against the model.
-import { formatRanges, type RowPlace } from "@llmkit/system";
+import { formatRanges, type RowPlace } from "@llmkit/core";
 import type { Layout } from "../../model/layout.js";
 
 /** One token in one layer. */

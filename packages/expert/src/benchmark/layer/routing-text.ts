@@ -7,7 +7,7 @@ import {
   EMPTY_CSV_LINE,
   isObject,
   type LeftOutRows,
-} from "@llmkit/system";
+} from "@llmkit/core";
 import type { Layout } from "../../model/layout.js";
 import { layerPositions, type RoutingRow, tokenPlace } from "./routing-row.js";
 

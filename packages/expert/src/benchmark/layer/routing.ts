@@ -1,6 +1,7 @@
 // Which experts each token of a request goes through.
+
+import { streamKey, uniformAt } from "@llmkit/core";
 import type { Warning } from "@llmkit/results";
-import { streamKey, uniformAt } from "@llmkit/system";
 import type { Routing } from "../../backends/types.js";
 import { countUp, type Layout } from "../../model/layout.js";
 import { invalidOption } from "../../options.js";

@@ -1,5 +1,5 @@
+import { formatRanges } from "@llmkit/core";
 import type { Warning } from "@llmkit/results";
-import { formatRanges } from "@llmkit/system";
 import type { Tensor } from "@llmkit/tensor";
 import { spreadLayer } from "../../client/spread.js";
 import { type Holding, openCheckpoint, seededSource, type WeightSource } from "../../model/source.js";

@@ -1,5 +1,6 @@
 // Settles what a layer benchmark runs: the model, the layers, and which worker serves each expert.
-import { availableMemory, cacheBytes, formatRanges } from "@llmkit/system";
+import { formatRanges } from "@llmkit/core";
+import { availableMemory, cacheBytes } from "@llmkit/system";
 import { checkBackendOptions } from "../../backends/open.js";
 import { instanceNumber } from "../../client/messages.js";
 import { type Protocol, protocols } from "../../client/split.js";

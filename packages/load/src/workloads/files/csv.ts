@@ -1,4 +1,4 @@
-import { CsvError, csvDialect, csvRecords, EMPTY_CSV_LINE, type LeftOutRows } from "@llmkit/system";
+import { CsvError, csvDialect, csvRecords, EMPTY_CSV_LINE, type LeftOutRows } from "@llmkit/core";
 import { fieldKey, HEADER_FIELDS } from "./fields.js";
 import { badRow, MAX_ROW_CHARS, quote, ROW_TOO_LONG, type Row } from "./row.js";
 

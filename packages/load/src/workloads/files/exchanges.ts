@@ -1,5 +1,5 @@
 // A recorded conversation as pairs of a prompt and its reply, both as text.
-import { isObject } from "@llmkit/system";
+import { isObject } from "@llmkit/core";
 import type { Message } from "../types.js";
 import { toolCallsOf } from "./messages.js";
 

@@ -1,4 +1,4 @@
-import { isObject } from "@llmkit/system";
+import { isObject } from "@llmkit/core";
 import { MAX_TOKENS } from "../options.js";
 import { badRow, quote, type Row } from "./row.js";
 

@@ -1,6 +1,6 @@
 // A dataset's fingerprint is a SHA-256 of all of its content, so it does not depend on what a run consumed.
 import { createHash } from "node:crypto";
-import { canonical } from "@llmkit/system";
+import { canonical } from "@llmkit/core";
 import type { Row } from "./row.js";
 import { readText } from "./text.js";
 

@@ -1,4 +1,4 @@
-import { messageOf } from "@llmkit/system";
+import { messageOf } from "@llmkit/core";
 import { badFile, badRow, MAX_ROW_CHARS, type Place, quote, ROW_TOO_LONG, type Row } from "./row.js";
 
 const [LINE_FEED, QUOTE, BACKSLASH, OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT] =

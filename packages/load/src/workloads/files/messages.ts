@@ -1,4 +1,4 @@
-import { isObject } from "@llmkit/system";
+import { isObject } from "@llmkit/core";
 import type { Message } from "../types.js";
 import type { Fields } from "./fields.js";
 import { badRow, quote } from "./row.js";

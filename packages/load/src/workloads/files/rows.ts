@@ -1,4 +1,4 @@
-import type { LeftOutRows } from "@llmkit/system";
+import type { LeftOutRows } from "@llmkit/core";
 import { csvRows, findHeader } from "./csv.js";
 import { jsonRows } from "./json.js";
 import { isPromptList, isTextFile, listRows } from "./list.js";

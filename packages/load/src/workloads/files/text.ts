@@ -4,7 +4,7 @@ import { open, stat } from "node:fs/promises";
 import { pipeline, type Readable } from "node:stream";
 import { StringDecoder } from "node:string_decoder";
 import { createGunzip } from "node:zlib";
-import { codeOf, messageOf } from "@llmkit/system";
+import { codeOf, messageOf } from "@llmkit/core";
 import { LoadError } from "../../error.js";
 import { badFile } from "./row.js";
 

@@ -1,5 +1,5 @@
 // The tools that a chat row offers. A server writes them into the prompt, and they are often most of it.
-import { isObject } from "@llmkit/system";
+import { isObject } from "@llmkit/core";
 import { type FieldName, type Fields, parseOrKeep } from "./fields.js";
 
 type Definition = Record<string, unknown>;

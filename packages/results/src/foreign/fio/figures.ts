@@ -1,5 +1,5 @@
 // The figures of fio jobs that ran together, under bench-storage's names where they mean the same.
-import { sum } from "@llmkit/system";
+import { sum } from "@llmkit/core";
 import { totalMetric, typicalMetric } from "../../definitions.js";
 import { Distribution } from "../../distribution.js";
 import type { MetricDefinition } from "../../document.js";

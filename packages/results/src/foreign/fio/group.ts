@@ -1,5 +1,5 @@
 import { getSystemErrorMap } from "node:util";
-import { formatBytes, groupBy, sum } from "@llmkit/system";
+import { formatBytes, groupBy, sum } from "@llmkit/core";
 import { dateOf, type Fields, largest } from "../fields.js";
 import type { Run } from "../run.js";
 import { directions, flowOf } from "./figures.js";

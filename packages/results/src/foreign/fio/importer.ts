@@ -1,5 +1,5 @@
 // fio's --output-format=json and json+.
-import { groupBy, sum } from "@llmkit/system";
+import { groupBy, sum } from "@llmkit/core";
 import { type Fields, largest } from "../fields.js";
 import type { ImportedFile, Importer, Run } from "../run.js";
 import { directions, storageMetrics } from "./figures.js";

@@ -1,5 +1,5 @@
 // aiperf's `input_config` as bench-serving's params. Later releases have `phases`, earlier ones `loadgen`.
-import { isObject } from "@llmkit/system";
+import { isObject } from "@llmkit/core";
 import { Fields } from "../fields.js";
 import type { Run } from "../run.js";
 

@@ -1,5 +1,5 @@
 // aiperf's summary, profile_export_aiperf.json.
-import { sum } from "@llmkit/system";
+import { sum } from "@llmkit/core";
 import { ResultError } from "../../error.js";
 import { dateOf, type Fields } from "../fields.js";
 import type { Importer, Run } from "../run.js";

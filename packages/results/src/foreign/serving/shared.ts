@@ -1,5 +1,5 @@
 // What the three serving benchmarks have in common. SGLang's began as a copy of vLLM's, and shares most keys.
-import { groupBy } from "@llmkit/system";
+import { groupBy } from "@llmkit/core";
 import { Distribution } from "../../distribution.js";
 import type { Case } from "../../document.js";
 import type { Fields } from "../fields.js";

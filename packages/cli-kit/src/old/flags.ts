@@ -2,8 +2,8 @@
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { resolve } from "node:path";
-import { parseRanges } from "@llmkit/system";
-import { UsageError } from "./exit.js";
+import { parseRanges } from "@llmkit/core";
+import { UsageError } from "../exit.js";
 
 export interface Flag<Value> {
   type: "string";

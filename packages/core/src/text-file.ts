@@ -1,16 +1,33 @@
 import { createReadStream } from "node:fs";
 import { stat } from "node:fs/promises";
 import { buffer } from "node:stream/consumers";
-import { formatBytes } from "./bytes.js";
-import { codeOf, messageOf, SystemError } from "./error.js";
+import { TextDecoder } from "node:util";
+import { CoreError, codeOf, messageOf } from "./error.js";
+import { formatBytes } from "./sizes.js";
 
-/** A user's file in UTF-8 or UTF-16 (as PowerShell redirects), with or without a byte-order mark. */
+export interface DecodeOptions {
+  /** Turns damaged bytes into U+FFFD, as suits a log. By default they are an error. */
+  isLenient?: boolean;
+}
+
+/** A decoder for the text that begins with `start`: UTF-16 after its byte-order mark, and otherwise UTF-8. */
+export async function textDecoderFor(
+  start: Uint8Array,
+  { isLenient = false }: DecodeOptions = {},
+): Promise<TextDecoder> {
+  // It is loaded here, so that --help does not wait for it.
+  const { getBOMEncoding } = await import("@exodus/bytes/encoding-lite.js");
+  return new TextDecoder(getBOMEncoding(start) ?? "utf-8", { fatal: !isLenient });
+}
+
+/** Reads a user's file of at most `maxBytes`. PowerShell's redirects write UTF-16 with a byte-order mark. */
 export async function readTextFile(path: string, maxBytes: number): Promise<string> {
   const bytes = await readBounded(path, maxBytes);
+  const decoder = await textDecoderFor(bytes);
   try {
-    return new TextDecoder(encodingOf(bytes), { fatal: true }).decode(bytes);
+    return decoder.decode(bytes);
   } catch (cause) {
-    throw new SystemError("not-text", `${path} is not UTF-8 or UTF-16 text; save it as UTF-8`, { cause });
+    throw new CoreError("not-text", `${path} is not UTF-8 or UTF-16 text; save it as UTF-8`, { cause });
   }
 }
 
@@ -32,6 +49,6 @@ export async function readBounded(path: string, maxBytes: number): Promise<Buffe
   } catch (cause) {
     const reasons: Record<string, string> = { ENOENT: "no such file", EISDIR: "it is a folder" };
     const reason = reasons[codeOf(cause) ?? ""] ?? messageOf(cause);
-    throw new SystemError("unreadable", `cannot read ${path}: ${reason}`, { cause });
+    throw new CoreError("unreadable", `cannot read ${path}: ${reason}`, { cause });
   }
 }

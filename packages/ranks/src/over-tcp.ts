@@ -1,7 +1,7 @@
 // Ranks connect to rank 0, and each message is a line of JSON.
 import { once } from "node:events";
 import { connect, createServer, isIP, type Socket } from "node:net";
-import { codeOf, messageOf } from "../error.js";
+import { codeOf, messageOf } from "@llmkit/core";
 import { RankError } from "./error.js";
 import { type Board, type Note, parseMessage, type Transport } from "./protocol.js";
 
@@ -39,7 +39,9 @@ export function overTcp(host: string, port: number): Transport {
           EADDRNOTAVAIL: "that is not an address of its host",
         };
         const reason = reasons[codeOf(error) ?? ""] ?? messageOf(error);
-        throw new RankError("cannot-meet", `rank 0 cannot listen on ${where}: ${reason}`, "rendezvous");
+        throw new RankError("cannot-meet", `rank 0 cannot listen on ${where}: ${reason}`, {
+          option: "rendezvous",
+        });
       });
       // A failed accept leaves that rank missing, which is reported.
       server.on("error", () => undefined);

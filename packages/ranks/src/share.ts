@@ -14,15 +14,15 @@ export function shareOf(total: number, { rank, size }: Part): number {
  * and all end at about the same time.
  */
 export function dealJobs(
-  seat: Part,
-  slots: number = seat.size,
+  rankInfo: Part,
+  slots: number = rankInfo.size,
 ): { takes(job: number): boolean; countIn(jobs: number): number } {
   return {
-    takes: (job) => (job % slots) % seat.size === seat.rank,
+    takes: (job) => (job % slots) % rankInfo.size === rankInfo.rank,
     countIn: (jobs) =>
       jobs === Infinity
         ? jobs
-        : Math.floor(jobs / slots) * shareOf(slots, seat) + shareOf(jobs % slots, seat),
+        : Math.floor(jobs / slots) * shareOf(slots, rankInfo) + shareOf(jobs % slots, rankInfo),
   };
 }
 

@@ -52,7 +52,7 @@ export class Member implements MemberEvents {
     const giveUp = (): void => {
       const message = `rank 0 did not come to ${where} within ${joinMs / 1000} s; ${advice}`;
       // Once rank 0 has answered, it is the one that knows who is missing.
-      if (!this.#joined) this.fail(new RankError("ranks-missing", message, "rendezvous"));
+      if (!this.#joined) this.fail(new RankError("ranks-missing", message, { option: "rendezvous" }));
     };
     this.#timers.push(
       setInterval(() => this.#beat(), beatMs),
@@ -93,7 +93,7 @@ export class Member implements MemberEvents {
     this.mostAheadMs = Math.min(this.mostAheadMs, this.timing.now() - board.sentAt);
     this.standing ??= board.standings?.[this.#note.rank];
     const { failure } = board;
-    if (failure) this.fail(new RankError(failure.code, failure.message, failure.option));
+    if (failure) this.fail(new RankError(failure.code, failure.message, { option: failure.option }));
     else if (board.round >= this.#note.round) this.#waiter?.resolve(board.startAt);
   }
 

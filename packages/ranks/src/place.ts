@@ -37,20 +37,22 @@ export function findPlace(
   if (rank === undefined && size === undefined) return undefined;
   if (size === undefined) {
     const why = launch ? "an indexed Job does not tell its pods how many they are" : "a rank needs it";
-    throw new RankError("invalid-place", `worldSize must be given, since ${why}; 1 runs alone`, "worldSize");
+    throw new RankError("invalid-place", `worldSize must be given, since ${why}; 1 runs alone`, {
+      option: "worldSize",
+    });
   }
   if (!(size >= 1 && size <= MAX_RANKS))
-    throw new RankError(
-      "invalid-place",
-      `worldSize must be from 1 to ${MAX_RANKS}, got ${size}`,
-      "worldSize",
-    );
+    throw new RankError("invalid-place", `worldSize must be from 1 to ${MAX_RANKS}, got ${size}`, {
+      option: "worldSize",
+    });
   if (!launch || rank === undefined) {
     const why = "this process was not started by srun, mpirun or an indexed Job";
-    throw new RankError("invalid-place", `rank must be given, since ${why}`, "rank");
+    throw new RankError("invalid-place", `rank must be given, since ${why}`, { option: "rank" });
   }
   if (!(rank >= 0 && rank < size))
-    throw new RankError("invalid-place", `rank must be from 0 to ${size - 1}, got ${rank}`, "rank");
+    throw new RankError("invalid-place", `rank must be from 0 to ${size - 1}, got ${rank}`, {
+      option: "rank",
+    });
   return size === 1 ? undefined : { ...launch, rank, size };
 }
 

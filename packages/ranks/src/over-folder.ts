@@ -4,8 +4,7 @@
 //   .llmkit-ranks-JOB/RUN/in/      a file for each note, which rank 0 reads and removes
 import { mkdir, readdir, readFile, rename, rm, rmdir, unlink, writeFile } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
-import { checkWritable } from "../atomic-write.js";
-import { codeOf, messageOf } from "../error.js";
+import { checkWritable, codeOf, messageOf } from "@llmkit/core";
 import { RankError } from "./error.js";
 import type { Place } from "./place.js";
 import { type Board, type Note, parseMessage, type Transport } from "./protocol.js";
@@ -17,7 +16,9 @@ export async function overFolder(folder: string, { job, size }: Place): Promise<
   const root = join(folder, `.llmkit-ranks${job ? `-${job.replace(/[^\w.-]/g, "_").slice(-100)}` : ""}`);
   const refuse = (error: unknown): never => {
     const reason = messageOf(error).replace(/^cannot write .*: (its folder)?/, (_, it) => (it ? "it" : ""));
-    throw new RankError("cannot-meet", `the ranks cannot meet in ${folder}: ${reason}`, "rendezvous");
+    throw new RankError("cannot-meet", `the ranks cannot meet in ${folder}: ${reason}`, {
+      option: "rendezvous",
+    });
   };
   await checkWritable(join(folder, ".llmkit-probe")).catch(refuse);
   const poller = new Poller(size);

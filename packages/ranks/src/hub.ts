@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { formatRanges } from "../ranges.js";
+import { formatRanges } from "@llmkit/core";
 import type { RankErrorCode } from "./error.js";
 import type { Place } from "./place.js";
 import {
@@ -14,7 +14,7 @@ import {
 // How far ahead a start is set, so that the word reaches every rank in time.
 const LEAD_MS = { least: 10, most: 2000 };
 
-interface Seat {
+interface RankInfo {
   note: Note;
   leastAheadMs: number;
   silentBeats: number;
@@ -24,7 +24,7 @@ interface Seat {
 /** Rank 0's side: lets a meeting end when all have come, and tells all of the first failure. */
 export class Hub {
   readonly #board: Board;
-  readonly #seats = new Map<number, Seat>();
+  readonly #seats = new Map<number, RankInfo>();
   readonly #tokens = new Set<string>();
   readonly #timers: NodeJS.Timeout[] = [];
   #welcome?: NodeJS.Timeout;
@@ -63,22 +63,22 @@ export class Hub {
   hear(note: Note): void {
     if (note.runId !== this.runId) return;
     if (!this.#tokens.has(note.token)) this.#admit(note);
-    const seat = this.#seats.get(note.rank);
-    if (seat?.note.token !== note.token) return;
+    const rankInfo = this.#seats.get(note.rank);
+    if (rankInfo?.note.token !== note.token) return;
     // It was sent before it came, whatever the two clocks say.
-    seat.leastAheadMs = Math.max(seat.leastAheadMs, note.sentAt - this.timing.now());
-    seat.silentBeats = 0;
-    if (note.round >= seat.note.round) seat.note = note;
-    seat.gone ||= note.left === true;
+    rankInfo.leastAheadMs = Math.max(rankInfo.leastAheadMs, note.sentAt - this.timing.now());
+    rankInfo.silentBeats = 0;
+    if (note.round >= rankInfo.note.round) rankInfo.note = note;
+    rankInfo.gone ||= note.left === true;
     if (note.problem) this.#fail("rank-lost", `${nameOf(note)} stopped: ${note.problem}`);
     this.#advance();
   }
 
   lose(token: string, how = "died"): void {
-    const seat = [...this.#seats.values()].find(({ note }) => note.token === token);
-    if (!seat || seat.gone) return;
-    seat.gone = true;
-    this.#fail("rank-lost", `${nameOf(seat.note)} ${how}`);
+    const rankInfo = [...this.#seats.values()].find(({ note }) => note.token === token);
+    if (!rankInfo || rankInfo.gone) return;
+    rankInfo.gone = true;
+    this.#fail("rank-lost", `${nameOf(rankInfo.note)} ${how}`);
     this.#advance();
   }
 
@@ -143,9 +143,9 @@ export class Hub {
   /** Beats are counted, not seconds, so that a pause of this process is not taken for the others' silence. */
   #beat(): void {
     const { beatMs, silentBeats } = this.timing;
-    for (const seat of this.#seats.values()) {
-      if (!seat.gone && ++seat.silentBeats > silentBeats)
-        this.lose(seat.note.token, `has been silent for ${(beatMs * silentBeats) / 1000} s`);
+    for (const rankInfo of this.#seats.values()) {
+      if (!rankInfo.gone && ++rankInfo.silentBeats > silentBeats)
+        this.lose(rankInfo.note.token, `has been silent for ${(beatMs * silentBeats) / 1000} s`);
     }
     this.#announce();
   }

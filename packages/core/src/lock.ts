@@ -5,7 +5,7 @@ import { once } from "node:events";
 import { closeSync, constants, fchmodSync, fstatSync, openSync, statSync, unlinkSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { text } from "node:stream/consumers";
-import { codeOf, messageOf, SystemError } from "./error.js";
+import { CoreError, codeOf, messageOf } from "./error.js";
 
 /** Where util-linux and BusyBox put flock(1). A job's PATH may hold only its own tools. */
 const SYSTEM_FOLDERS = ["/usr/bin", "/bin"];
@@ -93,6 +93,6 @@ function releaseOf(path: string, fd: number): () => void {
   };
 }
 
-function lockFailed(path: string, reason: string, cause?: unknown): SystemError {
-  return new SystemError("lock-failed", `cannot lock ${path}: ${reason}`, { cause });
+function lockFailed(path: string, reason: string, cause?: unknown): CoreError {
+  return new CoreError("lock-failed", `cannot lock ${path}: ${reason}`, { cause });
 }

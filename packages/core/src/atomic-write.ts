@@ -3,7 +3,7 @@ import { access, constants, open, readlink, realpath, rename, rm, stat, writeFil
 import { dirname, join, resolve } from "node:path";
 import type { Writable } from "node:stream";
 import { finished } from "node:stream/promises";
-import { codeOf, messageOf, SystemError } from "./error.js";
+import { CoreError, codeOf, messageOf } from "./error.js";
 
 /** Replaces a file whole or not at all. Links are followed and the file's permissions kept. */
 export function writeFileAtomic(path: string, content: string | Uint8Array): Promise<void> {
@@ -124,7 +124,7 @@ async function explained<T>(path: string, action: () => Promise<T>): Promise<T> 
   }
 }
 
-export function writeError(path: string, cause: unknown): SystemError {
+export function writeError(path: string, cause: unknown): CoreError {
   const reason = reasons[codeOf(cause) ?? ""] ?? messageOf(cause);
-  return new SystemError("unwritable", `cannot write ${path}: ${reason}`, { cause });
+  return new CoreError("unwritable", `cannot write ${path}: ${reason}`, { cause });
 }

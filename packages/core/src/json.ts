@@ -8,3 +8,8 @@ export function canonical(value: unknown): string {
     isObject(each) ? Object.fromEntries(Object.entries(each).sort(([a], [b]) => (a < b ? -1 : 1))) : each,
   );
 }
+
+/** A copy without the properties that are undefined, so that spreading it overrides nothing by accident. */
+export function withoutUndefined<Fields extends object>(fields: Fields): Fields {
+  return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined)) as Fields;
+}

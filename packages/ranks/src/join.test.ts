@@ -3,7 +3,7 @@ import { readdirSync } from "node:fs";
 import { type AddressInfo, createServer } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { scratchFolder } from "../../../../test/scratch.js";
+import { scratchFolder } from "../../../test/scratch.js";
 import { type JoinOptions, joinRanks, type Team } from "./join.js";
 
 async function listening(): Promise<{ at: { host: string; port: number }; close(): Promise<unknown> }> {
@@ -38,17 +38,17 @@ describe.each(Object.entries(places))("over %s", (_, find) => {
   test("ranks share a run, and none goes on before the last has come", async () => {
     const at = await find();
     const teams = await Promise.all([2, 1, 0].map((rank) => join(at, rank, 3, { host: rank ? "b" : "a" })));
-    expect(new Set(teams.map(({ seat }) => seat.runId)).size).toBe(1);
-    expect(teams.map(({ seat }) => [seat.localRank, seat.localSize])).toEqual([
+    expect(new Set(teams.map(({ rankInfo }) => rankInfo.runId)).size).toBe(1);
+    expect(teams.map(({ rankInfo }) => [rankInfo.localRank, rankInfo.localSize])).toEqual([
       [1, 2],
       [0, 2],
       [0, 1],
     ]);
     const events: string[] = [];
-    const early = teams.slice(1).map((team) => team.meet({}).then(() => events.push("went")));
+    const early = teams.slice(1).map((team) => team.barrier({}).then(() => events.push("went")));
     await sleep(150);
     events.push("came");
-    await Promise.all([teams[0].meet({}), ...early]);
+    await Promise.all([teams[0].barrier({}), ...early]);
     expect(events).toEqual(["came", "went", "went"]);
     await Promise.all(teams.map((team) => team.leave()));
     expect(teams.some(({ signal }) => signal.aborted)).toBe(false);
@@ -58,7 +58,7 @@ describe.each(Object.entries(places))("over %s", (_, find) => {
   test("a clock's offset is found within the error that is stated", async () => {
     const at = await find();
     const teams = await Promise.all([join(at, 0, 2), join(at, 1, 2, { now: () => Date.now() - 90_000 })]);
-    const { clockOffsetMs, clockErrorMs } = teams[1].seat;
+    const { clockOffsetMs, clockErrorMs } = teams[1].rankInfo;
     expect(Math.abs(clockOffsetMs + 90_000)).toBeLessThanOrEqual(clockErrorMs);
     expect(clockOffsetMs).toBeLessThan(-60_000);
     await Promise.all(teams.map((team) => team.leave()));
@@ -92,7 +92,7 @@ describe.each(Object.entries(places))("over %s", (_, find) => {
     const at = await find();
     const [first, second] = await Promise.all([0, 1].map((rank) => join(at, rank, 2)));
     const left = second.leave(problem);
-    await expect(first.meet({})).rejects.toThrow(message);
+    await expect(first.barrier({})).rejects.toThrow(message);
     expect(first.signal.reason.message).toBe(message);
     await Promise.all([first.leave(), left]);
   });
@@ -103,7 +103,7 @@ describe.each(Object.entries(places))("over %s", (_, find) => {
       join(at, 0, 2, { beatMs: 100, silentBeats: 15 }),
       join(at, 1, 2, { beatMs: 1e6 }),
     ]);
-    await expect(teams[0].meet({})).rejects.toThrow("rank 1 (node1) has been silent for 1.5 s");
+    await expect(teams[0].barrier({})).rejects.toThrow("rank 1 (node1) has been silent for 1.5 s");
     await Promise.all(teams.map((team) => team.leave()));
   });
 });
@@ -114,7 +114,7 @@ test("what a killed run left in the folder does not mislead the next", async () 
   const early = join({ folder }, 1, 2);
   await sleep(100);
   const teams = await Promise.all([join({ folder }, 0, 2), early]);
-  expect(teams[1].seat.runId).toBe(teams[0].seat.runId);
+  expect(teams[1].rankInfo.runId).toBe(teams[0].rankInfo.runId);
   await Promise.all(teams.map((team) => team.leave()));
 });
 

@@ -1,7 +1,6 @@
 import { hostname } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
-import { messageOf } from "../error.js";
-import { readTextIfPresent } from "../read-text.js";
+import { messageOf, readTextIfPresent } from "@llmkit/core";
 import { Hub } from "./hub.js";
 import { Member } from "./member.js";
 import { overFolder } from "./over-folder.js";
@@ -17,7 +16,7 @@ const SILENCE_MS = 60_000;
 const LONGEST_PAUSE_MS = 3000;
 
 /** One process's place in a run. Plain data, so that it can be sent to a child process. */
-export interface Seat {
+export interface RankInfo {
   rank: number;
   size: number;
   runId: string;
@@ -34,9 +33,9 @@ export interface Seat {
 
 /** What a benchmark needs to be one of several processes. */
 export interface Ranks {
-  seat: Seat;
+  rankInfo: RankInfo;
   /** Resolves in every rank at the same moment. Rejects if one has failed, or came with other `terms`. */
-  meet(terms: Record<string, unknown>): Promise<void>;
+  barrier(terms: Record<string, unknown>): Promise<void>;
 }
 
 export interface Team extends Ranks {
@@ -106,10 +105,10 @@ export async function joinRanks(options: JoinOptions): Promise<Team> {
   const clock =
     rank === 0 ? { clockOffsetMs: 0, clockErrorMs: 0 } : clockBetween(leastAheadMs, member.mostAheadMs);
   return {
-    seat: { rank, size, runId: member.runId, launcher, host: place.node || host, ...local, ...clock },
+    rankInfo: { rank, size, runId: member.runId, launcher, host: place.node || host, ...local, ...clock },
     signal: member.signal,
     leave,
-    async meet(own) {
+    async barrier(own) {
       transport.setWaiting?.(true);
       const startAt = await member.arrive(own).finally(() => transport.setWaiting?.(false));
       await sleep(Math.max(0, Math.min(LONGEST_PAUSE_MS, startAt + clock.clockOffsetMs - now())));
@@ -118,7 +117,7 @@ export async function joinRanks(options: JoinOptions): Promise<Team> {
 }
 
 /** Where the bounds allow that the clocks agree, they likely do, and more closely than the bounds can tell. */
-function clockBetween(least: number, most: number): Pick<Seat, "clockOffsetMs" | "clockErrorMs"> {
+function clockBetween(least: number, most: number): Pick<RankInfo, "clockOffsetMs" | "clockErrorMs"> {
   // The clocks count whole milliseconds.
   const [low, high] = [least - 1, most + 1];
   const clockOffsetMs = low <= 0 && high >= 0 ? 0 : Math.round((low + high) / 2);

@@ -13,10 +13,10 @@ export function sum(values: readonly (number | undefined)[]): number {
 }
 
 // Not `Math.min(...values)`, which overflows the stack on a long list.
-export function least(values: readonly number[]): number {
+export function minOf(values: readonly number[]): number {
   return values.reduce((low, value) => Math.min(low, value), Infinity);
 }
 
-export function most(values: readonly number[]): number {
+export function maxOf(values: readonly number[]): number {
   return values.reduce((high, value) => Math.max(high, value), -Infinity);
 }

@@ -6,7 +6,7 @@ import { basename, delimiter, dirname, join, resolve } from "node:path";
 import { promisify } from "node:util";
 
 /** The folder that a program runs in, and what is added to its environment. */
-export interface Surroundings {
+export interface SpawnOptions {
   cwd?: string;
   env?: Readonly<Record<string, string | undefined>>;
 }
@@ -28,7 +28,7 @@ if "torch" in found:
 print(json.dumps(found))
 `;
 
-export function findProgram(name: string, { cwd = ".", env }: Surroundings): string | undefined {
+export function findProgram(name: string, { cwd = ".", env }: SpawnOptions): string | undefined {
   const folders = name.includes("/") ? ["."] : (env?.PATH ?? process.env.PATH ?? "").split(delimiter);
   return folders.map((folder) => resolve(cwd, folder, name)).find(isExecutable);
 }
@@ -45,7 +45,7 @@ function isExecutable(path: string): boolean {
 const isPython = (path: string): boolean => /^python[\d.]*$/.test(basename(path));
 
 /** The interpreter that runs a program, if one does. */
-export async function pythonOf(program: string, where: Surroundings): Promise<string | undefined> {
+export async function pythonOf(program: string, where: SpawnOptions): Promise<string | undefined> {
   if (isPython(program)) return program;
   const file = await open(program).catch(() => undefined);
   const start = await file?.read(Buffer.alloc(512), 0, 512, 0).finally(() => file.close());
@@ -60,7 +60,7 @@ export async function pythonOf(program: string, where: Surroundings): Promise<st
 function runPython(
   python: string,
   script: string[],
-  { cwd, env }: Surroundings,
+  { cwd, env }: SpawnOptions,
   signal?: AbortSignal,
 ): Promise<{ stdout: string }> {
   return promisify(execFile)(python, ["-c", ...script], {
@@ -74,7 +74,7 @@ function runPython(
 /** Empty where Python does not answer: the versions only inform. */
 export async function pythonVersions(
   python: string,
-  where: Surroundings,
+  where: SpawnOptions,
 ): Promise<Record<string, string | null>> {
   return runPython(python, [VERSIONS], where, AbortSignal.timeout(30_000))
     .then(({ stdout }) => JSON.parse(stdout.trim().split("\n").at(-1) ?? ""))
