@@ -30,6 +30,21 @@ test.each([
     ["hub: must pin @llmkit/model exactly, with workspace:*"],
   ],
   [[member("stats", [], 'import "fs"')], ["stats: index.ts imports fs, which browsers lack"]],
+  [
+    [
+      member("hub", [], 'export * from "./a/first.js"'),
+      { "packages/hub/src/a/first.ts": 'import { b } from "../second.js"' },
+      { "packages/hub/src/second.ts": 'import type { A } from "./a/first.js"' },
+    ],
+    ["hub: has an import circle: a/first.ts -> second.ts -> a/first.ts"],
+  ],
+  [
+    [
+      member("hub", [], 'import "./a.js"; import "./b.js"'),
+      { "packages/hub/src/a.ts": 'import "./b.js"', "packages/hub/src/b.ts": "" },
+    ],
+    [],
+  ],
   [[member("novel")], ["novel: has no layer in scripts/import-rules.ts"]],
 ])("workspace %#", (packages, problems) => {
   expect(findImportProblems(scratchFolder(Object.assign({}, ...packages)))).toEqual(problems);

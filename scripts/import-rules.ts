@@ -1,7 +1,8 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { isBuiltin } from "node:module";
-import { dirname, join, relative, resolve } from "node:path";
+import { dirname, join } from "node:path";
 import ts from "typescript";
+import { findCircles } from "./import-circles.js";
 import { type Member, members } from "./workspace.js";
 
 /** A package may use its own layer and those before it. The apps come after them all. */
@@ -53,19 +54,26 @@ function* manifestProblems(member: Member, all: Map<string, Member>): Generator<
 
 function* sourceProblems(member: Member): Generator<string> {
   const source = join(member.folder, "src");
+  const graph = new Map<string, string[]>();
   for (const file of readdirSync(source, { recursive: true, encoding: "utf8" })) {
     if (!file.endsWith(".ts") || file.endsWith(".test.ts")) continue;
-    const path = join(source, file);
-    for (const { fileName: target } of ts.preProcessFile(readFileSync(path, "utf8")).importedFiles) {
-      if (target.startsWith(".")) {
-        if (relative(source, resolve(dirname(path), target)).startsWith(".."))
-          yield `${file} reaches outside src`;
-      } else if (isBuiltin(target)) {
-        if (member.name === "stats") yield `${file} imports ${target}, which browsers lack`;
-      } else {
-        const name = target.split("/", target.startsWith("@") ? 2 : 1).join("/");
-        if (!(name in dependenciesOf(member))) yield `${file} imports ${name}, which is not a dependency`;
-      }
+    const { importedFiles } = ts.preProcessFile(readFileSync(join(source, file), "utf8"));
+    const ownFiles: string[] = [];
+    for (const { fileName: target } of importedFiles) {
+      if (target.startsWith(".")) ownFiles.push(join(dirname(file), target).replace(/\.js$/, ".ts"));
+      else yield* packageImportProblems(member, file, target);
     }
+    if (ownFiles.some((each) => each.startsWith(".."))) yield `${file} reaches outside src`;
+    graph.set(file, ownFiles);
   }
+  for (const circle of findCircles(graph)) yield `has an import circle: ${circle.join(" -> ")}`;
+}
+
+function* packageImportProblems(member: Member, file: string, target: string): Generator<string> {
+  if (isBuiltin(target)) {
+    if (member.name === "stats") yield `${file} imports ${target}, which browsers lack`;
+    return;
+  }
+  const name = target.split("/", target.startsWith("@") ? 2 : 1).join("/");
+  if (!(name in dependenciesOf(member))) yield `${file} imports ${name}, which is not a dependency`;
 }
