@@ -14,7 +14,6 @@ export function formatTable(
 /** Fixed decimals, with more where those would show a small value as 0. `n/a` for an undefined metric. */
 export function formatNumber(value: number | undefined, decimals = 2): string {
   if (value === undefined) return "n/a";
-  return value !== 0 && Math.abs(value) < 10 ** (1 - decimals) && decimals > 0
-    ? value.toPrecision(2)
-    : value.toFixed(decimals);
+  const wouldLoseDigits = value !== 0 && decimals > 0 && Math.abs(value) < 10 ** (1 - decimals);
+  return wouldLoseDigits ? value.toPrecision(2) : value.toFixed(decimals);
 }

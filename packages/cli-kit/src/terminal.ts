@@ -2,7 +2,7 @@ import { createRequire } from "node:module";
 import { Masker } from "@llmkit/core";
 import type * as Progress from "cli-progress";
 
-// Without a terminal, a line for each tenth of the work, and no more often than this.
+/** Without a terminal, progress is a line for each tenth of the work, and comes no more often than this. */
 const LINE_EVERY_MS = 2000;
 
 export interface Output extends NodeJS.WritableStream {
@@ -74,14 +74,18 @@ export class Terminal {
   /** Call with `done` at 0 to start. */
   progress(label: string, done: number, total: number): void {
     if (this.#rank) return;
-    if (this.#err.isTTY) this.#drawBar(label, done, total);
-    else if (done === 0) this.#lastLine = { text: "", at: this.#now(), tenth: 0 };
-    else {
-      const tenth = Math.floor((10 * done) / total);
-      if (tenth === this.#lastLine.tenth || this.#now() - this.#lastLine.at < LINE_EVERY_MS) return;
-      this.#lastLine = { text: "", at: this.#now(), tenth };
-      this.note(`${label}: ${done}/${total}`);
+    if (this.#err.isTTY) {
+      this.#drawBar(label, done, total);
+      return;
     }
+    if (done === 0) {
+      this.#lastLine = { text: "", at: this.#now(), tenth: 0 };
+      return;
+    }
+    const tenth = Math.floor((10 * done) / total);
+    if (tenth === this.#lastLine.tenth || this.#now() - this.#lastLine.at < LINE_EVERY_MS) return;
+    this.#lastLine = { text: "", at: this.#now(), tenth };
+    this.note(`${label}: ${done}/${total}`);
   }
 
   /** A line that replaces itself on a terminal. Elsewhere it is printed when it changes. */

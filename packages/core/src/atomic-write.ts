@@ -1,3 +1,5 @@
+// Writes a file whole or not at all: the content goes to a scratch file beside the target, which a rename then
+// puts in its place. Pipes and devices are written directly.
 import { randomBytes } from "node:crypto";
 import { access, constants, open, readlink, realpath, rename, rm, stat, writeFile } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
@@ -7,7 +9,7 @@ import { CoreError, codeOf, messageOf } from "./error.js";
 
 /** Replaces a file whole or not at all. Links are followed and the file's permissions kept. */
 export function writeFileAtomic(path: string, content: string | Uint8Array): Promise<void> {
-  return explained(path, async () => {
+  return withWriteError(path, async () => {
     const target = await findTarget(path);
     if (target.isStream) return writeFile(path, content, { flag: "a" });
     await withScratchFile(target.path, async (scratch) => {
@@ -29,10 +31,11 @@ export function writeFileAtomic(path: string, content: string | Uint8Array): Pro
  * A stream (a pipe or a device) keeps each write, so it should be written only once.
  */
 export function checkWritable(path: string): Promise<{ isStream: boolean }> {
-  return explained(path, async () => {
+  return withWriteError(path, async () => {
     const target = await findTarget(path);
-    if (!target.isStream)
+    if (!target.isStream) {
       await withScratchFile(target.path, (scratch) => writeFile(scratch, "", { flag: "wx" }));
+    }
     return { isStream: target.isStream };
   });
 }
@@ -48,7 +51,7 @@ export interface Draft {
 
 /** A pipe or a device has nothing to lose, so it gets each piece at once. So does a file that is appended to. */
 export function openDraft(path: string, mode: "replace" | "append"): Promise<Draft> {
-  return explained(path, async () => {
+  return withWriteError(path, async () => {
     const target = await findTarget(path);
     let scratch = target.isStream || mode === "append" ? undefined : scratchPathBeside(target.path);
     const file = await (scratch ? open(scratch, "wx") : open(path, "a"));
@@ -73,7 +76,7 @@ export function openDraft(path: string, mode: "replace" | "append"): Promise<Dra
         if (scratch) await rm(scratch, { force: true });
       }
     };
-    return { stream, publish: () => explained(path, publish), close: () => explained(path, close) };
+    return { stream, publish: () => withWriteError(path, publish), close: () => withWriteError(path, close) };
   });
 }
 
@@ -106,7 +109,7 @@ async function withScratchFile(target: string, use: (scratch: string) => Promise
   }
 }
 
-const reasons: Record<string, string> = {
+const WRITE_FAILURES: Record<string, string> = {
   ENOENT: "its folder does not exist",
   ENOTDIR: "part of the path is not a folder",
   EACCES: "permission denied",
@@ -116,7 +119,7 @@ const reasons: Record<string, string> = {
   ENAMETOOLONG: "the name is too long",
 };
 
-async function explained<T>(path: string, action: () => Promise<T>): Promise<T> {
+async function withWriteError<T>(path: string, action: () => Promise<T>): Promise<T> {
   try {
     return await action();
   } catch (cause) {
@@ -125,6 +128,6 @@ async function explained<T>(path: string, action: () => Promise<T>): Promise<T> 
 }
 
 export function writeError(path: string, cause: unknown): CoreError {
-  const reason = reasons[codeOf(cause) ?? ""] ?? messageOf(cause);
+  const reason = WRITE_FAILURES[codeOf(cause) ?? ""] ?? messageOf(cause);
   return new CoreError("unwritable", `cannot write ${path}: ${reason}`, { cause });
 }

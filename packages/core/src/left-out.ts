@@ -1,4 +1,5 @@
 // The one tally of the rows of a user's file that a tool does not use. Each reader of such files keeps one.
+import { withoutUndefined } from "./json.js";
 
 /** A message names this many rows for each reason, so that it stays readable. */
 const ROWS_IN_MESSAGE = 5;
@@ -24,6 +25,7 @@ export interface LeftOutGroup {
 /** A warning of a result document, with its facts as fields for programs. */
 export interface LeftOutWarning {
   code: string;
+  severity: "note";
   message: string;
   file: string;
   count: number;
@@ -56,7 +58,7 @@ export class LeftOutRows {
     this.#groups.set(reason, group);
     group.count += count;
     for (const { line, item } of first.slice(0, ROWS_IN_RESULT - group.rows.length)) {
-      group.rows.push({ ...(line !== undefined && { line }), ...(item !== undefined && { item }) });
+      group.rows.push(withoutUndefined({ line, item }));
     }
   }
 
@@ -90,6 +92,7 @@ export class LeftOutRows {
     return [
       {
         code: this.#code,
+        severity: "note",
         message: `${this.#file}: ${rows} left out (${this.describe()})`,
         file: this.#file,
         count,

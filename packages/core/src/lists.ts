@@ -1,9 +1,11 @@
-/** In the order in which their keys first appear. Keys are equal if their JSON is. */
+/** Groups come in the order in which their keys first appear. Keys are equal if their JSON is. */
 export function groupBy<Item>(items: Iterable<Item>, keyOf: (item: Item) => unknown): Item[][] {
   const groups = new Map<string, Item[]>();
   for (const item of items) {
     const key = JSON.stringify(keyOf(item) ?? null);
-    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
+    const group = groups.get(key) ?? [];
+    group.push(item);
+    groups.set(key, group);
   }
   return [...groups.values()];
 }
@@ -12,7 +14,7 @@ export function sum(values: readonly (number | undefined)[]): number {
   return values.reduce<number>((total, value) => total + (value ?? 0), 0);
 }
 
-// Not `Math.min(...values)`, which overflows the stack on a long list.
+/** Unlike `Math.min(...values)`, this does not overflow the stack on a long list. */
 export function minOf(values: readonly number[]): number {
   return values.reduce((low, value) => Math.min(low, value), Infinity);
 }

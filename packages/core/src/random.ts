@@ -1,4 +1,5 @@
-// Counter-based: any number can be made without the ones before it, so nobody has to hold a whole stream.
+// A counter-based random number generator: the n-th number of a stream is a hash of the stream's key and n.
+// Any number can thus be made without the ones before it, and nobody has to hold a whole stream.
 // These numbers must never change: expert servers and clients of different versions make their weights from them.
 
 const GOLDEN_RATIO = 0x9e3779b9;
@@ -12,10 +13,11 @@ function mix(value: number): number {
 
 /** Names an independent stream of numbers. */
 export function streamKey(seed: number, ...path: number[]): number {
-  return [seed | 0, Math.floor(seed / 2 ** 32), ...path].reduce(
-    (key, step) => mix((key + GOLDEN_RATIO) ^ step),
-    0,
-  );
+  const seedLow = seed | 0;
+  const seedHigh = Math.floor(seed / 2 ** 32);
+  let key = 0;
+  for (const step of [seedLow, seedHigh, ...path]) key = mix((key + GOLDEN_RATIO) ^ step);
+  return key;
 }
 
 /** Uniform in (0, 1). */
@@ -25,16 +27,17 @@ export function uniformAt(key: number, index: number): number {
 
 /** Standard normal, by the Box–Muller transform. */
 export function normalAt(key: number, index: number): number {
-  return (
-    Math.sqrt(-2 * Math.log(uniformAt(key, 2 * index))) *
-    Math.cos(2 * Math.PI * uniformAt(key, 2 * index + 1))
-  );
+  const radius = Math.sqrt(-2 * Math.log(uniformAt(key, 2 * index)));
+  const angle = 2 * Math.PI * uniformAt(key, 2 * index + 1);
+  return radius * Math.cos(angle);
 }
 
 /** Uniform in ±bound. */
 export function fillUniform(values: Float32Array, key: number, bound: number): void {
   const scale = bound / 2 ** 31;
-  for (let i = 0, counter = key; i < values.length; i++, counter = (counter + (GOLDEN_RATIO | 0)) | 0) {
+  let counter = key;
+  for (let i = 0; i < values.length; i++) {
     values[i] = mix(counter) * scale;
+    counter = (counter + (GOLDEN_RATIO | 0)) | 0;
   }
 }

@@ -1,6 +1,9 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
-import type { SpawnOptions } from "@llmkit/core";
+import { MIB, type SpawnOptions } from "@llmkit/core";
+
+/** nvidia-smi hangs on a GPU that has fallen off the bus. */
+const QUERY_TIMEOUT_MS = 10_000;
 
 export interface Gpu {
   index: number;
@@ -14,7 +17,7 @@ export async function listGpus(): Promise<Gpu[]> {
   return parseGpus(await query("index,driver_version,memory.total,name"));
 }
 
-/** Those that CUDA shows a program with this added environment, in its order. A list of UUIDs is taken as all. */
+/** The GPUs that CUDA shows a program with this added environment, in its order. A list of UUIDs is taken as all. */
 export function visibleGpus(gpus: readonly Gpu[], env: SpawnOptions["env"] = {}): Gpu[] {
   const list = { ...process.env, ...env }.CUDA_VISIBLE_DEVICES;
   if (list === undefined || /^\s*(GPU|MIG)-/.test(list)) return [...gpus];
@@ -47,9 +50,9 @@ export async function readGpuField(index: number, field: string): Promise<string
 async function query(fields: string): Promise<string> {
   const args = [`--query-gpu=${fields}`, "--format=csv,noheader,nounits"];
   try {
-    return (await promisify(execFile)("nvidia-smi", args, { timeout: 10_000 })).stdout;
+    return (await promisify(execFile)("nvidia-smi", args, { timeout: QUERY_TIMEOUT_MS })).stdout;
   } catch {
-    // Also what execFile throws at once, as when the PATH names a file.
+    // This also catches what execFile throws at once, as it does when the PATH names a file.
     return "";
   }
 }
@@ -60,6 +63,6 @@ export function parseGpus(csv: string): Gpu[] {
     name,
     driver,
     // Unified-memory GPUs report "[N/A]".
-    ...(/^\d+$/.test(mebibytes) ? { memoryBytes: Number(mebibytes) * 2 ** 20 } : {}),
+    ...(/^\d+$/.test(mebibytes) ? { memoryBytes: Number(mebibytes) * MIB } : {}),
   }));
 }

@@ -1,7 +1,8 @@
 import { availableParallelism, totalmem } from "node:os";
 import { join } from "node:path";
-import { readTextIfPresent } from "@llmkit/core";
+import { KIB, minOf, readTextIfPresent } from "@llmkit/core";
 
+// The CPU time and the memory that this process may use, under cgroups of version 1 or 2.
 // Each function takes the file system's root, so that tests can supply another machine's /proc and /sys.
 
 /** The CPUs' worth of time that cgroups allow this process, if they limit it. */
@@ -24,21 +25,25 @@ export function usableCpus(root = "/"): number {
 
 /** The bytes this process can still allocate before it swaps or is killed. Total memory where that is unknown. */
 export function availableMemory(root = "/"): number {
-  const machine = field(join(root, "proc/meminfo"), "MemAvailable:") * 1024;
-  const headrooms = cgroupFolders(root, "memory").map((folder) => {
-    const read = (v2: string, v1: string): number =>
-      Number(readTextIfPresent(join(folder, v2)) ?? readTextIfPresent(join(folder, v1)));
-    const stat = join(folder, "memory.stat");
-    // The page cache counts as used, but is given up on demand.
-    const cache = ["active_file", "inactive_file"].reduce(
-      (bytes, name) => bytes + (field(stat, `total_${name}`) || field(stat, name) || 0),
-      0,
-    );
-    return (
-      read("memory.max", "memory.limit_in_bytes") - read("memory.current", "memory.usage_in_bytes") + cache
-    );
-  });
-  return Math.max(0, Math.min(...[totalmem(), machine, ...headrooms].filter(Number.isFinite)));
+  const machineBytes = readNumberField(join(root, "proc/meminfo"), "MemAvailable:") * KIB;
+  const headrooms = cgroupFolders(root, "memory").map(memoryHeadroom);
+  const knownLimits = [totalmem(), machineBytes, ...headrooms].filter(Number.isFinite);
+  return Math.max(0, minOf(knownLimits));
+}
+
+/** The bytes left under one cgroup's memory limit, or NaN if it has none. */
+function memoryHeadroom(folder: string): number {
+  const read = (fileInV2: string, fileInV1: string): number =>
+    Number(readTextIfPresent(join(folder, fileInV2)) ?? readTextIfPresent(join(folder, fileInV1)));
+  const limitBytes = read("memory.max", "memory.limit_in_bytes");
+  const usedBytes = read("memory.current", "memory.usage_in_bytes");
+
+  // The page cache counts as used, but is given up on demand. Version 1 has the children's share under `total_`.
+  const stat = join(folder, "memory.stat");
+  const readStat = (name: string): number =>
+    readNumberField(stat, `total_${name}`) || readNumberField(stat, name) || 0;
+  const cacheBytes = readStat("active_file") + readStat("inactive_file");
+  return limitBytes - usedBytes + cacheBytes;
 }
 
 /** This process's cgroup and its ancestors, any of which may set the limit. Both cgroup versions. */
@@ -53,6 +58,7 @@ function cgroupFolders(root: string, controller: string): string[] {
   });
 }
 
-function field(file: string, name: string): number {
+/** The number after `name` at the start of a line, or NaN. */
+function readNumberField(file: string, name: string): number {
   return Number(new RegExp(`^${name}\\s+(\\d+)`, "m").exec(readTextIfPresent(file) ?? "")?.[1]);
 }
