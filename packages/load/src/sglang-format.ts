@@ -1,6 +1,6 @@
 // The table and the JSONL line of SGLang's serving benchmark, for scripts that read them. The figures are ours.
 import type { Case, ResultDocument } from "@llmkit/results";
-import { latencies } from "./metrics/definitions.js";
+import { servingLatencies } from "@llmkit/results";
 import type { RequestRecord } from "./metrics/record.js";
 
 export interface SglangOptions {
@@ -27,7 +27,7 @@ export function toSglangRow(
   };
   const info = (document.environment.server as { info?: Row } | undefined)?.info ?? null;
   const [input, output] = [of("input_tokens_per_s"), of("output_tokens_per_s")];
-  const times = latencies.flatMap((name) =>
+  const times = servingLatencies.flatMap((name) =>
     Object.entries(statistics).map(([theirs, ours]) => [
       `${theirs}_${name === "e2e" ? "e2e_latency" : name}_ms`,
       of(`${name}_${ours}_ms`),

@@ -45,5 +45,16 @@ export { findResultFiles } from "./find-files.js";
 export { loadAnyResult, parseAnyResult } from "./foreign/load.js";
 export { maskResult } from "./mask.js";
 export { type MergeOptions, mergeResults } from "./merge/merge.js";
+export {
+  type LatencyMetricName,
+  type LatencyStatistic,
+  type RateSearchMetricName,
+  rateSearchMetrics,
+  type ServingLatency,
+  type ServingMetricName,
+  type ServingValues,
+  servingLatencies,
+  servingMetrics,
+} from "./serving-metrics.js";
 export { parseResult } from "./validate.js";
 export { warningsFrom } from "./warnings.js";

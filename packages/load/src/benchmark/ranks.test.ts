@@ -1,8 +1,7 @@
-import { buildCase, mergeResults } from "@llmkit/results";
+import { buildCase, mergeResults, servingMetrics } from "@llmkit/results";
 import { startSimulator } from "@llmkit/simulator";
 import { expect, onTestFinished, test } from "vitest";
 import { asRanks } from "../../../../test/ranks.js";
-import { servingMetrics } from "../metrics/definitions.js";
 import type { RequestRecord } from "../metrics/record.js";
 import { Tally } from "../metrics/tally.js";
 import type { ServingBenchmarkOptions } from "./options.js";

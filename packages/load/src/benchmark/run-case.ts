@@ -1,6 +1,5 @@
-import { buildCase, type Case, type Measurement, type Warning } from "@llmkit/results";
+import { buildCase, type Case, type Measurement, servingMetrics, type Warning } from "@llmkit/results";
 import { LoadError } from "../error.js";
-import { servingMetrics } from "../metrics/definitions.js";
 import { Failures } from "../metrics/failures.js";
 import { caseWarnings } from "../metrics/warnings.js";
 import { flushCache } from "../server/flush.js";
@@ -60,7 +59,7 @@ export async function runCase(session: Session, point: ServingCase, index: numbe
   const built = assemble(session, point.name, params, measurements, planned);
   // A repeat that only failed has rates of 0. A case that only failed has no speed to speak of.
   if (built.case.metrics.completed.value === 0) {
-    for (const [name, { series }] of Object.entries(servingMetrics))
+    for (const [name, { series }] of Object.entries(built.case.metrics))
       if (series) delete built.case.metrics[name];
   }
   // Without a schedule, every rank is at its peak at the start.

@@ -1,6 +1,5 @@
-import { buildCase, type Case, type Warning } from "@llmkit/results";
+import { buildCase, type Case, rateSearchMetrics, type Warning } from "@llmkit/results";
 import { LoadError } from "../error.js";
-import { searchMetrics } from "../metrics/definitions.js";
 import { caseName, type ServingCase } from "./plan.js";
 import type { CaseOutcome } from "./run-case.js";
 import { limitsOf } from "./run-repeat.js";
@@ -92,7 +91,7 @@ export async function searchRate(
     source,
     params: { ...workload, search: { ...limits, percentile: p } },
     settings: how,
-    metrics: searchMetrics,
+    metrics: rateSearchMetrics,
     measurements: [
       { startedAt, durationS: Math.max(0, Date.now() - startedAt.getTime()) / 1000, complete: true, values },
     ],

@@ -1,6 +1,5 @@
-import { Distribution, type Measurement } from "@llmkit/results";
+import { Distribution, type Measurement, servingLatencies } from "@llmkit/results";
 import type { Outcome } from "../sender/messages.js";
-import { latencies } from "./definitions.js";
 import type { RequestRecord } from "./record.js";
 import { Trend } from "./trend.js";
 
@@ -134,7 +133,7 @@ export class Tally {
         goodput_per_s: judged ? rate(good) : undefined,
         goodput_share: judged ? good / this.finished : undefined,
         ...Object.fromEntries(
-          latencies.map((name) => [`${name}_std_ms`, distributions[`${name}_ms`].stdDev]),
+          servingLatencies.map((name) => [`${name}_std_ms`, distributions[`${name}_ms`].stdDev]),
         ),
         mean_concurrency: this.#inFlightMs / 1000 / durationS,
         achieved_request_rate: count > 1 ? (1000 * (count - 1)) / (last - first) : undefined,

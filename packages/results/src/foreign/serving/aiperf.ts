@@ -4,7 +4,7 @@ import { ResultError } from "../../error.js";
 import { dateOf, type Fields } from "../fields.js";
 import type { Importer, Run } from "../run.js";
 import { workloadOf } from "./aiperf-config.js";
-import { servingMetrics } from "./metrics.js";
+import { importedServingMetrics } from "./metrics.js";
 import { nameOf, refuseUnlessText, repeatsOf, timesOf } from "./shared.js";
 
 const MISCOUNT = 0.02;
@@ -19,7 +19,7 @@ const milliseconds = new Map([
 export const aiperf: Importer = {
   program: "aiperf",
   tool: "bench-serving",
-  metrics: servingMetrics,
+  metrics: importedServingMetrics,
   recognises: (summary) =>
     summary.has("input_config") &&
     (summary.has("aiperf_version") || summary.object("input_config").has("loadgen")),

@@ -1,50 +1,45 @@
-// bench-serving's metrics, for figures that come ready-made. docs/baselines.md says which key becomes which.
+// The metrics of a file that another serving benchmark wrote. docs/baselines.md says which key becomes which.
 import { totalMetric, typicalMetric } from "../../definitions.js";
 import type { MetricDefinition } from "../../document.js";
+import { latencyMetrics, maxMetric, servingMetrics } from "../../serving-metrics.js";
 
-export const statistics = ["mean", "p50", "p90", "p95", "p99", "max", "std"] as const;
-export type Statistic = (typeof statistics)[number];
+/** No metric of llmkit's is defined as these are, so they compare only between imported files. */
+const foreignMetrics = {
+  planned_input_tokens: totalMetric("tokens"),
+  planned_input_tokens_per_s: { ...typicalMetric("tokens/s"), better: "higher" },
+  retokenized_tokens_per_s: { ...typicalMetric("tokens/s"), better: "higher" },
+  ...latencyMetrics("chunk_gap"),
+  ...latencyMetrics("retokenized_tpot"),
+  peak_chunks_per_s: maxMetric("chunks/s"),
+  requests_in_busiest_second: maxMetric("requests"),
+  reported_goodput_per_s: { ...typicalMetric("requests/s"), better: "higher" },
+} satisfies Record<string, MetricDefinition>;
 
-const rate = (unit: string): MetricDefinition => ({ ...typicalMetric(unit), better: "higher" });
-const highest = (unit: string): MetricDefinition => ({ unit, overRepeats: "max", overRanks: "max" });
+export type ImportedMetricName = keyof typeof servingMetrics | keyof typeof foreignMetrics;
 
-function time(name: string, statistic: Statistic): MetricDefinition {
-  if (statistic === "std") return typicalMetric("ms");
-  const primary = statistic === "p50" && (name === "ttft" || name === "tpot");
-  return {
-    ...(statistic === "max" ? highest : typicalMetric)("ms"),
-    better: "lower",
-    ...(primary && { primary }),
-  };
+/** What one run in a file tells. A metric that it does not tell is left out. */
+export type ImportedValues = { [Name in ImportedMetricName]?: number };
+
+export const importedServingMetrics: Record<string, MetricDefinition> = Object.fromEntries(
+  Object.entries({ ...servingMetrics, ...foreignMetrics }).map(([name, definition]) => [
+    name,
+    withoutSamples(definition),
+  ]),
+);
+
+/** An imported figure comes ready-made, without the distribution or the series that llmkit works its own out from. */
+function withoutSamples(definition: MetricDefinition): MetricDefinition {
+  const { unit, overRepeats, better, primary } = definition;
+  const imported: MetricDefinition = { unit, overRepeats, overRanks: overRanksWithoutSamples(definition) };
+  if (better) imported.better = better;
+  if (primary) imported.primary = primary;
+  return imported;
 }
 
-const times = (...names: string[]): Record<string, MetricDefinition> =>
-  Object.fromEntries(
-    names.flatMap((name) => statistics.map((each) => [`${name}_${each}_ms`, time(name, each)])),
-  );
-
-export const servingMetrics: Record<string, MetricDefinition> = {
-  completed: totalMetric("requests"),
-  failed_requests: { ...totalMetric("requests"), better: "lower", primary: true },
-  input_tokens: totalMetric("tokens"),
-  output_tokens: totalMetric("tokens"),
-  output_tokens_retokenized: totalMetric("tokens"),
-  cached_tokens: totalMetric("tokens"),
-  duration_s: { unit: "s", overRepeats: "sum", overRanks: "max" },
-  requests_per_s: rate("requests/s"),
-  input_tokens_per_s: rate("tokens/s"),
-  output_tokens_per_s: { ...rate("tokens/s"), primary: true },
-  peak_output_tokens_per_s: highest("tokens/s"),
-  ...times("ttft", "tpot", "itl", "e2e"),
-  peak_concurrency: highest("requests"),
-  mean_concurrency: { unit: "requests", overRepeats: "median", overRanks: "sum" },
-
-  // Not defined as any of llmkit's are, so they compare only between imported files.
-  planned_input_tokens: totalMetric("tokens"),
-  planned_input_tokens_per_s: rate("tokens/s"),
-  retokenized_tokens_per_s: rate("tokens/s"),
-  ...times("chunk_gap", "retokenized_tpot"),
-  peak_chunks_per_s: highest("chunks/s"),
-  requests_in_busiest_second: highest("requests"),
-  reported_goodput_per_s: rate("requests/s"),
-};
+function overRanksWithoutSamples(definition: MetricDefinition): MetricDefinition["overRanks"] {
+  const { overRepeats, overRanks, series } = definition;
+  if (overRepeats === "max" || overRanks === "span") return "max";
+  // A rate without a series of work is an average over time, such as the mean concurrency, which ranks add up.
+  if (overRanks === "sum" || (overRanks === "rate" && series === undefined)) return "sum";
+  return "median";
+}

@@ -2,7 +2,7 @@
 import { type Fields, largest } from "../fields.js";
 import { metadataOf } from "../metadata.js";
 import type { Importer, Run } from "../run.js";
-import { servingMetrics } from "./metrics.js";
+import { importedServingMetrics } from "./metrics.js";
 import {
   type Detail,
   detailsOf,
@@ -37,7 +37,7 @@ const OWN_KEYS = /^(tag|backend|protocol|dataset_name|request_rate|source|gsp_gr
 export const sglang: Importer = {
   program: "SGLang",
   tool: "bench-serving",
-  metrics: servingMetrics,
+  metrics: importedServingMetrics,
   recognises: (row) =>
     row.has("dataset_name") && row.has("completed") && SIGNATURE_KEYS.some((key) => row.has(key)),
   read(rows) {

@@ -2,9 +2,9 @@
 import { groupBy } from "@llmkit/core";
 import { Distribution } from "../../distribution.js";
 import type { Case } from "../../document.js";
+import { type LatencyStatistic, latencyStatistics } from "../../serving-metrics.js";
 import type { Fields } from "../fields.js";
 import type { Run } from "../run.js";
-import { type Statistic, statistics } from "./metrics.js";
 
 type Values = Run["values"];
 
@@ -18,9 +18,9 @@ export function nameOf({ maxConcurrency, requestRate }: Case["params"]): string 
 }
 
 /** None where the mean is 0, which is what these programs write for no samples. Older SGLang has only medians. */
-export function timesOf(name: string, read: (statistic: Statistic) => number | undefined): Values {
+export function timesOf(name: string, read: (statistic: LatencyStatistic) => number | undefined): Values {
   if (!(read("mean") ?? read("p50"))) return {};
-  return Object.fromEntries(statistics.map((each) => [`${name}_${each}_ms`, read(each)]));
+  return Object.fromEntries(latencyStatistics.map((each) => [`${name}_${each}_ms`, read(each)]));
 }
 
 /** From keys such as `median_ttft_ms`. */

@@ -2,7 +2,7 @@
 import { common, dateOf, type Fields } from "../fields.js";
 import { metadataOf } from "../metadata.js";
 import type { Importer, Run } from "../run.js";
-import { servingMetrics } from "./metrics.js";
+import { importedServingMetrics } from "./metrics.js";
 import {
   type Detail,
   detailsOf,
@@ -29,7 +29,7 @@ const OWN_KEYS = new RegExp(
 export const vllm: Importer = {
   program: "vLLM",
   tool: "bench-serving",
-  metrics: servingMetrics,
+  metrics: importedServingMetrics,
   recognises: (row) => row.has("model_id") && row.has("num_prompts") && row.has("completed"),
   read: (rows) => ({
     cases: repeatsOf(rows.map(runOf)),
