@@ -1,4 +1,4 @@
-import { joinRanks, type Ranks } from "../packages/system/dist/index.js";
+import { joinRanks, type Ranks } from "../packages/ranks/dist/index.js";
 import { scratchFolder } from "./scratch.js";
 
 /** Runs `body` as each of `size` ranks, in this process. */

@@ -1,5 +1,7 @@
-export { RankError } from "./error.js";
-export { joinRanks, type RankInfo, type Ranks, type Team } from "./join.js";
-export { findPlace } from "./place.js";
+export { RankError, type RankErrorCode } from "./error.js";
+export { type JoinOptions, joinRanks, type Team } from "./join.js";
+export { findPlace, type Place } from "./place.js";
+export { type Repeat, type RepeatPlan, type Repeats, runRepeats, type Stoppable } from "./repeats.js";
 export { dealJobs, rankPath, shareOf } from "./share.js";
-export { Timeline } from "./timeline.js";
+export { type Steps, Timeline } from "./timeline.js";
+export type { Ranked, RankInfo, Ranks, Terms } from "./types.js";

@@ -7,6 +7,7 @@ import { overFolder } from "./over-folder.js";
 import { overTcp } from "./over-tcp.js";
 import type { Place } from "./place.js";
 import { JOIN_ROUNDS, type Standing, type Timing, type Transport } from "./protocol.js";
+import type { RankInfo, Ranks } from "./types.js";
 
 // After a failure, the others have this long to save what they measured. Launchers kill all once one exits.
 const GRACE_MS = 10_000;
@@ -14,29 +15,6 @@ const GRACE_MS = 10_000;
 const SILENCE_MS = 60_000;
 // Longer than any lead that the hub sets, so only a clock that was reset meets it.
 const LONGEST_PAUSE_MS = 3000;
-
-/** One process's place in a run. Plain data, so that it can be sent to a child process. */
-export interface RankInfo {
-  rank: number;
-  size: number;
-  runId: string;
-  launcher: string;
-  host: string;
-  /** Its place among the ranks on its host, and how many of those, itself included, have the same CPUs. */
-  localRank: number;
-  localSize: number;
-  cpuSharers: number;
-  /** How far this clock is ahead of rank 0's, give or take `clockErrorMs`. */
-  clockOffsetMs: number;
-  clockErrorMs: number;
-}
-
-/** What a benchmark needs to be one of several processes. */
-export interface Ranks {
-  rankInfo: RankInfo;
-  /** Resolves in every rank at the same moment. Rejects if one has failed, or came with other `terms`. */
-  barrier(terms: Record<string, unknown>): Promise<void>;
-}
 
 export interface Team extends Ranks {
   /** Aborts when another rank fails or dies, and with the signal that was given. */

@@ -33,27 +33,26 @@ export function findPlace(
     given.rank !== undefined && given.size !== undefined
       ? { rank: given.rank, launcher: "flags" }
       : (fromMpi(env) ?? fromSlurm(env) ?? fromKubernetes(env));
-  const [rank, size] = [given.rank ?? launch?.rank, given.size ?? launch?.size];
+  const rank = given.rank ?? launch?.rank;
+  const size = given.size ?? launch?.size;
   if (rank === undefined && size === undefined) return undefined;
   if (size === undefined) {
     const why = launch ? "an indexed Job does not tell its pods how many they are" : "a rank needs it";
-    throw new RankError("invalid-place", `worldSize must be given, since ${why}; 1 runs alone`, {
-      option: "worldSize",
-    });
+    throw invalidPlace("worldSize", `must be given, since ${why}; 1 runs alone`);
   }
-  if (!(size >= 1 && size <= MAX_RANKS))
-    throw new RankError("invalid-place", `worldSize must be from 1 to ${MAX_RANKS}, got ${size}`, {
-      option: "worldSize",
-    });
+  if (!(size >= 1 && size <= MAX_RANKS)) {
+    throw invalidPlace("worldSize", `must be from 1 to ${MAX_RANKS}, got ${size}`);
+  }
   if (!launch || rank === undefined) {
     const why = "this process was not started by srun, mpirun or an indexed Job";
-    throw new RankError("invalid-place", `rank must be given, since ${why}`, { option: "rank" });
+    throw invalidPlace("rank", `must be given, since ${why}`);
   }
-  if (!(rank >= 0 && rank < size))
-    throw new RankError("invalid-place", `rank must be from 0 to ${size - 1}, got ${rank}`, {
-      option: "rank",
-    });
+  if (!(rank >= 0 && rank < size)) throw invalidPlace("rank", `must be from 0 to ${size - 1}, got ${rank}`);
   return size === 1 ? undefined : { ...launch, rank, size };
+}
+
+function invalidPlace(option: "rank" | "worldSize", problem: string): RankError {
+  return new RankError("invalid-place", `${option} ${problem}`, { option, problem });
 }
 
 /** Asked first: under mpirun, Slurm's variables describe the allocation or mpirun's own daemons. */
