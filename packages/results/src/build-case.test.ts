@@ -54,7 +54,12 @@ test("a percentile is exact, and warned of without a sample beyond it", () => {
   expect([enough.case.metrics.p90.value, enough.warnings]).toEqual([9.1, []]);
   expect(Histogram.fromJSON(enough.case.repeats[0].distributions.latency).sum).toBe(55);
   expect(build([measurement({}, upTo(9))]).warnings).toEqual([
-    { code: "few-samples", case: "a", message: "too few samples for p90 (9 of the 10 needed)" },
+    {
+      code: "few-samples",
+      severity: "note",
+      case: "a",
+      message: "too few samples for p90 (9 of the 10 needed)",
+    },
   ]);
 });
 

@@ -48,7 +48,12 @@ export function buildCase(options: BuildCaseOptions): { case: Case; warnings: Wa
 
   const complete = whole.length > 0 && whole.length === measurements.length && whole.length >= plannedRepeats;
   const shortages = [...thin].map(([shortage, keys]) => `${keys.join(", ")} (${shortage})`);
-  const warning = { code: "few-samples", message: `too few samples for ${shortages.join("; ")}`, case: name };
+  const warning: Warning = {
+    code: "few-samples",
+    severity: "note",
+    message: `too few samples for ${shortages.join("; ")}`,
+    case: name,
+  };
   return {
     case: { name, source, complete, params, settings, metrics, repeats: measurements.map(toRepeat) },
     warnings: shortages.length > 0 ? [warning] : [],

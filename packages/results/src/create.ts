@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { codeOf, messageOf } from "@llmkit/core";
+import { errorData } from "@llmkit/core";
 import { RankError, type RankInfo } from "@llmkit/ranks";
 import { describeMachine } from "@llmkit/system";
 import { type Launch, RESULT_FORMAT, type ResultDocument } from "./document.js";
@@ -45,10 +45,5 @@ export function stopReason(thrown: unknown, signal?: AbortSignal): NonNullable<R
   const cause = signal?.reason instanceof RankError ? signal.reason : thrown;
   if (signal?.aborted && !(cause instanceof RankError))
     return { code: "interrupted", message: "the run was interrupted" };
-  const option = (cause as { option?: unknown } | null)?.option;
-  return {
-    code: codeOf(cause) ?? "failed",
-    message: messageOf(cause),
-    ...(typeof option === "string" && { option }),
-  };
+  return errorData(cause);
 }

@@ -16,7 +16,7 @@ export interface ResultDocument {
   cases: Case[];
   warnings: Warning[];
   /** Why the run stopped early, if it did, and the option to change, where one is to blame. */
-  error?: { code: string; message: string; option?: string };
+  error?: { code: string; message: string; option?: string; problem?: string };
   /**
    * The program whose own JSON this was converted from. Its `params` hold only what that JSON tells:
    * an absent one is unknown, and `null` is one that llmkit would leave out, such as no limit on concurrency.

@@ -1,29 +1,25 @@
-/**
- * - `unreadable`, `unwritable`: the file system refused.
- * - `invalid-result`: not a result document, or a damaged one.
- * - `newer-format`: written by a later llmkit.
- * - `not-comparable`: two sides share no case, or one holds unmerged ranks.
- * - `not-mergeable`: the documents are not the ranks of one run, each once.
- * - `invalid-option`: see `option`.
- */
-export type ResultErrorCode =
-  | "unreadable"
-  | "unwritable"
-  | "invalid-result"
-  | "newer-format"
-  | "not-comparable"
-  | "not-mergeable"
-  | "invalid-option";
+import { LlmkitError } from "@llmkit/core";
 
-/** Every error this package throws. Branch on `code`; messages may be reworded. */
-export class ResultError extends Error {
+export type ResultErrorCode = keyof typeof ResultError.codes;
+
+/** Every error that this package throws. Branch on `code`; messages may be reworded. */
+export class ResultError extends LlmkitError<ResultErrorCode> {
+  static override readonly codes = {
+    /** The file system refused to read a file or a folder. */
+    unreadable: "usage",
+    /** The file system refused to write a file. */
+    unwritable: "run",
+    /** The input is not a result document, or is a damaged one. */
+    "invalid-result": "usage",
+    /** A later llmkit wrote the document. */
+    "newer-format": "usage",
+    /** The two sides share no case, or one side holds unmerged ranks. */
+    "not-comparable": "usage",
+    /** The documents are not the ranks of one run, each given once. */
+    "not-mergeable": "usage",
+    /** `option` names the option that is wrong. */
+    "invalid-option": "usage",
+  } as const;
+
   override readonly name = "ResultError";
-  readonly code: ResultErrorCode;
-  readonly option?: string;
-
-  constructor(code: ResultErrorCode, message: string, options?: ErrorOptions & { option?: string }) {
-    super(message, options);
-    this.code = code;
-    this.option = options?.option;
-  }
 }

@@ -45,6 +45,7 @@ export { findResultFiles } from "./find-files.js";
 export { loadAnyResult, parseAnyResult } from "./foreign/load.js";
 export { maskResult } from "./mask.js";
 export { type MergeOptions, mergeResults } from "./merge/merge.js";
+export { severityOf } from "./migrate.js";
 export {
   type LatencyMetricName,
   type LatencyStatistic,

@@ -1,19 +1,20 @@
 import { createRequire } from "node:module";
 import type * as Zod from "zod";
 import { comparisonSchema } from "./compare/schema.js";
-import { RESULT_FORMAT, type ResultDocument } from "./document.js";
+import { RESULT_FORMAT } from "./document.js";
+import type { StoredDocument } from "./migrate.js";
 
 // Loading zod takes a tenth of a second, which a command must not spend before its first request.
 const loadZod = (): typeof Zod => createRequire(import.meta.url)("zod");
 
-let built: Zod.ZodType<ResultDocument> | undefined;
+let built: Zod.ZodType<StoredDocument> | undefined;
 
-function documentSchema(): Zod.ZodType<ResultDocument> {
+function documentSchema(): Zod.ZodType<StoredDocument> {
   built ??= buildSchema(loadZod());
   return built;
 }
 
-let compiled: Zod.ZodType<ResultDocument> | undefined;
+let compiled: Zod.ZodType<StoredDocument> | undefined;
 
 /** The compiled schema checks a histogram's long lists several times faster, and only a fault needs the full parse. */
 export function firstIssue(value: unknown): Zod.core.$ZodIssue | undefined {
@@ -27,7 +28,7 @@ export function jsonSchema(): object {
   return loadZod().toJSONSchema(documentSchema());
 }
 
-function buildSchema(z: typeof Zod): Zod.ZodType<ResultDocument> {
+function buildSchema(z: typeof Zod): Zod.ZodType<StoredDocument> {
   const named = <Value extends Zod.ZodType>(value: Value) => z.record(z.string(), value);
   const count = z.int().min(0);
   const time = z.iso.datetime({ offset: true });
@@ -133,8 +134,16 @@ function buildSchema(z: typeof Zod): Zod.ZodType<ResultDocument> {
         packages: named(z.string()).optional(),
       }),
       cases: z.array(resultCase),
-      warnings: z.array(z.looseObject({ ...problem, case: z.string().optional() })),
-      error: z.looseObject({ ...problem, option: z.string().optional() }).optional(),
+      warnings: z.array(
+        z.looseObject({
+          ...problem,
+          severity: z.enum(["note", "inconclusive", "failure"]).optional(),
+          case: z.string().optional(),
+        }),
+      ),
+      error: z
+        .looseObject({ ...problem, option: z.string().optional(), problem: z.string().optional() })
+        .optional(),
       launch: z.looseObject(launch).optional(),
       merge: merge.optional(),
       importedFrom: z.string().optional(),

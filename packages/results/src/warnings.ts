@@ -1,6 +1,13 @@
-import type { Warning } from "./document.js";
+import type { Severity, Warning } from "./document.js";
 
-/** One for each code that has a message. */
-export function warningsFrom(messages: Record<string, string | false | undefined>): Warning[] {
-  return Object.entries(messages).flatMap(([code, message]) => (message ? { code, message } : []));
+/** A warning for each code that has a message, in the order given. All of them get the same severity. */
+export function warningsFrom(
+  messages: Record<string, string | false | undefined>,
+  severity: Severity = "note",
+): Warning[] {
+  const warnings: Warning[] = [];
+  for (const [code, message] of Object.entries(messages)) {
+    if (message) warnings.push({ code, severity, message });
+  }
+  return warnings;
 }

@@ -14,8 +14,10 @@ const [result, comparison, prompts] = ["result.json", "comparison.json", "prompt
   join(folder, name),
 );
 
-test.each([result, comparison])("file %# opens whole", async (file) => {
-  expect(await loadResult(file)).toEqual(JSON.parse(readFileSync(file, "utf8")));
+test.each([result, comparison])("file %# opens whole, and its warnings get a severity", async (file) => {
+  const stored = JSON.parse(readFileSync(file, "utf8"));
+  const warnings = stored.warnings.map((warning) => ({ ...warning, severity: "note" }));
+  expect(await loadResult(file)).toEqual({ ...stored, warnings });
 });
 
 test("its open comparison is drawn, and does not count as checked", async () => {

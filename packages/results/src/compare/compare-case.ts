@@ -9,7 +9,7 @@ import { overall } from "./judge.js";
 import { unconfirmedParams } from "./match.js";
 import { type Reading, readMetric } from "./readings.js";
 import { caseRunsOf, casesOf, isSearchTrial, metricOf, type Workload } from "./sides.js";
-import type { CaseComparison, Doubt, MetricComparison } from "./types.js";
+import type { CaseComparison, MetricComparison } from "./types.js";
 import { drawDifferences, workDifferences } from "./work.js";
 
 export interface CaseOptions {
@@ -22,7 +22,7 @@ export interface CaseOptions {
 export interface OpenCase {
   readings: Reading[];
   /** What keeps the case from being checked, however small its noise is. */
-  doubts: Doubt[];
+  doubts: Warning[];
   /** The doubts, and what else a reader should know. */
   warnings: Warning[];
   /** Call once the readings are judged. */
@@ -46,7 +46,7 @@ export function openCase(sides: [Workload, Workload], options: CaseOptions): Ope
   if (mayFail) delete failures?.all;
 
   const doubts = [
-    ...work.map(({ message }) => ({ code: "different-work", message })),
+    ...work.map(({ message }) => ({ code: "different-work", severity: "note" as const, message })),
     ...warningsFrom({
       unlike:
         unlikeSources &&

@@ -96,7 +96,7 @@ describe("unlike things", () => {
   test("a run's own warnings are passed on", () => {
     const next = documentOf(sized(1), { warnings: [{ code: "client-bound", message: "too slow" }] });
     expect(compareResults(documentOf(sized(1)), next).warnings).toEqual([
-      { code: "client-bound", message: "new: too slow" },
+      { code: "client-bound", severity: "inconclusive", message: "new: too slow" },
     ]);
   });
 });

@@ -1,5 +1,6 @@
 import type { ResultDocument, Warning } from "../document.js";
 import { ResultError } from "../error.js";
+import { migrate } from "../migrate.js";
 import { warningsFrom } from "../warnings.js";
 import { openCase } from "./compare-case.js";
 import { differencesOf } from "./differences.js";
@@ -72,8 +73,7 @@ export function compareResults(
   });
   const unchecked: Doubt[] = [
     ...stops,
-    ...runDoubts,
-    ...open.flatMap(({ doubts }) => doubts),
+    ...[...runDoubts, ...open.flatMap(({ doubts }) => doubts)].map(({ severity: _, ...doubt }) => doubt),
     ...cases.flatMap((each) => noiseDoubt(each, tolerance)),
   ];
   const comparison: Comparison = {
@@ -106,7 +106,7 @@ export function compareResults(
 }
 
 function runsOf(side: ComparedRuns): Run[] {
-  return "cases" in side ? [[side]] : side.map((run) => [run].flat());
+  return "cases" in side ? [[migrate(side)]] : side.map((run) => [run].flat().map(migrate));
 }
 
 function listOf(workloads: readonly Workload[]): string {

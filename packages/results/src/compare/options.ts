@@ -55,5 +55,5 @@ export function checkNames(options: CompareOptions, documents: ResultDocument[],
 }
 
 function optionError(option: keyof CompareOptions, problem: string): ResultError {
-  return new ResultError("invalid-option", `${option} ${problem}`, { option });
+  return ResultError.invalidOption(option, problem);
 }

@@ -5,19 +5,27 @@ import type { Doubt } from "./types.js";
 
 // A run that its user ended is short, not broken.
 const USER_STOPS = new Set(["interrupted", "unfinished"]);
-// A run reports that no load met its limits as a warning, but it is that run's failure.
-const UNMET = "limits-unmet";
 
 /** What the documents said of themselves, once for each side, code and case. */
 export function inheritedWarnings(documents: readonly ResultDocument[], side: "base" | "new"): Warning[] {
   const all = documents.flatMap(({ warnings, error, rank, worldSize }): Warning[] => [
-    ...warnings.filter(({ code }) => code !== "few-samples" && code !== UNMET),
-    ...(error ? [{ code: "stopped-early", message: `it stopped early: ${error.message}` }] : []),
+    ...warnings.filter(({ code, severity }) => code !== "few-samples" && severity !== "failure"),
+    ...(error
+      ? [{ code: "stopped-early", severity: "note" as const, message: `it stopped early: ${error.message}` }]
+      : []),
     ...(worldSize > 1
-      ? [{ code: "one-rank", message: `it is rank ${rank} of ${worldSize}, not the whole run` }]
+      ? [
+          {
+            code: "one-rank",
+            severity: "note" as const,
+            message: `it is rank ${rank} of ${worldSize}, not the whole run`,
+          },
+        ]
       : []),
   ]);
-  const distinct = new Map(all.map((warning) => [`${warning.code} ${warning.case}`, warning]));
+  const distinct = new Map(
+    all.map((warning) => [`${warning.code} ${warning.severity} ${warning.case}`, warning]),
+  );
   return [...distinct.values()].map((warning) => ({ ...warning, message: `${side}: ${warning.message}` }));
 }
 
@@ -35,15 +43,15 @@ export function runFailures(base: readonly ResultDocument[], next: readonly Resu
         side
           .flatMap(({ error, warnings }) => [
             ...(error && !USER_STOPS.has(error.code) ? [error] : []),
-            ...warnings.filter(({ code }) => code === UNMET),
+            ...warnings.filter(({ severity }) => severity === "failure"),
           ])
           .map(({ code, message }) => [code, message]),
       ),
   );
   return [...after].map(([code, message]) =>
     before.has(code)
-      ? { code: "both-failed", message: `both runs failed: ${message}` }
-      : { code: "new-failure", message: `only the new run failed: ${message}` },
+      ? { code: "both-failed", severity: "note", message: `both runs failed: ${message}` }
+      : { code: "new-failure", severity: "note", message: `only the new run failed: ${message}` },
   );
 }
 
@@ -56,7 +64,9 @@ export function routeFailures(base: readonly ResultDocument[], next: readonly Re
     )
     .flatMap(({ warnings }) => warnings)
     .find(({ code }) => code === "route-refused");
-  return refusal ? [{ code: "new-failure", message: `only on the new side, ${refusal.message}` }] : [];
+  return refusal
+    ? [{ code: "new-failure", severity: "note", message: `only on the new side, ${refusal.message}` }]
+    : [];
 }
 
 function backendsOf({ cases }: ResultDocument): unknown[] {
@@ -67,5 +77,5 @@ function backendsOf({ cases }: ResultDocument): unknown[] {
 export function addedCaseFailures(workload: Workload): Warning[] {
   const { failed } = tally(casesOf(workload));
   const message = `${failed} failed in this case, which the base lacks`;
-  return failed > 0 ? [{ code: "new-failure", message, case: workload.name }] : [];
+  return failed > 0 ? [{ code: "new-failure", severity: "note", message, case: workload.name }] : [];
 }

@@ -1,7 +1,6 @@
 import { groupBy, sum } from "@llmkit/core";
 import { buildCase } from "../build-case.js";
 import { type Case, RESULT_FORMAT, type ResultDocument, type Warning } from "../document.js";
-import { warningsFrom } from "../warnings.js";
 import { differingKeys, flatSettings, labelOf } from "./metadata.js";
 import type { Imported, Importer, Run } from "./run.js";
 
@@ -15,7 +14,7 @@ export function assemble(
   runId: string,
   undated: Date,
 ): ResultDocument {
-  const warnings = warningsFrom(imported.warnings);
+  const warnings = [...imported.warnings];
   const cases = groupBy(imported.cases, ([{ name }]) => name).flatMap((namesakes) => {
     const firsts = namesakes.map(([first]) => first);
     const labels = labelsOf(firsts);
@@ -106,6 +105,6 @@ function caseOf({ metrics }: Importer, runs: Run[], label: Record<string, unknow
 
 /** Each code once. */
 function warningsOf(runs: readonly Run[], name: string): Warning[] {
-  const all = runs.flatMap(({ warnings }) => warningsFrom(warnings));
+  const all = runs.flatMap(({ warnings }) => warnings);
   return groupBy(all, ({ code }) => code).map(([first]) => ({ ...first, case: name }));
 }

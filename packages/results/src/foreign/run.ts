@@ -1,5 +1,5 @@
 import type { Distribution } from "../distribution.js";
-import type { Case, Environment, MetricDefinition } from "../document.js";
+import type { Case, Environment, MetricDefinition, Warning } from "../document.js";
 import type { Fields } from "./fields.js";
 
 /** One run of one workload, in llmkit's terms. It becomes a repeat. */
@@ -18,8 +18,7 @@ export interface Run {
   values: Record<string, number | undefined>;
   distributions?: Record<string, Distribution>;
   failures: NonNullable<Case["failures"]>;
-  /** A message for each code that applies. */
-  warnings: Record<string, string | false | undefined>;
+  warnings: Warning[];
 }
 
 export interface Imported {

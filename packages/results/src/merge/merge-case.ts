@@ -65,8 +65,8 @@ export function mergeCase(
       leftOut.length > 0 && `left out, since the ranks' results do not decide them: ${leftOut.join(", ")}`,
     "table-too-long": dropped.length > 0 && `only the ranks' own files have the table ${dropped.join(", ")}`,
     "ranks-unlike": unlike.length > 0 && unlike.join("; "),
-    ...timingDoubts(parts, measurements),
   });
+  warnings.push(...warningsFrom(timingDoubts(parts, measurements), "inconclusive"));
   return {
     case: { ...built.case, complete, ...(failures.length > 0 && { failures }), tables },
     warnings: [...warnings.map((warning) => ({ ...warning, case: name })), ...built.warnings],

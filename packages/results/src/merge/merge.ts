@@ -3,6 +3,7 @@ import { StatsError } from "@llmkit/stats";
 import { RESULT_FORMAT, type ResultDocument } from "../document.js";
 import { ResultError } from "../error.js";
 import { loadResult } from "../files.js";
+import { migrate } from "../migrate.js";
 import { differentRuns, Gathering, notMergeable } from "./gather.js";
 import { mergeCase } from "./merge-case.js";
 import { runError, runWarnings } from "./run-warnings.js";
@@ -22,16 +23,14 @@ export async function mergeResults(
   { tolerance = 0.2, signal }: MergeOptions = {},
 ): Promise<ResultDocument> {
   if (!(tolerance >= 0 && tolerance < Infinity))
-    throw new ResultError("invalid-option", `tolerance must be 0 or more, got ${tolerance}`, {
-      option: "tolerance",
-    });
+    throw ResultError.invalidOption("tolerance", `must be 0 or more, got ${tolerance}`);
   if (inputs.length === 0) throw notMergeable("there are no results to merge");
   const gathering = new Gathering();
   const whole: (ResultDocument & { origin: string })[] = [];
   for (const [at, input] of inputs.entries()) {
     signal?.throwIfAborted();
     const origin = typeof input === "string" ? input : `result ${at + 1}`;
-    const document = typeof input === "string" ? await loadResult(input) : input;
+    const document = typeof input === "string" ? await loadResult(input) : migrate(input);
     if (document.worldSize > 1) gathering.add(document, origin);
     else if (inputs.length === 1) return document;
     else whole.push({ ...document, origin, cases: [] });

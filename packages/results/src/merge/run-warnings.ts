@@ -47,7 +47,7 @@ function passedOn(ranks: readonly Rank[]): Warning[] {
   const all = ranks.flatMap((rank) =>
     rank.warnings.filter(({ code }) => code !== "few-samples").map((warning) => ({ rank, warning })),
   );
-  return largestFirst(all, ({ warning }) => [warning.code, warning.case]).map((group) => {
+  return largestFirst(all, ({ warning }) => [warning.code, warning.severity, warning.case]).map((group) => {
     const [first, ...others] = new Set(group.map(({ rank }) => rank));
     const words = group.filter(({ rank }) => rank === first).map(({ warning }) => warning.message);
     const likewise = others.length > 0 ? `; likewise ${nameWithHosts(others)}` : "";

@@ -1,5 +1,6 @@
 import { getSystemErrorMap } from "node:util";
 import { formatBytes, groupBy, sum } from "@llmkit/core";
+import { warningsFrom } from "../../warnings.js";
 import { dateOf, type Fields, largest } from "../fields.js";
 import type { Run } from "../run.js";
 import { directions, flowOf } from "./figures.js";
@@ -66,16 +67,21 @@ export function runOfGroup(report: Fields, jobs: Fields[]): Run | undefined {
     }),
     distributions: Object.assign({}, ...flows.map(({ distributions }) => distributions)),
     failures,
-    warnings: {
-      "page-cache": !direct && "fio ran without direct=1, so its figures may be the page cache's",
-      "several-jobs":
-        workload === "fio-jobs" &&
-        "unlike jobs or hosts ran together, so the figures are their total and match no llmkit workload",
-      "no-percentiles":
-        jobs.length > 1 &&
-        !flows.some(({ distributions }) => Object.keys(distributions).length > 0) &&
-        "the jobs' percentiles cannot be combined; run fio with group_reporting, or with --output-format=json+",
-    },
+    warnings: [
+      ...warningsFrom(
+        { "page-cache": !direct && "fio ran without direct=1, so its figures may be the page cache's" },
+        "inconclusive",
+      ),
+      ...warningsFrom({
+        "several-jobs":
+          workload === "fio-jobs" &&
+          "unlike jobs or hosts ran together, so the figures are their total and match no llmkit workload",
+        "no-percentiles":
+          jobs.length > 1 &&
+          !flows.some(({ distributions }) => Object.keys(distributions).length > 0) &&
+          "the jobs' percentiles cannot be combined; run fio with group_reporting, or with --output-format=json+",
+      }),
+    ],
   };
 }
 

@@ -29,7 +29,7 @@ export const fio: Importer = {
         settings.path,
       ]).flatMap(joinDirections),
       environment: { packages: { fio: reports[0].text("fio version")?.replace(/^fio-/, "") ?? "unknown" } },
-      warnings: {},
+      warnings: [],
     };
   },
 };

@@ -1,6 +1,8 @@
 // aiperf's summary, profile_export_aiperf.json.
+
 import { sum } from "@llmkit/core";
 import { ResultError } from "../../error.js";
+import { warningsFrom } from "../../warnings.js";
 import { dateOf, type Fields } from "../fields.js";
 import type { Importer, Run } from "../run.js";
 import { workloadOf } from "./aiperf-config.js";
@@ -26,10 +28,10 @@ export const aiperf: Importer = {
   read: (summaries) => ({
     cases: repeatsOf(summaries.map(runOf)),
     environment: { packages: { aiperf: summaries[0].text("aiperf_version") ?? "unknown" } },
-    warnings: {
+    warnings: warningsFrom({
       "other-definitions":
         'aiperf\'s "inter-token latency" is read as TPOT; it takes the first chunk as one token, and its TTFT includes connecting',
-    },
+    }),
   }),
 };
 
@@ -111,7 +113,7 @@ function runOf(summary: Fields): Run {
       reported_goodput_per_s: average("goodput"),
     },
     failures,
-    warnings: {
+    warnings: warningsFrom({
       "uncounted-tokens":
         completed > 0 &&
         Number.isNaN(known) &&
@@ -119,7 +121,7 @@ function runOf(summary: Fields): Run {
       "miscounted-tokens":
         miscounted &&
         `aiperf's tokenizer counted ${counted} output tokens where there were ${known}, so what rests on its count is named retokenized`,
-    },
+    }),
   };
 }
 

@@ -1,4 +1,5 @@
 // The JSONL of SGLang's serving benchmark, from its Python and Rust clients, and from bench-serving's --output-file.
+import { warningsFrom } from "../../warnings.js";
 import { type Fields, largest } from "../fields.js";
 import { metadataOf } from "../metadata.js";
 import type { Importer, Run } from "../run.js";
@@ -48,11 +49,11 @@ export const sglang: Importer = {
     return {
       cases,
       environment: version === undefined ? {} : { server: { engine: "sglang", version } },
-      warnings: {
+      warnings: warningsFrom({
         "other-definitions":
           !rows.every(isOurs) &&
           "SGLang's TTFT includes connecting, its end-to-end time includes the closing line, and its TPOT takes the first chunk as one token",
-      },
+      }),
     };
   },
 };
@@ -89,13 +90,13 @@ function runOf(row: Fields): Run {
       ...failuresOf((failed ?? 0) - empty, details),
       { cause: "no-tokens", count: empty, messages: ["SGLang counted a reply without output as a success"] },
     ],
-    warnings: {
+    warnings: warningsFrom({
       "uncounted-failures":
         sent === undefined &&
         "SGLang does not record failed requests, so none is known; --output-details would",
       "empty-replies":
         tainted && "SGLang counted replies without output as successes, so that run's figures are left out",
-    },
+    }),
   };
 }
 
@@ -212,7 +213,11 @@ function warnOfUnevenRuns(repeats: Run[]): void {
   const counts = repeats.map(({ values }) => (values.completed ?? 0) + (values.failed_requests ?? 0));
   const most = largest(counts);
   const fewest = counts.reduce((least, count) => Math.min(least, count));
-  repeats[0].warnings["uneven-runs"] =
-    fewest < most &&
-    `its runs have from ${fewest} to ${most} requests: some failed, or --num-prompts differed and they are not repeats`;
+  repeats[0].warnings.push(
+    ...warningsFrom({
+      "uneven-runs":
+        fewest < most &&
+        `its runs have from ${fewest} to ${most} requests: some failed, or --num-prompts differed and they are not repeats`,
+    }),
+  );
 }

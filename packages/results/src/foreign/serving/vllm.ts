@@ -1,4 +1,5 @@
 // What `vllm bench serve` writes under --save-result and --append-result.
+import { warningsFrom } from "../../warnings.js";
 import { common, dateOf, type Fields } from "../fields.js";
 import { metadataOf } from "../metadata.js";
 import type { Importer, Run } from "../run.js";
@@ -34,10 +35,10 @@ export const vllm: Importer = {
   read: (rows) => ({
     cases: repeatsOf(rows.map(runOf)),
     environment: {},
-    warnings: {
+    warnings: warningsFrom({
       "other-definitions":
         "vLLM's TTFT includes connecting, and its TPOT takes the first chunk as one token; older releases time a chat's role as its first token, and count planned input lengths",
-    },
+    }),
   }),
 };
 
@@ -89,7 +90,7 @@ function runOf(row: Fields): Run {
     values,
     distributions: distributionsOf(details, values),
     failures: failuresOf(failed, details),
-    warnings: {},
+    warnings: [],
   };
 }
 
