@@ -1,3 +1,5 @@
-import { base } from "../../tsup.base.js";
+import { base, entries } from "../../tsup.base.js";
 
-export default base;
+const entry = { ...entries, "read-extras": "src/read-extras.ts" };
+
+export default { ...base, entry, dts: base.dts && { entry, compilerOptions: { noCheck: true } } };

@@ -1,6 +1,6 @@
 import { type Case, countsFailures, type ResultDocument } from "@llmkit/results";
+import { readExtras } from "@llmkit/results/read-extras";
 import { flawOf } from "./cases.js";
-import { extrasOf } from "./extras.js";
 import { figure, listed, valueText } from "./words.js";
 
 // Warnings that fail their run.
@@ -9,10 +9,10 @@ const FAILING = new Set(["limits-unmet"]);
 /** All that went wrong in a run, a line each. */
 export function problemsOf(document: ResultDocument): string[] {
   const { error, cases, warnings, comparison } = document;
-  const { capture, damage } = extrasOf(document);
+  const { capture, damaged } = readExtras(document);
   return [
     ...(error ? [`The run stopped (${error.code}): ${error.message}`] : []),
-    ...damage,
+    ...damaged.map(({ name, path }) => `It is damaged at ${path}, so its ${name} is not shown`),
     ...warnings.filter(({ code }) => FAILING.has(code)).map(({ message }) => message),
     ...cases.flatMap(caseProblem),
     ...(comparison?.cases ?? []).flatMap(({ name, failures }) =>

@@ -2,9 +2,9 @@
 
 import { canonical, groupBy } from "@llmkit/core";
 import type { Case, ResultDocument, Warning } from "@llmkit/results";
+import { readExtras } from "@llmkit/results/read-extras";
 import { cardOf, headlineOf } from "./cards/card.js";
 import { flawOf, sourcesOf } from "./cases.js";
-import { extrasOf } from "./extras.js";
 import { type History, historiesOf } from "./history/histories.js";
 import type { Answer, Headline } from "./model.js";
 import { problemsOf } from "./problems.js";
@@ -83,7 +83,7 @@ export async function collectRuns(inputs: AsyncIterable<ReportInput>, detail: nu
 
 export function digest(label: string, document: ResultDocument): Run {
   const { tool, runId, rank, worldSize, environment, cases, warnings, comparison } = document;
-  const { capture, tuning } = extrasOf(document);
+  const { capture, tuning } = readExtras(document);
   const sources = [
     ...new Set([
       ...sourcesOf(cases),
@@ -128,7 +128,7 @@ function standingOf({ tone }: Headline, problems: string[]): Standing {
 
 function caseDigests(document: ResultDocument, machine: Setup): CaseDigest[] {
   const { tool, importedFrom, cases } = document;
-  const ranks = extrasOf(document).merge?.worldSize;
+  const ranks = readExtras(document).merge?.worldSize;
   const workloadOf = ({ source, params }: Case): string =>
     canonical([tool, importedFrom, ranks, source, params]);
   return groupBy(cases, workloadOf).flatMap((same) =>

@@ -2,7 +2,7 @@
 
 import { canonical, groupBy, isObject } from "@llmkit/core";
 import type { Case, ResultDocument } from "@llmkit/results";
-import { extrasOf } from "./extras.js";
+import { readExtras } from "@llmkit/results/read-extras";
 
 /** Each fact as text, by its name. A fact that the result does not record is absent. */
 export type Setup = ReadonlyMap<string, string>;
@@ -68,7 +68,7 @@ const LONGEST_VALUE = 60;
 export function machineSetup(document: ResultDocument): Setup {
   const { environment } = document;
   // A plan is about the deployments that were profiled.
-  const profiled = extrasOf(document).sizing?.profiles?.flatMap(({ model, hardware }) => [model, hardware]);
+  const profiled = readExtras(document).sizing?.profiles?.flatMap(({ model, hardware }) => [model, hardware]);
   const server = fieldsOf(environment.server);
   const info = fieldsOf(server.info);
   const mount = fieldsOf(environment.mount);

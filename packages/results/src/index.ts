@@ -40,6 +40,33 @@ export type {
   Warning,
 } from "./document.js";
 export { ResultError, type ResultErrorCode } from "./error.js";
+export type { AbPair, AbResult, AbSummary } from "./extras/ab.js";
+export type {
+  CaptureFindings,
+  CaptureProblem,
+  CaptureResult,
+  CaptureSummary,
+  FactDifference,
+  FactValue,
+  FileVerdict,
+  RecordingSide,
+  TimingChange,
+} from "./extras/capture.js";
+export type { CheckGroup, CheckStatus, DoctorCheck, DoctorResult } from "./extras/doctor.js";
+export type { KvLimit, ProfileLimits, ProfileResult, ProfileSummary } from "./extras/profile.js";
+export type { DynamoAnswer, ReplicaPool, Sizing, SizingResult } from "./extras/sizing.js";
+export type { Saturation, StorageResult, StorageWorkload } from "./extras/storage.js";
+export {
+  type Placement,
+  type TrialFigures,
+  type TrialOutcome,
+  type Tuning,
+  type TuningAnswer,
+  type TuningHardware,
+  type TuningResult,
+  type TuningTrial,
+  trialOutcomes,
+} from "./extras/tuning.js";
 export { formatResult, loadResult, saveResult } from "./files.js";
 export { findResultFiles } from "./find-files.js";
 export { loadAnyResult, parseAnyResult } from "./foreign/load.js";

@@ -1,7 +1,7 @@
 // The card that gives one result's answer. Every other summary of a result takes its tone from here.
 import type { ResultDocument } from "@llmkit/results";
+import { readExtras } from "@llmkit/results/read-extras";
 import { flawOf } from "../cases.js";
-import { extrasOf } from "../extras.js";
 import type { Answer, Headline } from "../model.js";
 import { counted, figure, listed } from "../words.js";
 import { casesHeadline } from "./cases.js";
@@ -29,7 +29,7 @@ export function cardOf(
   }: { label: string; headline: Headline; problems: string[]; sources: string[] },
 ): Answer {
   const { tool, importedFrom } = document;
-  const { merge } = extrasOf(document);
+  const { merge } = readExtras(document);
   const origin = [
     tool,
     importedFrom && `from ${importedFrom}`,
@@ -51,7 +51,7 @@ export function cardOf(
 
 function faultsOf(document: ResultDocument, problems: string[]): string[] {
   const { error, cases } = document;
-  const missingRanks = extrasOf(document).merge?.missingRanks ?? [];
+  const missingRanks = readExtras(document).merge?.missingRanks ?? [];
   const flaws = cases.flatMap((each) => flawOf(each) ?? []);
   const faults: string[] = [];
   if (error) faults.push(`stopped: ${error.code}`);
@@ -66,7 +66,7 @@ function faultsOf(document: ResultDocument, problems: string[]): string[] {
 
 function doubtsOf(document: ResultDocument): string[] {
   const { rank, worldSize, warnings } = document;
-  const slowRanks = extrasOf(document).merge?.slowRanks ?? [];
+  const slowRanks = readExtras(document).merge?.slowRanks ?? [];
   const slow = [...new Set(slowRanks.map(({ rank, host }) => `rank ${rank} on ${host}`))];
   return [
     ...(worldSize > 1 ? [`only rank ${rank} of ${worldSize}`] : []),

@@ -2,13 +2,13 @@
 
 import { formatBytes } from "@llmkit/core";
 import type { ResultDocument } from "@llmkit/results";
+import { type Extras, readExtras } from "@llmkit/results/read-extras";
 import { own } from "../cases.js";
-import { type Extras, extrasOf } from "../extras.js";
 import type { Headline, Tile } from "../model.js";
 import { counted, figure, listed } from "../words.js";
 
 export function toolHeadline(document: ResultDocument): Headline | undefined {
-  const { tuning, sizing, capture, checks } = extrasOf(document);
+  const { tuning, sizing, capture, checks } = readExtras(document);
   if (checks) return doctorHeadline(checks);
   if (tuning) return tuningHeadline(tuning);
   if (sizing) return sizingHeadline(sizing);
@@ -19,7 +19,7 @@ function tile(label: string, value: number | undefined, unit?: string, note?: st
   return value === undefined ? [] : [{ label, value: figure(value), unit, note }];
 }
 
-function tuningHeadline({ answer, flag, trials }: Required<Extras>["tuning"]): Headline {
+function tuningHeadline({ answer, flag, trials }: Extras["tuning"]): Headline {
   const launches = tile("Launches", trials.length);
   if (!answer) return { title: "No placement was confirmed", tone: "bad", tiles: launches };
   const { max, recommended, failed, marginBytes, command } = answer;
@@ -42,7 +42,7 @@ function tuningHeadline({ answer, flag, trials }: Required<Extras>["tuning"]): H
   };
 }
 
-function sizingHeadline(sizing: Required<Extras>["sizing"]): Headline {
+function sizingHeadline(sizing: Extras["sizing"]): Headline {
   const { separate, colocated, dynamo, percentile, confirm } = sizing;
   const fewest = Math.min(separate?.gpus ?? Infinity, colocated?.gpus ?? Infinity);
   const layout = fewest === colocated?.gpus ? "co-located replicas" : "separate pools";
@@ -66,7 +66,7 @@ function sizingHeadline(sizing: Required<Extras>["sizing"]): Headline {
   };
 }
 
-function sizingNote(sizing: Required<Extras>["sizing"]): string {
+function sizingNote(sizing: Extras["sizing"]): string {
   const { profileSource, profiles = [], maxBatch, unlike = [], unreachable } = sizing;
   const [prefill, decode] = profiles.map(({ hardware }) => hardware);
   const hardware = prefill === decode ? `Replica: ${decode}` : `Prefill: ${prefill} · Decode: ${decode}`;
@@ -83,13 +83,13 @@ function sizingNote(sizing: Required<Extras>["sizing"]): string {
 
 /** What limits the batches of a profile, and so the best case that it can have. */
 export function runningLimitNote(document: ResultDocument): string | undefined {
-  const { maxRunningRequests, foundRunningLimit } = extrasOf(document).profile ?? {};
+  const { maxRunningRequests, foundRunningLimit } = readExtras(document).profile ?? {};
   if (maxRunningRequests === undefined) return undefined;
   const evidence = foundRunningLimit ? ", as its token times show" : "";
   return `The server runs at most ${counted(maxRunningRequests, "request")} at once${evidence}.`;
 }
 
-function captureHeadline(capture: Required<Extras>["capture"]): Headline {
+function captureHeadline(capture: Extras["capture"]): Headline {
   const { verdict, inconclusive, reason, recorded, now, files, failures, limits } = capture;
   const differing = files.filter(({ status }) => status !== "match").length;
   const passed = recorded ? "The server behaves as recorded" : "The baseline was recorded";
@@ -107,7 +107,7 @@ function captureHeadline(capture: Required<Extras>["capture"]): Headline {
   };
 }
 
-function doctorHeadline(checks: Required<Extras>["checks"]): Headline {
+function doctorHeadline(checks: Extras["checks"]): Headline {
   const [ok, unavailable, broken] = ["ok", "unavailable", "broken"].map((status) =>
     checks.filter((check) => check.status === status).map(({ name }) => name),
   );

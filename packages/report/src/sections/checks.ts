@@ -1,9 +1,9 @@
-import { extrasOf } from "../extras.js";
+import { readExtras } from "@llmkit/results/read-extras";
 import type { Block, Tone } from "../model.js";
 import type { FullRun } from "../runs.js";
 
 export function checks({ document }: FullRun): Block[] {
-  const { checks = [] } = extrasOf(document);
+  const { checks = [] } = readExtras(document);
   if (checks.length === 0) return [];
   const toneOf = (status: string): Tone => (status === "ok" ? "good" : status === "broken" ? "bad" : "plain");
   return [

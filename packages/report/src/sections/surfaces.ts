@@ -1,12 +1,12 @@
+import { readExtras } from "@llmkit/results/read-extras";
 import { flawOf, leadMetrics, own, sourcesOf } from "../cases.js";
-import { extrasOf } from "../extras.js";
 import type { Surface } from "../model.js";
 import type { FullRun } from "../runs.js";
 import { counted, figure, labelOf, titleOf } from "../words.js";
 
 /** On the axes of the profile that Dynamo's planner reads. */
 export function surfaces({ document }: FullRun): Surface[] {
-  const { maxKvTokens, leaveOneOutError } = extrasOf(document).profile ?? {};
+  const { maxKvTokens, leaveOneOutError } = readExtras(document).profile ?? {};
   const decode = document.cases.filter(
     ({ params: { sweep, isl, osl, concurrency } }) =>
       sweep === "decode" && [isl, osl, concurrency].every(Number.isSafeInteger),

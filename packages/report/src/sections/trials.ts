@@ -1,11 +1,11 @@
 import { groupBy } from "@llmkit/core";
-import { extrasOf } from "../extras.js";
+import { readExtras } from "@llmkit/results/read-extras";
 import type { Block, Tone } from "../model.js";
 import type { FullRun } from "../runs.js";
 import { figure, numberCell } from "../words.js";
 
 export function trials({ document }: FullRun): Block[] {
-  const { tuning } = extrasOf(document);
+  const { tuning } = readExtras(document);
   if (!tuning || tuning.trials.length === 0) return [];
   const { flag, trials, answer } = tuning;
   const sources = [...new Set(trials.map(({ simulated }) => (simulated ? "simulated" : "measured")))];
