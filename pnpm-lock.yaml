@@ -536,9 +536,6 @@ importers:
       d3-scale:
         specifier: ^4.0.3
         version: 4.0.3
-      zod:
-        specifier: ^4.6.7
-        version: 4.6.7
     devDependencies:
       '@types/d3-array':
         specifier: ^3.2.2
