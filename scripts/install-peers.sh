@@ -44,7 +44,7 @@ install_python() {
 
 install_tfjs() {
   conda_env tfjs/libtensorflow 'libtensorflow=2.19.*=cpu*'
-  bash "$root/packages/expert/scripts/link-tfjs.sh" "$peers/tfjs/libtensorflow" "$peers/tfjs"
+  bash "$root/packages/expert-compute/scripts/link-tfjs.sh" "$peers/tfjs/libtensorflow" "$peers/tfjs"
 }
 
 install_llama() {

@@ -51,8 +51,8 @@ test("the check names each way in which an addon can be unfit", async () => {
     cwd: root,
   });
   expect((await findPrebuildProblems(root)).map((line) => line.replace(/^\S*linux-/, ""))).toEqual([
-    "x64/expert.node was built from other sources",
-    "arm64/expert.node was built from other sources",
+    "x64/expert-compute.node was built from other sources",
+    "arm64/expert-compute.node was built from other sources",
     "arm64/storage.node is not built for arm64",
     "arm64/storage.node looks for libraries in a folder of the machine that built it",
     "arm64/storage.node needs libstdc++.so.6",

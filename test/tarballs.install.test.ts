@@ -34,7 +34,7 @@ test("without the addon it falls back and says how to build one, and that works"
     recursive: true,
     verbatimSymlinks: true,
   });
-  rmSync(join(copy, "node_modules/@llmkit/expert/prebuilds"), { recursive: true });
+  rmSync(join(copy, "node_modules/@llmkit/expert-compute/prebuilds"), { recursive: true });
   const run = (...args) =>
     start("node_modules/.bin/bench-expert", [...smallExpert, ...args], { cwd: copy }).finished;
 

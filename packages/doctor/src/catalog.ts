@@ -14,7 +14,7 @@ export interface Entry extends Pick<Check, "name" | "group" | "usedBy"> {
 type Row = Omit<Entry, "group">;
 
 const REBUILD = "rebuild the addon with the package's native/build.js, and report it if it still fails";
-const TFJS = 'follow "Setting up a GPU" in the README of @llmkit/expert, and set LLMKIT_TFJS_DIR';
+const TFJS = 'follow "Setting up a GPU" in the README of @llmkit/expert-compute, and set LLMKIT_TFJS_DIR';
 
 const kernels = Object.entries({
   "avx512-bf16": "AVX-512 BF16",
@@ -36,7 +36,7 @@ const expert: Row[] = [
   {
     name: "wasm",
     usedBy: "bench-expert --backend wasm",
-    install: "reinstall @llmkit/expert with its optional dependencies",
+    install: "reinstall @llmkit/expert-compute with its optional dependencies",
     repair: "run Node without --jitless, and without a limit on virtual memory (ulimit -v)",
   },
   { name: "tfjs", usedBy: "bench-expert --backend tfjs", install: TFJS, repair: TFJS, slow: true },

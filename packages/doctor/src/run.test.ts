@@ -1,6 +1,6 @@
 import { chmodSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { openBackend } from "@llmkit/expert";
+import { openBackend } from "@llmkit/expert-compute";
 import { formatResult } from "@llmkit/results";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { scratchFolder } from "../../../test/scratch.js";

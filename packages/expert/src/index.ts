@@ -1,14 +1,24 @@
-export { openBackend } from "./backends/open.js";
-export type {
-  Backend,
-  BackendName,
-  BackendOptions,
-  Expert,
-  Job,
-  KernelName,
-  Pass,
-  Routing,
-} from "./backends/types.js";
+export {
+  type Backend,
+  type BackendName,
+  type BackendOptions,
+  type Expert,
+  ExpertError,
+  type ExpertErrorCode,
+  type ExpertShape,
+  type ExpertWeights,
+  type Holding,
+  type Job,
+  type KernelName,
+  type Layout,
+  type MatrixName,
+  type ModelOptions,
+  openBackend,
+  type Pass,
+  type Routing,
+  type SeededWeightsOptions,
+  seededWeights,
+} from "@llmkit/expert-compute";
 export type { BenchmarkProgress, ExpertBenchmarkOptions, LayerOptions } from "./benchmark/options.js";
 export { type PlannedCase, planExpertBenchmark } from "./benchmark/plan.js";
 export { runExpertBenchmark } from "./benchmark/run.js";
@@ -23,9 +33,6 @@ export {
 } from "./client/client.js";
 export type { ConnectionOptions } from "./client/connection.js";
 export type { Protocol } from "./client/split.js";
-export { ExpertError, type ExpertErrorCode, type ExpertErrorOptions } from "./error.js";
-export type { Layout, ModelOptions } from "./model/layout.js";
-export type { Holding } from "./model/source.js";
 export type { ServerInfo, ServerTiming } from "./rpc/metadata.js";
 export type { ClientSecurity, ServerSecurity } from "./rpc/security.js";
 export type { ServerStats } from "./server/counters.js";
@@ -33,10 +40,3 @@ export type { ExpertLoad, LoadOptions } from "./server/held.js";
 export type { ExpertServerOptions } from "./server/options.js";
 export type { ExpertServer } from "./server/serve.js";
 export { type PlannedServer, planExpertServer, startExpertServer } from "./server/server.js";
-export {
-  type ExpertShape,
-  type ExpertWeights,
-  type MatrixName,
-  type SeededWeightsOptions,
-  seededWeights,
-} from "./weights.js";

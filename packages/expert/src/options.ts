@@ -1,5 +1,5 @@
+import { ExpertError } from "@llmkit/expert-compute";
 import { type DType, dtypes } from "@llmkit/tensor";
-import { ExpertError } from "./error.js";
 
 /** What each option is when left out. */
 export const expertDefaults = {

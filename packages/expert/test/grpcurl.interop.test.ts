@@ -3,7 +3,7 @@ import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { selfSignedFiles } from "../../../test/certificate.js";
 import { grpcurl } from "../../../test/peers.js";
-import { randomInput } from "./backend-suite.js";
+import { randomInput } from "../../expert-compute/test/backend-suite.js";
 import { expectRouted, expertOf, routingOf, smallModel, startPair } from "./layers.js";
 
 const call = async (...args) => (await promisify(execFile)(grpcurl, args)).stdout;

@@ -1,12 +1,12 @@
 import { createRequire } from "node:module";
 import { fileURLToPath } from "node:url";
+import { matrices, matrixShape } from "@llmkit/expert-compute";
 import { dtypes } from "@llmkit/tensor";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { startLineProcess } from "../../../test/line-process.js";
 import { python } from "../../../test/peers.js";
+import { expectCorrect, randomInput } from "../../expert-compute/test/backend-suite.js";
 import { createExpertClient, runExpertBenchmark, seededWeights, startExpertServer } from "../src/index.js";
-import { matrices, matrixShape } from "../src/weights.js";
-import { expectCorrect, randomInput } from "./backend-suite.js";
 
 const shape = { hiddenSize: 48, intermediateSize: 80 };
 const weights = seededWeights(shape);

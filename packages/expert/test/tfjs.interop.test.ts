@@ -1,63 +1,9 @@
-import { readFileSync } from "node:fs";
-import { dtypes } from "@llmkit/tensor";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { tfjsFolder } from "../../../test/peers.js";
-import { openBackend } from "../src/backends/open.js";
-import { tfjsDriver } from "../src/backends/tfjs.js";
-import { startTfjs } from "../src/backends/tfjs-process.js";
-import { wrapDriver } from "../src/backends/wrap-driver.js";
+import { signalChild } from "../../expert-compute/test/tfjs-child.js";
 import { runExpertBenchmark } from "../src/index.js";
-import { seededWeights } from "../src/weights.js";
-import { backendSuite, randomInput } from "./backend-suite.js";
 
 process.env.LLMKIT_TFJS_DIR = tfjsFolder;
-
-function signalChild(signal) {
-  const children = readFileSync(`/proc/self/task/${process.pid}/children`, "utf8").trim().split(" ");
-  const tfjs = children.find((pid) => readFileSync(`/proc/${pid}/cmdline`, "utf8").includes("tfjs-child"));
-  process.kill(Number(tfjs), signal);
-}
-
-describe("tfjs on libtensorflow's CPU build", () => backendSuite({ backend: "tfjs" }, dtypes));
-
-test("only the three matrices stay allocated, even after a failed pass", async () => {
-  const tfjs = await startTfjs(1);
-  onTestFinished(tfjs.stop);
-  const backend = wrapDriver(tfjsDriver(tfjs), 1, []);
-  const expert = await backend.load(seededWeights({ hiddenSize: 8, intermediateSize: 16 }));
-  for (let i = 0; i < 50; i++) await backend.run([{ expert, input: randomInput("bf16", [4, 8]) }]);
-  await expect(
-    tfjs.call(
-      "forward",
-      [
-        [0, 8],
-        [0, 6],
-      ],
-      new Float32Array(14),
-    ),
-  ).rejects.toThrow("shape");
-  expect(await tfjs.call("countTensors")).toBe(3);
-});
-
-test("TensorFlow outlives the signals that make its server drain", async () => {
-  const tfjs = await startTfjs(1);
-  onTestFinished(tfjs.stop);
-  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) signalChild(signal);
-  expect(await tfjs.call("countTensors")).toBe(0);
-});
-
-test("a TensorFlow that has died gives an error, not a hang", async () => {
-  const tfjs = await startTfjs(1);
-  await tfjs.stop();
-  await expect(tfjs.call("countTensors")).rejects.toThrow("TensorFlow ended (SIGKILL)");
-});
-
-test.each(["auto", "tfjs"])("cuda:0 on the CPU build is an error with backend %s", async (backend) => {
-  await expect(openBackend({ backend, device: "cuda:0" })).rejects.toMatchObject({
-    code: "device-unavailable",
-    message: expect.stringContaining("finds no usable GPU"),
-  });
-});
 
 test("a backend that dies in mid-run ends the run, and is named", async () => {
   const onProgress = ({ done }) => done === 10 && signalChild("SIGKILL");

@@ -1,9 +1,9 @@
 import { fileURLToPath } from "node:url";
+import { tolerances } from "@llmkit/expert-compute";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { startLineProcess } from "../../../test/line-process.js";
 import { python, tfjsFolder } from "../../../test/peers.js";
 import { scratchFolder } from "../../../test/scratch.js";
-import { tolerances } from "../src/reference.js";
 import { startPair } from "./layers.js";
 
 process.env.LLMKIT_TFJS_DIR = tfjsFolder;

@@ -1,4 +1,4 @@
-import { type BackendName, type BackendOptions, type KernelName, openBackend } from "@llmkit/expert";
+import { type BackendName, type BackendOptions, type KernelName, openBackend } from "@llmkit/expert-compute";
 import { listGpus, visibleGpus } from "@llmkit/system";
 import type { Finding, Task } from "../types.js";
 import { checkAnswers } from "./known-answer.js";

@@ -1,5 +1,5 @@
 import { streamKey, uniformAt } from "@llmkit/core";
-import type { Backend, ExpertShape, MatrixName } from "@llmkit/expert";
+import type { Backend, ExpertShape, MatrixName } from "@llmkit/expert-compute";
 
 // No multiple of a register tile, so that the edges run too.
 const [HIDDEN, INTERMEDIATE] = [72, 104];

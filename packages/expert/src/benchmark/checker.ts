@@ -1,5 +1,5 @@
+import { worstError } from "@llmkit/expert-compute";
 import { type Tensor, toFloat32 } from "@llmkit/tensor";
-import { worstError } from "../reference.js";
 import type { Batch } from "./workload.js";
 
 /** The right outputs, in the rows that a batch's `order` names, and how far from them a reply may be. */

@@ -1,6 +1,6 @@
+import { ExpertError } from "@llmkit/expert-compute";
 import type { CallOptions } from "../client/client.js";
 import type { Answer } from "../client/spread.js";
-import { ExpertError } from "../error.js";
 import type { ServerInfo } from "../rpc/metadata.js";
 import type { Checker } from "./checker.js";
 import type { Infos } from "./layer/setup.js";

@@ -1,7 +1,6 @@
+import { referenceForward, seededWeights, tolerances, WEIGHTS_GENERATOR } from "@llmkit/expert-compute";
 import { type Tensor, toFloat32 } from "@llmkit/tensor";
-import { referenceForward, tolerances } from "../reference.js";
 import type { ServerInfo } from "../rpc/metadata.js";
-import { seededWeights, WEIGHTS_GENERATOR } from "../weights.js";
 import type { Expected } from "./checker.js";
 
 /** Computes the right answers for a server's weights, keeping the latest for the next case of a sweep. */

@@ -1,7 +1,13 @@
 import { formatBytes } from "@llmkit/core";
+import {
+  type ExpertShape,
+  flopsPerToken,
+  type Holding,
+  openCheckpoint,
+  requireMemory,
+  requireWeightRoom,
+} from "@llmkit/expert-compute";
 import { bytesPerElement } from "@llmkit/tensor";
-import { requireMemory, requireWeightRoom } from "../memory.js";
-import { type Holding, openCheckpoint } from "../model/source.js";
 import {
   checkChoice,
   checkDType,
@@ -12,7 +18,6 @@ import {
 } from "../options.js";
 import { MAX_TENSOR_BYTES } from "../rpc/limits.js";
 import { checkServerOptions } from "../server/options.js";
-import { type ExpertShape, flopsPerToken } from "../weights.js";
 import { chooseHolding, countOwnWorkers, type Infos, type LayerSetup, setUpLayer } from "./layer/setup.js";
 import { type ExpertBenchmarkOptions, isClientRun, isLayerRun } from "./options.js";
 import { ownRequests, ownShare } from "./share.js";

@@ -1,10 +1,10 @@
 import { Code, ConnectError } from "@connectrpc/connect";
+import { referenceForward } from "@llmkit/expert-compute";
 import { parseResult } from "@llmkit/results";
 import { fromFloat32, toFloat32 } from "@llmkit/tensor";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { fakeServer } from "../../test/fake-server.js";
 import { runExpertBenchmark, seededWeights, startExpertServer } from "../index.js";
-import { referenceForward } from "../reference.js";
 import { formatInfo, INFO_HEADER } from "../rpc/metadata.js";
 
 const shape = { hiddenSize: 32, intermediateSize: 40 };

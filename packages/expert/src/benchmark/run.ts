@@ -1,6 +1,5 @@
+import { describeModel, describeShape } from "@llmkit/expert-compute";
 import { type ResultDocument, stopReason } from "@llmkit/results";
-import { describeShape } from "../memory.js";
-import { describeModel } from "../model/layout.js";
 import { Expectations } from "./expectations.js";
 import { runLayerCase } from "./layer/run-layer.js";
 import type { Infos, LayerSetup } from "./layer/setup.js";

@@ -1,7 +1,7 @@
+import { flopsPerToken } from "@llmkit/expert-compute";
 import { Timeline } from "@llmkit/ranks";
 import { Distribution, type Measurement } from "@llmkit/results";
 import type { Answer, WorkerCall } from "../client/spread.js";
-import { flopsPerToken } from "../weights.js";
 
 // Enough to tell causes apart, and bounded even if each message is unique.
 const CAUSES_KEPT = 5;

@@ -1,6 +1,6 @@
 import { ConnectError } from "@connectrpc/connect";
+import { ExpertError } from "@llmkit/expert-compute";
 import type { Answer } from "../client/spread.js";
-import { ExpertError } from "../error.js";
 import { INFO_HEADER, parseInfo, type ServerInfo } from "../rpc/metadata.js";
 
 /**

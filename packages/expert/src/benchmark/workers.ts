@@ -1,12 +1,9 @@
 // The servers that a benchmark measures: its own, or others'.
 
 import { isLoopback } from "@llmkit/core";
+import { checkBackendOptions, ExpertError, type Holding, type Model } from "@llmkit/expert-compute";
 import type { Warning } from "@llmkit/results";
-import { checkBackendOptions } from "../backends/open.js";
 import { createExpertClient, type ExpertClient } from "../client/client.js";
-import { ExpertError } from "../error.js";
-import type { Model } from "../model/layout.js";
-import type { Holding } from "../model/source.js";
 import { expertDefaults, integerOption, invalidOption } from "../options.js";
 import { checkHost } from "../rpc/listen.js";
 import type { ExpertServer } from "../server/serve.js";

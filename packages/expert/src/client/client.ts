@@ -1,10 +1,9 @@
 import type { DescMessage } from "@bufbuild/protobuf";
 import { Code, ConnectError } from "@connectrpc/connect";
 import { formatBytes, messageOf } from "@llmkit/core";
+import { ExpertError, type ExpertErrorCode, type Routing } from "@llmkit/expert-compute";
 import { Health } from "@llmkit/proto";
 import type { Tensor } from "@llmkit/tensor";
-import type { Routing } from "../backends/types.js";
-import { ExpertError, type ExpertErrorCode } from "../error.js";
 import { checkInteger } from "../options.js";
 import { MAX_TENSOR_BYTES } from "../rpc/limits.js";
 import {

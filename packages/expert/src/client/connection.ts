@@ -2,7 +2,7 @@
 import type { DescMessage, DescMethodUnary, MessageInitShape, MessageShape } from "@bufbuild/protobuf";
 import { Code, ConnectError } from "@connectrpc/connect";
 import { codeOf } from "@llmkit/core";
-import { ExpertError } from "../error.js";
+import { ExpertError } from "@llmkit/expert-compute";
 import { expertDefaults, integerOption } from "../options.js";
 import type { Attachment } from "../rpc/attachment.js";
 import { openChannel } from "../rpc/channel.js";

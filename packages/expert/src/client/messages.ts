@@ -1,5 +1,6 @@
 // Each protocol's request, and how to read its reply.
 import type { DescMessage, DescMethodUnary, MessageInitShape, MessageShape } from "@bufbuild/protobuf";
+import { checkRouting, ExpertError, invalidInput, type Routing } from "@llmkit/expert-compute";
 import {
   ComputationServiceV1,
   ComputationServiceV2,
@@ -19,9 +20,6 @@ import {
   encodeTorchPieces,
   type Tensor,
 } from "@llmkit/tensor";
-import type { Routing } from "../backends/types.js";
-import { checkRouting, invalidInput } from "../backends/work.js";
-import { ExpertError } from "../error.js";
 import { invalidOption } from "../options.js";
 import type { Attachment } from "../rpc/attachment.js";
 import { MAX_TENSOR_BYTES } from "../rpc/limits.js";

@@ -1,6 +1,7 @@
 // Cuts one layer's tokens into the requests that a protocol needs.
+
+import type { Routing } from "@llmkit/expert-compute";
 import type { Tensor } from "@llmkit/tensor";
-import type { Routing } from "../backends/types.js";
 import type { CallOptions, ExpertClient, ForwardResult } from "./client.js";
 
 export const protocols = ["v0", "v1", "v2"] as const;

@@ -1,8 +1,7 @@
 // Runs one layer on several workers at once, and sums their answers.
 import { setMaxListeners } from "node:events";
+import { ExpertError, type Routing } from "@llmkit/expert-compute";
 import { elementCount, fromFloat32, type Tensor, toFloat32 } from "@llmkit/tensor";
-import type { Routing } from "../backends/types.js";
-import { ExpertError } from "../error.js";
 import type { CallOptions, ExpertClient, ForwardResult } from "./client.js";
 import { type Part, type Split, splitRequest } from "./split.js";
 

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { type AddressInfo, createServer, isIPv6, type Server, type Socket } from "node:net";
 import { codeOf, messageOf } from "@llmkit/core";
-import { ExpertError } from "../error.js";
+import { ExpertError } from "@llmkit/expert-compute";
 import { invalidOption } from "../options.js";
 
 export interface Listener {

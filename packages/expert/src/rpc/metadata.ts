@@ -1,9 +1,8 @@
 // What llmkit's client and server tell each other beside the protocols. Other peers ignore these headers.
 import { formatRanges, parseRanges } from "@llmkit/core";
+import type { Holding, Layout } from "@llmkit/expert-compute";
 import { dtypes } from "@llmkit/tensor";
 import { z } from "zod";
-import type { Layout } from "../model/layout.js";
-import type { Holding } from "../model/source.js";
 
 /** On a request: leave this one out of the server's figures. */
 export const WARMUP_HEADER = "llmkit-warmup";

@@ -1,7 +1,7 @@
 import { Code, ConnectError } from "@connectrpc/connect";
+import { ExpertError } from "@llmkit/expert-compute";
 import { ComputeErrorCode } from "@llmkit/proto";
 import { TensorError } from "@llmkit/tensor";
-import { ExpertError } from "../error.js";
 
 /** Each reason as a gRPC status, for v0 and v1, and as v2's own code. */
 export const reasons = {

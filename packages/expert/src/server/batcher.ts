@@ -1,5 +1,5 @@
+import type { Backend, Job } from "@llmkit/expert-compute";
 import type { Tensor } from "@llmkit/tensor";
-import type { Backend, Job } from "../backends/types.js";
 
 // Merging saves reads of the weights. Past this many tokens there are none left to save, only waits to add.
 const MAX_MERGED_TOKENS = 512;

@@ -1,10 +1,17 @@
 // The experts that a server holds, and which requests they can serve.
 import { formatRanges } from "@llmkit/core";
+import {
+  type Backend,
+  checkRouting,
+  countTokens,
+  type Expert,
+  type Holding,
+  type Job,
+  type Layout,
+  type Routing,
+  type WeightSource,
+} from "@llmkit/expert-compute";
 import type { Tensor } from "@llmkit/tensor";
-import type { Backend, Expert, Job, Routing } from "../backends/types.js";
-import { checkRouting, countTokens } from "../backends/work.js";
-import type { Layout } from "../model/layout.js";
-import type { Holding, WeightSource } from "../model/source.js";
 import { Refusal } from "../rpc/refusal.js";
 
 // Slots of -1 may pad a small model's requests. Beyond that, top-k only multiplies the work of one message.

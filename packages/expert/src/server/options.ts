@@ -1,7 +1,12 @@
-import { checkBackendOptions } from "../backends/open.js";
-import type { BackendOptions } from "../backends/types.js";
-import { checkChosen, countUp, type Layout, type ModelOptions } from "../model/layout.js";
-import type { Holding } from "../model/source.js";
+import {
+  type BackendOptions,
+  checkBackendOptions,
+  checkChosen,
+  countUp,
+  type Holding,
+  type Layout,
+  type ModelOptions,
+} from "@llmkit/expert-compute";
 import { checkInteger, expertDefaults, integerOption, invalidOption } from "../options.js";
 import { checkHost } from "../rpc/listen.js";
 import { type Guard, guardOf, type ServerSecurity } from "../rpc/security.js";

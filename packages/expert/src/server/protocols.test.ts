@@ -2,7 +2,7 @@ import { createClient } from "@connectrpc/connect";
 import { createGrpcTransport, Http2SessionManager } from "@connectrpc/connect-node";
 import { ComputationServiceV1, ComputationServiceV2 } from "@llmkit/proto";
 import { expect, onTestFinished, test } from "vitest";
-import { expectCorrect, randomInput } from "../../test/backend-suite.js";
+import { expectCorrect, randomInput } from "../../../expert-compute/test/backend-suite.js";
 import {
   expectRouted,
   expertOf,

@@ -1,8 +1,7 @@
 // What every protocol does with a request: decode, queue, compute, encode, and account for it.
 import { Code, ConnectError, type HandlerContext } from "@connectrpc/connect";
+import { countTokens, type Job } from "@llmkit/expert-compute";
 import type { DType, Tensor } from "@llmkit/tensor";
-import type { Job } from "../backends/types.js";
-import { countTokens } from "../backends/work.js";
 import type { Attachment } from "../rpc/attachment.js";
 import { callOf } from "../rpc/grpc-server.js";
 import { formatTiming, INFO_HEADER, TIMING_HEADER, WARMUP_HEADER } from "../rpc/metadata.js";

@@ -1,10 +1,9 @@
 // Puts loaded experts on the network, and takes them off again.
 import { setMaxListeners } from "node:events";
 import { setTimeout } from "node:timers/promises";
+import type { Backend, ExpertError } from "@llmkit/expert-compute";
 import { ComputationServiceV1, ComputationServiceV2, ExpertComputation } from "@llmkit/proto";
 import { availableMemory } from "@llmkit/system";
-import type { Backend } from "../backends/types.js";
-import type { ExpertError } from "../error.js";
 import { Admission } from "../rpc/admission.js";
 import { serveGrpc } from "../rpc/grpc-server.js";
 import { MAX_MESSAGE_BYTES } from "../rpc/limits.js";

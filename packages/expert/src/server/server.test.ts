@@ -4,7 +4,7 @@ import { create, toBinary } from "@bufbuild/protobuf";
 import { ExpertForwardRequestSchema } from "@llmkit/proto";
 import { encodeTorch } from "@llmkit/tensor";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { expectCorrect, randomInput } from "../../test/backend-suite.js";
+import { expectCorrect, randomInput } from "../../../expert-compute/test/backend-suite.js";
 import { createExpertClient, seededWeights, startExpertServer } from "../index.js";
 import { Admission } from "../rpc/admission.js";
 

@@ -1,16 +1,23 @@
 import { cpus } from "node:os";
 import { packageVersions } from "@llmkit/core";
+import {
+  type Backend,
+  checkBackendOptions,
+  describeModel,
+  type Holding,
+  type Layout,
+  type Model,
+  openBackend,
+  openCheckpoint,
+  requireWeightRoom,
+  seededSource,
+  WEIGHTS_GENERATOR,
+} from "@llmkit/expert-compute";
 import { cacheBytes, usableCpus } from "@llmkit/system";
 import { manifestUrl } from "../assets.js";
-import { checkBackendOptions, openBackend } from "../backends/open.js";
-import type { Backend } from "../backends/types.js";
-import { requireWeightRoom } from "../memory.js";
-import { describeModel, type Layout, type Model } from "../model/layout.js";
-import { type Holding, openCheckpoint, seededSource } from "../model/source.js";
 import { listen } from "../rpc/listen.js";
 import type { ServerInfo } from "../rpc/metadata.js";
 import { exposureWarnings } from "../rpc/security.js";
-import { WEIGHTS_GENERATOR } from "../weights.js";
 import { Held } from "./held.js";
 import { checkServerOptions, type ExpertServerOptions, holdingOf, type ServerSettings } from "./options.js";
 import { type ExpertServer, type Loaded, serve } from "./serve.js";

@@ -1,6 +1,6 @@
 // A row of recorded routing, before its ids are checked against the model.
 import { formatRanges, type RowPlace } from "@llmkit/core";
-import type { Layout } from "../../model/layout.js";
+import type { Layout } from "@llmkit/expert-compute";
 
 /** One token in one layer. */
 export interface RoutingRow {

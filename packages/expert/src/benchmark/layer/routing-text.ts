@@ -8,7 +8,7 @@ import {
   isObject,
   type LeftOutRows,
 } from "@llmkit/core";
-import type { Layout } from "../../model/layout.js";
+import type { Layout } from "@llmkit/expert-compute";
 import { layerPositions, type RoutingRow, tokenPlace } from "./routing-row.js";
 
 const EXPERT_COLUMN =

@@ -1,9 +1,8 @@
 // Which experts each token of a request goes through.
 
 import { streamKey, uniformAt } from "@llmkit/core";
+import { countUp, type Layout, type Routing } from "@llmkit/expert-compute";
 import type { Warning } from "@llmkit/results";
-import type { Routing } from "../../backends/types.js";
-import { countUp, type Layout } from "../../model/layout.js";
 import { invalidOption } from "../../options.js";
 import type { LayerOptions } from "../options.js";
 import { replayIds, replayWarnings } from "./replay.js";

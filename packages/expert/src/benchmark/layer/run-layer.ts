@@ -1,11 +1,18 @@
 import { formatRanges } from "@llmkit/core";
+import {
+  type Holding,
+  openCheckpoint,
+  type Reference,
+  seededSource,
+  tolerances,
+  WEIGHTS_GENERATOR,
+  type WeightSource,
+  weightBytes,
+} from "@llmkit/expert-compute";
 import type { Warning } from "@llmkit/results";
 import type { Tensor } from "@llmkit/tensor";
 import { spreadLayer } from "../../client/spread.js";
-import { type Holding, openCheckpoint, seededSource, type WeightSource } from "../../model/source.js";
 import { integerOption } from "../../options.js";
-import { type Reference, tolerances } from "../../reference.js";
-import { WEIGHTS_GENERATOR, weightBytes } from "../../weights.js";
 import { cachedShare, cacheWarnings, USUAL_CACHE_BYTES } from "../caches.js";
 import type { Expected } from "../checker.js";
 import type { Send } from "../closed-loop.js";

@@ -1,12 +1,15 @@
 // Settles what a layer benchmark runs: the model, the layers, and which worker serves each expert.
 import { formatRanges } from "@llmkit/core";
+import {
+  checkBackendOptions,
+  describeModel,
+  type Holding,
+  type Model,
+  storedBytes,
+} from "@llmkit/expert-compute";
 import { availableMemory, cacheBytes } from "@llmkit/system";
-import { checkBackendOptions } from "../../backends/open.js";
 import { instanceNumber } from "../../client/messages.js";
 import { type Protocol, protocols } from "../../client/split.js";
-import { storedBytes } from "../../memory.js";
-import { describeModel, type Model } from "../../model/layout.js";
-import type { Holding } from "../../model/source.js";
 import { checkChoice, checkInteger, integerOption, invalidOption } from "../../options.js";
 import type { ServerInfo } from "../../rpc/metadata.js";
 import { holdingOf } from "../../server/options.js";

@@ -1,8 +1,13 @@
 // The cycle of requests that a layer benchmark sends, and their right answers.
+
+import {
+  type Holding,
+  type Reference,
+  type Routing,
+  referenceForward,
+  type WeightSource,
+} from "@llmkit/expert-compute";
 import { type Tensor, toFloat32 } from "@llmkit/tensor";
-import type { Routing } from "../../backends/types.js";
-import type { Holding, WeightSource } from "../../model/source.js";
-import { type Reference, referenceForward } from "../../reference.js";
 import type { Expected } from "../checker.js";
 import { type Batch, makeBatches } from "../workload.js";
 import type { Router, Visit } from "./routing.js";

@@ -91,6 +91,6 @@ function findPackage(): string {
 }
 
 function unavailable(problem: string, cause: unknown): ExpertError {
-  const message = `${PACKAGE} ${problem}; the README of @llmkit/expert gives the set-up`;
+  const message = `${PACKAGE} ${problem}; the README of @llmkit/expert-compute gives the set-up`;
   return new ExpertError("backend-unavailable", message, { cause, option: "backend" });
 }

@@ -1,79 +1,16 @@
-import { join } from "node:path";
 import { fromFloat32, toFloat32 } from "@llmkit/tensor";
 import { expect, test } from "vitest";
 import { scratchFolder } from "../../../../test/scratch.js";
-import { randomInput } from "../../test/backend-suite.js";
-import {
-  config,
-  expectRouted,
-  expertOf,
-  fileOf,
-  layerTensors,
-  routingOf,
-  shardedFiles,
-  startPair,
-} from "../../test/layers.js";
-import { planExpertServer } from "../index.js";
+import { config, fileOf, folderOf, layerTensors, shardedFiles } from "../../test/layers.js";
 import { describeModel } from "./layout.js";
 import { openCheckpoint } from "./source.js";
 
-const folderOf = (files) =>
-  scratchFolder(
-    Object.fromEntries(
-      Object.entries({ ...shardedFiles(), ...files }).filter(([, content]) => content !== undefined),
-    ),
-  );
 const single = (tensors, keys = {}) => ({
   "config.json": JSON.stringify({ ...config, num_hidden_layers: 1, ...keys }),
   "model.safetensors": fileOf(tensors),
 });
 const prefix = "model.layers.0.mlp.experts.";
 const gate = `${prefix}1.gate_proj.weight`;
-
-async function expectServed(options, layer) {
-  const { client } = await startPair(options);
-  const [input, routing] = [
-    randomInput(options.dtype ?? "fp32", [2, 20]),
-    routingOf([
-      [0, 2],
-      [1, 0],
-    ]),
-  ];
-  await expectRouted(
-    expertOf(layer, options.dtype),
-    input,
-    routing,
-    (await client.execute(input, routing, { layer })).output,
-  );
-}
-
-test.each([
-  ["with its index", {}, {}],
-  ["narrowed to bf16", {}, { dtype: "bf16" }],
-  ["in its own dtype", { "config.json": JSON.stringify({ ...config, dtype: undefined }) }, {}],
-  ["without an index", { "model.safetensors.index.json": undefined, "._0.safetensors": "junk" }, {}],
-  [
-    "with an index in UTF-16",
-    {
-      "model.safetensors.index.json": Buffer.from(
-        `\ufeff${shardedFiles()["model.safetensors.index.json"]}`,
-        "utf16le",
-      ),
-    },
-    {},
-  ],
-  ["without the shards of other workers", { "0.safetensors": undefined }, { layers: [1] }],
-])("a sharded checkpoint is served %s", (_, files, options) =>
-  expectServed({ weights: folderOf(files), ...options }, 1),
-);
-
-test("one file can be named, and a config kept elsewhere", async () => {
-  const model = scratchFolder({ "config.json": JSON.stringify(config) });
-  await expectServed(
-    { weights: join(folderOf({ "config.json": undefined }), "1.safetensors"), model, layers: [1] },
-    1,
-  );
-});
 
 // 2 x 10 is the hidden size, and so is 20: either way one of the two stacks is square.
 test.each([
@@ -161,6 +98,11 @@ test("FP8 takes each block's scale, in the short blocks at the edges too", async
     ...run(4, 8),
   ]);
 });
+
+async function openWhole(weights) {
+  const model = await describeModel({ weights });
+  return openCheckpoint(weights, model, { layers: model.moeLayers, experts: [0, 1, 2] });
+}
 
 const lying = shardedFiles()["1.safetensors"];
 lying.write("[12,21]", lying.indexOf("[12,20]"));
@@ -271,28 +213,9 @@ test.each([
     /blocks of 8 x 16 need \[2, 2\]/,
   ],
 ])("%s is refused by name before anything loads", async (_, files, code, message) => {
-  await expect(planExpertServer({ weights: folderOf(files) })).rejects.toMatchObject({
+  await expect(openWhole(folderOf(files))).rejects.toMatchObject({
     code,
     option: "weights",
     message: expect.stringMatching(message),
   });
-});
-
-test.each([
-  [{ layers: [1, 2] }, "among the MoE layers 0-1, got 2"],
-  [{ experts: [3, 4] }, "among the experts 0-2, got 3-4"],
-  [{ topK: 4 }, "at most the 3 experts"],
-  [{ hiddenSize: 8 }, "must be the model's, 20"],
-])("%j does not fit the model", async (options, words) => {
-  await expect(planExpertServer({ model: folderOf({}), ...options })).rejects.toMatchObject({
-    option: Object.keys(options)[0],
-    message: expect.stringContaining(words),
-  });
-});
-
-test("experts that would not fit are refused before the first loads", async () => {
-  const loads = [];
-  const started = startPair({ numExperts: 4096, numLayers: 1000, onLoad: (done) => loads.push(done) });
-  await expect(started).rejects.toMatchObject({ code: "insufficient-memory", option: "layers" });
-  expect(loads).toEqual([]);
 });

@@ -3,4 +3,4 @@ import { runAddonBuild } from "@llmkit/system";
 import { engineSources } from "./sources.js";
 
 const sources = [...engineSources(process.arch), { file: "addon.cc" }];
-await runAddonBuild(new URL("..", import.meta.url), "expert", sources, process);
+await runAddonBuild(new URL("..", import.meta.url), "expert-compute", sources, process);

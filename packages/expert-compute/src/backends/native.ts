@@ -39,7 +39,7 @@ interface Addon {
 
 export function loadNativeAddon(): Addon {
   try {
-    return loadAddon(packageFolder, "expert");
+    return loadAddon(packageFolder, "expert-compute");
   } catch (cause) {
     throw new ExpertError("backend-unavailable", messageOf(cause), { cause, option: "backend" });
   }
