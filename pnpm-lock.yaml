@@ -356,9 +356,9 @@ importers:
       '@llmkit/core':
         specifier: workspace:*
         version: link:../core
-      '@llmkit/expert':
+      '@llmkit/expert-compute':
         specifier: workspace:*
-        version: link:../expert
+        version: link:../expert-compute
       '@llmkit/results':
         specifier: workspace:*
         version: link:../results
@@ -383,9 +383,9 @@ importers:
       '@llmkit/core':
         specifier: workspace:*
         version: link:../core
-      '@llmkit/model':
+      '@llmkit/expert-compute':
         specifier: workspace:*
-        version: link:../model
+        version: link:../expert-compute
       '@llmkit/proto':
         specifier: workspace:*
         version: link:../proto
@@ -407,6 +407,27 @@ importers:
       prom-client:
         specifier: ^15.1.3
         version: 15.1.3
+      zod:
+        specifier: ^4.6.7
+        version: 4.6.7
+
+  packages/expert-compute:
+    dependencies:
+      '@llmkit/core':
+        specifier: workspace:*
+        version: link:../core
+      '@llmkit/model':
+        specifier: workspace:*
+        version: link:../model
+      '@llmkit/results':
+        specifier: workspace:*
+        version: link:../results
+      '@llmkit/system':
+        specifier: workspace:*
+        version: link:../system
+      '@llmkit/tensor':
+        specifier: workspace:*
+        version: link:../tensor
       zod:
         specifier: ^4.6.7
         version: 4.6.7
