@@ -1,9 +1,9 @@
-import { base } from "../../tsup.base.js";
+import { base, entries } from "../../tsup.base.js";
 
 export default {
   ...base,
   entry: {
-    index: "src/index.ts",
+    ...entries,
     "wasm-worker": "src/backends/wasm-worker.ts",
     "tfjs-child": "src/backends/tfjs-child.ts",
   },

@@ -21,7 +21,8 @@ export {
   type ModelOptions,
 } from "./model/layout.js";
 export { type Holding, openCheckpoint, seededSource, type WeightSource } from "./model/source.js";
-export { type Reference, referenceForward, tolerances, worstError } from "./reference.js";
+export { type Reference, referenceForward, toleranceOf, tolerances, worstError } from "./reference.js";
+export { activationDtypeOf, type WeightFormat } from "./weight-format.js";
 export {
   type ExpertShape,
   type ExpertWeights,

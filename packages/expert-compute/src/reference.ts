@@ -1,5 +1,6 @@
 // The expert in plain float64. It shares nothing with the backends but the weights.
 import { type DType, toFloat32 } from "@llmkit/tensor";
+import type { WeightFormat } from "./weight-format.js";
 import { type ExpertWeights, streamWeights } from "./weights.js";
 
 export interface Reference {
@@ -82,6 +83,11 @@ function sumOfSquares(values: Float32Array | Float64Array): number {
 
 /** Allowed error relative to `scale + |expected|`: several times what each dtype's rounding gives. */
 export const tolerances: Readonly<Record<DType, number>> = { fp32: 1e-4, bf16: 4e-2, fp16: 5e-3 };
+
+/** The error allowed to weights of this format, with the activations that `activationDtypeOf` pairs them with. */
+export function toleranceOf(format: WeightFormat): number {
+  return tolerances[format];
+}
 
 /** The largest error relative to `scale + |expected|`. Infinity if any value is not finite. */
 export function worstError(

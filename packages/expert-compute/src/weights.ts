@@ -3,6 +3,7 @@ import { fillUniform, streamKey } from "@llmkit/core";
 import { bytesPerElement, type DType, fromFloat32, type Tensor, toFloat32 } from "@llmkit/tensor";
 import { ExpertError } from "./error.js";
 import { checkDType, checkInteger, expertDefaults, integerOption } from "./options.js";
+import type { WeightFormat } from "./weight-format.js";
 
 /** Changes whenever a seed's weights do, so that a client never checks answers against the wrong ones. */
 export const WEIGHTS_GENERATOR = 1;
@@ -14,7 +15,7 @@ export interface ExpertShape {
   readonly hiddenSize: number;
   readonly intermediateSize: number;
   /** What the weights are rounded to. */
-  readonly dtype: DType;
+  readonly dtype: WeightFormat;
 }
 
 type MaybePromise<Value> = Value | Promise<Value>;
