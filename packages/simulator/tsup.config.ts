@@ -1,3 +1,3 @@
-import { base } from "../../tsup.base.js";
+import { base, entries } from "../../tsup.base.js";
 
-export default { ...base, entry: ["src/index.ts", "src/bin.ts", "src/child.ts"] };
+export default { ...base, entry: { ...entries, bin: "src/bin.ts", child: "src/child.ts" } };

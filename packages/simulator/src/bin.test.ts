@@ -49,7 +49,7 @@ it.each([
     "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 128.00 GiB.",
   ],
   ["--ttft=1", 2, "Unknown option '--ttft'"],
-  ["--ttft-ms=soon", 2, '--ttft-ms must be a number: got "soon"'],
+  ["--ttft-ms=soon", 2, '--ttft-ms must be a number, got "soon"'],
   ["--max-running=4", 2, "--max-running applies to batching timing"],
   ["--faults=stall", 2, "--faults must be JSON"],
   ["--tls-key=missing.pem", 2, "--tls-key must be a readable file: ENOENT"],
@@ -61,6 +61,6 @@ it.each([
 });
 
 it("prints its help and version", () => {
-  expect(run("--help").stdout).toMatch(/--port N .*\(30000\)/);
+  expect(run("--help").stdout).toMatch(/--port <n> .*\[default: 30000\]/);
   expect(run("--version").stdout).toMatch(/^\d+\.\d+\.\d+/);
 });

@@ -2,21 +2,26 @@
 import { messageOf } from "@llmkit/core";
 import { helpText, inFlagTerms, parseFlags } from "./command/flags.js";
 import { SimulatorError } from "./error.js";
-import { packageVersion } from "./http/info-routes.js";
 import { startSimulator } from "./start.js";
+import { packageVersion } from "./version.js";
+
+const exitCodes = { done: 0, failed: 1, usage: 2, interrupted: 130 };
+
+/** What SGLang prints once it serves. Launchers wait for this line. */
+const READY_LINE = "The server is fired up and ready to roll!";
 
 async function main(args: string[]): Promise<number> {
   const { options, help, version } = parseFlags(args);
   if (help || version) {
     process.stdout.write(help ? helpText() : `${packageVersion()}\n`);
-    return 0;
+    return exitCodes.done;
   }
-  const stopped = new Promise<number>((stop) =>
-    process.on("SIGINT", () => stop(130)).on("SIGTERM", () => stop(0)),
-  );
+  const stopped = new Promise<number>((stop) => {
+    process.on("SIGINT", () => stop(exitCodes.interrupted));
+    process.on("SIGTERM", () => stop(exitCodes.done));
+  });
   const { url, close } = await startSimulator(options);
-  // The second line is SGLang's, which launchers wait for.
-  process.stdout.write(`Simulator running on ${url}\nThe server is fired up and ready to roll!\n`);
+  process.stdout.write(`Simulator running on ${url}\n${READY_LINE}\n`);
   const exitCode = await stopped;
   await close();
   return exitCode;
@@ -28,8 +33,8 @@ process.stdout.on("error", () => undefined);
 try {
   process.exitCode = await main(args);
 } catch (error) {
-  const ours = error instanceof SimulatorError;
-  process.stderr.write(`llmkit-simulator: ${ours ? inFlagTerms(error) : messageOf(error)}\n`);
+  const isOurs = error instanceof SimulatorError;
+  process.stderr.write(`llmkit-simulator: ${isOurs ? inFlagTerms(error) : messageOf(error)}\n`);
   if (args.includes("--verbose") && error instanceof Error) process.stderr.write(`${error.stack}\n`);
-  process.exitCode = ours && error.code === "invalid-option" ? 2 : 1;
+  process.exitCode = isOurs && error.kind === "usage" ? exitCodes.usage : exitCodes.failed;
 }

@@ -1,30 +1,34 @@
 // The process behind `spawnSimulator`. It ends by running out of work once its channel is closed.
-import { SimulatorError, type SimulatorErrorCode } from "./error.js";
-import type { SimulatorOptions } from "./options.js";
+import { type ErrorData, errorData } from "@llmkit/core";
+import { SimulatorError } from "./error.js";
+import type { SimulatorOptions } from "./option-table.js";
 import { startSimulator } from "./start.js";
 
-export type ChildMessage =
-  { url: string; port: number } | { code: SimulatorErrorCode; message: string; option?: string };
+export type ChildMessage = { url: string; port: number } | ErrorData;
 
-function tell(message: ChildMessage): Promise<unknown> {
+function tellParent(message: ChildMessage): Promise<unknown> {
   return new Promise((done) => process.send?.(message, done));
 }
 
 async function serve(options: SimulatorOptions): Promise<void> {
-  // The kernel closes the channel when the parent dies, even by SIGKILL.
-  const stopped = new Promise((stop) =>
-    process.on("message", stop).on("disconnect", stop).on("SIGTERM", stop),
-  );
+  const stopped = new Promise((stop) => {
+    process.on("message", stop);
+    process.on("SIGTERM", stop);
+    // The kernel closes the channel when the parent dies, even by SIGKILL.
+    process.on("disconnect", stop);
+  });
   try {
     const { url, port, close } = await startSimulator(options);
-    await tell({ url, port });
+    await tellParent({ url, port });
     await stopped;
     await close();
   } catch (error) {
     if (!(error instanceof SimulatorError)) throw error;
-    await tell({ code: error.code, message: error.message, option: error.option });
+    await tellParent(errorData(error));
   }
   if (process.connected) process.disconnect();
 }
 
-process.on("SIGINT", () => undefined).once("message", serve);
+// After Ctrl-C the parent still needs the server while it winds down.
+process.on("SIGINT", () => undefined);
+process.once("message", serve);

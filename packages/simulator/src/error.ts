@@ -1,16 +1,20 @@
-export type SimulatorErrorCode =
-  "invalid-option" | "out-of-memory" | "port-in-use" | "cannot-listen" | "log-failed" | "child-failed";
+import { LlmkitError } from "@llmkit/core";
+
+export type SimulatorErrorCode = keyof typeof SimulatorError.codes;
 
 /** Every error this package throws. Branch on `code`. */
-export class SimulatorError extends Error {
-  override readonly name = "SimulatorError";
-  readonly code: SimulatorErrorCode;
-  /** The option to change, such as `kvTokens`, where one is to blame. */
-  readonly option?: string;
+export class SimulatorError extends LlmkitError<SimulatorErrorCode> {
+  static override readonly codes = {
+    "invalid-option": "usage",
+    /** The weights and the KV pool need more than `gpuMemoryBytes`. */
+    "out-of-memory": "run",
+    "port-in-use": "run",
+    "cannot-listen": "run",
+    /** `logFile` cannot be opened or written. */
+    "log-failed": "run",
+    /** The process behind `spawnSimulator` died or hung. */
+    "child-failed": "run",
+  } as const;
 
-  constructor(code: SimulatorErrorCode, message: string, options?: ErrorOptions & { option?: string }) {
-    super(message, options);
-    this.code = code;
-    this.option = options?.option;
-  }
+  override readonly name = "SimulatorError";
 }

@@ -1,5 +1,5 @@
-import { isObject } from "@llmkit/core";
-import { type Check, delayMs, integerIn, invalidOption, numberIn, oneOf, shown, someText } from "./checks.js";
+import { decimal, integer, isObject, oneOf, showGiven, toggle, type ValueType } from "@llmkit/core";
+import { DAY_MS, delayMs, MAX_TOKENS, nonEmptyText } from "./value-types.js";
 
 /** A way to misbehave. Faults of different kinds combine; of one kind, the first that is due applies. */
 export type Fault = {
@@ -28,50 +28,73 @@ export type Fault = {
 /** The faults of one request, by kind. */
 export type DueFaults = { [Each in Fault as Each["kind"]]?: Each };
 
-const count = integerIn(0, 2 ** 24);
-const positive = integerIn(1, 2 ** 24);
-const schedule = { every: integerIn(1, 1e9), skip: integerIn(0, 1e9) };
+const DEFAULT_DRIFT_TOKENS = 10;
 
-const fields: Record<Fault["kind"], Record<string, Check>> = {
+const tokenCount = integer({ min: 0, max: MAX_TOKENS });
+const positiveCount = integer({ min: 1, max: MAX_TOKENS });
+const schedule = { every: integer({ min: 1, max: 1e9 }), skip: integer({ min: 0, max: 1e9 }) };
+
+/** The fields that each kind of fault takes. */
+const fieldsByKind: Record<Fault["kind"], Record<string, ValueType<unknown>>> = {
   "role-first": schedule,
-  reasoning: { ...schedule, field: oneOf("reasoning_content", "reasoning", "both"), tokens: count },
-  "error-event": { ...schedule, afterTokens: count, message: someText },
+  reasoning: { ...schedule, field: oneOf(["reasoning_content", "reasoning", "both"]), tokens: tokenCount },
+  "error-event": { ...schedule, afterTokens: tokenCount, message: nonEmptyText },
   "no-tokens": schedule,
-  "keep-alive": { ...schedule, intervalMs: numberIn(1, 86_400_000) },
-  "split-events": { ...schedule, atByte: positive, pieceBytes: positive, gapMs: delayMs },
-  "early-stop": { ...schedule, afterTokens: positive },
-  "usage-last": { ...schedule, shape: oneOf("empty-choices", "empty-text") },
+  "keep-alive": { ...schedule, intervalMs: decimal({ min: 1, max: DAY_MS }) },
+  "split-events": { ...schedule, atByte: positiveCount, pieceBytes: positiveCount, gapMs: delayMs },
+  "early-stop": { ...schedule, afterTokens: positiveCount },
+  "usage-last": { ...schedule, shape: oneOf(["empty-choices", "empty-text"]) },
   "no-usage": schedule,
-  "prompt-drift": { ...schedule, extraTokens: integerIn(1, 65_536) },
+  "prompt-drift": { ...schedule, extraTokens: integer({ min: 1, max: 65_536 }) },
   "empty-server-info": {},
-  "http-error": { ...schedule, status: integerIn(400, 599), message: someText },
+  "http-error": { ...schedule, status: integer({ min: 400, max: 599 }), message: nonEmptyText },
   "no-reply": schedule,
-  stall: { ...schedule, afterTokens: count, forMs: delayMs },
-  "cut-stream": { ...schedule, afterTokens: count, clean: oneOf(true, false) },
+  stall: { ...schedule, afterTokens: tokenCount, forMs: delayMs },
+  "cut-stream": { ...schedule, afterTokens: tokenCount, clean: toggle },
 };
 
-export const faultKinds: string[] = Object.keys(fields);
+export const faultKinds = Object.keys(fieldsByKind) as Fault["kind"][];
 
-export function checkFaults(faults: readonly unknown[]): void {
-  for (const [index, fault] of faults.entries()) {
-    const invalid = (problem: string): Error => invalidOption("faults", `entry ${index + 1}: ${problem}`);
-    if (!isObject(fault)) throw invalid(`must be an object with a kind, got ${shown(fault)}`);
-    const { kind, ...rest } = fault;
-    if (!faultKinds.includes(kind as string))
-      throw invalid(`kind must be one of ${faultKinds.join(", ")}, got ${shown(kind)}`);
-    const known = fields[kind as Fault["kind"]];
-    for (const [name, value] of Object.entries(rest)) {
-      if (value === undefined) continue;
-      if (!Object.hasOwn(known, name))
-        throw invalid(
-          `${kind} has no ${shown(name)}; it takes ${Object.keys(known).join(", ") || "nothing"}`,
-        );
-      if (!known[name].accepts(value))
-        throw invalid(`${name} must be ${known[name].expected}, got ${shown(value)}`);
+/** The value of the `faults` option, which a flag gives as JSON. */
+export const faultList: ValueType<readonly Fault[]> = {
+  placeholder: "json",
+  expects: "JSON",
+  parse(json) {
+    try {
+      return JSON.parse(json) ?? undefined;
+    } catch {
+      return undefined;
     }
-    if (rest.atByte !== undefined && rest.pieceBytes !== undefined)
-      throw invalid("give atByte or pieceBytes, not both");
+  },
+  findProblem(given) {
+    if (!Array.isArray(given)) return `must be a list, got ${showGiven(given)}`;
+    for (const [index, fault] of given.entries()) {
+      const problem = findFaultProblem(fault);
+      if (problem) return `entry ${index + 1}: ${problem}`;
+    }
+    return undefined;
+  },
+};
+
+function findFaultProblem(fault: unknown): string | undefined {
+  if (!isObject(fault)) return `must be an object with a kind, got ${showGiven(fault)}`;
+  const { kind, ...givenFields } = fault;
+  const kindProblem = oneOf(faultKinds).findProblem(kind);
+  if (kindProblem) return `kind ${kindProblem}`;
+
+  const fields = fieldsByKind[kind as Fault["kind"]];
+  for (const [name, value] of Object.entries(givenFields)) {
+    if (value === undefined) continue;
+    if (!Object.hasOwn(fields, name)) {
+      return `${kind} has no ${showGiven(name)}; it takes ${Object.keys(fields).join(", ") || "nothing"}`;
+    }
+    const problem = fields[name].findProblem(value);
+    if (problem) return `${name} ${problem}`;
   }
+  if (fault.atByte !== undefined && fault.pieceBytes !== undefined) {
+    return "give atByte or pieceBytes, not both";
+  }
+  return undefined;
 }
 
 /** The faults of the `nth` generation request, counted from 1. */
@@ -79,12 +102,13 @@ export function faultsDue(faults: readonly Fault[], nth: number): DueFaults {
   const due: Record<string, Fault> = {};
   for (const fault of faults) {
     const { kind, every = 1, skip = 0 } = fault;
-    if (kind !== "empty-server-info" && nth > skip && (nth - skip) % every === 0) due[kind] ??= fault;
+    const isDue = nth > skip && (nth - skip) % every === 0;
+    if (isDue && kind !== "empty-server-info") due[kind] ??= fault;
   }
   return due as DueFaults;
 }
 
-/** The tokens that a text prompt gains. */
+/** The tokens that the `prompt-drift` fault adds to a text prompt. */
 export function driftOf({ "prompt-drift": drift }: DueFaults): number {
-  return drift ? (drift.extraTokens ?? 10) : 0;
+  return drift ? (drift.extraTokens ?? DEFAULT_DRIFT_TOKENS) : 0;
 }

@@ -1,21 +1,31 @@
+import { GIB, KIB, MIB } from "@llmkit/core";
 import { SimulatorError } from "./error.js";
-import type { Settings } from "./settings.js";
+import type { SimulatorSettings } from "./settings.js";
 
-function asPyTorchPrints(bytes: number): string {
-  const power = [3, 2, 1].find((each) => bytes > 1024 ** each);
-  return power ? `${(bytes / 1024 ** power).toFixed(2)} ${" KMG"[power]}iB` : `${bytes} bytes`;
+function formatAsPyTorch(bytes: number): string {
+  if (bytes > GIB) return `${(bytes / GIB).toFixed(2)} GiB`;
+  if (bytes > MIB) return `${(bytes / MIB).toFixed(2)} MiB`;
+  if (bytes > KIB) return `${(bytes / KIB).toFixed(2)} KiB`;
+  return `${bytes} bytes`;
 }
 
 /** Allocates the weights, then the KV pool, and fails in PyTorch's words, which launchers look for. */
-export function checkMemory({ gpuMemoryBytes, weightsBytes, kvTokens, kvBytesPerToken }: Settings): void {
+export function checkMemory(settings: SimulatorSettings): void {
+  const { gpuMemoryBytes, weightsBytes, kvTokens, kvBytesPerToken } = settings;
   if (gpuMemoryBytes === undefined) return;
-  let free = gpuMemoryBytes;
-  for (const [option, bytes] of Object.entries({ weightsBytes, kvTokens: kvTokens * kvBytesPerToken })) {
-    if (bytes > free) {
-      const [wanted, total, left] = [bytes, gpuMemoryBytes, free].map(asPyTorchPrints);
-      const message = `torch.OutOfMemoryError: CUDA out of memory. Tried to allocate ${wanted}. GPU 0 has a total capacity of ${total} of which ${left} is free.`;
+  const allocations = [
+    { option: "weightsBytes", bytes: weightsBytes },
+    { option: "kvTokens", bytes: kvTokens * kvBytesPerToken },
+  ];
+  let freeBytes = gpuMemoryBytes;
+  for (const { option, bytes } of allocations) {
+    if (bytes > freeBytes) {
+      const message =
+        `torch.OutOfMemoryError: CUDA out of memory. Tried to allocate ${formatAsPyTorch(bytes)}. ` +
+        `GPU 0 has a total capacity of ${formatAsPyTorch(gpuMemoryBytes)} ` +
+        `of which ${formatAsPyTorch(freeBytes)} is free.`;
       throw new SimulatorError("out-of-memory", message, { option });
     }
-    free -= bytes;
+    freeBytes -= bytes;
   }
 }

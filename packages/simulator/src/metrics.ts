@@ -1,11 +1,11 @@
 import type { KvPool } from "./model/kv-pool.js";
 import type { Scheduler } from "./model/scheduler.js";
 import type { RequestRecord } from "./request-log.js";
-import type { Settings } from "./settings.js";
+import type { SimulatorSettings } from "./settings.js";
 
 /** Counts of generation requests. */
 export interface SimulatorStats {
-  /** All that were read, refused ones too. */
+  /** Every request that was read, including refused ones. */
   requests: number;
   /** Accepted and not yet ended, whether running or queued. */
   active: number;
@@ -36,7 +36,22 @@ class Histogram {
   }
 }
 
-const seconds = [0.001, 0.01, 0.02, 0.04, 0.1, 0.2, 0.4, 1, 2, 4, 10, 20, 40, 100, 400];
+const LATENCY_BOUNDS_SECONDS = [0.001, 0.01, 0.02, 0.04, 0.1, 0.2, 0.4, 1, 2, 4, 10, 20, 40, 100, 400];
+const PROMPT_BOUNDS_TOKENS = [100, 300, 1000, 3000, 10_000, 30_000, 100_000];
+
+function escapeLabel(value: string): string {
+  return value.replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n");
+}
+
+/** One metric family in Prometheus' text format. Each sample is the rest of a line after the family's name. */
+function family(type: string, name: string, help: string, samples: string[]): string {
+  const lines = [
+    `# HELP sglang:${name} ${help}`,
+    `# TYPE sglang:${name} ${type}`,
+    ...samples.map((sample) => `sglang:${name}${sample}`),
+  ];
+  return `${lines.join("\n")}\n`;
+}
 
 /** Totals since the start, and their Prometheus text under SGLang's names. */
 export class Metrics {
@@ -46,12 +61,13 @@ export class Metrics {
   private promptTokens = 0;
   private cachedTokens = 0;
   private outputTokens = 0;
-  private readonly promptLengths = new Histogram([100, 300, 1000, 3000, 10_000, 30_000, 100_000]);
-  private readonly ttft = new Histogram(seconds);
-  private readonly e2e = new Histogram(seconds);
+  private readonly promptLengths = new Histogram(PROMPT_BOUNDS_TOKENS);
+  private readonly ttft = new Histogram(LATENCY_BOUNDS_SECONDS);
+  private readonly e2e = new Histogram(LATENCY_BOUNDS_SECONDS);
 
   begin(): void {
-    this.stats.peakActive = Math.max(this.stats.peakActive, ++this.stats.active);
+    this.stats.active++;
+    this.stats.peakActive = Math.max(this.stats.peakActive, this.stats.active);
   }
 
   end({ promptTokens, cachedTokens, outputTokens, receivedAtMs, tokenAtMs, aborted }: RequestRecord): void {
@@ -67,13 +83,11 @@ export class Metrics {
     this.e2e.add((tokenAtMs[outputTokens - 1] - receivedAtMs) / 1000);
   }
 
-  text({ model, kvTokens }: Settings, scheduler: Scheduler, pool: KvPool): string {
-    const labels = `engine_type="unified",model_name="${model.replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n")}"`;
-    const ranked = `${labels},moe_ep_rank="0",pp_rank="0",tp_rank="0"`;
-    const family = (type: string, name: string, help: string, samples: string[]): string =>
-      `# HELP sglang:${name} ${help}\n# TYPE sglang:${name} ${type}\n${samples.map((each) => `sglang:${name}${each}\n`).join("")}`;
+  text({ model, kvTokens }: SimulatorSettings, scheduler: Scheduler, pool: KvPool): string {
+    const labels = `engine_type="unified",model_name="${escapeLabel(model)}"`;
+    const labelsWithRanks = `${labels},moe_ep_rank="0",pp_rank="0",tp_rank="0"`;
     const gauge = (name: string, help: string, value: number): string =>
-      family("gauge", name, help, [`{${ranked}} ${value}`]);
+      family("gauge", name, help, [`{${labelsWithRanks}} ${value}`]);
     const counter = (name: string, help: string, value: number): string =>
       family("counter", name, help, [`{${labels}} ${value}`]);
     const histogram = (name: string, help: string, values: Histogram): string =>
@@ -96,8 +110,8 @@ export class Metrics {
       counter("cached_tokens_total", "Prompt tokens found in the prefix cache.", this.cachedTokens),
       counter("generation_tokens_total", "Output tokens.", this.outputTokens),
       family("counter", "prefill_effective_tokens_total", "Prompt tokens, computed or cached.", [
-        `{${ranked},mode="input"} ${this.promptTokens - this.cachedTokens}`,
-        `{${ranked},mode="device_hit"} ${this.cachedTokens}`,
+        `{${labelsWithRanks},mode="input"} ${this.promptTokens - this.cachedTokens}`,
+        `{${labelsWithRanks},mode="device_hit"} ${this.cachedTokens}`,
       ]),
       histogram("prompt_tokens_histogram", "Prompt lengths.", this.promptLengths),
       histogram("time_to_first_token_seconds", "From a request to its first token.", this.ttft),

@@ -25,7 +25,7 @@ export interface RequestRecord {
   aborted?: true;
 }
 
-// Often enough that formatting one batch does not delay a token.
+/** Frequent flushes keep each batch so small that formatting it does not delay a token. */
 const FLUSH_EVERY_MS = 20;
 
 function logFailed(path: string, cause: unknown): SimulatorError {

@@ -1,8 +1,8 @@
 import { spawn } from "node:child_process";
 import { fileURLToPath } from "node:url";
 import type { ChildMessage } from "./child.js";
-import { SimulatorError } from "./error.js";
-import type { SimulatorOptions } from "./options.js";
+import { SimulatorError, type SimulatorErrorCode } from "./error.js";
+import type { SimulatorOptions } from "./option-table.js";
 import { settingsOf } from "./settings.js";
 
 export interface SpawnedSimulator {
@@ -20,11 +20,15 @@ const childFile = new URL("../dist/child.js", import.meta.url);
 const START_TIMEOUT_MS = 30_000;
 const CLOSE_TIMEOUT_MS = 10_000;
 
+/** How many characters of a dead child's stderr its error quotes. */
+const STDERR_TAIL_LENGTH = 2000;
+
 /** Serves from a child process, which lives until `close()` or until this process ends in any way. */
 export async function spawnSimulator(options: SimulatorOptions = {}): Promise<SpawnedSimulator> {
+  // Bad options are refused before a process is started for them.
   settingsOf(options);
   const child = spawn(process.execPath, [fileURLToPath(childFile)], {
-    // Outside the terminal's process group, Ctrl-C leaves it serving while the caller winds down.
+    // Outside the terminal's process group, the child keeps serving after Ctrl-C while the caller winds down.
     detached: true,
     windowsHide: true,
     stdio: ["ignore", "ignore", "pipe", "ipc"],
@@ -32,12 +36,15 @@ export async function spawnSimulator(options: SimulatorOptions = {}): Promise<Sp
   });
   let stderr = "";
   child.stderr?.setEncoding("utf8").on("data", (text: string) => {
-    stderr = (stderr + text).slice(-2000);
+    stderr = (stderr + text).slice(-STDERR_TAIL_LENGTH);
   });
 
   let failure: SimulatorError | undefined;
-  const fail = (what: string): SimulatorError =>
-    (failure ??= new SimulatorError("child-failed", `the simulator's process ${what}`));
+  /** Keeps the first failure, which is the cause of any that follow. */
+  const fail = (what: string): SimulatorError => {
+    failure ??= new SimulatorError("child-failed", `the simulator's process ${what}`);
+    return failure;
+  };
   const gone = new Promise<void>((done) => {
     child.on("error", (error) => {
       fail(`failed: ${error.message}`);
@@ -50,8 +57,12 @@ export async function spawnSimulator(options: SimulatorOptions = {}): Promise<Sp
   });
   const ready = new Promise<{ url: string; port: number }>((done) => {
     child.on("message", (message: ChildMessage) => {
-      if ("url" in message) done(message);
-      else failure ??= new SimulatorError(message.code, message.message, { option: message.option });
+      if ("url" in message) {
+        done(message);
+        return;
+      }
+      const { code, option, problem } = message;
+      failure ??= new SimulatorError(code as SimulatorErrorCode, message.message, { option, problem });
     });
   });
   const killAfter = (timeoutMs: number, action: string): NodeJS.Timeout =>
@@ -62,7 +73,7 @@ export async function spawnSimulator(options: SimulatorOptions = {}): Promise<Sp
   // A send fails only if the child has gone, which `gone` reports.
   const send = (message: SimulatorOptions | "close"): unknown => child.send?.(message, () => undefined);
 
-  // Sent over the channel, since arguments would show the keys to other users.
+  // The options go over the channel, since arguments would show the keys to other users.
   send(options);
   const startTimer = killAfter(START_TIMEOUT_MS, "start");
   const address = await Promise.race([ready, gone]);

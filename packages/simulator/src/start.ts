@@ -1,11 +1,11 @@
-import { createEngine } from "./engine.js";
-import { listen } from "./http/listen.js";
+import { type Listener, listen } from "./http/listen.js";
 import { handleRequest } from "./http/router.js";
 import { checkMemory } from "./memory.js";
 import type { SimulatorStats } from "./metrics.js";
-import type { SimulatorOptions } from "./options.js";
+import type { SimulatorOptions } from "./option-table.js";
 import { RequestLog } from "./request-log.js";
 import { settingsOf } from "./settings.js";
+import { createState } from "./state.js";
 import { SystemClock } from "./system-clock.js";
 
 export interface Simulator {
@@ -23,18 +23,19 @@ export async function startSimulator(options: SimulatorOptions = {}): Promise<Si
   checkMemory(settings);
   const log = settings.logFile === undefined ? undefined : await RequestLog.open(settings.logFile);
   const clock = new SystemClock();
-  const engine = createEngine(settings, clock, log);
-  const listener = await listen(settings, (request, response) =>
-    handleRequest(engine, request, response),
-  ).catch(async (error) => {
+  const state = createState(settings, clock, log);
+  let listener: Listener;
+  try {
+    listener = await listen(settings, (request, response) => handleRequest(state, request, response));
+  } catch (error) {
     await log?.close();
     throw error;
-  });
+  }
   await log?.clear();
 
   const close = async (): Promise<void> => {
     clock.stop();
-    for (const reply of engine.replies) reply.abort();
+    for (const reply of state.replies) reply.abort();
     await listener.close();
     await log?.close();
   };
@@ -42,7 +43,7 @@ export async function startSimulator(options: SimulatorOptions = {}): Promise<Si
   return {
     url: listener.url,
     port: listener.port,
-    stats: () => ({ ...engine.metrics.stats }),
+    stats: () => ({ ...state.metrics.stats }),
     close: () => (closed ??= close()),
   };
 }

@@ -6,9 +6,10 @@ export function nowMs(): number {
   return seconds * 1e3 + nanoseconds / 1e6;
 }
 
-// A fraction of a millisecond of work, after which new requests get their turn to be read and stamped.
+/** This many callbacks take a fraction of a millisecond. Then new requests get their turn to be read and stamped. */
 const CALLBACKS_PER_TURN = 8;
 
+/** Node fires a longer timer at once. */
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** Moves a timeline in real time, with one timer for all streams. */
@@ -34,8 +35,11 @@ export class SystemClock implements Clock {
     this.stop();
     this.wakeMs = this.timeline.nextMs;
     const waitMs = this.wakeMs - nowMs();
-    if (waitMs <= 0) this.immediate = setImmediate(this.turn);
-    else if (waitMs < Infinity) this.timer = setTimeout(this.turn, Math.min(Math.ceil(waitMs), MAX_TIMER_MS));
+    if (waitMs <= 0) {
+      this.immediate = setImmediate(this.turn);
+    } else if (waitMs < Infinity) {
+      this.timer = setTimeout(this.turn, Math.min(Math.ceil(waitMs), MAX_TIMER_MS));
+    }
   }
 
   private readonly turn = (): void => {

@@ -1,130 +1,109 @@
+// Reads the command line by the option table. A driver may not depend on cli-kit, so this uses Node's parser.
 import { readFileSync } from "node:fs";
 import { parseArgs } from "node:util";
-import { codeOf, messageOf } from "@llmkit/core";
-import { invalidOption, shown } from "../checks.js";
+import { codeOf, flagOf, messageOf, type Option, type OptionsOf, showGiven } from "@llmkit/core";
 import { SimulatorError } from "../error.js";
 import { faultKinds } from "../faults.js";
-import type { SimulatorOptions } from "../options.js";
-import { defaults } from "../settings.js";
+import { commandOptions, type SimulatorOptions } from "../option-table.js";
 
-const DEFAULT_PORT = 30_000;
+export interface CommandLine {
+  options: SimulatorOptions;
+  help?: boolean;
+  version?: boolean;
+}
 
-const readers = {
-  TEXT: (text: string): string => text,
-  N(text: string): number {
-    if (text.trim() === "" || Number.isNaN(Number(text))) throw new Error(`got ${shown(text)}`);
-    return Number(text);
-  },
-  /** `16M` and `16MiB` are binary; `16MB` is decimal. */
-  SIZE(text: string): number {
-    const match = /^(\d+(?:\.\d+)?) *(?:([kmgt])(ib|b)?|b)?$/i.exec(text);
-    if (!match) throw new Error(`got ${shown(text)}`);
-    const power = match[2] ? "kmgt".indexOf(match[2].toLowerCase()) + 1 : 0;
-    return Math.round(Number(match[1]) * (match[3]?.length === 1 ? 1000 : 1024) ** power);
-  },
-  JSON: (text: string): unknown => JSON.parse(text),
-  PEM: (path: string): Buffer => readFileSync(path),
-};
-type Kind = keyof typeof readers;
+interface Flag {
+  optionName: string;
+  /** The name without its dashes. */
+  name: string;
+  option: Option;
+}
 
-const expected: Record<Kind, string> = {
-  TEXT: "text",
-  N: "a number",
-  SIZE: "a size such as 24GiB",
-  JSON: "JSON",
-  PEM: "a readable file",
-};
+const flags: Flag[] = Object.entries<Option>(commandOptions).flatMap(([optionName, option]) => {
+  const name = flagOf(optionName, option);
+  return name === undefined ? [] : [{ optionName, name, option }];
+});
 
-type Name = Exclude<keyof SimulatorOptions, "tls" | "prefixCache"> | "tlsKey" | "tlsCert";
-
-const valueFlags: Record<Name, [Kind, string]> = {
-  host: ["TEXT", "Address to listen on"],
-  port: ["N", "Port; 0 takes any free one"],
-  model: ["TEXT", "Name of the model"],
-  apiKey: ["TEXT", "Bearer token to demand"],
-  tlsKey: ["PEM", "Key file, to serve HTTPS"],
-  tlsCert: ["PEM", "Certificate file, to serve HTTPS"],
-  contextLength: ["N", "Most prompt and output tokens in a request"],
-  logFile: ["TEXT", "File for one JSON line a request"],
-  timing: ["TEXT", "fixed or batching"],
-  ttftMs: ["N", "Fixed: time to the first token"],
-  tpotMs: ["N", "Fixed: time between tokens"],
-  prefillMsPerToken: ["N", "Batching: cost of an uncached prompt token"],
-  decodeBaseMs: ["N", "Batching: cost of any decode step"],
-  decodeMsPerSequence: ["N", "Batching: added for each running request"],
-  decodeMsPerKvToken: ["N", "Batching: added for each token of context"],
-  maxRunning: ["N", "Batching: most requests at once"],
-  kvTokens: ["N", "Tokens in the KV pool"],
-  blockSize: ["N", "Tokens in a block of the prefix cache"],
-  gpuMemoryBytes: ["SIZE", "Fail to start if weights and KV pool need more"],
-  weightsBytes: ["SIZE", "Size of the weights"],
-  kvBytesPerToken: ["SIZE", "Size of a KV token"],
-  tokensPerChunk: ["N", "Tokens in each event after the first"],
-  faults: ["JSON", 'Such as \'[{"kind":"http-error","status":503,"every":10}]\''],
-};
-
-const switches = {
-  "no-prefix-cache": "Turn the prefix cache off",
-  verbose: "Show stack traces",
-  version: "Show the version",
-  help: "Show this text",
-};
-
-const kebab = (option: string): string => option.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
+export function parseFlags(args: string[]): CommandLine {
+  const { help, version, verbose: _, tlsKey, tlsCert, ...given } = givenOptions(args);
+  const options: SimulatorOptions = { port: commandOptions.port.default, ...given };
+  if (tlsKey || tlsCert) options.tls = { key: readPem("tlsKey", tlsKey), cert: readPem("tlsCert", tlsCert) };
+  return { options, help, version };
+}
 
 export function helpText(): string {
-  const shownDefaults: Record<string, unknown> = { ...defaults, port: DEFAULT_PORT, faults: undefined };
-  const rows = [
-    ...Object.entries(valueFlags).map(([name, [kind, help]]) => [
-      `${kebab(name)} ${kind}`,
-      shownDefaults[name] === undefined ? help : `${help} (${shownDefaults[name]})`,
-    ]),
-    ...Object.entries(switches),
-  ];
+  const usages = flags.map(({ name, option: { type } }) =>
+    type.placeholder ? `--${name} <${type.placeholder}>` : `--${name}`,
+  );
+  const width = Math.max(...usages.map((usage) => usage.length));
   return [
-    "Usage: llmkit-simulator [flags]\n\nAn OpenAI- and SGLang-compatible server with known timing.\n",
-    ...rows.map(([flag, help]) => `  --${flag.padEnd(27)}${help}`),
-    `\nFault kinds: ${faultKinds.join(", ")}\n`,
+    "Usage: llmkit-simulator [flags]",
+    "",
+    "An OpenAI- and SGLang-compatible server with known timing.",
+    "",
+    ...flags.map(({ option }, index) => `  ${usages[index].padEnd(width)}  ${describe(option)}`),
+    "",
+    `Fault kinds: ${faultKinds.join(", ")}`,
+    "",
   ].join("\n");
 }
 
 /** An error's message, naming the flag in place of the option. */
-export function inFlagTerms({ option, message }: SimulatorError): string {
-  if (!option || !message.startsWith(`${option} `)) return message;
-  return (
-    (option === "tls" ? "--tls-key and --tls-cert" : `--${kebab(option)}`) + message.slice(option.length)
-  );
+export function inFlagTerms({ option, problem, message }: SimulatorError): string {
+  if (option === undefined || problem === undefined) return message;
+  const label = option === "tls" ? "--tls-key and --tls-cert" : `--${flagOf(option)}`;
+  return `${label} ${problem}`;
 }
 
-function valuesOf(args: string[]): Record<string, unknown> {
-  const options = Object.fromEntries([
-    ...Object.keys(valueFlags).map((name) => [kebab(name), { type: "string" }]),
-    ...Object.keys(switches).map((name) => [name, { type: "boolean" }]),
-  ]);
+function describe({ type, help, default: value, defaultText }: Option): string {
+  const parts = [help];
+  if (type.choices) parts.push(`[${type.choices.join(", ")}]`);
+  const isSwitch = type.placeholder === undefined;
+  if (defaultText !== undefined) parts.push(`[default: ${defaultText}]`);
+  else if (value !== undefined && !isSwitch) parts.push(`[default: ${type.format?.(value) ?? value}]`);
+  return parts.join(" ");
+}
+
+function givenOptions(args: string[]): OptionsOf<typeof commandOptions> {
+  const values = splitArguments(args);
+  const given: Record<string, unknown> = {};
+  for (const flag of flags) {
+    const value = values[flag.name];
+    if (typeof value === "string") given[flag.optionName] = parseValue(flag, value);
+    else if (value) given[flag.optionName] = !flag.option.isInverted;
+  }
+  return given;
+}
+
+function splitArguments(args: string[]): Record<string, unknown> {
+  const options: Record<string, { type: "string" | "boolean" }> = {};
+  for (const { name, option } of flags) {
+    options[name] = { type: option.type.placeholder ? "string" : "boolean" };
+  }
   try {
     return parseArgs({ args, options }).values;
   } catch (cause) {
-    // A stray word may be part of a key, so it is not repeated.
-    const stray = codeOf(cause) === "ERR_PARSE_ARGS_UNEXPECTED_POSITIONAL";
-    const problem = stray ? "every value needs a flag before it" : messageOf(cause).split(/\.\s/)[0];
+    // A stray word may be part of a key, so the message does not repeat it.
+    const isStrayWord = codeOf(cause) === "ERR_PARSE_ARGS_UNEXPECTED_POSITIONAL";
+    const problem = isStrayWord ? "every value needs a flag before it" : messageOf(cause).split(/\.\s/)[0];
     throw new SimulatorError("invalid-option", `${problem}; see --help`, { cause });
   }
 }
 
-export function parseFlags(args: string[]): { options: SimulatorOptions; help: boolean; version: boolean } {
-  const values = valuesOf(args);
-  const read: Record<string, unknown> = { port: DEFAULT_PORT, prefixCache: !values["no-prefix-cache"] };
-  for (const [name, [kind]] of Object.entries(valueFlags)) {
-    const text = values[kebab(name)];
-    try {
-      if (typeof text === "string") read[name] = readers[kind](text);
-    } catch (error) {
-      // The text may be a key that was given in place of its file.
-      const detail = kind === "PEM" ? codeOf(error) : messageOf(error);
-      throw invalidOption(name, `must be ${expected[kind]}: ${detail}`);
-    }
+function parseValue({ optionName, option: { type } }: Flag, text: string): unknown {
+  const value = type.parse(text);
+  if (value !== undefined) return value;
+  const got = type.isSecret ? "" : `, got ${showGiven(text)}`;
+  throw SimulatorError.invalidOption(optionName, `must be ${type.expects}${got}`);
+}
+
+/** A missing flag gives no bytes, which the check of `tls` refuses. */
+function readPem(optionName: string, path: string | undefined): Uint8Array {
+  if (path === undefined) return new Uint8Array();
+  try {
+    return readFileSync(path);
+  } catch (error) {
+    // The path may be a key that was given in place of its file, so only the error's code is shown.
+    throw SimulatorError.invalidOption(optionName, `must be a readable file: ${codeOf(error)}`);
   }
-  const { tlsKey: key, tlsCert: cert, ...options } = read;
-  if (key || cert) options.tls = { key, cert };
-  return { options, help: values.help === true, version: values.version === true };
 }

@@ -7,6 +7,8 @@ import { simulatedHeader } from "./respond.js";
 
 type Split = NonNullable<DueFaults["split-events"]>;
 
+const DEFAULT_GAP_MS = 1;
+
 export interface StreamListener {
   /** Called just before the write that completes these tokens, so no client can see them earlier. */
   onWrite(tokens: number): void;
@@ -21,18 +23,14 @@ function piecesOf(event: Buffer, { atByte, pieceBytes }: Split): Buffer[] {
       event.subarray(index * pieceBytes, (index + 1) * pieceBytes),
     );
   }
-  const cut =
-    atByte ??
-    Math.max(
-      event.findLastIndex((byte) => byte >= 0x80),
-      "data:".length,
-    );
+  const lastNonAscii = event.findLastIndex((byte) => byte >= 0x80);
+  const cut = atByte ?? Math.max(lastNonAscii, "data:".length);
   return cut < event.length ? [event.subarray(0, cut), event.subarray(cut)] : [event];
 }
 
 /** Writes server-sent events, each in one write unless a fault splits it. */
 export class EventStream {
-  /** Set where chunks can be framed here: `response.write` makes four pieces of each, and defers them. */
+  /** The socket, if this class frames the HTTP chunks itself. `response.write` makes four deferred writes of each. */
   private readonly socket?: Socket;
   private readonly pieces: { bytes: Buffer; tokens: number }[] = [];
   private congested = false;
@@ -62,7 +60,10 @@ export class EventStream {
     if (this.split) {
       const idle = this.pieces.length === 0;
       const pieces = piecesOf(Buffer.from(event), this.split);
-      for (const bytes of pieces) this.pieces.push({ bytes, tokens: bytes === pieces.at(-1) ? tokens : 0 });
+      for (const bytes of pieces) {
+        // The client has the tokens only once it has the last piece.
+        this.pieces.push({ bytes, tokens: bytes === pieces.at(-1) ? tokens : 0 });
+      }
       if (idle) this.writePiece();
       return;
     }
@@ -72,7 +73,8 @@ export class EventStream {
   }
 
   private write(target: Socket | ServerResponse, data: string | Buffer): void {
-    if ((target as Socket).write(data) || this.congested) return;
+    const hasRoom = (target as Socket).write(data);
+    if (hasRoom || this.congested) return;
     this.congested = true;
     target.once("drain", () => {
       this.congested = false;
@@ -86,7 +88,7 @@ export class EventStream {
     this.listener.onWrite(tokens);
     this.write(this.response, bytes);
     // The pause lets the client read this piece before the next one joins it.
-    this.clock.at(nowMs() + (this.split?.gapMs ?? 1), () => {
+    this.clock.at(nowMs() + (this.split?.gapMs ?? DEFAULT_GAP_MS), () => {
       this.pieces.shift();
       if (this.pieces.length > 0) this.writePiece();
       else this.listener.onReady();

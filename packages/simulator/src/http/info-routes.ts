@@ -1,20 +1,18 @@
-import { createRequire } from "node:module";
-import type { Engine } from "../engine.js";
+// The routes that generate nothing. They answer in the shapes that SGLang does.
+
 import { driftOf, faultsDue } from "../faults.js";
 import { detokenize } from "../model/tokenizer.js";
+import type { SimulatorState } from "../state.js";
+import { packageVersion } from "../version.js";
 import { chatIds, idsOf, parseBody, textIds } from "./parse.js";
 import { Refusal } from "./respond.js";
 
 export interface InfoRoute {
   methods: string[];
   /** Answers without the API key, as SGLang does for probes and scrapers. */
-  open?: boolean;
+  isPublic?: boolean;
   /** An object is sent as JSON and a string as plain text. */
-  answer(engine: Engine, body: Buffer): object | string;
-}
-
-export function packageVersion(): string {
-  return createRequire(import.meta.url)("@llmkit/simulator/package.json").version;
+  answer(state: SimulatorState, body: Buffer): object | string;
 }
 
 const startedAt = Math.floor(Date.now() / 1000);
@@ -22,7 +20,12 @@ const startedAt = Math.floor(Date.now() / 1000);
 const get = (answer: InfoRoute["answer"]): InfoRoute => ({ methods: ["GET", "HEAD"], answer });
 const post = (answer: InfoRoute["answer"]): InfoRoute => ({ methods: ["POST"], answer });
 
-const health: InfoRoute = { ...get(() => ""), open: true };
+const health: InfoRoute = { ...get(() => ""), isPublic: true };
+
+const metricsRoute: InfoRoute = {
+  ...get(({ metrics, settings, scheduler, pool }) => metrics.text(settings, scheduler, pool)),
+  isPublic: true,
+};
 
 const models = get(({ settings: { model, contextLength } }) => ({
   object: "list",
@@ -74,12 +77,8 @@ const serverInfo = get(({ settings, metrics }) => {
 const tokenizeRoute = post(({ settings }, bytes) => {
   const body = parseBody(bytes);
   // Drift that hits every request shows here too, so that a client can adjust a prompt until it is exact.
-  const drift = driftOf(
-    faultsDue(
-      settings.faults.filter(({ every = 1, skip = 0 }) => every === 1 && skip === 0),
-      1,
-    ),
-  );
+  const constantFaults = settings.faults.filter(({ every = 1, skip = 0 }) => every === 1 && skip === 0);
+  const drift = driftOf(faultsDue(constantFaults, 1));
   const tokens = body.messages ? chatIds(body.messages, drift) : textIds("prompt", body.prompt, drift);
   return { tokens, count: tokens.length, max_model_len: settings.contextLength };
 });
@@ -89,8 +88,9 @@ const detokenizeRoute = post((_, bytes) => ({ text: detokenize(idsOf("tokens", p
 const flushCache: InfoRoute = {
   methods: ["GET", "POST"],
   answer({ scheduler, pool }) {
-    if (scheduler.running + scheduler.waiting > 0)
+    if (scheduler.running + scheduler.waiting > 0) {
       throw new Refusal(400, "the cache was not flushed, because requests are running or waiting");
+    }
     pool.flush();
     return "Cache flushed.\n";
   },
@@ -99,13 +99,7 @@ const flushCache: InfoRoute = {
 export const infoRoutes = new Map<string, InfoRoute>([
   ["/health", health],
   ["/health_generate", health],
-  [
-    "/metrics",
-    {
-      ...get(({ metrics, settings, scheduler, pool }) => metrics.text(settings, scheduler, pool)),
-      open: true,
-    },
-  ],
+  ["/metrics", metricsRoute],
   ["/v1/models", models],
   ["/model_info", modelInfo],
   ["/get_model_info", modelInfo],

@@ -6,7 +6,9 @@ const MAX_DEPTH = 16;
 export function jsonAnswer(responseFormat: unknown): string[] | undefined {
   const wrapper = isObject(responseFormat) ? responseFormat.json_schema : undefined;
   if (!isObject(wrapper)) return undefined;
-  return JSON.stringify(exampleOf(wrapper.schema, 0), null, 1).match(/\s*\S+/g) ?? undefined;
+  const json = JSON.stringify(exampleOf(wrapper.schema, 0), null, 1);
+  // Each word is one token, with the whitespace before it.
+  return json.match(/\s*\S+/g) ?? undefined;
 }
 
 function exampleOf(schema: unknown, depth: number): unknown {
@@ -17,7 +19,19 @@ function exampleOf(schema: unknown, depth: number): unknown {
     const properties = Object.entries(schema.properties);
     return Object.fromEntries(properties.map(([name, inner]) => [name, exampleOf(inner, depth + 1)]));
   }
-  const number = schema.minimum ?? schema.maximum ?? 0;
-  const byType: Record<string, unknown> = { string: "simulated", integer: number, number, boolean: true };
-  return new Map(Object.entries({ ...byType, array: [], object: {} })).get(String(schema.type)) ?? null;
+  switch (String(schema.type)) {
+    case "string":
+      return "simulated";
+    case "integer":
+    case "number":
+      return schema.minimum ?? schema.maximum ?? 0;
+    case "boolean":
+      return true;
+    case "array":
+      return [];
+    case "object":
+      return {};
+    default:
+      return null;
+  }
 }

@@ -2,9 +2,8 @@ import { once } from "node:events";
 import { createServer, type RequestListener, type Server } from "node:http";
 import { type AddressInfo, isIPv6, type Socket } from "node:net";
 import { codeOf, messageOf } from "@llmkit/core";
-import { invalidOption } from "../checks.js";
 import { SimulatorError } from "../error.js";
-import type { Settings } from "../settings.js";
+import type { SimulatorSettings } from "../settings.js";
 
 export interface Listener {
   url: string;
@@ -13,10 +12,10 @@ export interface Listener {
   close(): Promise<void>;
 }
 
-// The kernel lowers it to its own limit. A connection that overflows the queue waits a second to retry.
+/** As long as the kernel allows, because a connection that overflows the accept queue waits a second to retry. */
 const BACKLOG = 65_535;
 
-async function serverFor({ tls }: Settings, handle: RequestListener): Promise<Server> {
+async function serverFor({ tls }: SimulatorSettings, handle: RequestListener): Promise<Server> {
   // Idle connections stay open, since closing one races with the client's next request.
   const options = { noDelay: true, keepAliveTimeout: 0 };
   if (!tls) return createServer(options, handle);
@@ -24,11 +23,11 @@ async function serverFor({ tls }: Settings, handle: RequestListener): Promise<Se
   try {
     return https.createServer({ ...options, key: Buffer.from(tls.key), cert: Buffer.from(tls.cert) }, handle);
   } catch (error) {
-    throw invalidOption("tls", `must be a PEM key and its certificate: ${messageOf(error)}`);
+    throw SimulatorError.invalidOption("tls", `must be a PEM key and its certificate: ${messageOf(error)}`);
   }
 }
 
-function listenFailed({ host, port }: Settings, cause: unknown): SimulatorError {
+function listenFailed({ host, port }: SimulatorSettings, cause: unknown): SimulatorError {
   if (codeOf(cause) === "EADDRINUSE") {
     const message = `port ${port} on ${host}: address already in use; stop what listens there or pick another port`;
     return new SimulatorError("port-in-use", message, { cause, option: "port" });
@@ -38,12 +37,15 @@ function listenFailed({ host, port }: Settings, cause: unknown): SimulatorError 
   return new SimulatorError("cannot-listen", message, { cause, option });
 }
 
-export async function listen(settings: Settings, handle: RequestListener): Promise<Listener> {
+export async function listen(settings: SimulatorSettings, handle: RequestListener): Promise<Listener> {
   const { host, tls } = settings;
   const server = await serverFor(settings, handle);
   // The server's own list leaves out connections that are still in their TLS handshake.
   const sockets = new Set<Socket>();
-  server.on("connection", (socket: Socket) => sockets.add(socket.on("close", () => sockets.delete(socket))));
+  server.on("connection", (socket: Socket) => {
+    sockets.add(socket);
+    socket.on("close", () => sockets.delete(socket));
+  });
   try {
     await once(server.listen({ host, port: settings.port, backlog: BACKLOG }), "listening");
   } catch (cause) {
@@ -53,8 +55,10 @@ export async function listen(settings: Settings, handle: RequestListener): Promi
   server.on("error", () => undefined);
 
   const { port } = server.address() as AddressInfo;
+  const scheme = tls ? "https" : "http";
+  const urlHost = isIPv6(host) ? `[${host}]` : host;
   return {
-    url: `${tls ? "https" : "http"}://${isIPv6(host) ? `[${host}]` : host}:${port}`,
+    url: `${scheme}://${urlHost}:${port}`,
     port,
     close: () =>
       new Promise((done) => {

@@ -5,9 +5,11 @@ import type { GenerationRequest } from "./parse.js";
 
 /** Chat and text completions, with the fields that SGLang sends. */
 export class OpenAiFormat implements Format {
-  private readonly chat: boolean;
+  private readonly isChat: boolean;
+  /** The JSON that starts every event, without its closing brace. */
   private readonly head: string;
   private readonly runningUsage: boolean;
+  /** JSON for the role, which only the first event gives. */
   private role = '"assistant"';
 
   constructor(
@@ -16,8 +18,9 @@ export class OpenAiFormat implements Format {
     private readonly record: RequestRecord,
     private readonly faults: DueFaults,
   ) {
-    this.chat = request.api === "chat";
-    const object = this.chat ? `chat.completion${request.stream ? ".chunk" : ""}` : "text_completion";
+    this.isChat = request.api === "chat";
+    const chatObject = request.stream ? "chat.completion.chunk" : "chat.completion";
+    const object = this.isChat ? chatObject : "text_completion";
     const created = Math.floor(Date.now() / 1000);
     this.head = JSON.stringify({ id: record.id, object, created, model: request.model }).slice(0, -1);
     this.runningUsage = request.continuousUsage && !faults["no-usage"] && !faults["usage-last"];
@@ -32,18 +35,19 @@ export class OpenAiFormat implements Format {
     const text = output.text(from, to);
     const content = this.content(text, from < output.reasoningTokens);
     // Chat gives its finish reason in an event of its own.
-    const finishes = !this.chat && to === output.tokens;
+    const finishes = !this.isChat && to === output.tokens;
     return this.event(this.choice(content, finishes), this.usageAfter(to));
   }
 
   closing(): string[] {
     const { output, faults } = this;
     const events: string[] = [];
-    if (this.chat || output.tokens === 0)
+    if (this.isChat || output.tokens === 0) {
       events.push(this.event(this.choice(this.content(null), true), this.usageAfter(output.tokens)));
-    const last = faults["usage-last"];
-    if ((last || this.request.includeUsage) && !faults["no-usage"]) {
-      const choice = last?.shape === "empty-text" ? this.choice(this.content("")) : "";
+    }
+    const usageLast = faults["usage-last"];
+    if ((usageLast || this.request.includeUsage) && !faults["no-usage"]) {
+      const choice = usageLast?.shape === "empty-text" ? this.choice(this.content("")) : "";
       events.push(this.event(choice, this.usage(output.tokens)));
     }
     return events;
@@ -53,7 +57,7 @@ export class OpenAiFormat implements Format {
     const { output } = this;
     const text = output.text(output.reasoningTokens, output.tokens);
     const reasoning = this.reasoning(output.text(0, output.reasoningTokens));
-    const content = this.chat
+    const content = this.isChat
       ? `"message":{"role":"assistant","content":"${text}",${reasoning},"tool_calls":null}`
       : `"text":"${text}"`;
     const usage = this.faults["no-usage"] ? "" : `,"usage":${this.usage(output.tokens)}`;
@@ -70,7 +74,7 @@ export class OpenAiFormat implements Format {
   }
 
   private content(text: string | null, isReasoning = false): string {
-    if (!this.chat) return `"text":"${text ?? ""}"`;
+    if (!this.isChat) return `"text":"${text ?? ""}"`;
     const { role } = this;
     this.role = "null";
     const content = isReasoning || text === null ? "null" : `"${text}"`;

@@ -10,22 +10,23 @@ export class Output {
   /** Absent if the reply breaks off. */
   readonly finishReason?: "length" | "stop";
   private readonly promptHash: number;
-  /** Characters of two, three and four bytes, for a split to fall inside. */
+  /** Under `split-events` each word ends in characters of two, three and four bytes, for a split to fall inside. */
   private readonly suffix: string;
   private readonly answer?: string[];
 
   constructor({ api, prompt, maxTokens, answer }: GenerationRequest, faults: DueFaults) {
-    const { "error-event": error, "cut-stream": cut, "early-stop": stop, reasoning } = faults;
-    this.tokens = Math.min(
-      faults["no-tokens"] ? 0 : maxTokens,
-      answer?.length ?? Infinity,
-      error ? (error.afterTokens ?? 0) : Infinity,
-      cut ? (cut.afterTokens ?? 1) : Infinity,
-      stop ? (stop.afterTokens ?? 1) : Infinity,
-    );
-    this.reasoningTokens =
-      reasoning && api === "chat" ? Math.min(reasoning.tokens ?? Infinity, this.tokens) : 0;
-    if (!error && !cut) this.finishReason = this.tokens < maxTokens ? "stop" : "length";
+    const error = faults["error-event"];
+    const cut = faults["cut-stream"];
+    const earlyStop = faults["early-stop"];
+    const { reasoning } = faults;
+    let tokens = faults["no-tokens"] ? 0 : maxTokens;
+    if (answer) tokens = Math.min(tokens, answer.length);
+    if (error) tokens = Math.min(tokens, error.afterTokens ?? 0);
+    if (cut) tokens = Math.min(tokens, cut.afterTokens ?? 1);
+    if (earlyStop) tokens = Math.min(tokens, earlyStop.afterTokens ?? 1);
+    this.tokens = tokens;
+    this.reasoningTokens = reasoning && api === "chat" ? Math.min(reasoning.tokens ?? Infinity, tokens) : 0;
+    if (!error && !cut) this.finishReason = tokens < maxTokens ? "stop" : "length";
     this.promptHash = prompt.reduce(mix, prompt.length);
     this.answer = answer;
     this.suffix = faults["split-events"] ? "語é🙂" : "";
@@ -35,12 +36,13 @@ export class Output {
     return outputId(this.promptHash, position);
   }
 
-  /** Ready to stand between quotes in JSON. */
+  /** The text of these tokens, escaped for a JSON string. */
   text(from: number, to: number): string {
     if (this.answer) return JSON.stringify(this.answer.slice(from, to).join("")).slice(1, -1);
     let text = "";
-    for (let position = from; position < to; position++)
+    for (let position = from; position < to; position++) {
       text += ` ${wordOf(this.idAt(position))}${this.suffix}`;
+    }
     return text;
   }
 }

@@ -1,7 +1,8 @@
+// Reads the body of a generation request. What a real engine would refuse is thrown as a `Refusal`.
 import { isObject, messageOf } from "@llmkit/core";
-import { shown } from "../checks.js";
 import { MAX_TOKEN_ID, tokenize } from "../model/tokenizer.js";
-import type { Settings } from "../settings.js";
+import type { SimulatorSettings } from "../settings.js";
+import { describeValue } from "./describe-value.js";
 import { jsonAnswer } from "./json-answer.js";
 import { Refusal } from "./respond.js";
 
@@ -20,8 +21,11 @@ export interface GenerationRequest {
   answer?: string[];
 }
 
+/** The output length of a request that names none: OpenAI's default for completions, and SGLang's elsewhere. */
+const DEFAULT_OUTPUT_TOKENS: Record<Api, number> = { completions: 16, chat: 128, generate: 128 };
+
 function badField(name: string, expected: string, value: unknown): Refusal {
-  return new Refusal(400, `${name} must be ${expected}, got ${shown(value)}`, name);
+  return new Refusal(400, `${name} must be ${expected}, got ${describeValue(value)}`, name);
 }
 
 export function parseBody(bytes: Buffer): Body {
@@ -32,7 +36,7 @@ export function parseBody(bytes: Buffer): Body {
     throw new Refusal(400, `the body is not JSON: ${messageOf(error)}`);
   }
   if (isObject(body)) return body;
-  throw new Refusal(400, `the body must be a JSON object, got ${shown(body)}`);
+  throw new Refusal(400, `the body must be a JSON object, got ${describeValue(body)}`);
 }
 
 export function idsOf(name: string, value: unknown): number[] {
@@ -57,15 +61,17 @@ export function textIds(name: string, value: unknown, driftTokens: number): numb
 function contentOf(content: unknown): string {
   if (typeof content === "string") return content;
   const parts = content ?? [];
-  if (Array.isArray(parts) && parts.every((part) => typeof part?.text === "string"))
+  if (Array.isArray(parts) && parts.every((part) => typeof part?.text === "string")) {
     return parts.map((part) => part.text).join(" ");
+  }
   throw badField("content", "a string or a list of text parts", content);
 }
 
 /** The chat template: two tokens around each message, and one that opens the answer. */
 export function chatIds(messages: unknown, driftTokens: number): number[] {
-  if (!Array.isArray(messages) || messages.length === 0)
+  if (!Array.isArray(messages) || messages.length === 0) {
     throw badField("messages", "a list that is not empty", messages);
+  }
   const ids: number[] = [];
   for (const message of messages) {
     const role: unknown = message?.role;
@@ -79,38 +85,40 @@ export function chatIds(messages: unknown, driftTokens: number): number[] {
 
 function promptOf(api: Api, body: Body, driftTokens: number): number[] {
   if (api === "chat") return chatIds(body.messages, driftTokens);
-  if (api === "generate")
-    return body.input_ids == null
-      ? textIds("text", body.text, driftTokens)
-      : idsOf("input_ids", body.input_ids);
+  if (api === "generate") {
+    if (body.input_ids == null) return textIds("text", body.text, driftTokens);
+    return idsOf("input_ids", body.input_ids);
+  }
   // Some clients send their one prompt as a batch.
-  const { prompt: sent } = body;
-  const prompt = Array.isArray(sent) && sent.length === 1 && typeof sent[0] !== "number" ? sent[0] : sent;
+  const sent = body.prompt;
+  const isBatchOfOne = Array.isArray(sent) && sent.length === 1 && typeof sent[0] !== "number";
+  const prompt = isBatchOfOne ? sent[0] : sent;
   return Array.isArray(prompt) ? idsOf("prompt", prompt) : textIds("prompt", prompt, driftTokens);
 }
 
-function section(body: Body, name: string): Body {
+function objectField(body: Body, name: string): Body {
   const value = body[name] ?? {};
   if (isObject(value)) return value;
   throw badField(name, "an object", value);
 }
 
-function flag(body: Body, name: string): boolean {
+function booleanField(body: Body, name: string): boolean {
   const value = body[name] ?? false;
   if (typeof value === "boolean") return value;
   throw badField(name, "true or false", value);
 }
 
-function outputLength(api: Api, sampling: Body, promptTokens: number, settings: Settings): number {
+function outputLength(api: Api, sampling: Body, promptTokens: number, settings: SimulatorSettings): number {
   const { contextLength, kvTokens, timing } = settings;
   const poolIsSmaller = timing === "batching" && kvTokens < contextLength;
   const limit = poolIsSmaller ? kvTokens : contextLength;
   const openAiName = sampling.max_completion_tokens == null ? "max_tokens" : "max_completion_tokens";
   const name = api === "generate" ? "max_new_tokens" : openAiName;
-  const wanted =
-    sampling[name] ?? Math.max(1, Math.min(api === "completions" ? 16 : 128, limit - promptTokens));
-  if (typeof wanted !== "number" || !Number.isInteger(wanted) || wanted < 1)
+  const defaultLength = Math.max(1, Math.min(DEFAULT_OUTPUT_TOKENS[api], limit - promptTokens));
+  const wanted = sampling[name] ?? defaultLength;
+  if (typeof wanted !== "number" || !Number.isInteger(wanted) || wanted < 1) {
     throw badField(name, "a whole number of at least 1", wanted);
+  }
   if (promptTokens + wanted <= limit) return wanted;
   const what = poolIsSmaller ? "the KV pool" : "the model's maximum context length";
   throw new Refusal(
@@ -122,30 +130,31 @@ function outputLength(api: Api, sampling: Body, promptTokens: number, settings: 
 export function parseGeneration(
   api: Api,
   body: Body,
-  settings: Settings,
+  settings: SimulatorSettings,
   driftTokens: number,
 ): GenerationRequest {
   const model = body.model ?? settings.model;
   // SGLang's own clients send "default".
-  if (model !== settings.model && model !== "default")
+  if (model !== settings.model && model !== "default") {
     throw new Refusal(
       404,
-      `The model ${shown(model)} does not exist; this server has ${shown(settings.model)}.`,
+      `The model ${describeValue(model)} does not exist; this server has ${describeValue(settings.model)}.`,
       "model",
     );
-  const sampling = api === "generate" ? section(body, "sampling_params") : body;
+  }
+  const sampling = api === "generate" ? objectField(body, "sampling_params") : body;
   if ((sampling.n ?? 1) !== 1) throw badField("n", "1", sampling.n);
   const prompt = promptOf(api, body, driftTokens);
   if (prompt.length === 0) throw new Refusal(400, "the prompt is empty");
-  const streamOptions = section(body, "stream_options");
+  const streamOptions = objectField(body, "stream_options");
   return {
     api,
     model: model as string,
     prompt,
     maxTokens: outputLength(api, sampling, prompt.length, settings),
-    stream: flag(body, "stream"),
-    includeUsage: flag(streamOptions, "include_usage"),
-    continuousUsage: flag(streamOptions, "continuous_usage_stats"),
+    stream: booleanField(body, "stream"),
+    includeUsage: booleanField(streamOptions, "include_usage"),
+    continuousUsage: booleanField(streamOptions, "continuous_usage_stats"),
     answer: jsonAnswer(body.response_format),
   };
 }

@@ -1,7 +1,7 @@
 import type { ServerResponse } from "node:http";
-import type { Engine } from "../engine.js";
 import type { DueFaults } from "../faults.js";
 import type { RequestRecord } from "../request-log.js";
+import type { SimulatorState } from "../state.js";
 import { nowMs } from "../system-clock.js";
 import { EventStream, type StreamListener } from "./event-stream.js";
 import { OpenAiFormat } from "./openai-format.js";
@@ -15,14 +15,17 @@ export class Reply implements StreamListener {
   private readonly output: Output;
   private readonly format: Format;
   private stream?: EventStream;
-  private cancelJob?: () => void;
+  private cancelRequest?: () => void;
   private state: "sending" | "stalled" | "closing" | "ended" = "sending";
-  private made = 0;
+  /** The tokens that the scheduler has produced. */
+  private generated = 0;
+  /** The tokens that have been handed to the stream. */
   private sent = 0;
+  /** The value of `sent` at which the `stall` fault begins. */
   private stallAt: number;
 
   constructor(
-    private readonly engine: Engine,
+    private readonly server: SimulatorState,
     private readonly request: GenerationRequest,
     private readonly response: ServerResponse,
     private readonly record: RequestRecord,
@@ -37,18 +40,18 @@ export class Reply implements StreamListener {
   }
 
   start(): void {
-    const { engine, request, record, faults } = this;
-    engine.replies.add(this);
-    engine.metrics.begin();
+    const { server, request, record, faults } = this;
+    server.replies.add(this);
+    server.metrics.begin();
     this.watchConnection();
     if (faults["no-reply"]) return;
 
     if (request.stream) {
       record.status = 200;
-      this.stream = new EventStream(this.response, this, engine.clock, faults["split-events"]);
+      this.stream = new EventStream(this.response, this, server.clock, faults["split-events"]);
       if (faults["keep-alive"]) this.keepAlive(this.stream, faults["keep-alive"].intervalMs);
     }
-    this.cancelJob = engine.scheduler.submit({
+    this.cancelRequest = server.scheduler.submit({
       arrivedAtMs: record.receivedAtMs,
       prompt: request.prompt,
       // A reply with no token still waits for its prefill.
@@ -57,7 +60,7 @@ export class Reply implements StreamListener {
         record.cachedTokens = cachedTokens;
       },
       onToken: () => {
-        this.made++;
+        this.generated++;
         this.advance();
       },
     });
@@ -91,25 +94,30 @@ export class Reply implements StreamListener {
     response.once("socket", () => socket.off("close", abort));
   }
 
-  /** Sends all that is both made and allowed. */
+  /** Sends every generated token that the client can take and that no fault holds back. */
   private advance(): void {
-    while (this.made > 0 && (this.stream?.ready ?? true)) {
+    while (this.generated > 0 && (this.stream?.ready ?? true)) {
       if (this.state === "closing") this.hangUp();
       if (this.state !== "sending") return;
-      if (this.sent === this.stallAt) this.stall();
-      else if (this.sent === this.output.tokens) this.sendEnding();
-      else if (!this.sendChunk()) return;
+      if (this.sent === this.stallAt) {
+        this.stall();
+      } else if (this.sent === this.output.tokens) {
+        this.sendEnding();
+      } else {
+        const wasSent = this.sendChunk();
+        if (!wasSent) return;
+      }
     }
   }
 
+  /** Sends the next event, or returns false if its tokens are not all generated yet. */
   private sendChunk(): boolean {
     const { sent: from, output } = this;
-    const to = Math.min(
-      from === 0 ? 1 : from + this.engine.settings.tokensPerChunk,
-      from < output.reasoningTokens ? output.reasoningTokens : output.tokens,
-      this.stallAt,
-    );
-    if (this.made < to) return false;
+    // The first event has one token, and no event mixes reasoning with the answer.
+    const chunkEnd = from === 0 ? 1 : from + this.server.settings.tokensPerChunk;
+    const partEnd = from < output.reasoningTokens ? output.reasoningTokens : output.tokens;
+    const to = Math.min(chunkEnd, partEnd, this.stallAt);
+    if (this.generated < to) return false;
     this.sent = to;
     this.stream?.send(`data: ${this.format.tokens(from, to)}\n\n`, to - from);
     return true;
@@ -120,7 +128,7 @@ export class Reply implements StreamListener {
     this.stallAt = Infinity;
     const forMs = this.faults.stall?.forMs;
     if (forMs === undefined) return;
-    this.engine.clock.at(nowMs() + forMs, () => {
+    this.server.clock.at(nowMs() + forMs, () => {
       if (this.state === "stalled") this.state = "sending";
       this.advance();
     });
@@ -128,8 +136,11 @@ export class Reply implements StreamListener {
 
   private keepAlive(stream: EventStream, intervalMs?: number): void {
     if (this.state === "closing" || this.state === "ended") return;
-    if (stream.ready) for (const comment of [":", ": keep-alive"]) stream.send(`${comment}\n\n`);
-    if (intervalMs) this.engine.clock.at(nowMs() + intervalMs, () => this.keepAlive(stream, intervalMs));
+    if (stream.ready) {
+      stream.send(":\n\n");
+      stream.send(": keep-alive\n\n");
+    }
+    if (intervalMs) this.server.clock.at(nowMs() + intervalMs, () => this.keepAlive(stream, intervalMs));
   }
 
   private sendEnding(): void {
@@ -138,8 +149,9 @@ export class Reply implements StreamListener {
     const fault = this.faults["error-event"];
     const error = fault && errorJson(500, fault.message ?? "simulated failure during generation");
     if (this.stream) {
-      for (const data of [...(error ? [error] : this.format.closing()), "[DONE]"])
-        this.stream.send(`data: ${data}\n\n`);
+      const events = error ? [error] : this.format.closing();
+      for (const data of events) this.stream.send(`data: ${data}\n\n`);
+      this.stream.send("data: [DONE]\n\n");
     } else {
       const body = error ?? this.format.whole();
       this.record.status = 200;
@@ -157,12 +169,12 @@ export class Reply implements StreamListener {
   }
 
   private end(): void {
-    const { engine, record } = this;
+    const { server, record } = this;
     this.state = "ended";
-    this.cancelJob?.();
+    this.cancelRequest?.();
     record.outputTokens = record.tokenAtMs.length;
-    engine.replies.delete(this);
-    engine.metrics.end(record);
-    engine.log?.add(record);
+    server.replies.delete(this);
+    server.metrics.end(record);
+    server.log?.add(record);
   }
 }

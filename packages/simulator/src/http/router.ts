@@ -1,11 +1,11 @@
 import { randomUUID, timingSafeEqual } from "node:crypto";
 import type { IncomingMessage, ServerResponse } from "node:http";
-import { messageOf } from "@llmkit/core";
-import { shown } from "../checks.js";
-import type { Engine } from "../engine.js";
+import { MIB, messageOf } from "@llmkit/core";
 import { driftOf, faultsDue } from "../faults.js";
 import type { RequestRecord } from "../request-log.js";
+import type { SimulatorState } from "../state.js";
 import { nowMs } from "../system-clock.js";
+import { describeValue } from "./describe-value.js";
 import { infoRoutes } from "./info-routes.js";
 import { type Api, parseBody, parseGeneration } from "./parse.js";
 import { Reply } from "./reply.js";
@@ -24,22 +24,26 @@ interface Exchange {
   response: ServerResponse;
   route: string;
   receivedAtMs: number;
-  /** Absent if it was too large. */
+  /** Absent if the body was too large. */
   body?: Buffer;
 }
 
-export function handleRequest(engine: Engine, request: IncomingMessage, response: ServerResponse): void {
+export function handleRequest(
+  state: SimulatorState,
+  request: IncomingMessage,
+  response: ServerResponse,
+): void {
   const chunks: Buffer[] = [];
   let bytes = 0;
   let receivedAtMs = nowMs();
-  const fits = (): boolean => bytes <= MAX_BODY_MIB * 2 ** 20;
+  const fits = (): boolean => bytes <= MAX_BODY_MIB * MIB;
   request.on("data", (chunk: Buffer) => {
     receivedAtMs = nowMs();
     bytes += chunk.length;
     if (fits()) chunks.push(chunk);
   });
   // Requests that arrive together are all read and stamped before any is worked on.
-  request.on("end", () => engine.clock.at(receivedAtMs, answer));
+  request.on("end", () => state.clock.at(receivedAtMs, answer));
 
   function answer(): void {
     if (request.socket.destroyed) return;
@@ -49,14 +53,15 @@ export function handleRequest(engine: Engine, request: IncomingMessage, response
     const exchange = { request, response, route, receivedAtMs, body };
     const api = apis.get(route);
     try {
-      if (api && request.method === "POST") generate(engine, api, exchange);
-      else inform(engine, exchange);
+      if (api && request.method === "POST") generate(state, api, exchange);
+      else answerInfoRoute(state, exchange);
     } catch (error) {
       refuse(response, error);
     }
   }
 }
 
+/** Answers with an error, and returns its status. */
 function refuse(response: ServerResponse, error: unknown): number {
   const { status, message, param } = error instanceof Refusal ? error : new Refusal(500, messageOf(error));
   if (response.headersSent) response.destroy();
@@ -64,12 +69,13 @@ function refuse(response: ServerResponse, error: unknown): number {
   return status;
 }
 
-function checkKey({ settings: { apiKey } }: Engine, { headers }: IncomingMessage): void {
+function checkKey({ settings: { apiKey } }: SimulatorState, { headers }: IncomingMessage): void {
   if (apiKey === undefined) return;
   const wanted = Buffer.from(apiKey);
   const sent = Buffer.from(/^bearer +(.*)$/i.exec(headers.authorization ?? "")?.[1] ?? "");
-  if (sent.length !== wanted.length || !timingSafeEqual(sent, wanted))
+  if (sent.length !== wanted.length || !timingSafeEqual(sent, wanted)) {
     throw new Refusal(401, "Unauthorized: the API key is missing or wrong");
+  }
 }
 
 function bodyOf({ body }: Exchange): Buffer {
@@ -77,24 +83,26 @@ function bodyOf({ body }: Exchange): Buffer {
   throw new Refusal(413, `the body is larger than ${MAX_BODY_MIB} MiB`);
 }
 
-function inform(engine: Engine, exchange: Exchange): void {
+function answerInfoRoute(state: SimulatorState, exchange: Exchange): void {
   const { request, response, route } = exchange;
   const info = infoRoutes.get(route);
-  if (!info?.open) checkKey(engine, request);
-  if (!info && !apis.has(route)) throw new Refusal(404, `there is no route ${shown(route)}`);
+  if (!info?.isPublic) checkKey(state, request);
+  if (!info && !apis.has(route)) throw new Refusal(404, `there is no route ${describeValue(route)}`);
   if (!info?.methods.includes(request.method as string)) {
     const methods = info?.methods ?? ["POST"];
     response.setHeader("allow", methods.join(", "));
     throw new Refusal(405, `${route} takes ${methods.join(" or ")}, not ${request.method}`);
   }
-  const answer = info.answer(engine, bodyOf(exchange));
+  const answer = info.answer(state, bodyOf(exchange));
   if (typeof answer === "string") respond(response, 200, answer, "text/plain; charset=utf-8");
   else respond(response, 200, JSON.stringify(answer));
 }
 
-function generate(engine: Engine, api: Api, exchange: Exchange): void {
+function generate(state: SimulatorState, api: Api, exchange: Exchange): void {
   const { request, response, route, receivedAtMs } = exchange;
-  const faults = faultsDue(engine.settings.faults, ++engine.metrics.stats.requests);
+  const { stats } = state.metrics;
+  stats.requests++;
+  const faults = faultsDue(state.settings.faults, stats.requests);
   const record: RequestRecord = {
     id: randomUUID().replaceAll("-", ""),
     requestId: request.headers["x-request-id"] as string | undefined,
@@ -109,15 +117,15 @@ function generate(engine: Engine, api: Api, exchange: Exchange): void {
   };
   let reply: Reply;
   try {
-    checkKey(engine, request);
-    const parsed = parseGeneration(api, parseBody(bodyOf(exchange)), engine.settings, driftOf(faults));
+    checkKey(state, request);
+    const parsed = parseGeneration(api, parseBody(bodyOf(exchange)), state.settings, driftOf(faults));
     record.promptTokens = parsed.prompt.length;
     const failure = faults["http-error"];
     if (failure) throw new Refusal(failure.status ?? 500, failure.message ?? "simulated failure");
-    reply = new Reply(engine, parsed, response, record, faults);
+    reply = new Reply(state, parsed, response, record, faults);
   } catch (error) {
     record.status = refuse(response, error);
-    engine.log?.add(record);
+    state.log?.add(record);
     return;
   }
   reply.start();

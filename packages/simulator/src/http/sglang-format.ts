@@ -20,9 +20,11 @@ export class SglangFormat implements Format {
 
   tokens(from: number, to: number): string {
     this.text += this.output.text(from, to);
-    for (let position = from; position < to; position++)
+    for (let position = from; position < to; position++) {
       this.ids += `${position > 0 ? "," : ""}${this.output.idAt(position)}`;
-    return this.event(to, to === this.output.tokens && this.output.finishReason !== undefined);
+    }
+    const finishes = to === this.output.tokens && this.output.finishReason !== undefined;
+    return this.event(to, finishes);
   }
 
   closing(): string[] {

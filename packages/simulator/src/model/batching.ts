@@ -1,5 +1,5 @@
 import type { KvPool, Lease } from "./kv-pool.js";
-import { cachedTokensOf, type Job, type Scheduler } from "./scheduler.js";
+import { cachedTokensOf, type ScheduledRequest, type Scheduler } from "./scheduler.js";
 import type { Clock } from "./timeline.js";
 
 export interface BatchingSettings {
@@ -11,15 +11,18 @@ export interface BatchingSettings {
 }
 
 interface Sequence {
-  job: Job;
+  request: ScheduledRequest;
+  /** The hashes of the prompt's blocks. */
   hashes: number[];
-  made: number;
+  /** The output tokens so far. */
+  generated: number;
+  /** Present while the sequence runs. */
   lease?: Lease;
 }
 
 /**
  * Continuous batching. A step prefills the oldest waiting request if there is room for it, and otherwise
- * decodes one token for all that run. Every job must fit in the empty pool.
+ * decodes one token for each running request. Every request must fit in the empty pool.
  */
 export class BatchingScheduler implements Scheduler {
   private readonly queue = new Set<Sequence>();
@@ -41,8 +44,8 @@ export class BatchingScheduler implements Scheduler {
     return this.queue.size;
   }
 
-  submit(job: Job): () => void {
-    const sequence: Sequence = { job, hashes: this.pool.hashesOf(job.prompt), made: 0 };
+  submit(request: ScheduledRequest): () => void {
+    const sequence: Sequence = { request, hashes: this.pool.hashesOf(request.prompt), generated: 0 };
     this.queue.add(sequence);
     if (!this.stepping) this.step(this.idleSinceMs);
     return () => this.remove(sequence);
@@ -53,8 +56,8 @@ export class BatchingScheduler implements Scheduler {
     this.stepping = true;
     const [next] = this.queue;
     if (next) {
-      const startMs = this.batch.size > 0 ? freeAtMs : Math.max(freeAtMs, next.job.arrivedAtMs);
-      if (next.job.arrivedAtMs <= startMs && this.prefill(next, startMs)) return;
+      const startMs = this.batch.size > 0 ? freeAtMs : Math.max(freeAtMs, next.request.arrivedAtMs);
+      if (next.request.arrivedAtMs <= startMs && this.prefill(next, startMs)) return;
     }
     if (this.batch.size > 0) {
       this.decode(freeAtMs);
@@ -64,26 +67,26 @@ export class BatchingScheduler implements Scheduler {
     }
   }
 
+  /** Starts a prefill step, or returns false if the batch or the pool has no room. */
   private prefill(sequence: Sequence, startMs: number): boolean {
     if (this.batch.size >= this.settings.maxRunning) return false;
-    const { job, hashes } = sequence;
+    const { request, hashes } = sequence;
     // Reserving the whole output up front means that no request is ever retracted.
-    sequence.lease = this.pool.lease(hashes, job.prompt.length + job.outputTokens);
+    sequence.lease = this.pool.lease(hashes, request.prompt.length + request.outputTokens);
     if (!sequence.lease) return false;
     this.queue.delete(sequence);
     this.batch.add(sequence);
-    const cachedTokens = cachedTokensOf(sequence.lease.hitTokens, job.prompt.length);
-    job.onStart(cachedTokens);
-    this.endStepAt(startMs + (job.prompt.length - cachedTokens) * this.settings.prefillMsPerToken, [
-      sequence,
-    ]);
+    const cachedTokens = cachedTokensOf(sequence.lease.hitTokens, request.prompt.length);
+    request.onStart(cachedTokens);
+    const stepMs = (request.prompt.length - cachedTokens) * this.settings.prefillMsPerToken;
+    this.endStepAt(startMs + stepMs, [sequence]);
     return true;
   }
 
   private decode(startMs: number): void {
     const { decodeBaseMs, decodeMsPerSequence, decodeMsPerKvToken } = this.settings;
     let contextTokens = 0;
-    for (const { job, made } of this.batch) contextTokens += job.prompt.length + made;
+    for (const { request, generated } of this.batch) contextTokens += request.prompt.length + generated;
     const stepMs = decodeBaseMs + decodeMsPerSequence * this.batch.size + decodeMsPerKvToken * contextTokens;
     this.endStepAt(startMs + stepMs, this.batch);
   }
@@ -92,8 +95,9 @@ export class BatchingScheduler implements Scheduler {
     this.clock.at(endMs, () => {
       for (const sequence of sequences) {
         if (!sequence.lease) continue;
-        if (++sequence.made === sequence.job.outputTokens) this.remove(sequence);
-        sequence.job.onToken(endMs);
+        sequence.generated++;
+        if (sequence.generated === sequence.request.outputTokens) this.remove(sequence);
+        sequence.request.onToken(endMs);
       }
       this.step(endMs);
     });

@@ -1,16 +1,16 @@
 /**
- * Cached blocks by hash, with those that nobody holds in order of last use. A block is an index from 1
- * into typed arrays: with a Map of objects, long prompts cost a quarter of the server's time.
+ * A chained hash table of cached blocks, with an LRU list of the blocks that no request holds. A block is an
+ * index from 1 into typed arrays: with a Map of objects, long prompts cost a quarter of the server's time.
  */
 export class BlockTable {
-  /** Blocks that nobody holds. */
+  /** The number of blocks that no request holds. */
   idle = 0;
   private readonly hashes: Float64Array;
   private readonly holders: Int32Array;
   private readonly buckets: Int32Array;
   /** The next block in the same bucket, or in the free list. */
   private readonly next: Int32Array;
-  /** A ring of the idle blocks, which index 0 closes. */
+  /** The LRU list is a doubly linked ring of the idle blocks, with index 0 as its sentinel. */
   private readonly older: Int32Array;
   private readonly newer: Int32Array;
   private firstFree = 0;
@@ -25,7 +25,7 @@ export class BlockTable {
     this.newer = new Int32Array(capacity + 1);
   }
 
-  /** 0 if there is none. */
+  /** The block with this hash, or 0 if there is none. */
   find(hash: number): number {
     let block = this.buckets[this.bucketOf(hash)];
     while (block !== 0 && this.hashes[block] !== hash) block = this.next[block];
@@ -49,11 +49,13 @@ export class BlockTable {
   }
 
   hold(block: number): void {
-    if (this.holders[block]++ === 0) this.leaveRing(block);
+    if (this.holders[block] === 0) this.leaveRing(block);
+    this.holders[block]++;
   }
 
   release(block: number): void {
-    if (--this.holders[block] > 0) return;
+    this.holders[block]--;
+    if (this.holders[block] > 0) return;
     const newest = this.older[0];
     this.older[block] = newest;
     this.newer[block] = 0;

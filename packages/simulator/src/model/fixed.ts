@@ -1,5 +1,5 @@
 import type { KvPool } from "./kv-pool.js";
-import { cachedTokensOf, type Job, type Scheduler } from "./scheduler.js";
+import { cachedTokensOf, type ScheduledRequest, type Scheduler } from "./scheduler.js";
 import type { Clock } from "./timeline.js";
 
 /** Token `n`, counted from 0, is due `ttftMs + n * tpotMs` after arrival, whatever the load. */
@@ -13,27 +13,28 @@ export class FixedScheduler implements Scheduler {
     private readonly clock: Clock,
   ) {}
 
-  submit(submitted: Job): () => void {
+  submit(submitted: ScheduledRequest): () => void {
     const { ttftMs, tpotMs } = this.settings;
     const firstMs = submitted.arrivedAtMs + ttftMs;
-    // Dropped on cancelling, so that a distant timer does not keep the request in memory.
-    let job: Job | undefined = submitted;
-    let made = 0;
+    // Cancelling drops this reference, so that a distant timer does not keep the request in memory.
+    let request: ScheduledRequest | undefined = submitted;
+    let generated = 0;
     const end = (): void => {
-      if (job) this.running--;
-      job = undefined;
+      if (request) this.running--;
+      request = undefined;
     };
     const makeToken = (): void => {
-      const current = job;
+      const current = request;
       if (!current) return;
-      const dueMs = firstMs + made++ * tpotMs;
-      if (made < current.outputTokens) this.clock.at(firstMs + made * tpotMs, makeToken);
+      const dueMs = firstMs + generated * tpotMs;
+      generated++;
+      if (generated < current.outputTokens) this.clock.at(firstMs + generated * tpotMs, makeToken);
       else end();
       current.onToken(dueMs);
     };
 
     this.running++;
-    job.onStart(cachedTokensOf(this.pool.visit(job.prompt), job.prompt.length));
+    request.onStart(cachedTokensOf(this.pool.visit(request.prompt), request.prompt.length));
     this.clock.at(firstMs, makeToken);
     return end;
   }

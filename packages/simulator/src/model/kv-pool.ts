@@ -11,10 +11,11 @@ export interface Lease {
   /** Tokens at the start of the prompt that were already in the pool. */
   hitTokens: number;
   blocks: number[];
+  /** The tokens outside whole prompt blocks, which no other request can share. */
   privateTokens: number;
 }
 
-/** KV memory. Whole prompt blocks are shared, and stay as a cache until the least recently used must go. */
+/** KV memory. Whole prompt blocks are shared, and stay as a cache with LRU eviction. */
 export class KvPool {
   /** Tokens that requests hold, each shared block counted once. */
   usedTokens = 0;
@@ -67,7 +68,7 @@ export class KvPool {
   release({ blocks, privateTokens }: Lease): void {
     const { table } = this;
     const idleBefore = table.idle;
-    // Last block first, so that a prefix outlives what follows it.
+    // The last block is released first, so that a prefix is evicted after the blocks that follow it.
     for (const block of blocks.toReversed()) table.release(block);
     this.usedTokens -= privateTokens + (table.idle - idleBefore) * this.settings.blockSize;
   }

@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { createEngine } from "../engine.js";
-import type { SimulatorOptions } from "../options.js";
+import type { SimulatorOptions } from "../option-table.js";
 import { settingsOf } from "../settings.js";
+import { createState } from "../state.js";
 import { KvPool } from "./kv-pool.js";
 import { Timeline } from "./timeline.js";
 import { detokenize, MAX_TOKEN_ID, tokenize } from "./tokenizer.js";
@@ -11,7 +11,7 @@ const ids = (from: number, count: number) => Array.from({ length: count }, (_, i
 
 function replay(options: SimulatorOptions) {
   const clock = new Timeline();
-  const { scheduler, pool } = createEngine(settingsOf(options), clock);
+  const { scheduler, pool } = createState(settingsOf(options), clock);
   const submit = (arrivedAtMs: number, prompt: number[], outputTokens: number) => {
     const seen = { cached: -1, times: [] as number[], cancel: () => {} };
     seen.cancel = scheduler.submit({
@@ -198,8 +198,9 @@ describe("batching", () => {
           return each;
         });
         clock.runUntil(Infinity);
-        for (const [index, { tokens, cancel }] of jobs.entries())
+        for (const [index, { tokens, cancel }] of jobs.entries()) {
           if (!cancel) expect(seen[index].times).toHaveLength(tokens);
+        }
         expect([pool.usedTokens, scheduler.running, scheduler.waiting]).toEqual([0, 0, 0]);
       }),
     );

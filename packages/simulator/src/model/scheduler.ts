@@ -1,5 +1,5 @@
 /** A request, as the timing model sees it. */
-export interface Job {
+export interface ScheduledRequest {
   arrivedAtMs: number;
   prompt: readonly number[];
   /** At least 1. */
@@ -14,8 +14,8 @@ export interface Job {
 export interface Scheduler {
   readonly running: number;
   readonly waiting: number;
-  /** Returns a function that cancels the job, and does nothing once it has ended. */
-  submit(job: Job): () => void;
+  /** Returns a function that cancels the request, and does nothing once it has ended. */
+  submit(request: ScheduledRequest): () => void;
 }
 
 /** An engine computes the last prompt token even on a full hit, since it needs its logits. */

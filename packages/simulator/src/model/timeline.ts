@@ -4,19 +4,20 @@ export interface Clock {
   at(timeMs: number, run: () => void): void;
 }
 
-interface Entry {
+interface Callback {
   timeMs: number;
+  /** Breaks ties between entries of the same time. */
   order: number;
   run: () => void;
 }
 
-function precedes(a: Entry, b: Entry): boolean {
+function precedes(a: Callback, b: Callback): boolean {
   return a.timeMs < b.timeMs || (a.timeMs === b.timeMs && a.order < b.order);
 }
 
 /** A clock that moves only when told to: a binary heap of callbacks, with ties in the order given. */
 export class Timeline implements Clock {
-  private readonly heap: Entry[] = [];
+  private readonly heap: Callback[] = [];
   private added = 0;
 
   get nextMs(): number {
@@ -27,20 +28,26 @@ export class Timeline implements Clock {
     const { heap } = this;
     const entry = { timeMs, order: this.added++, run };
     let slot = heap.length;
-    for (; slot > 0 && precedes(entry, heap[(slot - 1) >> 1]); slot = (slot - 1) >> 1)
-      heap[slot] = heap[(slot - 1) >> 1];
+    while (slot > 0) {
+      const parent = (slot - 1) >> 1;
+      if (!precedes(entry, heap[parent])) break;
+      heap[slot] = heap[parent];
+      slot = parent;
+    }
     heap[slot] = entry;
   }
 
-  /** Runs what is due by `timeMs`, with what that adds, up to `limit` callbacks. */
+  /** Runs up to `limit` callbacks that are due by `timeMs`, including those that the callbacks add. */
   runUntil(timeMs: number, limit = Infinity): void {
-    for (let ran = 0; ran < limit && this.heap.length > 0 && this.nextMs <= timeMs; ran++) this.pop().run();
+    for (let ran = 0; ran < limit && this.heap.length > 0 && this.nextMs <= timeMs; ran++) {
+      this.pop().run();
+    }
   }
 
-  private pop(): Entry {
+  private pop(): Callback {
     const { heap } = this;
     const first = heap[0];
-    const last = heap.pop() as Entry;
+    const last = heap.pop() as Callback;
     if (last === first) return first;
     let slot = 0;
     for (let child = 1; child < heap.length; child = 2 * slot + 1) {

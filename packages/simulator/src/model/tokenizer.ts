@@ -6,6 +6,20 @@ const BASE = CONSONANTS.length * VOWELS.length;
 
 export const MAX_TOKEN_ID = 2 ** 31 - 1;
 
+// The constants of the 32-bit FNV-1a hash.
+const FNV_OFFSET = 0x811c9dc5;
+const FNV_PRIME = 0x01000193;
+
+/** 2³² divided by the golden ratio, as in Fibonacci hashing. */
+const GOLDEN_RATIO = 0x9e3779b1;
+
+const TAB = 9;
+const CARRIAGE_RETURN = 13;
+const SPACE = 32;
+/** The first whitespace character outside ASCII. */
+const NO_BREAK_SPACE = 0xa0;
+
+/** For each ASCII code, its position among `letters`, or -1. */
 function digitsOf(letters: string): Int8Array {
   return Int8Array.from({ length: 128 }, (_, code) => letters.indexOf(String.fromCharCode(code)));
 }
@@ -13,7 +27,7 @@ const consonantDigits = digitsOf(CONSONANTS);
 const vowelDigits = digitsOf(VOWELS);
 
 function isSpace(code: number): boolean {
-  if (code < 0xa0) return code === 32 || (code >= 9 && code <= 13);
+  if (code < NO_BREAK_SPACE) return code === SPACE || (code >= TAB && code <= CARRIAGE_RETURN);
   return /\s/.test(String.fromCharCode(code));
 }
 
@@ -28,8 +42,8 @@ function idOf(text: string, start: number, end: number): number {
   }
   if (at === end && value - 1 <= MAX_TOKEN_ID) return value - 1;
 
-  let hash = 0x811c9dc5;
-  for (at = start; at < end; at++) hash = Math.imul(hash ^ text.charCodeAt(at), 0x01000193);
+  let hash = FNV_OFFSET;
+  for (at = start; at < end; at++) hash = Math.imul(hash ^ text.charCodeAt(at), FNV_PRIME);
   return hash >>> 1;
 }
 
@@ -57,8 +71,9 @@ export function detokenize(ids: readonly number[]): string {
   return ids.map(wordOf).join(" ");
 }
 
+/** Folds `value` into a 32-bit hash. */
 export function mix(state: number, value: number): number {
-  const product = Math.imul(state ^ value, 0x9e3779b1);
+  const product = Math.imul(state ^ value, GOLDEN_RATIO);
   return product ^ (product >>> 15);
 }
 

@@ -5,11 +5,11 @@ import { KvPool } from "./model/kv-pool.js";
 import type { Scheduler } from "./model/scheduler.js";
 import type { Clock } from "./model/timeline.js";
 import type { RequestLog } from "./request-log.js";
-import type { Settings } from "./settings.js";
+import type { SimulatorSettings } from "./settings.js";
 
-/** The state that the routes of one simulator share. */
-export interface Engine {
-  settings: Settings;
+/** What the routes of one simulator share. */
+export interface SimulatorState {
+  settings: SimulatorSettings;
   clock: Clock;
   pool: KvPool;
   scheduler: Scheduler;
@@ -19,12 +19,11 @@ export interface Engine {
   replies: Set<{ abort(): void }>;
 }
 
-export function createEngine(settings: Settings, clock: Clock, log?: RequestLog): Engine {
+export function createState(settings: SimulatorSettings, clock: Clock, log?: RequestLog): SimulatorState {
   const pool = new KvPool(settings);
-  const scheduler = new (settings.timing === "fixed" ? FixedScheduler : BatchingScheduler)(
-    settings,
-    pool,
-    clock,
-  );
+  const scheduler =
+    settings.timing === "fixed"
+      ? new FixedScheduler(settings, pool, clock)
+      : new BatchingScheduler(settings, pool, clock);
   return { settings, clock, pool, scheduler, metrics: new Metrics(), log, replies: new Set() };
 }
