@@ -1,0 +1,128 @@
+// The record that describes an inference engine. A member that an engine lacks is absent, and has no fallback.
+import type { EngineLog } from "./log.js";
+
+/**
+ * The request formats that llmkit speaks: OpenAI's `completions` and `chat`, SGLang's `/generate`, and llama.cpp's
+ * `/completion`.
+ */
+export type Route = "generate" | "completions" | "chat" | "llama";
+
+/** What llmkit needs in order to talk to a running server. */
+export interface Engine<Name extends string = string, Backend extends string = never> {
+  /** As flags, suites and results spell it. */
+  name: Name;
+  /** The `owned_by` of the first model in `GET /v1/models`, by which a running server is recognised. */
+  owner?: string;
+  /** The route that takes a text prompt and reports the most about the reply. */
+  ownRoute: Route;
+  /** The route that a benchmark tries first, where it is not `ownRoute`. */
+  benchmarkRoute?: Route;
+  /** The values of `--backend` that are named after this engine, and the route that each selects. */
+  backends?: Readonly<Record<Backend, Route>>;
+  /** Where the server gives its version and settings as JSON. The first path that answers counts. */
+  infoPaths?: readonly string[];
+  /** Reads that JSON, and the first model in `GET /v1/models`. Each is `{}` if the server gave none. */
+  describe?(info: JsonObject, model: JsonObject): ServerFacts;
+  /** Asks the server how much it holds. */
+  readLimits?(get: GetText, facts: ServerFacts): Promise<ServerLimits>;
+  /** A POST to `path` empties the prefix cache. `hint` says what the server needs before it will do so. */
+  flushCache?: { path: string; hint?: string };
+  /** For an engine that cannot flush: the fields that make a request bypass the prefix cache. */
+  noCacheFields?: Readonly<JsonObject>;
+  /** The fields of a `POST /tokenize` for the tokens of `text`, with no special tokens added. */
+  tokenizeFields?(text: string): JsonObject;
+  log?: EngineLog;
+}
+
+/** An engine that is installed as a program, which llmkit can start. */
+export interface LaunchableEngine<Name extends string = string, Backend extends string = never>
+  extends Engine<Name, Backend> {
+  /** The port that the server takes when it is given none. */
+  defaultPort: number;
+  launch: EngineLaunch;
+  installation: EngineInstallation;
+}
+
+/** How to start the server. Every engine also takes `--host` and `--port`. */
+export interface EngineLaunch {
+  /** The program, with the arguments that belong to it, such as `["vllm", "serve"]`. */
+  program: readonly string[];
+  /** The arguments that name the model. `args` are the user's own, which will follow them. */
+  modelArgs(model: string, args: readonly string[]): string[];
+  /** Flags that can name a model in place of `modelArgs`. */
+  modelFlags: readonly string[];
+  /** The environment variable that sets the server's API key, beside `--api-key`. */
+  apiKeyVariable?: string;
+  /** The flags in a starter suite. They make the server report its cached tokens and its metrics. */
+  reportingFlags: string;
+  /** The model in a starter suite. */
+  exampleModel: string;
+}
+
+/** How the engine is installed, and how to tell that it works. */
+export interface EngineInstallation {
+  /** The llmkit commands that need it, as words. */
+  usedBy: string;
+  /** What to do when it is missing. */
+  install: string;
+  /** What to do when it is there but fails. A Python engine needs none: it is installed again. */
+  repair?: string;
+  check: InstallationCheck;
+  /** The Python distributions whose versions a result records, by the key that they get there. The first found counts. */
+  pythonPackages?: Readonly<Record<string, readonly string[]>>;
+  /** Variables that keep the engine off the network while it is checked. */
+  offlineEnv?: Readonly<Record<string, string>>;
+}
+
+export type InstallationCheck =
+  /** The program is a Python script, whose interpreter must import `modules`. `versionArgs` serve where a wrapper hides it. */
+  | { kind: "python-script"; modules: readonly string[]; versionArgs: readonly string[] }
+  /** The engine has no program of its own, so the user's Python must import `modules`. */
+  | { kind: "python-modules"; modules: readonly string[] }
+  /** The program is compiled. The first group of `deviceLine` is a GPU's name. */
+  | {
+      kind: "binary";
+      versionArgs: readonly string[];
+      versionLine: RegExp;
+      deviceArgs: readonly string[];
+      deviceLine: RegExp;
+    };
+
+export type JsonObject = Record<string, unknown>;
+
+/** Gives the text at a path of the server, such as `/metrics`. Rejects unless the status is 200. */
+export type GetText = (path: string) => Promise<string>;
+
+/** What a server says of itself. What it does not say is undefined. */
+export interface ServerFacts {
+  version?: string;
+  /** The most prompt and output tokens in one request. */
+  contextLength?: number;
+  /** The most requests that run at once, as the server was asked. */
+  maxRunning?: number;
+  /** The first model's weights, counted. */
+  parameters?: number;
+}
+
+/** How much a server holds, over all its ranks. What it does not say is undefined. */
+export interface ServerLimits {
+  maxKvTokens?: number;
+  /** Set where `maxKvTokens` is a guess: a sentence that says why. */
+  capacityGuess?: string;
+  /** The most requests that run at once, where the server states the limit that it settled on. */
+  maxRunning?: number;
+  /** The data-parallel ranks. */
+  dpSize?: number;
+  numGpus?: number;
+  /** The server's settings that change its speed, under its own names. Stored ids hash them. */
+  settings?: JsonObject;
+  /** Three of those settings, as words for a reader. */
+  hardware?: { weights?: string; kvDtype?: string; parallelism?: string };
+}
+
+/** Keeps an engine's name and backends as literal types, from which `EngineName` and `EngineBackend` derive. */
+export function defineEngine<const Name extends string, const Backend extends string = never>(
+  engine: LaunchableEngine<Name, Backend>,
+): LaunchableEngine<Name, Backend> {
+  return engine;
+}

@@ -1,0 +1,124 @@
+import { defineEngine, type GetText, type JsonObject, type ServerLimits } from "../engine.js";
+import { firstCount, firstText, nonEmptyText, parseObject, pick } from "../replies.js";
+
+// Older releases have only the second.
+const INFO_PATHS = ["/server_info", "/get_server_info"];
+
+const SPEED_SETTINGS = [
+  "tp_size",
+  "dp_size",
+  "ep_size",
+  "pp_size",
+  "chunked_prefill_size",
+  "quantization",
+  "kv_cache_dtype",
+  "attention_backend",
+  "speculative_algorithm",
+  "disable_radix_cache",
+  "disable_cuda_graph",
+];
+
+export const sglang = defineEngine({
+  name: "sglang",
+  owner: "sglang",
+  defaultPort: 30_000,
+  ownRoute: "generate",
+  // These are the names in SGLang's own serving benchmark.
+  backends: {
+    sglang: "generate",
+    "sglang-native": "generate",
+    "sglang-oai": "completions",
+    "sglang-oai-chat": "chat",
+  },
+  infoPaths: INFO_PATHS,
+  describe: (info, model) => ({
+    version: nonEmptyText(info.version),
+    contextLength: firstCount(model.max_model_len, info.context_length),
+    maxRunning: firstCount(info.max_running_requests),
+  }),
+  readLimits,
+  flushCache: { path: "/flush_cache?timeout=30" },
+  tokenizeFields: (text) => ({ prompt: text, add_special_tokens: false }),
+
+  launch: {
+    program: ["sglang", "serve"],
+    modelArgs: (model) => ["--model-path", model],
+    modelFlags: ["--model-path", "--model", "--config"],
+    reportingFlags: "--enable-cache-report --enable-metrics",
+    exampleModel: "Qwen/Qwen3-8B",
+  },
+
+  installation: {
+    usedBy: "capture-experiments",
+    install: "run `pip install sglang`, and put it on the PATH",
+    check: { kind: "python-script", modules: ["sglang.srt.server_args"], versionArgs: ["version"] },
+    pythonPackages: { sglang: ["sglang"], sglang_kernel: ["sglang-kernel", "sgl-kernel"] },
+  },
+
+  log: {
+    lines: {
+      "kv-pool-exhausted": [/\b(Prefill|Decode) out of memory/],
+      "host-oom": [/not enough host memory/],
+      "gpu-busy": [/memory capacity is unbalanced/],
+      "gpu-oom": [/Not enough memory\. Please try to increase --mem-fraction-static/],
+      "needs-remote-code": [/consider setting `trust_remote_code=True`/],
+      "crash-cause-unknown": [
+        /Received sigquit from a child process|SIGQUIT received/,
+        /scheduler is dead|Capture cuda graph failed/,
+        /\b(Scheduler|DetokenizerManager|DataParallelController) hit an exception/,
+      ],
+      "kv-pool-shrunk": [/max_total_tokens=\d+ is larger than the profiled value/],
+      harmless: [/KV cache pool is full/],
+      ready: [/fired up and ready to roll/],
+      progress: [
+        /Load weight (begin|end)|Capture .{0,40}graph (begin|end)/,
+        /Memory pool end|KV Cache is allocated|max_total_num_tokens=\d/,
+        /Loading \w+ checkpoint shards/,
+      ],
+    },
+    settingsEchoes: [/server_args=/],
+    requestEchoes: [/\b(Receive|Finish): obj=/],
+    loggedSettings: ["max_running_requests", "context_len"],
+  },
+});
+
+async function readLimits(get: GetText): Promise<ServerLimits> {
+  const info = parseObject(await firstText(get, INFO_PATHS));
+  const replicas = Number(info.dp_size) || undefined;
+  // From SGLang 1.0 on, attention DP has a size of its own, and leaves `dp_size` at 1.
+  const dpSize = replicas && replicas * (Number(info.attn_dp_size) || 1);
+
+  // SGLang states both limits for one rank.
+  const ranks = dpSize ?? 1;
+  const kvTokensPerRank = Number(info.max_total_num_tokens);
+  // `max_running_requests` is only what was asked for: null by default, and too high where a state cache cuts it.
+  const [rankState] = Array.isArray(info.internal_states) ? info.internal_states : [];
+  const runningPerRank = Number(rankState?.effective_max_running_requests_per_dp);
+
+  // Before 1.0, the `dp_size` ranks of attention DP are the tensor-parallel ones, and take no more GPUs.
+  const ranksShareGpus = info.enable_dp_attention && info.attn_dp_size === undefined;
+  const gpusPerReplica = Number(info.tp_size) * (Number(info.pp_size) || 1);
+  const numGpus = ranksShareGpus ? gpusPerReplica : gpusPerReplica * (replicas ?? 1);
+
+  const settings = pick(info, SPEED_SETTINGS);
+  return {
+    maxKvTokens: kvTokensPerRank * ranks || undefined,
+    maxRunning: runningPerRank * ranks || undefined,
+    dpSize,
+    numGpus: numGpus || undefined,
+    settings,
+    hardware: hardwareOf(settings),
+  };
+}
+
+function hardwareOf(settings: JsonObject): ServerLimits["hardware"] {
+  const sizes = ["tp", "pp", "ep"]
+    .filter((kind) => settings[`${kind}_size`] !== undefined)
+    .map((kind) => `${kind}=${settings[`${kind}_size`]}`);
+  return {
+    // SGLang states null when it takes the checkpoint's own format.
+    weights: "quantization" in settings ? String(settings.quantization ?? "the checkpoint's") : undefined,
+    kvDtype: nonEmptyText(settings.kv_cache_dtype),
+    parallelism: sizes.join(" ") || undefined,
+  };
+}

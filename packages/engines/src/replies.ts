@@ -1,0 +1,39 @@
+// Helpers for the engines' files, which read replies that may hold anything.
+import { isObject } from "@llmkit/core";
+import type { GetText, JsonObject } from "./engine.js";
+
+/** The first of these values that is a whole number above 0. */
+export function firstCount(...values: unknown[]): number | undefined {
+  return values.find((value): value is number => Number.isSafeInteger(value) && (value as number) > 0);
+}
+
+export function nonEmptyText(value: unknown): string | undefined {
+  return typeof value === "string" && value !== "" ? value : undefined;
+}
+
+export function objectOrEmpty(value: unknown): JsonObject {
+  return isObject(value) ? value : {};
+}
+
+/** The named members of an object, in the object's own order. */
+export function pick(object: JsonObject, names: readonly string[]): JsonObject {
+  return Object.fromEntries(Object.entries(object).filter(([name]) => names.includes(name)));
+}
+
+/** The text at the first path that gives any, or else "". */
+export async function firstText(get: GetText, paths: readonly string[]): Promise<string> {
+  for (const path of paths) {
+    const text = await get(path).catch(() => "");
+    if (text) return text;
+  }
+  return "";
+}
+
+/** The JSON object in a text, or else `{}`. */
+export function parseObject(text: string): JsonObject {
+  try {
+    return objectOrEmpty(JSON.parse(text));
+  } catch {
+    return {};
+  }
+}
