@@ -369,6 +369,12 @@ importers:
         specifier: workspace:*
         version: link:../system
 
+  packages/engines:
+    dependencies:
+      '@llmkit/core':
+        specifier: workspace:*
+        version: link:../core
+
   packages/expert:
     dependencies:
       '@bufbuild/protobuf':
