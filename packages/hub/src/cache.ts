@@ -1,3 +1,8 @@
+// Reads and writes the cache that Hugging Face's clients share. A model's folder, `models--OWNER--NAME`, holds:
+//   refs/REVISION          the commit that a branch or tag had
+//   snapshots/COMMIT/FILE  the files
+//   .no_exist/COMMIT/FILE  an empty file for each file that the commit is known to lack
+//   trees/COMMIT.json      the list of the commit's files, which some clients save
 import { randomBytes } from "node:crypto";
 import { createWriteStream, existsSync } from "node:fs";
 import { mkdir, readFile, rename, rm } from "node:fs/promises";
@@ -11,7 +16,7 @@ export function isCommit(text: string): boolean {
   return /^[0-9a-f]{40}$/.test(text);
 }
 
-/** One model's folder in the cache that Hugging Face's clients share. */
+/** One model's folder. A `snapshot` is a commit, or a revision's own name where a mirror named no commit. */
 export class ModelCache {
   readonly #folder: string;
 
@@ -32,10 +37,8 @@ export class ModelCache {
   /** Whether a client has noted that the snapshot lacks the file, or has saved a list of its files without it. */
   async isAbsent(snapshot: string, file: string): Promise<boolean> {
     if (existsSync(this.#absencePath(snapshot, file))) return true;
-    const listing: unknown = await readFile(
-      join(this.#folder, "trees", `${encodeURIComponent(snapshot)}.json`),
-      "utf8",
-    )
+    const listingPath = join(this.#folder, "trees", `${encodeURIComponent(snapshot)}.json`);
+    const listing: unknown = await readFile(listingPath, "utf8")
       .then(JSON.parse)
       .catch(() => undefined);
     return isObject(listing) && isObject(listing.files) && !Object.hasOwn(listing.files, file);
@@ -43,17 +46,17 @@ export class ModelCache {
 
   saveAbsence(snapshot: string, file: string): Promise<void> {
     const path = this.#absencePath(snapshot, file);
-    return this.#writing(path, () => writeFileAtomic(path, ""));
+    return this.#write(path, () => writeFileAtomic(path, ""));
   }
 
   saveCommit(revision: string, commit: string): Promise<void> {
     const path = join(this.#folder, "refs", revision);
-    return this.#writing(path, () => writeFileAtomic(path, commit));
+    return this.#write(path, () => writeFileAtomic(path, commit));
   }
 
   /** The file appears whole or not at all, also when several processes fetch it at once. */
   save(path: string, chunks: AsyncIterable<Uint8Array>): Promise<void> {
-    return this.#writing(path, async () => {
+    return this.#write(path, async () => {
       const scratch = join(this.#folder, `.${randomBytes(6).toString("hex")}.incomplete`);
       const file = createWriteStream(scratch, { flags: "wx" });
       const closed = new Promise<void>((resolve) => file.once("close", resolve));
@@ -71,7 +74,8 @@ export class ModelCache {
     return join(this.#folder, ".no_exist", encodeURIComponent(snapshot), file);
   }
 
-  async #writing(path: string, write: () => Promise<void>): Promise<void> {
+  /** Makes the folder of `path` and runs `write`. A failure of the file system becomes `unwritable`. */
+  async #write(path: string, write: () => Promise<void>): Promise<void> {
     try {
       await mkdir(dirname(path), { recursive: true });
       await write();

@@ -1,8 +1,12 @@
+// Downloads one file from the hub with `fetch`.
+//
+// It does not use @huggingface/hub, because that library's cache function prints to the console and saves no refs.
+// Without a ref, the cache cannot say offline which commit a branch stands for.
 import { codeOf, messageOf } from "@llmkit/core";
 import { accessToken, endpoint, isTokenDisabled, timeoutSeconds } from "./environment.js";
 import { AbsentFileError, HubError } from "./error.js";
 
-export interface Wanted {
+export interface HubFile {
   model: string;
   revision: string;
   file: string;
@@ -10,52 +14,57 @@ export interface Wanted {
 
 /** Asks the hub for a file, and gives `receive` its bytes and the commit that the hub names, if any. */
 export async function download<T>(
-  wanted: Wanted,
+  hubFile: HubFile,
   signal: AbortSignal | undefined,
   receive: (chunks: AsyncIterable<Uint8Array>, commit: string | null) => Promise<T>,
 ): Promise<T> {
-  const { model, revision, file } = wanted;
+  const { model, revision, file } = hubFile;
   const path = file.split("/").map(encodeURIComponent).join("/");
   const url = new URL(`${endpoint()}/${model}/resolve/${encodeURIComponent(revision)}/${path}`);
   const token = await accessToken();
-  const failed = (reason: string, cause?: unknown): HubError =>
+  const downloadError = (reason: string, cause?: unknown): HubError =>
     new HubError("download-failed", `cannot download ${file} of ${model} from ${url.host}: ${reason}`, {
       cause,
     });
 
   const stop = new AbortController();
   const seconds = timeoutSeconds();
-  const silence = setTimeout(() => stop.abort(failed(`no answer for ${seconds} s`)), seconds * 1000);
-  const explain = (error: unknown): never => {
+  const silenceTimer = setTimeout(
+    () => stop.abort(downloadError(`no answer for ${seconds} s`)),
+    seconds * 1000,
+  );
+  const throwAsHubError = (error: unknown): never => {
     if (error instanceof HubError) throw error;
     const cause = (error as Error | undefined)?.cause ?? error;
-    throw failed(messageOf(cause) || (codeOf(cause) ?? "the connection failed"), error);
+    throw downloadError(messageOf(cause) || (codeOf(cause) ?? "the connection failed"), error);
   };
   async function* chunksOf(response: Response): AsyncGenerator<Uint8Array> {
     try {
       for await (const chunk of response.body ?? []) {
-        silence.refresh();
+        silenceTimer.refresh();
         yield chunk;
       }
     } catch (error) {
-      explain(error);
+      throwAsHubError(error);
     }
   }
 
   try {
-    const either = signal ? AbortSignal.any([signal, stop.signal]) : stop.signal;
-    const { response, commit } = await request(url, token, either).catch(explain);
-    if (!response.ok) throw refusal(response, url, wanted, token) ?? failed(`HTTP ${response.status}`);
+    const stopOrAbort = signal ? AbortSignal.any([signal, stop.signal]) : stop.signal;
+    const { response, commit } = await request(url, token, stopOrAbort).catch(throwAsHubError);
+    if (!response.ok) {
+      throw refusal(response, url, hubFile, token) ?? downloadError(`HTTP ${response.status}`);
+    }
     // A proxy's sign-in page would otherwise stay in the cache for good.
     if (response.headers.get("content-type")?.startsWith("text/html") && !/\.html?$/.test(file)) {
-      throw failed("the answer is a web page");
+      throw downloadError("the answer is a web page");
     }
     return await receive(chunksOf(response), commit);
   } catch (error) {
     signal?.throwIfAborted();
     throw error;
   } finally {
-    clearTimeout(silence);
+    clearTimeout(silenceTimer);
     stop.abort();
   }
 }
@@ -78,13 +87,14 @@ async function request(
   return { response, commit: commit ?? response.headers.get("x-repo-commit") };
 }
 
+/** The error for a file that is missing or forbidden. Any other failure gives undefined. */
 function refusal(
   response: Response,
   url: URL,
-  wanted: Wanted,
+  hubFile: HubFile,
   token: string | undefined,
 ): HubError | undefined {
-  if (response.status === 404) return notFound(response, url, wanted);
+  if (response.status === 404) return notFound(response, url, hubFile);
   if (response.status !== 401 && response.status !== 403) return undefined;
   const withoutToken = isTokenDisabled()
     ? "unset HF_HUB_DISABLE_IMPLICIT_TOKEN, which keeps your token from being sent"
@@ -92,18 +102,18 @@ function refusal(
   const fix = token ? "check that your token may read it" : withoutToken;
   return new HubError(
     "access-denied",
-    `the hub refused ${wanted.model} (HTTP ${response.status}): check the name, and for a private or gated model ${fix}`,
+    `the hub refused ${hubFile.model} (HTTP ${response.status}): check the name, and for a private or gated model ${fix}`,
   );
 }
 
-function notFound(response: Response, url: URL, { model, revision, file }: Wanted): HubError | undefined {
+function notFound(response: Response, url: URL, { model, revision, file }: HubFile): HubError | undefined {
   switch (response.headers.get("x-error-code")) {
     case "EntryNotFound":
       return new AbsentFileError(`${model} has no ${file} at revision ${revision}`, { isConfirmed: true });
     case "RevisionNotFound":
       return new HubError("not-found", `${model} has no revision ${revision}`);
     case "RepoNotFound":
-      return new HubError("not-found", `${model} is neither a folder nor a model on the hub`);
+      return new HubError("not-found", `${model} is nstopOrAbort a folder nor a model on the hub`);
   }
   // The hub redirects to a file store only for a file that exists, so the store has failed.
   if (new URL(response.url).origin !== url.origin) return undefined;

@@ -1,5 +1,4 @@
-// The variables of Hugging Face's own clients, with their meanings.
-
+// Reads the environment variables of Hugging Face's own clients, and gives them the same meanings.
 import { readFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
@@ -23,7 +22,7 @@ export function isTokenDisabled(): boolean {
   return isTrue("HF_HUB_DISABLE_IMPLICIT_TOKEN");
 }
 
-/** Without a last slash. */
+/** The URL of the hub or of its mirror, without a slash at the end. */
 export function endpoint(): string {
   const text = process.env.HF_ENDPOINT || "https://huggingface.co";
   const url = URL.canParse(text) ? new URL(text) : undefined;
@@ -45,7 +44,7 @@ export async function accessToken(): Promise<string | undefined> {
   const given = (process.env.HF_TOKEN || process.env.HUGGING_FACE_HUB_TOKEN)?.trim();
   const saved = pathIn("HF_TOKEN_PATH") ?? join(homeFolder(), "token");
   const token = (given || (await readFile(saved, "utf8").catch(() => ""))).trim();
-  // fetch would refuse it too, but with the token in its message.
+  // fetch would refuse such a token too, but with the token in its message.
   if (/[^!-~]/.test(token)) {
     throw new HubError("invalid-argument", "the Hugging Face token holds a space or an unusual character");
   }

@@ -1,24 +1,26 @@
-/**
- * - `not-found`: no such folder, model, revision or file, or the file is not cached and the hub is off limits.
- * - `access-denied`: the hub wants a token, or another one. It also answers so for a name that does not exist.
- * - `download-failed`: the hub could not be reached, failed, or stopped sending.
- * - `unwritable`: the cache cannot take the file.
- */
-export type HubErrorCode =
-  "invalid-argument" | "not-found" | "access-denied" | "download-failed" | "unwritable";
+import { LlmkitError } from "@llmkit/core";
 
-/** Every error this package throws, apart from an aborted signal's reason. Branch on `code`. */
-export class HubError extends Error {
+export type HubErrorCode = keyof typeof HubError.codes;
+
+/** Every error that this package throws, apart from an aborted signal's reason. Branch on `code`. */
+export class HubError extends LlmkitError<HubErrorCode> {
+  static override readonly codes = {
+    /** A file name, a revision, the endpoint or the token is malformed. */
+    "invalid-argument": "usage",
+    /** There is no such folder, model, revision or file, or the file is not cached and the hub is off limits. */
+    "not-found": "usage",
+    /** The hub wants a token, or another token. It also answers so for a name that does not exist. */
+    "access-denied": "usage",
+    /** The hub could not be reached, failed, or stopped sending. */
+    "download-failed": "run",
+    /** The cache cannot take the file. */
+    unwritable: "run",
+  } as const;
+
   override readonly name = "HubError";
-  readonly code: HubErrorCode;
-
-  constructor(code: HubErrorCode, message: string, options?: ErrorOptions) {
-    super(message, options);
-    this.code = code;
-  }
 }
 
-/** The model has no such file, as opposed to a file that could not be looked for. */
+/** The model has no such file. Any other `not-found` means that the file could not be looked for. */
 export class AbsentFileError extends HubError {
   /** False for a mirror's bare 404, which a mistyped endpoint gives too. */
   readonly isConfirmed: boolean;

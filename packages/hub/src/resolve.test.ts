@@ -12,8 +12,9 @@ const TOKEN = "hf_example";
 let home: string;
 
 beforeEach(() => {
-  for (const name of Object.keys(process.env))
+  for (const name of Object.keys(process.env)) {
     if (/^(HF|HUGGING_?FACE|TRANSFORMERS)_/.test(name)) vi.stubEnv(name, undefined);
+  }
   home = scratchFolder();
   vi.stubEnv("HF_HOME", home);
   vi.stubEnv("HF_HUB_OFFLINE", "1");

@@ -1,8 +1,9 @@
+// Looks for a model's file in three places, in this order: a local folder, the Hugging Face cache and the hub.
 import type { Stats } from "node:fs";
 import { stat } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import { isCommit, ModelCache } from "./cache.js";
-import { download } from "./download.js";
+import { download, type HubFile } from "./download.js";
 import { endpoint, offlineVariable } from "./environment.js";
 import { AbsentFileError, HubError } from "./error.js";
 
@@ -40,38 +41,47 @@ export async function resolveModelFile(
       `${JSON.stringify(model)} is neither a folder nor a name like owner/model`,
     );
   }
+  return resolveOnHub({ model, revision, file }, signal);
+}
 
+async function resolveOnHub({ model, revision, file }: HubFile, signal?: AbortSignal): Promise<string> {
   const cache = new ModelCache(model);
   // Staying on the cached commit keeps a model's files together, and the cache whole for other programs.
-  const known = isCommit(revision) ? revision : await cache.commitOf(revision);
-  const cached = cache.pathOf(known ?? revision, file);
-  if ((await statOf(cached))?.isFile()) return cached;
-  if (known && (await cache.isAbsent(known, file))) {
-    throw new AbsentFileError(`${model} has no ${file} at revision ${known}`, { isConfirmed: true });
+  const knownCommit = isCommit(revision) ? revision : await cache.commitOf(revision);
+  const cachedPath = cache.pathOf(knownCommit ?? revision, file);
+  if ((await statOf(cachedPath))?.isFile()) return cachedPath;
+  if (knownCommit && (await cache.isAbsent(knownCommit, file))) {
+    throw new AbsentFileError(`${model} has no ${file} at revision ${knownCommit}`, { isConfirmed: true });
   }
   const offline = offlineVariable();
   // A mirror's answer may change, so it is kept apart from the hub's own, and is used only offline.
-  const atMirror = (): string => `${known ?? revision}@${endpoint()}`;
+  const mirrorSnapshot = (): string => `${knownCommit ?? revision}@${endpoint()}`;
   if (offline) {
-    if (await cache.isAbsent(atMirror(), file)) {
+    if (await cache.isAbsent(mirrorSnapshot(), file)) {
       throw new AbsentFileError(`${model} had no ${file} when it was cached`, { isConfirmed: false });
     }
     throw new HubError("not-found", `${file} of ${model} is not in the cache, and ${offline} is set`);
   }
 
   try {
-    return await download({ model, revision: known ?? revision, file }, signal, async (chunks, commit) => {
-      // Some mirrors name no commit. Their files stay under the revision's own name.
-      const learned = !known && commit && isCommit(commit) ? commit : undefined;
-      const path = learned ? cache.pathOf(learned, file) : cached;
-      await cache.save(path, chunks);
-      if (learned) await cache.saveCommit(revision, learned);
-      return path;
-    });
+    return await download(
+      { model, revision: knownCommit ?? revision, file },
+      signal,
+      async (chunks, commit) => {
+        // Some mirrors name no commit. Their files stay under the revision's own name.
+        const newCommit = !knownCommit && commit && isCommit(commit) ? commit : undefined;
+        const path = newCommit ? cache.pathOf(newCommit, file) : cachedPath;
+        await cache.save(path, chunks);
+        if (newCommit) await cache.saveCommit(revision, newCommit);
+        return path;
+      },
+    );
   } catch (error) {
-    if (error instanceof AbsentFileError && (known || (await statOf(dirname(cached))))) {
-      // A cache that is read-only costs only the same question next time.
-      await cache.saveAbsence(known && error.isConfirmed ? known : atMirror(), file).catch(() => undefined);
+    // An absence is noted only for a model that the cache already holds.
+    if (error instanceof AbsentFileError && (knownCommit || (await statOf(dirname(cachedPath))))) {
+      const snapshot = knownCommit && error.isConfirmed ? knownCommit : mirrorSnapshot();
+      // If the cache is read-only, the hub is merely asked again next time.
+      await cache.saveAbsence(snapshot, file).catch(() => undefined);
     }
     throw error;
   }
@@ -94,6 +104,7 @@ export async function findModelFile(
   }
 }
 
+/** Refuses a name that could lead out of the model's folder. */
 function checkRelative(name: string, path: string): void {
   if (path.split("/").every((part) => !/^\.{0,2}$|[\\:\0]/.test(part))) return;
   throw new HubError(

@@ -1,23 +1,34 @@
+// Reads what each attention layer keeps for a token or a sequence: GQA heads, an MLA latent, or a linear state.
+
+import type { ConfigKeys } from "./config-keys.js";
 import type { Family } from "./families.js";
-import type { Keys } from "./keys.js";
 import { readLayerTypes, slidingWindow } from "./layer-types.js";
 import { readLinearLayer } from "./linear-layer.js";
-import type { AttentionLayer, GqaLayer, MlaLayer, ModelShape } from "./shape.js";
+import type { AttentionLayer, CoreSizes, GqaLayer, MlaLayer } from "./shape.js";
 
-export type Sizes = Pick<ModelShape, "hiddenSize" | "layers" | "attentionHeads">;
+const KV_HEADS_KEYS = ["num_key_value_heads", "num_kv_heads", "n_head_kv"];
 
-const KV_HEADS = ["num_key_value_heads", "num_kv_heads", "n_head_kv"];
-
-export function readAttention(keys: Keys, sizes: Sizes, name: string, family?: Family): AttentionLayer[] {
+export function readAttention(
+  keys: ConfigKeys,
+  sizes: CoreSizes,
+  modelType: string,
+  family?: Family,
+): AttentionLayer[] {
   const types = readLayerTypes(keys, sizes.layers, family);
-  const full = keys.find("kv_lora_rank") ? readMla(keys) : readGqa(keys, sizes, name);
-  const linear = readLinearLayer(keys, name, types.includes("linear"), sizes.attentionHeads, full);
+  const full = keys.find("kv_lora_rank") ? readMla(keys) : readGqa(keys, sizes, modelType);
+  const linear = readLinearLayer(keys, {
+    modelType,
+    isUsed: types.includes("linear"),
+    attentionHeads: sizes.attentionHeads,
+    fullLayer: full,
+  });
 
   if (types.includes("indexed")) {
     if (full.kind !== "mla" || types.includes("full")) {
       throw keys.unsupported("layer_types", "sparse attention outside a model of sparse latent layers");
     }
-    keys.required("index_head_dim");
+    // This throws if the key is missing.
+    keys.requiredInteger("index_head_dim");
   }
 
   return types.map((type) => {
@@ -25,46 +36,49 @@ export function readAttention(keys: Keys, sizes: Sizes, name: string, family?: F
     if (type === "linear" && linear) return { ...linear };
     if (full.kind === "mla") throw keys.unsupported("kv_lora_rank", "latent attention in windowed layers");
     if (type === "chunked") {
-      return { ...full, window: { kind: type, tokens: keys.required("attention_chunk_size") } };
+      return { ...full, window: { kind: type, tokens: keys.requiredInteger("attention_chunk_size") } };
     }
     const tokens = slidingWindow(keys);
-    if (!tokens)
+    if (!tokens) {
       throw keys.missing("sliding_window", "layer_types has sliding layers, and no window is in use");
+    }
     return { ...full, window: { kind: "sliding", tokens } };
   });
 }
 
-function readMla(keys: Keys): MlaLayer {
-  // These size the heads that the latent vector expands to, which are not cached.
-  keys.skip(...KV_HEADS, "head_dim", "qk_head_dim", "qk_nope_head_dim", "v_head_dim");
+function readMla(keys: ConfigKeys): MlaLayer {
+  // These keys size the heads that the latent vector expands to, which are not cached.
+  keys.markRead(...KV_HEADS_KEYS, "head_dim", "qk_head_dim", "qk_nope_head_dim", "v_head_dim");
   if (keys.flag("use_mla") === false) throw keys.unsupported("use_mla", "an unused kv_lora_rank");
-  const indexed = keys.find(["index_head_dim", "index_topk", "index_n_heads"]);
-  if (indexed) refuseSharedIndexers(keys);
+  const hasIndexer = keys.find(["index_head_dim", "index_topk", "index_n_heads"]);
+  if (hasIndexer) refuseSharedIndexers(keys);
   return {
     kind: "mla",
-    kvLoraRank: keys.required("kv_lora_rank"),
-    ropeHeadDim: keys.required("qk_rope_head_dim", 0),
-    indexHeadDim: indexed ? keys.required("index_head_dim") : 0,
+    kvLoraRank: keys.requiredInteger("kv_lora_rank"),
+    ropeHeadDim: keys.requiredInteger("qk_rope_head_dim", 0),
+    indexHeadDim: hasIndexer ? keys.requiredInteger("index_head_dim") : 0,
   };
 }
 
-function refuseSharedIndexers(keys: Keys): void {
+function refuseSharedIndexers(keys: ConfigKeys): void {
   const meaning = "indexers shared between layers";
-  if ((keys.optional("index_topk_freq", 0) ?? 1) > 1) throw keys.unsupported("index_topk_freq", meaning);
+  if ((keys.optionalInteger("index_topk_freq", 0) ?? 1) > 1) {
+    throw keys.unsupported("index_topk_freq", meaning);
+  }
   const types = [keys.get("indexer_types") ?? []].flat();
   if (types.some((type) => type !== "full")) throw keys.unsupported("indexer_types", meaning);
 }
 
-function readGqa(keys: Keys, { hiddenSize, attentionHeads }: Sizes, name: string): GqaLayer {
+function readGqa(keys: ConfigKeys, { hiddenSize, attentionHeads }: CoreSizes, modelType: string): GqaLayer {
   if (keys.get(["qk_rope_head_dim", "qk_nope_head_dim"])) {
     throw keys.missing("kv_lora_rank", "the config has other keys of latent attention");
   }
-  const kvHeads = readKvHeads(keys, name) ?? attentionHeads;
+  const kvHeads = readKvHeads(keys, modelType) ?? attentionHeads;
   if (attentionHeads % kvHeads !== 0) {
-    throw keys.invalid(KV_HEADS, `a divisor of the ${attentionHeads} attention heads`);
+    throw keys.invalid(KV_HEADS_KEYS, `a divisor of the ${attentionHeads} attention heads`);
   }
   const headDim =
-    keys.optional(["head_dim", "attention_head_dim", "kv_channels"]) ?? hiddenSize / attentionHeads;
+    keys.optionalInteger(["head_dim", "attention_head_dim", "kv_channels"]) ?? hiddenSize / attentionHeads;
   if (!Number.isInteger(headDim)) {
     throw keys.missing("head_dim", `${attentionHeads} heads do not divide the hidden size of ${hiddenSize}`);
   }
@@ -72,24 +86,24 @@ function readGqa(keys: Keys, { hiddenSize, attentionHeads }: Sizes, name: string
     kind: "gqa",
     kvHeads,
     headDim,
-    valueHeadDim: keys.optional("v_head_dim") ?? headDim,
+    valueHeadDim: keys.optionalInteger("v_head_dim") ?? headDim,
     window: null,
   };
 }
 
-function readKvHeads(keys: Keys, name: string): number | undefined {
-  const stated = keys.optional(KV_HEADS);
+function readKvHeads(keys: ConfigKeys, modelType: string): number | undefined {
+  const stated = keys.optionalInteger(KV_HEADS_KEYS);
   const multiQuery = keys.flag("multi_query");
   // Falcon-7B's config counts 71 KV heads and has one; Falcon-40B's says multi-query and has 8.
   if (multiQuery && !keys.flag("new_decoder_architecture")) return 1;
-  // ChatGLM
-  if (keys.flag("multi_query_attention")) return keys.required("multi_query_group_num");
-  keys.skip("multi_query_group_num");
-  // DBRX and MPT
+  // ChatGLM has keys of its own.
+  if (keys.flag("multi_query_attention")) return keys.requiredInteger("multi_query_group_num");
+  keys.markRead("multi_query_group_num");
+  // DBRX and MPT keep their attention's keys in a section.
   const section = keys.section("attn_config");
-  if (name === "dbrx") return section?.required("kv_n_heads");
+  if (modelType === "dbrx") return section?.requiredInteger("kv_n_heads");
   const type = section?.text("attn_type");
   if (type === "multiquery_attention") return 1;
-  if (type === "grouped_query_attention") return section?.required("kv_n_heads");
-  return section?.optional("kv_n_heads") ?? stated;
+  if (type === "grouped_query_attention") return section?.requiredInteger("kv_n_heads");
+  return section?.optionalInteger("kv_n_heads") ?? stated;
 }

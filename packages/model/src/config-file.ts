@@ -1,27 +1,27 @@
 import { createReadStream } from "node:fs";
 import { buffer } from "node:stream/consumers";
-import { formatBytes, messageOf } from "@llmkit/core";
+import { formatBytes, MIB, messageOf, textDecoderFor } from "@llmkit/core";
 import { ModelError } from "./error.js";
 
 /** Configs that list the quantisation of every tensor reach a few MiB. Weights are far larger. */
-const MAX_BYTES = 32 * 2 ** 20;
+const MAX_CONFIG_BYTES = 32 * MIB;
 
-/** The JSON in a file. Errors leave it to the caller to name the file. */
+/** Parses a model's JSON file. The errors do not name the file, so the caller must. */
 export async function readConfigFile(path: string, signal?: AbortSignal): Promise<unknown> {
-  const bytes = await buffer(createReadStream(path, { end: MAX_BYTES, signal })).catch((cause) => {
+  const bytes = await buffer(createReadStream(path, { end: MAX_CONFIG_BYTES, signal })).catch((cause) => {
     signal?.throwIfAborted();
     throw new ModelError("unreadable", messageOf(cause), { cause });
   });
-  if (bytes.length > MAX_BYTES) {
-    throw invalid(`the file is over ${formatBytes(MAX_BYTES)}, too large for a config.json`);
+  if (bytes.length > MAX_CONFIG_BYTES) {
+    throw invalidConfig(`the file is over ${formatBytes(MAX_CONFIG_BYTES)}, too large for a config.json`);
   }
-  // PowerShell's `>` writes UTF-16 with a byte-order mark.
-  const encoding = bytes[0] === 0xff ? "utf-16le" : bytes[0] === 0xfe ? "utf-16be" : "utf-8";
-  const text = new TextDecoder(encoding).decode(bytes).trimEnd();
+  // Damaged bytes are let through: in a string they change no size, and anywhere else the JSON does not parse.
+  const decoder = await textDecoderFor(bytes, { isLenient: true });
+  const text = decoder.decode(bytes).trimEnd();
   try {
     return JSON.parse(quotePythonConstants(text));
   } catch (cause) {
-    throw invalid(describe(text.trimStart(), cause), cause);
+    throw invalidConfig(whyNotJson(text.trimStart(), cause), cause);
   }
 }
 
@@ -34,15 +34,16 @@ function quotePythonConstants(text: string): string {
   });
 }
 
-function describe(text: string, cause: unknown): string {
+function whyNotJson(text: string, cause: unknown): string {
   if (text === "") return "the file is empty";
   if (text.startsWith("version https://git-lfs")) return "the file is a Git LFS pointer; run `git lfs pull`";
   if (text.startsWith("<")) return "the file is a web page, not JSON; download the raw config.json";
-  if (text.includes("\0"))
+  if (text.includes("\0")) {
     return "the file is binary, or text in an encoding other than UTF-8; give a config.json";
+  }
   return `the file is not valid JSON: ${messageOf(cause).replace(/\s+/g, " ")}`;
 }
 
-function invalid(message: string, cause?: unknown): ModelError {
+function invalidConfig(message: string, cause?: unknown): ModelError {
   return new ModelError("invalid-config", message, { cause });
 }

@@ -1,6 +1,8 @@
-import type { Keys } from "./keys.js";
-import type { ActivationDtype, KvDtype } from "./shape.js";
+import type { ConfigKeys } from "./config-keys.js";
+import type { KvDtype } from "./option-table.js";
+import type { ActivationDtype } from "./shape.js";
 
+/** The spellings that configs use, without a leading `torch.`. */
 const DTYPES = new Map<string, ActivationDtype>([
   ["float32", "fp32"],
   ["float", "fp32"],
@@ -12,7 +14,7 @@ const DTYPES = new Map<string, ActivationDtype>([
   ["fp16", "fp16"],
 ]);
 
-export function readDtype(keys: Keys, names: string[]): ActivationDtype | undefined {
+export function readDtype(keys: ConfigKeys, names: string[]): ActivationDtype | undefined {
   const text = keys.text(names);
   if (text === undefined || text === "auto") return undefined;
   const dtype = DTYPES.get(text.replace(/^torch\./, ""));
@@ -20,4 +22,5 @@ export function readDtype(keys: Keys, names: string[]): ActivationDtype | undefi
   return dtype;
 }
 
-export const BYTES: Record<KvDtype, number> = { fp32: 4, bf16: 2, fp16: 2, fp8: 1 };
+/** The bytes of one value. */
+export const DTYPE_BYTES: Record<KvDtype, number> = { fp32: 4, bf16: 2, fp16: 2, fp8: 1 };

@@ -1,28 +1,24 @@
-import type { HubErrorCode } from "@llmkit/hub";
+import { LlmkitError } from "@llmkit/core";
+import { HubError } from "@llmkit/hub";
 
-/**
- * - `missing-key`: the config lacks a key that its layout needs.
- * - `unsupported-layout`: a key changes the KV cache or the experts in a way that is not modelled.
- * - `unsupported-quantization`: the size of the weights is needed, and their format is not known.
- * - `invalid-config`: the file is not a JSON object, or a value is impossible.
- * - `unreadable`: the file exists and cannot be read.
- * - The rest are those of `@llmkit/hub`; `invalid-argument` also covers this package's options.
- */
-export type ModelErrorCode =
-  | "missing-key"
-  | "unsupported-layout"
-  | "unsupported-quantization"
-  | "invalid-config"
-  | "unreadable"
-  | HubErrorCode;
+export type ModelErrorCode = keyof typeof ModelError.codes;
 
-/** Every error this package throws, apart from an aborted signal's reason. Branch on `code`. */
-export class ModelError extends Error {
+/** Every error that this package throws, apart from an aborted signal's reason. Branch on `code`. */
+export class ModelError extends LlmkitError<ModelErrorCode> {
+  static override readonly codes = {
+    // The hub's errors keep their codes. Its `invalid-argument` also covers this package's options.
+    ...HubError.codes,
+    /** The config lacks a key that its layout needs. */
+    "missing-key": "usage",
+    /** A key changes the KV cache or the experts in a way that is not modelled. */
+    "unsupported-layout": "usage",
+    /** The size of the weights is needed, and their format is not known. */
+    "unsupported-quantization": "usage",
+    /** The file is not a JSON object, or a value in it is impossible. */
+    "invalid-config": "usage",
+    /** The file exists and cannot be read. */
+    unreadable: "usage",
+  } as const;
+
   override readonly name = "ModelError";
-  readonly code: ModelErrorCode;
-
-  constructor(code: ModelErrorCode, message: string, options?: ErrorOptions) {
-    super(message, options);
-    this.code = code;
-  }
 }

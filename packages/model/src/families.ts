@@ -1,25 +1,33 @@
-import type { Json, Keys } from "./keys.js";
+// What each family's code in transformers fixes, and its configs therefore need not say.
+import type { ConfigKeys, JsonObject } from "./config-keys.js";
 
-/** What a model type's code fixes and its config does not say. */
 export interface Family {
+  /** The `model_type` of each language model in the family, without a `_text` ending. */
+  types: string[];
   /** What transformers takes for keys that configs leave out. */
-  defaults?: Json;
-  /** Keys whose absence the general rules would misread, say as multi-head attention. A list is a choice. */
-  needs?: (string | string[])[];
-  /** Whether layer `i` uses the sliding window, where the config has no `layer_types`. */
-  slides?: (i: number, keys: Keys) => boolean;
+  defaults?: JsonObject;
+  /**
+   * Keys whose absence the general rules would misread, for example as multi-head attention.
+   * An inner list means that any one of its keys will do.
+   */
+  requiredKeys?: (string | string[])[];
+  /** Whether layer `index` uses the sliding window, where the config has no `layer_types`. */
+  isSlidingLayer?: (index: number, keys: ConfigKeys) => boolean;
   /** The experts' width is `intermediate_size`, which elsewhere is that of dense layers. */
-  plainExpertSize?: boolean;
+  usesIntermediateSizeForExperts?: boolean;
 }
 
-const KV = "num_key_value_heads";
-const MLA = ["kv_lora_rank", "qk_rope_head_dim"];
+const KV_HEADS = "num_key_value_heads";
+const MLA_KEYS = ["kv_lora_rank", "qk_rope_head_dim"];
 const everyLayer = (): boolean => true;
-const fromMaxWindowLayers = (i: number, keys: Keys): boolean => i >= keys.required("max_window_layers", 0);
+const fromMaxWindowLayers = (index: number, keys: ConfigKeys): boolean =>
+  index >= keys.requiredInteger("max_window_layers", 0);
+/** Every layer slides except each `period`-th one. The config may give another period. */
 const allButEvery =
   (period: number) =>
-  (i: number, keys: Keys): boolean =>
-    (i + 1) % (keys.optional(["sliding_window_pattern", "_sliding_window_pattern"]) ?? period) !== 0;
+  (index: number, keys: ConfigKeys): boolean =>
+    (index + 1) % (keys.optionalInteger(["sliding_window_pattern", "_sliding_window_pattern"]) ?? period) !==
+    0;
 
 const qwenWindow = { use_sliding_window: false, sliding_window: 4096 };
 const qwenHybrid = { head_dim: 256, full_attention_interval: 4 };
@@ -27,85 +35,134 @@ const gemma = { head_dim: 256, sliding_window: 4096 };
 const deepseek = { first_k_dense_replace: 3, n_shared_experts: 1 };
 const glm = { first_k_dense_replace: 1, n_shared_experts: 1 };
 
-/** Keyed by the `model_type` of the language model, without a `_text` ending. */
-const FAMILIES: Record<string, Family> = {
-  "llama phi gpt2 gptj gpt_neox opt bloom olmo olmo2 granite cohere": {},
-  "mistral ministral": { needs: [KV], defaults: { sliding_window: 4096 }, slides: everyLayer },
-  ministral3: { needs: [KV, "head_dim"], slides: everyLayer },
-  starcoder2: { needs: [KV], slides: everyLayer },
-  phi3: { slides: everyLayer },
-  "mixtral phimoe": { needs: [KV], slides: everyLayer, plainExpertSize: true },
-  "olmoe flex_olmo granitemoe granitemoeshared": { plainExpertSize: true },
-  granitemoehybrid: { needs: ["layer_types", "shared_intermediate_size"], plainExpertSize: true },
-  "falcon gpt_bigcode": { defaults: { multi_query: true } },
-  dbrx: { needs: ["attn_config", "ffn_config"] },
-
-  "qwen2 qwen2_vl qwen2_5_vl": { needs: [KV], defaults: qwenWindow, slides: fromMaxWindowLayers },
-  "qwen3 qwen3_vl": { needs: [KV], defaults: { ...qwenWindow, head_dim: 128 }, slides: fromMaxWindowLayers },
-  qwen2_moe: {
-    needs: [KV],
-    defaults: { ...qwenWindow, shared_expert_intermediate_size: 5632 },
-    slides: (i, keys) => i % 2 === 0 && !fromMaxWindowLayers(i, keys),
+const FAMILIES: Family[] = [
+  {
+    types: ["llama", "phi", "gpt2", "gptj", "gpt_neox", "opt", "bloom", "olmo", "olmo2", "granite", "cohere"],
   },
-  "qwen3_moe qwen3_vl_moe qwen3_omni_moe": { needs: [KV], defaults: qwenWindow, slides: everyLayer },
-  qwen3_5: { needs: [KV], defaults: qwenHybrid },
-  "qwen3_next qwen3_5_moe": {
-    needs: [KV],
+  {
+    types: ["mistral", "ministral"],
+    requiredKeys: [KV_HEADS],
+    defaults: { sliding_window: 4096 },
+    isSlidingLayer: everyLayer,
+  },
+  { types: ["ministral3"], requiredKeys: [KV_HEADS, "head_dim"], isSlidingLayer: everyLayer },
+  { types: ["starcoder2"], requiredKeys: [KV_HEADS], isSlidingLayer: everyLayer },
+  { types: ["phi3"], isSlidingLayer: everyLayer },
+  {
+    types: ["mixtral", "phimoe"],
+    requiredKeys: [KV_HEADS],
+    isSlidingLayer: everyLayer,
+    usesIntermediateSizeForExperts: true,
+  },
+  { types: ["olmoe", "flex_olmo", "granitemoe", "granitemoeshared"], usesIntermediateSizeForExperts: true },
+  {
+    types: ["granitemoehybrid"],
+    requiredKeys: ["layer_types", "shared_intermediate_size"],
+    usesIntermediateSizeForExperts: true,
+  },
+  { types: ["falcon", "gpt_bigcode"], defaults: { multi_query: true } },
+  { types: ["dbrx"], requiredKeys: ["attn_config", "ffn_config"] },
+
+  {
+    types: ["qwen2", "qwen2_vl", "qwen2_5_vl"],
+    requiredKeys: [KV_HEADS],
+    defaults: qwenWindow,
+    isSlidingLayer: fromMaxWindowLayers,
+  },
+  {
+    types: ["qwen3", "qwen3_vl"],
+    requiredKeys: [KV_HEADS],
+    defaults: { ...qwenWindow, head_dim: 128 },
+    isSlidingLayer: fromMaxWindowLayers,
+  },
+  {
+    types: ["qwen2_moe"],
+    requiredKeys: [KV_HEADS],
+    defaults: { ...qwenWindow, shared_expert_intermediate_size: 5632 },
+    isSlidingLayer: (index, keys) => index % 2 === 0 && !fromMaxWindowLayers(index, keys),
+  },
+  {
+    types: ["qwen3_moe", "qwen3_vl_moe", "qwen3_omni_moe"],
+    requiredKeys: [KV_HEADS],
+    defaults: qwenWindow,
+    isSlidingLayer: everyLayer,
+  },
+  { types: ["qwen3_5"], requiredKeys: [KV_HEADS], defaults: qwenHybrid },
+  {
+    types: ["qwen3_next", "qwen3_5_moe"],
+    requiredKeys: [KV_HEADS],
     defaults: { ...qwenHybrid, shared_expert_intermediate_size: 512 },
   },
 
-  deepseek_v2: { needs: MLA, defaults: { n_shared_experts: 2 } },
-  "deepseek_v3 kimi_k2": { needs: MLA, defaults: deepseek },
-  "deepseek_v32 glm_moe_dsa": { needs: [...MLA, "index_head_dim"], defaults: deepseek },
-  kimi_linear: {
-    needs: [...MLA, ["linear_attn_config", "layer_types"]],
+  { types: ["deepseek_v2"], requiredKeys: MLA_KEYS, defaults: { n_shared_experts: 2 } },
+  { types: ["deepseek_v3", "kimi_k2"], requiredKeys: MLA_KEYS, defaults: deepseek },
+  {
+    types: ["deepseek_v32", "glm_moe_dsa"],
+    requiredKeys: [...MLA_KEYS, "index_head_dim"],
+    defaults: deepseek,
+  },
+  {
+    types: ["kimi_linear"],
+    requiredKeys: [...MLA_KEYS, ["linear_attn_config", "layer_types"]],
     defaults: { first_k_dense_replace: 1, num_shared_experts: 1 },
   },
-  minicpm3: { needs: MLA },
-  "glm glm4 ernie4_5 seed_oss": { needs: [KV], defaults: { head_dim: 128 } },
-  "glm4_moe glm4v_moe": { needs: [KV], defaults: glm },
-  glm4_moe_lite: { needs: MLA, defaults: glm },
+  { types: ["minicpm3"], requiredKeys: MLA_KEYS },
+  { types: ["glm", "glm4", "ernie4_5", "seed_oss"], requiredKeys: [KV_HEADS], defaults: { head_dim: 128 } },
+  { types: ["glm4_moe", "glm4v_moe"], requiredKeys: [KV_HEADS], defaults: glm },
+  { types: ["glm4_moe_lite"], requiredKeys: MLA_KEYS, defaults: glm },
 
-  gpt_oss: {
-    needs: [KV],
+  {
+    types: ["gpt_oss"],
+    requiredKeys: [KV_HEADS],
     defaults: { head_dim: 64, sliding_window: 128 },
-    slides: allButEvery(2),
-    plainExpertSize: true,
+    isSlidingLayer: allButEvery(2),
+    usesIntermediateSizeForExperts: true,
   },
-  llama4: {
-    needs: [KV],
+  {
+    types: ["llama4"],
+    requiredKeys: [KV_HEADS],
     defaults: { head_dim: 128, attention_chunk_size: 8192, no_rope_layer_interval: 4, n_shared_experts: 1 },
-    plainExpertSize: true,
+    usesIntermediateSizeForExperts: true,
   },
-  "minimax minimax_text_01 minimax_m1": {
-    needs: [KV, ["layer_types", "attn_type_list"]],
-    plainExpertSize: true,
+  {
+    types: ["minimax", "minimax_text_01", "minimax_m1"],
+    requiredKeys: [KV_HEADS, ["layer_types", "attn_type_list"]],
+    usesIntermediateSizeForExperts: true,
   },
-  minimax_m2: { needs: [KV], defaults: { head_dim: 128 }, plainExpertSize: true },
-  ernie4_5_moe: { needs: [KV], defaults: { moe_layer_start_index: 1, moe_num_shared_experts: 2 } },
-  hunyuan_v1_dense: {},
-  "hunyuan hunyuan_v1_moe": { defaults: { num_shared_expert: 1 }, plainExpertSize: true },
+  {
+    types: ["minimax_m2"],
+    requiredKeys: [KV_HEADS],
+    defaults: { head_dim: 128 },
+    usesIntermediateSizeForExperts: true,
+  },
+  {
+    types: ["ernie4_5_moe"],
+    requiredKeys: [KV_HEADS],
+    defaults: { moe_layer_start_index: 1, moe_num_shared_experts: 2 },
+  },
+  { types: ["hunyuan_v1_dense"] },
+  {
+    types: ["hunyuan", "hunyuan_v1_moe"],
+    defaults: { num_shared_expert: 1 },
+    usesIntermediateSizeForExperts: true,
+  },
 
-  gemma: { needs: [KV], defaults: { head_dim: 256 } },
-  gemma2: { defaults: { ...gemma, [KV]: 4 }, slides: allButEvery(2) },
+  { types: ["gemma"], requiredKeys: [KV_HEADS], defaults: { head_dim: 256 } },
+  { types: ["gemma2"], defaults: { ...gemma, [KV_HEADS]: 4 }, isSlidingLayer: allButEvery(2) },
   // The published multimodal configs hold only the keys that differ from these.
-  gemma3: {
-    defaults: { ...gemma, num_attention_heads: 8, [KV]: 4, max_position_embeddings: 131_072 },
-    slides: allButEvery(6),
+  {
+    types: ["gemma3"],
+    defaults: { ...gemma, num_attention_heads: 8, [KV_HEADS]: 4, max_position_embeddings: 131_072 },
+    isSlidingLayer: allButEvery(6),
   },
-  "cohere2 olmo3": { defaults: { sliding_window: 4096 }, slides: allButEvery(4) },
-};
+  { types: ["cohere2", "olmo3"], defaults: { sliding_window: 4096 }, isSlidingLayer: allButEvery(4) },
+];
 
-const BY_TYPE = new Map(
-  Object.entries(FAMILIES).flatMap(([types, family]) =>
-    types.split(" ").map((type) => [type, family] as const),
-  ),
-);
-
-export function familyName(modelType: string): string {
+/** A multimodal model's config gives its language model the family's type with `_text` added. */
+export function baseModelType(modelType: string): string {
   return modelType.replace(/_text$/, "");
 }
 
-export function familyOf(name: string): Family | undefined {
-  return BY_TYPE.get(name);
+export function familyOf(baseType: string): Family | undefined {
+  return FAMILIES.find(({ types }) => types.includes(baseType));
 }

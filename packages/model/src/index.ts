@@ -2,15 +2,21 @@ export { ModelError, type ModelErrorCode } from "./error.js";
 export { findGpuSheet, type GpuSheet, gpuSheets } from "./gpus.js";
 export { type KvCache, type KvCacheOptions, kvBytesFor, kvCache } from "./kv-cache.js";
 export { type LoadModelOptions, loadModel } from "./load.js";
+export { type KvDtype, kvDtypes, type WeightDtype, weightDtypes } from "./option-table.js";
 export { parseModelConfig } from "./parse.js";
 export { type Roofline, type RooflineOptions, roofline } from "./roofline.js";
-export {
-  type AttentionLayer,
-  type KvDtype,
-  kvDtypes,
-  type ModelShape,
-  type Quantization,
-  type UnknownWeights,
-  type WeightSizes,
+export type {
+  ActivationDtype,
+  AttentionLayer,
+  ExpertMath,
+  Experts,
+  GqaLayer,
+  LinearLayer,
+  MlaLayer,
+  ModelShape,
+  OtherParams,
+  Quantization,
+  UnknownWeights,
+  WeightSizes,
 } from "./shape.js";
-export { type WeightBytes, type WeightDtype, weightBytes, weightDtypes } from "./weights.js";
+export { type WeightBytes, weightBytes } from "./weights.js";

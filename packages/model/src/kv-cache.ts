@@ -1,7 +1,13 @@
-import { BYTES } from "./dtype.js";
+// Adds up what one tensor-parallel rank caches, layer by layer. The README's Formulas section gives each formula.
+
+import { showValue } from "./config-keys.js";
+import { DTYPE_BYTES } from "./dtype.js";
 import { ModelError } from "./error.js";
-import { show } from "./keys.js";
-import { type KvDtype, kvDtypes, type LinearLayer, type MlaLayer, type ModelShape } from "./shape.js";
+import { type KvDtype, kvDtypes } from "./option-table.js";
+import type { LinearLayer, MlaLayer, ModelShape } from "./shape.js";
+
+/** Sparse-attention kernels store FP8 with one fp32 scale for this many values. */
+const VALUES_PER_FP8_SCALE = 128;
 
 export interface KvCacheOptions {
   /** Default: the KV-cache quantisation that the config states, or else the model's activation dtype. */
@@ -14,11 +20,11 @@ export interface KvCacheOptions {
 export interface KvCache {
   dtype: KvDtype;
   tensorParallel: number;
-  /** Over all layers that keep KV for each token, windowed ones included. Always above 0. */
+  /** One token's KV in all the layers, windowed ones included. It is always above 0. */
   bytesPerToken: number;
   /** The part of `bytesPerToken` in layers that keep every token. */
   fullBytesPerToken: number;
-  /** The rest of it, by the most tokens that its sliding or chunked layers keep. */
+  /** The rest of `bytesPerToken`, by the most tokens that its sliding or chunked layers keep. */
   windows: { tokens: number; bytesPerToken: number }[];
   /** The state of linear-attention and Mamba layers, for one sequence of any length. */
   stateBytes: number;
@@ -29,21 +35,24 @@ export function kvCache(shape: ModelShape, options?: KvCacheOptions): KvCache {
   if (!kvDtypes.includes(dtype)) {
     throw new ModelError(
       "invalid-argument",
-      `the KV dtype must be one of ${kvDtypes.join(", ")}, got ${show(dtype)}`,
+      `the KV dtype must be one of ${kvDtypes.join(", ")}, got ${showValue(dtype)}`,
     );
   }
   checkCount("the tensor-parallel size", tensorParallel, 1);
+  // This throws if the ranks cannot share the attention heads evenly.
   split(shape.attentionHeads, tensorParallel, "attention heads");
 
   let fullBytesPerToken = 0;
   let stateBytes = 0;
   const byWindow = new Map<number, number>();
   for (const layer of shape.attention) {
-    if (layer.kind === "linear") stateBytes += linearBytes(layer, shape, tensorParallel);
-    else if (layer.kind === "mla") fullBytesPerToken += mlaBytes(layer, dtype);
-    else {
+    if (layer.kind === "linear") {
+      stateBytes += linearStateBytes(layer, shape, tensorParallel);
+    } else if (layer.kind === "mla") {
+      fullBytesPerToken += mlaBytesPerToken(layer, dtype);
+    } else {
       const heads = splitOrCopy(layer.kvHeads, tensorParallel, "KV heads");
-      const bytes = heads * (layer.headDim + layer.valueHeadDim) * BYTES[dtype];
+      const bytes = heads * (layer.headDim + layer.valueHeadDim) * DTYPE_BYTES[dtype];
       if (layer.window) byWindow.set(layer.window.tokens, (byWindow.get(layer.window.tokens) ?? 0) + bytes);
       else fullBytesPerToken += bytes;
     }
@@ -86,22 +95,29 @@ function defaultDtype({ dtype, kvQuantization }: ModelShape): KvDtype {
   );
 }
 
-function mlaBytes({ kvLoraRank, ropeHeadDim, indexHeadDim }: MlaLayer, dtype: KvDtype): number {
-  const plain = (kvLoraRank + ropeHeadDim) * BYTES[dtype];
-  if (indexHeadDim === 0) return plain;
-  // Sparse-attention kernels take FP8 with an fp32 scale for each 128 values, and keep the rotary key in bf16.
-  const scaledFp8 = (values: number): number => values + 4 * Math.ceil(values / 128);
-  return scaledFp8(indexHeadDim) + (dtype === "fp8" ? scaledFp8(kvLoraRank) + 2 * ropeHeadDim : plain);
+function mlaBytesPerToken({ kvLoraRank, ropeHeadDim, indexHeadDim }: MlaLayer, dtype: KvDtype): number {
+  const unscaledBytes = (kvLoraRank + ropeHeadDim) * DTYPE_BYTES[dtype];
+  if (indexHeadDim === 0) return unscaledBytes;
+  // Sparse-attention kernels always keep the indexer's key in FP8. In an FP8 cache they scale the latent too, and
+  // keep the rotary key in bf16.
+  const indexerBytes = scaledFp8Bytes(indexHeadDim);
+  if (dtype !== "fp8") return indexerBytes + unscaledBytes;
+  return indexerBytes + scaledFp8Bytes(kvLoraRank) + ropeHeadDim * DTYPE_BYTES.bf16;
 }
 
-function linearBytes(layer: LinearLayer, shape: ModelShape, ranks: number): number {
+function scaledFp8Bytes(values: number): number {
+  return values * DTYPE_BYTES.fp8 + Math.ceil(values / VALUES_PER_FP8_SCALE) * DTYPE_BYTES.fp32;
+}
+
+function linearStateBytes(layer: LinearLayer, shape: ModelShape, ranks: number): number {
   const values = split(layer.valueHeads, ranks, "linear value heads") * layer.valueHeadDim;
   const keys = splitOrCopy(layer.keyHeads, ranks, "linear key heads") * layer.keyHeadDim;
   // The convolution runs over queries, keys and values.
-  const convolution = (2 * keys + values) * layer.convTokens * BYTES[shape.dtype];
-  return values * layer.keyHeadDim * BYTES[layer.stateDtype] + convolution;
+  const convolution = (2 * keys + values) * layer.convTokens * DTYPE_BYTES[shape.dtype];
+  return values * layer.keyHeadDim * DTYPE_BYTES[layer.stateDtype] + convolution;
 }
 
+/** The heads on each rank. */
 function split(heads: number, ranks: number, what: string): number {
   if (heads % ranks === 0) return heads / ranks;
   throw new ModelError(
@@ -119,6 +135,6 @@ function checkCount(what: string, value: number, min: number): void {
   if (Number.isSafeInteger(value) && value >= min) return;
   throw new ModelError(
     "invalid-argument",
-    `${what} must be a whole number of at least ${min}, got ${show(value)}`,
+    `${what} must be a whole number of at least ${min}, got ${showValue(value)}`,
   );
 }

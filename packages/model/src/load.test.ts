@@ -59,10 +59,11 @@ test.each([
   ["version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 9\n", "the file is a Git LFS pointer"],
   ["\n<!DOCTYPE html><title>404</title>", "the file is a web page"],
   ["GGUF\x03\0\0\0", "the file is binary"],
+  [Buffer.from(text, "utf16le"), "the file is binary, or text in an encoding other than UTF-8"],
   [text.slice(0, 50), "the file is not valid JSON"],
   ["[]", "a config must be a JSON object"],
   [text.replace("64", "NaN"), "hidden_size must be a whole number"],
-])("refuses %j, naming the file and the cause", async (content, cause) => {
+])("refuses bad file %#, naming the file and the cause", async (content, cause) => {
   const path = fileWith(content);
   await expect(loadModel(path)).rejects.toMatchObject(failure("invalid-config", `${path}: ${cause}`));
 });

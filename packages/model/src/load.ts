@@ -1,10 +1,12 @@
+// Finds a model's config on disk or on the hub, and reads it together with the files that say more than it does:
+// a quantisation file beside it (a side file), and the headers of the checkpoint.
 import { existsSync } from "node:fs";
 import { stat } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { findModelFile, HubError, resolveModelFile } from "@llmkit/hub";
 import { readConfigFile } from "./config-file.js";
+import type { JsonObject } from "./config-keys.js";
 import { ModelError } from "./error.js";
-import type { Json } from "./keys.js";
 import { parseModelConfig } from "./parse.js";
 import { needsSideFile, SIDE_FILES, withSideFile } from "./quantization/side-file.js";
 import { parseRoughly } from "./rough.js";
@@ -15,7 +17,7 @@ import { hasQuantisedTensors, moeLayersFromHeaders, sizesFromHeaders } from "./w
 export interface LoadModelOptions {
   /** A branch, tag or commit on the hub. Default `main`. */
   revision?: string;
-  /** Reads a layout that is not supported as if it were a plain one, with `knownFamily` false. */
+  /** Reads a layout that is not supported as if it were an ordinary one, with `knownFamily` false. */
   rough?: boolean;
   signal?: AbortSignal;
 }
@@ -30,23 +32,24 @@ const CONFIG = "config.json";
 /** Publishers put the format in the name of a quantised checkpoint. */
 const QUANTISED_NAME = /fp[468]|int[2348]|w\d+a\d+|awq|gptq|\d-?bit|bnb|quant|modelopt/i;
 
-/** The shape of `model`: the path of a config file, a folder with a `config.json`, or a name on the hub. */
+/** Reads a model. `model` is the path of a config file, a folder with a `config.json`, or a name on the hub. */
 export async function loadModel(model: string, options?: LoadModelOptions): Promise<ModelShape> {
   const { rough, signal } = options ?? {};
   signal?.throwIfAborted();
   const parse = rough ? parseRoughly : parseModelConfig;
   const { path, isOnHub } = await locate(model, options);
-  const config = (await naming(path, () => readConfigFile(path, signal))) as Json;
-  let shape = await naming(path, () => parse(config));
+  const config = (await withPathInErrors(path, () => readConfigFile(path, signal))) as JsonObject;
+  let shape = await withPathInErrors(path, () => parse(config));
   // The weights in a folder belong to its config.json, and not to other configs that were saved there.
   const tensors = basename(path) === CONFIG ? await readCheckpoint(dirname(path), signal) : undefined;
 
   if (needsSideFile(config)) {
-    const isKnownPlain = tensors !== undefined && !hasQuantisedTensors(tensors);
-    const search = isOnHub && !isKnownPlain ? await searchHub(model, path, options) : searchBeside(path);
+    const isKnownUnquantised = tensors !== undefined && !hasQuantisedTensors(tensors);
+    const search =
+      isOnHub && !isKnownUnquantised ? await searchHub(model, path, options) : searchBeside(path);
     if (search.found) {
       const { file, path: sidePath } = search.found;
-      shape = await naming(sidePath, async () =>
+      shape = await withPathInErrors(sidePath, async () =>
         parse(withSideFile(config, file, await readConfigFile(sidePath, signal))),
       );
     }
@@ -60,7 +63,7 @@ export async function loadModel(model: string, options?: LoadModelOptions): Prom
 }
 
 /** Puts the file's path before the message of any error in reading it. */
-async function naming<T>(path: string, read: () => T | Promise<T>): Promise<T> {
+async function withPathInErrors<T>(path: string, read: () => T | Promise<T>): Promise<T> {
   try {
     return await read();
   } catch (error) {

@@ -1,26 +1,29 @@
+// Reads a parsed config.json into a ModelShape. The order matters: each reader marks the keys that it uses, and
+// the keys that are left over decide whether the config is refused.
 import { isObject } from "@llmkit/core";
-import { readAttention, type Sizes } from "./attention.js";
+import { readAttention } from "./attention.js";
+import { ConfigKeys, type JsonObject, showValue } from "./config-keys.js";
 import { readDtype } from "./dtype.js";
 import { ModelError } from "./error.js";
 import { readExpertMath } from "./expert-math.js";
 import { readExperts } from "./experts.js";
-import { familyName, familyOf } from "./families.js";
-import { type Json, Keys, show } from "./keys.js";
-import { MAX_CONTEXT } from "./layer-types.js";
-import { refuseOtherArchitectures, refuseUnreadLayoutKeys } from "./screen.js";
-import type { ModelShape } from "./shape.js";
+import { baseModelType, familyOf } from "./families.js";
+import { MAX_CONTEXT_KEYS } from "./layer-types.js";
+import type { CoreSizes, ModelShape } from "./shape.js";
+import { refuseOtherArchitectures, refuseUnreadLayoutKeys } from "./unsupported-keys.js";
 import { readWeights } from "./weights/from-config.js";
 
-export const NESTED = ["text_config", "llm_config", "language_config", "thinker_config"];
-const LAYERS = ["num_hidden_layers", "n_layers", "n_layer", "num_layers"];
-const DTYPE = ["dtype", "torch_dtype"];
-/** Far above any model, and low enough that a mistyped count cannot exhaust memory. */
+/** The keys under which a multimodal config nests its language model. */
+export const NESTED_MODEL_KEYS = ["text_config", "llm_config", "language_config", "thinker_config"];
+const LAYER_COUNT_KEYS = ["num_hidden_layers", "n_layers", "n_layer", "num_layers"];
+const DTYPE_KEYS = ["dtype", "torch_dtype"];
+/** This is far above any real model, and low enough that a mistyped count cannot exhaust memory. */
 const MAX_LAYERS = 10_000;
 
 /** The shape of the language model in a parsed `config.json`. */
 export function parseModelConfig(config: unknown): ModelShape {
   if (!isObject(config)) {
-    throw new ModelError("invalid-config", `a config must be a JSON object, got ${show(config)}`);
+    throw new ModelError("invalid-config", `a config must be a JSON object, got ${showValue(config)}`);
   }
   const levels = levelsOf(config);
   const outer = levels[0];
@@ -29,21 +32,23 @@ export function parseModelConfig(config: unknown): ModelShape {
     throw outer.unsupported("is_encoder_decoder", "cross-attention to an encoder");
   }
 
-  const name = familyName(inner.text("model_type") || outer.text("model_type") || "");
-  const family = familyOf(name);
+  const modelType = baseModelType(inner.text("model_type") || outer.text("model_type") || "");
+  const family = familyOf(modelType);
   const keys = inner.withDefaults(family?.defaults);
-  refuseOtherArchitectures(keys, name);
+  refuseOtherArchitectures(keys, modelType);
   const sizes = readSizes(keys);
-  for (const needed of family?.needs ?? []) {
-    if (![needed].flat().some((key) => keys.has(key))) throw keys.missing(needed, `a ${name} model needs it`);
+  for (const needed of family?.requiredKeys ?? []) {
+    if (![needed].flat().some((key) => keys.has(key))) {
+      throw keys.missing(needed, `a ${modelType} model needs it`);
+    }
   }
-  const attention = readAttention(keys, sizes, name, family);
+  const attention = readAttention(keys, sizes, modelType, family);
   const experts = readExperts(keys, sizes, family);
   const expertDtype = experts.isMoe ? keys.text("expert_dtype") : undefined;
   refuseUnreadLayoutKeys(keys, experts.isMoe);
 
   // Servers look at the outer object first, and a nested one may keep a dtype from before a conversion.
-  const dtype = readDtype(outer, DTYPE) ?? readDtype(keys, DTYPE);
+  const dtype = readDtype(outer, DTYPE_KEYS) ?? readDtype(keys, DTYPE_KEYS);
   const layout = {
     knownFamily: family !== undefined,
     dtype: dtype ?? "bf16",
@@ -55,24 +60,31 @@ export function parseModelConfig(config: unknown): ModelShape {
     modelType: outer.text("model_type") ?? null,
     dtypeStated: dtype !== undefined,
     ...layout,
-    ...readExpertMath(keys, name, sizes.hiddenSize),
-    ...readWeights(keys, levels, { ...layout, type: name, expertDtype }),
-    vocabSize: keys.optional("vocab_size") ?? null,
-    maxContext: keys.optional(MAX_CONTEXT) ?? null,
+    ...readExpertMath(keys, modelType, sizes.hiddenSize),
+    ...readWeights(keys, levels, { ...layout, type: modelType, expertDtype }),
+    vocabSize: keys.optionalInteger("vocab_size") ?? null,
+    maxContext: keys.optionalInteger(MAX_CONTEXT_KEYS) ?? null,
   };
 }
 
 /** The config and the models nested in it, down to the language model. */
-export function levelsOf(config: Json): Keys[] {
-  const levels: Keys[] = [];
-  for (let level: Keys | undefined = new Keys(config); level; level = level.section(NESTED))
+export function levelsOf(config: JsonObject): ConfigKeys[] {
+  const levels: ConfigKeys[] = [];
+  let level: ConfigKeys | undefined = new ConfigKeys(config);
+  while (level) {
     levels.push(level);
+    level = level.section(NESTED_MODEL_KEYS);
+  }
   return levels;
 }
 
-function readSizes(keys: Keys): Sizes {
-  const hiddenSize = keys.required(["hidden_size", "d_model", "n_embd", "n_embed"]);
-  const layers = keys.required(LAYERS);
-  if (layers > MAX_LAYERS) throw keys.invalid(LAYERS, `at most ${MAX_LAYERS}`);
-  return { hiddenSize, layers, attentionHeads: keys.required(["num_attention_heads", "n_heads", "n_head"]) };
+function readSizes(keys: ConfigKeys): CoreSizes {
+  const hiddenSize = keys.requiredInteger(["hidden_size", "d_model", "n_embd", "n_embed"]);
+  const layers = keys.requiredInteger(LAYER_COUNT_KEYS);
+  if (layers > MAX_LAYERS) throw keys.invalid(LAYER_COUNT_KEYS, `at most ${MAX_LAYERS}`);
+  return {
+    hiddenSize,
+    layers,
+    attentionHeads: keys.requiredInteger(["num_attention_heads", "n_heads", "n_head"]),
+  };
 }

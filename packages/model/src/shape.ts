@@ -1,8 +1,10 @@
-export const kvDtypes = ["fp32", "bf16", "fp16", "fp8"] as const;
-export type KvDtype = (typeof kvDtypes)[number];
+// What a model's config says about its sizes. The rest of this package reads a config into these types, or
+// computes bytes and times from them.
+import type { KvDtype } from "./option-table.js";
+
 export type ActivationDtype = Exclude<KvDtype, "fp8">;
 
-/** Keeps a key and a value for each KV head and token. Multi-head and multi-query attention are its two ends. */
+/** Keeps a key and a value for each KV head and token. Multi-head and multi-query attention are special cases. */
 export interface GqaLayer {
   kind: "gqa";
   kvHeads: number;
@@ -46,20 +48,20 @@ export interface Quantization {
   groupSize: number | null;
   /** The rows and columns that share a scale. */
   blockSize: [number, number] | null;
-  /** With scales and zero points. Null where the method is unknown or mixes precisions. */
+  /** Includes scales and zero points. Null where the method is unknown or mixes precisions. */
   bytesPerWeight: number | null;
 }
 
 export interface Experts {
   isMoe: boolean;
-  /** In one MoE layer. */
+  /** The routed experts in one MoE layer. */
   routedExperts: number;
   topK: number;
   expertIntermediateSize: number | null;
   moeLayers: number;
-  /** Counted from 0. */
+  /** The layers that have routed experts, counted from 0. */
   moeLayerIndices: number[];
-  /** Three matrices an expert, over all MoE layers, without biases and scales. */
+  /** The weights in the three matrices of every routed expert of every layer, without biases and scales. */
   routedExpertParams: number;
   /** The experts of one MoE layer that every token passes through. */
   sharedExperts: number;
@@ -69,7 +71,7 @@ export interface Experts {
 
 /** What a routed expert computes. */
 export interface ExpertMath {
-  /** How it differs from `down(silu(gate(x)) * up(x))` on the hidden state, in words. Null if it does not. */
+  /** How an expert differs from `down(silu(gate(x)) * up(x))` on the hidden state, in words. Null if it does not. */
   expertDifference: string | null;
   /** Whether routing weights scale the experts' inputs, as in Llama 4, and not their outputs. */
   routingScalesInputs: boolean;
@@ -114,9 +116,9 @@ export interface ModelShape extends Experts, ExpertMath, OtherParams {
   modelType: string | null;
   /** False when the model type has no rules of its own here, so that its keys were taken in their usual sense. */
   knownFamily: boolean;
-  /** Of activations and unquantised weights. `bf16` where the config names none. */
+  /** The dtype of activations and unquantised weights. It is `bf16` where the config names none. */
   dtype: ActivationDtype;
-  /** False where the config names none. */
+  /** False where the config names no dtype. */
   dtypeStated: boolean;
   hiddenSize: number;
   layers: number;
@@ -124,17 +126,20 @@ export interface ModelShape extends Experts, ExpertMath, OtherParams {
   /** One entry a layer. */
   attention: AttentionLayer[];
   vocabSize: number | null;
-  /** As the config states it, without any stretch that `rope_scaling` adds. */
+  /** The context length that the config states, without any stretch that `rope_scaling` adds. */
   maxContext: number | null;
   quantization: Quantization | null;
   /** The KV-cache format that the checkpoint was calibrated for, such as `fp8` or `int8`. */
   kvQuantization: string | null;
   weights: WeightSizes | UnknownWeights;
   /**
-   * Set where a rough reading took layers of different kinds for alike, and says why. `attention` and the counts
-   * of weights are then wrong, and only a checkpoint's headers give the weights' sizes and the MoE layers.
+   * Set where `rough` treated layers of different kinds as if they were alike, and says why. `attention` and the
+   * counts of weights are then wrong. Only a checkpoint's headers can give the weights' sizes and the MoE layers.
    */
   unreadLayers?: string;
   /** Set where `loadModel` was offline, and could not learn whether the model has a quantisation file. */
   warning?: { code: "quantization-unchecked"; message: string };
 }
+
+/** The sizes that every config must give, and that the readers of attention and experts build on. */
+export type CoreSizes = Pick<ModelShape, "hiddenSize" | "layers" | "attentionHeads">;

@@ -9,15 +9,18 @@ const configs = new URL("../../../../shared/data/model-configs/", import.meta.ur
 const total = (shape) =>
   shape.embeddingParams + shape.outputParams + shape.layerParams + shape.routedExpertParams;
 const moe = {
-  ...{
-    model_type: "qwen3_moe",
-    hidden_size: 8,
-    num_hidden_layers: 2,
-    num_attention_heads: 4,
-    vocab_size: 100,
-  },
-  ...{ num_key_value_heads: 2, head_dim: 4, intermediate_size: 32, mlp_only_layers: [0] },
-  ...{ num_experts: 6, num_experts_per_tok: 2, moe_intermediate_size: 16 },
+  model_type: "qwen3_moe",
+  hidden_size: 8,
+  num_hidden_layers: 2,
+  num_attention_heads: 4,
+  vocab_size: 100,
+  num_key_value_heads: 2,
+  head_dim: 4,
+  intermediate_size: 32,
+  mlp_only_layers: [0],
+  num_experts: 6,
+  num_experts_per_tok: 2,
+  moe_intermediate_size: 16,
 };
 
 test("counts each matrix once", () => {

@@ -1,56 +1,60 @@
-import { BYTES } from "./dtype.js";
+// The bytes of a model's weights: as its checkpoint stores them, or as they would be in another format.
+
+import { showValue } from "./config-keys.js";
+import { DTYPE_BYTES } from "./dtype.js";
 import { ModelError } from "./error.js";
-import { show } from "./keys.js";
+import { type WeightDtype, weightDtypes } from "./option-table.js";
 import type { ModelShape, WeightSizes } from "./shape.js";
 
-/** Over all ranks. */
+/** The bytes over all ranks. */
 export interface WeightBytes {
   routedExperts: number;
   other: number;
 }
 
-export const weightDtypes = ["bf16", "fp16", "fp8", "int8", "int4", "mxfp4", "nvfp4"] as const;
-export type WeightDtype = (typeof weightDtypes)[number];
-
-/** Bits, and bytes with the scales. */
-const formats: Record<WeightDtype, [number, number]> = {
-  bf16: [16, 2],
-  fp16: [16, 2],
-  fp8: [8, 1],
-  int8: [8, 1],
-  int4: [4, 0.5 + 2.5 / 128],
-  mxfp4: [4, 0.5 + 1 / 32],
-  nvfp4: [4, 0.5 + 1 / 16],
+/** `bytesPerWeight` includes a weight's share of its group's scale and zero point. */
+const WEIGHT_FORMATS: Record<WeightDtype, { bits: number; bytesPerWeight: number }> = {
+  bf16: { bits: 16, bytesPerWeight: 2 },
+  fp16: { bits: 16, bytesPerWeight: 2 },
+  fp8: { bits: 8, bytesPerWeight: 1 },
+  int8: { bits: 8, bytesPerWeight: 1 },
+  // As GPTQ and AWQ store it: an fp16 scale and a 4-bit zero point for 128 weights.
+  int4: { bits: 4, bytesPerWeight: 0.5 + 2.5 / 128 },
+  // A one-byte scale for 32 weights.
+  mxfp4: { bits: 4, bytesPerWeight: 0.5 + 1 / 32 },
+  // A one-byte scale for 16 weights.
+  nvfp4: { bits: 4, bytesPerWeight: 0.5 + 1 / 16 },
 };
 
 /** The same model with its weights in another format. */
 export function withWeightDtype(shape: ModelShape, dtype: WeightDtype): ModelShape {
-  if (!weightDtypes.includes(dtype))
+  if (!weightDtypes.includes(dtype)) {
     throw new ModelError(
       "invalid-argument",
-      `the weights' dtype must be one of ${weightDtypes.join(", ")}, got ${show(dtype)}`,
+      `the weights' dtype must be one of ${weightDtypes.join(", ")}, got ${showValue(dtype)}`,
     );
-  const [bits, bytesPerWeight] = formats[dtype];
-  const isPlain = dtype === "bf16" || dtype === "fp16";
-  const plainBytes = isPlain ? bytesPerWeight : BYTES[shape.dtype];
+  }
+  const { bits, bytesPerWeight } = WEIGHT_FORMATS[dtype];
+  const isUnquantised = dtype === "bf16" || dtype === "fp16";
+  const modelDtypeBytes = isUnquantised ? bytesPerWeight : DTYPE_BYTES[shape.dtype];
   // MoE checkpoints in the 4-bit floating-point formats usually leave all but their routed experts as they were.
   const keepsLayers = shape.isMoe && (dtype === "mxfp4" || dtype === "nvfp4");
   const weights: WeightSizes = {
     source: "config",
     routedExpertBytes: shape.routedExpertParams * bytesPerWeight,
-    layerBytes: shape.layerParams * (keepsLayers ? plainBytes : bytesPerWeight),
-    embeddingBytes: shape.embeddingParams * plainBytes,
-    outputBytes: shape.outputParams * plainBytes,
+    layerBytes: shape.layerParams * (keepsLayers ? modelDtypeBytes : bytesPerWeight),
+    embeddingBytes: shape.embeddingParams * modelDtypeBytes,
+    outputBytes: shape.outputParams * modelDtypeBytes,
     towerBytes: shape.weights.source === "unknown" ? 0 : shape.weights.towerBytes,
     hasEightBitExperts: bits === 8,
     hasEightBitLayers: bits === 8,
   };
-  if (isPlain) return { ...shape, dtype, quantization: null, weights };
+  if (isUnquantised) return { ...shape, dtype, quantization: null, weights };
   const quantization = { method: dtype, bits, bytesPerWeight, groupSize: null, blockSize: null };
   return { ...shape, quantization, weights };
 }
 
-/** Every use of a weight size passes through here, so that none takes an unknown format for a plain one. */
+/** Every use of a weight size passes through here, so that none takes an unknown format for an unquantised one. */
 export function weightSizes({ weights }: ModelShape): WeightSizes {
   if (weights.source !== "unknown") return weights;
   throw new ModelError(

@@ -29,8 +29,9 @@ test("each family's matrices have the sizes and the names that transformers save
     expect.soft(params, type).toBe(weights);
     expect.soft(shape.weights.source, type).toBe("headers");
     // Only gpt-oss's experts have biases, which headers count.
-    if (type !== "gpt_oss")
+    if (type !== "gpt_oss") {
       expect.soft(weightBytes(shape).routedExperts, type).toBe(2 * shape.routedExpertParams);
+    }
 
     // A list of every saved module must leave nothing to quantise.
     const names = [...(await readCheckpoint(folder)).keys()];

@@ -1,17 +1,21 @@
-import { BYTES } from "../dtype.js";
-import type { Keys } from "../keys.js";
-import { type Format, perGroup, perRow } from "./formats.js";
+// Reads a bitsandbytes config: 8 bits with a scale for each row, or 4 bits with a scale for each block.
+
+import type { ConfigKeys } from "../config-keys.js";
+import { DTYPE_BYTES } from "../dtype.js";
+import { perGroup, perRow, type StorageFormat } from "./formats.js";
 import { partOfName, readList } from "./patterns.js";
-import { isInBlock, isLinear, type Scheme, unknownSize } from "./scheme.js";
+import { isInBlock, isLinear, type QuantizationScheme, unknownSize } from "./scheme.js";
 
 const SKIP_LIST = "llm_int8_skip_modules";
+/** The 4-bit weights that share a scale. */
 const BLOCK = 64;
 /** Double quantisation keeps each scale in a byte, with an fp32 scale for this many of them. */
 const NESTED_BLOCK = 256;
-const CODEBOOK_BYTES = 16 * BYTES.fp32;
-const NESTED_CODEBOOK_BYTES = 256 * BYTES.fp32;
+// Each matrix stores the table of the values that its 4-bit codes, and its 8-bit scales, stand for.
+const CODEBOOK_BYTES = 16 * DTYPE_BYTES.fp32;
+const NESTED_CODEBOOK_BYTES = 256 * DTYPE_BYTES.fp32;
 
-export function readBitsAndBytes(section: Keys): Scheme {
+export function readBitsAndBytes(section: ConfigKeys): QuantizationScheme {
   const format = readFormat(section);
   const isSkipped = partOfName(readList(section, SKIP_LIST));
   // A list replaces transformers' default, which is to skip the output layer.
@@ -29,13 +33,13 @@ export function readBitsAndBytes(section: Keys): Scheme {
   };
 }
 
-function readFormat(section: Keys): Format {
-  if (!section.get("load_in_4bit") && !section.get("_load_in_4bit")) return perRow(8, BYTES.fp32);
+function readFormat(section: ConfigKeys): StorageFormat {
+  if (!section.get("load_in_4bit") && !section.get("_load_in_4bit")) return perRow(8, DTYPE_BYTES.fp32);
   if (!section.flag("bnb_4bit_use_double_quant")) {
-    return { ...perGroup(4, BLOCK, BYTES.fp32), matrixBytes: CODEBOOK_BYTES };
+    return { ...perGroup(4, BLOCK, DTYPE_BYTES.fp32), matrixBytes: CODEBOOK_BYTES };
   }
   return {
-    ...perGroup(4, BLOCK, 1 + BYTES.fp32 / NESTED_BLOCK),
+    ...perGroup(4, BLOCK, 1 + DTYPE_BYTES.fp32 / NESTED_BLOCK),
     matrixBytes: CODEBOOK_BYTES + NESTED_CODEBOOK_BYTES,
   };
 }

@@ -1,8 +1,7 @@
-// compressed-tensors, as llm-compressor writes it. Matching follows its `utils/match.py`.
-import type { Keys } from "../keys.js";
+// Reads a compressed-tensors config, as llm-compressor writes it. Matching follows its `utils/match.py`.
+import type { ConfigKeys } from "../config-keys.js";
 import type { Matrix } from "../weights/matrices.js";
 import {
-  type Format,
   INT32_BYTES,
   MX_GROUP,
   microscaled,
@@ -12,26 +11,29 @@ import {
   perGroup,
   perRow,
   perTensor,
+  type StorageFormat,
 } from "./formats.js";
 import { exactOrRegex, readList } from "./patterns.js";
-import { isLinear, type Scheme, type SchemeContext, unknownFormat } from "./scheme.js";
+import { isLinear, type QuantizationScheme, type SchemeContext, unknownFormat } from "./scheme.js";
 
-/** These keep a value in a byte however few bits it has. */
+/** These packing formats keep a value in a byte, however few bits it has. */
 const UNPACKED = /^(int|naive)-quantized$/;
 const PACKED = /^((nvfp4-|mxfp[46]-)?pack-quantized|(float|mxfp8)-quantized|mixed-precision)$/;
 /** `pack-quantized` keeps the matrix's shape as two 64-bit numbers. */
 const SHAPE_BYTES = 16;
+/** The presets' group size, and the side of their blocks. */
+const PRESET_GROUP = 128;
 
-export function readCompressedTensors(section: Keys, context: SchemeContext): Scheme {
+export function readCompressedTensors(section: ConfigKeys, context: SchemeContext): QuantizationScheme {
   const sparsity = section.section("sparsity_config")?.text("format") ?? "dense";
   if (sparsity !== "dense") throw unknownFormat("sparsity_config.format", sparsity);
 
   // Where two groups name one target, the later group has it.
-  const byTarget = new Map<string, Format | undefined>();
-  const formats: Format[] = [];
+  const byTarget = new Map<string, StorageFormat | undefined>();
+  const formats: StorageFormat[] = [];
   const groups = section.section("config_groups");
   for (const name of groups?.names() ?? []) {
-    const { targets, format } = readGroup(groups as Keys, name, section.text("format"), context);
+    const { targets, format } = readGroup(groups as ConfigKeys, name, section.text("format"), context);
     for (const target of targets) byTarget.set(target, format);
     if (format) formats.push(format);
   }
@@ -40,6 +42,7 @@ export function readCompressedTensors(section: Keys, context: SchemeContext): Sc
   const regexMatchers = regexes.map((target) => ({ target, matches: exactOrRegex([target]) }));
   const ignored = readList(section, "ignore");
   const isIgnoredByName = exactOrRegex(ignored);
+  // A whole name wins over a pattern, and a pattern over a class.
   const targetOf = (matrix: Matrix): string | undefined =>
     matrix.names.find((name) => byTarget.has(name)) ??
     regexMatchers.find(({ matches }) => matches(matrix))?.target ??
@@ -49,8 +52,9 @@ export function readCompressedTensors(section: Keys, context: SchemeContext): Sc
     formats,
     includeList: byTarget.has("Linear") ? undefined : "targets",
     formatOf(matrix) {
-      if (isIgnoredByName(matrix) || classesOf(matrix).some((name) => ignored.includes(name)))
+      if (isIgnoredByName(matrix) || classesOf(matrix).some((name) => ignored.includes(name))) {
         return undefined;
+      }
       const target = targetOf(matrix);
       return target === undefined ? undefined : byTarget.get(target);
     },
@@ -64,14 +68,15 @@ function classesOf(matrix: Matrix): string[] {
 }
 
 function readGroup(
-  groups: Keys,
+  groups: ConfigKeys,
   name: string,
   outerPacking: string | undefined,
   context: SchemeContext,
-): { targets: string[]; format?: Format } {
+): { targets: string[]; format?: StorageFormat } {
   // A group may be a preset's name with a list of targets.
-  if (Array.isArray(groups.get(name)))
+  if (Array.isArray(groups.get(name))) {
     return { targets: readList(groups, name), format: presetFormat(name, context) };
+  }
   const group = groups.section(name);
   if (!group) return { targets: [] };
   const weights = group.section("weights");
@@ -82,48 +87,56 @@ function readGroup(
   };
 }
 
-function readFormat(weights: Keys, packing: string | undefined, { plainBytes }: SchemeContext): Format {
+function readFormat(
+  weights: ConfigKeys,
+  packing: string | undefined,
+  { modelDtypeBytes }: SchemeContext,
+): StorageFormat {
   const isUnpacked = packing !== undefined && UNPACKED.test(packing);
   if (packing !== undefined && !isUnpacked && !PACKED.test(packing)) throw unknownFormat("format", packing);
   const type = weights.text("type") ?? "int";
   if (type !== "int" && type !== "float") throw unknownFormat("weights.type", type);
 
-  const statedBits = weights.required("num_bits");
-  const groupSize = weights.optional("group_size", -1) ?? -1;
+  const statedBits = weights.requiredInteger("num_bits");
+  const groupSize = weights.optionalInteger("group_size", -1) ?? -1;
   if (type === "float" && groupSize === MX_GROUP) return microscaled(statedBits);
   if (type === "float" && statedBits === 4 && groupSize === NVFP4_GROUP) return nvfp4();
 
   const bits = isUnpacked ? Math.max(8, statedBits) : statedBits;
-  const scaleBytes = plainBytes + (weights.flag("symmetric") === false ? bits / 8 : 0);
+  const zeroPointBytes = weights.flag("symmetric") === false ? bits / 8 : 0;
+  const scaleBytes = modelDtypeBytes + zeroPointBytes;
   const isPerTensor = weights.text("strategy") === "tensor";
+  const unblocked = isPerTensor ? perTensor(bits, scaleBytes) : perGroup(bits, groupSize, scaleBytes);
+  const format = perBlock(bits, weights, "block_structure", scaleBytes) ?? unblocked;
+  // With activation ordering, the checkpoint stores the group of each input.
   const ordering = weights.get("actorder");
+  const hasGroupIndex = ordering === true || ordering === "group" || ordering === "dynamic";
   return {
-    ...(perBlock(bits, weights, "block_structure", scaleBytes) ??
-      (isPerTensor ? perTensor(bits, scaleBytes) : perGroup(bits, groupSize, scaleBytes))),
-    columnBytes: ordering === true || ordering === "group" || ordering === "dynamic" ? INT32_BYTES : 0,
+    ...format,
+    columnBytes: hasGroupIndex ? INT32_BYTES : 0,
     matrixBytes: packing === "pack-quantized" ? SHAPE_BYTES : 0,
   };
 }
 
 /** The common presets of `quant_scheme.py`. */
-function presetFormat(name: string, { plainBytes }: SchemeContext): Format | undefined {
+function presetFormat(name: string, { modelDtypeBytes }: SchemeContext): StorageFormat | undefined {
   switch (name.toUpperCase()) {
     case "UNQUANTIZED":
       return undefined;
     case "W4A16":
-      return perGroup(4, 128, plainBytes);
+      return perGroup(4, PRESET_GROUP, modelDtypeBytes);
     case "W4A16_ASYM":
-      return perGroup(4, 128, plainBytes + 4 / 8);
+      return perGroup(4, PRESET_GROUP, modelDtypeBytes + 4 / 8);
     case "W8A16":
-      return perGroup(8, 128, plainBytes);
+      return perGroup(8, PRESET_GROUP, modelDtypeBytes);
     case "W8A8":
     case "INT8":
     case "FP8_DYNAMIC":
-      return perRow(8, plainBytes);
+      return perRow(8, modelDtypeBytes);
     case "FP8":
-      return perTensor(8, plainBytes);
+      return perTensor(8, modelDtypeBytes);
     case "FP8_BLOCK":
-      return { bits: 8, span: [128, 128], scaleBytes: plainBytes };
+      return { bits: 8, span: { rows: PRESET_GROUP, columns: PRESET_GROUP }, scaleBytes: modelDtypeBytes };
     case "NVFP4":
     case "NVFP4A16":
       return nvfp4();

@@ -1,30 +1,40 @@
-// The floating-point methods that transformers and the servers read themselves.
-import { BYTES } from "../dtype.js";
-import type { Keys } from "../keys.js";
-import { type Format, microscaled, nvfp4, perBlock, perRow, perTensor, withInputScale } from "./formats.js";
+// Reads the floating-point methods that transformers and the servers read themselves.
+
+import type { ConfigKeys } from "../config-keys.js";
+import { DTYPE_BYTES } from "../dtype.js";
+import {
+  microscaled,
+  nvfp4,
+  perBlock,
+  perRow,
+  perTensor,
+  type StorageFormat,
+  withInputScale,
+} from "./formats.js";
 import { partOfName, readList } from "./patterns.js";
-import { isInBlock, type Scheme, type SchemeContext, unknownFormat } from "./scheme.js";
+import { isInBlock, type QuantizationScheme, type SchemeContext, unknownFormat } from "./scheme.js";
 
 const EXCLUDE_LISTS = ["modules_to_not_convert", "ignored_layers"];
 /** Keys by which a checkpoint in FP8 stores its routed experts in another format. */
-const EXPERT_FORMAT = ["moe_quant_algo", "store_dtype", "expert_dtype"];
+const EXPERT_FORMAT_KEYS = ["moe_quant_algo", "store_dtype", "expert_dtype"];
 
-export function readFp8(section: Keys, context: SchemeContext): Scheme {
-  const weights = perBlock(8, section, "weight_block_size", BYTES.fp32) ?? perTensor(8, BYTES.fp32);
+export function readFp8(section: ConfigKeys, context: SchemeContext): QuantizationScheme {
+  const weights =
+    perBlock(8, section, "weight_block_size", DTYPE_BYTES.fp32) ?? perTensor(8, DTYPE_BYTES.fp32);
   const format = section.get("activation_scheme") === "static" ? withInputScale(weights) : weights;
-  return inBlocks(section, format, context);
+  return schemeForBlocks(section, format, context);
 }
 
-export function readFbgemmFp8(section: Keys, context: SchemeContext): Scheme {
-  return inBlocks(section, perRow(8, BYTES.fp32), context);
+export function readFbgemmFp8(section: ConfigKeys, context: SchemeContext): QuantizationScheme {
+  return schemeForBlocks(section, perRow(8, DTYPE_BYTES.fp32), context);
 }
 
-export function readMxfp8(section: Keys, context: SchemeContext): Scheme {
-  return inBlocks(section, microscaled(8), context);
+export function readMxfp8(section: ConfigKeys, context: SchemeContext): QuantizationScheme {
+  return schemeForBlocks(section, microscaled(8), context);
 }
 
 /** In a model with routed experts, transformers and vLLM apply this method to them alone. */
-export function readMxfp4(section: Keys, { isMoe }: SchemeContext): Scheme {
+export function readMxfp4(section: ConfigKeys, { isMoe }: SchemeContext): QuantizationScheme {
   const format = microscaled(4);
   const role = isMoe ? "expert" : "layer";
   const isExcluded = partOfName(readList(section, ...EXCLUDE_LISTS));
@@ -34,7 +44,12 @@ export function readMxfp4(section: Keys, { isMoe }: SchemeContext): Scheme {
   };
 }
 
-function inBlocks(section: Keys, format: Format, context: SchemeContext): Scheme {
+/** Applies `format` to the linear layers of the decoder's blocks, less those that the config excludes. */
+function schemeForBlocks(
+  section: ConfigKeys,
+  format: StorageFormat,
+  context: SchemeContext,
+): QuantizationScheme {
   const expertFormat = readExpertFormat(section, context) ?? format;
   const isExcluded = partOfName(readList(section, ...EXCLUDE_LISTS));
   // transformers quantises an embedding table only where this list names it.
@@ -49,8 +64,8 @@ function inBlocks(section: Keys, format: Format, context: SchemeContext): Scheme
   };
 }
 
-function readExpertFormat(section: Keys, { expertDtype }: SchemeContext): Format | undefined {
-  const name = section.text(EXPERT_FORMAT) ?? expertDtype;
+function readExpertFormat(section: ConfigKeys, { expertDtype }: SchemeContext): StorageFormat | undefined {
+  const name = section.text(EXPERT_FORMAT_KEYS) ?? expertDtype;
   switch (name?.toLowerCase() ?? "fp8") {
     case "fp8":
       return undefined;
@@ -60,6 +75,6 @@ function readExpertFormat(section: Keys, { expertDtype }: SchemeContext): Format
     case "nvfp4":
       return nvfp4();
     default:
-      throw unknownFormat(section.find(EXPERT_FORMAT) ?? "expert_dtype", name);
+      throw unknownFormat(section.find(EXPERT_FORMAT_KEYS) ?? "expert_dtype", name);
   }
 }

@@ -1,40 +1,41 @@
-// GPTQ and AWQ, which both pack integers with a scale and a zero point for each group.
+// Reads GPTQ and AWQ configs. Both methods pack integers with a scale and a zero point for each group.
 import { isObject } from "@llmkit/core";
-import { BYTES } from "../dtype.js";
-import type { Keys } from "../keys.js";
+import type { ConfigKeys } from "../config-keys.js";
+import { DTYPE_BYTES } from "../dtype.js";
 import type { Matrix } from "../weights/matrices.js";
-import { type Format, INT32_BYTES, perGroup } from "./formats.js";
+import { INT32_BYTES, perGroup, type StorageFormat } from "./formats.js";
 import { type Matcher, partOfName, pythonRegex, readList } from "./patterns.js";
-import { isInBlock, type Scheme, unknownSize } from "./scheme.js";
+import { isInBlock, type QuantizationScheme, unknownSize } from "./scheme.js";
 
-const BITS = ["bits", "w_bit"];
-const GROUP_SIZE = ["group_size", "q_group_size"];
+const BITS_KEYS = ["bits", "w_bit"];
+const GROUP_SIZE_KEYS = ["group_size", "q_group_size"];
 const INCLUDE_LIST = "modules_in_block_to_quantize";
 
 interface Override {
   matches: Matcher;
   /** Undefined for modules that are left out. */
-  format?: Format;
+  format?: StorageFormat;
 }
 
-export function readGptq(section: Keys): Scheme {
+export function readGptq(section: ConfigKeys): QuantizationScheme {
   return readPacked(section, INT32_BYTES);
 }
 
-export function readAwq(section: Keys): Scheme {
+export function readAwq(section: ConfigKeys): QuantizationScheme {
   return readPacked(section, 0);
 }
 
-function readPacked(section: Keys, groupIndexBytes: number): Scheme {
+function readPacked(section: ConfigKeys, groupIndexBytes: number): QuantizationScheme {
   // Servers differ in whether they read AutoRound's list beside another method, so only the headers can tell.
   if (section.section("extra_config")?.names().length) {
     throw unknownSize("AutoRound's extra_config gives some modules a format of their own");
   }
-  const formatFrom = (keys?: Keys): Format => {
-    const bits = keys?.optional(BITS) ?? section.required(BITS);
-    const groupSize = keys?.optional(GROUP_SIZE, -1) ?? section.required(GROUP_SIZE, -1);
+  const formatFrom = (keys?: ConfigKeys): StorageFormat => {
+    const bits = keys?.optionalInteger(BITS_KEYS) ?? section.requiredInteger(BITS_KEYS);
+    const groupSize =
+      keys?.optionalInteger(GROUP_SIZE_KEYS, -1) ?? section.requiredInteger(GROUP_SIZE_KEYS, -1);
     // Both formats store a packed zero point even for symmetric weights.
-    return { ...perGroup(bits, groupSize, BYTES.fp16 + bits / 8), columnBytes: groupIndexBytes };
+    return { ...perGroup(bits, groupSize, DTYPE_BYTES.fp16 + bits / 8), columnBytes: groupIndexBytes };
   };
   const format = formatFrom();
   const overrides = readOverrides(section, formatFrom);
@@ -55,9 +56,9 @@ function readPacked(section: Keys, groupIndexBytes: number): Scheme {
 }
 
 /** GPTQModel's `dynamic`: the first expression that matches decides, and one after `-:` leaves the module out. */
-function readOverrides(section: Keys, formatFrom: (keys?: Keys) => Format): Override[] {
+function readOverrides(section: ConfigKeys, formatFrom: (keys?: ConfigKeys) => StorageFormat): Override[] {
   if (!isObject(section.get("dynamic"))) return [];
-  const dynamic = section.section("dynamic") as Keys;
+  const dynamic = section.section("dynamic") as ConfigKeys;
   return dynamic.names().map((pattern) => ({
     matches: pythonRegex(pattern.replace(/^[+-]:/, "")),
     format: pattern.startsWith("-:") ? undefined : formatFrom(dynamic.section(pattern)),

@@ -1,23 +1,33 @@
-// NVIDIA's ModelOpt. The algorithms' names are those of its `export/quant_utils.py`.
-import { BYTES } from "../dtype.js";
-import type { Keys } from "../keys.js";
+// Reads a config of NVIDIA's ModelOpt. The algorithms' names are those of its `export/quant_utils.py`.
+
+import type { ConfigKeys } from "../config-keys.js";
+import { DTYPE_BYTES } from "../dtype.js";
 import type { Matrix } from "../weights/matrices.js";
 import { readCompressedTensors } from "./compressed-tensors.js";
-import { type Format, microscaled, nvfp4, perGroup, perRow, perTensor, withInputScale } from "./formats.js";
+import {
+  microscaled,
+  nvfp4,
+  perGroup,
+  perRow,
+  perTensor,
+  type StorageFormat,
+  withInputScale,
+} from "./formats.js";
 import { readFp8 } from "./fp8.js";
 import { findUpwards, type Matcher, partOfName, readList, wholeGlob, withUnfused } from "./patterns.js";
 import {
   isInBlock,
   isLinear,
-  type Scheme,
+  type QuantizationScheme,
   type SchemeContext,
   unknownFormat,
   unknownSize,
 } from "./scheme.js";
 
+/** ModelOpt's AWQ group size where the config gives none, and the side of its FP8 blocks. */
 const DEFAULT_GROUP = 128;
 
-export function readModelOpt(section: Keys, context: SchemeContext): Scheme {
+export function readModelOpt(section: ConfigKeys, context: SchemeContext): QuantizationScheme {
   const excluded = readList(section, "exclude_modules", "ignore");
   const isExcluded = partOfName(excluded);
   if (section.text("quant_algo")?.toUpperCase() === "MIXED_PRECISION") {
@@ -32,7 +42,7 @@ export function readModelOpt(section: Keys, context: SchemeContext): Scheme {
   };
 }
 
-function readMixed(section: Keys, isExcluded: Matcher, context: SchemeContext): Scheme {
+function readMixed(section: ConfigKeys, isExcluded: Matcher, context: SchemeContext): QuantizationScheme {
   const layers = section.section("quantized_layers");
   if (!layers?.names().length) {
     if (section.find("config_groups")) return readCompressedTensors(section, context);
@@ -40,7 +50,7 @@ function readMixed(section: Keys, isExcluded: Matcher, context: SchemeContext): 
       'quant_algo "MIXED_PRECISION" comes without the quantized_layers that give its formats',
     );
   }
-  const byModule = new Map<string, Format | undefined>();
+  const byModule = new Map<string, StorageFormat | undefined>();
   for (const name of layers.names()) {
     const format = readFormat(layers.section(name), section);
     for (const module of withUnfused(name)) byModule.set(module, format);
@@ -67,22 +77,23 @@ function readMixed(section: Keys, isExcluded: Matcher, context: SchemeContext): 
   };
 }
 
-function readFormat(entry: Keys | undefined, section: Keys): Format | undefined {
+function readFormat(entry: ConfigKeys | undefined, section: ConfigKeys): StorageFormat | undefined {
   const algorithm = entry?.text("quant_algo");
-  const groupSize = entry?.optional("group_size", 0) || section.optional("group_size", 0) || undefined;
+  const groupSize =
+    entry?.optionalInteger("group_size", 0) || section.optionalInteger("group_size", 0) || undefined;
   if (algorithm === undefined) return undefined;
   switch (algorithm.toUpperCase()) {
     case "FP8":
-      return withInputScale(perTensor(8, BYTES.fp32));
+      return withInputScale(perTensor(8, DTYPE_BYTES.fp32));
     case "W8A16_FP8":
-      return perTensor(8, BYTES.fp32);
+      return perTensor(8, DTYPE_BYTES.fp32);
     case "FP8_PER_CHANNEL_PER_TOKEN":
     case "W8A16":
     case "W8A8_SQ_PER_CHANNEL":
-      return perRow(8, BYTES.fp32);
+      return perRow(8, DTYPE_BYTES.fp32);
     case "FP8_PB_WO":
     case "FP8_BLOCK_SCALES":
-      return { bits: 8, span: [DEFAULT_GROUP, DEFAULT_GROUP], scaleBytes: BYTES.fp32 };
+      return { bits: 8, span: { rows: DEFAULT_GROUP, columns: DEFAULT_GROUP }, scaleBytes: DTYPE_BYTES.fp32 };
     case "MXFP8":
       return microscaled(8);
     case "MXFP4":
@@ -98,7 +109,7 @@ function readFormat(entry: Keys | undefined, section: Keys): Format | undefined 
       return withInputScale(nvfp4(groupSize));
     case "W4A16_AWQ":
     case "W4A8_AWQ":
-      return perGroup(4, groupSize ?? DEFAULT_GROUP, BYTES.fp32);
+      return perGroup(4, groupSize ?? DEFAULT_GROUP, DTYPE_BYTES.fp32);
     default:
       throw unknownFormat("quant_algo", algorithm);
   }

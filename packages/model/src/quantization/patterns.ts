@@ -1,13 +1,15 @@
 // The ways in which quantisation configs name modules.
-import { type Keys, show } from "../keys.js";
+import { type ConfigKeys, showValue } from "../config-keys.js";
 import type { Matrix } from "../weights/matrices.js";
 import { unknownSize } from "./scheme.js";
 
 export type Matcher = (matrix: Matrix) => boolean;
 
 const REGEX_PREFIX = "re:";
-/** Such as `layers.3.mlp`. A config may list thousands of these, so they are looked up and not searched for. */
+/** Matches paths such as `layers.3.mlp`. A config may list thousands, so they are looked up and not searched for. */
 const NUMBERED_PATH = /^[\w.]*\.\d+(\.[\w.]*)?$/;
+const LOOKS_LIKE_REGEX = /^\.\*|[\\^$(|+]/;
+const NOT_BEFORE_DIGIT_OR_UNDERSCORE = "(?![\\d_])";
 const PYTHON_ANCHORS: Record<string, string> = { "\\A": "^", "\\Z": "$" };
 
 /** Servers fuse these projections, and lists that were written for a server use the fused name. */
@@ -19,11 +21,11 @@ const FUSED: Record<string, string[]> = {
 };
 
 /** The entries of all the named lists that the config has. GPTQ nests its lists. */
-export function readList(keys: Keys, ...names: string[]): string[] {
+export function readList(keys: ConfigKeys, ...names: string[]): string[] {
   return names.flatMap((name) => {
     const entries: unknown[] = [keys.get(name) ?? []].flat(2);
     if (entries.every((entry) => typeof entry === "string")) return entries.filter((entry) => entry !== "");
-    throw unknownSize(`${name} must be a list of module names, got ${show(keys.get(name))}`);
+    throw unknownSize(`${name} must be a list of module names, got ${showValue(keys.get(name))}`);
   });
 }
 
@@ -40,7 +42,7 @@ export function pythonRegex(pattern: string, end = ""): Matcher {
   } catch {
     throw unknownSize(`the module pattern ${JSON.stringify(pattern)} cannot be read as a regular expression`);
   }
-  // A pattern that matches by what a name lacks would match one of the less likely spellings.
+  // A pattern with a negative lookaround would match one of the less likely spellings, so it sees only the first.
   if (/\(\?<?!/.test(pattern)) return ({ names }) => regex.test(names[0]);
   return ({ names }) => names.some((name) => regex.test(name));
 }
@@ -68,8 +70,8 @@ export function partOfName(entries: string[]): Matcher {
   const numbered = new Set<string>();
   const regexes = regexesAmong(entries);
   for (const entry of entries.filter((each) => !each.startsWith(REGEX_PREFIX)).flatMap(withUnfused)) {
-    const end = /[._*]$/.test(entry) ? "" : "(?![\\d_])";
-    if (/^\.\*|[\\^$(|+]/.test(entry)) regexes.push(pythonRegex(entry, end));
+    const end = /[._*]$/.test(entry) ? "" : NOT_BEFORE_DIGIT_OR_UNDERSCORE;
+    if (LOOKS_LIKE_REGEX.test(entry)) regexes.push(pythonRegex(entry, end));
     else if (NUMBERED_PATH.test(entry)) numbered.add(entry.replace(/^\.|\.$/g, ""));
     else sources.push(globSource(entry.replace(/^\*+/, "")) + end);
   }
@@ -97,6 +99,7 @@ function anyOf(matchers: Matcher[]): Matcher {
   return (matrix) => matchers.some((matches) => matches(matrix));
 }
 
+/** Matches a name that holds one of the paths as a run of whole parts, in time that does not grow with the paths. */
 function containsPath(paths: Set<string>): Matcher {
   if (paths.size === 0) return () => false;
   const lastPartOf = (path: string): string => path.slice(path.lastIndexOf(".") + 1);
@@ -123,6 +126,7 @@ function searchFor(sources: string[]): Matcher {
   return ({ names }) => names.some((name) => regex.test(name));
 }
 
+/** Translates an `fnmatch` glob into the source of a regular expression. */
 function globSource(glob: string): string {
   return glob.replace(/\[!?[\w-]+\]|\W/g, (token) => {
     if (token === "*") return ".*";

@@ -1,14 +1,14 @@
-// AMD's Quark. A module's format comes from its name, or else its class, or else the global config.
+// Reads a config of AMD's Quark. A module's format comes from its name, or else its class, or else the global config.
 import { isObject } from "@llmkit/core";
-import { Keys } from "../keys.js";
-import { type Format, perBlock, perGroup, perRow, perTensor } from "./formats.js";
+import { ConfigKeys } from "../config-keys.js";
+import { perBlock, perGroup, perRow, perTensor, type StorageFormat } from "./formats.js";
 import { readList, wholeGlob } from "./patterns.js";
-import { isLinear, type Scheme, type SchemeContext, unknownFormat } from "./scheme.js";
+import { isLinear, type QuantizationScheme, type SchemeContext, unknownFormat } from "./scheme.js";
 
-/** Such as `uint4` and `fp8_e4m3`. The number is the bits. */
+/** Matches names such as `uint4` and `fp8_e4m3`. The number is the bits. */
 const DTYPE = /^(u?int|fp)([468])(_e\dm\d)?$/;
 
-export function readQuark(section: Keys, context: SchemeContext): Scheme {
+export function readQuark(section: ConfigKeys, context: SchemeContext): QuantizationScheme {
   const storage = section.section("export")?.text("weight_format") ?? "real_quantized";
   if (storage !== "real_quantized") throw unknownFormat("export.weight_format", storage);
 
@@ -35,7 +35,7 @@ export function readQuark(section: Keys, context: SchemeContext): Scheme {
 }
 
 /** The KV cache's dtype is that of the key and value projections' outputs. */
-export function readQuarkKvDtype(section: Keys): string | undefined {
+export function readQuarkKvDtype(section: ConfigKeys): string | undefined {
   const configs = [section.get("kv_cache_quant_config"), section.get("layer_quant_config")].filter(isObject);
   for (const [pattern, config] of configs.flatMap(Object.entries)) {
     const output: unknown = /[kv]_proj|kv_b_proj/.test(pattern) ? config?.output_tensors : undefined;
@@ -44,12 +44,15 @@ export function readQuarkKvDtype(section: Keys): string | undefined {
   return undefined;
 }
 
-function readFormat(config: Keys | undefined, { plainBytes }: SchemeContext): Format | undefined {
+function readFormat(
+  config: ConfigKeys | undefined,
+  { modelDtypeBytes }: SchemeContext,
+): StorageFormat | undefined {
   // A list is a quantisation in stages. A later stage narrows either the weights again, or their scales.
   const stages = [config?.get("weight")]
     .flat()
     .filter(isObject)
-    .map((stage) => new Keys(stage, "weight."));
+    .map((stage) => new ConfigKeys(stage, "weight."));
   const weight = stages.findLast((stage) => !stage.get("is_scale_quant"));
   const dtype = weight?.text("dtype");
   if (!weight || dtype === "bfloat16" || dtype === "float16") return undefined;
@@ -59,11 +62,14 @@ function readFormat(config: Keys | undefined, { plainBytes }: SchemeContext): Fo
   const bits = Number(digits);
   const hasByteScales =
     /^e\dm\d$/.test(weight.text("scale_format") ?? "") || stages.some((stage) => stage.get("is_scale_quant"));
-  const scaleBytes = (hasByteScales ? 1 : plainBytes) + (kind === "fp" ? 0 : bits / 8);
+  const zeroPointBytes = kind === "fp" ? 0 : bits / 8;
+  const scaleBytes = (hasByteScales ? 1 : modelDtypeBytes) + zeroPointBytes;
   const granularity = weight.text("qscheme");
   if (granularity === "per_tensor") return perTensor(bits, scaleBytes);
   if (granularity === "per_channel") return perRow(bits, scaleBytes);
-  if (granularity === "per_group") return perGroup(bits, weight.required("group_size", -1), scaleBytes);
+  if (granularity === "per_group") {
+    return perGroup(bits, weight.requiredInteger("group_size", -1), scaleBytes);
+  }
   const blocked = granularity === "per_block" && perBlock(bits, weight, "block_size", scaleBytes);
   if (blocked) return blocked;
   throw unknownFormat("weight.qscheme", granularity);

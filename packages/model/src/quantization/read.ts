@@ -1,5 +1,5 @@
 // Finds a config's quantisation section, and hands it to the reader of its method.
-import { Keys } from "../keys.js";
+import { ConfigKeys } from "../config-keys.js";
 import { readBitsAndBytes } from "./bitsandbytes.js";
 import { readCompressedTensors } from "./compressed-tensors.js";
 import { readFbgemmFp8, readFp8, readMxfp4, readMxfp8 } from "./fp8.js";
@@ -7,10 +7,10 @@ import { readAwq, readGptq } from "./gptq.js";
 import { readModelOpt } from "./modelopt.js";
 import { partOfName, readList } from "./patterns.js";
 import { readQuark, readQuarkKvDtype } from "./quark.js";
-import { type Scheme, type SchemeContext, unknownFormat, unknownSize } from "./scheme.js";
+import { type QuantizationScheme, type SchemeContext, unknownFormat, unknownSize } from "./scheme.js";
 
-export const QUANTIZATION: string[] = ["quantization_config", "compression_config"];
-const KV_SCHEME = ["kv_cache_scheme", "kv_cache_quant_algo"];
+export const QUANTIZATION_KEYS: string[] = ["quantization_config", "compression_config"];
+const KV_SCHEME_KEYS = ["kv_cache_scheme", "kv_cache_quant_algo"];
 /** Converters keep the list of the tool that they began from, so any of these can stand beside any method. */
 const EXCLUDE_LISTS = ["modules_to_not_convert", "ignored_layers", "exclude_modules", "ignore", "exclude"];
 /** The lists that a method matches by a stricter rule of its own. */
@@ -19,7 +19,7 @@ const OWN_LISTS = new Map([
   ["quark", "exclude"],
 ]);
 
-const READERS = new Map<string, (section: Keys, context: SchemeContext) => Scheme>([
+const READERS = new Map<string, (section: ConfigKeys, context: SchemeContext) => QuantizationScheme>([
   ["fp8", readFp8],
   ["fbgemm_fp8", readFbgemmFp8],
   ["mxfp8", readMxfp8],
@@ -32,29 +32,31 @@ const READERS = new Map<string, (section: Keys, context: SchemeContext) => Schem
 ]);
 
 /** `levels` are the config and the models nested in it, outermost first, as servers look at them. */
-export function findSection(levels: Keys[]): Keys | undefined {
-  const sections = levels.flatMap((level) => QUANTIZATION.map((name) => level.section(name)));
+export function findSection(levels: ConfigKeys[]): ConfigKeys | undefined {
+  const sections = levels.flatMap((level) => QUANTIZATION_KEYS.map((name) => level.section(name)));
   const section = sections.find((each) => each?.names().length);
   // A copy of hf_quant_config.json keeps its settings one level down.
   if (section) return section.section("quantization") ?? section;
   // MLX, ChatGLM and Ascend's tools state their formats in keys of their own.
-  if (levels.some((level) => level.get("quantization"))) return new Keys({ quant_method: "mlx" });
-  if (levels.some((level) => level.get("quantization_bit"))) return new Keys({ quant_method: "chatglm" });
+  if (levels.some((level) => level.get("quantization"))) return new ConfigKeys({ quant_method: "mlx" });
+  if (levels.some((level) => level.get("quantization_bit"))) {
+    return new ConfigKeys({ quant_method: "chatglm" });
+  }
   const ascend = levels
     .map((level) => level.get("quantize"))
     .find((name) => typeof name === "string" && name);
-  if (ascend) return new Keys({ quant_method: `ascend ${ascend}` });
+  if (ascend) return new ConfigKeys({ quant_method: `ascend ${ascend}` });
   return undefined;
 }
 
-export function methodOf(section: Keys): string {
+export function methodOf(section: ConfigKeys): string {
   const named = section.text("quant_method")?.toLowerCase();
   if (named) return named;
   if (section.has("quant_algo")) return "modelopt";
   return section.get("load_in_4bit") || section.get("load_in_8bit") ? "bitsandbytes" : "unknown";
 }
 
-export function readScheme(section: Keys, context: SchemeContext): Scheme {
+export function readScheme(section: ConfigKeys, context: SchemeContext): QuantizationScheme {
   const method = methodOf(section);
   const reader = READERS.get(method);
   // ModelOpt keeps the `quant_method` of the checkpoint that it began from, and writes a null algorithm when it
@@ -73,19 +75,23 @@ export function readScheme(section: Keys, context: SchemeContext): Scheme {
   throw unknownFormat("quant_method", method);
 }
 
-function withoutExcluded(scheme: Scheme, section: Keys, ownList?: string): Scheme {
+function withoutExcluded(
+  scheme: QuantizationScheme,
+  section: ConfigKeys,
+  ownList?: string,
+): QuantizationScheme {
   const lists = EXCLUDE_LISTS.filter((name) => name !== ownList);
   const isExcluded = partOfName(readList(section, ...lists));
   return { ...scheme, formatOf: (matrix) => (isExcluded(matrix) ? undefined : scheme.formatOf(matrix)) };
 }
 
-export function readKvQuantization(section: Keys | undefined): string | null {
+export function readKvQuantization(section: ConfigKeys | undefined): string | null {
   if (!section) return null;
-  const scheme = methodOf(section) === "quark" ? readQuarkKvDtype(section) : section.get(KV_SCHEME);
+  const scheme = methodOf(section) === "quark" ? readQuarkKvDtype(section) : section.get(KV_SCHEME_KEYS);
   if (scheme === undefined) return null;
   if (typeof scheme !== "string") {
-    const format = section.section(KV_SCHEME) as Keys;
-    return `${format.text("type") === "float" ? "fp" : "int"}${format.required("num_bits")}`;
+    const format = section.section(KV_SCHEME_KEYS) as ConfigKeys;
+    return `${format.text("type") === "float" ? "fp" : "int"}${format.requiredInteger("num_bits")}`;
   }
   if (/^(none)?$/i.test(scheme)) return null;
   // AutoFP8 writes how the scales were found, and takes the format for granted.

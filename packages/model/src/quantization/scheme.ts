@@ -1,27 +1,30 @@
 import { ModelError } from "../error.js";
 import type { Matrix } from "../weights/matrices.js";
-import type { Format } from "./formats.js";
+import type { StorageFormat } from "./formats.js";
 
 /** What a quantisation config says of the weights. */
-export interface Scheme {
-  /** Every format that it names. None where it quantises only activations or the KV cache. */
-  formats: Format[];
-  /** Undefined for a matrix that stays in the model's dtype. */
-  formatOf(matrix: Matrix): Format | undefined;
+export interface QuantizationScheme {
+  /** Every format that the config names. It is empty where the config quantises only activations or the KV cache. */
+  formats: StorageFormat[];
+  /** Gives undefined for a matrix that stays in the model's dtype. */
+  formatOf(matrix: Matrix): StorageFormat | undefined;
   /** The key that lists the modules to quantise, if the config has one. */
   includeList?: string;
 }
 
 /** What a scheme needs to know of the model. */
 export interface SchemeContext {
-  /** Of a value in the model's dtype, which some formats keep their scales in. */
-  plainBytes: number;
+  /** The bytes of a value in the model's dtype, which some formats keep their scales in. */
+  modelDtypeBytes: number;
   isMoe: boolean;
   /** The model's `expert_dtype`, by which DeepSeek-V4 stores its experts in a format of their own. */
   expertDtype?: string;
 }
 
-/** Thrown while a config is read. It is kept until a weight size is asked for, since KV shapes need none. */
+/**
+ * The error for weights that cannot be sized. The reader of the config catches it and keeps its message until a
+ * weight size is asked for, since the KV cache can be sized without one.
+ */
 export function unknownSize(reason: string): ModelError {
   return new ModelError("unsupported-quantization", reason);
 }

@@ -1,7 +1,7 @@
 // Older checkpoints describe their quantisation only in a file beside config.json.
 import { isObject } from "@llmkit/core";
+import { ConfigKeys, type JsonObject, showValue } from "../config-keys.js";
 import { ModelError } from "../error.js";
-import { type Json, Keys, show } from "../keys.js";
 import { levelsOf } from "../parse.js";
 import { findSection, methodOf } from "./read.js";
 
@@ -14,7 +14,7 @@ export const SIDE_FILES: Record<string, string> = {
 };
 
 /** Servers prefer the config's own section, unless it only says that ModelOpt was used. */
-export function needsSideFile(config: Json): boolean {
+export function needsSideFile(config: JsonObject): boolean {
   const section = findSection(levelsOf(config));
   if (!section) return true;
   if (!methodOf(section).startsWith("modelopt")) return false;
@@ -23,13 +23,14 @@ export function needsSideFile(config: Json): boolean {
 }
 
 /** The config as it would be with the side file's content as its own section. */
-export function withSideFile(config: Json, file: string, content: unknown): Json {
+export function withSideFile(config: JsonObject, file: string, content: unknown): JsonObject {
   if (!isObject(content)) {
-    throw new ModelError("invalid-config", `the file must hold a JSON object, got ${show(content)}`);
+    throw new ModelError("invalid-config", `the file must hold a JSON object, got ${showValue(content)}`);
   }
   const section = isObject(content.quantization) ? content.quantization : content;
   const method = SIDE_FILES[file];
-  if (method === "modelopt" && section.quant_algo === undefined)
-    throw new Keys(section).missing("quant_algo");
+  if (method === "modelopt" && section.quant_algo === undefined) {
+    throw new ConfigKeys(section).missing("quant_algo");
+  }
   return { ...config, quantization_config: { quant_method: method, ...section } };
 }

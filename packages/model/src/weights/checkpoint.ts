@@ -3,18 +3,18 @@ import { createReadStream } from "node:fs";
 import { readdir, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
-import { isObject, readTextFile } from "@llmkit/core";
+import { isObject, MIB, readTextFile } from "@llmkit/core";
 import { readSafetensorsHeader, type StoredTensor, safetensorsHeaderBytes } from "@llmkit/tensor";
 
-const MAX_INDEX_BYTES = 256 * 2 ** 20;
-/** What `safetensorsHeaderBytes` needs to see. */
+const MAX_INDEX_BYTES = 256 * MIB;
+/** How much of a file's start `safetensorsHeaderBytes` needs. */
 const START_BYTES = 64;
 /** Mistral's repositories hold the same weights under both names, and a server loads one of them. */
 const STEMS = ["model", "consolidated"];
 
 export type Tensors = Map<string, StoredTensor>;
 
-/** Undefined unless every shard is there and whole: not cut short, and not a Git LFS pointer. */
+/** Gives undefined unless every shard is there and whole: not cut short, and not a Git LFS pointer. */
 export async function readCheckpoint(folder: string, signal?: AbortSignal): Promise<Tensors | undefined> {
   for (const stem of STEMS) {
     try {

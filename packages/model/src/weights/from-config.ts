@@ -1,26 +1,25 @@
 // Sizes the weights from a config alone: each matrix by the format that the quantisation config gives it.
 import { isObject } from "@llmkit/core";
-import type { Sizes } from "../attention.js";
-import { BYTES } from "../dtype.js";
+import type { ConfigKeys } from "../config-keys.js";
+import { DTYPE_BYTES } from "../dtype.js";
 import { ModelError } from "../error.js";
-import type { Keys } from "../keys.js";
 import { storedBytes, summarize } from "../quantization/formats.js";
 import { findSection, methodOf, readKvQuantization, readScheme } from "../quantization/read.js";
-import { type Scheme, unknownFormat, unknownSize } from "../quantization/scheme.js";
-import type { Experts, ModelShape, OtherParams, WeightSizes } from "../shape.js";
+import { type QuantizationScheme, unknownFormat, unknownSize } from "../quantization/scheme.js";
+import type { CoreSizes, Experts, ModelShape, OtherParams, WeightSizes } from "../shape.js";
 import { listMatrices, type Matrix, type MatrixContext } from "./matrices.js";
-import { type Naming, namingOf } from "./naming.js";
+import { type ModuleNames, moduleNamesOf } from "./naming.js";
 
-/** These tie their embeddings unless the config says otherwise. */
-const TIED = /^(gemma|gpt2|gpt_bigcode|opt|bloom|falcon|cohere|starcoder2|ernie4_5|minicpm3)/;
-const PLAIN_DTYPE = /^(b?float16|bf16|fp16)$/;
+/** These model types tie their embeddings unless the config says otherwise. */
+const TIED_TYPES = /^(gemma|gpt2|gpt_bigcode|opt|bloom|falcon|cohere|starcoder2|ernie4_5|minicpm3)/;
+const UNQUANTISED_DTYPE = /^(b?float16|bf16|fp16)$/;
 /** From this version on, transformers holds the experts of every family in one tensor a layer. */
 const STACKING_VERSION = 5;
-/** Ten times the largest published model's, and few enough to match one by one. */
+/** This is ten times the experts of the largest published model, and few enough to match one by one. */
 const MAX_LISTED_EXPERTS = 1_000_000;
 
-/** What the rest of the config has told. */
-export interface Layout extends Sizes, Experts, Pick<ModelShape, "attention" | "dtype" | "knownFamily"> {
+/** What the readers of attention and experts have found. */
+export interface Layout extends CoreSizes, Experts, Pick<ModelShape, "attention" | "dtype" | "knownFamily"> {
   /** The language model's type. */
   type: string;
   expertDtype?: string;
@@ -29,12 +28,13 @@ export interface Layout extends Sizes, Experts, Pick<ModelShape, "attention" | "
 export type WeightFacts = OtherParams & Pick<ModelShape, "quantization" | "kvQuantization" | "weights">;
 
 /** `keys` are the language model's, and `levels` the config and the models nested in it. */
-export function readWeights(keys: Keys, levels: Keys[], layout: Layout): WeightFacts {
+export function readWeights(keys: ConfigKeys, levels: ConfigKeys[], layout: Layout): WeightFacts {
   const section = findSection(levels);
+  // Any key or string in the quantisation config may be the name of a module, or a pattern for one.
   const listed = section ? section.names().flatMap((name) => stringsIn(section.get(name))) : [];
   const isTied =
-    keys.get("tie_word_embeddings") ?? levels[0].get("tie_word_embeddings") ?? TIED.test(layout.type);
-  const naming = namingOf(layout.type, layout.knownFamily, listed);
+    keys.get("tie_word_embeddings") ?? levels[0].get("tie_word_embeddings") ?? TIED_TYPES.test(layout.type);
+  const naming = moduleNamesOf(layout.type, layout.knownFamily, listed);
   const savedBy = Number.parseInt(String(levels[0].get("transformers_version")), 10);
   const context: MatrixContext = {
     ...layout,
@@ -54,22 +54,23 @@ export function readWeights(keys: Keys, levels: Keys[], layout: Layout): WeightF
 }
 
 function readSizes(
-  section: Keys | undefined,
+  section: ConfigKeys | undefined,
   listed: string[],
   context: MatrixContext,
   { dtype, isMoe, expertDtype, knownFamily }: Layout,
 ): Pick<ModelShape, "quantization" | "weights"> {
-  const plainBytes = BYTES[dtype];
+  const modelDtypeBytes = DTYPE_BYTES[dtype];
   const method = section ? methodOf(section) : (expertDtype ?? "unknown");
-  let scheme: Scheme | undefined;
+  let scheme: QuantizationScheme | undefined;
   try {
-    if (!section && expertDtype && !PLAIN_DTYPE.test(expertDtype))
+    if (!section && expertDtype && !UNQUANTISED_DTYPE.test(expertDtype)) {
       throw unknownFormat("expert_dtype", expertDtype);
-    scheme = section && readScheme(section, { plainBytes, isMoe, expertDtype });
-    if (!scheme?.formats.length) return { quantization: null, weights: addUp(context, plainBytes) };
+    }
+    scheme = section && readScheme(section, { modelDtypeBytes, isMoe, expertDtype });
+    if (!scheme?.formats.length) return { quantization: null, weights: addUpSizes(context, modelDtypeBytes) };
     if (!knownFamily) checkModulesKnown(listed, context.naming);
     const listsEachExpert = tellsExpertsApart(listed, context);
-    const weights = addUp({ ...context, listsEachExpert }, plainBytes, scheme);
+    const weights = addUpSizes({ ...context, listsEachExpert }, modelDtypeBytes, scheme);
     return { quantization: summarize(method, scheme.formats), weights };
   } catch (error) {
     if (!(error instanceof ModelError) || error.code !== "unsupported-quantization") throw error;
@@ -80,7 +81,11 @@ function readSizes(
   }
 }
 
-function addUp(context: MatrixContext, plainBytes: number, scheme?: Scheme): WeightSizes {
+function addUpSizes(
+  context: MatrixContext,
+  modelDtypeBytes: number,
+  scheme?: QuantizationScheme,
+): WeightSizes {
   const matrices = Array.from(listMatrices(context), (matrix) => ({
     ...matrix,
     // Servers keep routers in the model's dtype, whatever a config says of linear layers.
@@ -92,9 +97,10 @@ function addUp(context: MatrixContext, plainBytes: number, scheme?: Scheme): Wei
     );
   }
   const bytes = totalByRole(matrices, ({ format, rows, columns }) =>
-    format ? storedBytes(format, rows, columns) : rows * columns * plainBytes,
+    format ? storedBytes(format, rows, columns) : rows * columns * modelDtypeBytes,
   );
-  const eightBitLead = totalByRole(matrices, ({ format, rows, columns }) =>
+  // This total is positive for a role in which most weights have 8 bits.
+  const eightBitMajority = totalByRole(matrices, ({ format, rows, columns }) =>
     format?.bits === 8 ? rows * columns : -rows * columns,
   );
   return {
@@ -104,8 +110,8 @@ function addUp(context: MatrixContext, plainBytes: number, scheme?: Scheme): Wei
     embeddingBytes: bytes.embedding,
     outputBytes: bytes.output,
     towerBytes: 0,
-    hasEightBitExperts: eightBitLead.expert > 0,
-    hasEightBitLayers: eightBitLead.layer > 0,
+    hasEightBitExperts: eightBitMajority.expert > 0,
+    hasEightBitLayers: eightBitMajority.layer > 0,
   };
 }
 
@@ -127,8 +133,8 @@ function tellsExpertsApart(listed: string[], { routedExperts, moeLayers }: Exper
   );
 }
 
-/** The names of an unknown family are a guess, which a list of modules with other names shows to be wrong. */
-function checkModulesKnown(listed: string[], naming: Naming): void {
+/** An unknown family's module names are a guess. A quantisation config that lists other names disproves it. */
+function checkModulesKnown(listed: string[], naming: ModuleNames): void {
   const known = new Set([...naming.attention, ...naming.mlp, "linear_attn"]);
   for (const entry of listed) {
     if (/vis(ion|ual)|audio|mtp|norm|router/.test(entry)) continue;
@@ -138,7 +144,7 @@ function checkModulesKnown(listed: string[], naming: Naming): void {
   }
 }
 
-/** The keys and the strings at any depth. */
+/** Every key and every string in a value, at any depth. */
 function stringsIn(value: unknown): string[] {
   if (typeof value === "string") return [value];
   if (Array.isArray(value)) return value.flatMap(stringsIn);

@@ -1,4 +1,4 @@
-// Sizes the weights from a checkpoint's own tensors, each by what a server does with it.
+// Sizes the weights from a checkpoint's own tensors, sorting each tensor into a part by its name.
 import type { ModelShape, WeightSizes } from "../shape.js";
 import type { Tensors } from "./checkpoint.js";
 
@@ -12,14 +12,14 @@ const LAYER = /(?:^|\.)(?:layers|h|blocks)\.(\d+)\./;
 const ROUTED_EXPERT = /\.experts\.|moe\.(in|out)put_linear\.|\.moe\.(gate|up|down)_proj\b/;
 const EMBEDDING = /(^|\.)(embed_tokens|embed_in|embed|embeddings|tok_embeddings|word_embeddings|wte|wpe)\./;
 const OUTPUT = /(^|\.)(lm_head|embed_out|output_layer|output|head)\./;
-const PLAIN_DTYPE = /^(BF16|F16|F32)$/;
+const UNQUANTISED_DTYPE = /^(BF16|F16|F32)$/;
 
-/** Whether any of the weights is stored in other than a plain floating-point type. */
+/** Whether any weight is stored in a type other than a 16- or 32-bit float. */
 export function hasQuantisedTensors(tensors: Tensors): boolean {
-  return [...tensors].some(([name, { dtype }]) => !PLAIN_DTYPE.test(dtype) && !NOT_LOADED.test(name));
+  return [...tensors].some(([name, { dtype }]) => !UNQUANTISED_DTYPE.test(dtype) && !NOT_LOADED.test(name));
 }
 
-/** Undefined where the tensors are not those of this model, or its experts have names that are not known. */
+/** Gives undefined where the tensors are not those of this model, or its experts have names that are not known. */
 export function sizesFromHeaders(tensors: Tensors, shape: ModelShape): WeightSizes | undefined {
   const bytes: Record<Part, number> = { routedExperts: 0, layers: 0, embedding: 0, output: 0, towers: 0 };
   const fp8Bytes = { ...bytes };
@@ -59,7 +59,7 @@ export function moeLayersFromHeaders(tensors: Tensors, shape: ModelShape): numbe
   return [...layers].sort((a, b) => a - b);
 }
 
-/** Undefined for a tensor that a server does not load. */
+/** Gives undefined for a tensor that a server does not load. */
 function partOf(name: string, { layers }: ModelShape): Part | undefined {
   if (NOT_LOADED.test(name)) return undefined;
   if (TOWER.test(name)) return "towers";

@@ -1,19 +1,25 @@
 // Lists the language model's matrices with the names that a checkpoint gives them. Norms and biases are left out.
 import type { AttentionLayer, Experts } from "../shape.js";
-import { type AttentionContext, attentionMatrices, type Projection, sizeOf } from "./attention-matrices.js";
+import {
+  type AttentionContext,
+  attentionMatrices,
+  type Projection,
+  projection,
+  sizeOf,
+} from "./attention-matrices.js";
 import type { MlpNames } from "./naming.js";
 
 export interface Matrix {
-  /** Its module's possible names, the likeliest first. An expert's end with those of the experts' parent. */
+  /** The module's possible names, the likeliest first. An expert's list ends with the names of the experts' parent. */
   names: string[];
   role: "embedding" | "output" | "layer" | "router" | "expert";
-  /** Its outputs. */
+  /** The size of its output. */
   rows: number;
-  /** Its inputs. */
+  /** The size of its input. */
   columns: number;
-  /** How many matrices it stands for: one expert's may stand for those of the whole layer. */
+  /** How many matrices it stands for. One expert's matrix may stand for those of all the layer's experts. */
   count: number;
-  /** It is part of a tensor that holds all of a layer's experts. */
+  /** The matrix is part of a tensor that holds all of a layer's experts. */
   isStacked?: boolean;
 }
 
@@ -24,7 +30,13 @@ export interface MatrixContext extends AttentionContext, Experts {
   listsEachExpert: boolean;
 }
 
-const DENSE_WIDTH = ["intermediate_size_mlp", "intermediate_size", "ffn_hidden_size", "ffn_dim", "n_inner"];
+const DENSE_WIDTH_KEYS = [
+  "intermediate_size_mlp",
+  "intermediate_size",
+  "ffn_hidden_size",
+  "ffn_dim",
+  "n_inner",
+];
 /** The original transformer's ratio, for configs that give no width. */
 const DEFAULT_WIDTH_RATIO = 4;
 
@@ -34,27 +46,29 @@ export function* listMatrices(context: MatrixContext): Generator<Matrix> {
   yield { ...table, names: naming.embedding, role: "embedding" };
   if (!context.isTied) yield { ...table, names: naming.output, role: "output" };
 
-  const widthKeys = context.type === "falcon" ? "ffn_hidden_size" : DENSE_WIDTH;
+  const widthKeys = context.type === "falcon" ? "ffn_hidden_size" : DENSE_WIDTH_KEYS;
   const denseWidth = sizeOf(keys, widthKeys) ?? DEFAULT_WIDTH_RATIO * hiddenSize;
   const moeLayers = new Set(context.moeLayerIndices);
   for (const [index, attention] of context.attention.entries()) {
-    const layer = within(naming.layers, [String(index)]);
+    const layer = joinNames(naming.layers, [String(index)]);
     const { modules, projections } = attentionMatrices(attention, context);
-    yield* layerMatrices(within(layer, modules), projections);
-    if (moeLayers.has(index)) yield* moeMatrices(layer, context);
-    else
+    yield* layerMatrices(joinNames(layer, modules), projections);
+    if (moeLayers.has(index)) {
+      yield* moeMatrices(layer, context);
+    } else {
       yield* layerMatrices(
-        within(layer, naming.mlp),
+        joinNames(layer, naming.mlp),
         mlpProjections(naming.mlpNames, hiddenSize, denseWidth),
       );
+    }
   }
 }
 
 function* moeMatrices(layer: string[], context: MatrixContext): Generator<Matrix> {
   const { keys, naming, hiddenSize, routedExperts, sharedIntermediateSize, listsEachExpert } = context;
-  const block = within(layer, naming.moe);
+  const block = joinNames(layer, naming.moe);
   yield {
-    names: within(block, [naming.router]),
+    names: joinNames(block, [naming.router]),
     role: "router",
     rows: routedExperts,
     columns: hiddenSize,
@@ -62,23 +76,23 @@ function* moeMatrices(layer: string[], context: MatrixContext): Generator<Matrix
   };
   if (sharedIntermediateSize > 0) {
     const projections = mlpProjections(naming.sharedNames, hiddenSize, sharedIntermediateSize);
-    yield* layerMatrices(within(layer, naming.shared), projections);
+    yield* layerMatrices(joinNames(layer, naming.shared), projections);
   }
 
-  const experts = within(block, ["experts"]);
+  const experts = joinNames(block, ["experts"]);
   const inputSize = sizeOf(keys, "routed_expert_hidden_size") ?? hiddenSize;
   const width = context.expertIntermediateSize ?? 0;
   const spellings = naming.expertNames.map((names) => mlpProjections(names, inputSize, width));
-  const listed = listsEachExpert ? routedExperts : 1;
-  for (let expert = 0; expert < listed; expert++) {
-    for (const [position, [, rows, columns]] of spellings[0].entries()) {
-      const leaves = spellings.map((projections) => `${expert}.${projections[position][0]}`);
+  const listedExperts = listsEachExpert ? routedExperts : 1;
+  for (let expert = 0; expert < listedExperts; expert++) {
+    for (const [position, { rows, columns }] of spellings[0].entries()) {
+      const leaves = spellings.map((projections) => `${expert}.${projections[position].name}`);
       yield {
-        names: [...within(experts, leaves), ...experts],
+        names: [...joinNames(experts, leaves), ...experts],
         role: "expert",
         rows,
         columns,
-        count: routedExperts / listed,
+        count: routedExperts / listedExperts,
         isStacked: naming.hasStackedExperts,
       };
     }
@@ -86,13 +100,13 @@ function* moeMatrices(layer: string[], context: MatrixContext): Generator<Matrix
 }
 
 function mlpProjections({ up, down, isFused }: MlpNames, size: number, width: number): Projection[] {
-  const widening = up.map((name): Projection => [name, isFused ? 2 * width : width, size]);
-  return [...widening, [down, size, width]];
+  const widening = up.map((name) => projection(name, isFused ? 2 * width : width, size));
+  return [...widening, projection(down, size, width)];
 }
 
 function layerMatrices(modules: string[], projections: Projection[]): Matrix[] {
-  return projections.map(([name, rows, columns]) => ({
-    names: within(modules, [name]),
+  return projections.map(({ name, rows, columns }) => ({
+    names: joinNames(modules, [name]),
     role: "layer",
     rows,
     columns,
@@ -100,7 +114,7 @@ function layerMatrices(modules: string[], projections: Projection[]): Matrix[] {
   }));
 }
 
-/** Each child under each parent. An empty child is the parent itself. */
-function within(parents: string[], children: string[]): string[] {
+/** Puts each child under each parent. An empty child is the parent itself. */
+function joinNames(parents: string[], children: string[]): string[] {
   return parents.flatMap((parent) => children.map((child) => (child ? `${parent}.${child}` : parent)));
 }

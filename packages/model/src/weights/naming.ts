@@ -8,8 +8,8 @@ export interface MlpNames {
   isFused?: boolean;
 }
 
-export interface Naming {
-  /** Each is followed by a layer's number. There are several where tools differ in what they call the model. */
+export interface ModuleNames {
+  /** The prefixes that are followed by a layer's number. There are several where tools name the model differently. */
   layers: string[];
   embedding: string[];
   output: string[];
@@ -22,7 +22,7 @@ export interface Naming {
   moe: string[];
   router: string;
   expertNames: MlpNames[];
-  /** From the layer, not from its MoE block. */
+  /** The shared experts' names, counted from the layer and not from its MoE block. */
   shared: string[];
   sharedNames: MlpNames;
   /** A layer's experts are one tensor, and not linear layers. */
@@ -37,7 +37,7 @@ const MEGATRON: MlpNames = { up: ["dense_h_to_4h"], down: "dense_4h_to_h" };
 const GPT2: MlpNames = { up: ["c_fc"], down: "c_proj" };
 const FC: MlpNames = { up: ["fc1"], down: "fc2" };
 
-const LLAMA: Naming = {
+const LLAMA: ModuleNames = {
   layers: ["model.layers"],
   embedding: ["model.embed_tokens"],
   output: ["lm_head"],
@@ -57,29 +57,29 @@ const gpt = { layers: ["transformer.h"], embedding: ["transformer.wte"], attenti
 const megatron = { fusedQkv: "query_key_value", attentionOutput: "dense", mlpNames: MEGATRON };
 
 /** How families differ from Llama and DeepSeek, by the language model's type. */
-const DIFFERENCES: [types: RegExp, names: Partial<Naming>][] = [
-  [/^(qwen2_moe|qwen3_next|qwen3_5_moe)$/, { shared: ["mlp.shared_expert"] }],
-  [/^(mixtral|phimoe)$/, mixtral],
-  [/^minimax/, { ...mixtral, shared: ["block_sparse_moe.shared_experts"] }],
-  [
-    /^kimi_linear$/,
-    { ...mixtral, mlp: ["mlp", "block_sparse_moe"], shared: ["block_sparse_moe.shared_experts"] },
-  ],
-  [/^hunyuan/, { router: "gate.wg", shared: ["mlp.shared_mlp"] }],
-  [/^gpt_oss$/, { router: "router", hasStackedExperts: true }],
-  [
-    /^llama4$/,
-    {
+const DIFFERENCES: { types: RegExp; names: Partial<ModuleNames> }[] = [
+  { types: /^(qwen2_moe|qwen3_next|qwen3_5_moe)$/, names: { shared: ["mlp.shared_expert"] } },
+  { types: /^(mixtral|phimoe)$/, names: mixtral },
+  { types: /^minimax/, names: { ...mixtral, shared: ["block_sparse_moe.shared_experts"] } },
+  {
+    types: /^kimi_linear$/,
+    names: { ...mixtral, mlp: ["mlp", "block_sparse_moe"], shared: ["block_sparse_moe.shared_experts"] },
+  },
+  { types: /^hunyuan/, names: { router: "gate.wg", shared: ["mlp.shared_mlp"] } },
+  { types: /^gpt_oss$/, names: { router: "router", hasStackedExperts: true } },
+  {
+    types: /^llama4$/,
+    names: {
       mlp: ["feed_forward"],
       moe: ["feed_forward"],
       router: "router",
       shared: ["feed_forward.shared_expert"],
       hasStackedExperts: true,
     },
-  ],
-  [
-    /^granitemoe/,
-    {
+  },
+  {
+    types: /^granitemoe/,
+    names: {
       mlp: ["shared_mlp"],
       mlpNames: GRANITE,
       moe: ["block_sparse_moe"],
@@ -89,10 +89,10 @@ const DIFFERENCES: [types: RegExp, names: Partial<Naming>][] = [
       sharedNames: GRANITE,
       hasStackedExperts: true,
     },
-  ],
-  [
-    /^dbrx$/,
-    {
+  },
+  {
+    types: /^dbrx$/,
+    names: {
       layers: ["transformer.blocks"],
       embedding: ["transformer.wte"],
       attention: ["norm_attn_norm.attn"],
@@ -103,37 +103,43 @@ const DIFFERENCES: [types: RegExp, names: Partial<Naming>][] = [
       expertNames: [{ up: ["w1", "v1"], down: "w2" }],
       hasStackedExperts: true,
     },
-  ],
-  [/^glm4?$/, { mlpNames: FUSED }],
-  [/^phi3$/, { fusedQkv: "qkv_proj", mlpNames: FUSED }],
-  [/^phi$/, { attentionOutput: "dense", mlpNames: FC }],
-  [/^starcoder2$/, { mlpNames: GPT2 }],
-  [/^(gpt2|gpt_bigcode)$/, { ...gpt, fusedQkv: "c_attn", attentionOutput: "c_proj", mlpNames: GPT2 }],
-  [/^gptj$/, { ...gpt, attentionOutput: "out_proj", mlpNames: { up: ["fc_in"], down: "fc_out" } }],
-  [
-    /^(falcon|bloom)$/,
-    { ...gpt, ...megatron, embedding: ["transformer.word_embeddings"], attention: ["self_attention"] },
-  ],
-  [
-    /^gpt_neox$/,
-    {
+  },
+  { types: /^glm4?$/, names: { mlpNames: FUSED } },
+  { types: /^phi3$/, names: { fusedQkv: "qkv_proj", mlpNames: FUSED } },
+  { types: /^phi$/, names: { attentionOutput: "dense", mlpNames: FC } },
+  { types: /^starcoder2$/, names: { mlpNames: GPT2 } },
+  {
+    types: /^(gpt2|gpt_bigcode)$/,
+    names: { ...gpt, fusedQkv: "c_attn", attentionOutput: "c_proj", mlpNames: GPT2 },
+  },
+  {
+    types: /^gptj$/,
+    names: { ...gpt, attentionOutput: "out_proj", mlpNames: { up: ["fc_in"], down: "fc_out" } },
+  },
+  {
+    types: /^(falcon|bloom)$/,
+    names: { ...gpt, ...megatron, embedding: ["transformer.word_embeddings"], attention: ["self_attention"] },
+  },
+  {
+    types: /^gpt_neox$/,
+    names: {
       ...megatron,
       layers: ["gpt_neox.layers"],
       embedding: ["gpt_neox.embed_in"],
       output: ["embed_out"],
       attention: ["attention"],
     },
-  ],
-  [
-    /^opt$/,
-    {
+  },
+  {
+    types: /^opt$/,
+    names: {
       layers: ["model.decoder.layers"],
       embedding: ["model.decoder.embed_tokens"],
       attentionOutput: "out_proj",
       mlp: [""],
       mlpNames: FC,
     },
-  ],
+  },
 ];
 
 /** Where multimodal models keep their language model. The same model has other names in other versions. */
@@ -144,15 +150,17 @@ const ROOTS = [
   "llm.model",
   "model.text_model",
 ];
+/** Where multimodal models keep their output layer. */
 const OUTPUTS = ["language_model.lm_head", "thinker.lm_head", "llm.lm_head", "model.language_model.lm_head"];
+/** The names that families give to a feed-forward or MoE block. */
 const BLOCKS = ["mlp", "block_sparse_moe", "feed_forward", "ffn", "moe"];
 
 /**
  * The family's names, with the other spellings that its quantisation config uses.
  * `listed` is every name and pattern in that config.
  */
-export function namingOf(type: string, isKnownFamily: boolean, listed: string[]): Naming {
-  const own = { ...LLAMA, ...DIFFERENCES.find(([types]) => types.test(type))?.[1] };
+export function moduleNamesOf(type: string, isKnownFamily: boolean, listed: string[]): ModuleNames {
+  const own = { ...LLAMA, ...DIFFERENCES.find(({ types }) => types.test(type))?.names };
   // Regular expressions escape their dots.
   const text = `\n${unique(listed).join("\n").replaceAll("\\", "")}\n`;
   const isListed = (pattern: string): boolean =>
@@ -166,7 +174,7 @@ export function namingOf(type: string, isKnownFamily: boolean, listed: string[])
   );
   const moe = unique([...blocks, ...own.moe]);
   const otherExpertNames = [GATED, NUMBERED].filter(({ down }) => isListed(`experts\\W[^\\n]*${down}`));
-  const naming: Naming = {
+  const naming: ModuleNames = {
     ...own,
     layers: [...roots.map((root) => `${root}.layers`), ...own.layers],
     embedding: [...roots.map((root) => `${root}.embed_tokens`), ...own.embedding],
@@ -177,6 +185,7 @@ export function namingOf(type: string, isKnownFamily: boolean, listed: string[])
       : unique([...own.expertNames, ...otherExpertNames]),
   };
   if (isKnownFamily) return naming;
+  // An unknown family may use any of the usual names.
   return {
     ...naming,
     layers: [...naming.layers, "layers"],

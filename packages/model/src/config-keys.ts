@@ -1,37 +1,56 @@
 import { isObject } from "@llmkit/core";
 import { ModelError } from "./error.js";
 
-export type Json = Record<string, unknown>;
+export type JsonObject = Record<string, unknown>;
 /** One key, or the names that families give it, in order of preference. */
 type Names = string | readonly string[];
 
-export function show(value: unknown): string {
+const MAX_SHOWN_LENGTH = 40;
+
+/** A config's value as it appears in an error message. */
+export function showValue(value: unknown): string {
   const text = typeof value === "object" || typeof value === "string" ? JSON.stringify(value) : String(value);
-  return text.length > 40 ? `${text.slice(0, 39)}…` : text;
+  return text.length > MAX_SHOWN_LENGTH ? `${text.slice(0, MAX_SHOWN_LENGTH - 1)}…` : text;
 }
 
-/** Checked access to one object of a config. It notes what was asked for, so that the rest can be screened. */
-export class Keys {
-  readonly #values: Json;
-  readonly #path: string;
-  readonly #asked = new Set<string>();
-  readonly #sections = new Map<string, Keys>();
+/** Whether a value turns its feature on. Configs turn one off with null, false, 0, -1 or an empty list or object. */
+export function isEnabled(value: unknown): boolean {
+  if (Array.isArray(value) || isObject(value)) return Object.keys(value).length > 0;
+  return Boolean(value) && value !== -1;
+}
 
-  constructor(values: Json, path = "") {
+export interface UnreadKey {
+  /** The object that holds the key. */
+  owner: ConfigKeys;
+  name: string;
+  value: unknown;
+}
+
+/**
+ * Reads the keys of one object of a config, and checks their types. It remembers which keys were read, so that
+ * unsupported-keys.ts can refuse a config whose other keys look as if they change its layout.
+ */
+export class ConfigKeys {
+  readonly #values: JsonObject;
+  readonly #path: string;
+  readonly #read = new Set<string>();
+  readonly #sections = new Map<string, ConfigKeys>();
+
+  constructor(values: JsonObject, path = "") {
     this.#values = values;
     this.#path = path;
   }
 
   /** A default fills an absent key only: null is how a config turns a feature off. */
-  withDefaults(defaults: Json = {}): Keys {
+  withDefaults(defaults: JsonObject = {}): ConfigKeys {
     const absent = Object.entries(defaults).filter(([name]) => !this.has(name));
-    return new Keys({ ...this.#values, ...Object.fromEntries(absent) }, this.#path);
+    return new ConfigKeys({ ...this.#values, ...Object.fromEntries(absent) }, this.#path);
   }
 
-  /** The first of the names that has a value. All of them count as asked for. */
+  /** The first of the names that has a value. All of them count as read. */
   find(names: Names): string | undefined {
     const all = [names].flat();
-    for (const name of all) this.#asked.add(name);
+    for (const name of all) this.#read.add(name);
     return all.find((name) => this.#values[name] != null);
   }
 
@@ -45,14 +64,14 @@ export class Keys {
     return this.#values[name] !== undefined;
   }
 
-  /** Marks keys as accounted for where another key overrides them. */
-  skip(...names: string[]): void {
+  /** For keys that another key overrides, or that change no size. */
+  markRead(...names: string[]): void {
     this.find(names);
   }
 
-  /** Marks a key as accounted for if it only repeats a value that another key gave. */
-  skipCopy(name: string, value: unknown): void {
-    if (this.#values[name] === value) this.skip(name);
+  /** For a key that may only repeat the value of another key. */
+  markReadIfEqual(name: string, value: unknown): void {
+    if (this.#values[name] === value) this.markRead(name);
   }
 
   get(names: Names): unknown {
@@ -60,23 +79,21 @@ export class Keys {
     return name === undefined ? undefined : this.#values[name];
   }
 
-  /** A whole number of at least `min`. A list with the same one for each layer counts as that number. */
-  optional(names: Names, min = 1): number | undefined {
+  /** A whole number of at least `min`. A list with the same number for each layer counts as that number. */
+  optionalInteger(names: Names, min = 1): number | undefined {
     const name = this.find(names);
     if (name === undefined) return undefined;
     const values = [this.#values[name]].flat();
-    if (
-      values.length === 0 ||
-      !values.every((value) => Number.isSafeInteger(value) && Number(value) >= min)
-    ) {
+    const isInRange = (value: unknown): boolean => Number.isSafeInteger(value) && Number(value) >= min;
+    if (values.length === 0 || !values.every(isInRange)) {
       throw this.invalid(name, `a whole number of at least ${min}`);
     }
     if (new Set(values).size > 1) throw this.unsupported(name, "a size that differs between layers");
     return Number(values[0]);
   }
 
-  required(names: Names, min = 1): number {
-    const value = this.optional(names, min);
+  requiredInteger(names: Names, min = 1): number {
+    const value = this.optionalInteger(names, min);
     if (value === undefined) throw this.missing(names);
     return value;
   }
@@ -95,8 +112,8 @@ export class Keys {
     throw this.invalid(name, "a string");
   }
 
-  /** Layer numbers. Those past the last layer are allowed, as configs cut down for a test keep them. */
-  indices(name: string): number[] | undefined {
+  /** Numbers past the last layer are allowed, because a config that was cut down for a test keeps them. */
+  layerNumbers(name: string): number[] | undefined {
     const value = this.get(name);
     if (value === undefined) return undefined;
     if (Array.isArray(value) && value.every((index) => Number.isInteger(index) && index >= 0)) return value;
@@ -109,8 +126,10 @@ export class Keys {
     if (name === undefined) return undefined;
     const value = this.#values[name];
     if (!Array.isArray(value)) throw this.invalid(name, "a list with an entry for each layer");
-    const stranger = value.findIndex((entry) => typeof entry === "object" || !Object.hasOwn(meanings, entry));
-    if (stranger >= 0) throw this.unsupported(name, `a layer of type ${show(value[stranger])}`);
+    const unknownAt = value.findIndex(
+      (entry) => typeof entry === "object" || !Object.hasOwn(meanings, entry),
+    );
+    if (unknownAt >= 0) throw this.unsupported(name, `a layer of type ${showValue(value[unknownAt])}`);
     if (value.length !== layers) {
       const message = `${this.#path}${name} has ${value.length} entries for ${layers} layers`;
       throw new ModelError("invalid-config", message);
@@ -118,23 +137,25 @@ export class Keys {
     return value.map((entry) => meanings[entry]);
   }
 
-  section(names: Names): Keys | undefined {
+  section(names: Names): ConfigKeys | undefined {
     const name = this.find(names);
     if (name === undefined) return undefined;
     const value = this.#values[name];
     if (!isObject(value)) throw this.invalid(name, "an object");
-    const section = this.#sections.get(name) ?? new Keys(value, `${this.#path}${name}.`);
+    const section = this.#sections.get(name) ?? new ConfigKeys(value, `${this.#path}${name}.`);
     this.#sections.set(name, section);
     return section;
   }
 
-  /** The keys that nothing asked for, here and in the sections that were opened. */
-  unasked(): { owner: Keys; name: string; value: unknown }[] {
+  /** The keys that nothing has read, here and in the sections that were opened. */
+  unread(): UnreadKey[] {
     const own = Object.entries(this.#values)
-      .filter(([name]) => !this.#asked.has(name))
+      .filter(([name]) => !this.#read.has(name))
       .map(([name, value]) => ({ owner: this, name, value }));
-    return [...own, ...[...this.#sections.values()].flatMap((section) => section.unasked())];
+    return [...own, ...[...this.#sections.values()].flatMap((section) => section.unread())];
   }
+
+  // The methods below make the errors that name a key by its whole path.
 
   missing(names: Names, why = ""): ModelError {
     const [first, ...others] = [names].flat();
@@ -144,12 +165,12 @@ export class Keys {
 
   invalid(names: Names, expected: string): ModelError {
     const name = this.find(names) ?? [names].flat()[0];
-    const message = `${this.#path}${name} must be ${expected}, got ${show(this.#values[name])}`;
+    const message = `${this.#path}${name} must be ${expected}, got ${showValue(this.#values[name])}`;
     return new ModelError("invalid-config", message);
   }
 
   unsupported(name: string, meaning: string): ModelError {
-    const message = `${this.#path}${name} = ${show(this.#values[name])} means ${meaning}, which is not supported`;
+    const message = `${this.#path}${name} = ${showValue(this.#values[name])} means ${meaning}, which is not supported`;
     return new ModelError("unsupported-layout", message);
   }
 }
