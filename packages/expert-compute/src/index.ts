@@ -5,6 +5,7 @@ export type {
   BackendOptions,
   Expert,
   Job,
+  Job as ExpertJob,
   KernelName,
   Pass,
   Routing,
@@ -12,6 +13,7 @@ export type {
 export { checkRouting, countTokens, invalidInput } from "./backends/work.js";
 export { ExpertError, type ExpertErrorCode } from "./error.js";
 export { describeShape, requireMemory, requireWeightRoom, storedBytes } from "./memory.js";
+export type { Model as MoeModel } from "./model/layout.js";
 export {
   checkChosen,
   countUp,
