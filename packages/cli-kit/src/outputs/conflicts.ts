@@ -54,10 +54,16 @@ function* otherArguments(args: object, flag: string): Generator<[name: string, t
     // yargs repeats each flag in camel case and under its one-letter alias, and adds the program's name.
     const isRepeat = /[A-Z]/.test(name) || name.length === 1 || name === "$0";
     if (name === flag || isRepeat || LABEL_FLAGS.has(name)) continue;
-    for (const text of [value].flat(2).filter((each) => typeof each === "string")) {
+    for (const text of textsIn(value)) {
       for (const each of new Set(withWords(text))) yield [name, each];
     }
   }
+}
+
+/** A flag's value may be a list, or a record as with `--env NAME=VALUE`. */
+function textsIn(value: unknown): string[] {
+  if (typeof value === "string") return [value];
+  return typeof value === "object" && value !== null ? Object.values(value).flatMap(textsIn) : [];
 }
 
 /** A text and its words. A word may itself be a command, as after `sh -c`. */
