@@ -1,4 +1,5 @@
 // The usual kinds of metric. Spread one and add `better` or `primary` as needed.
+import { withoutUndefined } from "@llmkit/core";
 import type { MetricDefinition } from "./document.js";
 
 /** A count, which adds up over repeats and ranks. */
@@ -11,7 +12,7 @@ export function typicalMetric(unit: string): MetricDefinition {
   return { unit, overRepeats: "median", overRanks: "median" };
 }
 
-/** One amount over another. Ranks give the second in `forMerge.weights`. */
+/** One amount divided by another. Each rank gives its divisor in `forMerge.weights`, so that ranks can be weighted. */
 export function ratioMetric(unit: string): MetricDefinition {
   return { unit, overRepeats: "median", overRanks: "mean" };
 }
@@ -23,12 +24,12 @@ export function rateMetric(unit: string, series: string): MetricDefinition {
 
 /** The mean, or a percentile, of the distribution named `${name}_ms`. */
 export function timeMetric(name: string, percentile?: number): MetricDefinition {
-  return {
+  return withoutUndefined<MetricDefinition>({
     unit: "ms",
     better: "lower",
     overRepeats: "median",
     overRanks: "histogram",
     distribution: `${name}_ms`,
-    ...(percentile === undefined ? {} : { percentile }),
-  };
+    percentile,
+  });
 }

@@ -1,20 +1,22 @@
 import { Histogram, percentile, type SerializedHistogram } from "@llmkit/stats";
 
 // 512 KiB of samples. Past this, the histogram's 0.1% error is far below the noise of any measurement.
-const EXACT_UP_TO = 65_536;
+const MAX_EXACT_COUNT = 65_536;
 
 /** Collects measurements in bounded memory. Percentiles are exact up to 65,536 values, then within 0.1%. */
 export class Distribution {
   #histogram = new Histogram();
-  #squares = 0;
+  /** The sum of the squared deviations from the mean, or NaN where it is unknown. */
+  #squaredDeviations = 0;
+  /** Every value, until there are too many to keep. */
   #samples: number[] | undefined = [];
 
-  /** Its percentiles are the histogram's, and it has no `stdDev`. */
+  /** A restored distribution takes its percentiles from the histogram, and has no `stdDev`. */
   static fromJSON(json: SerializedHistogram): Distribution {
     const distribution = new Distribution();
     distribution.#histogram = Histogram.fromJSON(json);
     distribution.#samples = undefined;
-    distribution.#squares = Number.NaN;
+    distribution.#squaredDeviations = Number.NaN;
     return distribution;
   }
 
@@ -27,10 +29,10 @@ export class Distribution {
     return this.count > 0 ? this.#histogram.mean : undefined;
   }
 
-  /** Of the population, as NumPy's `std` is. */
+  /** The population standard deviation, as NumPy's `std` gives it. */
   get stdDev(): number | undefined {
-    const isKnown = this.count > 0 && !Number.isNaN(this.#squares);
-    return isKnown ? Math.sqrt(Math.max(0, this.#squares) / this.count) : undefined;
+    const isKnown = this.count > 0 && !Number.isNaN(this.#squaredDeviations);
+    return isKnown ? Math.sqrt(Math.max(0, this.#squaredDeviations) / this.count) : undefined;
   }
 
   /** Adds `value`, `times` times. */
@@ -38,9 +40,10 @@ export class Distribution {
     const meanBefore = this.mean ?? value;
     this.#histogram.record(value, times);
     // Welford's update, which stays accurate when the spread is small beside the mean.
-    this.#squares += times * (value - meanBefore) * (value - (this.mean ?? value));
-    if (this.count > EXACT_UP_TO) this.#samples = undefined;
-    for (let i = 0; this.#samples && i < times; i++) this.#samples.push(value);
+    this.#squaredDeviations += times * (value - meanBefore) * (value - (this.mean ?? value));
+    if (this.count > MAX_EXACT_COUNT) this.#samples = undefined;
+    if (!this.#samples) return;
+    for (let i = 0; i < times; i++) this.#samples.push(value);
   }
 
   percentile(p: number): number | undefined {

@@ -15,8 +15,8 @@ export interface ResultDocument {
   environment: Environment;
   cases: Case[];
   warnings: Warning[];
-  /** Why the run stopped early, if it did, and the option to change, where one is to blame. */
-  error?: { code: string; message: string; option?: string; problem?: string };
+  /** Present when the run stopped early. */
+  error?: StopReason;
   /**
    * The program whose own JSON this was converted from. Its `params` hold only what that JSON tells:
    * an absent one is unknown, and `null` is one that llmkit would leave out, such as no limit on concurrency.
@@ -30,6 +30,17 @@ export interface ResultDocument {
   merge?: Merge;
 }
 
+/** Why a run stopped early. */
+export interface StopReason {
+  code: string;
+  message: string;
+  /** The option to change, where one is to blame. */
+  option?: string;
+  /** What is wrong with `option`, where `message` is the option's name followed by this. */
+  problem?: string;
+}
+
+/** How and where one rank was started. */
 export interface Launch {
   /** `slurm`, `mpi`, `kubernetes` or `flags`. */
   launcher: string;
@@ -45,7 +56,19 @@ export interface Merge {
   ranks: (Launch & { rank: number })[];
   missingRanks: number[];
   /** Each rank that was slow in a case, with the metric in which it fell furthest behind. */
-  slowRanks: { rank: number; host: string; case: string; metric: string; value: number; typical: number }[];
+  slowRanks: SlowRank[];
+}
+
+export interface SlowRank {
+  rank: number;
+  host: string;
+  /** The name of the case. */
+  case: string;
+  metric: string;
+  /** This rank's value of the metric. */
+  value: number;
+  /** The value of the median rank. */
+  typical: number;
 }
 
 export interface Environment {
@@ -69,28 +92,39 @@ export interface Case {
   metrics: Record<string, Metric>;
   repeats: Repeat[];
   /** Failed requests by cause, each with a few of its messages. */
-  failures?: { cause: string; count: number; messages: string[] }[];
+  failures?: FailureGroup[];
   /** Figures for the parts of a case, such as each worker, by the kind of part. They cover all repeats. */
   tables?: Record<string, Record<string, string | number | boolean>[]>;
 }
 
+export interface FailureGroup {
+  cause: string;
+  count: number;
+  messages: string[];
+}
+
 export interface MetricDefinition {
   unit: string;
-  /** Absent where neither direction is. */
+  /** Absent where neither direction is better. */
   better?: "higher" | "lower";
   /** One of the few figures to judge the case by. */
   primary?: boolean;
-  /** It is the same in every run, so one repeat settles a comparison. */
+  /** The metric is the same in every run, so one repeat settles a comparison. */
   exact?: boolean;
+  /** How the values of the repeats combine into `value`. */
   overRepeats: "median" | "mean" | "sum" | "max";
   /**
-   * - `rate` counts only the time when all ranks ran; `histogram` recomputes from the merged `distribution`.
+   * How the values of the ranks combine, beside the plain `sum`, `max` and `median`:
+   * - `rate` counts only the time when all ranks ran.
+   * - `histogram` is worked out again from the merged `distribution`.
    * - `mean` is weighted by the repeats' `forMerge.weights`.
-   * - `spread` is the standard deviation of a distribution, and `peak` the fullest second of a series, named by `of`.
-   * - `span` is the seconds from the first rank's start of that series to the last one's end.
+   * - `spread` is the standard deviation of the distribution that `of` names.
+   * - `peak` is the fullest second of the series that `of` names.
+   * - `span` is the seconds from the first rank's start of the series that `of` names to the last rank's end.
    * - `none` has no value for several ranks.
    */
   overRanks: "rate" | "sum" | "max" | "median" | "histogram" | "mean" | "spread" | "peak" | "span" | "none";
+  /** The distribution or series that `spread`, `peak` or `span` is taken from. */
   of?: string;
   /** A repeat without this metric had none of what it counts. Otherwise an absent value is an unknown one. */
   sparse?: boolean;
@@ -103,7 +137,7 @@ export interface MetricDefinition {
 
 export interface Metric extends MetricDefinition {
   value: number;
-  /** The values that `value` combines, one a repeat. */
+  /** The values that `value` combines, one for each repeat. */
   runs: number[];
   /** Present when some repeat has no run: the index of each run's repeat. */
   runRepeats?: number[];
@@ -123,11 +157,11 @@ export interface Repeat {
   samples?: Sample[];
   /** In the document of one rank among several. */
   forMerge?: {
-    /** Finer than `perSecond`, from `startS` on. By series, or by metric for a rate that has no series. */
+    /** Amounts in finer steps than `perSecond`. The key is a series, or the metric for a rate that has no series. */
     steps: Record<string, { startS: number; stepS: number; amounts: number[] }>;
     /** By metric: what its value is divided by. */
     weights: Record<string, number>;
-    /** The load did not wait for replies, so a rank that ended early took none of it away. */
+    /** Requests were sent on a schedule, whatever the replies did. A rank that ended early took no load away. */
     openLoop?: boolean;
   };
 }
@@ -146,9 +180,10 @@ export interface Sample {
 export type Severity = "note" | "inconclusive" | "failure";
 
 export interface Warning {
+  /** Stable, so that programs can branch on it. */
   code: string;
   severity?: Severity;
   message: string;
-  /** The name of the case it concerns; absent when it concerns the run. */
+  /** The name of the case that the warning concerns. Absent when it concerns the whole run. */
   case?: string;
 }

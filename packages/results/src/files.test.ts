@@ -34,7 +34,6 @@ test.each([
   ["a byte-order mark", `\ufeff${text}`],
   ["Windows line ends", text.replaceAll("\n", "\r\n")],
   ["UTF-16", Buffer.from(`\ufeff${text}`, "utf16le")],
-  ["UTF-16 without a mark", Buffer.from(text, "utf16le")],
   ["big-endian UTF-16", Buffer.from(`\ufeff${text}`, "utf16le").swap16()],
 ])("a file with %s reads like a clean one", async (_, content) => {
   expect(await load(content)).toEqual(document);
@@ -45,6 +44,9 @@ test.each([
   [text.slice(0, 200), "invalid-result", "cut off"],
   ["null", "invalid-result", "not an llmkit result"],
   [Buffer.from(text, "latin1"), "invalid-result", "save it as UTF-8"],
+  [Buffer.from(text, "utf16le"), "invalid-result", "save it as UTF-8"],
+  [Buffer.from('{"format": "llmkit-result/1"}', "utf16le"), "invalid-result", "byte-order mark"],
+  [Buffer.from('{"format": "llmkit-result/1"}', "utf16le").swap16(), "invalid-result", "byte-order mark"],
   [text.replace('"value": 2', '"value": "2"'), "invalid-result", "cases.0.metrics.t.value"],
   [text.replace('"value": 2', '"value": 1e999'), "invalid-result", "cases.0.metrics.t.value"],
   [text.replace("result/1", "result/2"), "newer-format", "upgrade llmkit"],

@@ -1,6 +1,7 @@
 export { type BuildCaseOptions, buildCase, type Measurement } from "./build-case.js";
+export { changeBetween, type MetricChange, runValue } from "./compare/change.js";
 export { type ComparedRuns, compareResults } from "./compare/compare.js";
-export { decidingMetrics, type Role } from "./compare/deciding.js";
+export { decidingMetrics, type MetricRole } from "./compare/deciding.js";
 export { countsFailures } from "./compare/failures.js";
 export { compareFiles } from "./compare/files.js";
 export {
@@ -11,7 +12,6 @@ export {
   regressionLimit,
 } from "./compare/gate.js";
 export { type CompareOptions, checkCompareOptions } from "./compare/options.js";
-export { changeBetween, type MetricChange, runValue } from "./compare/readings.js";
 export type {
   CaseComparison,
   ComparedSide,
@@ -22,13 +22,15 @@ export type {
   Verdict,
   WorkDifference,
 } from "./compare/types.js";
-export { type CaseRun, workDifferences } from "./compare/work.js";
-export { type CreateResultOptions, createResult, stopReason } from "./create.js";
+export { workDifferences } from "./compare/work.js";
+export type { CaseRun } from "./compare/workloads.js";
+export { type CreateResultOptions, createResult, type RankPlacement, stopReason } from "./create.js";
 export { rateMetric, ratioMetric, timeMetric, totalMetric, typicalMetric } from "./definitions.js";
 export { Distribution } from "./distribution.js";
 export type {
   Case,
   Environment,
+  FailureGroup,
   Launch,
   Merge,
   Metric,
@@ -37,6 +39,8 @@ export type {
   ResultDocument,
   Sample,
   Severity,
+  SlowRank,
+  StopReason,
   Warning,
 } from "./document.js";
 export { ResultError, type ResultErrorCode } from "./error.js";
@@ -73,6 +77,7 @@ export { loadAnyResult, parseAnyResult } from "./foreign/load.js";
 export { maskResult } from "./mask.js";
 export { type MergeOptions, mergeResults } from "./merge/merge.js";
 export { severityOf } from "./migrate.js";
+export { compareOptions, mergeOptions } from "./option-table.js";
 export {
   type LatencyMetricName,
   type LatencyStatistic,

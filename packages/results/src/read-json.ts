@@ -1,53 +1,52 @@
-// JSON as benchmarks leave it: one document or many, among other output, with Python's Infinity and NaN.
-import { encodingOf, formatBytes, messageOf } from "@llmkit/core";
+// Reads JSON as benchmarks leave it: one document or many, among other output, and with Python's Infinity and NaN.
+// Text that is plain JSON is parsed at once. Any other text is scanned from the top: a line that opens a document is
+// followed to its closing bracket, and any other line is kept as a note.
+import { formatBytes, messageOf } from "@llmkit/core";
 import { ResultError } from "./error.js";
-
-// Half of the longest string that V8 can hold.
-export const MAX_JSON_BYTES: number = 256 * 2 ** 20;
+import { MAX_JSON_BYTES, wrongEncoding } from "./read-text.js";
 
 export interface JsonEntry {
   value: unknown;
-  /** Where it starts, from 1. */
+  /** The line on which the entry starts, from 1. */
   line: number;
 }
 
 export interface JsonContent {
-  /** At least one. A list at the top level gives one for each item. */
+  /** There is at least one. A list at the top level gives an entry for each of its items. */
   entries: JsonEntry[];
-  /** The lines between and around them. */
+  /** The lines of text between and around the entries. */
   notes: { text: string; line: number }[];
 }
 
-const invalid = (message: string, cause?: unknown): ResultError =>
-  new ResultError("invalid-result", message, { cause });
+const QUOTED_CHARACTERS = 40;
 
-export function readJson(content: string | Uint8Array, origin: string): JsonContent {
-  if (content.length > MAX_JSON_BYTES)
+// An object, or a list of objects. A log line such as "[INFO] ready" opens no document.
+const DOCUMENT_OPENING = /\[\s*(?:\{|$)|\{\s*(?:["}]|$)/y;
+
+// Python's json module writes these words, which are not JSON. JSON.parse reads 1e999 as Infinity.
+const JSON_FOR_PYTHON_WORD: Record<string, string> = { Infinity: "1e999", NaN: "null" };
+
+export function readJson(text: string, origin: string): JsonContent {
+  if (text.length > MAX_JSON_BYTES) {
     throw new ResultError("unreadable", `${origin} is larger than ${formatBytes(MAX_JSON_BYTES)}`);
-  const text = typeof content === "string" ? content : decode(content, origin);
-  if (text.trim() === "") throw invalid(`${origin} is empty`);
-  const found = parseWhole(text) ?? parsePieces(text.replace(/\r\n?/g, "\n"), origin);
-  const entries = found.entries.flatMap(({ value, line }) =>
-    Array.isArray(value) && value.length > 0 ? value.map((item) => ({ value: item, line })) : { value, line },
-  );
-  if (entries.length === 0)
-    throw invalid(
-      `${origin} is not JSON: it starts with ${JSON.stringify(found.notes[0].text.slice(0, 40))}`,
-    );
-  return { entries, notes: found.notes };
-}
-
-function decode(bytes: Uint8Array, origin: string): string {
-  if (bytes[0] === 0x1f && bytes[1] === 0x8b) throw invalid(`${origin} is compressed; unpack it with gunzip`);
-  try {
-    // As a stream, so that a file cut inside a character is named as truncated.
-    return new TextDecoder(encodingOf(bytes), { fatal: true }).decode(bytes, { stream: true });
-  } catch (cause) {
-    throw invalid(`${origin} is not UTF-8 or UTF-16 text; if it is JSON, save it as UTF-8`, cause);
   }
+  if (text.trim() === "") throw invalidResult(`${origin} is empty`);
+
+  const { entries, notes } = parsePlainJson(text) ?? scanDocuments(text.replace(/\r\n?/g, "\n"), origin);
+  if (entries.length > 0) return { entries: entries.flatMap(splitList), notes };
+
+  // UTF-16 without a byte-order mark is read as UTF-8, with a NUL beside each ASCII character.
+  if (text.includes("\0")) throw wrongEncoding(origin);
+  const start = JSON.stringify(notes[0].text.slice(0, QUOTED_CHARACTERS));
+  throw invalidResult(`${origin} is not JSON: it starts with ${start}`);
 }
 
-function parseWhole(text: string): JsonContent | undefined {
+function splitList(entry: JsonEntry): JsonEntry[] {
+  if (!Array.isArray(entry.value) || entry.value.length === 0) return [entry];
+  return entry.value.map((item) => ({ value: item, line: entry.line }));
+}
+
+function parsePlainJson(text: string): JsonContent | undefined {
   try {
     return { entries: [{ value: JSON.parse(text), line: 1 }], notes: [] };
   } catch {
@@ -55,76 +54,105 @@ function parseWhole(text: string): JsonContent | undefined {
   }
 }
 
-// A log line such as "[INFO] ready" opens no document.
-const OPENING = /\[\s*(?:\{|$)|\{\s*(?:["}]|$)/y;
-
-function parsePieces(text: string, origin: string): JsonContent {
-  const found: JsonContent = { entries: [], notes: [] };
+function scanDocuments(text: string, origin: string): JsonContent {
+  const content: JsonContent = { entries: [], notes: [] };
   const nonBlank = /\S/g;
-  let [line, nextBreak] = [1, text.indexOf("\n")];
-  for (let next = nonBlank.exec(text); next; next = nonBlank.exec(text)) {
-    const start = next.index;
-    for (; nextBreak >= 0 && nextBreak < start; line++) nextBreak = text.indexOf("\n", nextBreak + 1);
-    OPENING.lastIndex = start;
-    if (!OPENING.test(text)) {
-      nonBlank.lastIndex = nextBreak < 0 ? text.length : nextBreak;
-      const note = text.slice(start, nonBlank.lastIndex).trim();
-      // Skipping the rest of a document would lose a run, or take a part for the whole.
-      if (isFragment(note))
-        throw invalid(`${origin} is truncated or damaged: line ${line} is JSON whose start is missing`);
-      found.notes.push({ text: note, line });
-      continue;
+  let line = 1;
+  let lineEnd = endOfLine(text, 0);
+  for (let match = nonBlank.exec(text); match; match = nonBlank.exec(text)) {
+    const start = match.index;
+    while (lineEnd < start) {
+      line++;
+      lineEnd = endOfLine(text, lineEnd + 1);
     }
-    const { json, end } = takeDocument(text, start);
-    if (end === undefined) throw unfinished(text.slice(start), origin, line);
-    try {
-      found.entries.push({ value: JSON.parse(json), line });
-    } catch (cause) {
-      const reason = messageOf(cause).replace(/[\s\p{C}]+/gu, " ");
-      throw invalid(`${origin} is damaged: the JSON from line ${line} is not valid (${reason})`, cause);
+
+    DOCUMENT_OPENING.lastIndex = start;
+    if (DOCUMENT_OPENING.test(text)) {
+      const document = takeDocument(text, start);
+      if (!document) throw cutOffError(text.slice(start), origin, line);
+      content.entries.push({ value: parseDocument(document.json, origin, line), line });
+      nonBlank.lastIndex = document.end;
+    } else {
+      const note = text.slice(start, lineEnd).trim();
+      // Skipping the rest of a document would lose a run, or take a part of it for the whole.
+      if (isJsonFragment(note)) {
+        throw invalidResult(`${origin} is truncated or damaged: line ${line} is JSON whose start is missing`);
+      }
+      content.notes.push({ text: note, line });
+      nonBlank.lastIndex = lineEnd;
     }
-    nonBlank.lastIndex = end;
   }
-  return found;
+  return content;
 }
 
-/** A line from inside indented JSON, or the tail of one line of it. */
-function isFragment(line: string): boolean {
-  return (
-    /^"[^"]*"\s*:|^[}\]],?$/.test(line) || (line.endsWith("}") && /"\s*:/.test(line) && closesMore(line))
-  );
+function endOfLine(text: string, from: number): number {
+  const lineBreak = text.indexOf("\n", from);
+  return lineBreak < 0 ? text.length : lineBreak;
 }
 
-const closesMore = (line: string): boolean => line.split("}").length > line.split("{").length;
-
-function unfinished(rest: string, origin: string, line: number): ResultError {
-  const advice = line > 1 && !/\n\s+\S/.test(rest) ? "; delete that line to use the other runs" : "";
-  return invalid(`${origin} is truncated: the JSON from line ${line} is cut off${advice}`);
-}
-
-const pythonWords: Record<string, string> = { Infinity: "1e999", NaN: "null" };
-
-/** The text up to the bracket that closes the one at `start`. Without an `end`, nothing does. */
-function takeDocument(text: string, start: number): { json: string; end?: number } {
+/** The JSON up to the bracket that closes the one at `start`, or undefined if no bracket closes it. */
+function takeDocument(text: string, start: number): { json: string; end: number } | undefined {
   const token = /["{}[\]]|Infinity|NaN/g;
-  const inString = /["\n]|\\./g;
-  let [json, copied, depth] = ["", start, 0];
+  let json = "";
+  let copiedUpTo = start;
+  let depth = 0;
   token.lastIndex = start;
   for (let match = token.exec(text); match; match = token.exec(text)) {
     const [word] = match;
     if (word === '"') {
-      inString.lastIndex = token.lastIndex;
-      let stop = inString.exec(text);
-      while (stop?.[0].length === 2) stop = inString.exec(text);
-      if (stop?.[0] !== '"') break;
-      token.lastIndex = inString.lastIndex;
-    } else if (word.length > 1) {
-      json += text.slice(copied, match.index) + pythonWords[word];
-      copied = token.lastIndex;
+      const end = endOfString(text, token.lastIndex);
+      if (end === undefined) return undefined;
+      token.lastIndex = end;
+    } else if (word === "{" || word === "[") {
+      depth++;
+    } else if (word === "}" || word === "]") {
+      depth--;
+      if (depth === 0) return { json: json + text.slice(copiedUpTo, token.lastIndex), end: token.lastIndex };
     } else {
-      depth += "{[".includes(word) ? 1 : -1;
-      if (depth === 0) return { json: json + text.slice(copied, token.lastIndex), end: token.lastIndex };
+      json += text.slice(copiedUpTo, match.index) + JSON_FOR_PYTHON_WORD[word];
+      copiedUpTo = token.lastIndex;
     }
   }
-  return { json };
+  return undefined;
+}
+
+const QUOTE_BREAK_OR_ESCAPE = /["\n]|\\./g;
+
+/** The position after the quote that ends a string, or undefined if the line or the text ends first. */
+function endOfString(text: string, from: number): number | undefined {
+  QUOTE_BREAK_OR_ESCAPE.lastIndex = from;
+  let found = QUOTE_BREAK_OR_ESCAPE.exec(text)?.[0];
+  while (found?.startsWith("\\")) found = QUOTE_BREAK_OR_ESCAPE.exec(text)?.[0];
+  return found === '"' ? QUOTE_BREAK_OR_ESCAPE.lastIndex : undefined;
+}
+
+function parseDocument(json: string, origin: string, line: number): unknown {
+  try {
+    return JSON.parse(json);
+  } catch (cause) {
+    // The parser's message quotes the text, which may hold line breaks and control characters.
+    const reason = messageOf(cause).replace(/[\s\p{C}]+/gu, " ");
+    throw invalidResult(`${origin} is damaged: the JSON from line ${line} is not valid (${reason})`, cause);
+  }
+}
+
+/** Whether the line is from inside indented JSON, or is the tail of a document on one line. */
+function isJsonFragment(line: string): boolean {
+  const startsWithKey = /^"[^"]*"\s*:/.test(line);
+  const isClosingBracket = /^[}\]],?$/.test(line);
+  if (startsWithKey || isClosingBracket) return true;
+
+  const endsAnObject = line.endsWith("}") && /"\s*:/.test(line);
+  return endsAnObject && line.split("}").length > line.split("{").length;
+}
+
+/** `rest` is the text from the start of the document that is cut off. */
+function cutOffError(rest: string, origin: string, line: number): ResultError {
+  const isIndented = /\n\s+\S/.test(rest);
+  const advice = line > 1 && !isIndented ? "; delete that line to use the other runs" : "";
+  return invalidResult(`${origin} is truncated: the JSON from line ${line} is cut off${advice}`);
+}
+
+function invalidResult(message: string, cause?: unknown): ResultError {
+  return new ResultError("invalid-result", message, { cause });
 }

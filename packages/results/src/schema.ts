@@ -1,3 +1,4 @@
+// The schema of a stored document. Every object in it is loose, so that fields of a later release are kept.
 import { createRequire } from "node:module";
 import type * as Zod from "zod";
 import { comparisonSchema } from "./compare/schema.js";
@@ -7,32 +8,27 @@ import type { StoredDocument } from "./migrate.js";
 // Loading zod takes a tenth of a second, which a command must not spend before its first request.
 const loadZod = (): typeof Zod => createRequire(import.meta.url)("zod");
 
-let built: Zod.ZodType<StoredDocument> | undefined;
+let compiledSchema: Zod.ZodType<StoredDocument> | undefined;
 
-function documentSchema(): Zod.ZodType<StoredDocument> {
-  built ??= buildSchema(loadZod());
-  return built;
-}
-
-let compiled: Zod.ZodType<StoredDocument> | undefined;
-
-/** The compiled schema checks a histogram's long lists several times faster, and only a fault needs the full parse. */
+/** The first way in which the value is not a document, if there is one. */
 export function firstIssue(value: unknown): Zod.core.$ZodIssue | undefined {
   const z = loadZod();
-  compiled ??= z.compile(documentSchema());
-  return z.validate(compiled, value) ? undefined : compiled.safeParse(value).error?.issues[0];
+  // A compiled schema checks a histogram's long lists several times faster. Only a fault needs the full parse.
+  compiledSchema ??= z.compile(buildSchema(z));
+  if (z.validate(compiledSchema, value)) return undefined;
+  return compiledSchema.safeParse(value).error?.issues[0];
 }
 
 /** The content of the published `schema.json`. */
 export function jsonSchema(): object {
-  return loadZod().toJSONSchema(documentSchema());
+  const z = loadZod();
+  return z.toJSONSchema(buildSchema(z));
 }
 
 function buildSchema(z: typeof Zod): Zod.ZodType<StoredDocument> {
-  const named = <Value extends Zod.ZodType>(value: Value) => z.record(z.string(), value);
+  const byName = <Value extends Zod.ZodType>(value: Value) => z.record(z.string(), value);
   const count = z.int().min(0);
   const time = z.iso.datetime({ offset: true });
-  const problem = { code: z.string(), message: z.string() };
 
   const histogram = z.looseObject({
     format: z.literal("llmkit-histogram/1"),
@@ -78,16 +74,16 @@ function buildSchema(z: typeof Zod): Zod.ZodType<StoredDocument> {
     startedAt: time,
     durationS: z.number().min(0),
     complete: z.boolean().optional(),
-    perSecond: named(z.array(z.number())),
-    spans: named(z.tuple([z.number(), z.number()])).optional(),
-    distributions: named(histogram),
-    samples: z.array(z.looseObject({ atS: z.number(), values: named(z.number()) })).optional(),
+    perSecond: byName(z.array(z.number())),
+    spans: byName(z.tuple([z.number(), z.number()])).optional(),
+    distributions: byName(histogram),
+    samples: z.array(z.looseObject({ atS: z.number(), values: byName(z.number()) })).optional(),
     forMerge: z
       .looseObject({
-        steps: named(
+        steps: byName(
           z.looseObject({ startS: z.number(), stepS: z.number().min(0), amounts: z.array(z.number()) }),
         ),
-        weights: named(z.number().min(0)),
+        weights: byName(z.number().min(0)),
         openLoop: z.boolean().optional(),
       })
       .optional(),
@@ -99,24 +95,46 @@ function buildSchema(z: typeof Zod): Zod.ZodType<StoredDocument> {
     clockOffsetMs: z.number(),
     clockErrorMs: z.number(),
   };
-  const slowRank = { rank: count, host: z.string(), case: z.string(), metric: z.string() };
+  const slowRank = z.looseObject({
+    rank: count,
+    host: z.string(),
+    case: z.string(),
+    metric: z.string(),
+    value: z.number(),
+    typical: z.number(),
+  });
   const merge = z.looseObject({
     worldSize: z.int().min(1),
     ranks: z.array(z.looseObject({ rank: count, ...launch })),
     missingRanks: z.array(count),
-    slowRanks: z.array(z.looseObject({ ...slowRank, value: z.number(), typical: z.number() })),
+    slowRanks: z.array(slowRank),
   });
 
   const resultCase = z.looseObject({
     name: z.string(),
     source: z.enum(["measured", "simulated", "estimated"]),
     complete: z.boolean(),
-    params: named(z.unknown()),
-    settings: named(z.unknown()),
-    metrics: named(metric),
+    params: byName(z.unknown()),
+    settings: byName(z.unknown()),
+    metrics: byName(metric),
     repeats: z.array(repeat),
     failures: z.array(z.looseObject({ cause: z.string(), count, messages: z.array(z.string()) })).optional(),
-    tables: named(z.array(named(z.union([z.string(), z.number(), z.boolean()])))).optional(),
+    tables: byName(z.array(byName(z.union([z.string(), z.number(), z.boolean()])))).optional(),
+  });
+
+  const warning = z.looseObject({
+    code: z.string(),
+    message: z.string(),
+    // Earlier releases stored no severity. migrate.ts fills it in.
+    severity: z.enum(["note", "inconclusive", "failure"]).optional(),
+    case: z.string().optional(),
+  });
+
+  const stopReason = z.looseObject({
+    code: z.string(),
+    message: z.string(),
+    option: z.string().optional(),
+    problem: z.string().optional(),
   });
 
   return z
@@ -131,19 +149,11 @@ function buildSchema(z: typeof Zod): Zod.ZodType<StoredDocument> {
         cpu: z.string().optional(),
         gpus: z.array(z.looseObject({ name: z.string() })).optional(),
         node: z.string().optional(),
-        packages: named(z.string()).optional(),
+        packages: byName(z.string()).optional(),
       }),
       cases: z.array(resultCase),
-      warnings: z.array(
-        z.looseObject({
-          ...problem,
-          severity: z.enum(["note", "inconclusive", "failure"]).optional(),
-          case: z.string().optional(),
-        }),
-      ),
-      error: z
-        .looseObject({ ...problem, option: z.string().optional(), problem: z.string().optional() })
-        .optional(),
+      warnings: z.array(warning),
+      error: stopReason.optional(),
       launch: z.looseObject(launch).optional(),
       merge: merge.optional(),
       importedFrom: z.string().optional(),

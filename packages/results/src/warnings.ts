@@ -11,3 +11,8 @@ export function warningsFrom(
   }
   return warnings;
 }
+
+/** Copies of the warnings that name the case they concern. */
+export function concerningCase(name: string, warnings: readonly Warning[]): Warning[] {
+  return warnings.map((warning) => ({ ...warning, case: name }));
+}

@@ -1,152 +1,136 @@
-import { canonical } from "@llmkit/core";
-import type { Case, Metric, Warning } from "../document.js";
-import { warningsFrom } from "../warnings.js";
-import { decidingMetrics, isGoodput, type Role } from "./deciding.js";
+// Compares one workload, in two steps. `prepareCase` reads its metrics and finds what stands in the way of comparing
+// them. The metrics of all cases are then judged together, and `concludeCase` gives the case its verdict.
+import { withoutUndefined } from "@llmkit/core";
+import type { Case, Warning } from "../document.js";
+import { concerningCase, warningsFrom } from "../warnings.js";
 import { differencesOf } from "./differences.js";
-import { compareFailures, countsFailures, mostlyFailed } from "./failures.js";
+import { compareFailures, type FailureComparison, mostlyFailed } from "./failures.js";
 import { countsInVerdict } from "./gate.js";
-import { overall } from "./judge.js";
+import { combineVerdicts } from "./judge.js";
 import { unconfirmedParams } from "./match.js";
-import { type Reading, readMetric } from "./readings.js";
-import { caseRunsOf, casesOf, isSearchTrial, metricOf, type Workload } from "./sides.js";
-import type { CaseComparison, MetricComparison } from "./types.js";
-import { drawDifferences, workDifferences } from "./work.js";
+import { type Reading, type ReadingOptions, readMetrics } from "./readings.js";
+import type { CaseComparison, MetricComparison, WorkDifference } from "./types.js";
+import { seedDifferences, workDifferences } from "./work.js";
+import {
+  caseRunsOf,
+  casesOf,
+  casesOfBoth,
+  isSearchTrial,
+  mapSides,
+  type Sides,
+  type Workload,
+} from "./workloads.js";
 
-export interface CaseOptions {
-  metrics?: readonly string[];
-  paired: boolean;
-  confidence: number;
-}
-
-/** A case whose readings wait to be judged together with those of the other cases. */
-export interface OpenCase {
+export interface PreparedCase extends FailureComparison {
+  workloads: Sides<Workload>;
   readings: Reading[];
+  sources: CaseComparison["sources"];
+  differentWork: WorkDifference[];
+  /** Present where the two sides' speeds say nothing about each other, so that they must not be judged. */
+  whyNotComparable?: string;
   /** What keeps the case from being checked, however small its noise is. */
   doubts: Warning[];
-  /** The doubts, and what else a reader should know. */
-  warnings: Warning[];
-  /** Call once the readings are judged. */
-  close(): CaseComparison;
+  /** What else a reader should know. */
+  notes: Warning[];
 }
 
-const CHOSEN: Role = { family: "main", alarmOnly: false };
+export function prepareCase(
+  workloads: Sides<Workload>,
+  options: ReadingOptions & { confidence: number },
+): PreparedCase {
+  const cases = mapSides(workloads, casesOf);
+  const { readings, oneSidedMetrics, metricsWithOtherUnit, limitsDiffer } = readMetrics(workloads, options);
+  const sources = { base: sourcesOf(cases.base), new: sourcesOf(cases.next) };
+  const sourcesDiffer = sources.base !== sources.new;
+  const differentWork = findDifferentWork(workloads, options.paired);
 
-export function openCase(sides: [Workload, Workload], options: CaseOptions): OpenCase {
-  const [base, next] = sides.map(casesOf);
-  const { tool, name } = sides[1];
-  const { readings, lacking, rescaled, limitsDiffer } = readMetrics(sides, options);
-  const sources = { base: sourcesOf(base), new: sourcesOf(next) };
-  const unlikeSources = sources.base !== sources.new;
-  const [baseRuns, newRuns] = sides.map(caseRunsOf);
-  const otherWork = workDifferences(baseRuns, newRuns, options);
-  const work = otherWork.length > 0 ? otherWork : drawDifferences(baseRuns, newRuns);
-  const { failures, couldBeMore } = compareFailures(base, next, options.confidence);
-  // A search overloads the server on purpose.
-  const mayFail = isSearchTrial(sides[1]);
+  const { failures, failuresMayHaveRisen } = compareFailures(cases, options.confidence);
+  // A search overloads the server on purpose, so a trial in which most or all requests failed is no fault.
+  const mayFail = isSearchTrial(workloads.next);
   if (mayFail) delete failures?.all;
 
+  const wasCutShort = casesOfBoth(workloads).some(({ complete }) => !complete);
   const doubts = [
-    ...work.map(({ message }) => ({ code: "different-work", severity: "note" as const, message })),
+    ...differentWork.map(({ message }): Warning => ({ code: "different-work", severity: "note", message })),
     ...warningsFrom({
       unlike:
-        unlikeSources &&
+        sourcesDiffer &&
         `the base is ${sources.base} and the new one is ${sources.new}, so no verdict is given`,
-      incomplete:
-        [...base, ...next].some(({ complete }) => !complete) && "it was cut short; whole repeats are used",
-      "metric-missing": lacking.length > 0 && `only one side has ${lacking.join(", ")}`,
-      "unit-differs": rescaled.length > 0 && `the unit of ${rescaled.join(", ")} differs`,
-      "mostly-failed": !mayFail && mostlyFailed(next) && "more failed than succeeded on the new side",
+      incomplete: wasCutShort && "it was cut short; whole repeats are used",
+      "metric-missing": oneSidedMetrics.length > 0 && `only one side has ${oneSidedMetrics.join(", ")}`,
+      "unit-differs":
+        metricsWithOtherUnit.length > 0 && `the unit of ${metricsWithOtherUnit.join(", ")} differs`,
+      "mostly-failed": !mayFail && mostlyFailed(cases.next) && "more failed than succeeded on the new side",
     }),
-  ].map((doubt) => ({ ...doubt, case: name }));
-  const unconfirmed = unconfirmedParams(...sides);
+  ];
+  const unconfirmed = unconfirmedParams(workloads);
   const notes = warningsFrom({
-    "more-failures": couldBeMore && "a larger share failed than in the base, which could be chance",
+    "more-failures": failuresMayHaveRisen && "a larger share failed than in the base, which could be chance",
     "limits-differ": limitsDiffer && "goodput is left out, because the two sides have different limits",
     "params-unconfirmed": unconfirmed.length > 0 && `only one side records ${unconfirmed.join(", ")}`,
-  }).map((note) => ({ ...note, case: name }));
+  });
 
-  const isComparable = !unlikeSources && work.length === 0;
-  const whyNot = unlikeSources ? `${sources.base} against ${sources.new}` : "different work";
+  let whyNotComparable: string | undefined;
+  if (sourcesDiffer) whyNotComparable = `${sources.base} against ${sources.new}`;
+  else if (differentWork.length > 0) whyNotComparable = "different work";
+
   return {
-    readings: isComparable ? readings : [],
-    doubts,
-    warnings: [...doubts, ...notes],
-    close() {
-      const metrics = readings
-        .toSorted((a, b) => rankOf(a.role) - rankOf(b.role))
-        .map(({ row }) => (isComparable ? row : withoutChange(row, whyNot)));
-      const isBroken = failures?.isNew || failures?.all || work.some(({ kind }) => kind === "truncated");
-      const verdict = overall([
-        ...metrics.filter(countsInVerdict).map((row) => row.verdict),
-        isBroken ? "worse" : undefined,
-        doubts.length > 0 || couldBeMore ? "cannot-tell" : undefined,
-      ]);
-      return {
-        tool,
-        name,
-        verdict,
-        sources,
-        settings: differencesOf(
-          base.map(({ settings }) => settings),
-          next.map(({ settings }) => settings),
-        ),
-        ...(failures && { failures }),
-        ...(work.length > 0 && { workDifferences: work }),
-        metrics,
-      };
-    },
+    workloads,
+    readings,
+    sources,
+    differentWork,
+    whyNotComparable,
+    failures,
+    failuresMayHaveRisen,
+    doubts: concerningCase(workloads.next.name, doubts),
+    notes: concerningCase(workloads.next.name, notes),
   };
-}
-
-interface CaseReadings {
-  readings: Reading[];
-  /** Deciding metrics that only one side has. */
-  lacking: string[];
-  /** Deciding metrics whose unit differs. */
-  rescaled: string[];
-  limitsDiffer: boolean;
-}
-
-function readMetrics(sides: [Workload, Workload], { metrics, paired }: CaseOptions): CaseReadings {
-  const cases = sides.flatMap(casesOf);
-  const definitions = new Map<string, Metric>(cases.flatMap((each) => Object.entries(each.metrics)));
-  const roles = metrics ? new Map(metrics.map((name) => [name, CHOSEN])) : decidingMetrics(cases);
-  const limits = new Set(
-    cases.flatMap(({ settings }) => (settings.limits ? canonical(settings.limits) : [])),
-  );
-  const isImported = sides.some(({ imported }) => imported);
-
-  const found: CaseReadings = { readings: [], lacking: [], rescaled: [], limitsDiffer: false };
-  for (const [name, metric] of definitions) {
-    if (countsFailures(metric)) continue;
-    if (isGoodput(name) && limits.size > 1) {
-      found.limitsDiffer = true;
-      continue;
-    }
-    const role = metric.better && roles.get(name);
-    const hasOneUnit = cases.every((each) => (metricOf(each, name) ?? metric).unit === metric.unit);
-    const reading = hasOneUnit && readMetric(sides, name, metric, { role, paired });
-    // Other programs report other percentiles than ours, and often no goodput.
-    const isOptional = role?.alarmOnly || (role?.family === "tail" && isImported);
-    if (reading) found.readings.push(reading);
-    else if (role && !isOptional) (hasOneUnit ? found.lacking : found.rescaled).push(name);
-  }
-  return found;
 }
 
 function sourcesOf(cases: readonly Case[]): string {
   return [...new Set(cases.map(({ source }) => source))].join(" and ");
 }
 
-/** The main metrics come first, then tails and goodput, then those that do not decide. */
-function rankOf(role: Role | undefined): number {
+function findDifferentWork(workloads: Sides<Workload>, paired: boolean): WorkDifference[] {
+  const runs = mapSides(workloads, caseRunsOf);
+  const differences = workDifferences(runs.base, runs.next, { paired });
+  return differences.length > 0 ? differences : seedDifferences(runs);
+}
+
+/** Call this once the case's readings are judged. */
+export function concludeCase(prepared: PreparedCase): CaseComparison {
+  const { workloads, failures, differentWork, whyNotComparable } = prepared;
+  const metrics = prepared.readings
+    .toSorted((a, b) => listingOrderOf(a) - listingOrderOf(b))
+    .map(({ row }) => (whyNotComparable ? withoutChange(row, whyNotComparable) : row));
+
+  const verdicts = metrics.filter(countsInVerdict).map(({ verdict }) => verdict);
+  const repliesAreCutShort = differentWork.some(({ kind }) => kind === "truncated");
+  if (failures?.isNew || failures?.all || repliesAreCutShort) verdicts.push("worse");
+  if (prepared.doubts.length > 0 || prepared.failuresMayHaveRisen) verdicts.push("cannot-tell");
+
+  const settings = mapSides(workloads, (workload) => casesOf(workload).map((each) => each.settings));
+  return withoutUndefined({
+    tool: workloads.next.tool,
+    name: workloads.next.name,
+    verdict: combineVerdicts(verdicts),
+    sources: prepared.sources,
+    settings: differencesOf(settings),
+    failures,
+    workDifferences: differentWork.length > 0 ? differentWork : undefined,
+    metrics,
+  });
+}
+
+/** The main metrics come first, then tails and goodput, then the metrics that do not decide. */
+function listingOrderOf({ role }: Reading): number {
   if (!role) return 2;
   return role.family === "main" ? 0 : 1;
 }
 
-/** Each side's speed is true of that side, but their ratio is no change of speed. */
+/** Each side's speed is true of that side, but the ratio of the two is no change of speed. */
 function withoutChange(row: MetricComparison, reason: string): MetricComparison {
   if (!row.better) return row;
-  const { change: _, ...rest } = row;
+  const { change: _change, ...rest } = row;
   return { ...rest, verdict: "cannot-tell", reason };
 }

@@ -1,35 +1,57 @@
-import { canonical, isObject, Masker } from "@llmkit/core";
+// Lists how the settings or the environments of two sides differ. Nested objects are flattened to keys with dots.
+import { canonical, isObject, Masker, withoutUndefined } from "@llmkit/core";
+import { uniqueBy } from "../unique.js";
 import type { Difference } from "./types.js";
+import { mapSides, type Sides } from "./workloads.js";
 
-// New in every run.
-const UNIQUE = new Set(["nonce"]);
-// An older result lacks these, which says nothing about its run.
-const NEWER = new Set(["datasetFingerprint"]);
-const DEEPEST = 8;
+// These keys have a new value in every run.
+const PER_RUN_KEYS = new Set(["nonce"]);
+// Earlier releases did not record these keys, so their absence says nothing about a run.
+const LATER_KEYS = new Set(["datasetFingerprint"]);
+// Anything nested more deeply is compared as one value.
+const MAX_DEPTH = 8;
 
-/** The keys whose values tell the sides apart. One that varies within both sides, as a port does, does not. */
-export function differencesOf(base: readonly object[], next: readonly object[]): Difference[] {
-  // An older result may hold a secret, which only its field's name gives away, and a difference has no such field.
+type Flattened = Map<string, unknown>;
+
+/** The keys whose values tell the sides apart. Each side has one object for each of its runs. */
+export function differencesOf(sides: Sides<readonly object[]>): Difference[] {
+  // An older result may hold a secret that only its field's name gives away. A difference has no such field, so the
+  // secret must be masked now.
   const masker = new Masker({}, { ownText: true });
-  const sides = [base, next].map((side) => side.map((each) => new Map(leaves(masker.maskData(each), "", 0))));
-  const keys = new Set(sides.flat().flatMap((each) => [...each.keys()]));
-  return [...keys].flatMap((key) => {
-    const [before, after] = sides.map((side) => [
-      ...new Map(side.map((each) => [canonical(each.get(key)), each.get(key)])).values(),
-    ]);
-    if (UNIQUE.has(key) || (before.length > 1 && after.length > 1) || canonical(before) === canonical(after))
-      return [];
-    if (NEWER.has(key) && [...before, ...after].includes(undefined)) return [];
-    const [was, is] = [before, after].map((values) => (values.length > 1 ? values : values[0]));
-    return { key, ...(was !== undefined && { base: was }), ...(is !== undefined && { new: is }) };
-  });
+  const runs = mapSides(sides, (side) => side.map((run) => new Map(leavesOf(masker.maskData(run), "", 0))));
+  const keys = new Set([...runs.base, ...runs.next].flatMap((run) => [...run.keys()]));
+
+  const differences: Difference[] = [];
+  for (const key of keys) {
+    const values = mapSides(runs, (side) => distinctValues(side, key));
+    if (!tellsSidesApart(key, values)) continue;
+    differences.push(withoutUndefined({ key, base: oneOrList(values.base), new: oneOrList(values.next) }));
+  }
+  return differences;
 }
 
-function leaves(value: unknown, path: string, depth: number): [string, unknown][] {
+function leavesOf(value: unknown, path: string, depth: number): [path: string, value: unknown][] {
   if (Array.isArray(value) && value.length === 0) return [];
-  const nests = isObject(value) || (Array.isArray(value) && value.every(isObject));
-  if (!nests || depth === DEEPEST) return [[path, value]];
-  return Object.entries(value).flatMap(([key, each]) =>
-    leaves(each, path ? `${path}.${key}` : key, depth + 1),
+  const isNested = isObject(value) || (Array.isArray(value) && value.every(isObject));
+  if (!isNested || depth === MAX_DEPTH) return [[path, value]];
+  return Object.entries(value).flatMap(([key, child]) =>
+    leavesOf(child, path ? `${path}.${key}` : key, depth + 1),
   );
+}
+
+function distinctValues(runs: readonly Flattened[], key: string): unknown[] {
+  const values = runs.map((run) => run.get(key));
+  return uniqueBy(values, canonical);
+}
+
+function tellsSidesApart(key: string, { base, next }: Sides<unknown[]>): boolean {
+  if (PER_RUN_KEYS.has(key)) return false;
+  if (LATER_KEYS.has(key) && (base.includes(undefined) || next.includes(undefined))) return false;
+  // A value that varies within both sides, as a port does, belongs to the run and not to the side.
+  if (base.length > 1 && next.length > 1) return false;
+  return canonical(base) !== canonical(next);
+}
+
+function oneOrList(values: unknown[]): unknown {
+  return values.length > 1 ? values : values[0];
 }

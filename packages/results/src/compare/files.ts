@@ -1,8 +1,8 @@
 import { createResult } from "../create.js";
 import type { ResultDocument } from "../document.js";
 import { findResultFiles } from "../find-files.js";
+import { separateDeployments } from "../foreign/deployments.js";
 import { loadAnyResult } from "../foreign/load.js";
-import { separateDeployments } from "../foreign/metadata.js";
 import { compareResults } from "./compare.js";
 import { type CompareOptions, checkCompareOptions } from "./options.js";
 import type { Comparison } from "./types.js";
@@ -14,12 +14,12 @@ export async function compareFiles(
   options: CompareOptions = {},
 ): Promise<ResultDocument & { comparison: Comparison }> {
   checkCompareOptions(options);
-  const [baseRuns, newRuns] = separateDeployments([await loadSide(base), await loadSide(next)]);
-  const found = compareResults(baseRuns, newRuns, {
-    labels: { base, new: next },
-    ...options,
-  });
-  return { ...(await createResult({ tool: "compare" })), ...found };
+  const sides = [await loadSide(base), await loadSide(next)];
+  const [baseRuns, newRuns] = separateDeployments(sides);
+  const labels = options.labels ?? { base, new: next };
+  const { comparison, warnings } = compareResults(baseRuns, newRuns, { ...options, labels });
+  const document = await createResult({ tool: "compare" });
+  return { ...document, comparison, warnings };
 }
 
 async function loadSide(path: string): Promise<ResultDocument[]> {

@@ -14,8 +14,9 @@ export function gateOutcome(
   if (comparison === undefined) return "unchecked";
   if (comparison.verdict === "worse") return "failed";
   if (comparison.verdict !== "cannot-tell") return "passed";
-  // A stored comparison without the list does not say what it ruled out.
-  return !strict && comparison.unchecked?.length === 0 ? "passed" : "unchecked";
+  if (strict) return "unchecked";
+  // A comparison of the first release has no such list, so it does not say what it ruled out.
+  return comparison.unchecked?.length === 0 ? "passed" : "unchecked";
 }
 
 /** The regression that must be ruled out. A tolerance above 25% has already accepted more. */
@@ -28,10 +29,14 @@ export function lossOf({ better }: MetricComparison, change: number): number {
   return better === "higher" ? -change : change;
 }
 
-/** Whether the row's verdict is part of its case's. An open alarm-only row is, once it looks grossly worse. */
+/**
+ * Whether a metric's verdict is part of its case's verdict. An alarm-only metric that is `cannot-tell` is part of it
+ * only if its measured change is a gross regression.
+ */
 export function countsInVerdict(row: MetricComparison): boolean {
-  const isQuiet = row.verdict === "cannot-tell" && lossOf(row, row.change ?? 0) <= GROSS_REGRESSION;
-  return row.primary && !(row.alarmOnly && isQuiet);
+  if (!row.primary) return false;
+  if (!row.alarmOnly || row.verdict !== "cannot-tell") return true;
+  return lossOf(row, row.change ?? 0) > GROSS_REGRESSION;
 }
 
 /** Whether more runs could change the verdict. They cannot mend a missing case or different work. */
@@ -44,10 +49,10 @@ export function needsMoreRuns({ verdict, cases }: Comparison): boolean {
 }
 
 /** The doubt that a case's noise leaves, if it leaves one. */
-export function noiseDoubt({ name, metrics }: CaseComparison, tolerance: number): Doubt[] {
+export function noiseDoubts({ name, metrics }: CaseComparison, tolerance: number): Doubt[] {
   const names = metrics.filter(({ unchecked }) => unchecked).map((row) => row.name);
   if (names.length === 0) return [];
-  const limit = Number((100 * regressionLimit(tolerance)).toPrecision(6));
-  const message = `a regression of ${limit}% is not ruled out for ${names.join(", ")}`;
+  const limitPercent = Number((100 * regressionLimit(tolerance)).toPrecision(6));
+  const message = `a regression of ${limitPercent}% is not ruled out for ${names.join(", ")}`;
   return [{ code: "not-ruled-out", message, case: name }];
 }

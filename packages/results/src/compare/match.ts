@@ -1,60 +1,94 @@
+// Pairs each workload of the base with the same workload of the new side. Workloads match if their tool and params
+// are equal. An imported workload may lack params, so it matches on those that both sides record, as long as neither
+// side has a second workload that would match as well.
 import { canonical } from "@llmkit/core";
-import type { Workload } from "./sides.js";
+import { identityOf, type Sides, type Workload } from "./workloads.js";
+
+const MAX_QUOTED_CHARACTERS = 60;
 
 export interface Matching {
-  pairs: [Workload, Workload][];
+  pairs: Sides<Workload>[];
   onlyInBase: Workload[];
   onlyInNew: Workload[];
 }
 
-/** Equal params match. An imported case matches on the params that both have, if that leaves no choice. */
-export function matchWorkloads(base: readonly Workload[], next: readonly Workload[]): Matching {
-  const waiting = new Map<string, Workload[]>();
-  const identityOf = ({ tool, params }: Workload): string => canonical([tool, params]);
-  for (const each of next) waiting.set(identityOf(each), [...(waiting.get(identityOf(each)) ?? []), each]);
-  const partners = new Map(base.map((each) => [each, waiting.get(identityOf(each))?.shift()]));
-
-  const looseBase = base.filter((each) => !partners.get(each));
-  const looseNew = [...waiting.values()].flat();
-  for (const each of looseBase) {
-    const candidates = looseNew.filter((other) => couldBe(each, other));
-    if (candidates.length === 1 && looseBase.filter((rival) => couldBe(rival, candidates[0])).length === 1)
-      partners.set(each, candidates[0]);
+export function matchWorkloads({ base, next }: Sides<readonly Workload[]>): Matching {
+  const partners = exactPartners(base, next);
+  const exactlyMatched = new Set(partners.values());
+  const unmatchedBase = base.filter((workload) => !partners.has(workload));
+  const unmatchedNew = next.filter((workload) => !exactlyMatched.has(workload));
+  for (const workload of unmatchedBase) {
+    const candidates = unmatchedNew.filter((other) => couldMatch(workload, other));
+    if (candidates.length !== 1) continue;
+    const rivals = unmatchedBase.filter((other) => other !== workload && couldMatch(other, candidates[0]));
+    if (rivals.length === 0) partners.set(workload, candidates[0]);
   }
-  const taken = new Set(partners.values());
+
+  const matched = new Set(partners.values());
   return {
-    pairs: [...partners].filter((pair): pair is [Workload, Workload] => pair[1] !== undefined),
-    onlyInBase: base.filter((each) => !partners.get(each)),
-    onlyInNew: next.filter((each) => !taken.has(each)),
+    pairs: base.flatMap((workload) => {
+      const partner = partners.get(workload);
+      return partner ? { base: workload, next: partner } : [];
+    }),
+    onlyInBase: base.filter((workload) => !partners.has(workload)),
+    onlyInNew: next.filter((workload) => !matched.has(workload)),
   };
 }
 
-function couldBe(a: Workload, b: Workload): boolean {
-  return (a.imported || b.imported) && a.tool === b.tool && conflicts(a, b).length === 0;
+/** The partner of each workload of the base that has one with equal params. Repeated workloads match in order. */
+function exactPartners(base: readonly Workload[], next: readonly Workload[]): Map<Workload, Workload> {
+  const waiting = new Map<string, Workload[]>();
+  for (const workload of next) {
+    const identity = identityOf(workload);
+    waiting.set(identity, [...(waiting.get(identity) ?? []), workload]);
+  }
+  const partners = new Map<Workload, Workload>();
+  for (const workload of base) {
+    const partner = waiting.get(identityOf(workload))?.shift();
+    if (partner) partners.set(workload, partner);
+  }
+  return partners;
 }
 
-function conflicts(a: Workload, b: Workload): string[] {
-  const partial = a.imported || b.imported;
-  return [...new Set([...Object.keys(a.params), ...Object.keys(b.params)])].filter(
-    (key) =>
-      (!partial || (key in a.params && key in b.params)) &&
-      canonical(a.params[key]) !== canonical(b.params[key]),
-  );
+function couldMatch(a: Workload, b: Workload): boolean {
+  return (a.isImported || b.isImported) && a.tool === b.tool && conflictingParams(a, b).length === 0;
 }
 
-/** The params that an imported partner could not confirm. */
-export function unconfirmedParams(a: Workload, b: Workload): string[] {
-  return Object.keys({ ...a.params, ...b.params }).filter((key) => key in a.params !== key in b.params);
+function conflictingParams(a: Workload, b: Workload): string[] {
+  const absentIsUnknown = a.isImported || b.isImported;
+  return paramNamesOf(a, b).filter((name) => {
+    if (absentIsUnknown && !isInBoth(name, a, b)) return false;
+    return canonical(a.params[name]) !== canonical(b.params[name]);
+  });
 }
 
-/** What keeps `base` from the case of the new side that is most like it. */
+/** The params that only one of two matched workloads records. */
+export function unconfirmedParams({ base, next }: Sides<Workload>): string[] {
+  return paramNamesOf(base, next).filter((name) => !isInBoth(name, base, next));
+}
+
+function paramNamesOf(a: Workload, b: Workload): string[] {
+  return Object.keys({ ...a.params, ...b.params });
+}
+
+function isInBoth(name: string, a: Workload, b: Workload): boolean {
+  return name in a.params && name in b.params;
+}
+
+/** Says what sets `base` apart from the workload of the new side that is most like it. */
 export function whyUnmatched(base: Workload, next: readonly Workload[]): string {
   const sameTool = next.filter(({ tool }) => tool === base.tool);
   if (sameTool.length === 0) return `one is from ${base.tool} and the other from ${next[0].tool}`;
-  const [nearest] = sameTool.sort((a, b) => conflicts(base, a).length - conflicts(base, b).length);
-  const shown = (value: unknown): string => canonical(value)?.slice(0, 60) ?? "absent";
-  const differing = conflicts(base, nearest).map(
-    (key) => `${key} is ${shown(base.params[key])} against ${shown(nearest.params[key])}`,
-  );
-  return differing.join(", ") || "the imported file does not say which of several cases it measured";
+
+  const distanceTo = (other: Workload): number => conflictingParams(base, other).length;
+  const [nearest] = sameTool.sort((a, b) => distanceTo(a) - distanceTo(b));
+  const conflicts = conflictingParams(base, nearest);
+  if (conflicts.length === 0) return "the imported file does not say which of several cases it measured";
+  return conflicts
+    .map((name) => `${name} is ${quoteParam(base, name)} against ${quoteParam(nearest, name)}`)
+    .join(", ");
+}
+
+function quoteParam({ params }: Workload, name: string): string {
+  return canonical(params[name])?.slice(0, MAX_QUOTED_CHARACTERS) ?? "absent";
 }

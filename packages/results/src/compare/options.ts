@@ -1,17 +1,12 @@
-import type { ResultDocument } from "../document.js";
+import { type CheckedOptions, checkOptions, type OptionsOf } from "@llmkit/core";
+import type { Case, ResultDocument } from "../document.js";
 import { ResultError } from "../error.js";
+import { metricOf } from "../metric-values.js";
+import { compareOptions } from "../option-table.js";
 import { countsFailures } from "./failures.js";
-import { casesOf, metricOf, type Workload } from "./sides.js";
 
-export interface CompareOptions {
-  /** The largest change that counts as the same, from 0 to under 1. Default 0.05, which is 5%. */
-  tolerance?: number;
-  /** From 0.5 to 0.9999. Default 0.95. */
-  confidence?: number;
-  /** The metrics that decide, in place of the primary ones, the tails and goodput. Failures always count. */
-  metrics?: readonly string[];
-  /** Params that may differ between matched cases. */
-  ignoreParams?: readonly string[];
+/** `tolerance` and `confidence` are shares: 0.05 is 5%. */
+export interface CompareOptions extends OptionsOf<typeof compareOptions> {
   /** Takes `base[i]` and `next[i]` as a pair, and gives intervals that may be looked at after every pair. */
   paired?: boolean;
   /** Names for the two sides. */
@@ -19,41 +14,30 @@ export interface CompareOptions {
 }
 
 /** Fills in the defaults, and throws on a value out of range. */
-export function checkCompareOptions({ tolerance = 0.05, confidence = 0.95, metrics }: CompareOptions): {
-  tolerance: number;
-  confidence: number;
-} {
-  if (!(tolerance >= 0 && tolerance < 1)) throw optionError("tolerance", "must be from 0% to under 100%");
-  if (!(confidence >= 0.5 && confidence <= 0.9999))
-    throw optionError("confidence", "must be from 50% to 99.99%");
-  if (metrics?.length === 0) throw optionError("metrics", "must name at least one metric");
-  return { tolerance, confidence };
+export function checkCompareOptions(options: CompareOptions): CheckedOptions<typeof compareOptions> {
+  return checkOptions(compareOptions, options, ResultError);
 }
 
-/** A mistyped name would otherwise make a gate that cannot fail. */
-export function checkNames(options: CompareOptions, documents: ResultDocument[], matched: Workload[]): void {
-  const cases = matched.flatMap(casesOf);
-  for (const name of options.metrics ?? []) {
-    const metric = cases.map((each) => metricOf(each, name)).find(Boolean);
+/** Refuses a metric that cannot be judged. A mistyped name would otherwise make a gate that cannot fail. */
+export function checkMetricNames(names: readonly string[], matchedCases: readonly Case[]): void {
+  for (const name of names) {
+    const metric = matchedCases.map((each) => metricOf(each, name)).find((found) => found !== undefined);
     if (metric?.better) continue;
-    const usable = cases.flatMap(({ metrics }) =>
-      Object.keys(metrics).filter((key) => metrics[key].better && !countsFailures(metrics[key])),
-    );
-    const problem = metric ? "has no better direction" : "no case has";
-    throw optionError(
-      "metrics",
-      `is ${name}, which ${problem}; there are ${[...new Set(usable)].join(", ")}`,
-    );
+    const fault = metric ? "has no better direction" : "no case has";
+    const choices = [...new Set(matchedCases.flatMap(namesOfJudgedMetrics))].join(", ");
+    throw ResultError.invalidOption("metrics", `is ${name}, which ${fault}; there are ${choices}`);
   }
-  const params = new Set(documents.flatMap((each) => each.cases.flatMap((one) => Object.keys(one.params))));
-  const unknown = options.ignoreParams?.find((name) => !params.has(name));
-  if (unknown)
-    throw optionError(
-      "ignoreParams",
-      `is ${unknown}, which no case has; there are ${[...params].join(", ")}`,
-    );
 }
 
-function optionError(option: keyof CompareOptions, problem: string): ResultError {
-  return ResultError.invalidOption(option, problem);
+function namesOfJudgedMetrics({ metrics }: Case): string[] {
+  return Object.keys(metrics).filter((name) => metrics[name].better && !countsFailures(metrics[name]));
+}
+
+export function checkParamNames(names: readonly string[], documents: readonly ResultDocument[]): void {
+  const cases = documents.flatMap((document) => document.cases);
+  const known = new Set(cases.flatMap(({ params }) => Object.keys(params)));
+  const unknown = names.find((name) => !known.has(name));
+  if (!unknown) return;
+  const choices = [...known].join(", ");
+  throw ResultError.invalidOption("ignoreParams", `is ${unknown}, which no case has; there are ${choices}`);
 }

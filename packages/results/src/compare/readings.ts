@@ -1,115 +1,170 @@
-import { canonical } from "@llmkit/core";
+// Reads each metric of a workload from both sides, and weighs the evidence that it changed. The evidence is about
+// the difference of the logarithms, which is the log of the ratio. It comes from Welch's t for independent runs, and
+// from an anytime-valid interval for the pairs of `ab`.
+import { canonical, withoutUndefined } from "@llmkit/core";
 import { anytimeMean, differenceOfMeans, type Evidence } from "@llmkit/stats";
-import type { Case, Metric } from "../document.js";
-import type { Role } from "./deciding.js";
-import { casesOf, centreOf, metricOf, type Workload, wholeRuns } from "./sides.js";
+import type { Metric } from "../document.js";
+import { metricOf } from "../metric-values.js";
+import { arePositive, changeOf, independentValues, runValue } from "./change.js";
+import { decidingMetrics, isGoodput, type MetricRole } from "./deciding.js";
+import { countsFailures } from "./failures.js";
 import type { MetricComparison } from "./types.js";
+import { casesOf, casesOfBoth, mapSides, type Sides, type Workload } from "./workloads.js";
 
 /** A metric on both sides, before its verdict. */
 export interface Reading {
+  /** `judge` fills in its interval and verdict. */
   row: MetricComparison;
   /** Absent where the metric does not decide. */
-  role?: Role;
-  /** Of the log ratio, or of the difference where a value is 0 or less. Absent with too few repeats. */
+  role?: MetricRole;
+  /** About the log ratio, or about the difference where a value is 0 or less. Absent with too few repeats. */
   evidence?: Evidence;
-  /** From the evidence's scale to a relative change, and back. Absent where the base is 0. */
-  scale?: { toChange(value: number): number; fromChange(change: number): number };
-  /** True where the change has no noise. */
-  exact: boolean;
+  /** Absent where the base is 0, so that there is no relative change. */
+  scale?: EvidenceScale;
+  /** The change has no noise, so it needs no evidence. */
+  isExact: boolean;
 }
 
-const logScale = { toChange: Math.expm1, fromChange: Math.log1p };
+/** Converts between the quantity that the evidence is about and a relative change, such as 0.05 for 5% more. */
+interface EvidenceScale {
+  toChange(value: number): number;
+  fromChange(change: number): number;
+}
 
-/** Undefined unless both sides have the metric in a whole repeat. */
-export function readMetric(
-  sides: readonly [Workload, Workload],
+export interface ReadingOptions {
+  /** The metrics that the user chose to decide. */
+  metrics?: readonly string[];
+  paired: boolean;
+}
+
+interface CaseReadings {
+  readings: Reading[];
+  /** Deciding metrics that only one side has. */
+  oneSidedMetrics: string[];
+  /** Deciding metrics whose unit is not the same in every run. */
+  metricsWithOtherUnit: string[];
+  /** Goodput was left out, because the runs counted it against different latency limits. */
+  limitsDiffer: boolean;
+}
+
+const CHOSEN_BY_USER: MetricRole = { family: "main", alarmOnly: false };
+const LOG_SCALE: EvidenceScale = { toChange: Math.expm1, fromChange: Math.log1p };
+// Welch's t needs two values on one side and one on the other.
+const MIN_UNPAIRED_VALUES = 3;
+
+export function readMetrics(workloads: Sides<Workload>, { metrics, paired }: ReadingOptions): CaseReadings {
+  const cases = casesOfBoth(workloads);
+  const definitions = new Map<string, Metric>(cases.flatMap((each) => Object.entries(each.metrics)));
+  const roles = metrics ? new Map(metrics.map((name) => [name, CHOSEN_BY_USER])) : decidingMetrics(cases);
+  const limits = new Set(
+    cases.flatMap(({ settings }) => (settings.limits ? canonical(settings.limits) : [])),
+  );
+  const isImported = workloads.base.isImported || workloads.next.isImported;
+
+  const found: CaseReadings = {
+    readings: [],
+    oneSidedMetrics: [],
+    metricsWithOtherUnit: [],
+    limitsDiffer: false,
+  };
+  for (const [name, metric] of definitions) {
+    if (countsFailures(metric)) continue;
+    if (isGoodput(name) && limits.size > 1) {
+      found.limitsDiffer = true;
+      continue;
+    }
+
+    const role = metric.better ? roles.get(name) : undefined;
+    // Other programs report other percentiles than llmkit does, and often no goodput.
+    const mayBeAbsent = !role || role.alarmOnly || (role.family === "tail" && isImported);
+    const hasOneUnit = cases.every((each) => (metricOf(each, name) ?? metric).unit === metric.unit);
+    if (!hasOneUnit) {
+      if (!mayBeAbsent) found.metricsWithOtherUnit.push(name);
+      continue;
+    }
+
+    const reading = readMetric(workloads, name, metric, role, paired);
+    if (reading) found.readings.push(reading);
+    else if (!mayBeAbsent) found.oneSidedMetrics.push(name);
+  }
+  return found;
+}
+
+/** Gives undefined unless both sides have the metric in a complete repeat. */
+function readMetric(
+  workloads: Sides<Workload>,
   name: string,
   { unit, better }: Metric,
-  { role, paired }: { role: Role | undefined; paired: boolean },
+  role: MetricRole | undefined,
+  paired: boolean,
 ): Reading | undefined {
-  const [before, after] = paired ? pairedUnits(sides, name) : sides.map((side) => unitsOf(side.cases, name));
-  if (before.length === 0 || after.length === 0) return undefined;
-  const values = [...before, ...after];
-  const positive = values.every((value) => value > 0);
-  const { base, new: next, change } = changeOf(before, after);
-  // A quantity that is never negative cannot fall by more than all of it.
-  const floor = values.every((value) => value >= 0) ? -1 : -Infinity;
-  const linear = {
-    toChange: (value: number) => Math.max(floor, value / Math.abs(base)),
-    fromChange: (relative: number) => relative * Math.abs(base),
-  };
-  const scale = positive ? logScale : base === 0 ? undefined : linear;
-  const exact = isOneMeasurement(sides, before, after) || hasNoNoise(sides, name, [before, after]);
-  const [x, y] = [before, after].map((values) => (positive ? values.map(Math.log) : values));
-  const weigh = (): Evidence | undefined => {
-    if (paired) return anytimeMean(y.map((value, at) => value - x[at]));
-    return x.length + y.length > 2 ? differenceOfMeans(x, y) : undefined;
-  };
-  const row: MetricComparison = {
+  const values = paired
+    ? pairedValues(workloads, name)
+    : mapSides(workloads, (workload) => independentValues(casesOf(workload), name));
+  if (values.base.length === 0 || values.next.length === 0) return undefined;
+
+  const { base, new: next, change } = changeOf(values);
+  const row = withoutUndefined<MetricComparison>({
     name,
     unit,
-    ...(better && { better }),
+    better,
     primary: role !== undefined,
-    ...(role?.alarmOnly && { alarmOnly: true }),
+    alarmOnly: role?.alarmOnly ? true : undefined,
     base,
     new: next,
-    repeats: { base: before.length, new: after.length },
-    runs: { base: before, new: after },
-    ...(change !== undefined && { change }),
+    repeats: { base: values.base.length, new: values.next.length },
+    runs: { base: values.base, new: values.next },
+    change,
+  });
+
+  const usesLogs = arePositive(values.base) && arePositive(values.next);
+  const scale = usesLogs ? LOG_SCALE : linearScale(base, values);
+  const isExact = isSameMeasurement(workloads, values) || isDeclaredExact(workloads, name, values);
+  if (isExact) return { row, role, scale, isExact };
+  const scaled = usesLogs ? mapSides(values, (side) => side.map(Math.log)) : values;
+  return { row, role, scale, isExact, evidence: weigh(scaled, paired) };
+}
+
+/** One value a side for each pair of runs in which both sides have the metric. */
+function pairedValues({ base, next }: Sides<Workload>, name: string): Sides<number[]> {
+  const values: Sides<number[]> = { base: [], next: [] };
+  for (const [pair, baseRun] of base.runs.entries()) {
+    const baseValue = runValue(baseRun?.case, name);
+    const newValue = runValue(next.runs[pair]?.case, name);
+    if (baseValue === undefined || newValue === undefined) continue;
+    values.base.push(baseValue);
+    values.next.push(newValue);
+  }
+  return values;
+}
+
+function linearScale(baseMean: number, values: Sides<number[]>): EvidenceScale | undefined {
+  if (baseMean === 0) return undefined;
+  // A quantity that is never negative cannot fall by more than all of it.
+  const isNeverNegative = [...values.base, ...values.next].every((value) => value >= 0);
+  const minChange = isNeverNegative ? -1 : -Infinity;
+  return {
+    toChange: (difference) => Math.max(minChange, difference / Math.abs(baseMean)),
+    fromChange: (change) => change * Math.abs(baseMean),
   };
-  return { row, role, scale, exact, evidence: exact ? undefined : weigh() };
 }
 
-export type MetricChange = Pick<MetricComparison, "base" | "new" | "change">;
-
-/** A metric's figures as a comparison gives them. Undefined unless both sides have it in a whole repeat. */
-export function changeBetween(
-  base: readonly Case[],
-  next: readonly Case[],
-  name: string,
-): MetricChange | undefined {
-  const before = unitsOf(base, name);
-  const after = unitsOf(next, name);
-  return before.length > 0 && after.length > 0 ? changeOf(before, after) : undefined;
+function weigh({ base, next }: Sides<number[]>, paired: boolean): Evidence | undefined {
+  if (paired) return anytimeMean(next.map((value, pair) => value - base[pair]));
+  return base.length + next.length >= MIN_UNPAIRED_VALUES ? differenceOfMeans(base, next) : undefined;
 }
 
-/** The figure that stands for one run in a comparison. Undefined if no whole repeat has the metric. */
-export function runValue(run: Case, name: string): number | undefined {
-  const values = wholeRuns(run, name);
-  return values.length > 0 ? centreOf(values) : undefined;
-}
-
-function changeOf(before: readonly number[], after: readonly number[]): MetricChange {
-  const positive = [...before, ...after].every((value) => value > 0);
-  const base = centreOf(before, positive);
-  const next = centreOf(after, positive);
-  const change = base === next ? 0 : (next - base) / Math.abs(base);
-  return { base, new: next, ...(Number.isFinite(change) && { change }) };
-}
-
-/** The repeats of one run share its luck, so among several runs each counts once. */
-function unitsOf(cases: readonly (Case | undefined)[], name: string): number[] {
-  const runs = cases.map((each) => wholeRuns(each, name)).filter((values) => values.length > 0);
-  return runs.length === 1 ? runs[0] : runs.map((values) => centreOf(values));
-}
-
-function pairedUnits([base, next]: readonly [Workload, Workload], name: string): number[][] {
-  const pairs = base.cases
-    .map((each, at) => [wholeRuns(each, name), wholeRuns(next.cases[at], name)])
-    .filter((pair) => pair.every((values) => values.length > 0));
-  return [0, 1].map((side) => pairs.map((pair) => centreOf(pair[side])));
-}
-
-function isOneMeasurement(sides: readonly Workload[], before: number[], after: number[]): boolean {
-  const [base, next] = sides.map((side) =>
-    casesOf(side).map(({ repeats }) => repeats.map(({ startedAt }) => startedAt)),
+/** Whether a file is being compared with itself: both sides have the same values, from the same moments. */
+function isSameMeasurement(workloads: Sides<Workload>, values: Sides<number[]>): boolean {
+  if (values.base.join() !== values.next.join()) return false;
+  const starts = mapSides(workloads, (workload) =>
+    casesOf(workload).map(({ repeats }) => repeats.map(({ startedAt }) => startedAt)),
   );
-  return before.join() === after.join() && canonical(base) === canonical(next);
+  return canonical(starts.base) === canonical(starts.next);
 }
 
-function hasNoNoise(sides: readonly Workload[], name: string, units: number[][]): boolean {
-  return (
-    sides.flatMap(casesOf).every((each) => metricOf(each, name)?.exact) &&
-    units.every((values) => new Set(values).size === 1)
-  );
+/** Whether every run marks the metric as `exact`, and each side's values bear that out. */
+function isDeclaredExact(workloads: Sides<Workload>, name: string, { base, next }: Sides<number[]>): boolean {
+  const isMarked = casesOfBoth(workloads).every((each) => metricOf(each, name)?.exact);
+  return isMarked && new Set(base).size === 1 && new Set(next).size === 1;
 }

@@ -1,9 +1,15 @@
 /** `same` means within the tolerance. */
 export type Verdict = "better" | "worse" | "same" | "cannot-tell";
 
+/** What a verdict is held to. Both are shares: 0.05 is 5%. */
+export interface Criteria {
+  tolerance: number;
+  confidence: number;
+}
+
 /** What `compare` and `ab` found. */
 export interface Comparison {
-  /** `worse` on any regression or new failure; else `cannot-tell` if anything is open; else `better` or `same`. */
+  /** The first of these that any case has: `worse`, `cannot-tell`, `better`, `same`. A new failure is `worse`. */
   verdict: Verdict;
   /** Why a gross regression could still hide. Empty if none could, and absent from an older comparison. */
   unchecked?: Doubt[];
@@ -19,10 +25,11 @@ export interface Comparison {
   environment: Difference[];
 }
 
+/** A reason why a gross regression could hide. */
 export interface Doubt {
   code: string;
   message: string;
-  /** The name of the case it concerns; absent when it concerns the whole comparison. */
+  /** The name of the case that the doubt concerns. Absent when it concerns the whole comparison. */
   case?: string;
 }
 
@@ -30,7 +37,7 @@ export interface WorkDifference {
   /** `truncated` fails the comparison: the new side's replies to the same requests are shorter. */
   kind: "dataset" | "truncated" | "output-tokens" | "input-tokens" | "failures";
   message: string;
-  /** False where it could be chance, so that more runs may remove it. */
+  /** False where the difference could be chance, so that more runs may remove it. */
   isCertain: boolean;
 }
 
@@ -46,7 +53,10 @@ export interface CaseComparison {
   verdict: Verdict;
   sources: { base: string; new: string };
   settings: Difference[];
-  /** Failed requests, where either side has some. `isNew` fails the comparison, and so does `all` of the new side's failing. */
+  /**
+   * The counts of failures, where either side has some. `all` means that nothing succeeded on the new side.
+   * Either `isNew` or `all` makes the verdict `worse`.
+   */
   failures?: { base: number; new: number; isNew: boolean; all?: boolean };
   /** Present where the sides did different work. No speed then has a change or a verdict. */
   workDifferences?: WorkDifference[];
@@ -57,9 +67,9 @@ export interface MetricComparison {
   name: string;
   unit: string;
   better?: "higher" | "lower";
-  /** It decides the case's verdict. Tails and goodput do, beside the tool's own primary metrics. */
+  /** The metric decides the case's verdict. Tails and goodput do so, as well as the tool's own primary metrics. */
   primary: boolean;
-  /** It is too noisy to be settled, so its `cannot-tell` counts only if its change is a gross regression. */
+  /** The metric is too noisy to be settled, so its `cannot-tell` counts only if its change is a gross regression. */
   alarmOnly?: boolean;
   /** The geometric mean of each side's repeats, or the plain mean if a repeat is 0 or less. */
   base: number;
@@ -72,19 +82,19 @@ export interface MetricComparison {
   /** The interval of `change`. Absent with too few repeats. */
   low?: number;
   high?: number;
-  /** Of there being no change. Holm-adjusted for a primary metric. */
+  /** The p-value of there being no change. It is Holm-adjusted for a deciding metric. */
   pValue?: number;
   /** Absent where neither direction is better. */
   verdict?: Verdict;
-  /** Why it cannot tell. */
+  /** Why the verdict is `cannot-tell`. */
   reason?: string;
-  /** Repeats a side that would probably settle an open verdict. */
+  /** Repeats a side that would probably settle a `cannot-tell`. */
   repeatsNeeded?: number;
-  /** For an open verdict: the worst change in the metric's own interval, before Holm's correction. */
+  /** For a `cannot-tell`: the worst change in the metric's own interval, before Holm's correction. */
   worstCase?: number;
   /** The evidence leaves room for a gross regression. */
   unchecked?: boolean;
-  /** Repeats a side that would probably rule that out, or else give a verdict. */
+  /** Repeats a side that would probably rule out a gross regression, or else give a verdict. */
   repeatsToCheck?: number;
 }
 

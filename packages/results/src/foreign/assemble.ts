@@ -1,32 +1,44 @@
+// Makes a result document of the runs that an importer read. Several cases may have the same name, as when one load
+// was sent to two deployments. The facts that tell them apart are then added to their names.
 import { groupBy, sum } from "@llmkit/core";
 import { buildCase } from "../build-case.js";
-import { type Case, RESULT_FORMAT, type ResultDocument, type Warning } from "../document.js";
+import { type Case, type FailureGroup, RESULT_FORMAT, type ResultDocument } from "../document.js";
+import { uniqueBy } from "../unique.js";
+import { concerningCase } from "../warnings.js";
 import { differingKeys, flatSettings, labelOf } from "./metadata.js";
-import type { Imported, Importer, Run } from "./run.js";
+import type { ImportedRun, ImportedRuns, Importer } from "./types.js";
 
-const MESSAGES_KEPT = 3;
-const MESSAGE_LENGTH = 400;
+const MAX_MESSAGES_PER_CAUSE = 3;
+const MAX_MESSAGE_LENGTH = 400;
 
-/** `undated` stands in where the file gives no time. */
+/** Params, settings and facts about the deployment, by name. `null` stands for one that a run lacks. */
+type Facts = Record<string, unknown>;
+
+/** `fallbackDate` stands in where the file gives no time. */
 export function assemble(
   importer: Importer,
-  imported: Imported,
+  imported: ImportedRuns,
   runId: string,
-  undated: Date,
+  fallbackDate: Date,
 ): ResultDocument {
+  const cases: Case[] = [];
   const warnings = [...imported.warnings];
-  const cases = groupBy(imported.cases, ([{ name }]) => name).flatMap((namesakes) => {
-    const firsts = namesakes.map(([first]) => first);
-    const labels = labelsOf(firsts);
-    const setups = setupsOf(firsts);
-    return namesakes.map((runs, at) => {
-      const built = caseOf(importer, runs, labels[at], undated);
-      Object.assign(built.params, setups.get(runs[0]));
-      warnings.push(...warningsOf(runs, built.name));
-      return built;
-    });
-  });
-  const [startedAt] = cases.flatMap(({ repeats }) => repeats.map((repeat) => repeat.startedAt)).sort();
+  for (const sameName of groupBy(imported.cases, ([{ name }]) => name)) {
+    const firstRuns = sameName.map(([first]) => first);
+    const labels = distinguishingFacts(firstRuns);
+    const extraParams = extraParamsOf(firstRuns);
+    for (const [index, runs] of sameName.entries()) {
+      const built = caseOf(importer, runs, labels[index], fallbackDate);
+      Object.assign(built.params, extraParams.get(runs[0]));
+      cases.push(built);
+
+      const everyWarning = runs.flatMap((run) => run.warnings);
+      const distinctWarnings = uniqueBy(everyWarning, ({ code }) => code);
+      warnings.push(...concerningCase(built.name, distinctWarnings));
+    }
+  }
+
+  const starts = cases.flatMap(({ repeats }) => repeats.map((repeat) => repeat.startedAt));
   const document: ResultDocument = {
     format: RESULT_FORMAT,
     tool: importer.tool,
@@ -34,77 +46,85 @@ export function assemble(
     runId,
     rank: 0,
     worldSize: 1,
-    startedAt,
+    startedAt: starts.sort()[0],
     environment: imported.environment,
     cases,
     warnings,
   };
-  // The round trip drops what the file did not tell.
+  // The round trip through JSON drops the fields that the file did not tell.
   return JSON.parse(JSON.stringify(document));
 }
 
-/** What sets each of several cases of one name apart. */
-function labelsOf(runs: readonly Run[]): Record<string, unknown>[] {
-  const facts = runs.map(({ params, settings, server }) => ({
+/** For each run, the facts that set it apart from the others. */
+function distinguishingFacts(runs: readonly ImportedRun[]): Facts[] {
+  const factsByRun: Facts[] = runs.map(({ params, settings, deployment }) => ({
     ...params,
     ...flatSettings(settings),
-    ...server,
+    ...deployment,
   }));
-  const serverKeys = new Set(runs.flatMap(({ server }) => Object.keys(server ?? {})));
-  const differing = differingKeys(facts);
-  const shown = differing.filter((key) => !serverKeys.has(key));
-  const countKinds = (keys: string[]): number =>
-    groupBy(facts, (each) => keys.map((key) => each[key] ?? null)).length;
-  // Two releases of a server differ in dozens of settings, so only those that tell more cases apart are shown.
-  for (const key of differing.filter((each) => serverKeys.has(each))) {
-    if (countKinds([...shown, key]) > countKinds(shown)) shown.push(key);
+  const pick = (facts: Facts, keys: readonly string[]): Facts =>
+    Object.fromEntries(keys.map((key) => [key, facts[key] ?? null]));
+  const countDistinctRuns = (keys: readonly string[]): number =>
+    groupBy(factsByRun, (facts) => pick(facts, keys)).length;
+
+  const deploymentKeys = new Set(runs.flatMap(({ deployment }) => Object.keys(deployment ?? {})));
+  const differing = differingKeys(factsByRun);
+  const keys = differing.filter((key) => !deploymentKeys.has(key));
+  // Two releases of a server differ in dozens of flags, so a flag is added only if it tells more runs apart.
+  for (const key of differing.filter((each) => deploymentKeys.has(each))) {
+    if (countDistinctRuns([...keys, key]) > countDistinctRuns(keys)) keys.push(key);
   }
-  return facts.map((each) => Object.fromEntries(shown.map((key) => [key, each[key] ?? null])));
+  return factsByRun.map((facts) => pick(facts, keys));
 }
 
 /**
- * What sets the cases of one workload apart. It joins their params, by which cases are matched,
- * or else two files' deployments would be paired by their order.
+ * For runs with equal params, the facts that set them apart. These become params too, because cases are matched by
+ * their params. Two files' deployments would otherwise be paired by their order.
  */
-function setupsOf(runs: readonly Run[]): Map<Run, Record<string, unknown>> {
-  const setups = new Map<Run, Record<string, unknown>>();
-  for (const alike of groupBy(runs, ({ params }) => params)) {
-    for (const [at, label] of labelsOf(alike).entries()) setups.set(alike[at], label);
+function extraParamsOf(runs: readonly ImportedRun[]): Map<ImportedRun, Facts> {
+  const extraParams = new Map<ImportedRun, Facts>();
+  for (const sameParams of groupBy(runs, ({ params }) => params)) {
+    for (const [index, facts] of distinguishingFacts(sameParams).entries()) {
+      extraParams.set(sameParams[index], facts);
+    }
   }
-  return setups;
+  return extraParams;
 }
 
-function caseOf({ metrics }: Importer, runs: Run[], label: Record<string, unknown>, undated: Date): Case {
-  const [{ name, source, params, settings, server = {} }] = runs;
-  const told = Object.entries(label).filter(([, value]) => value !== undefined && value !== null);
+function caseOf({ metrics }: Importer, runs: ImportedRun[], label: Facts, fallbackDate: Date): Case {
+  const { name, source, params, settings, deployment = {} } = runs[0];
+  const knownFacts = Object.entries(label).filter(([, value]) => value !== null);
+  const deploymentFacts = knownFacts.filter(([key]) => key in deployment);
   const { case: built } = buildCase({
-    name: [name, ...told.map(([key, value]) => labelOf(key, value))].join(" "),
+    name: [name, ...knownFacts.map(([key, value]) => labelOf(key, value))].join(" "),
     source,
     params: { ...params },
-    settings: { ...settings, ...Object.fromEntries(told.filter(([key]) => key in server)) },
+    settings: { ...settings, ...Object.fromEntries(deploymentFacts) },
     metrics,
-    measurements: runs.map((run) => ({ ...run, startedAt: run.startedAt ?? undated })),
+    measurements: runs.map((run) => ({ ...run, startedAt: run.startedAt ?? fallbackDate })),
   });
-  // As in llmkit's own results, a case that only failed has no speed to speak of.
+
+  // As in llmkit's own results, a case in which everything failed has no throughput.
   if (built.metrics.completed?.value === 0) {
-    for (const [key, { better }] of Object.entries(built.metrics))
-      if (better === "higher") delete built.metrics[key];
+    for (const [metricName, { better }] of Object.entries(built.metrics)) {
+      if (better === "higher") delete built.metrics[metricName];
+    }
   }
-  const failures = groupBy(
-    runs.flatMap((run) => run.failures).filter(({ count }) => count > 0),
-    ({ cause }) => cause,
-  ).map((group) => ({
-    cause: group[0].cause,
-    count: Math.round(sum(group.map(({ count }) => count))),
-    messages: [...new Set(group.flatMap(({ messages }) => messages))]
-      .slice(0, MESSAGES_KEPT)
-      .map((message) => message.slice(0, MESSAGE_LENGTH)),
-  }));
-  return failures.length > 0 ? { ...built, failures } : built;
+  const failures = failuresByCause(runs);
+  if (failures.length > 0) built.failures = failures;
+  return built;
 }
 
-/** Each code once. */
-function warningsOf(runs: readonly Run[], name: string): Warning[] {
-  const all = runs.flatMap(({ warnings }) => warnings);
-  return groupBy(all, ({ code }) => code).map(([first]) => ({ ...first, case: name }));
+function failuresByCause(runs: readonly ImportedRun[]): FailureGroup[] {
+  const failures = runs.flatMap((run) => run.failures).filter(({ count }) => count > 0);
+  return groupBy(failures, ({ cause }) => cause).map((group) => {
+    const messages = [...new Set(group.flatMap((failure) => failure.messages))];
+    return {
+      cause: group[0].cause,
+      count: Math.round(sum(group.map(({ count }) => count))),
+      messages: messages
+        .slice(0, MAX_MESSAGES_PER_CAUSE)
+        .map((message) => message.slice(0, MAX_MESSAGE_LENGTH)),
+    };
+  });
 }

@@ -9,6 +9,7 @@ export class Fields {
     value: unknown,
     /** The file, and the line where it has several documents. */
     readonly origin: string,
+    /** The keys that lead to this object, such as `jobs.0.`, for errors. */
     private readonly path = "",
   ) {
     this.raw = isObject(value) ? value : {};
@@ -18,14 +19,14 @@ export class Fields {
     return Object.hasOwn(this.raw, key);
   }
 
-  /** Empty where it is missing. */
+  /** Gives an empty object where the field is missing. */
   object(key: string): Fields {
     return new Fields(this.raw[key], this.origin, `${this.path}${key}.`);
   }
 
   objects(key: string): Fields[] {
     return (this.list(key) ?? []).map(
-      (item, at) => new Fields(item, this.origin, `${this.path}${key}.${at}.`),
+      (item, index) => new Fields(item, this.origin, `${this.path}${key}.${index}.`),
     );
   }
 
@@ -37,12 +38,13 @@ export class Fields {
 
   /** No figure of a benchmark is negative. An infinite one is undefined. */
   number(key: string): number | undefined {
-    const value = this.raw[key] ?? Infinity;
+    const value = this.raw[key];
+    if (value === undefined || value === null || value === Infinity) return undefined;
     if (typeof value !== "number" || value < 0) throw this.damaged(key, "is not a number of 0 or more");
-    return value === Infinity ? undefined : value;
+    return value;
   }
 
-  required(key: string): number {
+  requiredNumber(key: string): number {
     const value = this.number(key);
     if (value === undefined) throw this.damaged(key, "is missing");
     return value;
@@ -57,25 +59,27 @@ export class Fields {
     return new ResultError("invalid-result", `${this.origin} is damaged: ${this.path}${key} ${problem}`);
   }
 
-  /** For a sound file with nothing that llmkit can use. */
+  /** The error for a file that is not damaged, but that llmkit cannot use. */
   refused(reason: string): ResultError {
     return new ResultError("invalid-result", `${this.origin} ${reason}`);
   }
 }
 
-export function largest(values: readonly (number | undefined)[]): number {
+/** The largest of the values that are present, or 0 if none is. */
+export function maxOrZero(values: readonly (number | undefined)[]): number {
   return maxOf([0, ...values.map((value) => value ?? 0)]);
 }
 
-/** Undefined unless there are values, and all are equal. */
-export function common<Value>(values: readonly Value[]): Value | undefined {
-  return values.every((value) => value === values[0]) ? values[0] : undefined;
-}
+const ENDS_WITH_ZONE = /Z$|[+-]\d\d:\d\d$/;
 
-/** A time without a zone is taken as UTC, so that a file reads the same everywhere. */
+/**
+ * Reads an ISO time or milliseconds since 1970, and gives undefined for anything that a document could not store.
+ * A time without a zone is taken as UTC, so that a file reads the same everywhere.
+ */
 export function dateOf(time: string | number | undefined): Date | undefined {
-  const date = new Date(
-    typeof time === "string" && !/Z$|[+-]\d\d:\d\d$/.test(time) ? `${time}Z` : (time ?? NaN),
-  );
-  return date.getUTCFullYear() >= 1970 && date.getUTCFullYear() <= 9999 ? date : undefined;
+  if (time === undefined) return undefined;
+  const lacksZone = typeof time === "string" && !ENDS_WITH_ZONE.test(time);
+  const date = new Date(lacksZone ? `${time}Z` : time);
+  const year = date.getUTCFullYear();
+  return year >= 1970 && year <= 9999 ? date : undefined;
 }

@@ -4,9 +4,9 @@ import { groupBy, LeftOutRows, type RowPlace } from "@llmkit/core";
 import type { Warning } from "../document.js";
 import type { JsonContent } from "../read-json.js";
 import type { Fields } from "./fields.js";
-import type { ImportedFile } from "./run.js";
+import type { ImportedFile } from "./types.js";
 
-const SHOWN_CHARS = 200;
+const MAX_QUOTED_CHARACTERS = 200;
 const HOLDS_JSON = /\{\s*"[^"]*"\s*:/;
 
 export class UnusedEntries implements ImportedFile {
@@ -19,14 +19,16 @@ export class UnusedEntries implements ImportedFile {
   constructor(origin: string, { entries, notes }: JsonContent, documents: readonly Fields[]) {
     this.#file = basename(origin);
     this.notes = notes.map(({ text }) => text);
-    // The items of a list all have the line on which it starts.
-    for (const sameLine of groupBy([...entries.keys()], (at) => entries[at].line)) {
-      for (const [index, at] of sameLine.entries()) {
-        const item = sameLine.length > 1 ? index + 1 : undefined;
-        this.#places.set(documents[at], { line: entries[at].line, item });
+    // The items of a list all have the line on which the list starts, so each is also named by its position.
+    for (const sameLine of groupBy([...entries.keys()], (index) => entries[index].line)) {
+      for (const [position, index] of sameLine.entries()) {
+        const item = sameLine.length > 1 ? position + 1 : undefined;
+        this.#places.set(documents[index], { line: entries[index].line, item });
       }
     }
-    const example = JSON.stringify(this.notes.find((text) => !HOLDS_JSON.test(text))?.slice(0, SHOWN_CHARS));
+
+    const firstPlainText = this.notes.find((text) => !HOLDS_JSON.test(text));
+    const example = JSON.stringify(firstPlainText?.slice(0, MAX_QUOTED_CHARACTERS));
     for (const { text, line } of notes) {
       const reason = HOLDS_JSON.test(text)
         ? "its JSON follows other text; remove that text if the line is a run"

@@ -1,15 +1,19 @@
 import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
 import { documentWith } from "../../../../test/documents.js";
+import { scratchFolder } from "../../../../test/scratch.js";
 import { formatResult } from "../files.js";
-import { parseAnyResult } from "./load.js";
+import { loadAnyResult, parseAnyResult } from "./load.js";
 
 const textOf = (name: string) =>
   readFileSync(new URL(`../../test/data/${name}.jsonl`, import.meta.url), "utf8");
 const own = formatResult(documentWith({ time_ms: [1, 2] }, { name: "größe" }));
 const files = { own, vllm: textOf("vllm"), fio: JSON.stringify(JSON.parse(textOf("fio")), null, 2) };
 const utf16 = (text: string) => Buffer.from(text, "utf16le");
+const load = (content: string | Buffer) =>
+  loadAnyResult(join(scratchFolder({ "a.json": content }), "a.json"));
 
 describe.each(Object.entries(files))("%s", (_, text) => {
   test.each([
@@ -17,8 +21,9 @@ describe.each(Object.entries(files))("%s", (_, text) => {
     ["PowerShell's redirect", utf16(`\ufeff${text.replaceAll("\n", "\r\n")}`)],
     ["big-endian UTF-16", utf16(`\ufeff${text}`).swap16()],
     ["other output around it", Buffer.from(`> npm run bench\n[INFO] ready\n${text}\nDone.\n`)],
-  ])("reads the same with %s", (_, bytes) => {
-    const [clean, saved] = [parseAnyResult(text), parseAnyResult(bytes)];
+  ])("reads the same with %s", async (_, bytes) => {
+    const clean = parseAnyResult(text);
+    const saved = await load(bytes);
     expect([saved.runId, saved.cases]).toEqual([clean.runId, clean.cases]);
   });
 
@@ -46,8 +51,10 @@ test.each([
     "duration is not a number",
   ],
   [files.fio.replace("fio-3.33", "fio-2.2"), "invalid-result", "reads fio 3 and later"],
-])("a bad file is named for what it is (%#)", (content, code, words) => {
-  expect(() => parseAnyResult(content)).toThrow(
-    expect.objectContaining({ code, message: expect.stringContaining(words) }),
-  );
+])("a bad file is named for what it is (%#)", async (content, code, words) => {
+  await expect(load(content)).rejects.toMatchObject({ code, message: expect.stringContaining(words) });
+});
+
+test("bytes in place of text are refused", () => {
+  expect(() => parseAnyResult(Buffer.from(own) as never)).toThrow("text must be a string");
 });

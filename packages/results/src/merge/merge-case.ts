@@ -1,20 +1,17 @@
-import { maxOf, minOf } from "@llmkit/core";
+// Merges the ranks' parts of one case. Each repeat is merged by itself, and the merged repeats are then combined just
+// as those of one process are.
+import { sum } from "@llmkit/core";
 import { buildCase } from "../build-case.js";
-import type { Case, MetricDefinition, Warning } from "../document.js";
-import { warningsFrom } from "../warnings.js";
-import type { GatheredCase, RankCase } from "./gather.js";
-import { type MergedRepeat, mergeRepeat } from "./merge-repeat.js";
-import { describeUnlike, largestFirst, nameRanks, nameWithHosts, someOf } from "./names.js";
-import { findSlowRanks, type SlowRank, slowdownOf } from "./slow-ranks.js";
+import type { Case, FailureGroup, MetricDefinition, SlowRank, Warning } from "../document.js";
+import { concerningCase } from "../warnings.js";
+import { caseWarnings, timingWarnings } from "./case-warnings.js";
+import { mergeRepeat } from "./merge-repeat.js";
+import { groupsBySize } from "./messages.js";
+import { findSlowRanks } from "./slow-ranks.js";
+import { mergeTables } from "./tables.js";
+import type { GatheredCase, RankCase } from "./types.js";
 
-// Below this share of the run, the time when all ranks ran may not be typical of it.
-const LEAST_OVERLAP = 0.5;
-// Clocks may be off by this share of that time before the rates are in doubt.
-const MOST_CLOCK_ERROR = 0.05;
-const MESSAGES_KEPT = 5;
-const MOST_ROWS = 10_000;
-// These follow a rank's own host, and are no sign that it was set up differently.
-const ownSettings = ["url", "server", "workers", "sizeBytes"];
+const MAX_MESSAGES_PER_CAUSE = 5;
 
 export interface MergedCase {
   case: Case;
@@ -22,142 +19,77 @@ export interface MergedCase {
   slowRanks: SlowRank[];
 }
 
-/** `present` are the ranks whose documents were given. */
+/** `givenRanks` are the ranks whose documents were given, and `tolerance` says when a rank is slow. */
 export function mergeCase(
-  { parts, histograms }: GatheredCase,
-  present: number[],
+  gathered: GatheredCase,
+  givenRanks: readonly number[],
   tolerance: number,
 ): MergedCase {
-  parts.sort((a, b) => a.rank.rank - b.rank.rank);
-  const [{ name, source, params, rank }] = parts;
-  const metrics = definitionsIn(parts);
-  const measurements = histograms.map((sums, at) =>
-    mergeRepeat(
-      parts.flatMap(({ repeats }) => repeats[at] ?? []),
-      sums,
-      metrics,
-      rank.worldSize,
-    ),
-  );
-  const sources = new Set(parts.map((part) => part.source));
-  const built = buildCase({
-    ...{ name, params, metrics, measurements, settings: mergeSettings(parts) },
-    // Figures that are partly simulated are not measured.
-    source: sources.has("simulated") ? "simulated" : source,
+  const parts = gathered.parts.toSorted((a, b) => a.rank.rank - b.rank.rank);
+  const [first] = parts;
+  const definitions = metricDefinitionsOf(parts);
+  const measurements = gathered.histograms.map((histograms, index) => {
+    const repeats = parts.flatMap((part) => part.repeats[index] ?? []);
+    return mergeRepeat(repeats, histograms, definitions, first.rank.worldSize);
   });
+  const built = buildCase({
+    name: first.name,
+    // Figures that are partly simulated are not measured.
+    source: parts.some(({ source }) => source === "simulated") ? "simulated" : first.source,
+    params: first.params,
+    settings: mergeSettings(parts),
+    metrics: definitions,
+    measurements,
+  });
+
   const slowRanks = findSlowRanks(parts, tolerance);
   const failures = mergeFailures(parts);
-  const { tables, dropped } = mergeTables(parts, slowRanks);
-  const complete = built.case.complete && parts.every((part) => part.complete);
+  const { tables, droppedTables } = mergeTables(parts, slowRanks);
+  const merged = built.case;
+  merged.complete &&= parts.every((part) => part.complete);
+  if (failures.length > 0) merged.failures = failures;
+  merged.tables = tables;
 
-  const here = new Set(parts.map((part) => part.rank.rank));
-  const absent = present.filter((number) => !here.has(number));
-  const leftOut = Object.entries(metrics)
-    .filter(([key, { overRanks }]) => overRanks !== "none" && !built.case.metrics[key])
-    .map(([key]) => key);
-  const unlike = Object.keys(built.case.settings)
-    .filter((key) => !ownSettings.includes(key))
-    .flatMap((key) => describeUnlike(key, parts, (part) => [part.rank, part.settings[key]]) ?? []);
-  const warnings = warningsFrom({
-    "slow-rank": slowRanks.length > 0 && someOf(slowRanks.map(describeSlow), "; "),
-    "partial-case": absent.length > 0 && `${nameRanks(absent)} did not measure it`,
-    "not-merged":
-      leftOut.length > 0 && `left out, since the ranks' results do not decide them: ${leftOut.join(", ")}`,
-    "table-too-long": dropped.length > 0 && `only the ranks' own files have the table ${dropped.join(", ")}`,
-    "ranks-unlike": unlike.length > 0 && unlike.join("; "),
-  });
-  warnings.push(...warningsFrom(timingDoubts(parts, measurements), "inconclusive"));
-  return {
-    case: { ...built.case, complete, ...(failures.length > 0 && { failures }), tables },
-    warnings: [...warnings.map((warning) => ({ ...warning, case: name })), ...built.warnings],
-    slowRanks,
-  };
+  const warnings = [
+    ...caseWarnings({ merged, parts, definitions, givenRanks, slowRanks, droppedTables }),
+    ...timingWarnings(parts, measurements),
+  ];
+  return { case: merged, warnings: [...concerningCase(merged.name, warnings), ...built.warnings], slowRanks };
 }
 
-function definitionsIn(parts: readonly RankCase[]): Record<string, MetricDefinition> {
+/** Each metric's definition, from the first rank that has the metric. */
+function metricDefinitionsOf(parts: readonly RankCase[]): Record<string, MetricDefinition> {
   const definitions: Record<string, MetricDefinition> = {};
   for (const { metrics } of parts) {
-    for (const key of Object.keys(metrics).filter((name) => !Object.hasOwn(definitions, name))) {
-      const { value: _value, runs: _runs, runRepeats: _repeats, ...definition } = metrics[key];
-      definitions[key] = definition;
+    for (const name of Object.keys(metrics)) {
+      if (Object.hasOwn(definitions, name)) continue;
+      const { value: _value, runs: _runs, runRepeats: _runRepeats, ...definition } = metrics[name];
+      definitions[name] = definition;
     }
   }
   return definitions;
 }
 
-/** Where ranks differ, a setting lists their values, the commonest first. */
+/** Where the ranks differ in a setting, the merged setting lists their values, the most common first. */
 function mergeSettings(parts: readonly RankCase[]): Case["settings"] {
-  const keys = new Set(parts.flatMap(({ settings }) => Object.keys(settings)));
-  return Object.fromEntries(
-    [...keys].map((key) => {
-      const values = largestFirst(parts, ({ settings }) => settings[key]).map(
-        ([{ settings }]) => settings[key] ?? null,
-      );
-      return [key, values.length === 1 ? values[0] : values];
-    }),
-  );
-}
-
-function mergeFailures(parts: readonly RankCase[]): NonNullable<Case["failures"]> {
-  const all = parts.flatMap(({ failures = [] }) => failures);
-  return largestFirst(all, ({ count: _count, messages: _messages, ...kind }) => kind)
-    .map((group) => ({
-      ...group[0],
-      count: group.reduce((total, { count }) => total + count, 0),
-      messages: [...new Set(group.flatMap(({ messages }) => messages))].slice(0, MESSAGES_KEPT),
-    }))
-    .sort((a, b) => b.count - a.count);
-}
-
-/** A row for each rank, and the ranks' own tables one after another. */
-function mergeTables(
-  parts: readonly RankCase[],
-  slowRanks: readonly SlowRank[],
-): { tables: Case["tables"]; dropped: string[] } {
-  const slow = new Set(slowRanks.map(({ rank }) => rank));
-  const ranks = parts.map(({ rank: { rank, host }, metrics }) => {
-    const shown = Object.entries(metrics).filter(
-      ([key, { primary, overRanks }]) => primary || overRanks === "none" || key === "completed",
-    );
-    return {
-      rank,
-      host,
-      slow: slow.has(rank),
-      ...Object.fromEntries(shown.map(([key, { value }]) => [key, value])),
-    };
-  });
-  const [tables, dropped]: [NonNullable<Case["tables"]>, string[]] = [{ ranks }, []];
-  for (const name of new Set(parts.flatMap((part) => Object.keys(part.tables ?? {})))) {
-    const rowsOf = (part: RankCase) => part.tables?.[name] ?? [];
-    if (parts.reduce((rows, part) => rows + rowsOf(part).length, 0) > MOST_ROWS) dropped.push(name);
-    else
-      tables[name] ??= parts.flatMap((part) => rowsOf(part).map((row) => ({ rank: part.rank.rank, ...row })));
+  const merged: Case["settings"] = {};
+  for (const key of new Set(parts.flatMap(({ settings }) => Object.keys(settings)))) {
+    const everyValue = parts.map(({ settings }) => settings[key] ?? null);
+    const distinct = groupsBySize(everyValue, (value) => value).map(([value]) => value);
+    merged[key] = distinct.length === 1 ? distinct[0] : distinct;
   }
-  return { tables, dropped };
+  return merged;
 }
 
-function describeSlow(slow: SlowRank): string {
-  const [value, typical] = [slow.value, slow.typical].map((figure) => Number(figure.toPrecision(4)));
-  const how = `${slow.metric} is ${value} against ${typical}`;
-  return `${nameWithHosts([slow])} is ${slowdownOf(slow).toFixed(2)} times as slow as the typical rank: ${how}`;
-}
-
-function timingDoubts(
-  parts: readonly RankCase[],
-  repeats: readonly MergedRepeat[],
-): Record<string, string | false> {
-  const windows = repeats.filter(({ complete }) => complete).flatMap((repeat) => repeat.windows);
-  const share = minOf(windows.map(({ togetherS, wholeS }) => (wholeS > 0 ? togetherS / wholeS : 1)));
-  const shortestMs = 1000 * minOf(windows.map(({ togetherS }) => togetherS || Infinity));
-  // One host has one clock.
-  const others = parts.filter(({ rank }) => rank.host !== parts[0].rank.host);
-  const errorMs = maxOf(others.map(({ rank }) => rank.clockErrorMs));
-  return {
-    "short-overlap":
-      share < LEAST_OVERLAP &&
-      `all ranks ran together for only ${Math.floor(100 * share)}% of a repeat, and rates count that time alone`,
-    "clock-uncertain":
-      errorMs > MOST_CLOCK_ERROR * shortestMs &&
-      `the clocks are known to ${errorMs} ms, and a rate rests on ${Math.round(shortestMs)} ms; measure for longer`,
-  };
+/** One entry for each kind of failure, the most frequent first. */
+function mergeFailures(parts: readonly RankCase[]): FailureGroup[] {
+  const everyFailure = parts.flatMap(({ failures = [] }) => failures);
+  // A tool may describe a failure by more than its cause, so every other field is part of its kind.
+  const kinds = groupsBySize(everyFailure, ({ count: _count, messages: _messages, ...kind }) => kind);
+  const merged = kinds.map((group) => ({
+    ...group[0],
+    count: sum(group.map(({ count }) => count)),
+    messages: [...new Set(group.flatMap(({ messages }) => messages))].slice(0, MAX_MESSAGES_PER_CAUSE),
+  }));
+  return merged.sort((a, b) => b.count - a.count);
 }

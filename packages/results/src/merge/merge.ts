@@ -1,18 +1,21 @@
-import { minOf } from "@llmkit/core";
+import { checkOptions, minOf, type OptionsOf, withoutUndefined } from "@llmkit/core";
 import { StatsError } from "@llmkit/stats";
+import { launchOf } from "../create.js";
 import { RESULT_FORMAT, type ResultDocument } from "../document.js";
 import { ResultError } from "../error.js";
 import { loadResult } from "../files.js";
 import { migrate } from "../migrate.js";
-import { differentRuns, Gathering, notMergeable } from "./gather.js";
+import { mergeOptions } from "../option-table.js";
+import { differentRuns, GatheredRun, notMergeable } from "./gather.js";
 import { mergeCase } from "./merge-case.js";
 import { runError, runWarnings } from "./run-warnings.js";
 
-export interface MergeOptions {
-  /** A rank is slow if it takes longer than the typical one by more than this share. Default 0.2. */
-  tolerance?: number;
+export interface MergeOptions extends OptionsOf<typeof mergeOptions> {
   signal?: AbortSignal;
 }
+
+/** A document that is no rank: the result of one process, or of an earlier merge. */
+type WholeRun = ResultDocument & { origin: string };
 
 /**
  * Joins the ranks of one run, each a document or the path of one, into the result of the whole run. If a rank is
@@ -20,43 +23,49 @@ export interface MergeOptions {
  */
 export async function mergeResults(
   inputs: readonly (ResultDocument | string)[],
-  { tolerance = 0.2, signal }: MergeOptions = {},
+  options: MergeOptions = {},
 ): Promise<ResultDocument> {
-  if (!(tolerance >= 0 && tolerance < Infinity))
-    throw ResultError.invalidOption("tolerance", `must be 0 or more, got ${tolerance}`);
+  const { tolerance } = checkOptions(mergeOptions, options, ResultError);
   if (inputs.length === 0) throw notMergeable("there are no results to merge");
-  const gathering = new Gathering();
-  const whole: (ResultDocument & { origin: string })[] = [];
-  for (const [at, input] of inputs.entries()) {
-    signal?.throwIfAborted();
-    const origin = typeof input === "string" ? input : `result ${at + 1}`;
+
+  const run = new GatheredRun();
+  const wholeRuns: WholeRun[] = [];
+  for (const [index, input] of inputs.entries()) {
+    options.signal?.throwIfAborted();
+    const origin = typeof input === "string" ? input : `result ${index + 1}`;
     const document = typeof input === "string" ? await loadResult(input) : migrate(input);
-    if (document.worldSize > 1) gathering.add(document, origin);
+    if (document.worldSize > 1) run.add(document, origin);
     else if (inputs.length === 1) return document;
-    else whole.push({ ...document, origin, cases: [] });
+    else wholeRuns.push({ ...document, origin, cases: [] });
   }
-  const [first = whole[0]] = gathering.ranks.values();
-  // An earlier merge of this run may lie in the same folder.
-  const stranger = whole.find((each) => each !== first && !(each.merge && each.runId === first.runId));
-  if (stranger) throw differentRuns(first, stranger);
-  if (gathering.ranks.size === 0) throw notMergeable(`${first.origin} is already merged`);
+  refuseOtherRuns(run, wholeRuns);
+
   try {
-    return assemble(gathering, tolerance);
+    return mergeRun(run, tolerance);
   } catch (cause) {
     if (!(cause instanceof StatsError)) throw cause;
     throw new ResultError("invalid-result", `one of the results is damaged: ${cause.message}`, { cause });
   }
 }
 
-function assemble(gathering: Gathering, tolerance: number): ResultDocument {
-  const ranks = [...gathering.ranks.values()].sort((a, b) => a.rank - b.rank);
-  const [{ tool, runId, worldSize, environment }] = ranks;
-  const missingRanks = [...Array(worldSize).keys()].filter((rank) => !gathering.ranks.has(rank));
-  const present = ranks.map(({ rank }) => rank);
-  const merged = [...gathering.cases.values()].map((each) => mergeCase(each, present, tolerance));
-  const error = runError(ranks, missingRanks);
+/** An earlier merge of the same run may lie in the ranks' folder, and is ignored. Any other whole run is a mistake. */
+function refuseOtherRuns(run: GatheredRun, wholeRuns: readonly WholeRun[]): void {
+  const [first = wholeRuns[0]] = run.ranks.values();
+  for (const each of wholeRuns) {
+    const isEarlierMerge = each.merge !== undefined && each.runId === first.runId;
+    if (each !== first && !isEarlierMerge) throw differentRuns(first, each);
+  }
+  if (run.ranks.size === 0) throw notMergeable(`${first.origin} is already merged`);
+}
+
+function mergeRun(run: GatheredRun, tolerance: number): ResultDocument {
+  const ranks = [...run.ranks.values()].sort((a, b) => a.rank - b.rank);
+  const { tool, runId, worldSize, environment } = ranks[0];
+  const givenRanks = ranks.map(({ rank }) => rank);
+  const missingRanks = [...Array(worldSize).keys()].filter((rank) => !run.ranks.has(rank));
+  const merged = [...run.cases.values()].map((gathered) => mergeCase(gathered, givenRanks, tolerance));
   const startMs = minOf(ranks.map(({ startedAt, clockOffsetMs }) => Date.parse(startedAt) - clockOffsetMs));
-  return {
+  return withoutUndefined<ResultDocument>({
     format: RESULT_FORMAT,
     tool,
     runId,
@@ -66,14 +75,12 @@ function assemble(gathering: Gathering, tolerance: number): ResultDocument {
     environment,
     cases: merged.map((each) => each.case),
     warnings: [...merged.flatMap((each) => each.warnings), ...runWarnings(ranks, missingRanks)],
-    ...(error && { error }),
+    error: runError(ranks, missingRanks),
     merge: {
       worldSize,
-      ranks: ranks.map(({ rank, launcher, host, clockOffsetMs, clockErrorMs }) => {
-        return { rank, launcher, host, clockOffsetMs, clockErrorMs };
-      }),
+      ranks: ranks.map((each) => ({ rank: each.rank, ...launchOf(each) })),
       missingRanks,
       slowRanks: merged.flatMap((each) => each.slowRanks),
     },
-  };
+  });
 }

@@ -1,127 +1,178 @@
+// Turns one of fio's reporting groups, which are the jobs that ran together, into a run.
 import { getSystemErrorMap } from "node:util";
 import { formatBytes, groupBy, sum } from "@llmkit/core";
+import type { FailureGroup, Warning } from "../../document.js";
 import { warningsFrom } from "../../warnings.js";
-import { dateOf, type Fields, largest } from "../fields.js";
-import type { Run } from "../run.js";
-import { directions, flowOf } from "./figures.js";
+import { dateOf, type Fields, maxOrZero } from "../fields.js";
+import type { ImportedRun, Params } from "../types.js";
+import { directions, transferOf } from "./figures.js";
 import {
-  depthOf,
-  engineOf,
+  type FioOptions,
+  flushesWrites,
+  ioEngineOf,
   isDirect,
-  isOn,
-  millisecondsOf,
-  type Options,
   optionsOf,
-  pageOf,
-  sizeOf,
-  tuningOf,
+  otherOptionsOf,
+  pageSizeOf,
+  parseFioSize,
+  parseFioTime,
+  queueDepthOf,
   workloadOf,
-} from "./options.js";
+} from "./job-options.js";
 
-/** One of fio's reporting groups, which are the jobs that ran together. Undefined if it did nothing. */
-export function runOfGroup(report: Fields, jobs: Fields[]): Run | undefined {
-  if (jobs[0].has("mixed") && !jobs[0].has("read"))
+// The workload of a group whose jobs differ from each other.
+const UNLIKE_JOBS = "fio-jobs";
+// fio reports a block that fails verification with EILSEQ, which has this number on Linux.
+const EILSEQ = 84;
+// A job's own time may exceed the time of its I/O by this much, for starting and ending.
+const JOB_OVERHEAD_MS = 10;
+
+/** Gives undefined for a group that did nothing. */
+export function runOfGroup(report: Fields, jobs: Fields[]): ImportedRun | undefined {
+  if (jobs[0].has("mixed") && !jobs[0].has("read")) {
     throw report.refused("adds reads and writes together; run fio without unified_rw_reporting");
-  const everyOptions = jobs.map((job) => optionsOf(report, job));
-  const [options] = everyOptions;
-  const direct = everyOptions.every(isDirect);
-  const flushed = everyOptions.every(
-    (each) =>
-      isDirect(each) ||
-      ["end_fsync", "fsync_on_close", "fsync", "fdatasync", "sync"].some((key) => isOn(each[key])),
-  );
-  const flows = directions.flatMap((way) => flowOf(jobs, way, flushed) ?? []);
+  }
+  const optionsByJob = jobs.map((job) => optionsOf(report, job));
+  const isFlushed = optionsByJob.every(flushesWrites);
+  const transfers = directions.flatMap((direction) => transferOf(jobs, direction, isFlushed) ?? []);
   const failures = jobs.flatMap(failuresOf);
-  if (flows.length === 0 && failures.length === 0) return undefined;
+  if (transfers.length === 0 && failures.length === 0) return undefined;
 
-  const durationS = largest(flows.map(({ seconds }) => seconds));
-  const params = paramsOf(jobs, everyOptions, durationS);
-  const { workload, pageBytes, entries, numjobs } = params;
-  const page =
-    typeof pageBytes === "number" && Number.isInteger(Math.log2(pageBytes))
-      ? formatBytes(pageBytes).replace(" ", "")
-      : pageBytes;
-  const endedAt = report.number("timestamp_ms") ?? 1000 * (report.number("timestamp") ?? NaN);
+  const values: ImportedRun["values"] = {
+    completed: sum(transfers.map(({ pages }) => pages)),
+    failed_pages: sum(failures.map(({ count }) => count)),
+  };
+  const distributions: ImportedRun["distributions"] = {};
+  for (const transfer of transfers) {
+    Object.assign(values, transfer.values);
+    Object.assign(distributions, transfer.distributions);
+  }
+
+  const [options] = optionsByJob;
+  const direct = optionsByJob.every(isDirect);
+  const durationS = maxOrZero(transfers.map(({ seconds }) => seconds));
+  const params = paramsOfGroup(jobs, optionsByJob, durationS);
+  const lacksPercentiles = jobs.length > 1 && Object.keys(distributions).length === 0;
   return {
-    name:
-      page === undefined
-        ? String(workload)
-        : `${workload} page=${page} entries=${entries} numjobs=${numjobs}`,
-    source: engineOf(options) === "null" ? "simulated" : "measured",
+    name: caseNameOf(params),
+    // fio's null engine does no I/O.
+    source: ioEngineOf(options) === "null" ? "simulated" : "measured",
     params,
     settings: {
-      engine: engineOf(options),
+      engine: ioEngineOf(options),
       direct,
-      sizeBytes: sizeOf(options.size, options),
-      durationMs: millisecondsOf(options.runtime),
+      sizeBytes: parseFioSize(options.size, options),
+      durationMs: parseFioTime(options.runtime),
       path: options.filename ?? options.directory,
     },
-    server: { hostname: jobs[0].text("hostname"), ...tuningOf(options) },
-    startedAt: dateOf(jobs[0].number("job_start") || endedAt - 1000 * durationS),
+    deployment: { hostname: jobs[0].text("hostname"), ...otherOptionsOf(options) },
+    startedAt: startOf(report, jobs[0], durationS),
     durationS,
-    // With continue_on_error, which adds the count, a job goes on to its end.
-    complete: jobs.every((job) => !job.number("error") || job.has("total_err")),
-    values: Object.assign({}, ...flows.map(({ values }) => values), {
-      completed: sum(flows.map(({ pages }) => pages)),
-      failed_pages: sum(failures.map(({ count }) => count)),
-    }),
-    distributions: Object.assign({}, ...flows.map(({ distributions }) => distributions)),
+    complete: jobs.every(ranToEnd),
+    values,
+    distributions,
     failures,
-    warnings: [
-      ...warningsFrom(
-        { "page-cache": !direct && "fio ran without direct=1, so its figures may be the page cache's" },
-        "inconclusive",
-      ),
-      ...warningsFrom({
-        "several-jobs":
-          workload === "fio-jobs" &&
-          "unlike jobs or hosts ran together, so the figures are their total and match no llmkit workload",
-        "no-percentiles":
-          jobs.length > 1 &&
-          !flows.some(({ distributions }) => Object.keys(distributions).length > 0) &&
-          "the jobs' percentiles cannot be combined; run fio with group_reporting, or with --output-format=json+",
-      }),
-    ],
+    warnings: warningsOf({ direct, hasUnlikeJobs: params.workload === UNLIKE_JOBS, lacksPercentiles }),
   };
 }
 
-function paramsOf(jobs: Fields[], everyOptions: Options[], durationS: number): Run["params"] {
-  const described = everyOptions.map((each) => ({
-    ...workloadOf(each),
-    pageBytes: pageOf(each),
-    entries: depthOf(each),
-  }));
-  const [options] = everyOptions;
-  // Under group_reporting one entry stands for all, with the first job's options. Only its total time shows the rest.
-  const numjobs = jobs.length > 1 ? jobs.length : (sizeOf(options.numjobs, options) ?? 1);
-  const hidesJobs =
-    (jobs[0].number("job_runtime") ?? 0) > (numjobs + 0.5) * (1000 * durationS + 10) && durationS > 0;
-  const kinds = groupBy([...jobs.keys()], (at) => [described[at], jobs[at].text("hostname")]);
-  if (kinds.length === 1 && !hidesJobs) return { ...described[0], numjobs, model: null };
+function paramsOfGroup(jobs: Fields[], optionsByJob: FioOptions[], durationS: number): Params {
+  const described = jobs.map((job, index) => {
+    const options = optionsByJob[index];
+    const params = { ...workloadOf(options), pageBytes: pageSizeOf(options), entries: queueDepthOf(options) };
+    return { job, params };
+  });
+  const kinds = groupBy(described, ({ job, params }) => [params, job.text("hostname")]);
+  const [firstOptions] = optionsByJob;
+  const numjobs = jobs.length > 1 ? jobs.length : (parseFioSize(firstOptions.numjobs, firstOptions) ?? 1);
+  if (kinds.length === 1 && !hidesOtherJobs(jobs[0], numjobs, durationS)) {
+    return { ...described[0].params, numjobs, model: null };
+  }
   return {
-    workload: "fio-jobs",
-    jobs: kinds.map(([at, ...rest]) => ({
-      name: jobs[at].text("jobname"),
-      ...described[at],
-      reports: rest.length + 1,
+    workload: UNLIKE_JOBS,
+    jobs: kinds.map((kind) => ({
+      name: kind[0].job.text("jobname"),
+      ...kind[0].params,
+      reports: kind.length,
     })),
   };
 }
 
-function failuresOf(job: Fields): Run["failures"] {
+/**
+ * Under group_reporting one entry stands for all jobs, with the options of the first. The only sign of other jobs is
+ * a total time that is longer, by more than half a job, than `numjobs` jobs could have run.
+ */
+function hidesOtherJobs(entry: Fields, numjobs: number, durationS: number): boolean {
+  const totalMs = entry.number("job_runtime") ?? 0;
+  const oneJobMs = 1000 * durationS + JOB_OVERHEAD_MS;
+  return durationS > 0 && totalMs > (numjobs + 0.5) * oneJobMs;
+}
+
+/** As bench-storage names its cases. */
+function caseNameOf({ workload, pageBytes, entries, numjobs }: Params): string {
+  if (pageBytes === undefined) return String(workload);
+  const isPowerOfTwo = typeof pageBytes === "number" && Number.isInteger(Math.log2(pageBytes));
+  const page = isPowerOfTwo ? formatBytes(pageBytes).replace(" ", "") : pageBytes;
+  return `${workload} page=${page} entries=${entries} numjobs=${numjobs}`;
+}
+
+/** Older releases give only the time at which the report was printed. */
+function startOf(report: Fields, job: Fields, durationS: number): Date | undefined {
+  const printedAtMs = report.number("timestamp_ms") ?? 1000 * (report.number("timestamp") ?? Number.NaN);
+  return dateOf(job.number("job_start") || printedAtMs - 1000 * durationS);
+}
+
+/** Under continue_on_error, which adds `total_err` to the report, a job goes on to its end despite an error. */
+function ranToEnd(job: Fields): boolean {
+  return !job.number("error") || job.has("total_err");
+}
+
+function failuresOf(job: Fields): FailureGroup[] {
+  const failures: FailureGroup[] = [];
+
   const errno = job.number("error") || job.number("first_error");
-  const [code, text] = getSystemErrorMap().get(-(errno ?? 0)) ?? [];
-  // EILSEQ is how fio reports a block that fails verification.
-  const cause = errno === 84 ? "corrupt-page" : code === "ENOSPC" ? "disk-full" : "io-failed";
-  const short = sum(
-    directions.flatMap((way) => ["short_ios", "drop_ios"].map((key) => job.object(way).number(key))),
+  const errorCount = job.number("total_err") || (errno ? 1 : 0);
+  if (errorCount > 0) {
+    const [code, description] = getSystemErrorMap().get(-(errno ?? 0)) ?? [];
+    const detail = description ? `: ${description}` : "";
+    const messages = [`fio's job ended with error ${errno}${detail}`];
+    failures.push({ cause: causeOf(errno, code), count: errorCount, messages });
+  }
+
+  const sections = directions.map((direction) => job.object(direction));
+  const shortCount = sum(
+    sections.flatMap((section) => [section.number("short_ios"), section.number("drop_ios")]),
   );
-  return [
-    {
-      cause,
-      count: job.number("total_err") || Number(Boolean(errno)),
-      messages: [`fio's job ended with error ${errno}${text ? `: ${text}` : ""}`],
-    },
-    { cause: "short-io", count: short, messages: ["fio counted short or dropped requests"] },
-  ].filter(({ count }) => count > 0);
+  if (shortCount > 0) {
+    failures.push({
+      cause: "short-io",
+      count: shortCount,
+      messages: ["fio counted short or dropped requests"],
+    });
+  }
+  return failures;
+}
+
+function causeOf(errno: number | undefined, code: string | undefined): string {
+  if (errno === EILSEQ) return "corrupt-page";
+  return code === "ENOSPC" ? "disk-full" : "io-failed";
+}
+
+function warningsOf(group: {
+  direct: boolean;
+  hasUnlikeJobs: boolean;
+  lacksPercentiles: boolean;
+}): Warning[] {
+  const doubts = {
+    "page-cache": !group.direct && "fio ran without direct=1, so its figures may be the page cache's",
+  };
+  const notes = {
+    "several-jobs":
+      group.hasUnlikeJobs &&
+      "unlike jobs or hosts ran together, so the figures are their total and match no llmkit workload",
+    "no-percentiles":
+      group.lacksPercentiles &&
+      "the jobs' percentiles cannot be combined; run fio with group_reporting, or with --output-format=json+",
+  };
+  return [...warningsFrom(doubts, "inconclusive"), ...warningsFrom(notes, "note")];
 }

@@ -1,62 +1,120 @@
-// aiperf's `input_config` as bench-serving's params. Later releases have `phases`, earlier ones `loadgen`.
+// Reads aiperf's `input_config` as bench-serving's params and settings. The config has two layouts. The current one,
+// as in 0.13, has `datasets` and `phases`. The legacy one, as in 0.5, has `input` and `loadgen`.
 import { isObject } from "@llmkit/core";
 import { Fields } from "../fields.js";
-import type { Run } from "../run.js";
+import type { ImportedRun, Params } from "../types.js";
 
-type Params = Run["params"];
+// With any of these in use, the prompts are not those of bench-serving's `random` dataset.
+const LENGTH_DISTRIBUTION_KEYS = ["sequence_distribution", "random_range_ratio"];
+const EXTRA_CONTENT_KEYS = ["prefix_prompts", "images", "audio", "video"];
 
-// Under any of these, the prompts are not bench-serving's `random`.
-const OTHER_SHAPES = ["sequence_distribution", "random_range_ratio"];
+const RAMP_KEYS = ["rate_ramp", "rate_series", "concurrency_ramp"];
 
-export function workloadOf(config: Fields): Params {
+export function paramsOfConfig(config: Fields): Params {
   const endpoint = config.object("endpoint");
-  const old = config.has("loadgen") || config.has("input");
-  const extra = (old ? config.object("input") : endpoint).raw.extra;
-  const pairs = isObject(extra) ? Object.entries(extra) : [extra].flat().filter(Array.isArray);
+  const isLegacy = config.has("loadgen") || config.has("input");
+  const dataset = isLegacy ? legacyDatasetOf(config.object("input")) : datasetOf(config.objects("datasets"));
+  const pacing = isLegacy ? legacyPacingOf(config) : pacingOf(config.objects("phases"));
+  const extraInputs = isLegacy ? config.object("input").raw.extra : endpoint.raw.extra;
   return {
-    ...(old ? earlierDataset(config.object("input")) : dataset(config.objects("datasets"))),
-    ...(old ? earlierPacing(config) : pacing(config.objects("phases"))),
+    ...dataset,
+    ...pacing,
     stream: endpoint.raw.streaming === true,
-    // Without it, other fields such as min_tokens may have held the lengths.
-    ignoreEos: pairs.some(([key, value]) => key === "ignore_eos" && String(value) === "true") || undefined,
+    // Without ignore_eos the param is unknown, since other fields such as min_tokens may have fixed the lengths.
+    ignoreEos: setsIgnoreEos(extraInputs) ? true : undefined,
   };
 }
 
-function dataset([first, ...others]: Fields[]): Params {
-  if (!first || others.length > 0) return { dataset: first && "several" };
-  if (first.text("type") === "file") return fileDataset(first.text("path"), first.text("format"));
-  if (first.text("type") === "public") return { dataset: first.text("dataset") };
-  const prompts = first.object("prompts");
-  const lengths = (key: string): unknown => prompts.raw[key] ?? first.raw[key];
-  const additions = ["prefix_prompts", "images", "audio", "video"].filter((key) => first.has(key));
-  return synthetic(lengths("isl"), lengths("osl"), first.raw.turns, [
-    ...OTHER_SHAPES.filter((key) => prompts.has(key)).map((key) => [key, prompts.raw[key]]),
-    ...additions.filter((key) => isUsed(first.raw[key])).map((key) => [key, first.raw[key]]),
-  ]);
+/** The extra inputs are an object, or a list of pairs. */
+function setsIgnoreEos(extraInputs: unknown): boolean {
+  const pairs = isObject(extraInputs)
+    ? Object.entries(extraInputs)
+    : [extraInputs].flat().filter(Array.isArray);
+  return pairs.some(([key, value]) => key === "ignore_eos" && String(value) === "true");
 }
 
-function earlierDataset(input: Fields): Params {
+export function settingsOf(config: Fields): ImportedRun["settings"] {
+  const endpoint = config.object("endpoint");
+  const type = endpoint.text("type");
+  const [firstModel] = config.object("models").objects("items");
+  return {
+    backend: type === "chat" ? "openai-chat" : type?.replace("completions", "openai"),
+    model: firstModel?.text("name") ?? endpoint.list("model_names")?.[0],
+    tokenizer: config.object("tokenizer").text("name"),
+  };
+}
+
+/** What else can set two runs of one workload apart: where they were sent, with what, and in which cell of a sweep. */
+export function deploymentOf(summary: Fields): ImportedRun["deployment"] {
+  const config = summary.object("input_config");
+  const endpoint = config.object("endpoint");
+  const urls = [endpoint.raw.urls ?? endpoint.raw.url ?? []].flat().map(String);
+  return {
+    variation: summary.object("run_info").text("variation_label"),
+    url: urls.map(hostAndPathOf).join() || undefined,
+    datasetPath: config.objects("datasets")[0]?.text("path") ?? config.object("input").text("file"),
+    extraInputs: endpoint.raw.extra ?? config.object("input").raw.extra,
+  };
+}
+
+/** A URL's password and query may be secrets, and are dropped. */
+function hostAndPathOf(text: string): string {
+  const url = URL.parse(text.includes("://") ? text : `http://${text}`);
+  return url ? url.host + url.pathname.replace(/\/$/, "") : "";
+}
+
+function datasetOf(datasets: Fields[]): Params {
+  if (datasets.length === 0) return { dataset: undefined };
+  if (datasets.length > 1) return { dataset: "several" };
+  const [dataset] = datasets;
+  if (dataset.text("type") === "file") return fileDataset(dataset.text("path"), dataset.text("format"));
+  if (dataset.text("type") === "public") return { dataset: dataset.text("dataset") };
+
+  const prompts = dataset.object("prompts");
+  const extras: Record<string, unknown> = {};
+  for (const key of LENGTH_DISTRIBUTION_KEYS) {
+    if (prompts.has(key)) extras[key] = prompts.raw[key];
+  }
+  for (const key of EXTRA_CONTENT_KEYS) {
+    if (isInUse(dataset.raw[key])) extras[key] = dataset.raw[key];
+  }
+  const lengths = {
+    input: prompts.raw.isl ?? dataset.raw.isl,
+    output: prompts.raw.osl ?? dataset.raw.osl,
+    turns: dataset.raw.turns,
+  };
+  return syntheticDataset(lengths, extras);
+}
+
+function legacyDatasetOf(input: Fields): Params {
   if (input.text("file")) return fileDataset(input.text("file"), input.text("custom_dataset_type"));
   if (input.text("public_dataset")) return { dataset: input.text("public_dataset") };
-  const prompt = input.object("prompt");
-  const { input_tokens, output_tokens, prefix_prompt, sequence_distribution } = prompt.raw;
-  const { image, audio, video } = input.raw;
-  const additions = Object.entries({ prefix_prompt, sequence_distribution, image, audio, video });
-  const turns = input.object("conversation").raw.turn;
-  return synthetic(
-    input_tokens,
-    output_tokens,
-    turns,
-    additions.filter(([, value]) => isUsed(value)),
-  );
+
+  const prompt = input.object("prompt").raw;
+  const sections = {
+    prefix_prompt: prompt.prefix_prompt,
+    sequence_distribution: prompt.sequence_distribution,
+    image: input.raw.image,
+    audio: input.raw.audio,
+    video: input.raw.video,
+  };
+  const extras = Object.fromEntries(Object.entries(sections).filter(([, section]) => isInUse(section)));
+  const lengths = {
+    input: prompt.input_tokens,
+    output: prompt.output_tokens,
+    turns: input.object("conversation").raw.turn,
+  };
+  return syntheticDataset(lengths, extras);
 }
 
-/** Whether a section has any size: an unused one is absent, empty or all zeros. */
-function isUsed(section: unknown): boolean {
+/** Whether a section of the config gives anything a size. An unused section is absent, empty or all zeros. */
+function isInUse(section: unknown): boolean {
   if (!isObject(section)) return Boolean(section);
-  return Object.entries(section).some(
-    ([key, value]) => /length|width|mean|value|size/.test(key) && key !== "batch_size" && isUsed(value),
-  );
+  return Object.entries(section).some(([key, value]) => {
+    // `batch_size` is 1 by default, also in a section that is not used.
+    const isSize = /length|width|mean|value|size/.test(key) && key !== "batch_size";
+    return isSize && isInUse(value);
+  });
 }
 
 function fileDataset(path: string | undefined, format: string | undefined): Params {
@@ -66,55 +124,83 @@ function fileDataset(path: string | undefined, format: string | undefined): Para
   };
 }
 
-function synthetic(input: unknown, output: unknown, turns: unknown, additions: unknown[][]): Params {
-  const [randomInputLen, randomOutputLen, numTurns] = [input, output, turns].map(fixedValue);
-  if (additions.length > 0 || [randomInputLen, randomOutputLen, numTurns].includes(null))
-    return { dataset: "aiperf-synthetic", shape: { input, output, turns, ...Object.fromEntries(additions) } };
-  return { dataset: "random", randomInputLen, randomOutputLen, randomRangeRatio: 1, numTurns: numTurns ?? 1 };
+/** Each is a number, or one of aiperf's distributions. */
+interface SyntheticLengths {
+  input: unknown;
+  output: unknown;
+  turns: unknown;
 }
 
-/** The one value of a distribution: null if it has several, and undefined if it was left at aiperf's default. */
-function fixedValue(distribution: unknown): number | null | undefined {
+/** Fixed lengths with no `extras` are bench-serving's `random` dataset. Anything else matches only other aiperf runs. */
+function syntheticDataset(lengths: SyntheticLengths, extras: Record<string, unknown>): Params {
+  if (Object.keys(extras).length > 0 || Object.values(lengths).some(varies)) {
+    return { dataset: "aiperf-synthetic", shape: { ...lengths, ...extras } };
+  }
+  return {
+    dataset: "random",
+    randomInputLen: fixedValueOf(lengths.input),
+    randomOutputLen: fixedValueOf(lengths.output),
+    randomRangeRatio: 1,
+    numTurns: fixedValueOf(lengths.turns) ?? 1,
+  };
+}
+
+// A distribution with any other key, such as a minimum or a list of peaks, has more than one value.
+const FIXED_DISTRIBUTION_KEYS = ["mean", "value", "stddev", "type", "delay"];
+
+function varies(distribution: unknown): boolean {
+  if (!isObject(distribution)) return false;
+  const hasOtherKeys = Object.keys(distribution).some((key) => !FIXED_DISTRIBUTION_KEYS.includes(key));
+  return Boolean(distribution.stddev) || hasOtherKeys;
+}
+
+/** Gives undefined for a length that was left at aiperf's default. */
+function fixedValueOf(distribution: unknown): number | undefined {
   if (!isObject(distribution)) return typeof distribution === "number" ? distribution : undefined;
-  const { mean, value = mean, stddev, type, delay, ...rest } = distribution;
-  if (stddev || Object.keys(rest).length > 0) return null;
+  const { mean, value = mean } = distribution;
   return typeof value === "number" ? value : undefined;
 }
 
-function pacing(phases: Fields[]): Params {
-  const timed = phases.filter(
-    (phase) => (phase.text("kind") ?? phase.text("name")) !== "warmup" && !phase.raw.exclude_from_results,
-  );
-  if (timed.length > 1) return { requestRate: "phased", phases: timed.map(({ raw }) => raw) };
-  const [phase = new Fields({}, "")] = timed;
+function pacingOf(phases: Fields[]): Params {
+  const measured = phases.filter(isMeasuredPhase);
+  if (measured.length > 1) return { requestRate: "phased", phases: measured.map(({ raw }) => raw) };
+
+  const phase = measured[0] ?? new Fields({}, "");
   const type = phase.text("type");
-  const ramps = ["rate_ramp", "rate_series", "concurrency_ramp"].some((key) => phase.has(key));
+  const isRamped = RAMP_KEYS.some((key) => phase.has(key));
+  const arrivals = isRamped
+    ? { requestRate: "ramped" }
+    : arrivalsOf(phase.number("rate"), type, phase.number("smoothness"));
+  const defaultConcurrency = type === "concurrency" ? 1 : null;
   return {
-    maxConcurrency: phase.number("concurrency") ?? (type === "concurrency" ? 1 : null),
-    ...(ramps ? { requestRate: "ramped" } : arrivals(phase.number("rate"), type, phase.number("smoothness"))),
+    maxConcurrency: phase.number("concurrency") ?? defaultConcurrency,
+    ...arrivals,
     numPrompts: phase.number("sessions") ?? phase.number("requests"),
     durationS: phase.number("duration"),
   };
 }
 
-function earlierPacing(config: Fields): Params {
+function isMeasuredPhase(phase: Fields): boolean {
+  const kind = phase.text("kind") ?? phase.text("name");
+  return kind !== "warmup" && !phase.raw.exclude_from_results;
+}
+
+function legacyPacingOf(config: Fields): Params {
   const load = config.object("loadgen");
   const rate = load.number("request_rate");
-  const type = load.text("arrival_pattern") ?? load.text("request_rate_mode") ?? "poisson";
-  const replays = config.object("input").raw.fixed_schedule === true;
+  const arrival = load.text("arrival_pattern") ?? load.text("request_rate_mode") ?? "poisson";
+  const replaysTrace = config.object("input").raw.fixed_schedule === true;
+  // With neither a rate nor a trace, aiperf sends one request at a time.
+  const defaultConcurrency = rate || replaysTrace ? null : 1;
   return {
-    maxConcurrency: load.number("concurrency") ?? (rate || replays ? null : 1),
-    ...arrivals(rate, type, load.number("arrival_smoothness")),
+    maxConcurrency: load.number("concurrency") ?? defaultConcurrency,
+    ...arrivalsOf(rate, arrival, load.number("arrival_smoothness")),
     numPrompts: load.number("request_count"),
     durationS: load.number("benchmark_duration"),
   };
 }
 
-function arrivals(
-  requestRate: number | undefined,
-  arrival: string | undefined,
-  shape: number | undefined,
-): Params {
+function arrivalsOf(requestRate?: number, arrival?: string, gammaShape?: number): Params {
   if (requestRate === undefined) return { requestRate: null };
-  return { requestRate, arrival, burstiness: arrival === "gamma" ? shape : undefined };
+  return { requestRate, arrival, burstiness: arrival === "gamma" ? gammaShape : undefined };
 }

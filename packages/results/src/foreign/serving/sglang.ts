@@ -1,39 +1,35 @@
-// The JSONL of SGLang's serving benchmark, from its Python and Rust clients, and from bench-serving's --output-file.
+// Reads the JSONL of SGLang's serving benchmark, from its Python and Rust clients. bench-serving writes the same
+// format under --output-file, with figures by llmkit's own definitions.
+import { maxOf, minOf } from "@llmkit/core";
+import type { Warning } from "../../document.js";
 import { warningsFrom } from "../../warnings.js";
-import { type Fields, largest } from "../fields.js";
+import type { Fields } from "../fields.js";
 import { metadataOf } from "../metadata.js";
-import type { Importer, Run } from "../run.js";
-import { importedServingMetrics } from "./metrics.js";
+import type { ImportedRun, Importer, Params } from "../types.js";
+import { detailsOf, distributionsOf, failuresOf, hasSucceeded, type RequestDetail } from "./details.js";
+import { type ImportedValues, importedServingMetrics } from "./metrics.js";
+import { groupRepeats } from "./repeats.js";
+import { deploymentOf, workloadOf } from "./sglang-config.js";
 import {
-  type Detail,
-  detailsOf,
-  distributionsOf,
-  failuresOf,
-  nameOf,
-  refuseUnlessText,
-  repeatsOf,
+  caseNameOf,
+  latencyOfRow,
+  maxConcurrencyOf,
+  peakOutputOf,
+  refuseUnlessTextGeneration,
   requestRateOf,
-  rowTimes,
-  succeeded,
 } from "./shared.js";
 
-// Of the server's settings, those that shape its speed. The rest can hold keys.
-const serverFacts = [
-  ...["version", "tp_size", "dp_size", "ep_size", "pp_size", "dtype", "quantization", "kv_cache_dtype"],
-  ...["attention_backend", "speculative_algorithm", "speculative_num_steps", "speculative_num_draft_tokens"],
-  ...["chunked_prefill_size", "max_running_requests", "mem_fraction_static", "page_size", "schedule_policy"],
-  ...["disable_radix_cache", "disable_cuda_graph", "enable_torch_compile", "enable_dp_attention"],
-  ...["enable_hierarchical_cache", "kt_num_gpu_experts"],
-];
-// The families of settings that releases keep adding to.
-const SERVER_FACT_NAMES =
-  /^(enable|disable|speculative|hicache|cuda_graph|schedule|disaggregation_mode)|_(backend|size|policy|method|dtype)$|^(max_prefill_tokens|max_total_tokens|context_length|stream_interval|cpu_offload_gb|nnodes|device|model_path)$/;
-
-/** vLLM's files have neither. SGLang 0.4.1 and earlier write only the second. */
+// vLLM's files have neither of these keys. SGLang 0.4.1 and earlier write only the second.
 const SIGNATURE_KEYS = ["input_throughput", "total_output_tokens_retokenized"];
 
-/** The keys with text that SGLang's clients and bench-serving write themselves. */
+// The keys with text that SGLang's clients and bench-serving write themselves. Any other text is the user's metadata.
 const OWN_KEYS = /^(tag|backend|protocol|dataset_name|request_rate|source|gsp_group_distribution)$/;
+
+// These values of the client's --backend use /generate, the only route that says how many tokens a chunk holds.
+const TOKEN_COUNTING_BACKEND = /^sglang(-native)?$/;
+
+const OTHER_DEFINITIONS =
+  "SGLang's TTFT includes connecting, its end-to-end time includes the closing line, and its TPOT takes the first chunk as one token";
 
 export const sglang: Importer = {
   program: "SGLang",
@@ -43,48 +39,54 @@ export const sglang: Importer = {
     row.has("dataset_name") && row.has("completed") && SIGNATURE_KEYS.some((key) => row.has(key)),
   read(rows) {
     const runs = rows.map(runOf);
-    const cases = repeatsOf(runs);
-    for (const repeats of cases) warnOfUnevenRuns(repeats);
-    const version = runs[runs.length - 1].server?.version;
+    const cases = groupRepeats(runs);
+    for (const repeats of cases) repeats[0].warnings.push(...unevenRunWarnings(repeats));
+    const version = runs.at(-1)?.deployment?.version;
     return {
       cases,
       environment: version === undefined ? {} : { server: { engine: "sglang", version } },
-      warnings: warningsFrom({
-        "other-definitions":
-          !rows.every(isOurs) &&
-          "SGLang's TTFT includes connecting, its end-to-end time includes the closing line, and its TPOT takes the first chunk as one token",
-      }),
+      warnings: warningsFrom({ "other-definitions": !rows.every(isFromLlmkit) && OTHER_DEFINITIONS }),
     };
   },
 };
 
-const isOurs = (row: Fields): boolean => row.has("source") && row.has("failed");
+function isFromLlmkit(row: Fields): boolean {
+  return row.has("source") && row.has("failed");
+}
 
-function runOf(row: Fields): Run {
-  refuseUnlessText(row, row.text("backend"));
-  const info = row.object("server_info");
+function runOf(row: Fields): ImportedRun {
+  refuseUnlessTextGeneration(row, row.text("backend"));
+  const serverInfo = row.object("server_info");
   const details = detailsOf(row);
-  const claimed = row.required("completed");
-  const sent = sentOf(row, details);
-  const { empty, tainted } = emptyReplies(row, details);
-  const completed = claimed - empty;
-  const failed = sent === undefined ? empty || undefined : Math.max(0, sent - completed);
-  const figures = tainted ? {} : figuresOf(row);
-  const params = { ...workloadOf(row), ...pacingOf(row), numPrompts: details?.length, stream: streamed(row) };
+  const { completed, failed, empty, knowsFailures, hasFalseSuccesses } = countRequests(row, details);
+  const figures = hasFalseSuccesses ? {} : figuresOf(row);
+  const params = {
+    ...workloadOf(row),
+    ...pacingOf(row),
+    numPrompts: details?.length,
+    stream: wasStreamed(row),
+  };
+  const durationS = row.requiredNumber("duration");
+  const isSimulated = row.text("source") === "simulated" || serverInfo.has("simulator");
   return {
-    name: nameOf(params),
-    source: row.text("source") === "simulated" || info.has("simulator") ? "simulated" : "measured",
+    name: caseNameOf(params),
+    source: isSimulated ? "simulated" : "measured",
     params,
     settings: {
       backend: row.text("backend"),
-      model: info.text("served_model_name") ?? info.text("model_path"),
+      model: serverInfo.text("served_model_name") ?? serverInfo.text("model_path"),
       tag: row.text("tag"),
       metadata: metadataOf(row, OWN_KEYS),
     },
-    server: serverFactsOf(row),
-    durationS: row.required("duration"),
-    complete: !tainted,
-    values: { completed, failed_requests: failed, duration_s: row.required("duration"), ...figures },
+    deployment: deploymentOf(row),
+    durationS,
+    complete: !hasFalseSuccesses,
+    values: {
+      completed,
+      failed_requests: failed,
+      duration_s: durationS,
+      ...figures,
+    } satisfies ImportedValues,
     distributions: distributionsOf(details, figures),
     failures: [
       ...failuresOf((failed ?? 0) - empty, details),
@@ -92,132 +94,133 @@ function runOf(row: Fields): Run {
     ],
     warnings: warningsFrom({
       "uncounted-failures":
-        sent === undefined &&
-        "SGLang does not record failed requests, so none is known; --output-details would",
+        !knowsFailures && "SGLang does not record failed requests, so none is known; --output-details would",
       "empty-replies":
-        tainted && "SGLang counted replies without output as successes, so that run's figures are left out",
+        hasFalseSuccesses &&
+        "SGLang counted replies without output as successes, so that run's figures are left out",
     }),
   };
 }
 
-function serverFactsOf(row: Fields): Run["server"] {
-  const { raw } = row.object("server_info");
-  // A nested config can hold keys.
-  const others = Object.keys(raw).filter((key) => SERVER_FACT_NAMES.test(key) && !key.endsWith("config"));
-  const facts = [...serverFacts, ...others.sort()].map((key) => [key, raw[key] ?? undefined]);
-  // Only the Rust client has a choice of protocol.
-  return { ...Object.fromEntries(facts), protocol: row.text("protocol") ?? "http" };
+interface RequestCounts {
+  /** Without the empty replies. */
+  completed: number;
+  /** With the empty replies. Absent where no failure is known and the file would not show one. */
+  failed?: number;
+  /** The replies without output that are known to have been counted as successes. */
+  empty: number;
+  /** The file tells how many requests were sent. */
+  knowsFailures: boolean;
+  /** Some replies without output were counted as successes, which makes every figure of the run wrong. */
+  hasFalseSuccesses: boolean;
+}
+
+/** SGLang takes an error inside a 200 reply for a success, with a TTFT of 0 and every token that was asked for. */
+function countRequests(row: Fields, details: RequestDetail[] | undefined): RequestCounts {
+  const reported = row.requiredNumber("completed");
+  const sent = countSent(row, details);
+  const empty = countEmptyReplies(row, details);
+  const completed = reported - empty;
+  // A median TTFT of 0 shows that most replies were empty, although it does not show how many.
+  const hasFalseSuccesses = empty > 0 || (reported > 0 && row.number("median_ttft_ms") === 0);
+
+  const counts: RequestCounts = { completed, empty, knowsFailures: sent !== undefined, hasFalseSuccesses };
+  if (sent !== undefined) counts.failed = Math.max(0, sent - completed);
+  else if (empty > 0) counts.failed = empty;
+  return counts;
+}
+
+function countSent(row: Fields, details: RequestDetail[] | undefined): number | undefined {
+  const failed = row.number("failed");
+  if (failed !== undefined) return row.requiredNumber("completed") + failed;
+  if (details) return details.length;
+
+  // The requests that met the latency limits are given both as a share of those sent and as a rate.
+  const goodShare = row.number("slo_attainment");
+  const goodPerS = row.number("request_goodput");
+  if (!goodShare || !goodPerS) return undefined;
+  return Math.round((goodPerS * row.requiredNumber("duration")) / goodShare);
+}
+
+function countEmptyReplies(row: Fields, details: RequestDetail[] | undefined): number {
+  if (details) return details.filter((request) => hasSucceeded(request) && request.ttftS === 0).length;
+  const wereAllEmpty = typicalMs(row, "ttft") === 0 && !row.number("total_output_tokens_retokenized");
+  return wereAllEmpty ? row.requiredNumber("completed") : 0;
 }
 
 /** The mean, or the median where an older release wrote only that. */
-function typicalMs(row: Fields, name: string): number | undefined {
-  return row.number(`mean_${name}_ms`) ?? row.number(`median_${name}_ms`);
+function typicalMs(row: Fields, latency: string): number | undefined {
+  return row.number(`mean_${latency}_ms`) ?? row.number(`median_${latency}_ms`);
 }
 
-/** How many requests there were, where anything tells. */
-function sentOf(row: Fields, details?: Detail[]): number | undefined {
-  const failed = row.number("failed");
-  if (failed !== undefined) return row.required("completed") + failed;
-  if (details) return details.length;
-  const [share, goodput] = [row.number("slo_attainment"), row.number("request_goodput")];
-  return share && goodput ? Math.round((goodput * row.required("duration")) / share) : undefined;
-}
-
-/** An error inside a 200 reply is a success to SGLang, with a TTFT of 0 and every token that was asked for. */
-function emptyReplies(row: Fields, details?: Detail[]): { empty: number; tainted: boolean } {
-  const completed = row.required("completed");
-  const all = typicalMs(row, "ttft") === 0 && !row.number("total_output_tokens_retokenized");
-  const empty = details?.filter((each) => succeeded(each) && each.ttft === 0).length ?? (all ? completed : 0);
-  return { empty, tainted: empty > 0 || (completed > 0 && row.number("median_ttft_ms") === 0) };
-}
-
-/** Unknown where no reply had a second token. */
-function streamed(row: Fields): boolean | undefined {
+/** Gives undefined where no reply had a second token, since a streamed reply then looks like any other. */
+function wasStreamed(row: Fields): boolean | undefined {
   if (typicalMs(row, "itl")) return true;
-  const several = (row.number("total_output_tokens") ?? 0) > row.required("completed");
-  return several && row.number("median_ttft_ms") !== 0 ? false : undefined;
+  const hasLongerReplies = (row.number("total_output_tokens") ?? 0) > row.requiredNumber("completed");
+  if (hasLongerReplies && row.number("median_ttft_ms") !== 0) return false;
+  return undefined;
 }
 
-function figuresOf(row: Fields): Run["values"] {
-  const ours = isOurs(row);
-  // Only on /generate does SGLang know how many tokens a chunk holds.
-  const countsTokens = ours || /^sglang(-native)?$/.test(row.text("backend") ?? "");
-  const input = ours ? "input_tokens" : "planned_input_tokens";
-  // Without streaming these mean nothing, and TPOT can be negative.
-  const streaming = streamed(row) !== false && {
-    ...rowTimes(row, "ttft"),
-    ...rowTimes(row, "tpot"),
-    ...rowTimes(row, "itl", countsTokens ? "itl" : "chunk_gap"),
-    [countsTokens ? "peak_output_tokens_per_s" : "peak_chunks_per_s"]:
-      row.required("duration") >= 2 ? row.number("max_output_tokens_per_s") || undefined : undefined,
-  };
-  // Older releases leave two of the rates out, which are these quotients.
-  const perSecond = (key: string): number | undefined => {
-    const total = row.number(key);
-    const durationS = row.required("duration");
-    return total !== undefined && durationS > 0 ? total / durationS : undefined;
-  };
-  return {
-    [input]: row.number("total_input_tokens"),
-    [`${input}_per_s`]: row.has("input_throughput")
-      ? row.number("input_throughput")
-      : perSecond("total_input_tokens"),
+function figuresOf(row: Fields): ImportedValues {
+  const figures: ImportedValues = {
     output_tokens: row.number("total_output_tokens"),
     output_tokens_retokenized: row.number("total_output_tokens_retokenized") || undefined,
-    requests_per_s: row.has("request_throughput") ? row.number("request_throughput") : perSecond("completed"),
+    requests_per_s: rateOf(row, "request_throughput", "completed"),
     output_tokens_per_s: row.number("output_throughput"),
-    ...rowTimes(row, "e2e_latency", "e2e"),
-    ...streaming,
+    ...latencyOfRow(row, "e2e_latency", "e2e"),
     mean_concurrency: row.number("concurrency"),
-    [ours ? "peak_concurrency" : "requests_in_busiest_second"]: row.number("max_concurrent_requests"),
     reported_goodput_per_s: row.number("request_goodput"),
   };
-}
+  // Without streaming these figures mean nothing, and TPOT can even be negative.
+  if (wasStreamed(row) !== false) Object.assign(figures, streamingFiguresOf(row));
 
-/** Older releases write the random dataset's flags whatever the dataset was. */
-function workloadOf(row: Fields): Run["params"] {
-  const dataset = row.text("dataset_name");
-  if (dataset === "sharegpt")
-    return { dataset, sharegptOutputLen: row.number("sharegpt_output_len") ?? null };
-  if (dataset === "generated-shared-prefix") {
-    const zipf = row.text("gsp_group_distribution") === "zipf";
-    return {
-      dataset: zipf ? `${dataset} zipf=${row.number("gsp_zipf_alpha")}` : dataset,
-      gspNumGroups: row.number("gsp_num_groups"),
-      gspPromptsPerGroup: row.number("gsp_prompts_per_group"),
-      gspSystemPromptLen: row.number("gsp_system_prompt_len"),
-      gspQuestionLen: row.number("gsp_question_len"),
-      gspOutputLen: row.number("gsp_output_len"),
-      gspRangeRatio: row.number("gsp_range_ratio"),
-    };
+  // These three keys mean something else in SGLang's own files than in bench-serving's.
+  const inputTokens = row.number("total_input_tokens");
+  const inputTokensPerS = rateOf(row, "input_throughput", "total_input_tokens");
+  const peakRequests = row.number("max_concurrent_requests");
+  if (isFromLlmkit(row)) {
+    figures.input_tokens = inputTokens;
+    figures.input_tokens_per_s = inputTokensPerS;
+    figures.peak_concurrency = peakRequests;
+  } else {
+    figures.planned_input_tokens = inputTokens;
+    figures.planned_input_tokens_per_s = inputTokensPerS;
+    figures.requests_in_busiest_second = peakRequests;
   }
-  if (!/^(random|image|multi-turn)/.test(dataset ?? "")) return { dataset };
-  return {
-    dataset,
-    randomInputLen: row.number("random_input_len"),
-    randomOutputLen: row.number("random_output_len"),
-    randomRangeRatio: row.number("random_range_ratio"),
-  };
+  return figures;
 }
 
-function pacingOf(row: Fields): Run["params"] {
+function streamingFiguresOf(row: Fields): ImportedValues {
+  const countsTokens = isFromLlmkit(row) || TOKEN_COUNTING_BACKEND.test(row.text("backend") ?? "");
+  const figures = { ...latencyOfRow(row, "ttft", "ttft"), ...latencyOfRow(row, "tpot", "tpot") };
+  if (countsTokens) {
+    return { ...figures, ...latencyOfRow(row, "itl", "itl"), peak_output_tokens_per_s: peakOutputOf(row) };
+  }
+  return { ...figures, ...latencyOfRow(row, "itl", "chunk_gap"), peak_chunks_per_s: peakOutputOf(row) };
+}
+
+/** Older releases leave some rates out. Such a rate is its total divided by the duration. */
+function rateOf(row: Fields, rateKey: string, totalKey: string): number | undefined {
+  if (row.has(rateKey)) return row.number(rateKey);
+  const total = row.number(totalKey);
+  const durationS = row.requiredNumber("duration");
+  return total !== undefined && durationS > 0 ? total / durationS : undefined;
+}
+
+function pacingOf(row: Fields): Params {
   const requestRate = requestRateOf(row);
-  return {
-    maxConcurrency: row.has("max_concurrency") ? row.number("max_concurrency") || null : undefined,
-    requestRate,
-    arrival: requestRate !== null && !isOurs(row) ? "poisson" : undefined,
-  };
+  // SGLang's clients always send a Poisson process. bench-serving has other choices, which this format does not record.
+  const isPoisson = requestRate !== null && !isFromLlmkit(row);
+  return { maxConcurrency: maxConcurrencyOf(row), requestRate, arrival: isPoisson ? "poisson" : undefined };
 }
 
-function warnOfUnevenRuns(repeats: Run[]): void {
+function unevenRunWarnings(repeats: readonly ImportedRun[]): Warning[] {
   const counts = repeats.map(({ values }) => (values.completed ?? 0) + (values.failed_requests ?? 0));
-  const most = largest(counts);
-  const fewest = counts.reduce((least, count) => Math.min(least, count));
-  repeats[0].warnings.push(
-    ...warningsFrom({
-      "uneven-runs":
-        fewest < most &&
-        `its runs have from ${fewest} to ${most} requests: some failed, or --num-prompts differed and they are not repeats`,
-    }),
-  );
+  const min = minOf(counts);
+  const max = maxOf(counts);
+  return warningsFrom({
+    "uneven-runs":
+      min < max &&
+      `its runs have from ${min} to ${max} requests: some failed, or --num-prompts differed and they are not repeats`,
+  });
 }

@@ -1,31 +1,30 @@
-// What `vllm bench serve` writes under --save-result and --append-result.
-import { warningsFrom } from "../../warnings.js";
-import { common, dateOf, type Fields } from "../fields.js";
+// Reads what `vllm bench serve` writes under --save-result and --append-result.
+import { dateOf, type Fields } from "../fields.js";
 import { metadataOf } from "../metadata.js";
-import type { Importer, Run } from "../run.js";
-import { importedServingMetrics } from "./metrics.js";
+import type { ImportedRun, Importer, Params } from "../types.js";
+import { detailsOf, distributionsOf, failuresOf, hasSucceeded, type RequestDetail } from "./details.js";
+import { type ImportedValues, importedServingMetrics } from "./metrics.js";
+import { groupRepeats } from "./repeats.js";
 import {
-  type Detail,
-  detailsOf,
-  distributionsOf,
-  failuresOf,
-  nameOf,
-  refuseUnlessText,
-  repeatsOf,
+  caseNameOf,
+  latencyOfRow,
+  maxConcurrencyOf,
+  peakOutputOf,
+  refuseUnlessTextGeneration,
   requestRateOf,
-  rowTimes,
-  succeeded,
 } from "./shared.js";
 
-/** The keys that vLLM's benchmarks/serve.py writes itself: its arguments, and then its figures. */
-const OWN_KEYS = new RegExp(
-  `^(${[
-    "endpoint_type|backend|label|model_id|tokenizer_id|num_prompts|request_rate|burstiness|max_concurrency",
-    "ramp_up_.*|duration|completed|failed|total_(input|output)_.*|.*_throughput|request_goodput:?|rtfx",
-    "(mean|median|std|p[\\d.]+)_.*_ms|max_output_tokens_per_s|max_concurrent_requests|rps_change_events",
-    "(spec_decode|diffusion|probe)_.*|.*_lens|.*ttfts|itls|latencies|.*_times|generated_texts|errors",
-  ].join("|")})$`,
-);
+// The keys that vLLM's benchmarks/serve.py writes itself. Any other key is metadata that the user added.
+const ARGUMENT_KEYS =
+  "endpoint_type|backend|label|model_id|tokenizer_id|num_prompts|request_rate|burstiness|max_concurrency|ramp_up_.*";
+const TOTAL_KEYS = "duration|completed|failed|total_(input|output)_.*|.*_throughput|request_goodput:?|rtfx";
+const STATISTIC_KEYS =
+  "(mean|median|std|p[\\d.]+)_.*_ms|max_output_tokens_per_s|max_concurrent_requests|(spec_decode|diffusion|probe)_.*";
+const DETAIL_KEYS = "rps_change_events|.*_lens|.*ttfts|itls|latencies|.*_times|generated_texts|errors";
+const OWN_KEYS = new RegExp(`^(${ARGUMENT_KEYS}|${TOTAL_KEYS}|${STATISTIC_KEYS}|${DETAIL_KEYS})$`);
+
+const OTHER_DEFINITIONS =
+  "vLLM's TTFT includes connecting, and its TPOT takes the first chunk as one token; older releases time a chat's role as its first token, and count planned input lengths";
 
 export const vllm: Importer = {
   program: "vLLM",
@@ -33,48 +32,45 @@ export const vllm: Importer = {
   metrics: importedServingMetrics,
   recognises: (row) => row.has("model_id") && row.has("num_prompts") && row.has("completed"),
   read: (rows) => ({
-    cases: repeatsOf(rows.map(runOf)),
+    cases: groupRepeats(rows.map(runOf)),
     environment: {},
-    warnings: warningsFrom({
-      "other-definitions":
-        "vLLM's TTFT includes connecting, and its TPOT takes the first chunk as one token; older releases time a chat's role as its first token, and count planned input lengths",
-    }),
+    warnings: [{ code: "other-definitions", severity: "note", message: OTHER_DEFINITIONS }],
   }),
 };
 
-function runOf(row: Fields): Run {
+function runOf(row: Fields): ImportedRun {
   const backend = row.text("backend") ?? row.text("endpoint_type");
-  refuseUnlessText(row, backend);
+  refuseUnlessTextGeneration(row, backend);
   const details = detailsOf(row);
-  const [completed, durationS, numPrompts] = ["completed", "duration", "num_prompts"].map((key) =>
-    row.required(key),
-  );
-  // Older releases have no such key. Some datasets give fewer prompts than were asked for.
-  const failed = row.number("failed") ?? Math.max(0, (details?.length ?? numPrompts) - completed);
-  const input = row.number("total_input_tokens");
+  const completed = row.requiredNumber("completed");
+  const durationS = row.requiredNumber("duration");
+  const numPrompts = row.requiredNumber("num_prompts");
+  // Older releases have no `failed`. The details count what was sent, as some datasets have fewer than `num_prompts`.
+  const sent = details?.length ?? numPrompts;
+  const failed = row.number("failed") ?? Math.max(0, sent - completed);
+  const inputTokens = row.number("total_input_tokens");
+
   const params = { ...lengthsOf(details), ...pacingOf(row), numPrompts, stream: true };
-  const values = {
+  const values: ImportedValues = {
     completed,
     failed_requests: failed,
     duration_s: durationS,
-    input_tokens: input,
+    input_tokens: inputTokens,
     output_tokens: row.number("total_output_tokens"),
     requests_per_s: row.number("request_throughput"),
-    input_tokens_per_s: input && input / durationS,
+    input_tokens_per_s: inputTokens && inputTokens / durationS,
     output_tokens_per_s: row.number("output_throughput"),
-    ...rowTimes(row, "ttft"),
-    ...rowTimes(row, "tpot"),
-    ...rowTimes(row, "itl", "chunk_gap"),
-    ...rowTimes(row, "e2el", "e2e"),
-    peak_chunks_per_s: durationS >= 2 ? row.number("max_output_tokens_per_s") || undefined : undefined,
+    ...latencyOfRow(row, "ttft", "ttft"),
+    ...latencyOfRow(row, "tpot", "tpot"),
+    // vLLM times chunks, and a chunk may hold several tokens.
+    ...latencyOfRow(row, "itl", "chunk_gap"),
+    ...latencyOfRow(row, "e2el", "e2e"),
+    peak_chunks_per_s: peakOutputOf(row),
     requests_in_busiest_second: row.number("max_concurrent_requests"),
     reported_goodput_per_s: row.number("request_goodput"),
   };
-  const endedAt = dateOf(
-    row.text("date")?.replace(/^(\d{4})(\d\d)(\d\d)-(\d\d)(\d\d)(\d\d)$/, "$1-$2-$3T$4:$5:$6"),
-  );
   return {
-    name: nameOf(params),
+    name: caseNameOf(params),
     source: "measured",
     params,
     settings: {
@@ -82,9 +78,9 @@ function runOf(row: Fields): Run {
       model: row.text("model_id"),
       tokenizer: row.text("tokenizer_id"),
       tag: row.text("label"),
-      metadata: addedBy(row),
+      metadata: userMetadataOf(row),
     },
-    startedAt: endedAt && dateOf(endedAt.getTime() - 1000 * durationS),
+    startedAt: startOf(row, durationS),
     durationS,
     complete: true,
     values,
@@ -94,23 +90,33 @@ function runOf(row: Fields): Run {
   };
 }
 
+/** `date` is when the run ended, in the form 20250131-235959. */
+function startOf(row: Fields, durationS: number): Date | undefined {
+  const isoTime = row.text("date")?.replace(/^(\d{4})(\d\d)(\d\d)-(\d\d)(\d\d)(\d\d)$/, "$1-$2-$3T$4:$5:$6");
+  const endedAt = dateOf(isoTime);
+  return endedAt && dateOf(endedAt.getTime() - 1000 * durationS);
+}
+
 /** `--metadata` adds text. `vllm bench sweep` adds the flags that it varies, of any type, and a `run_number`. */
-function addedBy(row: Fields): Record<string, unknown> | undefined {
+function userMetadataOf(row: Fields): Record<string, unknown> | undefined {
   return metadataOf(row, OWN_KEYS, (key) => row.has("run_number") || key === "best_of");
 }
 
-/** vLLM records no dataset. Its details show when every request had the same lengths. */
-function lengthsOf(details: readonly Detail[] = []): Run["params"] {
-  const good = details.filter(succeeded);
-  const inputLength = common(good.map((each) => each.inputTokens));
-  const randomOutputLen = common(good.map((each) => each.outputTokens));
-  const fixed = good.length > 1 && typeof inputLength === "number" && typeof randomOutputLen === "number";
-  // Not the prompts' length, which some releases give without the start token.
-  return fixed ? { randomOutputLen, randomRangeRatio: 1 } : {};
+/** vLLM records no dataset, but its details show when every request had the same lengths. */
+function lengthsOf(details: readonly RequestDetail[] = []): Params {
+  const succeeded = details.filter(hasSucceeded);
+  if (succeeded.length < 2) return {};
+  const { inputTokens, outputTokens } = succeeded[0];
+  if (typeof inputTokens !== "number" || typeof outputTokens !== "number") return {};
+  const areFixed = succeeded.every(
+    (each) => each.inputTokens === inputTokens && each.outputTokens === outputTokens,
+  );
+  // The prompts' length is not made a param, because some releases give it without the start token.
+  return areFixed ? { randomOutputLen: outputTokens, randomRangeRatio: 1 } : {};
 }
 
-function pacingOf(row: Fields): Run["params"] {
-  const maxConcurrency = row.has("max_concurrency") ? row.number("max_concurrency") || null : undefined;
+function pacingOf(row: Fields): Params {
+  const maxConcurrency = maxConcurrencyOf(row);
   const ramp = row.text("ramp_up_strategy");
   if (ramp) {
     const rates = `${row.number("ramp_up_start_rps")}-${row.number("ramp_up_end_rps")}`;
@@ -118,11 +124,12 @@ function pacingOf(row: Fields): Run["params"] {
   }
   const requestRate = requestRateOf(row);
   if (requestRate === null) return { maxConcurrency, requestRate };
-  if (row.raw.burstiness === Infinity) return { maxConcurrency, requestRate, arrival: "constant" };
+  return { maxConcurrency, requestRate, ...arrivalOf(row) };
+}
+
+/** vLLM draws the gaps between requests from a gamma distribution whose shape is `burstiness`. */
+function arrivalOf(row: Fields): Params {
+  if (row.raw.burstiness === Infinity) return { arrival: "constant" };
   const burstiness = row.number("burstiness") ?? 1;
-  return {
-    maxConcurrency,
-    requestRate,
-    ...(burstiness === 1 ? { arrival: "poisson" } : { arrival: "gamma", burstiness }),
-  };
+  return burstiness === 1 ? { arrival: "poisson" } : { arrival: "gamma", burstiness };
 }
