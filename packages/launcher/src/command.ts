@@ -1,9 +1,11 @@
+// Builds a server's command, both to run and to show.
 import { homedir } from "node:os";
 import { flagValue, Masker } from "@llmkit/core";
-import { type LaunchOptions, type Settings, settle } from "./options.js";
-import { presets } from "./presets.js";
+import { findLaunchableEngine, type LaunchableEngineName, launchableEngines } from "@llmkit/engines";
+import { type LaunchOptions, type LaunchSettings, resolveOptions } from "./options.js";
+import { shellText } from "./shell-text.js";
 
-export interface Command {
+export interface ServerCommand {
   argv: string[];
   /** The whole environment. */
   env: NodeJS.ProcessEnv;
@@ -17,7 +19,12 @@ export interface Command {
  * secrets masked. Without a `port`, `{port}` stands for the free one.
  */
 export function describeCommand(options: LaunchOptions): string {
-  return buildCommand(settle(options)).text;
+  return buildCommand(resolveOptions(options)).text;
+}
+
+/** The program that starts an engine, with the arguments that belong to it. */
+export function engineProgram(engine: LaunchableEngineName): string[] {
+  return [...findLaunchableEngine(engine).launch.program];
 }
 
 /** Masks other text, such as a server's replies, as the log of a server with these options is masked. */
@@ -29,62 +36,50 @@ export function createMask(
   return (text) => masker.mask(text);
 }
 
-/** The key that the server was told to demand. It may take several, with commas between. */
+/** The key that the server was told to demand. Of several keys with commas between them, it gives the first. */
 export function apiKeyOf({ command = [], args = [], env }: LaunchOptions): string | undefined {
-  const { LLAMA_API_KEY, VLLM_API_KEY } = { ...process.env, ...env };
-  return (flagValue([...command, ...args], ["--api-key"]) ?? LLAMA_API_KEY ?? VLLM_API_KEY)?.split(",")[0];
+  const wholeEnv = { ...process.env, ...env };
+  // A command may be a script around any engine, so every engine's variable counts.
+  const keyFromEnv = launchableEngines
+    .flatMap(({ launch }) => launch.apiKeyVariable ?? [])
+    .map((name) => wholeEnv[name])
+    .findLast((value) => value !== undefined);
+  const keys = flagValue([...command, ...args], ["--api-key"]) ?? keyFromEnv;
+  return keys?.split(",")[0];
+}
+
+export function buildCommand(settings: LaunchSettings): ServerCommand {
+  const port = settings.port ? String(settings.port) : "{port}";
+  const fillAddress = (text: string): string =>
+    text.replaceAll("{host}", settings.host).replaceAll("{port}", port);
+
+  const argv = argumentList(settings).map(fillAddress);
+  const addedEnv = Object.fromEntries(
+    Object.entries(settings.env ?? {}).map(([name, value]) => [name, value && fillAddress(value)]),
+  );
+  const masker = maskerOf(settings, argv, addedEnv);
+  return {
+    argv,
+    // Python holds back output to a pipe, which would delay the line that names a failure.
+    env: { PYTHONUNBUFFERED: "1", ...process.env, ...addedEnv },
+    masker,
+    text: shellText(argv, addedEnv, masker),
+  };
+}
+
+function argumentList({ engine, model, command, args = [] }: LaunchSettings): string[] {
+  if (!engine) return [...(command ?? []), ...args];
+  const { launch } = findLaunchableEngine(engine);
+  const program = command ?? launch.program;
+  const modelArgs = model ? launch.modelArgs(model, args) : [];
+  return [...program, ...modelArgs, "--host", "{host}", "--port", "{port}", ...args];
 }
 
 function maskerOf(
   { secrets = [], secretData, hideHome }: LaunchOptions,
   argv: string[],
-  added: NodeJS.ProcessEnv,
+  addedEnv: NodeJS.ProcessEnv,
 ): Masker {
-  const sources = { values: secrets, data: secretData, argv, env: added, inherited: process.env };
+  const sources = { values: secrets, data: secretData, argv, env: addedEnv, inherited: process.env };
   return new Masker(sources, { home: hideHome ? homedir() : undefined });
-}
-
-export function buildCommand(settings: Settings): Command {
-  const { host, port } = settings;
-  const fill = (text: string): string =>
-    text.replaceAll("{host}", host).replaceAll("{port}", port ? String(port) : "{port}");
-  const argv = argumentList(settings).map(fill);
-  const extra = Object.entries(settings.env ?? {}).map(
-    ([name, value]) => [name, value && fill(value)] as const,
-  );
-  const added = Object.fromEntries(extra);
-  const masker = maskerOf(settings, argv, added);
-  const shown = (text: string, masked: string): string => {
-    // A shell expands a tilde only outside quotes.
-    return /^~\/./.test(masked) && text[0] === "/" ? `~/${quote(masked.slice(2))}` : quote(masked);
-  };
-
-  const removals = extra.flatMap(([name, value]) => (value === undefined ? ["-u", quote(name)] : []));
-  const assignments = extra.flatMap(([name, value]) =>
-    value === undefined ? [] : [`${quote(name)}=${shown(value, masker.maskVariable(name, value))}`],
-  );
-  const needsEnv = removals.length > 0 || extra.some(([name]) => !/^[A-Za-z_]\w*$/.test(name));
-  const words = masker.maskArguments(argv).map((masked, index) => shown(argv[index], masked));
-  return {
-    argv,
-    // Python holds back output to a pipe, which would delay the line that names a failure.
-    env: { PYTHONUNBUFFERED: "1", ...process.env, ...added },
-    masker,
-    text: [...(needsEnv ? ["env"] : []), ...removals, ...assignments, ...words].join(" "),
-  };
-}
-
-function argumentList({ engine, model, command, args = [] }: Settings): string[] {
-  if (!engine) return [...(command ?? []), ...args];
-  const preset = presets[engine];
-  return [
-    ...(command ?? preset.program),
-    ...(model ? preset.modelArgs(model, args) : []),
-    ...["--host", "{host}", "--port", "{port}"],
-    ...args,
-  ];
-}
-
-function quote(word: string): string {
-  return /^[\w@%+:,./-][\w@%+=:,./-]*$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }

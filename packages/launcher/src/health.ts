@@ -4,8 +4,12 @@ import { codeOf } from "@llmkit/core";
 
 // SGLang generates a token for each check, which can take long; but a request made early may hang for good.
 // So the limit on a request starts short and doubles each time it is reached.
-const [FIRST_LIMIT_MS, LONGEST_LIMIT_MS] = [3000, 60_000];
-const [FIRST_PAUSE_MS, LONGEST_PAUSE_MS] = [20, 500];
+const FIRST_LIMIT_MS = 3000;
+const MAX_LIMIT_MS = 60_000;
+// The pause between requests grows too, so that a quick start is seen at once and a slow one is not flooded.
+const FIRST_PAUSE_MS = 20;
+const MAX_PAUSE_MS = 500;
+const PAUSE_GROWTH = 1.2;
 const NO_ANSWER = "got no answer";
 
 export interface HealthAddress {
@@ -26,19 +30,20 @@ export class HealthCheck {
 
   /** Resolves when the server is healthy or `signal` aborts. */
   async wait(signal: AbortSignal): Promise<void> {
-    let [limitMs, pauseMs] = [FIRST_LIMIT_MS, FIRST_PAUSE_MS];
+    let limitMs = FIRST_LIMIT_MS;
+    let pauseMs = FIRST_PAUSE_MS;
     while (!signal.aborted) {
       const result = await this.#ask(limitMs, signal);
       if (typeof result === "number" && result >= 200 && result < 300) return;
       if (signal.aborted) return;
       this.outcome = typeof result === "number" ? `answered HTTP ${result}` : result;
-      if (result === NO_ANSWER) limitMs = Math.min(2 * limitMs, LONGEST_LIMIT_MS);
+      if (result === NO_ANSWER) limitMs = Math.min(2 * limitMs, MAX_LIMIT_MS);
       await sleep(pauseMs, undefined, { signal }).catch(() => {});
-      pauseMs = Math.min(1.2 * pauseMs, LONGEST_PAUSE_MS);
+      pauseMs = Math.min(PAUSE_GROWTH * pauseMs, MAX_PAUSE_MS);
     }
   }
 
-  /** The status, or what happened in its place. */
+  /** Gives the HTTP status, or words for what happened in its place. */
   #ask(limitMs: number, signal: AbortSignal): Promise<number | string> {
     return new Promise((resolve) => {
       const request = get({ ...this.#address, agent: false });

@@ -1,14 +1,20 @@
 import { isIP } from "node:net";
-import { invalidOption } from "./error.js";
-import type { LogLineClass } from "./log/classify.js";
-import { type Engine, hasFlag, presets } from "./presets.js";
+import { withoutUndefined } from "@llmkit/core";
+import {
+  findLaunchableEngine,
+  hasFlag,
+  type LaunchableEngineName,
+  type LogLineClass,
+  launchableEngineNames,
+} from "@llmkit/engines";
+import { LauncherError } from "./error.js";
 
 export interface LaunchOptions {
-  /** A preset, which supplies the program and passes it `model`, `host` and `port`. */
-  engine?: Engine;
+  /** Supplies the program, and passes it `model`, `host` and `port`. */
+  engine?: LaunchableEngineName;
   /** The engine's model: a path or a hub name. */
   model?: string;
-  /** The program and its first arguments. With an `engine`, it replaces the preset's program. */
+  /** The program and its first arguments. With an `engine`, it replaces that engine's program. */
   command?: readonly string[];
   /** Added at the end. `{host}` and `{port}` are filled in here, in `command` and in `env`. */
   args?: readonly string[];
@@ -50,83 +56,110 @@ const defaults = {
   releaseTimeoutMs: 60_000,
 };
 
-export type Settings = LaunchOptions & typeof defaults;
+export type LaunchSettings = LaunchOptions & typeof defaults;
 
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
-const ranges = {
-  port: [0, 65_535],
-  startTimeoutMs: [1, LONGEST_TIMER_MS],
-  stopTimeoutMs: [0, LONGEST_TIMER_MS],
-  releaseTimeoutMs: [0, LONGEST_TIMER_MS],
-} as const;
+/** Node runs a longer timer at once. */
+const MAX_TIMER_MS = 2 ** 31 - 1;
+const WHOLE_NUMBERS = [
+  { name: "port", min: 0, max: 65_535 },
+  { name: "startTimeoutMs", min: 1, max: MAX_TIMER_MS },
+  { name: "stopTimeoutMs", min: 0, max: MAX_TIMER_MS },
+  { name: "releaseTimeoutMs", min: 0, max: MAX_TIMER_MS },
+] as const;
 
-/** Checks the options and fills in the defaults. No message quotes text, which could be a key. */
-export function settle(options: LaunchOptions): Settings {
-  const given = Object.entries(options ?? {}).filter(([, value]) => value !== undefined);
-  const settings: Settings = { ...defaults, ...Object.fromEntries(given) };
+/** Checks the options and fills in the defaults. Unlike core's checks, no message quotes text, which could be a key. */
+export function resolveOptions(options: LaunchOptions = {}): LaunchSettings {
+  const settings: LaunchSettings = { ...defaults, ...withoutUndefined({ ...options }) };
   checkTypes(settings);
-  for (const [name, [min, max]] of Object.entries(ranges)) {
-    const value = settings[name as keyof typeof ranges];
+  checkNumbers(settings);
+  if (!isIP(settings.host) && !/^[\w.-]+$/.test(settings.host)) {
+    throw LauncherError.invalidOption("host", "must be a host name or an IP address, with no scheme or port");
+  }
+  if (!/^\/[!-~]*$/.test(settings.healthPath)) {
+    throw LauncherError.invalidOption("healthPath", "must start with / and be URL-encoded");
+  }
+  if (settings.command && !settings.command[0]) {
+    throw LauncherError.invalidOption("command", "must start with a program");
+  }
+  if (settings.engine === undefined) checkCommand(settings);
+  else checkEngine(settings);
+  return settings;
+}
+
+function checkNumbers(settings: LaunchSettings): void {
+  for (const { name, min, max } of WHOLE_NUMBERS) {
+    const value = settings[name];
     if (Number.isInteger(value) && value >= min && value <= max) continue;
     const got = typeof value === "number" ? value : typeof value;
-    throw invalidOption(name, `must be a whole number from ${min} to ${max}, got ${got}`);
+    throw LauncherError.invalidOption(name, `must be a whole number from ${min} to ${max}, got ${got}`);
   }
-  if (!isIP(settings.host) && !/^[\w.-]+$/.test(settings.host))
-    throw invalidOption("host", "must be a host name or an IP address, with no scheme or port");
-  if (!/^\/[!-~]*$/.test(settings.healthPath))
-    throw invalidOption("healthPath", "must start with / and be URL-encoded");
-  if (settings.command && !settings.command[0]) throw invalidOption("command", "must start with a program");
-  if (settings.engine === undefined) checkCommand(settings);
-  else checkEngine(settings.engine, settings);
-  return settings;
 }
 
 function isText(value: unknown): value is string {
   return typeof value === "string" && !value.includes("\0");
 }
 
-function checkTypes(settings: Settings): void {
+function checkTypes(settings: LaunchSettings): void {
   for (const name of ["model", "cwd", "host", "healthPath", "logFile"] as const) {
     const value = settings[name];
-    if (value !== undefined && !(isText(value) && value))
-      throw invalidOption(name, "must be a string that is not empty and has no NUL");
+    if (value !== undefined && !(isText(value) && value)) {
+      throw LauncherError.invalidOption(name, "must be a string that is not empty and has no NUL");
+    }
   }
   for (const name of ["command", "args", "secrets"] as const) {
     const list = settings[name];
     if (list === undefined) continue;
-    if (!Array.isArray(list)) throw invalidOption(name, "must be a list of strings; no shell splits it");
+    if (!Array.isArray(list)) {
+      throw LauncherError.invalidOption(name, "must be a list of strings; no shell splits it");
+    }
     const bad = list.findIndex((item) => !isText(item));
-    if (bad >= 0) throw invalidOption(name, `item ${bad} must be a string with no NUL`);
+    if (bad >= 0) throw LauncherError.invalidOption(name, `item ${bad} must be a string with no NUL`);
   }
   const { env = {}, onLine, signal } = settings;
-  if (typeof env !== "object" || env === null || Array.isArray(env))
-    throw invalidOption("env", "must be an object of names and values");
-  for (const [name, value] of Object.entries(env)) {
-    if (!/^[^=\0]+$/.test(name)) throw invalidOption("env", "has a name that is empty or holds = or NUL");
-    if (value !== undefined && !isText(value))
-      throw invalidOption("env", `value of ${name} must be a string with no NUL`);
+  if (typeof env !== "object" || env === null || Array.isArray(env)) {
+    throw LauncherError.invalidOption("env", "must be an object of names and values");
   }
-  if (onLine !== undefined && typeof onLine !== "function")
-    throw invalidOption("onLine", "must be a function");
-  if (signal !== undefined && !(signal instanceof AbortSignal))
-    throw invalidOption("signal", "must be an AbortSignal");
+  for (const [name, value] of Object.entries(env)) {
+    if (!/^[^=\0]+$/.test(name)) {
+      throw LauncherError.invalidOption("env", "has a name that is empty or holds = or NUL");
+    }
+    if (value !== undefined && !isText(value)) {
+      throw LauncherError.invalidOption("env", `value of ${name} must be a string with no NUL`);
+    }
+  }
+  if (onLine !== undefined && typeof onLine !== "function") {
+    throw LauncherError.invalidOption("onLine", "must be a function");
+  }
+  if (signal !== undefined && !(signal instanceof AbortSignal)) {
+    throw LauncherError.invalidOption("signal", "must be an AbortSignal");
+  }
 }
 
-function checkCommand({ command, model, args = [], env = {}, port }: Settings): void {
-  if (!command) throw invalidOption("command", "or engine is required");
-  if (model) throw invalidOption("model", "needs an engine; without one, put the model in command");
-  if (port === 0 && ![...command, ...args, ...Object.values(env)].some((text) => text?.includes("{port}")))
-    throw invalidOption("port", "is required, unless {port} in command, args or env passes on a free one");
+function checkCommand({ command, model, args = [], env = {}, port }: LaunchSettings): void {
+  if (!command) throw LauncherError.invalidOption("command", "or engine is required");
+  if (model) {
+    throw LauncherError.invalidOption("model", "needs an engine; without one, put the model in command");
+  }
+  const passesPortOn = [...command, ...args, ...Object.values(env)].some((text) => text?.includes("{port}"));
+  if (port === 0 && !passesPortOn) {
+    throw LauncherError.invalidOption(
+      "port",
+      "is required, unless {port} in command, args or env passes on a free one",
+    );
+  }
 }
 
-function checkEngine(engine: Engine, { model, args = [] }: Settings): void {
-  if (!Object.hasOwn(presets, engine))
-    throw invalidOption("engine", `must be one of ${Object.keys(presets).join(", ")}`);
-  if (!model && !presets[engine].modelSources.some((flag) => hasFlag(args, flag)))
-    throw invalidOption("model", `is required for ${engine}`);
+function checkEngine({ engine: engineName, model, args = [] }: LaunchSettings): void {
+  const engine = findLaunchableEngine(engineName);
+  if (!engine) {
+    throw LauncherError.invalidOption("engine", `must be one of ${launchableEngineNames.join(", ")}`);
+  }
+  const argsNameModel = engine.launch.modelFlags.some((flag) => hasFlag(args, flag));
+  if (!model && !argsNameModel) throw LauncherError.invalidOption("model", `is required for ${engineName}`);
   for (const name of ["host", "port"]) {
     // The later flag would win, and the health check would wait at the wrong address.
-    if (hasFlag(args, `--${name}`))
-      throw invalidOption("args", `must not hold --${name}; use the ${name} option`);
+    if (hasFlag(args, `--${name}`)) {
+      throw LauncherError.invalidOption("args", `must not hold --${name}; use the ${name} option`);
+    }
   }
 }

@@ -2,51 +2,69 @@ import { codeOf } from "@llmkit/core";
 import { buildCommand } from "./command.js";
 import { type GpuMemoryCheck, watchGpuMemory } from "./gpu-memory.js";
 import { ServerLog } from "./log/server-log.js";
-import type { Settings } from "./options.js";
+import type { LaunchSettings } from "./options.js";
 import { type ServerProcess, startProcess } from "./process/start.js";
 import { isAlive } from "./process/table.js";
 import { type ServerExit, stopServer } from "./stop.js";
 import { pollUntil, within } from "./waiting.js";
-import type { Watch } from "./watch.js";
+import type { ServerWatch } from "./watch.js";
 
 /** A server that has failed has no requests to finish. */
 const FAILED_GRACE_MS = 500;
+/** How long the log of a server that has exited may take to arrive. */
 const LAST_LINES_MS = 250;
+// Before a stop, these give a server that may be dying the time to exit, and then its exit and its log the time to
+// be diagnosed. The last is longer than any wait in `ServerWatch`.
+const EXIT_WAIT_MS = 50;
+const DIAGNOSIS_WAIT_MS = 1000;
+const VERDICT_WAIT_MS = 1500;
 
-interface Parts {
-  settings: Settings;
+interface RunParts {
+  settings: LaunchSettings;
   command: string;
   child: ServerProcess;
   log: ServerLog;
-  watch: Watch;
+  watch: ServerWatch;
   isGpuMemoryFree: GpuMemoryCheck;
   releasePort(): void;
 }
 
 /** One server's life, from its start to the one stop that every way of ending leads to. */
-export class Run {
+export class ServerRun {
   readonly pid: number;
   readonly command: string;
-  readonly #parts: Parts;
+  readonly #parts: RunParts;
   readonly #exitDiagnosed: Promise<void>;
   #ready = false;
   #stopping?: Promise<ServerExit>;
 
-  static async start(settings: Settings, watch: Watch, releasePort: () => void): Promise<Run> {
+  static async start(
+    settings: LaunchSettings,
+    watch: ServerWatch,
+    releasePort: () => void,
+  ): Promise<ServerRun> {
     const command = buildCommand(settings);
     const isGpuMemoryFree = await watchGpuMemory(settings.signal);
     settings.signal?.throwIfAborted();
     const log = await ServerLog.open(settings.logFile, command.masker, watch);
     try {
       const child = await startProcess(command, settings.cwd, (output) => log.read(output));
-      return new Run({ settings, command: command.text, child, log, watch, isGpuMemoryFree, releasePort });
+      return new ServerRun({
+        settings,
+        command: command.text,
+        child,
+        log,
+        watch,
+        isGpuMemoryFree,
+        releasePort,
+      });
     } catch (error) {
       await log.close();
       throw error;
     }
   }
 
-  private constructor(parts: Parts) {
+  private constructor(parts: RunParts) {
     const { child, log, watch, settings } = parts;
     this.#parts = parts;
     this.pid = child.pid;
@@ -54,7 +72,7 @@ export class Run {
     this.#exitDiagnosed = child.exited.then(async (exit) => {
       await log.catchUp(LAST_LINES_MS);
       watch.exited(exit);
-      // At once, because its workers hold the GPU, and because its process id may be given out again.
+      // The rest is stopped at once, because its workers hold the GPU, and because its process id may be given out again.
       this.stop();
     });
     settings.signal?.addEventListener("abort", this.#onAbort);
@@ -64,7 +82,7 @@ export class Run {
   markReady(): void {
     this.#ready = true;
     this.#parts.watch.ready();
-    // Notes the workers while their ancestry still shows: a crash would cut it.
+    // Listing the tree records the workers while their ancestry still shows. A crash would cut it.
     this.#parts.child.tree.living();
   }
 
@@ -87,9 +105,11 @@ export class Run {
     if (!watch.signal.aborted) await this.#awaitVerdict();
     watch.retire();
     const { aborted, reason } = watch.signal;
-    const orderly = this.#ready && (!aborted || reason === settings.signal?.reason);
-    const graceMs = Math.min(timeoutMs, orderly ? Infinity : FAILED_GRACE_MS);
-    const ownsPort = this.#ready || !["port-in-use", "unknown"].includes(codeOf(reason) ?? "");
+    const hasFailed = aborted && reason !== settings.signal?.reason;
+    const graceMs = this.#ready && !hasFailed ? timeoutMs : Math.min(timeoutMs, FAILED_GRACE_MS);
+    // A start that failed on its port, or for no known reason, may have lost the port to another process.
+    const mayHaveLostPort = ["port-in-use", "unknown"].includes(codeOf(reason) ?? "");
+    const ownsPort = this.#ready || !mayHaveLostPort;
     try {
       return await stopServer({ child, settings, isGpuMemoryFree, ownsPort }, graceMs);
     } finally {
@@ -101,8 +121,8 @@ export class Run {
 
   /** A caller often sees a dying server's broken connection, and stops it, before we have seen why. */
   async #awaitVerdict(): Promise<void> {
-    await within(this.#exitDiagnosed, 50);
-    if (!isAlive(this.pid)) await within(this.#exitDiagnosed, 1000);
-    await pollUntil(() => !this.#parts.watch.inDoubt, 1500);
+    await within(this.#exitDiagnosed, EXIT_WAIT_MS);
+    if (!isAlive(this.pid)) await within(this.#exitDiagnosed, DIAGNOSIS_WAIT_MS);
+    await pollUntil(() => !this.#parts.watch.isVerdictPending, VERDICT_WAIT_MS);
   }
 }

@@ -1,12 +1,15 @@
 import { LauncherError } from "./error.js";
 import type { GpuMemoryCheck } from "./gpu-memory.js";
-import type { Settings } from "./options.js";
+import type { LaunchSettings } from "./options.js";
 import { isPortFree } from "./port.js";
 import type { ServerProcess } from "./process/start.js";
 import { pollUntil, within } from "./waiting.js";
 
+/** How long the supervisor may take to report the exit of a process that is gone. */
+const EXIT_REPORT_MS = 2000;
+
 export interface ServerExit {
-  /** Of the first process; null if a signal ended it. */
+  /** The first process's exit code, or null if a signal ended it. */
   exitCode: number | null;
   signal: NodeJS.Signals | null;
   /** Some process outlasted SIGTERM and got SIGKILL. */
@@ -15,7 +18,7 @@ export interface ServerExit {
 
 export interface Stoppable {
   child: ServerProcess;
-  settings: Settings;
+  settings: LaunchSettings;
   isGpuMemoryFree: GpuMemoryCheck;
   /** False if the port may be somebody else's. */
   ownsPort: boolean;
@@ -26,7 +29,7 @@ export async function stopServer(server: Stoppable, graceMs: number): Promise<Se
   const { child, isGpuMemoryFree, ownsPort } = server;
   const { host, port, releaseTimeoutMs } = server.settings;
   const { forced, survivors } = await child.tree.end(graceMs, releaseTimeoutMs);
-  const exit = await within(child.exited, 2000);
+  const exit = await within(child.exited, EXIT_REPORT_MS);
   await child.dismiss();
   if (survivors.length > 0) throw notReleased(`process ${survivors.join(", ")} outlasted SIGKILL`);
 

@@ -1,12 +1,18 @@
 import { setTimeout as sleep } from "node:timers/promises";
 
-/** Asks until the answer is yes or the time is up, and at least once. */
+const FIRST_PAUSE_MS = 10;
+const MAX_PAUSE_MS = 200;
+const PAUSE_GROWTH = 1.5;
+
+/** Calls `check` until it gives true or the time is up, and at least once. */
 export async function pollUntil(check: () => boolean | Promise<boolean>, limitMs: number): Promise<boolean> {
   const deadline = performance.now() + limitMs;
-  for (let pauseMs = 10; !(await check()); pauseMs = Math.min(1.5 * pauseMs, 200)) {
+  let pauseMs = FIRST_PAUSE_MS;
+  while (!(await check())) {
     const leftMs = deadline - performance.now();
     if (leftMs <= 0) return false;
     await sleep(Math.min(pauseMs, leftMs));
+    pauseMs = Math.min(PAUSE_GROWTH * pauseMs, MAX_PAUSE_MS);
   }
   return true;
 }

@@ -7,10 +7,10 @@ import type { Exit } from "./process/messages.js";
 import { countOomKills } from "./process/table.js";
 
 /** How long the log may run on after a fatal line: for a retry, or for the traceback that names the cause. */
-const settleMs = { failed: 250, crashed: 1000 };
+const VERDICT_DELAY_MS = { failed: 250, crashed: 1000 };
 
 /** Follows one server's log and exit, and aborts `signal` with the first reason that it is of no more use. */
-export class Watch implements LogListener {
+export class ServerWatch implements LogListener {
   readonly #controller = new AbortController();
   readonly signal: AbortSignal = this.#controller.signal;
   readonly #diagnosis = new Diagnosis();
@@ -23,8 +23,8 @@ export class Watch implements LogListener {
     this.#onLine = onLine;
   }
 
-  /** A fatal line has come, and its verdict has not. */
-  get inDoubt(): boolean {
+  /** Whether a fatal line has come, and the log still has time to take it back or to explain it. */
+  get isVerdictPending(): boolean {
     return this.#diagnosis.state !== "fine" && !this.#retired;
   }
 
@@ -42,7 +42,7 @@ export class Watch implements LogListener {
     const { state } = this.#diagnosis;
     if (state === before) return;
     clearTimeout(this.#timer);
-    if (state !== "fine") this.#timer = setTimeout(() => this.#fail(undefined), settleMs[state]);
+    if (state !== "fine") this.#timer = setTimeout(() => this.#fail(undefined), VERDICT_DELAY_MS[state]);
   }
 
   error(reason: unknown): void {
@@ -56,11 +56,13 @@ export class Watch implements LogListener {
 
   exited(exit: Exit | undefined): void {
     if (this.#retired) return;
-    if (exit) this.#fail(exit);
-    else
+    if (exit) {
+      this.#fail(exit);
+    } else {
       this.error(
         new LauncherError("unknown", "the server's supervisor was killed, so the server is stopped"),
       );
+    }
   }
 
   timedOut(message: string): void {

@@ -1,8 +1,9 @@
+import type { LogLineClass } from "@llmkit/engines";
 import { LauncherError } from "../error.js";
 import type { Exit } from "../process/messages.js";
-import { announcesRetry, type LogLineClass, withoutColour } from "./classify.js";
+import { announcesRetry, withoutColour } from "./classify.js";
 
-const causes = {
+const CAUSE_MESSAGES = {
   "gpu-oom": "the server ran out of GPU memory",
   "gpu-busy": "other processes are using the GPU",
   "host-oom": "the server ran out of host memory",
@@ -13,14 +14,19 @@ const causes = {
     "the model has code of its own, which the server runs only with --trust-remote-code; add that flag if you trust the model",
   "engine-missing": "the engine, or something it needs, is not installed",
 };
-type Cause = keyof typeof causes;
+type Cause = keyof typeof CAUSE_MESSAGES;
 
 interface Evidence {
   cause: Cause;
   lines: string[];
 }
 
-const [EVIDENCE_LINES, TAIL_LINES, LINE_LENGTH, QUOTE_LENGTH] = [10, 40, 2000, 400];
+const MAX_EVIDENCE_LINES = 10;
+const TAIL_LINES = 40;
+const MAX_LINE_LENGTH = 2000;
+const MAX_QUOTE_LENGTH = 400;
+/** How a shell reports a child that SIGKILL ended: 128 + 9. */
+const SHELL_SIGKILL_CODE = 137;
 
 /** Works out from a log, in flat memory, whether and why a server has failed. */
 export class Diagnosis {
@@ -39,8 +45,9 @@ export class Diagnosis {
   }
 
   add(raw: string, lineClass: LogLineClass): void {
-    const line = withoutColour(raw).slice(0, LINE_LENGTH);
-    if (this.#tail.push(line) > TAIL_LINES) this.#tail.shift();
+    const line = withoutColour(raw).slice(0, MAX_LINE_LENGTH);
+    this.#tail.push(line);
+    if (this.#tail.length > TAIL_LINES) this.#tail.shift();
     switch (lineClass) {
       case "gpu-oom":
       case "gpu-busy":
@@ -53,12 +60,12 @@ export class Diagnosis {
         if (!this.#ready) this.#addFatal(lineClass, line);
         break;
       case "gpu-oom-unless-retried":
-        this.#suspect = extend(this.#suspect, "gpu-oom", line);
+        this.#suspect = withLine(this.#suspect, "gpu-oom", line);
         break;
       case "bad-model":
       case "needs-remote-code":
       case "engine-missing":
-        if (!this.#ready) this.#suspect = extend(this.#suspect, lineClass, line);
+        if (!this.#ready) this.#suspect = withLine(this.#suspect, lineClass, line);
         break;
       case "crash-cause-unknown":
         this.#crashLine ??= line;
@@ -81,21 +88,22 @@ export class Diagnosis {
   /** Why the server failed. `oomKilled` says that the kernel has killed some process for memory since the start. */
   failure(exit: Exit | undefined, oomKilled: boolean): LauncherError {
     const evidence = this.#fatal ?? this.#suspect;
-    if (evidence) return named(evidence);
+    if (evidence) return errorFor(evidence);
     const lines = [...this.#tail];
     if (this.#crashLine && !lines.includes(this.#crashLine)) lines.unshift(this.#crashLine);
 
     // SIGKILL alone proves nothing: SGLang sends it to itself after any crash.
     const killed =
-      exit?.signal === "SIGKILL" || exit?.exitCode === 137 || lines.some((line) => /code:? -9\b/i.test(line));
-    if (killed && oomKilled)
-      return new LauncherError("host-oom", `${causes["host-oom"]}: the kernel killed it`, { lines });
+      exit?.signal === "SIGKILL" ||
+      exit?.exitCode === SHELL_SIGKILL_CODE ||
+      lines.some((line) => /code:? -9\b/i.test(line));
+    if (killed && oomKilled) {
+      return new LauncherError("host-oom", `${CAUSE_MESSAGES["host-oom"]}: the kernel killed it`, { lines });
+    }
 
-    let what = "crashed";
-    if (exit) what = exit.signal ? `was killed by ${exit.signal}` : `exited with code ${exit.exitCode}`;
-    const telling = lines.findLast((line) => /\w(Error|Exception): /.test(line)) ?? this.#crashLine;
-    const message = `the server ${what}${this.#ready ? "" : " before it was ready"}`;
-    return new LauncherError("unknown", message + quote(telling ?? lines.at(-1)), { lines });
+    const clearestLine = lines.findLast((line) => /\w(Error|Exception): /.test(line)) ?? this.#crashLine;
+    const message = `the server ${describeExit(exit)}${this.#ready ? "" : " before it was ready"}`;
+    return new LauncherError("unknown", message + quote(clearestLine ?? lines.at(-1)), { lines });
   }
 
   /** Why the server missed its deadline. */
@@ -109,8 +117,8 @@ export class Diagnosis {
   }
 
   #addFatal(cause: Cause, line: string): void {
-    const known = this.#fatal ?? (this.#suspect?.cause === cause ? this.#suspect : undefined);
-    if (!known || known.cause === cause) this.#fatal = extend(known, cause, line);
+    if (this.#fatal && this.#fatal.cause !== cause) return;
+    this.#fatal = withLine(this.#fatal ?? this.#suspect, cause, line);
   }
 
   #forgetMemoryFailures(): void {
@@ -120,21 +128,29 @@ export class Diagnosis {
   }
 }
 
-function extend(evidence: Evidence | undefined, cause: Cause, line: string): Evidence {
+/** Adds a line to the evidence for a cause. Evidence for another cause is dropped. */
+function withLine(evidence: Evidence | undefined, cause: Cause, line: string): Evidence {
   const lines = evidence?.cause === cause ? evidence.lines : [];
-  return { cause, lines: lines.length < EVIDENCE_LINES && !lines.includes(line) ? [...lines, line] : lines };
+  if (lines.length >= MAX_EVIDENCE_LINES || lines.includes(line)) return { cause, lines };
+  return { cause, lines: [...lines, line] };
 }
 
-function named({ cause, lines }: Evidence): LauncherError {
+function describeExit(exit: Exit | undefined): string {
+  if (!exit) return "crashed";
+  return exit.signal ? `was killed by ${exit.signal}` : `exited with code ${exit.exitCode}`;
+}
+
+function errorFor({ cause, lines }: Evidence): LauncherError {
   // The log's own advice is an argument for Python programs, which would mislead beside the flag.
-  if (cause === "needs-remote-code") return new LauncherError(cause, causes[cause], { lines });
+  if (cause === "needs-remote-code") return new LauncherError(cause, CAUSE_MESSAGES[cause], { lines });
   // A traceback shows the statement that raises an error before it shows the error.
-  const telling = lines.find((line) => !/\braise \w+/.test(line)) ?? lines[0];
-  return new LauncherError(cause, causes[cause] + quote(telling), { lines });
+  const clearestLine = lines.find((line) => !/\braise \w+/.test(line)) ?? lines[0];
+  return new LauncherError(cause, CAUSE_MESSAGES[cause] + quote(clearestLine), { lines });
 }
 
 function quote(line: string | undefined): string {
   if (line === undefined) return ", and logged nothing";
   const text = line.trim();
-  return `: ${text.length > QUOTE_LENGTH ? `${text.slice(0, QUOTE_LENGTH)}…` : text}`;
+  if (text.length <= MAX_QUOTE_LENGTH) return `: ${text}`;
+  return `: ${text.slice(0, MAX_QUOTE_LENGTH)}…`;
 }

@@ -8,16 +8,18 @@ function pieces(text: string, chunkBytes: number): string[] {
   const buffer = new LineBuffer(new Masker({ values: [KEY] }));
   const bytes = Buffer.from(text);
   const all: string[] = [];
-  for (let at = 0; at < bytes.length; at += chunkBytes)
+  for (let at = 0; at < bytes.length; at += chunkBytes) {
     all.push(buffer.push(bytes.subarray(at, at + chunkBytes)));
+  }
   return [...all, buffer.flush()];
 }
 
 test("characters and keys survive any chunk size", () => {
-  for (let size = 1; size < 40; size++)
+  for (let size = 1; size < 40; size++) {
     expect(pieces(`48 × 😀\r\nkey=${KEY}\r50%\rend ${KEY}`, size).join("")).toBe(
       "48 × 😀\r\nkey=***\r50%\rend ***",
     );
+  }
 });
 
 test("an echoed key is masked even if we were never told it", () => {

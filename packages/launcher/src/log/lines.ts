@@ -4,6 +4,9 @@ import type { Masker } from "@llmkit/core";
 /** A line is passed on in pieces once it grows beyond this, so that memory stays flat. */
 export const LONGEST_LINE = 65_536;
 
+/** The second half of a character that takes two code units. */
+const LOW_SURROGATE = /[\udc00-\udfff]/;
+
 /** Turns chunks of bytes into masked text that ends where a line ends, so that no secret is cut in two. */
 export class LineBuffer {
   readonly #decoder = new StringDecoder("utf8");
@@ -25,9 +28,10 @@ export class LineBuffer {
     }
     this.#unfinished += text;
     if (this.#unfinished.length <= LONGEST_LINE + this.#masker.reach) return "";
+    // The end of the piece is held back, since it may be the start of a secret.
     const masked = this.#masker.mask(this.#unfinished);
     let cut = Math.max(0, masked.length - this.#masker.reach);
-    if (/[\udc00-\udfff]/.test(masked[cut])) cut--;
+    if (LOW_SURROGATE.test(masked[cut])) cut--;
     this.#unfinished = masked.slice(cut);
     return masked.slice(0, cut);
   }

@@ -3,11 +3,12 @@ import { mkdir, open } from "node:fs/promises";
 import { dirname } from "node:path";
 import type { Readable } from "node:stream";
 import { finished } from "node:stream/promises";
-import type { Masker } from "@llmkit/core";
-import { codeOf } from "@llmkit/core";
+import { codeOf, type Masker, MIB } from "@llmkit/core";
 import { LauncherError } from "../error.js";
 import { within } from "../waiting.js";
 import { LineBuffer } from "./lines.js";
+
+const CLOSE_WAIT_MS = 2000;
 
 export interface LogListener {
   line(line: string): void;
@@ -28,7 +29,7 @@ export class ServerLog {
     if (path === undefined) return new ServerLog(masker, listener);
     try {
       await mkdir(dirname(path), { recursive: true });
-      const file = (await open(path, "w")).createWriteStream({ highWaterMark: 2 ** 20 });
+      const file = (await open(path, "w")).createWriteStream({ highWaterMark: MIB });
       file.on("error", (error) => listener.error(unwritable(path, error)));
       return new ServerLog(masker, listener, file);
     } catch (error) {
@@ -48,7 +49,8 @@ export class ServerLog {
       .catch(() => {})
       .then(() => this.#pass(this.#buffer.flush()));
     output.on("data", (chunk: Buffer) => this.#pass(this.#buffer.push(chunk)));
-    this.#file?.on("drain", () => output.resume()).on("error", () => output.resume());
+    this.#file?.on("drain", () => output.resume());
+    this.#file?.on("error", () => output.resume());
   }
 
   /** Passes on what an ended server wrote last. The wait is limited, as a child may still hold the pipe. */
@@ -60,7 +62,7 @@ export class ServerLog {
     // What is left in the pipe is little, and must not be lost to a slow disk.
     this.#closing = true;
     this.#output?.resume();
-    await this.catchUp(2000);
+    await this.catchUp(CLOSE_WAIT_MS);
     this.#output?.destroy();
     await this.#outputClosed;
     if (this.#file) await finished(this.#file.end()).catch(() => {});
@@ -69,8 +71,13 @@ export class ServerLog {
   #pass(text: string): void {
     if (!text) return;
     // A slow disk holds up the server, rather than filling our memory.
-    if (this.#file?.writable && !this.#file.write(text) && !this.#closing) this.#output?.pause();
-    for (const line of text.split(/[\r\n]+/)) if (line.trim()) this.#listener.line(line);
+    if (this.#file?.writable) {
+      const hasRoom = this.#file.write(text);
+      if (!hasRoom && !this.#closing) this.#output?.pause();
+    }
+    for (const line of text.split(/[\r\n]+/)) {
+      if (line.trim()) this.#listener.line(line);
+    }
   }
 }
 

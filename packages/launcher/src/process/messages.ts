@@ -1,3 +1,4 @@
+// What the launcher and its supervisor process send each other.
 import type { TreeRoot } from "./tree.js";
 
 /** The supervisor's descriptor that becomes the server's stdout and stderr: one, so that lines keep their order. */
@@ -22,7 +23,7 @@ export interface TimedExit {
   seconds: number;
 }
 
-export type Report =
+export type SupervisorReport =
   | { type: "started"; root: TreeRoot }
   | { type: "not-started"; code?: string }
   | ({ type: "exited" } & TimedExit);

@@ -2,11 +2,13 @@ import { type ChildProcess, spawn } from "node:child_process";
 import type { Readable } from "node:stream";
 import { codeOf } from "@llmkit/core";
 import { supervisorFile } from "../assets.js";
-import type { Command } from "../command.js";
+import type { ServerCommand } from "../command.js";
 import { LauncherError } from "../error.js";
 import { within } from "../waiting.js";
-import { type Exit, LOG_FD, type Report, type StartRequest, type TimedExit } from "./messages.js";
+import { type Exit, LOG_FD, type StartRequest, type SupervisorReport, type TimedExit } from "./messages.js";
 import { ProcessTree, type TreeRoot } from "./tree.js";
+
+const DISMISS_WAIT_MS = 2000;
 
 export interface SupervisedProcess {
   pid: number;
@@ -23,7 +25,7 @@ export interface ServerProcess extends SupervisedProcess {
 
 /** Starts a server under a supervisor. `read` gets its stdout and stderr before any of it can be lost. */
 export async function startProcess(
-  command: Command,
+  command: ServerCommand,
   cwd: string | undefined,
   read: (output: Readable) => void,
 ): Promise<ServerProcess> {
@@ -39,7 +41,7 @@ export async function supervise(
   read = (output: Readable): void => void output.resume(),
 ): Promise<SupervisedProcess> {
   const supervisor = spawn(process.execPath, [supervisorFile], {
-    // In a session of its own, so that a signal to our whole group leaves it to clean up.
+    // The supervisor gets a session of its own, so that a signal to our whole group leaves it to clean up.
     detached: true,
     env: { ...process.env, NODE_OPTIONS: undefined },
     stdio: ["ignore", "ignore", "ignore", "pipe", "ipc"],
@@ -47,11 +49,13 @@ export async function supervise(
   const gone = new Promise<unknown>((resolve) => supervisor.on("exit", resolve).on("error", resolve));
   const dismiss = async (): Promise<void> => {
     if (supervisor.connected) supervisor.disconnect();
-    await within(gone, 2000);
+    await within(gone, DISMISS_WAIT_MS);
     supervisor.unref();
   };
   const ended = new Promise<TimedExit | undefined>((resolve) => {
-    supervisor.on("message", (report: Report) => report.type === "exited" && resolve(report));
+    supervisor.on("message", (report: SupervisorReport) => {
+      if (report.type === "exited") resolve(report);
+    });
     gone.then(() => resolve(undefined));
   });
   if (supervisor.pid !== undefined) {
@@ -59,7 +63,7 @@ export async function supervise(
     supervisor.send(request);
   }
   try {
-    const root = await started(supervisor, gone, program);
+    const root = await waitForStart(supervisor, gone, program);
     return { pid: root.pid, tree: new ProcessTree(root), ended, dismiss };
   } catch (error) {
     await dismiss();
@@ -67,9 +71,9 @@ export async function supervise(
   }
 }
 
-function started(supervisor: ChildProcess, gone: Promise<unknown>, program: string): Promise<TreeRoot> {
+function waitForStart(supervisor: ChildProcess, gone: Promise<unknown>, program: string): Promise<TreeRoot> {
   return new Promise((resolve, reject) => {
-    supervisor.on("message", (report: Report) => {
+    supervisor.on("message", (report: SupervisorReport) => {
       if (report.type === "started") resolve(report.root);
       if (report.type === "not-started") reject(cannotRun(program, report.code));
     });
@@ -81,13 +85,16 @@ function started(supervisor: ChildProcess, gone: Promise<unknown>, program: stri
 }
 
 function cannotRun(program: string, code: string | undefined): LauncherError {
-  const notFound = program.includes(" ")
-    ? "not found; give each argument as an item of its own"
-    : "not found; install it, or give its path in command";
-  const problem = { ENOENT: notFound, ENOTDIR: notFound, EACCES: "it is not an executable file" }[code ?? ""];
-  // Only the first word, because a whole command line given as one item may hold a key.
+  // Only the first word is shown, because a whole command line given as one item may hold a key.
   const name = program.replace(/ .*/s, " …");
-  return problem
-    ? new LauncherError("engine-missing", `cannot run ${name}: ${problem}`, { option: "command" })
-    : new LauncherError("unknown", `cannot run ${name} (${code})`);
+  const problem = whyMissing(program, code);
+  if (!problem) return new LauncherError("unknown", `cannot run ${name} (${code})`);
+  return new LauncherError("engine-missing", `cannot run ${name}: ${problem}`, { option: "command" });
+}
+
+function whyMissing(program: string, code: string | undefined): string | undefined {
+  if (code === "EACCES") return "it is not an executable file";
+  if (code !== "ENOENT" && code !== "ENOTDIR") return undefined;
+  if (program.includes(" ")) return "not found; give each argument as an item of its own";
+  return "not found; install it, or give its path in command";
 }

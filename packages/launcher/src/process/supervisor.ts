@@ -4,17 +4,17 @@ import { spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { closeSync, openSync } from "node:fs";
 import { codeOf } from "@llmkit/core";
-import { LOG_FD, type Report, type StartRequest } from "./messages.js";
+import { LOG_FD, type StartRequest, type SupervisorReport } from "./messages.js";
 import { readProcess } from "./table.js";
 import { ProcessTree } from "./tree.js";
 
-/** Short, since nobody is left to use a clean shutdown; but a wrapper such as `docker run` can pass it on. */
+/** Nobody is left to wait for a clean shutdown, but a wrapper such as `docker run` needs a moment to pass SIGTERM on. */
 const ORPHAN_GRACE_MS = 1000;
 const KILL_LIMIT_MS = 60_000;
 
 let tree: ProcessTree | undefined;
 
-function report(message: Report): void {
+function report(message: SupervisorReport): void {
   // The callback takes the error if the launcher has just gone.
   process.send?.(message, () => {});
 }

@@ -1,5 +1,11 @@
+// Reads the system's table of processes.
 import { readdirSync, readFileSync } from "node:fs";
 import { codeOf } from "@llmkit/core";
+
+// Positions in /proc/PID/stat, counted from the field after the name. See proc(5).
+const STAT_FIELD = { state: 0, parent: 1, session: 3, threads: 17, startTime: 19 };
+/** The states of a zombie and of a dead process. */
+const ENDED_STATES = "ZX";
 
 export interface ProcessEntry {
   pid: number;
@@ -14,7 +20,8 @@ export interface ProcessEntry {
 /** Every process, or `undefined` on a system without Linux's /proc. */
 export function listProcesses(): ProcessEntry[] | undefined {
   if (!readProcess(process.pid)) return undefined;
-  return readdirSync("/proc").flatMap((name) => (/^\d+$/.test(name) && readProcess(Number(name))) || []);
+  const pids = readdirSync("/proc").filter((name) => /^\d+$/.test(name));
+  return pids.flatMap((pid) => readProcess(Number(pid)) ?? []);
 }
 
 export function readProcess(pid: number): ProcessEntry | undefined {
@@ -24,11 +31,11 @@ export function readProcess(pid: number): ProcessEntry | undefined {
   const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
   return {
     pid,
-    parent: Number(fields[1]),
-    session: Number(fields[3]),
-    startedAt: Number(fields[19]),
+    parent: Number(fields[STAT_FIELD.parent]),
+    session: Number(fields[STAT_FIELD.session]),
+    startedAt: Number(fields[STAT_FIELD.startTime]),
     // The main thread shows as a zombie while the others still hold memory and sockets.
-    ended: "ZX".includes(fields[0]) && Number(fields[17]) <= 1,
+    ended: ENDED_STATES.includes(fields[STAT_FIELD.state]) && Number(fields[STAT_FIELD.threads]) <= 1,
   };
 }
 

@@ -1,6 +1,9 @@
 import { pollUntil } from "../waiting.js";
 import { hasVariable, isAlive, listProcesses, type ProcessEntry } from "./table.js";
 
+/** Even SIGKILL takes a moment, so a caller's shorter limit would report survivors that are none. */
+const MIN_KILL_WAIT_MS = 1000;
+
 export interface TreeRoot {
   /** The leader of the server's session and process group. */
   pid: number;
@@ -44,7 +47,9 @@ export class ProcessTree {
     const members = new Set(recent.filter((entry) => this.#belongs(entry)));
     for (const member of members) {
       this.#seen.set(member.pid, member.startedAt);
-      for (const entry of recent) if (entry.parent === member.pid) members.add(entry);
+      for (const entry of recent) {
+        if (entry.parent === member.pid) members.add(entry);
+      }
     }
     return [...members].map((member) => member.pid);
   }
@@ -53,8 +58,8 @@ export class ProcessTree {
   async end(graceMs: number, limitMs: number): Promise<Ending> {
     this.#signal("SIGTERM");
     if (await pollUntil(() => this.living().length === 0, graceMs)) return { forced: false, survivors: [] };
-    // Sent each round, since a member may fork between the listing and the signal.
-    await pollUntil(() => this.#signal("SIGKILL") === 0, Math.max(limitMs, 1000));
+    // SIGKILL is sent each round, since a member may fork between the listing and the signal.
+    await pollUntil(() => this.#signal("SIGKILL") === 0, Math.max(limitMs, MIN_KILL_WAIT_MS));
     return { forced: true, survivors: this.living() };
   }
 
@@ -64,6 +69,7 @@ export class ProcessTree {
     );
   }
 
+  /** Gives how many members were alive. */
   #signal(signal: NodeJS.Signals): number {
     const living = this.living();
     for (const pid of living) {
