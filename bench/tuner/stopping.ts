@@ -1,3 +1,4 @@
+// Times how soon the tuner ends a trial once the server has logged a failure.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { tuneExperts } from "@llmkit/tuner";
@@ -5,7 +6,7 @@ import { fakeIn } from "../../packages/tuner/test/fake.js";
 import { inTempFolder } from "../files.js";
 import type { Comparison } from "../interleave.js";
 
-const MOST_MS = 2000;
+const MAX_STOP_MS = 2000;
 const ROUNDS = 5;
 
 const hanging = (line: string): object => ({ lines: [line], ending: "hang" });
@@ -49,8 +50,8 @@ export async function checkStopping(): Promise<Comparison[]> {
     const worst = Math.max(...times);
     rows.push({
       name,
-      figures: `at worst ${worst} of ${MOST_MS} ms allowed`,
-      ratios: [MOST_MS / worst],
+      figures: `at worst ${worst} of ${MAX_STOP_MS} ms allowed`,
+      ratios: [MAX_STOP_MS / worst],
       target: 1,
     });
   }

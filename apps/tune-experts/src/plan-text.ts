@@ -1,6 +1,6 @@
-import { formatBytes } from "@llmkit/cli-kit";
-import type { TuningPlan } from "@llmkit/tuner";
-import { hardwareText, placementText } from "./words.js";
+import { formatBytes } from "@llmkit/core";
+import { describePlacement, type TuningPlan } from "@llmkit/tuner";
+import { hardwareText } from "./hardware-text.js";
 
 export function planLines(plan: TuningPlan): string[] {
   const { memory, flag } = plan;
@@ -21,7 +21,7 @@ export function planLines(plan: TuningPlan): string[] {
 }
 
 function estimateText({ memory, estimate, flag }: TuningPlan): string {
-  if (estimate) return placementText(flag, estimate);
+  if (estimate) return describePlacement(flag, estimate);
   if (estimate === null) return "none fits; lower --max-total-tokens, or use more GPUs";
   if (memory.kvBytes === undefined) return "unknown without the KV pool's size";
   return "unknown; describe the GPU with --gpu or --gpu-memory";

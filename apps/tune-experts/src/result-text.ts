@@ -1,32 +1,35 @@
-import { formatBytes, formatNumber, formatTable } from "@llmkit/cli-kit";
-import type { Case } from "@llmkit/results";
-import type { Placement, TuningAnswer, TuningResult } from "@llmkit/tuner";
-import { hardwareText, placementText } from "./words.js";
+import { formatNumber, formatTable } from "@llmkit/cli-kit";
+import { formatBytes } from "@llmkit/core";
+import type { Case, Placement, Tuning, TuningAnswer, TuningResult } from "@llmkit/results";
+import { describePlacement } from "@llmkit/tuner";
+import { hardwareText } from "./hardware-text.js";
 
-type Tuning = TuningResult["tuning"];
-
-export function resultLines({ tuning, cases, warnings }: TuningResult): string[] {
-  const { answer, trials, resumed, flag } = tuning;
-  if (trials.length === 0) return [];
-  const source = trials.some(({ simulated }) => simulated) ? "simulated" : "measured";
-  const hardware = warnings.some(({ code }) => code === "no-gpu")
-    ? "the server used no GPU"
-    : hardwareText(tuning.hardware);
+export function resultLines(result: TuningResult): string[] {
+  const { tuning, cases } = result;
+  if (tuning.trials.length === 0) return [];
+  const source = tuning.trials.some(({ simulated }) => simulated) ? "simulated" : "measured";
   const sections = [
     trialTable(tuning),
     speedTable(cases.filter(({ params }) => "gpuExperts" in params)),
-    tradeTable(tuning, source),
-    [
-      `Hardware: ${hardware}`,
-      ...(answer ? answerLines(flag, answer, source) : []),
-      `launches: ${trials.length}${resumed > 0 ? `, ${resumed} of them in earlier runs` : ""}`,
-      `Logs: ${tuning.folder}`,
-    ],
-    answer ? ["Serve with:", answer.command] : [],
+    otherPoolsTable(tuning, source),
+    summaryLines(result, source),
+    tuning.answer ? ["Serve with:", tuning.answer.command] : [],
   ];
   return sections
     .filter((lines) => lines.length > 0)
     .flatMap((lines, index) => (index > 0 ? ["", ...lines] : lines));
+}
+
+function summaryLines({ tuning, warnings }: TuningResult, source: string): string[] {
+  const { answer, trials, resumed, flag } = tuning;
+  const usedNoGpu = warnings.some(({ code }) => code === "no-gpu");
+  const earlier = resumed > 0 ? `, ${resumed} of them in earlier runs` : "";
+  return [
+    `Hardware: ${usedNoGpu ? "the server used no GPU" : hardwareText(tuning.hardware)}`,
+    ...(answer ? answerLines(flag, answer, source) : []),
+    `launches: ${trials.length}${earlier}`,
+    `Logs: ${tuning.folder}`,
+  ];
 }
 
 function answerLines(
@@ -35,48 +38,64 @@ function answerLines(
   source: string,
 ): string[] {
   const proof = failed ? `${max.value} passed and ${failed.value} lacked memory` : "that is all of them";
+  const margin = marginBytes > 0 ? `, with a margin of about ${formatBytes(marginBytes)}` : "";
   return [
-    `max_gpu_experts: ${placementText(flag, max)}, ${source}: ${proof}`,
-    `recommended_gpu_experts: ${placementText(flag, recommended)}, confirmed${marginBytes > 0 ? `, with a margin of about ${formatBytes(marginBytes)}` : ""}`,
+    `max_gpu_experts: ${describePlacement(flag, max)}, ${source}: ${proof}`,
+    `recommended_gpu_experts: ${describePlacement(flag, recommended)}, confirmed${margin}`,
   ];
 }
 
 function trialTable({ trials, flag }: Tuning): string[] {
-  const rows = trials.map(({ number, outcome, value, poolTokens, figures, promptTokens, durationS }) => [
-    ...[String(number), outcome, String(value), String(poolTokens)],
-    ...[figures.poolTokens, promptTokens].map((count) => String(count ?? "-")),
-    durationS.toFixed(1),
+  const rows = trials.map((trial) => [
+    String(trial.number),
+    trial.outcome,
+    String(trial.value),
+    String(trial.poolTokens),
+    String(trial.figures.poolTokens ?? "-"),
+    String(trial.promptTokens ?? "-"),
+    trial.durationS.toFixed(1),
   ]);
   return formatTable(["trial", "outcome", flag, "pool asked", "pool kept", "prompt", "seconds"], rows, 2);
 }
 
+/** The cases come in the order of their experts, so the first at each concurrency is the baseline for the gain. */
 function speedTable(cases: Case[]): string[] {
-  const rateOf = ({ metrics }: Case): number => metrics.output_tokens_per_s.value;
+  if (cases.length === 0) return [];
   const rows = cases.map((each) => {
-    const fewest = cases.find(({ params }) => params.maxConcurrency === each.params.maxConcurrency) as Case;
-    const gain = 100 * (rateOf(each) / rateOf(fewest) - 1);
+    const baseline = cases.find(({ params }) => params.maxConcurrency === each.params.maxConcurrency) ?? each;
     return [
-      ...[each.source, String(each.params.gpuExperts), String(each.params.maxConcurrency)],
-      formatNumber(rateOf(each), 1),
-      each === fewest ? "" : `${gain < 0 ? "" : "+"}${gain.toFixed(0)}%`,
+      each.source,
+      String(each.params.gpuExperts),
+      String(each.params.maxConcurrency),
+      formatNumber(tokensPerS(each), 1),
+      each === baseline ? "" : gainText(each, baseline),
     ];
   });
-  return rows.length > 0
-    ? formatTable(["speed", "GPU experts", "requests at once", "tokens/s", "gain"], rows)
-    : [];
+  return formatTable(["speed", "GPU experts", "requests at once", "tokens/s", "gain"], rows);
 }
 
-function tradeTable({ answer, sweep, flag }: Tuning, source: string): string[] {
-  const shown = (placement: Placement | null): string =>
-    placement ? placementText(flag, placement) : "none fits";
-  const rows =
-    sweep.length > 0
-      ? sweep.map(({ poolTokens, max }) => [source, String(poolTokens), shown(max)])
-      : (answer?.trade ?? []).map(({ poolTokens, recommended }) => [
-          "estimated",
-          String(poolTokens),
-          shown(recommended),
-        ]);
-  const header = ["other pools", "tokens", sweep.length > 0 ? "max_gpu_experts" : "recommended_gpu_experts"];
-  return rows.length > 0 ? formatTable(header, rows) : [];
+function tokensPerS({ metrics }: Case): number {
+  return metrics.output_tokens_per_s.value;
+}
+
+function gainText(measured: Case, baseline: Case): string {
+  const percent = 100 * (tokensPerS(measured) / tokensPerS(baseline) - 1);
+  return `${percent < 0 ? "" : "+"}${percent.toFixed(0)}%`;
+}
+
+/** The proved maximums of a sweep, or without one the estimated recommendations. */
+function otherPoolsTable({ answer, sweep, flag }: Tuning, source: string): string[] {
+  const fitText = (placement: Placement | null): string =>
+    placement ? describePlacement(flag, placement) : "none fits";
+  if (sweep.length > 0) {
+    const rows = sweep.map(({ poolTokens, max }) => [source, String(poolTokens), fitText(max)]);
+    return formatTable(["other pools", "tokens", "max_gpu_experts"], rows);
+  }
+  if (!answer || answer.trade.length === 0) return [];
+  const rows = answer.trade.map(({ poolTokens, recommended }) => [
+    "estimated",
+    String(poolTokens),
+    fitText(recommended),
+  ]);
+  return formatTable(["other pools", "tokens", "recommended_gpu_experts"], rows);
 }

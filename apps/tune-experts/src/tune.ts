@@ -1,104 +1,73 @@
-import {
-  type CommandContext,
-  exitCodes,
-  openSink,
-  path,
-  type ResultSink,
-  type Terminal,
-} from "@llmkit/cli-kit";
-import {
-  findTrialFolders,
-  planTuning,
-  type TunerOptions,
-  type TunerProgress,
-  type TuningResult,
-  tuneExperts,
-} from "@llmkit/tuner";
-import { type Flags, flagNames } from "./flags.js";
+import { type CommandContext, type GivenOptions, type ProgressUpdate, runTool } from "@llmkit/cli-kit";
+import { path } from "@llmkit/core";
+import { findTrialFolders, planTuning, type TunerProgress, tuneExperts } from "@llmkit/tuner";
+import { commandOptions } from "./options.js";
 import { planLines } from "./plan-text.js";
 import { resultLines } from "./result-text.js";
 
-const DEFAULT_WORK_DIR = "tuning";
+/** How many of the log lines that show why a search stopped are printed. */
+const SHOWN_LOG_LINES = 10;
 
-export async function tune(args: Flags, { terminal, signal }: CommandContext): Promise<number> {
-  const options = { ...optionsOf(args), signal };
-  const inputs = await findTrialFolders(options.workDir ?? DEFAULT_WORK_DIR);
-  const sink = await openSink({ ...args, inputs }, terminal, {
-    flagNames,
-    showCase: () => [],
-    showEnd: (document) => resultLines(document as TuningResult),
+export async function tune(
+  given: GivenOptions<typeof commandOptions>,
+  context: CommandContext,
+): Promise<number> {
+  // Like a typed path, the default starts at the folder that the user typed in.
+  const defaultWorkDir = commandOptions.workDir.default;
+  const workDir = given.workDir ?? path.parse(defaultWorkDir) ?? defaultWorkDir;
+  const options = { ...given, workDir, signal: context.signal };
+
+  return runTool(context, {
+    inputs: await findTrialFolders(workDir),
+    dryRun: {
+      async plan({ onWarning }) {
+        const plan = await planTuning(options);
+        for (const warning of plan.warnings) onWarning(warning);
+        return plan;
+      },
+      lines: planLines,
+    },
+    async run({ onProgress, onWarning }) {
+      const result = await tuneExperts({
+        ...options,
+        onProgress: (progress) => (progress.phase === "warning" ? onWarning(progress) : onProgress(progress)),
+      });
+      const logLines = result.tuning.lines?.slice(-SHOWN_LOG_LINES) ?? [];
+      for (const line of logLines) context.terminal.note(quoteLogLine(line));
+      return result;
+    },
+    describeProgress: progressDescriber(given.verbose),
+    endLines: resultLines,
   });
-  if (args["dry-run"]) {
-    const plan = await planTuning(options);
-    for (const warning of plan.warnings) sink.warn(warning);
-    if (args.json) terminal.writeJson({ plan });
-    else terminal.print(planLines(plan));
-    return exitCodes.done;
-  }
-  const result = await tuneExperts({ ...options, onProgress: progressShower(terminal, sink, args.verbose) });
-  for (const line of result.tuning.lines?.slice(-10) ?? []) terminal.note(`  | ${line}`);
-  return sink.finish(result);
 }
 
-function optionsOf(args: Flags): TunerOptions {
-  const { model, engine, python, program, gpu, seed, repeat, fresh, simulate } = args;
-  return {
-    ...{ model, engine, python, program, gpu, seed, repeat, fresh, simulate },
-    maxTotalTokens: args["max-total-tokens"],
-    maxRunningRequests: args["max-running-requests"],
-    chunkedPrefillSize: args["chunked-prefill-size"],
-    tensorParallelSize: args["tensor-parallel-size"],
-    memFractionStatic: args["mem-fraction-static"],
-    cpuThreads: args["cpu-threads"],
-    attentionBackend: args["attention-backend"],
-    trustRemoteCode: args["trust-remote-code"],
-    ktMethod: args["kt-method"],
-    weightsPath: args["weights-path"],
-    numaNodes: args["numa-nodes"],
-    ktGpuPrefillThreshold: args["kt-gpu-prefill-threshold"],
-    watchdogTimeout: args["watchdog-timeout"],
-    disableSharedExpertsFusion: args["disable-shared-experts-fusion"],
-    ktEnableDynamicExpertUpdate: args["kt-enable-dynamic-expert-update"],
-    serverArgs: args["--"]?.map(String),
-    env: args.env && Object.fromEntries(args.env),
-    gpuMemoryBytes: args["gpu-memory"],
-    marginBytes: args.margin,
-    allowUsedBytes: args["allow-used"],
-    probeTokens: args["probe-tokens"],
-    startTimeoutMs: args["start-timeout"],
-    probeTimeoutMs: args["probe-timeout"],
-    speedPoints: args["speed-points"],
-    contextSweep: args["context-sweep"],
-    workDir: args["work-dir"] ?? path.parse(DEFAULT_WORK_DIR),
-  };
+function quoteLogLine(line: string): string {
+  return `  | ${line}`;
 }
 
-function progressShower(
-  terminal: Terminal,
-  sink: ResultSink,
-  verbose = false,
-): (progress: TunerProgress) => void {
-  let label = "";
+function progressDescriber(isVerbose = false): (progress: TunerProgress) => ProgressUpdate | undefined {
+  // Only a trial's first event names it.
+  let trialLabel = "";
   return (progress) => {
     switch (progress.phase) {
-      case "warning":
-        return sink.warn(progress);
       case "resumed":
-        return terminal.note(
-          `Resuming ${progress.trials} trials in ${progress.folder}; --fresh starts again.`,
-        );
+        return { note: `Resuming ${progress.trials} trials in ${progress.folder}; --fresh starts again.` };
       case "launching":
-        label = `[${progress.number}] ${progress.flag} ${progress.value}`;
-        if (verbose) terminal.note(progress.command);
-        return terminal.status(`${label}: starting with a pool of ${progress.poolTokens} tokens`);
+        trialLabel = `[${progress.number}] ${progress.flag} ${progress.value}`;
+        return {
+          note: isVerbose ? progress.command : undefined,
+          status: `${trialLabel}: starting with a pool of ${progress.poolTokens} tokens`,
+        };
       case "log":
-        return verbose ? terminal.note(`  | ${progress.line}`) : undefined;
+        return isVerbose ? { note: quoteLogLine(progress.line) } : undefined;
       case "probing":
-        return terminal.status(`${label}: ready; sending ${progress.promptTokens} tokens`);
+        return { status: `${trialLabel}: ready; sending ${progress.promptTokens} tokens` };
       case "ended":
-        return terminal.note(
-          `${label}: ${progress.trial.outcome} after ${progress.trial.durationS.toFixed(1)} s`,
-        );
+        return {
+          note: `${trialLabel}: ${progress.trial.outcome} after ${progress.trial.durationS.toFixed(1)} s`,
+        };
+      case "warning":
+        return undefined;
     }
   };
 }

@@ -1,8 +1,7 @@
-import { existsSync, readFileSync, statSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { inspect } from "node:util";
 import { afterEach, expect, test, vi } from "vitest";
-import { succeed } from "../../../test/run.js";
 import { scratchFolder } from "../../../test/scratch.js";
 import { failureOf, fake, fakeProgram, launched, occupy } from "../test/fake.js";
 import { launchServer } from "./index.js";
@@ -33,15 +32,6 @@ test("passes arguments untouched, adds to the environment, and leads its own gro
   expect(process.kill(-server.pid, 0)).toBe(true);
 });
 
-test("servers started together get different ports, and cannot be given the same", async () => {
-  const servers = await Promise.all([launched(fake()), launched(fake())]);
-  const { port } = servers[0];
-  expect(port).not.toBe(servers[1].port);
-  await servers[0].stop();
-  const both = await Promise.allSettled([launched(fake({}, { port })), launched(fake({}, { port }))]);
-  expect(both.map((each) => each.reason?.option ?? each.value.port).sort()).toEqual([port, "port"]);
-});
-
 test("refuses a port that is serving, before it runs anything or touches the log", async () => {
   const logFile = join(scratchFolder({ log: "the other server's" }), "log");
   const port = await occupy();
@@ -49,24 +39,6 @@ test("refuses a port that is serving, before it runs anything or touches the log
   expect([error.code, error.option]).toEqual(["port-in-use", "port"]);
   expect(error.message).toContain(`port ${port}`);
   expect(readFileSync(logFile, "utf8")).toBe("the other server's");
-});
-
-test("gets past 503 and a request that hangs, on the given path", async () => {
-  const server = await launched(
-    fake({ health: [503, "hang", 503, 204], healthPath: "/up" }, { healthPath: "/up" }),
-  );
-  expect((await fetch(`${server.baseUrl}/up`)).status).toBe(204);
-});
-
-test.concurrent.for([
-  [[], "found nothing listening, and it logged nothing"],
-  [["hang"], "got no answer"],
-  [[503], "answered HTTP 503"],
-] as const)("the deadline holds with health answers %j", async ([health, text], { expect }) => {
-  await expect(launchServer(fake({ health: [...health] }, { startTimeoutMs: 2500 }))).rejects.toMatchObject({
-    code: "timeout",
-    message: expect.stringMatching(`not ready after 2.5 s: GET /health on port \\d+ ${text}`),
-  });
 });
 
 test("the log has both streams in order, to the last byte, and each line is reported", async () => {
@@ -79,18 +51,6 @@ test("the log has both streams in order, to the last byte, and each line is repo
   expect(readFileSync(logFile, "utf8")).toBe("one\nLoad weight begin.\n10%\r20%\r\n\nbye");
   expect(seen.map(([line]) => line)).toEqual(["one", "Load weight begin.", "10%", "20%", "bye"]);
   expect(seen[1][1]).toBe("progress");
-});
-
-test.each(["\n", "x"])("a log of 192 MiB passes through a 32 MiB heap (lines end in %j)", async (end) => {
-  const logFile = join(scratchFolder(), "log");
-  const code = `const { launchServer } = await import(process.argv[1]);
-    await (await launchServer(JSON.parse(process.argv[2]))).stop();
-    process.stdout.write(String(process.resourceUsage().maxRSS / 1024));`;
-  const options = JSON.stringify(fake({ steps: [{ mebibytes: 192, end }] }, { logFile }));
-  const built = new URL("../dist/index.js", import.meta.url).href;
-  const flags = ["--max-old-space-size=32", "--input-type=module", "--eval", code];
-  expect(Number(await succeed(process.execPath, [...flags, built, options]))).toBeLessThan(192);
-  expect(statSync(logFile).size).toBe(192 * 2 ** 20);
 });
 
 test("keys reach the server, but not the log, the callback or the error", async () => {

@@ -67,8 +67,9 @@ function canBind(host: string, port: number): Promise<boolean> {
       if (code === "EADDRINUSE") resolve(false);
       else if (code === "EACCES") {
         reject(LauncherError.invalidOption("port", `${port} needs privileges; choose a higher one`));
-      } else
+      } else {
         reject(LauncherError.invalidOption("host", `${host} is not an address of this machine (${code})`));
+      }
     });
     probe.listen({ host, port, exclusive: true }, () => probe.close(() => resolve(true)));
   });

@@ -1,8 +1,17 @@
+export type {
+  Placement,
+  TrialFigures,
+  TrialOutcome,
+  TuningAnswer,
+  TuningHardware,
+  TuningResult,
+} from "@llmkit/results";
+export type { TunerEngine } from "./engines/list.js";
 export { TunerError, type TunerErrorCode } from "./error.js";
-export type { ServerOptions, TunerEngine, TunerOptions, TunerProgress } from "./options.js";
-export type { TuningAnswer, TuningResult } from "./report/result.js";
-export type { Hardware } from "./run/hardware.js";
-export { type Placement, planTuning, type TuningPlan } from "./run/plan.js";
+export { tunerOptions } from "./option-table.js";
+export type { TunerOptions, TunerProgress } from "./options.js";
+export { describePlacement } from "./run/placement.js";
+export { planTuning, type TuningPlan } from "./run/plan.js";
 export { findTrialFolders } from "./run/state.js";
 export { tuneExperts } from "./run/tune.js";
-export type { Figures, Trial, TrialOutcome } from "./trial/types.js";
+export type { Trial } from "./trial/trial.js";

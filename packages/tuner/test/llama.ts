@@ -7,14 +7,14 @@ import { tuneExperts } from "../src/index.js";
 
 export function tuneLlama(options) {
   return tuneExperts({
-    ...{
-      engine: "llama-server",
-      program: llamaServer,
-      model: moeModel,
-      workDir: scratchFolder(),
-      cpuThreads: 1,
-    },
-    ...{ maxTotalTokens: 512, chunkedPrefillSize: 32, maxRunningRequests: 2 },
+    engine: "llama-server",
+    program: llamaServer,
+    model: moeModel,
+    workDir: scratchFolder(),
+    cpuThreads: 1,
+    maxTotalTokens: 512,
+    chunkedPrefillSize: 32,
+    maxRunningRequests: 2,
     ...options,
   });
 }

@@ -20,7 +20,30 @@ test.skipIf(!existsSync(recording))("a recorded good start of SGLang has no fail
   expect([...start].sort()).toEqual(["listening-not-ready", "other", "progress", "ready"]);
 });
 
+test("a made-up good start of SGLang has no failure in it", () => {
+  const log = [
+    "[t] server_args=ServerArgs(model_path='m', enable_memory_saver=False)",
+    "[t] Init torch distributed begin.",
+    "[t] Load weight begin. avail mem=20.00 GB",
+    "[t] KV Cache is allocated. #tokens: 1000",
+    "[t] Capture cuda graph begin. This can take up to several minutes.",
+    "[t] INFO:     Application startup complete.",
+    "[t] The server is fired up and ready to roll!",
+  ];
+  expect(log.map(classifyLogLine)).toEqual([
+    "harmless",
+    "other",
+    "progress",
+    "progress",
+    "progress",
+    "listening-not-ready",
+    "ready",
+  ]);
+});
+
 test.each([
+  ["fit-skipped", "W failed to fit params to free device memory: a flag is set"],
+  ["needs-remote-code", "ValueError: pass --trust-remote-code to enable it"],
   ["gpu-oom", "[rank3]: torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 7.00 GiB."],
   ["gpu-oom", "worker 2: Cuda failure 2 'out of memory'"],
   ["gpu-oom", "\x1b[31mCUDA\x1b[0m error: out of memory"],

@@ -1,78 +1,111 @@
+// What the tuner needs to know of an engine, beyond its record in @llmkit/engines.
+//
+// Engines place experts in different units, and some count the experts on the CPU. The search therefore counts
+// *steps*: step 0 has no expert on the GPU, the last step has all of them, and the adapter turns a step into the
+// value of the engine's flag.
+import type { GetText, LaunchableEngineName } from "@llmkit/engines";
+import type { TrialFigures, TrialOutcome } from "@llmkit/results";
 import type { ModelFacts } from "../model/facts.js";
-import type { ServerOptions } from "../options.js";
-import type { Settings } from "../settings.js";
-import type { Figures, TrialOutcome } from "../trial/types.js";
+import type { ServerOptionName, ServerSettings } from "../server-options.js";
+import type { EngineSimulation } from "../simulate/world.js";
 
-export interface Subject {
-  settings: Settings;
+export interface Adapter<Name extends LaunchableEngineName = LaunchableEngineName> {
+  engine: Name;
+  /** Other spellings that `--engine` accepts. */
+  alias?: RegExp;
+  /** The option that names the engine's program. */
+  programOption: "python" | "program";
+  installHint: string;
+  /** Inherited variables whose names start with one of these and `_` can change what fits. */
+  envPrefixes: string[];
+  /** Whether the model is a GGUF file, and not a folder. */
+  readsGguf?: boolean;
+  /** Whether the engine spreads its layers over all visible GPUs, and so has no tensor-parallel size. */
+  usesAllGpus?: boolean;
+
+  /** The flag that the search sets. */
+  flag: string;
+  /** Where the flag says what is moved off the GPU: the metric for its value. Absent where it counts GPU experts. */
+  offloadMetric?: { name: string; unit: string };
+  /** The last step, at which all experts are on the GPU. */
+  steps(model: ModelFacts): number;
+  /** The value of `flag` at a step. */
+  valueAt(step: number, model: ModelFacts): number;
+  /** The share of the experts that is on the GPU at a step. Default: `step / steps`. */
+  shareAt?(step: number, model: ModelFacts): number;
+
+  /** The engine's spellings of each option that is passed as a flag with a value. The first is the one that we pass. */
+  flags: Partial<Record<ServerOptionName, string[]>>;
+  /** The options that `otherArgs` reads. An option that is in neither place is refused. */
+  otherOptions: ServerOptionName[];
+  /** The rest of the server's arguments. `isTrial` may add only what makes the log say more. */
+  otherArgs(subject: AdapterSubject, poolTokens: number, isTrial: boolean): string[];
+  /** Those that differ from the option table's. */
+  defaults: Partial<ServerSettings>;
+  /** The options whose default the engine refuses for this model. They are left to the engine. */
+  unsuitableDefaults?(model: ModelFacts): ServerOptionName[];
+  /** Flags that would undo the search, and are refused. */
+  reservedFlags: string[];
+  /** Refuses settings that a flag's name alone does not tell. It is matched against `--flag value` and `NAME=value`. */
+  conflicts?: RegExp;
+  /** What would stop a real launch, though not a dry or simulated run. */
+  findLaunchProblem?(subject: AdapterSubject): { option: string; message: string } | undefined;
+  /** A warning about settings that work, but probably not as the user meant. */
+  findOddSetting?(settings: ServerSettings): string | undefined;
+
+  overheads(subject: AdapterSubject): Overheads;
+  /** A prompt of this length takes the most memory that the engine's settings allow. */
+  longPromptTokens(settings: ServerSettings): number;
+
+  /** Makes a function that reads each line of a start into `found`. */
+  logReader(subject: AdapterSubject, point: TrialPoint, found: LogFindings): (line: string) => void;
+  /** A line from a server that lacked memory for a request, and took a slower path. */
+  degradedLine?: RegExp;
+  /** The text with which the engine confirms that it offloads, for messages. `logReader` sets `hasOffloaded` by it. */
+  offloadLine?: string;
+  /** Asks a ready server for the size of its KV pool, in case its log does not say. */
+  readPoolTokens?(get: GetText): Promise<number | undefined>;
+
+  /** What to do about a trial that stops the search, where the engine calls for advice of its own. */
+  adviceFor?(outcome: TrialOutcome, message: string): Advice | undefined;
+  /** A setting of the engine's own that would free memory, for a model that fits at no count. */
+  memoryRemedy?(subject: AdapterSubject): string | undefined;
+
+  simulation: EngineSimulation;
+}
+
+export interface AdapterSubject {
+  settings: ServerSettings;
   model: ModelFacts;
 }
 
-/** The search counts steps of experts on the GPU, from none to all, whichever way the engine's flag runs. */
-export interface Point {
+/** What one trial tries. */
+export interface TrialPoint {
   step: number;
   poolTokens: number;
 }
 
-/** What an engine needs on a GPU beside its weights and its KV pool. */
+/** What an engine needs on a GPU beside its weights and its KV pool. The figures are guesses, which trials correct. */
 export interface Overheads {
-  /** Where the engine sizes the pool itself: the share that it fills, and what it takes off that first. */
+  /** For an engine that sizes the pool itself: the share of the GPU that it fills, and what it sets aside first. */
   pool?: { share: number; reservedBytes: number };
-  /** Where it leaves the rest free: what it takes before it is ready, and what a long prompt adds. */
+  /** For an engine that works in the memory left free: what it takes before it is ready, and what a long prompt adds. */
   working?: { startBytes: number; requestBytes: number };
 }
 
 /** What a log has shown so far. */
-export interface Findings extends Figures {
+export interface LogFindings extends TrialFigures {
+  /** The server kept a smaller KV pool than it was asked for. */
   isPoolShort?: boolean;
-  /** False while the log is past the point where the engine confirms the count, and it has not. */
+  /** False once the engine has begun to load without confirming that it offloads. */
   hasOffloaded?: boolean;
   hasNoGpu?: boolean;
-  /** Set by a line that decides the trial, though the server may go on. */
-  ruling?: { outcome: TrialOutcome; message: string };
+  /** Set by a line that fails the trial, though the server may go on. */
+  failure?: { outcome: TrialOutcome; message: string };
 }
 
-export interface Adapter {
-  /** The flag that the search sets, and the name of the metric with its best value. */
-  flag: string;
-  metric?: string;
-  port: number;
-  /** The engine's flags for our options. The first of each is the one that we pass. */
-  flags: Partial<Record<keyof ServerOptions, string[]>>;
-  /** Flags that would undo the search. */
-  reserved: string[];
-  /** The same for settings that a name alone does not tell, matched against `--flag value` and `NAME=value`. */
-  conflicts?: RegExp;
-  /** A line from a server that lacked memory for a request, and took a slower path. */
-  degraded?: RegExp;
-  defaults: Partial<ServerOptions>;
-  programOption: "python" | "program";
-  installHint: string;
-
-  steps(model: ModelFacts): number;
-  valueAt(step: number, model: ModelFacts): number;
-  /** The share of the experts that is then on the GPU. Default: that of the steps. */
-  shareAt?(step: number, model: ModelFacts): number;
-  /** Beside the searched flag and those in `flags`. `isTrial` adds what only makes the log say more. */
-  args(subject: Subject, poolTokens: number, isTrial: boolean): string[];
-  overheads(subject: Subject): Overheads;
-  /** A prompt of this length takes the most memory that the engine's settings allow. */
-  longPrompt(settings: Settings): number;
-  /** Gives what reads each line into `found`. */
-  reader(subject: Subject, point: Point, found: Findings): (line: string) => void;
-}
-
-/** The number in a line, times `unit`. Some locales write a decimal comma. */
-export function figureIn(line: string, pattern: RegExp, unit = 1): number | undefined {
-  const text = pattern.exec(line)?.[1];
-  return text === undefined ? undefined : Number(text.replace(",", ".")) * unit;
-}
-
-/** Each rank logs its own figure, and the fullest GPU decides. */
-export function least(known: number | undefined, next: number | undefined): number | undefined {
-  return known === undefined || next === undefined ? (known ?? next) : Math.min(known, next);
-}
-
-export function most(known: number | undefined, next: number | undefined): number | undefined {
-  return known === undefined || next === undefined ? (known ?? next) : Math.max(known, next);
+export interface Advice {
+  fix: string;
+  /** The option to change, where one is to blame. */
+  option?: string;
 }

@@ -1,29 +1,35 @@
-import { engineProgram, type LaunchOptions } from "@llmkit/launcher";
-import type { ServerOptions } from "../options.js";
-import type { Point, Subject } from "./adapter.js";
-import { engines } from "./index.js";
+import { findLaunchableEngine } from "@llmkit/engines";
+import type { LaunchOptions } from "@llmkit/launcher";
+import type { TuningSubject } from "../options.js";
+import type { ServerOptionName } from "../server-options.js";
+import type { TrialPoint } from "./adapter.js";
+import { adapterOf } from "./list.js";
 
-/** A trial's command and the one to serve with differ only in the port and in what the log says. */
-export function launchAt(subject: Subject, { step, poolTokens }: Point, isTrial: boolean): LaunchOptions {
+/** How to start the server. A trial's command and the one to serve with differ only in the port and in what is logged. */
+export function launchAt(
+  subject: TuningSubject,
+  { step, poolTokens }: TrialPoint,
+  purpose: "trial" | "serve",
+): LaunchOptions {
   const { settings, model } = subject;
-  const adapter = engines[settings.engine];
-  const values = { ...settings, maxTotalTokens: poolTokens };
-  const own = Object.entries(adapter.flags).flatMap(([option, [flag]]) => {
-    const value = values[option as keyof ServerOptions];
-    return value === undefined ? [] : [flag, String(value)];
-  });
-  const [program, ...rest] = engineProgram(settings.engine);
+  const isTrial = purpose === "trial";
+  const adapter = adapterOf(settings.engine);
+  const engine = findLaunchableEngine(settings.engine);
+
+  const args = [adapter.flag, String(adapter.valueAt(step, model))];
+  for (const [name, [flag]] of Object.entries(adapter.flags)) {
+    const value = name === "maxTotalTokens" ? poolTokens : settings[name as ServerOptionName];
+    if (value !== undefined) args.push(flag, String(value));
+  }
+  args.push(...adapter.otherArgs(subject, poolTokens, isTrial), ...settings.serverArgs);
+
+  const [usualProgram, ...programArgs] = engine.launch.program;
   return {
     engine: settings.engine,
-    command: [settings[adapter.programOption] ?? program, ...rest],
+    command: [settings[adapter.programOption] ?? usualProgram, ...programArgs],
     model: model.path,
-    args: [
-      ...[adapter.flag, String(adapter.valueAt(step, model))],
-      ...own,
-      ...adapter.args(subject, poolTokens, isTrial),
-      ...settings.serverArgs,
-    ],
+    args,
     env: settings.env,
-    port: isTrial ? 0 : adapter.port,
+    port: isTrial ? 0 : engine.defaultPort,
   };
 }

@@ -1,21 +1,21 @@
 import { expect, test } from "vitest";
 import { GIB } from "../../test/fake.js";
-import { settle } from "../settings.js";
-import { engines } from "./index.js";
+import { resolveSettings } from "../settings.js";
+import { adapterOf } from "./list.js";
 import { readLog } from "./log.js";
 
 const model = { kvBytesPerToken: 1000, expertBytes: 10.5 * GIB, moeLayerIndices: [1, 3, 5] };
 
 function read(engine, lines, poolTokens = 40_000) {
-  const reader = readLog({ settings: settle({ engine }), model }, { step: 1, poolTokens });
+  const reader = readLog({ settings: resolveSettings({ engine }), model }, { step: 1, poolTokens });
   for (const line of lines) reader.read(line, false);
   return reader.found;
 }
 
 test("the flags of llama-server and vLLM count down, over dense layers and to a whole GiB", () => {
-  expect([0, 1, 2, 3].map((step) => engines["llama-server"].valueAt(step, model))).toEqual([6, 4, 2, 0]);
-  expect([0, 1, 11].map((step) => engines.vllm.valueAt(step, model))).toEqual([11, 10, 0]);
-  expect([0, 1, 11].map((step) => engines.vllm.shareAt(step, model))).toEqual([0, 1 - 10 / 10.5, 1]);
+  expect([0, 1, 2, 3].map((step) => adapterOf("llama-server").valueAt(step, model))).toEqual([6, 4, 2, 0]);
+  expect([0, 1, 11].map((step) => adapterOf("vllm").valueAt(step, model))).toEqual([11, 10, 0]);
+  expect([0, 1, 11].map((step) => adapterOf("vllm").shareAt(step, model))).toEqual([0, 1 - 10 / 10.5, 1]);
 });
 
 test("SGLang's figures are those of its fullest rank, and not a draft model's", () => {
@@ -30,8 +30,13 @@ test("SGLang's figures are those of its fullest rank, and not a draft model's", 
     "[t TP0] max_total_num_tokens=40000, context_len=40960, available_gpu_mem=0.75 GB",
   ]);
   expect(found).toEqual({
-    ...{ freeAtStartBytes: 20 * GIB, weightBytes: 17.5 * GIB, poolSpareBytes: expect.closeTo(2 * GIB, 0) },
-    ...{ freeWhenReadyBytes: 0.75 * GIB, poolTokens: 40_000, isPoolShort: false, hasOffloaded: true },
+    freeAtStartBytes: 20 * GIB,
+    weightBytes: 17.5 * GIB,
+    poolSpareBytes: expect.closeTo(2 * GIB, 0),
+    freeWhenReadyBytes: 0.75 * GIB,
+    poolTokens: 40_000,
+    isPoolShort: false,
+    hasOffloaded: true,
   });
 });
 
@@ -60,8 +65,12 @@ test("llama-server's figures leave out the host's buffers, in any locale", () =>
     "sched_reserve:  CUDA_Host compute buffer size =    99,00 MiB",
   ]);
   expect(found).toEqual({
-    ...{ freeAtStartBytes: 2 * GIB, weightBytes: GIB, freeWhenReadyBytes: 0.5 * GIB },
-    ...{ poolTokens: 40_192, isPoolShort: false, hasNoGpu: false },
+    freeAtStartBytes: 2 * GIB,
+    weightBytes: GIB,
+    freeWhenReadyBytes: 0.5 * GIB,
+    poolTokens: 40_192,
+    isPoolShort: false,
+    hasNoGpu: false,
   });
 });
 

@@ -1,13 +1,31 @@
-import { GIB } from "../units.js";
-import { type Adapter, figureIn, least, most } from "./adapter.js";
+// The KTransformers fork of SGLang. A step is one expert in each layer.
+// The flags and their defaults are those of `kt run`, except that a model's own code runs only on request.
+import { existsSync } from "node:fs";
+import { formatBytes, GIB } from "@llmkit/core";
+import { layerExpertBytes } from "../model/facts.js";
+import { simulatedKtransformers } from "../simulate/ktransformers.js";
+import type { Adapter, AdapterSubject, LogFindings, TrialPoint } from "./adapter.js";
+import { figureIn, maxDefined, minDefined } from "./figures.js";
 
-/**
- * The KTransformers fork of SGLang. A step is one expert in each layer.
- * Its flags are those of `kt run`, except that a model's own code runs only on request.
- */
-export const ktransformers: Adapter = {
+/** A guess at what the CUDA graphs and the attention workspace take. */
+const START_BYTES = 0.7 * GIB;
+/** A guess at the activations of a full prefill step. */
+const ACTIVATION_BYTES = GIB;
+
+const INSTALL_HINT =
+  "install the fork with `pip install sglang-kt kt-kernel`, or name the Python that has it";
+const OFFLOAD_LINE = "Using kt_num_gpu_experts=";
+
+export const ktransformers: Adapter<"ktransformers"> = {
+  engine: "ktransformers",
+  programOption: "python",
+  installHint: INSTALL_HINT,
+  envPrefixes: ["SGL", "SGLANG", "KT"],
+
   flag: "--kt-num-gpu-experts",
-  port: 30_000,
+  steps: ({ experts }) => experts,
+  valueAt: (step) => step,
+
   flags: {
     tensorParallelSize: ["--tensor-parallel-size", "--tp-size", "--tp"],
     maxTotalTokens: ["--max-total-tokens"],
@@ -22,79 +40,139 @@ export const ktransformers: Adapter = {
     maxRunningRequests: ["--max-running-requests"],
     watchdogTimeout: ["--watchdog-timeout"],
   },
-  reserved: ["--kt-num-gpu-experts", "--kt-gpu-experts-ratio", "--model", "--model-path"],
-  degraded: /layerwise prefill disabled;.*allocation failed/,
-  defaults: {
-    ...{ cpuThreads: 64, numaNodes: 2, ktMethod: "AMXINT4", ktGpuPrefillThreshold: 4096 },
-    ...{ attentionBackend: "flashinfer", memFractionStatic: 0.98, watchdogTimeout: 3000 },
-    ...{ disableSharedExpertsFusion: true, ktEnableDynamicExpertUpdate: true },
-    trustRemoteCode: false,
+  otherOptions: ["trustRemoteCode", "ktEnableDynamicExpertUpdate", "disableSharedExpertsFusion"],
+  otherArgs({ settings }) {
+    const args: string[] = [];
+    if (settings.trustRemoteCode) args.push("--trust-remote-code");
+    args.push("--enable-mixed-chunk", "--enable-p2p-check");
+    if (settings.ktEnableDynamicExpertUpdate) args.push("--kt-enable-dynamic-expert-update");
+    if (settings.disableSharedExpertsFusion) args.push("--disable-shared-experts-fusion");
+    if (/FP8/i.test(settings.ktMethod ?? "")) args.push("--fp8-gemm-backend", "triton");
+    return args;
   },
-  programOption: "python",
-  installHint: "install the fork with `pip install sglang-kt kt-kernel`, or name the Python that has it",
+  defaults: {
+    cpuThreads: 64,
+    numaNodes: 2,
+    ktMethod: "AMXINT4",
+    ktGpuPrefillThreshold: 4096,
+    attentionBackend: "flashinfer",
+    memFractionStatic: 0.98,
+    watchdogTimeout: 3000,
+    disableSharedExpertsFusion: true,
+    ktEnableDynamicExpertUpdate: true,
+  },
+  // The fork refuses flashinfer for these models, and picks a backend by itself.
+  unsuitableDefaults: ({ type = "" }) => (/gpt_oss|llama4/.test(type) ? ["attentionBackend"] : []),
+  reservedFlags: ["--kt-num-gpu-experts", "--kt-gpu-experts-ratio", "--model", "--model-path"],
 
-  steps: ({ experts }) => experts,
-  valueAt: (step) => step,
+  findLaunchProblem({ settings, model }) {
+    const weights = settings.weightsPath ?? model.path;
+    if (existsSync(weights)) return undefined;
+    return {
+      option: "weightsPath",
+      message: `KTransformers reads its CPU experts from a folder, and ${weights} is none`,
+    };
+  },
 
-  args: ({ settings }) => [
-    ...(settings.trustRemoteCode ? ["--trust-remote-code"] : []),
-    ...["--enable-mixed-chunk", "--enable-p2p-check"],
-    ...(settings.ktEnableDynamicExpertUpdate ? ["--kt-enable-dynamic-expert-update"] : []),
-    ...(settings.disableSharedExpertsFusion ? ["--disable-shared-experts-fusion"] : []),
-    ...(/FP8/i.test(settings.ktMethod ?? "") ? ["--fp8-gemm-backend", "triton"] : []),
-  ],
+  findOddSetting({ ktGpuPrefillThreshold: threshold = 0, chunkedPrefillSize }) {
+    if (threshold <= chunkedPrefillSize) return undefined;
+    return `no batch reaches the GPU prefill threshold of ${threshold}, since a step has at most ${chunkedPrefillSize} tokens`;
+  },
 
   overheads({ settings, model }) {
     const { ktGpuPrefillThreshold: threshold = 0, chunkedPrefillSize, memFractionStatic } = settings;
+    // A batch that reaches the threshold loads all the experts of one layer at a time onto the GPU.
     const loadsLayer = threshold > 0 && threshold <= chunkedPrefillSize;
-    const layerBytes = loadsLayer ? model.expertBytes / model.moeLayerIndices.length : 0;
+    const layerBytes = loadsLayer ? layerExpertBytes(model) : 0;
     return {
       pool: { share: memFractionStatic, reservedBytes: 0 },
-      working: { startBytes: 0.7 * GIB, requestBytes: layerBytes + GIB },
+      working: { startBytes: START_BYTES, requestBytes: layerBytes + ACTIVATION_BYTES },
     };
   },
-
-  longPrompt: ({ ktGpuPrefillThreshold = 0, chunkedPrefillSize }) =>
+  longPromptTokens: ({ ktGpuPrefillThreshold = 0, chunkedPrefillSize }) =>
     Math.max(ktGpuPrefillThreshold, chunkedPrefillSize),
 
-  reader({ settings, model }, { step, poolTokens }, found) {
-    // The pool is rounded down to whole pages.
-    let pageTokens = 1;
-    const spareOf = (free: number | undefined): number | undefined =>
-      free === undefined || found.freeAtStartBytes === undefined
-        ? undefined
-        : free - found.freeAtStartBytes * (1 - settings.memFractionStatic);
-
-    return (line) => {
-      // SGLang's GB are GiB.
-      const free = figureIn(line, /avail(?: mem|able_gpu_mem)=([\d.]+) GB/, GIB);
-      const shrunk = figureIn(line, /is larger than the profiled value (-?\d+)/);
-      const used = figureIn(line, /Using kt_num_gpu_experts=(\d+)/);
-      const kept = figureIn(line, /\bmax_total_num_tokens=(\d+)/);
-      if (line.includes("server_args=")) pageTokens = figureIn(line, /\bpage_size=(\d+)/) || 1;
-      else if (used !== undefined) {
-        found.hasOffloaded = true;
-        if (used !== step)
-          found.ruling = {
-            outcome: "count-ignored",
-            message: `the server was given ${step} GPU experts, and used ${used}`,
-          };
-      } else if (line.includes("Load weight begin")) {
-        found.hasOffloaded ??= false;
-        // A later one is a draft model's.
-        if (found.weightBytes === undefined) found.freeAtStartBytes = least(found.freeAtStartBytes, free);
-      } else if (line.includes("Load weight end")) {
-        found.weightBytes = most(found.weightBytes, figureIn(line, /mem usage=([\d.]+) GB/, GIB));
-      } else if (line.includes("Memory pool end") && !found.isPoolShort) {
-        found.poolSpareBytes = least(found.poolSpareBytes, spareOf(free));
-      } else if (shrunk !== undefined) {
-        Object.assign(found, { isPoolShort: true, poolTokens: Math.max(0, shrunk) });
-        found.poolSpareBytes = (shrunk - poolTokens) * model.kvBytesPerToken;
-      } else if (kept !== undefined) {
-        found.poolTokens = least(found.poolTokens, kept);
-        found.isPoolShort ||= kept < poolTokens - (poolTokens % pageTokens);
-        found.freeWhenReadyBytes = least(found.freeWhenReadyBytes, free);
-      }
-    };
+  logReader,
+  degradedLine: /layerwise prefill disabled;.*allocation failed/,
+  offloadLine: OFFLOAD_LINE,
+  async readPoolTokens(get) {
+    const info = await get("/server_info").catch(() => "");
+    return figureIn(info, /"max_total_num_tokens": ?(\d+)/);
   },
+
+  adviceFor(outcome, message) {
+    if (outcome === "bad-flag" && /unrecognized arguments:.* --kt-num-gpu-experts/.test(message)) {
+      return { fix: `this SGLang is not the fork; ${INSTALL_HINT}`, option: "python" };
+    }
+    if (outcome === "offload-inactive") {
+      return {
+        fix: `it never logged "${OFFLOAD_LINE}", so the fork does not offload this model; upgrade it`,
+      };
+    }
+    if (outcome === "count-ignored") {
+      return {
+        fix: "with these flags the fork does not take the count; for some models a GPU prefill threshold of 0 mends that",
+        option: "ktGpuPrefillThreshold",
+      };
+    }
+    return undefined;
+  },
+
+  memoryRemedy({ settings, model }) {
+    if (!settings.ktGpuPrefillThreshold) return undefined;
+    return `a GPU prefill threshold of 0, which saves ${formatBytes(layerExpertBytes(model))}`;
+  },
+
+  simulation: simulatedKtransformers,
 };
+
+function logReader(
+  { settings, model }: AdapterSubject,
+  { step, poolTokens }: TrialPoint,
+  found: LogFindings,
+): (line: string) => void {
+  // The server rounds its pool down to whole pages.
+  let pageTokens = 1;
+
+  /** The pool could have taken all free memory but the share that `--mem-fraction-static` leaves out. */
+  const poolSpareOf = (freeBytes: number | undefined): number | undefined => {
+    if (freeBytes === undefined || found.freeAtStartBytes === undefined) return undefined;
+    return freeBytes - found.freeAtStartBytes * (1 - settings.memFractionStatic);
+  };
+
+  return (line) => {
+    // SGLang's GB are GiB.
+    const freeBytes = figureIn(line, /avail(?: mem|able_gpu_mem)=([\d.]+) GB/, GIB);
+    const usedExperts = figureIn(line, /Using kt_num_gpu_experts=(\d+)/);
+    const shrunkTokens = figureIn(line, /is larger than the profiled value (-?\d+)/);
+    const keptTokens = figureIn(line, /\bmax_total_num_tokens=(\d+)/);
+
+    if (line.includes("server_args=")) {
+      pageTokens = figureIn(line, /\bpage_size=(\d+)/) || 1;
+    } else if (usedExperts !== undefined) {
+      found.hasOffloaded = true;
+      if (usedExperts !== step) {
+        const message = `the server was given ${step} GPU experts, and used ${usedExperts}`;
+        found.failure = { outcome: "count-ignored", message };
+      }
+    } else if (line.includes("Load weight begin")) {
+      found.hasOffloaded ??= false;
+      // Once weights have been loaded, this line is a draft model's.
+      if (found.weightBytes === undefined) {
+        found.freeAtStartBytes = minDefined(found.freeAtStartBytes, freeBytes);
+      }
+    } else if (line.includes("Load weight end")) {
+      found.weightBytes = maxDefined(found.weightBytes, figureIn(line, /mem usage=([\d.]+) GB/, GIB));
+    } else if (line.includes("Memory pool end") && !found.isPoolShort) {
+      found.poolSpareBytes = minDefined(found.poolSpareBytes, poolSpareOf(freeBytes));
+    } else if (shrunkTokens !== undefined) {
+      found.isPoolShort = true;
+      found.poolTokens = Math.max(0, shrunkTokens);
+      found.poolSpareBytes = (shrunkTokens - poolTokens) * model.kvBytesPerToken;
+    } else if (keptTokens !== undefined) {
+      found.poolTokens = minDefined(found.poolTokens, keptTokens);
+      found.isPoolShort ||= keptTokens < poolTokens - (poolTokens % pageTokens);
+      found.freeWhenReadyBytes = minDefined(found.freeWhenReadyBytes, freeBytes);
+    }
+  };
+}

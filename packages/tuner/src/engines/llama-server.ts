@@ -1,22 +1,56 @@
-import { GIB, MIB } from "../units.js";
-import { type Adapter, figureIn } from "./adapter.js";
+// llama.cpp's server. A step is all the experts of one MoE layer, from the last layer back.
+import { GIB, MIB, minOf, sum } from "@llmkit/core";
+import { isGgufPath } from "../model/facts.js";
+import { simulatedLlamaServer } from "../simulate/llama-server.js";
+import type { Adapter, AdapterSubject, LogFindings, TrialPoint } from "./adapter.js";
+import { figureIn, parseDecimal } from "./figures.js";
 
-const DEVICE = /using device (\S+) .* - (\d+) MiB free/;
-const BUFFER = /(\S+) +(model|KV|RS|compute) buffer size = +(\d+[.,]\d+) MiB/;
-const REFUSED = /failed to allocate (\S+) buffer of size (\d+)/;
+/** A guess at the compute buffer, which grows with the tokens in a prefill step. */
+const COMPUTE_BYTES_PER_TOKEN = 1.5 * MIB;
+/** A guess at what the GPU backend allocates for itself during the first long prompt. */
+const REQUEST_BYTES = 0.3 * GIB;
+/** The default of the server's `--batch-size`. */
+const DEFAULT_BATCH_TOKENS = 2048;
 
-/** A step is all the experts of one MoE layer, from the last layer back. */
-export const llamaServer: Adapter = {
+const DEVICE_LINE = /using device (\S+) .* - (\d+) MiB free/;
+const BUFFER_LINE = /(\S+) +(model|KV|RS|compute) buffer size = +(\d+[.,]\d+) MiB/;
+const REFUSED_BUFFER_LINE = /failed to allocate (\S+) buffer of size (\d+)/;
+
+export const llamaServer: Adapter<"llama-server"> = {
+  engine: "llama-server",
+  alias: /^llama[.-]?cpp$/i,
+  programOption: "program",
+  installHint: "install llama.cpp, or name its llama-server",
+  envPrefixes: ["LLAMA", "GGML"],
+  readsGguf: true,
+  usesAllGpus: true,
+
   flag: "--n-cpu-moe",
-  metric: "n_cpu_moe",
-  port: 8080,
+  offloadMetric: { name: "n_cpu_moe", unit: "layers" },
+  steps: ({ moeLayerIndices }) => moeLayerIndices.length,
+  valueAt(step, { moeLayerIndices }) {
+    // The flag keeps the experts of the first N layers on the CPU, and counts dense layers too.
+    const lastCpuLayer = moeLayerIndices[moeLayerIndices.length - step - 1];
+    return lastCpuLayer === undefined ? 0 : lastCpuLayer + 1;
+  },
+
   flags: {
     maxTotalTokens: ["--ctx-size", "-c"],
     maxRunningRequests: ["--parallel", "-np"],
     chunkedPrefillSize: ["--ubatch-size", "-ub"],
     cpuThreads: ["--threads", "-t"],
   },
-  reserved: [
+  otherOptions: [],
+  otherArgs({ settings: { chunkedPrefillSize } }, _poolTokens, isTrial) {
+    // Left on, --fit would move layers or shrink the context behind the search's back.
+    const args = ["--fit", "off", "--n-gpu-layers", "999", "--kv-unified"];
+    // The server cuts a prefill step to its batch size.
+    if (chunkedPrefillSize > DEFAULT_BATCH_TOKENS) args.push("--batch-size", String(chunkedPrefillSize));
+    if (isTrial) args.push("--log-verbosity", "4");
+    return args;
+  },
+  defaults: { maxRunningRequests: 4, chunkedPrefillSize: 512 },
+  reservedFlags: [
     "--n-cpu-moe",
     "-ncmoe",
     "--cpu-moe",
@@ -30,58 +64,83 @@ export const llamaServer: Adapter = {
     "-ngl",
   ],
   conflicts: /^(-ot|--override-tensor|LLAMA_ARG_OVERRIDE_TENSOR)[ =].*(exps|ffn)|^LLAMA_ARG_(N_)?CPU_MOE=/,
-  defaults: { maxRunningRequests: 4, chunkedPrefillSize: 512 },
-  programOption: "program",
-  installHint: "install llama.cpp, or name its llama-server",
 
-  steps: ({ moeLayerIndices }) => moeLayerIndices.length,
-  // The flag counts dense layers too.
-  valueAt: (step, { moeLayerIndices: layers }) => (layers[layers.length - step - 1] ?? -1) + 1,
-
-  args: ({ settings: { chunkedPrefillSize } }, _, isTrial) => [
-    // Left on, --fit would move layers or shrink the context behind the search's back.
-    ...["--fit", "off", "--n-gpu-layers", "999", "--kv-unified"],
-    // A step is never longer than the logical batch.
-    ...(chunkedPrefillSize > 2048 ? ["--batch-size", String(chunkedPrefillSize)] : []),
-    ...(isTrial ? ["--log-verbosity", "4"] : []),
-  ],
-
-  overheads: ({ settings }) => ({
-    working: { startBytes: 1.5 * MIB * settings.chunkedPrefillSize, requestBytes: 0.3 * GIB },
-  }),
-
-  longPrompt: ({ chunkedPrefillSize }) => chunkedPrefillSize,
-
-  reader(_, { poolTokens }, found) {
-    const devices = new Map<string, { free: number; weights: number; compute: number }>();
-    const take = (name: string, kind: string, bytes: number): void => {
-      const device = devices.get(name);
-      if (!device) return;
-      // The compute buffer is reserved again for each new shape of graph.
-      if (kind === "compute") device.compute = bytes;
-      else device.free -= bytes;
-      if (kind === "model") device.weights += bytes;
-      const all = [...devices.values()];
-      found.weightBytes = all.reduce((sum, { weights }) => sum + weights, 0);
-      if (kind === "compute")
-        found.freeWhenReadyBytes = Math.min(...all.map(({ free, compute }) => free - compute));
-    };
-
-    return (line) => {
-      const [device, buffer, refused] = [DEVICE, BUFFER, REFUSED].map((pattern) => pattern.exec(line));
-      const kept = figureIn(line, /llama_context: n_ctx += (\d+)/);
-      if (line.includes("no usable GPU found")) found.hasNoGpu = true;
-      else if (device) {
-        devices.set(device[1], { free: Number(device[2]) * MIB, weights: 0, compute: 0 });
-        found.freeAtStartBytes = (found.freeAtStartBytes ?? 0) + Number(device[2]) * MIB;
-      } else if (buffer) {
-        // Builds that load their backends late do not warn of a missing GPU.
-        if (buffer[2] === "model") found.hasNoGpu ||= devices.size === 0;
-        take(buffer[1], buffer[2], Number(buffer[3].replace(",", ".")) * MIB);
-      } else if (refused && devices.size === 1 && found.weightBytes === undefined) {
-        take(refused[1], "model", Number(refused[2]));
-      } else if (kept !== undefined)
-        Object.assign(found, { poolTokens: kept, isPoolShort: kept < poolTokens });
+  findLaunchProblem({ model }) {
+    if (isGgufPath(model.path)) return undefined;
+    return {
+      option: "model",
+      message: "llama-server needs a GGUF file; a config.json does only for a dry or simulated run",
     };
   },
+
+  overheads: ({ settings }) => ({
+    working: {
+      startBytes: COMPUTE_BYTES_PER_TOKEN * settings.chunkedPrefillSize,
+      requestBytes: REQUEST_BYTES,
+    },
+  }),
+  longPromptTokens: ({ chunkedPrefillSize }) => chunkedPrefillSize,
+
+  logReader,
+  simulation: simulatedLlamaServer,
 };
+
+interface DeviceMemory {
+  /** What was free at the start, less every buffer but the compute buffer. */
+  freeBytes: number;
+  weightBytes: number;
+  computeBytes: number;
+}
+
+/** The server logs each GPU's free memory once, and then each buffer, so the reader keeps the balance. */
+function logReader(
+  _: AdapterSubject,
+  { poolTokens }: TrialPoint,
+  found: LogFindings,
+): (line: string) => void {
+  const devices = new Map<string, DeviceMemory>();
+
+  const addBuffer = (deviceName: string, kind: string, bytes: number): void => {
+    const device = devices.get(deviceName);
+    // The host's buffers are logged too.
+    if (!device) return;
+    // The compute buffer is reserved again for each new shape of graph, so only its last size counts.
+    if (kind === "compute") device.computeBytes = bytes;
+    else device.freeBytes -= bytes;
+    if (kind === "model") device.weightBytes += bytes;
+
+    const all = [...devices.values()];
+    found.weightBytes = sum(all.map(({ weightBytes }) => weightBytes));
+    if (kind === "compute") {
+      found.freeWhenReadyBytes = minOf(all.map(({ freeBytes, computeBytes }) => freeBytes - computeBytes));
+    }
+  };
+
+  return (line) => {
+    const device = DEVICE_LINE.exec(line);
+    const buffer = BUFFER_LINE.exec(line);
+    const refusedBuffer = REFUSED_BUFFER_LINE.exec(line);
+    const keptTokens = figureIn(line, /llama_context: n_ctx += (\d+)/);
+
+    if (line.includes("no usable GPU found")) {
+      found.hasNoGpu = true;
+    } else if (device) {
+      const [, name, freeMib] = device;
+      const freeBytes = Number(freeMib) * MIB;
+      devices.set(name, { freeBytes, weightBytes: 0, computeBytes: 0 });
+      found.freeAtStartBytes = (found.freeAtStartBytes ?? 0) + freeBytes;
+    } else if (buffer) {
+      const [, name, kind, mib] = buffer;
+      // Builds that load their backends late do not warn of a missing GPU.
+      if (kind === "model") found.hasNoGpu ||= devices.size === 0;
+      addBuffer(name, kind, parseDecimal(mib) * MIB);
+    } else if (refusedBuffer && devices.size === 1 && found.weightBytes === undefined) {
+      // On a single GPU the first buffer holds the weights, so even its refusal tells their size.
+      const [, name, bytes] = refusedBuffer;
+      addBuffer(name, "model", Number(bytes));
+    } else if (keptTokens !== undefined) {
+      found.poolTokens = keptTokens;
+      found.isPoolShort = keptTokens < poolTokens;
+    }
+  };
+}

@@ -1,3 +1,4 @@
+// Reads the facts of a model from the headers of a GGUF file and of its other shards.
 import { stat } from "node:fs/promises";
 import { resolve } from "node:path";
 import { codeOf, messageOf } from "@llmkit/core";
@@ -6,77 +7,97 @@ import type { ModelFacts } from "./facts.js";
 
 /** The tensors that `--n-cpu-moe` moves. */
 const EXPERT_TENSOR = /^blk\.(\d+)\.ffn_\w+_(?:ch)?exps\b/;
-const SHARD = /-\d{5}-of-(\d{5})(\.gguf)$/i;
+/** llama.cpp keeps the table of input embeddings on the CPU. */
+const INPUT_TENSOR = "token_embd.weight";
+const SHARD_ENDING = /-\d{5}-of-(\d{5})(\.gguf)$/i;
+/** llama.cpp keeps its KV cache in 16 bits by default. */
+const KV_VALUE_BYTES = 2;
+/** The tensors' data starts at an aligned offset, and a file without tensors may end before that padding. */
+const MAX_PADDING_BYTES = 64;
 
-interface Part {
+interface GgufShard {
   metadata: Record<string, unknown>;
   tensors: { name: string; bytes: number }[];
 }
 
-/** From the headers of a GGUF and of its other shards. */
 export async function readGguf(path: string): Promise<ModelFacts> {
-  const parts: Part[] = [];
-  for (const shard of shardsOf(path)) parts.push(await readPart(shard));
-  const [{ metadata }] = parts;
-  const numbers = (key: string): number[] =>
-    [metadata[`${metadata["general.architecture"]}.${key}`] ?? []].flat().map(Number);
-  const [layers] = numbers("block_count");
+  const shards: GgufShard[] = [];
+  for (const shardPath of shardPathsOf(path)) shards.push(await readShard(shardPath));
+  const [{ metadata }] = shards;
 
-  const bytes = { experts: 0, other: 0 };
-  const [moeLayers, attending] = [new Set<number>(), new Set<number>()];
-  for (const tensor of parts.flatMap(({ tensors }) => tensors)) {
-    const layer = Number(/^blk\.(\d+)\./.exec(tensor.name)?.[1]);
-    const isExpert = EXPERT_TENSOR.test(tensor.name);
-    if (isExpert) moeLayers.add(layer);
-    if (tensor.name.includes(".attn_output.")) attending.add(layer);
-    // The input table stays on the CPU.
-    if (tensor.name !== "token_embd.weight") bytes[isExpert ? "experts" : "other"] += tensor.bytes;
+  let expertBytes = 0;
+  let otherBytes = 0;
+  const moeLayers = new Set<number>();
+  const attentionLayers = new Set<number>();
+  for (const { name, bytes } of shards.flatMap(({ tensors }) => tensors)) {
+    const layer = Number(/^blk\.(\d+)\./.exec(name)?.[1]);
+    if (name.includes(".attn_output.")) attentionLayers.add(layer);
+    if (EXPERT_TENSOR.test(name)) {
+      moeLayers.add(layer);
+      expertBytes += bytes;
+    } else if (name !== INPUT_TENSOR) {
+      otherBytes += bytes;
+    }
   }
 
-  const heads = Math.max(1, ...numbers("attention.head_count"));
-  const [keySize = numbers("embedding_length")[0] / heads] = numbers("attention.key_length");
-  const [valueSize = keySize] = numbers("attention.value_length");
-  const kvHeads = Math.max(0, ...numbers("attention.head_count_kv")) || heads;
-  // Latent attention's values are part of its keys.
-  const width = keySize + (numbers("attention.key_length_mla").length > 0 ? 0 : valueSize);
+  const kvLayers = attentionLayers.size || numbersAt(metadata, "block_count")[0];
   return {
     path,
-    experts: numbers("expert_count")[0] ?? 0,
+    experts: numbersAt(metadata, "expert_count")[0] ?? 0,
     moeLayerIndices: [...moeLayers].sort((a, b) => a - b),
-    expertBytes: bytes.experts,
-    otherBytes: bytes.other,
-    kvBytesPerToken: 2 * (attending.size || layers) * kvHeads * width || 1,
+    expertBytes,
+    otherBytes,
+    // A file that lacks the sizes of its attention gets 1, so that the search can still go on.
+    kvBytesPerToken: KV_VALUE_BYTES * kvLayers * kvValuesPerLayer(metadata) || 1,
     stateBytes: 0,
-    maxContext: numbers("context_length")[0],
+    maxContext: numbersAt(metadata, "context_length")[0],
     isRough: false,
   };
 }
 
-function shardsOf(path: string): string[] {
-  const [, total = "", ending] = SHARD.exec(path) ?? [];
-  const nameOf = (index: number): string => `-${String(index + 1).padStart(5, "0")}-of-${total}${ending}`;
-  return Number(total) > 0
-    ? Array.from({ length: Number(total) }, (_, index) => path.replace(SHARD, nameOf(index)))
-    : [path];
+/** A setting of the model's architecture. It is one number, one for each layer, or absent. */
+function numbersAt(metadata: GgufShard["metadata"], key: string): number[] {
+  const value = metadata[`${metadata["general.architecture"]}.${key}`] ?? [];
+  return [value].flat().map(Number);
 }
 
-async function readPart(path: string): Promise<Part> {
+/** The values that one token adds to the cache of one layer. */
+function kvValuesPerLayer(metadata: GgufShard["metadata"]): number {
+  const heads = Math.max(1, ...numbersAt(metadata, "attention.head_count"));
+  const kvHeads = Math.max(0, ...numbersAt(metadata, "attention.head_count_kv")) || heads;
+  const keySize =
+    numbersAt(metadata, "attention.key_length")[0] ?? numbersAt(metadata, "embedding_length")[0] / heads;
+  const valueSize = numbersAt(metadata, "attention.value_length")[0] ?? keySize;
+  // Latent attention's values are part of its keys.
+  const isLatent = numbersAt(metadata, "attention.key_length_mla").length > 0;
+  return kvHeads * (isLatent ? keySize : keySize + valueSize);
+}
+
+function shardPathsOf(path: string): string[] {
+  const [, total = "", extension] = SHARD_ENDING.exec(path) ?? [];
+  if (Number(total) === 0) return [path];
+  return Array.from({ length: Number(total) }, (_, index) => {
+    const number = String(index + 1).padStart(total.length, "0");
+    return path.replace(SHARD_ENDING, `-${number}-of-${total}${extension}`);
+  });
+}
+
+async function readShard(path: string): Promise<GgufShard> {
   try {
     const { size } = await stat(path);
-    // Loaded here, since the other engines have no use for it.
+    // The reader is loaded only now, since the other engines have no use for it.
     const { gguf } = await import("@huggingface/gguf");
     const { metadata, tensorInfos, tensorDataOffset } = await gguf(resolve(path), { allowLocalFile: true });
-    const sorted = tensorInfos.map(({ name, offset }) => ({
+    const places = tensorInfos
+      .map(({ name, offset }) => ({ name, start: Number(tensorDataOffset + offset) }))
+      .sort((a, b) => a.start - b.start);
+    // The reader takes what lies past the end of the file for zeros, and so does not notice a short one.
+    const isHeaderCut = Number(tensorDataOffset) - MAX_PADDING_BYTES > size;
+    if (isHeaderCut || places.some(({ start }) => start >= size)) throw new Error("it is cut short");
+    // Each tensor reaches to the start of the next, so no table of the formats' sizes is needed.
+    const tensors = places.map(({ name, start }, index) => ({
       name,
-      start: Number(tensorDataOffset + offset),
-    }));
-    sorted.sort((a, b) => a.start - b.start);
-    // The reader takes what lies past the end for zeros.
-    if (Number(tensorDataOffset) - 64 > size || sorted.some(({ start }) => start >= size))
-      throw new Error("it is cut short");
-    const tensors = sorted.map(({ name, start }, at) => ({
-      name,
-      bytes: (sorted[at + 1]?.start ?? size) - start,
+      bytes: (places[index + 1]?.start ?? size) - start,
     }));
     return { metadata: metadata as Record<string, unknown>, tensors };
   } catch (cause) {

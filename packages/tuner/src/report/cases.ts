@@ -1,94 +1,128 @@
-import { buildCase, type Case, type MetricDefinition, totalMetric, typicalMetric } from "@llmkit/results";
-import { engines } from "../engines/index.js";
-import type { Job } from "../run/job.js";
-import { type Placement, placementAt } from "../run/plan.js";
-import type { Trial } from "../trial/types.js";
-import { GIB } from "../units.js";
-import type { TuningAnswer, TuningResult } from "./result.js";
+// The cases of a tuning's result: one for each KV pool that has an answer, and one for each speed that was measured.
+import { GIB, paramsOf, sum } from "@llmkit/core";
+import {
+  buildCase,
+  type Case,
+  type MetricDefinition,
+  type Tuning,
+  type TuningAnswer,
+  totalMetric,
+  typicalMetric,
+} from "@llmkit/results";
+import { adapterOf } from "../engines/list.js";
+import { tunerOptions } from "../option-table.js";
+import type { TuningJob } from "../run/job.js";
+import { placementAt } from "../run/placement.js";
+import type { ServerOptionName } from "../server-options.js";
+import { passesWith, type Trial } from "../trial/trial.js";
 
-const experts: MetricDefinition = {
+/** A pool of the sweep has only its maximum. */
+type PoolAnswer = Partial<TuningAnswer> & Pick<TuningAnswer, "max">;
+
+interface MetricValue {
+  name: string;
+  definition: MetricDefinition;
+  value: number | undefined;
+}
+
+const expertsMetric: MetricDefinition = {
   ...typicalMetric("experts/layer"),
   better: "higher",
   primary: true,
   exact: true,
 };
 
-/** One for each pool that has an answer, and one for each speed that was measured. */
 export function casesOf(
-  job: Job,
+  job: TuningJob,
   trials: Trial[],
   answer: TuningAnswer | undefined,
-  sweep: TuningResult["tuning"]["sweep"],
+  sweep: Tuning["sweep"],
 ): Case[] {
   const { maxTotalTokens, speedPoints } = job.settings;
-  const measured =
-    speedPoints > 0
-      ? trials.filter(({ outcome, poolTokens }) => outcome === "passed" && poolTokens === maxTotalTokens)
-      : [];
-  const latest = new Map(measured.flatMap((trial) => (trial.speed ? [[trial.step, trial]] : [])));
-  return [
-    ...(answer ? [poolCase(job, trials, maxTotalTokens, answer)] : []),
-    ...sweep.flatMap(({ poolTokens, max }) => (max ? poolCase(job, trials, poolTokens, { max }) : [])),
-    ...[...latest.values()].sort((a, b) => a.step - b.step).flatMap((trial) => speedCases(job, trial)),
-  ];
+  const cases: Case[] = [];
+  if (answer) cases.push(poolCase(job, trials, maxTotalTokens, answer));
+  for (const { poolTokens, max } of sweep) {
+    if (max) cases.push(poolCase(job, trials, poolTokens, { max }));
+  }
+  if (speedPoints > 0) {
+    const measured = latestWithSpeed(passesWith(trials, maxTotalTokens));
+    cases.push(...measured.flatMap((trial) => speedCases(job, trial)));
+  }
+  return cases;
 }
 
-function paramsOf(
-  { settings: { engine, tensorParallelSize }, model }: Job,
-  maxTotalTokens: number,
-): Case["params"] {
-  return { engine, model: model.path, tensorParallelSize, maxTotalTokens };
+/** For each step, the last trial that measured its speed, in the order of the steps. */
+function latestWithSpeed(trials: Trial[]): Trial[] {
+  const byStep = new Map<number, Trial>();
+  for (const trial of trials) {
+    if (trial.speed) byStep.set(trial.step, trial);
+  }
+  return [...byStep.values()].sort((a, b) => a.step - b.step);
 }
 
-function poolCase(
-  job: Job,
-  all: Trial[],
-  poolTokens: number,
-  found: Partial<TuningAnswer> & { max: Placement },
-): Case {
-  const { max, recommended, marginBytes } = found;
-  const { metric, flags } = engines[job.settings.engine];
-  const trials = all.filter((trial) => trial.poolTokens === poolTokens);
-  const offloaded: MetricDefinition = {
-    ...typicalMetric(metric === "n_cpu_moe" ? "layers" : "GiB"),
-    better: "lower",
-    exact: true,
-  };
-  const rows: [string, MetricDefinition, number | undefined][] = [
-    ["max_gpu_experts", experts, max.gpuExperts],
-    ["recommended_gpu_experts", experts, recommended?.gpuExperts],
-    [`min_${metric}`, offloaded, metric ? max.value : undefined],
-    [`recommended_${metric}`, offloaded, metric ? recommended?.value : undefined],
-    ["margin_gib", typicalMetric("GiB"), marginBytes && marginBytes / GIB],
-    ["launches", totalMetric("launches"), trials.length],
-  ];
-  const options = Object.keys(flags).filter((name) => name !== "maxTotalTokens") as (keyof typeof flags)[];
+function poolParams({ settings, model }: TuningJob, poolTokens: number): Case["params"] {
+  return paramsOf(tunerOptions, { ...settings, model: model.path, maxTotalTokens: poolTokens });
+}
+
+function poolCase(job: TuningJob, allTrials: Trial[], poolTokens: number, answer: PoolAnswer): Case {
+  const trials = allTrials.filter((trial) => trial.poolTokens === poolTokens);
+  const metrics = poolMetrics(job, answer, trials.length);
+  const passedOptions = Object.keys(adapterOf(job.settings.engine).flags) as ServerOptionName[];
+  // The pool differs from case to case, and is among the params.
+  const serverSettings = passedOptions
+    .filter((name) => name !== "maxTotalTokens")
+    .map((name) => [name, job.settings[name]]);
   return buildCase({
     name: `pool=${poolTokens}`,
     source: trials.some(({ simulated }) => simulated) ? "simulated" : "measured",
-    params: paramsOf(job, poolTokens),
-    settings: {
-      ...Object.fromEntries(options.map((name) => [name, job.settings[name]])),
-      command: found.command,
-    },
-    metrics: Object.fromEntries(rows.map(([name, definition]) => [name, definition])),
+    params: poolParams(job, poolTokens),
+    settings: { ...Object.fromEntries(serverSettings), command: answer.command },
+    metrics: Object.fromEntries(metrics.map(({ name, definition }) => [name, definition])),
     measurements: [
       {
         startedAt: new Date(trials[0].startedAt),
-        durationS: trials.reduce((sum, { durationS }) => sum + durationS, 0),
+        durationS: sum(trials.map(({ durationS }) => durationS)),
         complete: true,
-        values: Object.fromEntries(rows.map(([name, , value]) => [name, value])),
+        values: Object.fromEntries(metrics.map(({ name, value }) => [name, value])),
       },
     ],
   }).case;
 }
 
-function speedCases(job: Job, { step, poolTokens, speed = [] }: Trial): Case[] {
+function poolMetrics(
+  job: TuningJob,
+  { max, recommended, marginBytes }: PoolAnswer,
+  launches: number,
+): MetricValue[] {
+  const metrics: MetricValue[] = [
+    { name: "max_gpu_experts", definition: expertsMetric, value: max.gpuExperts },
+    { name: "recommended_gpu_experts", definition: expertsMetric, value: recommended?.gpuExperts },
+  ];
+  const { offloadMetric } = adapterOf(job.settings.engine);
+  if (offloadMetric) {
+    const definition: MetricDefinition = {
+      ...typicalMetric(offloadMetric.unit),
+      better: "lower",
+      exact: true,
+    };
+    metrics.push(
+      { name: `min_${offloadMetric.name}`, definition, value: max.value },
+      { name: `recommended_${offloadMetric.name}`, definition, value: recommended?.value },
+    );
+  }
+  metrics.push(
+    { name: "margin_gib", definition: typicalMetric("GiB"), value: marginBytes && marginBytes / GIB },
+    { name: "launches", definition: totalMetric("launches"), value: launches },
+  );
+  return metrics;
+}
+
+function speedCases(job: TuningJob, { step, poolTokens, speed = [] }: Trial): Case[] {
   const { gpuExperts, value } = placementAt(job, step);
-  return speed.map((each) => ({
-    ...each,
-    name: `gpu-experts=${gpuExperts} concurrency=${each.params.maxConcurrency}`,
-    params: { ...each.params, ...paramsOf(job, poolTokens), gpuExperts },
-    settings: { ...each.settings, flagValue: value },
+  return speed.map((measured) => ({
+    ...measured,
+    name: `gpu-experts=${gpuExperts} concurrency=${measured.params.maxConcurrency}`,
+    params: { ...measured.params, ...poolParams(job, poolTokens), gpuExperts },
+    settings: { ...measured.settings, flagValue: value },
   }));
 }

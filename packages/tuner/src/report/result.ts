@@ -1,102 +1,85 @@
+// Puts what a search found into its result document.
 import { describeCommand } from "@llmkit/launcher";
-import type { ResultDocument } from "@llmkit/results";
+import type { ResultDocument, TuningAnswer, TuningResult } from "@llmkit/results";
 import { launchAt } from "../engines/command.js";
-import { engines } from "../engines/index.js";
-import type { Hardware } from "../run/hardware.js";
-import type { Job } from "../run/job.js";
-import { hardwareOf, type Placement, placementAt } from "../run/plan.js";
-import type { State } from "../run/state.js";
+import { adapterOf } from "../engines/list.js";
+import type { TuningJob } from "../run/job.js";
+import { placementAt } from "../run/placement.js";
+import type { SavedTrials } from "../run/state.js";
 import { stepLeaving } from "../search/margin.js";
-import type { Answer } from "../search/search.js";
-import { type Trial, usedNoGpu } from "../trial/types.js";
+import type { StepAnswer } from "../search/search.js";
+import { type Trial, usedNoGpu } from "../trial/trial.js";
 import { casesOf } from "./cases.js";
-import { warningsOf } from "./warnings.js";
+import { answerWarnings } from "./warnings.js";
 
-export interface Found {
+/** The other KV pools for which a recommendation is estimated, as multiples of the one that was tuned. */
+const TRADE_POOL_FACTORS = [0.25, 0.5, 2, 4];
+
+export interface SearchFindings {
+  /** How many trials an earlier run had saved. */
   resumed: number;
-  answer?: Answer;
-  /** The most steps for each further pool, or undefined where none fits. */
+  answer?: StepAnswer;
+  /** The highest step for each further pool, or undefined where none fits. */
   sweep: Map<number, number | undefined>;
+  /** The log lines that show why the search stopped. */
   lines?: string[];
 }
 
-export interface TuningAnswer {
-  max: Placement;
-  /** The count one above `max`, which lacked memory. Absent when `max` is all the experts. */
-  failed?: Placement;
-  recommended: Placement;
-  /** What `recommended` leaves free on each GPU, at a cautious estimate. */
-  marginBytes: number;
-  /** To serve with `recommended`: for a POSIX shell, with secrets masked. */
-  command: string;
-  /** What other KV pools would leave room for with the same margin. Estimated, and null where nothing would fit. */
-  trade: { poolTokens: number; recommended: Placement | null }[];
-}
-
-export interface TuningResult extends ResultDocument {
-  tuning: {
-    /** The flag that the search set. */
-    flag: string;
-    /** Absent if the search stopped without one. */
-    answer?: TuningAnswer;
-    /** The proved maximum for each pool of `contextSweep`, or null where nothing fits. */
-    sweep: { poolTokens: number; max: Placement | null }[];
-    /** Their speed is among the cases. */
-    trials: Omit<Trial, "speed">[];
-    /** How many of them an earlier run launched. */
-    resumed: number;
-    hardware: Hardware;
-    /** Holds the trials and their logs. */
-    folder: string;
-    /** The log lines that show why the search stopped. */
-    lines?: string[];
-  };
-}
-
-export function report(document: ResultDocument, job: Job, state: State, found: Found): TuningResult {
-  const answer = found.answer && answerOf(job, found.answer);
-  if (answer && usedNoGpu(state.trials)) Object.assign(answer, { marginBytes: 0, trade: [] });
-  const sweep = [...found.sweep].map(([poolTokens, max]) => ({
+export function buildResult(
+  document: ResultDocument,
+  job: TuningJob,
+  { trials, folder }: SavedTrials,
+  findings: SearchFindings,
+): TuningResult {
+  const steps = findings.answer;
+  const answer = steps && answerOf(job, trials, steps);
+  const sweep = [...findings.sweep].map(([poolTokens, maxStep]) => ({
     poolTokens,
-    max: max === undefined ? null : placementAt(job, max),
+    max: maxStep === undefined ? null : placementAt(job, maxStep),
   }));
+  const warnings = [...job.warnings];
+  if (steps && answer) warnings.push(...answerWarnings(job, trials, steps, answer.marginBytes));
   return {
     ...document,
-    cases: casesOf(job, state.trials, answer, sweep),
-    warnings: [...job.warnings, ...warningsOf(job, state.trials, found.answer, answer)],
+    cases: casesOf(job, trials, answer, sweep),
+    warnings,
     tuning: {
-      flag: engines[job.settings.engine].flag,
+      flag: adapterOf(job.settings.engine).flag,
       answer,
       sweep,
-      trials: state.trials.map(({ speed: _, ...trial }) => trial),
-      resumed: found.resumed,
-      hardware: hardwareOf(job),
-      folder: state.folder,
-      lines: found.lines,
+      trials: trials.map(({ speed: _, ...trial }) => trial),
+      resumed: findings.resumed,
+      hardware: job.machine.hardware,
+      folder,
+      lines: findings.lines,
     },
   };
 }
 
-function answerOf(job: Job, answer: Answer): TuningAnswer {
-  const { max, recommended, stepBytes, spareBytes } = answer;
+function answerOf(job: TuningJob, trials: readonly Trial[], steps: StepAnswer): TuningAnswer {
+  const { max, recommended, stepBytes, spareBytes } = steps;
+  const usedGpu = !usedNoGpu(trials);
+  const isKvKnown = !job.model.unreadLayers;
+  const point = { step: recommended, poolTokens: job.settings.maxTotalTokens };
+  return {
+    max: placementAt(job, max),
+    failed: max < job.estimate.steps ? placementAt(job, max + 1) : undefined,
+    recommended: placementAt(job, recommended),
+    marginBytes: usedGpu ? Math.round(spareBytes + (max - recommended) * stepBytes) : 0,
+    command: describeCommand(launchAt(job, point, "serve")),
+    trade: usedGpu && isKvKnown ? estimateTrade(job, steps) : [],
+  };
+}
+
+/** What would be recommended with other KV pools, by the bytes that a token takes. */
+function estimateTrade(job: TuningJob, steps: StepAnswer): TuningAnswer["trade"] {
   const { settings, estimate } = job;
-  const poolTokens = settings.maxTotalTokens;
-  // Other pools are estimated from the KV bytes a token.
-  const poolFactors = job.model.unreadLayers ? [] : [0.25, 0.5, 2, 4];
-  const trade = poolFactors.map((times) => {
-    const more = (times - 1) * poolTokens * estimate.kvBytesPerToken;
-    const step = Math.min(estimate.steps, stepLeaving(settings.marginBytes + more, max, answer));
+  return TRADE_POOL_FACTORS.map((factor) => {
+    const addedBytes = (factor - 1) * settings.maxTotalTokens * estimate.kvBytesPerToken;
+    const step = Math.min(estimate.steps, stepLeaving(settings.marginBytes + addedBytes, steps.max, steps));
     return {
-      poolTokens: Math.round(times * poolTokens),
+      poolTokens: Math.round(factor * settings.maxTotalTokens),
       recommended: step < 0 ? null : placementAt(job, step),
     };
   });
-  return {
-    max: placementAt(job, max),
-    failed: max < estimate.steps ? placementAt(job, max + 1) : undefined,
-    recommended: placementAt(job, recommended),
-    marginBytes: Math.round(spareBytes + (max - recommended) * stepBytes),
-    command: describeCommand(launchAt(job, { step: recommended, poolTokens }, false)),
-    trade,
-  };
 }

@@ -1,38 +1,39 @@
 import { formatBytes } from "@llmkit/core";
 import { type Warning, warningsFrom } from "@llmkit/results";
-import type { Job } from "../run/job.js";
-import type { Answer } from "../search/search.js";
-import { type Trial, usedNoGpu } from "../trial/types.js";
-import type { TuningAnswer } from "./result.js";
+import { adapterOf } from "../engines/list.js";
+import type { TuningJob } from "../run/job.js";
+import type { StepAnswer } from "../search/search.js";
+import { passesWith, type Trial, usedNoGpu } from "../trial/trial.js";
 
-const doubts: Record<string, string> = {
-  "no-gpu": "the server used no GPU, so this count says nothing of one",
-  "offload-unconfirmed": `the log never says "Using kt_num_gpu_experts=", so the count may have had no effect`,
-  "pool-unverified": "neither the log nor the server states the KV pool, so it may be smaller than asked",
-  "short-probe":
-    "the pool or the context is too small for a prompt that takes the GPU prefill path, so that path is untested",
-};
-
-export function warningsOf(
-  { settings }: Job,
-  all: Trial[],
-  steps?: Answer,
-  answer?: TuningAnswer,
+/** What weakens an answer. `marginBytes` is what the recommended step leaves free. */
+export function answerWarnings(
+  { settings }: TuningJob,
+  trials: readonly Trial[],
+  { max, recommended }: StepAnswer,
+  marginBytes: number,
 ): Warning[] {
-  if (!steps || !answer) return [];
-  const passes = all.filter(
-    ({ outcome, poolTokens }) => outcome === "passed" && poolTokens === settings.maxTotalTokens,
-  );
-  const proofs = passes.filter(({ step }) => step === steps.max || step === steps.recommended);
-  return warningsFrom({
-    ...Object.fromEntries(proofs.flatMap((trial) => trial.doubts).map((code) => [code, doubts[code]])),
-    unsteady:
-      passes.some(({ step }) => step > steps.max) &&
-      "a count lacked memory though it, or a higher one, had passed; take a wider margin",
-    "cpu-only": steps.max === 0 && "no expert fits on the GPU, so the CPU's speed is the limit",
-    "margin-unmet":
-      !usedNoGpu(all) &&
-      answer.marginBytes < settings.marginBytes &&
-      `even the lowest count that works may leave only ${formatBytes(answer.marginBytes)} of the ${formatBytes(settings.marginBytes)} margin`,
-  });
+  const doubtMessages: Record<string, string> = {
+    "no-gpu": "the server used no GPU, so this count says nothing of one",
+    "offload-unconfirmed": `the log never says "${adapterOf(settings.engine).offloadLine}", so the count may have had no effect`,
+    "pool-unverified": "neither the log nor the server states the KV pool, so it may be smaller than asked",
+    "short-probe":
+      "the pool or the context is too small for a prompt that takes the GPU prefill path, so that path is untested",
+  };
+  const passes = passesWith(trials, settings.maxTotalTokens);
+  // Only the doubts of the trials that prove the answer matter.
+  const proofs = passes.filter(({ step }) => step === max || step === recommended);
+  const gapsInProof: Record<string, string> = {};
+  for (const code of proofs.flatMap(({ doubts }) => doubts)) gapsInProof[code] = doubtMessages[code];
+  if (passes.some(({ step }) => step > max)) {
+    gapsInProof.unsteady =
+      "a count lacked memory though it, or a higher one, had passed; take a wider margin";
+  }
+
+  const notes: Record<string, string> = {};
+  if (max === 0) notes["cpu-only"] = "no expert fits on the GPU, so the CPU's speed is the limit";
+  if (!usedNoGpu(trials) && marginBytes < settings.marginBytes) {
+    notes["margin-unmet"] =
+      `even the lowest count that works may leave only ${formatBytes(marginBytes)} of the ${formatBytes(settings.marginBytes)} margin`;
+  }
+  return [...warningsFrom(gapsInProof, "inconclusive"), ...warningsFrom(notes, "note")];
 }

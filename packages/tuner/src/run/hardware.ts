@@ -1,76 +1,86 @@
+// The GPUs that a tuning is for: those that nvidia-smi finds, or those that the options describe.
 import { cpus, hostname, totalmem } from "node:os";
+import { MIB, maxOf, minOf, sum } from "@llmkit/core";
 import { findGpuSheet, gpuSheets } from "@llmkit/model";
+import type { TuningHardware } from "@llmkit/results";
 import { type Gpu, listGpus, readGpuField, visibleGpus } from "@llmkit/system";
-import { invalidOption } from "../error.js";
-import type { Settings } from "../settings.js";
-import { MIB } from "../units.js";
+import { adapterOf } from "../engines/list.js";
+import { TunerError } from "../error.js";
+import type { TunerSettings } from "../options.js";
 
-export interface Hardware {
-  /** `found` by nvidia-smi, `described` by the options, `simulated`, or `unknown`. */
-  source: "found" | "described" | "simulated" | "unknown";
-  gpus: { name: string; memoryBytes?: number; driver?: string }[];
-  cpu?: string;
-  hostMemoryBytes: number;
-}
+const SIMULATED_GPU = "rtx-4090";
 
-export interface Machine extends Hardware {
-  /** Those that the server will use, of the ones that nvidia-smi reports. */
-  found: Gpu[];
-  /** What the estimate may fill: the smallest GPU, or for llama-server all of them. */
+type GpuDescription = TuningHardware["gpus"][number];
+
+export interface TuningMachine {
+  hardware: TuningHardware;
+  /** The GPUs that the server will use, of those that nvidia-smi reports. */
+  foundGpus: Gpu[];
+  /** What the estimate may fill: the smallest GPU, or all of them for an engine that uses all. */
   capacityBytes?: number;
-  /** What others hold as the run starts. */
+  /** What other processes hold as the run starts. */
   usedBytes?: number;
-  /** Changes when the answer may. */
+  /** Changes when the answer may. It is part of a saved tuning's folder name. */
   identity: unknown;
 }
 
-export async function inspectHardware(settings: Settings): Promise<Machine> {
-  const { engine, simulate, env, tensorParallelSize } = settings;
-  const visible = simulate ? [] : visibleGpus(await listGpus(), env);
-  const usesAll = engine === "llama-server";
-  const found = usesAll ? visible : visible.slice(0, tensorParallelSize);
+export async function inspectMachine(settings: TunerSettings): Promise<TuningMachine> {
+  const { simulate, tensorParallelSize } = settings;
+  const { usesAllGpus = false } = adapterOf(settings.engine);
+  const visible = simulate ? [] : visibleGpus(await listGpus(), settings.env);
+  const foundGpus = usesAllGpus ? visible : visible.slice(0, tensorParallelSize);
   const described = describedGpu(settings);
-  const gpus: Hardware["gpus"] = described
+  const gpus: GpuDescription[] = described
     ? Array(tensorParallelSize).fill(described)
-    : found.map(({ name, memoryBytes, driver }) => ({ name, memoryBytes, driver }));
-  // A GPU that reports no memory of its own shares the host's.
-  const sizes = gpus.map(({ memoryBytes = totalmem() }) => memoryBytes);
-  const host = { cpu: cpus()[0]?.model.trim(), hostMemoryBytes: totalmem() };
+    : foundGpus.map(({ name, memoryBytes, driver }) => ({ name, memoryBytes, driver }));
+
+  let source: TuningHardware["source"] = "unknown";
+  if (simulate) source = "simulated";
+  else if (described) source = "described";
+  else if (foundGpus.length > 0) source = "found";
+
+  const cpu = cpus()[0]?.model.trim();
+  // Without nvidia-smi, another GPU cannot be told from this one, but another machine can.
+  const gpuIdentity = foundGpus.length > 0 ? foundGpus : [hostname(), gpus];
   return {
-    source: simulate ? "simulated" : described ? "described" : found.length > 0 ? "found" : "unknown",
-    gpus,
-    ...host,
-    found,
-    usedBytes: await usedBytes({ found }),
-    capacityBytes:
-      sizes.length === 0 ? undefined : usesAll ? sizes.reduce((a, b) => a + b) : Math.min(...sizes),
-    // Without nvidia-smi another GPU cannot be told, but another machine can.
-    identity: simulate ? gpus : [found.length > 0 ? found : [hostname(), gpus], host.cpu],
+    hardware: { source, gpus, cpu, hostMemoryBytes: totalmem() },
+    foundGpus,
+    capacityBytes: capacityOf(gpus, usesAllGpus),
+    usedBytes: await readUsedBytes(foundGpus),
+    identity: simulate ? gpus : [gpuIdentity, cpu],
   };
 }
 
-function describedGpu({ gpu, gpuMemoryBytes, simulate }: Settings): Hardware["gpus"][number] | undefined {
+function capacityOf(gpus: GpuDescription[], usesAllGpus: boolean): number | undefined {
+  if (gpus.length === 0) return undefined;
+  // A GPU that reports no memory of its own shares the host's.
+  const sizes = gpus.map(({ memoryBytes = totalmem() }) => memoryBytes);
+  return usesAllGpus ? sum(sizes) : minOf(sizes);
+}
+
+function describedGpu({ gpu, gpuMemoryBytes, simulate }: TunerSettings): GpuDescription | undefined {
   if (gpuMemoryBytes !== undefined) return { name: gpu ?? "GPU", memoryBytes: gpuMemoryBytes };
-  if (gpu === undefined) return simulate ? findGpuSheet("rtx-4090") : undefined;
+  if (gpu === undefined) return simulate ? findGpuSheet(SIMULATED_GPU) : undefined;
   const sheet = findGpuSheet(gpu);
   if (sheet) return { name: sheet.name, memoryBytes: sheet.memoryBytes };
-  const known = gpuSheets.map(({ name }) => name).join(", ");
-  throw invalidOption("gpu", `unknown GPU ${JSON.stringify(gpu)}; give its memory, or one of ${known}`);
+  const knownNames = gpuSheets.map(({ name }) => name).join(", ");
+  const message = `unknown GPU ${JSON.stringify(gpu)}; give its memory, or one of ${knownNames}`;
+  throw new TunerError("invalid-option", message, { option: "gpu" });
 }
 
-async function readBytes({ found }: Pick<Machine, "found">, field: string): Promise<number[]> {
-  const values = await Promise.all(found.map(({ index }) => readGpuField(index, field)));
+/** The free memory of the fullest GPU. Undefined without nvidia-smi. */
+export async function readFreeBytes(gpus: Gpu[]): Promise<number | undefined> {
+  const sizes = await readBytes(gpus, "memory.free");
+  return sizes.length > 0 ? minOf(sizes) : undefined;
+}
+
+/** The memory in use on the fullest GPU. Undefined without nvidia-smi. */
+export async function readUsedBytes(gpus: Gpu[]): Promise<number | undefined> {
+  const sizes = await readBytes(gpus, "memory.used");
+  return sizes.length > 0 ? maxOf(sizes) : undefined;
+}
+
+async function readBytes(gpus: Gpu[], field: string): Promise<number[]> {
+  const values = await Promise.all(gpus.map(({ index }) => readGpuField(index, field)));
   return values.map((mib) => Number(mib) * MIB).filter(Number.isFinite);
-}
-
-/** On the fullest GPU. Undefined without nvidia-smi. */
-export async function freeBytes(machine: Machine): Promise<number | undefined> {
-  const sizes = await readBytes(machine, "memory.free");
-  return sizes.length > 0 ? Math.min(...sizes) : undefined;
-}
-
-/** On the fullest GPU. Undefined without nvidia-smi. */
-export async function usedBytes(machine: Pick<Machine, "found">): Promise<number | undefined> {
-  const sizes = await readBytes(machine, "memory.used");
-  return sizes.length > 0 ? Math.max(...sizes) : undefined;
 }

@@ -1,157 +1,89 @@
-// All that is known before the first launch.
-import { createHash } from "node:crypto";
-import { existsSync, readdirSync } from "node:fs";
-import { resolve } from "node:path";
-import { findProgram, pythonOf, pythonVersions, stampOf } from "@llmkit/core";
+// Gathers all that is known before the first launch. A dry run goes no further.
 import { describeCommand, LauncherError } from "@llmkit/launcher";
 import type { Warning } from "@llmkit/results";
 import { describeMachine, usableCpus } from "@llmkit/system";
-import type { Subject } from "../engines/adapter.js";
 import { launchAt } from "../engines/command.js";
-import { engines } from "../engines/index.js";
-import { invalidOption, TunerError } from "../error.js";
-import { readModel } from "../model/facts.js";
-import type { TunerOptions } from "../options.js";
-import { type Estimate, estimateMemory } from "../search/estimate.js";
-import { type Settings, settle } from "../settings.js";
+import { adapterOf } from "../engines/list.js";
+import { TunerError } from "../error.js";
+import type { ModelFacts } from "../model/facts.js";
+import { readModel } from "../model/read.js";
+import type { TunerOptions, TunerSettings, TuningSubject } from "../options.js";
+import { estimateMemory, type MemoryEstimate } from "../search/estimate.js";
+import { resolveSettings } from "../settings.js";
 import { worldOf } from "../simulate/launch.js";
-import type { World } from "../simulate/world.js";
-import { inspectHardware, type Machine } from "./hardware.js";
+import type { SimulatedWorld } from "../simulate/world.js";
+import { inspectMachine, type TuningMachine } from "./hardware.js";
 
-/** Inherited variables that can change what fits. */
-const TELLING_VARIABLE = /^(CUDA|HIP|ROCR|NCCL|PYTORCH|SGL|SGLANG|KT|VLLM|LLAMA|GGML|LD)_|^PYTHONPATH$/;
-
-export interface Job extends Subject {
-  hardware: Machine;
-  estimate: Estimate;
+export interface TuningJob extends TuningSubject {
+  machine: TuningMachine;
+  estimate: MemoryEstimate;
   /** Present in a simulated run. */
-  world?: World;
+  world?: SimulatedWorld;
   warnings: Warning[];
 }
 
-export async function prepareJob(options: TunerOptions): Promise<Job> {
-  const settings = settle(options);
-  const [model, hardware] = await Promise.all([readModel(settings), inspectHardware(settings)]);
-  // The fork refuses flashinfer for these, and picks a backend by itself.
-  if (
-    /gpt_oss|llama4/.test(model.type ?? "") &&
-    settings.attentionBackend === engines[settings.engine].defaults.attentionBackend
-  )
-    settings.attentionBackend = options.attentionBackend;
-  const subject = { settings, model };
-  try {
-    describeCommand(launchAt(subject, { step: 0, poolTokens: settings.maxTotalTokens }, true));
-  } catch (error) {
-    if (!(error instanceof LauncherError)) throw error;
-    throw invalidOption(error.option === "env" ? "env" : "serverArgs", error.message);
-  }
-  const warnings = await settingWarnings(settings, hardware);
-  if (model.warning) warnings.push(model.warning);
-  if (model.isRough)
-    warnings.push({
-      code: "rough-estimate",
-      message: model.unreadLayers
-        ? `${model.unreadLayers}, so the KV pool's size and the estimate are left out, and the search may take more launches`
-        : "the model's layout is not known, so the estimate may be far off and cost more launches",
-    });
+export async function prepareJob(options: TunerOptions): Promise<TuningJob> {
+  const settings = resolveSettings(options);
+  const [model, machine] = await Promise.all([readModel(settings), inspectMachine(settings)]);
+  const subject = { settings: withoutUnsuitableDefaults(settings, model, options), model };
+  checkCommand(subject);
   return {
     ...subject,
-    hardware,
-    estimate: estimateMemory(subject, hardware.capacityBytes),
-    world: settings.simulate ? worldOf(subject, hardware.capacityBytes ?? 0) : undefined,
-    warnings,
+    machine,
+    estimate: estimateMemory(subject, machine.capacityBytes),
+    world: settings.simulate ? worldOf(subject, machine.capacityBytes ?? 0) : undefined,
+    warnings: [...(await settingWarnings(settings, machine)), ...modelWarnings(model)],
   };
 }
 
-async function settingWarnings(settings: Settings, { source }: Machine): Promise<Warning[]> {
-  const {
-    cpuThreads = 0,
-    numaNodes = 0,
-    ktGpuPrefillThreshold: threshold = 0,
-    chunkedPrefillSize,
-  } = settings;
-  const here = source === "found" || source === "unknown";
-  const nodes = here && numaNodes > 1 ? ((await describeMachine()).numaNodes ?? Infinity) : Infinity;
-  const messages = [
-    here && cpuThreads > usableCpus() && `${cpuThreads} CPU threads are more than the ${usableCpus()} here`,
-    numaNodes > nodes && `${numaNodes} NUMA nodes are more than the ${nodes} here`,
-    threshold > chunkedPrefillSize &&
-      `no batch reaches the GPU prefill threshold of ${threshold}, since a step has at most ${chunkedPrefillSize} tokens`,
-  ];
-  return messages.flatMap((message) => (message ? { code: "odd-setting", message } : []));
+/** An option that the user gave stays, even if its value is the default. */
+function withoutUnsuitableDefaults(
+  settings: TunerSettings,
+  model: ModelFacts,
+  options: TunerOptions,
+): TunerSettings {
+  const adapter = adapterOf(settings.engine);
+  const unsuitable = adapter.unsuitableDefaults?.(model) ?? [];
+  const atDefault = unsuitable.filter((name) => settings[name] === adapter.defaults[name]);
+  return { ...settings, ...Object.fromEntries(atDefault.map((name) => [name, options[name]])) };
 }
 
-/** Refuses what only a real launch would trip over. Gives the engine's versions, and a hash of all that decides a trial. */
-export async function identifyJob(
-  job: Job,
-): Promise<{ versions: Record<string, unknown>; fingerprint: string }> {
-  const { settings, model, hardware } = job;
-  const launch = launchAt(job, { step: 0, poolTokens: 0 }, true);
-  const engine = settings.simulate ? { versions: {} } : await inspectEngine(job, launch.command?.[0] ?? "");
-  const inherited = Object.entries(process.env).filter(
-    ([name]) => TELLING_VARIABLE.test(name) && !/KEY|TOKEN$/.test(name),
-  );
-  const { nominalSizes, warning: _, ...facts } = model;
-  // The pool is left out, because each trial states its own and all of them inform the forecast.
-  const parts = [
-    describeCommand(launch),
-    {
-      ...facts,
-      ...nominalSizes,
-      stamps: [model.path, settings.weightsPath, ...inputsIn(settings.serverArgs)].map(
-        (path) => path && stampsOf(path),
-      ),
-    },
-    [engine, hardware.identity, settings.probeTokens, job.world],
-    settings.simulate ? [] : inherited.sort(),
-  ];
-  const fingerprint = createHash("sha256").update(JSON.stringify(parts)).digest("hex").slice(0, 12);
-  return { versions: engine.versions, fingerprint };
-}
-
-async function inspectEngine({ settings, model, hardware }: Job, name: string) {
-  const { engine, tensorParallelSize } = settings;
-  const { programOption: option, installHint } = engines[engine];
-  const missing = (what: string): TunerError =>
-    new TunerError("engine-missing", `${what}; ${installHint}`, { option });
-  const program = findProgram(name, settings);
-  if (!program) throw missing(`${name} is no executable file, nor a command on PATH`);
-  const python = await pythonOf(program, settings);
-  const versions = python ? await pythonVersions(python, settings) : {};
-
-  if (engine === "llama-server" && !/\.gguf$/i.test(model.path))
-    throw invalidOption(
-      "model",
-      "llama-server needs a GGUF file; a config.json does only for a dry or simulated run",
-    );
-  const weights = settings.weightsPath ?? model.path;
-  if (engine === "ktransformers" && !existsSync(weights))
-    throw invalidOption(
-      "weightsPath",
-      `KTransformers reads its CPU experts from a folder, and ${weights} is none`,
-    );
-  if (hardware.found.length > 0 && hardware.found.length < tensorParallelSize)
-    throw invalidOption(
-      "tensorParallelSize",
-      `tensorParallelSize is ${tensorParallelSize}, but only ${hardware.found.length} GPUs are visible`,
-    );
-  return { versions, stamp: stampOf(program) };
-}
-
-/** What may be a path to a draft model, an adapter or a config. A log changes by itself. */
-function inputsIn(args: readonly string[]): string[] {
-  const words = args.flatMap((arg) => arg.split(/(?<=^--[\w-]+)=/));
-  return words.filter((word, at) => !word.startsWith("-") && !/log|dump|cache/.test(words[at - 1] ?? ""));
-}
-
-/** Of a file, or of the weights and configs in a folder. */
-function stampsOf(path: string): (string | undefined)[] {
+/** Refuses now what the launcher would refuse at the first launch. */
+function checkCommand(subject: TuningSubject): void {
   try {
-    const names = readdirSync(path).filter((name) =>
-      /\.(safetensors|gguf|bin|pt)$|^(hf_quant_)?config\.json$/.test(name),
-    );
-    return names.sort().map((name) => stampOf(name, resolve(path)));
-  } catch {
-    return [stampOf(path)];
+    describeCommand(launchAt(subject, { step: 0, poolTokens: subject.settings.maxTotalTokens }, "trial"));
+  } catch (error) {
+    if (!(error instanceof LauncherError)) throw error;
+    if (error.option === "env" && error.problem) throw TunerError.invalidOption("env", error.problem);
+    throw new TunerError("invalid-option", error.message, { option: "serverArgs" });
   }
+}
+
+async function settingWarnings(settings: TunerSettings, { hardware }: TuningMachine): Promise<Warning[]> {
+  const { cpuThreads = 0, numaNodes = 0 } = settings;
+  const messages: string[] = [];
+  // A described or simulated GPU is not in this machine, so this machine's CPUs say nothing.
+  const isThisMachine = hardware.source === "found" || hardware.source === "unknown";
+  if (isThisMachine && cpuThreads > usableCpus()) {
+    messages.push(`${cpuThreads} CPU threads are more than the ${usableCpus()} here`);
+  }
+  if (isThisMachine && numaNodes > 1) {
+    const nodesHere = (await describeMachine()).numaNodes ?? Infinity;
+    if (numaNodes > nodesHere) messages.push(`${numaNodes} NUMA nodes are more than the ${nodesHere} here`);
+  }
+  const engineMessage = adapterOf(settings.engine).findOddSetting?.(settings);
+  if (engineMessage) messages.push(engineMessage);
+  return messages.map((message) => ({ code: "odd-setting", severity: "note", message }));
+}
+
+function modelWarnings({ warning, isRough, unreadLayers }: ModelFacts): Warning[] {
+  const warnings: Warning[] = [];
+  if (warning) warnings.push({ ...warning, severity: "inconclusive" });
+  if (isRough) {
+    const message = unreadLayers
+      ? `${unreadLayers}, so the KV pool's size and the estimate are left out, and the search may take more launches`
+      : "the model's layout is not known, so the estimate may be far off and cost more launches";
+    warnings.push({ code: "rough-estimate", severity: "note", message });
+  }
+  return warnings;
 }

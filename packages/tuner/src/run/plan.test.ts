@@ -18,28 +18,24 @@ test("KTransformers gets the flags of kt run, and each input reaches its flag", 
     "--tensor-parallel-size 1 --max-total-tokens 40000 --kt-cpuinfer 64 --kt-threadpool-count 2 --kt-method AMXINT4 --kt-gpu-prefill-token-threshold 4096 --attention-backend flashinfer --mem-fraction-static 0.98 --chunked-prefill-size 4096 --max-running-requests 32 --watchdog-timeout 3000 --enable-mixed-chunk --enable-p2p-check --kt-enable-dynamic-expert-update --disable-shared-experts-fusion",
   );
   const { firstCommand, promptTokens } = await plan({
-    ...{
-      tensorParallelSize: 2,
-      maxTotalTokens: 9000,
-      ktMethod: "FP8",
-      weightsPath: "/w 1",
-      cpuThreads: 3,
-      numaNodes: 4,
-    },
-    ...{
-      ktGpuPrefillThreshold: 500,
-      attentionBackend: "triton",
-      memFractionStatic: 0.9,
-      chunkedPrefillSize: 600,
-    },
-    ...{
-      maxRunningRequests: 7,
-      watchdogTimeout: 8,
-      trustRemoteCode: true,
-      disableSharedExpertsFusion: false,
-      ktEnableDynamicExpertUpdate: false,
-    },
-    ...{ python: "/v/python", env: { A: "$(x)" }, serverArgs: ["it's", "--api-key", "sk-1"] },
+    tensorParallelSize: 2,
+    maxTotalTokens: 9000,
+    ktMethod: "FP8",
+    weightsPath: "/w 1",
+    cpuThreads: 3,
+    numaNodes: 4,
+    ktGpuPrefillThreshold: 500,
+    attentionBackend: "triton",
+    memFractionStatic: 0.9,
+    chunkedPrefillSize: 600,
+    maxRunningRequests: 7,
+    watchdogTimeout: 8,
+    trustRemoteCode: true,
+    disableSharedExpertsFusion: false,
+    ktEnableDynamicExpertUpdate: false,
+    python: "/v/python",
+    env: { A: "$(x)" },
+    serverArgs: ["it's", "--api-key", "sk-1"],
   });
   expect(firstCommand).toMatch(/^A='\$\(x\)' \/v\/python -m sglang.launch_server --model-path \S+ --host /);
   expect(firstCommand.split(/gpu-experts \d+ /)[1]).toBe(
@@ -85,6 +81,13 @@ test("the estimate is for the GPU that is described, or else the one found, or n
     hardware: { source: "found", gpus: [{ name: "Fake GPU" }] },
   });
   expect((await plan({ env: { CUDA_VISIBLE_DEVICES: "" } })).estimate).toBeUndefined();
+});
+
+test("a step leaves out the dense layers, and a nested config is read", async () => {
+  const nested = { model_type: "qwen3_vl_moe", text_config: { ...config, mlp_only_layers: [0] } };
+  const { experts, moeLayers, memory } = await plan({ model: modelWith(nested) });
+  // An expert has three matrices of 4,096 by 8,192 weights of 2 bytes.
+  expect([experts, moeLayers, memory.stepBytes]).toEqual([16, 3, 3 * (3 * 4096 * 8192 * 2)]);
 });
 
 const configs = new URL("../../../../../shared/data/model-configs/", import.meta.url);

@@ -1,37 +1,33 @@
 import { describeCommand } from "@llmkit/launcher";
-import type { Warning } from "@llmkit/results";
+import type { Placement, TuningHardware, Warning } from "@llmkit/results";
 import { launchAt } from "../engines/command.js";
-import { engines } from "../engines/index.js";
+import { adapterOf } from "../engines/list.js";
 import type { TunerOptions } from "../options.js";
-import { nextStep } from "../search/boundary.js";
+import { maxSearchLaunches, nextStep } from "../search/boundary.js";
 import { expectedStep, forecast } from "../search/forecast.js";
-import { promptLengths } from "../trial/probe.js";
-import type { Hardware } from "./hardware.js";
-import { type Job, prepareJob } from "./job.js";
+import { longPromptLengths } from "../trial/probe.js";
+import { prepareJob, type TuningJob } from "./job.js";
+import { placementAt } from "./placement.js";
 
-/** A count of experts on the GPU. */
-export interface Placement {
-  /** In each MoE layer. It is an average where the engine places whole layers or bytes. */
-  gpuExperts: number;
-  /** The value of the engine's flag. */
-  value: number;
-}
+const CONFIRMATION_LAUNCHES = 1;
 
 export interface TuningPlan {
   model: string;
+  /** The routed experts in each MoE layer. */
   experts: number;
   moeLayers: number;
-  hardware: Hardware;
+  hardware: TuningHardware;
   /** The flag that the search sets. */
   flag: string;
   /** Estimated, on each GPU. `stepBytes` is what one step of the flag moves. `kvBytes` needs a known layout. */
   memory: { stepBytes: number; otherWeightBytes: number; kvBytes?: number; overheadBytes: number };
-  /** Absent if the GPU or `kvBytes` is unknown, and null if no count is expected to fit. */
+  /** The most experts expected to fit. Absent if the GPU or `kvBytes` is unknown, and null if no count is expected to. */
   estimate?: Placement | null;
   /** For a POSIX shell, with secrets masked. `{port}` stands for a free one. */
   firstCommand: string;
+  /** The length of the long prompt that each trial must answer. */
   promptTokens: number;
-  /** For the search and the confirmation, without retries. */
+  /** The most launches for the search and the confirmation, without retries. */
   mostLaunches: number;
   warnings: Warning[];
 }
@@ -39,38 +35,34 @@ export interface TuningPlan {
 /** The estimate and the first command. It launches nothing and writes nothing. */
 export async function planTuning(options: TunerOptions = {}): Promise<TuningPlan> {
   const job = await prepareJob(options);
-  const { settings, model, estimate, warnings } = job;
-  const { steps, stepBytes, otherBytes, working, pool } = estimate;
+  const { settings, model, estimate } = job;
+  const { working, pool } = estimate;
   const poolTokens = settings.maxTotalTokens;
   const isKvKnown = model.unreadLayers === undefined;
-  const expected = isKvKnown ? expectedStep(forecast(estimate, [], poolTokens), steps) : undefined;
-  const step = nextStep(estimate, [], poolTokens) ?? 0;
+  const firstStep = nextStep(estimate, [], poolTokens) ?? 0;
   return {
     model: model.path,
     experts: model.experts,
     moeLayers: model.moeLayerIndices.length,
-    hardware: hardwareOf(job),
-    flag: engines[settings.engine].flag,
+    hardware: job.machine.hardware,
+    flag: adapterOf(settings.engine).flag,
     memory: {
-      stepBytes,
-      otherWeightBytes: otherBytes,
+      stepBytes: estimate.stepBytes,
+      otherWeightBytes: estimate.otherBytes,
       kvBytes: isKvKnown ? poolTokens * estimate.kvBytesPerToken + estimate.stateBytes : undefined,
       overheadBytes: working ? working.startBytes + working.requestBytes : (pool?.reservedBytes ?? 0),
     },
-    estimate: expected === undefined ? undefined : expected < 0 ? null : placementAt(job, expected),
-    firstCommand: describeCommand(launchAt(job, { step, poolTokens }, true)),
-    promptTokens: promptLengths(job, poolTokens).sent,
-    mostLaunches: Math.ceil(Math.log2(steps + 2)) + 3,
-    warnings,
+    estimate: isKvKnown ? expectedPlacement(job) : undefined,
+    firstCommand: describeCommand(launchAt(job, { step: firstStep, poolTokens }, "trial")),
+    promptTokens: longPromptLengths(job, poolTokens).sent,
+    mostLaunches: maxSearchLaunches(estimate.steps) + CONFIRMATION_LAUNCHES,
+    warnings: job.warnings,
   };
 }
 
-export function placementAt({ settings, model, estimate }: Job, step: number): Placement {
-  const adapter = engines[settings.engine];
-  const share = adapter.shareAt?.(step, model) ?? step / estimate.steps;
-  return { gpuExperts: Number((model.experts * share).toFixed(2)), value: adapter.valueAt(step, model) };
-}
-
-export function hardwareOf({ hardware: { source, gpus, cpu, hostMemoryBytes } }: Job): Hardware {
-  return { source, gpus, cpu, hostMemoryBytes };
+function expectedPlacement(job: TuningJob): TuningPlan["estimate"] {
+  const { estimate, settings } = job;
+  const step = expectedStep(forecast(estimate, [], settings.maxTotalTokens), estimate.steps);
+  if (step === undefined) return undefined;
+  return step < 0 ? null : placementAt(job, step);
 }

@@ -1,18 +1,20 @@
 import { resolve } from "node:path";
-import { formatBytes, packageVersions } from "@llmkit/core";
+import { packageVersions } from "@llmkit/core";
 import { describeCommand } from "@llmkit/launcher";
-import { createResult, stopReason } from "@llmkit/results";
+import { createResult, stopReason, type TuningResult } from "@llmkit/results";
 import { manifestUrl } from "../assets.js";
 import { launchAt } from "../engines/command.js";
 import { TunerError } from "../error.js";
-import type { TunerOptions } from "../options.js";
-import { type Found, report, type TuningResult } from "../report/result.js";
-import { findAnswer, findMax } from "../search/search.js";
-import { type Trial, usedNoGpu } from "../trial/types.js";
-import { Stop, searchOf } from "./attempts.js";
-import { identifyJob, type Job, prepareJob } from "./job.js";
-import { hardwareOf } from "./plan.js";
-import { openState, type State } from "./state.js";
+import type { TunerOptions, TunerSettings } from "../options.js";
+import { buildResult, type SearchFindings } from "../report/result.js";
+import { type Confirmation, findAnswer, findMax } from "../search/search.js";
+import { type Trial, usedNoGpu } from "../trial/trial.js";
+import { searchOf } from "./attempts.js";
+import { fingerprintOf } from "./fingerprint.js";
+import { inspectInstallation } from "./installation.js";
+import { prepareJob, type TuningJob } from "./job.js";
+import { openSavedTrials, type SavedTrials } from "./state.js";
+import { SearchStop, stopForNothingFits } from "./stop.js";
 
 /**
  * Finds the most experts that fit on the GPU, and confirms a count that leaves a margin. What can be known
@@ -21,69 +23,61 @@ import { openState, type State } from "./state.js";
 export async function tuneExperts(options: TunerOptions = {}): Promise<TuningResult> {
   const job = await prepareJob(options);
   const { settings } = job;
-  const { versions, fingerprint } = await identifyJob(job);
-  const document = await createResult({ tool: "tune-experts", packages: packageVersions(manifestUrl) });
-  document.environment.server = { engine: settings.engine, ...versions };
-  const command = describeCommand(launchAt(job, { step: 0, poolTokens: settings.maxTotalTokens }, false));
-  const folder = resolve(
-    settings.workDir,
-    `${settings.simulate ? "simulated" : settings.engine}-${fingerprint}`,
-  );
-  const state = await openState(folder, { command, versions, hardware: hardwareOf(job) }, settings.fresh);
+  const installed = await inspectInstallation(job);
+  const folderName = `${settings.simulate ? "simulated" : settings.engine}-${fingerprintOf(job, installed)}`;
+  const folder = resolve(settings.workDir, folderName);
 
-  const found: Found = { resumed: state.trials.length, sweep: new Map() };
+  const document = await createResult({ tool: "tune-experts", packages: packageVersions(manifestUrl) });
+  document.environment.server = { engine: settings.engine, ...installed.versions };
+  const header = {
+    command: describeCommand(launchAt(job, { step: 0, poolTokens: settings.maxTotalTokens }, "serve")),
+    versions: installed.versions,
+    hardware: job.machine.hardware,
+  };
+  const saved = await openSavedTrials(folder, header, settings.fresh);
+
+  const findings: SearchFindings = { resumed: saved.trials.length, sweep: new Map() };
   try {
     for (const warning of job.warnings) settings.onProgress?.({ phase: "warning", ...warning });
-    if (found.resumed > 0) settings.onProgress?.({ phase: "resumed", trials: found.resumed, folder });
-    await search(job, state, found);
+    if (findings.resumed > 0) settings.onProgress?.({ phase: "resumed", trials: findings.resumed, folder });
+    await search(job, saved, findings);
   } catch (error) {
-    if (!(error instanceof Stop || error instanceof TunerError || settings.signal?.aborted)) throw error;
+    const isExpected = error instanceof SearchStop || error instanceof TunerError || settings.signal?.aborted;
+    if (!isExpected) throw error;
     document.error = stopReason(error, settings.signal);
-    if (error instanceof Stop) found.lines = error.lines;
+    if (error instanceof SearchStop) findings.lines = error.lines;
   } finally {
-    state.close();
+    saved.close();
   }
-  return report(document, job, state, found);
+  return buildResult(document, job, saved, findings);
 }
 
-async function search(job: Job, state: State, found: Found): Promise<void> {
-  const { maxTotalTokens, marginBytes, speedPoints, contextSweep, seed, repeat } = job.settings;
-  const speedSteps = (recommended: number, lowest: number): number[] =>
-    Array.from(
-      { length: speedPoints },
-      (_, at) => lowest + Math.round((at * (recommended - lowest)) / (speedPoints - 1)),
-    );
-  const isEnough = ({ speed }: Trial): boolean =>
-    speedPoints === 0 || (speed?.[0].settings.seed === seed && speed[0].repeats.length === repeat);
-  const main = searchOf(job, state, maxTotalTokens);
-  if ((await findMax(main)) !== undefined)
-    found.answer = await findAnswer(main, usedNoGpu(state.trials) ? 0 : marginBytes, speedSteps, isEnough);
-  for (const poolTokens of contextSweep) {
-    if (poolTokens !== maxTotalTokens)
-      found.sweep.set(poolTokens, await findMax(searchOf(job, state, poolTokens)));
+/** Fills in `findings` as it goes, so that a search that stops keeps what it had found. */
+async function search(job: TuningJob, saved: SavedTrials, findings: SearchFindings): Promise<void> {
+  const { settings } = job;
+  const mainSearch = searchOf(job, saved, settings.maxTotalTokens);
+  // The maximum comes first, because only its trials show whether the server uses a GPU at all.
+  const maxStep = await findMax(mainSearch);
+  if (maxStep !== undefined) {
+    const marginBytes = usedNoGpu(saved.trials) ? 0 : settings.marginBytes;
+    findings.answer = await findAnswer(mainSearch, marginBytes, speedConfirmation(settings));
   }
-  if (!found.answer) throw nothingFits(job, state);
+  for (const poolTokens of settings.contextSweep) {
+    if (poolTokens === settings.maxTotalTokens) continue;
+    findings.sweep.set(poolTokens, await findMax(searchOf(job, saved, poolTokens)));
+  }
+  if (!findings.answer) throw stopForNothingFits(job, saved.trials);
 }
 
-function nothingFits({ settings, model }: Job, { trials }: State): Stop {
-  const { engine, maxTotalTokens, memFractionStatic, ktGpuPrefillThreshold } = settings;
-  const last = trials.findLast(({ step, poolTokens }) => step === 0 && poolTokens === maxTotalTokens);
-  if (trials.some(({ outcome, poolTokens }) => outcome === "passed" && poolTokens === maxTotalTokens)) {
-    const message =
-      "fewer experts lacked memory where more had passed, so something else runs out; read the logs";
-    return new Stop("unsteady", message, { lines: last?.lines });
-  }
-  const poolSize = model.unreadLayers
-    ? ""
-    : `, which take ${formatBytes(maxTotalTokens * model.kvBytesPerToken)}`;
-  const remedies = [
-    `a KV pool under ${maxTotalTokens} tokens${poolSize}`,
-    last?.outcome === "pool-shrunk" && memFractionStatic < 0.98 && "a higher static memory fraction",
-    ktGpuPrefillThreshold &&
-      `a GPU prefill threshold of 0, which saves ${formatBytes(model.expertBytes / model.moeLayerIndices.length)}`,
-    engine === "llama-server" ? "more GPUs" : "a higher tensor-parallel size on more GPUs",
-    `a smaller or quantised model, since its other weights take ${formatBytes(model.otherBytes)}`,
-  ];
-  const message = `the model fits at no count. With no expert on the GPU, ${last?.message?.replace(/\.$/, "")}. Try ${remedies.filter(Boolean).join("; or ")}`;
-  return new Stop("nothing-fits", message, { option: "maxTotalTokens", lines: last?.lines });
+/** Asks for evenly spaced steps whose speed has been measured with this run's seed and repeats. */
+function speedConfirmation({ speedPoints, seed, repeat }: TunerSettings): Confirmation<Trial> {
+  if (speedPoints === 0) return {};
+  return {
+    otherSteps: (lowest, recommended) =>
+      Array.from(
+        { length: speedPoints },
+        (_, index) => lowest + Math.round((index * (recommended - lowest)) / (speedPoints - 1)),
+      ),
+    isReusable: ({ speed }) => speed?.[0].settings.seed === seed && speed[0].repeats.length === repeat,
+  };
 }

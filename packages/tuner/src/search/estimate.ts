@@ -1,26 +1,29 @@
-import type { Overheads, Subject } from "../engines/adapter.js";
-import { engines } from "../engines/index.js";
-import { GIB } from "../units.js";
+import { GIB } from "@llmkit/core";
+import type { Overheads } from "../engines/adapter.js";
+import { adapterOf } from "../engines/list.js";
+import type { TuningSubject } from "../options.js";
 
-/** The driver's and CUDA's own. */
+/** A guess at what the driver and CUDA take for themselves. */
 const CONTEXT_BYTES = 0.6 * GIB;
 
 /** The memory on one GPU, as far as it is known before a launch. */
-export interface Estimate extends Overheads {
+export interface MemoryEstimate extends Overheads {
+  /** The last step, at which all experts are on the GPU. */
   steps: number;
+  /** The weights that one step moves onto the GPU. */
   stepBytes: number;
-  /** The other weights. */
+  /** The weights other than the routed experts. */
   otherBytes: number;
   /** Linear attention's state, for all running requests. */
   stateBytes: number;
   kvBytesPerToken: number;
-  /** Before the weights. Absent if the GPU is unknown. */
+  /** What is free before the weights are loaded. Absent if the GPU is unknown. */
   freeBytes?: number;
 }
 
-export function estimateMemory(subject: Subject, gpuBytes: number | undefined): Estimate {
+export function estimateMemory(subject: TuningSubject, gpuBytes: number | undefined): MemoryEstimate {
   const { settings, model } = subject;
-  const adapter = engines[settings.engine];
+  const adapter = adapterOf(settings.engine);
   const steps = adapter.steps(model);
   return {
     ...adapter.overheads(subject),

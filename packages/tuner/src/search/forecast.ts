@@ -1,156 +1,106 @@
-// Where the boundary lies, by the estimate and by the figures of the trials so far.
-import type { Evidence, Figures } from "../trial/types.js";
-import { GIB } from "../units.js";
-import type { Estimate } from "./estimate.js";
+// Forecasts the step at which the GPU's memory runs out, by linear extrapolation.
+//
+// Each step moves the same bytes of weights onto the GPU, so spare memory falls in a straight line. A reading of the
+// spare memory at any step (see spare.ts) therefore gives the step at which that line reaches zero. For each kind of
+// memory, the reading that gives that step most precisely is kept. The chance that a step fits then follows from a
+// Cauchy distribution around each forecast, mixed with a small chance that the forecasts are worthless.
+import { GIB } from "@llmkit/core";
+import type { TrialEvidence } from "../trial/trial.js";
+import type { MemoryEstimate } from "./estimate.js";
+import { poolSpare, type SpareReading, workingSpare } from "./spare.js";
 
-/** The chance that a forecast is of no use at all, which turns the search to bisection once it has failed. */
-const DOUBT = 0.05;
+// Like the errors in spare.ts, these constants are judgements. They steer the search and do not decide the maximum.
 
-/** The step, with its fraction, at which one kind of memory runs out, and the likely error in steps. */
-export interface Limit {
-  at: number;
-  error: number;
+/** The relative error of a step's bytes, where two trials' logs give them and where only the model's files do. */
+const MEASURED_SLOPE_ERROR = 0.005;
+const ESTIMATED_SLOPE_ERROR = 0.04;
+/** The chance that the forecast is worthless. It turns the search into bisection once the forecast has failed. */
+const WORTHLESS_CHANCE = 0.05;
+
+// Logs round their figures, and some engines move whole tensors, so a slope over few steps can mislead. It is trusted
+// over this many steps, or else if the weights rose by enough and the slope is near the estimated one.
+const TRUSTED_SLOPE_STEPS = 4;
+const TRUSTED_RISE_BYTES = 0.2 * GIB;
+/** Half a doubling, which is a factor of 1.4 either way. */
+const TRUSTED_SLOPE_LOG2_RATIO = 0.5;
+
+/** Where one kind of memory runs out. */
+export interface MemoryLimit {
+  /** The step, with its fraction. */
+  step: number;
+  errorSteps: number;
 }
 
 export interface Forecast {
   stepBytes: number;
-  /** The lowest decides. Empty if nothing is known of the GPU. */
-  limits: Limit[];
+  /** The lowest limit decides. Empty if nothing is known of the GPU. */
+  limits: MemoryLimit[];
 }
 
-/** What is left over at a step, and the likely error of that. */
-interface Spare {
-  step: number;
-  bytes: number;
-  errorBytes: number;
-}
-
-export function forecast(estimate: Estimate, trials: readonly Evidence[], poolTokens: number): Forecast {
-  const measured = measuredStepBytes(estimate, trials);
-  const stepBytes = measured ?? estimate.stepBytes;
-  const limits = [poolSpares, workingSpares].flatMap((sparesOf) => {
-    const spares = sparesOf(estimate, trials, poolTokens).sort((a, b) => a.errorBytes - b.errorBytes);
-    const limitOf = ({ step, bytes }: Spare): number => step + bytes / stepBytes;
-    const candidates = spares.map((spare) => {
-      // A figure says less the further it is carried, and the firmest one says how far that is.
-      const distance = Math.abs(limitOf(spares[0]) - spare.step);
-      return {
-        at: limitOf(spare),
-        error: Math.hypot(spare.errorBytes / stepBytes, (measured ? 0.005 : 0.04) * distance),
-      };
-    });
-    return candidates.sort((a, b) => a.error - b.error).slice(0, 1);
-  });
+export function forecast(
+  estimate: MemoryEstimate,
+  trials: readonly TrialEvidence[],
+  poolTokens: number,
+): Forecast {
+  const measuredBytes = measuredStepBytes(estimate, trials);
+  const stepBytes = measuredBytes ?? estimate.stepBytes;
+  const slopeError = measuredBytes === undefined ? ESTIMATED_SLOPE_ERROR : MEASURED_SLOPE_ERROR;
+  const inputs = { estimate, trials, poolTokens };
+  const limits = [poolSpare(inputs), workingSpare(inputs)]
+    .filter((readings) => readings.length > 0)
+    .map((readings) => mostPreciseLimit(readings, stepBytes, slopeError));
   return { stepBytes, limits };
 }
 
-/** The chance that a step fits. Its tails are heavy, so a wrong forecast is left in strides that double. */
-export function chanceAt({ limits }: Forecast, step: number, steps: number): number {
-  const blind = 1 - (step + 1) / (steps + 2);
-  const told = limits.reduce(
-    (chance, { at, error }) => chance * (0.5 - Math.atan((step - at) / error) / Math.PI),
-    1,
-  );
-  return limits.length === 0 ? blind : (1 - DOUBT) * told + DOUBT * blind;
+/** The chance that a step fits. `steps` is the last step. */
+export function chanceOfFit({ limits }: Forecast, step: number, steps: number): number {
+  // Without a forecast, each answer from "none fits" to "all fit" is as likely as any other.
+  const uninformedChance = 1 - (step + 1) / (steps + 2);
+  if (limits.length === 0) return uninformedChance;
+
+  // The Cauchy distribution has heavy tails, so the search leaves a wrong forecast in strides that double.
+  let forecastChance = 1;
+  for (const limit of limits) {
+    forecastChance *= 0.5 - Math.atan((step - limit.step) / limit.errorSteps) / Math.PI;
+  }
+  return (1 - WORTHLESS_CHANCE) * forecastChance + WORTHLESS_CHANCE * uninformedChance;
 }
 
 /** The most steps that the forecast expects to fit: -1 for none, and undefined if it cannot tell. */
 export function expectedStep({ limits }: Forecast, steps: number): number | undefined {
   if (limits.length === 0) return undefined;
-  return Math.max(-1, Math.min(steps, ...limits.map(({ at }) => Math.floor(at))));
+  const lowestLimit = Math.min(...limits.map(({ step }) => Math.floor(step)));
+  return Math.max(-1, Math.min(steps, lowestLimit));
 }
 
-function measuredStepBytes({ stepBytes }: Estimate, trials: readonly Evidence[]): number | undefined {
+function mostPreciseLimit(readings: SpareReading[], stepBytes: number, slopeError: number): MemoryLimit {
+  const zeroOf = ({ step, bytes }: SpareReading): number => step + bytes / stepBytes;
+  const byPrecision = [...readings].sort((a, b) => a.errorBytes - b.errorBytes);
+  // A reading's error grows with its distance from the limit. The most precise reading estimates that distance.
+  const roughLimit = zeroOf(byPrecision[0]);
+  const limits = byPrecision.map((reading) => {
+    const distance = Math.abs(roughLimit - reading.step);
+    return {
+      step: zeroOf(reading),
+      errorSteps: Math.hypot(reading.errorBytes / stepBytes, slopeError * distance),
+    };
+  });
+  return limits.sort((a, b) => a.errorSteps - b.errorSteps)[0];
+}
+
+/** The bytes of a step by the two trials furthest apart that logged their weights, if that slope can be trusted. */
+function measuredStepBytes(estimate: MemoryEstimate, trials: readonly TrialEvidence[]): number | undefined {
   const loaded = trials
     .filter(({ figures }) => figures.weightBytes !== undefined)
     .sort((a, b) => a.step - b.step);
-  const [first, last] = [loaded[0], loaded.at(-1)];
+  const first = loaded[0];
+  const last = loaded.at(-1);
   if (!last || last.step === first.step) return undefined;
-  const rise = Number(last.figures.weightBytes) - Number(first.figures.weightBytes);
-  // Logs round their figures, and vLLM moves whole tensors, so a short run of steps can mislead.
-  const slope = rise / (last.step - first.step);
-  const isTelling =
-    last.step - first.step >= 4 || (rise > 0.2 * GIB && Math.abs(Math.log2(slope / stepBytes)) < 0.5);
-  return slope > 0 && isTelling ? slope : undefined;
-}
 
-/** A figure of each trial that has it, as it would be with this pool. */
-function shown(
-  { kvBytesPerToken }: Estimate,
-  trials: readonly Evidence[],
-  poolTokens: number,
-  [name, errorBytes]: [keyof Figures, number],
-): Spare[] {
-  return trials.flatMap(({ step, figures: { [name]: bytes }, poolTokens: own }) => {
-    const shift = (own - poolTokens) * kvBytesPerToken;
-    return bytes === undefined
-      ? []
-      : { step, bytes: bytes + shift, errorBytes: Math.hypot(errorBytes, 0.05 * shift) };
-  });
-}
-
-/** What the weights and the pool leave of `share` of the memory, by their sizes where no figure says it. */
-function computed(
-  estimate: Estimate,
-  trials: readonly Evidence[],
-  poolTokens: number,
-  share: number,
-): Spare[] {
-  const free = trials.findLast(({ figures }) => figures.freeAtStartBytes)?.figures.freeAtStartBytes;
-  const freeBytes = free ?? estimate.freeBytes;
-  if (freeBytes === undefined) return [];
-  const pool = poolTokens * estimate.kvBytesPerToken + estimate.stateBytes;
-  const room = share * freeBytes - pool;
-  const errorBytes = Math.hypot((free ? 0.05 : 0.3) * GIB, 0.05 * pool);
-  return [
-    {
-      step: 0,
-      bytes: room - estimate.otherBytes,
-      errorBytes: Math.hypot(errorBytes, 0.5 * GIB, 0.1 * estimate.otherBytes),
-    },
-    ...trials.flatMap(({ step, figures: { weightBytes } }) =>
-      weightBytes === undefined ? [] : { step, bytes: room - weightBytes, errorBytes },
-    ),
-  ];
-}
-
-function less(spares: Spare[], bytes: number, errorBytes: number): Spare[] {
-  return spares.map((spare) => ({
-    step: spare.step,
-    bytes: spare.bytes - bytes,
-    errorBytes: Math.hypot(spare.errorBytes, errorBytes),
-  }));
-}
-
-function poolSpares(estimate: Estimate, trials: readonly Evidence[], poolTokens: number): Spare[] {
-  if (!estimate.pool) return [];
-  const { share, reservedBytes } = estimate.pool;
-  return [
-    ...shown(estimate, trials, poolTokens, ["poolSpareBytes", 0.02 * GIB]),
-    ...less(computed(estimate, trials, poolTokens, share), reservedBytes, reservedBytes / 2),
-  ];
-}
-
-function workingSpares(estimate: Estimate, trials: readonly Evidence[], poolTokens: number): Spare[] {
-  if (!estimate.working) return [];
-  const { startBytes, requestBytes } = estimate.working;
-  const whenReady = [
-    ...shown(estimate, trials, poolTokens, ["freeWhenReadyBytes", 0]),
-    ...less(computed(estimate, trials, poolTokens, 1), startBytes, startBytes / 2),
-  ];
-  // The allocation that failed may not have been the last.
-  const refused = trials.flatMap((trial) =>
-    trial.figures.lackedBytes === undefined
-      ? []
-      : { ...trial, figures: { lackedBytes: -trial.figures.lackedBytes } },
-  );
-  return [
-    ...shown(estimate, trials, poolTokens, ["freeAfterProbeBytes", 0.1 * GIB]),
-    ...less(
-      shown(estimate, refused, poolTokens, ["lackedBytes", 0]),
-      0.1 * requestBytes,
-      0.15 * requestBytes,
-    ),
-    ...less(whenReady, requestBytes, 0.3 * requestBytes),
-  ];
+  const stepsApart = last.step - first.step;
+  const riseBytes = Number(last.figures.weightBytes) - Number(first.figures.weightBytes);
+  const slope = riseBytes / stepsApart;
+  const isNearEstimate = Math.abs(Math.log2(slope / estimate.stepBytes)) < TRUSTED_SLOPE_LOG2_RATIO;
+  const isTrusted = stepsApart >= TRUSTED_SLOPE_STEPS || (riseBytes > TRUSTED_RISE_BYTES && isNearEstimate);
+  return slope > 0 && isTrusted ? slope : undefined;
 }

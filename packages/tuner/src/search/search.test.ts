@@ -2,8 +2,8 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { GIB } from "../../test/fake.js";
 import { searchOn } from "../../test/paper.js";
-import { tunerEngines } from "../options.js";
-import { settle } from "../settings.js";
+import { tunerEngines } from "../engines/list.js";
+import { resolveSettings } from "../settings.js";
 import { nextStep } from "./boundary.js";
 import { estimateMemory } from "./estimate.js";
 import { findAnswer } from "./search.js";
@@ -33,7 +33,7 @@ test("whatever the estimate says, the boundary is exact, within bisection's laun
   const holds = async ({ engine, experts, layers, told, hidden, hasSmi }) => {
     const moeLayerIndices = Array.from({ length: layers }, (_, index) => 2 * index + 1);
     const model = { path: "m", experts, moeLayerIndices, stateBytes: 0, ...told };
-    const subject = { settings: settle({ engine }), model };
+    const subject = { settings: resolveSettings({ engine }), model };
     const estimate = estimateMemory(subject, told.gpuBytes);
     const world = { engine, experts, moeLayerIndices, contextBytes: 0, ...hidden };
     const { answer, truth, searchLaunches, launches, bisection } = await searchOn({
@@ -50,14 +50,12 @@ test("whatever the estimate says, the boundary is exact, within bisection's laun
 });
 
 const estimate = {
-  ...{
-    steps: 256,
-    stepBytes: GIB,
-    otherBytes: 10 * GIB,
-    stateBytes: 0,
-    kvBytesPerToken: 0,
-    freeBytes: 80 * GIB,
-  },
+  steps: 256,
+  stepBytes: GIB,
+  otherBytes: 10 * GIB,
+  stateBytes: 0,
+  kvBytesPerToken: 0,
+  freeBytes: 80 * GIB,
   working: { startBytes: GIB, requestBytes: GIB },
 };
 

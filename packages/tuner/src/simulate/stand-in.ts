@@ -1,34 +1,48 @@
-// The process of a simulated trial. It takes an engine's flags, logs as the engine would, and then serves.
-import { createServer, request } from "node:http";
+// The process of a simulated trial. It takes an engine's flags and logs as the engine would. It then passes requests
+// on to a simulator, unless a long prompt is to kill it.
+import { createServer, type IncomingMessage, request, type ServerResponse } from "node:http";
 import { text } from "node:stream/consumers";
 import { flagValue } from "@llmkit/core";
 import { startSimulator } from "@llmkit/simulator";
-import { launchIn } from "./world.js";
+import { launchIn } from "./launch.js";
+
+const TTFT_MS = 5;
+/** With every expert on the GPU. With none there, a token takes twice as long. */
+const FASTEST_TPOT_MS = 2;
 
 const args = process.argv.slice(2);
 const launch = launchIn(JSON.parse(process.env.LLMKIT_SIMULATED_WORLD ?? ""), args);
-const log = (...lines: string[]): boolean => process.stdout.write(lines.map((line) => `${line}\n`).join(""));
-log(...launch.lines);
-if (!launch.starts) process.exitCode = 1;
-else {
-  // Experts on the CPU take as long again as the rest of a step.
+process.stdout.write(launch.lines.map((line) => `${line}\n`).join(""));
+
+if (launch.starts) {
   const simulator = await startSimulator({
-    ttftMs: 5,
-    tpotMs: 2 * (2 - launch.share),
+    ttftMs: TTFT_MS,
+    tpotMs: FASTEST_TPOT_MS * (2 - launch.expertShare),
     kvTokens: launch.poolTokens,
   });
-  createServer(async (incoming, reply) => {
-    const { url, method, headers } = incoming;
-    const body = await text(incoming);
-    // The simulator takes each word for a token.
-    if (launch.death && body.split(" ").length >= launch.longPrompt && !url?.includes("tokenize")) {
-      process.stdout.write(`${launch.death}\n`, () => process.exit(1));
-      return;
-    }
-    request(simulator.url + url, { method, headers }, (answer) =>
-      answer.pipe(reply.writeHead(answer.statusCode ?? 500, answer.headers)),
-    )
-      .on("error", () => reply.destroy())
-      .end(body);
-  }).listen(Number(flagValue(args, ["--port"])), "127.0.0.1");
+  const server = createServer((incoming, reply) => forward(simulator.url, incoming, reply));
+  server.listen(Number(flagValue(args, ["--port"])), "127.0.0.1");
+} else {
+  process.exitCode = 1;
+}
+
+async function forward(
+  simulatorUrl: string,
+  incoming: IncomingMessage,
+  reply: ServerResponse,
+): Promise<void> {
+  const { url, method, headers } = incoming;
+  const body = await text(incoming);
+  // The simulator takes each word for a token.
+  const isLongPrompt = body.split(" ").length >= launch.longPromptTokens && !url?.includes("tokenize");
+  if (isLongPrompt && launch.fatalLine) {
+    process.stdout.write(`${launch.fatalLine}\n`, () => process.exit(1));
+    return;
+  }
+  const forwarded = request(simulatorUrl + url, { method, headers }, (answer) => {
+    reply.writeHead(answer.statusCode ?? 500, answer.headers);
+    answer.pipe(reply);
+  });
+  forwarded.on("error", () => reply.destroy());
+  forwarded.end(body);
 }

@@ -1,21 +1,32 @@
-// What a server that is ready must survive, and the load that measures its speed.
+// The requests that a ready server must survive, and the load that measures its speed.
 import { openClient, runServingBenchmark, type ServingBenchmarkOptions } from "@llmkit/load";
 import type { Case } from "@llmkit/results";
-import type { Subject } from "../engines/adapter.js";
-import { engines } from "../engines/index.js";
+import { adapterOf } from "../engines/list.js";
+import type { TuningSubject } from "../options.js";
 
-// A cached prefix, or a template's tokens, must not keep the long prompt under the engine's threshold.
+/** Added to the long prompt, so that a cached prefix or a template cannot keep it under the engine's threshold. */
 const SLACK_TOKENS = 32;
-const BURST = { input: 256, output: 32 };
-const SPEED = { input: 256, output: 128, requests: 3 };
+const LONG_PROMPT_OUTPUT_TOKENS = 4;
 
-export interface Target {
+interface RequestLengths {
+  input: number;
+  output: number;
+}
+
+const BURST_LENGTHS: RequestLengths = { input: 256, output: 32 };
+const SPEED_LENGTHS: RequestLengths = { input: 256, output: 128 };
+const MIN_SPEED_REQUESTS = 3;
+/** Requests that run together are shortened until they fill at most this share of the pool, but not below the minimum. */
+const MAX_POOL_SHARE = 0.75;
+const MIN_REQUEST_TOKENS = 4;
+
+export interface ProbeTarget {
   baseUrl: string;
   apiKey?: string;
   signal: AbortSignal;
 }
 
-/** A request failed, and the log may yet say why. */
+/** A request failed. `outcome` holds unless the server's log shows a better cause. */
 export class ProbeFailure extends Error {
   constructor(
     message: string,
@@ -25,96 +36,113 @@ export class ProbeFailure extends Error {
   }
 }
 
-/** The length that the long prompt should have, and the most that the pool and the context allow. */
-export function promptLengths({ settings, model }: Subject, poolTokens: number, context = model.maxContext) {
-  const needed = Math.max(settings.probeTokens ?? 0, engines[settings.engine].longPrompt(settings));
-  const room = Math.max(1, Math.min(poolTokens, context ?? Infinity) - SLACK_TOKENS);
-  return { needed, sent: Math.min(room, needed + SLACK_TOKENS) };
+export interface LongPromptLengths {
+  /** The length at which a prompt takes the most memory. */
+  needed: number;
+  /** The length to send, which the pool and the context may keep below `needed`. */
+  sent: number;
+}
+
+export function longPromptLengths(
+  { settings, model }: TuningSubject,
+  poolTokens: number,
+  contextTokens = model.maxContext,
+): LongPromptLengths {
+  const needed = Math.max(settings.probeTokens ?? 0, adapterOf(settings.engine).longPromptTokens(settings));
+  const longestPossible = Math.max(1, Math.min(poolTokens, contextTokens ?? Infinity) - SLACK_TOKENS);
+  return { needed, sent: Math.min(longestPossible, needed + SLACK_TOKENS) };
 }
 
 export class Probe {
-  readonly #subject: Subject;
-  readonly #target: Target;
+  readonly #subject: TuningSubject;
+  readonly #target: ProbeTarget;
   readonly #poolTokens: number;
 
-  constructor(subject: Subject, target: Target, poolTokens: number) {
+  constructor(subject: TuningSubject, target: ProbeTarget, poolTokens: number) {
     this.#subject = subject;
     this.#target = target;
     this.#poolTokens = poolTokens;
   }
 
-  /** What the server says of itself, for a log that does not. */
-  async describe(): Promise<{ context?: number; poolTokens?: number; simulated: boolean }> {
+  /** What the server says of itself. */
+  async describe(): Promise<{ contextTokens?: number; poolTokens?: number; simulated: boolean }> {
     const client = await openClient(this.#target);
-    const info = await client.get("/server_info").catch(() => "");
-    const pool = /"max_total_num_tokens": ?(\d+)/.exec(info)?.[1];
-    const { contextLength: context, simulated } = client.server;
-    return { context, simulated, poolTokens: pool === undefined ? undefined : Number(pool) };
+    const adapter = adapterOf(this.#subject.settings.engine);
+    return {
+      contextTokens: client.server.contextLength,
+      poolTokens: await adapter.readPoolTokens?.((path) => client.get(path)),
+      simulated: client.server.simulated,
+    };
   }
 
-  /** Gives the tokens that the server counted. */
-  async sendLongPrompt(tokens: number, needed: number): Promise<number> {
-    const send = async (length: number): Promise<number> =>
-      (await this.#run({ randomInputLen: length, randomOutputLen: 4, numPrompts: 1 })).metrics.input_tokens
-        .value;
-    const counted = await send(tokens);
-    // Without a /tokenize route, only the reply shows a tokenizer that joins words.
-    return counted >= Math.min(needed, tokens)
-      ? counted
-      : send(Math.ceil((tokens * tokens) / Math.max(1, counted)));
+  /** Gives the tokens that the server counted in the prompt. */
+  async sendLongPrompt({ needed, sent }: LongPromptLengths): Promise<number> {
+    const counted = await this.#sendPrompt(sent);
+    if (counted >= Math.min(needed, sent)) return counted;
+    // Without a /tokenize route, only the reply shows that the tokenizer joins words. The prompt is then scaled up.
+    return this.#sendPrompt(Math.ceil((sent * sent) / Math.max(1, counted)));
   }
 
-  /** As many requests at once as the server is to run. */
+  /** Sends as many requests at once as the server is to run. */
   async sendBurst(): Promise<void> {
-    await this.#atConcurrency(this.#subject.settings.maxRunningRequests, BURST, {});
+    await this.#runTogether(this.#subject.settings.maxRunningRequests, BURST_LENGTHS, {});
   }
 
   async measureSpeed(): Promise<Case[]> {
     const { maxRunningRequests, seed, repeat } = this.#subject.settings;
     const cases: Case[] = [];
     for (const concurrency of new Set([1, maxRunningRequests])) {
-      const numPrompts = Math.max(SPEED.requests, concurrency);
-      cases.push(await this.#atConcurrency(concurrency, SPEED, { seed, repeat, numPrompts }));
+      const numPrompts = Math.max(MIN_SPEED_REQUESTS, concurrency);
+      cases.push(await this.#runTogether(concurrency, SPEED_LENGTHS, { seed, repeat, numPrompts }));
     }
     return cases;
   }
 
-  /** The lengths shrink until the pool holds all the requests together. */
-  #atConcurrency(
+  async #sendPrompt(tokens: number): Promise<number> {
+    const { metrics } = await this.#run({
+      randomInputLen: tokens,
+      randomOutputLen: LONG_PROMPT_OUTPUT_TOKENS,
+      numPrompts: 1,
+    });
+    return metrics.input_tokens.value;
+  }
+
+  #runTogether(
     concurrency: number,
-    { input, output }: typeof BURST,
-    more: ServingBenchmarkOptions,
+    { input, output }: RequestLengths,
+    load: ServingBenchmarkOptions,
   ): Promise<Case> {
-    const each = Math.min(this.#poolTokens / concurrency, this.#subject.model.maxContext ?? Infinity);
-    const scale = Math.min(1, (0.75 * each) / (input + output));
-    const [randomInputLen, randomOutputLen] = [input, output].map((tokens) =>
-      Math.max(4, Math.floor(scale * tokens)),
+    const tokensPerRequest = Math.min(
+      this.#poolTokens / concurrency,
+      this.#subject.model.maxContext ?? Infinity,
     );
+    const scale = Math.min(1, (MAX_POOL_SHARE * tokensPerRequest) / (input + output));
     return this.#run({
-      randomInputLen,
-      randomOutputLen,
+      randomInputLen: Math.max(MIN_REQUEST_TOKENS, Math.floor(scale * input)),
+      randomOutputLen: Math.max(MIN_REQUEST_TOKENS, Math.floor(scale * output)),
       maxConcurrency: concurrency,
       numPrompts: concurrency,
-      ...more,
+      ...load,
     });
   }
 
   async #run(load: ServingBenchmarkOptions): Promise<Case> {
-    const { probeTimeoutMs: timeoutMs } = this.#subject.settings;
     const { cases, warnings, error } = await runServingBenchmark({
-      ...{ randomRangeRatio: 1, warmupRequests: 0, sample: false, timeoutMs },
+      randomRangeRatio: 1,
+      warmupRequests: 0,
+      sample: false,
+      timeoutMs: this.#subject.settings.probeTimeoutMs,
       ...this.#target,
       ...load,
     });
     const [failure] = cases[0]?.failures ?? [];
-    // The benchmark goes on with another route when the engine's own fails, but a trial must not pass so.
+    // The benchmark goes on with another route when the engine's own fails, but a trial must not pass that way.
     const rerouted = warnings.find(({ code }) => code === "route-refused");
     if (!failure && !error && !rerouted) return cases[0];
-    const message = rerouted?.message ?? failure?.messages[0] ?? error?.message ?? "";
-    const isRefusal = /(^|failed \()HTTP 4\d\d/.test(message);
-    throw new ProbeFailure(
-      `a request failed: ${message}`,
-      isRefusal ? "probe-refused" : failure?.cause === "stall" ? "timeout" : "crashed",
-    );
+
+    const reason = rerouted?.message ?? failure?.messages[0] ?? error?.message ?? "";
+    const message = `a request failed: ${reason}`;
+    if (/(^|failed \()HTTP 4\d\d/.test(reason)) throw new ProbeFailure(message, "probe-refused");
+    throw new ProbeFailure(message, failure?.cause === "stall" ? "timeout" : "crashed");
   }
 }

@@ -1,4 +1,4 @@
-// One launch, from the start to the stopped server.
+// Runs one trial: starts the server, probes it, stops it, and says how it went.
 import { join } from "node:path";
 import {
   apiKeyOf,
@@ -8,35 +8,44 @@ import {
   launchServer,
   type Server,
 } from "@llmkit/launcher";
-import type { Point } from "../engines/adapter.js";
+import type { TrialPoint } from "../engines/adapter.js";
 import { launchAt } from "../engines/command.js";
-import { engines } from "../engines/index.js";
+import { adapterOf } from "../engines/list.js";
 import { TunerError } from "../error.js";
-import { freeBytes } from "../run/hardware.js";
-import type { Job } from "../run/job.js";
+import { readFreeBytes } from "../run/hardware.js";
+import type { TuningJob } from "../run/job.js";
 import { standInFor } from "../simulate/launch.js";
-import { Probe, promptLengths } from "./probe.js";
-import type { Trial } from "./types.js";
+import { longPromptLengths, Probe } from "./probe.js";
+import type { Trial } from "./trial.js";
 import { TrialWatch } from "./watch.js";
 
+/** A server that has failed has no requests to finish, so it gets SIGKILL this soon after SIGTERM. */
 const FAILED_GRACE_MS = 500;
 
-export interface TrialOrder extends Point {
+export interface TrialRequest extends TrialPoint {
   number: number;
+  /** The folder for the trial's log. */
   folder: string;
   measuresSpeed: boolean;
 }
 
 /** Throws only if the run is stopped, or no log can be written. */
-export async function runTrial(job: Job, order: TrialOrder): Promise<Trial> {
+export async function runTrial(job: TuningJob, request: TrialRequest): Promise<Trial> {
   const { settings, model, world } = job;
-  const { number, step, poolTokens } = order;
-  const adapter = engines[settings.engine];
-  const launch = launchAt(job, order, true);
+  const { number, step, poolTokens } = request;
+  const adapter = adapterOf(settings.engine);
+  const launch = launchAt(job, request, "trial");
   const value = adapter.valueAt(step, model);
-  const began = performance.now();
+  const startMs = performance.now();
   const trial: Trial = {
-    ...{ number, step, value, poolTokens, outcome: "passed", lines: [], figures: {}, doubts: [] },
+    number,
+    step,
+    value,
+    poolTokens,
+    outcome: "passed",
+    lines: [],
+    figures: {},
+    doubts: [],
     simulated: world !== undefined,
     startedAt: new Date().toISOString(),
     durationS: 0,
@@ -45,68 +54,72 @@ export async function runTrial(job: Job, order: TrialOrder): Promise<Trial> {
   const command = describeCommand(launch);
   settings.onProgress?.({ phase: "launching", number, flag: adapter.flag, value, poolTokens, command });
 
-  const watch = new TrialWatch(job, order);
+  const watch = new TrialWatch(job, request);
   let server: Server | undefined;
   let failure: unknown;
   try {
     server = await launchServer({
       ...(world ? standInFor(launch, world) : launch),
-      logFile: join(order.folder, trial.log),
+      logFile: join(request.folder, trial.log),
       startTimeoutMs: settings.startTimeoutMs,
-      signal: watch.signal,
+      signal: watch.launchSignal,
       onLine: (line, lineClass) => watch.read(line, lineClass),
     });
-    const probe = new Probe(
-      job,
-      {
-        baseUrl: server.baseUrl,
-        apiKey: apiKeyOf(launch),
-        signal: AbortSignal.any([server.signal, watch.decided]),
-      },
-      poolTokens,
-    );
-    await examine(job, order, probe, watch, trial);
+    const target = {
+      baseUrl: server.baseUrl,
+      apiKey: apiKeyOf(launch),
+      signal: AbortSignal.any([server.signal, watch.requestSignal]),
+    };
+    await probeServer(job, request, new Probe(job, target, poolTokens), watch, trial);
   } catch (error) {
     failure = error;
   }
-  // Why a server died is known only once it has been stopped.
-  const unreleased = await server?.stop(failure === undefined ? {} : { stopTimeoutMs: FAILED_GRACE_MS }).then(
-    () => undefined,
-    (error) => error,
-  );
-  settings.signal?.throwIfAborted();
-  const cause = unreleased ?? (server?.signal.aborted ? server.signal.reason : failure);
-  if (cause instanceof LauncherError && ["log-unwritable", "unsupported-platform"].includes(cause.code))
-    throw new TunerError("unwritable", cause.message, { option: "workDir", cause });
 
+  const cause = server ? await stopAndFindCause(server, failure) : failure;
+  settings.signal?.throwIfAborted();
+  if (cause instanceof LauncherError && ["log-unwritable", "unsupported-platform"].includes(cause.code)) {
+    throw new TunerError("unwritable", cause.message, { option: "workDir", cause });
+  }
   const verdict = watch.verdict(cause);
   return {
     ...trial,
     ...verdict,
     message: verdict.message && createMask(launch)(verdict.message),
     doubts: verdict.outcome === "passed" ? [...trial.doubts, ...verdict.doubts] : [],
-    durationS: Math.round(performance.now() - began) / 1000,
+    durationS: Math.round(performance.now() - startMs) / 1000,
   };
 }
 
-async function examine(
-  job: Job,
-  order: TrialOrder,
+/** Sends the trial's requests, and notes in `trial` what they show. */
+async function probeServer(
+  job: TuningJob,
+  request: TrialRequest,
   probe: Probe,
   watch: TrialWatch,
   trial: Trial,
 ): Promise<void> {
   const described = await probe.describe();
   trial.simulated ||= described.simulated;
-  watch.ready(described.poolTokens);
+  watch.markReady(described.poolTokens);
 
-  const context = Math.min(described.context ?? Infinity, job.model.maxContext ?? Infinity);
-  const { needed, sent } = promptLengths(job, order.poolTokens, context);
-  job.settings.onProgress?.({ phase: "probing", promptTokens: sent });
-  trial.promptTokens = await probe.sendLongPrompt(sent, needed);
-  if (trial.promptTokens < needed) trial.doubts.push("short-probe");
+  const contextTokens = Math.min(described.contextTokens ?? Infinity, job.model.maxContext ?? Infinity);
+  const lengths = longPromptLengths(job, request.poolTokens, contextTokens);
+  job.settings.onProgress?.({ phase: "probing", promptTokens: lengths.sent });
+  trial.promptTokens = await probe.sendLongPrompt(lengths);
+  if (trial.promptTokens < lengths.needed) trial.doubts.push("short-probe");
+
   await probe.sendBurst();
-  if (order.measuresSpeed) trial.speed = await probe.measureSpeed();
-  // The allocator keeps what it has taken, so this shows the peak.
-  if (job.estimate.working) watch.found.freeAfterProbeBytes = await freeBytes(job.hardware);
+  if (request.measuresSpeed) trial.speed = await probe.measureSpeed();
+  // The server's allocator keeps what it has taken, so the free memory now shows the peak.
+  if (job.estimate.working) watch.found.freeAfterProbeBytes = await readFreeBytes(job.machine.foundGpus);
+}
+
+/** Gives what went wrong, if anything did. Why a server died is known only once it has been stopped. */
+async function stopAndFindCause(server: Server, probeFailure: unknown): Promise<unknown> {
+  try {
+    await server.stop(probeFailure === undefined ? {} : { stopTimeoutMs: FAILED_GRACE_MS });
+  } catch (notReleased) {
+    return notReleased;
+  }
+  return server.signal.aborted ? server.signal.reason : probeFailure;
 }

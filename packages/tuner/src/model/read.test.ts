@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { scratchFolder } from "../../../../test/scratch.js";
 import { safetensorsFile } from "../../../model/test/checkpoints.js";
-import { readModel } from "./facts.js";
+import { readModel } from "./read.js";
 
 const config = {
   model_type: "qwen3_moe",

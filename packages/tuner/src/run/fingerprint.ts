@@ -1,0 +1,61 @@
+// Names a tuning's folder by a hash of all that decides a trial, so that a rerun resumes only trials that still hold.
+// Any change to what is hashed, or to its order, strands the trials that users have saved.
+import { createHash } from "node:crypto";
+import { readdirSync } from "node:fs";
+import { resolve } from "node:path";
+import { stampOf } from "@llmkit/core";
+import { describeCommand } from "@llmkit/launcher";
+import { launchAt } from "../engines/command.js";
+import { adapters } from "../engines/list.js";
+import type { InstalledEngine } from "./installation.js";
+import type { TuningJob } from "./job.js";
+
+const FINGERPRINT_LENGTH = 12;
+/** Inherited variables whose names start with one of these and `_` can change what fits. */
+const ENV_PREFIXES = ["CUDA", "HIP", "ROCR", "NCCL", "PYTORCH", "LD"].concat(
+  adapters.flatMap(({ envPrefixes }) => envPrefixes),
+);
+const MODEL_FILE = /\.(safetensors|gguf|bin|pt)$|^(hf_quant_)?config\.json$/;
+
+export function fingerprintOf(job: TuningJob, installed: InstalledEngine): string {
+  const { settings, model, machine } = job;
+  // The pool is left out, because each trial states its own and all of them inform the forecast.
+  const command = describeCommand(launchAt(job, { step: 0, poolTokens: 0 }, "trial"));
+  const { nominalSizes, warning: _, ...facts } = model;
+  const inputPaths = [model.path, settings.weightsPath, ...possibleInputsIn(settings.serverArgs)];
+  const stamps = inputPaths.map((path) => path && stampsOf(path));
+  const parts = [
+    command,
+    { ...facts, ...nominalSizes, stamps },
+    [installed, machine.identity, settings.probeTokens, job.world],
+    settings.simulate ? [] : inheritedVariables(),
+  ];
+  return createHash("sha256").update(JSON.stringify(parts)).digest("hex").slice(0, FINGERPRINT_LENGTH);
+}
+
+function inheritedVariables(): [name: string, value: string | undefined][] {
+  const affectsMemory = (name: string): boolean =>
+    name === "PYTHONPATH" || ENV_PREFIXES.some((prefix) => name.startsWith(`${prefix}_`));
+  const isSecret = (name: string): boolean => /KEY|TOKEN$/.test(name);
+  return Object.entries(process.env)
+    .filter(([name]) => affectsMemory(name) && !isSecret(name))
+    .sort();
+}
+
+/** The arguments that may be paths to a draft model, an adapter or a config. A log or a cache changes by itself. */
+function possibleInputsIn(args: readonly string[]): string[] {
+  const words = args.flatMap((arg) => arg.split(/(?<=^--[\w-]+)=/));
+  return words.filter(
+    (word, index) => !word.startsWith("-") && !/log|dump|cache/.test(words[index - 1] ?? ""),
+  );
+}
+
+/** The size and age of a file, or of each weights file and config in a folder. */
+function stampsOf(path: string): (string | undefined)[] {
+  try {
+    const names = readdirSync(path).filter((name) => MODEL_FILE.test(name));
+    return names.sort().map((name) => stampOf(name, resolve(path)));
+  } catch {
+    return [stampOf(path)];
+  }
+}

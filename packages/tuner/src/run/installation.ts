@@ -1,0 +1,40 @@
+// Finds the engine on this machine, and refuses what only a real launch would trip over.
+import { findProgram, pythonOf, stampOf } from "@llmkit/core";
+import { pythonVersions } from "@llmkit/engines";
+import { launchAt } from "../engines/command.js";
+import { adapterOf } from "../engines/list.js";
+import { TunerError } from "../error.js";
+import type { TuningJob } from "./job.js";
+
+export interface InstalledEngine {
+  /** The versions of Python and its packages, where the engine runs on Python. */
+  versions: Record<string, string | null>;
+  /** Changes when the program's file is replaced. */
+  stamp?: string;
+}
+
+export async function inspectInstallation(job: TuningJob): Promise<InstalledEngine> {
+  const { settings, machine } = job;
+  if (settings.simulate) return { versions: {} };
+  const adapter = adapterOf(settings.engine);
+
+  const [programName = ""] = launchAt(job, { step: 0, poolTokens: 0 }, "trial").command ?? [];
+  const program = findProgram(programName, settings);
+  if (!program) {
+    const message = `${programName} is no executable file, nor a command on PATH; ${adapter.installHint}`;
+    throw new TunerError("engine-missing", message, { option: adapter.programOption });
+  }
+  const python = await pythonOf(program, settings);
+  const versions = python ? await pythonVersions(python, settings) : {};
+
+  const problem = adapter.findLaunchProblem?.(job);
+  if (problem) throw new TunerError("invalid-option", problem.message, { option: problem.option });
+  const visibleGpus = machine.foundGpus.length;
+  if (visibleGpus > 0 && visibleGpus < settings.tensorParallelSize) {
+    throw TunerError.invalidOption(
+      "tensorParallelSize",
+      `is ${settings.tensorParallelSize}, but only ${visibleGpus} GPUs are visible`,
+    );
+  }
+  return { versions, stamp: stampOf(program) };
+}

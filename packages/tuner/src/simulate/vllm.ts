@@ -1,0 +1,25 @@
+// What vLLM would allocate and log. It sets a request's memory aside before it sizes the pool, so no request fails.
+import { GIB } from "@llmkit/core";
+import { BARE_OOM, type EngineSimulation, inGib, torchOomWhileLoading } from "./world.js";
+
+const NO_ROOM = "ValueError: No available memory for the cache blocks.";
+
+export const simulatedVllm: EngineSimulation = {
+  start({ world, launch, flag, log }) {
+    const gpuExpertBytes = Math.max(0, world.expertBytes - flag("--cpu-offload-gb") * GIB);
+    launch.expertShare = gpuExpertBytes / world.expertBytes;
+    const weightBytes = world.otherBytes + gpuExpertBytes;
+    if (weightBytes > world.gpuBytes - world.contextBytes) return log(torchOomWhileLoading(world), BARE_OOM);
+    log(`Model loading took ${inGib(weightBytes)} GiB memory and 1.0 seconds`);
+
+    const overheadBytes = world.contextBytes + world.startBytes + world.requestBytes;
+    const poolBytes = world.gpuBytes * flag("--gpu-memory-utilization") - weightBytes - overheadBytes;
+    log(`Available KV cache memory: ${inGib(poolBytes)} GiB`);
+    launch.poolTokens = Math.floor(poolBytes / world.kvBytesPerToken);
+    if (launch.poolTokens < flag("--max-model-len")) return log(NO_ROOM, NO_ROOM);
+
+    const poolLine = `GPU KV cache size: ${launch.poolTokens.toLocaleString("en-US")} tokens`;
+    log(poolLine, poolLine);
+    launch.starts = true;
+  },
+};
