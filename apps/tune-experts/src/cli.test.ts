@@ -2,12 +2,11 @@ import { cpSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect, onTestFinished, test } from "vitest";
-import { fakeEngine, fakeIn } from "../../../packages/tuner/test/fake.js";
+import { fakeIn } from "../../../packages/tuner/test/fake.js";
 import { start } from "../../../test/run.js";
 import { scratchFolder } from "../../../test/scratch.js";
 
 const bin = fileURLToPath(new URL("../dist/bin.js", import.meta.url));
-const fakeFlags = `--model . --python ${fakeEngine} --env FAKE=. --gpu-memory 12GiB --cpu-threads 1 --numa-nodes 1`;
 
 function launch(flags, cwd = scratchFolder(), env = {}) {
   const running = start(process.execPath, [bin, ...flags.split(" ")], { cwd, env });

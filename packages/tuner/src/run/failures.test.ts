@@ -3,7 +3,6 @@ import { GIB } from "../../test/fake.js";
 import { rig } from "../../test/harness.js";
 
 const dying = (...lines) => ({ lines, ending: "exit" });
-const roomy = { gpuBytes: 99 * GIB };
 
 test("a model that fits at no count says what to change, and a rerun launches nothing", async () => {
   const { tune } = rig(undefined, { world: { gpuBytes: 4 * GIB } });
