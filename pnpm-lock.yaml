@@ -453,6 +453,9 @@ importers:
       '@llmkit/core':
         specifier: workspace:*
         version: link:../core
+      '@llmkit/engines':
+        specifier: workspace:*
+        version: link:../engines
 
   packages/load:
     dependencies:
@@ -653,6 +656,9 @@ importers:
       '@llmkit/core':
         specifier: workspace:*
         version: link:../core
+      '@llmkit/engines':
+        specifier: workspace:*
+        version: link:../engines
       '@llmkit/launcher':
         specifier: workspace:*
         version: link:../launcher
