@@ -1,9 +1,19 @@
-import { exitCodes, openSink, path, type RankContext, rankPath, UsageError } from "@llmkit/cli-kit";
-import { planStorageBenchmark, runStorageBenchmark, type StorageBenchmarkOptions } from "@llmkit/storage";
-import { type Flags, flagNames } from "./flags.js";
+import {
+  type CommandContext,
+  type GivenOptions,
+  type ProgressUpdate,
+  type RankedContext,
+  runTool,
+  UsageError,
+  withRanks,
+} from "@llmkit/cli-kit";
+import { typedInFolder } from "@llmkit/core";
+import { rankPath } from "@llmkit/ranks";
+import { planStorageBenchmark, runStorageBenchmark, type StorageProgress } from "@llmkit/storage";
+import type { flags } from "./flags.js";
 import { caseLines, endLines, planLines } from "./summary.js";
 
-const doing = {
+const phaseLabels: Record<StorageProgress["phase"], string> = {
   test: "testing",
   fill: "filling the file",
   "warm-up": "warming up",
@@ -13,63 +23,32 @@ const doing = {
   flush: "flushing",
 };
 
-export async function measure(
-  args: Flags,
-  { terminal, signal, ranks, onError }: RankContext,
-): Promise<number> {
-  const { overwrite, preset, workload, entries, numjobs, warmup, iterations, engine, direct, checksums } =
-    args;
-  const options: StorageBenchmarkOptions = {
-    ...{
-      overwrite,
-      preset,
-      workload,
-      entries,
-      numjobs,
-      warmup,
-      iterations,
-      engine,
-      direct,
-      checksums,
-      signal,
-      ranks,
-    },
-    path: args.path ?? path.parse("."),
-    sizeBytes: args["file-size"],
-    pageBytes: args["page-size"],
-    durationMs: args.duration,
-    readPercent: args["read-percent"],
-    verifyPercent: args["verify-percent"],
-    usrbioLibrary: args["usrbio-library"],
-    timeoutMs: args.timeout,
-    model: args.model,
-    tokensPerPage: args["tokens-per-page"],
-    kvDtype: args["kv-dtype"],
-    tensorParallel: args["tensor-parallel-size"],
-    promptTokens: args["prompt-tokens"],
-    seed: args.seed,
-    repeat: args.repeat,
-  };
-  const ownPath = ranks && args.path ? rankPath(args.path, ranks.rankInfo.rank) : args.path;
-  if (args.output && args.output === ownPath) throw new UsageError("--output must not be the same as --path");
-  const sink = await openSink({ ...args, onError }, terminal, {
-    flagNames,
-    showCase: (document, index) => caseLines(document.cases[index]),
-    showEnd: endLines,
+export function measure(given: GivenOptions<typeof flags>, commandContext: CommandContext): Promise<number> {
+  return withRanks("bench-storage", given, commandContext, (context) => {
+    refuseOutputAtPath(given.path, context);
+    const { signal, ranks } = context;
+    const options = { ...given, path: given.path ?? typedInFolder(), signal, ranks };
+    return runTool(context, {
+      dryRun: { plan: () => planStorageBenchmark(options), lines: planLines },
+      run: ({ onProgress, onCase }) => runStorageBenchmark({ ...options, onProgress, onCase }),
+      describeProgress,
+      caseLines: (document, index) => caseLines(document.cases[index]),
+      endLines,
+    });
   });
-  if (args["dry-run"]) {
-    const plan = await planStorageBenchmark(options);
-    if (args.json) terminal.writeJson({ plan });
-    else terminal.print(planLines(plan));
-    return exitCodes.done;
-  }
-  const document = await runStorageBenchmark({
-    ...options,
-    onCase: sink.update,
-    onProgress({ case: name, phase, share }) {
-      if (share === 0) terminal.note(`${name}: ${doing[phase]}...`);
-      if (share === 0 || share >= 0.01) terminal.progress(doing[phase], Math.floor(100 * share), 100);
-    },
-  });
-  return sink.finish(document);
+}
+
+/** A new `--path` is the scratch file, which is removed at the end, and would take the result with it. */
+function refuseOutputAtPath(path: string | undefined, { flags, ranks }: RankedContext): void {
+  if (path === undefined) return;
+  const ownPath = ranks ? rankPath(path, ranks.rankInfo.rank) : path;
+  if (flags.output === ownPath) throw new UsageError("--output must not be the same as --path");
+}
+
+function describeProgress({ case: name, phase, share }: StorageProgress): ProgressUpdate | undefined {
+  const label = phaseLabels[phase];
+  const bar = { label, done: Math.floor(100 * share), total: 100 };
+  if (share === 0) return { note: `${name}: ${label}...`, bar };
+  // A second update at 0% would start a new bar.
+  return bar.done > 0 ? { bar } : undefined;
 }

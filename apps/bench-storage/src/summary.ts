@@ -1,66 +1,93 @@
-import { formatBytes, formatNumber, formatTable, metricShower, provenance } from "@llmkit/cli-kit";
+// What the command prints for people: each case, the comparison of several cases, and the plan of a dry run.
+import { formatNumber, formatTable, metricShower, provenance } from "@llmkit/cli-kit";
+import { formatBytes } from "@llmkit/core";
 import type { Case } from "@llmkit/results";
-import type { StoragePlan, StorageResult } from "@llmkit/storage";
+import type { PlannedStorageCase, Saturation, StoragePlan, StorageResult } from "@llmkit/storage";
 
 const directions = ["write", "read"] as const;
+/** The statistics of SGLang's hf3fs benchmark, in the order in which it prints them. */
+const roundStatistics = ["mean", "min", "p25", "p50", "p75", "max"];
 
 export function caseLines(result: Case): string[] {
-  const { metrics, params, settings, repeats } = result;
+  const { metrics, repeats, failures = [] } = result;
   const show = metricShower(result);
-  const ran = directions.filter((way) => metrics[`${way}_gib_per_s`]);
-  const otherwise = settings.pageCacheChecked === false ? "not known to be bypassed" : "NOT bypassed";
-  const cache = settings.pageCacheBypassed ? "bypassed" : otherwise;
-  const omitsReads = metrics.read_bytes && !metrics.read_gib_per_s;
-  const reads = params.readPercent === undefined ? "" : `, ${params.readPercent}% reads`;
-  const table = formatTable(
-    ["", "GiB/s", "IOPS", "p50 ms", "p90 ms", "p99 ms", "in flight", "CPU s/GiB"],
-    ran.map((way) => [
-      way,
-      show(`${way}_gib_per_s`, "", 3),
-      show(`${way}_iops`, "", metrics[`${way}_iops`].value < 100 ? 1 : 0),
-      ...[50, 90, 99].map((p) => show(`${way}_latency_p${p}_ms`)),
-      show(`${way}_achieved_depth`, "", 1),
-      show(metrics[`${way}_cpu_s_per_gib`] ? `${way}_cpu_s_per_gib` : "cpu_s_per_gib"),
-    ]),
-  );
-  return [
-    "",
-    `${result.name} (${provenance(result)})`,
-    `Engine ${settings.engine}, page cache ${cache}, ${formatBytes(Number(settings.sizeBytes))} file${reads}`,
-    ...(metrics.test_pages?.value
-      ? [`Test: ${metrics.test_pages.value} pages written, read and compared`]
-      : []),
-    ...(repeats.length > 1
-      ? [`Counts add up ${repeats.length} repeats; other figures are their median.`]
-      : []),
-    ...ran.flatMap((way) => roundLines(result, way)),
-    ...(ran.length > 0 ? table : []),
-    ...(omitsReads ? ["Reads: left out, because they came from memory"] : []),
-    ...(metrics.flush_ms ? [`Flush: ${show("flush_ms", "ms")}`] : []),
-    ...(metrics.verified_percent ? [`Verified: ${show("verified_percent", "", 0)}% of the timed reads`] : []),
-    `Corrupt pages: ${metrics.corrupt_pages.value}`,
-    ...(result.failures ?? []).flatMap(({ messages }) => messages.map((message) => `  ${message}`)),
-    ...modelLines(result),
-  ];
+  const measuredDirections = directions.filter((direction) => metrics[`${direction}_gib_per_s`]);
+
+  const lines = ["", `${result.name} (${provenance(result)})`, setupLine(result)];
+  if (metrics.test_pages?.value)
+    lines.push(`Test: ${metrics.test_pages.value} pages written, read and compared`);
+  if (repeats.length > 1)
+    lines.push(`Counts add up ${repeats.length} repeats; other figures are their median.`);
+  for (const direction of measuredDirections) lines.push(...roundLines(result, direction));
+  if (measuredDirections.length > 0) {
+    const header = ["", "GiB/s", "IOPS", "p50 ms", "p90 ms", "p99 ms", "in flight", "CPU s/GiB"];
+    const rows = measuredDirections.map((direction) => directionRow(result, direction));
+    lines.push(...formatTable(header, rows));
+  }
+  if (metrics.read_bytes && !metrics.read_gib_per_s)
+    lines.push("Reads: left out, because they came from memory");
+  if (metrics.flush_ms) lines.push(`Flush: ${show("flush_ms", "ms")}`);
+  if (metrics.verified_percent)
+    lines.push(`Verified: ${show("verified_percent", "", 0)}% of the timed reads`);
+  lines.push(`Corrupt pages: ${metrics.corrupt_pages.value}`);
+  for (const { messages } of failures) lines.push(...messages.map((message) => `  ${message}`));
+  lines.push(...modelLines(result));
+  return lines;
 }
 
-function roundLines({ metrics }: Case, way: string): string[] {
-  if (!metrics[`${way}_rounds`]) return [];
-  const figures = ["mean", "min", "p25", "p50", "p75", "max"].map(
-    (name) => `${name} = ${metrics[`${way}_round_${name}_gib_per_s`].value.toFixed(2)}`,
-  );
-  return [`GiB/s of ${metrics[`${way}_rounds`].value} ${way} rounds:`, figures.join(", ")];
+function setupLine({ params, settings }: Case): string {
+  const parts = [
+    `Engine ${settings.engine}`,
+    `page cache ${pageCacheState(settings)}`,
+    `${formatBytes(Number(settings.sizeBytes))} file`,
+  ];
+  if (params.readPercent !== undefined) parts.push(`${params.readPercent}% reads`);
+  return parts.join(", ");
+}
+
+function pageCacheState({ pageCacheBypassed, pageCacheChecked }: Case["settings"]): string {
+  if (pageCacheBypassed) return "bypassed";
+  return pageCacheChecked === false ? "not known to be bypassed" : "NOT bypassed";
+}
+
+function roundLines({ metrics }: Case, direction: string): string[] {
+  const rounds = metrics[`${direction}_rounds`];
+  if (!rounds) return [];
+  const figures = roundStatistics.map((statistic) => {
+    const { value } = metrics[`${direction}_round_${statistic}_gib_per_s`];
+    return `${statistic} = ${value.toFixed(2)}`;
+  });
+  return [`GiB/s of ${rounds.value} ${direction} rounds:`, figures.join(", ")];
+}
+
+function directionRow(result: Case, direction: string): string[] {
+  const { metrics } = result;
+  const show = metricShower(result);
+  const iopsDecimals = metrics[`${direction}_iops`].value < 100 ? 1 : 0;
+  // The mixed workload has one CPU cost for its reads and writes together.
+  const ownCpuCost = `${direction}_cpu_s_per_gib`;
+  return [
+    direction,
+    show(`${direction}_gib_per_s`, "", 3),
+    show(`${direction}_iops`, "", iopsDecimals),
+    show(`${direction}_latency_p50_ms`),
+    show(`${direction}_latency_p90_ms`),
+    show(`${direction}_latency_p99_ms`),
+    show(`${direction}_achieved_depth`, "", 1),
+    show(metrics[ownCpuCost] ? ownCpuCost : "cpu_s_per_gib"),
+  ];
 }
 
 function modelLines(result: Case): string[] {
   const { metrics, params, settings } = result;
   if (!metrics.restored_tokens_per_s) return [];
   const show = metricShower(result);
-  const padding = Number(params.pageBytes) - Number(settings.kvBytesPerPage);
-  const page = `${params.tokensPerPage} ${params.kvDtype} tokens in ${formatBytes(Number(params.pageBytes))}`;
+  const paddingBytes = Number(params.pageBytes) - Number(settings.kvBytesPerPage);
+  let page = `${params.tokensPerPage} ${params.kvDtype} tokens in ${formatBytes(Number(params.pageBytes))}`;
+  if (paddingBytes > 0) page += `, of which ${paddingBytes} bytes are padding for direct I/O`;
   const prompt = `${params.promptTokens} tokens (${settings.promptPages} pages)`;
   return [
-    `Page: ${page}${padding > 0 ? `, of which ${padding} bytes are padding for direct I/O` : ""}`,
+    `Page: ${page}`,
     `Restored: ${show("restored_tokens_per_s", "tokens/s", 0)}`,
     `Loading a prompt of ${prompt}: ${show("estimated_prompt_load_ms", "ms", 1)} (estimated at that rate)`,
   ];
@@ -70,49 +97,47 @@ function modelLines(result: Case): string[] {
 export function endLines({ cases, saturation = [] }: StorageResult): string[] {
   if (cases.length < 2) return [];
   const hasTokens = cases.some(({ metrics }) => metrics.restored_tokens_per_s);
-  const rows = cases.map((each) => {
-    const show = metricShower(each);
-    const rates = directions.flatMap((way) => [
-      show(`${way}_gib_per_s`, "", 3),
-      show(`${way}_latency_p50_ms`),
-    ]);
-    return [
-      each.name,
-      provenance(each),
-      ...rates,
-      ...(hasTokens ? [show("restored_tokens_per_s", "", 0)] : []),
-    ];
+  const header = ["case", "source", "write GiB/s", "p50 ms", "read GiB/s", "p50 ms"];
+  if (hasTokens) header.push("tokens/s");
+  const rows = cases.map((result) => {
+    const show = metricShower(result);
+    const row = [result.name, provenance(result)];
+    for (const direction of directions) {
+      row.push(show(`${direction}_gib_per_s`, "", 3), show(`${direction}_latency_p50_ms`));
+    }
+    if (hasTokens) row.push(show("restored_tokens_per_s", "", 0));
+    return row;
   });
-  const header = [
-    "case",
-    "source",
-    "write GiB/s",
-    "p50 ms",
-    "read GiB/s",
-    "p50 ms",
-    ...(hasTokens ? ["tokens/s"] : []),
-  ];
-  const verdicts = saturation.map(({ workload, pageBytes, direction, depth, gibPerS, saturated }) => {
-    const at = `depth ${depth} (${formatNumber(gibPerS)} GiB/s)`;
-    const verdict = saturated
-      ? `${at} saturates the device`
-      : `no depth tried saturates the device; ${at} is near the best`;
-    return `${workload}, ${direction}s of ${formatBytes(pageBytes)}: ${verdict}`;
-  });
-  return ["", ...formatTable(header, rows, 2), ...(verdicts.length > 0 ? ["", ...verdicts] : [])];
+  const lines = ["", ...formatTable(header, rows, 2)];
+  if (saturation.length > 0) lines.push("", ...saturation.map(saturationLine));
+  return lines;
+}
+
+function saturationLine({ workload, pageBytes, direction, depth, gibPerS, saturated }: Saturation): string {
+  const knee = `depth ${depth} (${formatNumber(gibPerS)} GiB/s)`;
+  const verdict = saturated
+    ? `${knee} saturates the device`
+    : `no depth tried saturates the device; ${knee} is near the best`;
+  return `${workload}, ${direction}s of ${formatBytes(pageBytes)}: ${verdict}`;
 }
 
 export function planLines({ path, fileSystem, freeBytes, cases }: StoragePlan): string[] {
-  const facts = [fileSystem, freeBytes !== undefined && `${formatBytes(freeBytes)} free`]
-    .filter(Boolean)
-    .join(", ");
-  const rows = cases.map(({ name, sizeBytes, diskBytes, memoryBytes, writtenBytes, seconds }) => [
-    name,
-    ...[sizeBytes, diskBytes, memoryBytes].map(formatBytes),
-    writtenBytes === undefined ? `measures up to ${seconds} s` : `writes ${formatBytes(writtenBytes)}`,
-  ]);
-  return [
-    `${path}${facts && ` (${facts})`}`,
-    ...formatTable(["case", "file", "disk", "memory", "each repeat"], rows),
-  ];
+  const facts: string[] = [];
+  if (fileSystem) facts.push(fileSystem);
+  if (freeBytes !== undefined) facts.push(`${formatBytes(freeBytes)} free`);
+  const heading = facts.length > 0 ? `${path} (${facts.join(", ")})` : path;
+  return [heading, ...formatTable(["case", "file", "disk", "memory", "each repeat"], cases.map(planRow))];
+}
+
+function planRow({
+  name,
+  sizeBytes,
+  diskBytes,
+  memoryBytes,
+  writtenBytes,
+  seconds,
+}: PlannedStorageCase): string[] {
+  const work =
+    writtenBytes === undefined ? `measures up to ${seconds} s` : `writes ${formatBytes(writtenBytes)}`;
+  return [name, formatBytes(sizeBytes), formatBytes(diskBytes), formatBytes(memoryBytes), work];
 }

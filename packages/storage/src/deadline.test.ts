@@ -1,13 +1,13 @@
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { Transfer, Transfers } from "./client/transfers.js";
-import { attempt } from "./deadline.js";
+import { withDeadline } from "./deadline.js";
 
 beforeEach(() => void vi.useFakeTimers());
 afterEach(() => void vi.useRealTimers());
 
 test("a call that never answers fails at its deadline", async () => {
   const failed = vi.fn();
-  attempt("open x", 800, new Promise(() => undefined)).catch(failed);
+  withDeadline("open x", 800, new Promise(() => undefined)).catch(failed);
   await vi.advanceTimersByTimeAsync(799);
   expect(failed).not.toHaveBeenCalled();
   await vi.advanceTimersByTimeAsync(1);

@@ -1,6 +1,7 @@
-/** A queue whose `shift` stays cheap when it is long, as an array's does not. */
+/** A queue made of two stacks. Unlike an array's, its `shift` stays cheap when the queue is long. */
 export class Fifo<Item> {
   #incoming: Item[] = [];
+  /** The oldest item is last. */
   #outgoing: Item[] = [];
 
   push(item: Item): void {
@@ -8,8 +9,11 @@ export class Fifo<Item> {
   }
 
   shift(): Item | undefined {
-    if (this.#outgoing.length === 0)
-      [this.#outgoing, this.#incoming] = [this.#incoming.reverse(), this.#outgoing];
+    if (this.#outgoing.length === 0) {
+      const emptied = this.#outgoing;
+      this.#outgoing = this.#incoming.reverse();
+      this.#incoming = emptied;
+    }
     return this.#outgoing.pop();
   }
 }

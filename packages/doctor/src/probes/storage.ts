@@ -2,7 +2,7 @@ import { randomFillSync } from "node:crypto";
 import { mkdir, realpath, stat, statfs } from "node:fs/promises";
 import { join } from "node:path";
 import { codeOf, formatBytes, messageOf } from "@llmkit/core";
-import { type EngineName, type IoInfo, type IoOptions, openPageClient } from "@llmkit/storage";
+import { type IoEngineName, type IoInfo, type IoOptions, openPageClient } from "@llmkit/storage";
 import { findMount } from "@llmkit/system";
 import type { Finding, Task } from "../types.js";
 import { refusal } from "./refusal.js";
@@ -13,7 +13,7 @@ export async function probeStorage(task: Task): Promise<Finding> {
   const { name, storageScratch, usrbioLibrary } = task;
   if (name === "path") return probeFolder(task);
   const io: IoOptions =
-    name === "direct-io" ? { engine: "node", direct: true } : { engine: name as EngineName, usrbioLibrary };
+    name === "direct-io" ? { engine: "node", direct: true } : { engine: name as IoEngineName, usrbioLibrary };
   try {
     const { bypassesPageCache, alignment } = await roundTrip(join(storageScratch, name), io);
     if (name === "direct-io") return { status: "ok", detail: `O_DIRECT, in multiples of ${alignment} bytes` };

@@ -1,16 +1,16 @@
 import { afterEach, expect, test, vi } from "vitest";
-import { CaseRecord } from "./case.js";
-import { measurementOf } from "./metrics.js";
+import { CaseRecord } from "./case-record.js";
+import { measurementOf } from "./measurement.js";
 import { Phase } from "./phase.js";
 import { findSaturation } from "./saturation.js";
-import { caseWarnings, cpuLimit } from "./warnings.js";
+import { caseWarnings, describeCpuLimit } from "./warnings.js";
 
 afterEach(() => void vi.useRealTimers());
 
 const GIB = 2 ** 30;
 
 /** Four pages of 1 GiB: 500 ms apart, each a second long, starting a second into the repeat. */
-function phase(direction, spent = {}) {
+function phase(direction, usage = {}) {
   vi.useFakeTimers();
   const made = new Phase(performance.now() - 1000);
   for (let i = 0; i < 4; i++) {
@@ -18,17 +18,19 @@ function phase(direction, spent = {}) {
     made.add({ direction, bytes: GIB, latencyMs: 1000 });
   }
   made.add({ direction, bytes: 0, latencyMs: 9999, error: new Error() });
-  made.spent = { cpuS: 1, busiestThreadS: 0.5, ...spent };
+  made.usage = { cpuS: 1, busiestThreadS: 0.5, ...usage };
   return made;
 }
 
-function trial(spent, info = {}) {
-  const medium = { client: { info: { bypassesPageCache: true, engine: "io_uring", warnings: [], ...info } } };
+function trial(usage, info = {}) {
+  const backend = {
+    client: { info: { bypassesPageCache: true, engine: "io_uring", warnings: [], ...info } },
+  };
   const faults = { failedPages: 2, corruptPages: 0, corruptions: [] };
   return {
-    medium,
+    backend,
     faults,
-    phases: [phase("write"), phase("read", spent)],
+    phases: [phase("write"), phase("read", usage)],
     flushMs: 2000,
     seconds: 5,
     startedAt: new Date(),
@@ -37,10 +39,10 @@ function trial(spent, info = {}) {
 
 test("the figures follow from the pages that were returned", () => {
   const given = trial();
-  given.phases[1].flows.read.verifiedPages = 1;
-  given.phases[1].flows.read.roundRates.push(...[4, 1, 3, 2].map((rate) => rate * GIB));
-  const shape = { workload: "rounds", pageBytes: GIB, tokens: { perPage: 64, promptPages: 5 } };
-  const { values, perSecond, spans, distributions } = measurementOf(given, shape, true);
+  given.phases[1].totals.read.verifiedPages = 1;
+  given.phases[1].totals.read.roundRates.push(...[4, 1, 3, 2].map((rate) => rate * GIB));
+  const spec = { workload: "rounds", pageBytes: GIB, tokens: { perPage: 64, promptPages: 5 } };
+  const { values, perSecond, spans, distributions } = measurementOf(given, spec, true);
   expect(values).toMatchObject({
     write_gib_per_s: 2,
     read_iops: 2,
@@ -62,7 +64,7 @@ test("the figures follow from the pages that were returned", () => {
     [0, 64, 128, 64],
     [1, 3],
   ]);
-  expect(measurementOf(given, shape, false).values).toMatchObject({ write_gib_per_s: 1, read_gib_per_s: 2 });
+  expect(measurementOf(given, spec, false).values).toMatchObject({ write_gib_per_s: 1, read_gib_per_s: 2 });
 });
 
 /** A case whose repeats each read 4 GiB, of which the kernel counted so many for the process and the machine. */
@@ -70,12 +72,12 @@ function caseOn(type: string, counts: (number | undefined)[][], { direct = undef
   const device = /^(ext4|fuseblk)$/.test(type) ? { name: "sda" } : undefined;
   const target = { mount: { type, options }, device, inMemory: type === "tmpfs" };
   const tokens = { perPage: 64, promptPages: 5 };
-  const shape = { workload: "rounds", pageBytes: GIB, pages: 4, entries: 1, numjobs: 1, tokens, ranks: 1 };
-  const record = new CaseRecord(shape, { direct, repeat: counts.length }, target);
+  const spec = { workload: "rounds", pageBytes: GIB, pages: 4, entries: 1, numjobs: 1, tokens, ranks: 1 };
+  const record = new CaseRecord(spec, { direct, repeat: counts.length }, target);
   for (const pair of counts) {
-    const [deviceReadBytes, machineReadBytes] = pair.map((count) => count && count * GIB);
-    record.add(
-      trial({ deviceReadBytes, machineReadBytes }, { bypassesPageCache: direct ?? type !== "tmpfs" }),
+    const [processReadBytes, machineReadBytes] = pair.map((count) => count && count * GIB);
+    record.addRepeat(
+      trial({ processReadBytes, machineReadBytes }, { bypassesPageCache: direct ?? type !== "tmpfs" }),
     );
   }
   const built = record.build();
@@ -138,11 +140,11 @@ test("persistent memory is not taken for a cache", () => {
 });
 
 test("a busy thread or busy CPUs are named", () => {
-  expect(cpuLimit(phase("read"), 2)).toBeUndefined();
-  expect(cpuLimit(phase("read", { cpuS: 2, busiestThreadS: 1.9 }), 2)).toBe(
+  expect(describeCpuLimit(phase("read"), 2)).toBeUndefined();
+  expect(describeCpuLimit(phase("read", { cpuS: 2, busiestThreadS: 1.9 }), 2)).toBe(
     "one thread was 95% busy while reading",
   );
-  expect(cpuLimit(phase("write", { cpuS: 3.8 }), 2)).toBe("all CPUs were 95% busy while writing");
+  expect(describeCpuLimit(phase("write", { cpuS: 3.8 }), 2)).toBe("all CPUs were 95% busy while writing");
 });
 
 test("a depth that was not reached is named, and rounds are expected to drain", () => {

@@ -1,17 +1,27 @@
-// What passes between run.ts and process.ts.
-import type { StorageErrorCode } from "../error.js";
-import type { StoragePlan, StorageProgress, StorageResult } from "./options.js";
-import type { Settings } from "./settings.js";
+// The messages between the caller's process (supervise.ts) and the measuring process (process.ts).
+import type { ErrorData } from "@llmkit/core";
+import type { Terms } from "@llmkit/ranks";
+import type { StorageResult } from "@llmkit/results";
+import type { StorageSettings } from "./settings.js";
+import type { StoragePlan, StorageProgress } from "./types.js";
 
-export type Order = { type: "plan" | "run"; settings: Settings } | { type: "stop" } | { type: "go" };
+/** What the measuring process is started for. */
+export interface TaskMessage {
+  type: "plan" | "run";
+  settings: StorageSettings;
+}
 
-export type Report =
+/** `pass-barrier` answers a `barrier` once every rank has reached it. */
+export type ParentMessage = TaskMessage | { type: "stop" } | { type: "pass-barrier" };
+
+export type EventMessage =
   | { type: "progress"; progress: StorageProgress }
   | { type: "scratch"; path?: string }
   | { type: "case"; document: StorageResult }
-  | { type: "barrier"; terms: Record<string, unknown> }
-  | LastReport;
+  | { type: "barrier"; terms: Terms };
 
-export type LastReport =
-  | { type: "done"; value: StorageResult | StoragePlan }
-  | { type: "failed"; code: StorageErrorCode; message: string; option?: string; stack?: string };
+/** The measuring process exits after sending this. */
+export type FinalMessage =
+  { type: "done"; value: StorageResult | StoragePlan } | { type: "failed"; error: ErrorData; stack?: string };
+
+export type ChildMessage = EventMessage | FinalMessage;

@@ -1,74 +1,79 @@
+// Derives page sizes from a model: a page holds the KV cache of all layers for `tokensPerPage` tokens.
 import { codeOf, formatBytes, messageOf } from "@llmkit/core";
+import type { KvCache, ModelShape } from "@llmkit/model";
 import type { Warning } from "@llmkit/results";
 import { StorageError } from "../error.js";
-import { badOption, GIB, roundUp } from "../limits.js";
-import type { Settings } from "./settings.js";
+import { MAX_PAGE_BYTES, MIN_PAGE_BYTES } from "../limits.js";
+import { roundUp } from "../round-up.js";
+import type { PageSpec } from "./case-spec.js";
+import type { StorageSettings } from "./settings.js";
 
-/** A page size, and with a model what it means. */
-export interface PageKind {
-  pageBytes: number;
-  tokens?: {
-    perPage: number;
-    kvBytes: number;
-    kvDtype: string;
-    tensorParallel: number;
-    /** How many pages' worth of bytes restore the prompt. */
-    promptPages: number;
-  };
-}
+/** The model package's codes for a failure of the network or the cache, which is no fault of the user's. */
+const IO_FAILURES = ["download-failed", "unwritable"];
 
 export async function modelPages(
   model: string,
-  settings: Settings,
+  settings: StorageSettings,
   alignment: number,
   signal?: AbortSignal,
-): Promise<{ kinds: PageKind[]; warnings: Warning[] }> {
+): Promise<{ pageSpecs: PageSpec[]; warnings: Warning[] }> {
+  // The package is loaded only for a run that names a model.
   const { kvBytesFor, kvCache, loadModel } = await import("@llmkit/model");
-  const blame = (option: string, cause: unknown): Error => {
-    const code = ["download-failed", "unwritable"].includes(codeOf(cause) ?? "")
-      ? "io-failed"
-      : "invalid-model";
-    return new StorageError(code, messageOf(cause), { cause, option });
-  };
-  const shape = await loadModel(model, { signal }).catch((cause) => Promise.reject(blame("model", cause)));
-  let cache: ReturnType<typeof kvCache>;
+  const shape = await loadModel(model, { signal }).catch((cause) => {
+    throw modelError("model", cause);
+  });
+  let cache: KvCache;
   try {
     cache = kvCache(shape, { dtype: settings.kvDtype, tensorParallel: settings.tensorParallel });
   } catch (cause) {
-    throw blame(/tensor-parallel/.test(messageOf(cause)) ? "tensorParallel" : "kvDtype", cause);
+    throw modelError(messageOf(cause).includes("tensor-parallel") ? "tensorParallel" : "kvDtype", cause);
   }
 
-  const kinds = (settings.tokensPerPage ?? [64]).map((perPage): PageKind => {
+  const pageSpecs = settings.tokensPerPage.map((perPage): PageSpec => {
     const kvBytes = cache.bytesPerToken * perPage;
-    if (kvBytes > GIB)
-      throw badOption("tokensPerPage", `is ${perPage}: ${formatBytes(kvBytes)}, and a page's limit is 1 GiB`);
-    const promptPages = Math.ceil(kvBytesFor(cache, roundUp(settings.promptTokens, perPage)) / kvBytes);
-    const tokens = {
-      perPage,
-      kvBytes,
-      promptPages,
-      kvDtype: cache.dtype,
-      tensorParallel: cache.tensorParallel,
+    if (kvBytes > MAX_PAGE_BYTES) {
+      const problem = `is ${perPage}: ${formatBytes(kvBytes)}, and a page's limit is ${formatBytes(MAX_PAGE_BYTES)}`;
+      throw StorageError.invalidOption("tokensPerPage", problem);
+    }
+    const promptBytes = kvBytesFor(cache, roundUp(settings.promptTokens, perPage));
+    return {
+      pageBytes: roundUp(Math.max(MIN_PAGE_BYTES, kvBytes), alignment),
+      tokens: {
+        perPage,
+        kvBytes,
+        promptPages: Math.ceil(promptBytes / kvBytes),
+        kvDtype: cache.dtype,
+        tensorParallel: cache.tensorParallel,
+      },
     };
-    return { pageBytes: roundUp(Math.max(16, kvBytes), alignment), tokens };
   });
-  // A KV dtype that the user named is all that a quantisation file could have changed here.
-  const warnings: Warning[] = shape.warning && !settings.kvDtype ? [shape.warning] : [];
+  return { pageSpecs, warnings: modelWarnings(shape, cache, settings) };
+}
+
+function modelError(option: string, cause: unknown): StorageError {
+  const code = IO_FAILURES.includes(codeOf(cause) ?? "") ? "io-failed" : "invalid-model";
+  return new StorageError(code, messageOf(cause), { cause, option });
+}
+
+function modelWarnings(shape: ModelShape, cache: KvCache, { kvDtype }: StorageSettings): Warning[] {
+  const warnings: Warning[] = [];
+  // The model's warning is about a quantisation file, which could change only the KV dtype here.
+  if (shape.warning && !kvDtype) warnings.push(shape.warning);
   if (!shape.knownFamily) {
     const message = `no rules are known for this model's type; check that ${cache.bytesPerToken} KV bytes a token is right`;
-    warnings.push({ code: "unknown-model", message });
+    warnings.push({ code: "unknown-model", severity: "note", message });
   }
   if (cache.windows.length > 0 || cache.stateBytes > 0) {
-    const prompt =
-      "the prompt's time counts only the window of a sliding layer, and the state of a linear one";
-    warnings.push({
-      code: "hybrid-layers",
-      message: `tokens/s counts whole pages, while ${prompt}, so the two need not agree`,
-    });
+    const message =
+      "tokens/s counts whole pages, while the prompt's time counts only the window of a sliding layer, " +
+      "and the state of a linear one, so the two need not agree";
+    warnings.push({ code: "hybrid-layers", severity: "note", message });
   }
   if (cache.tensorParallel > 1) {
-    const message = `the token figures are for one rank with the storage to itself; ${cache.tensorParallel} ranks that share it divide the rate between them`;
-    warnings.push({ code: "one-rank", message });
+    const message =
+      "the token figures are for one rank with the storage to itself; " +
+      `${cache.tensorParallel} ranks that share it divide the rate between them`;
+    warnings.push({ code: "one-rank", severity: "note", message });
   }
-  return { kinds, warnings };
+  return warnings;
 }

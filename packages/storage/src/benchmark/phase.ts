@@ -2,60 +2,72 @@ import { Timeline } from "@llmkit/ranks";
 import { Distribution } from "@llmkit/results";
 import type { Transfer } from "../client/transfers.js";
 import type { Direction } from "../engines/engine.js";
-import { readUsage, type Spent, spentSince } from "./cpu.js";
+import { readUsageCounters, type Usage, usageSince } from "./usage.js";
 
-/** What one direction moved while timed. */
-class Flow {
+/** What a phase's reads, or its writes, add up to. */
+class DirectionTotals {
   bytes = 0;
   pages = 0;
   verifiedPages = 0;
-  /** The sum of the latencies. Over the phase's time, it is the mean number in flight. */
-  busyMs = 0;
+  /** Divided by the phase's time, this is the mean number of requests in flight (Little's law). */
+  latencySumMs = 0;
   readonly latencyMs = new Distribution();
-  /** By the second, from the start of the repeat. */
+  /** The bytes that ended in each second, counted from the start of the repeat. */
   readonly bytesBySecond: number[] = [];
-  /** For one rank among several: bytes, from the start of the phase. */
+  /** For one rank of several: the bytes in finer steps, counted from the start of the phase. */
   timeline?: Timeline;
-  /** In bytes a second, where there are rounds. */
+  /** Each round's bytes a second, in the rounds workload. */
   readonly roundRates: number[] = [];
 }
 
-/** A timed stretch. It runs from its creation to the last page's end, with no pause that the device could rest in. */
+/**
+ * One timed part of a repeat. Its time runs from its creation to the end of its last page, with no untimed pause in
+ * which the device could recover. Times are those of `performance.now()`.
+ */
 export class Phase {
-  readonly flows: Record<Direction, Flow> = { read: new Flow(), write: new Flow() };
-  readonly #usage = readUsage();
-  readonly startedAt = performance.now();
-  endedAt = this.startedAt;
-  spent?: Spent;
+  readonly totals: Record<Direction, DirectionTotals> = {
+    read: new DirectionTotals(),
+    write: new DirectionTotals(),
+  };
+  // The counters are read before the clock starts, so that reading them is not timed.
+  readonly #countersAtStart = readUsageCounters();
+  readonly startMs = performance.now();
+  endMs = this.startMs;
+  /** Set by `end`. */
+  usage?: Usage;
 
   constructor(
-    readonly repeatStartedAt: number,
+    readonly repeatStartMs: number,
     isRank = false,
   ) {
-    if (isRank) for (const flow of Object.values(this.flows)) flow.timeline = new Timeline();
+    if (isRank) {
+      this.totals.read.timeline = new Timeline();
+      this.totals.write.timeline = new Timeline();
+    }
   }
 
   get seconds(): number {
-    return (this.endedAt - this.startedAt) / 1000;
+    return (this.endMs - this.startMs) / 1000;
   }
 
-  /** Returned bytes count even if the page failed; nothing else of such a page does. */
+  /** Counts a transfer that has ended. Of a page that failed, only the bytes that it moved count. */
   add({ direction, bytes, latencyMs, error }: Transfer): void {
-    const flow = this.flows[direction];
     if (error && bytes === 0) return;
-    this.endedAt = performance.now();
-    const second = Math.floor((this.endedAt - this.repeatStartedAt) / 1000);
-    while (flow.bytesBySecond.length <= second) flow.bytesBySecond.push(0);
-    flow.bytesBySecond[second] += bytes;
-    flow.bytes += bytes;
-    flow.timeline?.add(bytes, this.endedAt - this.startedAt - latencyMs, this.endedAt - this.startedAt);
+    const totals = this.totals[direction];
+    this.endMs = performance.now();
+    const second = Math.floor((this.endMs - this.repeatStartMs) / 1000);
+    while (totals.bytesBySecond.length <= second) totals.bytesBySecond.push(0);
+    totals.bytesBySecond[second] += bytes;
+    totals.bytes += bytes;
+    const elapsedMs = this.endMs - this.startMs;
+    totals.timeline?.add(bytes, elapsedMs - latencyMs, elapsedMs);
     if (error) return;
-    flow.pages++;
-    flow.busyMs += latencyMs;
-    flow.latencyMs.record(latencyMs);
+    totals.pages++;
+    totals.latencySumMs += latencyMs;
+    totals.latencyMs.record(latencyMs);
   }
 
   end(): void {
-    this.spent = spentSince(this.#usage);
+    this.usage = usageSince(this.#countersAtStart);
   }
 }

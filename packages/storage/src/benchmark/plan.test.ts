@@ -1,10 +1,11 @@
 import { statfs } from "node:fs/promises";
+import { GIB, MIB } from "@llmkit/core";
 import { availableMemory } from "@llmkit/system";
 import { expect, test, vi } from "vitest";
 import { scratchFolder } from "../../../../test/scratch.js";
-import { plan } from "./plan.js";
-import { checkRequest } from "./settings.js";
-import { costOf } from "./shape.js";
+import { costOf } from "./case-spec.js";
+import { planRun } from "./plan.js";
+import { settingsOf } from "./settings.js";
 
 vi.mock("node:fs/promises", async (original) => ({ ...(await original()), statfs: vi.fn() }));
 vi.mock("@llmkit/system", async (original) => ({
@@ -13,13 +14,11 @@ vi.mock("@llmkit/system", async (original) => ({
   findMount: () => ({ type: "xfs" }),
 }));
 
-const [MIB, GIB] = [2 ** 20, 2 ** 30];
-
 async function cases(request, { disk = 999 * GIB, memory = 64 * GIB } = {}) {
   vi.mocked(statfs).mockResolvedValue({ bavail: disk, bsize: 1, blocks: 1 });
   vi.mocked(availableMemory).mockReturnValue(memory);
-  const settings = checkRequest({ path: scratchFolder(), ...request });
-  return (await plan(settings)).shapes.map((shape) => costOf(shape, settings));
+  const settings = settingsOf({ path: scratchFolder(), ...request });
+  return (await planRun(settings)).specs.map((spec) => costOf(spec, settings));
 }
 
 test("the preset is the original's run, and needs only the space that it writes", async () => {
@@ -99,8 +98,8 @@ test.each([
 test("a sliding window shortens the prompt, and that is said", async () => {
   const model = modelWith({ ...qwen32b, model_type: "mistral", sliding_window: 1024 });
   await cases({});
-  const { shapes, warnings } = await plan(checkRequest({ path: scratchFolder(), model, promptTokens: 4096 }));
-  expect([shapes[0].tokens.promptPages, warnings.map(({ code }) => code)]).toEqual([16, ["hybrid-layers"]]);
+  const { specs, warnings } = await planRun(settingsOf({ path: scratchFolder(), model, promptTokens: 4096 }));
+  expect([specs[0].tokens.promptPages, warnings.map(({ code }) => code)]).toEqual([16, ["hybrid-layers"]]);
 });
 
 test("a model's page is padded for direct I/O only, and a bad model is named", async () => {

@@ -1,138 +1,207 @@
+// Decides every case, and refuses what cannot run, before anything is written.
+// What the user chose is kept or refused. What the user left open (the depth, the page size and the file's size)
+// starts from its default and shrinks until the case fits the disk and the memory.
 import { access, constants } from "node:fs/promises";
 import { dirname } from "node:path";
-import { formatBytes } from "@llmkit/core";
-import type { Warning } from "@llmkit/results";
+import { formatBytes, KIB, maxOf } from "@llmkit/core";
+import type { StorageWorkload, Warning } from "@llmkit/results";
 import { availableMemory } from "@llmkit/system";
 import {
   checkAligned,
+  checkDirectOptional,
   checkFits,
   checkOverwrite,
   checkSpace,
   spaceFor,
   type Target,
-  withoutDirect,
 } from "../client/target.js";
-import { attempt } from "../deadline.js";
+import { withDeadline } from "../deadline.js";
+import { DEFAULT_FILE_BYTES, DEFAULT_PAGE_BYTES } from "../defaults.js";
 import { enginesFor } from "../engines/choose.js";
 import { checkSharedMemory, freeSharedMemory } from "../engines/native.js";
-import { badOption, checkMemory, GIB, MIB, OVERHEAD_BYTES } from "../limits.js";
+import { StorageError } from "../error.js";
+import { checkMemory } from "../memory.js";
 import { slotsIn } from "../store/open.js";
-import { modelPages, type PageKind } from "./model-pages.js";
-import type { Workload } from "./options.js";
-import { depthLists, type Settings } from "./settings.js";
-import { costOf, depthOf, lanesOf, pagesPerLane, type Shape } from "./shape.js";
-import { ownTarget } from "./share.js";
+import {
+  bufferCountOf,
+  type CaseSpec,
+  costOf,
+  depthOf,
+  FILE_PAGES_PER_BUFFER,
+  OVERHEAD_BYTES,
+  type PageSpec,
+} from "./case-spec.js";
+import { modelPages } from "./model-pages.js";
+import { targetOfRank } from "./rank-target.js";
+import { depthLists, type StorageSettings } from "./settings.js";
+import type { StoragePlan } from "./types.js";
 
-const DEFAULT_FILE_BYTES = 4 * GIB;
-// Keeps the default file quick to fill with small pages.
-const DEFAULT_FILE_PAGES = 2 ** 18;
-// A page's number is 32 bits of its content's key.
-const MAX_PAGES = 2 ** 32;
+/** Keeps the default file quick to fill with small pages. */
+const MAX_DEFAULT_FILE_PAGES = 2 ** 18;
+/** A page's number is 32 bits of its content's key. */
+const MAX_FILE_PAGES = 2 ** 32;
+/** The default page size is not lowered past this. */
+const MIN_DEFAULT_PAGE_BYTES = 64 * KIB;
 
-export interface Plan {
+export interface RunPlan {
   target: Target;
-  /** What the file can take, with the blocks it has. */
+  /** The bytes that this process's file may grow to. */
   freeBytes: number;
-  shapes: Shape[];
+  specs: CaseSpec[];
   warnings: Warning[];
 }
 
-/** What a case may use unasked. */
-interface Room {
+/** What a case may use where the user has not chosen its size or its depth. */
+interface Budget {
   fileBytes: number;
   bufferBytes: number;
 }
 
-/** Decides every case, and refuses what cannot run, before anything is written. */
-export async function plan(settings: Settings, signal?: AbortSignal): Promise<Plan> {
-  const { target, sharers } = await ownTarget(settings);
-  const freeBytes = Math.floor((await checkPlace(target, settings)) / sharers);
+export async function planRun(settings: StorageSettings, signal?: AbortSignal): Promise<RunPlan> {
+  const { target, sharers } = await targetOfRank(settings);
+  await checkTarget(target, settings);
+  const spaceBytes = target.kind === "device" ? target.sizeBytes : await spaceFor(target, settings.timeoutMs);
+  const freeBytes = Math.floor(spaceBytes / sharers);
   const usesUsrbio = enginesFor(target.mount?.type, settings.engine)[0] === "usrbio";
   const isDirect = settings.direct !== false && !target.inMemory && !usesUsrbio;
-  const { kinds, warnings } =
-    settings.model === undefined
-      ? { kinds: (settings.pageBytes ?? [16 * MIB]).map((pageBytes) => ({ pageBytes })), warnings: [] }
-      : await modelPages(settings.model, settings, isDirect ? target.alignment : 1, signal);
+  const { pageSpecs, warnings } = await choosePages(settings, isDirect ? target.alignment : 1, signal);
+  const budget = await budgetOf(target, freeBytes, usesUsrbio, settings);
 
-  const memory = Math.max(0, availableMemory() / (settings.rankInfo?.localSize ?? 1) - OVERHEAD_BYTES);
-  const room = {
-    fileBytes: Math.min(
-      target.sizeBytes || freeBytes / 2,
-      freeBytes,
-      target.inMemory ? memory / 4 : Infinity,
-    ),
-    bufferBytes: Math.min(memory / 2, usesUsrbio ? (await freeSharedMemory()) / 2 : Infinity),
-  };
-  const shapes = kinds.flatMap((kind) =>
-    settings.workload.flatMap((workload) => shapesOf(kind, workload, settings, room)),
+  const specs = pageSpecs.flatMap((pageSpec) =>
+    settings.workload.flatMap((workload) => sweepDepths(pageSpec, workload, settings, budget)),
   );
-  for (const shape of shapes) {
-    if (isDirect) checkAligned(target, shape.pageBytes);
-    checkShape(shape, settings, target, freeBytes);
-    if (settings.engine === "usrbio") await checkSharedMemory(lanesOf(shape) * shape.pageBytes);
+  for (const spec of specs) {
+    if (isDirect) checkAligned(target, spec.pageBytes);
+    checkCase(spec, settings, target, freeBytes);
+    if (settings.engine === "usrbio") await checkSharedMemory(bufferCountOf(spec) * spec.pageBytes);
   }
-  return { target, freeBytes, shapes, warnings };
+  return { target, freeBytes, specs, warnings };
 }
 
-/** Returns the bytes that the file can take. */
-async function checkPlace(target: Target, settings: Settings): Promise<number> {
+/** The plan as `--dry-run` shows it. */
+export function describePlan({ target, freeBytes, specs }: RunPlan, settings: StorageSettings): StoragePlan {
+  return {
+    path: target.path,
+    fileSystem: target.mount?.type,
+    freeBytes: target.kind === "device" || freeBytes === Infinity ? undefined : freeBytes,
+    cases: specs.map((spec) => costOf(spec, settings)),
+  };
+}
+
+/** Halves the jobs, and then the entries, until the pages in flight fit `budgetBytes`. A depth that the user chose stays. */
+export function lowerDepth(given: CaseSpec, settings: StorageSettings, budgetBytes: number): CaseSpec {
+  if (isDepthChosen(settings)) return given;
+  const spec = { ...given };
+  while (spec.numjobs > 1 && bytesInFlight(spec) > budgetBytes) spec.numjobs /= 2;
+  while (spec.entries > 1 && bytesInFlight(spec) > budgetBytes) spec.entries /= 2;
+  return spec;
+}
+
+/** Halves the default page size, for a machine on which even one such page does not fit `budgetBytes`. */
+function lowerPageSize(given: CaseSpec, settings: StorageSettings, budgetBytes: number): CaseSpec {
+  if (isDepthChosen(settings) || settings.pageBytes || given.tokens) return given;
+  const spec = { ...given };
+  while (spec.pageBytes > MIN_DEFAULT_PAGE_BYTES && bytesInFlight(spec) > budgetBytes) spec.pageBytes /= 2;
+  return spec;
+}
+
+function isDepthChosen({ entries, numjobs }: StorageSettings): boolean {
+  return entries !== undefined || numjobs !== undefined;
+}
+
+function bytesInFlight(spec: CaseSpec): number {
+  return depthOf(spec) * spec.pageBytes;
+}
+
+async function checkTarget(target: Target, settings: StorageSettings): Promise<void> {
   const { path, kind } = target;
   checkOverwrite(target, settings.overwrite);
   if (settings.workload.includes("store") && (kind === "file" || kind === "device")) {
-    throw badOption("path", "must be a folder for the store workload, which makes several files");
-  }
-  const place = kind === "new" ? dirname(path) : path;
-  await attempt(`write to ${place}`, settings.timeoutMs, access(place, constants.W_OK));
-  if (target.inMemory && settings.engine !== "usrbio") withoutDirect(target, settings.direct);
-  return kind === "device" ? target.sizeBytes : spaceFor(target, settings.timeoutMs);
-}
-
-function shapesOf(kind: PageKind, workload: Workload, settings: Settings, room: Room): Shape[] {
-  const { entries: entryList, numjobs: jobList } = depthLists(settings);
-  const { sizeBytes, rankInfo } = settings;
-  const shapes = jobList.flatMap((numjobs) =>
-    entryList.map((entries) => {
-      const budget = Math.min(room.bufferBytes, (sizeBytes ?? room.fileBytes) / pagesPerLane[workload]);
-      return shrink(
-        { ...kind, workload, entries, numjobs, pages: 0, ranks: rankInfo?.size },
-        settings,
-        budget,
-      );
-    }),
-  );
-  // One size for all depths, so that they compare.
-  const least = Math.max(...shapes.map((shape) => depthOf(shape) * shape.pageBytes)) * pagesPerLane[workload];
-  const usual = Math.min(DEFAULT_FILE_BYTES, DEFAULT_FILE_PAGES * shapes[0].pageBytes);
-  const bytes = sizeBytes ?? Math.max(least, Math.min(room.fileBytes, Math.max(usual, 2 * least)));
-  return shapes.map((shape) => ({ ...shape, pages: Math.floor(bytes / shape.pageBytes) }));
-}
-
-/** Halves the depth, jobs first, until the pages in flight fit `budgetBytes`, unless the user chose any of it. */
-export function shrink(given: Shape, settings: Settings, budgetBytes: number): Shape {
-  const shape = { ...given };
-  const isOver = (): boolean =>
-    !settings.entries && !settings.numjobs && depthOf(shape) * shape.pageBytes > budgetBytes;
-  while (shape.numjobs > 1 && isOver()) shape.numjobs /= 2;
-  while (shape.entries > 1 && isOver()) shape.entries /= 2;
-  const pageIsOpen = !settings.pageBytes && !shape.tokens && !shape.pages;
-  while (pageIsOpen && shape.pageBytes > MIB / 16 && isOver()) shape.pageBytes /= 2;
-  return shape;
-}
-
-function checkShape(shape: Shape, settings: Settings, target: Target, freeBytes: number): void {
-  const { name, sizeBytes, diskBytes, memoryBytes } = costOf(shape, settings);
-  const least = depthOf(shape) * pagesPerLane[shape.workload];
-  if (shape.pages < least) {
-    throw badOption(
-      "sizeBytes",
-      `must be at least ${formatBytes(least * shape.pageBytes * (shape.ranks ?? 1))} for ${name}`,
+    throw StorageError.invalidOption(
+      "path",
+      "must be a folder for the store workload, which makes several files",
     );
   }
-  if (shape.pages > MAX_PAGES) throw badOption("sizeBytes", `must hold at most ${MAX_PAGES} pages`);
-  if (shape.workload === "store") slotsIn(sizeBytes, shape.pageBytes);
+  const writtenPath = kind === "new" ? dirname(path) : path;
+  await withDeadline(`write to ${writtenPath}`, settings.timeoutMs, access(writtenPath, constants.W_OK));
+  if (target.inMemory && settings.engine !== "usrbio") checkDirectOptional(target, settings.direct);
+}
+
+async function choosePages(
+  settings: StorageSettings,
+  alignment: number,
+  signal?: AbortSignal,
+): Promise<{ pageSpecs: PageSpec[]; warnings: Warning[] }> {
+  if (settings.model !== undefined) return modelPages(settings.model, settings, alignment, signal);
+  const sizes = settings.pageBytes ?? [DEFAULT_PAGE_BYTES];
+  return { pageSpecs: sizes.map((pageBytes) => ({ pageBytes })), warnings: [] };
+}
+
+/** Unasked, a run takes at most half of the free disk space and of the memory, and leaves the rest to others. */
+async function budgetOf(
+  target: Target,
+  freeBytes: number,
+  usesUsrbio: boolean,
+  { rankInfo }: StorageSettings,
+): Promise<Budget> {
+  const memoryBytes = Math.max(0, availableMemory() / (rankInfo?.localSize ?? 1) - OVERHEAD_BYTES);
+  // A file or device that exists is used whole.
+  let fileBytes = Math.min(target.sizeBytes || freeBytes / 2, freeBytes);
+  // A file in memory gets half of what the buffers leave.
+  if (target.inMemory) fileBytes = Math.min(fileBytes, memoryBytes / 4);
+  let bufferBytes = memoryBytes / 2;
+  if (usesUsrbio) bufferBytes = Math.min(bufferBytes, (await freeSharedMemory()) / 2);
+  return { fileBytes, bufferBytes };
+}
+
+/** The cases of one page size and workload. They all get one size of file, so that their figures compare. */
+function sweepDepths(
+  pageSpec: PageSpec,
+  workload: StorageWorkload,
+  settings: StorageSettings,
+  budget: Budget,
+): CaseSpec[] {
+  const lists = depthLists(settings);
+  const fileBudget = settings.sizeBytes ?? budget.fileBytes;
+  const inFlightBudget = Math.min(budget.bufferBytes, fileBudget / FILE_PAGES_PER_BUFFER[workload]);
+  const specs: CaseSpec[] = [];
+  for (const numjobs of lists.numjobs) {
+    for (const entries of lists.entries) {
+      const wanted = { ...pageSpec, workload, entries, numjobs, pages: 0, ranks: settings.rankInfo?.size };
+      const shallower = lowerDepth(wanted, settings, inFlightBudget);
+      specs.push(lowerPageSize(shallower, settings, inFlightBudget));
+    }
+  }
+  const fileBytes = settings.sizeBytes ?? defaultFileBytes(specs, budget);
+  return specs.map((spec) => ({ ...spec, pages: Math.floor(fileBytes / spec.pageBytes) }));
+}
+
+/** The usual size, or twice what the deepest case needs if that is more. It is cut to the budget, but never below the need. */
+function defaultFileBytes(specs: readonly CaseSpec[], budget: Budget): number {
+  const { workload, pageBytes } = specs[0];
+  const neededBytes = maxOf(specs.map(bytesInFlight)) * FILE_PAGES_PER_BUFFER[workload];
+  const usualBytes = Math.min(DEFAULT_FILE_BYTES, MAX_DEFAULT_FILE_PAGES * pageBytes);
+  const wantedBytes = Math.max(usualBytes, 2 * neededBytes);
+  return Math.max(neededBytes, Math.min(budget.fileBytes, wantedBytes));
+}
+
+function checkCase(spec: CaseSpec, settings: StorageSettings, target: Target, freeBytes: number): void {
+  const { name, sizeBytes, diskBytes, memoryBytes } = costOf(spec, settings);
+  const minPages = depthOf(spec) * FILE_PAGES_PER_BUFFER[spec.workload];
+  if (spec.pages < minPages) {
+    const minBytes = minPages * spec.pageBytes * (spec.ranks ?? 1);
+    throw StorageError.invalidOption("sizeBytes", `must be at least ${formatBytes(minBytes)} for ${name}`);
+  }
+  if (spec.pages > MAX_FILE_PAGES) {
+    throw StorageError.invalidOption("sizeBytes", `must hold at most ${MAX_FILE_PAGES} pages`);
+  }
+  // `slotsIn` throws for more pages than a store can index.
+  if (spec.workload === "store") slotsIn(sizeBytes, spec.pageBytes);
   if (target.kind === "device") checkFits(target, sizeBytes);
   checkSpace(target, name, diskBytes, freeBytes);
-  if (target.inMemory)
+  if (target.inMemory) {
     checkMemory(memoryBytes + diskBytes, `the buffers and the file in memory of ${name}`, "sizeBytes");
-  else checkMemory(memoryBytes, `the buffers of ${name}`, "entries");
+  } else {
+    checkMemory(memoryBytes, `the buffers of ${name}`, "entries");
+  }
 }

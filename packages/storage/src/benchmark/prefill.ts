@@ -1,65 +1,85 @@
-// Untimed, so that every timed write replaces a page, as in a cache that is full, and any page can be read.
+// Fills a file or a store before the timing starts. Every timed write then replaces a page, as it would in a cache
+// that is full, and any page can be read.
 import { setImmediate } from "node:timers/promises";
 import type { FileClient } from "../client/client.js";
 import type { KeyedStore } from "../store/store.js";
-import type { Ledger } from "./ledger.js";
-import { keyOf } from "./medium.js";
 import type { Trial, TrialContext } from "./trial.js";
+import { keyOf, type WriteSequence } from "./write-sequence.js";
 
-/** In the order of the file. The client's pages are each a run of the ledger's. */
+/** Refreshing a key does no I/O, so the loop must yield now and then for an abort to be seen. */
+const REFRESHES_PER_YIELD = 4096;
+
+/** Neighbouring pages that go in one write. */
+interface PageRun {
+  first: number;
+  count: number;
+}
+
+/** Writes the file from start to end. The client's page size is a multiple of `pageBytes`, the case's. */
 export async function fillFile(
   client: FileClient,
-  ledger: Ledger,
+  writes: WriteSequence,
   pageBytes: number,
   context: TrialContext,
 ): Promise<void> {
   const buffers = await client.allocatePages(client.info.depth);
-  await inRuns(ledger, client.pageBytes / pageBytes, buffers, context, async (buffer, first, count) => {
-    const parts = Array.from({ length: count }, (_, i) =>
-      buffer.subarray(i * pageBytes, (i + 1) * pageBytes),
+  const pagesPerRun = client.pageBytes / pageBytes;
+  await writeEveryPage(writes, pagesPerRun, buffers, context, async (buffer, { first, count }) => {
+    const filling = Array.from({ length: count }, (_, i) => {
+      const page = buffer.subarray(i * pageBytes, (i + 1) * pageBytes);
+      return writes.contents.fill(page, { page: first + i, generation: 1 });
+    });
+    await Promise.all(filling);
+    const { error } = await client.transfer(
+      "write",
+      first * pageBytes,
+      buffer.subarray(0, count * pageBytes),
     );
-    await Promise.all(parts.map((part, i) => ledger.contents.fill(part, { page: first + i, generation: 1 })));
-    return (await client.transfer("write", first * pageBytes, buffer.subarray(0, count * pageBytes))).error;
+    return error;
   });
   await client.flush();
 }
 
-/** Slots fill in order. The keys are then used in the ledger's order, so evictions scatter, as they come to in use. */
+/**
+ * Fills the store's slots in order, and then refreshes the keys in the shuffled order of the writes. Evictions then
+ * scatter over the file, as they do in a store that has been in use for long.
+ */
 export async function fillStore(store: KeyedStore, trial: Trial): Promise<void> {
-  const { ledger } = trial.medium;
-  await inRuns(ledger, 1, trial.lanes, trial.context, async (lane, page) => {
-    trial.fill(lane, { page, generation: 1 });
-    await trial.write(lane);
+  const { writes } = trial.backend;
+  await writeEveryPage(writes, 1, trial.buffers, trial.context, async (buffer, { first }) => {
+    trial.fill(buffer, { page: first, generation: 1 });
+    await trial.write(buffer);
     return trial.faults.error;
   });
-  // Setting a key that is there writes nothing.
-  for (let write = 0; write < ledger.pages; write++) {
-    if (write % 4096 === 0) await setImmediate(undefined, { signal: trial.context.signal });
-    await store.batchSet([keyOf(ledger.stampOf(write))], [trial.lanes[0].buffer]);
+  for (let write = 0; write < writes.pageCount; write++) {
+    if (write % REFRESHES_PER_YIELD === 0) await setImmediate(undefined, { signal: trial.context.signal });
+    // Setting a key that is there refreshes it, and writes nothing.
+    await store.batchSet([keyOf(writes.versionOf(write))], [trial.buffers[0].data]);
   }
   await store.flush();
 }
 
-async function inRuns<Worker>(
-  ledger: Ledger,
-  runLength: number,
-  workers: Worker[],
+/** Each buffer takes the next run of pages as soon as it has written its last. The first error stops them all. */
+async function writeEveryPage<Memory>(
+  writes: WriteSequence,
+  pagesPerRun: number,
+  buffers: Memory[],
   { signal, announce }: TrialContext,
-  write: (worker: Worker, first: number, count: number) => Promise<Error | undefined>,
+  writeRun: (buffer: Memory, run: PageRun) => Promise<Error | undefined>,
 ): Promise<void> {
-  let next = 0;
+  let nextPage = 0;
   let error: Error | undefined;
-  announce("fill", () => next / ledger.pages);
-  await Promise.all(
-    workers.map(async (worker) => {
-      while (next < ledger.pages && !error && !signal.aborted) {
-        const [first, count] = [next, Math.min(runLength, ledger.pages - next)];
-        next += count;
-        error = (await write(worker, first, count)) ?? error;
-      }
-    }),
-  );
+  announce("fill", () => nextPage / writes.pageCount);
+  const writers = buffers.map(async (buffer) => {
+    while (nextPage < writes.pageCount && !error && !signal.aborted) {
+      const run = { first: nextPage, count: Math.min(pagesPerRun, writes.pageCount - nextPage) };
+      nextPage += run.count;
+      error = (await writeRun(buffer, run)) ?? error;
+    }
+  });
+  await Promise.all(writers);
   if (error) throw error;
   signal.throwIfAborted();
-  ledger.written = ledger.pages;
+  // Every page now holds its first generation, as it would after one pass of the shuffled order.
+  writes.writeCount = writes.pageCount;
 }

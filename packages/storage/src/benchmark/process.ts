@@ -1,59 +1,57 @@
-// The process that touches the mount. run.ts says why it is a separate one.
-import { explain } from "../explain.js";
+// The entry point of the measuring process, the only one that touches the mount. supervise.ts says why it is separate.
+import { errorData } from "@llmkit/core";
+import type { Terms } from "@llmkit/ranks";
+import { toStorageError } from "../system-errors.js";
 import { measure } from "./measure.js";
-import type { LastReport, Order, Report } from "./messages.js";
-import { plan } from "./plan.js";
-import type { Settings } from "./settings.js";
-import { costOf } from "./shape.js";
+import type { ChildMessage, FinalMessage, ParentMessage, TaskMessage } from "./messages.js";
+import { describePlan, planRun } from "./plan.js";
 
 const stop = new AbortController();
-const send = (report: Report): Promise<unknown> =>
-  new Promise((sent) => process.send?.(report, undefined, {}, sent));
+let passBarrier: (() => void) | undefined;
 
-let go = (): void => undefined;
-stop.signal.addEventListener("abort", () => go());
+// Whichever process is killed first, this one stops in good order and removes its scratch files.
+process.on("disconnect", () => stop.abort());
+for (const name of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(name, () => stop.abort());
+stop.signal.addEventListener("abort", () => passBarrier?.());
 
-/** The parent is the one that talks to the other ranks. */
-function barrier(terms: Record<string, unknown>): Promise<void> {
+process.on("message", async (message: ParentMessage) => {
+  if (message.type === "stop") {
+    stop.abort();
+  } else if (message.type === "pass-barrier") {
+    passBarrier?.();
+  } else {
+    await send(await runTask(message).catch(describeFailure));
+    process.exit();
+  }
+});
+
+async function runTask({ type, settings }: TaskMessage): Promise<FinalMessage> {
+  const plan = await planRun(settings, stop.signal);
+  if (type === "plan") return { type: "done", value: describePlan(plan, settings) };
+  const result = await measure(plan, settings, stop.signal, {
+    onProgress: (progress) => send({ type: "progress", progress }),
+    onCase: (document) => send({ type: "case", document }),
+    onScratch: (path) => send({ type: "scratch", path }),
+    barrier,
+  });
+  return { type: "done", value: result };
+}
+
+function describeFailure(cause: unknown): FinalMessage {
+  const error = toStorageError("run the benchmark", cause);
+  return { type: "failed", error: errorData(error), stack: error.stack };
+}
+
+/** Only the parent talks to the other ranks, so it waits at the barrier for this process. An abort ends the wait. */
+function barrier(terms: Terms): Promise<void> {
   return new Promise((resolve) => {
-    go = resolve;
+    passBarrier = resolve;
     if (stop.signal.aborted) resolve();
     else send({ type: "barrier", terms });
   });
 }
 
-// Whoever is killed first, the scratch files still go.
-process.on("disconnect", () => stop.abort());
-for (const name of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(name, () => stop.abort());
-
-process.on("message", async (order: Order) => {
-  if (order.type === "stop") return stop.abort();
-  if (order.type === "go") return go();
-  const last = await carryOut(order.type, order.settings).catch((cause): LastReport => {
-    const { code, message, option, stack } = explain("run the benchmark", cause);
-    return { type: "failed", code, message, option, stack };
-  });
-  await send(last);
-  process.exit();
-});
-
-async function carryOut(type: "plan" | "run", settings: Settings): Promise<LastReport> {
-  const planned = await plan(settings, stop.signal);
-  if (type === "run") {
-    const value = await measure(planned, settings, stop.signal, {
-      progress: (progress) => send({ type: "progress", progress }),
-      case: (document) => send({ type: "case", document }),
-      scratch: (path) => send({ type: "scratch", path }),
-      barrier,
-    });
-    return { type: "done", value };
-  }
-  const { target, freeBytes, shapes } = planned;
-  const value = {
-    path: target.path,
-    fileSystem: target.mount?.type,
-    freeBytes: target.kind === "device" || freeBytes === Infinity ? undefined : freeBytes,
-    cases: shapes.map((shape) => costOf(shape, settings)),
-  };
-  return { type: "done", value };
+/** Resolves once the message is sent, or cannot be because the parent is gone. */
+function send(message: ChildMessage): Promise<unknown> {
+  return new Promise((resolve) => process.send?.(message, undefined, {}, resolve));
 }

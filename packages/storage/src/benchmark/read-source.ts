@@ -12,30 +12,33 @@ import type { Trial } from "./trial.js";
 export type ReadSource = "storage" | "memory" | "buffered" | "unknown";
 
 /** Below this share of reads reaching the storage, a cache set their speed. */
-const STORAGE_SHARE = 0.9;
+const MIN_STORAGE_SHARE = 0.9;
 
-/** Undefined for direct I/O with no timed read, which leaves nothing to go by. */
+/** Gives undefined for direct I/O with no timed read, which leaves nothing to go by. */
 export function readSourceOf(trial: Trial, target: Target): ReadSource | undefined {
-  const { bypassesPageCache: isDirect, engine } = trial.medium.client.info;
+  const { bypassesPageCache: isDirect, engine } = trial.backend.client.info;
   if (target.inMemory) return "memory";
   // USRBIO hands each request to the 3FS daemon, and never enters the kernel's file system.
   if (engine === "usrbio") return "storage";
-  const reading = trial.phases.find(({ flows }) => flows.read.pages > 0);
+  const reading = trial.phases.find(({ totals }) => totals.read.pages > 0);
   if (!reading) return isDirect ? undefined : "buffered";
 
-  const covers = (counted: number | undefined): boolean | undefined =>
-    counted === undefined ? undefined : counted >= STORAGE_SHARE * reading.flows.read.bytes;
+  const coversReads = (countedBytes: number | undefined): boolean | undefined =>
+    countedBytes === undefined ? undefined : countedBytes >= MIN_STORAGE_SHARE * reading.totals.read.bytes;
   const reached = reachedStorage(
     target,
-    covers(reading.spent?.deviceReadBytes),
-    covers(reading.spent?.machineReadBytes),
+    coversReads(reading.usage?.processReadBytes),
+    coversReads(reading.usage?.machineReadBytes),
   );
   if (reached === false) return "memory";
   if (!isDirect) return "buffered";
   return reached ? "storage" : "unknown";
 }
 
-/** Each flag says whether that counter covers the reads. Undefined is no evidence either way. */
+/**
+ * Judges whether the reads reached the storage, from whether the process's counter and the machine's cover them.
+ * In the arguments and in the answer, undefined means that there is no evidence either way.
+ */
 function reachedStorage(
   { mount, device }: Target,
   byProcess?: boolean,
@@ -44,12 +47,15 @@ function reachedStorage(
   const type = mount?.type ?? "";
   // Some versions of ZFS charge the process for hits in their own cache, and others charge it nothing. FUSE's
   // reads are charged to its daemon. Both lie on this machine's disks, so idle disks prove a cache.
-  if (type === "zfs" || type === "fuseblk") return byMachine && (byProcess || undefined);
-  // An overlay may lie on ZFS.
+  if (type === "zfs" || type === "fuseblk") {
+    if (!byMachine) return byMachine;
+    return byProcess ? true : undefined;
+  }
+  // An overlay may lie on ZFS, so both counters must cover the reads.
   if (type === "overlay") return byProcess && byMachine;
   // Persistent memory is read with no request that could be counted.
   const isDax = mount?.options.some((option) => /^dax(=always)?$/.test(option));
   if ((device && !isDax) || type === "btrfs") return byProcess;
   // NFS charges the process for what it fetches. Where a file system charges nothing, that proves nothing.
-  return byProcess || undefined;
+  return byProcess ? true : undefined;
 }

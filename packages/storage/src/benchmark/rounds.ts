@@ -1,77 +1,86 @@
-// Each round moves as many pages as the depth, and ends when the last is done. The lanes take turns, and each is
-// refilled or verified as soon as its own page is done, so rounds follow each other without a gap.
+// The rounds workload, which follows SGLang's benchmark/hf3fs/bench_client.py. A round starts as many pages as the
+// depth, and ends when the last of them is done. The buffers take turns, and each is refilled or verified as soon
+// as its own page is done, so that rounds follow each other without a gap.
+import type { RoundLimit } from "../defaults.js";
 import type { Direction } from "../engines/engine.js";
-import type { RoundLimit } from "./shape.js";
+import type { RoundLimits } from "./case-spec.js";
 import type { Trial } from "./trial.js";
 
-// Bounds the list of rates, however short a round is.
-const MAX_UNASKED_ROUNDS = 100_000;
+/** A minimum time stops adding rounds at this count, which bounds the list of rates however short a round is. */
+const MAX_ROUNDS_FOR_MIN_TIME = 100_000;
 
-type Limits = { warmUp: RoundLimit; timed: RoundLimit };
+/** Writes, flushes, and then reads in the same order. */
+export async function runRounds(trial: Trial, depth: number, limits: RoundLimits): Promise<void> {
+  const { buffers, backend } = trial;
+  const { writes } = backend;
 
-/** Writes, flushes, then reads in the same order. */
-export async function runRounds(trial: Trial, depth: number, limits: Limits): Promise<void> {
-  const { lanes, medium } = trial;
-  const { ledger } = medium;
-  const round = (step: () => Promise<void>) => (): Promise<void>[] => Array.from({ length: depth }, step);
-  for (const [write, lane] of lanes.entries()) trial.fill(lane, ledger.stampOf(write));
+  for (const [write, buffer] of buffers.entries()) trial.fill(buffer, writes.versionOf(write));
   const writeNext = async (): Promise<void> => {
-    const write = ledger.written++;
-    const lane = lanes[write % lanes.length];
-    await trial.write(lane);
+    const write = writes.writeCount++;
+    const buffer = buffers[write % buffers.length];
+    await trial.write(buffer);
     // A write that timed out may still be reading the buffer.
-    if (!trial.stopped) trial.fill(lane, ledger.stampOf(write + lanes.length));
+    if (!trial.isStopped) trial.fill(buffer, writes.versionOf(write + buffers.length));
   };
-  await runDirection(trial, "write", limits, round(writeNext));
+  await runDirection(trial, "write", limits, () => Array.from({ length: depth }, writeNext));
   await trial.flush();
 
-  const kept = Math.min(ledger.written, medium.kept);
-  // Or each lane would read the same page every time, and would have to be wiped first.
-  const shift = lanes.length % kept === 0 ? 1 : 0;
-  let reads = 0;
+  const readableWrites = Math.min(writes.writeCount, backend.readableWrites);
+  const oldestWrite = writes.writeCount - readableWrites;
+  // If the pages divide the buffers evenly, each buffer would read the same page every time, and would have to be
+  // poisoned first. Moving on by one more buffer in each round avoids that.
+  const shiftsBuffers = buffers.length % readableWrites === 0;
+  let readCount = 0;
   const readNext = (): Promise<void> => {
-    const lane = lanes[(reads + shift * Math.floor(reads / depth)) % lanes.length];
-    return trial.read(lane, ledger.stampOf(ledger.written - kept + (reads++ % kept)));
+    const read = readCount++;
+    const shift = shiftsBuffers ? Math.floor(read / depth) : 0;
+    const buffer = buffers[(read + shift) % buffers.length];
+    return trial.read(buffer, writes.versionOf(oldestWrite + (read % readableWrites)));
   };
-  await runDirection(trial, "read", limits, round(readNext));
+  await runDirection(trial, "read", limits, () => Array.from({ length: depth }, readNext));
 }
 
+/** Runs the warm-up rounds, and then the timed ones. `startRound` gives a promise for each page that it starts. */
 async function runDirection(
   trial: Trial,
   direction: Direction,
-  limits: Limits,
+  limits: RoundLimits,
   startRound: () => Promise<void>[],
 ): Promise<void> {
-  const repeat = async (
-    name: Direction | "warm-up",
+  const repeatRounds = async (
+    phaseName: Direction | "warm-up",
     limit: RoundLimit,
     afterRound?: () => void,
   ): Promise<void> => {
-    if (trial.stopped || limit.count === 0) return;
-    const startedAt = performance.now();
-    let done = 0;
-    const share = (): number => {
-      const ms = performance.now() - startedAt;
-      const early = limit.minMs > 0 && done < MAX_UNASKED_ROUNDS ? ms / limit.minMs : Infinity;
-      return Math.min(early, Math.max(done / limit.count, ms / limit.maxMs));
-    };
-    trial.context.announce(name, share);
-    for (; !trial.stopped && (done === 0 || share() < 1); done++) {
+    if (trial.isStopped || limit.count === 0) return;
+    const startMs = performance.now();
+    let rounds = 0;
+    const shareDone = (): number => shareOfLimit(limit, rounds, performance.now() - startMs);
+    trial.context.announce(phaseName, shareDone);
+    while (!trial.isStopped && (rounds === 0 || shareDone() < 1)) {
       await Promise.all(startRound());
       if (!trial.faults.error) afterRound?.();
+      rounds++;
     }
   };
 
-  await trial.idle();
+  await trial.finishPendingWork();
   await trial.barrier("warm-up");
-  await repeat("warm-up", limits.warmUp);
+  await repeatRounds("warm-up", limits.warmUp);
   await trial.timed(async (phase) => {
-    const flow = phase.flows[direction];
+    const totals = phase.totals[direction];
     let before = { bytes: 0, seconds: 0 };
-    await repeat(direction, limits.timed, () => {
-      flow.roundRates.push((flow.bytes - before.bytes) / (phase.seconds - before.seconds));
-      before = { bytes: flow.bytes, seconds: phase.seconds };
+    await repeatRounds(direction, limits.timed, () => {
+      totals.roundRates.push((totals.bytes - before.bytes) / (phase.seconds - before.seconds));
+      before = { bytes: totals.bytes, seconds: phase.seconds };
     });
-    await trial.idle();
+    await trial.finishPendingWork();
   });
+}
+
+/** Reaches 1 when the count or the maximum time is reached, but not before the minimum time. */
+function shareOfLimit({ count, minMs, maxMs }: RoundLimit, rounds: number, elapsedMs: number): number {
+  const share = Math.max(rounds / count, elapsedMs / maxMs);
+  const hasMinTime = minMs > 0 && rounds < MAX_ROUNDS_FOR_MIN_TIME;
+  return hasMinTime ? Math.min(share, elapsedMs / minMs) : share;
 }

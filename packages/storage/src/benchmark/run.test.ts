@@ -4,8 +4,8 @@ import { join } from "node:path";
 import { parseResult } from "@llmkit/results";
 import { describe, expect, test } from "vitest";
 import { fakeMount, usrbioLibrary } from "../../test/fake-3fs.js";
-import { engineNames } from "../engines/engine.js";
-import { workloads } from "./options.js";
+import { ioEngineNames } from "../engines/engine.js";
+import { workloads } from "../option-table.js";
 import { runStorageBenchmark } from "./run.js";
 
 const PAGE = 8192;
@@ -14,7 +14,7 @@ const valuesOf = ({ metrics }) =>
   Object.fromEntries(Object.entries(metrics).map(([name, { value }]) => [name, value]));
 const leftIn = (path) => readdirSync(path).filter((name) => name !== "3fs-virt");
 
-describe.each(engineNames)("%s", (engine) => {
+describe.each(ioEngineNames)("%s", (engine) => {
   // The file is so small that every page is rewritten many times, while others are read.
   test.each([PAGE, 2 ** 18])(
     "runs every workload on pages of %i with nothing corrupt or left",
@@ -140,7 +140,12 @@ test("a slow device gets a shorter test and a lower depth", async () => {
   const path = fakeMount({ "delay-us": 300_000 });
   const stop = new AbortController();
   const { cases, warnings } = await runStorageBenchmark({
-    ...{ path, usrbioLibrary, engine: "usrbio", pageBytes: PAGE, warmup: 0, signal: stop.signal },
+    path,
+    usrbioLibrary,
+    engine: "usrbio",
+    pageBytes: PAGE,
+    warmup: 0,
+    signal: stop.signal,
     onProgress: ({ phase, share }) => phase === "write" && share > 0 && stop.abort(),
   });
   expect(cases[0].params.entries * cases[0].params.numjobs).toBeLessThanOrEqual(8);

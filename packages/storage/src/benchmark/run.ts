@@ -1,27 +1,16 @@
-// The benchmark runs in a child process. A process with a call stuck on a hung mount cannot exit, and the caller
-// must be able to. It also keeps the caller's work out of the CPU figures, and frees the buffers at the end.
-import { fork } from "node:child_process";
-import type { Socket } from "node:net";
-import { stopReason } from "@llmkit/results";
-import { benchmarkProgram } from "../assets.js";
-import { StorageError } from "../error.js";
-import type { LastReport, Order, Report } from "./messages.js";
-import type { StorageBenchmarkOptions, StoragePlan, StorageResult } from "./options.js";
+// The benchmark's two public functions. Both do their work in a child process.
+import { codeOf } from "@llmkit/core";
+import type { Ranked } from "@llmkit/ranks";
+import { type StorageResult, stopReason } from "@llmkit/results";
 import { removeScratch } from "./scratch.js";
-import { checkRequest, depthLists, type Settings } from "./settings.js";
-
-// After its last report, a child that is not stuck has exited by then.
-const EXIT_MS = 1000;
+import { settingsOf } from "./settings.js";
+import { type EventHandler, runInChild } from "./supervise.js";
+import type { StorageBenchmarkOptions, StoragePlan } from "./types.js";
 
 /** Checks the options, the path, the space and the memory, and says what would run. It writes nothing. */
 export async function planStorageBenchmark(options: StorageBenchmarkOptions = {}): Promise<StoragePlan> {
-  const { signal, onProgress: _progress, onCase: _case, ranks, ...request } = options;
-  return (await supervise(
-    "plan",
-    checkRequest(request, ranks?.rankInfo),
-    signal,
-    () => undefined,
-  )) as StoragePlan;
+  const plan = await runInChild({ type: "plan", settings: settingsOf(options) }, options.signal);
+  return plan as StoragePlan;
 }
 
 /**
@@ -29,95 +18,55 @@ export async function planStorageBenchmark(options: StorageBenchmarkOptions = {}
  * a failure, corruption or an abort gives the document so far, with its `error` set.
  */
 export async function runStorageBenchmark(options: StorageBenchmarkOptions = {}): Promise<StorageResult> {
-  const { signal, onProgress, onCase, ranks, ...request } = options;
-  const settings = checkRequest(request, ranks?.rankInfo);
-  const callbackFailed = new AbortController();
-  const stop = AbortSignal.any([callbackFailed.signal, ...(signal ? [signal] : [])]);
+  const { signal, onProgress, onCase, ranks }: Ranked<StorageBenchmarkOptions> = options;
+  const settings = settingsOf(options);
+
+  // A callback that throws, or a barrier that fails, stops the child just as the caller's signal does.
+  const parentFailure = new AbortController();
+  const fail = (error: unknown): void => parentFailure.abort(error);
+  const stop = signal ? AbortSignal.any([parentFailure.signal, signal]) : parentFailure.signal;
+  // The caller's callbacks run one at a time, in the order of the events.
   let callbacks: Promise<unknown> = Promise.resolve();
-  const call = (callback: () => unknown): void => {
-    callbacks = callbacks.then(callback).catch((error) => callbackFailed.abort(error));
+  const enqueue = (callback: () => unknown): void => {
+    callbacks = callbacks.then(callback).catch(fail);
   };
-  let scratch: string | undefined;
-  let soFar: StorageResult | undefined;
+
+  let scratchPath: string | undefined;
+  let document: StorageResult | undefined;
+  const onEvent: EventHandler = (message, passBarrier) => {
+    switch (message.type) {
+      case "barrier":
+        ranks?.barrier(message.terms).then(passBarrier, fail);
+        break;
+      case "scratch":
+        scratchPath = message.path;
+        break;
+      case "progress":
+        enqueue(() => onProgress?.(message.progress));
+        break;
+      case "case":
+        document = message.document;
+        enqueue(() => onCase?.(message.document));
+        break;
+    }
+  };
+
   try {
-    const document = await supervise("run", settings, stop, (report, go) => {
-      if (report.type === "barrier")
-        ranks?.barrier(report.terms).then(go, (error) => callbackFailed.abort(error));
-      if (report.type === "scratch") scratch = report.path;
-      if (report.type === "progress") call(() => onProgress?.(report.progress));
-      if (report.type !== "case") return;
-      soFar = report.document;
-      call(() => onCase?.(report.document));
-    }).finally(() => callbacks);
-    soFar = document as StorageResult;
-    // The child knows that it was stopped, but not that another rank was the cause.
-    if (soFar.error?.code === "interrupted" && signal?.aborted) soFar.error = stopReason(undefined, signal);
-    callbackFailed.signal.throwIfAborted();
-    return soFar;
+    const running = runInChild({ type: "run", settings }, stop, onEvent);
+    document = (await running.finally(() => callbacks)) as StorageResult;
+    // The child knows that it was stopped, and only the signal's reason tells whether another rank was the cause.
+    if (document.error?.code === "interrupted" && signal?.aborted) {
+      document.error = stopReason(undefined, signal);
+    }
+    parentFailure.signal.throwIfAborted();
+    return document;
   } catch (error) {
-    const crashed = (error as StorageError).code === "benchmark-crashed";
-    if (crashed && scratch) await removeScratch(scratch, settings.timeoutMs).catch(() => undefined);
-    if (!soFar) throw error;
-    if (ranks && soFar.error?.code === "corrupt-page") return soFar;
-    return { ...soFar, error: stopReason(error, signal) };
+    if (codeOf(error) === "benchmark-crashed" && scratchPath) {
+      await removeScratch(scratchPath, settings.timeoutMs).catch(() => undefined);
+    }
+    if (!document) throw error;
+    // Corruption on this rank matters more than a barrier that failed meanwhile.
+    if (ranks && document.error?.code === "corrupt-page") return document;
+    return { ...document, error: stopReason(error, signal) };
   }
-}
-
-async function supervise(
-  type: "plan" | "run",
-  settings: Settings,
-  signal: AbortSignal | undefined,
-  onReport: (report: Report, go: () => void) => void,
-): Promise<unknown> {
-  signal?.throwIfAborted();
-  const { entries, numjobs } = depthLists(settings);
-  const depth = Math.max(...entries) * Math.max(...numjobs);
-  const child = fork(benchmarkProgram, {
-    execArgv: ["--expose-gc", "--max-semi-space-size=2"],
-    // The node engine takes a thread for each request, and some must be left for cleaning up after a hang.
-    env: { ...process.env, UV_THREADPOOL_SIZE: String(Math.min(1024, depth + 4)) },
-    serialization: "advanced",
-    stdio: ["ignore", "ignore", "pipe", "ipc"],
-    // Out of reach of a signal to the group, so that it lives to remove its files.
-    detached: true,
-  });
-  const order = (message: Order): unknown => child.connected && child.send(message, () => undefined);
-  const interrupt = (): unknown => order({ type: "stop" });
-  let log = "";
-  child.stderr?.on("data", (text) => {
-    log = `${log}${text}`.slice(-500);
-  });
-  signal?.addEventListener("abort", interrupt);
-  order({ type, settings });
-
-  let last: LastReport | undefined;
-  let timer: NodeJS.Timeout | undefined;
-  const ending = await new Promise<string>((ended) => {
-    child.on("error", (error) => ended(error.message));
-    child.on("close", (code, killedBy) => ended(killedBy ?? `exit code ${code}`));
-    child.on("message", (report: Report) => {
-      if (report.type !== "done" && report.type !== "failed")
-        return onReport(report, () => order({ type: "go" }));
-      last = report;
-      timer = setTimeout(ended, EXIT_MS, "stuck");
-    });
-  });
-  clearTimeout(timer);
-  signal?.removeEventListener("abort", interrupt);
-  if (ending === "stuck") {
-    child.kill("SIGKILL");
-    if (child.connected) child.disconnect();
-    (child.stderr as Socket).destroy();
-    child.unref();
-  }
-
-  if (last?.type === "done") return last.value;
-  if (last) signal?.throwIfAborted();
-  if (last) throw new StorageError(last.code, last.message, { option: last.option, cause: last.stack });
-  const hint =
-    ending === "SIGKILL" ? "it may have run out of memory" : log.trim().split("\n").slice(-3).join(" ");
-  throw new StorageError(
-    "benchmark-crashed",
-    `the measuring process ended with ${ending}${hint && `; ${hint}`}`,
-  );
 }

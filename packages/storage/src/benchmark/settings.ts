@@ -1,13 +1,25 @@
-import type { RankInfo } from "@llmkit/ranks";
-import { checkIoOptions } from "../client/open.js";
-import { among, badOption, checkDepth, MIB, whole } from "../limits.js";
-import { type StorageBenchmarkOptions, type Workload, workloads } from "./options.js";
-import { ownJobs } from "./share.js";
+// Turns the caller's options into settings: applies the preset, checks each option by the table, and then checks
+// the options against each other.
+import {
+  type CheckedOptions,
+  checkOptions,
+  MIB,
+  maxOf,
+  refuseOptions,
+  TIB,
+  withoutUndefined,
+} from "@llmkit/core";
+import type { Ranked, RankInfo } from "@llmkit/ranks";
+import { checkDepth } from "../client/io-options.js";
+import { DEFAULT_ENTRIES, DEFAULT_JOBS } from "../defaults.js";
+import { StorageError } from "../error.js";
+import { MAX_CASES } from "../limits.js";
+import { storageOptions } from "../option-table.js";
+import type { StorageBenchmarkOptions } from "./types.js";
 
-const MAX_CASES = 1000;
-
-const original = {
-  sizeBytes: 2 ** 40,
+/** The run of SGLang's benchmark/hf3fs/bench_client.py. */
+const ORIGINAL_PRESET = {
+  sizeBytes: TIB,
   pageBytes: 16 * MIB,
   entries: 8,
   numjobs: 16,
@@ -15,99 +27,75 @@ const original = {
   iterations: 100,
 };
 
-/** The options that can be sent to another process. */
-export type Request = Omit<StorageBenchmarkOptions, "signal" | "onProgress" | "onCase" | "ranks">;
+/**
+ * Plain data, which is sent to the measuring process. An option that is still undefined is left to the planner.
+ * For one rank of several, `numjobs` and `sizeBytes` are this rank's share.
+ */
+export interface StorageSettings extends CheckedOptions<typeof storageOptions> {
+  rankInfo?: RankInfo;
+}
 
-type Lists = "pageBytes" | "entries" | "numjobs" | "tokensPerPage";
-type Filled =
-  "timeoutMs" | "durationMs" | "readPercent" | "verifyPercent" | "promptTokens" | "seed" | "repeat";
-
-/** A checked request. What is still undefined is left to the planner. */
-export type Settings = Omit<Request, Lists | Filled | "workload"> &
-  Record<Filled, number> &
-  Partial<Record<Lists, number[]>> & { path: string; workload: Workload[]; rankInfo?: RankInfo };
-
-export function checkRequest(request: Request, rankInfo?: RankInfo): Settings {
-  const given = Object.fromEntries(
-    Object.entries(request).filter(([, value]) => value !== undefined),
-  ) as Request;
-  if (given.preset !== undefined) among("preset", given.preset, ["original"]);
-  const preset = given.preset && {
-    ...original,
-    pageBytes: given.model === undefined ? original.pageBytes : undefined,
-  };
-  const options = { ...preset, ...given };
-  const list = (name: Lists): number[] | undefined =>
-    listOf(name, options[name])?.map((value) => whole(name, value));
-  const one = (name: Filled, fallback: number): number => whole(name, options[name] ?? fallback);
-  for (const name of ["sizeBytes", "warmup", "iterations", "tensorParallel"] as const) {
-    if (options[name] !== undefined) whole(name, options[name]);
-  }
-  const settings: Settings = {
-    ...options,
-    path: options.path ?? ".",
-    workload: listOf("workload", options.workload)?.map((name) => among("workload", name, workloads)) ?? [
-      "rounds",
-    ],
-    pageBytes: list("pageBytes"),
-    entries: list("entries"),
-    numjobs: list("numjobs"),
-    tokensPerPage: list("tokensPerPage"),
-    timeoutMs: checkIoOptions({ engine: options.engine, timeoutMs: options.timeoutMs }).timeoutMs,
-    durationMs: one("durationMs", 5000),
-    readPercent: one("readPercent", 70),
-    verifyPercent: one("verifyPercent", 100),
-    promptTokens: one("promptTokens", 8192),
-    seed: one("seed", 1),
-    repeat: one("repeat", 1),
-  };
-  if (rankInfo) {
-    settings.numjobs = settings.numjobs?.map((numjobs) => ownJobs(numjobs, rankInfo));
-    settings.sizeBytes &&= Math.floor(settings.sizeBytes / rankInfo.size);
-    // With the depth fixed, no rank lowers its own to suit its memory or its speed.
-    Object.assign(settings, depthLists(settings), { rankInfo });
-  }
-  const depths = depthLists(settings);
-  checkDepth(Math.max(...depths.entries), Math.max(...depths.numjobs));
-  const { workload, pageBytes, tokensPerPage, entries, numjobs } = settings;
-  const cases = [workload, pageBytes, tokensPerPage, entries, numjobs].reduce(
-    (n, each) => n * (each?.length ?? 1),
-    1,
-  );
-  if (cases > MAX_CASES)
-    throw badOption("entries", `is in lists that make ${cases} cases; the limit is ${MAX_CASES}`);
-  checkUnused(given, workload);
+export function settingsOf(given: Ranked<StorageBenchmarkOptions>): StorageSettings {
+  const checked = checkOptions(storageOptions, withPreset(given), StorageError);
+  const settings = given.ranks ? shareOfRank(checked, given.ranks.rankInfo) : checked;
+  const { entries, numjobs } = depthLists(settings);
+  checkDepth(maxOf(entries), maxOf(numjobs));
+  checkCaseCount(settings);
+  refuseUnusedOptions(given, settings);
   return settings;
 }
 
-/** The entries and jobs to run, before the planner shrinks those that the user left open. */
-export function depthLists({ entries, numjobs }: Settings): { entries: number[]; numjobs: number[] } {
-  return { entries: entries ?? [8], numjobs: numjobs ?? [entries ? 1 : 4] };
+/** The entries and jobs to run, before the planner lowers those that the user left open. */
+export function depthLists({ entries, numjobs }: StorageSettings): { entries: number[]; numjobs: number[] } {
+  const defaultJobs = entries ? 1 : DEFAULT_JOBS;
+  return { entries: entries ?? [DEFAULT_ENTRIES], numjobs: numjobs ?? [defaultJobs] };
 }
 
-function listOf<Value>(name: string, given: Value | readonly Value[] | undefined): Value[] | undefined {
-  if (given === undefined) return undefined;
-  const values = [...new Set([given].flat() as Value[])];
-  if (values.length === 0 || values.length > MAX_CASES)
-    throw badOption(name, `must have 1 to ${MAX_CASES} values`);
-  return values;
+function withPreset(given: StorageBenchmarkOptions): StorageBenchmarkOptions {
+  if (given.preset !== "original") return given;
+  // A model decides the page size.
+  const pageBytes = given.model === undefined ? ORIGINAL_PRESET.pageBytes : undefined;
+  return { ...ORIGINAL_PRESET, pageBytes, ...withoutUndefined(given) };
+}
+
+/** The jobs and the size that the user gave are the whole run's, and are split. The defaults are each rank's. */
+function shareOfRank(whole: StorageSettings, rankInfo: RankInfo): StorageSettings {
+  const { size } = rankInfo;
+  const uneven = whole.numjobs?.find((numjobs) => numjobs % size !== 0);
+  if (uneven !== undefined) {
+    throw StorageError.invalidOption("numjobs", `must be a multiple of the ${size} ranks, got ${uneven}`);
+  }
+  const share = {
+    ...whole,
+    numjobs: whole.numjobs?.map((numjobs) => numjobs / size),
+    sizeBytes: whole.sizeBytes && Math.floor(whole.sizeBytes / size),
+    rankInfo,
+  };
+  // The depth is fixed here, so that no rank lowers its own to suit its memory or its speed.
+  return { ...share, ...depthLists(share) };
+}
+
+function checkCaseCount({ workload, pageBytes, tokensPerPage, entries, numjobs }: StorageSettings): void {
+  let count = 1;
+  for (const list of [workload, pageBytes, tokensPerPage, entries, numjobs]) count *= list?.length ?? 1;
+  if (count <= MAX_CASES) return;
+  throw StorageError.invalidOption(
+    "entries",
+    `is in lists that make ${count} cases; the limit is ${MAX_CASES}`,
+  );
 }
 
 /** An option that would change nothing is a misunderstanding, and the figures would be taken for something else. */
-function checkUnused(given: Request, chosen: Workload[]): void {
-  const only = (names: (keyof Request)[], applies: boolean, where: string): void => {
-    const unused = applies ? undefined : names.find((name) => name in given);
-    if (unused) throw badOption(unused, `applies only ${where}`);
-  };
-  const hasModel = given.model !== undefined;
-  only(["tokensPerPage", "kvDtype", "tensorParallel", "promptTokens"], hasModel, "with a model");
-  only(["pageBytes"], !hasModel, "without a model, whose tokens decide the page size");
-  only(["iterations"], chosen.includes("rounds"), "to the rounds workload");
-  only(
-    ["durationMs"],
-    chosen.some((name) => name !== "rounds"),
-    "to the sustained, mixed and store workloads",
-  );
-  only(["readPercent"], chosen.includes("mixed"), "to the mixed workload");
-  only(["checksums"], chosen.includes("store"), "to the store workload");
+function refuseUnusedOptions(given: StorageBenchmarkOptions, { model, workload }: StorageSettings): void {
+  const refuse = (names: (keyof StorageBenchmarkOptions)[], where: string): void =>
+    refuseOptions(given, names, where, StorageError);
+  if (model === undefined)
+    refuse(["tokensPerPage", "kvDtype", "tensorParallel", "promptTokens"], "with a model");
+  else refuse(["pageBytes"], "without a model, whose tokens decide the page size");
+  if (!workload.includes("rounds")) refuse(["iterations"], "to the rounds workload");
+  if (workload.every((name) => name === "rounds")) {
+    refuse(["durationMs"], "to the sustained, mixed and store workloads");
+  }
+  if (!workload.includes("mixed")) refuse(["readPercent"], "to the mixed workload");
+  if (!workload.includes("store")) refuse(["checksums"], "to the store workload");
 }

@@ -1,94 +1,129 @@
-// Every lane starts its next page as soon as its last is done, until the time is up. The steps are callbacks:
-// with promises, this loop and not the device sets the rate of 4 KiB pages.
+// The sustained, mixed and store workloads. Each is a closed loop: every buffer starts its next page as soon as its
+// last is done, until the time is up. The loop is written with callbacks, because with promises it would itself set
+// the rate of 4 KiB pages.
 import { streamKey, uniformAt } from "@llmkit/core";
-import { Claims } from "./claims.js";
-import type { Lane } from "./lane.js";
-import type { Settings } from "./settings.js";
+import type { Direction } from "../engines/engine.js";
+import { BusyPages } from "./busy-pages.js";
+import type { PageBuffer } from "./page-buffer.js";
+import type { StorageSettings } from "./settings.js";
 import type { Trial } from "./trial.js";
+import type { StorageProgress } from "./types.js";
 
-/** Picks the write to read back next, or undefined to write. */
-type Picker = (claims: Claims) => number | undefined;
+/** The default warm-up lasts a tenth of the duration, up to this. */
+const MAX_WARMUP_MS = 1000;
 
-/** Writes, flushes, then reads, the oldest page first, since the device is least likely to have that cached. */
-export async function runSustained(trial: Trial, settings: Settings): Promise<void> {
-  const { ledger, kept } = trial.medium;
-  await runFor(trial, "write", settings, () => undefined);
-  await trial.flush();
-  let reads = 0;
-  await runFor(trial, "read", settings, () => ledger.written - kept + (reads++ % kept));
+/** Picks the next request. It gives the number of an earlier write to read that back, or undefined to write. */
+type RequestPicker = (busyPages: BusyPages) => number | undefined;
+
+/** What all the buffers of one closed loop share. */
+interface ClosedLoop {
+  trial: Trial;
+  busyPages: BusyPages;
+  pickRequest: RequestPicker;
 }
 
-/** Each request is a read of a random page, or else the next write. */
-export async function runMixed(trial: Trial, settings: Settings): Promise<void> {
-  const { ledger, kept } = trial.medium;
-  const [kinds, ages] = [streamKey(settings.seed, 0, 0), streamKey(settings.seed, 0, 1)];
-  let [requests, draws] = [0, 0];
-  await runFor(trial, "mixed", settings, (claims) => {
-    if (100 * uniformAt(kinds, requests++) >= settings.readPercent) return undefined;
-    for (;;) {
-      const write = ledger.written - 1 - Math.floor(kept * uniformAt(ages, draws++));
-      if (!claims.has(write % ledger.pages)) return write;
+/** Writes, flushes, and then reads. The oldest page is read first, since the device is least likely to have it cached. */
+export async function runSustained(trial: Trial, settings: StorageSettings): Promise<void> {
+  const { writes, readableWrites } = trial.backend;
+  const alwaysWrite: RequestPicker = () => undefined;
+  await warmUpAndTime(trial, "write", settings, alwaysWrite);
+  await trial.flush();
+
+  const oldestWrite = writes.writeCount - readableWrites;
+  let readCount = 0;
+  await warmUpAndTime(trial, "read", settings, () => oldestWrite + (readCount++ % readableWrites));
+}
+
+/** Each request is a read of a random page that is at rest, or else the next write. */
+export async function runMixed(trial: Trial, settings: StorageSettings): Promise<void> {
+  const { writes, readableWrites } = trial.backend;
+  const directionStream = streamKey(settings.seed, 0, 0);
+  const ageStream = streamKey(settings.seed, 0, 1);
+  let directionDraws = 0;
+  let ageDraws = 0;
+  await warmUpAndTime(trial, "mixed", settings, (busyPages) => {
+    const isRead = 100 * uniformAt(directionStream, directionDraws++) < settings.readPercent;
+    if (!isRead) return undefined;
+    while (true) {
+      const age = Math.floor(readableWrites * uniformAt(ageStream, ageDraws++));
+      const write = writes.writeCount - 1 - age;
+      if (!busyPages.has(write % writes.pageCount)) return write;
     }
   });
   if (settings.readPercent < 100) await trial.flush();
 }
 
-async function runFor(
+async function warmUpAndTime(
   trial: Trial,
-  name: "write" | "read" | "mixed",
-  settings: Settings,
-  pick: Picker,
+  phaseName: "write" | "read" | "mixed",
+  { durationMs, warmup }: StorageSettings,
+  pickRequest: RequestPicker,
 ): Promise<void> {
-  const { durationMs, warmup } = settings;
-  const claims = new Claims();
-  const until = async (phase: typeof name | "warm-up", ms: number, pages: number): Promise<void> => {
-    if (trial.stopped || pages === 0) return;
-    const startedAt = performance.now();
-    let started = 0;
-    const share = (): number => Math.max(started / pages, (performance.now() - startedAt) / ms);
-    trial.context.announce(phase, share);
-    const goesOn = (): boolean => !trial.stopped && (started === 0 || share() < 1) && ++started > 0;
-    await Promise.all(trial.lanes.map((lane) => runLane(trial, lane, claims, pick, goesOn)));
-  };
+  const loop = { trial, busyPages: new BusyPages(), pickRequest };
+  const warmUpLimit =
+    warmup === undefined
+      ? { maxMs: Math.min(MAX_WARMUP_MS, durationMs / 10) }
+      : { maxPages: warmup * trial.backend.client.info.depth };
   await trial.barrier("warm-up");
-  if (warmup === undefined) await until("warm-up", Math.min(1000, durationMs / 10), Infinity);
-  else await until("warm-up", Infinity, warmup * trial.medium.client.info.depth);
-  await trial.timed(() => until(name, durationMs, Infinity));
+  await runClosedLoop(loop, "warm-up", warmUpLimit);
+  await trial.timed(() => runClosedLoop(loop, phaseName, { maxMs: durationMs }));
 }
 
-function runLane(
-  trial: Trial,
-  lane: Lane,
-  claims: Claims,
-  pick: Picker,
-  goesOn: () => boolean,
+/** Starts requests until either limit is reached, and waits for them. However short the time, it starts one. */
+async function runClosedLoop(
+  loop: ClosedLoop,
+  phaseName: StorageProgress["phase"],
+  { maxMs = Infinity, maxPages = Infinity }: { maxMs?: number; maxPages?: number },
 ): Promise<void> {
-  const { ledger } = trial.medium;
-  return new Promise((ended) => {
-    let place = 0;
-    let direction: "read" | "write" = "read";
-    const start = (): void => trial.start(lane, direction, moved);
-    const begin = (): void => {
-      if (!goesOn()) {
-        ended();
+  const { trial } = loop;
+  if (trial.isStopped || maxPages === 0) return;
+  const startMs = performance.now();
+  let startedPages = 0;
+  const shareDone = (): number => Math.max(startedPages / maxPages, (performance.now() - startMs) / maxMs);
+  const admitRequest = (): boolean => {
+    if (trial.isStopped || (startedPages > 0 && shareDone() >= 1)) return false;
+    startedPages++;
+    return true;
+  };
+  trial.context.announce(phaseName, shareDone);
+  await Promise.all(trial.buffers.map((buffer) => keepBufferBusy(loop, buffer, admitRequest)));
+}
+
+/** Sends one request after another through this buffer, until `admitRequest` refuses. */
+function keepBufferBusy(
+  { trial, busyPages, pickRequest }: ClosedLoop,
+  buffer: PageBuffer,
+  admitRequest: () => boolean,
+): Promise<void> {
+  const { writes } = trial.backend;
+  return new Promise((resolve) => {
+    let position = 0;
+    let direction: Direction = "read";
+
+    const prepareRequest = (): void => {
+      if (!admitRequest()) {
+        resolve();
         return;
       }
-      const readBack = pick(claims);
-      const write = readBack ?? ledger.written++;
-      direction = readBack === undefined ? "write" : "read";
-      place = write % ledger.pages;
-      const turn = claims.take(place);
-      lane.busy = undefined;
-      if (direction === "write") trial.fill(lane, ledger.stampOf(write));
-      else trial.expect(lane, ledger.stampOf(write));
-      if (turn || lane.busy) Promise.all([turn, lane.busy]).then(start);
-      else start();
+      const writeToRead = pickRequest(busyPages);
+      const write = writeToRead ?? writes.writeCount++;
+      direction = writeToRead === undefined ? "write" : "read";
+      position = write % writes.pageCount;
+      const waitForPage = busyPages.acquire(position);
+      buffer.pendingWork = undefined;
+      if (direction === "write") trial.fill(buffer, writes.versionOf(write));
+      else trial.expect(buffer, writes.versionOf(write));
+      if (waitForPage || buffer.pendingWork)
+        Promise.all([waitForPage, buffer.pendingWork]).then(startRequest);
+      else startRequest();
     };
-    const moved = (): void => {
-      claims.release(place);
-      if (lane.busy) lane.busy.then(begin);
-      else begin();
+    const startRequest = (): void => trial.start(buffer, direction, onRequestDone);
+    const onRequestDone = (): void => {
+      busyPages.release(position);
+      if (buffer.pendingWork) buffer.pendingWork.then(prepareRequest);
+      else prepareRequest();
     };
-    begin();
+
+    prepareRequest();
   });
 }

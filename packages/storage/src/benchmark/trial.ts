@@ -1,160 +1,162 @@
-import type { Stamp } from "../content/contents.js";
+// A trial is one repeat of a case, or the read-back test before it. It owns the buffers, and offers the steps that
+// every workload is made of:
+//
+//   to write a page:  `fill` a buffer with the page's content, then `start` the write
+//   to read a page:   tell a buffer what to `expect`, then `start` the read
+//
+// `write` and `read` do the same with promises, for workloads that can afford one for each page.
+// Whenever an I/O ends, the trial counts it if a `timed` phase is running, records any fault, and verifies a read.
+import type { PageVersion } from "../content/contents.js";
 import type { Direction } from "../engines/engine.js";
-import type { StorageError } from "../error.js";
-import { Lane } from "./lane.js";
-import { keyOf, type Medium } from "./medium.js";
-import type { StorageProgress } from "./options.js";
+import type { PageBackend } from "./backend.js";
+import { Faults } from "./faults.js";
+import { PageBuffer } from "./page-buffer.js";
 import { Phase } from "./phase.js";
-
-// Enough to show a pattern.
-const CORRUPTIONS_KEPT = 5;
-// Past this many, a corrupt page that is read again is counted again.
-const CORRUPTIONS_KNOWN = 100_000;
+import { Sampler } from "./sampler.js";
+import type { StorageProgress } from "./types.js";
 
 export interface TrialContext {
   signal: AbortSignal;
-  /** Starts a phase. `share` is asked from time to time how far it is. */
-  announce(phase: StorageProgress["phase"], share?: () => number): void;
-  /** For one rank among several: waits until all have come to this step, or the run has stopped. */
+  /** Reports that a phase has begun. `shareDone` is called from time to time, and gives a number from 0 to 1. */
+  announce(phase: StorageProgress["phase"], shareDone?: () => number): void;
+  /** For one rank of several: waits until all ranks have reached this step, or the run has stopped. */
   barrier?(step: string): Promise<void>;
 }
 
-/** What went wrong with pages. It is counted in every phase, timed or not. */
-export class Faults {
-  failedPages = 0;
-  corruptPages = 0;
-  readonly corruptions: string[] = [];
-  /** The first failure, which ends the run. */
-  error?: StorageError;
-}
-
-/** One use of a medium: the steps that every workload is made of, and what they add up to. */
 export class Trial {
   readonly startedAt = new Date();
   readonly faults = new Faults();
   readonly phases: Phase[] = [];
-  readonly lanes: Lane[];
+  readonly buffers: PageBuffer[];
+  /** How long the flush after the timed writes took. */
   flushMs?: number;
-  readonly #origin = performance.now();
-  readonly #known = new Set<string>();
-  #timed?: Phase;
-  #verifyCredit = 99;
+  readonly #startMs = performance.now();
+  readonly #readsToVerify: Sampler;
+  /** The phase that is being timed now, if any. */
+  #timedPhase?: Phase;
 
   constructor(
-    readonly medium: Medium,
-    buffers: Uint8Array[],
-    private readonly verifyPercent: number,
+    readonly backend: PageBackend,
+    pages: Uint8Array[],
+    verifyPercent: number,
     readonly context: TrialContext,
   ) {
-    this.lanes = buffers.map((buffer) => new Lane(buffer, (lane) => this.#moved(lane)));
+    this.#readsToVerify = new Sampler(verifyPercent);
+    this.buffers = pages.map((page) => new PageBuffer(page, (buffer) => this.#onTransferDone(buffer)));
   }
 
-  get stopped(): boolean {
+  /** True after a failure or an abort. A workload then starts no more I/O. */
+  get isStopped(): boolean {
     return this.faults.error !== undefined || this.context.signal.aborted;
   }
 
+  /** The time since the trial began. */
   get seconds(): number {
-    return (performance.now() - this.#origin) / 1000;
+    return (performance.now() - this.#startMs) / 1000;
   }
 
-  /** A rank that has failed does not come, and the others are told why. */
+  /** Waits for the other ranks. A rank that has stopped stays away, and the others learn why when it leaves. */
   async barrier(step: string): Promise<void> {
-    if (!this.stopped) await this.context.barrier?.(step);
+    if (!this.isStopped) await this.context.barrier?.(step);
   }
 
+  /** Runs `work` as a timed phase, which all ranks start together. */
   async timed(work: (phase: Phase) => Promise<void>): Promise<void> {
-    if (this.stopped) return;
-    if (!this.medium.client.info.bypassesPageCache) {
-      // What the warm-up left in the cache must not be charged to the flush, nor answer the reads.
-      await this.medium.flush();
-      await this.medium.client.dropCache();
+    if (this.isStopped) return;
+    if (!this.backend.client.info.bypassesPageCache) {
+      // What the warm-up left in the page cache must not be charged to the flush, nor answer the reads.
+      await this.backend.flush();
+      await this.backend.client.dropCache();
     }
     await this.barrier("measuring");
-    if (this.stopped) return;
-    const phase = new Phase(this.#origin, this.context.barrier !== undefined);
+    if (this.isStopped) return;
+    const isRank = this.context.barrier !== undefined;
+    const phase = new Phase(this.#startMs, isRank);
     this.phases.push(phase);
-    this.#timed = phase;
+    this.#timedPhase = phase;
     await work(phase);
-    this.#timed = undefined;
+    this.#timedPhase = undefined;
     phase.end();
   }
 
-  /** Readies the lane to write this page, which may keep it `busy`. */
-  fill(lane: Lane, stamp: Stamp): void {
-    lane.page = stamp.page;
-    lane.generation = stamp.generation;
-    const filling = this.medium.ledger.contents.fill(lane.buffer, stamp);
-    lane.busy = filling instanceof Promise ? filling : undefined;
+  /** Puts a version's content into the buffer. For a large page, that is the buffer's `pendingWork`. */
+  fill(buffer: PageBuffer, version: PageVersion): void {
+    buffer.page = version.page;
+    buffer.generation = version.generation;
+    const filling = this.backend.writes.contents.fill(buffer.data, version);
+    buffer.pendingWork = filling instanceof Promise ? filling : undefined;
   }
 
-  /** Readies the lane to read this page. */
-  expect(lane: Lane, { page, generation }: Stamp): void {
-    if (lane.page === page && lane.generation === generation) lane.spoil();
-    lane.page = page;
-    lane.generation = generation;
+  /** Sets the version that the buffer's next read must bring. */
+  expect(buffer: PageBuffer, { page, generation }: PageVersion): void {
+    const holdsItAlready = buffer.page === page && buffer.generation === generation;
+    if (holdsItAlready) buffer.poison();
+    buffer.page = page;
+    buffer.generation = generation;
   }
 
-  /** Calls `next` when the I/O ends. Verifying a read may keep the lane `busy` after that. */
-  start(lane: Lane, direction: Direction, next: () => void): void {
-    lane.next = next;
-    this.medium.start(lane.transfer, direction, lane);
+  /** Starts the buffer's I/O, and calls `next` when it ends. Verifying a read may go on as `pendingWork`. */
+  start(buffer: PageBuffer, direction: Direction, next: () => void): void {
+    buffer.next = next;
+    this.backend.start(buffer.transfer, direction, buffer);
   }
 
-  async write(lane: Lane): Promise<void> {
-    await lane.busy;
-    await new Promise<void>((moved) => this.start(lane, "write", moved));
+  /** Writes what `fill` put into the buffer. */
+  async write(buffer: PageBuffer): Promise<void> {
+    await buffer.pendingWork;
+    await new Promise<void>((resolve) => this.start(buffer, "write", resolve));
   }
 
-  async read(lane: Lane, stamp: Stamp): Promise<void> {
-    await lane.busy;
-    this.expect(lane, stamp);
-    await new Promise<void>((moved) => this.start(lane, "read", moved));
+  async read(buffer: PageBuffer, version: PageVersion): Promise<void> {
+    await buffer.pendingWork;
+    this.expect(buffer, version);
+    await new Promise<void>((resolve) => this.start(buffer, "read", resolve));
   }
 
-  /** Waits for all filling and verifying. */
-  async idle(): Promise<void> {
-    await Promise.all(this.lanes.map((lane) => lane.busy));
+  /** Waits until no buffer is being filled or verified. */
+  async finishPendingWork(): Promise<void> {
+    await Promise.all(this.buffers.map((buffer) => buffer.pendingWork));
   }
 
+  /** Flushes the writes to the device, and times that. */
   async flush(): Promise<void> {
-    if (this.stopped) return;
+    if (this.isStopped) return;
     this.context.announce("flush");
-    const startedAt = performance.now();
-    await this.medium.flush();
-    this.flushMs = performance.now() - startedAt;
+    const startMs = performance.now();
+    await this.backend.flush();
+    this.flushMs = performance.now() - startMs;
   }
 
-  #moved(lane: Lane): void {
-    const { direction, error } = lane.transfer;
-    this.#timed?.add(lane.transfer);
-    lane.busy = undefined;
-    // A store drops a corrupt page, so reading it again is a miss.
-    if (error && (error.code === "corrupt-page" || this.#known.has(keyOf(lane)))) this.#corrupt(lane);
-    else if (error) {
-      this.faults.failedPages++;
-      this.faults.error ??= error;
-    } else if (direction === "read") this.#check(lane);
-    lane.next();
-  }
-
-  #check(lane: Lane): void {
-    this.#verifyCredit += this.verifyPercent;
-    if (this.#verifyCredit < 100) return;
-    this.#verifyCredit -= 100;
-    if (this.#timed) this.#timed.flows.read.verifiedPages++;
-    const verdict = this.medium.ledger.contents.verify(lane.buffer, lane);
-    if (typeof verdict !== "number") lane.busy = verdict.then((right) => right || this.#corrupt(lane));
-    else if (!verdict) this.#corrupt(lane);
-  }
-
-  #corrupt(lane: Lane): void {
-    const isNew = !this.#known.has(keyOf(lane));
-    if (this.#known.size < CORRUPTIONS_KNOWN) this.#known.add(keyOf(lane));
-    if (isNew && ++this.faults.corruptPages <= CORRUPTIONS_KEPT) {
-      const how = this.medium.ledger.contents.diagnose(lane.buffer, lane);
-      this.faults.corruptions.push(`the page at offset ${lane.transfer.offset} is ${how}`);
+  #onTransferDone(buffer: PageBuffer): void {
+    const { direction, error } = buffer.transfer;
+    this.#timedPhase?.add(buffer.transfer);
+    buffer.pendingWork = undefined;
+    if (error) {
+      // A store drops a page that fails its checksum, so a second read of that page fails as a miss.
+      const isCorrupt = error.code === "corrupt-page" || this.faults.isKnownCorrupt(buffer);
+      if (isCorrupt) this.#onCorruptPage(buffer);
+      else this.faults.addFailure(error);
+    } else if (direction === "read" && this.#readsToVerify.picksNext()) {
+      this.#verify(buffer);
     }
-    // It may hold some other page, which a later read could be taken for.
-    lane.spoil();
+    buffer.next();
+  }
+
+  #verify(buffer: PageBuffer): void {
+    if (this.#timedPhase) this.#timedPhase.totals.read.verifiedPages++;
+    const verdict = this.backend.writes.contents.verify(buffer.data, buffer);
+    if (typeof verdict === "number") {
+      if (!verdict) this.#onCorruptPage(buffer);
+      return;
+    }
+    buffer.pendingWork = verdict.then((isCorrect) => {
+      if (!isCorrect) this.#onCorruptPage(buffer);
+    });
+  }
+
+  #onCorruptPage(buffer: PageBuffer): void {
+    this.faults.addCorruption(buffer, this.backend.writes.contents);
+    // The buffer may hold some other page, and a later read of that page could pass without moving a byte.
+    buffer.poison();
   }
 }

@@ -4,12 +4,12 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { newClient, PAGE, same } from "../../test/clients.js";
 import { fakeMount } from "../../test/fake-3fs.js";
-import { engineNames } from "../engines/engine.js";
+import { ioEngineNames } from "../engines/engine.js";
 
 const offsetsOf = (pages) => pages.map((page) => page * PAGE);
 const codes = (results) => results.map(({ error }) => error?.code ?? "ok");
 
-describe.each(engineNames)("%s", (engine) => {
+describe.each(ioEngineNames)("%s", (engine) => {
   test.each([
     ["its own", true],
     ["any", false],

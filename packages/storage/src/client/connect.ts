@@ -1,61 +1,77 @@
+// Opens a file and starts an I/O engine on it, falling back from direct I/O and from engines that cannot run.
 import { constants, type FileHandle, open } from "node:fs/promises";
 import { codeOf, messageOf } from "@llmkit/core";
 import { enginesFor } from "../engines/choose.js";
-import type { Engine, EngineName } from "../engines/engine.js";
+import type { IoEngine, IoEngineName } from "../engines/engine.js";
 import { startNativeEngine } from "../engines/native.js";
 import { startNodeEngine, threadPoolSize } from "../engines/node.js";
-import { checkAligned, type Target, withoutDirect } from "./target.js";
-import type { IoInfo, PageClientOptions } from "./types.js";
+import type { IoSettings } from "./io-options.js";
+import { checkAligned, checkDirectOptional, type Target, whyNotDirect } from "./target.js";
+import type { IoInfo, IoWarning } from "./types.js";
 
 export interface Connection {
   file: FileHandle;
-  engine: Engine;
+  engine: IoEngine;
   info: IoInfo;
 }
 
-export type ConnectOptions = PageClientOptions & { entries: number; numjobs: number };
+export interface ConnectOptions extends IoSettings {
+  pageBytes: number;
+  readOnly?: boolean;
+}
 
-/** Opens a file that exists with the engine named, or with the first that runs on its mount. */
+/** Opens a file that exists with the engine that is named, or with the first that runs on its mount. */
 export async function connect(target: Target, options: ConnectOptions): Promise<Connection> {
-  const refusals: unknown[] = [];
+  let firstRefusal: unknown;
   for (const name of enginesFor(target.mount?.type, options.engine)) {
     try {
       const connection = await connectWith(name, target, options);
-      const message = `using the ${name} engine, because ${messageOf(refusals[0])}`;
-      if (refusals.length > 0) connection.info.warnings.unshift({ code: "engine-fallback", message });
+      if (firstRefusal) {
+        const message = `using the ${name} engine, because ${messageOf(firstRefusal)}`;
+        connection.info.warnings.unshift({ code: "engine-fallback", severity: "note", message });
+      }
       return connection;
     } catch (error) {
       if (codeOf(error) !== "engine-unavailable") throw error;
-      refusals.push(error);
+      firstRefusal ??= error;
     }
   }
-  throw refusals[0];
+  throw firstRefusal;
 }
 
-async function connectWith(name: EngineName, target: Target, options: ConnectOptions): Promise<Connection> {
-  const { entries, numjobs: jobs, usrbioLibrary: library = "libhf3fs_api_shared.so" } = options;
-  // USRBIO goes around the kernel, so it needs neither the flag nor its alignment.
-  const { file, direct, refused } = await openFile(
-    target,
-    options,
-    name !== "usrbio" && options.direct !== false,
-  );
+async function connectWith(name: IoEngineName, target: Target, options: ConnectOptions): Promise<Connection> {
+  const { entries, numjobs, usrbioLibrary } = options;
+  // USRBIO goes around the kernel, so it needs neither O_DIRECT nor its alignment.
+  const wantsDirect = name !== "usrbio" && options.direct !== false;
+  const { file, isDirect } = await openFile(target, options, wantsDirect);
   try {
-    if (direct) checkAligned(target, options.pageBytes);
-    const warnings: IoInfo["warnings"] = refused ? [{ code: "page-cache", message: refused }] : [];
-    const depth = Math.min(entries * jobs, name === "node" ? threadPoolSize() : Infinity);
-    if (depth < entries * jobs) {
+    if (isDirect) checkAligned(target, options.pageBytes);
+    const warnings: IoWarning[] = [];
+    if (wantsDirect && !isDirect) {
+      const message = `${whyNotDirect(target)}, so the page cache is in use`;
+      warnings.push({ code: "page-cache", severity: "inconclusive", message });
+    }
+    let depth = entries * numjobs;
+    if (name === "node" && depth > threadPoolSize()) {
+      depth = threadPoolSize();
       const message = `the node engine keeps ${depth} requests in flight, the size of Node's pool (UV_THREADPOOL_SIZE)`;
-      warnings.push({ code: "thread-pool", message });
+      warnings.push({ code: "thread-pool", severity: "note", message });
     }
     const engine =
       name === "node"
         ? startNodeEngine(file, depth)
-        : await startNativeEngine({ kind: name, jobs, entries, fd: file.fd, path: target.path, library });
+        : await startNativeEngine({
+            kind: name,
+            jobs: numjobs,
+            entries,
+            fd: file.fd,
+            path: target.path,
+            library: usrbioLibrary,
+          });
     const info: IoInfo = {
       engine: name,
-      bypassesPageCache: direct || name === "usrbio",
-      alignment: direct ? target.alignment : 1,
+      bypassesPageCache: isDirect || name === "usrbio",
+      alignment: isDirect ? target.alignment : 1,
       depth,
       fileSystem: target.mount?.type,
       warnings,
@@ -71,20 +87,22 @@ async function openFile(
   target: Target,
   options: ConnectOptions,
   wantsDirect: boolean,
-): Promise<{ file: FileHandle; direct: boolean; refused?: string }> {
-  const { path, kind, inMemory } = target;
-  // On a device, O_EXCL refuses one that is mounted.
-  const flags = options.readOnly
-    ? constants.O_RDONLY
-    : constants.O_RDWR | (kind === "device" ? constants.O_EXCL : 0);
-  if (!wantsDirect) return { file: await open(path, flags), direct: false };
-  if (constants.O_DIRECT && !inMemory) {
+): Promise<{ file: FileHandle; isDirect: boolean }> {
+  const flags = accessFlags(target, options.readOnly);
+  if (wantsDirect && constants.O_DIRECT && !target.inMemory) {
     try {
-      return { file: await open(path, flags | constants.O_DIRECT), direct: true };
+      return { file: await open(target.path, flags | constants.O_DIRECT), isDirect: true };
     } catch (error) {
+      // A file system without direct I/O refuses the flag with EINVAL.
       if (codeOf(error) !== "EINVAL") throw error;
     }
   }
-  const refused = withoutDirect(target, options.direct);
-  return { file: await open(path, flags), direct: false, refused };
+  if (wantsDirect) checkDirectOptional(target, options.direct);
+  return { file: await open(target.path, flags), isDirect: false };
+}
+
+function accessFlags({ kind }: Target, readOnly?: boolean): number {
+  if (readOnly) return constants.O_RDONLY;
+  // On a block device, O_EXCL makes the open fail if the device is mounted.
+  return kind === "device" ? constants.O_RDWR | constants.O_EXCL : constants.O_RDWR;
 }

@@ -1,90 +1,91 @@
-import { rm, writeFile } from "node:fs/promises";
+import { type FileHandle, rm, writeFile } from "node:fs/promises";
 import { constants } from "node:os";
-import { attempt } from "../deadline.js";
+import { checkValue } from "@llmkit/core";
+import { withDeadline } from "../deadline.js";
 import { findAddon } from "../engines/addon.js";
-import { engineNames } from "../engines/engine.js";
 import { StorageError } from "../error.js";
-import { among, badOption, checkDepth, DEFAULT_TIMEOUT_MS, whole } from "../limits.js";
+import { fileSize, pageSize } from "../limits.js";
 import { FileClient } from "./client.js";
-import { type Connection, connect } from "./connect.js";
-import { checkFits, checkOverwrite, checkSpace, inspect, spaceFor, type Target } from "./target.js";
-import type { IoOptions, PageClient, PageClientOptions } from "./types.js";
+import { connect } from "./connect.js";
+import { checkIoOptions } from "./io-options.js";
+import { checkFits, checkOverwrite, checkSpace, inspectTarget, spaceFor, type Target } from "./target.js";
+import type { PageClient, PageClientOptions } from "./types.js";
+
+/** How fallocate(2) fails on a file system that cannot reserve blocks. */
+const CANNOT_PREALLOCATE = [constants.errno.ENOTSUP, constants.errno.ENOSYS, constants.errno.EINVAL];
 
 /** Opens or creates a file of pages. If it fails, a file that it created is removed. */
 export function openPageClient(options: PageClientOptions): Promise<PageClient> {
   return openFileClient(options);
 }
 
-export function checkIoOptions(options: IoOptions): { entries: number; numjobs: number; timeoutMs: number } {
-  const { entries = 8, numjobs = 1, timeoutMs = DEFAULT_TIMEOUT_MS, engine = "auto" } = options;
-  checkDepth(entries, numjobs);
-  among("engine", engine, ["auto", ...engineNames]);
-  return { entries, numjobs, timeoutMs: whole("timeoutMs", timeoutMs) };
-}
-
+/** `openPageClient` for the store and the benchmark, which use more of the client than its public interface. */
 export async function openFileClient(options: PageClientOptions): Promise<FileClient> {
+  const { readOnly, preallocate, signal } = options;
   const io = checkIoOptions(options);
-  const pageBytes = whole("pageBytes", options.pageBytes);
-  options.signal?.throwIfAborted();
-  const target = await inspect(options.path, io.timeoutMs);
-  const sizeBytes = checkTarget(target, options);
+  const { timeoutMs } = io;
+  const pageBytes = checkValue("pageBytes", pageSize, options.pageBytes, StorageError);
+  signal?.throwIfAborted();
+  const target = await inspectTarget(options.path, timeoutMs);
   const { path } = target;
-  const grows = !options.readOnly && target.kind !== "device";
-  if (grows && options.preallocate)
-    checkSpace(target, "the file", sizeBytes, await spaceFor(target, io.timeoutMs));
+  checkOpenable(target, options);
+  const sizeBytes = sizeToUse(target, options);
+  const canGrow = !readOnly && target.kind !== "device";
+  if (canGrow && preallocate) checkSpace(target, "the file", sizeBytes, await spaceFor(target, timeoutMs));
 
-  // Apart from opening it, since a refused O_DIRECT would still leave the file behind.
-  if (target.kind === "new")
-    await attempt(`create ${path}`, io.timeoutMs, writeFile(path, "", { flag: "wx" }));
+  // Creating the file is a step of its own, because an open that refuses O_DIRECT would still leave it behind.
+  if (target.kind === "new") {
+    await withDeadline(`create ${path}`, timeoutMs, writeFile(path, "", { flag: "wx" }));
+  }
   let client: FileClient | undefined;
   try {
-    const connection = await attempt(`open ${path}`, io.timeoutMs, connect(target, { ...options, ...io }));
-    client = new FileClient(connection, { path, sizeBytes, pageBytes, readOnly: options.readOnly, ...io });
-    options.signal?.throwIfAborted();
-    if (grows) {
-      const growing = grow(connection, target, sizeBytes, options.preallocate);
-      await attempt(`make ${path} ${sizeBytes} bytes long`, io.timeoutMs, growing);
+    const connecting = connect(target, { ...io, pageBytes, readOnly });
+    const connection = await withDeadline(`open ${path}`, timeoutMs, connecting);
+    client = new FileClient(connection, { path, sizeBytes, pageBytes, readOnly, timeoutMs });
+    signal?.throwIfAborted();
+    if (canGrow) {
+      const growing = grow(connection.file, target, sizeBytes, preallocate);
+      await withDeadline(`make ${path} ${sizeBytes} bytes long`, timeoutMs, growing);
     }
     return client;
   } catch (error) {
     await client?.close().catch(() => undefined);
-    if (target.kind === "new") await attempt("remove", io.timeoutMs, rm(path)).catch(() => undefined);
+    if (target.kind === "new") await withDeadline("remove", timeoutMs, rm(path)).catch(() => undefined);
     throw error;
   }
 }
 
-/** Returns the size to use. */
-function checkTarget(target: Target, options: PageClientOptions): number {
+function checkOpenable(target: Target, { overwrite, readOnly }: PageClientOptions): void {
   const { kind, path } = target;
-  if (kind === "folder" || (kind === "new" && options.readOnly)) {
+  if (kind === "folder" || (kind === "new" && readOnly)) {
     const reason = kind === "folder" ? "it is a folder" : "no such file";
     throw new StorageError("invalid-path", `cannot open ${path}: ${reason}`, { option: "path" });
   }
-  checkOverwrite(target, options.overwrite || options.readOnly);
+  checkOverwrite(target, overwrite || readOnly);
+}
+
+function sizeToUse(target: Target, options: PageClientOptions): number {
   if (options.sizeBytes === undefined && target.sizeBytes === 0) {
-    throw badOption("sizeBytes", "must be given for a new or empty file");
+    throw StorageError.invalidOption("sizeBytes", "must be given for a new or empty file");
   }
-  const sizeBytes = whole("sizeBytes", options.sizeBytes ?? target.sizeBytes);
-  if (kind === "device" || options.readOnly) checkFits(target, sizeBytes);
+  const sizeBytes = checkValue("sizeBytes", fileSize, options.sizeBytes ?? target.sizeBytes, StorageError);
+  if (target.kind === "device" || options.readOnly) checkFits(target, sizeBytes);
   return sizeBytes;
 }
 
-async function grow(
-  { file }: Connection,
-  target: Target,
-  sizeBytes: number,
-  preallocate = false,
-): Promise<void> {
-  const { addon } = findAddon();
+async function grow(file: FileHandle, target: Target, sizeBytes: number, preallocate = false): Promise<void> {
+  const wasShorter = target.sizeBytes < sizeBytes;
   if (preallocate) {
-    await addon?.preallocate(file.fd, sizeBytes).catch(async (error) => {
-      const { ENOTSUP, ENOSYS, EINVAL } = constants.errno;
-      if ([ENOTSUP, ENOSYS, EINVAL].includes(-error.errno)) return;
-      // A failed call keeps what it had reserved so far.
-      if (target.sizeBytes < sizeBytes) await file.truncate(target.sizeBytes);
-      throw error;
-    });
+    try {
+      await findAddon().addon?.preallocate(file.fd, sizeBytes);
+    } catch (error) {
+      if (!CANNOT_PREALLOCATE.includes(-(error as { errno: number }).errno)) {
+        // A failed fallocate keeps the blocks that it had reserved so far.
+        if (wasShorter) await file.truncate(target.sizeBytes);
+        throw error;
+      }
+    }
   }
-  // Asked again, since another process may have grown the file meanwhile.
-  if (target.sizeBytes < sizeBytes && (await file.stat()).size < sizeBytes) await file.truncate(sizeBytes);
+  // The size is read again, since another process may have grown the file meanwhile.
+  if (wasShorter && (await file.stat()).size < sizeBytes) await file.truncate(sizeBytes);
 }

@@ -1,37 +1,50 @@
+// Finds what is at a path, and checks that it can take the I/O that is asked for.
+import type { BigIntStats } from "node:fs";
 import { realpath, stat, statfs } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
 import { codeOf, formatBytes } from "@llmkit/core";
 import { type BlockDevice, describeBlockDevice, findMount, type Mount } from "@llmkit/system";
-import { attempt } from "../deadline.js";
+import { withDeadline } from "../deadline.js";
 import { StorageError } from "../error.js";
-import { badOption, roundUp } from "../limits.js";
+import { roundUp } from "../round-up.js";
+
+/** stat(2) counts a file's blocks in this unit on every file system. */
+const STAT_BLOCK_BYTES = 512;
+/** Direct I/O in multiples of this size suits every common device. */
+const SAFE_ALIGNMENT = 4096;
+const MEMORY_FILE_SYSTEMS = ["tmpfs", "ramfs", "devtmpfs"];
 
 /** What is at a path, and what it is stored on. */
 export interface Target {
   /** Absolute, with links followed. */
   path: string;
+  /** `new` means that nothing is there yet. */
   kind: "new" | "file" | "device" | "folder";
   sizeBytes: number;
-  /** The blocks that an existing file already has. */
+  /** The disk space that an existing file already takes. */
   allocatedBytes: number;
   mount?: Mount;
   device?: BlockDevice;
-  /** A file system whose files are the page cache. */
+  /** The file system keeps its files in the page cache, as tmpfs does. */
   inMemory: boolean;
-  /** What direct I/O needs. Where no device tells, a size that suits all. */
+  /** Direct I/O needs offsets and lengths in multiples of this. */
   alignment: number;
 }
 
-export function inspect(path: string, timeoutMs: number): Promise<Target> {
-  if (typeof path !== "string" || path === "") throw badOption("path", "must name a file or folder");
-  return attempt(`use ${path}`, timeoutMs, look(path));
+export function inspectTarget(path: string, timeoutMs: number): Promise<Target> {
+  if (typeof path !== "string" || path === "") {
+    throw StorageError.invalidOption("path", "must name a file or folder");
+  }
+  return withDeadline(`use ${path}`, timeoutMs, describePath(path));
 }
 
-async function look(given: string): Promise<Target> {
+async function describePath(given: string): Promise<Target> {
   const existing = await stat(given, { bigint: true }).catch((error) => {
+    // A trailing slash names a folder, which has to exist.
     if (codeOf(error) !== "ENOENT" || given.endsWith("/")) throw error;
   });
   const parent = dirname(resolve(given));
+  // A new file will lie on its folder's mount and device.
   const stats = existing ?? (await stat(parent, { bigint: true }));
   const path = existing ? await realpath(given) : join(await realpath(parent), basename(given));
   const isDevice = stats.isBlockDevice();
@@ -41,22 +54,31 @@ async function look(given: string): Promise<Target> {
   }
   const device = describeBlockDevice(isDevice ? stats.rdev : stats.dev);
   const mount = isDevice ? undefined : findMount(path);
+  const kind = existing ? kindOf(existing) : "new";
+  let sizeBytes = 0;
+  if (kind === "device") sizeBytes = device?.sizeBytes ?? 0;
+  if (kind === "file") sizeBytes = Number(stats.size);
   return {
     path,
-    kind: !existing ? "new" : isDevice ? "device" : stats.isFile() ? "file" : "folder",
-    sizeBytes: isDevice ? (device?.sizeBytes ?? 0) : existing?.isFile() ? Number(stats.size) : 0,
-    allocatedBytes: existing?.isFile() ? Number(stats.blocks) * 512 : 0,
+    kind,
+    sizeBytes,
+    allocatedBytes: kind === "file" ? Number(stats.blocks) * STAT_BLOCK_BYTES : 0,
     mount,
     device,
-    inMemory: /^(tmpfs|ramfs|devtmpfs)$/.test(mount?.type ?? ""),
-    alignment: device?.blockBytes ?? 4096,
+    inMemory: MEMORY_FILE_SYSTEMS.includes(mount?.type ?? ""),
+    alignment: device?.blockBytes ?? SAFE_ALIGNMENT,
   };
 }
 
-/** The bytes that a file or folder can come to hold, with those that it has. */
+function kindOf(stats: BigIntStats): Target["kind"] {
+  if (stats.isBlockDevice()) return "device";
+  return stats.isFile() ? "file" : "folder";
+}
+
+/** The bytes that a file or folder can grow to: the free space, plus what a file already takes. */
 export async function spaceFor({ path, kind, allocatedBytes }: Target, timeoutMs: number): Promise<number> {
   const place = kind === "new" ? dirname(path) : path;
-  const { bavail, bsize, blocks } = await attempt(`use ${place}`, timeoutMs, statfs(place));
+  const { bavail, bsize, blocks } = await withDeadline(`use ${place}`, timeoutMs, statfs(place));
   // Some file systems, such as ramfs, report no size at all.
   return blocks === 0 ? Infinity : bavail * bsize + allocatedBytes;
 }
@@ -67,11 +89,17 @@ export function checkSpace({ path }: Target, what: string, bytes: number, space:
   throw new StorageError("insufficient-space", message, { option: "sizeBytes" });
 }
 
-/** Says why I/O is not direct, and throws that if it had to be. */
-export function withoutDirect({ path, mount, inMemory }: Target, required?: boolean): string {
-  const reason = `${mount?.type ?? "this file system"} ${inMemory ? "keeps its files in memory" : "refuses direct I/O"}`;
-  if (required) throw new StorageError("direct-unavailable", `${reason}: ${path}`, { option: "direct" });
-  return `${reason}, so the page cache is in use`;
+export function whyNotDirect({ mount, inMemory }: Target): string {
+  const fileSystem = mount?.type ?? "this file system";
+  return inMemory ? `${fileSystem} keeps its files in memory` : `${fileSystem} refuses direct I/O`;
+}
+
+/** For a target that has no direct I/O: throws if the option `direct` insists on it. */
+export function checkDirectOptional(target: Target, direct?: boolean): void {
+  if (!direct) return;
+  throw new StorageError("direct-unavailable", `${whyNotDirect(target)}: ${target.path}`, {
+    option: "direct",
+  });
 }
 
 export function checkOverwrite({ kind, path }: Target, overwrite?: boolean): void {
@@ -81,8 +109,11 @@ export function checkOverwrite({ kind, path }: Target, overwrite?: boolean): voi
 }
 
 export function checkFits({ kind, path, sizeBytes }: Target, wanted: number): void {
-  if (wanted > sizeBytes)
-    throw badOption("sizeBytes", `is ${wanted}, but the ${kind} ${path} has ${sizeBytes} bytes`);
+  if (wanted <= sizeBytes) return;
+  throw StorageError.invalidOption(
+    "sizeBytes",
+    `is ${wanted}, but the ${kind} ${path} has ${sizeBytes} bytes`,
+  );
 }
 
 export function checkAligned({ path, alignment }: Target, pageBytes: number): void {

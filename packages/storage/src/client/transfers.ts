@@ -1,17 +1,18 @@
-import { TICKS } from "../deadline.js";
-import type { Direction, Done, Engine } from "../engines/engine.js";
+import { TICKS_PER_DEADLINE, timeoutError } from "../deadline.js";
+import type { Direction, IoEngine, OnIoDone } from "../engines/engine.js";
 import { StorageError } from "../error.js";
-import { explain, timedOut } from "../explain.js";
+import { toStorageError } from "../system-errors.js";
 
-/** One page's I/O. It can be used again once done, so that small pages at full speed make no garbage. */
+/** One page's I/O. A transfer can be started again once it is done, so that small pages make no garbage. */
 export class Transfer {
   direction: Direction = "read";
   offset = 0;
+  /** The bytes moved so far. */
   bytes = 0;
   latencyMs = 0;
   error?: StorageError;
-  /** These three belong to `Transfers`. */
-  report?: Done;
+  // Only `Transfers` uses these three: its callback for the engine, and the links of its list.
+  report?: OnIoDone;
   older?: Transfer;
   newer?: Transfer;
 
@@ -21,18 +22,23 @@ export class Transfer {
   ) {}
 }
 
-/** The requests that an engine holds: it continues short ones, and gives up on all when one is overdue. */
+/**
+ * Tracks the transfers that an engine holds. It continues one that came back short, and fails all of them when the
+ * oldest has had no answer for `timeoutMs`. One timer watches the oldest, since a timer for each would cost more
+ * than a small page's I/O.
+ */
 export class Transfers {
-  /** Set for good at the first timeout, since I/O that cannot be cancelled may still land. */
+  /** The first timeout's error. It stays for good, since I/O that cannot be cancelled may still land. */
   stalled?: StorageError;
-  // Linked in the order that the engine starts them, so the oldest is always in flight.
+  // The list is in the order in which the engine starts transfers, so the oldest is never just waiting its turn.
   #oldest?: Transfer;
   #newest?: Transfer;
+  /** The timer's ticks since the oldest transfer became the oldest. */
   #ticks = 0;
-  #watch?: NodeJS.Timeout;
+  #timer?: NodeJS.Timeout;
 
   constructor(
-    private readonly engine: Engine,
+    private readonly engine: IoEngine,
     private readonly limits: { path: string; alignment: number; timeoutMs: number },
   ) {}
 
@@ -40,14 +46,15 @@ export class Transfers {
   start(transfer: Transfer, direction: Direction, offset: number): void {
     transfer.direction = direction;
     transfer.offset = offset;
-    transfer.bytes = transfer.latencyMs = 0;
+    transfer.bytes = 0;
+    transfer.latencyMs = 0;
     transfer.error = this.stalled;
     if (this.stalled) {
       transfer.done();
       return;
     }
-    // Bound, since a closure here would keep this transfer's buffers alive for as long as the timer.
-    this.#watch ??= setInterval(this.#tick.bind(this), this.limits.timeoutMs / TICKS).unref();
+    // The method is bound, because a closure here would keep this transfer's buffers alive for as long as the timer.
+    this.#timer ??= setInterval(this.#tick.bind(this), this.limits.timeoutMs / TICKS_PER_DEADLINE).unref();
     transfer.report ??= (result, latencyMs) => this.#receive(transfer, result, latencyMs);
     this.#send(transfer);
   }
@@ -58,7 +65,8 @@ export class Transfers {
     if (this.#newest) this.#newest.newer = transfer;
     else this.#oldest = transfer;
     this.#newest = transfer;
-    this.engine.submit(direction, offset + bytes, bytes ? buffer.subarray(bytes) : buffer, report as Done);
+    const rest = bytes > 0 ? buffer.subarray(bytes) : buffer;
+    this.engine.submit(direction, offset + bytes, rest, report as OnIoDone);
   }
 
   #receive(transfer: Transfer, result: number, latencyMs: number): void {
@@ -68,27 +76,30 @@ export class Transfers {
     transfer.latencyMs += latencyMs;
     const missing = transfer.buffer.length - transfer.bytes;
     // A short count is no error yet: the rest either follows or fails with the real cause.
-    if (missing > 0 && result > 0 && result % this.limits.alignment === 0) this.#send(transfer);
-    else {
-      if (missing !== 0) transfer.error = this.#problem(transfer, result);
-      transfer.done();
+    if (missing > 0 && result > 0 && result % this.limits.alignment === 0) {
+      this.#send(transfer);
+      return;
     }
+    if (missing !== 0) transfer.error = this.#errorOf(transfer, result);
+    transfer.done();
   }
 
   #unlink(transfer: Transfer): void {
     const { older, newer } = transfer;
-    if (older) older.newer = newer;
-    else {
+    if (older) {
+      older.newer = newer;
+    } else {
       this.#oldest = newer;
       this.#ticks = 0;
     }
     if (newer) newer.older = older;
     else this.#newest = older;
-    transfer.older = transfer.newer = undefined;
+    transfer.older = undefined;
+    transfer.newer = undefined;
   }
 
-  #problem(transfer: Transfer, result: number): StorageError {
-    if (result < 0) return explain(this.#action(transfer), result);
+  #errorOf(transfer: Transfer, result: number): StorageError {
+    if (result < 0) return toStorageError(this.#action(transfer), result);
     const { direction, bytes, buffer } = transfer;
     const cause =
       direction === "read" ? "the file ends there, or the range was never written" : "the disk may be full";
@@ -102,13 +113,16 @@ export class Transfers {
 
   #tick(): void {
     this.engine.nudge?.();
-    if (this.#oldest && this.#ticks++ < TICKS) return;
-    clearInterval(this.#watch);
-    this.#watch = undefined;
-    if (!this.#oldest) return;
-    this.stalled = timedOut(this.#action(this.#oldest), this.limits.timeoutMs);
+    if (this.#oldest && this.#ticks++ < TICKS_PER_DEADLINE) return;
+    clearInterval(this.#timer);
+    this.#timer = undefined;
+    if (this.#oldest) this.#failAll(this.#oldest);
+  }
+
+  #failAll(oldest: Transfer): void {
+    this.stalled = timeoutError(this.#action(oldest), this.limits.timeoutMs);
     this.engine.stop();
-    for (let transfer: Transfer | undefined = this.#oldest; transfer; transfer = transfer.newer) {
+    for (let transfer: Transfer | undefined = oldest; transfer; transfer = transfer.newer) {
       transfer.error = this.stalled;
       transfer.done();
     }

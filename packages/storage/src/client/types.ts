@@ -1,20 +1,15 @@
-import type { EngineName } from "../engines/engine.js";
+import type { OptionsOf } from "@llmkit/core";
+import type { Warning } from "@llmkit/results";
+import type { IoEngineName } from "../engines/engine.js";
 import type { StorageError } from "../error.js";
+import type { ioOptions } from "../option-table.js";
 
-/** How a client or a store reaches its file. */
-export interface IoOptions {
+/** How a client or a store reaches its file. `ioOptions` describes `engine`, `direct`, `usrbioLibrary` and `timeoutMs`. */
+export interface IoOptions extends OptionsOf<typeof ioOptions> {
   /** Requests that each job keeps in flight. Default 8. */
   entries?: number;
   /** Independent rings or thread groups. Default 1. */
   numjobs?: number;
-  /** Default `auto`, which picks by the mount. A named engine that cannot run is an error. */
-  engine?: EngineName | "auto";
-  /** True insists on direct I/O, and false uses the page cache. Default: direct where the mount has it. */
-  direct?: boolean;
-  /** The deadline of each call to the file system. Default 30,000. */
-  timeoutMs?: number;
-  /** 3FS's shared library. Default `libhf3fs_api_shared.so`, wherever the loader finds it. */
-  usrbioLibrary?: string;
 }
 
 export interface PageClientOptions extends IoOptions {
@@ -22,7 +17,7 @@ export interface PageClientOptions extends IoOptions {
   path: string;
   /** The range that may be used. A shorter file grows, sparsely; none shrinks. Default: an existing file's size. */
   sizeBytes?: number;
-  /** The largest request. */
+  /** The size of a page, which is the largest request. */
   pageBytes: number;
   /** Allows writing to a file or device that exists. */
   overwrite?: boolean;
@@ -30,13 +25,13 @@ export interface PageClientOptions extends IoOptions {
   readOnly?: boolean;
   /** Reserves the file's blocks now, where the file system and the addon can. */
   preallocate?: boolean;
-  /** Stops the opening. */
+  /** Aborts the opening. It has no effect on the open client. */
   signal?: AbortSignal;
 }
 
-/** What was chosen, and what to know about it. */
+/** How a client or a store ended up reaching its file. */
 export interface IoInfo {
-  engine: EngineName;
+  engine: IoEngineName;
   /** The file system accepted direct I/O. Some, such as ZFS, may cache all the same. */
   bypassesPageCache: boolean;
   /** Offsets and lengths must be multiples of this. */
@@ -45,14 +40,18 @@ export interface IoInfo {
   depth: number;
   /** Such as `ext4`, where the system tells. */
   fileSystem?: string;
-  /** Fallbacks, each with its cause. */
-  warnings: { code: "engine-fallback" | "page-cache" | "thread-pool"; message: string }[];
+  warnings: IoWarning[];
+}
+
+/** A fallback, with its cause. */
+export interface IoWarning extends Required<Pick<Warning, "severity" | "message">> {
+  code: "engine-fallback" | "page-cache" | "thread-pool";
 }
 
 export interface PageResult {
   /** Whether the whole buffer was moved. */
   ok: boolean;
-  /** As the file system returned them. */
+  /** The bytes that the file system reported as moved. */
   bytes: number;
   /** From the start of the I/O to its end, without the wait for a turn. */
   latencyMs: number;

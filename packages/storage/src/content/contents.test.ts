@@ -59,19 +59,19 @@ test("pages compress neither alone nor together", () => {
 
 test("each kind of wrong page is caught and named", () => {
   const contents = new Contents();
-  const stamp = { page: 7, generation: 2 };
+  const version = { page: 7, generation: 2 };
   const torn = Buffer.concat([
     pageOf(contents, 7, 2).subarray(0, 4096),
     pageOf(contents, 7, 1).subarray(4096),
   ]);
   const wrong = [Buffer.alloc(8192), pageOf(contents, 7, 1), pageOf(contents, 8, 2), torn, randomBytes(8192)];
-  expect(wrong.map((buffer) => contents.verify(buffer, stamp))).toEqual([0, 0, 0, 0, 0]);
-  expect(wrong.map((buffer) => contents.diagnose(buffer, stamp))).toEqual([
+  expect(wrong.map((buffer) => contents.verify(buffer, version))).toEqual([0, 0, 0, 0, 0]);
+  expect(wrong.map((buffer) => contents.diagnose(buffer, version))).toEqual([
     "zeroed: every byte is 0",
     "stale: it holds write 1 of this page, not write 2",
     "misplaced: it holds page 8, not page 7",
     "torn: 8 of its 16 sectors differ, from byte 4096 of the page",
     "garbled: 16 of its 16 sectors differ, from byte 0 of the page",
   ]);
-  expect(contents.verify(pageOf(new Contents(), 7, 2), stamp)).toBe(0);
+  expect(contents.verify(pageOf(new Contents(), 7, 2), version)).toBe(0);
 });

@@ -1,56 +1,69 @@
+// Decides what each test page holds, and names what is wrong with one that holds something else.
+// A page's content is the pattern of a 64-bit key. The key's halves are the page's number and its generation, each
+// XORed with a random mask, so the key at the start of a wrong page tells which write put it there.
 import { randomInt } from "node:crypto";
-import { firstDifference, keyOf } from "./pattern.js";
+import { firstDifference, readKey } from "./pattern.js";
 import { fill, verify } from "./work.js";
 
-const SECTOR = 512;
+const SECTOR_BYTES = 512;
+/** Under another run's mask a generation is a random 32-bit number, so one above this is taken for another run's. */
+const MAX_PLAUSIBLE_GENERATION = 2 ** 20;
 
-/** Which page of the file, and which of the writes to it. */
-export interface Stamp {
+/** One write of one page. */
+export interface PageVersion {
+  /** The page's place in the file, from 0. */
   page: number;
+  /** Counts the writes to this page, from 1. */
   generation: number;
 }
 
-/** What each page must hold. Every instance differs, so that what an earlier run left can never pass. */
+/** Every instance has masks of its own, so that a page left by an earlier run can never pass. */
 export class Contents {
-  readonly #masks = [randomInt(2 ** 32), randomInt(2 ** 32)];
+  readonly #pageMask = randomInt(2 ** 32);
+  readonly #generationMask = randomInt(2 ** 32);
 
-  fill(buffer: Uint8Array, stamp: Stamp): unknown | Promise<unknown> {
-    return fill(buffer, this.#low(stamp.page), this.#high(stamp.generation));
+  /** Gives a promise if another thread does the work. */
+  fill(buffer: Uint8Array, { page, generation }: PageVersion): unknown | Promise<unknown> {
+    return fill(buffer, xor(page, this.#pageMask), xor(generation, this.#generationMask));
   }
 
-  verify(buffer: Uint8Array, stamp: Stamp): number | Promise<number> {
-    return verify(buffer, this.#low(stamp.page), this.#high(stamp.generation));
+  /** Gives 1 if the buffer holds this version and 0 if not, as a promise if another thread does the work. */
+  verify(buffer: Uint8Array, { page, generation }: PageVersion): number | Promise<number> {
+    return verify(buffer, xor(page, this.#pageMask), xor(generation, this.#generationMask));
   }
 
   /** Says how a page that failed `verify` is wrong. */
-  diagnose(buffer: Uint8Array, stamp: Stamp): string {
+  diagnose(buffer: Uint8Array, expected: PageVersion): string {
     if (buffer.every((byte) => byte === 0)) return "zeroed: every byte is 0";
-    const found = keyOf(buffer);
-    if (firstDifference(buffer, ...found) < 0) {
-      const [page, generation] = [this.#low(found[0]), this.#high(found[1])];
-      if (page === stamp.page)
-        return `stale: it holds write ${generation} of this page, not write ${stamp.generation}`;
-      // Under another instance's masks, the generation is any number at all.
-      return generation < 2 ** 20
-        ? `misplaced: it holds page ${page}, not page ${stamp.page}`
-        : "stale: it holds a page from an earlier run";
+    const { low, high } = readKey(buffer);
+    const isIntact = firstDifference(buffer, low, high) < 0;
+    if (!isIntact) return this.#describeDamage(buffer, expected);
+
+    const page = xor(low, this.#pageMask);
+    const generation = xor(high, this.#generationMask);
+    if (page === expected.page) {
+      return `stale: it holds write ${generation} of this page, not write ${expected.generation}`;
     }
-    const key = [this.#low(stamp.page), this.#high(stamp.generation)] as const;
-    const sectors = Math.ceil(buffer.length / SECTOR);
-    let wrong = 0;
-    for (let start = 0; start < buffer.length; start += SECTOR) {
-      if (firstDifference(buffer, ...key, start, Math.min(buffer.length, start + SECTOR)) >= 0) wrong++;
-    }
-    const extent = `${wrong} of its ${sectors} sectors differ, from byte ${firstDifference(buffer, ...key)} of the page`;
-    return `${wrong < sectors ? "torn" : "garbled"}: ${extent}`;
+    if (generation >= MAX_PLAUSIBLE_GENERATION) return "stale: it holds a page from an earlier run";
+    return `misplaced: it holds page ${page}, not page ${expected.page}`;
   }
 
-  // Each is its own inverse.
-  #low(page: number): number {
-    return (page ^ this.#masks[0]) >>> 0;
+  #describeDamage(buffer: Uint8Array, expected: PageVersion): string {
+    const low = xor(expected.page, this.#pageMask);
+    const high = xor(expected.generation, this.#generationMask);
+    const sectors = Math.ceil(buffer.length / SECTOR_BYTES);
+    let wrongSectors = 0;
+    for (let start = 0; start < buffer.length; start += SECTOR_BYTES) {
+      const end = Math.min(buffer.length, start + SECTOR_BYTES);
+      if (firstDifference(buffer, low, high, start, end) >= 0) wrongSectors++;
+    }
+    const damage = wrongSectors < sectors ? "torn" : "garbled";
+    const firstByte = firstDifference(buffer, low, high);
+    return `${damage}: ${wrongSectors} of its ${sectors} sectors differ, from byte ${firstByte} of the page`;
   }
+}
 
-  #high(generation: number): number {
-    return (generation ^ this.#masks[1]) >>> 0;
-  }
+/** Applies a mask, or takes it off again. */
+function xor(value: number, mask: number): number {
+  return (value ^ mask) >>> 0;
 }

@@ -1,14 +1,17 @@
 import { loadAddon } from "@llmkit/system";
 import { packageFolder } from "../assets.js";
 
+/** The operations of a request, numbered as `Op` is in native/queue.h. */
 export const ops = { read: 0, write: 1, fill: 2, verify: 3, checksum: 4 } as const;
 export type Op = (typeof ops)[keyof typeof ops];
 
+// The addon's own objects are opaque. `kind` only keeps the two types apart.
 export type QueueHandle = { readonly kind: "queue" };
 export type RegionHandle = { readonly kind: "region" };
+/** The threads that serve a queue: an I/O engine, or `content`, which fills, verifies and checksums pages. */
 export type WorkerKind = "io_uring" | "threads" | "usrbio" | "content";
 
-/** native/addon.cc. A refused call is an error with the call's name as its message, and an `errno`. */
+/** The functions of native/addon.cc. A failed system call gives an error with an `errno`, and the call's name as its message. */
 export interface Addon {
   /** `onFinished` gets three doubles for each request: its tag, its result and its milliseconds. */
   create(onFinished: (completions: ArrayBuffer) => void): QueueHandle;
@@ -34,7 +37,7 @@ export interface Addon {
     high: number,
   ): void;
   submit(queue: QueueHandle): void;
-  /** Whether the queue keeps the process running. */
+  /** Sets whether the queue keeps the process from exiting. */
   keepAlive(queue: QueueHandle, wanted: 0 | 1): void;
   nudge(queue: QueueHandle): void;
   stop(queue: QueueHandle): void;
@@ -46,14 +49,20 @@ export interface Addon {
   dropCache(fd: number): Promise<void>;
 }
 
-let outcome: { addon?: Addon; problem?: unknown } | undefined;
+interface AddonSearch {
+  addon?: Addon;
+  /** Why the addon did not load. */
+  problem?: unknown;
+}
 
-/** The addon, or why it did not load. */
-export function findAddon(): { addon?: Addon; problem?: unknown } {
+let search: AddonSearch | undefined;
+
+/** Loads the addon on the first call, and remembers the outcome. */
+export function findAddon(): AddonSearch {
   try {
-    outcome ??= { addon: loadAddon<Addon>(packageFolder, "storage") };
+    search ??= { addon: loadAddon<Addon>(packageFolder, "storage") };
   } catch (problem) {
-    outcome = { problem };
+    search = { problem };
   }
-  return outcome;
+  return search;
 }

@@ -1,13 +1,15 @@
-import type { EngineName } from "./engine.js";
+import type { IoEngineName } from "./engine.js";
 
-/** What to try on a file system, best first. An engine that is named is the only one. */
+/** On these file systems, io_uring hands each request to a kernel thread, and runs one write to a file at a time. */
+const BLOCKING_FILE_SYSTEMS = /^(fuse|zfs$|tmpfs$|ramfs$|9p$|virtiofs$)/;
+
+/** The engines to try on a file system, best first. An engine that the user named is the only one. */
 export function enginesFor(
   fileSystem: string | undefined,
-  engine: EngineName | "auto" = "auto",
-): EngineName[] {
+  engine: IoEngineName | "auto" = "auto",
+): IoEngineName[] {
   if (engine !== "auto") return [engine];
   if (fileSystem === "fuse.hf3fs") return ["usrbio", "threads", "node"];
-  // io_uring hands these to kernel threads, and runs one write to a file at a time.
-  const blocking = /^(fuse|zfs$|tmpfs$|ramfs$|9p$|virtiofs$)/.test(fileSystem ?? "");
-  return blocking || process.platform !== "linux" ? ["threads", "node"] : ["io_uring", "threads", "node"];
+  const suitsIoUring = process.platform === "linux" && !BLOCKING_FILE_SYSTEMS.test(fileSystem ?? "");
+  return suitsIoUring ? ["io_uring", "threads", "node"] : ["threads", "node"];
 }

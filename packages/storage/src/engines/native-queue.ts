@@ -1,10 +1,13 @@
 import type { Addon, Op, QueueHandle, RegionHandle, WorkerKind } from "./addon.js";
-import type { Done } from "./engine.js";
+import type { OnIoDone } from "./engine.js";
 
 /** The addon's handle on each buffer that it made. */
 export const regions = new WeakMap<ArrayBufferLike, RegionHandle>();
 
-export interface Workers {
+/** A completion is three doubles: the request's tag, its result and its milliseconds. */
+const COMPLETION_FIELDS = 3;
+
+export interface WorkerOptions {
   kind: WorkerKind;
   jobs: number;
   entries?: number;
@@ -13,21 +16,22 @@ export interface Workers {
   library?: string;
 }
 
-/** JavaScript's end of a queue that native threads serve. All that one turn of the event loop adds goes at once. */
+/** JavaScript's end of a queue that native threads serve. The requests of one tick are submitted as one batch. */
 export class NativeQueue {
   readonly #addon: Addon;
   readonly #handle: QueueHandle;
-  readonly #callbacks: (Done | undefined)[] = [];
+  /** Each request's callback, at the index that is its tag. */
+  readonly #callbacks: (OnIoDone | undefined)[] = [];
   readonly #freeTags: number[] = [];
-  #staged = false;
+  #isSubmitScheduled = false;
 
   constructor(addon: Addon) {
     this.#addon = addon;
     this.#handle = addon.create((completions) => this.#deliver(new Float64Array(completions)));
   }
 
-  /** Requests may be added before this ends. */
-  async start({ kind, jobs, entries = 1, fd = 0, path = "", library = "" }: Workers): Promise<void> {
+  /** Starts the worker threads. Requests may be added before they are up. */
+  async start({ kind, jobs, entries = 1, fd = 0, path = "", library = "" }: WorkerOptions): Promise<void> {
     await this.#addon.start(this.#handle, kind, fd, jobs, entries, path, library);
   }
 
@@ -37,13 +41,14 @@ export class NativeQueue {
     return buffer;
   }
 
-  add(op: Op, view: Uint8Array, low: number, high: number, done: Done): void {
+  /** `low + high * 2^32` is the offset in the file, or the key of the page's content. */
+  add(op: Op, view: Uint8Array, low: number, high: number, done: OnIoDone): void {
     const tag = this.#freeTags.pop() ?? this.#callbacks.length;
     const region = regions.get(view.buffer) as RegionHandle;
     this.#addon.stage(this.#handle, tag, op, region, view.byteOffset, view.length, low, high);
     this.#callbacks[tag] = done;
-    if (this.#staged) return;
-    this.#staged = true;
+    if (this.#isSubmitScheduled) return;
+    this.#isSubmitScheduled = true;
     process.nextTick(this.#submit);
   }
 
@@ -60,19 +65,22 @@ export class NativeQueue {
   }
 
   readonly #submit = (): void => {
-    this.#staged = false;
+    this.#isSubmitScheduled = false;
     this.#addon.submit(this.#handle);
     this.#addon.keepAlive(this.#handle, 1);
   };
 
   #deliver(completions: Float64Array): void {
-    for (let at = 0; at < completions.length; at += 3) {
+    for (let at = 0; at < completions.length; at += COMPLETION_FIELDS) {
       const tag = completions[at];
-      const done = this.#callbacks[tag] as Done;
+      const done = this.#callbacks[tag] as OnIoDone;
       this.#callbacks[tag] = undefined;
       this.#freeTags.push(tag);
-      done(completions[at + 1], completions[at + 2]);
+      const result = completions[at + 1];
+      const latencyMs = completions[at + 2];
+      done(result, latencyMs);
     }
-    if (this.#freeTags.length === this.#callbacks.length) this.#addon.keepAlive(this.#handle, 0);
+    const isIdle = this.#freeTags.length === this.#callbacks.length;
+    if (isIdle) this.#addon.keepAlive(this.#handle, 0);
   }
 }

@@ -1,45 +1,52 @@
+// The engines that run in the addon: io_uring, threads and usrbio.
 import { statfs } from "node:fs/promises";
 import { formatBytes, messageOf } from "@llmkit/core";
 import { StorageError } from "../error.js";
-import { describeErrno } from "../explain.js";
+import { describeErrno } from "../system-errors.js";
 import { findAddon, ops } from "./addon.js";
-import type { Engine } from "./engine.js";
-import { NativeQueue, type Workers } from "./native-queue.js";
+import type { IoEngine } from "./engine.js";
+import { NativeQueue, type WorkerOptions } from "./native-queue.js";
 
 const SHARED_MEMORY = "/dev/shm";
 
-// What a refusal most often means, by the call and the errno.
-const hints: [RegExp, string][] = [
-  [/^io_uring.* EPERM/, "a container's seccomp profile or the sysctl kernel.io_uring_disabled forbids it"],
-  [/^io_uring.* ENOSYS/, "it needs Linux 5.6 or later, and a sandbox that allows it"],
-  [/^io_uring.* ENOMEM/, "raise `ulimit -l`, or use fewer entries"],
-  [/^pthread_create/, "the limit on threads is reached; use fewer entries or jobs"],
-  [/^dlopen/, "put 3FS's libhf3fs_api_shared.so on LD_LIBRARY_PATH, or name its file"],
-  [/^hf3fs_(extract_mount_point ENODEV|reg_fd EBADF)/, "the path is not on a 3FS mount"],
-  [
-    /^hf3fs_io.create.* EINVAL/,
-    `the 3FS daemon must see this process's ${SHARED_MEMORY}; in a container, share it`,
-  ],
-  [/^hf3fs_io.create.* ENOENT/, "the mount has no 3fs-virt folder; in a container, mount that too"],
-  [/^hf3fs_io.create.* E(IO|NOMEM|NOSPC)/, `${SHARED_MEMORY} may be full`],
+/** What a failure to start most often means. Each pattern is matched against "CALL ERRNO". */
+const hints: { failure: RegExp; hint: string }[] = [
+  {
+    failure: /^io_uring.* EPERM/,
+    hint: "a container's seccomp profile or the sysctl kernel.io_uring_disabled forbids it",
+  },
+  { failure: /^io_uring.* ENOSYS/, hint: "it needs Linux 5.6 or later, and a sandbox that allows it" },
+  { failure: /^io_uring.* ENOMEM/, hint: "raise `ulimit -l`, or use fewer entries" },
+  { failure: /^pthread_create/, hint: "the limit on threads is reached; use fewer entries or jobs" },
+  { failure: /^dlopen/, hint: "put 3FS's libhf3fs_api_shared.so on LD_LIBRARY_PATH, or name its file" },
+  { failure: /^hf3fs_(extract_mount_point ENODEV|reg_fd EBADF)/, hint: "the path is not on a 3FS mount" },
+  {
+    failure: /^hf3fs_io.create.* EINVAL/,
+    hint: `the 3FS daemon must see this process's ${SHARED_MEMORY}; in a container, share it`,
+  },
+  {
+    failure: /^hf3fs_io.create.* ENOENT/,
+    hint: "the mount has no 3fs-virt folder; in a container, mount that too",
+  },
+  { failure: /^hf3fs_io.create.* E(IO|NOMEM|NOSPC)/, hint: `${SHARED_MEMORY} may be full` },
 ];
 
 /** Throws `engine-unavailable` with the cause, where the addon or the system refuses. */
-export async function startNativeEngine(workers: Workers): Promise<Engine> {
+export async function startNativeEngine(workers: WorkerOptions): Promise<IoEngine> {
   const { kind } = workers;
   const { addon, problem } = findAddon();
-  if (!addon) throw refusal(kind, problem);
+  if (!addon) throw unavailableError(kind, problem);
   const queue = new NativeQueue(addon);
   await queue.start(workers).catch(async (cause) => {
     queue.stop();
     await queue.join();
-    throw refusal(kind, cause);
+    throw unavailableError(kind, cause);
   });
   return {
     async allocate(bytes) {
       if (kind !== "usrbio") return queue.allocate(bytes);
       await checkSharedMemory(bytes);
-      return queue.allocate(bytes).catch((cause) => Promise.reject(refusal(kind, cause)));
+      return queue.allocate(bytes).catch((cause) => Promise.reject(unavailableError(kind, cause)));
     },
     submit: (direction, offset, buffer, done) => queue.add(ops[direction], buffer, offset, 0, done),
     nudge: () => queue.nudge(),
@@ -48,7 +55,7 @@ export async function startNativeEngine(workers: Workers): Promise<Engine> {
   };
 }
 
-/** 3FS's buffers are files there, and touching one that does not fit kills the process with SIGBUS. */
+/** 3FS's buffers are files in /dev/shm, and touching one that does not fit kills the process with SIGBUS. */
 export async function checkSharedMemory(bytes: number): Promise<void> {
   const free = await freeSharedMemory();
   if (bytes <= free) return;
@@ -64,14 +71,13 @@ export function freeSharedMemory(): Promise<number> {
   );
 }
 
-function refusal(engine: string, cause: unknown): StorageError {
+function unavailableError(engine: string, cause: unknown): StorageError {
   const call = messageOf(cause);
   const { errno } = cause as { errno?: number };
-  const described = errno ? describeErrno(errno) : undefined;
-  const hint = hints.find(([pattern]) => pattern.test(`${call} ${described?.name}`))?.[1];
-  const reason = [described ? `${call} failed with ${described.name}` : call, hint]
-    .filter(Boolean)
-    .join("; ");
+  const errnoName = errno ? describeErrno(errno).name : undefined;
+  let reason = errnoName ? `${call} failed with ${errnoName}` : call;
+  const known = hints.find(({ failure }) => failure.test(`${call} ${errnoName}`));
+  if (known) reason += `; ${known.hint}`;
   const option = call.startsWith("dlopen") ? "usrbioLibrary" : "engine";
   return new StorageError("engine-unavailable", `the ${engine} engine cannot run: ${reason}`, {
     cause,

@@ -5,13 +5,13 @@ import { expect, test } from "vitest";
 import { start } from "../../../../test/run.js";
 import { fakeMount, usrbioLibrary } from "../../test/fake-3fs.js";
 import { get, newStore } from "../../test/stores.js";
-import { engineNames } from "../engines/engine.js";
+import { ioEngineNames } from "../engines/engine.js";
 
 const writer = fileURLToPath(new URL("../../test/kill-writer.mjs", import.meta.url));
 const [SLOTS, IN_FLIGHT, KILLS] = [48, 12, 10];
 
 // Without checksums, only the order of the writes stands between a kill and a wrong page.
-test.each([...engineNames.map((engine) => [engine, false]), ["auto", true]])(
+test.each([...ioEngineNames.map((engine) => [engine, false]), ["auto", true]])(
   "after kill -9, every get is right or a miss (%s, checksums %s)",
   async (engine, checksums) => {
     const path = join(fakeMount(), "store");

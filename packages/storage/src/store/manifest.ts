@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
-import { codeOf, writeFileAtomic } from "@llmkit/core";
+import { checkValue, codeOf, textDecoderFor, writeFileAtomic } from "@llmkit/core";
 import { StorageError } from "../error.js";
-import { badOption, whole } from "../limits.js";
+import { pageSize } from "../limits.js";
 import type { PageStoreOptions } from "./types.js";
 
 const FORMAT = "llmkit-store/1";
@@ -17,48 +17,51 @@ export interface Manifest {
 
 export function manifestFor(options: PageStoreOptions): Manifest {
   const { dtype, geometry = {}, checksums = true } = options;
-  if (typeof dtype !== "string" || dtype === "")
-    throw badOption("dtype", 'must name what a page holds, such as "bf16"');
+  if (typeof dtype !== "string" || dtype === "") {
+    throw StorageError.invalidOption("dtype", 'must name what a page holds, such as "bf16"');
+  }
   for (const [name, value] of Object.entries(geometry)) {
     if (typeof value === "string" || typeof value === "boolean" || Number.isFinite(value)) continue;
-    throw badOption(
+    throw StorageError.invalidOption(
       "geometry",
       `must hold strings, finite numbers and booleans, but ${name} is ${String(value)}`,
     );
   }
-  return { format: FORMAT, pageBytes: whole("pageBytes", options.pageBytes), dtype, geometry, checksums };
+  const pageBytes = checkValue("pageBytes", pageSize, options.pageBytes, StorageError);
+  return { format: FORMAT, pageBytes, dtype, geometry, checksums };
 }
 
+/** Gives undefined if there is no such file. */
 export async function readManifest(path: string): Promise<Manifest | undefined> {
   let stored: Manifest | undefined;
   try {
-    stored = JSON.parse(new TextDecoder().decode(await readFile(path)));
+    const bytes = await readFile(path);
+    const decoder = await textDecoderFor(bytes, { isLenient: true });
+    stored = JSON.parse(decoder.decode(bytes));
   } catch (error) {
     if (codeOf(error) === "ENOENT") return undefined;
     if (!(error instanceof SyntaxError)) throw error;
   }
   if (stored?.format === FORMAT && typeof stored.checksums === "boolean" && stored.geometry) return stored;
-  const isOther = typeof stored?.format === "string" && stored.format !== FORMAT;
-  const reason = isOther
+  const isOtherFormat = typeof stored?.format === "string" && stored.format !== FORMAT;
+  const reason = isOtherFormat
     ? `its format is ${stored?.format}, and this version reads ${FORMAT}`
     : "it is damaged";
   throw new StorageError("invalid-store", `cannot use ${path}: ${reason}`);
 }
 
 export async function writeManifest(path: string, manifest: Manifest): Promise<void> {
-  await writeFileAtomic(path, `${JSON.stringify(manifest, null, 2)}\n`).catch((error) =>
-    Promise.reject(error.cause),
-  );
+  try {
+    await writeFileAtomic(path, `${JSON.stringify(manifest, null, 2)}\n`);
+  } catch (error) {
+    // The system's own error has the errno that decides the StorageError's code.
+    throw (error as Error).cause;
+  }
 }
 
-export function checkSameMeaning(stored: Manifest, wanted: Manifest, store: string): void {
-  const facts = ({ pageBytes, dtype, checksums, geometry }: Manifest): Record<string, unknown> => ({
-    pageBytes,
-    dtype,
-    checksums,
-    ...Object.fromEntries(Object.entries(geometry).map(([name, value]) => [`geometry.${name}`, value])),
-  });
-  const [has, wants] = [facts(stored), facts(wanted)];
+export function checkSameGeometry(stored: Manifest, wanted: Manifest, store: string): void {
+  const has = flatten(stored);
+  const wants = flatten(wanted);
   const show = (value: unknown): string => JSON.stringify(value) ?? "none";
   const differences = Object.keys({ ...has, ...wants })
     .filter((name) => has[name] !== wants[name])
@@ -68,4 +71,10 @@ export function checkSameMeaning(stored: Manifest, wanted: Manifest, store: stri
     "geometry-mismatch",
     `the store ${store} has ${differences.join("; ")}; use another folder`,
   );
+}
+
+function flatten({ pageBytes, dtype, checksums, geometry }: Manifest): Record<string, unknown> {
+  const fields: Record<string, unknown> = { pageBytes, dtype, checksums };
+  for (const [name, value] of Object.entries(geometry)) fields[`geometry.${name}`] = value;
+  return fields;
 }

@@ -3,11 +3,11 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { PAGE } from "../../test/clients.js";
 import { get, newStore, pageFor, set } from "../../test/stores.js";
-import { engineNames } from "../engines/engine.js";
+import { ioEngineNames } from "../engines/engine.js";
 
 const got = async (store, keys) => (await get(store, keys)).join("");
 
-describe.each(engineNames)("%s", (engine) => {
+describe.each(ioEngineNames)("%s", (engine) => {
   test("pairs buffers with their keys after a miss, and evicts the least recently used", async () => {
     const { store } = await newStore({ engine });
     expect(await set(store, "abcd")).toMatchObject(Array(4).fill({ ok: true, existed: false }));

@@ -15,16 +15,16 @@ export interface PageStoreOptions extends IoOptions {
   checksums?: boolean;
   /** Reserves the blocks now, where the file system and the addon can. */
   preallocate?: boolean;
-  /** Stops the opening. */
+  /** Aborts the opening. It has no effect on the open store. */
   signal?: AbortSignal;
 }
 
 export interface SetResult {
   /** Whether the key is in the store, and will be after a restart. */
   ok: boolean;
-  /** It was there already, and its page was not written again. */
+  /** The key was there already, and its page was not written again. */
   existed: boolean;
-  /** Of the page's I/O. */
+  /** The time of the page's I/O, without the index and the checksum. */
   latencyMs: number;
   error?: StorageError;
 }

@@ -1,7 +1,7 @@
 import { StorageError } from "../error.js";
 
-/** The calls under way on something that can be closed. */
-export class Calls {
+/** Tracks the calls under way on a client or a store, so that `flush` and `close` can wait for them. */
+export class PendingCalls {
   readonly #running = new Set<Promise<unknown>>();
   #closing?: Promise<void>;
 
@@ -27,21 +27,9 @@ export class Calls {
     await Promise.allSettled(this.#running);
   }
 
-  /** Refuses new calls, and runs `release` once, after the last. */
+  /** Refuses new calls, and runs `release` once, after the last call has ended. */
   close(release: () => Promise<void>): Promise<void> {
     this.#closing ??= this.settled().then(release);
     return this.#closing;
   }
-}
-
-/** Lists that do not pair up are a mistake in the program, not a fault of one page. */
-export function checkPaired(name: string, list: readonly unknown[], buffers: readonly Uint8Array[]): void {
-  const problem =
-    !Array.isArray(list) || !Array.isArray(buffers)
-      ? `${name} and buffers must be arrays`
-      : list.length !== buffers.length
-        ? `got ${list.length} ${name} and ${buffers.length} buffers`
-        : Array.from(buffers).some((buffer) => !(buffer instanceof Uint8Array)) &&
-          "each buffer must be a Uint8Array";
-  if (problem) throw new StorageError("invalid-option", problem);
 }

@@ -1,0 +1,198 @@
+import { setImmediate } from "node:timers/promises";
+import { MIB } from "@llmkit/core";
+import type { FileClient } from "../client/client.js";
+import { openFileClient } from "../client/open.js";
+import type { PageClientOptions } from "../client/types.js";
+import { roundUp } from "../round-up.js";
+import { openKeyedStore } from "../store/open.js";
+import { toStorageError } from "../system-errors.js";
+import { fileBackend, type PageBackend, storeBackend } from "./backend.js";
+import { bufferCountOf, type CaseSpec, costOf, depthOf, roundLimitsOf } from "./case-spec.js";
+import { fillFile, fillStore } from "./prefill.js";
+import { type ReadBackOutcome, runReadBackTest } from "./read-back.js";
+import { runRounds } from "./rounds.js";
+import type { Scratch } from "./scratch.js";
+import type { StorageSettings } from "./settings.js";
+import { runMixed, runSustained } from "./sustained.js";
+import { Trial, type TrialContext } from "./trial.js";
+import { WriteSequence } from "./write-sequence.js";
+
+const MAX_TEST_DEPTH = 32;
+/** The read-back test stops writing after this long, unless the user has fixed the number of rounds. */
+const TEST_LIMIT_MS = 2000;
+const MAX_FILL_DEPTH = 8;
+/** Small pages are joined into writes of at least this size, so that filling a file is quick. */
+const MIN_FILL_WRITE_BYTES = MIB;
+
+/** A file in which every page has known content. */
+interface FilledFile {
+  path: string;
+  pageBytes: number;
+  writes: WriteSequence;
+}
+
+interface TrialSetup {
+  backend: PageBackend;
+  bufferCount: number;
+  verifyPercent: number;
+  context: TrialContext;
+}
+
+/** Sets up the file, the client and the buffers for each trial, runs its workload, and takes them down again. */
+export class TrialRunner {
+  /** Filling takes long, so one filled file serves every following case with the same pages. */
+  #filled?: FilledFile;
+
+  constructor(
+    private readonly settings: StorageSettings,
+    private readonly scratch: Scratch,
+  ) {}
+
+  /** Runs the read-back test for a case's page size. */
+  async test(spec: CaseSpec, context: TrialContext): Promise<ReadBackOutcome & { trial: Trial }> {
+    const depth = Math.min(MAX_TEST_DEPTH, depthOf(spec));
+    const path = await this.#renewScratch("file");
+    const client = await this.#openClient(path, spec, { entries: depth, numjobs: 1 });
+    const backend = fileBackend(client, this.#newWriteSequence(spec));
+    const limitMs = this.settings.iterations === undefined ? TEST_LIMIT_MS : Infinity;
+    let outcome: ReadBackOutcome = { pages: 0, writeBytesPerS: Infinity };
+    const trial = await runTrial(
+      { backend, bufferCount: depth, verifyPercent: 100, context },
+      async (trial) => {
+        outcome = await runReadBackTest(trial, limitMs);
+      },
+    );
+    return { ...outcome, trial };
+  }
+
+  /** Runs one repeat of a case. */
+  async measure(spec: CaseSpec, context: TrialContext): Promise<Trial> {
+    const { settings } = this;
+    switch (spec.workload) {
+      case "rounds": {
+        const backend = await this.#openEmptyFile(spec);
+        const limits = roundLimitsOf(settings);
+        return this.#runRepeat(spec, backend, context, (trial) => runRounds(trial, depthOf(spec), limits));
+      }
+      case "sustained": {
+        const backend = await this.#openFilledFile(spec, context);
+        return this.#runRepeat(spec, backend, context, (trial) => runSustained(trial, settings));
+      }
+      case "mixed": {
+        const backend = await this.#openFilledFile(spec, context);
+        return this.#runRepeat(spec, backend, context, (trial) => runMixed(trial, settings));
+      }
+      case "store": {
+        const path = await this.#renewScratch("folder");
+        const store = await openKeyedStore({
+          ...this.#optionsFor(path, spec),
+          dtype: "test",
+          checksums: settings.checksums,
+          preallocate: true,
+        });
+        const backend = storeBackend(store, this.#newWriteSequence(spec), bufferCountOf(spec));
+        return this.#runRepeat(spec, backend, context, async (trial) => {
+          await fillStore(store, trial);
+          await runSustained(trial, settings);
+        });
+      }
+    }
+  }
+
+  #runRepeat(
+    spec: CaseSpec,
+    backend: PageBackend,
+    context: TrialContext,
+    workload: (trial: Trial) => Promise<void>,
+  ): Promise<Trial> {
+    const { verifyPercent } = this.settings;
+    return runTrial({ backend, bufferCount: bufferCountOf(spec), verifyPercent, context }, async (trial) => {
+      await workload(trial);
+      // Removing or filling a file would disturb a rank that is still measuring.
+      await trial.barrier("end");
+    });
+  }
+
+  async #openEmptyFile(spec: CaseSpec): Promise<PageBackend> {
+    const { sizeBytes, diskBytes } = costOf(spec, this.settings);
+    const path = await this.#renewScratch("file");
+    // A file that the rounds will not fill stays sparse, since the disk may have no room for all of it.
+    const client = await this.#openClient(path, spec, { preallocate: diskBytes >= sizeBytes });
+    return fileBackend(client, this.#newWriteSequence(spec));
+  }
+
+  async #openFilledFile(spec: CaseSpec, context: TrialContext): Promise<PageBackend> {
+    if (this.#filled?.pageBytes !== spec.pageBytes || this.#filled.writes.pageCount !== spec.pages) {
+      this.#filled = await this.#fillNewFile(spec, context);
+    }
+    const { path, writes } = this.#filled;
+    return fileBackend(await this.#openClient(path, spec), writes);
+  }
+
+  async #fillNewFile(spec: CaseSpec, context: TrialContext): Promise<FilledFile> {
+    const path = await this.#renewScratch("file");
+    const writes = this.#newWriteSequence(spec);
+    const writeBytes = roundUp(MIN_FILL_WRITE_BYTES, spec.pageBytes);
+    // With large pages, the filling must take no more memory than the plan allows for the case itself.
+    const hasLargePages = writeBytes === spec.pageBytes;
+    const entries = hasLargePages ? Math.min(MAX_FILL_DEPTH, bufferCountOf(spec)) : MAX_FILL_DEPTH;
+    const client = await this.#openClient(path, spec, {
+      pageBytes: writeBytes,
+      entries,
+      numjobs: 1,
+      preallocate: true,
+    });
+    await fillFile(client, writes, spec.pageBytes, context).finally(() => client.close());
+    return { path, pageBytes: spec.pageBytes, writes };
+  }
+
+  async #openClient(path: string, spec: CaseSpec, changes?: Partial<PageClientOptions>): Promise<FileClient> {
+    await collectGarbage();
+    return openFileClient({ ...this.#optionsFor(path, spec), overwrite: true, ...changes });
+  }
+
+  /** The run's settings, with this case's values in place of the lists. */
+  #optionsFor(path: string, { pages, pageBytes, entries, numjobs }: CaseSpec): PageClientOptions {
+    return { ...this.settings, path, sizeBytes: pages * pageBytes, pageBytes, entries, numjobs };
+  }
+
+  #newWriteSequence({ pages }: CaseSpec): WriteSequence {
+    return new WriteSequence(pages, this.settings.seed);
+  }
+
+  #renewScratch(kind: "file" | "folder"): Promise<string> {
+    this.#filled = undefined;
+    return this.scratch.renew(kind);
+  }
+}
+
+/** Runs `work` and closes the backend. A failure ends the trial, and is kept in it beside what it had measured. */
+async function runTrial(
+  { backend, bufferCount, verifyPercent, context }: TrialSetup,
+  work: (trial: Trial) => Promise<void>,
+): Promise<Trial> {
+  await collectGarbage();
+  const pages = await backend.client.allocatePages(bufferCount).catch(async (error) => {
+    await backend.close();
+    throw error;
+  });
+
+  const trial = new Trial(backend, pages, verifyPercent, context);
+  const keepError = (error: unknown): void => {
+    if (!context.signal.aborted) trial.faults.error ??= toStorageError(`use ${backend.client.path}`, error);
+  };
+  await work(trial).catch(keepError);
+  await backend.close().catch(keepError);
+  // The trial is kept for its figures, and must not keep its memory alive.
+  trial.buffers.length = 0;
+  return trial;
+}
+
+/** Frees the last trial's buffers before the next allocates. Their finalisers run a turn after each collection. */
+async function collectGarbage(): Promise<void> {
+  for (let pass = 0; pass < 2; pass++) {
+    await setImmediate();
+    globalThis.gc?.();
+  }
+  await setImmediate();
+}

@@ -1,0 +1,19 @@
+// The values that the planner starts from where the user leaves an option open. It may lower them to fit the disk,
+// the memory or a slow device, so the option table shows them without filling them in.
+import { GIB, MIB } from "@llmkit/core";
+
+/** When a run of rounds ends: after `count` rounds, but not before `minMs` nor much after `maxMs`. */
+export interface RoundLimit {
+  count: number;
+  minMs: number;
+  maxMs: number;
+}
+
+// The page size, the entries and the counts of rounds are those of SGLang's benchmark/hf3fs/bench_client.py.
+// The rest are chosen so that a run with no flags ends within a minute.
+export const DEFAULT_PAGE_BYTES = 16 * MIB;
+export const DEFAULT_ENTRIES = 8;
+export const DEFAULT_JOBS = 4;
+export const DEFAULT_FILE_BYTES = 4 * GIB;
+export const DEFAULT_WARMUP_ROUNDS: RoundLimit = { count: 50, minMs: 0, maxMs: 2000 };
+export const DEFAULT_TIMED_ROUNDS: RoundLimit = { count: 100, minMs: 2000, maxMs: 10_000 };
