@@ -95,6 +95,9 @@ importers:
       '@llmkit/core':
         specifier: workspace:*
         version: link:../../packages/core
+      '@llmkit/ranks':
+        specifier: workspace:*
+        version: link:../../packages/ranks
       '@llmkit/results':
         specifier: workspace:*
         version: link:../../packages/results

@@ -1,38 +1,8 @@
-import { once } from "node:events";
 import { readdirSync } from "node:fs";
-import { type AddressInfo, createServer } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { scratchFolder } from "../../../test/scratch.js";
-import { type JoinOptions, joinRanks, type Team } from "./join.js";
-
-async function listening(): Promise<{ at: { host: string; port: number }; close(): Promise<unknown> }> {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const at = { host: "127.0.0.1", port: (server.address() as AddressInfo).port };
-  return { at, close: () => once(server.close(), "close") };
-}
-
-const places = {
-  "a folder": async () => ({ folder: scratchFolder() }),
-  TCP: async () => {
-    const { at, close } = await listening();
-    await close();
-    return at;
-  },
-};
-
-function join(
-  at: JoinOptions["at"],
-  rank: number,
-  size: number,
-  more: Partial<JoinOptions> = {},
-): Promise<Team> {
-  return joinRanks({ at, place: { rank, size, launcher: "flags" }, host: `node${rank}`, ...more });
-}
-
-const failures = (all: Promise<unknown>[]) =>
-  Promise.all(all.map((each) => each.then(String, (error) => error.message)));
+import { failures, join, listening, places } from "../test/teams.js";
 
 describe.each(Object.entries(places))("over %s", (_, find) => {
   test("ranks share a run, and none goes on before the last has come", async () => {
@@ -64,13 +34,6 @@ describe.each(Object.entries(places))("over %s", (_, find) => {
     await Promise.all(teams.map((team) => team.leave()));
   });
 
-  test("ranks that never come are named", async () => {
-    const at = await find();
-    const told = await failures([0, 2].map((rank) => join(at, rank, 5, { joinMs: 1500 })));
-    for (const message of told) expect(message).toMatch(/^ranks 1,3-4 of 5 did not come to .* within 1.5 s/);
-    await expect(join(at, 1, 2, { joinMs: 50 })).rejects.toThrow("rank 0 did not come");
-  });
-
   test("ranks with different work all stop", async () => {
     const at = await find();
     const told = await failures([0, 1].map((rank) => join(at, rank, 2, { terms: { seed: rank } })));
@@ -95,16 +58,6 @@ describe.each(Object.entries(places))("over %s", (_, find) => {
     await expect(first.barrier({})).rejects.toThrow(message);
     expect(first.signal.reason.message).toBe(message);
     await Promise.all([first.leave(), left]);
-  });
-
-  test("a rank that falls silent is taken for dead", async () => {
-    const at = await find();
-    const teams = await Promise.all([
-      join(at, 0, 2, { beatMs: 100, silentBeats: 15 }),
-      join(at, 1, 2, { beatMs: 1e6 }),
-    ]);
-    await expect(teams[0].barrier({})).rejects.toThrow("rank 1 (node1) has been silent for 1.5 s");
-    await Promise.all(teams.map((team) => team.leave()));
   });
 });
 

@@ -1,143 +1,153 @@
-// Ranks meet in a folder that all can see:
+// The transport for ranks that meet in a folder which all of them can see:
 //   .llmkit-ranks-JOB/current      the id of the latest run
-//   .llmkit-ranks-JOB/RUN/board    which rank 0 replaces
-//   .llmkit-ranks-JOB/RUN/in/      a file for each note, which rank 0 reads and removes
+//   .llmkit-ranks-JOB/RUN/board    the run's state, which rank 0 replaces
+//   .llmkit-ranks-JOB/RUN/in/      a file for each message of a rank, which rank 0 reads and removes
 import { mkdir, readdir, readFile, rename, rm, rmdir, unlink, writeFile } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { checkWritable, codeOf, messageOf } from "@llmkit/core";
 import { RankError } from "./error.js";
 import type { Place } from "./place.js";
-import { type Board, type Note, parseMessage, type Transport } from "./protocol.js";
+import { Poller } from "./poller.js";
+import {
+  type CoordinatorEvents,
+  type CoordinatorLink,
+  type ParticipantEvents,
+  type ParticipantLink,
+  parseMessage,
+  type RankState,
+  type RunState,
+  type Transport,
+} from "./protocol.js";
 
-const NOTES_AT_ONCE = 64;
+/** Stays well below the limit on open files. */
+const MESSAGES_READ_AT_ONCE = 64;
+/** Keeps the folder's name within what file systems allow. */
+const MAX_JOB_NAME_LENGTH = 100;
+
 const ignore = (): undefined => undefined;
 
 export async function overFolder(folder: string, { job, size }: Place): Promise<Transport> {
-  const root = join(folder, `.llmkit-ranks${job ? `-${job.replace(/[^\w.-]/g, "_").slice(-100)}` : ""}`);
   const refuse = (error: unknown): never => {
-    const reason = messageOf(error).replace(/^cannot write .*: (its folder)?/, (_, it) => (it ? "it" : ""));
-    throw new RankError("cannot-meet", `the ranks cannot meet in ${folder}: ${reason}`, {
-      option: "rendezvous",
-    });
+    throw cannotMeet(folder, error);
   };
   await checkWritable(join(folder, ".llmkit-probe")).catch(refuse);
+  const root = join(folder, rootNameOf(job));
   const poller = new Poller(size);
   return {
     where: folder,
     advice: "all must be started and see that folder, or else be given HOST:PORT of rank 0",
     setWaiting: (isWaiting) => poller.setWaiting(isWaiting),
+    listen: (runId, events) => listen(root, runId, poller, events).catch(refuse),
+    connect: (events) => connect(root, poller, events),
+  };
+}
 
-    async host(runId, events) {
-      const [run, inbox] = [join(root, runId), join(root, runId, "in")];
-      await mkdir(inbox, { recursive: true }).catch(refuse);
-      await replace(join(root, "current"), runId, runId).catch(refuse);
-      const take = async (name: string): Promise<void> => {
-        const note = parseMessage<Note>(await readFile(join(inbox, name), "utf8").catch(ignore));
-        if (!note) return;
-        events.hear(note);
-        await unlink(join(inbox, name)).catch(ignore);
-      };
-      const stop = poller.start(async () => {
-        const names = (await readdir(inbox)).filter((name) => !name.endsWith(".tmp"));
-        while (names.length > 0) await Promise.all(names.splice(0, NOTES_AT_ONCE).map(take));
-      });
-      const writer = inTurn<Board>((board) => replace(join(run, "board"), JSON.stringify(board), runId));
-      return {
-        publish: writer.write,
-        async close() {
-          await Promise.all([stop(), writer.end()]);
-          if ((await readFresh(join(root, "current")).catch(ignore)) === runId)
-            await unlink(join(root, "current")).catch(ignore);
-          await rm(run, { recursive: true, force: true, maxRetries: 3 }).catch(ignore);
-          await rmdir(root).catch(ignore);
-        },
-      };
-    },
+function rootNameOf(job: string | undefined): string {
+  if (!job) return ".llmkit-ranks";
+  return `.llmkit-ranks-${job.replace(/[^\w.-]/g, "_").slice(-MAX_JOB_NAME_LENGTH)}`;
+}
 
-    visit(events) {
-      let [runId, seen, sent] = ["", "", 0];
-      const stop = poller.start(async () => {
-        if (!events.isJoined()) runId = basename((await readFresh(join(root, "current"))) ?? "");
-        const text = await readFresh(join(root, runId, "board")).catch((error) => {
-          if (codeOf(error) === "ENOENT" && events.isJoined()) events.closed();
-          return undefined;
-        });
-        // A board that has not changed is no sign of life.
-        const board = text === seen ? undefined : parseMessage<Board>(text);
-        seen = text ?? seen;
-        if (board) events.see(board);
-      });
-      const writer = inTurn<Note>((note) =>
-        replace(join(root, runId, "in", `${note.token}-${sent++}`), JSON.stringify(note), note.token),
-      );
-      return { send: writer.write, close: async () => void (await Promise.all([stop(), writer.end()])) };
+function cannotMeet(folder: string, error: unknown): RankError {
+  // The error about the probe file is reworded to be about the folder, since the user never named that file.
+  const reason = messageOf(error)
+    .replace(/^cannot write .*: its folder/, "it")
+    .replace(/^cannot write .*: /, "");
+  return new RankError("cannot-meet", `the ranks cannot meet in ${folder}: ${reason}`, {
+    option: "rendezvous",
+  });
+}
+
+async function listen(
+  root: string,
+  runId: string,
+  poller: Poller,
+  events: CoordinatorEvents,
+): Promise<CoordinatorLink> {
+  const currentPath = join(root, "current");
+  const runFolder = join(root, runId);
+  const inbox = join(runFolder, "in");
+  await mkdir(inbox, { recursive: true });
+  await replaceFile(currentPath, runId, runId);
+
+  const takeMessage = async (name: string): Promise<void> => {
+    const path = join(inbox, name);
+    const state = parseMessage<RankState>(await readFile(path, "utf8").catch(ignore));
+    if (!state) return;
+    events.onRankState(state);
+    await unlink(path).catch(ignore);
+  };
+  const stopPolling = poller.start(async () => {
+    const names = (await readdir(inbox)).filter((name) => !name.endsWith(".tmp"));
+    while (names.length > 0) await Promise.all(names.splice(0, MESSAGES_READ_AT_ONCE).map(takeMessage));
+  });
+  const writer = serialWriter<RunState>((state) =>
+    replaceFile(join(runFolder, "board"), JSON.stringify(state), runId),
+  );
+  return {
+    publish: writer.write,
+    async close() {
+      await Promise.all([stopPolling(), writer.drain()]);
+      // A later run may be using the same root already, so only this run's files go.
+      const currentRunId = await readFresh(currentPath).catch(ignore);
+      if (currentRunId === runId) await unlink(currentPath).catch(ignore);
+      await rm(runFolder, { recursive: true, force: true, maxRetries: 3 }).catch(ignore);
+      await rmdir(root).catch(ignore);
     },
   };
 }
 
-/** NFS remembers for up to a minute that a name was missing, unless its folder is opened. */
+function connect(root: string, poller: Poller, events: ParticipantEvents): ParticipantLink {
+  let runId = "";
+  let lastText = "";
+  let sentCount = 0;
+  const stopPolling = poller.start(async () => {
+    if (!events.isJoined()) runId = basename((await readFresh(join(root, "current"))) ?? "");
+    const text = await readFresh(join(root, runId, "board")).catch((error) => {
+      // Rank 0 removes the run's folder when it ends.
+      if (codeOf(error) === "ENOENT" && events.isJoined()) events.onCoordinatorLost();
+      return undefined;
+    });
+    // A state that has not changed is no sign of life.
+    if (text === undefined || text === lastText) return;
+    lastText = text;
+    const state = parseMessage<RunState>(text);
+    if (state) events.onRunState(state);
+  });
+  const writer = serialWriter<RankState>((state) => {
+    const name = `${state.token}-${sentCount++}`;
+    return replaceFile(join(root, runId, "in", name), JSON.stringify(state), state.token);
+  });
+  return {
+    send: writer.write,
+    async close() {
+      await Promise.all([stopPolling(), writer.drain()]);
+    },
+  };
+}
+
+/** NFS remembers for up to a minute that a name was missing, unless its folder is opened, so this lists the folder first. */
 async function readFresh(path: string): Promise<string | undefined> {
-  return (await readdir(dirname(path))).includes(basename(path)) ? readFile(path, "utf8") : undefined;
+  const names = await readdir(dirname(path));
+  return names.includes(basename(path)) ? readFile(path, "utf8") : undefined;
 }
 
-/** Without `writeFileAtomic`'s fsync, which would disturb a file system that is being measured. */
-async function replace(path: string, text: string, writer: string): Promise<void> {
-  await writeFile(`${path}.${writer}.tmp`, text);
-  await rename(`${path}.${writer}.tmp`, path);
+/** An atomic write without the fsync of `writeFileAtomic`, which would disturb a file system that is being measured. */
+async function replaceFile(path: string, text: string, writerName: string): Promise<void> {
+  const draftPath = `${path}.${writerName}.tmp`;
+  await writeFile(draftPath, text);
+  await rename(draftPath, path);
 }
 
-/** Writes one message at a time. One that fails is made up for by the next beat. */
-function inTurn<Message>(write: (message: Message) => Promise<void>): {
+/** Writes one message at a time, in order. A failure is ignored, since the next heartbeat sends the state again. */
+function serialWriter<Message>(write: (message: Message) => Promise<void>): {
   write(message: Message): void;
-  end(): Promise<void>;
+  drain(): Promise<void>;
 } {
-  let last = Promise.resolve();
+  let lastWrite = Promise.resolve();
   return {
     write(message) {
-      last = last.then(() => write(message)).catch(ignore);
+      lastWrite = lastWrite.then(() => write(message)).catch(ignore);
     },
-    end: () => last,
+    drain: () => lastWrite,
   };
-}
-
-/** Looks often while this rank waits, and seldom while it measures. The more ranks, the less often each looks. */
-class Poller {
-  #isWaiting = true;
-  #wake: () => void = ignore;
-
-  constructor(private readonly size: number) {}
-
-  setWaiting(isWaiting: boolean): void {
-    this.#isWaiting = isWaiting;
-    if (isWaiting) this.#wake();
-  }
-
-  /** Gives what stops it. */
-  start(look: () => Promise<void>): () => Promise<void> {
-    let isStopped = false;
-    const loop = async (): Promise<void> => {
-      while (!isStopped) {
-        await look().catch(ignore);
-        if (!isStopped) await this.#rest();
-      }
-    };
-    const looping = loop();
-    return () => {
-      isStopped = true;
-      this.#wake();
-      return looping;
-    };
-  }
-
-  #rest(): Promise<void> {
-    const ms = this.#isWaiting ? 8 + this.size / 4 : 500 + 2 * this.size;
-    return new Promise((resolve) => {
-      // At random, so that some message is read just after it was written, which bounds the clocks closely.
-      const timer = setTimeout(resolve, ms * (0.5 + Math.random()));
-      this.#wake = () => {
-        clearTimeout(timer);
-        resolve();
-      };
-    });
-  }
 }

@@ -1,13 +1,24 @@
 // Ranks connect to rank 0, and each message is a line of JSON.
 import { once } from "node:events";
-import { connect, createServer, isIP, type Socket } from "node:net";
+import { createConnection, createServer, isIP, type Socket } from "node:net";
 import { codeOf, messageOf } from "@llmkit/core";
 import { RankError } from "./error.js";
-import { type Board, type Note, parseMessage, type Transport } from "./protocol.js";
+import { parseMessage, type RankState, type RunState, type Transport } from "./protocol.js";
 
-const RETRY_MS = 100;
-// A board that lists the most ranks there can be takes about 5 MB.
-const LONGEST = { board: 2 ** 24, note: 2 ** 16 };
+// A rank that starts before rank 0 tries again, after a pause that grows with each try.
+const FIRST_RETRY_MS = 100;
+const RETRY_STEP_MS = 10;
+const MAX_RETRY_MS = 1000;
+/** A run's state takes about 5 MB when it lists the most ranks that there can be. */
+const MAX_RUN_STATE_LENGTH = 2 ** 24;
+const MAX_RANK_STATE_LENGTH = 2 ** 16;
+/** Thousands of ranks may connect in the same moment. */
+const LISTEN_BACKLOG = 4096;
+
+const listenFailures: Record<string, string> = {
+  EADDRINUSE: "the port is in use",
+  EADDRNOTAVAIL: "that is not an address of its host",
+};
 
 export function overTcp(host: string, port: number): Transport {
   const where = `${isIP(host) === 6 ? `[${host}]` : host}:${port}`;
@@ -15,40 +26,38 @@ export function overTcp(host: string, port: number): Transport {
     where,
     advice: "that must be rank 0's host, and every rank must reach it",
 
-    async host(_runId, events) {
+    async listen(_runId, events) {
       const sockets = new Set<Socket>();
-      let last = "";
+      let latestLine = "";
       const server = createServer({ noDelay: true }, (socket) => {
         let token = "";
         sockets.add(socket);
-        socket.write(last);
-        readMessages<Note>(socket, LONGEST.note, (note) => {
-          token = note.token;
-          events.hear(note);
+        socket.write(latestLine);
+        readMessages<RankState>(socket, MAX_RANK_STATE_LENGTH, (state) => {
+          token = state.token;
+          events.onRankState(state);
         });
         socket.on("close", () => {
           sockets.delete(socket);
-          events.lose(token);
+          events.onRankLost(token);
         });
       });
       // Many hosts resolve their own name to loopback, and a new pod's not at all, so a name binds every address.
       const address = isIP(host) || host === "localhost" ? host : undefined;
-      await once(server.listen({ host: address, port, backlog: 4096 }), "listening").catch((error) => {
-        const reasons: Record<string, string> = {
-          EADDRINUSE: "the port is in use",
-          EADDRNOTAVAIL: "that is not an address of its host",
-        };
-        const reason = reasons[codeOf(error) ?? ""] ?? messageOf(error);
-        throw new RankError("cannot-meet", `rank 0 cannot listen on ${where}: ${reason}`, {
-          option: "rendezvous",
-        });
-      });
+      await once(server.listen({ host: address, port, backlog: LISTEN_BACKLOG }), "listening").catch(
+        (error) => {
+          const reason = listenFailures[codeOf(error) ?? ""] ?? messageOf(error);
+          throw new RankError("cannot-meet", `rank 0 cannot listen on ${where}: ${reason}`, {
+            option: "rendezvous",
+          });
+        },
+      );
       // A failed accept leaves that rank missing, which is reported.
       server.on("error", () => undefined);
       return {
-        publish(board) {
-          last = `${JSON.stringify(board)}\n`;
-          for (const socket of sockets) socket.write(last);
+        publish(state) {
+          latestLine = `${JSON.stringify(state)}\n`;
+          for (const socket of sockets) socket.write(latestLine);
         },
         async close() {
           server.close();
@@ -57,21 +66,24 @@ export function overTcp(host: string, port: number): Transport {
       };
     },
 
-    visit(events) {
+    connect(events) {
       let socket: Socket;
       let retry: NodeJS.Timeout | undefined;
       let isClosed = false;
-      const dial = (tries: number): void => {
-        socket = connect({ host, port, noDelay: true });
-        readMessages<Board>(socket, LONGEST.board, (board) => events.see(board));
+      const tryToConnect = (tries: number): void => {
+        socket = createConnection({ host, port, noDelay: true });
+        readMessages<RunState>(socket, MAX_RUN_STATE_LENGTH, (state) => events.onRunState(state));
         socket.on("close", () => {
-          if (events.isJoined()) events.closed();
-          else if (!isClosed) retry = setTimeout(dial, RETRY_MS * Math.min(10, 1 + tries / 10), tries + 1);
+          const retryMs = Math.min(MAX_RETRY_MS, FIRST_RETRY_MS + tries * RETRY_STEP_MS);
+          if (events.isJoined()) events.onCoordinatorLost();
+          else if (!isClosed) retry = setTimeout(tryToConnect, retryMs, tries + 1);
         });
       };
-      dial(0);
+      tryToConnect(0);
       return {
-        send: (note) => void socket.write(`${JSON.stringify(note)}\n`),
+        send(state) {
+          socket.write(`${JSON.stringify(state)}\n`);
+        },
         async close() {
           isClosed = true;
           clearTimeout(retry);
@@ -82,13 +94,14 @@ export function overTcp(host: string, port: number): Transport {
   };
 }
 
-function readMessages<Message extends Note | Board>(
+/** Drops a connection that sends anything else than messages, or a line longer than `maxLength`. */
+function readMessages<Message extends RankState | RunState>(
   socket: Socket,
-  longest: number,
+  maxLength: number,
   onMessage: (message: Message) => void,
 ): void {
   let rest = "";
-  // An error is followed by `close`.
+  // An error is followed by `close`, which is where the caller handles it.
   socket.on("error", () => undefined);
   socket.setEncoding("utf8").on("data", (text: string) => {
     const lines = (rest + text).split("\n");
@@ -97,6 +110,6 @@ function readMessages<Message extends Note | Board>(
       if (message) onMessage(message);
       else socket.destroy();
     }
-    if (rest.length > longest) socket.destroy();
+    if (rest.length > maxLength) socket.destroy();
   });
 }

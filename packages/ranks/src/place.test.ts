@@ -41,3 +41,10 @@ test.each([
 ])("refuses %j with %j", (given, env, message) => {
   expect(() => findPlace(given, env)).toThrow(message);
 });
+
+test("an error carries its option and problem, so that a command can name the flag", () => {
+  const problem = "must be from 0 to 1, got 2";
+  expect(() => findPlace({ rank: 2, size: 2 }, {})).toThrow(
+    expect.objectContaining({ option: "rank", problem }),
+  );
+});

@@ -1,4 +1,4 @@
-// Which of several processes this one is, as its launcher tells it.
+// Finds this process's rank and the number of ranks, from the flags or from the launcher's environment variables.
 import { RankError } from "./error.js";
 
 const MAX_RANKS = 65_536;
@@ -9,21 +9,22 @@ export interface Place {
   rank: number;
   size: number;
   launcher: "slurm" | "mpi" | "kubernetes" | "flags";
-  /** The same in every rank, and unlike other launches', where the launcher has such a name. */
+  /** The launcher's name for this launch, if it has one. It tells apart runs that meet in the same folder. */
   job?: string;
-  /** The machine, where its name is not this process's host name. */
+  /** The machine's name, where that is not this process's host name, as in a pod. */
   node?: string;
 }
 
 type Environment = Record<string, string | undefined>;
 type Launch = Omit<Place, "size"> & { size?: number };
 
+/** The variables of Open MPI, and those of the MPIs that use PMI, such as MPICH. */
 const mpiVariables = [
-  ["OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "PMIX_NAMESPACE"],
-  ["PMI_RANK", "PMI_SIZE", "PMI_JOBID"],
-] as const;
+  { rank: "OMPI_COMM_WORLD_RANK", size: "OMPI_COMM_WORLD_SIZE", job: "PMIX_NAMESPACE" },
+  { rank: "PMI_RANK", size: "PMI_SIZE", job: "PMI_JOBID" },
+];
 
-/** Undefined for a process that runs alone. What is `given` overrides the launcher. */
+/** Gives undefined for a process that runs alone. What is `given` overrides the launcher. */
 export function findPlace(
   given: { rank?: number; size?: number },
   env: Environment = process.env,
@@ -55,14 +56,19 @@ function invalidPlace(option: "rank" | "worldSize", problem: string): RankError 
   return new RankError("invalid-place", `${option} ${problem}`, { option, problem });
 }
 
-/** Asked first: under mpirun, Slurm's variables describe the allocation or mpirun's own daemons. */
+/** MPI is asked first, because under mpirun, Slurm's variables describe the allocation or mpirun's own daemons. */
 function fromMpi(env: Environment): Launch | undefined {
-  const [rank, size, job] = mpiVariables.find(([rank, size]) => env[rank] && env[size]) ?? [];
-  if (!rank || !size || !job) return undefined;
-  return { launcher: "mpi", rank: numberIn(env, rank), size: numberIn(env, size), job: env[job] };
+  const names = mpiVariables.find(({ rank, size }) => env[rank] && env[size]);
+  if (!names) return undefined;
+  return {
+    launcher: "mpi",
+    rank: numberIn(env, names.rank),
+    size: numberIn(env, names.size),
+    job: env[names.job],
+  };
 }
 
-/** A batch script and salloc's shell also have SLURM_NTASKS, and even SLURM_PROCID, but are no step of tasks. */
+/** A batch script and salloc's shell also have SLURM_NTASKS, and even SLURM_PROCID, though `srun` did not start them as tasks. */
 function fromSlurm(env: Environment): Launch | undefined {
   const { SLURM_JOB_ID, SLURM_STEP_ID, SLURM_STEP_NUM_TASKS, SLURM_PROCID, SLURM_PTY_PORT } = env;
   const step = Number(SLURM_STEP_ID || Number.NaN);

@@ -1,44 +1,60 @@
-// What ranks and rank 0's hub say to each other. Each message is its sender's whole state, so one that is
-// missed or read twice does no harm, and a folder serves as well as a socket.
+// How ranks meet. Rank 0 runs a coordinator, and every rank, rank 0 included, is a participant.
+//
+// - Each participant sends its `RankState`: which barrier it has reached, and with what terms.
+// - The coordinator publishes the `RunState`: the last barrier that all ranks reached, and when to go on from it.
+// - Both sides also send their state on a heartbeat, and take a long silence for a death.
+//
+// Each message is its sender's whole state, so one that is missed or read twice does no harm, and a shared folder
+// serves as well as a socket. Ranks on two machines may have two releases, so the fields must keep their names.
+//
+// Each message also carries its time of sending. It cannot arrive before it was sent, so every message bounds the
+// offset between the two clocks: a rank's message from below, and the coordinator's from above.
 import type { RankErrorCode } from "./error.js";
+import type { Terms } from "./types.js";
 
-/** The meetings that joining takes. Each narrows the bounds on the clocks' offsets. */
+/** Joining takes this many barriers. Each one narrows the bounds on the clocks' offsets. */
 export const JOIN_ROUNDS = 6;
 
-export interface Note {
-  /** The hub that it answers. No note of an earlier run can have this one's. */
+/** What a participant sends to the coordinator. */
+export interface RankState {
+  /** The run that this message answers, so that a message left by an earlier run is ignored. */
   runId: string;
-  /** This process's. No board of an earlier run can list it. */
+  /** A random name for this process, which no earlier run's coordinator can have listed. */
   token: string;
   rank: number;
   size: number;
   host: string;
-  /** The CPUs that it may run on. */
+  /** The CPUs that the process may run on, as Linux lists them. */
   cpus: string;
   sentAt: number;
-  /** The meeting that it has come to, counted from 1, and what it takes that meeting to be. */
+  /** The barrier that the rank has reached, counted from 1. */
   round: number;
-  terms: Record<string, unknown>;
+  terms: Terms;
+  /** The rank has finished, or has failed with `problem`. */
   left?: boolean;
   problem?: string;
 }
 
-export interface Board {
+/** What the coordinator publishes to all participants. */
+export interface RunState {
   runId: string;
+  /** The launcher's name for this launch, if it has one. */
   job?: string;
   sentAt: number;
-  /** The last meeting that all came to, and when they are to go on from it, by rank 0's clock. */
+  /** The last barrier that all ranks reached. */
   round: number;
+  /** When the ranks go on from that barrier, by rank 0's clock. */
   startAt: number;
-  /** While joining: those who have been heard. */
+  /** While ranks are joining: the tokens of those that the coordinator has heard from. */
   tokens?: string[];
-  /** At the end of joining, by rank. */
+  /** At the last barrier of joining, by rank. */
   standings?: Standing[];
   failure?: { code: RankErrorCode; message: string; option?: string };
 }
 
+/** What only the coordinator can tell a rank about itself. `RankInfo` describes the last three fields. */
 export interface Standing {
-  /** This rank's clock is at least so far ahead of rank 0's. */
+  /** The lower bound on how far this rank's clock is ahead of rank 0's. */
   leastAheadMs: number;
   localRank: number;
   localSize: number;
@@ -47,54 +63,65 @@ export interface Standing {
 
 export interface Timing {
   now(): number;
-  /** Each side speaks this often, and is taken for dead after `silentBeats` without a word. */
+  /** The time between heartbeats. */
   beatMs: number;
+  /** A side that has sent nothing for this many heartbeats is taken for dead. */
   silentBeats: number;
+  /** How long to wait for every rank to start. */
   joinMs: number;
 }
 
-export interface HubEvents {
-  hear(note: Note): void;
-  lose(token: string): void;
+/** What a transport tells the coordinator. */
+export interface CoordinatorEvents {
+  onRankState(state: RankState): void;
+  onRankLost(token: string): void;
 }
 
-export interface HubLink {
-  publish(board: Board): void;
+export interface CoordinatorLink {
+  publish(state: RunState): void;
   close(): Promise<void>;
 }
 
-export interface MemberEvents {
-  see(board: Board): void;
-  /** The hub is gone. */
-  closed(): void;
-  /** Until then, the link goes on looking for a newer hub. */
+/** What a transport tells a participant. */
+export interface ParticipantEvents {
+  onRunState(state: RunState): void;
+  onCoordinatorLost(): void;
+  /** Until this is true, the transport goes on looking for a newer coordinator. */
   isJoined(): boolean;
 }
 
-export interface MemberLink {
-  send(note: Note): void;
+export interface ParticipantLink {
+  send(state: RankState): void;
   close(): Promise<void>;
 }
 
 /** A way for ranks to reach rank 0. */
 export interface Transport {
-  /** Where they meet, and what to check if some do not come. */
+  /** The folder or address where the ranks meet, for messages. */
   where: string;
+  /** What the user should check if some ranks do not come. */
   advice: string;
-  host(runId: string, events: HubEvents): Promise<HubLink>;
-  visit(events: MemberEvents): MemberLink;
-  /** Whether this process is waiting for an answer. */
+  listen(runId: string, events: CoordinatorEvents): Promise<CoordinatorLink>;
+  connect(events: ParticipantEvents): ParticipantLink;
+  /** Tells a transport that polls whether this process is waiting for an answer. */
   setWaiting?(isWaiting: boolean): void;
 }
 
-/** Undefined for text that is not ours, such as a port scanner's. */
-export function parseMessage<Message extends Note | Board>(text: string | undefined): Message | undefined {
+/** Gives undefined for text that is not one of these messages, such as a port scanner's. */
+export function parseMessage<Message extends RankState | RunState>(
+  text: string | undefined,
+): Message | undefined {
   try {
     const message = JSON.parse(text ?? "");
-    const isOurs =
-      typeof message.runId === "string" && [message.sentAt, message.round].every(Number.isFinite);
-    return isOurs ? message : undefined;
+    const isValid =
+      typeof message.runId === "string" && Number.isFinite(message.sentAt) && Number.isFinite(message.round);
+    return isValid ? message : undefined;
   } catch {
     return undefined;
   }
+}
+
+/** Ends the sentence "rank N …" about a side that has missed too many heartbeats. */
+export function describeSilence({ beatMs, silentBeats }: Timing): string {
+  return `has been silent for ${(beatMs * silentBeats) / 1000} s`;
 }

@@ -19,6 +19,7 @@ import {
   toggle,
   type ValueType,
 } from "@llmkit/core";
+import { kvDtypes } from "@llmkit/model/option-table";
 import type { StorageWorkload } from "@llmkit/results";
 import {
   DEFAULT_ENTRIES,
@@ -46,7 +47,7 @@ export const ioOptions = {
   engine: option({
     type: oneOf(["auto", ...ioEngineNames]),
     help: "The I/O interface. auto picks one for the mount; any other never falls back",
-    default: "auto",
+    default: "auto" as const,
   }),
   direct: option({
     type: toggle,
@@ -92,7 +93,7 @@ export const storageOptions = {
     workload: option({
       type: sweepOf(oneOf(workloads)),
       help: "The pattern of reads and writes; a list sweeps",
-      default: ["rounds"],
+      default: ["rounds" as const],
       param: true,
     }),
     pageBytes: option({
@@ -163,7 +164,7 @@ export const storageOptions = {
       param: true,
     }),
     kvDtype: option({
-      type: oneOf(["fp32", "bf16", "fp16", "fp8"]),
+      type: oneOf(kvDtypes),
       help: "The data type of the KV cache",
       defaultText: "the model's",
       param: true,

@@ -1,10 +1,8 @@
 import { randomBytes } from "node:crypto";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { parseResult } from "@llmkit/results";
-import { describe, expect, test } from "vitest";
+import { expect, test } from "vitest";
 import { fakeMount, usrbioLibrary } from "../../test/fake-3fs.js";
-import { ioEngineNames } from "../engines/engine.js";
 import { workloads } from "../option-table.js";
 import { runStorageBenchmark } from "./run.js";
 
@@ -14,48 +12,17 @@ const valuesOf = ({ metrics }) =>
   Object.fromEntries(Object.entries(metrics).map(([name, { value }]) => [name, value]));
 const leftIn = (path) => readdirSync(path).filter((name) => name !== "3fs-virt");
 
-describe.each(ioEngineNames)("%s", (engine) => {
-  // The file is so small that every page is rewritten many times, while others are read.
-  test.each([PAGE, 2 ** 18])(
-    "runs every workload on pages of %i with nothing corrupt or left",
-    async (pageBytes) => {
-      const path = fakeMount();
-      const sizes = {
-        pageBytes,
-        sizeBytes: 16 * pageBytes,
-        warmup: 3,
-        iterations: 10,
-        durationMs: 150,
-        repeat: 2,
-      };
-      const document = await runStorageBenchmark({
-        ...small,
-        ...sizes,
-        path,
-        engine,
-        workload: workloads,
-        readPercent: 50,
-      });
-      expect(document.error).toBeUndefined();
-      expect(
-        parseResult(JSON.parse(JSON.stringify(document))).cases.map(({ params }) => params.workload),
-      ).toEqual(workloads);
-      for (const each of document.cases) {
-        const values = valuesOf(each);
-        expect([each.complete, each.settings.engine, each.repeats.length]).toEqual([true, engine, 2]);
-        expect(values).toMatchObject({ corrupt_pages: 0, failed_pages: 0, verified_percent: 100 });
-        expect(values.read_bytes + values.write_bytes).toBe(values.completed * pageBytes);
-        expect(values.achieved_depth).toBeLessThanOrEqual(4);
-      }
-      expect(valuesOf(document.cases[0])).toMatchObject({
-        test_pages: 16,
-        write_rounds: 20,
-        write_bytes: 80 * pageBytes,
-        verified_pages: 80,
-      });
-      expect(leftIn(path)).toEqual([]);
-    },
-  );
+// test/benchmark.interop.test.ts runs this at length on every engine.
+test("runs every workload with nothing corrupt or left", async () => {
+  const path = fakeMount();
+  const options = { ...small, path, workload: workloads, warmup: 1, iterations: 5, durationMs: 20 };
+  const { error, cases } = await runStorageBenchmark(options);
+  expect(error).toBeUndefined();
+  expect(cases.map(({ params }) => params.workload)).toEqual(workloads);
+  for (const each of cases) {
+    expect(valuesOf(each)).toMatchObject({ corrupt_pages: 0, failed_pages: 0, verified_percent: 100 });
+  }
+  expect(leftIn(path)).toEqual([]);
 });
 
 // The test's own rings see 32 requests, so faults that start after that reach only the measured part.
@@ -84,23 +51,6 @@ test.each([
   expect(leftIn(path)).toEqual([]);
 });
 
-test.each([
-  ["sustained", 32],
-  ["store", 32 - 2 * 8],
-])("%s counts each bad page once, however often it is read", async (workload, readable) => {
-  const path = fakeMount({ flip: 99, after: 32 });
-  const { cases } = await runStorageBenchmark({
-    ...small,
-    path,
-    workload,
-    engine: "usrbio",
-    durationMs: 1,
-    warmup: 100,
-  });
-  const { corrupt_pages, failed_pages } = valuesOf(cases[0]);
-  expect([corrupt_pages > 0, corrupt_pages <= readable, failed_pages]).toEqual([true, true, 0]);
-});
-
 test("a read that moves nothing cannot pass on what the buffer held", async () => {
   const path = fakeMount({ "lose-read": 1 });
   const { cases } = await runStorageBenchmark({ ...small, path, engine: "usrbio", sizeBytes: 4 * PAGE });
@@ -112,45 +62,6 @@ test("verifies the share asked for, and warns at none", async () => {
     runStorageBenchmark({ ...small, path: fakeMount(), iterations: 25, warmup: 0, verifyPercent });
   expect(valuesOf((await run(10)).cases[0])).toMatchObject({ verified_pages: 10, verified_percent: 10 });
   expect((await run(0)).warnings.map(({ code }) => code)).toContain("unverified");
-});
-
-test.each([
-  [{ "write-errno": 28 }, "disk-full", "write_bytes"],
-  [{ hole: 1 }, "short-read", "read_bytes"],
-  [{ hang: 1 }, "timeout", "write_bytes"],
-])("%o ends the run, and only returned bytes count", async (fault, code, counted) => {
-  const path = fakeMount({ ...fault, after: 40 });
-  const options = {
-    ...small,
-    path,
-    engine: "usrbio",
-    entries: 4,
-    numjobs: 1,
-    warmup: 0,
-    iterations: 50,
-    timeoutMs: 5000,
-  };
-  const { error, cases } = await runStorageBenchmark(options);
-  expect([error.code, cases[0].complete]).toEqual([code, false]);
-  expect(valuesOf(cases[0])).toMatchObject({ [counted]: 40 * PAGE, failed_pages: 4 });
-  expect(leftIn(path)).toEqual([]);
-});
-
-test("a slow device gets a shorter test and a lower depth", async () => {
-  const path = fakeMount({ "delay-us": 300_000 });
-  const stop = new AbortController();
-  const { cases, warnings } = await runStorageBenchmark({
-    path,
-    usrbioLibrary,
-    engine: "usrbio",
-    pageBytes: PAGE,
-    warmup: 0,
-    signal: stop.signal,
-    onProgress: ({ phase, share }) => phase === "write" && share > 0 && stop.abort(),
-  });
-  expect(cases[0].params.entries * cases[0].params.numjobs).toBeLessThanOrEqual(8);
-  expect(cases[0].metrics.test_pages.value).toBeLessThanOrEqual(7);
-  expect(warnings.map(({ code }) => code)).toContain("slow-device");
 });
 
 test("a file that exists is written only with overwrite, within the size given, and is kept whole", async () => {

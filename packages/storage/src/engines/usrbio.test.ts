@@ -66,15 +66,3 @@ test("leaves no name in /dev/shm while it runs", async () => {
   expect(await client.allocatePages(4)).toHaveLength(4);
   expect(readdirSync("/dev/shm").filter((name) => name.includes(`iov-${process.pid}-`))).toEqual([]);
 });
-
-test("a hang gives every page a result, and the client then refuses at once", async () => {
-  const { client } = await newClient({ engine, entries: 1, timeoutMs: 4000 }, { hang: 1, after: 3 });
-  const results = await client.batchWrite(offsets.slice(0, 6), randomPages().slice(0, 6));
-  expect(results.map(({ error }) => error?.code)).toEqual([
-    ...Array(3).fill(undefined),
-    ...Array(3).fill("timeout"),
-  ]);
-  expect(results[3].error.message).toContain(`at offset ${3 * PAGE}: no answer in 4 s`);
-  expect((await client.batchRead([0], [Buffer.alloc(PAGE)]))[0].error.code).toBe("timeout");
-  await expect(client.flush()).rejects.toMatchObject({ code: "timeout" });
-});

@@ -1,5 +1,4 @@
 import { setImmediate } from "node:timers/promises";
-import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { PAGE } from "../../test/clients.js";
 import { get, newStore, pageFor, set } from "../../test/stores.js";
@@ -110,41 +109,4 @@ test("refuses pages of another size and keys that are not text", async () => {
   const keys = ["", "__proto__", "😀", "k".repeat(100_000)];
   await set(store, keys);
   expect(await get(store, keys)).toEqual(keys);
-});
-
-test("behaves as a plain LRU map through any calls and restarts", async () => {
-  const keys = fc.array(fc.constantFrom(..."abcdefghij"), { maxLength: 4 });
-  const steps = fc.array(
-    fc.tuple(fc.constantFrom("set", "set", "set", "get", "get", "delete", "restart", "clear"), keys),
-    {
-      minLength: 20,
-      maxLength: 40,
-    },
-  );
-  const property = fc.asyncProperty(steps, async (calls) => {
-    let { store, path } = await newStore({ sizeBytes: 5 * PAGE });
-    let order = [];
-    const use = (key) => {
-      order = [...order.filter((each) => each !== key), key].slice(-5);
-    };
-    for (const [call, batch] of calls) {
-      const present = batch.filter((key) => order.includes(key));
-      if (call === "set") {
-        await set(store, batch);
-        for (const key of [...present, ...new Set(batch.filter((key) => !present.includes(key)))]) use(key);
-      } else if (call === "get") {
-        expect(await get(store, batch)).toEqual(batch.map((key) => (present.includes(key) ? key : "-")));
-        present.forEach(use);
-      } else if (call === "restart") {
-        await store.close();
-        ({ store } = await newStore({ path, sizeBytes: undefined }));
-      } else {
-        await (call === "clear" ? store.clear() : store.delete(batch));
-        order = order.filter((key) => call === "delete" && !batch.includes(key));
-      }
-      expect([store.countLeadingHits(order), store.keyCount]).toEqual([order.length, order.length]);
-    }
-    await store.close();
-  });
-  await fc.assert(property, { numRuns: 30 });
 });

@@ -2,13 +2,16 @@ import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
-import { start } from "../../../../test/run.js";
-import { fakeMount, usrbioLibrary } from "../../test/fake-3fs.js";
-import { get, newStore } from "../../test/stores.js";
-import { ioEngineNames } from "../engines/engine.js";
+import { start } from "../../../test/run.js";
+import { ioEngineNames } from "../src/engines/engine.js";
+import { fakeMount, usrbioLibrary } from "./fake-3fs.js";
+import { get, newStore } from "./stores.js";
 
-const writer = fileURLToPath(new URL("../../test/kill-writer.mjs", import.meta.url));
-const [SLOTS, IN_FLIGHT, KILLS] = [48, 12, 10];
+const writer = fileURLToPath(new URL("./kill-writer.mjs", import.meta.url));
+const SLOTS = 48;
+/** kill-writer.mjs keeps three batches of four pages under way. */
+const IN_FLIGHT = 12;
+const KILLS = 10;
 
 // Without checksums, only the order of the writes stands between a kill and a wrong page.
 test.each([...ioEngineNames.map((engine) => [engine, false]), ["auto", true]])(
