@@ -36,6 +36,8 @@ export class Coordinator implements CoordinatorEvents {
   readonly #run: RunState;
   readonly #ranks = new Map<number, KnownRank>();
   readonly #tokens = new Set<string>();
+  /** Processes that claimed a rank which was taken. The run stays open until they have heard why it failed. */
+  readonly #duplicateTokens = new Set<string>();
   readonly #timers: NodeJS.Timeout[] = [];
   #welcomeTimer?: NodeJS.Timeout;
   #leadMs = MIN_LEAD_MS;
@@ -74,6 +76,7 @@ export class Coordinator implements CoordinatorEvents {
   onRankState(state: RankState): void {
     if (state.runId !== this.runId) return;
     if (!this.#tokens.has(state.token)) this.#admit(state);
+    if (state.left && this.#duplicateTokens.delete(state.token)) this.#checkBarrier();
     const known = this.#ranks.get(state.rank);
     if (known?.state.token !== state.token) return;
     // The message was sent before it arrived, so any lead of its timestamp is the clock's.
@@ -87,6 +90,7 @@ export class Coordinator implements CoordinatorEvents {
   }
 
   onRankLost(token: string, how = "died"): void {
+    if (this.#duplicateTokens.delete(token)) this.#checkBarrier();
     const known = [...this.#ranks.values()].find(({ state }) => state.token === token);
     if (!known || known.isGone) return;
     known.isGone = true;
@@ -100,7 +104,8 @@ export class Coordinator implements CoordinatorEvents {
     const { size } = this.place;
     const rival = this.#ranks.get(state.rank)?.state;
     this.#tokens.add(state.token);
-    if (!rival) this.#ranks.set(state.rank, { state, minOffsetMs: -Infinity, silentBeats: 0, isGone: false });
+    if (rival) this.#duplicateTokens.add(state.token);
+    else this.#ranks.set(state.rank, { state, minOffsetMs: -Infinity, silentBeats: 0, isGone: false });
     if (state.size !== size) {
       this.#fail("ranks-differ", `${nameOf(state)} counts ${state.size} ranks, but rank 0 counts ${size}`);
     } else if (rival) {
@@ -115,7 +120,8 @@ export class Coordinator implements CoordinatorEvents {
   /** Releases the next barrier if every rank has reached it with rank 0's terms. */
   #checkBarrier(): void {
     const ranks = [...this.#ranks.values()];
-    if (ranks.length > 0 && ranks.every(({ isGone }) => isGone)) this.#onAllGone();
+    const areAllGone = ranks.length > 0 && ranks.every(({ isGone }) => isGone);
+    if (areAllGone && this.#duplicateTokens.size === 0) this.#onAllGone();
     if (this.#run.failure || ranks.length < this.place.size) return;
 
     const waitingCount = ranks.filter(({ state }) => state.round > this.#run.round).length;

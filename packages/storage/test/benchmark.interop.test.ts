@@ -1,3 +1,4 @@
+// The benchmark on every engine, and with faults that take time to show.
 import { readdirSync } from "node:fs";
 import { parseResult } from "@llmkit/results";
 import { describe, expect, test } from "vitest";

@@ -1,9 +1,8 @@
+// The keyed store against a model of it, over random sequences of calls.
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { PAGE } from "./clients.js";
 import { get, newStore, set } from "./stores.js";
-
-const got = async (store, keys) => (await get(store, keys)).join("");
 
 test("behaves as a plain LRU map through any calls and restarts", async () => {
   const keys = fc.array(fc.constantFrom(..."abcdefghij"), { maxLength: 4 });
