@@ -1,141 +1,172 @@
+// The gate's false alarms and catches on simulated machines, whose noise is drawn from fixed seeds.
 import { normalAt, streamKey, uniformAt } from "@llmkit/core";
-import { compareResults, gateOutcome } from "@llmkit/results";
+import { compareResults, gateOutcome, type ResultDocument } from "@llmkit/results";
 import { documentWith } from "../../test/documents.js";
 import type { Comparison } from "../interleave.js";
-import { type Measure, outcomeShares, percent, rowOf, type Trial, trialOf } from "./rules.js";
-import { type ServingModel, type Slowdown, servingModels, servingResult } from "./serving.js";
+import { caughtRow, falseAlarmRow, formatPercent, outcomeShares, PASS_TARGET } from "./rows.js";
+import { noSlowdown, type ServingModel, type Slowdown, servingModels, servingResult } from "./serving.js";
+import { type GateTrial, runTrials } from "./trial.js";
 
 const TRIALS = 2000;
+const SERVING_TRIALS = 500;
+const UNCHANGED_METRICS = 30;
+
+// These are in units of the log of a run's time, so 0.05 is about 5%.
 const NOISE = 0.05;
+const RANDOM_WALK_STEP = 0.01;
+const TREND_PER_RUN = 0.005;
+const SECOND_RUN_GAIN = 0.05;
+const STALL = Math.log(1.5);
 
-/** What a machine adds to the log of each run's time, beside the noise. */
-type Machine = (key: number) => (run: number) => number;
+const STALL_CHANCE = 1 / 20;
 
-const drifting: Machine = (key) => {
+/** Gives what the machine adds to the log of each run's time, beside the noise. It is asked for the runs in order. */
+type MachineEffect = (run: number) => number;
+
+interface SimulatedMachine {
+  name: string;
+  effectFor(seed: number): MachineEffect;
+  /** The machine adds noise beyond the 5% at which the gate must catch a slowdown, so that row has no target. */
+  isRough?: boolean;
+}
+
+function driftFor(seed: number): MachineEffect {
   let walk = 0;
   return (run) => {
-    walk += 0.01 * normalAt(streamKey(key, 1), run);
-    return walk + 0.005 * run;
-  };
-};
-const machines: Record<string, Machine> = {
-  steady: () => () => 0,
-  drifting,
-};
-// These add noise beyond the 5% that the target for catching allows.
-const rough: Record<string, Machine> = {
-  "drifting, second run 5% faster": (key) => {
-    const drift = drifting(key);
-    return (run) => drift(run) - 0.05 * (run % 2);
-  },
-  "drifting, 1 run in 20 stalls by 50%": (key) => {
-    const drift = drifting(key);
-    return (run) => drift(run) + (uniformAt(streamKey(key, 2), run) < 0.05 ? Math.log(1.5) : 0);
-  },
-};
-
-function measureOn(machine: Machine, seed: number, slowdown: number): Measure {
-  const offset = machine(seed);
-  let runs = 0;
-  return async (side) => {
-    const run = runs++;
-    const time = Math.exp(offset(run) + NOISE * normalAt(streamKey(seed, 0), run));
-    return documentWith({ time_ms: [side === "new" ? time * slowdown : time] });
+    walk += RANDOM_WALK_STEP * normalAt(streamKey(seed, 1), run);
+    return walk + TREND_PER_RUN * run;
   };
 }
 
-async function trialsOn(machine: Machine, slowdown: number): Promise<Trial[]> {
-  const trials: Trial[] = [];
-  for (let seed = 1; seed <= TRIALS; seed++)
-    trials.push(await trialOf(measureOn(machine, seed, slowdown), seed, "time_ms"));
-  return trials;
+const machines: SimulatedMachine[] = [
+  { name: "steady", effectFor: () => () => 0 },
+  { name: "drifting", effectFor: driftFor },
+  {
+    name: "drifting, second run 5% faster",
+    isRough: true,
+    effectFor(seed) {
+      const drift = driftFor(seed);
+      return (run) => drift(run) - SECOND_RUN_GAIN * (run % 2);
+    },
+  },
+  {
+    name: "drifting, 1 run in 20 stalls by 50%",
+    isRough: true,
+    effectFor(seed) {
+      const drift = driftFor(seed);
+      return (run) => {
+        const stalls = uniformAt(streamKey(seed, 2), run) < STALL_CHANCE;
+        return drift(run) + (stalls ? STALL : 0);
+      };
+    },
+  },
+];
+
+/** The gate on one metric. */
+export async function studyGate(): Promise<Comparison[]> {
+  const rows: Comparison[] = [];
+  for (const machine of machines) {
+    rows.push(falseAlarmRow(machine.name, await trialsOn(machine, 1)));
+    const caught = caughtRow(`${machine.name}, 10% slower`, await trialsOn(machine, 1.1));
+    rows.push(machine.isRough ? { ...caught, target: undefined } : caught);
+  }
+  return [...rows, manyMetricsRow(3), manyMetricsRow(5)];
 }
 
-/** Thirty metrics, none of which changed. */
-function compareAlarms(repeats: number): Comparison {
+function trialsOn(machine: SimulatedMachine, slowdown: number): Promise<GateTrial[]> {
+  return runTrials(TRIALS, "time_ms", (seed) => {
+    const effect = machine.effectFor(seed);
+    let runs = 0;
+    return async (side) => {
+      const run = runs++;
+      const time = Math.exp(effect(run) + NOISE * normalAt(streamKey(seed, 0), run));
+      return documentWith({ time_ms: [side === "new" ? time * slowdown : time] });
+    };
+  });
+}
+
+/** How often `compare` raises any alarm over many metrics, none of which changed. */
+function manyMetricsRow(repeats: number): Comparison {
   let alarms = 0;
   for (let seed = 1; seed <= TRIALS; seed++) {
-    const [base, next] = [0, 1].map((side) => {
-      const runsOf = (metric: number): number[] =>
-        Array.from({ length: repeats }, (_, at) =>
-          Math.exp(NOISE * normalAt(streamKey(seed, side, metric), at)),
-        );
-      return documentWith(
-        Object.fromEntries(Array.from({ length: 30 }, (_, metric) => [`m${metric}`, runsOf(metric)])),
-      );
-    });
-    const { metrics } = compareResults(base, next).comparison.cases[0];
+    const { comparison } = compareResults(noiseResult(seed, 0, repeats), noiseResult(seed, 1, repeats));
+    const { metrics } = comparison.cases[0];
     if (metrics.some(({ verdict }) => verdict === "worse" || verdict === "better")) alarms++;
   }
   return {
-    name: `compare, 30 metrics, ${repeats} repeats: false alarms in ${TRIALS}`,
-    figures: percent(alarms / TRIALS),
+    name: `compare, ${UNCHANGED_METRICS} metrics, ${repeats} repeats: false alarms in ${TRIALS}`,
+    figures: formatPercent(alarms / TRIALS),
     ratios: [1 - alarms / TRIALS],
-    target: 0.95,
+    target: PASS_TARGET,
   };
 }
 
-export async function studyGate(): Promise<Comparison[]> {
-  const rows: Comparison[] = [];
-  for (const [name, machine] of Object.entries({ ...machines, ...rough })) {
-    rows.push(rowOf(name, await trialsOn(machine, 1), "equal"));
-    const caught = rowOf(`${name}, 10% slower`, await trialsOn(machine, 1.1), "slower");
-    rows.push(name in rough ? { ...caught, target: undefined } : caught);
-  }
-  return [...rows, compareAlarms(3), compareAlarms(5)];
-}
-
-const SERVING_TRIALS = 500;
-
-const slowdowns: Record<string, Slowdown> = {
-  "all 10% slower": () => 1.1,
-  "only the median TTFT 10% slower": (metric) => (metric === "ttft_p50_ms" ? 1.1 : 1),
-};
-const doubledTail: Slowdown = (metric) => (metric === "ttft_p99_ms" ? 2 : 1);
-
-async function servingTrials(model: ServingModel, slowdown?: Slowdown): Promise<Trial[]> {
-  const trials: Trial[] = [];
-  for (let seed = 1; seed <= SERVING_TRIALS; seed++) {
-    let runs = 0;
-    const measure: Measure = async (side) =>
-      servingResult(model, streamKey(seed, runs++), 1, side === "new" ? slowdown : undefined);
-    trials.push(await trialOf(measure, seed, "ttft_p50_ms"));
-  }
-  return trials;
-}
-
-function compareExits(name: string, model: ServingModel, repeats: number, factor: number): Comparison {
-  const outcomes = Array.from({ length: SERVING_TRIALS }, (_, seed) => {
-    const base = servingResult(model, streamKey(seed, 0), repeats);
-    const next = servingResult(model, streamKey(seed, 1), repeats, (metric) =>
-      metric === "ttft_p50_ms" ? factor : 1,
+function noiseResult(seed: number, side: number, repeats: number): ResultDocument {
+  const runs: Record<string, number[]> = {};
+  for (let metric = 0; metric < UNCHANGED_METRICS; metric++) {
+    const key = streamKey(seed, side, metric);
+    runs[`m${metric}`] = Array.from({ length: repeats }, (_, repeat) =>
+      Math.exp(NOISE * normalAt(key, repeat)),
     );
-    return gateOutcome(compareResults(base, next).comparison);
-  });
-  const { text, passed } = outcomeShares(outcomes);
-  const truth = factor === 1 ? "equal" : "only the median TTFT 25% slower";
-  return {
-    name: `compare, ${name}, ${repeats} repeats, ${truth}`,
-    figures: text,
-    ratios: [factor === 1 ? passed : 1 - passed],
-  };
+  }
+  return documentWith(runs);
 }
+
+function slowdownOfOne(slowMetric: string, factor: number): Slowdown {
+  return (metric) => (metric === slowMetric ? factor : 1);
+}
+
+const slowdownsToCatch: Record<string, Slowdown> = {
+  "all 10% slower": () => 1.1,
+  "only the median TTFT 10% slower": slowdownOfOne("ttft_p50_ms", 1.1),
+};
 
 /** The gate with all of bench-serving's deciding metrics. */
 export async function studyServingGate(): Promise<Comparison[]> {
   const rows: Comparison[] = [];
   for (const [name, model] of Object.entries(servingModels)) {
-    rows.push(rowOf(name, await servingTrials(model), "equal"));
-    for (const [what, slowdown] of Object.entries(slowdowns))
-      rows.push(rowOf(`${name}, ${what}`, await servingTrials(model, slowdown), "slower"));
-    const tailRow = rowOf(
-      `${name}, only the p99 TTFT doubled`,
-      await servingTrials(model, doubledTail),
-      "slower",
-    );
-    rows.push({ ...tailRow, target: undefined });
-    for (const repeats of [3, 5, 10])
-      rows.push(compareExits(name, model, repeats, 1), compareExits(name, model, repeats, 1.25));
+    rows.push(falseAlarmRow(name, await servingTrials(model, noSlowdown)));
+    for (const [description, slowdown] of Object.entries(slowdownsToCatch)) {
+      rows.push(caughtRow(`${name}, ${description}`, await servingTrials(model, slowdown)));
+    }
+    // A p99 is alarm-only, so the gate makes no promise to catch this.
+    const tailTrials = await servingTrials(model, slowdownOfOne("ttft_p99_ms", 2));
+    rows.push({ ...caughtRow(`${name}, only the p99 TTFT doubled`, tailTrials), target: undefined });
+
+    for (const repeats of [3, 5, 10]) {
+      const prefix = `compare, ${name}, ${repeats} repeats`;
+      const equal = compareOutcomes(model, repeats, noSlowdown);
+      const slower = compareOutcomes(model, repeats, slowdownOfOne("ttft_p50_ms", 1.25));
+      rows.push(
+        { name: `${prefix}, equal`, figures: equal.text, ratios: [equal.passed] },
+        {
+          name: `${prefix}, only the median TTFT 25% slower`,
+          figures: slower.text,
+          ratios: [1 - slower.passed],
+        },
+      );
+    }
   }
   return rows;
+}
+
+function servingTrials(model: ServingModel, slowdown: Slowdown): Promise<GateTrial[]> {
+  return runTrials(SERVING_TRIALS, "ttft_p50_ms", (seed) => {
+    let runs = 0;
+    return async (side) =>
+      servingResult(model, streamKey(seed, runs++), 1, side === "new" ? slowdown : noSlowdown);
+  });
+}
+
+function compareOutcomes(
+  model: ServingModel,
+  repeats: number,
+  slowdown: Slowdown,
+): ReturnType<typeof outcomeShares> {
+  const outcomes = Array.from({ length: SERVING_TRIALS }, (_, seed) => {
+    const base = servingResult(model, streamKey(seed, 0), repeats, noSlowdown);
+    const next = servingResult(model, streamKey(seed, 1), repeats, slowdown);
+    return gateOutcome(compareResults(base, next).comparison);
+  });
+  return outcomeShares(outcomes);
 }

@@ -1,20 +1,19 @@
-/**
- * - `invalid-option`: see `option`.
- * - `not-runnable`: the shell cannot find or start a command.
- * - `command-failed`: a command failed, or ran out of time, and gave no result.
- * - `bad-result`: what a command gave cannot be read, or changed its kind.
- */
-export type AbErrorCode = "invalid-option" | "not-runnable" | "command-failed" | "bad-result";
+import { LlmkitError } from "@llmkit/core";
 
-/** Branch on `code`; messages may be reworded. What cannot be compared throws a `ResultError`. */
-export class AbError extends Error {
+export type AbErrorCode = keyof typeof AbError.codes;
+
+/** Branch on `code`; messages may be reworded. Results that cannot be compared throw a `ResultError`. */
+export class AbError extends LlmkitError<AbErrorCode> {
+  static override readonly codes = {
+    /** `option` names the option that is wrong. */
+    "invalid-option": "usage",
+    /** The shell cannot find or start a command. */
+    "not-runnable": "usage",
+    /** A command failed or ran out of time, and gave no result. */
+    "command-failed": "run",
+    /** What a command gave cannot be read, or only some of the runs gave a result. */
+    "bad-result": "usage",
+  } as const;
+
   override readonly name = "AbError";
-  readonly code: AbErrorCode;
-  readonly option?: string;
-
-  constructor(code: AbErrorCode, message: string, options?: ErrorOptions & { option?: string }) {
-    super(message, options);
-    this.code = code;
-    this.option = options?.option;
-  }
 }

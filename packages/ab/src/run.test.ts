@@ -112,7 +112,7 @@ test("sides with no case in common are refused after the warm-up", async () => {
 });
 
 test.each([
-  [{ maxPairs: 3 }, /maxPairs must be from 4/],
+  [{ maxPairs: 3 }, /maxPairs must be a whole number from 4/],
   [{ warmup: -1 }, /warmup/],
   [{ tolerance: 5 }, /tolerance/],
   [{ new: " " }, /new command is empty/],

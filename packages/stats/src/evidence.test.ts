@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { normalAt, streamKey } from "../../system/src/random.js";
+import { normalAt, streamKey } from "../../core/src/random.js";
 import { anytimeMean, differenceOfMeans, holm } from "./index.js";
 
 const draw = (seed, stream, count, mean = 0, spread = 1) =>

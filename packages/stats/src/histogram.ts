@@ -1,11 +1,19 @@
+// A histogram with logarithmic buckets. Each bucket's upper edge is (1 + e) / (1 - e) times its lower edge, so one
+// value can stand for the whole bucket with a relative error of at most e. Two histograms of the same e have the same
+// buckets, and merge by adding their counts.
 import { StatsError } from "./error.js";
 import { linearPercentile } from "./percentile.js";
 import { checkPercent, describe } from "./samples.js";
 
 const FORMAT = "llmkit-histogram/1";
-// Wide enough for nanoseconds counted in seconds, and for days counted in nanoseconds.
-const SMALLEST = 1e-9;
-const LARGEST = 1e15;
+// This range is wide enough for nanoseconds counted in seconds, and for days counted in nanoseconds.
+const MIN_VALUE = 1e-9;
+const MAX_VALUE = 1e15;
+
+const DEFAULT_RELATIVE_ERROR = 0.001;
+const MIN_RELATIVE_ERROR = 0.0001;
+const MAX_RELATIVE_ERROR = 0.1;
+const RELATIVE_ERROR_RANGE = `from ${MIN_RELATIVE_ERROR} to ${MAX_RELATIVE_ERROR}`;
 
 export interface HistogramOptions {
   /** Bound on each percentile's relative error, from 0.0001 to 0.1. Default 0.001, which takes 216 KiB. */
@@ -36,6 +44,7 @@ export class Histogram {
   readonly relativeError: number;
   readonly #logGrowth: number;
   readonly #firstIndex: number;
+  /** The count of bucket `i` is in the slot `i - #firstIndex`. */
   readonly #buckets: Float64Array;
   #zeros = 0;
   #count = 0;
@@ -44,27 +53,27 @@ export class Histogram {
   #max = 0;
 
   constructor(options?: HistogramOptions) {
-    const error = options?.relativeError ?? 0.001;
+    const error = options?.relativeError ?? DEFAULT_RELATIVE_ERROR;
     if (!isRelativeError(error)) {
       throw new StatsError(
         "invalid-argument",
-        `relativeError must be from 0.0001 to 0.1, got ${describe(error)}`,
+        `relativeError must be ${RELATIVE_ERROR_RANGE}, got ${describe(error)}`,
       );
     }
     this.relativeError = error;
     this.#logGrowth = Math.log((1 + error) / (1 - error));
-    this.#firstIndex = this.#indexOf(SMALLEST);
-    this.#buckets = new Float64Array(this.#indexOf(LARGEST) - this.#firstIndex + 1);
+    this.#firstIndex = this.#indexOf(MIN_VALUE);
+    this.#buckets = new Float64Array(this.#indexOf(MAX_VALUE) - this.#firstIndex + 1);
   }
 
   /** Restores what `toJSON` gave, refusing anything that does not add up. */
   static fromJSON(json: unknown): Histogram {
     const data = (json ?? {}) as SerializedHistogram;
-    expect(data.format === FORMAT, `its format is ${describe(data.format)}, not "${FORMAT}"`);
-    expect(isRelativeError(data.relativeError), "relativeError is not from 0.0001 to 0.1");
+    assertValid(data.format === FORMAT, `its format is ${describe(data.format)}, not "${FORMAT}"`);
+    assertValid(isRelativeError(data.relativeError), `relativeError is not ${RELATIVE_ERROR_RANGE}`);
     const { count, sum, min, max, zeros, indexes, counts } = data;
-    expect(isCount(count) && isCount(zeros), "count and zeros must be whole numbers");
-    expect(
+    assertValid(isCount(count) && isCount(zeros), "count and zeros must be whole numbers");
+    assertValid(
       Array.isArray(indexes) && Array.isArray(counts) && indexes.length === counts.length,
       "indexes and counts must be lists of one length",
     );
@@ -73,20 +82,23 @@ export class Histogram {
     let total = zeros;
     indexes.forEach((index, i) => {
       const slot = index - histogram.#firstIndex;
-      expect(
+      assertValid(
         Number.isInteger(index) && slot in histogram.#buckets,
         `bucket ${describe(index)} is out of range`,
       );
-      expect(i === 0 || index > indexes[i - 1], "indexes must ascend");
-      expect(isCount(counts[i]), `the count of bucket ${index} is not a whole number`);
+      assertValid(i === 0 || index > indexes[i - 1], "indexes must ascend");
+      assertValid(isCount(counts[i]), `the count of bucket ${index} is not a whole number`);
       histogram.#buckets[slot] = counts[i];
       total += counts[i];
     });
-    expect(total === count, `its buckets hold ${total} values but count is ${count}`);
+    assertValid(total === count, `its buckets hold ${total} values but count is ${count}`);
     if (count === 0) return histogram;
 
-    expect(isRecordable(min) && isRecordable(max) && min <= max, "min and max are missing or out of order");
-    expect(Number.isFinite(sum) && sum >= 0, "sum is not a finite number");
+    assertValid(
+      isRecordable(min) && isRecordable(max) && min <= max,
+      "min and max are missing or out of order",
+    );
+    assertValid(Number.isFinite(sum) && sum >= 0, "sum is not a finite number");
     histogram.#addTotals(count, zeros, sum, min, max);
     return histogram;
   }
@@ -126,14 +138,15 @@ export class Histogram {
       throw new StatsError("invalid-argument", `times must be a whole number, got ${describe(times)}`);
     }
     if (times === 0) return this;
-    if (value >= SMALLEST) this.#buckets[this.#indexOf(value) - this.#firstIndex] += times;
-    this.#addTotals(times, value < SMALLEST ? times : 0, value * times, value, value);
+    const isZero = value < MIN_VALUE;
+    if (!isZero) this.#buckets[this.#indexOf(value) - this.#firstIndex] += times;
+    this.#addTotals(times, isZero ? times : 0, value * times, value, value);
     return this;
   }
 
   /** Adds all of `other`'s values to this histogram. Both must have the same `relativeError`. */
   merge(other: Histogram): this {
-    // Through the public form, so that a histogram from the CommonJS build merges into one from the ESM build.
+    // This reads the public form, so that a histogram from the CommonJS build merges into one from the ESM build.
     const { relativeError, count, zeros, sum, min, max, indexes, counts } = other.toJSON();
     if (relativeError !== this.relativeError) {
       throw new StatsError(
@@ -179,14 +192,20 @@ export class Histogram {
     return Math.ceil(Math.log(value) / this.#logGrowth);
   }
 
+  /** The value at this position in sorted order, counted from 0. */
   #valueAt(rank: number): number {
     if (rank === 0) return this.#min;
     if (rank === this.#count - 1) return this.#max;
     if (rank < this.#zeros) return this.#min;
     let slot = 0;
-    for (let seen = this.#zeros + this.#buckets[0]; seen <= rank; seen += this.#buckets[slot]) slot++;
+    let seen = this.#zeros + this.#buckets[0];
+    while (seen <= rank) {
+      slot++;
+      seen += this.#buckets[slot];
+    }
+    const upperEdge = Math.exp((slot + this.#firstIndex) * this.#logGrowth);
     // This point of the bucket is within the relative error of both its edges.
-    return this.#clamp(Math.exp((slot + this.#firstIndex) * this.#logGrowth) * (1 - this.relativeError));
+    return this.#clamp(upperEdge * (1 - this.relativeError));
   }
 
   #addTotals(count: number, zeros: number, sum: number, min: number, max: number): void {
@@ -207,17 +226,17 @@ export class Histogram {
 }
 
 function isRelativeError(value: unknown): value is number {
-  return typeof value === "number" && value >= 0.0001 && value <= 0.1;
+  return typeof value === "number" && value >= MIN_RELATIVE_ERROR && value <= MAX_RELATIVE_ERROR;
 }
 
 function isRecordable(value: unknown): value is number {
-  return typeof value === "number" && value >= 0 && value <= LARGEST;
+  return typeof value === "number" && value >= 0 && value <= MAX_VALUE;
 }
 
 function isCount(value: unknown): value is number {
   return Number.isSafeInteger(value) && (value as number) >= 0;
 }
 
-function expect(condition: boolean, problem: string): asserts condition {
+function assertValid(condition: boolean, problem: string): asserts condition {
   if (!condition) throw new StatsError("invalid-histogram", `not a valid histogram: ${problem}`);
 }

@@ -1,5 +1,6 @@
+export { anytimeMean } from "./anytime.js";
 export { StatsError, type StatsErrorCode } from "./error.js";
-export { anytimeMean, differenceOfMeans, type Evidence } from "./evidence.js";
+export type { Evidence } from "./evidence.js";
 export { Histogram, type HistogramOptions, type SerializedHistogram } from "./histogram.js";
 export { holm } from "./holm.js";
 export {
@@ -12,3 +13,4 @@ export {
 export { type PercentileMethod, type PercentileOptions, percentile, percentiles } from "./percentile.js";
 export type { Samples } from "./samples.js";
 export { type Summary, summarize } from "./summary.js";
+export { differenceOfMeans } from "./welch.js";

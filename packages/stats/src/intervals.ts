@@ -17,8 +17,10 @@ export interface IntervalOptions {
   confidence?: number;
 }
 
+const DEFAULT_CONFIDENCE = 0.95;
+
 export function confidenceOf(options: IntervalOptions | undefined): number {
-  const confidence = options?.confidence ?? 0.95;
+  const confidence = options?.confidence ?? DEFAULT_CONFIDENCE;
   if (typeof confidence !== "number" || !(confidence > 0 && confidence < 1)) {
     throw new StatsError(
       "invalid-argument",
@@ -48,9 +50,9 @@ export function percentileInterval(values: Samples, p: number, options?: Interva
   const sorted = sortedCopy(values);
   const estimate = percentileOfSorted(sorted, p);
   const n = sorted.length;
-  const tail = (1 - confidence) / 2;
-  const fromBottom = furthestSafeRank(n, p / 100, tail);
-  const fromTop = furthestSafeRank(n, 1 - p / 100, tail);
+  const tailRisk = (1 - confidence) / 2;
+  const fromBottom = boundingRank(n, p / 100, tailRisk);
+  const fromTop = boundingRank(n, 1 - p / 100, tailRisk);
   return {
     estimate,
     low: fromBottom === 0 ? -Infinity : sorted[fromBottom - 1],
@@ -59,13 +61,14 @@ export function percentileInterval(values: Samples, p: number, options?: Interva
   };
 }
 
-/** The largest k for which the kth smallest of n samples exceeds quantile q with probability under `tail`. */
-function furthestSafeRank(n: number, q: number, tail: number): number {
+/** The largest k for which the kth smallest of n samples exceeds quantile q with probability under `tailRisk`. */
+function boundingRank(n: number, q: number, tailRisk: number): number {
   let safe = 0;
   let unsafe = n + 1;
   while (unsafe - safe > 1) {
     const k = Math.floor((safe + unsafe) / 2);
-    if (betaCdf(1 - q, n - k + 1, k) < tail) safe = k;
+    // The kth smallest sample exceeds the quantile if fewer than k samples lie below it, which is a binomial tail.
+    if (betaCdf(1 - q, n - k + 1, k) < tailRisk) safe = k;
     else unsafe = k;
   }
   return safe;
@@ -83,11 +86,11 @@ export function proportionInterval(events: number, trials: number, options?: Int
       `events must be an integer from 0 to ${trials}, got ${describe(events)}`,
     );
   }
-  const tail = (1 - confidence) / 2;
+  const tailRisk = (1 - confidence) / 2;
   return {
     estimate: events / trials,
-    low: events === 0 ? 0 : betaQuantile(tail, events, trials - events + 1),
-    high: events === trials ? 1 : betaQuantile(1 - tail, events + 1, trials - events),
+    low: events === 0 ? 0 : betaQuantile(tailRisk, events, trials - events + 1),
+    high: events === trials ? 1 : betaQuantile(1 - tailRisk, events + 1, trials - events),
     confidence,
   };
 }

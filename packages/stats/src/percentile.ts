@@ -50,6 +50,7 @@ export function linearPercentile(count: number, p: number, valueAt: (rank: numbe
   const gap = above - below;
   if (Number.isFinite(gap)) return fraction < 0.5 ? below + gap * fraction : above - gap * (1 - fraction);
 
+  // One neighbour is infinite, or the gap overflowed.
   const weighted = below * (1 - fraction) + above * fraction;
   if (Number.isNaN(weighted)) {
     throw new StatsError("invalid-value", `percentile ${p} lies between -Infinity and Infinity`);

@@ -35,6 +35,7 @@ export function checkPercent(p: number): void {
   }
 }
 
+/** Shows a refused value in an error message. */
 export function describe(value: unknown): string {
   return typeof value === "string" ? JSON.stringify(value) : String(value);
 }

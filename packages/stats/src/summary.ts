@@ -20,13 +20,17 @@ export interface Summary {
 /** The usual figures of a sample. Values must be finite. */
 export function summarize(values: Samples, options?: PercentileOptions): Summary {
   const sorted = sortedFiniteCopy(values);
-  const at = (p: number): number => percentileOfSorted(sorted, p, options?.method);
+  const percentileAt = (p: number): number => percentileOfSorted(sorted, p, options?.method);
   const count = sorted.length;
   const min = sorted[0];
   const max = sorted[count - 1];
   const sum = compensatedSum(sorted);
-  const unclamped = Number.isFinite(sum) ? sum / count : compensatedSum(sorted.map((value) => value / count));
-  const mean = Math.min(max, Math.max(min, unclamped));
+  // Finite values can have a sum that overflows, while their mean does not.
+  const roundedMean = Number.isFinite(sum)
+    ? sum / count
+    : compensatedSum(sorted.map((value) => value / count));
+  // Rounding could put the mean of equal values just outside them.
+  const mean = Math.min(max, Math.max(min, roundedMean));
   const spread = count > 1 ? { stdDev: standardDeviation(sorted, mean) } : {};
   return {
     count,
@@ -34,23 +38,24 @@ export function summarize(values: Samples, options?: PercentileOptions): Summary
     mean,
     ...spread,
     min,
-    p25: at(25),
-    p50: at(50),
-    p75: at(75),
-    p90: at(90),
-    p95: at(95),
-    p99: at(99),
+    p25: percentileAt(25),
+    p50: percentileAt(50),
+    p75: percentileAt(75),
+    p90: percentileAt(90),
+    p95: percentileAt(95),
+    p99: percentileAt(99),
     max,
   };
 }
 
-/** Neumaier's summation: small values survive beside large ones. */
+/** Neumaier's summation. It adds up what each addition loses to rounding, so small values survive beside large ones. */
 function compensatedSum(values: Float64Array): number {
   let sum = 0;
   let lost = 0;
   for (const value of values) {
     const next = sum + value;
-    lost += Math.abs(sum) >= Math.abs(value) ? sum - next + value : value - next + sum;
+    if (Math.abs(sum) >= Math.abs(value)) lost += sum - next + value;
+    else lost += value - next + sum;
     sum = next;
   }
   return Number.isFinite(sum) ? sum + lost : sum;

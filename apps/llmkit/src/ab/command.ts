@@ -1,29 +1,15 @@
-import { type CommandModule, runCommand } from "@llmkit/cli-kit";
-import { type AbFlags, abFlagNames, abFlags } from "./flags.js";
+import { abOptions } from "@llmkit/ab/option-table";
+import { type Command, defineCommand } from "@llmkit/cli-kit";
+import { gateFlags } from "../compare/options.js";
 
-const usageCodes = ["invalid-option", "not-runnable", "bad-result", "not-comparable"];
-
-export const abCommand: CommandModule = {
-  command: "ab <base> <new>",
+export const abCommand: Command = defineCommand({
+  name: "ab",
   describe: "Run two commands in randomised pairs until it is clear whether the second is worse",
-  builder: (yargs) =>
-    yargs
-      .positional("base", {
-        type: "string",
-        describe: "A shell command in quotes. Judged by its benchmark's result, or else by its time",
-      })
-      .positional("new", {
-        type: "string",
-        describe: "The one to judge. In both, {pair} is the pair's number",
-      })
-      .options(abFlags)
-      .example("$0 ab './old-build' './new-build'", "Compare wall times")
-      .example("$0 ab 'old/bench-expert --json' 'bench-expert --json'", "Compare two benchmarks' results")
-      .example("$0 ab ./a.sh ./b.sh --max-time 15m --strict", "Exit 3 without a full verdict by then"),
-  handler(parsed) {
-    const args = parsed as unknown as AbFlags;
-    return runCommand({ verbose: args.verbose, usageCodes, flagNames: abFlagNames }, async (context) =>
-      (await import("./run.js")).ab(args, context),
-    );
+  options: { ...abOptions, ...gateFlags },
+  examples: {
+    "'./old-build' './new-build'": "Compare wall times",
+    "'old/bench-expert --json' 'bench-expert --json'": "Compare two benchmarks' results",
+    "./a.sh ./b.sh --max-time 15m --strict": "Exit 3 without a full verdict by then",
   },
-};
+  run: async (options, context) => (await import("./run.js")).ab(options, context),
+});

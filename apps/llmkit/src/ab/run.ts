@@ -1,42 +1,39 @@
-import { type AbProgress, type AbResult, runAb } from "@llmkit/ab";
-import { type CommandContext, openSink, path } from "@llmkit/cli-kit";
-import { compareOptionsOf } from "../compare/flags.js";
-import { finishGate } from "../compare/gate.js";
-import { comparisonLines, percent } from "../compare/summary.js";
-import { type AbFlags, abFlagNames } from "./flags.js";
+import { type AbOptions, type AbProgress, type AbResult, type AbSummary, runAb } from "@llmkit/ab";
+import type { CommandContext } from "@llmkit/cli-kit";
+import { typedInFolder } from "@llmkit/core";
+import { formatChange, formatInterval } from "../compare/format.js";
+import { runGate } from "../compare/gate.js";
+import type { GateFlags } from "../compare/options.js";
 
-const endings = {
+const endings: Record<AbSummary["stoppedBy"], string> = {
   verdict: "Ended",
   "max-pairs": "Reached --max-pairs",
   "max-time": "Reached --max-time",
   error: "Stopped",
 };
 
-export async function ab(args: AbFlags, { terminal, signal }: CommandContext): Promise<number> {
-  const sink = await openSink(args, terminal, {
-    flagNames: abFlagNames,
-    showCase: () => [],
-    showEnd(document) {
-      const { pairs, stoppedBy, seed } = (document as AbResult).ab;
-      const ending = `${endings[stoppedBy]} after ${pairs.length} pair${pairs.length === 1 ? "" : "s"} (seed ${seed}).`;
-      return [...comparisonLines(document.comparison, { all: args.all, unit: "pairs" }), ending];
-    },
+export function ab(options: AbOptions & GateFlags, context: CommandContext): Promise<number> {
+  return runGate<AbResult, AbProgress>(context, options, {
+    unit: "pairs",
+    run: ({ onProgress }) => runAb({ ...options, cwd: typedInFolder(), signal: context.signal, onProgress }),
+    describeProgress: (progress) => ({ status: progressLine(progress) }),
+    endLines: (result) => [endingLine(result.ab)],
   });
-  const result = await runAb({
-    ...compareOptionsOf(args),
-    ...{ base: args.base, new: args.new, warmup: args.warmup, seed: args.seed, signal },
-    cwd: path.parse("."),
-    maxPairs: args["max-pairs"],
-    maxTimeMs: args["max-time"],
-    timeoutMs: args.timeout,
-    onProgress: (progress) => terminal.status(progressLine(progress)),
-  });
-  return finishGate(result, sink, terminal, { strict: args.strict, json: args.json, unit: "pairs" });
 }
 
+/** Shows the first deciding metric that has no verdict yet, since that is what the run is waiting for. */
 function progressLine({ pairs, maxPairs, comparison }: AbProgress): string {
-  const rows = comparison.cases.flatMap(({ metrics }) => metrics.filter(({ primary }) => primary));
-  const row = rows.find(({ verdict }) => verdict === "cannot-tell") ?? rows[0];
-  const interval = row?.low === undefined ? "" : ` (${percent(row.low)} to ${percent(row.high)})`;
-  return `pair ${pairs} of at most ${maxPairs}${row ? `: ${row.name} ${percent(row.change)}${interval}` : ""}`;
+  const position = `pair ${pairs} of at most ${maxPairs}`;
+  const deciding = comparison.cases.flatMap(({ metrics }) => metrics.filter(({ primary }) => primary));
+  const metric = deciding.find(({ verdict }) => verdict === "cannot-tell") ?? deciding.at(0);
+  if (!metric) return position;
+
+  const line = `${position}: ${metric.name} ${formatChange(metric.change)}`;
+  const interval = formatInterval(metric);
+  return interval ? `${line} (${interval})` : line;
+}
+
+function endingLine({ pairs, stoppedBy, seed }: AbSummary): string {
+  const noun = pairs.length === 1 ? "pair" : "pairs";
+  return `${endings[stoppedBy]} after ${pairs.length} ${noun} (seed ${seed}).`;
 }

@@ -1,25 +1,23 @@
-import { type CommandContext, openSink, path, UsageError } from "@llmkit/cli-kit";
+import { type CommandContext, UsageError } from "@llmkit/cli-kit";
+import { path } from "@llmkit/core";
 import { compareFiles, findResultFiles, loadResult } from "@llmkit/results";
-import { type CompareFlags, compareOptionsOf } from "./flags.js";
-import { finishGate } from "./gate.js";
-import { comparisonLines } from "./summary.js";
+import { runGate } from "./gate.js";
+import type { CompareCommandOptions } from "./options.js";
 
-export async function compare(
-  args: CompareFlags & { base: string; new: string },
-  { terminal }: CommandContext,
-): Promise<number> {
-  const [base, next] = [args.base, args.new].map((given) => path.parse(given));
-  if (!base || !next)
+export async function compare(options: CompareCommandOptions, context: CommandContext): Promise<number> {
+  const basePath = path.parse(options.base);
+  const newPath = path.parse(options.new);
+  if (!basePath || !newPath) {
     throw new UsageError("BASE and NEW must be files or folders; for a pipe, use /dev/stdin");
+  }
 
-  const inputs = await withoutEarlierVerdict(await findResultFiles([base, next]), args.output);
-  const sink = await openSink({ ...args, inputs }, terminal, {
-    showCase: () => [],
-    showEnd: ({ comparison }) => comparisonLines(comparison, { all: args.all, unit: "repeats" }),
+  const files = await findResultFiles([basePath, newPath]);
+  const labels = { base: options.base, new: options.new };
+  return runGate(context, options, {
+    unit: "repeats",
+    inputs: await withoutEarlierVerdict(files, options.output),
+    run: () => compareFiles(basePath, newPath, { ...options, labels }),
   });
-  const labels = { base: args.base, new: args.new };
-  const document = await compareFiles(base, next, { ...compareOptionsOf(args), labels });
-  return finishGate(document, sink, terminal, { strict: args.strict, json: args.json, unit: "repeats" });
 }
 
 /** A verdict that was saved in a compared folder holds no run, so the next verdict may replace it. */

@@ -1,4 +1,5 @@
-import { formatNumber, formatTable } from "@llmkit/cli-kit";
+// A comparison for people to read: a table for each case, what differs between the sides, and the verdict.
+import { formatTable } from "@llmkit/cli-kit";
 import {
   type CaseComparison,
   type Comparison,
@@ -7,15 +8,20 @@ import {
   type MetricComparison,
   type Verdict,
 } from "@llmkit/results";
-import { adviceLines, type EvidenceUnit, plainPercent } from "./advice.js";
+import { adviceLines, type EvidenceUnit } from "./advice.js";
+import { formatChange, formatFigure, formatInterval, formatShare } from "./format.js";
 
-export interface SummaryOptions {
+interface SummaryOptions {
+  /** Also shows the metrics that do not decide, and every difference in full. */
   all?: boolean;
   unit: EvidenceUnit;
 }
 
-const SHOWN_DIFFERENCES = 12;
-const words: Record<Verdict, string> = {
+const MAX_LISTED_DIFFERENCES = 12;
+const MAX_VALUE_LENGTH = 60;
+const ELLIPSIS = "...";
+
+const verdictWords: Record<Verdict, string> = {
   better: "better",
   worse: "WORSE",
   same: "same",
@@ -25,129 +31,136 @@ const words: Record<Verdict, string> = {
 export function comparisonLines(comparison: Comparison | undefined, options: SummaryOptions): string[] {
   if (!comparison) return [];
   const { cases, onlyInBase, onlyInNew, environment } = comparison;
-  const listed = (title: string, names: string[]): string[] =>
-    names.length > 0 ? [`${title}: ${names.join("; ")}`] : [];
-  // What differs in every case is said once.
-  const everywhere = (cases[0]?.settings ?? []).filter((one) =>
-    cases.every((each) => has(each.settings, one)),
+  const lines = [`base: ${comparison.base.label}`, `new:  ${comparison.new.label}`];
+
+  // A setting that differs in every case is listed once, after the cases.
+  const commonSettings = (cases[0]?.settings ?? []).filter((difference) =>
+    cases.every(({ settings }) => includesDifference(settings, difference)),
   );
-  const notes = [
-    ...listed("Only in the base", onlyInBase),
-    ...listed("Only in the new one", onlyInNew),
-    ...differenceLines("Settings that differ:", everywhere, options),
-    ...differenceLines("Environment that differs:", environment, options),
-  ];
-  return [
-    `base: ${comparison.base.label}`,
-    `new:  ${comparison.new.label}`,
-    ...cases.flatMap((each) => [
-      "",
-      ...caseLines(each, options),
-      ...differenceLines(
-        "Settings that differ here:",
-        each.settings.filter((one) => !has(everywhere, one)),
-        options,
-      ),
-    ]),
-    ...(notes.length > 0 ? ["", ...notes] : []),
-    "",
-    verdictLine(comparison),
-    ...adviceLines(comparison, options.unit),
-  ];
+  for (const each of cases) {
+    const ownSettings = each.settings.filter((difference) => !includesDifference(commonSettings, difference));
+    lines.push("", ...caseLines(each, options));
+    lines.push(...differenceLines("Settings that differ here:", ownSettings, options));
+  }
+
+  const notes: string[] = [];
+  if (onlyInBase.length > 0) notes.push(`Only in the base: ${onlyInBase.join("; ")}`);
+  if (onlyInNew.length > 0) notes.push(`Only in the new one: ${onlyInNew.join("; ")}`);
+  notes.push(...differenceLines("Settings that differ:", commonSettings, options));
+  notes.push(...differenceLines("Environment that differs:", environment, options));
+  if (notes.length > 0) lines.push("", ...notes);
+
+  return [...lines, "", verdictLine(comparison), ...adviceLines(comparison, options.unit)];
 }
 
-function has(differences: Difference[], one: Difference): boolean {
-  return differences.some((each) => each.key === one.key && JSON.stringify(each) === JSON.stringify(one));
+function includesDifference(differences: readonly Difference[], wanted: Difference): boolean {
+  return differences.some(
+    (each) => each.key === wanted.key && JSON.stringify(each) === JSON.stringify(wanted),
+  );
 }
 
-function caseLines(
-  { tool, name, sources, metrics, failures, workDifferences = [] }: CaseComparison,
-  options: SummaryOptions,
-): string[] {
+function caseLines(compared: CaseComparison, options: SummaryOptions): string[] {
+  const { tool, name, sources, metrics, failures, workDifferences = [] } = compared;
+  // `ab` gives a command that it only timed the tool "command".
+  const title = tool === "command" ? name : `${tool} ${name}`;
   const source = sources.base === sources.new ? sources.new : `${sources.base} against ${sources.new}`;
-  const rows = metrics.filter(({ primary }) => primary || options.all);
-  const table = formatTable(
-    ["metric", "base", "new", "change", "interval", options.unit],
-    rows.map((row) => [
-      row.name,
-      figure(row.base),
-      figure(row.new),
-      percent(row.change),
-      row.low === undefined ? "n/a" : `${percent(row.low)} to ${percent(row.high)}`,
-      row.repeats.base === row.repeats.new
-        ? `${row.repeats.base}`
-        : `${row.repeats.base}, ${row.repeats.new}`,
-    ]),
-  );
-  const verdicts = ["verdict", ...rows.map((row) => verdictOf(row, options))];
-  return [
-    `${tool === "command" ? name : `${tool} ${name}`} (${source})`,
-    ...(rows.length > 0
-      ? table.map((line, at) => `  ${line}  ${verdicts[at]}`.trimEnd())
-      : ["  no deciding metric on both sides"]),
-    ...(failures ? [failureLine(failures)] : []),
-    ...workDifferences.map(({ message }) => `  different work: ${message}`),
-  ];
+  const listed = metrics.filter(({ primary }) => primary || options.all);
+
+  const body = listed.length > 0 ? tableLines(listed, options.unit) : ["no deciding metric on both sides"];
+  if (failures) body.push(failureLine(failures));
+  for (const { message } of workDifferences) body.push(`different work: ${message}`);
+  return [`${title} (${source})`, ...body.map((line) => `  ${line}`)];
+}
+
+function tableLines(metrics: readonly MetricComparison[], unit: EvidenceUnit): string[] {
+  const rows = metrics.map((metric) => [
+    metric.name,
+    formatFigure(metric.base),
+    formatFigure(metric.new),
+    formatChange(metric.change),
+    formatInterval(metric) ?? "n/a",
+    formatRepeats(metric.repeats),
+  ]);
+  const table = formatTable(["metric", "base", "new", "change", "interval", unit], rows);
+  // The verdicts are added after the table is laid out, since they are text and its last columns are right-aligned.
+  const verdicts = ["verdict", ...metrics.map((metric) => verdictCell(metric, unit))];
+  return table.map((line, index) => `${line}  ${verdicts[index]}`.trimEnd());
+}
+
+function formatRepeats(repeats: MetricComparison["repeats"]): string {
+  return repeats.base === repeats.new ? String(repeats.base) : `${repeats.base}, ${repeats.new}`;
+}
+
+function verdictCell(metric: MetricComparison, unit: EvidenceUnit): string {
+  const { verdict, primary, reason, repeatsNeeded, worstCase } = metric;
+  if (!verdict) return "";
+  const word = verdictWords[verdict];
+  if (!primary) return `(${word.toLowerCase()})`;
+  if (verdict !== "cannot-tell") return word;
+  if (metric.alarmOnly && metric.change !== undefined && !metric.unchecked) return `${word} (alarm only)`;
+
+  const why = repeatsNeeded ? `needs about ${repeatsNeeded} ${unit}` : reason;
+  const bound = worstCase === undefined ? "" : `; at worst ${formatChange(worstCase)}`;
+  return `${word}: ${why}${bound}`;
 }
 
 function failureLine(failures: NonNullable<CaseComparison["failures"]>): string {
-  const counts = `  failures: ${failures.base} in the base, ${failures.new} now`;
+  const counts = `failures: ${failures.base} in the base, ${failures.new} now`;
   if (failures.isNew) return `${counts}: NEW FAILURES`;
-  return failures.all ? `${counts}: NOTHING SUCCEEDED` : counts;
+  if (failures.all) return `${counts}: NOTHING SUCCEEDED`;
+  return counts;
 }
 
-function verdictOf(row: MetricComparison, { unit }: SummaryOptions): string {
-  const { verdict, primary, reason, repeatsNeeded, worstCase } = row;
-  if (!verdict) return "";
-  if (!primary) return `(${words[verdict].toLowerCase()})`;
-  if (verdict !== "cannot-tell") return words[verdict];
-  if (row.alarmOnly && row.change !== undefined && !row.unchecked) return `${words[verdict]} (alarm only)`;
-  const why = repeatsNeeded ? `needs about ${repeatsNeeded} ${unit}` : reason;
-  const bound = worstCase === undefined ? "" : `; at worst ${percent(worstCase)}`;
-  return `${words[verdict]}: ${why}${bound}`;
+function differenceLines(
+  title: string,
+  differences: readonly Difference[],
+  { all }: SummaryOptions,
+): string[] {
+  if (differences.length === 0) return [];
+  const listed = all ? differences : differences.slice(0, MAX_LISTED_DIFFERENCES);
+  const show = (value: unknown): string => (all ? formatValue(value) : shorten(formatValue(value)));
+  const lines = listed.map((each) => `  ${each.key}: ${show(each.base)} -> ${show(each.new)}`);
+  const hiddenCount = differences.length - listed.length;
+  if (hiddenCount > 0) lines.push(`  and ${hiddenCount} more; --all shows them`);
+  return [title, ...lines];
 }
 
+function formatValue(value: unknown): string {
+  if (value === undefined) return "(absent)";
+  return typeof value === "string" ? value : JSON.stringify(value);
+}
+
+function shorten(text: string): string {
+  if (text.length <= MAX_VALUE_LENGTH) return text;
+  return text.slice(0, MAX_VALUE_LENGTH - ELLIPSIS.length) + ELLIPSIS;
+}
+
+/** Such as "Verdict: WORSE (1 worse, 2 same; tolerance 5%, confidence 95%)." */
 function verdictLine({ verdict, cases, tolerance, confidence }: Comparison): string {
-  const rows = cases.flatMap(({ metrics, workDifferences }) =>
-    workDifferences ? [] : metrics.filter(countsInVerdict),
-  );
-  const findings = (Object.keys(words) as Verdict[]).flatMap((kind) => {
-    const count = rows.filter((row) => row.verdict === kind).length;
-    return count > 0 ? `${count} ${kind === "cannot-tell" ? "open" : kind}` : [];
+  const findings = [...verdictCounts(cases), ...otherFindings(cases)];
+  const criteria = `tolerance ${formatShare(tolerance)}, confidence ${formatShare(confidence)}`;
+  const details = findings.length > 0 ? `${findings.join(", ")}; ${criteria}` : criteria;
+  return `Verdict: ${verdictWords[verdict]} (${details}).`;
+}
+
+function verdictCounts(cases: readonly CaseComparison[]): string[] {
+  const judged = cases
+    .filter(({ workDifferences }) => !workDifferences)
+    .flatMap(({ metrics }) => metrics.filter(countsInVerdict));
+  return Object.keys(verdictWords).flatMap((verdict) => {
+    const count = judged.filter((metric) => metric.verdict === verdict).length;
+    const word = verdict === "cannot-tell" ? "open" : verdict;
+    return count > 0 ? `${count} ${word}` : [];
   });
-  const work = cases.flatMap(({ workDifferences = [] }) => workDifferences);
+}
+
+function otherFindings(cases: readonly CaseComparison[]): string[] {
+  const findings: string[] = [];
   if (cases.some(({ failures }) => failures?.isNew)) findings.push("new failures");
   else if (cases.some(({ failures }) => failures?.all)) findings.push("nothing succeeded");
-  if (work.some(({ kind }) => kind === "truncated")) findings.push("replies cut short");
-  else if (work.length > 0) findings.push("different work");
-  const standard = `tolerance ${plainPercent(tolerance)}, confidence ${plainPercent(confidence)}`;
-  const terms = [findings.join(", "), standard].filter(Boolean);
-  return `Verdict: ${words[verdict]} (${terms.join("; ")}).`;
-}
 
-function differenceLines(title: string, differences: Difference[], { all }: SummaryOptions): string[] {
-  if (differences.length === 0) return [];
-  const shown = differences.slice(0, all ? undefined : SHOWN_DIFFERENCES);
-  const text = (value: unknown): string => {
-    const whole =
-      value === undefined ? "(absent)" : typeof value === "string" ? value : JSON.stringify(value);
-    return all || whole.length <= 60 ? whole : `${whole.slice(0, 57)}...`;
-  };
-  const hidden = differences.length - shown.length;
-  return [
-    title,
-    ...shown.map((each) => `  ${each.key}: ${text(each.base)} -> ${text(each.new)}`),
-    ...(hidden > 0 ? [`  and ${hidden} more; --all shows them`] : []),
-  ];
-}
-
-function figure(value: number): string {
-  return Math.abs(value) >= 1000 || Number.isInteger(value) ? formatNumber(value, 0) : value.toPrecision(4);
-}
-
-export function percent(change: number | undefined): string {
-  if (change === undefined) return "n/a";
-  // Two repeats can leave an end with dozens of digits.
-  if (change >= 100) return ">+9999%";
-  return `${change < 0 ? "-" : "+"}${Math.abs(100 * change).toFixed(1)}%`;
+  const differentWork = cases.flatMap(({ workDifferences = [] }) => workDifferences);
+  if (differentWork.some(({ kind }) => kind === "truncated")) findings.push("replies cut short");
+  else if (differentWork.length > 0) findings.push("different work");
+  return findings;
 }

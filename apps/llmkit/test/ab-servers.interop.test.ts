@@ -1,9 +1,9 @@
 // The gate on real bench-serving runs against simulated servers. No outcome here depends on this machine's speed.
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { startSimulator } from "../../../../packages/simulator/src/index.js";
-import { scratchFolder } from "../../../../test/scratch.js";
-import { bin, llmkit } from "../../test/llmkit.js";
+import { startSimulator } from "../../../packages/simulator/src/index.js";
+import { scratchFolder } from "../../../test/scratch.js";
+import { bin, llmkit } from "./llmkit.js";
 
 const LLMKIT = `${process.execPath} ${bin}`;
 const LOAD =
