@@ -18,8 +18,9 @@ export interface AbOptions extends OptionsOf<typeof abOptions>, Pick<CompareOpti
   onProgress?(progress: AbProgress): void;
 }
 
-export type AbSettings = Omit<AbOptions, keyof typeof abOptions> &
-  CheckedOptions<typeof abOptions> & { seed: number };
+type OptionsOutsideTable = Omit<AbOptions, keyof typeof abOptions>;
+
+export type AbSettings = OptionsOutsideTable & CheckedOptions<typeof abOptions> & { seed: number };
 
 export function settingsOf(options: AbOptions): AbSettings {
   // This comes first, so that an option of the comparison is refused with a `ResultError` as it is elsewhere.
@@ -27,7 +28,8 @@ export function settingsOf(options: AbOptions): AbSettings {
   const checked = checkOptions(abOptions, options, AbError);
   if (isBlank(checked.base)) throw new AbError("invalid-option", "the base command is empty");
   if (isBlank(checked.new)) throw new AbError("invalid-option", "the new command is empty");
-  return { ...options, ...checked, seed: checked.seed ?? randomInt(2 ** 31) };
+  const others: OptionsOutsideTable = options;
+  return { ...others, ...checked, seed: checked.seed ?? randomInt(2 ** 31) };
 }
 
 function isBlank(command: unknown): boolean {
