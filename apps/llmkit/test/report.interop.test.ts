@@ -106,7 +106,7 @@ test.each([
 
 test("the surface turns by dragging and by key, and Home resets it", async () => {
   const { page, trouble } = await open();
-  const surface = page.locator("svg[data-scene]").first();
+  const surface = page.locator("svg[data-mesh]").first();
   const drawing = () => surface.innerHTML();
   const first = await drawing();
   await surface.press("ArrowLeft");
@@ -120,7 +120,7 @@ test("the surface turns by dragging and by key, and Home resets it", async () =>
 
 test("without scripts the surface is still drawn", async () => {
   const { page } = await open({ javaScriptEnabled: false });
-  expect(await page.locator("svg[data-scene]").first().locator("circle").count()).toBeGreaterThan(3);
+  expect(await page.locator("svg[data-mesh]").first().locator("circle").count()).toBeGreaterThan(3);
 });
 
 test("text from users and servers stays text, even without the page's policy", async () => {

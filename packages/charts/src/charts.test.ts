@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { ChartError, lineChart, surfaceChart, toPng } from "./index.js";
+import { ChartError, drawPlotArea, lineChart, surfaceChart, toPng } from "./index.js";
 
 const labels = { x: "across", y: "deep", z: "high" };
 const points = [
@@ -21,13 +21,23 @@ test("a point stands where its axes' ticks say", () => {
     ],
   });
   const tick = (label) =>
-    new RegExp(`translate\\(([\\d.]+) ([\\d.]+)\\)[^>]*>${label}<`).exec(svg).slice(1).map(Number);
+    new RegExp(`x="([-\\d.]+)" y="([\\d.]+)"[^>]*>${label}<`).exec(svg).slice(1).map(Number);
   const [left, right] = dotsIn(svg);
   expect([right[0], right[1], left[0]]).toEqual([
     tick("100")[0],
     tick("2,000")[1],
     (tick("40")[0] + tick("60")[0]) / 2,
   ]);
+});
+
+test("a plot area without a size is drawn in percent, and with one in pixels", () => {
+  const scale = { place: (value) => value, ticks: [] };
+  const series = [{ className: "a", lines: [[{ x: 25, y: 10, hint: "<b>" }]], hasDots: true }];
+  const area = { xScale: scale, yScale: scale, series };
+  expect(drawPlotArea(area)).toContain('cx="25%" cy="90%" r="4"><title>&#60;b&#62;</title>');
+  expect(drawPlotArea({ ...area, size: { width: 200, height: 50 } })).toContain(
+    'd="M50,45"/><circle cx="50" cy="45"',
+  );
 });
 
 test("a surface has its points and labels, and its peak is at the back whichever way it rises", () => {
@@ -65,6 +75,7 @@ test("text stays text, and is drawn in the PNG", async () => {
 });
 
 test("no points, or one that is not a number, are refused", () => {
-  for (const bad of [[], [{ x: 1, y: Number.NaN, z: 1 }]])
+  for (const bad of [[], [{ x: 1, y: Number.NaN, z: 1 }]]) {
     expect(() => surfaceChart({ title: "t", labels, points: bad })).toThrow(ChartError);
+  }
 });

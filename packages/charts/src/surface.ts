@@ -1,68 +1,85 @@
+// Draws a surface from one fixed side, in a parallel projection. Facets are painted from the back to the front
+// (the painter's algorithm), so that the near ones cover the far ones.
 import { type Point, type SurfaceMesh, surfaceMesh } from "./mesh.js";
-import { colours, dot, facet, type Heading, line, type Position, page, text } from "./svg.js";
+import {
+  AXIS_LABEL_SIZE,
+  COLOURS,
+  dot,
+  type Heading,
+  type Position,
+  page,
+  polygon,
+  polyline,
+  text,
+} from "./svg.js";
 
-/** Where the origin is drawn, and where a unit along each axis leads from there. It is the nearest corner. */
-const ORIGIN: Position = [440, 665];
-const [ALONG_X, ALONG_Y, ALONG_Z]: Position[] = [
-  [450, -110],
-  [-310, -150],
-  [0, -310],
-];
+/** Where the cube's origin, which is its nearest corner, is drawn. */
+const ORIGIN: Position = { x: 440, y: 665 };
+// Where each axis of the cube leads from the origin, in pixels.
+const X_AXIS: Position = { x: 450, y: -110 };
+const Y_AXIS: Position = { x: -310, y: -150 };
+const Z_AXIS: Position = { x: 0, y: -310 };
 
 export interface SurfaceChart extends Heading {
   points: readonly { x: number; y: number; z: number }[];
   labels: { x: string; y: string; z: string };
 }
 
-/** The points, with flat triangles between them. Nothing is drawn beyond them, and points on one line get no surface. */
+/** Draws the points with flat triangles between them, and nothing beyond them. Points on one line get no surface. */
 export function surfaceChart(chart: SurfaceChart): string {
   const { ticks, points, facets } = surfaceMesh(chart.points);
-  // The far facets go first, so that the near ones cover them.
-  const depth = (corners: Point[]): number =>
-    corners.reduce((sum, [x, y]) => sum - ALONG_Y[0] * x + ALONG_X[0] * y, 0) / corners.length;
+  const farthestFirst = facets.toSorted((a, b) => depthOf(b.corners) - depthOf(a.corners));
   return page(chart, [
-    ...frame(ticks, chart.labels),
-    ...facets
-      .sort((a, b) => depth(b.corners) - depth(a.corners))
-      .map(({ corners, colour }) =>
-        facet(
-          corners.map((corner) => project(corner)),
-          colour,
-        ),
-      ),
-    ...points.map((point) => dot(project(point))),
+    ...drawFrame(ticks, chart.labels),
+    ...farthestFirst.map(({ corners, colour }) => polygon(corners.map(project), colour)),
+    ...points.map(project).map(dot),
   ]);
 }
 
-function project([x, y, z]: Point, dx = 0, dy = 0): Position {
-  const [across, down] = [0, 1].map((at) => ORIGIN[at] + x * ALONG_X[at] + y * ALONG_Y[at] + z * ALONG_Z[at]);
-  return [across + dx, down + dy];
+function project([x, y, z]: Point): Position {
+  return {
+    x: ORIGIN.x + x * X_AXIS.x + y * Y_AXIS.x + z * Z_AXIS.x,
+    y: ORIGIN.y + x * X_AXIS.y + y * Y_AXIS.y + z * Z_AXIS.y,
+  };
 }
 
-/** The floor, the two far walls, and the three labelled edges. */
-function frame([xTicks, yTicks, zTicks]: SurfaceMesh["ticks"], labels: SurfaceChart["labels"]): string[] {
-  const path = (stroke: string, ...points: Point[]): string =>
-    line(
-      points.map((point) => project(point)),
-      stroke,
-    );
-  const slope = ([across, down]: Position): number => (180 / Math.PI) * Math.atan(down / across);
+/** The corners' mean distance along the line of sight, which is the direction on the floor that projects to no width. */
+function depthOf(corners: Point[]): number {
+  return corners.reduce((total, [x, y]) => total - Y_AXIS.x * x + X_AXIS.x * y, 0) / corners.length;
+}
+
+/** Draws the grid on the floor and on the two far walls, and the three labelled edges. */
+function drawFrame([xTicks, yTicks, zTicks]: SurfaceMesh["ticks"], labels: SurfaceChart["labels"]): string[] {
+  const size = AXIS_LABEL_SIZE;
   return [
     ...xTicks.flatMap(({ at, label }) => [
-      path(colours.grid, [at, 0, 0], [at, 1, 0], [at, 1, 1]),
-      text(project([at, 0, 0], 6, 16), label, { anchor: "start" }),
+      path(COLOURS.grid, [at, 0, 0], [at, 1, 0], [at, 1, 1]),
+      text(beside([at, 0, 0], { x: 6, y: 16 }), label, { anchor: "start" }),
     ]),
     ...yTicks.flatMap(({ at, label }) => [
-      path(colours.grid, [0, at, 0], [1, at, 0], [1, at, 1]),
-      text(project([0, at, 0], -8, 16), label, { anchor: "end" }),
+      path(COLOURS.grid, [0, at, 0], [1, at, 0], [1, at, 1]),
+      text(beside([0, at, 0], { x: -8, y: 16 }), label, { anchor: "end" }),
     ]),
     ...zTicks.flatMap(({ at, label }) => [
-      path(colours.grid, [0, 1, at], [1, 1, at], [1, 0, at]),
-      text(project([0, 1, at], -10, -4), label, { anchor: "end" }),
+      path(COLOURS.grid, [0, 1, at], [1, 1, at], [1, 0, at]),
+      text(beside([0, 1, at], { x: -10, y: -4 }), label, { anchor: "end" }),
     ]),
-    path(colours.ink, [1, 0, 0], [0, 0, 0], [0, 1, 0], [0, 1, 1]),
-    text(project([0.5, 0, 0], 25, 58), labels.x, { size: 16, turn: slope(ALONG_X) }),
-    text(project([0, 0.5, 0], -62, 56), labels.y, { size: 16, turn: slope(ALONG_Y) }),
-    text(project([0, 1, 0.5], -95), labels.z, { size: 16, turn: -90 }),
+    path(COLOURS.ink, [1, 0, 0], [0, 0, 0], [0, 1, 0], [0, 1, 1]),
+    text(beside([0.5, 0, 0], { x: 25, y: 58 }), labels.x, { size, degrees: degreesOf(X_AXIS) }),
+    text(beside([0, 0.5, 0], { x: -62, y: 56 }), labels.y, { size, degrees: degreesOf(Y_AXIS) }),
+    text(beside([0, 1, 0.5], { x: -95, y: 0 }), labels.z, { size, degrees: -90 }),
   ];
+}
+
+function path(stroke: string, ...points: Point[]): string {
+  return polyline(points.map(project), stroke);
+}
+
+function beside(point: Point, offset: Position): Position {
+  const { x, y } = project(point);
+  return { x: x + offset.x, y: y + offset.y };
+}
+
+function degreesOf({ x, y }: Position): number {
+  return (180 / Math.PI) * Math.atan(y / x);
 }

@@ -238,7 +238,8 @@ test("explains a hub that is down, and a cache that cannot be written", async ()
 });
 
 test("stops with the signal's reason", async () => {
-  const [stop, reason] = [new AbortController(), new Error("enough")];
+  const stop = new AbortController();
+  const reason = new Error("enough");
   await hub((_, response) => response.write("half", () => stop.abort(reason)));
   await expect(resolveModelFile("owner/model", "x", { signal: stop.signal })).rejects.toBe(reason);
   expect(cachedFiles()).toEqual([]);

@@ -1,37 +1,46 @@
+// What several sections ask of a case: its main metrics, whether it failed, and its range over the repeats.
 import { type Case, countsFailures, type Metric } from "@llmkit/results";
 import { extent, sum } from "d3-array";
-import type { RichCell } from "./model.js";
-import { figure } from "./words.js";
+import { formatFigure, joinPresent } from "./format.js";
+import { unique } from "./lists.js";
+import type { RichCell } from "./outline-types.js";
 
-export type Named = [name: string, metric: Metric];
+/** A case that marks no metric as primary is judged by this many of its first metrics that have a direction. */
+const MAX_UNMARKED_MAIN_METRICS = 3;
+
+export interface NamedMetric {
+  name: string;
+  metric: Metric;
+}
+
+export function metricsOf({ metrics }: Case): NamedMetric[] {
+  return Object.entries(metrics).map(([name, metric]) => ({ name, metric }));
+}
 
 /** The figures to judge a case by, apart from its counts of failures. */
-export function leadMetrics({ metrics }: Case): Named[] {
-  const all = Object.entries(metrics).filter(([, metric]) => !countsFailures(metric));
-  const primary = all.filter(([, { primary }]) => primary);
-  return primary.length > 0 ? primary : all.filter(([, { better }]) => better).slice(0, 3);
+export function mainMetrics(each: Case): NamedMetric[] {
+  const candidates = metricsOf(each).filter(({ metric }) => !countsFailures(metric));
+  const primary = candidates.filter(({ metric }) => metric.primary);
+  if (primary.length > 0) return primary;
+  return candidates.filter(({ metric }) => metric.better).slice(0, MAX_UNMARKED_MAIN_METRICS);
 }
 
-/** Names come from files, and one may be `constructor`. */
-export function own<Value>(record: Record<string, Value> | undefined, key: string): Value | undefined {
-  return record && Object.hasOwn(record, key) ? record[key] : undefined;
+export function mainMetricNames(each: Case): string[] {
+  return mainMetrics(each).map(({ name }) => name);
 }
 
-/** The kinds overlap, since a wrong answer is also a failed request, so the largest counts. */
+/** The counts of failures overlap, since a wrong answer is also a failed request, so this takes the largest. */
 export function failureCount({ metrics, failures = [] }: Case): number {
-  return Object.values(metrics)
-    .filter(countsFailures)
-    .reduce(
-      (most, { value }) => Math.max(most, value),
-      sum(failures, ({ count }) => count),
-    );
+  const byCause = sum(failures, ({ count }) => count);
+  const counts = Object.values(metrics).filter(countsFailures);
+  return counts.reduce((max, { value }) => Math.max(max, value), byCause);
 }
 
-/** Why its figures cannot be taken as they stand. */
+/** Says why a case's figures cannot be taken as they stand, such as "3 failed, incomplete". */
 export function flawOf(each: Case): string | undefined {
   const failed = failureCount(each);
   return (
-    [failed > 0 && `${figure(failed)} failed`, !each.complete && "incomplete"].filter(Boolean).join(", ") ||
+    joinPresent([failed > 0 && `${formatFigure(failed)} failed`, !each.complete && "incomplete"], ", ") ||
     undefined
   );
 }
@@ -42,25 +51,19 @@ export function statusCell(each: Case): RichCell {
 }
 
 export function sourcesOf(cases: readonly Pick<Case, "source">[]): string[] {
-  return [...new Set(cases.map(({ source }) => source))];
+  return unique(cases.map(({ source }) => source));
 }
 
-/** The lowest and highest repeat, where they differ and are of the same kind as the value. */
+/** The lowest and the highest repeat, where they differ. A sum has none, since it does not lie among its repeats. */
 export function rangeOf({ runs, overRepeats }: Metric): [number, number] | undefined {
   const [low = 0, high = 0] = extent(runs);
   return low < high && overRepeats !== "sum" ? [low, high] : undefined;
 }
 
 export function rangeText(metric: Metric): string | undefined {
-  return rangeOf(metric)?.map(figure).join(" to ");
+  return rangeOf(metric)?.map(formatFigure).join(" to ");
 }
 
-export function isRate([, { unit, better }]: Named): boolean {
-  return better === "higher" && unit.includes("/s");
-}
-
-/** At most `most` of them, evenly spaced, with the first and the last. */
-export function spread<Item>(items: Item[], most: number): Item[] {
-  if (items.length <= most) return items;
-  return Array.from({ length: most }, (_, at) => items[Math.round((at * (items.length - 1)) / (most - 1))]);
+export function isRate({ metric }: NamedMetric): boolean {
+  return metric.better === "higher" && metric.unit.includes("/s");
 }

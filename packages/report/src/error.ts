@@ -1,19 +1,17 @@
-/**
- * - `invalid-option`: `option` names it.
- * - `no-results`: there was nothing to report.
- * - `too-large`: the report would be longer than its limit.
- */
-export type ReportErrorCode = "invalid-option" | "no-results" | "too-large";
+import { LlmkitError } from "@llmkit/core";
+
+export type ReportErrorCode = keyof typeof ReportError.codes;
 
 /** Branch on `code`; messages may be reworded. */
-export class ReportError extends Error {
-  override readonly name = "ReportError";
+export class ReportError extends LlmkitError<ReportErrorCode> {
+  static override readonly codes = {
+    /** `option` names the option that is wrong. */
+    "invalid-option": "usage",
+    /** There was nothing to report. */
+    "no-results": "usage",
+    /** The report would be longer than its limit. */
+    "too-large": "usage",
+  } as const;
 
-  constructor(
-    readonly code: ReportErrorCode,
-    message: string,
-    readonly option?: string,
-  ) {
-    super(message);
-  }
+  override readonly name = "ReportError";
 }

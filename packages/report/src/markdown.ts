@@ -1,90 +1,127 @@
-import type { Answer, Block, Cell, Notice, Outline, Table } from "./model.js";
-import { oneLine } from "./words.js";
+// Writes an outline as GitHub's Markdown: the cards, the warnings, and the tables that the HTML page shows unfolded.
+import { oneLine } from "./format.js";
+import {
+  type Block,
+  type BlockGroup,
+  type Card,
+  type Cell,
+  isNumberColumn,
+  type Notice,
+  type Outline,
+  type Table,
+  type Tile,
+} from "./outline-types.js";
 
-// GitHub links addresses, mentions, issue numbers and emoji even when they are escaped, but not inside code.
-const LINKED = /@|#\d|:\/\/|www\.|:[\w+-]+:|\bGH-\d/i;
+/** GitHub links addresses, mentions, issue numbers and emoji even when they are escaped, but not inside code. */
+const AUTO_LINKED = /@|#\d|:\/\/|www\.|:[\w+-]+:|\bGH-\d/i;
+/** The characters that start markup. An underscore does not where it has a letter or a digit on both sides. */
+const MARKUP_CHARACTERS = /[\\`*[\]<>&~$#]|(?<![a-z\d])_|_(?![a-z\d])/gi;
+/** Text that starts like "1." or "-" would become a list or a rule. */
+const LIST_MARKER = /^(\d+)([.)])(?= |$)|^([-+])(?=[ -]|$)/;
+const ZERO_WIDTH_SPACE = "\u200b";
+/** Markdown cannot fold a list of warnings, so it shows at least this many. */
+const MIN_WARNING_LINES = 3;
 
-/** The answer, the warnings and the tables that the page shows unfolded. */
 export function toMarkdown({ title, subtitle, status, sections }: Outline): string {
-  const parts = [`# ${text(title)}`, text(subtitle), `**${text(status.text)}**`];
-  for (const { title, intro, groups } of sections) {
-    const body = groups.flatMap(({ title, blocks }) => {
-      const own = blocks.flatMap(blockParts);
-      return title && own.length > 0 ? [`### ${text(title)}`, ...own] : own;
-    });
-    if (body.length > 0) parts.push(`## ${title}`, ...(intro ? [intro] : []), body.join("\n\n"));
+  const paragraphs = [`# ${escapeText(title)}`, escapeText(subtitle), bold(status.text)];
+  for (const section of sections) {
+    const body = section.groups.flatMap(groupParagraphs);
+    if (body.length === 0) continue;
+    paragraphs.push(`## ${section.title}`);
+    if (section.intro) paragraphs.push(section.intro);
+    paragraphs.push(body.join("\n\n"));
   }
-  return `${parts.join("\n\n")}\n`;
+  return `${paragraphs.join("\n\n")}\n`;
 }
 
-function blockParts(block: Block): string[] {
-  if (block.kind === "answer") return answerParts(block);
-  if (block.kind === "notice") return noticeParts(block);
-  if (block.kind === "note") return [text(block.text)];
-  return block.kind === "table" && (!block.folded || block.standsIn) ? tableParts(block) : [];
+function groupParagraphs({ title, blocks }: BlockGroup): string[] {
+  const paragraphs = blocks.flatMap(blockParagraphs);
+  return title && paragraphs.length > 0 ? [`### ${escapeText(title)}`, ...paragraphs] : paragraphs;
 }
 
-function answerParts({ title, origin, sources, note, tiles, flags, command }: Answer): string[] {
-  const figures = tiles.map(
-    ({ label, value, unit, note }) =>
-      `- ${text(label)}: **${text(value)}**${unit ? ` ${text(unit)}` : ""}${note ? ` (${text(note)})` : ""}`,
-  );
-  const marks = flags.map((flag) => cellText(flag));
-  return [
-    `### ${text(title)}`,
-    `${text(origin)}${sourceText(sources)}${note ? `. ${text(note)}` : ""}`,
-    figures.join("\n"),
-    marks.length > 0 ? `Mind: ${marks.join(", ")}` : "",
-    command ? code(oneLine(command, Infinity)) : "",
-  ].filter(Boolean);
+function blockParagraphs(block: Block): string[] {
+  switch (block.kind) {
+    case "card":
+      return cardParagraphs(block);
+    case "notice":
+      return noticeParagraphs(block);
+    case "note":
+      return [escapeText(block.text)];
+    case "table":
+      return !block.isFolded || block.replacesCharts ? tableParagraphs(block) : [];
+    case "plot":
+    case "surface":
+      return [];
+  }
 }
 
-/** A failure is always listed. Of a repeated warning, the first stands for the rest. */
-function noticeParts({ title, note, lines, shown, tone }: Notice): string[] {
-  const kept = tone === "bad" ? lines : lines.slice(0, Math.max(3, shown));
-  const items = kept.map((line) => `- ${text(line)}`);
+function cardParagraphs({ title, origin, sources, note, tiles, flags, command }: Card): string[] {
+  const paragraphs = [
+    `### ${escapeText(title)}`,
+    escapeText(origin) + inBrackets(sources.join(", ")) + (note ? `. ${escapeText(note)}` : ""),
+    tiles.map(tileItem).join("\n"),
+  ];
+  if (flags.length > 0) paragraphs.push(`Mind: ${flags.map(cellText).join(", ")}`);
+  if (command) paragraphs.push(codeSpan(oneLine(command, Infinity)));
+  return paragraphs.filter(Boolean);
+}
+
+function tileItem({ label, value, unit, note }: Tile): string {
+  const figure = unit ? `${bold(value)} ${escapeText(unit)}` : bold(value);
+  return `- ${escapeText(label)}: ${figure}${inBrackets(note)}`;
+}
+
+/** Every failure is listed. Of a repeated warning, the first few stand for the rest. */
+function noticeParagraphs({ title, note, lines, visibleLines, tone }: Notice): string[] {
+  const kept = tone === "bad" ? lines : lines.slice(0, Math.max(MIN_WARNING_LINES, visibleLines));
+  const items = kept.map((line) => `- ${escapeText(line)}`);
   if (kept.length < lines.length) items.push("- and more, which the HTML and CSV reports list");
-  return [`**${text(title)}**${note ? ` (${text(note)})` : ""}`, items.join("\n")];
+  return [bold(title) + inBrackets(note), items.join("\n")];
 }
 
-function tableParts({ title, sources, note, columns, rows }: Table): string[] {
-  const rule = columns.map((_, at) =>
-    rows.some((row) => typeof row[at] === "object" && row[at].isNumber) ? "---:" : "---",
-  );
-  // In a table, a bar ends its cell even inside code.
-  const line = (cells: Cell[]): string[] => cells.map((cell) => cellText(cell).replaceAll("|", "\\|"));
-  const lines = [line(columns), rule, ...rows.map(line)].map((cells) => `| ${cells.join(" | ")} |`);
-  return [`**${text(title)}**${sourceText(sources)}`, lines.join("\n"), ...(note ? [text(note)] : [])];
+function tableParagraphs({ title, sources, note, columns, rows }: Table): string[] {
+  const alignments = columns.map((_, column) => (isNumberColumn(rows, column) ? "---:" : "---"));
+  const lines = [columns, ...rows].map((cells) => cells.map(tableCellText));
+  lines.splice(1, 0, alignments);
+  const table = lines.map((cells) => `| ${cells.join(" | ")} |`).join("\n");
+  const paragraphs = [bold(title) + inBrackets(sources.join(", ")), table];
+  return note ? [...paragraphs, escapeText(note)] : paragraphs;
 }
 
-function sourceText(sources: string[]): string {
-  return sources.length > 0 ? ` (${text(sources.join(", "))})` : "";
+/** In a table, a bar ends its cell even inside code. */
+function tableCellText(cell: Cell): string {
+  return cellText(cell).replaceAll("|", "\\|");
 }
 
 function cellText(cell: Cell): string {
-  if (typeof cell === "string") return text(cell);
-  return (
-    (cell.tone === "bad" ? `**${text(cell.text)}**` : text(cell.text)) +
-    (cell.note ? ` (${text(cell.note)})` : "")
-  );
+  if (typeof cell === "string") return escapeText(cell);
+  const text = cell.tone === "bad" ? bold(cell.text) : escapeText(cell.text);
+  return text + inBrackets(cell.note);
 }
 
-function text(plain: string): string {
-  return oneLine(plain)
-    .trim()
-    .split(" ")
-    .map((word) =>
-      // A backslash before a bar cannot be written as code in a table.
-      LINKED.test(word)
-        ? code(word.replaceAll("\\|", "\\\u200b|"))
-        : word.replace(/[\\`*[\]<>&~$#]|(?<![a-z\d])_|_(?![a-z\d])/gi, "\\$&"),
-    )
-    .join(" ")
-    .replace(/^(\d+)([.)])(?= |$)|^([-+])(?=[ -]|$)/, "$1\\$2$3");
+function bold(plain: string): string {
+  return `**${escapeText(plain)}**`;
 }
 
-function code(plain: string): string {
-  const longest = (plain.match(/`+/g) ?? []).reduce((most, { length }) => Math.max(most, length), 0);
-  const fence = "`".repeat(longest + 1);
-  return longest > 0 ? `${fence} ${plain} ${fence}` : fence + plain + fence;
+/** Gives " (text)", or nothing where there is no text. */
+function inBrackets(plain: string | undefined): string {
+  return plain ? ` (${escapeText(plain)})` : "";
+}
+
+function escapeText(plain: string): string {
+  const words = oneLine(plain).trim().split(" ").map(escapeWord);
+  return words.join(" ").replace(LIST_MARKER, "$1\\$2$3");
+}
+
+function escapeWord(word: string): string {
+  if (!AUTO_LINKED.test(word)) return word.replace(MARKUP_CHARACTERS, "\\$&");
+  // A backslash directly before a bar cannot be written as code in a table.
+  return codeSpan(word.replaceAll("\\|", `\\${ZERO_WIDTH_SPACE}|`));
+}
+
+/** The fence is longer than any run of backticks in the text. */
+function codeSpan(plain: string): string {
+  const longestRun = (plain.match(/`+/g) ?? []).reduce((max, { length }) => Math.max(max, length), 0);
+  const fence = "`".repeat(longestRun + 1);
+  return longestRun > 0 ? `${fence} ${plain} ${fence}` : fence + plain + fence;
 }

@@ -1,47 +1,49 @@
+// A report is made in three steps. runs.ts reads the results and summarises each, outline.ts decides what the report
+// says, and html/ or markdown.ts writes that down. The CSV has no outline: csv.ts writes rows as the results arrive.
+import { checkOptions, type OptionsOf } from "@llmkit/core";
 import { toCsv } from "./csv.js";
 import { ReportError } from "./error.js";
 import { toHtml } from "./html/page.js";
 import { toMarkdown } from "./markdown.js";
+import { reportOptions } from "./option-table.js";
 import { outlineOf } from "./outline.js";
-import { collectRuns, type ReportInput } from "./runs.js";
+import type { ReportInput } from "./run-types.js";
+import { collectRuns } from "./runs.js";
 import { withoutSecrets } from "./secrets.js";
 
-export type ReportFormat = "html" | "markdown" | "csv";
-
-export interface ReportOptions {
-  /** Default `html`. */
-  format?: ReportFormat;
-  /** Default `llmkit report`. */
-  title?: string;
-  /** The most results to draw in full, up to 100. The rest appear in the warnings and the history. Default 12. */
-  detail?: number;
+export interface ReportOptions extends OptionsOf<typeof reportOptions> {
   signal?: AbortSignal;
 }
 
-const MOST_DETAIL = 100;
-// The same file from src/ and from dist/.
+// This path leads to the same file from src/ and from dist/.
 const SCRIPT_FILE = new URL("../dist/rotate.js", import.meta.url);
 
-/** Takes one input at a time and keeps little of most, so a generator can feed it thousands. */
+/** Takes one input at a time and keeps only a summary of most, so a generator can feed it thousands. */
 export async function renderReport(
   inputs: Iterable<ReportInput> | AsyncIterable<ReportInput>,
-  { format = "html", title = "llmkit report", detail = 12, signal }: ReportOptions = {},
+  options: ReportOptions = {},
 ): Promise<string> {
-  if (!["html", "markdown", "csv"].includes(format))
-    throw new ReportError("invalid-option", "format must be html, markdown or csv", "format");
-  if (!Number.isInteger(detail) || detail < 1 || detail > MOST_DETAIL)
-    throw new ReportError("invalid-option", `detail must be from 1 to ${MOST_DETAIL}`, "detail");
-
-  async function* checked(): AsyncGenerator<ReportInput> {
-    let isEmpty = true;
-    for await (const input of inputs) {
-      signal?.throwIfAborted();
-      isEmpty &&= !("document" in input);
-      yield "document" in input ? { ...input, document: withoutSecrets(input.document) } : input;
-    }
-    if (isEmpty) throw new ReportError("no-results", "there is no result to report");
-  }
-  if (format === "csv") return toCsv(checked());
-  const outline = outlineOf(title, await collectRuns(checked(), detail));
+  const { format, title, detail } = checkOptions(reportOptions, options, ReportError);
+  const masked = maskInputs(inputs, options.signal);
+  if (format === "csv") return toCsv(masked);
+  const outline = outlineOf(title, await collectRuns(masked, detail));
   return format === "html" ? toHtml(outline, SCRIPT_FILE) : toMarkdown(outline);
+}
+
+/** Passes the inputs on without their secrets. It throws at the end if none of them was a result. */
+async function* maskInputs(
+  inputs: Iterable<ReportInput> | AsyncIterable<ReportInput>,
+  signal: AbortSignal | undefined,
+): AsyncGenerator<ReportInput> {
+  let hasResult = false;
+  for await (const input of inputs) {
+    signal?.throwIfAborted();
+    if ("document" in input) {
+      hasResult = true;
+      yield { ...input, document: withoutSecrets(input.document) };
+    } else {
+      yield input;
+    }
+  }
+  if (!hasResult) throw new ReportError("no-results", "there is no result to report");
 }

@@ -1,81 +1,101 @@
 // Chooses the results to draw in full when there are more than `detail`, while holding few of them in memory.
+//
+// Two lists are kept, each of at most `detail` results: the newest result of each workload, and the results that
+// need attention most. A result that is in neither list can be dropped as soon as it has been summarised.
 import { groupBy } from "@llmkit/core";
 import { greatest, least } from "d3-array";
-import type { History } from "./history/histories.js";
-import type { CaseDigest, FullRun, Run } from "./runs.js";
+import { unique } from "./lists.js";
+import type { CaseSummary, DetailedRun, History, RunStatus, RunSummary } from "./run-types.js";
 import { DEPLOYMENT_FACTS, SUBJECT_FACTS, setupKey } from "./setup.js";
 
-/** 0 for a result that needs no attention. A bad verdict comes before a failure, and that before an open verdict. */
-export function urgencyOf({ standing }: Run): number {
-  return ["fine", "open", "failed", "bad-verdict"].indexOf(standing);
+const URGENCY: Record<RunStatus, number> = { fine: 0, undecided: 1, failed: 2, "bad-verdict": 3 };
+
+/** It is 0 for a result that needs no attention. */
+export function urgencyOf({ status }: RunSummary): number {
+  return URGENCY[status];
 }
 
-/** Keeps up to `detail` of the newest results of each workload, and beside them as many that need attention. */
-export class Selection {
-  #newest: FullRun[] = [];
-  #urgent: FullRun[] = [];
+interface SelectionKeys {
+  /** The result's place in the order given. */
+  position: number;
+  /** The workload, and what it measured. */
+  subject: string;
+  deployment: string;
+}
+
+export class DetailSelection {
+  readonly #detail: number;
+  readonly #keys = new WeakMap<DetailedRun, SelectionKeys>();
+  readonly #urgent: DetailedRun[] = [];
+  #newest: DetailedRun[] = [];
   #count = 0;
-  readonly #keys = new WeakMap<FullRun, { position: number; subject: string; deployment: string }>();
 
-  constructor(private readonly detail: number) {}
+  constructor(detail: number) {
+    this.#detail = detail;
+  }
 
-  add(run: FullRun): void {
+  add(run: DetailedRun): void {
     this.#keys.set(run, {
-      position: this.#count++,
+      position: this.#count,
       subject: workloadKey(run, ({ identity, setup }) => identity + setupKey(setup, SUBJECT_FACTS)),
       deployment: run.cases.map(({ setup }) => setupKey(setup, DEPLOYMENT_FACTS)).join(),
     });
+    this.#count++;
     this.#newest.push(run);
-    if (this.#count > this.detail) this.#thin();
+    if (this.#count > this.#detail) this.#trimNewest();
     if (urgencyOf(run) > 0) {
       this.#urgent.unshift(run);
       this.#urgent.sort((a, b) => urgencyOf(b) - urgencyOf(a) || b.startedMs - a.startedMs);
-      this.#urgent.splice(this.detail);
+      this.#urgent.splice(this.#detail);
     }
   }
 
-  /** In the order given. Only the histories, known at the end, show which deployments replaced others. */
-  finish(histories: readonly History[]): FullRun[] {
-    if (this.#count <= this.detail) return this.#newest;
-    const numbers = new Map(histories.flatMap(({ entries }, at) => entries.map(({ each }) => [each, at])));
+  /** Gives the chosen results in the order given. It needs the histories to see which deployments replaced others. */
+  finish(histories: readonly History[]): DetailedRun[] {
+    if (this.#count <= this.#detail) return this.#newest;
+    const historyIndices = new Map<CaseSummary, number>();
+    for (const [index, { entries }] of histories.entries()) {
+      for (const { summary } of entries) historyIndices.set(summary, index);
+    }
     const newest = newestOfEach(this.#newest, (run) =>
-      workloadKey(run, (each) => numbers.get(each) ?? each.identity),
+      workloadKey(run, (summary) => historyIndices.get(summary) ?? summary.identity),
     );
-    return this.#inOrder([...new Set([...newest, ...this.#urgent])]);
+    return this.#inGivenOrder(unique([...newest, ...this.#urgent]));
   }
 
-  #thin(): void {
+  #trimNewest(): void {
     const kept = newestOfEach(this.#newest, (run) => {
       const keys = this.#keys.get(run);
       return [keys?.subject, keys?.deployment];
     });
-    if (kept.length > this.detail) {
+    if (kept.length > this.#detail) {
       // A workload that ran on several deployments loses one first. Otherwise the commonest tool loses a workload.
       const bySubject = groupBy(kept, (run) => this.#keys.get(run)?.subject);
       const groups = bySubject.length < kept.length ? bySubject : groupBy(kept, ({ tool }) => tool);
-      const largest = Math.max(...groups.map(({ length }) => length));
-      const crowded = groups.filter(({ length }) => length === largest).flat();
-      kept.splice(kept.indexOf(least(crowded, startOf) as FullRun), 1);
+      const largestSize = Math.max(...groups.map(({ length }) => length));
+      const candidates = groups.filter(({ length }) => length === largestSize).flat();
+      const oldest = least(candidates, startOf) as DetailedRun;
+      kept.splice(kept.indexOf(oldest), 1);
     }
-    this.#newest = this.#inOrder(kept);
+    this.#newest = this.#inGivenOrder(kept);
   }
 
-  #inOrder(runs: FullRun[]): FullRun[] {
-    const positionOf = (run: FullRun): number => this.#keys.get(run)?.position ?? 0;
+  #inGivenOrder(runs: DetailedRun[]): DetailedRun[] {
+    const positionOf = (run: DetailedRun): number => this.#keys.get(run)?.position ?? 0;
     return runs.sort((a, b) => positionOf(a) - positionOf(b));
   }
 }
 
-function workloadKey(run: FullRun, caseKey: (each: CaseDigest) => string | number): string {
-  const compared = run.document.comparison?.cases ?? [];
-  return [run.tool, run.isPart, ...run.cases.map(caseKey), ...compared.map(({ name }) => name)].join();
+function workloadKey(run: DetailedRun, caseKey: (summary: CaseSummary) => string | number): string {
+  const comparedNames = (run.document.comparison?.cases ?? []).map(({ name }) => name);
+  return [run.tool, run.isUnmergedRank, ...run.cases.map(caseKey), ...comparedNames].join();
 }
 
-/** Of two that started together, the later one given counts as the newer. */
-function newestOfEach(runs: FullRun[], keyOf: (run: FullRun) => unknown): FullRun[] {
-  return groupBy(runs, keyOf).map((same) => greatest(same.reverse(), startOf) as FullRun);
+/** Of two runs that started together, the one that was given later counts as the newer. */
+function newestOfEach(runs: DetailedRun[], keyOf: (run: DetailedRun) => unknown): DetailedRun[] {
+  return groupBy(runs, keyOf).map((group) => greatest(group.reverse(), startOf) as DetailedRun);
 }
 
-function startOf({ startedMs }: Run): number {
+function startOf({ startedMs }: RunSummary): number {
   return startedMs;
 }

@@ -1,13 +1,17 @@
-// What a case was run on. `params` say which load was sent, and these facts say what received it.
-
+// A case's setup is what it was run on. Its `params` say which load was sent, and its setup says what received it.
 import { canonical, groupBy, isObject } from "@llmkit/core";
 import type { Case, ResultDocument } from "@llmkit/results";
 import { readExtras } from "@llmkit/results/read-extras";
+import { joinPresent } from "./format.js";
+import { unique } from "./lists.js";
 
 /** Each fact as text, by its name. A fact that the result does not record is absent. */
 export type Setup = ReadonlyMap<string, string>;
 
-/** Cases that differ in one of these measured different things, so they never share a history or a line. */
+/** The value of a fact whose absence means that the user gave none. Any other absent fact is unknown. */
+export const NOT_GIVEN = "none";
+
+/** What was measured. Cases that differ in one of these measured different things, so they share no history or line. */
 export const SUBJECT_FACTS = [
   "model",
   "backend",
@@ -26,7 +30,7 @@ export const SUBJECT_FACTS = [
   "ranks",
 ];
 
-/** These tell one server or machine from another. Addresses come last, since they often change in every run. */
+/** Where it was measured: the server and the machine. Addresses come last, since they often change in every run. */
 export const DEPLOYMENT_FACTS = [
   "tag",
   "model_path",
@@ -48,7 +52,7 @@ export const DEPLOYMENT_FACTS = [
 /** The facts that are short and telling enough for a card or a legend. */
 export const CAPTION_FACTS = [...SUBJECT_FACTS.filter((name) => name !== "profile"), "tag", "gpus", "cpu"];
 
-// The rest of what a server says of itself holds counters, which differ in every run.
+/** The facts to take from what a server says of itself. The rest holds counters, which differ in every run. */
 const SERVER_INFO = [
   "model_path",
   "quantization",
@@ -58,11 +62,12 @@ const SERVER_INFO = [
   "dp_size",
   "max_running_requests",
 ];
-// Metadata under such a key changes from night to night on one deployment, which must keep its history.
+/** Metadata under such a key changes from night to night on one deployment, which must keep its history. */
 const VERSION_KEY =
   /(^|[_.-])(commit|sha|hash|rev|revision|version|build|image|tag|release|job|pipeline)([_.-]|$)/i;
 const FINGERPRINT_DIGITS = 12;
-const LONGEST_VALUE = 60;
+/** A change from or to a longer value is named without the values. */
+const MAX_QUOTED_LENGTH = 60;
 
 /** The part of a setup that all the cases of a result share. */
 export function machineSetup(document: ResultDocument): Setup {
@@ -72,14 +77,13 @@ export function machineSetup(document: ResultDocument): Setup {
   const server = fieldsOf(environment.server);
   const info = fieldsOf(server.info);
   const mount = fieldsOf(environment.mount);
-  const gpus = environment.gpus && groupBy(environment.gpus, ({ name }) => name);
   return asText({
-    profile: [...new Set(profiled)].filter(Boolean).join(", ") || undefined,
+    profile: joinPresent(unique(profiled), ", ") || undefined,
     engine: server.engine,
     "server version": server.version,
     "server cpu": server.cpu,
     ...Object.fromEntries(SERVER_INFO.map((name) => [name, info[name]])),
-    gpus: gpus && (gpus.map((same) => `${same.length} x ${same[0].name}`).join(", ") || "none"),
+    gpus: environment.gpus && (gpusText(environment.gpus) || NOT_GIVEN),
     "gpu driver": environment.gpus?.[0]?.driver,
     cpu: environment.cpu,
     cpuCount: environment.cpuCount,
@@ -92,13 +96,19 @@ export function machineSetup(document: ResultDocument): Setup {
   });
 }
 
+/** Such as "8 x NVIDIA H200". */
+export function gpusText(gpus: readonly { name: string }[]): string {
+  const byName = groupBy(gpus, ({ name }) => name);
+  return byName.map((group) => `${group.length} x ${group[0].name}`).join(", ");
+}
+
+/** A case's whole setup: its own settings, over the facts of its machine. */
 export function setupOf({ settings }: Pick<Case, "settings">, machine: Setup = new Map()): Setup {
   // A nonce is new in every run, so it explains nothing.
   const { nonce: _, datasetFingerprint, metadata, ...rest } = settings;
   const own = asText({
-    // Where these two are absent, they were not given. Any other absent fact is unknown.
-    tag: "none",
-    extraRequestBody: "none",
+    tag: NOT_GIVEN,
+    extraRequestBody: NOT_GIVEN,
     ...rest,
     ...metadataFacts(fieldsOf(metadata)),
     datasetFingerprint:
@@ -118,7 +128,7 @@ function metadataFacts(metadata: Record<string, unknown>): Record<string, unknow
   };
 }
 
-/** Equal for setups that agree on the named facts. */
+/** Gives a key that is equal for setups that agree on the named facts. */
 export function setupKey(setup: Setup, names: readonly string[]): string {
   return JSON.stringify(names.map((name) => setup.get(name)));
 }
@@ -138,11 +148,11 @@ export interface SetupChange {
 }
 
 /** The facts of `now` that some of the `earlier` setups, oldest first, did not share. */
-export function setupChanges(earlier: readonly Setup[], now: Setup): SetupChange[] {
+export function setupChangesOf(earlier: readonly Setup[], now: Setup): SetupChange[] {
   return [...now].flatMap(([name, value]) => {
     const before = earlier.findLast((each) => (each.get(name) ?? value) !== value)?.get(name);
     if (before === undefined) return [];
-    const isShort = Math.max(before.length, value.length) <= LONGEST_VALUE;
+    const isShort = Math.max(before.length, value.length) <= MAX_QUOTED_LENGTH;
     return { name, text: isShort ? `${name} was ${before} and is ${value}` : `${name} changed` };
   });
 }

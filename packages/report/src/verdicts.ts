@@ -1,9 +1,21 @@
 // The words and colours of a comparison, which its card and its tables share.
 import type { CaseComparison, Comparison, MetricComparison, Verdict } from "@llmkit/results";
-import type { RichCell, Tone } from "./model.js";
-import { percent } from "./words.js";
+import { formatChange } from "./format.js";
+import type { RichCell, Tone } from "./outline-types.js";
 
-/** `rank` is the order in which the verdicts matter. */
+/** One metric of one compared case. */
+export interface ComparedMetric {
+  compared: CaseComparison;
+  metric: MetricComparison;
+}
+
+export type ComparedFailures = NonNullable<CaseComparison["failures"]>;
+
+export function comparedMetricsOf({ cases }: Comparison): ComparedMetric[] {
+  return cases.flatMap((compared) => compared.metrics.map((metric) => ({ compared, metric })));
+}
+
+/** The verdict with the lowest `rank` matters most. */
 export const VERDICTS: Record<Verdict, { text: string; tone: Tone; rank: number }> = {
   worse: { text: "worse", tone: "bad", rank: 0 },
   "cannot-tell": { text: "cannot tell", tone: "warn", rank: 1 },
@@ -11,7 +23,8 @@ export const VERDICTS: Record<Verdict, { text: string; tone: Tone; rank: number 
   same: { text: "same", tone: "plain", rank: 3 },
 };
 
-export function verdictRank({ verdict }: { verdict?: Verdict }): number {
+/** A metric without a verdict comes last. */
+export function verdictRank(verdict: Verdict | undefined): number {
   return verdict ? VERDICTS[verdict].rank : Object.keys(VERDICTS).length;
 }
 
@@ -22,21 +35,26 @@ export function lowEndOf({ low, base, new: next }: MetricComparison): number | u
 
 export function intervalText(metric: MetricComparison): string | undefined {
   const low = lowEndOf(metric);
-  return low === undefined || metric.high === undefined
-    ? undefined
-    : `${percent(low)} to ${percent(metric.high)}`;
+  if (low === undefined || metric.high === undefined) return undefined;
+  return `${formatChange(low)} to ${formatChange(metric.high)}`;
 }
 
-/** A label can be a command, so no punctuation touches its end. */
-export function sidesOf({ base, new: next }: Comparison): string {
+/** Names the two sides. A label can be a command that will be copied, so no punctuation touches its end. */
+export function sidesText({ base, new: next }: Comparison): string {
   return `Base: ${base.label} · New: ${next.label}`;
 }
 
-export function failureVerdict({ isNew, all }: NonNullable<CaseComparison["failures"]>): RichCell {
+export function failureVerdict({ isNew, all }: ComparedFailures): RichCell {
   if (all) return { text: "all failed", tone: "bad" };
   return isNew ? { text: "new failures", tone: "bad" } : { text: "not new" };
 }
 
-export function repeatUnit(tool: string): string {
+/** Such as "measured", or "measured against simulated". */
+export function comparedSources({ sources }: CaseComparison): string {
+  return sources.base === sources.new ? sources.new : `${sources.base} against ${sources.new}`;
+}
+
+/** `llmkit ab` repeats its two sides together, in pairs. */
+export function repeatNoun(tool: string): string {
   return tool === "ab" ? "pair" : "repeat";
 }

@@ -17,7 +17,9 @@ export function documentsWith(text: string): ResultDocument[] {
       caseWith(
         { [text]: [size, size + 0.01], time_ms: [scale, scale * 1.01] },
         {
-          ...{ name: text, params: { [text]: size }, settings: { [text]: text + scale } },
+          name: text,
+          params: { [text]: size },
+          settings: { [text]: text + scale },
           tables: { [text]: [{ [text]: text }], ranks: [{ rank: 0, host: text, slow: true, time_ms: 1 }] },
         },
       ),
@@ -28,11 +30,14 @@ export function documentsWith(text: string): ResultDocument[] {
       { name: text, failures: [{ cause: text, count: 1, messages: [text] }] },
     );
     return documentOf([...cases, failing], {
-      ...{ tool: text, environment: { cpu: text }, error: { code: text, message: text } },
-      warnings: [{ code: text, message: text, case: text }],
+      tool: text,
+      environment: { cpu: text },
+      error: { code: text, message: text },
+      warnings: [{ code: text, severity: "note", message: text, case: text }],
     });
   };
-  const [base, next] = [side(1), side(2)];
+  const base = side(1);
+  const next = side(2);
   const labels = { base: text, new: text };
   return [base, next, documentOf([], compareResults(base, next, { labels }))];
 }

@@ -1,26 +1,30 @@
-import {
-  flag,
-  type InferredOptionTypes,
-  integer,
-  oneOf,
-  path,
-  sharedFlags,
-  toggle,
-  word,
-} from "@llmkit/cli-kit";
+import { resultFlags } from "@llmkit/cli-kit";
+import { oneOf, option, path, text, toggle, wordsOf } from "@llmkit/core";
+import { reportOptions } from "@llmkit/report/option-table";
 
 export const reportFlags = {
-  output: { ...flag("output", path, "Write it to this .html, .md or .csv file", "stdout"), alias: "o" },
-  format: flag(
-    "format",
-    oneOf("html", "markdown", "md", "csv"),
-    "html, markdown or csv",
-    "by --output, else markdown",
-  ),
-  title: flag("title", word, "The report's heading", "llmkit report"),
-  detail: flag("detail", integer, "The most results to draw in full, up to 100", 12),
-  "skip-unreadable": toggle("List the files that cannot be read in the report, and go on"),
-  verbose: sharedFlags.verbose,
-} as const;
-
-export type ReportFlags = InferredOptionTypes<typeof reportFlags> & { files: string[] };
+  files: option({
+    type: wordsOf({ ...text, placeholder: "path" }),
+    isPositional: true,
+    isRequired: true,
+    help: "Results, or folders of them; also SGLang's, vLLM's, aiperf's or fio's JSON",
+  }),
+  output: option({
+    type: path,
+    aliases: ["o"],
+    help: "Write the report to this .html, .md or .csv file",
+    defaultText: "stdout",
+  }),
+  formatName: option({
+    type: oneOf(["html", "markdown", "md", "csv"]),
+    flag: "format",
+    help: "The report's format",
+    defaultText: "by --output, else markdown",
+  }),
+  ...reportOptions,
+  skipUnreadable: option({
+    type: toggle,
+    help: "List the files that cannot be read in the report and go on, in place of exiting 2",
+  }),
+  verbose: resultFlags.verbose,
+};

@@ -1,12 +1,22 @@
-// The card that gives one result's answer. Every other summary of a result takes its tone from here.
+// Makes the card that gives one result's answer. Every other summary of a result takes its tone from the card.
 import type { ResultDocument } from "@llmkit/results";
 import { readExtras } from "@llmkit/results/read-extras";
 import { flawOf } from "../cases.js";
-import type { Answer, Headline } from "../model.js";
-import { counted, figure, listed } from "../words.js";
+import { formatCount, formatFigure, formatList, joinPresent } from "../format.js";
+import { unique } from "../lists.js";
+import type { Card, Headline } from "../outline-types.js";
 import { casesHeadline } from "./cases.js";
 import { comparisonHeadline } from "./comparison.js";
 import { runningLimitNote, toolHeadline } from "./tools.js";
+
+const MAX_NAMED_SLOW_RANKS = 3;
+
+export interface CardContent {
+  label: string;
+  headline: Headline;
+  problems: string[];
+  sources: string[];
+}
 
 export function headlineOf(document: ResultDocument): Headline {
   if (document.comparison) return comparisonHeadline(document.comparison, document);
@@ -16,61 +26,53 @@ export function headlineOf(document: ResultDocument): Headline {
     runningLimitNote(document),
     document.error && `The run stopped: ${document.error.message}`,
   ];
-  return { ...headline, note: notes.filter(Boolean).join(" ") || undefined };
+  return { ...headline, note: joinPresent(notes, " ") || undefined };
 }
 
-export function cardOf(
-  document: ResultDocument,
-  {
-    label,
-    headline,
-    problems,
-    sources,
-  }: { label: string; headline: Headline; problems: string[]; sources: string[] },
-): Answer {
+export function cardOf(document: ResultDocument, { label, headline, problems, sources }: CardContent): Card {
   const { tool, importedFrom } = document;
   const { merge } = readExtras(document);
   const origin = [
     tool,
     importedFrom && `from ${importedFrom}`,
-    merge && `${figure(merge.worldSize)} ranks`,
+    merge && `${formatFigure(merge.worldSize)} ranks`,
     label,
   ];
   return {
-    kind: "answer",
-    origin: origin.filter(Boolean).join(" · "),
+    kind: "card",
+    origin: joinPresent(origin, " · "),
     sources,
     ...headline,
     tone: problems.length > 0 ? "bad" : (headline.tone ?? "plain"),
     flags: [
-      ...faultsOf(document, problems).map((text) => ({ text, tone: "bad" as const })),
-      ...doubtsOf(document).map((text) => ({ text, tone: "warn" as const })),
+      ...redFlags(document, problems).map((text) => ({ text, tone: "bad" as const })),
+      ...amberFlags(document).map((text) => ({ text, tone: "warn" as const })),
     ],
   };
 }
 
-function faultsOf(document: ResultDocument, problems: string[]): string[] {
+function redFlags(document: ResultDocument, problems: string[]): string[] {
   const { error, cases } = document;
   const missingRanks = readExtras(document).merge?.missingRanks ?? [];
   const flaws = cases.flatMap((each) => flawOf(each) ?? []);
-  const faults: string[] = [];
-  if (error) faults.push(`stopped: ${error.code}`);
-  if (missingRanks.length > 0) faults.push(`${counted(missingRanks.length, "rank")} missing`);
-  if (flaws.length > 0)
-    faults.push(
+  const flags: string[] = [];
+  if (error) flags.push(`stopped: ${error.code}`);
+  if (missingRanks.length > 0) flags.push(`${formatCount(missingRanks.length, "rank")} missing`);
+  if (flaws.length > 0) {
+    flags.push(
       cases.length === 1 ? flaws[0] : `${flaws.length} of ${cases.length} cases failed or incomplete`,
     );
-  if (faults.length === 0 && problems.length > 0) faults.push(counted(problems.length, "problem"));
-  return faults;
+  }
+  if (flags.length === 0 && problems.length > 0) flags.push(formatCount(problems.length, "problem"));
+  return flags;
 }
 
-function doubtsOf(document: ResultDocument): string[] {
+function amberFlags(document: ResultDocument): string[] {
   const { rank, worldSize, warnings } = document;
   const slowRanks = readExtras(document).merge?.slowRanks ?? [];
-  const slow = [...new Set(slowRanks.map(({ rank, host }) => `rank ${rank} on ${host}`))];
-  return [
-    ...(worldSize > 1 ? [`only rank ${rank} of ${worldSize}`] : []),
-    ...(slow.length > 0 ? [`slow: ${listed(slow, 3)}`] : []),
-    ...new Set(warnings.map(({ code }) => code)),
-  ];
+  const slowNames = unique(slowRanks.map((slow) => `rank ${slow.rank} on ${slow.host}`));
+  const flags: string[] = [];
+  if (worldSize > 1) flags.push(`only rank ${rank} of ${worldSize}`);
+  if (slowNames.length > 0) flags.push(`slow: ${formatList(slowNames, MAX_NAMED_SLOW_RANKS)}`);
+  return [...flags, ...unique(warnings.map(({ code }) => code))];
 }

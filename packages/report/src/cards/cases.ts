@@ -1,57 +1,77 @@
-// The answer of a result that holds only cases.
-
+// The headline of a result that holds only cases: the figures of its one case, or of its best case without failures.
 import { groupBy } from "@llmkit/core";
 import type { Case } from "@llmkit/results";
 import { greatest } from "d3-array";
-import { flawOf, isRate, leadMetrics, own, rangeText } from "../cases.js";
-import { type Headline, MOST_TILES, type Tile } from "../model.js";
+import { flawOf, isRate, mainMetricNames, mainMetrics, rangeText } from "../cases.js";
+import { formatFigure, formatList, joinPresent, titleOf } from "../format.js";
+import { getOwn } from "../lists.js";
+import { type Headline, MAX_TILES, type Tile } from "../outline-types.js";
 import { SUBJECT_FACTS, setupKey, setupOf } from "../setup.js";
-import { figure, listed, titleOf } from "../words.js";
 
-/** The one case's figures, or those of the fastest case in which nothing failed. */
+const MAX_NAMED_CASES = 4;
+
 export function casesHeadline(cases: Case[]): Headline {
   if (cases.length === 0) return { title: "Nothing was measured", tiles: [], tone: "warn" };
   if (cases.length === 1) return { title: cases[0].name, tiles: tilesOf(cases[0]) };
   const clean = cases.filter((each) => !flawOf(each));
   if (clean.length === 0) return { title: `All ${cases.length} cases failed or are incomplete`, tiles: [] };
 
-  // Only like cases compete: an estimate is no rival of a measurement, nor one model of another.
-  const kinds = groupBy(clean, (each) => [
-    each.source,
-    setupKey(setupOf(each), SUBJECT_FACTS),
-    leadMetrics(each).map(([name]) => name),
-  ]);
-  const rivals = greatest(kinds, ({ length }) => length) as Case[];
-  const lead = leadMetrics(rivals[0]);
-  const [name, metric] = lead.find(isRate) ?? lead.find(([, { better }]) => better) ?? [];
-  if (!name || !metric || rivals.length === 1) {
-    const names = cases.map((each) => each.name);
-    const qualifier = clean[0] === cases[0] ? "" : " in which nothing failed";
-    const note = `The first of ${cases.length} cases${qualifier}: ${listed(names, 4)}.`;
-    return { title: clean[0].name, note, tiles: tilesOf(clean[0]), sources: [clean[0].source] };
-  }
-  const sign = metric.better === "higher" ? 1 : -1;
-  const best = greatest(rivals, (each) => sign * (own(each.metrics, name)?.value ?? NaN)) as Case;
-  const left = cases.length - rivals.length;
-  const flawed = cases.length - clean.length;
-  const others = [
-    flawed > 0 && `${flawed} failed or incomplete`,
-    left > flawed && `${left - flawed} of another kind`,
-  ].filter(Boolean);
+  const comparable = largestComparableGroup(clean);
+  const metrics = mainMetrics(comparable[0]);
+  const ranking = metrics.find(isRate) ?? metrics.find(({ metric }) => metric.better);
+  if (!ranking?.name || comparable.length === 1) return firstCaseHeadline(clean[0], cases);
+
+  const isHigherBetter = ranking.metric.better === "higher";
+  const sign = isHigherBetter ? 1 : -1;
+  const best = greatest(
+    comparable,
+    (each) => sign * (getOwn(each.metrics, ranking.name)?.value ?? NaN),
+  ) as Case;
+  const flawedCount = cases.length - clean.length;
+  const otherKindCount = clean.length - comparable.length;
+  const leftOut = joinPresent(
+    [
+      flawedCount > 0 && `${flawedCount} failed or incomplete`,
+      otherKindCount > 0 && `${otherKindCount} of another kind`,
+    ],
+    " and ",
+  );
   return {
-    title: `${titleOf(name)} is ${sign > 0 ? "highest" : "lowest"} at ${best.name}`,
-    note: `The best of ${rivals.length} cases${left > 0 ? `, leaving out ${others.join(" and ")}` : ""}.`,
+    title: `${titleOf(ranking.name)} is ${isHigherBetter ? "highest" : "lowest"} at ${best.name}`,
+    note: `The best of ${comparable.length} cases${leftOut && `, leaving out ${leftOut}`}.`,
     tiles: tilesOf(best),
     sources: [best.source],
   };
 }
 
+/** Only like cases are ranked: an estimate is not set against a measurement, nor one model against another. */
+function largestComparableGroup(cases: Case[]): Case[] {
+  const groups = groupBy(cases, (each) => [
+    each.source,
+    setupKey(setupOf(each), SUBJECT_FACTS),
+    mainMetricNames(each),
+  ]);
+  return greatest(groups, ({ length }) => length) as Case[];
+}
+
+/** For cases that cannot be ranked. `first` is the first of them in which nothing failed. */
+function firstCaseHeadline(first: Case, cases: Case[]): Headline {
+  const names = cases.map(({ name }) => name);
+  const qualifier = first === cases[0] ? "" : " in which nothing failed";
+  return {
+    title: first.name,
+    note: `The first of ${cases.length} cases${qualifier}: ${formatList(names, MAX_NAMED_CASES)}.`,
+    tiles: tilesOf(first),
+    sources: [first.source],
+  };
+}
+
 function tilesOf(each: Case): Tile[] {
-  return leadMetrics(each)
-    .slice(0, MOST_TILES)
-    .map(([name, metric]) => {
+  return mainMetrics(each)
+    .slice(0, MAX_TILES)
+    .map(({ name, metric }) => {
       const range = rangeText(metric);
       const note = range && `${range} in ${metric.runs.length} repeats`;
-      return { label: titleOf(name), value: figure(metric.value), unit: metric.unit, note };
+      return { label: titleOf(name), value: formatFigure(metric.value), unit: metric.unit, note };
     });
 }

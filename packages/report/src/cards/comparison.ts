@@ -1,5 +1,4 @@
-// The answer of a comparison. Its title and its first figure give the reason for the verdict.
-
+// The headline of a comparison. Its title and its first tile give the reason for the verdict.
 import { groupBy } from "@llmkit/core";
 import {
   type CaseComparison,
@@ -11,14 +10,32 @@ import {
   regressionLimit,
 } from "@llmkit/results";
 import { max } from "d3-array";
-import { type Headline, MOST_TILES, type Tile } from "../model.js";
-import { failureVerdict, intervalText, repeatUnit, sidesOf, VERDICTS, verdictRank } from "../verdicts.js";
-import { changeSize, counted, figure, listed, percent, titleOf } from "../words.js";
+import {
+  changeSize,
+  formatChange,
+  formatCount,
+  formatFigure,
+  formatList,
+  joinPresent,
+  titleOf,
+} from "../format.js";
+import { type Headline, MAX_TILES, type Tile } from "../outline-types.js";
+import {
+  type ComparedFailures,
+  type ComparedMetric,
+  comparedMetricsOf,
+  failureVerdict,
+  intervalText,
+  repeatNoun,
+  sidesText,
+  VERDICTS,
+  verdictRank,
+} from "../verdicts.js";
 
-// Warnings of a comparison that fail it, though they belong to none of its matched cases.
-const RUN_FAILURES = new Set(["new-failure", "both-failed"]);
-// A comparison without the list `unchecked` has its doubts only as these warnings.
-const DOUBTS = new Set([
+/** The warnings that give the reason for a comparison's failure where none of its matched cases does. */
+const RUN_FAILURE_CODES = new Set(["new-failure", "both-failed"]);
+/** An older comparison has no `unchecked` list, and gives the reasons that would be in it only as these warnings. */
+const OLD_UNCHECKED_CODES = new Set([
   "unlike",
   "incomplete",
   "metric-missing",
@@ -27,10 +44,7 @@ const DOUBTS = new Set([
   "stopped-early",
 ]);
 
-interface Row {
-  each: CaseComparison;
-  metric: MetricComparison;
-}
+const MAX_NAMED_OTHER_LOSSES = 3;
 
 /** A tile, and the same fact as a phrase for the title. */
 interface Finding {
@@ -40,47 +54,50 @@ interface Finding {
 
 export function comparisonHeadline(comparison: Comparison, document: ResultDocument): Headline {
   const { verdict, tolerance, confidence, cases } = comparison;
-  const rows = cases.flatMap((each) => each.metrics.map((metric) => ({ each, metric })));
-  const deciding = rows.filter(({ metric }) => metric.verdict && countsInVerdict(metric)).sort(byUrgency);
+  const metrics = comparedMetricsOf(comparison);
+  const deciding = metrics.filter(({ metric }) => metric.verdict && countsInVerdict(metric)).sort(byUrgency);
+  const comparable = deciding.filter(({ compared }) => isComparable(compared));
   const findings = [
-    ...cases.flatMap((each) => breakages(each, comparison)),
-    ...deciding.filter(({ each }) => isComparable(each)).map((row) => changeFinding(row, comparison)),
+    ...cases.flatMap((compared) => breakagesOf(compared, comparison)),
+    ...comparable.map((changed) => changeFinding(changed, comparison)),
   ];
-  const counts = groupBy(deciding, ({ metric }) => metric.verdict).map(
-    (same) => `${same.length} ${VERDICTS[same[0].metric.verdict ?? "same"].text}`,
+  const verdictCounts = groupBy(deciding, ({ metric }) => metric.verdict).map(
+    (group) => `${group.length} ${VERDICTS[group[0].metric.verdict ?? "same"].text}`,
   );
   const notes = [
-    verdict === "cannot-tell" && remedyOf(comparison, document, deciding),
-    verdict !== "worse" && otherLosses(rows),
-    sidesOf(comparison),
-    counts.join(", "),
-    `Tolerance ${figure(100 * tolerance)}%, confidence ${figure(100 * confidence)}%.`,
+    verdict === "cannot-tell" && moreRepeatsNote(comparison, document, deciding),
+    verdict !== "worse" && otherLossesNote(metrics),
+    sidesText(comparison),
+    verdictCounts.join(", "),
+    `Tolerance ${formatFigure(100 * tolerance)}%, confidence ${formatFigure(100 * confidence)}%.`,
   ];
-  const failures = verdict === "worse" ? [] : cases.flatMap((each) => lastingFailures(each, comparison));
+  const oldFailures =
+    verdict === "worse" ? [] : cases.flatMap((compared) => oldFailureTiles(compared, comparison));
   return {
     title: titleOfVerdict(comparison, document, findings),
     tone: verdict === "same" ? "good" : VERDICTS[verdict].tone,
-    note: notes.filter(Boolean).join(" · "),
-    tiles: [...failures, ...findings.map(({ tile }) => tile)].slice(0, MOST_TILES),
+    note: joinPresent(notes, " · "),
+    tiles: [...oldFailures, ...findings.map(({ tile }) => tile)].slice(0, MAX_TILES),
   };
 }
 
 function titleOfVerdict(comparison: Comparison, document: ResultDocument, findings: Finding[]): string {
   const { verdict, tolerance } = comparison;
   if (verdict === "worse") {
-    const runFailure = document.warnings.find(({ code }) => RUN_FAILURES.has(code));
+    const runFailure = document.warnings.find(({ code }) => RUN_FAILURE_CODES.has(code));
     const reason = runFailure
-      ? withCase(runFailure, runFailure.message)
+      ? messageWithCase(runFailure)
       : findings.find(({ tile }) => tile.tone === "bad")?.phrase;
     return reason ? `The new version is worse: ${reason}` : "The new version is worse";
   }
   if (document.error) return `Not checked: ${document.error.message}`;
-  const limit = `${figure(100 * regressionLimit(tolerance))}%`;
+  const limit = `${formatFigure(100 * regressionLimit(tolerance))}%`;
   if (gateOutcome(comparison) === "unchecked") {
-    const doubt = comparison.unchecked?.[0] ?? document.warnings.find(({ code }) => DOUBTS.has(code));
+    const doubt =
+      comparison.unchecked?.[0] ?? document.warnings.find(({ code }) => OLD_UNCHECKED_CODES.has(code));
     if (!doubt) return "Cannot tell whether the new version is worse";
     if (doubt.code === "not-ruled-out") return `Not checked: a regression of ${limit} is not ruled out`;
-    return `Not checked: ${comparison.cases.length > 1 ? withCase(doubt, doubt.message) : doubt.message}`;
+    return `Not checked: ${comparison.cases.length > 1 ? messageWithCase(doubt) : doubt.message}`;
   }
   if (verdict === "cannot-tell") return `A regression of ${limit} is ruled out, but a smaller one is not`;
   if (verdict === "same") return "The new version is the same, within the tolerance";
@@ -88,87 +105,91 @@ function titleOfVerdict(comparison: Comparison, document: ResultDocument, findin
   return gain ? `The new version is better: ${gain.phrase}` : "The new version is better";
 }
 
-/** What would settle an open verdict, where more repeats can. */
-function remedyOf(comparison: Comparison, { tool }: ResultDocument, deciding: Row[]): string | undefined {
+/** Says how many repeats would settle a "cannot tell", where more repeats can. */
+function moreRepeatsNote(
+  comparison: Comparison,
+  { tool }: ResultDocument,
+  deciding: ComparedMetric[],
+): string | undefined {
   if (comparison.unchecked?.some(({ code }) => code !== "not-ruled-out")) return undefined;
   const toCheck = max(deciding, ({ metric }) => metric.repeatsToCheck);
   const toSettle = max(deciding, ({ metric }) => metric.repeatsNeeded);
   const needed = gateOutcome(comparison) === "unchecked" ? (toCheck ?? toSettle) : toSettle;
   if (needed === undefined) return undefined;
-  return `About ${counted(needed, repeatUnit(tool))}${tool === "ab" ? "" : " a side"} would settle it`;
+  return `About ${formatCount(needed, repeatNoun(tool))}${tool === "ab" ? "" : " a side"} would settle it`;
 }
 
-/** Speeds of unlike sides would be read as a change if they stood side by side on the card. */
+/** The speeds of sides that differ in source or in work stay off the card, where they would be read as a change. */
 function isComparable({ sources, workDifferences }: CaseComparison): boolean {
   return sources.base === sources.new && !workDifferences?.length;
 }
 
-function otherLosses(rows: Row[]): string | undefined {
-  const losses = rows.filter(({ metric }) => !metric.primary && metric.verdict === "worse").sort(byUrgency);
+function otherLossesNote(metrics: ComparedMetric[]): string | undefined {
+  const losses = metrics
+    .filter(({ metric }) => !metric.primary && metric.verdict === "worse")
+    .sort(byUrgency);
   const phrases = losses.map(({ metric }) => `${titleOf(metric.name)} ${changeText(metric)}`);
-  return phrases.length > 0 ? `Worse, in metrics that do not decide: ${listed(phrases, 3)}` : undefined;
+  return phrases.length > 0
+    ? `Worse, in metrics that do not decide: ${formatList(phrases, MAX_NAMED_OTHER_LOSSES)}`
+    : undefined;
 }
 
-/** What fails a case whatever its speeds are. */
-function breakages(each: CaseComparison, comparison: Comparison): Finding[] {
-  const { failures, workDifferences = [] } = each;
+/** Finds what fails a case whatever its speeds are: failed requests, and replies that were cut short. */
+function breakagesOf(compared: CaseComparison, comparison: Comparison): Finding[] {
+  const { failures, workDifferences = [] } = compared;
   const findings: Finding[] = [];
   if (failures && (failures.isNew || failures.all)) {
     const phrase = failures.all
       ? "every request failed"
-      : `${figure(failures.new)} failed, against ${figure(failures.base)} in the base`;
+      : `${formatFigure(failures.new)} failed, against ${formatFigure(failures.base)} in the base`;
     findings.push({
-      tile: failureTile(each, failures, comparison),
-      phrase: inCase(phrase, each, comparison),
+      tile: failureTile(compared, failures, comparison),
+      phrase: withCaseName(phrase, compared, comparison),
     });
   }
   for (const { message } of workDifferences.filter(({ kind }) => kind === "truncated")) {
     findings.push({
-      tile: { label: inCase("Replies", each, comparison), value: "cut short", tone: "bad" },
-      phrase: inCase(message, each, comparison),
+      tile: { label: withCaseName("Replies", compared, comparison), value: "cut short", tone: "bad" },
+      phrase: withCaseName(message, compared, comparison),
     });
   }
   return findings;
 }
 
-/** Failures that the base has too. They do not decide, and they make the card red. */
-function lastingFailures(each: CaseComparison, comparison: Comparison): Tile[] {
-  return each.failures?.new ? [failureTile(each, each.failures, comparison)] : [];
+/** Failures that the base has too do not decide the verdict, but they still make the card red. */
+function oldFailureTiles(compared: CaseComparison, comparison: Comparison): Tile[] {
+  return compared.failures?.new ? [failureTile(compared, compared.failures, comparison)] : [];
 }
 
-function failureTile(
-  each: CaseComparison,
-  failures: NonNullable<CaseComparison["failures"]>,
-  comparison: Comparison,
-): Tile {
+function failureTile(compared: CaseComparison, failures: ComparedFailures, comparison: Comparison): Tile {
   return {
-    label: inCase("Failed", each, comparison),
-    value: figure(failures.new),
+    label: withCaseName("Failed", compared, comparison),
+    value: formatFigure(failures.new),
     unit: failureVerdict(failures).text,
     tone: "bad",
-    note: `${figure(failures.base)} in the base`,
+    note: `${formatFigure(failures.base)} in the base`,
   };
 }
 
-function changeFinding({ each, metric }: Row, comparison: Comparison): Finding {
+function changeFinding({ compared, metric }: ComparedMetric, comparison: Comparison): Finding {
   const { text, tone } = VERDICTS[metric.verdict ?? "same"];
   const title = titleOf(metric.name);
   return {
     tile: {
-      label: inCase(title, each, comparison),
+      label: withCaseName(title, compared, comparison),
       value: changeText(metric),
       unit: text,
       tone,
       note: intervalText(metric),
     },
-    phrase: inCase(`${title} ${changeText(metric)}`, each, comparison),
+    phrase: withCaseName(`${title} ${changeText(metric)}`, compared, comparison),
   };
 }
 
-/** Among open verdicts, those that hold the gate come first, and a possible loss comes before a possible gain. */
-function byUrgency({ metric: a }: Row, { metric: b }: Row): number {
+/** Orders by verdict. Within a verdict, metrics that leave the gate unchecked come first, then losses, then size. */
+function byUrgency({ metric: a }: ComparedMetric, { metric: b }: ComparedMetric): number {
   return (
-    verdictRank(a) - verdictRank(b) ||
+    verdictRank(a.verdict) - verdictRank(b.verdict) ||
     Number(b.unchecked ?? false) - Number(a.unchecked ?? false) ||
     Number(isLoss(b)) - Number(isLoss(a)) ||
     changeSize(b.change) - changeSize(a.change)
@@ -180,13 +201,14 @@ function isLoss({ better, base, new: next }: MetricComparison): boolean {
 }
 
 function changeText({ change, base, new: next }: MetricComparison): string {
-  return change === undefined ? `from ${figure(base)} to ${figure(next)}` : percent(change);
+  return change === undefined ? `from ${formatFigure(base)} to ${formatFigure(next)}` : formatChange(change);
 }
 
-function inCase(text: string, each: CaseComparison, { cases }: Comparison): string {
-  return cases.length > 1 ? `${text}, ${each.name}` : text;
+/** Adds the case's name where the comparison has several cases. */
+function withCaseName(text: string, compared: CaseComparison, { cases }: Comparison): string {
+  return cases.length > 1 ? `${text}, ${compared.name}` : text;
 }
 
-function withCase(about: { case?: string }, text: string): string {
-  return about.case === undefined ? text : `${text} (${about.case})`;
+function messageWithCase(warning: { message: string; case?: string }): string {
+  return warning.case === undefined ? warning.message : `${warning.message} (${warning.case})`;
 }

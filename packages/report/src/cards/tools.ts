@@ -1,67 +1,88 @@
-// The answer of each tool that has one of its own.
-
+// The headlines of the tools whose answer is more than their cases.
 import { formatBytes } from "@llmkit/core";
-import type { ResultDocument } from "@llmkit/results";
+import type { CaptureSummary, CheckStatus, RateSearchMetricName, ResultDocument } from "@llmkit/results";
 import { type Extras, readExtras } from "@llmkit/results/read-extras";
-import { own } from "../cases.js";
-import type { Headline, Tile } from "../model.js";
-import { counted, figure, listed } from "../words.js";
+import { formatCount, formatFigure, formatList, joinPresent } from "../format.js";
+import { getOwn } from "../lists.js";
+import type { Headline, Tile } from "../outline-types.js";
 
+/** Gives undefined for a result that has only cases. */
 export function toolHeadline(document: ResultDocument): Headline | undefined {
   const { tuning, sizing, capture, checks } = readExtras(document);
   if (checks) return doctorHeadline(checks);
   if (tuning) return tuningHeadline(tuning);
   if (sizing) return sizingHeadline(sizing);
-  return capture ? captureHeadline(capture) : searchHeadline(document);
+  if (capture) return captureHeadline(capture);
+  return rateSearchHeadline(document);
 }
 
-function tile(label: string, value: number | undefined, unit?: string, note?: string): Tile[] {
-  return value === undefined ? [] : [{ label, value: figure(value), unit, note }];
+/** Says what limits the batches of a profile, and so the best case that the profile can have. */
+export function runningLimitNote(document: ResultDocument): string | undefined {
+  const { maxRunningRequests, foundRunningLimit } = readExtras(document).profile ?? {};
+  if (maxRunningRequests === undefined) return undefined;
+  const evidence = foundRunningLimit ? ", as its token times show" : "";
+  return `The server runs at most ${formatCount(maxRunningRequests, "request")} at once${evidence}.`;
+}
+
+/** Formats the values, and leaves out the tiles that have none. */
+function numberTiles(tiles: (Omit<Tile, "value"> & { value: number | undefined })[]): Tile[] {
+  return tiles.flatMap(({ value, ...tile }) =>
+    value === undefined ? [] : { ...tile, value: formatFigure(value) },
+  );
 }
 
 function tuningHeadline({ answer, flag, trials }: Extras["tuning"]): Headline {
-  const launches = tile("Launches", trials.length);
-  if (!answer) return { title: "No placement was confirmed", tone: "bad", tiles: launches };
+  const launches = { label: "Launches", value: trials.length };
+  if (!answer) return { title: "No placement was confirmed", tone: "bad", tiles: numberTiles([launches]) };
   const { max, recommended, failed, marginBytes, command } = answer;
+  const margin = marginBytes > 0 ? `margin of about ${formatBytes(marginBytes)}` : undefined;
   return {
     title: `Serve with ${flag} ${recommended.value}`,
     note: failed
       ? `${max.value} passed, and ${failed.value} lacked memory.`
       : "All the experts fit on the GPU.",
-    tiles: [
-      ...tile(
-        "Recommended on the GPU",
-        recommended.gpuExperts,
-        "experts/layer",
-        marginBytes > 0 ? `margin of about ${formatBytes(marginBytes)}` : undefined,
-      ),
-      ...tile("Most that fit", max.gpuExperts, "experts/layer"),
-      ...launches,
-    ],
+    tiles: numberTiles([
+      { label: "Recommended on the GPU", value: recommended.gpuExperts, unit: "experts/layer", note: margin },
+      { label: "Most that fit", value: max.gpuExperts, unit: "experts/layer" },
+      launches,
+    ]),
     command,
   };
 }
 
 function sizingHeadline(sizing: Extras["sizing"]): Headline {
   const { separate, colocated, dynamo, percentile, confirm } = sizing;
-  const fewest = Math.min(separate?.gpus ?? Infinity, colocated?.gpus ?? Infinity);
-  const layout = fewest === colocated?.gpus ? "co-located replicas" : "separate pools";
+  const minGpus = Math.min(separate?.gpus ?? Infinity, colocated?.gpus ?? Infinity);
+  const isReachable = minGpus < Infinity;
+  const layout = minGpus === colocated?.gpus ? "co-located replicas" : "separate pools";
   return {
-    ...(fewest < Infinity
-      ? { title: `The p${percentile} targets need ${counted(fewest, "GPU")}, as ${layout}` }
-      : { title: "No number of GPUs meets the targets", tone: "bad" }),
+    title: isReachable
+      ? `The p${percentile} targets need ${formatCount(minGpus, "GPU")}, as ${layout}`
+      : "No number of GPUs meets the targets",
+    tone: isReachable ? undefined : "bad",
     note: sizingNote(sizing),
     sources: ["estimated"],
-    tiles: [
-      ...tile(
-        "Separate pools",
-        separate?.gpus,
-        "GPUs",
-        `${separate?.prefill.replicas} prefill + ${separate?.decode.replicas} decode replicas`,
-      ),
-      ...tile("Co-located", colocated?.gpus, "GPUs", counted(colocated?.replicas ?? 0, "replica")),
-      ...tile("Dynamo's planner", dynamo?.gpus, "GPUs", "for the mean, without queueing"),
-    ],
+    tiles: numberTiles([
+      {
+        label: "Separate pools",
+        value: separate?.gpus,
+        unit: "GPUs",
+        note:
+          separate && `${separate.prefill.replicas} prefill + ${separate.decode.replicas} decode replicas`,
+      },
+      {
+        label: "Co-located",
+        value: colocated?.gpus,
+        unit: "GPUs",
+        note: colocated && formatCount(colocated.replicas, "replica"),
+      },
+      {
+        label: "Dynamo's planner",
+        value: dynamo?.gpus,
+        unit: "GPUs",
+        note: "for the mean, without queueing",
+      },
+    ]),
     command: confirm?.deployment,
   };
 }
@@ -70,78 +91,83 @@ function sizingNote(sizing: Extras["sizing"]): string {
   const { profileSource, profiles = [], maxBatch, unlike = [], unreachable } = sizing;
   const [prefill, decode] = profiles.map(({ hardware }) => hardware);
   const hardware = prefill === decode ? `Replica: ${decode}` : `Prefill: ${prefill} · Decode: ${decode}`;
-  return [
-    listed(unreachable),
+  const notes = [
+    formatList(unreachable),
     prefill && decode && hardware,
-    unlike.length > 0 && `No co-located answer, since ${listed(unlike)}`,
-    maxBatch !== undefined && `A replica decodes at most ${counted(maxBatch, "request")} at once`,
+    unlike.length > 0 && `No co-located answer, since ${formatList(unlike)}`,
+    maxBatch !== undefined && `A replica decodes at most ${formatCount(maxBatch, "request")} at once`,
     `The profile is ${profileSource === "unknown" ? "of unknown source" : profileSource}.`,
-  ]
-    .filter(Boolean)
-    .join(" · ");
-}
-
-/** What limits the batches of a profile, and so the best case that it can have. */
-export function runningLimitNote(document: ResultDocument): string | undefined {
-  const { maxRunningRequests, foundRunningLimit } = readExtras(document).profile ?? {};
-  if (maxRunningRequests === undefined) return undefined;
-  const evidence = foundRunningLimit ? ", as its token times show" : "";
-  return `The server runs at most ${counted(maxRunningRequests, "request")} at once${evidence}.`;
+  ];
+  return joinPresent(notes, " · ");
 }
 
 function captureHeadline(capture: Extras["capture"]): Headline {
-  const { verdict, inconclusive, reason, recorded, now, files, failures, limits } = capture;
-  const differing = files.filter(({ status }) => status !== "match").length;
-  const passed = recorded ? "The server behaves as recorded" : "The baseline was recorded";
-  const other = verdict === "failed" ? "The check failed" : `The check was ${verdict}`;
+  const { reason, recorded, now, files, failures, limits } = capture;
+  const matching = files.filter(({ status }) => status === "match").length;
+  const engines = recorded ? `Recorded on ${recorded.engine}, now on ${now?.engine}.` : now?.engine;
   return {
-    title: verdict === "passed" ? passed + (inconclusive ? ", as far as could be told" : "") : other,
-    tone: verdict === "failed" ? "bad" : verdict === "passed" && !inconclusive ? "good" : "warn",
-    note: reason ?? (recorded ? `Recorded on ${recorded.engine}, now on ${now?.engine}.` : now?.engine),
-    tiles: [
-      ...(recorded
-        ? [...tile("Files that match", files.length - differing), ...tile("Files that differ", differing)]
-        : []),
-      ...(now ? [...tile("Failures", failures.length), ...tile("Limits broken", limits.length)] : []),
-    ],
+    ...captureVerdict(capture),
+    note: reason ?? engines,
+    tiles: numberTiles([
+      { label: "Files that match", value: recorded && matching },
+      { label: "Files that differ", value: recorded && files.length - matching },
+      { label: "Failures", value: now && failures.length },
+      { label: "Limits broken", value: now && limits.length },
+    ]),
   };
+}
+
+function captureVerdict({
+  verdict,
+  inconclusive,
+  recorded,
+}: Extras["capture"]): Pick<Headline, "title" | "tone"> {
+  const isVerdict = (name: CaptureSummary["verdict"]): boolean => verdict === name;
+  if (isVerdict("failed")) return { title: "The check failed", tone: "bad" };
+  if (!isVerdict("passed")) return { title: `The check was ${verdict}`, tone: "warn" };
+  const title = recorded ? "The server behaves as recorded" : "The baseline was recorded";
+  return inconclusive
+    ? { title: `${title}, as far as could be told`, tone: "warn" }
+    : { title, tone: "good" };
 }
 
 function doctorHeadline(checks: Extras["checks"]): Headline {
-  const [ok, unavailable, broken] = ["ok", "unavailable", "broken"].map((status) =>
-    checks.filter((check) => check.status === status).map(({ name }) => name),
-  );
+  const namesWith = (status: CheckStatus): string[] =>
+    checks.filter((check) => check.status === status).map(({ name }) => name);
+  const broken = namesWith("broken");
   return {
-    title: broken.length > 0 ? `Broken: ${listed(broken)}` : "Nothing that is installed is broken",
+    title: broken.length > 0 ? `Broken: ${formatList(broken)}` : "Nothing that is installed is broken",
     tone: broken.length > 0 ? "bad" : undefined,
-    tiles: [
-      ...tile("Work", ok.length),
-      ...tile("Unavailable", unavailable.length),
-      ...tile("Broken", broken.length),
-    ],
+    tiles: numberTiles([
+      { label: "Work", value: namesWith("ok").length },
+      { label: "Unavailable", value: namesWith("unavailable").length },
+      { label: "Broken", value: broken.length },
+    ]),
   };
 }
 
-function searchHeadline({ cases }: ResultDocument): Headline | undefined {
+/** For bench-serving's search for the highest request rate that meets the latency limits. */
+function rateSearchHeadline({ cases }: ResultDocument): Headline | undefined {
   const search = cases.find(({ params }) => Object.hasOwn(params, "search"));
   if (!search) return undefined;
-  const [met, missed, trials] = ["max_request_rate", "lowest_failing_rate", "trials"].map(
-    (name) => own(search.metrics, name)?.value,
-  );
+  const metricValue = (name: RateSearchMetricName): number | undefined => getOwn(search.metrics, name)?.value;
+  const maxRate = metricValue("max_request_rate");
+  const failingRate = metricValue("lowest_failing_rate");
   const { ttftMs, tpotMs, percentile } = (search.params.search ?? {}) as Record<string, unknown>;
   const hasLimits = [ttftMs, tpotMs, percentile].every(Number.isFinite);
+  const bound = failingRate === undefined ? "to at least" : "up to";
   return {
     title:
-      met === undefined
+      maxRate === undefined
         ? "No request rate met the limits"
-        : `The limits hold ${missed === undefined ? "to at least" : "up to"} ${figure(met)} requests/s`,
+        : `The limits hold ${bound} ${formatFigure(maxRate)} requests/s`,
     note: hasLimits
       ? `At p${percentile}: TTFT within ${ttftMs} ms, and TPOT within ${tpotMs} ms.`
       : undefined,
-    tiles: [
-      ...tile("Highest rate that held", met, "requests/s"),
-      ...tile("Lowest that did not", missed, "requests/s"),
-      ...tile("Rates tried", trials),
-    ],
+    tiles: numberTiles([
+      { label: "Highest rate that held", value: maxRate, unit: "requests/s" },
+      { label: "Lowest that did not", value: failingRate, unit: "requests/s" },
+      { label: "Rates tried", value: metricValue("trials") },
+    ]),
   };
 }

@@ -2,7 +2,7 @@ import { normalAt, uniformAt } from "@llmkit/core";
 import { describe, expect, test } from "vitest";
 import { caseWith, documentOf } from "../../../../test/documents.js";
 import { shiftCards } from "../cards/shifts.js";
-import { digest } from "../runs.js";
+import { summarizeRun } from "../runs.js";
 import { testNewest } from "./departure.js";
 import { historiesOf } from "./histories.js";
 import { trendsOf } from "./trends.js";
@@ -23,14 +23,14 @@ const twoSpeeds: Noise = (seed, index) =>
 function alarmRate({ runs = 15, noise = normal(0.05), factor = 1 }): number {
   let alarms = 0;
   for (let seed = 0; seed < TRIALS; seed++) {
-    const digests = Array.from({ length: runs }, (_, run) => {
+    const summaries = Array.from({ length: runs }, (_, run) => {
       const values = METRICS.map((name, at) => {
         const scale = run === runs - 1 && at === 0 ? factor : 1;
         return [name, [100 * scale * noise(seed, run * METRICS.length + at)]];
       });
-      return digest(`${run}.json`, documentOf(caseWith(Object.fromEntries(values))));
+      return summarizeRun(`${run}.json`, documentOf(caseWith(Object.fromEntries(values))));
     });
-    const cards = shiftCards(trendsOf(historiesOf(digests).flat(), digests));
+    const cards = shiftCards(trendsOf(historiesOf(summaries).flat(), summaries));
     if (cards.some(({ card }) => card.tone !== "plain")) alarms++;
   }
   return alarms / TRIALS;

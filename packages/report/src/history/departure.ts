@@ -21,16 +21,18 @@ export const BASELINE_RUNS = 10;
 /** The chance that steady noise is called a departure. A report shares it among all its trends. */
 export const FALSE_ALARM_RATE = 0.01;
 const MIN_BASELINE_RUNS = 3;
+/** An excursion counts as usual noise if `MIN_EXCURSIONS` like it came and went within this many runs. */
 const MEMORY_RUNS = 30;
 const MIN_EXCURSIONS = 2;
-// An earlier excursion went as far as the newest run if it came within this ratio of it.
+/** An earlier excursion went as far as the newest run if it came within this ratio of it. */
 const NEAR_RATIO = 1.05;
-// Twice the gates' default tolerance, since runs on different days differ more than the two sides of a gate.
+/** This is twice a gate's default tolerance, since runs on different days differ more than a gate's two sides. */
 const MIN_RATIO = 1.1;
+/** A value this far beyond every run of the baseline is reported even where no test can confirm it. */
 const GROSS_RATIO = 1.5;
 
 /** How a run stands against those before it. */
-export interface Step {
+export interface NewestTest {
   /** The indices of the runs in its baseline. */
   baseline: number[];
   departure?: Departure;
@@ -38,16 +40,16 @@ export interface Step {
 
 export interface Departure {
   direction: "up" | "down";
-  /** Of the value being noise. It is 1 where the baseline is too short to tell. */
+  /** The chance that noise alone gives such a value. It is 1 where the baseline is too short to tell. */
   pValue: number;
-  /** It is far beyond every run of the baseline, whatever `pValue` says. */
+  /** The value is far beyond every run of the baseline, whatever `pValue` says. */
   isGross: boolean;
   /** The index of the first of the runs in a row that departed in this direction. */
   since: number;
 }
 
 /** `earlier` has one value a run, oldest first. Without a newest value there is only the baseline. */
-export function testNewest(earlier: readonly number[], newest: number | undefined): Step {
+export function testNewest(earlier: readonly number[], newest: number | undefined): NewestTest {
   const values = newest === undefined ? earlier : [...earlier, newest];
   let baseline: number[] = [];
   let streak: Departure | undefined;
@@ -55,8 +57,9 @@ export function testNewest(earlier: readonly number[], newest: number | undefine
     const baselineValues = baseline.map((index) => values[index]);
     const found = testValue(baselineValues, value);
     streak = found && { ...found, since: streak?.direction === found.direction ? streak.since : at };
-    if (at === earlier.length)
+    if (at === earlier.length) {
       return { baseline, departure: streak && !isUsual(values, streak) ? streak : undefined };
+    }
 
     const runsForNewLevel = baseline.length < MIN_BASELINE_RUNS ? MIN_BASELINE_RUNS : BASELINE_RUNS;
     if (!streak) {
@@ -73,18 +76,18 @@ export function testNewest(earlier: readonly number[], newest: number | undefine
 function isUsual(values: readonly number[], { direction, since }: Departure): boolean {
   const newest = values[values.length - 1];
   const goesAsFar = (value: number): boolean =>
-    value > newest === (direction === "up") || ratioOf(value, newest) <= NEAR_RATIO;
-  const lengths: number[] = [];
+    (direction === "up" ? value > newest : value <= newest) || ratioOf(value, newest) <= NEAR_RATIO;
+  const excursionLengths: number[] = [];
   let length = 0;
   for (const value of values.slice(Math.max(0, since - MEMORY_RUNS), since)) {
     if (goesAsFar(value)) {
       length++;
     } else if (length > 0) {
-      lengths.push(length);
+      excursionLengths.push(length);
       length = 0;
     }
   }
-  return lengths.length >= MIN_EXCURSIONS && values.length - since <= Math.max(...lengths);
+  return excursionLengths.length >= MIN_EXCURSIONS && values.length - since <= Math.max(...excursionLengths);
 }
 
 function testValue(baseline: number[], value: number): Omit<Departure, "since"> | undefined {
@@ -100,10 +103,8 @@ function testValue(baseline: number[], value: number): Omit<Departure, "since"> 
   const direction = value > centre ? "up" : "down";
   const edge = direction === "up" ? max : min;
   const isGross = (value > max || value < min) && ratioOf(value, edge) >= GROSS_RATIO;
-  const pValue =
-    baseline.length >= MIN_BASELINE_RUNS
-      ? differenceOfMeans(scaled, [isPositive ? Math.log(value) : value]).pValue
-      : 1;
+  const scaledValue = isPositive ? Math.log(value) : value;
+  const pValue = baseline.length >= MIN_BASELINE_RUNS ? differenceOfMeans(scaled, [scaledValue]).pValue : 1;
   return pValue < FALSE_ALARM_RATE || isGross ? { direction, pValue, isGross } : undefined;
 }
 

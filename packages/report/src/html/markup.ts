@@ -1,28 +1,44 @@
-import { oneLine } from "../words.js";
+// A template tag that escapes whatever is put into it, so that no text from a result can become markup.
+import { oneLine } from "../format.js";
 
-/** Text that is already HTML. Whatever else goes into `html` is escaped. */
+/** Text that is already HTML. */
 export class Markup {
   constructor(readonly text: string) {}
 }
 
+/** `false` and `undefined` give nothing, so an optional part can be written as `condition && part`. */
 export type Content = Markup | string | number | false | undefined | Content[];
 
-/** Attributes must be in double quotes. */
+/** The template's attributes must be in double quotes. */
 export function html(parts: TemplateStringsArray, ...values: Content[]): Markup {
-  return new Markup(parts.reduce((text, part, at) => text + textOf(values[at - 1]) + part));
+  let text = parts[0];
+  for (const [at, value] of values.entries()) text += toHtmlText(value) + parts[at + 1];
+  return new Markup(text);
 }
 
-export function escaped(text: string): string {
-  return text.replace(/[&<>"']/g, (mark) => `&#${mark.charCodeAt(0)};`);
+export function escapeHtml(text: string): string {
+  return text.replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
 }
 
-function textOf(content: Content): string {
+function toHtmlText(content: Content): string {
   if (content instanceof Markup) return content.text;
-  if (Array.isArray(content)) return content.map(textOf).join("");
+  if (Array.isArray(content)) return content.map(toHtmlText).join("");
+  // A number is a coordinate, and two decimals are finer than a screen can show.
   if (typeof content === "number") return String(Math.round(100 * content) / 100);
-  return content ? escaped(oneLine(content)) : "";
+  return content ? escapeHtml(oneLine(content)) : "";
 }
 
-export function badges(sources: readonly string[]): Markup {
-  return html`${sources.map((source) => html` <span class="source ${source === "measured" ? "" : "unreal"}">${source}</span>`)}`;
+/** The badges that say whether figures are measured, simulated or estimated. */
+export function sourceBadges(sources: readonly string[]): Markup[] {
+  return sources.map(
+    (source) => html` <span class="source ${source !== "measured" && "unreal"}">${source}</span>`,
+  );
+}
+
+export function noteParagraph(note: string | undefined): Content {
+  return note && html`<p class="note">${note}</p>`;
+}
+
+export function smallNote(note: string | undefined): Content {
+  return note && html`<small>${note}</small>`;
 }

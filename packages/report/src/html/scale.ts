@@ -1,117 +1,165 @@
+// Chooses the range and the ticks of a plot's axis. Positions are in percent of the axis' length.
+import type { Scale, Tick } from "@llmkit/charts";
 import { formatBytes } from "@llmkit/core";
 import { extent, range } from "d3-array";
 import { scaleLinear, scaleLog, scaleUtc } from "d3-scale";
-import type { Axis } from "../model.js";
+import { needsExponent } from "../format.js";
+import { unique } from "../lists.js";
+import type { Axis } from "../outline-types.js";
 
-export interface Scale {
-  /** From 0 to 100. */
-  place(value: number): number;
-  ticks: { at: number; label: string }[];
+export interface AxisScale extends Scale {
   isLog?: boolean;
 }
 
-// Past this ratio of highest to lowest, a linear axis would flatten the low values.
-const WIDE = 20;
-// The least room for a tick's label at phone width, in percent for each character.
-const ROOM = 2.8;
-const DAY_MS = 86_400_000;
+/** d3 takes these as hints, and gives about as many round values. */
+const LINEAR_TICK_COUNT = 5;
+const TIME_TICK_COUNT = 4;
+const MAX_LOG_TICKS = 8;
+/** A linear axis with more steps gets round ticks in place of the steps. */
+const MAX_STEP_TICKS = 16;
+const PERCENTILE_TICKS = [1, 10, 50, 90, 99, 99.9, 99.99];
 
-const compact = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 4 });
+/** Past this ratio of the highest value to the lowest, a linear axis would flatten the low values. */
+const MAX_LINEAR_RATIO = 20;
+/** A logarithmic axis reaches this factor beyond its values at each end. */
+const LOG_MARGIN = 1.2;
+/** 10 to this power is too large for a number. */
+const OVERFLOWING_EXPONENT = 309;
+/** The room that one character of a tick's label takes at phone width, in percent. */
+const CHARACTER_WIDTH = 2.8;
 
-function tickText(value: number, highest: number): string {
-  const size = Math.abs(value);
-  if (size >= 1e15 || (size > 0 && size < 1e-4)) return value.toExponential(1);
-  return size < 1000 || highest < 10_000
-    ? String(Number(value.toPrecision(4)))
-    : compact.format(value).replace("K", "k");
+const MINUTE_MS = 60_000;
+const DAY_MS = 24 * 60 * MINUTE_MS;
+/** Which part of "2026-01-31T14:05:09" a time axis shows. The first entry whose span the axis exceeds applies. */
+const TIME_LABELS = [
+  { spanMs: 300 * DAY_MS, start: 0, end: 10 }, // 2026-01-31
+  { spanMs: 4 * DAY_MS, start: 5, end: 10 }, // 01-31
+  { spanMs: DAY_MS / 2, start: 5, end: 16 }, // 01-31 14:05
+  { spanMs: 4 * MINUTE_MS, start: 11, end: 16 }, // 14:05
+];
+const SHORTEST_TIME_LABEL = { start: 11, end: 19 }; // 14:05:09
+
+const compactFormat = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 4 });
+
+export function scaleOf({ scale, isBytes = false }: Axis, values: number[]): AxisScale {
+  const [min = 0, max = 0] = extent(values);
+  switch (scale) {
+    case "linear":
+      return scaleFromZero(min, max);
+    case "log-if-wide":
+      return min > 0 && max > MAX_LINEAR_RATIO * min ? logScale(min, max) : scaleFromZero(min, max);
+    case "zoomed":
+      return zoomedScale(min, max);
+    case "steps":
+      return stepScale(values, isBytes);
+    case "time":
+      return timeScale(min, max);
+    case "percentile":
+      return percentileScale(min, max);
+  }
 }
 
-export function scaleOf({ scale, isBytes }: Axis, values: number[]): Scale {
-  const [low = 0, high = 0] = extent(values);
-  if (scale === "percentile") {
-    const odds = (p: number): number => Math.log(p / (100 - p));
-    const marked = [1, 10, 50, 90, 99, 99.9, 99.99];
-    const ends = [
-      marked.findLast((p) => p <= low + 1e-9) ?? low,
-      marked.find((p) => p >= high - 1e-9) ?? high,
-    ];
-    const line = scaleLinear(ends.map(odds), [0, 100]);
-    return ticked(
-      (p) => line(odds(p)),
-      marked.filter((p) => p >= ends[0] && p <= ends[1]),
-      (p) => `p${p}`,
-    );
-  }
-  if (scale === "time") {
-    const line = scaleUtc([low, high], [3, 97]);
-    const [from, to] =
-      high - low > 300 * DAY_MS
-        ? [0, 10]
-        : high - low > 4 * DAY_MS
-          ? [5, 10]
-          : high - low > DAY_MS / 2
-            ? [5, 16]
-            : high - low > 240_000
-              ? [11, 16]
-              : [11, 19];
-    return spaced(
-      ticked(line, line.ticks(4).map(Number), (ms) =>
-        new Date(ms).toISOString().slice(from, to).replace("T", " "),
-      ),
-    );
-  }
-  if (scale === "steps") {
-    const steps = [...new Set(values)].sort((a, b) => a - b);
-    // Doubling steps are even on a logarithmic axis, and added ones on a linear axis.
-    const isLog = low > 0 && high >= 8 * low && steps[steps.length >> 1] < low + 0.35 * (high - low);
-    const line = (isLog ? scaleLog : scaleLinear)([low, high], [4, 96]);
-    const ticks = steps.length <= 16 || isLog ? steps : line.ticks(5);
-    return { ...spaced(ticked(line, ticks, isBytes && low >= 0 ? formatBytes : tickText)), isLog };
-  }
-  if (scale === "wide" && low > 0 && high > WIDE * low) {
-    const line = scaleLog([low / 1.2, high * 1.2], [0, 100]);
-    const [from, to] = line.domain();
-    const leads = high > 2000 * low ? [1] : high > 100 * low ? [1, 3] : [1, 2, 5];
-    const ticks = range(Math.floor(Math.log10(from)), Math.min(309, Math.log10(to)))
-      .flatMap((power) => leads.map((lead) => lead * 10 ** power))
-      .filter((value) => value >= from && value <= to);
-    return {
-      ...ticked(
-        line,
-        ticks.filter((_, at) => at % Math.ceil(ticks.length / 8) === 0),
-        tickText,
-      ),
-      isLog: true,
-    };
-  }
-  // Noise of a percent must not fill the chart as a regression would.
-  const margin = Math.max(0.08 * (high - low), 0.1 * Math.abs(high) - (high - low) / 2);
-  const [from, to] =
-    scale === "near"
-      ? [low < 0 ? low - margin : Math.max(0, low - margin), high + margin]
-      : [Math.min(0, low), Math.max(0, 1.04 * high)];
-  const line = scaleLinear([from, to > from ? to : from + 1], [0, 100]).nice(5);
-  return ticked(line, line.ticks(5), tickText);
+/** It leaves 4% of room above the highest value. */
+function scaleFromZero(min: number, max: number): AxisScale {
+  return roundedLinearScale(Math.min(0, min), Math.max(0, 1.04 * max));
 }
 
-function ticked(
-  place: Scale["place"],
-  values: number[],
-  labelOf: (value: number, highest: number) => string,
-): Scale {
-  return {
-    place,
-    ticks: values.map((value) => ({ at: place(value), label: labelOf(value, values[values.length - 1]) })),
-  };
+/**
+ * Noise of a percent must not fill the chart as a regression would, so the axis spans at least 20% of the highest
+ * value. Values that vary more get a margin of 8% of their spread.
+ */
+function zoomedScale(min: number, max: number): AxisScale {
+  const spread = max - min;
+  const margin = Math.max(0.08 * spread, 0.1 * Math.abs(max) - spread / 2);
+  const from = min < 0 ? min - margin : Math.max(0, min - margin);
+  return roundedLinearScale(from, max + margin);
 }
 
-/** Drops the labels that would touch the one before. */
-function spaced({ place, ticks }: Scale): Scale {
-  const kept: Scale["ticks"] = [];
+function roundedLinearScale(from: number, to: number): AxisScale {
+  const place = scaleLinear([from, to > from ? to : from + 1], [0, 100]).nice(LINEAR_TICK_COUNT);
+  return { place, ticks: numberTicks(place, place.ticks(LINEAR_TICK_COUNT)) };
+}
+
+function logScale(min: number, max: number): AxisScale {
+  const from = min / LOG_MARGIN;
+  const to = max * LOG_MARGIN;
+  const place = scaleLog([from, to], [0, 100]);
+  const exponents = range(Math.floor(Math.log10(from)), Math.min(OVERFLOWING_EXPONENT, Math.log10(to)));
+  const candidates = exponents
+    .flatMap((exponent) => ticksPerDecade(min, max).map((digit) => digit * 10 ** exponent))
+    .filter((value) => value >= from && value <= to);
+  const stride = Math.ceil(candidates.length / MAX_LOG_TICKS);
+  const values = candidates.filter((_, at) => at % stride === 0);
+  return { place, ticks: numberTicks(place, values), isLog: true };
+}
+
+/** The more decades an axis spans, the fewer ticks each gets. */
+function ticksPerDecade(min: number, max: number): number[] {
+  if (max > 2000 * min) return [1];
+  return max > 100 * min ? [1, 3] : [1, 2, 5];
+}
+
+function stepScale(values: number[], isBytes: boolean): AxisScale {
+  const steps = unique(values).sort((a, b) => a - b);
+  const [min = 0, max = 0] = extent(steps);
+  // Steps that double are even on a logarithmic axis. They are known by their wide range and their low median.
+  const median = steps[Math.floor(steps.length / 2)];
+  const isLog = min > 0 && max >= 8 * min && median < min + 0.35 * (max - min);
+  const place = isLog ? scaleLog([min, max], [4, 96]) : scaleLinear([min, max], [4, 96]);
+  const tickValues = isLog || steps.length <= MAX_STEP_TICKS ? steps : place.ticks(LINEAR_TICK_COUNT);
+  const ticks =
+    isBytes && min >= 0 ? ticksAt(place, tickValues, formatBytes) : numberTicks(place, tickValues);
+  return { place, ticks: withoutOverlaps(ticks), isLog };
+}
+
+function timeScale(minMs: number, maxMs: number): AxisScale {
+  const place = scaleUtc([minMs, maxMs], [3, 97]);
+  const { start, end } = TIME_LABELS.find(({ spanMs }) => maxMs - minMs > spanMs) ?? SHORTEST_TIME_LABEL;
+  const labelOf = (ms: number): string => new Date(ms).toISOString().slice(start, end).replace("T", " ");
+  const ticks = ticksAt(place, place.ticks(TIME_TICK_COUNT).map(Number), labelOf);
+  return { place, ticks: withoutOverlaps(ticks) };
+}
+
+/** The axis ends at the nearest ticks that enclose the values. */
+function percentileScale(min: number, max: number): AxisScale {
+  const roundingError = 1e-9;
+  const from = PERCENTILE_TICKS.findLast((percentile) => percentile <= min + roundingError) ?? min;
+  const to = PERCENTILE_TICKS.find((percentile) => percentile >= max - roundingError) ?? max;
+  const placeLogOdds = scaleLinear([logOdds(from), logOdds(to)], [0, 100]);
+  const place = (percentile: number): number => placeLogOdds(logOdds(percentile));
+  const values = PERCENTILE_TICKS.filter((percentile) => percentile >= from && percentile <= to);
+  return { place, ticks: ticksAt(place, values, (percentile) => `p${percentile}`) };
+}
+
+function logOdds(percentile: number): number {
+  return Math.log(percentile / (100 - percentile));
+}
+
+function ticksAt(place: Scale["place"], values: number[], labelOf: (value: number) => string): Tick[] {
+  return values.map((value) => ({ at: place(value), label: labelOf(value) }));
+}
+
+/** `values` rise. Thousands are written as "2k" on an axis that reaches 10,000. */
+function numberTicks(place: Scale["place"], values: number[]): Tick[] {
+  const highest = values[values.length - 1];
+  return ticksAt(place, values, (value) => {
+    if (needsExponent(value)) return value.toExponential(1);
+    if (Math.abs(value) < 1000 || highest < 10_000) return String(Number(value.toPrecision(4)));
+    return compactFormat.format(value).replace("K", "k");
+  });
+}
+
+/** Drops each tick whose label would touch the label before it. */
+function withoutOverlaps(ticks: Tick[]): Tick[] {
+  const kept: Tick[] = [];
   for (const tick of ticks) {
-    const last = kept.at(-1);
-    if (!last || tick.at - last.at >= ROOM * (1 + (last.label.length + tick.label.length) / 2))
-      kept.push(tick);
+    const previous = kept.at(-1);
+    if (!previous || tick.at - previous.at >= minDistance(previous, tick)) kept.push(tick);
   }
-  return { place, ticks: kept };
+  return kept;
+}
+
+/** Labels are centred on their ticks, so half of each lies between two ticks. One more character is the gap. */
+function minDistance(a: Tick, b: Tick): number {
+  return CHARACTER_WIDTH * (1 + (a.label.length + b.label.length) / 2);
 }

@@ -1,17 +1,22 @@
-const light = `color-scheme: light;
+// The page's style sheet. `--s0` to `--s7` are the palette of the plots' series, and `--unreal` marks figures that
+// are simulated or estimated.
+const LIGHT_THEME = `color-scheme: light;
   --page: #f5f6f8; --card: #fff; --ink: #1a1f29; --faint: #586274; --line: #e2e5eb; --well: #f0f2f5;
   --good: #14713d; --bad: #bf2331; --warn: #8a5a00; --unreal: #6842b8;
   --s0: #2068c9; --s1: #dd7a0e; --s2: #14967f; --s3: #9257d1; --s4: #d0508f; --s5: #7c8a14; --s6: #35a8d8; --s7: #6d655d;`;
-const dark = `color-scheme: dark;
+const DARK_THEME = `color-scheme: dark;
   --page: #0f1218; --card: #181c25; --ink: #e5e8ee; --faint: #9ba5b6; --line: #2b313e; --well: #222733;
   --good: #56cf8b; --bad: #ff8189; --warn: #e9b949; --unreal: #bda2f7;
   --s0: #62a3f7; --s1: #f7a544; --s2: #38cbb0; --s3: #b98cf2; --s4: #f484ba; --s5: #bccb45; --s6: #9adff7; --s7: #b5aca2;`;
 
-const colours = ["good", "bad", "warn", "s0", "s1", "s2", "s3", "s4", "s5", "s6", "s7"];
+const TONES = ["good", "bad", "warn"];
+const PALETTE = ["s0", "s1", "s2", "s3", "s4", "s5", "s6", "s7"];
+const COLOUR_RULES = [...TONES, ...PALETTE].map((name) => `.${name} { color: var(--${name}); }`);
+const EDGE_RULES = TONES.map((name) => `.edge-${name} { border-left: 4px solid var(--${name}); }`);
 
 export const STYLE = `
-:root { ${light} }
-@media screen and (prefers-color-scheme: dark) { :root { ${dark} } }
+:root { ${LIGHT_THEME} }
+@media screen and (prefers-color-scheme: dark) { :root { ${DARK_THEME} } }
 * { box-sizing: border-box; margin: 0; }
 html { scroll-padding-top: 80px; -webkit-text-size-adjust: 100%; }
 body { max-width: 1240px; margin: auto; padding: 28px clamp(12px, 3vw, 32px) 64px; background: var(--page); color: var(--ink);
@@ -24,7 +29,7 @@ h3.group { margin-top: 18px; color: var(--faint); font-size: 13px; }
 small, .note, .origin, .axis, dt { color: var(--faint); font-size: 12.5px; font-weight: 400; }
 summary { cursor: pointer; }
 :focus-visible { outline: 2px solid var(--s0); outline-offset: 2px; }
-${colours.map((name) => `.${name} { color: var(--${name}); }`).join("\n")}
+${COLOUR_RULES.join("\n")}
 
 .status { margin: 14px 0 8px; padding: 10px 14px; border-radius: 8px; font-weight: 600; }
 .status, .flag, .source { background: color-mix(in srgb, currentColor 10%, var(--card)); }
@@ -41,10 +46,7 @@ nav a:hover { color: var(--ink); }
 .blocks > .answer, .blocks > .surface, .pairs > .plot { flex-basis: 440px; }
 .blocks > .full { flex-basis: 100%; }
 figure, .answer, .notice, details.table { padding: 14px 16px; background: var(--card); border: 1px solid var(--line); border-radius: 10px; }
-${colours
-  .slice(0, 3)
-  .map((name) => `.edge-${name} { border-left: 4px solid var(--${name}); }`)
-  .join("\n")}
+${EDGE_RULES.join("\n")}
 figure > .note, details > .note { margin-top: 8px; }
 
 .answer h3 { margin: 6px 0 2px; font-size: 17px; }

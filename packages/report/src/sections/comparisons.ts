@@ -1,141 +1,178 @@
+// The Comparisons section: a comparison's failures, its differences in work and settings, and each metric's change.
 import { groupBy } from "@llmkit/core";
 import {
-  type CaseComparison,
   type Comparison,
   countsInVerdict,
   type Difference,
   type MetricComparison,
   regressionLimit,
 } from "@llmkit/results";
-import type { Block, Cell, Table } from "../model.js";
-import type { FullRun } from "../runs.js";
 import {
+  formatChange,
+  formatCount,
+  formatFigure,
+  formatList,
+  formatValue,
+  joinPresent,
+  numberCell,
+  titleOf,
+  titleWithUnit,
+} from "../format.js";
+import type { Block, Cell, Table, Tone } from "../outline-types.js";
+import type { DetailedRun } from "../run-types.js";
+import {
+  type ComparedMetric,
+  comparedMetricsOf,
+  comparedSources,
   failureVerdict,
   intervalText,
   lowEndOf,
-  repeatUnit,
-  sidesOf,
+  repeatNoun,
+  sidesText,
   VERDICTS,
   verdictRank,
 } from "../verdicts.js";
-import { counted, figure, labelOf, listed, numberCell, percent, titleOf, valueText } from "../words.js";
 
-type Row = { each: CaseComparison; metric: MetricComparison };
+const MAX_NAMED_UNMATCHED_CASES = 20;
 
-/** A noisy metric whose open verdict does not count goes last. */
-function rankOf({ metric }: Row): number {
-  return verdictRank(metric.primary && !countsInVerdict(metric) ? {} : metric);
+interface ComparisonContext {
+  comparison: Comparison;
+  sources: string[];
+  /** What the comparison calls a repeat. */
+  noun: string;
 }
 
-/** Regressions come first, since a long table scrolls. */
-function rowsOf({ cases }: Comparison, primary: boolean): Row[] {
-  return cases
-    .flatMap((each) => each.metrics.flatMap((metric) => (metric.primary === primary ? { each, metric } : [])))
-    .sort((a, b) => rankOf(a) - rankOf(b));
-}
-
-export function comparisons({ document: { comparison, tool }, sources }: FullRun): Block[] {
+export function comparisonBlocks({ document: { comparison, tool }, sources }: DetailedRun): Block[] {
   if (!comparison) return [];
-  const { cases, onlyInBase, onlyInNew, environment, tolerance } = comparison;
-  const unit = repeatUnit(tool);
-  const changes = (title: string, primary: boolean): Table => ({
-    ...{ kind: "table", title, sources, folded: !primary },
-    note: primary ? sidesOf(comparison) : undefined,
-    columns: ["Case", "Metric", "Verdict", "Change", "Base", "New", titleOf(`${unit}s`)],
-    rows: rowsOf(comparison, primary).map((row) => changeRow(row, tolerance, unit, sources.length > 1)),
-  });
-  const settings = groupBy(
-    cases.flatMap(({ name, settings }) => settings.map((difference) => ({ name, difference }))),
-    ({ difference }) => JSON.stringify(difference),
-  );
-  const differs = (where: string, { key, base, new: next }: Difference): Cell[] => [
-    key,
-    valueText(key, base),
-    valueText(key, next),
-    where,
-  ];
+  const context = { comparison, sources, noun: repeatNoun(tool) };
+  const metrics = comparedMetricsOf(comparison);
+  const primary = metrics.filter(({ metric }) => metric.primary);
+  const others = metrics.filter(({ metric }) => !metric.primary);
   const tables: Table[] = [
-    {
-      ...{ kind: "table", title: "Failures", sources, columns: ["Case", "Verdict", "Base", "New"] },
-      rows: cases.flatMap(({ name, failures }): Cell[][] => {
-        if (!failures) return [];
-        return [[name, failureVerdict(failures), numberCell(failures.base), numberCell(failures.new)]];
-      }),
-    },
-    {
-      kind: "table",
-      title: "Different work, so no speed is compared",
-      sources,
-      columns: ["Case", "Difference"],
-      rows: cases.flatMap(({ name, workDifferences = [] }) =>
-        workDifferences.map(({ kind, message }): Cell[] => [
-          name,
-          { text: message, tone: kind === "truncated" ? "bad" : "warn" },
-        ]),
-      ),
-    },
-    changes("Metrics that decide", true),
-    {
-      ...{ kind: "table", title: "What else differs", sources, columns: ["Key", "Base", "New", "In"] },
-      rows: [
-        ...settings.map((same) =>
-          differs(
-            same.length === cases.length ? "every case" : listed(same.map(({ name }) => name)),
-            same[0].difference,
-          ),
-        ),
-        ...environment.map((difference) => differs("the environment", difference)),
-      ],
-    },
-    changes("Other metrics", false),
+    failureTable(context),
+    workDifferenceTable(context),
+    { ...changeTable("Metrics that decide", primary, context), note: sidesText(comparison) },
+    settingDifferenceTable(context),
+    { ...changeTable("Other metrics", others, context), isFolded: true },
   ];
-  const alone = Object.entries({ base: onlyInBase, "new version": onlyInNew }).flatMap(
-    ([side, names]): Block[] =>
-      names.length > 0 ? [{ kind: "note", text: `Only in the ${side}: ${listed(names, 20)}.` }] : [],
-  );
-  return [...tables.filter(({ rows }) => rows.length > 0), ...alone];
+  return [
+    ...tables.filter(({ rows }) => rows.length > 0),
+    ...unmatchedNotes("base", comparison.onlyInBase),
+    ...unmatchedNotes("new version", comparison.onlyInNew),
+  ];
 }
 
-function changeRow({ each, metric }: Row, tolerance: number, unit: string, isMixed: boolean): Cell[] {
-  const { change, high, repeats } = metric;
+function failureTable({ comparison, sources }: ComparisonContext): Table {
+  const rows = comparison.cases.flatMap(({ name, failures }): Cell[][] => {
+    if (!failures) return [];
+    return [[name, failureVerdict(failures), numberCell(failures.base), numberCell(failures.new)]];
+  });
+  return { kind: "table", title: "Failures", sources, columns: ["Case", "Verdict", "Base", "New"], rows };
+}
+
+function workDifferenceTable({ comparison, sources }: ComparisonContext): Table {
+  const rows = comparison.cases.flatMap(({ name, workDifferences = [] }) =>
+    workDifferences.map(({ kind, message }): Cell[] => [
+      name,
+      { text: message, tone: kind === "truncated" ? "bad" : "warn" },
+    ]),
+  );
+  return {
+    kind: "table",
+    title: "Different work, so no speed is compared",
+    sources,
+    columns: ["Case", "Difference"],
+    rows,
+  };
+}
+
+/** A difference that several cases share gets one row. */
+function settingDifferenceTable({ comparison, sources }: ComparisonContext): Table {
+  const { cases, environment } = comparison;
+  const inCases = cases.flatMap(({ name, settings }) => settings.map((difference) => ({ name, difference })));
+  const settingRows = groupBy(inCases, ({ difference }) => JSON.stringify(difference)).map((group) => {
+    const where = group.length === cases.length ? "every case" : formatList(group.map(({ name }) => name));
+    return differenceRow(group[0].difference, where);
+  });
+  const environmentRows = environment.map((difference) => differenceRow(difference, "the environment"));
+  return {
+    kind: "table",
+    title: "What else differs",
+    sources,
+    columns: ["Key", "Base", "New", "In"],
+    rows: [...settingRows, ...environmentRows],
+  };
+}
+
+function differenceRow(difference: Difference, where: string): Cell[] {
+  const { key } = difference;
+  return [key, formatValue(key, difference.base), formatValue(key, difference.new), where];
+}
+
+function unmatchedNotes(side: string, caseNames: string[]): Block[] {
+  if (caseNames.length === 0) return [];
+  return [
+    { kind: "note", text: `Only in the ${side}: ${formatList(caseNames, MAX_NAMED_UNMATCHED_CASES)}.` },
+  ];
+}
+
+/** Regressions come first, since a long table scrolls. A metric that is too noisy to count comes last. */
+function changeTable(title: string, metrics: ComparedMetric[], context: ComparisonContext): Table {
+  const rankOf = ({ metric }: ComparedMetric): number =>
+    verdictRank(isTooNoisy(metric) ? undefined : metric.verdict);
+  return {
+    kind: "table",
+    title,
+    sources: context.sources,
+    columns: ["Case", "Metric", "Verdict", "Change", "Base", "New", titleOf(`${context.noun}s`)],
+    rows: metrics.toSorted((a, b) => rankOf(a) - rankOf(b)).map((each) => changeRow(each, context)),
+  };
+}
+
+function changeRow(
+  { compared, metric }: ComparedMetric,
+  { comparison, sources, noun }: ComparisonContext,
+): Cell[] {
+  const { repeats } = metric;
   const verdict = metric.verdict && VERDICTS[metric.verdict];
   const tone = countsInVerdict(metric) ? verdict?.tone : undefined;
-  const { base, new: next } = each.sources;
+  const repeatsText = repeats.base === repeats.new ? `${repeats.new}` : `${repeats.base}, ${repeats.new}`;
   return [
-    { text: each.name, note: isMixed ? (base === next ? base : `${base} against ${next}`) : undefined },
-    labelOf(metric.name, metric),
-    {
-      text: verdict?.text ?? "",
-      tone,
-      note: openNote(metric, tolerance, unit),
-    },
-    change === undefined
-      ? numberCell(undefined)
-      : {
-          text: percent(change),
-          isNumber: true,
-          tone,
-          note: intervalText(metric),
-          interval: { change, low: lowEndOf(metric), high, tolerance },
-        },
+    { text: compared.name, note: sources.length > 1 ? comparedSources(compared) : undefined },
+    titleWithUnit(metric.name, metric),
+    { text: verdict?.text ?? "", tone, note: verdictNote(metric, comparison.tolerance, noun) },
+    changeCell(metric, comparison.tolerance, tone),
     numberCell(metric.base),
     numberCell(metric.new),
-    {
-      text: repeats.base === repeats.new ? `${repeats.new}` : `${repeats.base}, ${repeats.new}`,
-      isNumber: true,
-    },
+    { text: repeatsText, isNumber: true },
   ];
 }
 
-/** Why a verdict is open, and what would settle it. */
-function openNote(metric: MetricComparison, tolerance: number, unit: string): string | undefined {
+function changeCell(metric: MetricComparison, tolerance: number, tone: Tone | undefined): Cell {
+  const { change, high } = metric;
+  if (change === undefined) return numberCell(undefined);
+  return {
+    text: formatChange(change),
+    isNumber: true,
+    tone,
+    note: intervalText(metric),
+    interval: { change, low: lowEndOf(metric), high, tolerance },
+  };
+}
+
+/** Says why a verdict is "cannot tell", and what would settle it. */
+function verdictNote(metric: MetricComparison, tolerance: number, noun: string): string | undefined {
   const { unchecked, repeatsToCheck, repeatsNeeded, reason } = metric;
-  const needs = (count: number | undefined): string | undefined =>
-    count ? `needs about ${counted(count, unit)}` : undefined;
+  const needsText = (count: number | undefined): string | undefined =>
+    count ? `needs about ${formatCount(count, noun)}` : undefined;
   if (unchecked) {
-    const doubt = `${figure(100 * regressionLimit(tolerance))}% worse is not ruled out`;
-    return [doubt, needs(repeatsToCheck)].filter(Boolean).join("; ");
+    const doubt = `${formatFigure(100 * regressionLimit(tolerance))}% worse is not ruled out`;
+    return joinPresent([doubt, needsText(repeatsToCheck)], "; ");
   }
-  if (metric.primary && !countsInVerdict(metric)) return "too noisy to count";
-  return needs(repeatsNeeded) ?? reason;
+  if (isTooNoisy(metric)) return "too noisy to count";
+  return needsText(repeatsNeeded) ?? reason;
+}
+
+function isTooNoisy(metric: MetricComparison): boolean {
+  return metric.primary && !countsInVerdict(metric);
 }

@@ -1,95 +1,96 @@
-// The two ways to draw a sweep: each figure against the param, and latency against throughput.
+// The two ways to draw a sweep: each main metric against the swept param, and latency against throughput.
+import type { PlotPoint } from "@llmkit/charts";
 import type { Case } from "@llmkit/results";
 import { range } from "d3-array";
-import { flawOf, isRate, leadMetrics, type Named, own, rangeOf, sourcesOf, spread } from "../cases.js";
-import type { Group, Mark, Plot } from "../model.js";
-import { MOST_SERIES, shownOf } from "../series.js";
-import type { Line, Sweep } from "../sweeps.js";
-import { figure, isBytes, labelOf, titleOf, valueText } from "../words.js";
+import { flawOf, isRate, mainMetrics, metricsOf, type NamedMetric, rangeOf, sourcesOf } from "../cases.js";
+import { formatFigure, formatValue, isBytesKey, titleOf, titleWithUnit } from "../format.js";
+import { MAX_SERIES, subsetNote } from "../legend.js";
+import { getOwn, pickEvenly } from "../lists.js";
+import type { BlockGroup, Plot } from "../outline-types.js";
+import type { Sweep, SweepLine } from "../sweeps.js";
 
-const MOST_LINES = 3 * MOST_SERIES;
+const MAX_PLOTS_PER_METRIC = 3;
+/** With more lines, labels on the first line's points would lie on top of the other lines. */
+const MAX_LINES_WITH_LABELS = 2;
 
-export function sweepPlots(sweep: Sweep): Group {
+type PlotFrame = Pick<Plot, "title" | "x" | "y">;
+
+export function sweepPlots(sweep: Sweep): BlockGroup {
   const { title, param, lines } = sweep;
-  const blocks = leadMetrics(lines[0].cases[0]).flatMap(([name, metric]) =>
-    plotsOf(
-      sweep,
-      {
-        title: `${titleOf(name)} by ${param}`,
-        x: { label: param, scale: "steps", isBytes: isBytes(param) },
-        y: { label: metric.unit, scale: metric.unit === "ms" ? "wide" : "zero" },
-      },
-      (each) => markOf(each, Number(each.params[param]), name),
-    ),
-  );
+  const blocks = mainMetrics(lines[0].cases[0]).flatMap(({ name, metric }) => {
+    const frame: PlotFrame = {
+      title: `${titleOf(name)} by ${param}`,
+      x: { label: param, scale: "steps", isBytes: isBytesKey(param) },
+      y: { label: metric.unit, scale: metric.unit === "ms" ? "log-if-wide" : "linear" },
+    };
+    return plotLines(lines, frame, (each) => pointOf(each, Number(each.params[param]), name));
+  });
   return { title, blocks };
 }
 
-export function tradeOffPlots(sweep: Sweep): Group {
-  const { title, param, lines } = sweep;
-  const [first] = lines[0].cases;
-  const blocks = leadMetrics(first)
-    .filter(isRate)
-    .flatMap((rate) =>
-      latenciesOf(first, rate).flatMap(([name, latency]) =>
-        plotsOf(
-          sweep,
-          {
-            title: `${titleOf(name)}, as ${param} rises`,
-            x: { label: labelOf(...rate), scale: "zero" },
-            y: { label: latency.unit, scale: "wide" },
-          },
-          (each, line) => {
-            const { value, unit } = each.metrics[rate[0]];
-            const isLabelled = line === lines[0] && lines.length <= 2;
-            return markOf(each, value, name, `${figure(value)} ${unit}, `).map((mark) => ({
-              ...mark,
-              label: isLabelled ? valueText(param, each.params[param]) : undefined,
-            }));
-          },
-        ),
-      ),
-    );
-  return { title, blocks };
-}
-
-/** The primary times, or else the median that is named like the rate, as a read's is. */
-function latenciesOf(each: Case, [rate]: Named): Named[] {
-  const isTime = ([, { unit, better }]: Named): boolean => unit === "ms" && better === "lower";
-  const primary = leadMetrics(each).filter(isTime);
-  if (primary.length > 0) return primary;
-  return Object.entries(each.metrics).filter(
-    ([name, metric]) =>
-      isTime([name, metric]) && metric.percentile === 50 && name.split("_")[0] === rate.split("_")[0],
+export function tradeOffPlots(sweep: Sweep): BlockGroup {
+  const [first] = sweep.lines[0].cases;
+  const rates = mainMetrics(first).filter(isRate);
+  const blocks = rates.flatMap((rate) =>
+    latenciesFor(rate, first).flatMap((latency) => plotLatencyAgainstRate(sweep, latency, rate)),
   );
+  return { title: sweep.title, blocks };
 }
 
-function markOf(each: Case, x: number, name: string, more = ""): Mark[] {
-  const metric = own(each.metrics, name);
-  if (!metric) return [];
+function plotLatencyAgainstRate({ param, lines }: Sweep, latency: NamedMetric, rate: NamedMetric): Plot[] {
+  const frame: PlotFrame = {
+    title: `${titleOf(latency.name)}, as ${param} rises`,
+    x: { label: titleWithUnit(rate.name, rate.metric), scale: "linear" },
+    y: { label: latency.metric.unit, scale: "log-if-wide" },
+  };
+  return plotLines(lines, frame, (each, line) => {
+    const { value, unit } = each.metrics[rate.name];
+    const point = pointOf(each, value, latency.name, `${formatFigure(value)} ${unit}, `);
+    const isLabelled = line === lines[0] && lines.length <= MAX_LINES_WITH_LABELS;
+    return point && isLabelled ? { ...point, label: formatValue(param, each.params[param]) } : point;
+  });
+}
+
+/** The main latencies, or else the median whose name starts like the rate's, as `read_p50_ms` does for a read rate. */
+function latenciesFor(rate: NamedMetric, each: Case): NamedMetric[] {
+  const isLatency = ({ metric }: NamedMetric): boolean => metric.unit === "ms" && metric.better === "lower";
+  const main = mainMetrics(each).filter(isLatency);
+  if (main.length > 0) return main;
+  const firstWord = (name: string): string => name.split("_")[0];
+  return metricsOf(each)
+    .filter(isLatency)
+    .filter(({ name, metric }) => metric.percentile === 50 && firstWord(name) === firstWord(rate.name));
+}
+
+/** Gives undefined if the case lacks the metric. */
+function pointOf(each: Case, x: number, metricName: string, hintPrefix = ""): PlotPoint | undefined {
+  const metric = getOwn(each.metrics, metricName);
+  if (!metric) return undefined;
   const flaw = flawOf(each);
-  const hint = `${each.name}: ${more}${figure(metric.value)} ${metric.unit}${flaw ? ` (${flaw})` : ""}`;
-  return [{ x, y: metric.value, range: rangeOf(metric), hint, flawed: flaw !== undefined }];
+  const hint = `${each.name}: ${hintPrefix}${formatFigure(metric.value)} ${metric.unit}${flaw ? ` (${flaw})` : ""}`;
+  return { x, y: metric.value, range: rangeOf(metric), hint, isFlawed: flaw !== undefined };
 }
 
-function plotsOf(
-  { lines }: Sweep,
-  frame: Pick<Plot, "title" | "x" | "y">,
-  marksOf: (each: Case, line: Line) => Mark[],
+/** Shares the lines evenly among as few plots as have enough colours for them. */
+function plotLines(
+  lines: SweepLine[],
+  frame: PlotFrame,
+  pointFor: (each: Case, line: SweepLine) => PlotPoint | undefined,
 ): Plot[] {
-  const shown = spread(lines, MOST_LINES);
-  const size = Math.ceil(shown.length / Math.ceil(shown.length / MOST_SERIES));
-  return range(0, shown.length, size).map((start) => {
-    const own = shown.slice(start, start + size);
+  const drawn = pickEvenly(lines, MAX_PLOTS_PER_METRIC * MAX_SERIES);
+  const plotCount = Math.ceil(drawn.length / MAX_SERIES);
+  const linesPerPlot = Math.ceil(drawn.length / plotCount);
+  return range(0, drawn.length, linesPerPlot).map((start) => {
+    const plotted = drawn.slice(start, start + linesPerPlot);
     return {
       kind: "plot",
       ...frame,
-      sources: sourcesOf(own.flatMap(({ cases }) => cases)),
-      note: shownOf(shown, lines, "lines"),
-      series: own.map((line) => ({
+      sources: sourcesOf(plotted.flatMap(({ cases }) => cases)),
+      note: subsetNote(drawn, lines, "lines"),
+      series: plotted.map((line) => ({
         name: line.name,
-        dots: true,
-        lines: [line.cases.flatMap((each) => marksOf(each, line))],
+        hasDots: true,
+        lines: [line.cases.flatMap((each) => pointFor(each, line) ?? [])],
       })),
     };
   });

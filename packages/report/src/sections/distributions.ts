@@ -1,80 +1,136 @@
+// The Latency distributions section: percentile curves and a table, from each case's histograms pooled over its repeats.
 import { messageOf } from "@llmkit/core";
 import type { Case } from "@llmkit/results";
 import { Histogram } from "@llmkit/stats";
-import { own, sourcesOf, spread } from "../cases.js";
-import type { Block, Cell } from "../model.js";
-import type { FullRun } from "../runs.js";
-import { legendOf, MOST_SERIES, shownOf } from "../series.js";
-import { labelOf, numberCell, titleOf } from "../words.js";
+import { sourcesOf } from "../cases.js";
+import { numberCell, titleOf, titleWithUnit } from "../format.js";
+import { legendOf, MAX_SERIES, subsetNote } from "../legend.js";
+import { getOwn, pickEvenly, unique } from "../lists.js";
+import type { Block, Cell, Plot, Table } from "../outline-types.js";
+import type { DetailedRun } from "../run-types.js";
 
-const MOST_PLOTS = 8;
-const MOST_TABLED = 40;
-const TABLED = [50, 90, 99, 99.9];
-// Evenly spaced in log odds, from p1 to p99.99.
-const DRAWN = Array.from({ length: 55 }, (_, at) => 100 / (1 + 99 * (99 * 9999) ** (-at / 54)));
+const MAX_DISTRIBUTIONS = 8;
+const MAX_TABLE_CASES = 40;
+const TABLE_PERCENTILES = [50, 90, 99, 99.9];
+/** A case with too few samples for this percentile gets no curve. */
+const MIN_CURVE_PERCENTILE = 90;
 
-export function distributions({ document: { cases } }: FullRun): Block[] {
-  const namesOf = ({ repeats }: Case): string[] => repeats.flatMap((each) => Object.keys(each.distributions));
+// A curve runs from p1, whose odds are 1 to 99, to p99.99, whose odds are 9,999 to 1. Its points are evenly spaced
+// in the log odds, as its axis is.
+const CURVE_STEPS = 54;
+const CURVE_PERCENTILES = Array.from(
+  { length: CURVE_STEPS + 1 },
+  (_, step) => 100 / (1 + 99 * (99 * 9999) ** (-step / CURVE_STEPS)),
+);
+
+/** One case's histogram of one distribution, such as `ttft_ms`. */
+interface PooledCase {
+  name: string;
+  case: Case;
+  histogram: Histogram;
+}
+
+export function distributionBlocks({ document: { cases } }: DetailedRun): Block[] {
   const blocks: Block[] = [];
-  const rows: Cell[][] = [];
-  const tabled = new Set<Case>();
-  let note: string | undefined;
-  for (const name of [...new Set(cases.flatMap(namesOf))].slice(0, MOST_PLOTS)) {
-    const measured = cases.filter((each) => namesOf(each).includes(name));
-    const shown = spread(measured, MOST_TABLED);
-    note ??= shownOf(shown, measured);
-    const unit = name.endsWith("_ms") ? "ms" : "";
-    const drawable = shown.flatMap((each) => {
-      const histogram = pooled(each, name);
-      if (typeof histogram === "string")
-        blocks.push({ kind: "note", text: `${name} of ${each.name} is not shown: ${histogram}` });
-      if (!(histogram instanceof Histogram)) return [];
-      const figures = TABLED.map((p) => (supports(histogram, p) ? histogram.percentile(p) : undefined));
-      const numbers = [histogram.count, histogram.min, ...figures, histogram.max].map((value) =>
-        numberCell(value),
-      );
-      rows.push([labelOf(name, { unit }), legendOf(each, cases).name, ...numbers]);
-      tabled.add(each);
-      return supports(histogram, 90) ? { each, histogram } : [];
-    });
-    const drawn = spread(drawable, MOST_SERIES);
-    if (drawn.length === 0) continue;
-    blocks.push({
-      ...{ kind: "plot", title: titleOf(name), note: shownOf(drawn, measured) },
-      sources: sourcesOf(drawn.map(({ each }) => each)),
-      x: { label: "Percentile", scale: "percentile" },
-      y: { label: unit || name, scale: "wide" },
-      series: drawn.map(({ each, histogram }) => ({
-        ...legendOf(each, cases),
-        lines: [DRAWN.filter((p) => supports(histogram, p)).map((x) => ({ x, y: histogram.percentile(x) }))],
-      })),
-    });
+  const tabled: PooledCase[] = [];
+  let tableNote: string | undefined;
+  for (const name of unique(cases.flatMap(distributionNames)).slice(0, MAX_DISTRIBUTIONS)) {
+    const measured = cases.filter((each) => distributionNames(each).includes(name));
+    const picked = pickEvenly(measured, MAX_TABLE_CASES);
+    tableNote ??= subsetNote(picked, measured);
+    const pooled: PooledCase[] = [];
+    for (const each of picked) {
+      try {
+        const histogram = poolRepeats(each, name);
+        if (histogram) pooled.push({ name, case: each, histogram });
+      } catch (error) {
+        blocks.push({ kind: "note", text: `${name} of ${each.name} is not shown: ${messageOf(error)}` });
+      }
+    }
+    tabled.push(...pooled);
+    const drawable = pooled.filter(({ histogram }) => hasSampleBeyond(histogram, MIN_CURVE_PERCENTILE));
+    const drawn = pickEvenly(drawable, MAX_SERIES);
+    if (drawn.length > 0) {
+      blocks.push({ ...percentilePlot(name, drawn, cases), note: subsetNote(drawn, measured) });
+    }
   }
-  if (rows.length === 0) return blocks;
-  const columns = ["Distribution", "Case", "Samples", "Min", ...TABLED.map((p) => `p${p}`), "Max"];
-  const sources = sourcesOf([...tabled]);
+  if (tabled.length > 0) blocks.push({ ...percentileTable(tabled, cases), note: tableNote });
+  return blocks;
+}
+
+function distributionNames({ repeats }: Case): string[] {
+  return repeats.flatMap(({ distributions }) => Object.keys(distributions));
+}
+
+/**
+ * Merges the histograms of the complete repeats, as the metrics do, or of all repeats if none is complete.
+ * It gives undefined if they hold no sample, and throws if one is damaged.
+ */
+function poolRepeats({ repeats }: Case, name: string): Histogram | undefined {
+  const complete = repeats.filter((repeat) => repeat.complete !== false);
+  let pooled: Histogram | undefined;
+  for (const repeat of complete.length > 0 ? complete : repeats) {
+    const saved = getOwn(repeat.distributions, name);
+    if (!saved?.count) continue;
+    const histogram = Histogram.fromJSON(saved);
+    pooled = pooled ? pooled.merge(histogram) : histogram;
+  }
+  return pooled;
+}
+
+function percentilePlot(name: string, drawn: PooledCase[], allCases: Case[]): Plot {
+  return {
+    kind: "plot",
+    title: titleOf(name),
+    sources: sourcesOf(drawn.map((pooled) => pooled.case)),
+    x: { label: "Percentile", scale: "percentile" },
+    y: { label: unitOf(name) || name, scale: "log-if-wide" },
+    series: drawn.map((pooled) => {
+      const percentiles = CURVE_PERCENTILES.filter((percentile) =>
+        hasSampleBeyond(pooled.histogram, percentile),
+      );
+      const curve = percentiles.map((percentile) => ({
+        x: percentile,
+        y: pooled.histogram.percentile(percentile),
+      }));
+      return { ...legendOf(pooled.case, allCases), lines: [curve] };
+    }),
+  };
+}
+
+function percentileTable(tabled: PooledCase[], allCases: Case[]): Table {
+  const percentileColumns = TABLE_PERCENTILES.map((percentile) => `p${percentile}`);
+  return {
+    kind: "table",
+    title: "Percentiles",
+    sources: sourcesOf(tabled.map((pooled) => pooled.case)),
+    columns: ["Distribution", "Case", "Samples", "Min", ...percentileColumns, "Max"],
+    rows: tabled.map((pooled) => percentileRow(pooled, allCases)),
+    isFolded: true,
+    replacesCharts: true,
+  };
+}
+
+function percentileRow(pooled: PooledCase, allCases: Case[]): Cell[] {
+  const { name, histogram } = pooled;
+  const percentiles = TABLE_PERCENTILES.map((percentile) =>
+    hasSampleBeyond(histogram, percentile) ? histogram.percentile(percentile) : undefined,
+  );
+  const figures = [histogram.count, histogram.min, ...percentiles, histogram.max];
   return [
-    ...blocks,
-    { kind: "table", title: "Percentiles", sources, columns, rows, note, folded: true, standsIn: true },
+    titleWithUnit(name, { unit: unitOf(name) }),
+    legendOf(pooled.case, allCases).name,
+    ...figures.map((figure) => numberCell(figure)),
   ];
 }
 
-/** A percentile needs a sample beyond it. */
-function supports({ count }: Histogram, p: number): boolean {
-  return (count * Math.min(p, 100 - p)) / 100 >= 1 - 1e-6;
+/** Without a sample beyond it, a percentile is only the minimum or the maximum under another name. */
+function hasSampleBeyond({ count }: Histogram, percentile: number): boolean {
+  const samplesBeyond = (count * Math.min(percentile, 100 - percentile)) / 100;
+  // The allowance is for rounding, since 100 - 99.9 is a little under 0.1.
+  return samplesBeyond >= 1 - 1e-6;
 }
 
-/** Over the whole repeats, as the metrics are, or over the others if there are none. Text says why it cannot be. */
-function pooled({ repeats }: Case, name: string): Histogram | string | undefined {
-  const whole = repeats.filter(({ complete }) => complete !== false);
-  let all: Histogram | undefined;
-  try {
-    for (const repeat of whole.length > 0 ? whole : repeats) {
-      const saved = own(repeat.distributions, name);
-      if (saved?.count) all = all?.merge(Histogram.fromJSON(saved)) ?? Histogram.fromJSON(saved);
-    }
-  } catch (error) {
-    return messageOf(error);
-  }
-  return all;
+function unitOf(distributionName: string): string {
+  return distributionName.endsWith("_ms") ? "ms" : "";
 }

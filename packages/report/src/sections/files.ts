@@ -1,43 +1,57 @@
-import type { Cell, Table } from "../model.js";
-import type { FullRun, Run } from "../runs.js";
-import { counted, numberCell, timeText, valueText } from "../words.js";
+// The Files section: a row for every result, and the environment of each result that is drawn in full.
+import type { Environment } from "@llmkit/results";
+import { formatCount, formatTime, formatValue, joinPresent, numberCell } from "../format.js";
+import { unique } from "../lists.js";
+import type { Cell, Table } from "../outline-types.js";
+import type { DetailedRun, RunSummary } from "../run-types.js";
+import { gpusText } from "../setup.js";
 
-export function runTable(runs: readonly Run[]): Table {
+const MAX_UNFOLDED_RUNS = 20;
+
+/** `runs` are oldest first, and the table has the newest first. */
+export function runTable(runs: readonly RunSummary[]): Table {
   return {
     kind: "table",
-    title: counted(runs.length, "result"),
-    sources: [...new Set(runs.flatMap(({ sources }) => sources))],
-    folded: runs.length > 20,
+    title: formatCount(runs.length, "result"),
+    sources: unique(runs.flatMap(({ sources }) => sources)),
+    isFolded: runs.length > MAX_UNFOLDED_RUNS,
     columns: ["File", "Tool", "Started (UTC)", "Source", "Status", "Cases", "Warnings", "Machine"],
-    rows: runs.toReversed().map((run) => {
-      const { cpu, gpus = [] } = run.environment;
-      const names = [...new Set(gpus.map(({ name }) => name))];
-      return [
-        ...[run.label, run.tool, timeText(run.startedMs), run.sources.join(", "), statusOf(run)],
-        ...[run.compared?.cases ?? run.cases.length, run.warnings.length].map((count) => numberCell(count)),
-        [cpu, ...names.map((name) => `${gpus.filter((gpu) => gpu.name === name).length} x ${name}`)]
-          .filter(Boolean)
-          .join(", "),
-      ];
-    }),
+    rows: runs
+      .toReversed()
+      .map((run) => [
+        run.label,
+        run.tool,
+        formatTime(run.startedMs),
+        run.sources.join(", "),
+        runStatusCell(run),
+        numberCell(run.compared?.cases ?? run.cases.length),
+        numberCell(run.warnings.length),
+        machineText(run.environment),
+      ]),
   };
 }
 
-function statusOf(run: Run): Cell {
-  const hasOwnAnswer = run.standing === "bad-verdict" || run.standing === "open";
-  const parts = [
-    run.verdict?.replace("-", " ") ?? (hasOwnAnswer && run.card.title),
-    run.problems.length > 0 && counted(run.problems.length, "problem"),
-  ];
+export function environmentTable({ label, sources, runId, environment }: DetailedRun): Table {
   return {
-    text: parts.filter(Boolean).join(", ") || "complete",
-    tone: run.standing === "fine" ? undefined : run.card.tone,
+    kind: "table",
+    title: `Environment of ${label}`,
+    sources,
+    isFolded: true,
+    columns: ["Key", "Value"],
+    rows: Object.entries({ runId, ...environment }).map(([key, value]) => [key, formatValue(key, value)]),
   };
 }
 
-export function environmentTable({ label, sources, runId, environment }: FullRun): Table {
+function runStatusCell({ status, verdict, card, problems }: RunSummary): Cell {
+  const hasOwnAnswer = status === "bad-verdict" || status === "undecided";
+  const answer = verdict?.replace("-", " ") ?? (hasOwnAnswer && card.title);
+  const problemCount = problems.length > 0 && formatCount(problems.length, "problem");
   return {
-    ...{ kind: "table", title: `Environment of ${label}`, sources, folded: true, columns: ["Key", "Value"] },
-    rows: Object.entries({ runId, ...environment }).map(([key, value]) => [key, valueText(key, value)]),
+    text: joinPresent([answer, problemCount], ", ") || "complete",
+    tone: status === "fine" ? undefined : card.tone,
   };
+}
+
+function machineText({ cpu, gpus = [] }: Environment): string {
+  return joinPresent([cpu, gpusText(gpus)], ", ");
 }

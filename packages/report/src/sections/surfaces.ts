@@ -1,42 +1,49 @@
+// The Decode surface section: each main metric of a decode profile, on the axes that Dynamo's planner reads.
+import type { Case } from "@llmkit/results";
 import { readExtras } from "@llmkit/results/read-extras";
-import { flawOf, leadMetrics, own, sourcesOf } from "../cases.js";
-import type { Surface } from "../model.js";
-import type { FullRun } from "../runs.js";
-import { counted, figure, labelOf, titleOf } from "../words.js";
+import { flawOf, mainMetrics, sourcesOf } from "../cases.js";
+import { formatCount, formatFigure, joinPresent, titleOf, titleWithUnit } from "../format.js";
+import { getOwn } from "../lists.js";
+import type { Surface } from "../outline-types.js";
+import type { DetailedRun } from "../run-types.js";
 
-/** On the axes of the profile that Dynamo's planner reads. */
-export function surfaces({ document }: FullRun): Surface[] {
+export function decodeSurfaces({ document }: DetailedRun): Surface[] {
   const { maxKvTokens, leaveOneOutError } = readExtras(document).profile ?? {};
-  const decode = document.cases.filter(
-    ({ params: { sweep, isl, osl, concurrency } }) =>
-      sweep === "decode" && [isl, osl, concurrency].every(Number.isSafeInteger),
-  );
-  const passed = decode.filter((each) => !flawOf(each));
+  const decodeCases = document.cases.filter(isDecodePoint);
+  const passed = decodeCases.filter((each) => !flawOf(each));
   if (passed.length === 0) return [];
-  const failed = decode.length - passed.length;
-  const note = [
-    `${counted(passed.length, "point")}.`,
-    failed > 0 && `${figure(failed)} more failed, so the surface is a guess there.`,
-    leaveOneOutError !== undefined && `Leave-one-out error: ${figure(leaveOneOutError)}%.`,
+  const failedCount = decodeCases.length - passed.length;
+  const notes = [
+    `${formatCount(passed.length, "point")}.`,
+    failedCount > 0 && `${formatFigure(failedCount)} more failed, so the surface is a guess there.`,
+    leaveOneOutError !== undefined && `Leave-one-out error: ${formatFigure(leaveOneOutError)}%.`,
   ];
-  const capacity = maxKvTokens && maxKvTokens >= 1 ? maxKvTokens : undefined;
-  return leadMetrics(passed[0]).map(([name, metric]) => ({
+  const kvCapacity = maxKvTokens && maxKvTokens >= 1 ? maxKvTokens : undefined;
+  return mainMetrics(passed[0]).map(({ name, metric }) => ({
     kind: "surface",
     title: titleOf(name),
     sources: sourcesOf(passed),
-    note: note.filter(Boolean).join(" "),
-    labels: [capacity ? "KV cache in use (%)" : "KV tokens", "Context (tokens)", labelOf(name, metric)],
+    note: joinPresent(notes, " "),
+    labels: {
+      x: kvCapacity ? "KV cache in use (%)" : "KV tokens",
+      y: "Context (tokens)",
+      z: titleWithUnit(name, metric),
+    },
     points: passed.flatMap((each) => {
-      const z = own(each.metrics, name)?.value;
-      const context = Number(each.params.isl) + Number(each.params.osl) / 2;
-      const tokens = context * Number(each.params.concurrency);
+      const z = getOwn(each.metrics, name)?.value;
       if (z === undefined) return [];
-      return {
-        x: capacity ? (100 * tokens) / capacity : tokens,
-        y: context,
-        z,
-        hint: `${each.name}: ${figure(z)} ${metric.unit}`,
-      };
+      return { ...positionOf(each, kvCapacity), z, hint: `${each.name}: ${formatFigure(z)} ${metric.unit}` };
     }),
   }));
+}
+
+function isDecodePoint({ params: { sweep, isl, osl, concurrency } }: Case): boolean {
+  return sweep === "decode" && [isl, osl, concurrency].every(Number.isSafeInteger);
+}
+
+function positionOf({ params }: Case, kvCapacity: number | undefined): { x: number; y: number } {
+  // While a request decodes, it holds its input and, on average, half of its output.
+  const context = Number(params.isl) + Number(params.osl) / 2;
+  const kvTokens = context * Number(params.concurrency);
+  return { x: kvCapacity ? (100 * kvTokens) / kvCapacity : kvTokens, y: context };
 }

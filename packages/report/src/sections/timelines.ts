@@ -1,86 +1,112 @@
+// The Timelines section: the rates in each second of a repeat, and the gauges that were sampled beside it.
+import type { PlotPoint } from "@llmkit/charts";
 import type { Case, Repeat } from "@llmkit/results";
 import { greatest, least, range } from "d3-array";
-import { leadMetrics, own, sourcesOf, spread } from "../cases.js";
-import type { Mark, Plot } from "../model.js";
-import type { FullRun } from "../runs.js";
-import { legendOf, MOST_SERIES, shownOf } from "../series.js";
-import { titleOf } from "../words.js";
+import { mainMetrics, sourcesOf } from "../cases.js";
+import { joinPresent, titleOf } from "../format.js";
+import { legendOf, MAX_SERIES, subsetNote } from "../legend.js";
+import { getOwn, pickEvenly, unique } from "../lists.js";
+import type { Plot } from "../outline-types.js";
+import type { DetailedRun } from "../run-types.js";
 
-const MOST_REPEATS = 5;
-const MOST_MARKS = 300;
-const MOST_GAUGES = 6;
-// Prometheus counters only ever rise.
-const COUNTER = /_(total|sum|count|bucket|created)(\{|$)/;
+const MAX_RATES = 4;
+const MAX_GAUGES = 6;
+const MAX_REPEATS = 5;
+const MIN_POINTS = 3;
+const MAX_POINTS = 300;
+/** Prometheus counters only ever rise, so their timelines say little. */
+const COUNTER_NAME = /_(total|sum|count|bucket|created)(\{|$)/;
 
-export function timelines({ document: { cases } }: FullRun): Plot[] {
-  const repeats = cases.flatMap((each) => each.repeats);
-  const led = cases.flatMap(leadMetrics).flatMap(([, { series }]) => series ?? []);
-  const amounts = new Set(led.length > 0 ? led : repeats.flatMap(({ perSecond }) => Object.keys(perSecond)));
-  const rates = [...amounts].slice(0, 4).flatMap((name) => {
-    const title = titleOf(name).replace(/\bgib\b/i, "GiB");
-    return plotOf(
-      cases,
-      `${title} a second`,
-      `${name.replace(/.*_/, "").replace("gib", "GiB")}/s`,
-      (repeat) => wholeSeconds(repeat, name),
-    );
-  });
-  const gauges = gaugesThatMove(repeats).flatMap((name) =>
-    plotOf(cases, name, "Sampled beside the run", ({ samples = [] }) =>
-      samples.flatMap(({ atS, values }) => (Object.hasOwn(values, name) ? { x: atS, y: values[name] } : [])),
-    ),
-  );
-  return [...rates, ...gauges];
+interface Timeline {
+  title: string;
+  yLabel: string;
+  pointsOf(repeat: Repeat): PlotPoint[];
 }
 
-/** A part of a second holds only a part of its amount, and would look like a stall. */
-function wholeSeconds({ perSecond, spans, durationS }: Repeat, name: string): Mark[] {
-  const [start, end] = own(spans, name) ?? [0, durationS];
-  return (own(perSecond, name) ?? []).flatMap((y, second) =>
-    second >= start && second + 1 <= end ? { x: second + 0.5, y } : [],
+export function timelinePlots({ document: { cases } }: DetailedRun): Plot[] {
+  const timelines = [...rateNames(cases).map(rateTimeline), ...changingGaugeNames(cases).map(gaugeTimeline)];
+  return timelines.flatMap((timeline) => plotTimeline(timeline, cases) ?? []);
+}
+
+/** The `perSecond` series behind the main metrics, or else any that the repeats have. */
+function rateNames(cases: Case[]): string[] {
+  const main = cases.flatMap(mainMetrics).flatMap(({ metric }) => metric.series ?? []);
+  const all = cases.flatMap(({ repeats }) => repeats).flatMap(({ perSecond }) => Object.keys(perSecond));
+  return unique(main.length > 0 ? main : all).slice(0, MAX_RATES);
+}
+
+function rateTimeline(name: string): Timeline {
+  // A series' name ends with its unit, as in `output_tokens` and `read_gib`.
+  const unit = name.replace(/.*_/, "").replace("gib", "GiB");
+  return {
+    title: `${titleOf(name).replace(/\bgib\b/i, "GiB")} a second`,
+    yLabel: `${unit}/s`,
+    pointsOf: (repeat) => wholeSeconds(repeat, name),
+  };
+}
+
+/** A part of a second holds only a part of a second's amount, and would look like a stall. */
+function wholeSeconds({ perSecond, spans, durationS }: Repeat, name: string): PlotPoint[] {
+  const [startS, endS] = getOwn(spans, name) ?? [0, durationS];
+  return (getOwn(perSecond, name) ?? []).flatMap((amount, second) =>
+    second >= startS && second + 1 <= endS ? { x: second + 0.5, y: amount } : [],
   );
 }
 
-function gaugesThatMove(repeats: Repeat[]): string[] {
-  const first = new Map<string, number>();
-  const moving = new Set<string>();
-  for (const { values } of repeats.flatMap(({ samples = [] }) => samples)) {
+function changingGaugeNames(cases: Case[]): string[] {
+  const firstValues = new Map<string, number>();
+  const changing = new Set<string>();
+  for (const { values } of cases.flatMap(({ repeats }) => repeats).flatMap(({ samples = [] }) => samples)) {
     for (const [name, value] of Object.entries(values)) {
-      if (!first.has(name)) first.set(name, value);
-      else if (first.get(name) !== value && !COUNTER.test(name)) moving.add(name);
+      if (!firstValues.has(name)) firstValues.set(name, value);
+      else if (firstValues.get(name) !== value && !COUNTER_NAME.test(name)) changing.add(name);
     }
   }
-  return [...first.keys()].filter((name) => moving.has(name)).slice(0, MOST_GAUGES);
+  return [...firstValues.keys()].filter((name) => changing.has(name)).slice(0, MAX_GAUGES);
 }
 
-function plotOf(cases: Case[], title: string, label: string, marksOf: (repeat: Repeat) => Mark[]): Plot[] {
-  const drawable = cases.filter(({ repeats }) => repeats.some((repeat) => marksOf(repeat).length > 2));
-  if (drawable.length === 0) return [];
-  const shown = spread(drawable, MOST_SERIES);
-  const series = shown.map((each) => ({
-    ...legendOf(each, cases),
-    lines: spread(each.repeats, MOST_REPEATS).map((repeat) => extremes(marksOf(repeat))),
-  }));
-  const hasMore = shown.some(({ repeats }) => repeats.length > MOST_REPEATS);
-  const note = [shownOf(shown, drawable), hasMore && `${MOST_REPEATS} repeats of each.`]
-    .filter(Boolean)
-    .join(" ");
-  return [
-    {
-      ...{ kind: "plot", title, series, note, sources: sourcesOf(shown) },
-      x: { label: "Seconds into the repeat", scale: "zero" },
-      y: { label, scale: "zero" },
-    },
-  ];
+function gaugeTimeline(name: string): Timeline {
+  return {
+    title: name,
+    yLabel: "Sampled beside the run",
+    pointsOf: ({ samples = [] }) =>
+      samples.flatMap(({ atS, values }) => (Object.hasOwn(values, name) ? { x: atS, y: values[name] } : [])),
+  };
 }
 
-/** The lowest and highest of each stretch of a long line. A mean would hide a stall. */
-function extremes(marks: Mark[]): Mark[] {
-  if (marks.length <= MOST_MARKS) return marks;
-  const length = Math.ceil((2 * marks.length) / MOST_MARKS);
-  return range(0, marks.length, length).flatMap((start) => {
-    const stretch = marks.slice(start, start + length);
-    const ends = [least(stretch, ({ y }) => y), greatest(stretch, ({ y }) => y)];
-    return stretch.filter((mark) => ends.includes(mark));
+/** Gives undefined if no repeat has enough points. */
+function plotTimeline({ title, yLabel, pointsOf }: Timeline, cases: Case[]): Plot | undefined {
+  const drawable = cases.filter(({ repeats }) =>
+    repeats.some((repeat) => pointsOf(repeat).length >= MIN_POINTS),
+  );
+  if (drawable.length === 0) return undefined;
+  const drawn = pickEvenly(drawable, MAX_SERIES);
+  const hasMoreRepeats = drawn.some(({ repeats }) => repeats.length > MAX_REPEATS);
+  return {
+    kind: "plot",
+    title,
+    sources: sourcesOf(drawn),
+    note: joinPresent(
+      [subsetNote(drawn, drawable), hasMoreRepeats && `${MAX_REPEATS} repeats of each.`],
+      " ",
+    ),
+    x: { label: "Seconds into the repeat", scale: "linear" },
+    y: { label: yLabel, scale: "linear" },
+    series: drawn.map((each) => ({
+      ...legendOf(each, cases),
+      lines: pickEvenly(each.repeats, MAX_REPEATS).map((repeat) => downsample(pointsOf(repeat))),
+    })),
+  };
+}
+
+/** Keeps the lowest and the highest point of each stretch of a long line. A mean would hide a stall. */
+function downsample(points: PlotPoint[]): PlotPoint[] {
+  if (points.length <= MAX_POINTS) return points;
+  const stretchLength = Math.ceil((2 * points.length) / MAX_POINTS);
+  return range(0, points.length, stretchLength).flatMap((start) => {
+    const stretch = points.slice(start, start + stretchLength);
+    const lowest = least(stretch, ({ y }) => y);
+    const highest = greatest(stretch, ({ y }) => y);
+    return stretch.filter((point) => point === lowest || point === highest);
   });
 }

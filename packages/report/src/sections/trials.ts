@@ -1,69 +1,92 @@
-import { groupBy } from "@llmkit/core";
-import { readExtras } from "@llmkit/results/read-extras";
-import type { Block, Tone } from "../model.js";
-import type { FullRun } from "../runs.js";
-import { figure, numberCell } from "../words.js";
+// The Tuner trials section: the course of tune-experts' search, and what other KV pools would leave room for.
+import { GIB, groupBy } from "@llmkit/core";
+import type { TrialOutcome } from "@llmkit/results";
+import { type Extras, readExtras } from "@llmkit/results/read-extras";
+import { formatFigure, joinPresent, numberCell } from "../format.js";
+import { getOwn, unique } from "../lists.js";
+import type { Block, Plot, Table, Tone } from "../outline-types.js";
+import type { DetailedRun } from "../run-types.js";
 
-export function trials({ document }: FullRun): Block[] {
+/** Red is for experts that did not fit. Any other failure says nothing about the fit, and is amber. */
+const OUTCOME_TONES: Partial<Record<TrialOutcome, Tone>> = {
+  passed: "good",
+  "gpu-oom": "bad",
+  "pool-shrunk": "bad",
+};
+
+export function trialBlocks({ document }: DetailedRun): Block[] {
   const { tuning } = readExtras(document);
   if (!tuning || tuning.trials.length === 0) return [];
-  const { flag, trials, answer } = tuning;
-  const sources = [...new Set(trials.map(({ simulated }) => (simulated ? "simulated" : "measured")))];
-  const toneOf = (outcome: string): Tone =>
-    outcome === "passed" ? "good" : ["gpu-oom", "pool-shrunk"].includes(outcome) ? "bad" : "warn";
-  const trade = (answer?.trade ?? []).flatMap(({ poolTokens: x, recommended }) =>
-    recommended
-      ? { x, y: recommended.gpuExperts, hint: `${figure(x)} tokens: ${recommended.gpuExperts} experts` }
-      : [],
-  );
-  const tooLarge = answer?.trade.find(({ recommended }) => !recommended);
-  const blocks: Block[] = [
-    {
-      ...{ kind: "plot", title: "The search", sources },
-      x: { label: "Trial", scale: "steps" },
-      y: { label: flag, scale: "zero" },
-      series: groupBy(trials, ({ outcome }) => outcome).map((same) => ({
-        ...{ name: same[0].outcome, tone: toneOf(same[0].outcome), dots: true, scattered: true },
-        lines: [
-          same.map(({ number, value, outcome }) => ({
-            x: number,
-            y: value,
-            label: String(value),
-            hint: `trial ${number}: ${outcome} at ${value}`,
-          })),
-        ],
-      })),
-    },
-  ];
-  if (trade.length > 0) {
-    blocks.push({
-      ...{ kind: "plot", title: "Experts to recommend with other KV pools", sources: ["estimated"] },
-      x: { label: "Tokens in the pool", scale: "steps" },
-      y: { label: "experts/layer", scale: "zero" },
-      series: [{ name: "", dots: true, lines: [trade.map((mark) => ({ ...mark, label: figure(mark.y) }))] }],
-      note: tooLarge && `Nothing fits beside ${figure(tooLarge.poolTokens)} tokens.`,
-    });
-  }
-  blocks.push({
-    ...{ kind: "table", title: "Trials", sources },
-    columns: ["Trial", "Outcome", flag, "Pool (tokens)", "Free when ready (GiB)", "Seconds", "Remarks"],
-    rows: trials.map(
-      ({
-        number,
-        outcome,
-        value,
-        poolTokens,
-        figures: { freeWhenReadyBytes: free },
-        durationS,
-        message,
-        doubts,
-      }) => [
-        String(number),
-        { text: outcome, tone: toneOf(outcome) },
-        ...[value, poolTokens, free && free / 2 ** 30, durationS].map((each) => numberCell(each)),
-        [message, ...doubts].filter(Boolean).join("; "),
-      ],
-    ),
+  const sources = unique(tuning.trials.map(({ simulated }) => (simulated ? "simulated" : "measured")));
+  const blocks = [searchPlot(tuning, sources), otherPoolsPlot(tuning), trialTable(tuning, sources)];
+  return blocks.filter((block) => block !== undefined);
+}
+
+function toneOf(outcome: string): Tone {
+  return getOwn(OUTCOME_TONES, outcome) ?? "warn";
+}
+
+function searchPlot({ flag, trials }: Extras["tuning"], sources: string[]): Plot {
+  return {
+    kind: "plot",
+    title: "The search",
+    sources,
+    x: { label: "Trial", scale: "steps" },
+    y: { label: flag, scale: "linear" },
+    series: groupBy(trials, ({ outcome }) => outcome).map((sameOutcome) => {
+      const { outcome } = sameOutcome[0];
+      const points = sameOutcome.map(({ number, value }) => ({
+        x: number,
+        y: value,
+        label: String(value),
+        hint: `trial ${number}: ${outcome} at ${value}`,
+      }));
+      return { name: outcome, tone: toneOf(outcome), hasDots: true, isScatter: true, lines: [points] };
+    }),
+  };
+}
+
+function otherPoolsPlot({ answer }: Extras["tuning"]): Plot | undefined {
+  const pools = answer?.trade ?? [];
+  const points = pools.flatMap(({ poolTokens, recommended }) => {
+    if (!recommended) return [];
+    return {
+      x: poolTokens,
+      y: recommended.gpuExperts,
+      label: formatFigure(recommended.gpuExperts),
+      hint: `${formatFigure(poolTokens)} tokens: ${recommended.gpuExperts} experts`,
+    };
   });
-  return blocks;
+  if (points.length === 0) return undefined;
+  const tooLarge = pools.find(({ recommended }) => !recommended);
+  return {
+    kind: "plot",
+    title: "Experts to recommend with other KV pools",
+    sources: ["estimated"],
+    x: { label: "Tokens in the pool", scale: "steps" },
+    y: { label: "experts/layer", scale: "linear" },
+    series: [{ name: "", hasDots: true, lines: [points] }],
+    note: tooLarge && `Nothing fits beside ${formatFigure(tooLarge.poolTokens)} tokens.`,
+  };
+}
+
+function trialTable({ flag, trials }: Extras["tuning"], sources: string[]): Table {
+  return {
+    kind: "table",
+    title: "Trials",
+    sources,
+    columns: ["Trial", "Outcome", flag, "Pool (tokens)", "Free when ready (GiB)", "Seconds", "Remarks"],
+    rows: trials.map((trial) => {
+      const freeBytes = trial.figures.freeWhenReadyBytes;
+      return [
+        String(trial.number),
+        { text: trial.outcome, tone: toneOf(trial.outcome) },
+        numberCell(trial.value),
+        numberCell(trial.poolTokens),
+        numberCell(freeBytes === undefined ? undefined : freeBytes / GIB),
+        numberCell(trial.durationS),
+        joinPresent([trial.message, ...trial.doubts], "; "),
+      ];
+    }),
+  };
 }

@@ -1,66 +1,105 @@
+// The Warnings section. It covers every result, drawn or not: failures first, and within a list the newest first.
 import { groupBy } from "@llmkit/core";
-import type { Notice, Section } from "../model.js";
-import type { Run, Runs } from "../runs.js";
-import { counted, figure, listed } from "../words.js";
+import { formatCount, formatFigure, formatList } from "../format.js";
+import type { Notice, Section } from "../outline-types.js";
+import type { ReportRuns, RunSummary, UnreadableInput } from "../run-types.js";
 
-const MOST_PROBLEMS = 5000;
-const MOST_WARNINGS_OF_A_KIND = 100;
+const MAX_PROBLEM_LINES = 5000;
+const MAX_LINES_PER_CODE = 100;
+/** Nearly every short run has this warning, so it comes after the others. */
+const COMMONEST_WARNING = "few-samples";
 
-/** Failures first, and the newest first. */
-export function warnings({ all, unreadable }: Runs): Section {
+export function warningSection({ all, unreadable }: ReportRuns): Section {
   const runs = all.toReversed();
-  const lineOf = ({ label }: Run, text: string): string => (all.length > 1 ? `${label}: ${text}` : text);
-  const failed = runs.filter(({ problems }) => problems.length > 0);
-  // Each run gets its share of the lines, so that none drops out.
-  const share = Math.ceil(MOST_PROBLEMS / failed.length);
-  const problems = failed.flatMap((run) => capped(run.problems, share).map((text) => lineOf(run, text)));
-  const parts = groupBy(
-    runs.filter(({ isPart }) => isPart),
-    ({ runId }) => runId,
-  );
-  const raised = runs.flatMap((run) => run.warnings.map((warning) => ({ run, ...warning })));
-  const kinds = groupBy(raised, ({ code }) => code).sort(
-    (a, b) => Number(a[0].code === "few-samples") - Number(b[0].code === "few-samples"),
-  );
-
-  const blocks: Notice[] = [
-    {
-      ...{ kind: "notice", tone: "bad", title: "Files that could not be read", shown: 10 },
-      lines: unreadable.map(({ label, unreadable }) => `${label}: ${unreadable}`),
-    },
-    {
-      ...{ kind: "notice", tone: "bad", title: "Failures and incomplete cases", shown: 20 },
-      note: all.length > 1 ? `in ${counted(failed.length, "result")}` : undefined,
-      lines: problems,
-    },
-    {
-      ...{ kind: "notice", tone: "warn", title: "Ranks that are not merged", shown: 3 },
-      note: "each covers a part of its run, and is left out of the history; llmkit merge joins them",
-      lines: parts.map(
-        (ranks) =>
-          `${ranks.length} of ${ranks[0].worldSize} ranks: ${listed(ranks.map(({ label }) => label))}`,
-      ),
-    },
-    ...kinds.map((same): Notice => {
-      const results = new Set(same.map(({ run }) => run)).size;
-      return {
-        ...{ kind: "notice", tone: "warn", title: same[0].code, shown: same.length > 2 ? 1 : 2 },
-        note: same.length > 1 ? `${figure(same.length)} times, in ${counted(results, "result")}` : undefined,
-        lines: capped(
-          same.map((each) => lineOf(each.run, each.case ? `${each.case}: ${each.message}` : each.message)),
-          MOST_WARNINGS_OF_A_KIND,
-        ),
-      };
-    }),
+  const notices = [
+    unreadableNotice(unreadable),
+    failureNotice(runs),
+    unmergedNotice(runs),
+    ...warningNotices(runs),
   ];
   return {
     id: "warnings",
     title: "Warnings",
-    groups: [{ blocks: blocks.filter(({ lines }) => lines.length > 0) }],
+    groups: [{ blocks: notices.filter(({ lines }) => lines.length > 0) }],
   };
 }
 
-function capped(lines: string[], most: number): string[] {
-  const rest = lines.length - most;
-  return rest > 1 ? [...lines.slice(0, most), `and ${figure(rest)} more, which the CSV report lists`] : lines;
+function unreadableNotice(inputs: UnreadableInput[]): Notice {
+  return {
+    kind: "notice",
+    tone: "bad",
+    title: "Files that could not be read",
+    lines: inputs.map(({ label, unreadable }) => `${label}: ${unreadable}`),
+    visibleLines: 10,
+  };
+}
+
+function failureNotice(runs: RunSummary[]): Notice {
+  const failed = runs.filter(({ problems }) => problems.length > 0);
+  // Each run gets its share of the lines, so that none drops out.
+  const linesPerRun = Math.ceil(MAX_PROBLEM_LINES / failed.length);
+  return {
+    kind: "notice",
+    tone: "bad",
+    title: "Failures and incomplete cases",
+    note: runs.length > 1 ? `in ${formatCount(failed.length, "result")}` : undefined,
+    lines: failed.flatMap((run) =>
+      limitLines(run.problems, linesPerRun).map((line) => withFileName(line, run, runs)),
+    ),
+    visibleLines: 20,
+  };
+}
+
+function unmergedNotice(runs: RunSummary[]): Notice {
+  const unmerged = runs.filter(({ isUnmergedRank }) => isUnmergedRank);
+  const lines = groupBy(unmerged, ({ runId }) => runId).map((ranks) => {
+    const files = formatList(ranks.map(({ label }) => label));
+    return `${ranks.length} of ${ranks[0].worldSize} ranks: ${files}`;
+  });
+  return {
+    kind: "notice",
+    tone: "warn",
+    title: "Ranks that are not merged",
+    note: "each covers a part of its run, and is left out of the history; llmkit merge joins them",
+    lines,
+    visibleLines: 3,
+  };
+}
+
+/** Gives one notice for each warning code. */
+function warningNotices(runs: RunSummary[]): Notice[] {
+  const raised = runs.flatMap((run) => run.warnings.map((warning) => ({ run, warning })));
+  const notices = groupBy(raised, ({ warning }) => warning.code).map((sameCode): Notice => {
+    const resultCount = new Set(sameCode.map(({ run }) => run)).size;
+    const lines = sameCode.map(({ run, warning }) => {
+      const line = warning.case ? `${warning.case}: ${warning.message}` : warning.message;
+      return withFileName(line, run, runs);
+    });
+    return {
+      kind: "notice",
+      tone: "warn",
+      title: sameCode[0].warning.code,
+      note:
+        lines.length > 1
+          ? `${formatFigure(lines.length)} times, in ${formatCount(resultCount, "result")}`
+          : undefined,
+      lines: limitLines(lines, MAX_LINES_PER_CODE),
+      // Folding a single line away would save no room.
+      visibleLines: lines.length > 2 ? 1 : 2,
+    };
+  });
+  return notices.sort(
+    (a, b) => Number(a.title === COMMONEST_WARNING) - Number(b.title === COMMONEST_WARNING),
+  );
+}
+
+/** A report of one result has no need to name it. */
+function withFileName(line: string, run: RunSummary, allRuns: RunSummary[]): string {
+  return allRuns.length > 1 ? `${run.label}: ${line}` : line;
+}
+
+function limitLines(lines: string[], maxLines: number): string[] {
+  const leftOut = lines.length - maxLines;
+  if (leftOut <= 1) return lines;
+  return [...lines.slice(0, maxLines), `and ${formatFigure(leftOut)} more, which the CSV report lists`];
 }
