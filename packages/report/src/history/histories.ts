@@ -31,7 +31,7 @@ function splitBySubject(entries: HistoryEntry[], fact: string): HistoryEntry[][]
 }
 
 /**
- * Deployments that were in use over the same period get a history summary. One that replaced another continues its
+ * Deployments that were in use over the same period get a history each. One that replaced another continues its
  * history, because a nightly job may get a new address or machine in every run and must still see a regression.
  */
 function splitByDeployment(entries: HistoryEntry[], fact: string): HistoryEntry[][] {
