@@ -1,3 +1,3 @@
-import { base } from "../../tsup.base.js";
+import { base, entries } from "../../tsup.base.js";
 
-export default { ...base, entry: { index: "src/index.ts", worker: "src/sender/worker.ts" } };
+export default { ...base, entry: { ...entries, worker: "src/sender/worker.ts" } };

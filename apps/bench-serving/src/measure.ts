@@ -1,115 +1,66 @@
-import {
-  exitCodes,
-  openLineFile,
-  openSink,
-  type RankContext,
-  rankPath,
-  type Terminal,
-} from "@llmkit/cli-kit";
-import {
-  formatSglangTable,
-  planServingBenchmark,
-  type RequestRecord,
-  runServingBenchmark,
-  type ServingProgress,
-  toSglangRow,
-} from "@llmkit/load";
+import { type ProgressUpdate, type RankedContext, runTool, type ToolHooks } from "@llmkit/cli-kit";
+import { planServingBenchmark, runServingBenchmark, type ServingProgress } from "@llmkit/load";
 import type { ResultDocument } from "@llmkit/results";
-import { type Flags, flagNames } from "./flags.js";
-import { toOptions } from "./options.js";
-import { caseLines, planLines, sweepLines } from "./summary.js";
+import type { Simulator } from "@llmkit/simulator";
+import type { CommandOptions } from "./flags.js";
+import { openLineOutputs, withRankFiles } from "./line-outputs.js";
+import { libraryOptionsOf } from "./options.js";
+import { caseLines, planLines, sglangTableLines, sweepLines } from "./summary.js";
 
-export async function measure(
-  args: Flags,
-  { terminal, signal, ranks, onError }: RankContext,
-): Promise<number> {
-  const options = { ...toOptions(args), ranks };
-  const own = (path?: string): string | undefined =>
-    ranks && path ? rankPath(path, ranks.rankInfo.rank) : path;
-  const ownArgs = { ...args, records: own(args.records), "output-file": own(args["output-file"]) };
+/** With no total to count towards, the count is rounded down to this, so that a log gets few lines. */
+const STATUS_STEP = 100;
+
+export async function measure(given: CommandOptions, rankedContext: RankedContext): Promise<number> {
+  const context = withRankFiles(given, rankedContext);
+  const options = { ...libraryOptionsOf(given), signal: context.signal, ranks: context.ranks };
   const plan = planServingBenchmark(options);
-  const showCase = args["sglang-table"]
-    ? sglangTables
-    : (document: ResultDocument, index: number) => caseLines(document.cases[index]);
-  const sink = await openSink({ ...ownArgs, onError }, terminal, {
-    flagNames,
-    showCase,
-    showEnd: ({ cases }) => sweepLines(cases),
-  });
-  const records = await openLineFile({ flag: "records", args: ownArgs, terminal }, "replace");
-  const rows = await openLineFile({ flag: "output-file", args: ownArgs, terminal }, "append");
-  if (args["dry-run"]) {
-    if (args.json) terminal.writeJson({ plan });
-    else terminal.print(planLines(plan, options));
-    return exitCodes.done;
+  const lineOutputs = await openLineOutputs(given, context);
+
+  async function run({ onProgress, onCase }: ToolHooks<ServingProgress>): Promise<ResultDocument> {
+    const simulator = given.simulate ? await startSimulator(given) : undefined;
+    const document = await runServingBenchmark({
+      ...options,
+      baseUrl: simulator?.url ?? options.baseUrl,
+      onProgress,
+      onRecord: lineOutputs.addRecord,
+      onCase(documentSoFar) {
+        lineOutputs.addCases(documentSoFar);
+        return onCase(documentSoFar);
+      },
+    }).finally(() => simulator?.close());
+    lineOutputs.addCases(document);
+    return document;
   }
 
-  // The records of the case in progress, by repeat.
-  let details: RequestRecord[][] = [];
-  let appended = 0;
-  const appendRows = (document: ResultDocument): void => {
-    for (const result of document.cases.slice(appended).filter(({ metrics }) => metrics.duration_s)) {
-      for (const repeat of result.repeats.keys()) {
-        const row = toSglangRow(document, result, { repeat, records: details[repeat] });
-        rows?.write(terminal.masker.maskData(row), result.metrics.completed?.value !== 0);
-      }
-    }
-    appended = document.cases.length;
-    details = [];
-  };
-
-  const simulator = args.simulate
-    ? await (await import("@llmkit/simulator")).spawnSimulator({
-        model: args["served-model-name"] ?? args.model,
-      })
-    : undefined;
-  const document = await runServingBenchmark({
-    ...options,
-    baseUrl: simulator?.url ?? options.baseUrl,
-    signal,
-    onProgress: progressShower(terminal),
-    onRecord(record, where) {
-      records?.write({ ...where, ...record }, record.failure === undefined);
-      if (!args["output-details"]) return;
-      details[where.repeat] ??= [];
-      details[where.repeat].push(record);
+  const exitCode = await runTool(context, {
+    dryRun: { plan: async () => plan, lines: () => planLines(plan, options) },
+    run,
+    describeProgress,
+    caseLines(document, index) {
+      const result = document.cases[index];
+      return given.sglangTable ? sglangTableLines(document, result) : caseLines(result);
     },
-    onCase(soFar) {
-      appendRows(soFar);
-      return sink.update(soFar);
-    },
-  }).finally(() => simulator?.close());
-  appendRows(document);
-  const exitCode = await sink.finish(document);
-  await Promise.all([records?.close(), rows?.close()]);
+    endLines: ({ cases }) => sweepLines(cases),
+  });
+  await lineOutputs.close();
   return exitCode;
 }
 
-function sglangTables(document: ResultDocument, index: number): string[] {
-  const result = document.cases[index];
-  if (!result.metrics.duration_s) return caseLines(result);
-  return result.repeats.flatMap((_, repeat) => [
-    "",
-    ...formatSglangTable(toSglangRow(document, result, { repeat })),
-  ]);
+async function startSimulator({ servedModelName, model }: CommandOptions): Promise<Pick<Simulator, "url" | "close">> {
+  const { spawnSimulator } = await import("@llmkit/simulator");
+  return spawnSimulator({ model: servedModelName ?? model });
 }
 
-function progressShower(terminal: Terminal): (progress: ServingProgress) => void {
-  let current = "";
-  return (progress) => {
-    if (progress.phase === "probing") terminal.note(`Probing ${progress.url}...`);
-    if (progress.phase !== "measuring") return;
-    const { done, total, elapsedMs, durationMs } = progress;
-    const label = progress.repeat === 0 ? progress.case : `${progress.case}, repeat ${progress.repeat + 1}`;
-    if (label !== current) terminal.note(`Running ${label}...`);
-    current = label;
-    if (total !== undefined) terminal.progress(label, done, total);
-    else if (durationMs === undefined) terminal.status(`${label}: ${Math.floor(done / 100) * 100}+ done`);
-    else
-      terminal.progress(
-        `${label}, seconds`,
-        Math.floor(Math.min(elapsedMs, durationMs) / 1000),
-        Math.ceil(durationMs / 1000),
-      );
-  };
+function describeProgress(progress: ServingProgress): ProgressUpdate | undefined {
+  if (progress.phase === "probing") return { note: `Probing ${progress.url}...` };
+  if (progress.phase !== "measuring") return undefined;
+  const { done, total, elapsedMs, durationMs } = progress;
+  const label = progress.repeat === 0 ? progress.case : `${progress.case}, repeat ${progress.repeat + 1}`;
+  const step = `Running ${label}...`;
+  if (total !== undefined) return { step, bar: { label, done, total } };
+  if (durationMs === undefined) {
+    return { step, status: `${label}: ${Math.floor(done / STATUS_STEP) * STATUS_STEP}+ done` };
+  }
+  const elapsedS = Math.floor(Math.min(elapsedMs, durationMs) / 1000);
+  return { step, bar: { label: `${label}, seconds`, done: elapsedS, total: Math.ceil(durationMs / 1000) } };
 }

@@ -1,67 +1,42 @@
-import { UsageError } from "@llmkit/cli-kit";
+// Turns the command's own flags into the library options that they stand for.
+import { isIPv6 } from "node:net";
+import { FlagError, UsageError } from "@llmkit/cli-kit";
+import { checkOptions } from "@llmkit/core";
+import { engineOfBackend } from "@llmkit/engines";
 import type { ServingBenchmarkOptions } from "@llmkit/load";
-import type { Flags } from "./flags.js";
+import { DEFAULT_PORT } from "@llmkit/load/option-table";
+import { type CommandOptions, serverFlags } from "./flags.js";
 
-/** The flags that are the library's options of the same name, in camel case. */
-const passedOn = [
-  ...["backend", "model", "served-model-name", "insecure", "seed", "repeat", "tag", "sample", "workers"],
-  ...[
-    "num-prompts",
-    "max-concurrency",
-    "request-rate",
-    "arrival",
-    "burstiness",
-    "warmup-requests",
-    "flush-cache",
-  ],
-  ...["ttft-ms", "tpot-ms", "search-rate", "search-percentile", "temperature", "extra-request-body"],
-  ...["dataset-name", "dataset-path", "random-input-len", "random-output-len", "random-range-ratio"],
-  ...[
-    "gsp-num-groups",
-    "gsp-prompts-per-group",
-    "gsp-system-prompt-len",
-    "gsp-question-len",
-    "gsp-output-len",
-  ],
-  ...["gsp-range-ratio", "sharegpt-output-len", "sharegpt-context-len", "mooncake-slowdown-factor"],
-  ...["mooncake-block-size", "num-turns", "output-len", "tokenize-prompt"],
-] as (keyof Flags)[];
-
-export function toOptions(args: Flags): ServingBenchmarkOptions {
-  if (args.nonce && args["reuse-prompts"]) throw new UsageError("give --nonce or --reuse-prompts, not both");
-  if (args["output-details"] && !args["output-file"])
-    throw new UsageError("--output-details needs --output-file");
-  if (args.simulate && (args["base-url"] ?? args.host ?? args.port) !== undefined) {
-    throw new UsageError("--simulate starts its own server, so it takes no --base-url, --host or --port");
-  }
-  if (args["base-url"] && (args.host ?? args.port) !== undefined)
-    throw new UsageError("give --base-url, or --host and --port, not both");
-  if ((args.arrival ?? args.burstiness) !== undefined && !args["request-rate"] && !args["search-rate"]) {
-    throw new UsageError("--arrival and --burstiness need a --request-rate");
-  }
-  const camel = (name: string): string => name.replace(/-(.)/g, (_, letter) => letter.toUpperCase());
+export function libraryOptionsOf(options: CommandOptions): ServingBenchmarkOptions {
+  refuseConflicts(options);
   return {
-    ...Object.fromEntries(
-      passedOn.filter((name) => args[name] !== undefined).map((name) => [camel(name), args[name]]),
-    ),
-    baseUrl: args["base-url"] ?? defaultUrl(args),
-    apiKey: args["api-key"],
+    ...options,
+    baseUrl: options.baseUrl ?? urlOfHostAndPort(options),
     inheritedApiKey: process.env.OPENAI_API_KEY,
-    headers: Object.fromEntries(args.header ?? []),
-    tokenizer: args.tokenizer,
-    readyTimeoutMs: args["ready-check-timeout-sec"],
-    timeoutMs: args.timeout,
-    durationMs: args.duration,
-    nonce: args["reuse-prompts"] ? false : args.nonce,
-    stream: !args["disable-stream"],
-    ignoreEos: !args["disable-ignore-eos"],
-    keepText: Boolean(args["sglang-table"] || args["output-file"]),
+    nonce: options.reusePrompts ? false : options.nonce,
+    // SGLang's formats count the replies' tokens again.
+    keepText: Boolean(options.sglangTable || options.outputFile),
   };
 }
 
-function defaultUrl({ host = "127.0.0.1", port, backend }: Flags): string {
-  const usual = backend?.startsWith("vllm") ? 8000 : backend === "llama-server" ? 8080 : 30_000;
-  if (port !== undefined && (port < 1 || port > 65_535))
-    throw new UsageError("--port must be from 1 to 65535");
-  return `http://${/^[\da-f:]*:[\da-f:]*:[\da-f.:]*$/i.test(host) ? `[${host}]` : host}:${port ?? usual}`;
+function refuseConflicts(options: CommandOptions): void {
+  if (options.nonce && options.reusePrompts) throw new UsageError("give --nonce or --reuse-prompts, not both");
+  if (options.outputDetails && !options.outputFile) throw new UsageError("--output-details needs --output-file");
+
+  const hasHostOrPort = options.host !== undefined || options.port !== undefined;
+  if (options.simulate && (options.baseUrl || hasHostOrPort)) {
+    throw new UsageError("--simulate starts its own server, so it takes no --base-url, --host or --port");
+  }
+  if (options.baseUrl && hasHostOrPort) throw new UsageError("give --base-url, or --host and --port, not both");
+
+  const shapesArrivals = options.arrival !== undefined || options.burstiness !== undefined;
+  if (shapesArrivals && !options.requestRate && !options.searchRate) {
+    throw new UsageError("--arrival and --burstiness need a --request-rate");
+  }
+}
+
+function urlOfHostAndPort(options: CommandOptions): string {
+  const { host, port } = checkOptions(serverFlags, options, FlagError);
+  const defaultPort = engineOfBackend(options.backend)?.defaultPort ?? DEFAULT_PORT;
+  return `http://${isIPv6(host) ? `[${host}]` : host}:${port ?? defaultPort}`;
 }

@@ -1,93 +1,119 @@
+// What bench-serving prints for people: each case, the table of a sweep, and the plan of a dry run.
 import { formatNumber, formatTable, metricShower, provenance } from "@llmkit/cli-kit";
-import type { ServingBenchmarkOptions, ServingCase } from "@llmkit/load";
-import type { Case } from "@llmkit/results";
+import { formatSglangTable, type ServingBenchmarkOptions, type ServingCase, toSglangRow } from "@llmkit/load";
+import { DEFAULT_TRIAL_MS, MAX_SEARCH_TRIALS, servingOptions } from "@llmkit/load/option-table";
+import {
+  type Case,
+  type LatencyStatistic,
+  type RateSearchMetricName,
+  type ResultDocument,
+  type ServingMetricName,
+  servingLatencies,
+} from "@llmkit/results";
+
+const PRINTED_STATISTICS: readonly LatencyStatistic[] = ["mean", "p50", "p90", "p99", "max"];
+
+/** The metrics in a sweep's table, by their headings. */
+const SWEEP_COLUMNS: Record<string, ServingMetricName> = {
+  "out tokens/s": "output_tokens_per_s",
+  "requests/s": "requests_per_s",
+  "goodput/s": "goodput_per_s",
+  "TTFT p50": "ttft_p50_ms",
+  "TTFT p99": "ttft_p99_ms",
+  "TPOT p50": "tpot_p50_ms",
+  "TPOT p99": "tpot_p99_ms",
+};
+
+type FormatMetric = (name: ServingMetricName | RateSearchMetricName, unit?: string, digits?: number) => string;
 
 export function caseLines(result: Case): string[] {
-  const { name, metrics, params, settings, repeats } = result;
-  const show = metricShower(result);
-  const limits = settings.limits as { ttftMs: number; tpotMs: number };
-  const within = `TTFT ${limits.ttftMs} ms and TPOT ${limits.tpotMs} ms`;
-  const title = [
-    "",
-    `${name}: ${params.dataset ?? "one request"} on ${settings.model}, ${settings.backend} (${provenance(result)})`,
-  ];
-  if (metrics.trials) {
-    const { percentile } = params.search as { percentile: number };
-    const found = metrics.max_request_rate ? show("max_request_rate", "requests/s") : "none";
-    return [
-      ...title,
-      `Highest rate with p${percentile} within ${within}: ${found}, from ${metrics.trials.value} trials`,
-    ];
-  }
-  const buffered = metrics.buffered_requests ? ` (${metrics.buffered_requests.value} buffered)` : "";
-  const counts = `Requests: ${metrics.completed.value} completed${buffered}, ${metrics.failed_requests.value} failed`;
-  if (metrics.completed.value === 0) return [...title, counts];
-
-  const percent = (metric: string): string => `${formatNumber(100 * metrics[metric].value, 1)}%`;
-  const statistics = ["mean", "p50", "p90", "p99", "max"];
-  const rows = ["ttft", "tpot", "itl", "e2e"].map((each) => [
-    each.toUpperCase(),
-    ...statistics.map((of) => show(`${each}_${of}_ms`)),
-  ]);
-  return [
-    ...title,
-    ...(repeats.length > 1
-      ? [`Counts add up ${repeats.length} repeats; other figures are their median, or their highest.`]
-      : []),
-    `${counts}, in ${show("duration_s", "s")}`,
-    `Tokens: ${show("input_tokens", "", 0)} in${metrics.cached_share ? ` (${percent("cached_share")} cached)` : ""}, ${show("output_tokens", "", 0)} out`,
-    `Throughput: ${show("output_tokens_per_s")} output tokens/s, ${show("requests_per_s")} requests/s`,
-    ...(metrics.goodput_share
-      ? [`Goodput: ${show("goodput_per_s")} requests/s, ${percent("goodput_share")} within ${within}`]
-      : []),
-    `Concurrency: ${show("mean_concurrency")} mean, ${show("peak_concurrency", "", 0)} peak, limit ${params.maxConcurrency ?? "none"}`,
-    ...(metrics.achieved_request_rate
-      ? [
-          `Sent at: ${show("achieved_request_rate")} requests/s, ${show("send_delay_mean_ms")} ms behind schedule on average`,
-        ]
-      : []),
-    "",
-    ...formatTable(["ms", ...statistics], rows),
-  ];
+  const { name, metrics, params, settings } = result;
+  const workload = params.dataset ?? "one request";
+  const title = `${name}: ${workload} on ${settings.model}, ${settings.backend} (${provenance(result)})`;
+  const isSearchAnswer = metrics.trials !== undefined;
+  return ["", title, ...(isSearchAnswer ? searchLines(result) : loadLines(result))];
 }
 
+/** SGLang's table for each repeat. A case without a load, such as a search's answer, has no such table. */
+export function sglangTableLines(document: ResultDocument, result: Case): string[] {
+  if (!result.metrics.duration_s) return caseLines(result);
+  return result.repeats.flatMap((_, repeat) => ["", ...formatSglangTable(toSglangRow(document, result, { repeat }))]);
+}
+
+function searchLines(result: Case): string[] {
+  const { metrics, params } = result;
+  const format: FormatMetric = metricShower(result);
+  const { percentile } = params.search as { percentile: number };
+  const rate = metrics.max_request_rate ? format("max_request_rate", "requests/s") : "none";
+  return [`Highest rate with p${percentile} within ${limitsText(result)}: ${rate}, from ${metrics.trials.value} trials`];
+}
+
+function loadLines(result: Case): string[] {
+  const { metrics, params, repeats } = result;
+  const buffered = metrics.buffered_requests ? ` (${metrics.buffered_requests.value} buffered)` : "";
+  const requests = `Requests: ${metrics.completed.value} completed${buffered}, ${metrics.failed_requests.value} failed`;
+  if (metrics.completed.value === 0) return [requests];
+
+  const format: FormatMetric = metricShower(result);
+  const whole = (name: ServingMetricName): string => format(name, "", 0);
+  const percent = (name: ServingMetricName): string => `${formatNumber(100 * metrics[name].value, 1)}%`;
+  const lines: string[] = [];
+  if (repeats.length > 1) {
+    lines.push(`Counts add up ${repeats.length} repeats; other figures are their median, or their highest.`);
+  }
+  const cached = metrics.cached_share ? ` (${percent("cached_share")} cached)` : "";
+  lines.push(
+    `${requests}, in ${format("duration_s", "s")}`,
+    `Tokens: ${whole("input_tokens")} in${cached}, ${whole("output_tokens")} out`,
+    `Throughput: ${format("output_tokens_per_s")} output tokens/s, ${format("requests_per_s")} requests/s`,
+  );
+  if (metrics.goodput_share) {
+    const share = `${percent("goodput_share")} within ${limitsText(result)}`;
+    lines.push(`Goodput: ${format("goodput_per_s")} requests/s, ${share}`);
+  }
+  const limit = params.maxConcurrency ?? "none";
+  lines.push(`Concurrency: ${format("mean_concurrency")} mean, ${whole("peak_concurrency")} peak, limit ${limit}`);
+  if (metrics.achieved_request_rate) {
+    const delay = `${format("send_delay_mean_ms")} ms behind schedule on average`;
+    lines.push(`Sent at: ${format("achieved_request_rate")} requests/s, ${delay}`);
+  }
+  const rows = servingLatencies.map((latency) => [
+    latency.toUpperCase(),
+    ...PRINTED_STATISTICS.map((statistic) => format(`${latency}_${statistic}_ms`)),
+  ]);
+  return [...lines, "", ...formatTable(["ms", ...PRINTED_STATISTICS], rows)];
+}
+
+function limitsText({ settings }: Case): string {
+  const { ttftMs, tpotMs } = settings.limits as { ttftMs: number; tpotMs: number };
+  return `TTFT ${ttftMs} ms and TPOT ${tpotMs} ms`;
+}
+
+/** One row for each load, if there are several. */
 export function sweepLines(cases: readonly Case[]): string[] {
   const loads = cases.filter(({ metrics }) => metrics.completed);
   if (loads.length < 2) return [];
-  const columns = {
-    "out tokens/s": "output_tokens_per_s",
-    "requests/s": "requests_per_s",
-    "goodput/s": "goodput_per_s",
-    "TTFT p50": "ttft_p50_ms",
-    "TTFT p99": "ttft_p99_ms",
-    "TPOT p50": "tpot_p50_ms",
-    "TPOT p99": "tpot_p99_ms",
-  };
-  const rows = loads.map((each) => [
-    each.name,
-    provenance(each),
-    ...Object.values(columns).map((name) => metricShower(each)(name)),
-    String(each.metrics.failed_requests.value),
-  ]);
-  return ["", ...formatTable(["case", "source", ...Object.keys(columns), "failed"], rows, 2)];
+  const rows = loads.map((result) => {
+    const format: FormatMetric = metricShower(result);
+    const figures = Object.values(SWEEP_COLUMNS).map((name) => format(name));
+    return [result.name, provenance(result), ...figures, String(result.metrics.failed_requests.value)];
+  });
+  const header = ["case", "source", ...Object.keys(SWEEP_COLUMNS), "failed"];
+  return ["", ...formatTable(header, rows, 2)];
 }
 
 export function planLines(plan: readonly ServingCase[], options: ServingBenchmarkOptions): string[] {
-  const { numPrompts, repeat = 1, searchRate } = options;
-  const { durationMs = searchRate && !numPrompts ? 30_000 : undefined } = options;
+  const { numPrompts, repeat = servingOptions.repeat.default, searchRate } = options;
+  const durationMs = options.durationMs ?? (searchRate && !numPrompts ? DEFAULT_TRIAL_MS : undefined);
+  const prompts = numPrompts ?? (durationMs ? "by time" : "the workload's");
   const rows = plan.map(({ name, requestRate }) => {
-    const limits = [
-      durationMs && durationMs / 1000,
-      numPrompts && requestRate && numPrompts / requestRate,
-    ].filter(Boolean) as number[];
-    const sendingS = limits.length > 0 ? formatNumber(repeat * Math.min(...limits), 0) : "set by the server";
-    return [
-      name,
-      String(numPrompts ?? (durationMs ? "by time" : "the workload's")),
-      String(repeat),
-      sendingS,
-    ];
+    const byDurationS = durationMs ? durationMs / 1000 : Infinity;
+    const byRateS = numPrompts && requestRate ? numPrompts / requestRate : Infinity;
+    const sendingS = repeat * Math.min(byDurationS, byRateS);
+    const sending = sendingS === Infinity ? "set by the server" : formatNumber(sendingS, 0);
+    return [name, String(prompts), String(repeat), sending];
   });
-  const search = searchRate ? ["The search starts there, and runs up to 24 such trials."] : [];
-  return [...formatTable(["case", "prompts", "repeats", "seconds of sending"], rows), ...search];
+  const lines = formatTable(["case", "prompts", "repeats", "seconds of sending"], rows);
+  if (searchRate) lines.push(`The search starts there, and runs up to ${MAX_SEARCH_TRIALS} such trials.`);
+  return lines;
 }

@@ -1,18 +1,17 @@
+// A client for single requests, for tools that check a server rather than load it.
 import { randomBytes } from "node:crypto";
 import { Masker } from "@llmkit/core";
-import { now } from "./clock.js";
+import type { Route } from "@llmkit/engines";
 import { LoadError } from "./error.js";
 import { type RequestRecord, toRecord } from "./metrics/record.js";
-import { control, controlProblem } from "./server/control.js";
+import { control, controlProblem, isSuccess } from "./server/control.js";
 import { describeServer, type ServerDescription } from "./server/describe.js";
 import { discover } from "./server/discover.js";
 import { PROBE_TOKENS, probe, REFUSALS } from "./server/probe.js";
-import { explainFailure, parseTarget, placesOf, type Target, type TargetOptions } from "./server/target.js";
-import { Connections } from "./wire/connections.js";
-import { Exchange, type Exchanged, type Timeouts, timeoutsOf } from "./wire/exchange.js";
-import { connectFailure, type Failure } from "./wire/failure.js";
-import { type EncodedRequest, encodeRequest, type RequestStyle, type Route } from "./wire/request.js";
-import type { Prompt } from "./workloads/types.js";
+import { explainFailure, parseTarget, pathsOf, type TargetOptions } from "./server/target.js";
+import { sendSingleRequest } from "./single-request.js";
+import { encodeRequest, isOpenAiRoute, type RequestStyle } from "./wire/request.js";
+import { timeoutsOf } from "./wire/timeouts.js";
 
 export interface ClientOptions extends TargetOptions {
   /** Default: the first that the server lists. */
@@ -54,21 +53,16 @@ export interface Client {
 }
 
 const PROBE_PROMPT = "Count to ten.";
-
-const ownRoutes: Record<string, Route> = {
-  sglang: "generate",
-  simulator: "generate",
-  "llama-server": "llama",
-};
+const GET_TIMEOUT_MS = 30_000;
 
 /** Asks a server what it is. Throws if nothing answers. */
 export async function openClient(options: ClientOptions = {}): Promise<Client> {
   const target = parseTarget(options);
   const discovered = await discover(target, undefined, options.signal);
   const server = await describeServer(target, discovered, options.signal);
-  const ownRoute = ownRoutes[server.engine ?? ""] ?? "completions";
+  const ownRoute = discovered.engine?.ownRoute ?? "completions";
   const namedRoute = target.named?.route;
-  const textRoute = namedRoute === "chat" ? ownRoute : (namedRoute ?? ownRoute);
+  const textRoute: Route = namedRoute && namedRoute !== "chat" ? namedRoute : ownRoute;
   const timeouts = timeoutsOf(options.timeoutMs);
   const idPrefix = randomBytes(6).toString("hex");
   /** The style that has worked for each kind of request, without its extra body. */
@@ -82,9 +76,9 @@ export async function openClient(options: ClientOptions = {}): Promise<Client> {
     const provenStyle = provenStyles.get(kind);
     if (provenStyle) return sendAs(provenStyle, request);
 
-    const places = placesOf(target, route, discovered.listedAt);
+    const paths = pathsOf(target, route, discovered.listedAt);
     const style: RequestStyle = {
-      ...places[0],
+      ...paths[0],
       query: target.query,
       headers: {},
       model: options.model ?? server.models[0] ?? "default",
@@ -95,19 +89,24 @@ export async function openClient(options: ClientOptions = {}): Promise<Client> {
       omit: [],
     };
     const reply = await sendAs(style, request);
-    if (!reply.failure) provenStyles.set(kind, style);
-    // An engine's own route takes every field.
-    const mayBeRefused = route === "chat" || route === "completions";
-    if (!reply.failure || !mayBeRefused || !REFUSALS.includes(reply.failure.cause)) return reply;
+    if (!reply.failure) {
+      provenStyles.set(kind, style);
+      return reply;
+    }
+    // An engine's own route takes every field, so only OpenAI's routes may accept the request in another style.
+    if (!isOpenAiRoute(route) || !REFUSALS.includes(reply.failure.cause)) return reply;
 
     // The request itself may be at fault, so a small one of our own finds what the server accepts.
     const probed = await probe({
       style,
-      places,
+      paths,
       credentials: target.credentials,
       models: server.models,
       isModelNamed: options.model !== undefined,
-      send: (tried) => exchangeAs(tried, { text: PROBE_PROMPT }, PROBE_TOKENS, `${idPrefix}-probe`, signal),
+      send(tried) {
+        const encoded = encodeRequest(tried, { text: PROBE_PROMPT }, PROBE_TOKENS, `${idPrefix}-probe`);
+        return sendSingleRequest(target.endpoint, encoded, timeouts, signal);
+      },
       signal,
     });
     if (probed.failure) return reply;
@@ -122,7 +121,8 @@ export async function openClient(options: ClientOptions = {}): Promise<Client> {
     const index = sent++;
     const id = `${idPrefix}-${index}`;
     const { details, ...result } = await target.credentials.send(async (headers) => {
-      const single = await exchangeAs({ ...style, headers, extraBody }, input, maxTokens, id, signal);
+      const encoded = encodeRequest({ ...style, headers, extraBody }, input, maxTokens, id);
+      const single = await sendSingleRequest(target.endpoint, encoded, timeouts, signal);
       return { ...single, status: single.failure?.status };
     });
     const record = toRecord({ ...result, id, job: index, turn: 0, lateMs: 0, maxTokens }, result.sentAt);
@@ -130,65 +130,15 @@ export async function openClient(options: ClientOptions = {}): Promise<Client> {
       const message = new Masker({ data: extraBody }).mask(record.failure.message);
       record.failure.message = explainFailure(target, { ...record.failure, message });
     }
-    return { ...record, ...(!record.failure && details), path: style.path };
-  }
-
-  function exchangeAs(
-    style: RequestStyle,
-    prompt: Prompt,
-    maxTokens: number,
-    id: string,
-    signal?: AbortSignal,
-  ): Promise<Single> {
-    // A signal of its own, since Node warns of one that over ten requests listen to.
-    const ownSignal = signal && AbortSignal.any([signal]);
-    return exchangeOnce(target, encodeRequest(style, prompt, maxTokens, id), timeouts, ownSignal);
+    return { ...record, ...details, path: style.path };
   }
 
   async function get(path: string, signal = options.signal): Promise<string> {
-    const reply = await control(target, path, { signal, timeoutMs: 30_000 }).catch((error: Error) => error);
+    const reply = await control(target, path, { signal, timeoutMs: GET_TIMEOUT_MS });
     signal?.throwIfAborted();
-    if (!(reply instanceof Error) && reply.status === 200) return reply.text;
+    if (isSuccess(reply)) return reply.text;
     throw new LoadError("probe-failed", `GET ${path} failed: ${controlProblem(target, reply)}`);
   }
 
   return { server, send, get };
-}
-
-type Single = Omit<Exchanged, "reply"> &
-  Partial<Pick<Exchanged, "reply">> & { details?: Pick<ClientReply, "eventTexts" | "body"> };
-
-/** On a connection of its own, which is open before the clock starts. */
-async function exchangeOnce(
-  target: Target,
-  request: EncodedRequest,
-  timeouts: Timeouts,
-  signal?: AbortSignal,
-): Promise<Single> {
-  signal?.throwIfAborted();
-  const connections = new Connections(target.endpoint, false);
-  const unsent = (failure: Failure): Single => ({ sentAt: now(), endedAt: now(), failure });
-  let watchdog: NodeJS.Timeout | undefined;
-  let onAbort = (): void => {};
-  try {
-    return await new Promise<Single>((resolve, reject) => {
-      onAbort = () => reject(signal?.reason);
-      signal?.addEventListener("abort", onAbort);
-      connections.open().then(
-        (connection) => {
-          if (signal?.aborted) return;
-          const exchange = new Exchange(connections, connection, request, true, (result) =>
-            resolve({ ...result, details: result.failure ? undefined : exchange.details() }),
-          );
-          const everyMs = Math.min(1000, timeouts.stallMs / 4);
-          watchdog = setInterval(() => exchange.checkTimeouts(now(), timeouts), everyMs);
-        },
-        (error) => resolve(unsent(connectFailure(error))),
-      );
-    });
-  } finally {
-    signal?.removeEventListener("abort", onAbort);
-    clearInterval(watchdog);
-    connections.closeAll();
-  }
 }

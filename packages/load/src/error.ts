@@ -1,30 +1,23 @@
-export type LoadErrorCode =
-  // What was asked for cannot be done.
-  | "invalid-option"
-  | "bad-dataset"
-  | "tokenizer-unavailable"
-  // Something went wrong while doing it.
-  | "server-unreachable"
-  | "server-lost"
-  | "probe-failed"
-  | "flush-failed"
-  | "buffered"
-  | "worker-failed";
+import { LlmkitError } from "@llmkit/core";
 
-export interface LoadErrorOptions extends ErrorOptions {
-  option?: string;
-}
+export type LoadErrorCode = keyof typeof LoadError.codes;
 
-/** Every error this package throws, apart from an aborted signal's reason. Branch on `code`. */
-export class LoadError extends Error {
+/** Every error that this package throws, apart from an aborted signal's reason. Branch on `code`. */
+export class LoadError extends LlmkitError<LoadErrorCode> {
+  static override readonly codes = {
+    "invalid-option": "usage",
+    "bad-dataset": "usage",
+    "tokenizer-unavailable": "usage",
+    "server-unreachable": "run",
+    /** The server stopped taking connections in the middle of a run. */
+    "server-lost": "run",
+    /** The server refused the first request, or one that is not timed. */
+    "probe-failed": "run",
+    "flush-failed": "run",
+    /** Buffered replies hide whether a search's TPOT limit holds. */
+    buffered: "run",
+    "worker-failed": "run",
+  } as const;
+
   override readonly name = "LoadError";
-  readonly code: LoadErrorCode;
-  /** The option to change, such as `baseUrl`, where one is to blame. */
-  readonly option?: string;
-
-  constructor(code: LoadErrorCode, message: string, options?: LoadErrorOptions) {
-    super(message, options);
-    this.code = code;
-    this.option = options?.option;
-  }
 }

@@ -1,91 +1,95 @@
+// Decides how many of a workload's jobs a case sends, and when.
+// Ranks all draw the same jobs and times, and each keeps its share, so that together they send what one process would.
+import { paramsOf } from "@llmkit/core";
 import { dealJobs, shareOf } from "@llmkit/ranks";
-import type { Job, Workload } from "../workloads/types.js";
+import { LoadError } from "../error.js";
+import { MAX_IN_FLIGHT, pacingOptions } from "../option-table.js";
+import type { LoadJob, Workload } from "../workloads/types.js";
 import { arrivalTimes } from "./arrivals.js";
-import type { ServingBenchmarkOptions } from "./options.js";
-import { invalidOption, MAX_IN_FLIGHT, type ServingCase } from "./plan.js";
+import type { ServingSettings } from "./options.js";
+import type { ServingCase } from "./plan.js";
 
-const DEFAULT_SEED = 42;
-
-export const seedOf = (options: ServingBenchmarkOptions): number => options.seed ?? DEFAULT_SEED;
-
-/** When a case's jobs go, and how many. Ranks all draw the same jobs and times, and each keeps its share. */
+/** This rank's share of a case's load. */
 export interface Pacing {
-  /** May be Infinity. */
+  /** The jobs to send. It may be Infinity. */
   count: number;
-  /** Jobs in progress at once; may be Infinity. */
+  /** The most jobs in progress at once. It may be Infinity. */
   concurrency: number;
   /** Whether jobs go without waiting for earlier ones to end. */
   openLoop: boolean;
-  /** Jobs that are all due at the start. */
+  /** The jobs that are all due at the start. */
   firstWave: number;
   /** Set where the jobs' own times do not already end the run. */
   deadlineMs?: number;
-  /** Identifies the load in a result. */
+  /** Identifies the whole load in a result. */
   params: Record<string, unknown>;
-  jobs(nonce: string): AsyncIterable<Job>;
+  jobs(nonce: string): AsyncIterable<LoadJob>;
 }
 
-export function pacingOf(point: ServingCase, workload: Workload, options: ServingBenchmarkOptions): Pacing {
-  const { maxConcurrency, requestRate } = point;
-  const { numPrompts, durationMs, burstiness } = options;
-  if (workload.timed && (requestRate !== undefined || options.searchRate)) {
-    throw invalidOption(
-      options.searchRate ? "searchRate" : "requestRate",
-      "applies to no trace, which brings its own times",
-    );
+export function pacingOf(planned: ServingCase, workload: Workload, settings: ServingSettings): Pacing {
+  const { maxConcurrency, requestRate } = planned;
+  const { durationMs, burstiness, seed } = settings;
+  if (workload.timed && (requestRate !== undefined || settings.searchRate)) {
+    const option = settings.searchRate ? "searchRate" : "requestRate";
+    throw LoadError.invalidOption(option, "applies to no trace, which brings its own times");
   }
-  const asked = numPrompts ?? (durationMs === undefined ? workload.defaultCount : undefined) ?? Infinity;
-  const byRate =
-    requestRate === undefined || durationMs === undefined
-      ? Infinity
-      : Math.ceil((requestRate * durationMs) / 1000);
-  const count = Math.min(asked, byRate);
-  const scheduled = workload.timed || requestRate !== undefined;
-  const rankInfo = options.ranks?.rankInfo ?? { rank: 0, size: 1 };
-  if (count < rankInfo.size) {
-    const option = asked < rankInfo.size ? "numPrompts" : "durationMs";
-    throw invalidOption(
-      option,
-      `must give each of the ${rankInfo.size} ranks a request, but gives ${count} in all`,
-    );
+
+  const hasRate = requestRate !== undefined;
+  const isScheduled = workload.timed || hasRate;
+  const numPrompts = settings.numPrompts ?? (durationMs === undefined ? workload.defaultCount : undefined);
+  const dueInTime = hasRate && durationMs !== undefined ? Math.ceil((requestRate * durationMs) / 1000) : Infinity;
+  const totalCount = Math.min(numPrompts ?? Infinity, dueInTime);
+
+  const rankInfo = settings.ranks?.rankInfo ?? { rank: 0, size: 1 };
+  if (totalCount < rankInfo.size) {
+    const option = numPrompts !== undefined && numPrompts < rankInfo.size ? "numPrompts" : "durationMs";
+    const problem = `must give each of the ${rankInfo.size} ranks a request, but gives ${totalCount} in all`;
+    throw LoadError.invalidOption(option, problem);
   }
   const { takes, countIn } = dealJobs(rankInfo, maxConcurrency);
+  const count = countIn(totalCount);
   const concurrency = shareOf(maxConcurrency ?? Infinity, rankInfo);
-  const firstWave = scheduled ? 0 : Math.min(countIn(count), concurrency);
+  const firstWave = isScheduled ? 0 : Math.min(count, concurrency);
   if (firstWave > MAX_IN_FLIGHT) {
-    const load = count === Infinity ? "an endless load" : `${count} requests`;
-    throw invalidOption(
+    const load = totalCount === Infinity ? "an endless load" : `${totalCount} requests`;
+    throw LoadError.invalidOption(
       "maxConcurrency",
       `must be set, or a request rate: otherwise ${load} would be sent at once`,
     );
   }
 
-  const arrival = options.arrival ?? (burstiness === undefined ? "poisson" : "gamma");
-  const shape = { poisson: 1, constant: Infinity, gamma: burstiness ?? 1 }[arrival];
+  const arrival = settings.arrival ?? (burstiness === undefined ? "poisson" : "gamma");
+  const gammaShapes = { poisson: 1, constant: Infinity, gamma: burstiness ?? 1 };
+
+  async function* jobs(nonce: string): AsyncGenerator<LoadJob> {
+    const shape = gammaShapes[arrival];
+    const times = hasRate ? arrivalTimes({ ratePerS: requestRate, shape, count: totalCount, seed }) : undefined;
+    let index = 0;
+    for await (const job of workload.jobs(nonce, takes)) {
+      if (durationMs !== undefined && (job.atMs ?? 0) >= durationMs) return;
+      const paced = times ? { ...job, atMs: times.next().value } : job;
+      if (takes(index)) yield paced;
+      index++;
+      if (index >= totalCount) return;
+    }
+  }
+
   return {
-    count: countIn(count),
+    count,
     concurrency,
-    openLoop: scheduled || count <= (maxConcurrency ?? Infinity),
+    openLoop: isScheduled || totalCount <= (maxConcurrency ?? Infinity),
     firstWave,
-    deadlineMs: maxConcurrency === undefined && scheduled ? undefined : durationMs,
-    params: {
+    deadlineMs: maxConcurrency === undefined && isScheduled ? undefined : durationMs,
+    params: paramsOf(pacingOptions, {
+      ...settings,
       maxConcurrency,
-      ...(requestRate === undefined ? {} : { requestRate, arrival, burstiness }),
-      numPrompts: asked === Infinity ? undefined : asked,
-      durationS: durationMs && durationMs / 1000,
-    },
-    async *jobs(nonce) {
-      const times =
-        requestRate === undefined
-          ? undefined
-          : arrivalTimes({ ratePerS: requestRate, shape, count, seed: seedOf(options) });
-      let sent = 0;
-      for await (const job of workload.jobs(nonce, takes)) {
-        if (durationMs !== undefined && (job.atMs ?? 0) >= durationMs) return;
-        const paced = times ? { ...job, atMs: times.next().value } : job;
-        if (takes(sent)) yield paced;
-        if (++sent >= count) return;
-      }
-    },
+      requestRate,
+      arrival: hasRate ? arrival : undefined,
+      burstiness: hasRate ? burstiness : undefined,
+      numPrompts,
+      // Its param is `durationS`, in seconds.
+      durationMs: durationMs && durationMs / 1000,
+    }),
+    jobs,
   };
 }

@@ -1,117 +1,136 @@
-import { buildCase, type Case, rateSearchMetrics, type Warning } from "@llmkit/results";
+// Finds the highest request rate at which a server meets the limits on TTFT and TPOT.
+//
+// Each trial is an ordinary case at one rate. The search doubles the rate while trials pass, or halves it while they
+// fail, until it has one of each. It then bisects between the two, on a logarithmic scale, to within 5%.
+import { buildCase, type Case, type RateSearchMetricName, rateSearchMetrics, type Warning } from "@llmkit/results";
 import { LoadError } from "../error.js";
-import { caseName, type ServingCase } from "./plan.js";
+import type { Tally } from "../metrics/tally.js";
+import { MAX_REQUEST_RATE, MAX_SEARCH_TRIALS } from "../option-table.js";
+import type { CaseWithWarnings } from "./case-result.js";
+import type { ServingSettings } from "./options.js";
+import { caseName, DEFAULT_SEARCH_START, type ServingCase } from "./plan.js";
 import type { CaseOutcome } from "./run-case.js";
-import { limitsOf } from "./run-repeat.js";
-import type { Session } from "./session.js";
 
-const PRECISION = 1.05;
-const MAX_TRIALS = 24;
-// Halving further than this from the start means that the limits fail on an idle server.
+const CASE_NAME = "search";
+/** The search ends once the lowest failing rate is within this factor of the highest passing one. */
+const MAX_BRACKET_RATIO = 1.05;
+/** Limits that still fail after this many halvings would fail on an idle server. */
 const MAX_HALVINGS = 4;
-const HIGHEST_RATE = 1e6;
+/** A rate is rounded, since it is in its case's name. */
+const RATE_DIGITS = 4;
 
-export type Verdict = "met" | "missed" | "client-bound";
+/** `client-bound` is a miss for which the client, and not the server, may be to blame. */
+export type TrialVerdict = "met" | "missed" | "client-bound";
 
-export interface Bracket {
-  /** The highest rate that met the limits, and the lowest that did not. */
+export interface RateBracket {
+  /** The highest rate that met the limits. */
   met?: number;
+  /** The lowest rate that did not. */
   missed?: number;
   trials: number;
+  /** Whether the client was the limit at `missed`. */
   clientBound: boolean;
-}
-
-/** Doubles or halves until the answer is bracketed, then bisects to within 5%. */
-export async function bracketRate(
-  start: number,
-  trial: (rate: number) => Promise<Verdict>,
-): Promise<Bracket> {
-  const bracket: Bracket = { trials: 0, clientBound: false };
-  for (let rate = start; bracket.trials++ < MAX_TRIALS; ) {
-    const verdict = await trial(rate);
-    if (verdict === "met") bracket.met = rate;
-    else Object.assign(bracket, { missed: rate, clientBound: verdict === "client-bound" });
-
-    const { met, missed } = bracket;
-    if (met === undefined) rate /= 2;
-    else rate = missed === undefined ? met * 2 : Number(Math.sqrt(met * missed).toPrecision(4));
-    const closed = met !== undefined && missed !== undefined && missed / met <= PRECISION;
-    if (closed || rate < start / 2 ** MAX_HALVINGS || rate > HIGHEST_RATE) return bracket;
-  }
-  return { ...bracket, trials: MAX_TRIALS };
 }
 
 /** `measure` runs one case and adds it to the document. Returns the case that holds the answer. */
 export async function searchRate(
-  session: Session,
+  settings: ServingSettings,
   start: ServingCase,
-  measure: (point: ServingCase) => Promise<CaseOutcome>,
-): Promise<{ case: Case; warnings: Warning[] }> {
-  const { searchPercentile: p = 99 } = session.options;
-  const limits = limitsOf(session.options);
+  measure: (planned: ServingCase) => Promise<CaseOutcome>,
+): Promise<CaseWithWarnings> {
   const startedAt = new Date();
-  let last: Case | undefined;
-  const { met, missed, trials, clientBound } = await bracketRate(
-    start.requestRate ?? 1,
-    async (requestRate) => {
-      const point = { ...start, requestRate };
-      const outcome = await measure({ ...point, name: caseName(point) });
-      last = outcome.case;
-      const holds = outcome.repeats.every(({ tally }) => {
-        const { ttft_ms, tpot_ms, send_delay_ms } = tally.distributions;
-        // A user waits for a free slot too, so that wait counts against the limit.
-        const waitMs = (ttft_ms.percentile(p) ?? Infinity) + (send_delay_ms.percentile(p) ?? 0);
-        return (
-          tally.totals.failed === 0 &&
-          !tally.queueGrows &&
-          waitMs <= limits.ttftMs &&
-          (tpot_ms.percentile(p) ?? 0) <= limits.tpotMs
-        );
-      });
-      const isClientBound = outcome.warnings.some(({ code }) => code === "client-bound");
-      if (holds && outcome.repeats.some(({ tally }) => tally.hidesTpotLimit)) {
-        // A client that falls behind reads its replies in bursts too.
-        if (isClientBound) return "client-bound";
-        const message =
-          "the replies are buffered, so the search cannot tell whether they meet the TPOT limit";
-        throw new LoadError("buffered", `${message}; measure the server without its proxy`);
-      }
-      last.settings.limitsMet = holds;
-      if (holds) return "met";
-      return isClientBound ? "client-bound" : "missed";
-    },
-  );
-
-  const { source, params, settings } = last as Case;
-  const { requestRate: _, ...workload } = params;
-  const { limitsMet: __, ...how } = settings;
-  const values = { max_request_rate: met, lowest_failing_rate: missed, trials };
-  const built = buildCase({
-    name: "search",
-    source,
-    params: { ...workload, search: { ...limits, percentile: p } },
-    settings: how,
-    metrics: rateSearchMetrics,
-    measurements: [
-      { startedAt, durationS: Math.max(0, Date.now() - startedAt.getTime()) / 1000, complete: true, values },
-    ],
+  const trialCases: Case[] = [];
+  const bracket = await bracketRate(start.requestRate ?? DEFAULT_SEARCH_START, async (requestRate) => {
+    const values = { ...start, requestRate };
+    const outcome = await measure({ ...values, name: caseName(values) });
+    trialCases.push(outcome.case);
+    return judgeTrial(outcome, settings);
   });
-  const problems = [
-    met === undefined && {
-      code: "limits-unmet",
-      message: `no rate down to ${missed} requests/s met the limits`,
-    },
-    missed === undefined && {
-      code: "search-open",
-      message: `every rate up to ${met} requests/s met the limits`,
-    },
-    clientBound && {
-      code: "client-bound",
-      message: `the client was the limit at ${missed} requests/s, so the server may do more`,
-    },
-  ];
-  return {
-    case: built.case,
-    warnings: problems.filter((each) => each !== false).map((each) => ({ ...each, case: "search" })),
+
+  const lastTrial = trialCases[trialCases.length - 1];
+  const { requestRate: _rate, ...params } = lastTrial.params;
+  const { limitsMet: _met, ...caseSettings } = lastTrial.settings;
+  const search = { ttftMs: settings.ttftMs, tpotMs: settings.tpotMs, percentile: settings.searchPercentile };
+  const values: Record<RateSearchMetricName, number | undefined> = {
+    max_request_rate: bracket.met,
+    lowest_failing_rate: bracket.missed,
+    trials: bracket.trials,
   };
+  const durationS = Math.max(0, Date.now() - startedAt.getTime()) / 1000;
+  const built = buildCase({
+    name: CASE_NAME,
+    source: lastTrial.source,
+    params: { ...params, search },
+    settings: caseSettings,
+    metrics: rateSearchMetrics,
+    measurements: [{ startedAt, durationS, complete: true, values }],
+  });
+  return { case: built.case, warnings: searchWarnings(bracket) };
+}
+
+export async function bracketRate(
+  start: number,
+  runTrial: (rate: number) => Promise<TrialVerdict>,
+): Promise<RateBracket> {
+  const minRate = start / 2 ** MAX_HALVINGS;
+  const bracket: RateBracket = { trials: 0, clientBound: false };
+  let rate = start;
+  while (bracket.trials < MAX_SEARCH_TRIALS && rate >= minRate && rate <= MAX_REQUEST_RATE) {
+    const verdict = await runTrial(rate);
+    bracket.trials++;
+    if (verdict === "met") {
+      bracket.met = rate;
+    } else {
+      bracket.missed = rate;
+      bracket.clientBound = verdict === "client-bound";
+    }
+
+    const { met, missed } = bracket;
+    if (met === undefined) rate /= 2;
+    else if (missed === undefined) rate *= 2;
+    else if (missed / met <= MAX_BRACKET_RATIO) break;
+    else rate = Number(Math.sqrt(met * missed).toPrecision(RATE_DIGITS));
+  }
+  return bracket;
+}
+
+/** Also notes in the trial's settings whether it met the limits, where that can be told. */
+function judgeTrial(outcome: CaseOutcome, settings: ServingSettings): TrialVerdict {
+  const limitsMet = outcome.repeats.every(({ tally }) => meetsLimits(tally, settings));
+  const isClientBound = outcome.warnings.some(({ code }) => code === "client-bound");
+  if (limitsMet && outcome.repeats.some(({ tally }) => tally.hidesTpotLimit)) {
+    // A client that falls behind reads its replies in bursts too.
+    if (isClientBound) return "client-bound";
+    const problem = "the replies are buffered, so the search cannot tell whether they meet the TPOT limit";
+    throw new LoadError("buffered", `${problem}; measure the server without its proxy`);
+  }
+  outcome.case.settings.limitsMet = limitsMet;
+  if (limitsMet) return "met";
+  return isClientBound ? "client-bound" : "missed";
+}
+
+function meetsLimits(tally: Tally, { ttftMs, tpotMs, searchPercentile }: ServingSettings): boolean {
+  if (tally.totals.failed > 0 || tally.queueGrows) return false;
+  const { ttft_ms, tpot_ms, send_delay_ms } = tally.distributions;
+  // A user waits for a free slot too, so that wait counts against the TTFT limit.
+  const sendDelayMs = send_delay_ms.percentile(searchPercentile) ?? 0;
+  const waitMs = (ttft_ms.percentile(searchPercentile) ?? Infinity) + sendDelayMs;
+  return waitMs <= ttftMs && (tpot_ms.percentile(searchPercentile) ?? 0) <= tpotMs;
+}
+
+function searchWarnings({ met, missed, clientBound }: RateBracket): Warning[] {
+  const warnings: Warning[] = [];
+  if (met === undefined) {
+    const message = `no rate down to ${missed} requests/s met the limits`;
+    warnings.push({ code: "limits-unmet", severity: "failure", message, case: CASE_NAME });
+  }
+  if (missed === undefined) {
+    const message = `every rate up to ${met} requests/s met the limits`;
+    warnings.push({ code: "search-open", severity: "inconclusive", message, case: CASE_NAME });
+  }
+  if (clientBound) {
+    const message = `the client was the limit at ${missed} requests/s, so the server may do more`;
+    warnings.push({ code: "client-bound", severity: "inconclusive", message, case: CASE_NAME });
+  }
+  return warnings;
 }

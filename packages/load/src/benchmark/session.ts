@@ -1,150 +1,153 @@
 // Gets from a URL to a server that is known to answer, and to what the workloads need to know about it.
+import { type Engine, engineOfBackend, type Route } from "@llmkit/engines";
 import type { Warning } from "@llmkit/results";
-import type { Outcome, PassSetup } from "../sender/messages.js";
-import type { Senders } from "../sender/senders.js";
-import { type Discovered, discover, type Engine, serverTokenizer } from "../server/discover.js";
+import { type BackendName, backendOfRoute, backendRoutes } from "../backends.js";
+import type { LoadError } from "../error.js";
+import type { PassSetup, RequestOutcome } from "../sender/messages.js";
+import { runPass } from "../sender/pass.js";
+import type { SenderThreads } from "../sender/threads.js";
+import { type DiscoveredServer, discover } from "../server/discover.js";
 import { PROBE_TOKENS, probe } from "../server/probe.js";
-import { explainFailure, parseTarget, placesOf, type Target } from "../server/target.js";
-import { timeoutsOf } from "../wire/exchange.js";
+import { explainFailure, parseTarget, pathsOf, type Target } from "../server/target.js";
+import { serverTokenizer } from "../server/tokenize.js";
 import type { Failure } from "../wire/failure.js";
-import type { Route } from "../wire/request.js";
-import type { Dataset } from "../workloads/dataset.js";
-import { loadTokenizer, probeText } from "../workloads/index.js";
-import type { WorkloadContext } from "../workloads/types.js";
-import { type BackendName, backendRoutes, type ServingBenchmarkOptions } from "./options.js";
-import { seedOf } from "./pacing.js";
-import { probeWarnings } from "./probe-report.js";
+import { timeoutsOf } from "../wire/timeouts.js";
+import { type Dataset, loadTokenizer, probeText } from "../workloads/index.js";
+import type { LoadJob, WorkloadContext } from "../workloads/types.js";
+import type { ServingSettings } from "./options.js";
+import { probeError, probeWarnings } from "./probe-report.js";
 
 const PROBE_TIMEOUT_MS = 20_000;
+/** In the order in which the probe tries them, after the engine's own. */
+const ALL_ROUTES: readonly Route[] = ["completions", "chat", "generate", "llama"];
 
-const ownRoutes: Record<Engine, Route> = {
-  sglang: "generate",
-  vllm: "completions",
-  "llama-server": "llama",
-  simulator: "completions",
-};
-
+/** What all the cases of one run share. */
 export interface Session {
-  options: ServingBenchmarkOptions;
+  settings: ServingSettings;
   target: Target;
-  server: Discovered;
-  senders: Senders;
+  server: DiscoveredServer;
+  /** The engine that was recognised, or else the one that the backend is named after, as behind a router. */
+  engine?: Engine;
+  threads: SenderThreads;
   backend: BackendName;
-  setup: Omit<PassSetup, "reuseConnections">;
+  /** How the probe's request was sent. Each pass changes what it needs to. */
+  setup: PassSetup;
   context: WorkloadContext;
   /** Set if the workload reads a file. */
   dataset?: Dataset;
   /** Unlike any other run's, even when the prompts are to be the same. */
   nonce: string;
   warnings: Warning[];
-  /** Set if the probe failed. */
-  failure?: Failure;
+  /** Set if the probe failed: the request's failure, and the error that ends the run. */
+  failedProbe?: { failure: Failure; error: LoadError };
 }
 
 export async function openSession(
-  options: ServingBenchmarkOptions,
-  senders: Senders,
+  settings: ServingSettings,
+  threads: SenderThreads,
   nonce: string,
   dataset?: Dataset,
 ): Promise<Session> {
-  const { signal } = options;
-  const target = parseTarget(options);
-  const named = options.tokenizer === undefined ? undefined : await loadTokenizer(options.tokenizer, signal);
-  options.onProgress?.({ phase: "probing", url: target.url });
-  const server = await discover(target, options.readyTimeoutMs, signal);
-  const namedModel = options.servedModelName ?? options.model;
-  const style = {
-    query: target.query,
-    model: namedModel ?? server.models[0] ?? "default",
-    stream: options.stream ?? true,
-    temperature: options.temperature ?? 0,
-    ignoreEos: options.ignoreEos ?? true,
-    // llama-server has no flush, so its cache is switched off instead.
-    extraBody: {
-      ...(options.flushCache && server.engine === "llama-server" && { cache_prompt: false }),
-      ...options.extraRequestBody,
-    },
-  };
+  const { signal } = settings;
+  const target = parseTarget(settings);
+  let tokenizer = settings.tokenizer === undefined ? undefined : await loadTokenizer(settings.tokenizer, signal);
+  settings.onProgress?.({ phase: "probing", url: target.url });
+  const server = await discover(target, settings.readyTimeoutMs, signal);
+  const engine = server.engine ?? engineOfBackend(settings.backend);
+  const isChat = dataset?.isChat ?? false;
+
+  const namedModel = settings.servedModelName ?? settings.model;
+  const model = namedModel ?? server.models[0] ?? "default";
+  const noCacheFields = settings.flushCache ? engine?.noCacheFields : undefined;
   const setup = {
     endpoint: target.endpoint,
     concurrency: 1,
-    timeouts: timeoutsOf(options.timeoutMs),
+    timeouts: timeoutsOf(settings.timeoutMs),
     keepText: false,
     linger: false,
-    idPrefix: ownName(`${nonce}-probe`, options),
+    idPrefix: withRank(`${nonce}-probe`, settings),
   };
+  const probeSetup = { ...setup, timeouts: timeoutsOf(settings.timeoutMs ?? PROBE_TIMEOUT_MS), linger: true };
   const { text, words } = probeText(nonce);
-  const probeSetup = { ...setup, timeouts: timeoutsOf(options.timeoutMs ?? PROBE_TIMEOUT_MS), linger: true };
-  const routes = routesToTry(options, target, server, dataset);
+  const routes = routesToTry(settings, target, server, isChat);
   const probed = await probe({
-    style,
-    places: routes.flatMap((route) => placesOf(target, route, server.listedAt)),
+    style: {
+      query: target.query,
+      model,
+      stream: settings.stream,
+      temperature: settings.temperature,
+      ignoreEos: settings.ignoreEos,
+      extraBody: { ...noCacheFields, ...settings.extraRequestBody },
+    },
+    paths: routes.flatMap((route) => pathsOf(target, route, server.listedAt)),
     credentials: target.credentials,
     models: server.models,
     isModelNamed: namedModel !== undefined,
-    send: (tried) => sendOne(senders, { ...probeSetup, style: tried }, text, signal),
+    send: (style) => sendProbe(threads, { ...probeSetup, style }, text, signal),
     signal,
   });
+  const probedServer = { target, models: server.models, backend: settings.backend, isChat };
   const failure = probed.failure && { ...probed.failure, message: explainFailure(target, probed.failure) };
 
-  const tokenizer = named ?? (failure ? undefined : await serverTokenizer(target, style.model, signal));
-  const ownTokens = tokenizer ? (await tokenizer.encode(text)).length : words;
-  const backend =
-    options.backend ??
-    (Object.keys(backendRoutes) as BackendName[]).find((name) => backendRoutes[name] === probed.style.route);
+  if (!failure) tokenizer ??= await serverTokenizer(target, model, signal);
+  // What the server counted beyond the probe's own text is its start token or its chat template.
+  const textTokens = tokenizer ? (await tokenizer.encode(text)).length : words;
+  const overheadTokens = Math.max(0, (probed.reply?.promptTokens ?? 0) - textTokens);
   return {
-    options,
+    settings,
     target,
     server,
-    senders,
-    backend: backend as BackendName,
+    engine,
+    threads,
+    backend: settings.backend ?? backendOfRoute(probed.style.route),
     setup: { ...setup, style: probed.style },
-    context: {
-      seed: seedOf(options),
-      tokenizer,
-      overheadTokens: Math.max(0, (probed.reply?.promptTokens ?? 0) - ownTokens),
-      leftOut: dataset?.leftOut,
-      signal,
-    },
+    context: { seed: settings.seed, tokenizer, overheadTokens, leftOut: dataset?.leftOut, signal },
     dataset,
     nonce,
-    warnings: failure ? [] : probeWarnings(probed, target, server, dataset),
-    failure,
+    warnings: failure ? [] : probeWarnings(probed, probedServer),
+    failedProbe: failure && { failure, error: probeError(failure, probed.style, probedServer) },
   };
 }
 
 /** Sets this rank's request ids, or its warm-up prompts, apart from the other ranks'. */
-export function ownName(name: string, { ranks }: ServingBenchmarkOptions): string {
+export function withRank(name: string, { ranks }: ServingSettings): string {
   return ranks ? `${name}-rank${ranks.rankInfo.rank}` : name;
 }
 
+/** Whether the requests tell the server to generate up to the length limit. */
+export function sendsIgnoreEos({ setup: { style } }: Session): boolean {
+  return style.ignoreEos && !style.omit.includes("ignore_eos");
+}
+
 function routesToTry(
-  { backend }: ServingBenchmarkOptions,
+  { backend }: ServingSettings,
   target: Target,
-  { engine }: Discovered,
-  dataset?: Dataset,
+  { engine }: DiscoveredServer,
+  isChat: boolean,
 ): Route[] {
-  const known = backend ? backendRoutes[backend] : target.named?.route;
-  if (known) return [known];
-  const routes: Route[] = [ownRoutes[engine ?? "vllm"], "completions", "chat", "generate", "llama"];
+  const namedRoute = backend ? backendRoutes[backend] : target.named?.route;
+  if (namedRoute) return [namedRoute];
+  const preferred: Route[] = [];
   // Only the chat route keeps the roles of messages, and puts them through the model's template.
-  if (dataset?.isChat) routes.unshift("chat");
-  return [...new Set(routes)];
+  if (isChat) preferred.push("chat");
+  if (engine) preferred.push(engine.benchmarkRoute ?? engine.ownRoute);
+  return [...new Set([...preferred, ...ALL_ROUTES])];
 }
 
 /** Sends the probe's request the way that the timed ones will go. */
-async function sendOne(
-  senders: Senders,
-  setup: Session["setup"],
+async function sendProbe(
+  threads: SenderThreads,
+  setup: PassSetup,
   text: string,
   signal?: AbortSignal,
-): Promise<Outcome> {
-  const outcomes: Outcome[] = [];
-  await senders.run({
+): Promise<RequestOutcome> {
+  async function* jobs(): AsyncGenerator<LoadJob> {
+    yield { turns: [{ prompt: { text }, maxTokens: PROBE_TOKENS }] };
+  }
+  const outcomes: RequestOutcome[] = [];
+  await runPass(threads, {
     setup,
-    jobs: (async function* () {
-      yield { turns: [{ prompt: { text }, maxTokens: PROBE_TOKENS }] };
-    })(),
+    jobs: jobs(),
     firstWave: 0,
     signal,
     onReport: (report) => outcomes.push(...report.outcomes),

@@ -1,5 +1,8 @@
 // Tells a reply that was held back and let go in bursts, as by a buffering gateway, from one that came as it was
 // generated. The gaps in a burst time the gateway's writes, not the model.
+//
+// A reply counts as buffered if it came in one read, if all of it came faster than a model can generate after a far
+// longer wait, or if most of it came in a few brief blocks. docs/serving-metrics.md gives examples of each.
 
 /** A forward pass takes longer than this, so events that come closer together were not generated in between. */
 const MIN_STEP_MS = 0.5;
@@ -35,9 +38,10 @@ export function isBuffered(eventAtMs: readonly number[], tokens: number): boolea
 }
 
 interface Blocks {
-  /** Summed over the blocks. */
+  /** The events in all blocks, and the time that the blocks took. */
   events: number;
   spanMs: number;
+  /** Whether the reply's first event is in a block. */
   opensReply: boolean;
   /** The events in the longest block. */
   longest: number;

@@ -1,5 +1,6 @@
 // Turns what a sender saw into one request's figures. docs/serving-metrics.md defines each.
-import type { Outcome } from "../sender/messages.js";
+import { sum } from "@llmkit/core";
+import type { RequestOutcome } from "../sender/messages.js";
 import type { Failure } from "../wire/failure.js";
 import type { ReplyFacts } from "../wire/reply.js";
 import { isBuffered } from "./buffering.js";
@@ -8,8 +9,9 @@ import { isBuffered } from "./buffering.js";
 export interface RequestRecord {
   /** Also sent as the `x-request-id` header. */
   id: string;
-  /** The index of its prompt or conversation, and of its turn in that. */
+  /** The index of its prompt or conversation. */
   index: number;
+  /** Its turn in that conversation, from 0. */
   turn: number;
   /** From the start of the repeat. */
   sentAtMs: number;
@@ -37,7 +39,8 @@ export interface RequestRecord {
   text?: string;
 }
 
-export function toRecord(outcome: Outcome, startAt: number): RequestRecord {
+/** `startAt` is when the repeat started. */
+export function toRecord(outcome: RequestOutcome, startAt: number): RequestRecord {
   const { id, job, turn, sentAt, endedAt, dueAt, maxTokens, failure, reply } = outcome;
   const record: RequestRecord = {
     id,
@@ -53,28 +56,42 @@ export function toRecord(outcome: Outcome, startAt: number): RequestRecord {
   if (failure || !reply) return record;
 
   const { times, streamed } = reply;
+  const firstAt = times[0];
+  const lastAt = times[times.length - 1];
   // A count of 0 beside real tokens is a placeholder.
   const counted = Boolean(reply.outputTokens);
-  const [first, last] = [times[0], times[times.length - 1]];
-  const eventTokens = streamed ? tokensByEvent(reply) : undefined;
-  // The first event's tokens belong to the time to first token.
-  const later = eventTokens?.reduce((sum, tokens) => sum + tokens, -eventTokens[0]) ?? 0;
-  const eventAtMs = streamed ? times.map((time) => time - sentAt) : undefined;
-  const buffered = eventAtMs && eventTokens && isBuffered(eventAtMs, eventTokens[0] + later);
+  const eventCount = streamed ? times.length : undefined;
+  const stream = streamed ? streamFigures(reply, sentAt) : undefined;
   return Object.assign(record, {
     inputTokens: reply.promptTokens || undefined,
-    outputTokens: counted ? reply.outputTokens : streamed ? times.length : undefined,
+    outputTokens: counted ? reply.outputTokens : eventCount,
     cachedTokens: reply.cachedTokens,
     counted,
-    ttftMs: streamed ? first - sentAt : undefined,
-    tpotMs: later > 0 && !buffered ? (last - first) / later : undefined,
-    buffered: buffered || undefined,
-    e2eMs: last - sentAt,
-    eventAtMs,
-    eventTokens,
+    ttftMs: streamed ? firstAt - sentAt : undefined,
+    tpotMs: stream?.tpotMs,
+    buffered: stream?.buffered,
+    e2eMs: lastAt - sentAt,
+    eventAtMs: stream?.eventAtMs,
+    eventTokens: stream?.eventTokens,
     finishReason: reply.finishReason,
     text: reply.text,
   });
+}
+
+function streamFigures(
+  reply: ReplyFacts,
+  sentAt: number,
+): Pick<RequestRecord, "eventAtMs" | "eventTokens" | "tpotMs" | "buffered"> {
+  const { times } = reply;
+  const eventAtMs = times.map((time) => time - sentAt);
+  const eventTokens = tokensByEvent(reply);
+  const tokens = sum(eventTokens);
+  if (isBuffered(eventAtMs, tokens)) return { eventAtMs, eventTokens, buffered: true };
+
+  // The first event's tokens belong to the time to first token.
+  const laterTokens = tokens - eventTokens[0];
+  const decodeMs = times[times.length - 1] - times[0];
+  return { eventAtMs, eventTokens, tpotMs: laterTokens > 0 ? decodeMs / laterTokens : undefined };
 }
 
 function tokensByEvent({ times, counts, outputTokens = 0, unstreamedTokens }: ReplyFacts): number[] {
@@ -82,6 +99,6 @@ function tokensByEvent({ times, counts, outputTokens = 0, unstreamedTokens }: Re
   const total = outputTokens > unstreamedTokens ? outputTokens - unstreamedTokens : times.length;
   if (times.length === 1) return [total];
   // With a total alone, the first event is taken as one token and the rest are spread evenly.
-  const upTo = (event: number): number => Math.floor(((total - 1) * event) / (times.length - 1));
-  return times.map((_, i) => (i === 0 ? 1 : upTo(i) - upTo(i - 1)));
+  const laterTokensUpTo = (event: number): number => Math.floor(((total - 1) * event) / (times.length - 1));
+  return times.map((_, i) => (i === 0 ? 1 : laterTokensUpTo(i) - laterTokensUpTo(i - 1)));
 }

@@ -1,19 +1,50 @@
-import { Distribution, type Measurement, servingLatencies } from "@llmkit/results";
-import type { Outcome } from "../sender/messages.js";
+// Adds up the requests of one repeat into its figures, in bounded memory. docs/serving-metrics.md defines each figure.
+// A failed request adds only to the failures, the duration and the concurrency.
+import { maxOf, sum } from "@llmkit/core";
+import { Distribution, type Measurement, type ServingValues } from "@llmkit/results";
+import type { RequestOutcome } from "../sender/messages.js";
 import type { RequestRecord } from "./record.js";
+import { TimeSpan } from "./time-span.js";
 import { Trend } from "./trend.js";
 
-export interface Limits {
+export interface LatencyLimits {
   ttftMs: number;
   tpotMs: number;
 }
 
 /** A busy client reads an odd short reply in one piece. Up to this share, such replies are judged by TTFT alone. */
 const MAX_UNJUDGED_SHARE = 0.05;
+/** A reply with more tokens an event than this, on average, is reported as bundled. */
+const MAX_TOKENS_PER_EVENT = 1.25;
+/** A shorter run may hold no whole second to be the peak. */
+const MIN_DURATION_FOR_PEAK_S = 2;
 
-/** Adds up one repeat in bounded memory. A failed request adds to nothing but the failures and the time. */
+// A queue grows when the wait for a first token rises with the time of arrival: steeply, steadily and by enough
+// to matter. The slope is the share by which arrivals exceed what the server completes.
+const MIN_QUEUE_SLOPE = 0.03;
+const MIN_QUEUE_R_SQUARED = 0.5;
+const MIN_QUEUE_RISE_IN_TTFT_LIMITS = 0.1;
+
+/** Counts the completed requests that have something that the warnings must mention. */
+export interface Anomalies {
+  /** The server gave no count of the prompt's tokens, or of the output's. */
+  noInputCount: number;
+  noOutputCount: number;
+  /** The server's count of the prompt is not the planned length. */
+  inexactPrompt: number;
+  shortOutput: number;
+  longOutput: number;
+  buffered: number;
+  /** The events held several tokens each. */
+  bundled: number;
+  unstreamed: number;
+}
+
+export interface RepeatFigures extends Pick<Measurement, "durationS" | "distributions" | "perSecond"> {
+  values: ServingValues;
+}
+
 export class Tally {
-  readonly #limits: Limits;
   readonly distributions = {
     ttft_ms: new Distribution(),
     tpot_ms: new Distribution(),
@@ -21,31 +52,35 @@ export class Tally {
     e2e_ms: new Distribution(),
     send_delay_ms: new Distribution(),
   };
+  /** `good` counts the requests that met both limits. The last three are tokens. */
   readonly totals = { completed: 0, failed: 0, good: 0, input: 0, output: 0, cached: 0 };
-  /** Completed requests with something that the warnings must mention. */
-  readonly oddities = {
+  readonly anomalies: Anomalies = {
     noInputCount: 0,
     noOutputCount: 0,
-    offLength: 0,
-    short: 0,
-    long: 0,
+    inexactPrompt: 0,
+    shortOutput: 0,
+    longOutput: 0,
     buffered: 0,
     bundled: 0,
     unstreamed: 0,
   };
+  readonly #limits: LatencyLimits;
   readonly #perSecond = { requests: [0], good_requests: [0], input_tokens: [0], output_tokens: [0] };
-  readonly #arrivals = { count: 0, first: Infinity, last: 0 };
+  /** From the first send to the end of the last reply. */
+  readonly #span = new TimeSpan();
+  /** From the first scheduled send to the last. */
+  readonly #scheduledSpan = new TimeSpan();
+  /** The wait for a first token against the time at which the request was due. */
   readonly #waits = new Trend();
-  #firstSend = Infinity;
-  #lastEnd = 0;
   #inFlightMs = 0;
-  #connectMs?: number;
+  #maxConnectMs?: number;
   #reportsCache = false;
+  #lacksInputTokens = false;
+  #lacksOutputTokens = false;
   /** Buffered replies that may or may not have met the TPOT limit. */
   #unjudged = 0;
-  #unknown = { input: false, output: false };
 
-  constructor(limits: Limits) {
+  constructor(limits: LatencyLimits) {
     this.#limits = limits;
   }
 
@@ -53,18 +88,20 @@ export class Tally {
     return this.totals.completed + this.totals.failed;
   }
 
-  /** Whether scheduled requests waited ever longer. In a queue, the slope is the excess of arrivals over service. */
+  /** Whether scheduled requests waited ever longer. */
   get queueGrows(): boolean {
     const line = this.#waits.line;
-    return line !== undefined && line.slope > 0.03 && line.fit > 0.5 && line.rise > this.#limits.ttftMs / 10;
+    if (!line) return false;
+    const minRiseMs = MIN_QUEUE_RISE_IN_TTFT_LIMITS * this.#limits.ttftMs;
+    return line.slope > MIN_QUEUE_SLOPE && line.rSquared > MIN_QUEUE_R_SQUARED && line.rise > minRiseMs;
   }
 
   /** Whether most replies were buffered. The others then came the same way, and were only slower to pass. */
   get isBuffered(): boolean {
-    return this.oddities.buffered > this.distributions.tpot_ms.count;
+    return this.anomalies.buffered > this.distributions.tpot_ms.count;
   }
 
-  /** Whether buffering hides if the TPOT limit was met. */
+  /** Whether so many replies were buffered that nobody can tell if the TPOT limit was met. */
   get hidesTpotLimit(): boolean {
     return this.#unjudged > MAX_UNJUDGED_SHARE * this.finished;
   }
@@ -72,83 +109,95 @@ export class Tally {
   /** Returns whether the request met the limits. */
   add(
     record: RequestRecord,
-    { connectMs, plannedInputTokens }: Pick<Outcome, "connectMs" | "plannedInputTokens">,
+    { connectMs, plannedInputTokens }: Pick<RequestOutcome, "connectMs" | "plannedInputTokens">,
   ): boolean {
-    const goodBefore = this.totals.good;
     const { sentAtMs, endedAtMs, sendDelayMs } = record;
-    this.#firstSend = Math.min(this.#firstSend, sentAtMs);
-    this.#lastEnd = Math.max(this.#lastEnd, endedAtMs);
+    this.#span.include(sentAtMs, endedAtMs);
     this.#inFlightMs += endedAtMs - sentAtMs;
-    if (connectMs !== undefined) this.#connectMs = Math.max(this.#connectMs ?? 0, connectMs);
+    if (connectMs !== undefined) this.#maxConnectMs = Math.max(this.#maxConnectMs ?? 0, connectMs);
     if (sendDelayMs !== undefined) {
       this.distributions.send_delay_ms.record(sendDelayMs);
-      const arrivals = this.#arrivals;
-      arrivals.count++;
-      arrivals.first = Math.min(arrivals.first, sentAtMs);
-      arrivals.last = Math.max(arrivals.last, sentAtMs);
+      this.#scheduledSpan.include(sentAtMs);
     }
-    if (record.failure) this.totals.failed++;
-    else {
-      this.#addCounts(record, plannedInputTokens);
-      this.#addTimes(record);
+    if (record.failure) {
+      this.totals.failed++;
+      return false;
     }
-    return this.totals.good > goodBefore;
+
+    this.#addCounts(record, plannedInputTokens);
+    if (record.e2eMs !== undefined) this.distributions.e2e_ms.record(record.e2eMs);
+    if (!isStreamed(record)) {
+      this.anomalies.unstreamed++;
+      addAt(this.#perSecond.output_tokens, endedAtMs, record.outputTokens ?? 0);
+      return false;
+    }
+    const streamedTokens = sum(record.eventTokens);
+    this.#addTokenTimes(record, streamedTokens);
+    return this.#judge(record, streamedTokens);
   }
 
-  figures(): Pick<Measurement, "durationS" | "values" | "distributions" | "perSecond"> {
+  figures(): RepeatFigures {
     const { completed, failed, good, cached } = this.totals;
-    const durationS = Math.max(0, this.#lastEnd - this.#firstSend) / 1000;
+    const durationS = this.#span.lengthMs / 1000;
+    const rateOf = (amount?: number): number | undefined => (amount === undefined ? undefined : amount / durationS);
     // A total that lacks some requests' tokens would be wrong, so it is left out.
-    const input = this.#unknown.input ? undefined : this.totals.input;
-    const output = this.#unknown.output ? undefined : this.totals.output;
-    const rate = (amount?: number): number | undefined =>
-      amount === undefined ? undefined : amount / durationS;
-    const hasTokenTimes = this.oddities.unstreamed === 0 && !this.isBuffered;
-    const judged = hasTokenTimes && !this.hidesTpotLimit;
+    const input = this.#lacksInputTokens ? undefined : this.totals.input;
+    const output = this.#lacksOutputTokens ? undefined : this.totals.output;
+    const hasTokenTimes = this.anomalies.unstreamed === 0 && !this.isBuffered;
+    const hasGoodput = hasTokenTimes && !this.hidesTpotLimit;
+    const hasPeak = hasTokenTimes && completed > 0 && durationS >= MIN_DURATION_FOR_PEAK_S;
     const distributions = this.isBuffered
       ? { ...this.distributions, tpot_ms: new Distribution(), itl_ms: new Distribution() }
       : this.distributions;
-    const { good_requests, ...otherSeries } = this.#perSecond;
-    const perSecond = judged ? this.#perSecond : otherSeries;
-    const { count, first, last } = this.#arrivals;
-    const seconds = Math.floor(this.#lastEnd / 1000) + 1;
-    const padded = (series: number[]): number[] => Array.from({ length: seconds }, (_, i) => series[i] ?? 0);
-    const fullest = this.#perSecond.output_tokens.reduce((most, tokens) => Math.max(most, tokens));
     return {
       durationS,
       values: {
         completed,
         failed_requests: failed,
-        buffered_requests: this.oddities.buffered || undefined,
+        buffered_requests: this.anomalies.buffered || undefined,
         input_tokens: input,
         output_tokens: output,
         cached_tokens: this.#reportsCache ? cached : undefined,
         cached_share: this.#reportsCache && input ? cached / input : undefined,
         duration_s: durationS,
-        requests_per_s: rate(completed),
-        input_tokens_per_s: rate(input),
-        output_tokens_per_s: rate(output),
-        // Under two seconds there may be no whole second to be the peak.
-        peak_output_tokens_per_s: hasTokenTimes && completed > 0 && durationS >= 2 ? fullest : undefined,
-        goodput_per_s: judged ? rate(good) : undefined,
-        goodput_share: judged ? good / this.finished : undefined,
-        ...Object.fromEntries(
-          servingLatencies.map((name) => [`${name}_std_ms`, distributions[`${name}_ms`].stdDev]),
-        ),
+        requests_per_s: rateOf(completed),
+        input_tokens_per_s: rateOf(input),
+        output_tokens_per_s: rateOf(output),
+        peak_output_tokens_per_s: hasPeak ? maxOf(this.#perSecond.output_tokens) : undefined,
+        goodput_per_s: hasGoodput ? rateOf(good) : undefined,
+        goodput_share: hasGoodput ? good / this.finished : undefined,
+        ttft_std_ms: distributions.ttft_ms.stdDev,
+        tpot_std_ms: distributions.tpot_ms.stdDev,
+        itl_std_ms: distributions.itl_ms.stdDev,
+        e2e_std_ms: distributions.e2e_ms.stdDev,
         mean_concurrency: this.#inFlightMs / 1000 / durationS,
-        achieved_request_rate: count > 1 ? (1000 * (count - 1)) / (last - first) : undefined,
-        connect_max_ms: this.#connectMs,
+        achieved_request_rate: this.#achievedRate(),
+        connect_max_ms: this.#maxConnectMs,
       },
       distributions,
-      perSecond: Object.fromEntries(
-        Object.entries(perSecond).map(([name, series]) => [name, padded(series)]),
-      ),
+      perSecond: this.#paddedSeries(hasGoodput),
     };
+  }
+
+  #achievedRate(): number | undefined {
+    const gaps = this.distributions.send_delay_ms.count - 1;
+    return gaps > 0 ? (1000 * gaps) / this.#scheduledSpan.lengthMs : undefined;
+  }
+
+  /** Each series with an entry for every second of the repeat. */
+  #paddedSeries(hasGoodput: boolean): Record<string, number[]> {
+    const seconds = Math.floor(this.#span.endMs / 1000) + 1;
+    const padded: Record<string, number[]> = {};
+    for (const [name, series] of Object.entries(this.#perSecond)) {
+      if (name === "good_requests" && !hasGoodput) continue;
+      padded[name] = Array.from({ length: seconds }, (_, second) => series[second] ?? 0);
+    }
+    return padded;
   }
 
   #addCounts(record: RequestRecord, plannedInput?: number): void {
     const { inputTokens, outputTokens, cachedTokens, endedAtMs } = record;
-    const { totals, oddities } = this;
+    const { totals, anomalies } = this;
     const input = inputTokens ?? plannedInput;
     totals.completed++;
     totals.input += input ?? 0;
@@ -156,62 +205,64 @@ export class Tally {
     // SGLang leaves the field out when nothing was cached.
     totals.cached += cachedTokens ?? 0;
     this.#reportsCache ||= cachedTokens !== undefined;
-    this.#unknown.input ||= input === undefined;
-    this.#unknown.output ||= outputTokens === undefined;
-    if (inputTokens === undefined) oddities.noInputCount++;
-    else if (plannedInput !== undefined && inputTokens !== plannedInput) oddities.offLength++;
-    if (!record.counted) oddities.noOutputCount++;
-    else if ((outputTokens ?? 0) < record.maxTokens) oddities.short++;
-    else if ((outputTokens ?? 0) > record.maxTokens) oddities.long++;
+    this.#lacksInputTokens ||= input === undefined;
+    this.#lacksOutputTokens ||= outputTokens === undefined;
+
+    if (inputTokens === undefined) anomalies.noInputCount++;
+    else if (plannedInput !== undefined && inputTokens !== plannedInput) anomalies.inexactPrompt++;
+
+    if (!record.counted) anomalies.noOutputCount++;
+    else if ((outputTokens ?? 0) < record.maxTokens) anomalies.shortOutput++;
+    else if ((outputTokens ?? 0) > record.maxTokens) anomalies.longOutput++;
+
     addAt(this.#perSecond.requests, endedAtMs, 1);
     addAt(this.#perSecond.input_tokens, endedAtMs, input ?? 0);
   }
 
-  #addTimes({
-    sentAtMs,
-    sendDelayMs,
-    endedAtMs,
-    ttftMs,
-    tpotMs,
-    buffered,
-    e2eMs,
-    eventAtMs,
-    eventTokens,
-    outputTokens = 0,
-  }: RequestRecord): void {
-    const { ttft_ms, tpot_ms, itl_ms, e2e_ms } = this.distributions;
-    if (e2eMs !== undefined) e2e_ms.record(e2eMs);
-    if (ttftMs === undefined || !eventAtMs || !eventTokens) {
-      this.oddities.unstreamed++;
-      addAt(this.#perSecond.output_tokens, endedAtMs, outputTokens);
-      return;
-    }
+  #addTokenTimes(record: StreamedRecord, streamedTokens: number): void {
+    const { sentAtMs, ttftMs, tpotMs, buffered, eventAtMs, eventTokens, outputTokens = 0 } = record;
+    const { ttft_ms, tpot_ms, itl_ms } = this.distributions;
     ttft_ms.record(ttftMs);
     if (tpotMs !== undefined) tpot_ms.record(tpotMs);
-    for (let i = 0, previous = ttftMs; i < eventAtMs.length; i++) {
+    let previousMs = ttftMs;
+    for (let i = 0; i < eventAtMs.length; i++) {
       const tokens = eventTokens[i];
       if (tokens === 0) continue;
       addAt(this.#perSecond.output_tokens, sentAtMs + eventAtMs[i], tokens);
-      if (i > 0 && !buffered) itl_ms.record((eventAtMs[i] - previous) / tokens, tokens);
-      previous = eventAtMs[i];
+      if (i > 0 && !buffered) itl_ms.record((eventAtMs[i] - previousMs) / tokens, tokens);
+      previousMs = eventAtMs[i];
     }
-    // One token more than events is usually the end-of-text token.
-    const streamed = eventTokens.reduce((sum, tokens) => sum + tokens);
-    if (buffered) this.oddities.buffered++;
-    else if (streamed - 1 > 1.25 * eventAtMs.length) this.oddities.bundled++;
+    // Tokens that were never streamed have no time of their own, so they count with the first.
+    addAt(this.#perSecond.output_tokens, sentAtMs + ttftMs, Math.max(0, outputTokens - streamedTokens));
+
+    // One token is set aside, since the end-of-text token usually has no event.
+    const isBundled = streamedTokens - 1 > MAX_TOKENS_PER_EVENT * eventAtMs.length;
+    if (buffered) this.anomalies.buffered++;
+    else if (isBundled) this.anomalies.bundled++;
+  }
+
+  /** Counts the request towards goodput if it met both limits, and returns whether it did. */
+  #judge(record: StreamedRecord, streamedTokens: number): boolean {
+    const { sentAtMs, sendDelayMs, endedAtMs, ttftMs, tpotMs = 0, buffered, eventAtMs } = record;
     // A user waits for a free slot too.
     const waitMs = ttftMs + (sendDelayMs ?? 0);
     if (sendDelayMs !== undefined) this.#waits.add(sentAtMs - sendDelayMs, waitMs);
-    // Tokens that were never streamed have no time of their own.
-    addAt(this.#perSecond.output_tokens, sentAtMs + ttftMs, Math.max(0, outputTokens - streamed));
-    if (waitMs <= this.#limits.ttftMs && (tpotMs ?? 0) <= this.#limits.tpotMs) {
-      // A buffered reply's tokens were generated, at the slowest, over the whole time until its last event.
-      const maxDecodeMs = eventAtMs[eventAtMs.length - 1];
-      if (buffered && maxDecodeMs > this.#limits.tpotMs * (streamed - 1)) this.#unjudged++;
-      this.totals.good++;
-      addAt(this.#perSecond.good_requests, endedAtMs, 1);
-    }
+    const isGood = waitMs <= this.#limits.ttftMs && tpotMs <= this.#limits.tpotMs;
+    if (!isGood) return false;
+
+    // A buffered reply's tokens were generated, at the slowest, over the whole time until its last event.
+    const maxDecodeMs = eventAtMs[eventAtMs.length - 1];
+    if (buffered && maxDecodeMs > this.#limits.tpotMs * (streamedTokens - 1)) this.#unjudged++;
+    this.totals.good++;
+    addAt(this.#perSecond.good_requests, endedAtMs, 1);
+    return true;
   }
+}
+
+type StreamedRecord = RequestRecord & Required<Pick<RequestRecord, "ttftMs" | "eventAtMs" | "eventTokens">>;
+
+function isStreamed(record: RequestRecord): record is StreamedRecord {
+  return record.ttftMs !== undefined && record.eventAtMs !== undefined && record.eventTokens !== undefined;
 }
 
 function addAt(series: number[], atMs: number, amount: number): void {

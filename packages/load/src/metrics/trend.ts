@@ -1,25 +1,40 @@
-/** A least-squares line through points that arrive one by one. */
+// Fits a least-squares line to points that arrive one by one, with Welford's update of the means and co-moments.
+
+/** Fewer points than this fit some line by chance. */
+const MIN_POINTS = 10;
+
+export interface TrendLine {
+  slope: number;
+  /** The share of the variance of y that the line explains. */
+  rSquared: number;
+  /** How far the line rises from the first point to the last, if the points are evenly spread over x. */
+  rise: number;
+}
+
 export class Trend {
   #count = 0;
-  #mean = { x: 0, y: 0 };
-  #products = { xx: 0, xy: 0, yy: 0 };
+  #meanX = 0;
+  #meanY = 0;
+  #sumXX = 0;
+  #sumXY = 0;
+  #sumYY = 0;
 
   add(x: number, y: number): void {
-    const [mean, products] = [this.#mean, this.#products];
-    const [dx, dy] = [x - mean.x, y - mean.y];
+    const dx = x - this.#meanX;
+    const dy = y - this.#meanY;
     this.#count++;
-    mean.x += dx / this.#count;
-    mean.y += dy / this.#count;
-    products.xx += dx * (x - mean.x);
-    products.xy += dx * (y - mean.y);
-    products.yy += dy * (y - mean.y);
+    this.#meanX += dx / this.#count;
+    this.#meanY += dy / this.#count;
+    this.#sumXX += dx * (x - this.#meanX);
+    this.#sumXY += dx * (y - this.#meanY);
+    this.#sumYY += dy * (y - this.#meanY);
   }
 
-  /** `fit` is the share of y's variance that the line explains, and `rise` its gain over evenly spread points. */
-  get line(): { slope: number; fit: number; rise: number } | undefined {
-    const { xx, xy, yy } = this.#products;
-    if (this.#count < 10 || xx === 0 || yy === 0) return undefined;
-    const slope = xy / xx;
-    return { slope, fit: (xy * xy) / (xx * yy), rise: slope * Math.sqrt((12 * xx) / this.#count) };
+  get line(): TrendLine | undefined {
+    if (this.#count < MIN_POINTS || this.#sumXX === 0 || this.#sumYY === 0) return undefined;
+    const slope = this.#sumXY / this.#sumXX;
+    // A uniform distribution's variance is a twelfth of its width squared.
+    const width = Math.sqrt((12 * this.#sumXX) / this.#count);
+    return { slope, rSquared: (this.#sumXY * this.#sumXY) / (this.#sumXX * this.#sumYY), rise: slope * width };
   }
 }

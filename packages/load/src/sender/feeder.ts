@@ -1,64 +1,54 @@
-import type { Job } from "../workloads/types.js";
+import type { LoadJob, Prompt } from "../workloads/types.js";
+import type { JobBatch } from "./messages.js";
 
+/** How far the feeder works ahead of the first wave. */
 const SPARE_JOBS = 2048;
 const SPARE_BYTES = 16 * 2 ** 20;
-// The jobs that go out at the very start may take more, so that long prompts do not thin the first wave.
+/** The jobs that go out at the very start may take more memory, so that long prompts do not thin the first wave. */
 const FIRST_WAVE_BYTES = 128 * 2 ** 20;
-// A sending thread unpacks each batch between reads, so batches are small.
+/** A sending thread unpacks each batch between reads, so batches are small. */
 const BATCH_JOBS = 32;
 const BATCH_BYTES = 256 * 1024;
+const BYTES_PER_TOKEN_ID = 8;
 
-export interface Batch {
-  first: number;
-  jobs: Job[];
-  last: boolean;
-}
-
-/** Makes jobs ahead of the sending threads, within bounds. */
+/** Makes jobs ahead of the sending threads, in bounded memory. */
 export class Feeder {
-  readonly #source: AsyncIterator<Job>;
+  readonly #source: AsyncIterator<LoadJob>;
   readonly #firstWave: number;
-  #waiting: { batch: Batch; bytes: number }[] = [];
+  #waiting: { batch: JobBatch; bytes: number }[] = [];
   #made = 0;
   ended = false;
-  /** What the source threw, which ends the jobs but not those already made. */
+  /** What the source threw. No more jobs are made after that, but those already made are still sent. */
   error?: unknown;
 
-  constructor(jobs: AsyncIterable<Job>, firstWave: number) {
+  constructor(jobs: AsyncIterable<LoadJob>, firstWave: number) {
     this.#source = jobs[Symbol.asyncIterator]();
     this.#firstWave = firstWave;
   }
 
   /** The batches that still hold unclaimed jobs, for a thread that joins late. */
-  get waiting(): Batch[] {
+  get waiting(): JobBatch[] {
     return this.#waiting.map(({ batch }) => batch);
   }
 
-  /** The next batch, or undefined if enough are waiting. */
-  async next(claimed: number): Promise<Batch | undefined> {
-    this.#waiting = this.#waiting.filter(
-      ({ batch }) => batch.last || batch.first + batch.jobs.length > claimed,
-    );
-    const ahead = this.#made - claimed;
-    const held = this.#waiting.reduce((sum, { bytes }) => sum + bytes, 0);
-    const wanted =
-      ahead < Math.max(1, this.#firstWave)
-        ? held < FIRST_WAVE_BYTES
-        : ahead < this.#firstWave + SPARE_JOBS && held < SPARE_BYTES;
-    if (this.ended || !wanted) return undefined;
+  /** The next batch, or undefined if enough are waiting. `claimed` counts the jobs that threads have taken. */
+  async next(claimed: number): Promise<JobBatch | undefined> {
+    this.#waiting = this.#waiting.filter(({ batch }) => batch.isLast || batch.first + batch.jobs.length > claimed);
+    if (this.ended || !this.#hasRoom(claimed)) return undefined;
 
-    const batch: Batch = { first: this.#made, jobs: [], last: false };
+    const batch: JobBatch = { first: this.#made, jobs: [], isLast: false };
     let bytes = 0;
-    while (!batch.last && batch.jobs.length < BATCH_JOBS && bytes < BATCH_BYTES) {
+    while (batch.jobs.length < BATCH_JOBS && bytes < BATCH_BYTES) {
       const job = await this.#pull();
-      if (!job) batch.last = true;
-      else {
-        batch.jobs.push(job);
-        bytes += sizeOf(job);
+      if (!job) {
+        batch.isLast = true;
+        break;
       }
+      batch.jobs.push(job);
+      for (const { prompt } of job.turns) bytes += bytesOf(prompt);
     }
     this.#made += batch.jobs.length;
-    this.ended = batch.last;
+    this.ended = batch.isLast;
     this.#waiting.push({ batch, bytes });
     return batch;
   }
@@ -67,7 +57,14 @@ export class Feeder {
     await this.#source.return?.();
   }
 
-  async #pull(): Promise<Job | undefined> {
+  #hasRoom(claimed: number): boolean {
+    const waitingJobs = this.#made - claimed;
+    const waitingBytes = this.#waiting.reduce((sum, { bytes }) => sum + bytes, 0);
+    if (waitingJobs < Math.max(1, this.#firstWave)) return waitingBytes < FIRST_WAVE_BYTES;
+    return waitingJobs < this.#firstWave + SPARE_JOBS && waitingBytes < SPARE_BYTES;
+  }
+
+  async #pull(): Promise<LoadJob | undefined> {
     try {
       const { done, value } = await this.#source.next();
       return done ? undefined : value;
@@ -78,9 +75,8 @@ export class Feeder {
   }
 }
 
-function sizeOf({ turns }: Job): number {
-  return turns.reduce((bytes, { prompt }) => {
-    if ("text" in prompt) return bytes + prompt.text.length;
-    return bytes + ("ids" in prompt ? 8 * prompt.ids.length : JSON.stringify(prompt.messages).length);
-  }, 0);
+function bytesOf(prompt: Prompt): number {
+  if ("text" in prompt) return prompt.text.length;
+  if ("ids" in prompt) return BYTES_PER_TOKEN_ID * prompt.ids.length;
+  return JSON.stringify(prompt.messages).length;
 }

@@ -1,10 +1,11 @@
 // What the main thread and the sending threads say to each other. Times are on the clock of clock.ts.
+// A pass is one stretch of sending with one setup: the probe, the warm-up, or one repeat of a case.
 import type { Endpoint } from "../wire/connections.js";
-import type { Timeouts } from "../wire/exchange.js";
 import type { Failure } from "../wire/failure.js";
 import type { ReplyFacts } from "../wire/reply.js";
 import type { RequestStyle } from "../wire/request.js";
-import type { Job } from "../workloads/types.js";
+import type { Timeouts } from "../wire/timeouts.js";
+import type { LoadJob } from "../workloads/types.js";
 
 /** Indexes of the counters that all threads share. */
 export const counter = {
@@ -19,28 +20,44 @@ export const counter = {
 export interface PassSetup {
   endpoint: Endpoint;
   style: RequestStyle;
-  /** Jobs in progress at once; may be Infinity. */
+  /** The most jobs in progress at once. It may be Infinity. */
   concurrency: number;
   timeouts: Timeouts;
   keepText: boolean;
-  reuseConnections: boolean;
   /** Waits a moment at the end, to see whether the server closes its connections. */
   linger: boolean;
   /** Starts each request's id. */
   idPrefix: string;
 }
 
+export interface JobBatch {
+  /** The index of the first of `jobs` in the pass. */
+  first: number;
+  jobs: LoadJob[];
+  isLast: boolean;
+}
+
+export interface PrepareMessage {
+  type: "prepare";
+  setup: PassSetup;
+  counters: Int32Array;
+  reuseConnections: boolean;
+  /** How many connections to open before the start. */
+  connections: number;
+}
+
 export type ToSender =
-  | { type: "prepare"; setup: PassSetup; counters: Int32Array; connections: number }
-  | { type: "jobs"; first: number; jobs: Job[]; last: boolean }
+  | PrepareMessage
+  | { type: "jobs"; batch: JobBatch }
   | { type: "start"; at: number; deadline: number }
   | { type: "stop" };
 
-export interface Outcome {
+/** What a sending thread saw of one request. */
+export interface RequestOutcome {
   id: string;
   job: number;
   turn: number;
-  /** When its schedule wanted it sent; undefined without one. */
+  /** When the schedule wanted it sent, if there is a schedule. */
   dueAt?: number;
   /** How long it was due, with a slot free, before this client got to it. */
   lateMs: number;
@@ -54,16 +71,17 @@ export interface Outcome {
   failure?: Failure;
 }
 
+/** What happened on one thread since its last report. */
 export interface SenderReport {
   type: "report";
-  outcomes: Outcome[];
-  /** How late a steady timer fired: what an event that arrived then would have waited. */
+  outcomes: RequestOutcome[];
+  /** How late a steady timer fired. An event that arrived at that moment would have waited as long. */
   lagsMs: number[];
-  /** Since the last report. */
   busyMs: number;
   elapsedMs: number;
   /** Set on the last report of a pass. */
   done: boolean;
+  /** False once the server was seen to close connections unannounced. */
   reuseConnections: boolean;
 }
 

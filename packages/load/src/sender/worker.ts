@@ -1,30 +1,44 @@
 // A sending thread does nothing but write requests and time replies. Prompts are made, and figures added up,
-// on the main thread, where their cost cannot reach a timestamp.
+// on the main thread, where their cost cannot reach a timestamp. So that a thread starts quickly, this file and
+// all that it imports load no other package.
 import { setTimeout as sleep } from "node:timers/promises";
 import { parentPort } from "node:worker_threads";
 import { now } from "../clock.js";
 import { Connections } from "../wire/connections.js";
-import { converse, type Line } from "./conversation.js";
-import type { FromSender, Outcome, PassSetup, ToSender } from "./messages.js";
+import { type SenderContext, sendJob } from "./conversation.js";
+import type { FromSender, JobBatch, PrepareMessage, RequestOutcome, ToSender } from "./messages.js";
 import { Scheduler } from "./scheduler.js";
 
+/** The period of the timer whose lateness measures the event loop's lag. */
 const TICK_MS = 20;
-const REPORT_MS = 100;
+const REPORT_EVERY_MS = 100;
+/** The start waits no longer than this for the first wave's connections. */
 const OPEN_AHEAD_MS = 1000;
+/** How long a pass with `linger` waits to see whether the server closes its connections. */
 const LINGER_MS = 25;
 
-const post = (message: FromSender): void => parentPort?.postMessage(message);
+/** This thread's part in one pass. */
+interface ThreadPass {
+  openConnections(count: number): Promise<void>;
+  addJobs(batch: JobBatch): void;
+  start(at: number, deadline: number): void;
+  close(): void;
+}
 
-function openPass(setup: PassSetup, counters: Int32Array) {
-  const connections = new Connections(setup.endpoint, setup.reuseConnections);
-  const outcomes: Outcome[] = [];
+function post(message: FromSender): void {
+  parentPort?.postMessage(message);
+}
+
+function openPass({ setup, counters, reuseConnections }: PrepareMessage): ThreadPass {
+  const connections = new Connections(setup.endpoint, reuseConnections);
+  const outcomes: RequestOutcome[] = [];
   const lagsMs: number[] = [];
-  let loop = performance.eventLoopUtilization();
+  let utilization = performance.eventLoopUtilization();
   let reportedAt = 0;
   let ticker: NodeJS.Timeout | undefined;
-  let closed = false;
+  let isClosed = false;
 
-  const line: Line = {
+  const context: SenderContext = {
     setup,
     counters,
     connections,
@@ -33,19 +47,23 @@ function openPass(setup: PassSetup, counters: Int32Array) {
     maySend: () => scheduler.maySend,
   };
   const scheduler = new Scheduler(counters, setup.concurrency, {
-    run: (claim) => converse(line, claim),
-    onDrained: () => (setup.linger ? setTimeout(close, LINGER_MS) : close()),
+    run: (claimed) => sendJob(context, claimed),
+    onDrained() {
+      if (setup.linger) setTimeout(close, LINGER_MS);
+      else close();
+    },
   });
 
   function report(done: boolean): void {
-    const { active, idle } = performance.eventLoopUtilization(loop);
-    loop = performance.eventLoopUtilization();
+    const { active, idle } = performance.eventLoopUtilization(utilization);
+    utilization = performance.eventLoopUtilization();
     reportedAt = now();
-    const load = { busyMs: active, elapsedMs: active + idle, lagsMs: lagsMs.splice(0) };
     post({
       type: "report",
       outcomes: outcomes.splice(0),
-      ...load,
+      lagsMs: lagsMs.splice(0),
+      busyMs: active,
+      elapsedMs: active + idle,
       done,
       reuseConnections: connections.reuse,
     });
@@ -54,41 +72,55 @@ function openPass(setup: PassSetup, counters: Int32Array) {
   function tick(dueAt: number): void {
     const at = now();
     // The lag of an idle thread delays nothing.
-    if (line.exchanges.size > 0) lagsMs.push(Math.max(0, at - dueAt));
+    if (context.exchanges.size > 0) lagsMs.push(Math.max(0, at - dueAt));
     ticker = setTimeout(tick, TICK_MS, at + TICK_MS);
-    if (at - reportedAt < REPORT_MS) return;
-    for (const exchange of line.exchanges) exchange.checkTimeouts(at, setup.timeouts);
+    if (at - reportedAt < REPORT_EVERY_MS) return;
+    for (const exchange of context.exchanges) exchange.checkTimeouts(at, setup.timeouts);
     report(false);
   }
 
+  function start(at: number, deadline: number): void {
+    if (isClosed) return;
+    utilization = performance.eventLoopUtilization();
+    reportedAt = now();
+    tick(reportedAt);
+    scheduler.start(at, deadline);
+  }
+
   function close(): void {
-    if (closed) return;
-    closed = true;
+    if (isClosed) return;
+    isClosed = true;
     clearTimeout(ticker);
     scheduler.stop();
     connections.closeAll();
     report(true);
   }
 
-  function start(at: number, deadline: number): void {
-    if (closed) return;
-    loop = performance.eventLoopUtilization();
-    reportedAt = now();
-    tick(reportedAt);
-    scheduler.start(at, deadline);
-  }
-
-  return { connections, scheduler, start, close };
+  return {
+    openConnections: (count) => connections.openAhead(count),
+    addJobs: (batch) => scheduler.add(batch),
+    start,
+    close,
+  };
 }
 
-let pass: ReturnType<typeof openPass>;
+let pass: ThreadPass;
 
 parentPort?.on("message", async (message: ToSender) => {
-  if (message.type === "prepare") {
-    pass = openPass(message.setup, message.counters);
-    await Promise.race([pass.connections.openAhead(message.connections), sleep(OPEN_AHEAD_MS)]);
-    post({ type: "ready" });
-  } else if (message.type === "jobs") pass.scheduler.add(message.first, message.jobs, message.last);
-  else if (message.type === "start") pass.start(message.at, message.deadline);
-  else pass.close();
+  switch (message.type) {
+    case "prepare":
+      pass = openPass(message);
+      await Promise.race([pass.openConnections(message.connections), sleep(OPEN_AHEAD_MS)]);
+      post({ type: "ready" });
+      break;
+    case "jobs":
+      pass.addJobs(message.batch);
+      break;
+    case "start":
+      pass.start(message.at, message.deadline);
+      break;
+    case "stop":
+      pass.close();
+      break;
+  }
 });

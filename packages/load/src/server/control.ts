@@ -1,11 +1,15 @@
 // Requests that are not timed: listing models, tokenising, flushing and scraping.
 import http from "node:http";
 import https from "node:https";
+import { MIB } from "@llmkit/core";
 import { connectFailure, statusFailure } from "../wire/failure.js";
 import type { RequestHeaders } from "./credentials.js";
 import { explainFailure, type Target } from "./target.js";
 
-const MAX_BODY_BYTES = 64 * 2 ** 20;
+const MAX_BODY_MIB = 64;
+const DEFAULT_TIMEOUT_MS = 5000;
+/** For a route that a run can do without, and that must not hold it up. */
+export const OPTIONAL_ROUTE_TIMEOUT_MS = 2000;
 
 export interface ControlReply {
   status: number;
@@ -16,6 +20,9 @@ export interface ControlReply {
   json: any;
 }
 
+/** A reply with any status, or the error that kept one from coming. */
+export type ControlResult = ControlReply | Error;
+
 export interface ControlOptions {
   /** Makes it a POST. */
   body?: unknown;
@@ -25,14 +32,20 @@ export interface ControlOptions {
   signal?: AbortSignal;
 }
 
-/** Goes to the target's host alone: a redirect is a reply like any other, so no key follows one. */
-export function control(target: Target, path: string, options: ControlOptions = {}): Promise<ControlReply> {
-  return target.credentials.send((headers) => requestOnce(target, path, headers, options));
+/** Never rejects. It goes to the target's host alone: a redirect is a reply like any other, so no key follows one. */
+export function control(target: Target, path: string, options: ControlOptions = {}): Promise<ControlResult> {
+  return target.credentials
+    .send((headers) => requestOnce(target, path, headers, options))
+    .catch((error: Error) => error);
+}
+
+export function isSuccess(result: ControlResult): result is ControlReply & { status: 200 } {
+  return !(result instanceof Error) && result.status === 200;
 }
 
 /** Why a request did not give what was wanted, in words that are safe to show. */
-export function controlProblem(target: Target, reply: ControlReply | Error): string {
-  const failure = reply instanceof Error ? connectFailure(reply) : statusFailure(reply.status, reply.text);
+export function controlProblem(target: Target, result: ControlResult): string {
+  const failure = result instanceof Error ? connectFailure(result) : statusFailure(result.status, result.text);
   return explainFailure(target, failure);
 }
 
@@ -40,55 +53,42 @@ function requestOnce(
   target: Target,
   path: string,
   headers: RequestHeaders,
-  options: ControlOptions,
+  { body, root = target.pathPrefix, timeoutMs = DEFAULT_TIMEOUT_MS, signal }: ControlOptions,
 ): Promise<ControlReply> {
   const { host, port, tls, insecure } = target.endpoint;
-  const { body, root = target.pathPrefix, timeoutMs = 5000, signal } = options;
   const query = path.includes("?") ? target.query.replace("?", "&") : target.query;
   return new Promise((resolve, reject) => {
-    const method = body === undefined ? "GET" : "POST";
-    const settings = {
+    const request = (tls ? https : http).request({
       host,
       port,
-      method,
+      method: body === undefined ? "GET" : "POST",
+      path: root + path + query,
+      headers,
       signal,
       agent: false,
-      headers,
       rejectUnauthorized: !insecure,
-    };
-    const request = (tls ? https : http).request({ ...settings, path: root + path + query }, (response) => {
+    });
+    const timer = setTimeout(() => request.destroy(new Error(`no answer within ${timeoutMs / 1000} s`)), timeoutMs);
+    request.on("close", () => clearTimeout(timer));
+    request.on("error", reject);
+    request.on("response", (response) => {
       let text = "";
-      response.setEncoding("utf8").on("data", (piece) => {
+      response.setEncoding("utf8");
+      response.on("error", reject);
+      response.on("data", (piece) => {
         text += piece;
-        if (text.length > MAX_BODY_BYTES) request.destroy(new Error(`${path} sent more than 64 MiB`));
+        if (text.length > MAX_BODY_MIB * MIB) {
+          request.destroy(new Error(`${path} sent more than ${MAX_BODY_MIB} MiB`));
+        }
       });
-      response.on("error", reject).on("end", () => {
+      response.on("end", () => {
         const status = response.statusCode ?? 0;
-        resolve({
-          status,
-          headers: response.headers,
-          text,
-          json: status === 200 ? parseJson(text) : undefined,
-        });
+        const json = status === 200 ? parseJson(text) : undefined;
+        resolve({ status, headers: response.headers, text, json });
       });
     });
-    const timer = setTimeout(
-      () => request.destroy(new Error(`no answer within ${timeoutMs / 1000} s`)),
-      timeoutMs,
-    );
-    request.on("error", reject).on("close", () => clearTimeout(timer));
     request.end(body === undefined ? undefined : JSON.stringify(body));
   });
-}
-
-/** For what a run can do without. */
-export async function controlIfAny(
-  target: Target,
-  path: string,
-  options?: ControlOptions,
-): Promise<ControlReply | undefined> {
-  const reply = await control(target, path, options).catch(() => undefined);
-  return reply?.status === 200 ? reply : undefined;
 }
 
 function parseJson(text: string): unknown {

@@ -1,25 +1,19 @@
 // The headers of every request to a server, and the rule for a key that the user did not name for that server.
 import { unescape as decodeLogin } from "node:querystring";
-import { isLoopback } from "@llmkit/core";
+import { isLoopback, type OptionsOf } from "@llmkit/core";
 import { LoadError } from "../error.js";
 import type { Endpoint } from "../wire/connections.js";
+import type { targetOptions } from "../option-table.js";
 
-export interface CredentialOptions {
-  /** Sent as a bearer token with every request, and kept out of results and errors. */
-  apiKey?: string;
-  /**
-   * A key from the environment, such as `$OPENAI_API_KEY`, which may be meant for another server. It is sent only
-   * after a 401 or 403 to a request without a key, and never over plain HTTP beyond loopback.
-   */
-  inheritedApiKey?: string;
-  headers?: Record<string, string>;
-}
+type CredentialOptions = Pick<OptionsOf<typeof targetOptions>, "apiKey" | "inheritedApiKey" | "headers">;
 
 /** Names are in lower case. */
 export type RequestHeaders = Record<string, string>;
 
 const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
 const HEADER_VALUE = /^[ -~]*$/;
+/** These say where a request's body ends, so only the encoder may set them. */
+const FRAMING_HEADER = /^(content-length|transfer-encoding)$/i;
 
 export function asksForKey(status: number | undefined): boolean {
   return status === 401 || status === 403;
@@ -81,23 +75,23 @@ function givenHeaders(url: URL, options: CredentialOptions): RequestHeaders {
     accept: "*/*",
   };
   const apiKey = options.apiKey?.trim();
-  if (apiKey) headers.authorization = `Bearer ${checkValue("apiKey", apiKey)}`;
+  if (apiKey) headers.authorization = `Bearer ${checkHeaderValue("apiKey", apiKey)}`;
   if (url.username || url.password) {
     const login = `${decodeLogin(url.username)}:${decodeLogin(url.password)}`;
     headers.authorization = `Basic ${Buffer.from(login).toString("base64")}`;
   }
   for (const [name, value] of Object.entries(options.headers ?? {})) {
-    if (!HEADER_NAME.test(name) || /^(content-length|transfer-encoding)$/i.test(name)) {
+    if (!HEADER_NAME.test(name) || FRAMING_HEADER.test(name)) {
       throw new LoadError("invalid-option", "a header's name is not one that can be set", {
         option: "headers",
       });
     }
-    headers[name.toLowerCase()] = checkValue("headers", value.trim());
+    headers[name.toLowerCase()] = checkHeaderValue("headers", value.trim());
   }
   return headers;
 }
 
-function checkValue(option: string, value: string): string {
+function checkHeaderValue(option: string, value: string): string {
   if (HEADER_VALUE.test(value)) return value;
-  throw new LoadError("invalid-option", `${option} must be printable ASCII on one line`, { option });
+  throw LoadError.invalidOption(option, "must be printable ASCII on one line");
 }

@@ -1,30 +1,25 @@
+// Asks a server for its version and settings, by the routes that its engine's record names.
+import { isObject, MIB } from "@llmkit/core";
+import type { Engine, EngineName, JsonObject, ServerFacts } from "@llmkit/engines";
 import { LoadError } from "../error.js";
-import { controlProblem } from "./control.js";
-import { type Discovered, type Engine, serverInfo } from "./discover.js";
+import { control, controlProblem, isSuccess, OPTIONAL_ROUTE_TIMEOUT_MS } from "./control.js";
+import type { DiscoveredServer } from "./discover.js";
 import type { Target } from "./target.js";
 
+/** The settings are stored in every result, so a longer reply is left out. */
+const MAX_INFO_LENGTH = MIB;
+
 /** What a server says of itself. What it does not say is left out. */
-export interface ServerDescription {
-  engine?: Engine;
-  version?: string;
+export interface ServerDescription extends ServerFacts {
+  engine?: EngineName;
   models: string[];
   simulated: boolean;
-  /** The most prompt and output tokens in one request. */
-  contextLength?: number;
-  /** The most requests that run at once. */
-  maxRunning?: number;
-  /** The first model's weights, counted. */
-  parameters?: number;
 }
 
-export function versionOf(info: Record<string, unknown> | null): string | undefined {
-  const version = info?.version ?? info?.build_info;
-  return typeof version === "string" && version !== "" ? version : undefined;
-}
-
+/** Throws if the server did not answer, or wants a key that may not be sent to it. */
 export async function describeServer(
   target: Target,
-  { engine, models, simulated, listing }: Discovered,
+  { engine, models, simulated, listing }: DiscoveredServer,
   signal?: AbortSignal,
 ): Promise<ServerDescription> {
   if (listing instanceof Error) {
@@ -35,20 +30,34 @@ export async function describeServer(
     const message = `${target.url} asks for a key: ${controlProblem(target, listing)}`;
     throw new LoadError("probe-failed", message, { option: "apiKey" });
   }
-  const model = listing.json?.data?.[0];
+  const firstListed: unknown = listing.json?.data?.[0];
+  const model = isObject(firstListed) ? firstListed : {};
   const info = await serverInfo(target, engine, signal);
-  const slot = info?.default_generation_settings as { n_ctx?: unknown } | undefined;
+  const facts = engine?.describe?.(info ?? {}, model) ?? factsInListing(model);
   return {
-    engine,
-    version: versionOf(info),
+    engine: engine?.name,
+    version: facts.version,
     models,
     simulated,
-    contextLength: firstCount(slot?.n_ctx, model?.max_model_len, info?.context_length),
-    maxRunning: firstCount(info?.total_slots, info?.max_running_requests),
-    parameters: firstCount(model?.meta?.n_params),
+    contextLength: facts.contextLength,
+    maxRunning: facts.maxRunning,
+    parameters: facts.parameters,
   };
 }
 
-function firstCount(...values: unknown[]): number | undefined {
-  return values.find((value): value is number => Number.isSafeInteger(value) && (value as number) > 0);
+/** The server's account of its settings, with its secrets masked. Null if it gives none. */
+export async function serverInfo(target: Target, engine?: Engine, signal?: AbortSignal): Promise<JsonObject | null> {
+  for (const path of engine?.infoPaths ?? []) {
+    const reply = await control(target, path, { signal, timeoutMs: OPTIONAL_ROUTE_TIMEOUT_MS });
+    if (isSuccess(reply) && isObject(reply.json) && reply.text.length < MAX_INFO_LENGTH) {
+      return target.secrets.serverText.maskData(reply.json);
+    }
+  }
+  return null;
+}
+
+/** Many servers with OpenAI's API give the context length in their list of models. */
+function factsInListing({ max_model_len: length }: JsonObject): ServerFacts {
+  const isCount = typeof length === "number" && Number.isSafeInteger(length) && length > 0;
+  return isCount ? { contextLength: length } : {};
 }

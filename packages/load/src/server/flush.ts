@@ -1,23 +1,30 @@
+import type { Engine } from "@llmkit/engines";
 import { LoadError } from "../error.js";
-import { control, controlProblem } from "./control.js";
-import type { Engine } from "./discover.js";
+import { control, controlProblem, isSuccess } from "./control.js";
 import type { Target } from "./target.js";
 
+const FLUSH_TIMEOUT_MS = 60_000;
+
 /** Empties the prefix cache, or throws: a run that only seems flushed gives wrong numbers. */
-export async function flushCache(
-  target: Target,
-  engine: Engine | undefined,
-  signal?: AbortSignal,
-): Promise<void> {
-  const path = engine === "vllm" ? "/reset_prefix_cache" : "/flush_cache?timeout=30";
-  const reply = await control(target, path, { body: {}, timeoutMs: 60_000, signal }).catch(
-    (error: Error) => error,
-  );
+export async function flushCache(target: Target, engine: Engine | undefined, signal?: AbortSignal): Promise<void> {
+  if (!engine?.flushCache) {
+    // An engine that cannot flush may have a switch for its cache instead, which then goes with every request.
+    if (engine?.noCacheFields) return;
+    throw flushError(
+      engine
+        ? `${engine.name} has no way to empty its prefix cache`
+        : "cannot empty the prefix cache of a server whose engine is unknown; name the engine as the backend",
+    );
+  }
+  const { path, hint } = engine.flushCache;
+  const reply = await control(target, path, { body: {}, timeoutMs: FLUSH_TIMEOUT_MS, signal });
   signal?.throwIfAborted();
-  // vLLM answers 200 even when it refuses.
-  if (!(reply instanceof Error) && reply.status === 200 && reply.json?.success !== false) return;
-  const hint = engine === "vllm" ? "; vLLM needs VLLM_SERVER_DEV_MODE=1 and no running request" : "";
-  throw new LoadError("flush-failed", `POST ${path} failed: ${controlProblem(target, reply)}${hint}`, {
-    option: "flushCache",
-  });
+  // A server may answer 200 even when it refuses, as vLLM does.
+  if (isSuccess(reply) && reply.json?.success !== false) return;
+  const problem = `POST ${path} failed: ${controlProblem(target, reply)}`;
+  throw flushError(hint ? `${problem}; ${hint}` : problem);
+}
+
+function flushError(message: string): LoadError {
+  return new LoadError("flush-failed", message, { option: "flushCache" });
 }

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { event, gateway, oneToken, run } from "../../test/harness.js";
 import { openClient } from "../index.js";
-import { serverWords } from "../wire/failure.js";
+import { serverMessage } from "../wire/failure.js";
 
 const query = "?api-version=2024-10-21&key=hush-query&code=hush%2Fsigned";
 const secretOptions = {
@@ -68,7 +68,7 @@ test("the client masks a request's extra body in its failure", async () => {
 
 test("a long message is not cut inside a secret, whose start no masker would know", () => {
   for (let length = 3980; length < 4000; length++) {
-    const words = serverWords(`${"x".repeat(length)} hush-0123456789`);
+    const words = serverMessage(`${"x".repeat(length)} hush-0123456789`);
     expect(words.replace("hush-0123456789", "")).not.toContain("h");
   }
 });

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { parseTarget, placesOf } from "./target.js";
+import { parseTarget, pathsOf } from "./target.js";
 
 test.each([
   ["a:1", undefined, "/v1/chat/completions"],
@@ -12,5 +12,5 @@ test.each([
 ])("%s names route %s, and chat is likeliest at %s", (baseUrl, route, path) => {
   const target = parseTarget({ baseUrl });
   expect(target.named?.route).toBe(route);
-  expect(placesOf(target, "chat")[0].path).toBe(path);
+  expect(pathsOf(target, "chat")[0].path).toBe(path);
 });

@@ -1,21 +1,17 @@
 // Reads a base URL: where the server is, and where its routes may be.
+import type { OptionsOf } from "@llmkit/core";
+import type { Route } from "@llmkit/engines";
+import { DEFAULT_HOST, DEFAULT_PORT, type targetOptions } from "../option-table.js";
 import { LoadError } from "../error.js";
 import { shorten } from "../metrics/failures.js";
 import type { Endpoint } from "../wire/connections.js";
 import type { Failure } from "../wire/failure.js";
-import type { Route } from "../wire/request.js";
-import { asksForKey, type CredentialOptions, Credentials } from "./credentials.js";
+import { isOpenAiRoute } from "../wire/request.js";
+import { asksForKey, Credentials } from "./credentials.js";
 import { Secrets } from "./secrets.js";
 
-export interface TargetOptions extends CredentialOptions {
-  /**
-   * As for OpenAI's SDK, or without its `/v1`. A whole route's URL also picks the backend, and a query is sent with
-   * every request. Default `http://127.0.0.1:30000`.
-   */
-  baseUrl?: string;
-  /** Accepts any TLS certificate. */
-  insecure?: boolean;
-}
+/** Where a server is, and the keys and headers for it. */
+export interface TargetOptions extends OptionsOf<typeof targetOptions> {}
 
 export interface Target {
   /** Without credentials or query, so it is safe to show. */
@@ -29,13 +25,13 @@ export interface Target {
   /** Empty, or starting with `?`. */
   query: string;
   /** The route that the URL named, if it did. */
-  named?: Place;
+  named?: RoutePath;
   credentials: Credentials;
   secrets: Secrets;
 }
 
 /** A route, and a path at which the server may have it. */
-export interface Place {
+export interface RoutePath {
   route: Route;
   path: string;
 }
@@ -52,14 +48,14 @@ const routeEndings: Record<Route, string> = {
 const MAX_REFUSAL_LENGTH = 200;
 
 export function parseTarget(options: TargetOptions & { extraRequestBody?: unknown }): Target {
-  const url = parseUrl(options.baseUrl ?? "http://127.0.0.1:30000");
+  const url = parseUrl(options.baseUrl ?? `http://${DEFAULT_HOST}:${DEFAULT_PORT}`);
   const path = url.pathname.replace(/\/+$/, "");
   const route = (Object.keys(routeEndings) as Route[]).find((name) => path.endsWith(routeEndings[name]));
   const basePath = route ? path.slice(0, -routeEndings[route].length) : path;
   const pathPrefix = basePath.replace(/\/v1$/, "");
   const tls = url.protocol === "https:";
   const endpoint = {
-    host: url.hostname === "0.0.0.0" ? "127.0.0.1" : url.hostname.replace(/^\[|\]$/g, ""),
+    host: hostToConnectTo(url),
     port: Number(url.port) || (tls ? 443 : 80),
     tls,
     insecure: options.insecure ?? false,
@@ -84,6 +80,13 @@ export function parseTarget(options: TargetOptions & { extraRequestBody?: unknow
   };
 }
 
+function hostToConnectTo({ hostname }: URL): string {
+  // Users copy the address that the server listens on, which is not one to connect to.
+  if (hostname === "0.0.0.0") return "127.0.0.1";
+  // A URL has brackets around an IPv6 address.
+  return hostname.replace(/^\[|\]$/g, "");
+}
+
 /** OpenAI's SDK puts the routes right after the base URL, while SGLang's benchmark adds `/v1`. Users type both. */
 function apiRootsOf(basePath: string): string[] {
   if (basePath.endsWith("/v1")) return [basePath];
@@ -92,10 +95,10 @@ function apiRootsOf(basePath: string): string[] {
 }
 
 /** Where a route may be, likeliest first. `listedAt` is the root under which the server listed its models. */
-export function placesOf(target: Target, route: Route, listedAt?: string): Place[] {
+export function pathsOf(target: Target, route: Route, listedAt?: string): RoutePath[] {
   if (target.named?.route === route) return [target.named];
   const ending = routeEndings[route];
-  if (route === "generate" || route === "llama") return [{ route, path: target.pathPrefix + ending }];
+  if (!isOpenAiRoute(route)) return [{ route, path: target.pathPrefix + ending }];
   const roots = new Set([listedAt ?? target.apiRoots[0], ...target.apiRoots]);
   return Array.from(roots, (root) => ({ route, path: root + ending }));
 }
@@ -116,10 +119,9 @@ function parseUrl(text: string): URL {
   const url = URL.canParse(whole) ? new URL(whole) : undefined;
   // In user:p@ss/word@host the host would be "ss", which would be shown and sent the rest of the login.
   if (url?.username && /[^/]@/.test(url.pathname + url.hash)) {
-    const message = "baseUrl has a / or # in its password; write it as %2F or %23";
-    throw new LoadError("invalid-option", message, { option: "baseUrl" });
+    throw LoadError.invalidOption("baseUrl", "has a / or # in its password; write it as %2F or %23");
   }
   if (url && /^https?:$/.test(url.protocol)) return url;
   // The text is not quoted, since it may hold a password.
-  throw new LoadError("invalid-option", "baseUrl must be an http or https URL", { option: "baseUrl" });
+  throw LoadError.invalidOption("baseUrl", "must be an http or https URL");
 }

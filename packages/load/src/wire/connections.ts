@@ -1,3 +1,5 @@
+// A pool of keep-alive sockets. It reads into one shared buffer and hands the bytes straight to the request that is
+// using the socket, with no stream in between.
 import { connect, isIP, type Socket } from "node:net";
 import { connect as connectTls } from "node:tls";
 import { now } from "../clock.js";
@@ -5,7 +7,9 @@ import { now } from "../clock.js";
 // Common servers close idle connections after 2 to 5 s. Retiring them well before means that no request meets
 // a closing one, so none is ever sent twice.
 const IDLE_MS = 1500;
-const CONNECT_MS = 10_000;
+const CONNECT_TIMEOUT_MS = 10_000;
+/** How long to try one of a host's addresses. Node's 250 ms gives up on a server whose accept queue is briefly full. */
+const ADDRESS_ATTEMPT_MS = 2000;
 // A server that hangs up this soon after a reply does so after every reply, whatever its headers say.
 const PROMPT_CLOSE_MS = 250;
 
@@ -20,16 +24,21 @@ export interface Endpoint {
 }
 
 export interface Reader {
+  /** `bytes` has one character for each byte. */
   onBytes(bytes: string, readAt: number): void;
   onClose(error?: Error): void;
 }
 
 export interface Connection {
   socket: Socket;
+  /** The request that is using the connection, if any. */
   reader?: Reader;
   idleSince: number;
+  /** Whether it has carried a request. */
   used: boolean;
+  /** How long it may stay idle, by the server's Keep-Alive header. */
   idleLimitMs: number;
+  /** Runs while the end of a finished reply is awaited. */
   drainTimer?: NodeJS.Timeout;
 }
 
@@ -49,11 +58,8 @@ export class Connections {
   takeIdle(): Connection | undefined {
     for (const connection of this.#idle) {
       this.#idle.delete(connection);
-      if (
-        now() - connection.idleSince < Math.min(IDLE_MS, connection.idleLimitMs) &&
-        !connection.socket.readableEnded
-      )
-        return connection;
+      const isFresh = now() - connection.idleSince < Math.min(IDLE_MS, connection.idleLimitMs);
+      if (isFresh && !connection.socket.readableEnded) return connection;
       connection.socket.destroy();
     }
     return undefined;
@@ -67,11 +73,10 @@ export class Connections {
         else socket.destroy();
         return true;
       };
-      // The default of 250 ms would give up on a server whose accept queue is briefly full.
       const options = {
         host,
         port,
-        autoSelectFamilyAttemptTimeout: 2000,
+        autoSelectFamilyAttemptTimeout: ADDRESS_ATTEMPT_MS,
         onread: { buffer: readBuffer, callback },
       };
       const socket = tls
@@ -84,7 +89,9 @@ export class Connections {
         used: false,
         idleLimitMs: IDLE_MS,
       };
-      const timer = setTimeout(() => socket.destroy(new Error("no connection within 10 s")), CONNECT_MS);
+      const timer = setTimeout(() => {
+        socket.destroy(new Error(`no connection within ${CONNECT_TIMEOUT_MS / 1000} s`));
+      }, CONNECT_TIMEOUT_MS);
       let error: Error | undefined;
       this.#all.add(connection);
       socket.setNoDelay(true);
@@ -117,10 +124,9 @@ export class Connections {
 
   /** Closes the connection unless `reader` releases it soon. */
   closeIfStill(connection: Connection, reader: Reader): void {
-    connection.drainTimer = setTimeout(
-      () => connection.reader === reader && this.release(connection, false),
-      IDLE_MS,
-    );
+    connection.drainTimer = setTimeout(() => {
+      if (connection.reader === reader) this.release(connection, false);
+    }, IDLE_MS);
   }
 
   /** Opens connections ahead of need. One that fails is opened again, and counted, by the request that needs it. */

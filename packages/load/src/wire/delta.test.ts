@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { event, recordOf } from "../../test/harness.js";
 import { Reply } from "./reply.js";
-import { Shapes } from "./shapes.js";
+import { EventPatterns } from "./event-patterns.js";
 
 const delta = (fields) => event({ choices: [{ delta: fields }] });
 const thinking = (text) => ({ content: [{ type: "thinking", thinking: [{ type: "text", text }] }] });
@@ -34,7 +34,7 @@ test("parts with nothing in them are no tokens, also once their shape is known",
     thinking("c"),
     { content: [null] },
   ];
-  const reply = new Reply(false, new Shapes());
+  const reply = new Reply(false, new EventPatterns());
   for (const [at, fields] of deltas.entries()) reply.push(delta(fields), at);
   expect(reply.facts.times).toEqual([2, 3, 5]);
 });

@@ -1,5 +1,5 @@
 // What one chat delta, or a whole chat message, holds. Keys decide, never the value of a `type`, because
-// shapes.ts takes two events with the same keys for the same kind.
+// event-patterns.ts takes two events with the same keys for the same kind.
 
 // biome-ignore lint/suspicious/noExplicitAny: JSON from a server; each field is checked where it is read
 type Json = any;

@@ -1,9 +1,10 @@
-import { excerpt, fromBytes, ReplyFault, serverWords } from "./failure.js";
+import { excerpt, fromBytes, ReplyFault, serverMessage } from "./failure.js";
 
 export const MAX_EVENT_BYTES = 16 * 2 ** 20;
 // Each further line of an event is another attempt to parse all of it.
 const MAX_EVENT_LINES = 256;
 const BYTE_ORDER_MARK = "\xef\xbb\xbf";
+const SPACE = 32;
 
 /** Returns false if `data` is not whole yet. */
 export type OnEvent = (data: string) => boolean;
@@ -47,6 +48,7 @@ export class EventStream {
     if (this.#dataLines > 0) throw new ReplyFault("cut", "the stream ended inside an event");
   }
 
+  /** Turns CR and CRLF into LF, also where a CRLF is split between two pieces. */
   #withNewlines(piece: string): string {
     if (piece === "") return piece;
     const rest = this.#afterReturn && piece.startsWith("\n") ? piece.slice(1) : piece;
@@ -58,28 +60,39 @@ export class EventStream {
     if (line === "") {
       this.#isError = false;
       if (this.#dataLines > 0) throw this.#notJson();
-    } else if (line.startsWith("data:")) this.#onData(line.slice(line.charCodeAt(5) === 32 ? 6 : 5));
-    else if (line.startsWith("event:")) this.#isError = line.slice(6).trim() === "error";
-    // llama-server has used a field of its own for errors.
-    else if (line.startsWith("error:")) throw errorEvent(line.slice(6));
-    else if (/^\{\s*"error"/.test(line)) throw errorEvent(line);
-    else if (line.startsWith(BYTE_ORDER_MARK)) this.#onLine(line.replace(/^(\xef\xbb\xbf)+/, ""));
+    } else if (line.startsWith("data:")) {
+      const hasSpace = line.charCodeAt("data:".length) === SPACE;
+      this.#onData(line.slice(hasSpace ? "data: ".length : "data:".length));
+    } else if (line.startsWith("event:")) {
+      this.#isError = line.slice("event:".length).trim() === "error";
+    } else if (line.startsWith("error:")) {
+      // llama-server has used a field of its own for errors.
+      throw errorEvent(line.slice("error:".length));
+    } else if (/^\{\s*"error"/.test(line)) {
+      throw errorEvent(line);
+    } else if (line.startsWith(BYTE_ORDER_MARK)) {
+      this.#onLine(line.replace(/^(\xef\xbb\xbf)+/, ""));
+    }
   }
 
   #onData(value: string): void {
     this.#checkSize(value.length);
     if (this.#isError) throw errorEvent(value);
     if (value === "" && this.#dataLines === 0) return;
-    this.#data = this.#dataLines++ === 0 ? value : `${this.#data}\n${value}`;
+    this.#data = this.#dataLines === 0 ? value : `${this.#data}\n${value}`;
+    this.#dataLines++;
     if (this.#onEvent(this.#data)) {
       this.#data = "";
       this.#dataLines = 0;
-    } else if (this.#dataLines >= MAX_EVENT_LINES) throw this.#notJson();
+    } else if (this.#dataLines >= MAX_EVENT_LINES) {
+      throw this.#notJson();
+    }
   }
 
   #checkSize(more: number): void {
-    if (this.#data.length + more > MAX_EVENT_BYTES)
+    if (this.#data.length + more > MAX_EVENT_BYTES) {
       throw new ReplyFault("malformed", "an event is over 16 MiB");
+    }
   }
 
   #notJson(): ReplyFault {
@@ -88,5 +101,5 @@ export class EventStream {
 }
 
 function errorEvent(bytes: string): ReplyFault {
-  return new ReplyFault("error-event", serverWords(fromBytes(bytes)) || "an error event with no message");
+  return new ReplyFault("error-event", serverMessage(fromBytes(bytes)) || "an error event with no message");
 }

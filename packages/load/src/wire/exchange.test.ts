@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { Exchange, timeoutsOf } from "./exchange.js";
+import { Exchange } from "./exchange.js";
+import { timeoutsOf } from "./timeouts.js";
 
 const HEAD = "HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n";
 const chunk = (body, size = body.length) => `${size.toString(16)}\r\n${body}\r\n`;

@@ -1,35 +1,27 @@
+// One request and its reply on an open connection. The bytes that are read pass through three layers:
+// response-parser.ts for HTTP, event-stream.ts for server-sent events, and reply.ts for what the events say.
+// In the middle of a stream, a read that event-patterns.ts recognises as one token event skips all three.
 import { now } from "../clock.js";
 import type { Connection, Connections, Reader } from "./connections.js";
 import { type Failure, fromBytes, ReplyFault, statusFailure } from "./failure.js";
-import { DEFAULT_OVERRUN_MS, maxEventsFor, overranAt, overrunFailure } from "./overrun.js";
-import { Reply, type ReplyFacts } from "./reply.js";
+import type { Timeouts } from "./timeouts.js";
+import { maxEventsFor, overranAt, overrunFailure } from "./overrun.js";
+import { Reply, type ReplyDetails, type ReplyFacts } from "./reply.js";
 import type { EncodedRequest } from "./request.js";
 import { type ResponseHandler, ResponseParser } from "./response-parser.js";
-import { Shapes } from "./shapes.js";
+import { EventPatterns } from "./event-patterns.js";
 
-const DEFAULT_STALL_MS = 600_000;
 /** An error's status has already failed the request, so its message is not waited for any longer than this. */
 const ERROR_BODY_MS = 2000;
 
 const MAX_ERROR_BYTES = 64 * 1024;
-const MOST_NOTED = 64;
+/** Two numbers for each of 32 events. */
+const PENDING_LENGTH = 64;
 
-// A thread talks to one server.
-const shapes = new Shapes();
+/** A thread talks to one server, so all of its requests share what is learned of that server's events. */
+const patterns = new EventPatterns();
 
-export interface Timeouts {
-  /** How long a request may go without a token. */
-  stallMs: number;
-  /** How long a reply may go on once it has passed its length limit. */
-  overrunMs: number;
-}
-
-/** The user's timeout, if there is one, stands for both. */
-export function timeoutsOf(timeoutMs?: number): Timeouts {
-  return { stallMs: timeoutMs ?? DEFAULT_STALL_MS, overrunMs: timeoutMs ?? DEFAULT_OVERRUN_MS };
-}
-
-export interface Exchanged {
+export interface ExchangeResult {
   sentAt: number;
   endedAt: number;
   reply: ReplyFacts;
@@ -38,18 +30,19 @@ export interface Exchanged {
 
 /** One request on an open connection. Its clock starts as its bytes are handed to the socket. */
 export class Exchange implements Reader, ResponseHandler {
-  // With hundreds of streams, every object that a read touches is a cache miss. So a steady event is only noted
-  // here, as its count and time, and reaches the reply with others later.
-  #steady = false;
-  #notedLength = 0;
-  readonly #noted: number[] = new Array(MOST_NOTED).fill(Number.NaN);
+  /** Whether the next read may be a whole token event that needs no parsing. */
+  #isSteady = false;
+  // With hundreds of streams, every object that a read touches is a cache miss. So a recognised event is only noted
+  // in `#pending`, as its running count and its time, and is passed to the reply later with others.
+  #pendingLength = 0;
+  readonly #pending: number[] = new Array(PENDING_LENGTH).fill(Number.NaN);
   readonly #connection: Connection;
   readonly #connections: Connections;
   readonly #parser = new ResponseParser(this);
   readonly #reply: Reply;
   readonly #sentAt: number;
   readonly #maxTokens: number;
-  #onDone?: (result: Exchanged) => void;
+  #onDone?: (result: ExchangeResult) => void;
   #status = 0;
   #errorAt = Infinity;
   #errorBody = "";
@@ -60,11 +53,11 @@ export class Exchange implements Reader, ResponseHandler {
     connection: Connection,
     request: EncodedRequest,
     keepText: boolean,
-    onDone: (result: Exchanged) => void,
+    onDone: (result: ExchangeResult) => void,
   ) {
     this.#connections = connections;
     this.#connection = connection;
-    this.#reply = new Reply(keepText, shapes);
+    this.#reply = new Reply(keepText, patterns);
     this.#maxTokens = request.maxTokens;
     this.#onDone = onDone;
     connection.reader = this;
@@ -76,10 +69,11 @@ export class Exchange implements Reader, ResponseHandler {
   onHead(status: number, headers: string): void {
     this.#status = status;
     if (status !== 200) this.#errorAt = this.#readAt;
-    const keptS = /\nkeep-alive:.*timeout=(\d+)/.exec(headers)?.[1];
+    const keepAliveS = /\nkeep-alive:.*timeout=(\d+)/.exec(headers)?.[1];
     // Half of what the server allows leaves room for the round trip.
-    if (keptS) this.#connection.idleLimitMs = 500 * Number(keptS);
-    const location = status >= 300 && status < 400 ? /\nlocation:\s*([^?\s]*)/.exec(headers)?.[1] : undefined;
+    if (keepAliveS) this.#connection.idleLimitMs = (1000 * Number(keepAliveS)) / 2;
+    const isRedirect = status >= 300 && status < 400;
+    const location = isRedirect ? /\nlocation:\s*([^?\s]*)/.exec(headers)?.[1] : undefined;
     if (location) this.#errorBody = `moved to ${location} `;
     if (/\ncontent-encoding:\s*(gzip|br|deflate|zstd)/.test(headers)) {
       throw new ReplyFault(
@@ -95,15 +89,15 @@ export class Exchange implements Reader, ResponseHandler {
   }
 
   onBytes(bytes: string, readAt: number): void {
-    const count = this.#steady ? shapes.recognizeChunk(bytes) : undefined;
+    const count = this.#isSteady ? patterns.recognizeChunk(bytes) : undefined;
     if (count === undefined) {
       this.#parse(bytes, readAt);
       return;
     }
-    this.#noted[this.#notedLength++] = count;
-    this.#noted[this.#notedLength++] = readAt;
-    if (this.#notedLength < MOST_NOTED) return;
-    this.#catchUp();
+    this.#pending[this.#pendingLength++] = count;
+    this.#pending[this.#pendingLength++] = readAt;
+    if (this.#pendingLength < PENDING_LENGTH) return;
+    this.#flushPending();
     this.#checkLength(readAt);
   }
 
@@ -113,14 +107,15 @@ export class Exchange implements Reader, ResponseHandler {
     this.#abandon(overrunFailure(this.#maxTokens, `after ${maxEvents} events`), at);
   }
 
-  #catchUp(): void {
-    for (let i = 0; i < this.#notedLength; i += 2)
-      this.#reply.addRecognized(this.#noted[i], this.#noted[i + 1]);
-    this.#notedLength = 0;
+  #flushPending(): void {
+    for (let i = 0; i < this.#pendingLength; i += 2) {
+      this.#reply.addRecognized(this.#pending[i], this.#pending[i + 1]);
+    }
+    this.#pendingLength = 0;
   }
 
   #parse(bytes: string, readAt: number): void {
-    this.#catchUp();
+    this.#flushPending();
     this.#readAt = readAt;
     try {
       this.#parser.push(bytes);
@@ -128,26 +123,25 @@ export class Exchange implements Reader, ResponseHandler {
       this.#abandon(failureOf(error), readAt);
       return;
     }
-    this.#steady = this.#parser.betweenChunks && this.#reply.steady;
-    // Released first, so that the next request can take this connection.
+    this.#isSteady = this.#parser.betweenChunks && this.#reply.steady;
+    // The connection is released before the result is reported, so that the next request can take it.
     if (this.#parser.done) this.#connections.release(this.#connection, this.#parser.reusable);
     if (this.#parser.done || this.#reply.ended) this.#conclude(readAt);
     else this.#checkLength(readAt);
   }
 
   onClose(error?: Error): void {
-    this.#catchUp();
-    if (this.#parser.endsAtClose && !error) this.#conclude(now());
-    else {
-      const when = this.#status === 0 ? "before any reply" : "in mid-reply";
-      this.#abandon(
-        { cause: "cut", message: `the connection ${error ? "was reset" : "closed"} ${when}` },
-        now(),
-      );
+    this.#flushPending();
+    if (this.#parser.endsAtClose && !error) {
+      this.#conclude(now());
+      return;
     }
+    const what = error ? "was reset" : "closed";
+    const when = this.#status === 0 ? "before any reply" : "in mid-reply";
+    this.#abandon({ cause: "cut", message: `the connection ${what} ${when}` }, now());
   }
 
-  details(): ReturnType<Reply["details"]> {
+  details(): ReplyDetails {
     return this.#reply.details();
   }
 
@@ -158,16 +152,20 @@ export class Exchange implements Reader, ResponseHandler {
       return;
     }
     if (at - this.#sentAt < Math.min(stallMs, overrunMs)) return;
-    this.#catchUp();
+    this.#flushPending();
     const { facts, activeAt } = this.#reply;
     if (at - Math.max(this.#sentAt, activeAt) >= stallMs) {
       const what = facts.times.length > 0 ? "no further token" : "no token";
       this.#abandon({ cause: "stall", message: `${what} within ${stallMs / 1000} s` }, at);
-    } else if (at - (overranAt(facts, this.#maxTokens) ?? at) >= overrunMs) {
+      return;
+    }
+    const passedLimitAt = overranAt(facts, this.#maxTokens);
+    if (passedLimitAt !== undefined && at - passedLimitAt >= overrunMs) {
       this.#abandon(overrunFailure(this.#maxTokens, `${overrunMs / 1000} s later`), at);
     }
   }
 
+  /** Ends a request whose reply is over. */
   #conclude(at: number): void {
     if (!this.#onDone) return;
     let failure: Failure | undefined;
@@ -181,6 +179,7 @@ export class Exchange implements Reader, ResponseHandler {
     this.#report(failure, at);
   }
 
+  /** Fails a request whose reply may not be over, so its connection cannot be used again. */
   #abandon(failure: Failure, at: number): void {
     this.#connections.release(this.#connection, false);
     this.#report(failure, at);
@@ -189,9 +188,13 @@ export class Exchange implements Reader, ResponseHandler {
   #report(failure: Failure | undefined, endedAt: number): void {
     const onDone = this.#onDone;
     this.#onDone = undefined;
-    const refused = this.#status !== 0 && this.#status !== 200;
-    const cause = refused ? statusFailure(this.#status, fromBytes(this.#errorBody)) : failure;
-    onDone?.({ sentAt: this.#sentAt, endedAt, reply: this.#reply.facts, failure: cause });
+    const hasErrorStatus = this.#status !== 0 && this.#status !== 200;
+    onDone?.({
+      sentAt: this.#sentAt,
+      endedAt,
+      reply: this.#reply.facts,
+      failure: hasErrorStatus ? statusFailure(this.#status, fromBytes(this.#errorBody)) : failure,
+    });
   }
 }
 

@@ -54,24 +54,28 @@ export function excerpt(text: string, length: number = EXCERPT_LENGTH): string {
 }
 
 /** The message in an error body, whichever way the server nests it. */
-export function serverWords(body: string): string {
-  let words: unknown = body;
+export function serverMessage(body: string): string {
+  let message: unknown;
   try {
     const parsed = JSON.parse(body);
-    words = parsed.error?.message ?? parsed.message ?? parsed.error ?? parsed.detail ?? body;
+    message = parsed.error?.message ?? parsed.message ?? parsed.error ?? parsed.detail ?? body;
   } catch {
-    // Plain text, or a proxy's HTML.
-    words = excerpt(body).replace(/<[^<>]*>/g, " ");
+    // The body is plain text, or a proxy's HTML.
+    message = excerpt(body).replace(/<[^<>]*>/g, " ");
   }
-  return excerpt(typeof words === "string" ? words : JSON.stringify(words))
-    .replace(/\s+/g, " ")
-    .trim();
+  const text = typeof message === "string" ? message : JSON.stringify(message);
+  return excerpt(text).replace(/\s+/g, " ").trim();
 }
 
 export function statusFailure(status: number, body: string): Failure {
-  const cause = status >= 500 ? "http-5xx" : status >= 400 ? "http-4xx" : "http-other";
-  const words = serverWords(body);
-  return { cause, status, message: words ? `HTTP ${status}: ${words}` : `HTTP ${status}` };
+  const detail = serverMessage(body);
+  const message = detail ? `HTTP ${status}: ${detail}` : `HTTP ${status}`;
+  return { cause: causeOfStatus(status), status, message };
+}
+
+function causeOfStatus(status: number): FailureCause {
+  if (status >= 500) return "http-5xx";
+  return status >= 400 ? "http-4xx" : "http-other";
 }
 
 export function connectFailure(error: Error & { code?: string }): Failure {

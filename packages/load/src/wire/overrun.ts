@@ -3,9 +3,6 @@
 import type { Failure } from "./failure.js";
 import type { ReplyFacts } from "./reply.js";
 
-/** How long a reply may go on past its limit, where the user has set no timeout. */
-export const DEFAULT_OVERRUN_MS = 60_000;
-
 /** A gateway that smooths its stream sends about an event a character, and no running count. */
 const MAX_EVENTS_PER_TOKEN = 4;
 /** Room for reasoning beside a short limit. With the limit, this bounds the memory that a reply takes. */
@@ -24,6 +21,7 @@ export function overranAt({ times, counts }: ReplyFacts, maxTokens: number): num
   return times[counts.findIndex((count) => count > maxTokens)];
 }
 
+/** `howFar` ends the sentence "the reply had not ended …". */
 export function overrunFailure(maxTokens: number, howFar: string): Failure {
   return {
     cause: "overrun",

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { event, recordOf } from "../../test/harness.js";
-import { ReplyFault, serverWords } from "./failure.js";
+import { ReplyFault, serverMessage } from "./failure.js";
 import { Reply } from "./reply.js";
 import { ResponseParser } from "./response-parser.js";
 
@@ -195,5 +195,5 @@ test.each([
   ['{"detail":[{"msg":"x"}]}', '[{"msg":"x"}]'],
   ["<html><h1>a</h1>\n<p>b</p></html>", "a b"],
 ])("the server's words in %s", (body, words) => {
-  expect(serverWords(body)).toBe(words);
+  expect(serverMessage(body)).toBe(words);
 });

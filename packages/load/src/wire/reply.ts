@@ -1,8 +1,9 @@
-// Reads all four routes' events with one set of rules, since their fields do not collide.
+// Reads a reply's events, and notes when each one that carried tokens arrived. An event's own fields say which of the
+// routes' formats it is in, since they do not collide. docs/serving-metrics.md says what counts as a token event.
 import { readDelta } from "./delta.js";
 import { EventStream, MAX_EVENT_BYTES } from "./event-stream.js";
-import { EXCERPT_LENGTH, excerpt, fromBytes, ReplyFault, serverWords } from "./failure.js";
-import type { Shapes } from "./shapes.js";
+import { EXCERPT_LENGTH, excerpt, fromBytes, ReplyFault, serverMessage } from "./failure.js";
+import type { EventPatterns } from "./event-patterns.js";
 
 /** What a reply said, and when. */
 export interface ReplyFacts {
@@ -21,39 +22,48 @@ export interface ReplyFacts {
   text?: string;
 }
 
+/** What a reply whose text was kept held. */
+export interface ReplyDetails {
+  /** The text of each token event, if the reply was streamed. */
+  eventTexts?: string[];
+  /** The JSON of a reply that was not streamed. */
+  body?: unknown;
+}
+
 // biome-ignore lint/suspicious/noExplicitAny: JSON from a server; each field is checked where it is read
 type Json = any;
 
-const MOST_TEXTLESS = 3;
+/** Part of a character or an end token has no text. A reply with more tokens than this and no text is a fault. */
+const MAX_TEXTLESS_TOKENS = 3;
 
 /** Where the routes keep their running count, in the order that they are preferred. */
 const COUNT_KEYS = ["completion_tokens", "tokens_predicted", "predicted_n"];
 
 export class Reply {
   readonly facts: ReplyFacts;
-  /** The server has said its last word. */
+  /** Whether the event that closes the stream has come, such as `[DONE]`. */
   ended = false;
-  /** When the last token was read. Comments and pings do not count. */
-  get activeAt(): number {
-    return this.facts.times.at(-1) ?? 0;
-  }
   readonly #events = new EventStream((data) => this.#onData(data));
-  readonly #shapes?: Shapes;
+  readonly #patterns?: EventPatterns;
   #form?: "events" | "json";
+  /** The whole of a JSON reply, or the start of a stream for an error message. */
   #body = "";
   #readAt = 0;
+  /** The server's running count at the last token event. */
   #counted = 0;
+  /** Whether the event that was parsed last held output. */
   #hadOutput = false;
   #sawEvent = false;
   #sawReasoning = false;
   #finishedAt = 0;
+  /** The length of the text in SGLang's last event. */
   #cumulativeLength = 0;
   /** Where the text stood at each of `facts.times`, if it is kept. */
   readonly #textEnds?: number[];
 
-  /** With `shapes`, which the replies of one server share, most events need no parsing. */
-  constructor(keepText: boolean, shapes?: Shapes) {
-    this.#shapes = keepText ? undefined : shapes;
+  /** With `patterns`, which the replies of one server share, most events need no parsing. */
+  constructor(keepText: boolean, patterns?: EventPatterns) {
+    this.#patterns = keepText ? undefined : patterns;
     this.#textEnds = keepText ? [] : undefined;
     this.facts = {
       streamed: true,
@@ -68,10 +78,15 @@ export class Reply {
     };
   }
 
-  /** Whether the next event, if it has a known shape, may be given to `addRecognized` instead of `push`. */
+  /** When the last token was read. Comments and pings do not count. */
+  get activeAt(): number {
+    return this.facts.times.at(-1) ?? 0;
+  }
+
+  /** Whether the next event, if it matches a pattern, may be given to `addRecognized` instead of `push`. */
   get steady(): boolean {
     return (
-      this.#shapes !== undefined && this.facts.times.length > 0 && !this.ended && this.#events.betweenEvents
+      this.#patterns !== undefined && this.facts.times.length > 0 && !this.ended && this.#events.betweenEvents
     );
   }
 
@@ -104,20 +119,15 @@ export class Reply {
       if (!this.#onData(this.#body)) {
         throw new ReplyFault("malformed", `the reply is not JSON: ${fromBytes(excerpt(this.#body))}`);
       }
-    } else if (!this.ended) this.#events.end();
-
-    // Part of a character, an end token or hidden reasoning has no text. A long reply with none is a fault.
-    const { outputTokens = 0, unstreamedTokens, finishReason } = facts;
-    if (
-      facts.times.length === 0 &&
-      finishReason &&
-      outputTokens > 0 &&
-      outputTokens - unstreamedTokens <= MOST_TEXTLESS
-    ) {
-      this.#markEvent(this.#finishedAt);
+    } else if (!this.ended) {
+      this.#events.end();
     }
+
+    const { outputTokens = 0, unstreamedTokens, finishReason } = facts;
+    const mayHaveNoText = outputTokens > 0 && outputTokens - unstreamedTokens <= MAX_TEXTLESS_TOKENS;
+    if (facts.times.length === 0 && finishReason && mayHaveNoText) this.#markEvent(this.#finishedAt);
     if (facts.times.length === 0) {
-      const instead = this.#form === "json" || !this.#sawEvent ? serverWords(fromBytes(this.#body)) : "";
+      const instead = this.#form === "json" || !this.#sawEvent ? serverMessage(fromBytes(this.#body)) : "";
       throw new ReplyFault("no-tokens", `HTTP 200 with no token${instead && `: ${instead}`}`);
     }
     if (facts.streamed && !this.ended && facts.finishReason === undefined) {
@@ -126,21 +136,26 @@ export class Reply {
     if (facts.counts.length !== facts.times.length) facts.counts = [];
   }
 
-  /** Of a finished reply whose text was kept: each event's text, or the one JSON body. */
-  details(): { eventTexts?: string[]; body?: unknown } {
+  /** Call it only for a finished reply whose text was kept. */
+  details(): ReplyDetails {
     if (!this.facts.streamed) return { body: JSON.parse(fromBytes(this.#body)) };
-    const [text, ends] = [this.facts.text ?? "", this.#textEnds ?? []];
-    return {
-      eventTexts: ends.map((end, i) => text.slice(ends[i - 1], i < ends.length - 1 ? end : undefined)),
-    };
+    const text = this.facts.text ?? "";
+    const ends = this.#textEnds ?? [];
+    const eventTexts = ends.map((end, i) => {
+      const start = i === 0 ? 0 : ends[i - 1];
+      const isLast = i === ends.length - 1;
+      return isLast ? text.slice(start) : text.slice(start, end);
+    });
+    return { eventTexts };
   }
 
+  /** Returns false if `data` is not yet whole JSON. */
   #onData(data: string): boolean {
     if (this.ended) return true;
     this.#sawEvent = true;
     // The first token's event is always parsed, for the prompt's counts.
-    const shapes = this.facts.times.length > 0 ? this.#shapes : undefined;
-    const count = shapes?.recognize(data);
+    const patterns = this.facts.times.length > 0 ? this.#patterns : undefined;
+    const count = patterns?.recognize(data);
     if (count !== undefined) {
       this.addRecognized(count, this.#readAt);
       return true;
@@ -156,24 +171,26 @@ export class Reply {
       return false;
     }
     if (typeof event !== "object" || event === null) return true;
-    if (event.error || event.object === "error")
-      throw new ReplyFault("error-event", serverWords(fromBytes(data)));
+    if (event.error || event.object === "error") {
+      throw new ReplyFault("error-event", serverMessage(fromBytes(data)));
+    }
     this.#hadOutput = false;
     if (event.meta_info) this.#onSglang(event);
     else if (typeof event.content === "string") this.#onLlama(event);
     else this.#onOpenAi(event);
-    if (shapes && this.#hadOutput && this.facts.finishReason === undefined) {
+    if (patterns && this.#hadOutput && this.facts.finishReason === undefined) {
       const countKey = COUNT_KEYS.find((key) => data.includes(`"${key}"`));
       // Without a count, only the text's length tells whether SGLang's event is new.
-      if (countKey || !event.meta_info) shapes.learn(data, countKey);
+      if (countKey || !event.meta_info) patterns.learn(data, countKey);
     }
     return true;
   }
 
   #onOpenAi({ choices, usage, timings }: Json): void {
     if (usage) this.#setPrompt(usage.prompt_tokens, usage.prompt_tokens_details?.cached_tokens);
-    if (timings)
+    if (timings) {
       this.#setPrompt(this.facts.promptTokens ?? timings.cache_n + timings.prompt_n, timings.cache_n);
+    }
     const reasoned = usage?.completion_tokens_details?.reasoning_tokens;
     if (isCount(reasoned) && !this.#sawReasoning) this.facts.unstreamedTokens = reasoned;
     const count = usage?.completion_tokens ?? timings?.predicted_n;
@@ -196,8 +213,9 @@ export class Reply {
   #onSglang({ text, meta_info: meta }: Json): void {
     this.#setPrompt(meta.prompt_tokens, meta.cached_tokens);
     const finish = meta.finish_reason?.type ?? meta.finish_reason;
-    if (finish === "abort")
+    if (finish === "abort") {
       throw new ReplyFault("error-event", textOf(meta.finish_reason.message) || "aborted");
+    }
     // The text is cumulative, unless the server streams increments. The count tells of new tokens either way.
     const whole = textOf(text);
     const grew = isCount(meta.completion_tokens)
@@ -211,11 +229,13 @@ export class Reply {
 
   #onLlama({ content, stop, stop_type, tokens_predicted, tokens_evaluated, timings }: Json): void {
     this.#setPrompt(tokens_evaluated ?? timings?.cache_n + timings?.prompt_n, timings?.cache_n);
-    const finish = stop ? (stop_type === "limit" ? "length" : "stop") : undefined;
+    const stopReason = stop_type === "limit" ? "length" : "stop";
+    const finish = stop ? stopReason : undefined;
     this.#onChunk(content, content !== "", tokens_predicted ?? timings?.predicted_n, finish);
     if (stop) this.ended = true;
   }
 
+  /** Takes what any route's event holds. `count` is the server's count of the output tokens so far. */
   #onChunk(text: string, hasOutput: boolean, count: unknown, finishReason: unknown): void {
     const { facts } = this;
     if (finishReason === "abort" || finishReason === "error") {
@@ -230,8 +250,9 @@ export class Reply {
     }
     if (facts.text !== undefined) {
       facts.text += text;
-      if (facts.text.length > MAX_EVENT_BYTES)
+      if (facts.text.length > MAX_EVENT_BYTES) {
         throw new ReplyFault("malformed", "the reply's text is over 16 MiB");
+      }
     }
     this.#hadOutput = hasOutput;
     if (!isCount(count)) {

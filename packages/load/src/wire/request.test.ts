@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { readCustomRow } from "../workloads/custom.js";
 import { withNonce } from "../workloads/nonce.js";
-import { continued, encodeRequest, type RequestStyle } from "./request.js";
+import { nextTurnPrompt, encodeRequest, type RequestStyle } from "./request.js";
 
 const style: RequestStyle = {
   route: "chat",
@@ -21,7 +21,7 @@ test("a batch row's tools are sent with each of its turns", () => {
   const row = { value: { custom_id: "1", body: { messages, ...offered } } };
   const [opening, next] = readCustomRow(row, { numTurns: 2, outputLen: 4 });
   const first = withNonce(opening.prompt, "nonce", 0);
-  const second = continued("chat", first, "a reply", next.prompt);
+  const second = nextTurnPrompt("chat", first, "a reply", next.prompt);
 
   for (const prompt of [first, second]) {
     const [, body] = encodeRequest(style, prompt, 4, "id").bytes.toString().split("\r\n\r\n");

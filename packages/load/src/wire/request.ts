@@ -1,6 +1,13 @@
+// Writes a request's bytes in the format of one of the four routes.
+import type { Route } from "@llmkit/engines";
 import type { Message, Prompt } from "../workloads/types.js";
 
-export type Route = "generate" | "completions" | "chat" | "llama";
+type Body = Record<string, unknown>;
+
+/** Only OpenAI's routes take a model's name. */
+export function isOpenAiRoute(route: Route): boolean {
+  return route === "chat" || route === "completions";
+}
 
 /** Everything about a request but its prompt. Plain data, since it crosses threads. */
 export interface RequestStyle {
@@ -31,9 +38,7 @@ export type OptionalField =
 /** The optional fields of a request in this style, each before any that it contains. */
 export function optionalFieldsOf({ route, stream, ignoreEos }: RequestStyle): OptionalField[] {
   const fields: OptionalField[] = [];
-  if (stream && (route === "chat" || route === "completions")) {
-    fields.push("stream_options", "continuous_usage_stats");
-  }
+  if (stream && isOpenAiRoute(route)) fields.push("stream_options", "continuous_usage_stats");
   if (ignoreEos) fields.push("ignore_eos");
   fields.push("temperature");
   if (route === "chat") fields.push("max_tokens", "max_completion_tokens");
@@ -70,31 +75,52 @@ function lengthLimitsIn({ max_tokens, max_completion_tokens, n_predict, sampling
   );
 }
 
-type Body = Record<string, unknown>;
-
 function requestBody(style: RequestStyle, prompt: Prompt, maxTokens: number): Body {
-  const { route, model, stream, omit } = style;
-  const optional = (fields: Body): Body =>
-    omit.length === 0
-      ? fields
-      : Object.fromEntries(Object.entries(fields).filter(([name]) => !omit.includes(name as OptionalField)));
-  const sampling = optional({ temperature: style.temperature, ignore_eos: style.ignoreEos || undefined });
-  const input = route === "chat" ? asMessages(prompt) : "ids" in prompt ? prompt.ids : asText(prompt);
-  if (route === "llama") return { prompt: input, n_predict: maxTokens, stream, ...sampling };
-  if (route === "generate") {
-    const field = "ids" in prompt ? "input_ids" : "text";
-    return { [field]: input, sampling_params: { max_new_tokens: maxTokens, ...sampling }, stream };
+  const { route, model, stream } = style;
+  const sampling = unlessOmitted(style, {
+    temperature: style.temperature,
+    ignore_eos: style.ignoreEos || undefined,
+  });
+  switch (route) {
+    case "llama":
+      return { prompt: asTextOrIds(prompt), n_predict: maxTokens, stream, ...sampling };
+    case "generate": {
+      const input = "ids" in prompt ? { input_ids: prompt.ids } : { text: asText(prompt) };
+      return { ...input, sampling_params: { max_new_tokens: maxTokens, ...sampling }, stream };
+    }
+    case "completions":
+      return {
+        model,
+        stream,
+        ...sampling,
+        ...usageFields(style),
+        prompt: asTextOrIds(prompt),
+        max_tokens: maxTokens,
+      };
+    case "chat":
+      return {
+        model,
+        stream,
+        ...sampling,
+        ...usageFields(style),
+        messages: asMessages(prompt),
+        ...toolFieldsOf(prompt),
+        // Older servers know only the first name, and silently ignore the second.
+        ...unlessOmitted(style, { max_tokens: maxTokens, max_completion_tokens: maxTokens }),
+      };
   }
-  const usage = stream ? { include_usage: true, ...optional({ continuous_usage_stats: true }) } : undefined;
-  const common = { model, stream, ...sampling, ...optional({ stream_options: usage }) };
-  if (route === "completions") return { ...common, prompt: input, max_tokens: maxTokens };
-  // Older servers know only the first name, and silently ignore the second.
-  return {
-    ...common,
-    messages: input,
-    ...toolFieldsOf(prompt),
-    ...optional({ max_tokens: maxTokens, max_completion_tokens: maxTokens }),
-  };
+}
+
+/** Asks an OpenAI route for the token counts, and for a running count in each event. */
+function usageFields(style: RequestStyle): Body {
+  if (!style.stream) return {};
+  const streamOptions = { include_usage: true, ...unlessOmitted(style, { continuous_usage_stats: true }) };
+  return unlessOmitted(style, { stream_options: streamOptions });
+}
+
+function unlessOmitted({ omit }: RequestStyle, fields: Body): Body {
+  if (omit.length === 0) return fields;
+  return Object.fromEntries(Object.entries(fields).filter(([name]) => !omit.includes(name as OptionalField)));
 }
 
 /** Objects merge key by key, so `{"sampling_params": {"top_p": 0.9}}` keeps the output length. */
@@ -106,8 +132,8 @@ function merge(base: Body, extra: Body): Body {
   return base;
 }
 
-// Not @llmkit/core's, which every sending thread would then have to load.
-export function isObject(value: unknown): value is Body {
+// @llmkit/core has this too, but every sending thread would then have to load that package.
+function isObject(value: unknown): value is Body {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
@@ -119,6 +145,10 @@ function toolFieldsOf(prompt: Prompt): Body | undefined {
   return "messages" in prompt ? prompt.toolFields : undefined;
 }
 
+function asTextOrIds(prompt: Prompt): string | number[] {
+  return "ids" in prompt ? prompt.ids : asText(prompt);
+}
+
 function asText(prompt: Prompt): string {
   if ("ids" in prompt) throw new Error("token ids cannot be sent as chat messages or in a conversation");
   if ("text" in prompt) return prompt.text;
@@ -128,7 +158,7 @@ function asText(prompt: Prompt): string {
 }
 
 /** The next turn's prompt: the conversation so far, the reply to it, and what is new. */
-export function continued(route: Route, earlier: Prompt, reply: string, next: Prompt): Prompt {
+export function nextTurnPrompt(route: Route, earlier: Prompt, reply: string, next: Prompt): Prompt {
   if (route !== "chat") return { text: `${asText(earlier)}${reply}\n\n${asText(next)}` };
   return {
     messages: [...asMessages(earlier), { role: "assistant", content: reply }, ...asMessages(next)],

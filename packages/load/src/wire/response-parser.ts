@@ -2,6 +2,7 @@
 import { excerpt, ReplyFault } from "./failure.js";
 
 const MAX_HEAD_BYTES = 64 * 1024;
+const STATUS_LINE_START = "HTTP/1.";
 
 export interface ResponseHandler {
   /** `headers` is the whole head, in lower case. */
@@ -51,15 +52,19 @@ export class ResponseParser {
       } else if (state === "done") {
         this.reusable = false;
         return;
-      } else at = this.#readLine(bytes, at);
+      } else {
+        at = this.#readLine(bytes, at);
+      }
     }
   }
 
+  /** Reads one line of the head, the chunk framing or the trailer. Returns where the next read starts. */
   #readLine(bytes: string, at: number): number {
     const end = bytes.indexOf("\n", at);
     const line = this.#line + bytes.slice(at, end < 0 ? bytes.length : end);
     if (line.length + this.#head.length > MAX_HEAD_BYTES) throw malformed("its headers are over 64 KiB");
-    if (this.#state === "head" && this.#head === "" && !"HTTP/1.".startsWith(line.slice(0, 7))) {
+    const isStatusLine = this.#state === "head" && this.#head === "";
+    if (isStatusLine && !STATUS_LINE_START.startsWith(line.slice(0, STATUS_LINE_START.length))) {
       throw malformed(`it starts with ${JSON.stringify(excerpt(line, 40))}`);
     }
     this.#line = end < 0 ? line : "";
@@ -73,9 +78,13 @@ export class ResponseParser {
     } else if (this.#state === "chunk-end") {
       if (!blank) throw malformed("a chunk is longer than its size");
       this.#state = "chunk-size";
-    } else if (!blank) this.#head += `${line}\n`;
-    else if (this.#state === "head") this.#endHead();
-    else this.#state = "done";
+    } else if (!blank) {
+      this.#head += `${line}\n`;
+    } else if (this.#state === "head") {
+      this.#endHead();
+    } else {
+      this.#state = "done";
+    }
     return end + 1;
   }
 
@@ -84,9 +93,11 @@ export class ResponseParser {
     this.#head = "";
     const status = Number(/^http\/1\.[01] (\d{3})/.exec(head)?.[1]);
     if (!status) throw malformed("it has no status");
+    // The real head follows an interim one, such as 100 Continue.
     if (status < 200) return;
 
-    const length = status === 204 || status === 304 ? "0" : /\ncontent-length:\s*(\d+)/.exec(head)?.[1];
+    const hasNoBody = status === 204 || status === 304;
+    const length = hasNoBody ? "0" : /\ncontent-length:\s*(\d+)/.exec(head)?.[1];
     this.#remaining = length === undefined ? Infinity : Number(length);
     if (/\ntransfer-encoding:.*chunked/.test(head)) this.#state = "chunk-size";
     else if (length === undefined) this.#state = "until-close";

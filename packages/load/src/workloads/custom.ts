@@ -1,29 +1,31 @@
+// The workload `custom`: the user's own prompts, in the file's order. It starts again at the file's end.
 import { basename } from "node:path";
+import { MIB } from "@llmkit/core";
+import { customOptions, DEFAULT_NUM_PROMPTS } from "../option-table.js";
 import { Fields } from "./files/fields.js";
 import { messagesOf } from "./files/messages.js";
-import { badRow, quote, type Row } from "./files/row.js";
+import { badRow, quote, type DatasetRow } from "./files/row.js";
 import { readRows } from "./files/rows.js";
 import { toolFieldsOf } from "./files/tools.js";
 import { withNonce } from "./nonce.js";
-import { DEFAULT_COUNT, type FileSettings, paramsOf } from "./options.js";
+import { type FileWorkloadSettings, workloadParams } from "./options.js";
 import { encode, requireTokenizer } from "./prompts.js";
-import type { Job, Message, Prompt, Turn, Workload, WorkloadContext } from "./types.js";
+import type { LoadJob, Message, Prompt, Turn, Workload, WorkloadContext } from "./types.js";
 
 /** Counting rows must not hold up the first request. */
-const MAX_COUNTED_CHARS = 4 * 2 ** 20;
+const MAX_COUNTED_CHARS = 4 * MIB;
 
-/** The user's own prompts, in the file's order, again and again. */
-export async function openCustom(settings: FileSettings, context: WorkloadContext): Promise<Workload> {
+export async function openCustom(settings: FileWorkloadSettings, context: WorkloadContext): Promise<Workload> {
   const { datasetPath } = settings;
   const { signal } = context;
   const tokenizer = settings.tokenizePrompt ? requireTokenizer(context) : undefined;
   return {
-    params: { ...paramsOf(settings, "outputLen"), datasetFile: basename(datasetPath) },
+    params: { ...workloadParams(customOptions, settings), datasetFile: basename(datasetPath) },
     defaultCount: await countRows(datasetPath, signal),
     timed: false,
     // Real prompts often share a system prompt or a document.
     sharesPrefixes: true,
-    async *jobs(nonce: string): AsyncGenerator<Job> {
+    async *jobs(nonce: string): AsyncGenerator<LoadJob> {
       for (let cycle = 0; ; cycle++) {
         for await (const row of readRows(datasetPath, signal, context.leftOut)) {
           const [first, ...later] = readCustomRow(row, settings);
@@ -36,7 +38,7 @@ export async function openCustom(settings: FileSettings, context: WorkloadContex
   };
 }
 
-export function readCustomRow(row: Row, settings: FileSettings): Turn[] {
+export function readCustomRow(row: DatasetRow, settings: FileWorkloadSettings): Turn[] {
   const fields = new Fields(row);
   const prompts = promptsOf(fields, settings.numTurns);
   const toolFields = toolFieldsOf(fields);
@@ -54,7 +56,8 @@ async function countRows(path: string, signal?: AbortSignal): Promise<number> {
   let chars = 0;
   for await (const row of readRows(path, signal)) {
     chars += row.chars;
-    if (++count === DEFAULT_COUNT || chars > MAX_COUNTED_CHARS) return DEFAULT_COUNT;
+    count++;
+    if (count === DEFAULT_NUM_PROMPTS || chars > MAX_COUNTED_CHARS) return DEFAULT_NUM_PROMPTS;
   }
   return count;
 }
@@ -63,20 +66,28 @@ function promptsOf(fields: Fields, numTurns: number): Prompt[] {
   const messages = messagesOf(fields);
   if (messages) return splitConversation(fields.row, withSystemMessage(fields, messages), numTurns);
 
-  const prompt = fields.get("prompt");
-  const isIds = Array.isArray(prompt?.value) && typeof prompt.value[0] === "number";
-  const ids = isIds || !prompt ? fields.list(isIds ? "prompt" : "ids") : undefined;
-  if (ids) {
-    if (ids.value.length > 0 && ids.value.every((id) => Number.isInteger(id) && (id as number) >= 0)) {
-      return [{ ids: ids.value as number[] }];
-    }
-    throw badRow(fields.row, `${ids.name} must be a list of token ids`);
-  }
+  const ids = tokenIdsOf(fields);
+  if (ids) return [{ ids }];
 
   const texts = textsOf(fields).slice(0, numTurns);
   if (!fields.get("system")) return texts.map((text) => ({ text }));
   const users = texts.map((content) => ({ role: "user", content }));
   return splitConversation(fields.row, withSystemMessage(fields, users), numTurns);
+}
+
+/** Token ids may stand in the prompt's field, or in a field of their own in a row that has no prompt. */
+function tokenIdsOf(fields: Fields): number[] | undefined {
+  const prompt = fields.get("prompt");
+  const isPromptIds = Array.isArray(prompt?.value) && typeof prompt.value[0] === "number";
+  if (prompt && !isPromptIds) return undefined;
+  const ids = fields.list(prompt ? "prompt" : "ids");
+  if (!ids) return undefined;
+  if (ids.value.length > 0 && ids.value.every(isTokenId)) return ids.value;
+  throw badRow(fields.row, `${ids.name} must be a list of token ids`);
+}
+
+function isTokenId(value: unknown): value is number {
+  return typeof value === "number" && Number.isInteger(value) && value >= 0;
 }
 
 /** A row may have its system message in a field of its own. */
@@ -99,13 +110,13 @@ function textsOf(fields: Fields): string[] {
   return [parts.map(({ name, value }) => textOf(row, name, value)).join("\n\n")];
 }
 
-function textOf(row: Row, name: string, value: unknown): string {
+function textOf(row: DatasetRow, name: string, value: unknown): string {
   if (typeof value === "string" && value.trim() !== "") return value;
   throw badRow(row, `${name} must be text, got ${quote(value)}`);
 }
 
 /** One turn sends the recorded history whole. With more, the server's replies replace the recorded ones. */
-function splitConversation(row: Row, messages: Message[], numTurns: number): Prompt[] {
+function splitConversation(row: DatasetRow, messages: Message[], numTurns: number): Prompt[] {
   const first = messages.findIndex(({ role }) => role === "user");
   if (first < 0) throw badRow(row, "the conversation has no user message");
   if (numTurns === 1) {

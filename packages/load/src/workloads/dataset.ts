@@ -1,18 +1,19 @@
 // What a run learns of its dataset file apart from the requests: its kind, its fingerprint and its unused rows.
 import { basename } from "node:path";
-import { LeftOutRows, messageOf } from "@llmkit/core";
+import { LeftOutRows, MIB, messageOf } from "@llmkit/core";
+import { DEFAULT_NUM_PROMPTS } from "../option-table.js";
 import type { Warning } from "@llmkit/results";
 import { readCustomRow } from "./custom.js";
 import { fingerprintRows, fingerprintText } from "./files/fingerprint.js";
-import { badFile, type Row } from "./files/row.js";
+import { badFile, type DatasetRow } from "./files/row.js";
 import { readRows } from "./files/rows.js";
 import { traceReader } from "./mooncake.js";
 import { fileSettings } from "./open.js";
-import { checkWorkloadOptions, DEFAULT_COUNT, type FileSettings, type WorkloadOptions } from "./options.js";
+import { checkWorkloadOptions, type FileWorkloadSettings, type WorkloadOptions } from "./options.js";
 import { readSharegptRow } from "./sharegpt.js";
 
 /** Checking more would hold up the first request. */
-const MAX_CHECKED_CHARS = 2 * 2 ** 20;
+const MAX_CHECKED_CHARS = 2 * MIB;
 const MAX_CHECKED_ROWS = 5000;
 
 /** One run's view of its dataset file. */
@@ -63,7 +64,7 @@ export async function checkDataset(
     },
     async warnings(usedDefaultCount) {
       // A trace's default count is the whole trace.
-      const mayHaveUnsent = settings.datasetName !== "mooncake" && (!isWhole || rows.length > DEFAULT_COUNT);
+      const mayHaveUnsent = settings.datasetName !== "mooncake" && (!isWhole || rows.length > DEFAULT_NUM_PROMPTS);
       if (usedDefaultCount && mayHaveUnsent) await countUnsent(settings, leftOut, signal);
       return leftOut.warnings();
     },
@@ -72,32 +73,32 @@ export async function checkDataset(
 
 /** Reads the file to its end, to count the rows that the default number of requests did not reach. */
 async function countUnsent(
-  settings: FileSettings,
+  settings: FileWorkloadSettings,
   leftOut: LeftOutRows,
   signal?: AbortSignal,
 ): Promise<void> {
   const isShuffled = settings.datasetName === "sharegpt";
-  const firstUnsent: Row[] = [];
-  let reason = `a run sends ${DEFAULT_COUNT} unless it is given a number of prompts`;
+  const firstUnsent: DatasetRow[] = [];
+  let reason = `a run sends ${DEFAULT_NUM_PROMPTS} unless it is given a number of prompts`;
   let usable = 0;
   try {
     for await (const row of readRows(settings.datasetPath, signal, leftOut)) {
       if (isShuffled) readSharegptRow(row, 1, leftOut);
       if (leftOut.has(row)) continue;
       usable++;
-      if (usable === DEFAULT_COUNT + 1 && !isShuffled) firstUnsent.push(row);
+      if (usable === DEFAULT_NUM_PROMPTS + 1 && !isShuffled) firstUnsent.push(row);
     }
   } catch (error) {
     if (signal?.aborted) return;
     reason += `, and later rows could not be counted: ${messageOf(error)}`;
   }
-  leftOut.addMany(usable - DEFAULT_COUNT, firstUnsent, reason);
+  leftOut.addMany(usable - DEFAULT_NUM_PROMPTS, firstUnsent, reason);
 }
 
 type PromptKind = "text" | "ids" | "messages";
 
 interface CheckedStart {
-  rows: Row[];
+  rows: DatasetRow[];
   /** The kinds of prompt in the usable rows. */
   kinds: Set<PromptKind>;
   /** Whether these rows are all that the file has. */
@@ -105,12 +106,12 @@ interface CheckedStart {
 }
 
 async function checkStart(
-  settings: FileSettings,
+  settings: FileWorkloadSettings,
   leftOut: LeftOutRows,
   signal?: AbortSignal,
 ): Promise<CheckedStart> {
   const kindOf = rowChecker(settings, leftOut);
-  const rows: Row[] = [];
+  const rows: DatasetRow[] = [];
   const kinds = new Set<PromptKind>();
   let chars = 0;
   for await (const row of readRows(settings.datasetPath, signal, leftOut)) {
@@ -124,9 +125,9 @@ async function checkStart(
 }
 
 /** Throws for a bad row, and gives the kind of a good one's prompt if it has anything to send. */
-function rowChecker(settings: FileSettings, leftOut: LeftOutRows): (row: Row) => PromptKind | undefined {
+function rowChecker(settings: FileWorkloadSettings, leftOut: LeftOutRows): (row: DatasetRow) => PromptKind | undefined {
   if (settings.datasetName === "sharegpt") {
-    return (row) => (readSharegptRow(row, 1, leftOut).exchanges.length > 0 ? "text" : undefined);
+    return (row) => (readSharegptRow(row, 1, leftOut).pairs.length > 0 ? "text" : undefined);
   }
   if (settings.datasetName === "custom") {
     return (row) => {

@@ -1,6 +1,7 @@
+// Random draws that depend only on a key and an index, so that any job can be made without the ones before it.
 import { streamKey, uniformAt } from "@llmkit/core";
 
-/** The independent streams under one seed. */
+/** The independent streams under one seed. Changing a number changes the prompts that a seed gives. */
 export const Stream = {
   inputLength: 1,
   outputLength: 2,
@@ -24,8 +25,8 @@ export function indexAt(key: number, index: number, count: number): number {
   return Math.floor(uniformAt(key, index) * count);
 }
 
-/** SGLang's rule: uniform from `longest × ratio`, but at least 1, up to `longest`. */
-export function lengthAt(key: number, index: number, longest: number, ratio: number): number {
-  const shortest = Math.min(longest, Math.max(1, Math.floor(longest * ratio)));
-  return shortest + indexAt(key, index, longest - shortest + 1);
+/** Draws a length by SGLang's rule: uniform from `maxLength × ratio`, but at least 1, up to `maxLength`. */
+export function lengthAt(key: number, index: number, maxLength: number, ratio: number): number {
+  const minLength = Math.min(maxLength, Math.max(1, Math.floor(maxLength * ratio)));
+  return minLength + indexAt(key, index, maxLength - minLength + 1);
 }

@@ -1,3 +1,4 @@
+// A nonce makes a run's prompts unlike any other run's, so that no run measures a cache that an earlier one filled.
 import { streamKey } from "@llmkit/core";
 import { indexAt, Stream, textKey } from "./draws.js";
 import type { Message, Prompt } from "./types.js";
@@ -5,6 +6,9 @@ import { WORDS } from "./words.js";
 
 const PROBE_WORDS = 16;
 const NONCE_WORDS = 4;
+/** There may be no tokenizer to ask for ids, and every vocabulary has those from 128 to 255. */
+const FIRST_NONCE_ID = 128;
+const NONCE_ID_COUNT = 128;
 
 /** What a nonce adds to a prompt in common tokenizers: its words and a line break. */
 export const NONCE_TOKENS = NONCE_WORDS + 1;
@@ -23,8 +27,7 @@ export function withNonce(prompt: Prompt, nonce: string, cycle: number): Prompt 
   if (nonce === "") return prompt;
   const key = streamKey(textKey(Stream.nonceWords, nonce), cycle);
   if ("ids" in prompt) {
-    // There may be no tokenizer to ask, and every vocabulary has these ids.
-    const ids = Array.from({ length: NONCE_WORDS }, (_, i) => 128 + indexAt(key, i, 128));
+    const ids = Array.from({ length: NONCE_WORDS }, (_, i) => FIRST_NONCE_ID + indexAt(key, i, NONCE_ID_COUNT));
     return { ids: ids.concat(prompt.ids) };
   }
   const text = `${wordsAt(key, NONCE_WORDS)}\n`;

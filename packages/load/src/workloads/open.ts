@@ -1,12 +1,13 @@
+// Picks the workload that the options name, or that a file's first row shows.
+import type { DatasetName } from "../option-table.js";
 import { openCustom } from "./custom.js";
 import { Fields } from "./files/fields.js";
-import type { Row } from "./files/row.js";
+import type { DatasetRow } from "./files/row.js";
 import { readRows } from "./files/rows.js";
 import { openMooncake } from "./mooncake.js";
 import {
   checkWorkloadOptions,
-  type DatasetName,
-  type FileSettings,
+  type FileWorkloadSettings,
   readsFile,
   settingsOf,
   type WorkloadOptions,
@@ -20,34 +21,38 @@ export async function openWorkload(options: WorkloadOptions, context: WorkloadCo
   checkWorkloadOptions(options);
   context.signal?.throwIfAborted();
   const settings = await fileSettings(options, context.signal);
-  if (settings?.datasetName === "sharegpt") return openSharegpt(settings, context);
-  if (settings?.datasetName === "mooncake") return openMooncake(settings, context);
-  if (settings) return openCustom(settings, context);
-  const open = options.datasetName === "generated-shared-prefix" ? openSharedPrefix : openRandom;
-  return open(settingsOf(options, options.datasetName ?? "random"), context);
+  if (settings) {
+    if (settings.datasetName === "sharegpt") return openSharegpt(settings, context);
+    if (settings.datasetName === "mooncake") return openMooncake(settings, context);
+    return openCustom(settings, context);
+  }
+  const synthetic = settingsOf(options, options.datasetName ?? "random");
+  if (synthetic.datasetName === "generated-shared-prefix") return openSharedPrefix(synthetic, context);
+  return openRandom(synthetic, context);
 }
 
 /** Undefined for a workload that reads no file. */
 export async function fileSettings(
   options: WorkloadOptions,
   signal?: AbortSignal,
-): Promise<FileSettings | undefined> {
+): Promise<FileWorkloadSettings | undefined> {
   const { datasetPath } = options;
   if (!datasetPath || !readsFile(options)) return undefined;
   const rows = readRows(datasetPath, signal);
   try {
-    // Read even where the name is given, so that a missing file fails here.
-    const first: Row = (await rows.next()).value;
+    // The first row is read even where the name is given, so that a missing file fails here.
+    const first: DatasetRow = (await rows.next()).value;
     return { ...settingsOf(options, options.datasetName ?? recognise(first)), datasetPath };
   } finally {
     await rows.return(undefined);
   }
 }
 
-function recognise(row: Row): DatasetName {
+function recognise(row: DatasetRow): DatasetName {
   const fields = new Fields(row);
   const messages = fields.get("messages");
   if (messages) return /^conversation/i.test(messages.name) ? "sharegpt" : "custom";
   const hasPrompt = (["prompt", "turns", "instruction", "ids"] as const).some((name) => fields.get(name));
-  return !hasPrompt && (fields.get("hashIds") || fields.get("inputLength")) ? "mooncake" : "custom";
+  const hasTraceField = fields.get("hashIds") || fields.get("inputLength");
+  return hasTraceField && !hasPrompt ? "mooncake" : "custom";
 }

@@ -1,5 +1,8 @@
 import { expect, test } from "vitest";
-import { checkWorkloadOptions, openWorkload, type WorkloadOptions, workloadDefaults } from "./index.js";
+import { checkWorkloadOptions, openWorkload, type WorkloadOptions } from "./index.js";
+import { checkOptions } from "@llmkit/core";
+import { LoadError } from "../error.js";
+import { workloadOptions } from "../option-table.js";
 
 test.each<[WorkloadOptions, string]>([
   [{ datasetName: "alpaca" as "custom" }, "datasetName must be one of random, random-ids,"],
@@ -37,7 +40,8 @@ test("spelling out the defaults, or passing undefined, changes nothing", async (
     numTurns: 1,
     tokenizePrompt: false,
   });
-  expect(await params(workloadDefaults)).toEqual(await params({ randomInputLen: undefined }));
+  const defaults = checkOptions(workloadOptions, {}, LoadError);
+  expect(await params(defaults)).toEqual(await params({ randomInputLen: undefined }));
 });
 
 test("random ignores the dataset path that SGLang's scripts give it", async () => {

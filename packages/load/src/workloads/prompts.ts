@@ -1,8 +1,10 @@
+// Makes synthetic prompts of an exact length in tokens, without running a tokenizer on them.
+// A prompt is a row of random words whose cost in tokens is known, from vocabulary.ts, or a list of token ids.
 import { messageOf } from "@llmkit/core";
 import { LoadError } from "../error.js";
 import { indexAt } from "./draws.js";
-import { invalidOption, type Settings } from "./options.js";
-import type { Prompt, Tokenizer, WorkloadContext } from "./types.js";
+import type { WorkloadSettings } from "./options.js";
+import type { Prompt, Tokenizer, Turn, WorkloadContext } from "./types.js";
 import { assumedVocabulary, calibrate, type Vocabulary } from "./vocabulary.js";
 import { WORDS } from "./words.js";
 
@@ -19,10 +21,10 @@ export interface PromptMaker {
   make(segments: Segment[]): { prompt: Prompt; inputTokens: number };
 }
 
-/** A sweep opens a workload for each case. */
+/** A sweep opens a workload for each case, and the tokenizer is calibrated only for the first. */
 const calibrated = new WeakMap<Tokenizer, Vocabulary>();
 
-export async function openPromptMaker(settings: Settings, context: WorkloadContext): Promise<PromptMaker> {
+export async function openPromptMaker(settings: WorkloadSettings, context: WorkloadContext): Promise<PromptMaker> {
   if (settings.tokenizePrompt) {
     const ids = await encode(requireTokenizer(context), WORDS.join(" "), context.signal);
     return idMaker([...new Set(ids)]);
@@ -35,9 +37,14 @@ export async function openPromptMaker(settings: Settings, context: WorkloadConte
   return textMaker(vocabulary, context.overheadTokens);
 }
 
+/** A turn after the first. It has no `inputTokens`, because the server also counts the replies before it. */
+export function laterTurn(maker: PromptMaker, segment: Segment, maxTokens: number): Turn {
+  return { prompt: maker.make([segment]).prompt, maxTokens };
+}
+
 export function requireTokenizer({ tokenizer }: WorkloadContext): Tokenizer {
   if (tokenizer) return tokenizer;
-  throw invalidOption("tokenizePrompt", "needs a tokenizer: name one, or use a server that has /tokenize");
+  throw LoadError.invalidOption("tokenizePrompt", "needs a tokenizer: name one, or use a server that has /tokenize");
 }
 
 export async function encode(tokenizer: Tokenizer, text: string, signal?: AbortSignal): Promise<number[]> {
@@ -67,16 +74,21 @@ function idMaker(pool: number[]): PromptMaker {
   };
 }
 
+/** Each word fits in this many bytes with the space before it, so two 32-bit copies move it. */
 const SLOT_BYTES = 8;
+/** Room for the opening word, and for the last word's slot to reach past its end. */
+const SPARE_SLOTS = 2;
 
 /** Copies words as fixed-size slots into one buffer, which is several times faster than joining strings. */
 function textMaker(vocabulary: Vocabulary, overhead: number): PromptMaker {
   const { words, wordCost, openers, openerCost, padding } = vocabulary;
-  const slots = viewOf(Buffer.from(words.map((word) => ` ${word}`.padEnd(SLOT_BYTES)).join(""), "latin1"));
+  const slotText = words.map((word) => ` ${word}`.padEnd(SLOT_BYTES)).join("");
+  const slots = viewOf(Buffer.from(slotText, "latin1"));
   const sizes = Uint8Array.from(words, (word) => word.length + 1);
   let buffer = Buffer.alloc(0);
   let view = viewOf(buffer);
 
+  /** Returns the offset of the words' end. Draw 0 of a key is left for the opening word. */
   function writeWords(key: number, count: number, start: number): number {
     const target = view;
     let end = start;
@@ -92,26 +104,28 @@ function textMaker(vocabulary: Vocabulary, overhead: number): PromptMaker {
   return {
     overhead,
     make(segments) {
-      const room = segments.reduce((sum, { tokens }) => sum + Math.max(0, tokens), 2) * SLOT_BYTES;
-      if (buffer.length < room) {
-        buffer = Buffer.allocUnsafeSlow(2 * room);
+      const maxWords = segments.reduce((sum, { tokens }) => sum + Math.max(0, tokens), 0);
+      const neededBytes = (maxWords + SPARE_SLOTS) * SLOT_BYTES;
+      if (buffer.length < neededBytes) {
+        buffer = Buffer.allocUnsafeSlow(2 * neededBytes);
         view = viewOf(buffer);
       }
       const first = segments.find(({ tokens }) => tokens > 0) ?? segments[segments.length - 1];
       let end = buffer.write(openers[indexAt(first.key, 0, openers.length)], "latin1");
-      let written = openerCost;
-      let wanted = 0;
+      let writtenTokens = openerCost;
+      let wantedTokens = 0;
       for (const { key, tokens } of segments) {
-        wanted += Math.max(0, tokens);
-        const count = Math.max(0, Math.floor((wanted - written) / wordCost));
-        end = writeWords(key, count, end);
-        written += count * wordCost;
-        if (written >= wanted) continue;
-        const padded = buffer.write(padding.slice(0, wanted - written), end, "latin1");
+        wantedTokens += Math.max(0, tokens);
+        const wordCount = Math.max(0, Math.floor((wantedTokens - writtenTokens) / wordCost));
+        end = writeWords(key, wordCount, end);
+        writtenTokens += wordCount * wordCost;
+        if (writtenTokens >= wantedTokens) continue;
+        // Each character of the padding is one byte and one token.
+        const padded = buffer.write(padding.slice(0, wantedTokens - writtenTokens), end, "latin1");
         end += padded;
-        written += padded;
+        writtenTokens += padded;
       }
-      return { prompt: { text: buffer.toString("latin1", 0, end) }, inputTokens: written + overhead };
+      return { prompt: { text: buffer.toString("latin1", 0, end) }, inputTokens: writtenTokens + overhead };
     },
   };
 }

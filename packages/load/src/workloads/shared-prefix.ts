@@ -1,63 +1,59 @@
+// The workload `generated-shared-prefix`: groups of prompts that share a prefix, in a shuffled order.
+// Each round through the groups has new prefixes, so a longer run hits the cache no more often than a short one.
 import { streamKey } from "@llmkit/core";
+import { sharedPrefixOptions } from "../option-table.js";
 import { indexAt, lengthAt, Stream, textKey } from "./draws.js";
-import { paramsOf, type Settings } from "./options.js";
-import { openPromptMaker } from "./prompts.js";
-import { laterTurn } from "./random.js";
-import type { Job, Turn, Workload, WorkloadContext } from "./types.js";
+import { type WorkloadSettings, workloadParams } from "./options.js";
+import { laterTurn, openPromptMaker } from "./prompts.js";
+import type { LoadJob, Turn, Workload, WorkloadContext } from "./types.js";
 
-/** Groups of prompts that share a prefix. Each round has new prefixes, so a longer run hits the cache no more. */
-export async function openSharedPrefix(settings: Settings, context: WorkloadContext): Promise<Workload> {
+export async function openSharedPrefix(settings: WorkloadSettings, context: WorkloadContext): Promise<Workload> {
   const { gspNumGroups, gspPromptsPerGroup, gspRangeRatio, numTurns } = settings;
   const { seed } = context;
   const maker = await openPromptMaker(settings, context);
-  const lengths = (stream: number, longest: number): ((index: number) => number) => {
+  const lengthsUpTo = (maxLength: number, stream: number): ((index: number) => number) => {
     const key = streamKey(seed, stream);
-    return (index) => lengthAt(key, index, longest, gspRangeRatio);
+    return (index) => lengthAt(key, index, maxLength, gspRangeRatio);
   };
-  const prefixLength = lengths(Stream.prefixLength, settings.gspSystemPromptLen);
-  const questionLength = lengths(Stream.inputLength, settings.gspQuestionLen);
-  const outputLength = lengths(Stream.outputLength, settings.gspOutputLen);
+  const prefixLength = lengthsUpTo(settings.gspSystemPromptLen, Stream.prefixLength);
+  const questionLength = lengthsUpTo(settings.gspQuestionLen, Stream.inputLength);
+  const outputLength = lengthsUpTo(settings.gspOutputLen, Stream.outputLength);
+
+  function turnsOf(job: number, group: number, sharedKey: number, ownKey: number): Turn[] {
+    const first = job * numTurns;
+    // The template is shared too, so it comes out of the prefix. What the prefix cannot cover comes out of the question.
+    const prefixTokens = prefixLength(group) - maker.overhead;
+    const questionTokens = questionLength(first) + Math.min(0, prefixTokens);
+    const firstPrompt = maker.make([
+      { key: streamKey(sharedKey, group), tokens: prefixTokens },
+      { key: streamKey(ownKey, first), tokens: questionTokens },
+    ]);
+    const turns: Turn[] = [{ ...firstPrompt, maxTokens: outputLength(first) }];
+    for (let index = first + 1; index < first + numTurns; index++) {
+      const question = { key: streamKey(ownKey, index), tokens: questionLength(index) };
+      turns.push(laterTurn(maker, question, outputLength(index)));
+    }
+    return turns;
+  }
 
   return {
-    params: paramsOf(
-      settings,
-      "gspNumGroups",
-      "gspPromptsPerGroup",
-      "gspSystemPromptLen",
-      "gspQuestionLen",
-      "gspOutputLen",
-      "gspRangeRatio",
-    ),
+    params: workloadParams(sharedPrefixOptions, settings),
     defaultCount: gspNumGroups * gspPromptsPerGroup,
     timed: false,
     sharesPrefixes: settings.gspSystemPromptLen > 0 || numTurns > 1,
-    async *jobs(nonce, wanted): AsyncGenerator<Job> {
+    async *jobs(nonce, isWanted = () => true): AsyncGenerator<LoadJob> {
       const sharedKey = textKey(streamKey(seed, Stream.sharedWords), nonce);
       const ownKey = textKey(streamKey(seed, Stream.ownWords), nonce);
-      let index = 0;
+      let job = 0;
       for (const group of groupOrder(seed, gspNumGroups, gspPromptsPerGroup)) {
-        if (wanted?.(index / numTurns) === false) {
-          index += numTurns;
-          yield { turns: [] };
-          continue;
-        }
-        // The template is shared too, so it comes out of the prefix, and out of the question only after that.
-        const shared = prefixLength(group) - maker.overhead;
-        const first = maker.make([
-          { key: streamKey(sharedKey, group), tokens: shared },
-          { key: streamKey(ownKey, index), tokens: questionLength(index) + Math.min(0, shared) },
-        ]);
-        const turns: Turn[] = [{ ...first, maxTokens: outputLength(index) }];
-        for (index++; turns.length < numTurns; index++) {
-          turns.push(laterTurn(maker, streamKey(ownKey, index), questionLength(index), outputLength(index)));
-        }
-        yield { turns };
+        yield { turns: isWanted(job) ? turnsOf(job, group, sharedKey, ownKey) : [] };
+        job++;
       }
     },
   };
 }
 
-/** Each group's number `perGroup` times, shuffled; then the next `groups` numbers, without end. */
+/** Gives each group's number `perGroup` times, by a Fisher-Yates shuffle. Each further round has the next numbers. */
 function* groupOrder(seed: number, groups: number, perGroup: number): Generator<number> {
   const order = new Uint32Array(groups * perGroup).map((_, i) => i % groups);
   for (let round = 0; ; round++) {

@@ -1,62 +1,67 @@
+// The workload `sharegpt`: recorded conversations, shuffled, with outputs as long as the recorded replies.
+// The file may be larger than memory, so each conversation is drawn from a window that slides over it.
 import { basename } from "node:path";
-import { type LeftOutRows, type RowPlace, streamKey } from "@llmkit/core";
+import { type LeftOutRows, MIB, type RowPlace, streamKey, sum } from "@llmkit/core";
+import { DEFAULT_NUM_PROMPTS, sharegptOptions } from "../option-table.js";
 import { indexAt, Stream } from "./draws.js";
-import { exchangesOf } from "./files/exchanges.js";
+import { pairsOf } from "./files/pairs.js";
 import { Fields } from "./files/fields.js";
 import { messagesOf } from "./files/messages.js";
-import { badFile, type Row } from "./files/row.js";
+import { badFile, type DatasetRow } from "./files/row.js";
 import { readRows } from "./files/rows.js";
 import { NONCE_TOKENS, withNonce } from "./nonce.js";
-import { DEFAULT_COUNT, type FileSettings, paramsOf } from "./options.js";
+import { type FileWorkloadSettings, workloadParams } from "./options.js";
 import { encode, requireTokenizer } from "./prompts.js";
-import type { Job, Turn, Workload, WorkloadContext } from "./types.js";
+import type { LoadJob, Turn, Workload, WorkloadContext } from "./types.js";
 
 /** The shuffle's window, which is read before the first request leaves. */
 const WINDOW_ROWS = 1024;
-const WINDOW_CHARS = 16 * 2 ** 20;
+const WINDOW_CHARS = 16 * MIB;
 
-/** Gives up here rather than tokenising a whole file to find nothing. */
+/** A file that opens with this many unusable conversations is refused, rather than tokenised to its end. */
 const MAX_SKIPPED = 5000;
 
 /** SGLang leaves out shorter prompts and replies. */
 const MIN_TOKENS = 2;
 
+/** This is near for English and code, and within a factor of two for Chinese. */
+const BYTES_PER_TOKEN = 4;
+
 interface Conversation {
   place: RowPlace;
   /** None if the conversation is left out. */
-  exchanges: { prompt: string; reply: string }[];
+  pairs: { prompt: string; reply: string }[];
 }
 
-/** Recorded conversations, shuffled, with outputs as long as the recorded replies. */
-export async function openSharegpt(settings: FileSettings, context: WorkloadContext): Promise<Workload> {
+export async function openSharegpt(settings: FileWorkloadSettings, context: WorkloadContext): Promise<Workload> {
   const { datasetPath, sharegptOutputLen, sharegptContextLen, numTurns } = settings;
   const { tokenizer, signal, leftOut } = context;
-  const sendIdsOf = settings.tokenizePrompt ? requireTokenizer(context) : undefined;
-  const count = async (text: string): Promise<number> =>
+  const idTokenizer = settings.tokenizePrompt ? requireTokenizer(context) : undefined;
+  const countTokens = async (text: string): Promise<number> =>
     tokenizer ? (await encode(tokenizer, text, signal)).length : estimateTokens(text);
 
   /** The turns up to the first that is too short or no longer fits. It tokenises only what decides that. */
-  async function turnsOf({ place, exchanges }: Conversation, nonce: string, cycle: number): Promise<Turn[]> {
+  async function turnsOf({ place, pairs }: Conversation, nonce: string, cycle: number): Promise<Turn[]> {
     const turns: Turn[] = [];
-    let used = 0;
+    let contextTokens = 0;
     const endBecause = (reason: string): Turn[] => {
       if (turns.length === 0) leftOut?.add(place, reason);
       return turns;
     };
-    for (const exchange of exchanges) {
-      const maxTokens = sharegptOutputLen ?? (await count(exchange.reply));
+    for (const pair of pairs) {
+      const maxTokens = sharegptOutputLen ?? (await countTokens(pair.reply));
       if (sharegptOutputLen === undefined && maxTokens < MIN_TOKENS) {
         return endBecause(`its reply is under ${MIN_TOKENS} tokens`);
       }
-      let prompt = withNonce({ text: exchange.prompt }, turns.length === 0 ? nonce : "", cycle);
+      let prompt = withNonce({ text: pair.prompt }, turns.length === 0 ? nonce : "", cycle);
       if (sharegptContextLen !== undefined) {
         // The nonce's words are allowed for, not counted, so that every nonce gets the same conversations.
-        used += (await count(exchange.prompt)) + context.overheadTokens + maxTokens;
-        if (used + NONCE_TOKENS > sharegptContextLen) {
+        contextTokens += (await countTokens(pair.prompt)) + context.overheadTokens + maxTokens;
+        if (contextTokens + NONCE_TOKENS > sharegptContextLen) {
           return endBecause(`it does not fit the context of ${sharegptContextLen} tokens`);
         }
       }
-      if (sendIdsOf && "text" in prompt) prompt = { ids: await encode(sendIdsOf, prompt.text, signal) };
+      if (idTokenizer && "text" in prompt) prompt = { ids: await encode(idTokenizer, prompt.text, signal) };
       turns.push({ prompt, maxTokens });
     }
     return turns;
@@ -65,14 +70,14 @@ export async function openSharegpt(settings: FileSettings, context: WorkloadCont
   const countsTokens = sharegptOutputLen === undefined || sharegptContextLen !== undefined;
   return {
     params: {
-      ...paramsOf(settings, "sharegptOutputLen", "sharegptContextLen"),
+      ...workloadParams(sharegptOptions, settings),
       datasetFile: basename(datasetPath),
       ...(countsTokens && { lengths: tokenizer ? "tokenized" : "estimated" }),
     },
-    defaultCount: DEFAULT_COUNT,
+    defaultCount: DEFAULT_NUM_PROMPTS,
     timed: false,
     sharesPrefixes: numTurns > 1,
-    async *jobs(nonce: string): AsyncGenerator<Job> {
+    async *jobs(nonce: string): AsyncGenerator<LoadJob> {
       for (let cycle = 0; ; cycle++) {
         const key = streamKey(context.seed, Stream.order, cycle);
         let sent = 0;
@@ -83,7 +88,10 @@ export async function openSharegpt(settings: FileSettings, context: WorkloadCont
           if (turns.length > 0) {
             sent++;
             yield { turns };
-          } else if (++skipped === MAX_SKIPPED && sent === 0) break;
+          } else {
+            skipped++;
+            if (skipped === MAX_SKIPPED && sent === 0) break;
+          }
         }
         if (sent > 0) continue;
         const fits = sharegptContextLen === undefined ? "" : ` that fit ${sharegptContextLen} tokens`;
@@ -93,34 +101,36 @@ export async function openSharegpt(settings: FileSettings, context: WorkloadCont
   };
 }
 
-/** A conversation's first exchanges. One that has none to send goes to `leftOut`, as many in the real file do. */
-export function readSharegptRow(row: Row, numTurns: number, leftOut?: LeftOutRows): Conversation {
+/** A conversation's first pairs. One that has none to send goes to `leftOut`, as many in the real file do. */
+export function readSharegptRow(row: DatasetRow, numTurns: number, leftOut?: LeftOutRows): Conversation {
   const fields = new Fields(row);
   const messages = messagesOf(fields);
   if (!messages) throw fields.missing("messages", "conversations");
   const place = { line: row.line, item: row.item };
-  const exchanges: Conversation["exchanges"] = [];
+  const pairs: Conversation["pairs"] = [];
   let reason = "it has no user's message with a reply";
-  for (const { prompt, reply } of exchangesOf(messages, numTurns)) {
-    if (prompt === undefined || estimateTokens(prompt) < MIN_TOKENS) {
-      reason =
-        prompt === undefined ? "its prompt is not plain text" : `its prompt is under ${MIN_TOKENS} tokens`;
+  for (const { prompt, reply } of pairsOf(messages, numTurns)) {
+    if (prompt === undefined) {
+      reason = "its prompt is not plain text";
       break;
     }
-    exchanges.push({ prompt, reply });
+    if (estimateTokens(prompt) < MIN_TOKENS) {
+      reason = `its prompt is under ${MIN_TOKENS} tokens`;
+      break;
+    }
+    pairs.push({ prompt, reply });
   }
-  if (exchanges.length === 0) leftOut?.add(place, reason);
-  return { place, exchanges };
+  if (pairs.length === 0) leftOut?.add(place, reason);
+  return { place, pairs };
 }
 
-/** Four bytes a token is near for English and code, and within a factor of two for Chinese. */
 function estimateTokens(text: string): number {
-  return Math.ceil(Buffer.byteLength(text.trim()) / 4);
+  return Math.ceil(Buffer.byteLength(text.trim()) / BYTES_PER_TOKEN);
 }
 
-/** Each conversation once, drawn from a window that slides over the file. */
+/** Gives each conversation once. */
 async function* shuffled(
-  rows: AsyncIterable<Row>,
+  rows: AsyncIterable<DatasetRow>,
   key: number,
   numTurns: number,
   leftOut?: LeftOutRows,
@@ -135,11 +145,8 @@ async function* shuffled(
   };
   for await (const row of rows) {
     const conversation = readSharegptRow(row, numTurns, leftOut);
-    // Not the row's own size, which depends on how the file was saved.
-    const size = conversation.exchanges.reduce(
-      (sum, { prompt, reply }) => sum + prompt.length + reply.length,
-      0,
-    );
+    // The row's own size depends on how the file was saved, and the order of the draws must not.
+    const size = sum(conversation.pairs.map(({ prompt, reply }) => prompt.length + reply.length));
     window.push({ conversation, chars: size });
     chars += size;
     while (window.length >= WINDOW_ROWS || chars > WINDOW_CHARS) yield draw();

@@ -2,11 +2,11 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { openWorkload, probeText, type WorkloadOptions } from "./index.js";
 import { byWord, fakeTokenizer, sharedLength, take, textOf, wordsOf } from "./testing.js";
-import type { Job } from "./types.js";
+import type { LoadJob } from "./types.js";
 import { WORDS } from "./words.js";
 
 const fixed = (randomInputLen: number): WorkloadOptions => ({ randomInputLen, randomRangeRatio: 1 });
-const lengthsOf = (jobs: Job[]) => jobs.map(({ turns }) => [turns[0].inputTokens, turns[0].maxTokens]);
+const lengthsOf = (jobs: LoadJob[]) => jobs.map(({ turns }) => [turns[0].inputTokens, turns[0].maxTokens]);
 
 test("the words are distinct, fit their slots, and cannot be taken for the mark or the probe", () => {
   expect(new Set(WORDS).size).toBe(WORDS.length);
@@ -74,7 +74,7 @@ describe("generated-shared-prefix", () => {
     gspSystemPromptLen: 40,
     gspQuestionLen: 10,
   };
-  const prefixesOf = (jobs: Job[], words: number) =>
+  const prefixesOf = (jobs: LoadJob[], words: number) =>
     jobs.map((job) => wordsOf(job).slice(0, words).join(" "));
   const orderOf = (prefixes: string[]) => prefixes.map((prefix) => prefixes.indexOf(prefix));
 

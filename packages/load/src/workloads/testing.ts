@@ -1,28 +1,28 @@
 // Shared by the tests in this folder.
 
 import { openWorkload, type WorkloadOptions } from "./index.js";
-import type { Job, Tokenizer, WorkloadContext } from "./types.js";
+import type { LoadJob, Tokenizer, WorkloadContext } from "./types.js";
 
 export interface Take extends Partial<WorkloadContext> {
   nonce?: string;
 }
 
 /** A workload's first `count` jobs, or all of them if it ends sooner. */
-export async function take(options: WorkloadOptions, count: number, given: Take = {}): Promise<Job[]> {
+export async function take(options: WorkloadOptions, count: number, given: Take = {}): Promise<LoadJob[]> {
   const { nonce = "", ...context } = given;
   const workload = await openWorkload(options, { seed: 1, overheadTokens: 0, ...context });
-  const jobs: Job[] = [];
+  const jobs: LoadJob[] = [];
   for await (const job of workload.jobs(nonce)) if (jobs.push(job) === count) break;
   return jobs;
 }
 
-export function textOf(job: Job, turn = 0): string {
+export function textOf(job: LoadJob, turn = 0): string {
   const { prompt } = job.turns[turn];
   if ("text" in prompt) return prompt.text;
   throw new Error("the prompt is not text");
 }
 
-export function wordsOf(job: Job, turn = 0): string[] {
+export function wordsOf(job: LoadJob, turn = 0): string[] {
   return textOf(job, turn).split(" ");
 }
 

@@ -24,7 +24,7 @@ export interface Turn {
 }
 
 /** One request, or a conversation whose turns go out one after another. Plain data, since it crosses threads. */
-export interface Job {
+export interface LoadJob {
   turns: Turn[];
   /** When to send, from the start of the run, for a workload that brings its own times. Never decreases. */
   atMs?: number;
@@ -48,17 +48,17 @@ export interface WorkloadContext {
 }
 
 export interface Workload {
-  /** Describes it in a result's `params`: `dataset` and the options that apply to it, defaults filled in. */
+  /** Describes the workload in a result's `params`: `dataset` and the options that apply to it, defaults filled in. */
   params: Record<string, unknown>;
-  /** How many jobs to send when the user names no count or duration. Undefined: until `jobs` ends. */
+  /** How many jobs to send when the user names no count or duration. Undefined means all of them. */
   defaultCount?: number;
   /** Whether its jobs have `atMs`. Such a workload ends with its trace; any other never ends. */
   timed: boolean;
-  /** Whether it means prompts to share prefixes, so that cache hits are no surprise. */
+  /** Whether its prompts are meant to share prefixes, so that cache hits are no surprise. */
   sharesPrefixes: boolean;
   /**
-   * Lazily, in bounded memory. Two nonces share no prompt prefix; the empty one leaves users' text as it is.
-   * A job that is not `wanted` may come without its turns, to save making them.
+   * Makes the jobs lazily, in bounded memory. Two nonces share no prompt prefix, and the empty nonce leaves a user's
+   * text as it is. A job for which `isWanted` is false may come without its turns, to save making them.
    */
-  jobs(nonce: string, wanted?: (job: number) => boolean): AsyncIterable<Job>;
+  jobs(nonce: string, isWanted?: (job: number) => boolean): AsyncIterable<LoadJob>;
 }

@@ -1,3 +1,7 @@
+// Finds words whose cost in tokens is known for a tokenizer, in a few calls, since each call may be an HTTP request.
+//
+// All candidate words go into one text, with a separator word between them. The number of ids between two separators
+// is then the cost of the word between them, and the words of one equal cost are kept.
 import { WORDS } from "./words.js";
 
 /** Pieces of text whose token counts add up, so that a prompt's length is known without encoding it. */
@@ -22,45 +26,55 @@ export const assumedVocabulary: Vocabulary = {
 };
 
 type Encode = (text: string) => Promise<number[]>;
+/** Gives each piece's cost in tokens, or undefined if the separators between them cannot be found again. */
+type CostsOf = (pieces: string[]) => Promise<number[] | undefined>;
 
 /** Separates the pieces in one long text. It starts no other word, and is part of no common phrase. */
-const MARK = " zero";
+const SEPARATOR = " zero";
 
 /** With fewer words than this, unrelated prompts would often start alike. */
 const ENOUGH_WORDS = 64;
 
+/** Pairs of characters that tokenizers seldom join, with each other or with the end of a word. */
 const PADDINGS = [".1", "qx", "!#"];
 
 /** Finds a tokenizer's vocabulary in five calls, or up to eight where words take several tokens. */
 export async function calibrate(encode: Encode): Promise<Vocabulary> {
-  const once = await encode(`one${MARK}`);
-  const mark = (await encode(`one${MARK}${MARK}`)).slice(once.length);
-  const costsOf = async (pieces: string[]): Promise<number[] | undefined> => {
-    const costs = gapsBetween(await encode(`one${MARK}${pieces.join(MARK)}${MARK}`), mark);
+  const withOneSeparator = await encode(`one${SEPARATOR}`);
+  const withTwoSeparators = await encode(`one${SEPARATOR}${SEPARATOR}`);
+  const separatorIds = withTwoSeparators.slice(withOneSeparator.length);
+  const costsOf: CostsOf = async (pieces) => {
+    const ids = await encode(`one${SEPARATOR}${pieces.join(SEPARATOR)}${SEPARATOR}`);
+    const costs = gapsBetween(ids, separatorIds);
     return costs.length === pieces.length ? costs : undefined;
   };
 
   const costs = await costsOf(WORDS.map((word) => ` ${word}`));
-  // Tokens that span words, or words that are all unknown: the server's count will show the difference.
-  // A tokenizer that appends tokens to every text lands here too, and the first word then pays for them.
+  // There are no costs if tokens span words, or if the words are all unknown. The server's count will then show the
+  // difference. There are none either if the tokenizer appends tokens to every text, and the first word pays for those.
   if (!costs) return { ...assumedVocabulary, openerCost: (await encode(WORDS[0])).length };
   const { words, cost: wordCost } = ofEqualCost(WORDS, costs);
-  // After a line break is where a chat template puts the first word.
+  // A chat template puts the first word after a line break.
   const bareCosts = await costsOf(words.map((word) => `\n${word}`));
   const openers = bareCosts ? ofEqualCost(words, bareCosts).words : words;
   const openerCost = (await encode(openers[0])).length;
   return { words, wordCost, openers, openerCost, padding: await findPadding(words, wordCost, costsOf) };
 }
 
-/** How many ids lie between each occurrence of `mark` and the next. */
-function gapsBetween(ids: number[], mark: number[]): number[] {
+/** How many ids lie between each occurrence of `separator` and the next. */
+function gapsBetween(ids: number[], separator: number[]): number[] {
+  if (separator.length === 0) return [];
   const gaps: number[] = [];
-  let end: number | undefined;
-  for (let at = 0; mark.length > 0 && at < ids.length; at++) {
-    if (!mark.every((id, offset) => ids[at + offset] === id)) continue;
-    if (end !== undefined) gaps.push(at - end);
-    end = at + mark.length;
-    at = end - 1;
+  let previousEnd: number | undefined;
+  let at = 0;
+  while (at < ids.length) {
+    if (!separator.every((id, offset) => ids[at + offset] === id)) {
+      at++;
+      continue;
+    }
+    if (previousEnd !== undefined) gaps.push(at - previousEnd);
+    at += separator.length;
+    previousEnd = at;
   }
   return gaps;
 }
@@ -79,7 +93,7 @@ function ofEqualCost(words: readonly string[], costs: number[]): { words: string
 async function findPadding(
   words: string[],
   wordCost: number,
-  costsOf: (pieces: string[]) => Promise<number[] | undefined>,
+  costsOf: CostsOf,
 ): Promise<string> {
   if (wordCost === 1) return "";
   for (const pair of PADDINGS) {

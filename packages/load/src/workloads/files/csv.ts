@@ -1,6 +1,7 @@
+// Reads a table whose header names a known field. The header is searched for, and it decides the delimiter.
 import { CsvError, csvDialect, csvRecords, EMPTY_CSV_LINE, type LeftOutRows } from "@llmkit/core";
 import { fieldKey, HEADER_FIELDS } from "./fields.js";
-import { badRow, MAX_ROW_CHARS, quote, ROW_TOO_LONG, type Row } from "./row.js";
+import { badRow, MAX_ROW_CHARS, quote, ROW_TOO_LONG, type DatasetRow } from "./row.js";
 
 const DELIMITERS = [",", "\t", ";", "|"];
 /** For a single column, whose commas are part of the text. */
@@ -11,7 +12,7 @@ const MAX_TITLE_LINES = 20;
 const CODE_FENCE = "```";
 
 export interface Header {
-  /** From 1. */
+  /** It counts from 1. */
   line: number;
   delimiter: string;
 }
@@ -26,11 +27,11 @@ export interface CsvFile {
 }
 
 /** The records under the header. */
-export async function* csvRows({ path, header, startLines, texts, leftOut }: CsvFile): AsyncGenerator<Row> {
+export async function* csvRows({ path, header, startLines, texts, leftOut }: CsvFile): AsyncGenerator<DatasetRow> {
   const titles = startLines.slice(0, header.line - 1);
   for (const [index, title] of titles.entries()) {
-    if (!EMPTY_CSV_LINE.test(title))
-      leftOut?.add({ line: index + 1 }, `it is above the header on line ${header.line}`);
+    if (EMPTY_CSV_LINE.test(title)) continue;
+    leftOut?.add({ line: index + 1 }, `it is above the header on line ${header.line}`);
   }
   const titleChars = titles.reduce((chars, title) => chars + title.length + 1, 0);
   const records = csvRecords(withoutStart(texts, titleChars), {
@@ -85,13 +86,24 @@ async function* withoutStart(texts: AsyncIterable<string>, chars: number): Async
 /** The first line that names a known column, and the delimiter under which it names the most. */
 export function findHeader(lines: string[]): Header | undefined {
   const first = lines.findIndex((line) => line.trim() !== "");
-  const candidates = lines.slice(first, first + MAX_TITLE_LINES).flatMap((text, index) =>
-    [NO_DELIMITER, ...DELIMITERS].flatMap((delimiter) => {
-      const cells = text.split(delimiter);
-      const known = cells.filter((cell) => HEADER_FIELDS.has(fieldKey(cell))).length;
-      const fits = delimiter === NO_DELIMITER ? !DELIMITERS.some((d) => text.includes(d)) : cells.length > 1;
-      return known > 0 && fits ? [{ line: first + index + 1, delimiter, known }] : [];
-    }),
-  );
-  return candidates.sort((a, b) => a.line - b.line || b.known - a.known)[0];
+  for (const [offset, text] of lines.slice(first, first + MAX_TITLE_LINES).entries()) {
+    const delimiter = bestDelimiter(text);
+    if (delimiter) return { line: first + offset + 1, delimiter };
+  }
+  return undefined;
+}
+
+/** Undefined if the line names no known column under any delimiter. */
+function bestDelimiter(line: string): string | undefined {
+  const present = DELIMITERS.filter((delimiter) => line.includes(delimiter));
+  let best: string | undefined;
+  let maxKnown = 0;
+  for (const delimiter of present.length > 0 ? present : [NO_DELIMITER]) {
+    const known = line.split(delimiter).filter((cell) => HEADER_FIELDS.has(fieldKey(cell))).length;
+    if (known > maxKnown) {
+      best = delimiter;
+      maxKnown = known;
+    }
+  }
+  return best;
 }

@@ -1,27 +1,29 @@
+// Finds a row's fields by their meaning, under any of the names that people and other tools give them.
 import { isObject } from "@llmkit/core";
-import { MAX_TOKENS } from "../options.js";
-import { badRow, quote, type Row } from "./row.js";
+import { MAX_TOKENS } from "../../option-table.js";
+import { badRow, quote, type DatasetRow } from "./row.js";
 
-/** The names that people and other tools give each field, the preferred one first. */
+/** Each field's names, the preferred one first. */
 const NAMES = {
-  messages: "messages conversations conversation",
-  turns: "turns",
-  prompt: "prompt prompt_text text text_input input_text input inputs question user_prompt query",
-  instruction: "instruction",
-  system: "system system_prompt",
-  tools: "tools",
-  toolChoice: "tool_choice",
-  functions: "functions",
-  functionCall: "function_call",
-  ids: "input_ids prompt_token_ids",
-  outputLength:
-    "output_len output_length output_tokens max_tokens max_completion_tokens max_new_tokens max_output_tokens " +
-    "n_predict expected_output_len generated_tokens",
-  inputLength: "input_length input_len input_tokens context_tokens",
-  hashIds: "hash_ids",
-  timestamp: "timestamp timestamp_ms",
-  parentChat: "parent_chat_id",
+  messages: ["messages", "conversations", "conversation"],
+  turns: ["turns"],
+  prompt: ["prompt", "prompt_text", "text", "text_input", "input_text", "input", "inputs", "question", "user_prompt", "query"],
+  instruction: ["instruction"],
+  system: ["system", "system_prompt"],
+  tools: ["tools"],
+  toolChoice: ["tool_choice"],
+  functions: ["functions"],
+  functionCall: ["function_call"],
+  ids: ["input_ids", "prompt_token_ids"],
+  outputLength: ["output_len", "output_length", "output_tokens", "max_tokens", "max_completion_tokens", "max_new_tokens", "max_output_tokens", "n_predict", "expected_output_len", "generated_tokens"],
+  inputLength: ["input_length", "input_len", "input_tokens", "context_tokens"],
+  hashIds: ["hash_ids"],
+  timestamp: ["timestamp", "timestamp_ms"],
+  parentChat: ["parent_chat_id"],
 };
+
+/** An error lists no more of a row's fields than this. */
+const MAX_LISTED_FIELDS = 8;
 
 export type FieldName = keyof typeof NAMES;
 
@@ -31,7 +33,7 @@ export function fieldKey(name: string): string {
 }
 
 const KEYS = Object.fromEntries(
-  Object.entries(NAMES).map(([field, names]) => [field, names.split(" ").map(fieldKey)]),
+  Object.entries(NAMES).map(([field, names]) => [field, names.map(fieldKey)]),
 ) as Record<FieldName, string[]>;
 
 /** A CSV line with one of these is the header. */
@@ -49,10 +51,10 @@ export interface Field {
 
 /** A row's fields by meaning. Those of an OpenAI batch `body` and of SGLang's `sampling_params` count too. */
 export class Fields {
-  readonly row: Row;
+  readonly row: DatasetRow;
   readonly #byKey = new Map<string, Field>();
 
-  constructor(row: Row) {
+  constructor(row: DatasetRow) {
     this.row = row;
     const top = isObject(row.value) ? row.value : { prompt: row.value };
     for (const source of [top, top.sampling_params, top.body]) {
@@ -71,7 +73,7 @@ export class Fields {
     return undefined;
   }
 
-  /** A list, or in CSV its JSON. */
+  /** A field that must be a list. A CSV cell holds it as JSON. */
   list(field: FieldName): { name: string; value: unknown[] } | undefined {
     const found = this.get(field);
     if (!found) return undefined;
@@ -80,10 +82,11 @@ export class Fields {
     throw badRow(this.row, `${found.name} must be a JSON list, got ${quote(found.value)}`);
   }
 
+  /** A field that must be a number of tokens. */
   tokens(field: FieldName, min: number): number | undefined {
     const found = this.get(field);
     if (!found) return undefined;
-    // In 1.000 the point may be either kind, so it is refused.
+    // In 1.000 the point may mark decimals or thousands, so it is refused.
     const isAmbiguous = typeof found.value === "string" && /^\s*\d{1,3}\.\d{3}\s*$/.test(found.value);
     const count = isAmbiguous ? Number.NaN : toNumber(found.value);
     if (Number.isInteger(count) && count >= min && count <= MAX_TOKENS) return count;
@@ -95,7 +98,7 @@ export class Fields {
   missing(field: FieldName, examples: string): Error {
     const blank = KEYS[field].map((key) => this.#byKey.get(key)).find(Boolean);
     if (blank) return badRow(this.row, `${blank.name} is empty`);
-    const names = [...this.#byKey.values()].slice(0, 8).map(({ name }) => quote(name));
+    const names = [...this.#byKey.values()].slice(0, MAX_LISTED_FIELDS).map(({ name }) => quote(name));
     return badRow(this.row, `the row needs ${examples}, but has ${names.join(", ") || "no fields"}`);
   }
 }

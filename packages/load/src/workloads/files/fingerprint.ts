@@ -1,20 +1,20 @@
 // A dataset's fingerprint is a SHA-256 of all of its content, so it does not depend on what a run consumed.
 import { createHash } from "node:crypto";
 import { canonical } from "@llmkit/core";
-import type { Row } from "./row.js";
+import type { DatasetRow } from "./row.js";
 import { readText } from "./text.js";
 
 const HEX_DIGITS = 16;
 
-/** For a small file. The layout of its JSON or CSV does not matter. */
-export function fingerprintRows(rows: Row[]): string {
+/** Hashes a small file's parsed rows, so the layout of its JSON or CSV does not matter. */
+export function fingerprintRows(rows: DatasetRow[]): string {
   const hash = createHash("sha256");
   for (const { value } of rows) hash.update(`${canonical(value)}\n`);
   return hash.digest("hex").slice(0, HEX_DIGITS);
 }
 
 /**
- * For a large file, whose rows would take ten times as long to parse.
+ * Hashes the text of a large file, whose rows would take ten times as long to parse.
  * Its encoding, compression, line ends and empty lines do not matter.
  */
 export async function fingerprintText(path: string, signal?: AbortSignal): Promise<string> {

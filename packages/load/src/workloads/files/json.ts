@@ -1,11 +1,21 @@
+// Reads JSON rows from a file of any size. A scan of quotes and brackets finds where each value ends, and
+// JSON.parse reads that value alone.
 import { messageOf } from "@llmkit/core";
-import { badFile, badRow, MAX_ROW_CHARS, type Place, quote, ROW_TOO_LONG, type Row } from "./row.js";
+import { badFile, badRow, MAX_ROW_CHARS, type RowLocation, quote, ROW_TOO_LONG, type DatasetRow } from "./row.js";
 
-const [LINE_FEED, QUOTE, BACKSLASH, OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT] =
-  Buffer.from('\n"\\[]{}');
+const LINE_FEED = "\n".charCodeAt(0);
+const QUOTE = '"'.charCodeAt(0);
+const BACKSLASH = "\\".charCodeAt(0);
+const OPEN_LIST = "[".charCodeAt(0);
+const CLOSE_LIST = "]".charCodeAt(0);
+const OPEN_OBJECT = "{".charCodeAt(0);
+const CLOSE_OBJECT = "}".charCodeAt(0);
+
+/** An error looks this far ahead for text to quote. */
+const EXCERPT_CHARS = 50;
 
 /** The values of JSONL, of a JSON array or of indented objects in a row, holding only one at a time. */
-export async function* jsonRows(path: string, texts: AsyncIterable<string>): AsyncGenerator<Row> {
+export async function* jsonRows(path: string, texts: AsyncIterable<string>): AsyncGenerator<DatasetRow> {
   const splitter = new Splitter(path);
   for await (const text of texts) {
     splitter.feed(text);
@@ -14,7 +24,6 @@ export async function* jsonRows(path: string, texts: AsyncIterable<string>): Asy
   splitter.finish();
 }
 
-/** Finds where each value ends, and leaves the rest to `JSON.parse`. */
 class Splitter {
   readonly #path: string;
   #text = "";
@@ -23,10 +32,11 @@ class Splitter {
   #inArray = false;
   #items = 0;
   /** Where the unfinished row starts, and its text from earlier pieces. */
-  #place: Place | undefined;
+  #place: RowLocation | undefined;
   #earlier = "";
   #depth = 0;
   #inString = false;
+  /** Whether the last piece ended with a backslash, which escapes the first character of the next. */
   #escaped = false;
 
   constructor(path: string) {
@@ -39,7 +49,7 @@ class Splitter {
   }
 
   /** The next row that ends in the text fed last. */
-  next(): Row | undefined {
+  next(): DatasetRow | undefined {
     this.#place ??= this.#findStart();
     const place = this.#place;
     if (!place) return undefined;
@@ -64,24 +74,29 @@ class Splitter {
     if (this.#inArray) throw badFile(this.#path, `the JSON array is cut short after item ${this.#items}`);
   }
 
-  #findStart(): Place | undefined {
+  /** Moves past blanks, commas and the brackets of an enclosing array, to the start of the next row. */
+  #findStart(): RowLocation | undefined {
     for (; this.#at < this.#text.length; this.#at++) {
       const char = this.#text[this.#at];
       if (char === "{" || char === '"') {
-        return { path: this.#path, line: this.#line, item: this.#inArray ? ++this.#items : undefined };
+        if (this.#inArray) this.#items++;
+        return { path: this.#path, line: this.#line, item: this.#inArray ? this.#items : undefined };
       }
-      if (char === "\n") this.#line++;
-      else if (char === (this.#inArray ? "]" : "[")) this.#inArray = !this.#inArray;
-      // `\s` covers the BOM that joining two files leaves in the middle.
-      else if (!/[\s,]/.test(char)) {
-        const found = this.#text.slice(this.#at, this.#at + 50).split("\n")[0];
+      if (char === "\n") {
+        this.#line++;
+      } else if (char === (this.#inArray ? "]" : "[")) {
+        this.#inArray = !this.#inArray;
+      } else if (!/[\s,]/.test(char)) {
+        // `\s` also covers the byte-order mark that joining two files leaves in the middle.
+        const found = this.#text.slice(this.#at, this.#at + EXCERPT_CHARS).split("\n")[0];
         throw badRow({ path: this.#path, line: this.#line }, `expected a JSON object, got ${quote(found)}`);
       }
     }
     return undefined;
   }
 
-  #findEnd(place: Place): boolean {
+  /** Moves to the row's end and returns true, or to the end of the piece and returns false. */
+  #findEnd(place: RowLocation): boolean {
     const text = this.#text;
     let at = this.#at;
     let depth = this.#depth;
@@ -98,8 +113,12 @@ class Splitter {
         this.#line++;
       } else if (inString) {
         if (code === BACKSLASH) at++;
-      } else if (code === OPEN_OBJECT || code === OPEN_LIST) depth++;
-      else if (code === CLOSE_OBJECT || code === CLOSE_LIST) ended = --depth === 0;
+      } else if (code === OPEN_OBJECT || code === OPEN_LIST) {
+        depth++;
+      } else if (code === CLOSE_OBJECT || code === CLOSE_LIST) {
+        depth--;
+        ended = depth === 0;
+      }
     }
     this.#escaped = at > text.length;
     this.#at = Math.min(at, text.length);
@@ -109,11 +128,12 @@ class Splitter {
   }
 }
 
-function parse(source: string, place: Place): unknown {
+function parse(source: string, place: RowLocation): unknown {
   try {
     return JSON.parse(source);
   } catch (error) {
     // V8 goes on to quote the text, which may be private and may span lines.
-    throw badRow(place, `not valid JSON (${messageOf(error).split(/, (?:\.\.\.)?"| in JSON|\n/)[0]})`);
+    const [reason] = messageOf(error).split(/, (?:\.\.\.)?"| in JSON|\n/);
+    throw badRow(place, `not valid JSON (${reason})`);
   }
 }

@@ -1,6 +1,6 @@
 // A text file with one prompt on each line, in which quotes and commas are text.
 import type { Header } from "./csv.js";
-import { badRow, MAX_ROW_CHARS, ROW_TOO_LONG, type Row } from "./row.js";
+import { badRow, MAX_ROW_CHARS, ROW_TOO_LONG, type DatasetRow } from "./row.js";
 
 /** Any text could pass for such a list, a table with unknown columns too, so the file's name has to say it. */
 export function isTextFile(path: string): boolean {
@@ -18,10 +18,10 @@ export function isPromptList(lines: string[], header: Header | undefined): boole
   return !next?.includes(header.delimiter);
 }
 
-export async function* listRows(path: string, texts: AsyncIterable<string>): AsyncGenerator<Row> {
+export async function* listRows(path: string, texts: AsyncIterable<string>): AsyncGenerator<DatasetRow> {
   let line = 1;
   let unfinished = "";
-  const rowOf = (prompt: string): Row => ({ path, line, value: { prompt }, chars: prompt.length + 1 });
+  const rowOf = (prompt: string): DatasetRow => ({ path, line, value: { prompt }, chars: prompt.length + 1 });
   for await (const text of texts) {
     const [continued, ...started] = text.split("\n");
     unfinished += continued;

@@ -3,12 +3,11 @@ import type { Message } from "../types.js";
 import type { Fields } from "./fields.js";
 import { badRow, quote } from "./row.js";
 
-const ROLES = new Map([
-  ...["human", "prompter"].map((name) => [name, "user"] as const),
-  ...["gpt", "chatgpt", "bing", "bard", "model", "bot"].map((name) => [name, "assistant"] as const),
-]);
+/** What datasets call the user and the assistant. */
+const USER_NAMES = ["human", "prompter"];
+const ASSISTANT_NAMES = ["gpt", "chatgpt", "bing", "bard", "model", "bot"];
 
-/** The roles that are neither of the two who talk: instructions, and tools' calls and answers. */
+/** The roles that are neither user nor assistant: instructions, and tools' calls and answers. */
 const OTHER_ROLES = /^(system|developer|observation|ipython|tool|function)/;
 
 /** A row's conversation with OpenAI's roles, from `{role, content}` or ShareGPT's `{from, value}`. */
@@ -26,12 +25,17 @@ export function messagesOf(fields: Fields): Message[] | undefined {
     if (typeof speaker !== "string" || !(hasContent || (content === null && calls))) {
       throw badRow(fields.row, `${name} must have a role and content`);
     }
-    const said = speaker.trim().toLowerCase();
-    const role = ROLES.get(said) ?? said;
+    const role = roleOf(speaker);
     // ShareGPT's other fields, such as `markdown`, mean nothing to a server.
     return from === undefined || calls ? { ...message, role, content } : { role, content };
   });
   return withInferredRoles(messages);
+}
+
+function roleOf(speaker: string): string {
+  const name = speaker.trim().toLowerCase();
+  if (USER_NAMES.includes(name)) return "user";
+  return ASSISTANT_NAMES.includes(name) ? "assistant" : name;
 }
 
 /** A message's calls of tools, in OpenAI's present form or its earlier one. */
@@ -42,7 +46,7 @@ export function toolCallsOf(message: object): unknown[] | undefined {
 }
 
 /**
- * Datasets call the two who talk anything, such as "customer" and "agent". Where no name is known for the
+ * Datasets call the two speakers anything, such as "customer" and "agent". Where no name is known for the
  * user, the user is whoever is answered first. Where none is for the assistant, it is whoever answers the user.
  */
 function withInferredRoles(messages: Message[]): Message[] {

@@ -1,14 +1,17 @@
+import { MIB } from "@llmkit/core";
 import { LoadError } from "../../error.js";
 
 /** Room for a prompt of a few million tokens, or for images inline. */
-export const MAX_ROW_CHARS = 16 * 2 ** 20;
+export const MAX_ROW_CHARS = 16 * MIB;
 export const ROW_TOO_LONG = "the row is over 16 MiB long, or has a quote or bracket that is never closed";
 
+const MAX_QUOTED_CHARS = 40;
+
 /** A JSON value, or a CSV record keyed by its header. */
-export interface Row {
+export interface DatasetRow {
   value: unknown;
   path: string;
-  /** Where it starts, from 1. */
+  /** The line on which it starts, from 1. */
   line: number;
   /** Its place in a JSON array, from 1, since a whole array may be on one line. */
   item?: number;
@@ -16,19 +19,20 @@ export interface Row {
   chars: number;
 }
 
-export type Place = Pick<Row, "path" | "line" | "item">;
+export type RowLocation = Pick<DatasetRow, "path" | "line" | "item">;
 
 export function badFile(path: string, problem: string, cause?: unknown): LoadError {
   return new LoadError("bad-dataset", `${path}: ${problem}`, { cause });
 }
 
-export function badRow({ path, line, item }: Place, problem: string): LoadError {
-  return badFile(`${path}, line ${line}${item === undefined ? "" : ` (item ${item})`}`, problem);
+export function badRow({ path, line, item }: RowLocation, problem: string): LoadError {
+  const inArray = item === undefined ? "" : ` (item ${item})`;
+  return badFile(`${path}, line ${line}${inArray}`, problem);
 }
 
 /** A value from a file, made short and printable for an error message. */
 export function quote(value: unknown): string {
   if (typeof value === "object" && value !== null) return Array.isArray(value) ? "a list" : "an object";
   if (typeof value !== "string") return String(value);
-  return JSON.stringify(value.length > 40 ? `${value.slice(0, 40)}...` : value);
+  return JSON.stringify(value.length > MAX_QUOTED_CHARS ? `${value.slice(0, MAX_QUOTED_CHARS)}...` : value);
 }

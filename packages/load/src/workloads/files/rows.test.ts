@@ -5,10 +5,10 @@ import { describe, expect, test } from "vitest";
 import { scratchFolder } from "../../../../../test/scratch.js";
 import { toNumber } from "./fields.js";
 import { jsonRows } from "./json.js";
-import { MAX_ROW_CHARS, type Row } from "./row.js";
+import { MAX_ROW_CHARS, type DatasetRow } from "./row.js";
 import { readRows } from "./rows.js";
 
-async function collect(rows: AsyncIterable<Row>): Promise<Row[]> {
+async function collect(rows: AsyncIterable<DatasetRow>): Promise<DatasetRow[]> {
   const all = [];
   for await (const row of rows) all.push(row);
   return all;
@@ -30,7 +30,6 @@ const clean = {
   TSV: 'prompt\tn\nCafé, “so” €5\t1\n"two\nlines ""q"""\t2\n',
   "Excel's CSV": 'sep=;\nPrompts;\n;\n"prompt";"n"\nCafé, “so” €5;1;;\n;\n"two\nlines ""q""";2\n',
 };
-const windows1252: Record<string, string> = { "“": "\x93", "”": "\x94", "€": "\x80" };
 const savings: Record<string, (text: string) => string | Uint8Array> = {
   "as is": (text) => text,
   "with a BOM": (text) => `\ufeff${text}`,
@@ -40,12 +39,6 @@ const savings: Record<string, (text: string) => string | Uint8Array> = {
   "with no last newline": (text) => text.trimEnd(),
   "as UTF-16LE": (text) => Buffer.from(`\ufeff${text}`, "utf16le"),
   "as UTF-16BE": (text) => Buffer.from(`\ufeff${text}`, "utf16le").swap16(),
-  "as UTF-16 with no BOM": (text) => Buffer.from(text, "utf16le"),
-  "as Windows-1252": (text) =>
-    Buffer.from(
-      text.replace(/[“”€]/g, (char) => windows1252[char]),
-      "latin1",
-    ),
   gzipped: (text) => gzipSync(text),
 };
 
@@ -53,6 +46,11 @@ describe.each(Object.entries(clean))("%s", (_, text) => {
   test.each(Object.entries(savings))("%s", async (_, save) => {
     expect(await values(save(text))).toEqual(expected);
   });
+});
+
+test("a byte that is not UTF-8, as in Windows-1252, becomes U+FFFD, also at the file's end", async () => {
+  const saved = Buffer.from("prompt\nCafé noir\nCafé", "latin1");
+  expect(await values(saved)).toEqual([{ prompt: "Caf\ufffd noir" }, { prompt: "Caf\ufffd" }]);
 });
 
 test("a character or a CRLF may straddle two reads", async () => {
@@ -126,7 +124,8 @@ test.each<[string, string | Uint8Array, string]>([
   ["Parquet", "PAR1\x15\x04", "it is a Parquet file; save it as JSONL or CSV"],
   ["a workbook", "PK\x03\x04", "an Excel workbook"],
   ["an LFS pointer", "version https://git-lfs.github.com/spec/v1\n", "run git lfs pull"],
-  ["binary data", Buffer.alloc(100), "it is not UTF-8 or UTF-16 text"],
+  ["binary data", Buffer.alloc(100), "it is not UTF-8 text"],
+  ["UTF-16 with no byte-order mark", Buffer.from(clean.CSV, "utf16le"), "UTF-16 with a byte-order mark"],
 ])("explains %s", async (_, data, problem) => {
   await expect(read(data)).rejects.toMatchObject({
     code: "bad-dataset",

@@ -1,13 +1,15 @@
-import type { LeftOutRows } from "@llmkit/core";
+// Tells from a file's start whether it is JSON, a table or a list of prompts, and reads its rows in that format.
+import { KIB, type LeftOutRows, MIB } from "@llmkit/core";
 import { csvRows, findHeader } from "./csv.js";
 import { jsonRows } from "./json.js";
 import { isPromptList, isTextFile, listRows } from "./list.js";
-import { badFile, badRow, quote, type Row } from "./row.js";
+import { badFile, badRow, quote, type DatasetRow } from "./row.js";
 import { readText } from "./text.js";
 
 /** Enough of a file to tell JSON from CSV, and to hold a CSV header. */
-const START_CHARS = 16 * 1024;
-const MAX_BLANK_START = 2 ** 20;
+const START_CHARS = 16 * KIB;
+/** A file that is blank for this long counts as empty. */
+const MAX_BLANK_START = MIB;
 
 const JSON_START = /^\s*[[{]/;
 /** A prompt may start with a bracket too, as "[INST]" does. */
@@ -18,7 +20,7 @@ export async function* readRows(
   path: string,
   signal?: AbortSignal,
   leftOut?: LeftOutRows,
-): AsyncGenerator<Row> {
+): AsyncGenerator<DatasetRow> {
   const texts = readText(path, signal);
   try {
     let start = "";
@@ -45,7 +47,7 @@ function rowsByFormat(
   start: { text: string; isWhole: boolean },
   texts: AsyncIterable<string>,
   leftOut?: LeftOutRows,
-): AsyncGenerator<Row> {
+): AsyncGenerator<DatasetRow> {
   const isText = isTextFile(path);
   if ((isText ? JSON_START_IN_TEXT_FILE : JSON_START).test(start.text)) return jsonRows(path, texts);
 

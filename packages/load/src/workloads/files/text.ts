@@ -1,25 +1,37 @@
-import { isAscii } from "node:buffer";
+// Reads a dataset file as text, in pieces, so that a file of any size takes little memory.
 import { createReadStream } from "node:fs";
 import { open, stat } from "node:fs/promises";
 import { pipeline, type Readable } from "node:stream";
-import { StringDecoder } from "node:string_decoder";
+import type { TextDecoder } from "node:util";
 import { createGunzip } from "node:zlib";
-import { codeOf, messageOf } from "@llmkit/core";
+import { codeOf, messageOf, textDecoderFor } from "@llmkit/core";
 import { LoadError } from "../../error.js";
 import { badFile } from "./row.js";
 
 /** Small enough that parsing one chunk does not hold up the requests being timed. */
 const CHUNK_BYTES = 64 * 1024;
+const GZIP_SIGNATURE = 0x1f8b;
+/** How much of a file's start is searched for the signs of another format. */
+const SIGNATURE_LENGTH = 64;
 
-const otherFormats: [start: RegExp, name: string][] = [
-  [/^PAR1/, "a Parquet file"],
-  [/^ARROW1/, "an Arrow file"],
-  [/^PK.\W/, "a zip archive or an Excel workbook"],
-  [/^\xd0\xcf.\xe0/, "an Excel workbook"],
-  [/^\x28\xb5\x2f\xfd|^\xfd7zXZ|^BZh\d1AY/, "compressed, but not with gzip"],
+const SAVE_AS_TEXT = "save it as JSONL or CSV";
+
+/** Files that users take for a dataset, by their first bytes. */
+const OTHER_FORMATS = [
+  { signature: /^PAR1/, problem: `it is a Parquet file; ${SAVE_AS_TEXT}` },
+  { signature: /^ARROW1/, problem: `it is an Arrow file; ${SAVE_AS_TEXT}` },
+  { signature: /^PK.\W/, problem: `it is a zip archive or an Excel workbook; ${SAVE_AS_TEXT}` },
+  { signature: /^\xd0\xcf.\xe0/, problem: `it is an Excel workbook; ${SAVE_AS_TEXT}` },
+  {
+    signature: /^\x28\xb5\x2f\xfd|^\xfd7zXZ|^BZh\d1AY/,
+    problem: `it is compressed, but not with gzip; ${SAVE_AS_TEXT}`,
+  },
+  { signature: /^version https:\/\/git-lfs/, problem: "it is a Git LFS pointer, not the data; run git lfs pull" },
 ];
 
-const reasons: Record<string, string> = {
+const NOT_TEXT = "it is not UTF-8 text, or UTF-16 with a byte-order mark; save it as JSONL or CSV in UTF-8";
+
+const PROBLEMS_BY_CODE: Record<string, string> = {
   ENOENT: "no such file",
   ENOTDIR: "no such file",
   EACCES: "permission denied",
@@ -27,21 +39,21 @@ const reasons: Record<string, string> = {
   Z_DATA_ERROR: "the gzip data is damaged",
 };
 
-/** A file's text in pieces, whatever its encoding, unzipped, without a BOM and with `\n` for every line end. */
+/** A file's text in pieces: unzipped, without a byte-order mark, and with `\n` for every line end. */
 export async function* readText(path: string, signal?: AbortSignal): AsyncGenerator<string> {
   try {
-    let held = "";
+    let heldReturn = "";
     for await (const piece of decode(path, await openBytes(path))) {
       signal?.throwIfAborted();
-      const text = held + piece;
-      // Its `\n` may be in the next piece.
-      held = text.endsWith("\r") ? "\r" : "";
-      yield (held ? text.slice(0, -1) : text).replace(/\r\n?/g, "\n");
+      const text = heldReturn + piece;
+      // A carriage return at the end is held back, since its line feed may be in the next piece.
+      heldReturn = text.endsWith("\r") ? "\r" : "";
+      yield text.slice(0, text.length - heldReturn.length).replace(/\r\n?/g, "\n");
     }
   } catch (cause) {
     signal?.throwIfAborted();
     if (cause instanceof LoadError) throw cause;
-    throw badFile(path, reasons[codeOf(cause) ?? ""] ?? messageOf(cause), cause);
+    throw badFile(path, PROBLEMS_BY_CODE[codeOf(cause) ?? ""] ?? messageOf(cause), cause);
   }
 }
 
@@ -52,55 +64,31 @@ async function openBytes(path: string): Promise<Readable> {
   const file = await open(path);
   const { buffer } = await file.read(Buffer.alloc(2), 0, 2, 0).finally(() => file.close());
   const bytes = createReadStream(path, { highWaterMark: CHUNK_BYTES });
-  if (buffer.readUInt16BE() !== 0x1f8b) return bytes;
+  if (buffer.readUInt16BE() !== GZIP_SIGNATURE) return bytes;
   // Errors reach the reader through the last stream.
   return pipeline(bytes, createGunzip({ chunkSize: CHUNK_BYTES }), () => undefined);
 }
 
-type Decoder = (bytes: Buffer) => string;
-
-/** ASCII fits every 8-bit encoding, so the choice waits for the first other byte, and for the chunk after it. */
 async function* decode(path: string, chunks: AsyncIterable<Buffer>): AsyncGenerator<string> {
-  let decoder: Decoder | undefined;
-  let undecided: Buffer | undefined;
-  let isFirst = true;
+  let decoder: TextDecoder | undefined;
   for await (const chunk of chunks) {
-    if (isFirst) decoder = decoderByStart(path, chunk);
-    isFirst = false;
-    if (decoder) yield decoder(chunk);
-    else if (undecided) {
-      const bytes = Buffer.concat([undecided, chunk]);
-      decoder = decoderByContent(bytes, false);
-      yield decoder(bytes);
-    } else if (isAscii(chunk)) yield chunk.toString("latin1");
-    else undecided = chunk;
+    if (decoder) {
+      yield decoder.decode(chunk, { stream: true });
+      continue;
+    }
+    refuseOtherFormats(path, chunk);
+    decoder = await textDecoderFor(chunk, { isLenient: true });
+    const text = decoder.decode(chunk, { stream: true });
+    // Binary files hold zero bytes, and so does UTF-16 without its mark.
+    if (text.slice(0, SIGNATURE_LENGTH).includes("\0")) throw badFile(path, NOT_TEXT);
+    yield text;
   }
-  if (!decoder && undecided) yield decoderByContent(undecided, true)(undecided);
+  // A file that ends inside a character ends with U+FFFD.
+  if (decoder) yield decoder.decode();
 }
 
-function decoderByStart(path: string, bytes: Buffer): Decoder | undefined {
-  const start = bytes.toString("latin1", 0, 64);
-  const other = otherFormats.find(([pattern]) => pattern.test(start));
-  if (other) throw badFile(path, `it is ${other[1]}; save it as JSONL or CSV`);
-  if (start.startsWith("version https://git-lfs")) {
-    throw badFile(path, "it is a Git LFS pointer, not the data; run git lfs pull");
-  }
-  if (/^\xef\xbb\xbf/.test(start)) return streaming("utf-8");
-  if (/^(\xff\xfe[^\0]|[^\0]\0[^\0]\0)/.test(start)) return streaming("utf-16le");
-  if (/^(\xfe\xff|\0[^\0]\0[^\0])/.test(start)) return streaming("utf-16be");
-  if (start.includes("\0")) throw badFile(path, "it is not UTF-8 or UTF-16 text; save it as JSONL or CSV");
-  return undefined;
-}
-
-/** Text that has bad UTF-8 sequences and no good ones is what Excel saves as plain "CSV" in the West. */
-function decoderByContent(bytes: Buffer, isWhole: boolean): Decoder {
-  const utf8 = new StringDecoder("utf8");
-  const text = isWhole ? bytes.toString() : new StringDecoder("utf8").write(bytes);
-  const isUtf8 = /[\u0080-\ufffc]/.test(text) || bytes.includes("\ufffd");
-  return isUtf8 ? (chunk) => utf8.write(chunk) : streaming("windows-1252");
-}
-
-function streaming(encoding: string): Decoder {
-  const decoder = new TextDecoder(encoding);
-  return (bytes) => decoder.decode(bytes, { stream: true });
+function refuseOtherFormats(path: string, firstChunk: Buffer): void {
+  const start = firstChunk.toString("latin1", 0, SIGNATURE_LENGTH);
+  const format = OTHER_FORMATS.find(({ signature }) => signature.test(start));
+  if (format) throw badFile(path, format.problem);
 }

@@ -14,7 +14,7 @@ const OTHER_UNITS = [
   { name: "nanoseconds", perSecond: 1e9 },
 ];
 
-/** In milliseconds, from a number of them or from a date and time. */
+/** A row's time in milliseconds. The file gives a number of them, or a date and time. */
 export function timestampOf(fields: Fields): number {
   const field = timestampField(fields);
   const date = typeof field.value === "string" ? DATE_TIME.exec(field.value.trim()) : null;

@@ -3,7 +3,7 @@ import { isObject } from "@llmkit/core";
 import type { Message } from "../types.js";
 import { toolCallsOf } from "./messages.js";
 
-export interface Exchange {
+export interface PromptAndReply {
   /** Undefined if the user's message is more than text, such as an image. */
   prompt: string | undefined;
   reply: string;
@@ -13,18 +13,18 @@ export interface Exchange {
 const REPLY_ROLES = /^(assistant|(function|tool)[_ -]?calls?)$/;
 
 /** The first `count` user messages that were answered. */
-export function exchangesOf(messages: Message[], count: number): Exchange[] {
-  const exchanges: Exchange[] = [];
+export function pairsOf(messages: Message[], count: number): PromptAndReply[] {
+  const pairs: PromptAndReply[] = [];
   let question: Message | undefined;
   for (const message of messages) {
-    if (exchanges.length === count) break;
+    if (pairs.length === count) break;
     if (message.role === "user") question = message;
     else if (question && REPLY_ROLES.test(message.role)) {
-      exchanges.push({ prompt: promptText(question), reply: replyText(message) });
+      pairs.push({ prompt: promptText(question), reply: replyText(message) });
       question = undefined;
     }
   }
-  return exchanges;
+  return pairs;
 }
 
 function promptText({ content }: Message): string | undefined {

@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { event } from "../../test/harness.js";
 import { Reply } from "./reply.js";
-import { Shapes } from "./shapes.js";
+import { EventPatterns } from "./event-patterns.js";
 
 const formats = {
   completions: ({ text, finish }) => ({ id: "a", choices: [{ text, finish_reason: finish }], usage: null }),
@@ -48,7 +48,7 @@ test.each(Object.keys(formats))("recognising %s events gives what parsing them g
         count += step.added;
         return formats[name]({ ...step, count });
       });
-      const shapes = new Shapes();
+      const shapes = new EventPatterns();
       for (let pass = 0; pass < 2; pass++) expect(read(events, shapes)).toEqual(read(events));
     }),
     { seed: 1, numRuns: 2000 },
@@ -56,7 +56,7 @@ test.each(Object.keys(formats))("recognising %s events gives what parsing them g
 });
 
 test("a shape yields the count, and matches nothing of another kind", () => {
-  const shapes = new Shapes();
+  const shapes = new EventPatterns();
   shapes.learn('{"t": "a", "n": 1, "end": null}', "n");
   const others = [
     '{"t": "", "n": 2, "end": null}',
