@@ -24,6 +24,7 @@ import { checkAccuracy } from "./serving/accuracy.js";
 import { checkAgreement } from "./serving/agreement.js";
 import { compareCpu } from "./serving/cpu.js";
 import { checkFootprint } from "./serving/footprint.js";
+import { compareHttpClients } from "./serving/http.js";
 import { checkStorageMemory } from "./storage/memory.js";
 import { compareStore, compareWithFio } from "./storage/speed.js";
 import { countLaunches } from "./tuner/launches.js";
@@ -37,6 +38,7 @@ const suites: Record<string, () => Promise<Comparison[]>> = {
   echo: compareEcho,
   memory: checkMemory,
   "serving-cpu": compareCpu,
+  "serving-http": compareHttpClients,
   "serving-agreement": checkAgreement,
   "serving-accuracy": checkAccuracy,
   "serving-footprint": checkFootprint,

@@ -1,18 +1,20 @@
+// Measures how far bench-serving's times are from the simulator's own log of the same requests. The load rises in
+// steps, first in open streams and then in requests a second, until the figures no longer hold.
 import { formatTable } from "@llmkit/cli-kit";
 import type { Comparison } from "../interleave.js";
 import { arrivalRate, openStreams, type TimingErrors, timingErrors } from "./errors.js";
 import type { Flags } from "./programs.js";
 import { PACED, recordBothSides } from "./simulated.js";
 
-const MOST_TTFT_MS = 2;
-const MOST_SHARE = 0.01;
+const MAX_TTFT_MS = 2;
+const MAX_SHARE = 0.01;
 const SECONDS = 5;
 const STREAM_TOKENS = 75;
 const SHORT_TOKENS = 5;
 const STREAMS = [500, 1000, 1500, 2000, 3000, 4000];
 const RATES = [1000, 2000, 4000, 6000, 8000, 12_000];
 
-interface Rung extends TimingErrors {
+interface LoadStep extends TimingErrors {
   name: string;
   streams: number;
   /** As the simulator saw it; absent without a schedule. */
@@ -22,13 +24,13 @@ interface Rung extends TimingErrors {
   clientBound: boolean;
 }
 
-const holds = ({ ttftMs, tpotShare, rateShare, failed }: Rung): boolean =>
-  ttftMs <= MOST_TTFT_MS && tpotShare <= MOST_SHARE && rateShare <= MOST_SHARE && failed === 0;
+const holds = ({ ttftMs, tpotShare, rateShare, failed }: LoadStep): boolean =>
+  ttftMs <= MAX_TTFT_MS && tpotShare <= MAX_SHARE && rateShare <= MAX_SHARE && failed === 0;
 const secondsOf = (tokens: number): number => (PACED.ttftMs + (tokens - 1) * PACED.tpotMs) / 1000;
 const percent = (share: number): string => `${(100 * share).toFixed(3)}%`;
 
 /** Sends `count` requests at a constant rate, or else as the flags say. */
-async function measure(name: string, tokens: number, count: number, pace: number | Flags): Promise<Rung> {
+async function measure(name: string, tokens: number, count: number, pace: number | Flags): Promise<LoadStep> {
   const asked = typeof pace === "number" ? pace : undefined;
   const { served, pairs } = await recordBothSides({
     "random-output-len": tokens,
@@ -51,23 +53,23 @@ async function measure(name: string, tokens: number, count: number, pace: number
   };
 }
 
-/** Goes on until two rungs in a row fail. */
-async function climb(rungs: { name: string; tokens: number; rate: number }[]): Promise<Rung[]> {
-  const measured: Rung[] = [];
-  for (const { name, tokens, rate } of rungs) {
+/** Goes on until two steps in a row fail. */
+async function climb(steps: { name: string; tokens: number; rate: number }[]): Promise<LoadStep[]> {
+  const measured: LoadStep[] = [];
+  for (const { name, tokens, rate } of steps) {
     measured.push(await measure(name, tokens, Math.round(rate * SECONDS), rate));
     if (measured.length >= 2 && !measured.slice(-2).some(holds)) break;
   }
   return measured;
 }
 
-function highestHeld(ladder: Rung[]): string {
-  const firstMiss = ladder.findIndex((rung) => !holds(rung));
-  if (firstMiss === -1) return `${ladder[ladder.length - 1].name}, the top rung`;
-  return ladder[firstMiss - 1]?.name ?? `under ${ladder[0].name}`;
+function highestHeld(steps: LoadStep[]): string {
+  const firstMiss = steps.findIndex((step) => !holds(step));
+  if (firstMiss === -1) return `${steps[steps.length - 1].name}, the top step`;
+  return steps[firstMiss - 1]?.name ?? `under ${steps[0].name}`;
 }
 
-function print(rungs: Rung[]): void {
+function print(steps: LoadStep[]): void {
   const header = [
     "load",
     "open",
@@ -80,14 +82,17 @@ function print(rungs: Rung[]): void {
     "holds",
     "client-bound",
   ];
-  const rows = rungs.map((rung) => [
-    rung.name,
-    rung.streams.toFixed(0),
-    rung.rate?.toFixed(1) ?? "",
-    ...[rung.ttftMs, rung.outboundMs, rung.inboundMs].map((ms) => ms.toFixed(2)),
-    percent(rung.tpotShare),
-    String(rung.failed),
-    ...[holds(rung), rung.clientBound].map((yes) => (yes ? "yes" : "no")),
+  const rows = steps.map((step) => [
+    step.name,
+    step.streams.toFixed(0),
+    step.rate?.toFixed(1) ?? "",
+    step.ttftMs.toFixed(2),
+    step.outboundMs.toFixed(2),
+    step.inboundMs.toFixed(2),
+    percent(step.tpotShare),
+    String(step.failed),
+    holds(step) ? "yes" : "no",
+    step.clientBound ? "yes" : "no",
   ]);
   console.log(`\n${formatTable(header, rows).join("\n")}`);
 }
@@ -112,25 +117,26 @@ export async function checkAccuracy(): Promise<Comparison[]> {
   print([atOnce, capped, ...byStreams, ...byRate]);
   console.log(`Highest loads that hold: ${highestHeld(byStreams)}; ${highestHeld(byRate)}.`);
 
-  const [[steady], [fast]] = [byStreams, byRate];
-  const within = (rung: Rung, what: string, figures: string, ratio: number): Comparison => ({
-    name: `${what}, ${rung.name}`,
-    figures: rung.failed > 0 ? `${rung.failed} requests failed` : figures,
-    ratios: [rung.failed > 0 ? 0 : ratio],
+  const [steady] = byStreams;
+  const [fast] = byRate;
+  const within = (step: LoadStep, what: string, figures: string, ratio: number): Comparison => ({
+    name: `${what}, ${step.name}`,
+    figures: step.failed > 0 ? `${step.failed} requests failed` : figures,
+    ratios: [step.failed > 0 ? 0 : ratio],
     target: 1,
   });
-  const missed = [...byStreams, ...byRate].filter((rung) => !holds(rung));
+  const missed = [...byStreams, ...byRate].filter((step) => !holds(step));
   const warned = missed.filter(({ clientBound }) => clientBound).length;
   return [
-    ...[steady, capped].flatMap((rung) => [
-      within(rung, "TTFT", `off by ${rung.ttftMs.toFixed(2)} ms`, MOST_TTFT_MS / rung.ttftMs),
-      within(rung, "TPOT", `off by ${percent(rung.tpotShare)}`, MOST_SHARE / rung.tpotShare),
+    ...[steady, capped].flatMap((step) => [
+      within(step, "TTFT", `off by ${step.ttftMs.toFixed(2)} ms`, MAX_TTFT_MS / step.ttftMs),
+      within(step, "TPOT", `off by ${percent(step.tpotShare)}`, MAX_SHARE / step.tpotShare),
     ]),
-    within(fast, "rate", `off by ${percent(fast.rateShare)}`, MOST_SHARE / fast.rateShare),
+    within(fast, "rate", `off by ${percent(fast.rateShare)}`, MAX_SHARE / fast.rateShare),
     {
       name: "client-bound beyond the limit",
       figures:
-        missed.length > 0 ? `fired at ${warned} of ${missed.length} rungs` : "untested: every rung held",
+        missed.length > 0 ? `fired at ${warned} of ${missed.length} steps` : "untested: every step held",
       ratios: [missed.length > 0 ? warned / missed.length : 0],
       target: 1,
     },

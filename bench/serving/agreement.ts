@@ -1,4 +1,8 @@
+// Sends the same prompts through each serving benchmark, to the simulator and to llama-server. Their counts must
+// agree exactly, and their times are printed side by side.
+
 import { formatTable } from "@llmkit/cli-kit";
+import { parsePrometheus } from "@llmkit/engines";
 import { launchServer } from "@llmkit/launcher";
 import { llamaServer, tinyModel } from "../../test/peers.js";
 import { inTempFolder } from "../files.js";
@@ -15,21 +19,25 @@ const LENGTHS: Lengths[] = Array.from({ length: 41 }, (_, i) => ({
 const COUNTS = ["requests", "inputTokens", "outputTokens"] as const;
 const TIMES = ["ttftMs", "tpotMs", "e2eMs"] as const;
 
-type Row = Report & { ownTpotMs?: number };
+type TimedReport = Report & { ownTpotMs?: number };
 
 /** llama-server's own totals of decode time and tokens. */
-async function decodeTotals(url: string): Promise<number[]> {
-  const text = await (await fetch(`${url}/metrics`)).text();
-  return ["tokens_predicted_seconds_total", "tokens_predicted_total"].map((name) =>
-    Number(new RegExp(`^llamacpp:${name} (.*)`, "m").exec(text)?.[1]),
-  );
+async function decodeTotals(url: string): Promise<{ seconds: number; tokens: number }> {
+  const samples = parsePrometheus(await (await fetch(`${url}/metrics`)).text());
+  const total = (wanted: string): number => samples.find(({ name }) => name === wanted)?.value ?? Number.NaN;
+  return {
+    seconds: total("llamacpp:tokens_predicted_seconds_total"),
+    tokens: total("llamacpp:tokens_predicted_total"),
+  };
 }
 
 /** Adds the server's own mean TPOT during the run, which shows how far the client slowed it. */
-async function runBesideLlama(client: Client, load: Load): Promise<Row> {
+async function runBesideLlama(client: Client, load: Load): Promise<TimedReport> {
   const before = await decodeTotals(load.url);
   const report = await runClient(client, load);
-  const [seconds, tokens] = (await decodeTotals(load.url)).map((total, i) => total - before[i]);
+  const after = await decodeTotals(load.url);
+  const seconds = after.seconds - before.seconds;
+  const tokens = after.tokens - before.tokens;
   // A request's first token belongs to its prefill.
   return { ...report, ownTpotMs: (1000 * seconds) / (tokens - report.requests - load.warmUps) };
 }
@@ -37,9 +45,9 @@ async function runBesideLlama(client: Client, load: Load): Promise<Row> {
 async function compareOn(
   server: string,
   load: Load,
-  run: (client: Client, load: Load) => Promise<Row> = runClient,
+  run: (client: Client, load: Load) => Promise<TimedReport> = runClient,
 ): Promise<Comparison[]> {
-  const reports: [string, Row][] = [];
+  const reports: [string, TimedReport][] = [];
   for (const [name, client] of Object.entries(clients)) reports.push([name, await run(client, load)]);
 
   const header = [

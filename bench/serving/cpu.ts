@@ -1,3 +1,4 @@
+// Measures the tokens that each serving benchmark reads for one CPU second, at 500 streams from the simulator.
 import { type Comparison, type Contenders, interleave, median, ratios } from "../interleave.js";
 import { type Client, clients, type Load, runClient } from "./clients.js";
 import { bareLoop, cpuSecondsOf, installClients } from "./programs.js";
@@ -37,8 +38,9 @@ async function cpuSecondsFor(run: Runner, output: number): Promise<number> {
 async function tokensPerCpuSecond(run: Runner): Promise<number> {
   const short = await cpuSecondsFor(run, SHORT);
   const long = await cpuSecondsFor(run, LONG);
-  if (long <= short)
+  if (long <= short) {
     throw new Error("the long run took no more CPU than the short one: the machine is too noisy");
+  }
   return (STREAMS * (LONG - SHORT)) / (long - short);
 }
 

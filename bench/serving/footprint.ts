@@ -1,3 +1,4 @@
+// Measures how soon bench-serving sends its first request, and whether its memory stays bounded under large loads.
 import { join } from "node:path";
 import type { SimulatorOptions } from "@llmkit/simulator";
 import { inTempFolder } from "../files.js";
@@ -7,8 +8,8 @@ import { type Flags, readServed, servingArgs } from "./programs.js";
 import { type BothSides, PACED, recordBothSides, withSimulator } from "./simulated.js";
 import { writeTrace } from "./trace.js";
 
-const MOST_START_MS = 500;
-const MOST_BYTES = 300 * 2 ** 20;
+const MAX_START_MS = 500;
+const MAX_BYTES = 300 * 2 ** 20;
 const STARTS = 5;
 const STREAMS = 2000;
 const INSTANT: SimulatorOptions = { ttftMs: 0, tpotMs: 0, prefixCache: false };
@@ -20,8 +21,8 @@ async function checkStart(): Promise<Comparison[]> {
   while (runs.length < STARTS) runs.push(await recordBothSides(flags));
   const until = (name: string, arrivalOf: (run: BothSides) => number): Comparison => {
     const times = runs.map((run) => arrivalOf(run) - run.startedAtMs);
-    const figures = `${median(times).toFixed(0)} of ${MOST_START_MS} ms allowed`;
-    return { name, figures, ratios: times.map((ms) => MOST_START_MS / ms), target: 1 };
+    const figures = `${median(times).toFixed(0)} of ${MAX_START_MS} ms allowed`;
+    return { name, figures, ratios: times.map((ms) => MAX_START_MS / ms), target: 1 };
   };
   return [
     until("start to first request", ({ log }) => log[0].receivedAtMs),
@@ -71,9 +72,9 @@ export async function checkFootprint(): Promise<Comparison[]> {
   });
   return [
     ...start,
-    checkPeak("peak at 2,000 streams", streams, MOST_BYTES),
+    checkPeak("peak at 2,000 streams", streams, MAX_BYTES),
     checkFlat("flat over a million requests", million),
     checkFlat("flat over a 1 GiB trace", trace),
-    checkPeak("peak over a 1 GiB trace", trace, MOST_BYTES),
+    checkPeak("peak over a 1 GiB trace", trace, MAX_BYTES),
   ];
 }

@@ -66,8 +66,10 @@ export function readServed(json: string): Served {
 /** Failed requests do not reject: the result counts them. */
 export function runServing(url: string, flags: Flags): Promise<Served> {
   return new Promise<string>((resolve, reject) => {
-    execFile(process.execPath, servingArgs(url, flags), { timeout: TIMEOUT_MS }, (error, stdout) =>
-      error && !(error.code === 1 && stdout.includes('"completed"')) ? reject(error) : resolve(stdout),
-    );
+    execFile(process.execPath, servingArgs(url, flags), { timeout: TIMEOUT_MS }, (error, stdout) => {
+      const onlyRequestsFailed = error?.code === 1 && stdout.includes('"completed"');
+      if (error && !onlyRequestsFailed) reject(error);
+      else resolve(stdout);
+    });
   }).then(readServed);
 }

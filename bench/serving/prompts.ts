@@ -37,7 +37,8 @@ export function writePrompts(folder: string, lengths: Lengths[]): Prompts {
       { from: "gpt", value: textOf(output_length, 0) },
     ],
   }));
-  const [jsonl, sharegpt] = ["prompts.jsonl", "sharegpt.json"].map((name) => join(folder, name));
+  const jsonl = join(folder, "prompts.jsonl");
+  const sharegpt = join(folder, "sharegpt.json");
   writeFileSync(jsonl, rows.map((row) => `${JSON.stringify(row)}\n`).join(""));
   writeFileSync(sharegpt, JSON.stringify(conversations));
   return { count: rows.length, jsonl, sharegpt };

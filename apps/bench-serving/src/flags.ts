@@ -23,7 +23,10 @@ export const serverFlags = inGroup("Server:", {
 });
 
 const workloadFlags = inGroup("Workload:", {
-  reusePrompts: option({ type: toggle, help: "Send the same prompts in every run and repeat, with no nonce" }),
+  reusePrompts: option({
+    type: toggle,
+    help: "Send the same prompts in every run and repeat, with no nonce",
+  }),
 });
 
 const outputFlags = inGroup("Output:", {
@@ -31,7 +34,10 @@ const outputFlags = inGroup("Output:", {
   records: option({ type: path, help: "Save one JSON line for each request to this file" }),
   sglangTable: option({ type: toggle, help: "Print SGLang's table in place of llmkit's" }),
   outputFile: option({ type: path, help: "Append SGLang's JSONL line for each repeat to this file" }),
-  outputDetails: option({ type: toggle, help: "Add each request's lengths, times and text to --output-file" }),
+  outputDetails: option({
+    type: toggle,
+    help: "Add each request's lengths, times and text to --output-file",
+  }),
   // SGLang's command lines have these two, which would change nothing here.
   cacheReport: option({ type: toggle, help: "Cached tokens are always reported", isHidden: true }),
   disableTqdm: option({ type: toggle, help: "Progress is never on stdout", isHidden: true }),

@@ -46,7 +46,10 @@ export async function measure(given: CommandOptions, rankedContext: RankedContex
   return exitCode;
 }
 
-async function startSimulator({ servedModelName, model }: CommandOptions): Promise<Pick<Simulator, "url" | "close">> {
+async function startSimulator({
+  servedModelName,
+  model,
+}: CommandOptions): Promise<Pick<Simulator, "url" | "close">> {
   const { spawnSimulator } = await import("@llmkit/simulator");
   return spawnSimulator({ model: servedModelName ?? model });
 }

@@ -24,7 +24,11 @@ const SWEEP_COLUMNS: Record<string, ServingMetricName> = {
   "TPOT p99": "tpot_p99_ms",
 };
 
-type FormatMetric = (name: ServingMetricName | RateSearchMetricName, unit?: string, digits?: number) => string;
+type FormatMetric = (
+  name: ServingMetricName | RateSearchMetricName,
+  unit?: string,
+  digits?: number,
+) => string;
 
 export function caseLines(result: Case): string[] {
   const { name, metrics, params, settings } = result;
@@ -37,7 +41,10 @@ export function caseLines(result: Case): string[] {
 /** SGLang's table for each repeat. A case without a load, such as a search's answer, has no such table. */
 export function sglangTableLines(document: ResultDocument, result: Case): string[] {
   if (!result.metrics.duration_s) return caseLines(result);
-  return result.repeats.flatMap((_, repeat) => ["", ...formatSglangTable(toSglangRow(document, result, { repeat }))]);
+  return result.repeats.flatMap((_, repeat) => [
+    "",
+    ...formatSglangTable(toSglangRow(document, result, { repeat })),
+  ]);
 }
 
 function searchLines(result: Case): string[] {
@@ -45,7 +52,9 @@ function searchLines(result: Case): string[] {
   const format: FormatMetric = metricShower(result);
   const { percentile } = params.search as { percentile: number };
   const rate = metrics.max_request_rate ? format("max_request_rate", "requests/s") : "none";
-  return [`Highest rate with p${percentile} within ${limitsText(result)}: ${rate}, from ${metrics.trials.value} trials`];
+  return [
+    `Highest rate with p${percentile} within ${limitsText(result)}: ${rate}, from ${metrics.trials.value} trials`,
+  ];
 }
 
 function loadLines(result: Case): string[] {
@@ -72,7 +81,9 @@ function loadLines(result: Case): string[] {
     lines.push(`Goodput: ${format("goodput_per_s")} requests/s, ${share}`);
   }
   const limit = params.maxConcurrency ?? "none";
-  lines.push(`Concurrency: ${format("mean_concurrency")} mean, ${whole("peak_concurrency")} peak, limit ${limit}`);
+  lines.push(
+    `Concurrency: ${format("mean_concurrency")} mean, ${whole("peak_concurrency")} peak, limit ${limit}`,
+  );
   if (metrics.achieved_request_rate) {
     const delay = `${format("send_delay_mean_ms")} ms behind schedule on average`;
     lines.push(`Sent at: ${format("achieved_request_rate")} requests/s, ${delay}`);

@@ -197,7 +197,10 @@ const loadOptions = {
     help: "The limit on time per output token, for goodput and the search",
     default: 100,
   }),
-  searchRate: option({ type: toggle, help: "Find the highest request rate that meets --ttft-ms and --tpot-ms" }),
+  searchRate: option({
+    type: toggle,
+    help: "Find the highest request rate that meets --ttft-ms and --tpot-ms",
+  }),
   searchPercentile: option({
     type: decimal({ min: 1, max: 100 }),
     help: "The percentile of TTFT and of TPOT that the search holds to their limits",

@@ -37,7 +37,8 @@ export function pacingOf(planned: ServingCase, workload: Workload, settings: Ser
   const hasRate = requestRate !== undefined;
   const isScheduled = workload.timed || hasRate;
   const numPrompts = settings.numPrompts ?? (durationMs === undefined ? workload.defaultCount : undefined);
-  const dueInTime = hasRate && durationMs !== undefined ? Math.ceil((requestRate * durationMs) / 1000) : Infinity;
+  const dueInTime =
+    hasRate && durationMs !== undefined ? Math.ceil((requestRate * durationMs) / 1000) : Infinity;
   const totalCount = Math.min(numPrompts ?? Infinity, dueInTime);
 
   const rankInfo = settings.ranks?.rankInfo ?? { rank: 0, size: 1 };
@@ -63,7 +64,9 @@ export function pacingOf(planned: ServingCase, workload: Workload, settings: Ser
 
   async function* jobs(nonce: string): AsyncGenerator<LoadJob> {
     const shape = gammaShapes[arrival];
-    const times = hasRate ? arrivalTimes({ ratePerS: requestRate, shape, count: totalCount, seed }) : undefined;
+    const times = hasRate
+      ? arrivalTimes({ ratePerS: requestRate, shape, count: totalCount, seed })
+      : undefined;
     let index = 0;
     for await (const job of workload.jobs(nonce, takes)) {
       if (durationMs !== undefined && (job.atMs ?? 0) >= durationMs) return;

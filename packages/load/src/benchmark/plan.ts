@@ -23,7 +23,12 @@ type CaseValues = Omit<ServingCase, "name">;
 type SweepAxis = keyof CaseValues;
 
 /** The last one changes from each case to the next. */
-const SWEEP_AXES: readonly SweepAxis[] = ["randomInputLen", "randomOutputLen", "maxConcurrency", "requestRate"];
+const SWEEP_AXES: readonly SweepAxis[] = [
+  "randomInputLen",
+  "randomOutputLen",
+  "maxConcurrency",
+  "requestRate",
+];
 
 /** The cases that `runServingBenchmark` would run, in order. Throws for bad options. Reads no file and sends nothing. */
 export function planServingBenchmark(options: ServingBenchmarkOptions = {}): ServingCase[] {
@@ -80,7 +85,8 @@ function combinationsOf(settings: ServingSettings): CaseValues[] {
 function refuseEndlessBurst(settings: ServingSettings, { requestRate, maxConcurrency }: CaseValues): void {
   const isUnpaced = requestRate === undefined && maxConcurrency === undefined && !settings.datasetPath;
   if (isUnpaced && settings.durationMs !== undefined && settings.numPrompts === undefined) {
-    const problem = "must come with a request rate or a concurrency, or an endless load would be sent at once";
+    const problem =
+      "must come with a request rate or a concurrency, or an endless load would be sent at once";
     throw LoadError.invalidOption("durationMs", problem);
   }
 }

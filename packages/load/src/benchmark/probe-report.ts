@@ -36,11 +36,17 @@ export function probeWarnings(probed: ProbeResult, server: ProbedServer): Warnin
   for (const field of omit) {
     const effect = EFFECT_OF_OMITTING[field];
     if (!effect) continue;
-    warnings.push({ code: "field-refused", severity: "note", message: `the server refuses ${field}, so ${effect}` });
+    warnings.push({
+      code: "field-refused",
+      severity: "note",
+      message: `the server refuses ${field}, so ${effect}`,
+    });
   }
   // Some servers answer to any name, so a wrong one would label the result with a model that never ran.
   if (models.length > 0 && !models.includes(model)) {
-    const message = target.secrets.ownText.mask(`the server answered, but lists ${models.join(", ")} and not ${model}`);
+    const message = target.secrets.ownText.mask(
+      `the server answered, but lists ${models.join(", ")} and not ${model}`,
+    );
     warnings.push({ code: "model-not-listed", severity: "note", message: shorten(message) });
   }
   return warnings;
@@ -49,7 +55,8 @@ export function probeWarnings(probed: ProbeResult, server: ProbedServer): Warnin
 /** A route that the server lacks is worth no warning, unless the workload needed it. */
 function routeWarnings({ style, passedOver }: ProbeResult, { target, isChat }: ProbedServer): Warning[] {
   const otherRoutes = passedOver.filter((attempt) => attempt.style.route !== style.route);
-  const refused = otherRoutes.find((attempt) => !isRouteAbsent(attempt)) ?? (isChat ? otherRoutes[0] : undefined);
+  const refused =
+    otherRoutes.find((attempt) => !isRouteAbsent(attempt)) ?? (isChat ? otherRoutes[0] : undefined);
   if (!refused?.failure) return [];
   const reason = shorten(explainFailure(target, refused.failure));
   const joined = isChat ? ", with each row's messages joined into one text" : "";
@@ -58,7 +65,11 @@ function routeWarnings({ style, passedOver }: ProbeResult, { target, isChat }: P
 }
 
 /** Why the probe failed, with the option most likely to mend it. */
-export function probeError(failure: Failure, { model = "", path }: RequestStyle, server: ProbedServer): LoadError {
+export function probeError(
+  failure: Failure,
+  { model = "", path }: RequestStyle,
+  server: ProbedServer,
+): LoadError {
   const { target, models } = server;
   const reason = shorten(failure.message);
   if (NO_CONNECTION.includes(failure.cause)) {

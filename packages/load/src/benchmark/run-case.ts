@@ -24,7 +24,11 @@ export interface CaseOutcome extends CaseWithWarnings, Stoppable {
 }
 
 /** `caseIndex` counts the run's cases. Throws if the case ends before any request has. */
-export async function runCase(session: Session, planned: ServingCase, caseIndex: number): Promise<CaseOutcome> {
+export async function runCase(
+  session: Session,
+  planned: ServingCase,
+  caseIndex: number,
+): Promise<CaseOutcome> {
   const { settings, context } = session;
   const workload = await openWorkload(workloadOptionsOf(settings, planned), context);
   const pacing = pacingOf(planned, workload, settings);
@@ -33,7 +37,11 @@ export async function runCase(session: Session, planned: ServingCase, caseIndex:
 
   const params = { ...workload.params, ...pacing.params };
   const failures = new Failures();
-  const repeatPlan = { count: settings.repeat, terms: { ...params, seed: settings.seed }, ranks: settings.ranks };
+  const repeatPlan = {
+    count: settings.repeat,
+    terms: { ...params, seed: settings.seed },
+    ranks: settings.ranks,
+  };
   const { outcomes, stoppedBy } = await runRepeats(repeatPlan, async (repeat) => {
     // No rank flushes the cache or opens connections while another is still measuring.
     await repeat.barrier?.("preparing");

@@ -82,7 +82,9 @@ export async function runRepeat(
 
   // The label sets this repeat's prompts and request ids apart from the rest of the run's.
   const label = `${session.nonce}-${caseIndex}-${repeat}`;
-  const signal = settings.signal ? AbortSignal.any([serverWatch.signal, settings.signal]) : serverWatch.signal;
+  const signal = settings.signal
+    ? AbortSignal.any([serverWatch.signal, settings.signal])
+    : serverWatch.signal;
   const pass: Partial<PassSummary> = await runPass(session.threads, {
     setup: {
       ...session.setup,

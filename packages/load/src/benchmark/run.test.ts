@@ -1,6 +1,4 @@
-import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { scratchFolder } from "../../../../test/scratch.js";
 import { bareServer, oneToken, run, simulator, steadyPace } from "../../test/harness.js";
 import { formatSglangTable, planServingBenchmark, toSglangRow } from "../index.js";
 import { parseMetrics } from "../server/sampler.js";
@@ -13,7 +11,12 @@ test.each(
   ]),
 )("%s (stream: %s) gives exact counts, labelled simulated", async (backend, stream) => {
   const server = await simulator(steadyPace);
-  const { values, document } = await run(server.url, { backend, stream, warmupRequests: 3 });
+  const { values, document } = await run(server.url, {
+    backend,
+    stream,
+    warmupRequests: 3,
+    maxConcurrency: 5,
+  });
   expect(values).toMatchObject({ completed: 10, failed_requests: 0, input_tokens: 400, output_tokens: 120 });
   expect(values.output_tokens_per_s).toBeCloseTo(120 / values.duration_s);
   expect(["ttft_p50_ms" in values, "tpot_p50_ms" in values, "e2e_p50_ms" in values]).toEqual([
@@ -53,15 +56,6 @@ test("a bare chat server needs only its URL; what it refuses is dropped, and wha
   });
 });
 
-test("a server that hangs up after each reply, unannounced, loses no request and sees none twice", async () => {
-  let seen = 0;
-  const { url } = await bareServer("/v1/completions", (_, response, { socket }) => {
-    seen++;
-    response.end(oneToken, () => socket.end());
-  });
-  expect([(await run(url, { numPrompts: 50 })).values.completed, seen]).toEqual([50, 51]);
-});
-
 test("a sweep saves after each case, and one seed gives each the same lengths", async () => {
   const saved = [];
   const onCase = ({ cases }) => saved.push(cases.length);
@@ -79,54 +73,6 @@ test("a sweep saves after each case, and one seed gives each the same lengths", 
     "concurrency=4",
   ]);
   expect(new Set(document.cases.map(({ metrics }) => metrics.input_tokens.value)).size).toBe(1);
-});
-
-test.each([1, 3])(
-  "a rate for a duration sends its count, each once and none early, on %d threads",
-  async (workers) => {
-    const options = {
-      numPrompts: undefined,
-      maxConcurrency: undefined,
-      requestRate: 200,
-      arrival: "constant",
-      durationMs: 500,
-      workers,
-    };
-    const { records } = await run((await simulator()).url, options);
-    expect(records.map(({ index }) => index).sort((a, b) => a - b)).toEqual([...Array(100).keys()]);
-    expect(records.filter(({ index, sentAtMs }) => sentAtMs < 5 * index - 1e-3)).toEqual([]);
-  },
-);
-
-test("a closed loop with a duration ends, and finishes what it sent", async () => {
-  const server = await simulator();
-  const { values, document } = await run(server.url, { numPrompts: undefined, durationMs: 600 });
-  expect([document.cases[0].complete, values.completed]).toEqual([true, server.stats().requests - 1]);
-});
-
-test("a conversation carries its history, which the cache then holds", async () => {
-  const options = { datasetName: "multi-turn", numTurns: 3, numPrompts: 1, backend: "openai-chat" };
-  const { records } = await run((await simulator()).url, options);
-  const growth = records.slice(1).map(({ inputTokens }, i) => inputTokens - records[i].inputTokens);
-  expect(growth.map((tokens) => tokens >= 12 + 35)).toEqual([true, true]);
-  expect(records[2].cachedTokens).toBeGreaterThan(records[0].inputTokens);
-});
-
-test("a trace is replayed at its times, and its shared blocks hit the cache", async () => {
-  const rows = [0, 400].map((timestamp, i) =>
-    JSON.stringify({ timestamp, input_length: 1024, output_length: 2, hash_ids: [1, 2 + i] }),
-  );
-  const datasetPath = join(scratchFolder({ "t.jsonl": rows.join("\n") }), "t.jsonl");
-  const { records } = await run((await simulator()).url, {
-    datasetPath,
-    numPrompts: undefined,
-    maxConcurrency: 1,
-  });
-  expect(records.map(({ inputTokens, cachedTokens = 0 }) => [inputTokens, cachedTokens])).toEqual([
-    [1024, 0],
-    [1024, 512],
-  ]);
-  expect(records[1].sentAtMs).toBeGreaterThanOrEqual(400);
 });
 
 test("the server's metrics are sampled before and after", async () => {

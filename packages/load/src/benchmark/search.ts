@@ -2,7 +2,13 @@
 //
 // Each trial is an ordinary case at one rate. The search doubles the rate while trials pass, or halves it while they
 // fail, until it has one of each. It then bisects between the two, on a logarithmic scale, to within 5%.
-import { buildCase, type Case, type RateSearchMetricName, rateSearchMetrics, type Warning } from "@llmkit/results";
+import {
+  buildCase,
+  type Case,
+  type RateSearchMetricName,
+  rateSearchMetrics,
+  type Warning,
+} from "@llmkit/results";
 import { LoadError } from "../error.js";
 import type { Tally } from "../metrics/tally.js";
 import { MAX_REQUEST_RATE, MAX_SEARCH_TRIALS } from "../option-table.js";

@@ -50,7 +50,8 @@ export async function openSession(
 ): Promise<Session> {
   const { signal } = settings;
   const target = parseTarget(settings);
-  let tokenizer = settings.tokenizer === undefined ? undefined : await loadTokenizer(settings.tokenizer, signal);
+  let tokenizer =
+    settings.tokenizer === undefined ? undefined : await loadTokenizer(settings.tokenizer, signal);
   settings.onProgress?.({ phase: "probing", url: target.url });
   const server = await discover(target, settings.readyTimeoutMs, signal);
   const engine = server.engine ?? engineOfBackend(settings.backend);

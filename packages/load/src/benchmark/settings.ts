@@ -35,7 +35,14 @@ function asksForSeveralChoices({ n, n_cmpl, sampling_params }: Record<string, un
   return [n, n_cmpl, nested].some((choices) => Number(choices) > 1);
 }
 
-function checkLoad({ arrival, burstiness, maxConcurrency, searchRate, stream, ranks }: ServingSettings): void {
+function checkLoad({
+  arrival,
+  burstiness,
+  maxConcurrency,
+  searchRate,
+  stream,
+  ranks,
+}: ServingSettings): void {
   if (burstiness !== undefined && arrival && arrival !== "gamma") {
     throw LoadError.invalidOption("burstiness", "applies to gamma arrivals only");
   }
@@ -45,7 +52,10 @@ function checkLoad({ arrival, burstiness, maxConcurrency, searchRate, stream, ra
     throw LoadError.invalidOption("maxConcurrency", `must be at least the ${rankCount} ranks, got ${tooLow}`);
   }
   if (searchRate && rankCount > 1) {
-    throw LoadError.invalidOption("searchRate", "applies to one process; with several ranks, sweep a list of rates");
+    throw LoadError.invalidOption(
+      "searchRate",
+      "applies to one process; with several ranks, sweep a list of rates",
+    );
   }
   if (searchRate && !stream) {
     throw LoadError.invalidOption("searchRate", "is impossible without streaming, which gives TTFT and TPOT");

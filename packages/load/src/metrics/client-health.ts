@@ -61,7 +61,9 @@ export class ClientHealth {
     const median = this.#lag.percentile(50) ?? 0;
     const p90 = this.#lag.percentile(90) ?? 0;
     if (this.#lag.count >= MIN_LAG_SAMPLES && (median > MAX_MEDIAN_LAG_MS || p90 > MAX_P90_LAG_MS)) {
-      symptoms.push(`its event loop lagged ${median.toFixed(1)} ms at the median and ${p90.toFixed(1)} ms at p90`);
+      symptoms.push(
+        `its event loop lagged ${median.toFixed(1)} ms at the median and ${p90.toFixed(1)} ms at p90`,
+      );
     }
     if (this.#lateSends > Math.max(TOLERATED_LATE_SENDS, MAX_LATE_SHARE * this.#sends)) {
       symptoms.push(`${this.#lateSends} of ${this.#sends} sends were over ${LATE_MS} ms late`);

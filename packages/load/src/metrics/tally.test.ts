@@ -59,7 +59,7 @@ test.each([
 
 test("a stream that arrives in one piece, or too long, is noticed", () => {
   const { anomalies } = tallied([recordOf([[500, token.repeat(5) + usage(5)]], 4)]);
-  expect(anomalies).toMatchObject({ buffered: 1, long: 1 });
+  expect(anomalies).toMatchObject({ buffered: 1, longOutput: 1 });
 });
 
 test("a repeat that only failed has rates of 0, and leaves the others their figures", async () => {

@@ -139,7 +139,8 @@ export class Tally {
   figures(): RepeatFigures {
     const { completed, failed, good, cached } = this.totals;
     const durationS = this.#span.lengthMs / 1000;
-    const rateOf = (amount?: number): number | undefined => (amount === undefined ? undefined : amount / durationS);
+    const rateOf = (amount?: number): number | undefined =>
+      amount === undefined ? undefined : amount / durationS;
     // A total that lacks some requests' tokens would be wrong, so it is left out.
     const input = this.#lacksInputTokens ? undefined : this.totals.input;
     const output = this.#lacksOutputTokens ? undefined : this.totals.output;

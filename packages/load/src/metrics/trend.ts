@@ -35,6 +35,10 @@ export class Trend {
     const slope = this.#sumXY / this.#sumXX;
     // A uniform distribution's variance is a twelfth of its width squared.
     const width = Math.sqrt((12 * this.#sumXX) / this.#count);
-    return { slope, rSquared: (this.#sumXY * this.#sumXY) / (this.#sumXX * this.#sumYY), rise: slope * width };
+    return {
+      slope,
+      rSquared: (this.#sumXY * this.#sumXY) / (this.#sumXX * this.#sumYY),
+      rise: slope * width,
+    };
   }
 }

@@ -45,7 +45,10 @@ export function caseWarnings(facts: CaseFacts): Warning[] {
 function* failedRequests(facts: CaseFacts): Iterable<Warning> {
   const finished = metricOf(facts, "completed") + metricOf(facts, "failed_requests");
   for (const { cause, count, messages } of facts.failures) {
-    yield note("failed-requests", `${count} of ${finished} requests failed (${cause}): ${messages.join(" | ")}`);
+    yield note(
+      "failed-requests",
+      `${count} of ${finished} requests failed (${cause}): ${messages.join(" | ")}`,
+    );
   }
 }
 
@@ -123,11 +126,17 @@ function* backlog(facts: CaseFacts): Iterable<Warning> {
   }
   const unsent = metricOf(facts, "unsent_requests");
   if (unsent > 0) {
-    yield note("unsent-requests", `${unsent} scheduled requests were still waiting for a slot when the time ran out`);
+    yield note(
+      "unsent-requests",
+      `${unsent} scheduled requests were still waiting for a slot when the time ran out`,
+    );
   }
   const unfinished = metricOf(facts, "unfinished_requests");
   if (unfinished > 0) {
-    yield note("unfinished-requests", `${unfinished} requests were in flight when the run stopped, and count nowhere`);
+    yield note(
+      "unfinished-requests",
+      `${unfinished} requests were in flight when the run stopped, and count nowhere`,
+    );
   }
 }
 
@@ -145,7 +154,10 @@ function* cacheHits(facts: CaseFacts): Iterable<Warning> {
   const cachedBeyondTemplate = metricOf(facts, "cached_tokens") - templateTokens;
   if (cachedBeyondTemplate > SURPRISING_CACHED_SHARE * metricOf(facts, "input_tokens")) {
     const percent = Math.round(100 * cachedShare);
-    yield note("cache-hits", `${percent}% of the prompt tokens came from the prefix cache, which lowers TTFT`);
+    yield note(
+      "cache-hits",
+      `${percent}% of the prompt tokens came from the prefix cache, which lowers TTFT`,
+    );
   }
 }
 
@@ -154,7 +166,10 @@ function* concurrency(facts: CaseFacts): Iterable<Warning> {
   if (maxConcurrency === undefined || metricOf(facts, "completed") === 0) return;
   const peak = metricOf(facts, "peak_concurrency");
   if (requestRate === undefined && peak < maxConcurrency) {
-    yield note("low-concurrency", `at most ${peak} requests were in flight, not ${maxConcurrency}; send more prompts`);
+    yield note(
+      "low-concurrency",
+      `at most ${peak} requests were in flight, not ${maxConcurrency}; send more prompts`,
+    );
   } else if (requestRate !== undefined && peak >= maxConcurrency) {
     const wait = `${metricOf(facts, "send_delay_mean_ms").toFixed(1)} ms on average`;
     yield note("concurrency-capped", `requests waited for a free slot, ${wait}; that wait is not in TTFT`);

@@ -28,13 +28,18 @@ export interface ClaimedJob {
 }
 
 /** A failed turn ends the job, since the next turn would need its reply. */
-export async function sendJob(context: SenderContext, { index, job, dueAt, lateMs }: ClaimedJob): Promise<void> {
+export async function sendJob(
+  context: SenderContext,
+  { index, job, dueAt, lateMs }: ClaimedJob,
+): Promise<void> {
   const { setup, connections } = context;
   let history: { prompt: Prompt; reply: string } | undefined;
   for (const [turn, { prompt: newPart, maxTokens, inputTokens }] of job.turns.entries()) {
     const isFirst = turn === 0;
     if (!isFirst && !context.maySend()) return;
-    const prompt = history ? nextTurnPrompt(setup.style.route, history.prompt, history.reply, newPart) : newPart;
+    const prompt = history
+      ? nextTurnPrompt(setup.style.route, history.prompt, history.reply, newPart)
+      : newPart;
     const id = `${setup.idPrefix}-${index}-${turn}`;
     const request = encodeRequest(setup.style, prompt, maxTokens, id);
     const outcome: RequestOutcome = {

@@ -33,7 +33,9 @@ export class Feeder {
 
   /** The next batch, or undefined if enough are waiting. `claimed` counts the jobs that threads have taken. */
   async next(claimed: number): Promise<JobBatch | undefined> {
-    this.#waiting = this.#waiting.filter(({ batch }) => batch.isLast || batch.first + batch.jobs.length > claimed);
+    this.#waiting = this.#waiting.filter(
+      ({ batch }) => batch.isLast || batch.first + batch.jobs.length > claimed,
+    );
     if (this.ended || !this.#hasRoom(claimed)) return undefined;
 
     const batch: JobBatch = { first: this.#made, jobs: [], isLast: false };

@@ -24,7 +24,9 @@ export class SenderThreads {
   add(): Worker {
     const worker = new Worker(workerUrl, { execArgv: [] });
     worker.on("error", (cause) => {
-      this.error ??= new LoadError("worker-failed", `a sending thread failed: ${messageOf(cause)}`, { cause });
+      this.error ??= new LoadError("worker-failed", `a sending thread failed: ${messageOf(cause)}`, {
+        cause,
+      });
     });
     this.workers.push(worker);
     return worker;

@@ -45,7 +45,8 @@ export function isSuccess(result: ControlResult): result is ControlReply & { sta
 
 /** Why a request did not give what was wanted, in words that are safe to show. */
 export function controlProblem(target: Target, result: ControlResult): string {
-  const failure = result instanceof Error ? connectFailure(result) : statusFailure(result.status, result.text);
+  const failure =
+    result instanceof Error ? connectFailure(result) : statusFailure(result.status, result.text);
   return explainFailure(target, failure);
 }
 
@@ -68,7 +69,10 @@ function requestOnce(
       agent: false,
       rejectUnauthorized: !insecure,
     });
-    const timer = setTimeout(() => request.destroy(new Error(`no answer within ${timeoutMs / 1000} s`)), timeoutMs);
+    const timer = setTimeout(
+      () => request.destroy(new Error(`no answer within ${timeoutMs / 1000} s`)),
+      timeoutMs,
+    );
     request.on("close", () => clearTimeout(timer));
     request.on("error", reject);
     request.on("response", (response) => {

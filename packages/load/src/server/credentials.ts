@@ -2,8 +2,8 @@
 import { unescape as decodeLogin } from "node:querystring";
 import { isLoopback, type OptionsOf } from "@llmkit/core";
 import { LoadError } from "../error.js";
-import type { Endpoint } from "../wire/connections.js";
 import type { targetOptions } from "../option-table.js";
+import type { Endpoint } from "../wire/connections.js";
 
 type CredentialOptions = Pick<OptionsOf<typeof targetOptions>, "apiKey" | "inheritedApiKey" | "headers">;
 

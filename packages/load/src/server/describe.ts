@@ -46,7 +46,11 @@ export async function describeServer(
 }
 
 /** The server's account of its settings, with its secrets masked. Null if it gives none. */
-export async function serverInfo(target: Target, engine?: Engine, signal?: AbortSignal): Promise<JsonObject | null> {
+export async function serverInfo(
+  target: Target,
+  engine?: Engine,
+  signal?: AbortSignal,
+): Promise<JsonObject | null> {
   for (const path of engine?.infoPaths ?? []) {
     const reply = await control(target, path, { signal, timeoutMs: OPTIONAL_ROUTE_TIMEOUT_MS });
     if (isSuccess(reply) && isObject(reply.json) && reply.text.length < MAX_INFO_LENGTH) {

@@ -6,7 +6,11 @@ import type { Target } from "./target.js";
 const FLUSH_TIMEOUT_MS = 60_000;
 
 /** Empties the prefix cache, or throws: a run that only seems flushed gives wrong numbers. */
-export async function flushCache(target: Target, engine: Engine | undefined, signal?: AbortSignal): Promise<void> {
+export async function flushCache(
+  target: Target,
+  engine: Engine | undefined,
+  signal?: AbortSignal,
+): Promise<void> {
   if (!engine?.flushCache) {
     // An engine that cannot flush may have a switch for its cache instead, which then goes with every request.
     if (engine?.noCacheFields) return;

@@ -108,7 +108,10 @@ async function tryBareRequest(options: ProbeOptions, style: RequestStyle): Promi
 }
 
 /** Sends one request, and sends it again after a failure that may pass. */
-async function tryRequest({ credentials, send, signal }: ProbeOptions, style: RequestStyle): Promise<ProbeAttempt> {
+async function tryRequest(
+  { credentials, send, signal }: ProbeOptions,
+  style: RequestStyle,
+): Promise<ProbeAttempt> {
   for (let tries = 1; ; tries++) {
     const attempt = await credentials.send(async (headers) => {
       const sent = { ...style, headers };

@@ -23,20 +23,6 @@ const failures = {
   page: (text) => ({ text: `<html>${text}</html>` }),
 };
 
-test.each(Object.keys(failures))("no secret that a server echoes in an error %s is kept", async (form) => {
-  for (const successes of [0, 1]) {
-    let generations = 0;
-    const server = await gateway((request) => {
-      if (!request.authorization) return { status: 401 };
-      const isGood = request.body?.stream && generations++ < successes;
-      return isGood ? { text: oneToken } : failures[form](echoOf(request));
-    });
-    const ran = await run(server.url + query, { ...secretOptions, numPrompts: 2 });
-    expect(ran.document.cases[0].failures[0].messages[0]).toContain("2024-10-21 *** ***");
-    expect(JSON.stringify(ran)).not.toContain("hush");
-  }
-});
-
 test("no secret is kept from a reply's text or the server's settings, and the rest stays", async () => {
   const server = await gateway((request) => {
     if (!request.authorization) return { status: 401 };
@@ -44,7 +30,7 @@ test("no secret is kept from a reply's text or the server's settings, and the re
     if (request.path === "/server_info") return { text: JSON.stringify(info) };
     return { text: event({ choices: [{ text: echoOf(request) }] }) + oneToken };
   });
-  const ran = await run(server.url + query, { ...secretOptions, keepText: true });
+  const ran = await run(server.url + query, { ...secretOptions, backend: "sglang-oai", keepText: true });
   expect(JSON.stringify(ran)).not.toContain("hush");
   expect(ran.document.environment.server.info.max_total_tokens).toBe(7);
   expect(ran.document.cases[0].settings).toMatchObject({

@@ -1,9 +1,9 @@
 // Reads a base URL: where the server is, and where its routes may be.
 import type { OptionsOf } from "@llmkit/core";
 import type { Route } from "@llmkit/engines";
-import { DEFAULT_HOST, DEFAULT_PORT, type targetOptions } from "../option-table.js";
 import { LoadError } from "../error.js";
 import { shorten } from "../metrics/failures.js";
+import { DEFAULT_HOST, DEFAULT_PORT, type targetOptions } from "../option-table.js";
 import type { Endpoint } from "../wire/connections.js";
 import type { Failure } from "../wire/failure.js";
 import { isOpenAiRoute } from "../wire/request.js";

@@ -90,7 +90,11 @@ function latencyFields(result: Case, repeat: number): SglangRow {
   for (const latency of servingLatencies) {
     const theirLatency = latency === "e2e" ? "e2e_latency" : latency;
     for (const [theirStatistic, statistic] of Object.entries(STATISTICS)) {
-      fields[`${theirStatistic}_${theirLatency}_ms`] = valueInRepeat(result, `${latency}_${statistic}_ms`, repeat);
+      fields[`${theirStatistic}_${theirLatency}_ms`] = valueInRepeat(
+        result,
+        `${latency}_${statistic}_ms`,
+        repeat,
+      );
     }
   }
   return fields;

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { event, recordOf } from "../../test/harness.js";
-import { Reply } from "./reply.js";
 import { EventPatterns } from "./event-patterns.js";
+import { Reply } from "./reply.js";
 
 const delta = (fields) => event({ choices: [{ delta: fields }] });
 const thinking = (text) => ({ content: [{ type: "thinking", thinking: [{ type: "text", text }] }] });

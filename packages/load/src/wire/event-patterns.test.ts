@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { event } from "../../test/harness.js";
-import { Reply } from "./reply.js";
 import { EventPatterns } from "./event-patterns.js";
+import { Reply } from "./reply.js";
 
 const formats = {
   completions: ({ text, finish }) => ({ id: "a", choices: [{ text, finish_reason: finish }], usage: null }),
@@ -55,7 +55,7 @@ test.each(Object.keys(formats))("recognising %s events gives what parsing them g
   );
 });
 
-test("a shape yields the count, and matches nothing of another kind", () => {
+test("a pattern yields the count, and matches nothing of another kind", () => {
   const shapes = new EventPatterns();
   shapes.learn('{"t": "a", "n": 1, "end": null}', "n");
   const others = [

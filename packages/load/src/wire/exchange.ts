@@ -3,13 +3,13 @@
 // In the middle of a stream, a read that event-patterns.ts recognises as one token event skips all three.
 import { now } from "../clock.js";
 import type { Connection, Connections, Reader } from "./connections.js";
+import { EventPatterns } from "./event-patterns.js";
 import { type Failure, fromBytes, ReplyFault, statusFailure } from "./failure.js";
-import type { Timeouts } from "./timeouts.js";
 import { maxEventsFor, overranAt, overrunFailure } from "./overrun.js";
 import { Reply, type ReplyDetails, type ReplyFacts } from "./reply.js";
 import type { EncodedRequest } from "./request.js";
 import { type ResponseHandler, ResponseParser } from "./response-parser.js";
-import { EventPatterns } from "./event-patterns.js";
+import type { Timeouts } from "./timeouts.js";
 
 /** An error's status has already failed the request, so its message is not waited for any longer than this. */
 const ERROR_BODY_MS = 2000;

@@ -1,9 +1,9 @@
 // Reads a reply's events, and notes when each one that carried tokens arrived. An event's own fields say which of the
 // routes' formats it is in, since they do not collide. docs/serving-metrics.md says what counts as a token event.
 import { readDelta } from "./delta.js";
+import type { EventPatterns } from "./event-patterns.js";
 import { EventStream, MAX_EVENT_BYTES } from "./event-stream.js";
 import { EXCERPT_LENGTH, excerpt, fromBytes, ReplyFault, serverMessage } from "./failure.js";
-import type { EventPatterns } from "./event-patterns.js";
 
 /** What a reply said, and when. */
 export interface ReplyFacts {

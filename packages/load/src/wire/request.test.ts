@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { readCustomRow } from "../workloads/custom.js";
 import { withNonce } from "../workloads/nonce.js";
-import { nextTurnPrompt, encodeRequest, type RequestStyle } from "./request.js";
+import { encodeRequest, nextTurnPrompt, type RequestStyle } from "./request.js";
 
 const style: RequestStyle = {
   route: "chat",

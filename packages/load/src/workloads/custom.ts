@@ -4,7 +4,7 @@ import { MIB } from "@llmkit/core";
 import { customOptions, DEFAULT_NUM_PROMPTS } from "../option-table.js";
 import { Fields } from "./files/fields.js";
 import { messagesOf } from "./files/messages.js";
-import { badRow, quote, type DatasetRow } from "./files/row.js";
+import { badRow, type DatasetRow, quote } from "./files/row.js";
 import { readRows } from "./files/rows.js";
 import { toolFieldsOf } from "./files/tools.js";
 import { withNonce } from "./nonce.js";
@@ -15,7 +15,10 @@ import type { LoadJob, Message, Prompt, Turn, Workload, WorkloadContext } from "
 /** Counting rows must not hold up the first request. */
 const MAX_COUNTED_CHARS = 4 * MIB;
 
-export async function openCustom(settings: FileWorkloadSettings, context: WorkloadContext): Promise<Workload> {
+export async function openCustom(
+  settings: FileWorkloadSettings,
+  context: WorkloadContext,
+): Promise<Workload> {
   const { datasetPath } = settings;
   const { signal } = context;
   const tokenizer = settings.tokenizePrompt ? requireTokenizer(context) : undefined;

@@ -1,8 +1,8 @@
 // What a run learns of its dataset file apart from the requests: its kind, its fingerprint and its unused rows.
 import { basename } from "node:path";
 import { LeftOutRows, MIB, messageOf } from "@llmkit/core";
-import { DEFAULT_NUM_PROMPTS } from "../option-table.js";
 import type { Warning } from "@llmkit/results";
+import { DEFAULT_NUM_PROMPTS } from "../option-table.js";
 import { readCustomRow } from "./custom.js";
 import { fingerprintRows, fingerprintText } from "./files/fingerprint.js";
 import { badFile, type DatasetRow } from "./files/row.js";
@@ -64,7 +64,8 @@ export async function checkDataset(
     },
     async warnings(usedDefaultCount) {
       // A trace's default count is the whole trace.
-      const mayHaveUnsent = settings.datasetName !== "mooncake" && (!isWhole || rows.length > DEFAULT_NUM_PROMPTS);
+      const mayHaveUnsent =
+        settings.datasetName !== "mooncake" && (!isWhole || rows.length > DEFAULT_NUM_PROMPTS);
       if (usedDefaultCount && mayHaveUnsent) await countUnsent(settings, leftOut, signal);
       return leftOut.warnings();
     },
@@ -125,7 +126,10 @@ async function checkStart(
 }
 
 /** Throws for a bad row, and gives the kind of a good one's prompt if it has anything to send. */
-function rowChecker(settings: FileWorkloadSettings, leftOut: LeftOutRows): (row: DatasetRow) => PromptKind | undefined {
+function rowChecker(
+  settings: FileWorkloadSettings,
+  leftOut: LeftOutRows,
+): (row: DatasetRow) => PromptKind | undefined {
   if (settings.datasetName === "sharegpt") {
     return (row) => (readSharegptRow(row, 1, leftOut).pairs.length > 0 ? "text" : undefined);
   }

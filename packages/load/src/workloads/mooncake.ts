@@ -22,7 +22,10 @@ interface TraceRequest {
   hashIds: BlockHash[];
 }
 
-export async function openMooncake(settings: FileWorkloadSettings, context: WorkloadContext): Promise<Workload> {
+export async function openMooncake(
+  settings: FileWorkloadSettings,
+  context: WorkloadContext,
+): Promise<Workload> {
   const { datasetPath, mooncakeBlockSize, mooncakeSlowdownFactor } = settings;
   const maker = await openPromptMaker(settings, context);
   return {

@@ -27,7 +27,10 @@ export function withNonce(prompt: Prompt, nonce: string, cycle: number): Prompt 
   if (nonce === "") return prompt;
   const key = streamKey(textKey(Stream.nonceWords, nonce), cycle);
   if ("ids" in prompt) {
-    const ids = Array.from({ length: NONCE_WORDS }, (_, i) => FIRST_NONCE_ID + indexAt(key, i, NONCE_ID_COUNT));
+    const ids = Array.from(
+      { length: NONCE_WORDS },
+      (_, i) => FIRST_NONCE_ID + indexAt(key, i, NONCE_ID_COUNT),
+    );
     return { ids: ids.concat(prompt.ids) };
   }
   const text = `${wordsAt(key, NONCE_WORDS)}\n`;

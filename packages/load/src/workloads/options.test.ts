@@ -1,8 +1,8 @@
-import { expect, test } from "vitest";
-import { checkWorkloadOptions, openWorkload, type WorkloadOptions } from "./index.js";
 import { checkOptions } from "@llmkit/core";
+import { expect, test } from "vitest";
 import { LoadError } from "../error.js";
 import { workloadOptions } from "../option-table.js";
+import { checkWorkloadOptions, openWorkload, type WorkloadOptions } from "./index.js";
 
 test.each<[WorkloadOptions, string]>([
   [{ datasetName: "alpaca" as "custom" }, "datasetName must be one of random, random-ids,"],

@@ -16,7 +16,10 @@ import {
 export type WorkloadOptions = OptionsOf<typeof workloadOptions>;
 
 /** The options once they are checked, with their defaults, and with the workload named. */
-export type WorkloadSettings = CheckedOptions<typeof workloadOptions> & { datasetName: DatasetName; numTurns: number };
+export type WorkloadSettings = CheckedOptions<typeof workloadOptions> & {
+  datasetName: DatasetName;
+  numTurns: number;
+};
 
 export type FileWorkloadSettings = WorkloadSettings & { datasetPath: string };
 
@@ -48,7 +51,10 @@ export function settingsOf(options: WorkloadOptions, datasetName: DatasetName): 
   const checked = checkOptions(workloadOptions, options, LoadError);
   const numTurns = checked.numTurns ?? (datasetName === "multi-turn" ? DEFAULT_MULTI_TURNS : 1);
   if (numTurns > 1 && datasetName === "mooncake") {
-    throw LoadError.invalidOption("numTurns", "must be 1 for a mooncake trace, whose rows are single requests");
+    throw LoadError.invalidOption(
+      "numTurns",
+      "must be 1 for a mooncake trace, whose rows are single requests",
+    );
   }
   if (numTurns > 1 && checked.tokenizePrompt) {
     const problem = "cannot be used for conversations, whose replies come back as text";
@@ -72,7 +78,10 @@ function refuseOtherWorkloadsOptions(settings: Record<string, unknown>): void {
   for (const [datasetName, table] of Object.entries(OPTIONS_BY_DATASET)) {
     const changed = Object.keys(table).find((name) => settings[name] !== table[name].default);
     if (changed) {
-      throw LoadError.invalidOption(changed, `is for the ${datasetName} dataset, but none is named, which means random`);
+      throw LoadError.invalidOption(
+        changed,
+        `is for the ${datasetName} dataset, but none is named, which means random`,
+      );
     }
   }
 }

@@ -24,7 +24,10 @@ export interface PromptMaker {
 /** A sweep opens a workload for each case, and the tokenizer is calibrated only for the first. */
 const calibrated = new WeakMap<Tokenizer, Vocabulary>();
 
-export async function openPromptMaker(settings: WorkloadSettings, context: WorkloadContext): Promise<PromptMaker> {
+export async function openPromptMaker(
+  settings: WorkloadSettings,
+  context: WorkloadContext,
+): Promise<PromptMaker> {
   if (settings.tokenizePrompt) {
     const ids = await encode(requireTokenizer(context), WORDS.join(" "), context.signal);
     return idMaker([...new Set(ids)]);
@@ -44,7 +47,10 @@ export function laterTurn(maker: PromptMaker, segment: Segment, maxTokens: numbe
 
 export function requireTokenizer({ tokenizer }: WorkloadContext): Tokenizer {
   if (tokenizer) return tokenizer;
-  throw LoadError.invalidOption("tokenizePrompt", "needs a tokenizer: name one, or use a server that has /tokenize");
+  throw LoadError.invalidOption(
+    "tokenizePrompt",
+    "needs a tokenizer: name one, or use a server that has /tokenize",
+  );
 }
 
 export async function encode(tokenizer: Tokenizer, text: string, signal?: AbortSignal): Promise<number[]> {

@@ -7,7 +7,10 @@ import { type WorkloadSettings, workloadParams } from "./options.js";
 import { laterTurn, openPromptMaker } from "./prompts.js";
 import type { LoadJob, Turn, Workload, WorkloadContext } from "./types.js";
 
-export async function openSharedPrefix(settings: WorkloadSettings, context: WorkloadContext): Promise<Workload> {
+export async function openSharedPrefix(
+  settings: WorkloadSettings,
+  context: WorkloadContext,
+): Promise<Workload> {
   const { gspNumGroups, gspPromptsPerGroup, gspRangeRatio, numTurns } = settings;
   const { seed } = context;
   const maker = await openPromptMaker(settings, context);

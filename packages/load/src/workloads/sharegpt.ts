@@ -4,9 +4,9 @@ import { basename } from "node:path";
 import { type LeftOutRows, MIB, type RowPlace, streamKey, sum } from "@llmkit/core";
 import { DEFAULT_NUM_PROMPTS, sharegptOptions } from "../option-table.js";
 import { indexAt, Stream } from "./draws.js";
-import { pairsOf } from "./files/pairs.js";
 import { Fields } from "./files/fields.js";
 import { messagesOf } from "./files/messages.js";
+import { pairsOf } from "./files/pairs.js";
 import { badFile, type DatasetRow } from "./files/row.js";
 import { readRows } from "./files/rows.js";
 import { NONCE_TOKENS, withNonce } from "./nonce.js";
@@ -33,7 +33,10 @@ interface Conversation {
   pairs: { prompt: string; reply: string }[];
 }
 
-export async function openSharegpt(settings: FileWorkloadSettings, context: WorkloadContext): Promise<Workload> {
+export async function openSharegpt(
+  settings: FileWorkloadSettings,
+  context: WorkloadContext,
+): Promise<Workload> {
   const { datasetPath, sharegptOutputLen, sharegptContextLen, numTurns } = settings;
   const { tokenizer, signal, leftOut } = context;
   const idTokenizer = settings.tokenizePrompt ? requireTokenizer(context) : undefined;

@@ -90,11 +90,7 @@ function ofEqualCost(words: readonly string[], costs: number[]): { words: string
   );
 }
 
-async function findPadding(
-  words: string[],
-  wordCost: number,
-  costsOf: CostsOf,
-): Promise<string> {
+async function findPadding(words: string[], wordCost: number, costsOf: CostsOf): Promise<string> {
   if (wordCost === 1) return "";
   for (const pair of PADDINGS) {
     const padding = pair.repeat(wordCost).slice(0, wordCost - 1);

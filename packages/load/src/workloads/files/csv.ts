@@ -1,7 +1,7 @@
 // Reads a table whose header names a known field. The header is searched for, and it decides the delimiter.
 import { CsvError, csvDialect, csvRecords, EMPTY_CSV_LINE, type LeftOutRows } from "@llmkit/core";
 import { fieldKey, HEADER_FIELDS } from "./fields.js";
-import { badRow, MAX_ROW_CHARS, quote, ROW_TOO_LONG, type DatasetRow } from "./row.js";
+import { badRow, type DatasetRow, MAX_ROW_CHARS, quote, ROW_TOO_LONG } from "./row.js";
 
 const DELIMITERS = [",", "\t", ";", "|"];
 /** For a single column, whose commas are part of the text. */
@@ -27,7 +27,13 @@ export interface CsvFile {
 }
 
 /** The records under the header. */
-export async function* csvRows({ path, header, startLines, texts, leftOut }: CsvFile): AsyncGenerator<DatasetRow> {
+export async function* csvRows({
+  path,
+  header,
+  startLines,
+  texts,
+  leftOut,
+}: CsvFile): AsyncGenerator<DatasetRow> {
   const titles = startLines.slice(0, header.line - 1);
   for (const [index, title] of titles.entries()) {
     if (EMPTY_CSV_LINE.test(title)) continue;

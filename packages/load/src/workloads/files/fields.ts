@@ -1,13 +1,24 @@
 // Finds a row's fields by their meaning, under any of the names that people and other tools give them.
 import { isObject } from "@llmkit/core";
 import { MAX_TOKENS } from "../../option-table.js";
-import { badRow, quote, type DatasetRow } from "./row.js";
+import { badRow, type DatasetRow, quote } from "./row.js";
 
 /** Each field's names, the preferred one first. */
 const NAMES = {
   messages: ["messages", "conversations", "conversation"],
   turns: ["turns"],
-  prompt: ["prompt", "prompt_text", "text", "text_input", "input_text", "input", "inputs", "question", "user_prompt", "query"],
+  prompt: [
+    "prompt",
+    "prompt_text",
+    "text",
+    "text_input",
+    "input_text",
+    "input",
+    "inputs",
+    "question",
+    "user_prompt",
+    "query",
+  ],
   instruction: ["instruction"],
   system: ["system", "system_prompt"],
   tools: ["tools"],
@@ -15,7 +26,18 @@ const NAMES = {
   functions: ["functions"],
   functionCall: ["function_call"],
   ids: ["input_ids", "prompt_token_ids"],
-  outputLength: ["output_len", "output_length", "output_tokens", "max_tokens", "max_completion_tokens", "max_new_tokens", "max_output_tokens", "n_predict", "expected_output_len", "generated_tokens"],
+  outputLength: [
+    "output_len",
+    "output_length",
+    "output_tokens",
+    "max_tokens",
+    "max_completion_tokens",
+    "max_new_tokens",
+    "max_output_tokens",
+    "n_predict",
+    "expected_output_len",
+    "generated_tokens",
+  ],
   inputLength: ["input_length", "input_len", "input_tokens", "context_tokens"],
   hashIds: ["hash_ids"],
   timestamp: ["timestamp", "timestamp_ms"],

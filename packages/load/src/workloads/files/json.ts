@@ -1,7 +1,15 @@
 // Reads JSON rows from a file of any size. A scan of quotes and brackets finds where each value ends, and
 // JSON.parse reads that value alone.
 import { messageOf } from "@llmkit/core";
-import { badFile, badRow, MAX_ROW_CHARS, type RowLocation, quote, ROW_TOO_LONG, type DatasetRow } from "./row.js";
+import {
+  badFile,
+  badRow,
+  type DatasetRow,
+  MAX_ROW_CHARS,
+  quote,
+  ROW_TOO_LONG,
+  type RowLocation,
+} from "./row.js";
 
 const LINE_FEED = "\n".charCodeAt(0);
 const QUOTE = '"'.charCodeAt(0);

@@ -1,6 +1,6 @@
 // A text file with one prompt on each line, in which quotes and commas are text.
 import type { Header } from "./csv.js";
-import { badRow, MAX_ROW_CHARS, ROW_TOO_LONG, type DatasetRow } from "./row.js";
+import { badRow, type DatasetRow, MAX_ROW_CHARS, ROW_TOO_LONG } from "./row.js";
 
 /** Any text could pass for such a list, a table with unknown columns too, so the file's name has to say it. */
 export function isTextFile(path: string): boolean {

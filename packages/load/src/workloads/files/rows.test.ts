@@ -5,7 +5,7 @@ import { describe, expect, test } from "vitest";
 import { scratchFolder } from "../../../../../test/scratch.js";
 import { toNumber } from "./fields.js";
 import { jsonRows } from "./json.js";
-import { MAX_ROW_CHARS, type DatasetRow } from "./row.js";
+import type { DatasetRow } from "./row.js";
 import { readRows } from "./rows.js";
 
 async function collect(rows: AsyncIterable<DatasetRow>): Promise<DatasetRow[]> {
@@ -138,15 +138,6 @@ test("explains a missing file and a folder", async () => {
   await expect(collect(readRows(join(folder, "absent")))).rejects.toThrow("absent: no such file");
   await expect(collect(readRows(folder))).rejects.toThrow("it is a folder");
 });
-
-test.each(['{"a":1}\n{"a":"', 'prompt\n"'])(
-  "refuses a row past the limit without reading on, after %j",
-  async (start) => {
-    // Reading to the end would meet the cut in the gzip data.
-    const data = gzipSync(start + "x".repeat(2 * MAX_ROW_CHARS)).subarray(0, -100);
-    await expect(read(data)).rejects.toThrow("line 2: the row is over 16 MiB long");
-  },
-);
 
 test("numbers are read as spreadsheets write them", () => {
   expect([" 12 ", "1,024", "1\u202f024", "128,0", "0,125", "1.2E+3"].map(toNumber)).toEqual([

@@ -3,7 +3,7 @@ import { KIB, type LeftOutRows, MIB } from "@llmkit/core";
 import { csvRows, findHeader } from "./csv.js";
 import { jsonRows } from "./json.js";
 import { isPromptList, isTextFile, listRows } from "./list.js";
-import { badFile, badRow, quote, type DatasetRow } from "./row.js";
+import { badFile, badRow, type DatasetRow, quote } from "./row.js";
 import { readText } from "./text.js";
 
 /** Enough of a file to tell JSON from CSV, and to hold a CSV header. */

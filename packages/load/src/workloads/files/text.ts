@@ -26,7 +26,10 @@ const OTHER_FORMATS = [
     signature: /^\x28\xb5\x2f\xfd|^\xfd7zXZ|^BZh\d1AY/,
     problem: `it is compressed, but not with gzip; ${SAVE_AS_TEXT}`,
   },
-  { signature: /^version https:\/\/git-lfs/, problem: "it is a Git LFS pointer, not the data; run git lfs pull" },
+  {
+    signature: /^version https:\/\/git-lfs/,
+    problem: "it is a Git LFS pointer, not the data; run git lfs pull",
+  },
 ];
 
 const NOT_TEXT = "it is not UTF-8 text, or UTF-16 with a byte-order mark; save it as JSONL or CSV in UTF-8";

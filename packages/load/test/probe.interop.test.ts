@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { scratchFolder } from "../../../../test/scratch.js";
-import { event, gateway, oneToken, run, simulator } from "../../test/harness.js";
-import { openClient } from "../index.js";
+import { scratchFolder } from "../../../test/scratch.js";
+import { openClient } from "../src/index.js";
+import { event, gateway, oneToken, run, simulator } from "./harness.js";
 
 const CHAT = "/v1/chat/completions";
 const notFound = { status: 404, text: "not found" };
@@ -131,7 +131,7 @@ describe("base URLs", () => {
   test("a query goes with every request", async () => {
     const server = await gateway(({ body }) => answer(body ?? {}));
     const baseUrl = `${server.url}/d/chat/completions?api-version=2024-10-21`;
-    const { values } = await run(baseUrl, { flushCache: true });
+    const { values } = await run(baseUrl, { backend: "sglang-oai-chat", flushCache: true });
     await (await openClient({ baseUrl })).send({ prompt: "a", maxTokens: 1 });
 
     expect(values.completed).toBe(10);
@@ -169,6 +169,7 @@ describe("a dataset file", () => {
     const { document } = await run(server.url, { datasetPath: fileOf({ messages }) });
     expect(document.warnings).toContainEqual({
       code: "route-refused",
+      severity: "note",
       message: expect.stringContaining("messages joined"),
     });
   });
