@@ -77,9 +77,15 @@ importers:
       '@llmkit/core':
         specifier: workspace:*
         version: link:../../packages/core
+      '@llmkit/engines':
+        specifier: workspace:*
+        version: link:../../packages/engines
       '@llmkit/load':
         specifier: workspace:*
         version: link:../../packages/load
+      '@llmkit/ranks':
+        specifier: workspace:*
+        version: link:../../packages/ranks
       '@llmkit/results':
         specifier: workspace:*
         version: link:../../packages/results
@@ -204,6 +210,9 @@ importers:
       '@llmkit/core':
         specifier: workspace:*
         version: link:../packages/core
+      '@llmkit/engines':
+        specifier: workspace:*
+        version: link:../packages/engines
       '@llmkit/expert':
         specifier: workspace:*
         version: link:../packages/expert
@@ -468,6 +477,9 @@ importers:
       '@llmkit/core':
         specifier: workspace:*
         version: link:../core
+      '@llmkit/engines':
+        specifier: workspace:*
+        version: link:../engines
       '@llmkit/hub':
         specifier: workspace:*
         version: link:../hub
