@@ -66,7 +66,7 @@ export type CheckedOptions<Table> = {
 
 /** Declares one option, and checks that its default is of its type. */
 export function option<Value, Input = Value>(
-  entry: Option<Value, Input> & { default: NoInfer<Value> },
+  entry: Omit<Option<Value, Input>, "default"> & { default: NoInfer<Value> },
 ): OptionWithDefault<Value, Input>;
 export function option<Value, Input = Value>(
   entry: RequiredOption<Value, Input>,
