@@ -1,3 +1,4 @@
+// The whole default run of bench-expert, against the same workload in PyTorch and grpcio.
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { parseResult } from "@llmkit/results";

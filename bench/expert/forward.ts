@@ -1,5 +1,14 @@
-import { type Backend, type Expert, openBackend, seededWeights } from "@llmkit/expert";
-import { type DType, fromFloat32 } from "@llmkit/tensor";
+// One pass through one expert of the default shape, against PyTorch, ONNX Runtime, tfjs and the machine's limits.
+import {
+  activationDtypeOf,
+  type Backend,
+  type Expert,
+  flopsPerToken,
+  openBackend,
+  seededWeights,
+  type WeightFormat,
+} from "@llmkit/expert-compute";
+import { fromFloat32 } from "@llmkit/tensor";
 import { tfjsFolder } from "../../test/peers.js";
 import { type Comparison, type Contenders, interleave, median } from "../interleave.js";
 import { againstLimit, againstPeers, startLimitProbe } from "./limits.js";
@@ -8,7 +17,8 @@ import { startPythonPeer } from "./programs.js";
 const ROUNDS = 7;
 const PASSES = 5;
 
-/** The median of several passes after an untimed one. `own` leaves out the hand-over, in a peer's favour. */
+/** The median of several passes after an untimed one. The `own` clock leaves out the hand-over to the backend,
+ * which favours a peer. */
 async function timePass(
   backend: Backend,
   expert: Expert,
@@ -16,7 +26,7 @@ async function timePass(
   clock: "wall" | "own",
 ): Promise<number> {
   const values = new Float32Array(batch * expert.hiddenSize).map((_, i) => Math.sin(i));
-  const input = fromFloat32(values, expert.dtype, [batch, expert.hiddenSize]);
+  const input = fromFloat32(values, activationDtypeOf(expert.dtype), [batch, expert.hiddenSize]);
   const times: number[] = [];
   for (let pass = 0; pass <= PASSES; pass++) {
     const started = performance.now();
@@ -28,7 +38,8 @@ async function timePass(
 
 export async function compareForward(): Promise<Comparison[]> {
   process.env.LLMKIT_TFJS_DIR ??= tfjsFolder;
-  const [torch, onnx] = [startPythonPeer("torch"), startPythonPeer("onnx")];
+  const torch = startPythonPeer("torch");
+  const onnx = startPythonPeer("onnx");
   const native = await openBackend({ backend: "native" });
   const tfjs = await openBackend({ backend: "tfjs", device: "cpu" });
   const tfjsExpert = await tfjs.load(seededWeights());
@@ -42,7 +53,7 @@ export async function compareForward(): Promise<Comparison[]> {
       onnx.ask(once),
       probe.ask("read"),
     ]);
-    for (const dtype of ["fp32", "bf16"] satisfies DType[]) {
+    for (const dtype of ["fp32", "bf16"] satisfies WeightFormat[]) {
       const expert = await native.load(seededWeights({ dtype }));
       for (const batch of [1, 32, 128]) {
         const inTorch = (peer: string) => () => torch.ask<number>({ peer, dtype, batch, passes: PASSES });
@@ -59,9 +70,10 @@ export async function compareForward(): Promise<Comparison[]> {
           ...(dtype === "fp32" ? fp32Only : {}),
         });
         const name = `${dtype} batch ${batch}`;
-        comparisons.push(againstPeers(name, ours, peers, dtype === "fp32" && batch === 32 ? 1.3 : 1));
+        const isDefaultCase = dtype === "fp32" && batch === 32;
+        comparisons.push(againstPeers(name, ours, peers, isDefaultCase ? 1.3 : 1));
         if (!limit) continue;
-        const flops = 6 * batch * expert.hiddenSize * expert.intermediateSize;
+        const flops = batch * flopsPerToken(expert);
         comparisons.push(
           batch === 1
             ? againstLimit("  of memory bandwidth", ours, expert.weightBytes, limit, "GB/s")

@@ -1,6 +1,13 @@
 // A Qwen3-30B-A3B layer under uniform routing.
-import { type Backend, type Expert, openBackend, seededWeights } from "@llmkit/expert";
-import { type DType, fromFloat32 } from "@llmkit/tensor";
+import {
+  activationDtypeOf,
+  type Backend,
+  type Expert,
+  openBackend,
+  seededWeights,
+  type WeightFormat,
+} from "@llmkit/expert-compute";
+import { fromFloat32 } from "@llmkit/tensor";
 import { openRouter } from "../../packages/expert/src/benchmark/layer/routing.js";
 import { type Comparison, interleave, median } from "../interleave.js";
 import { againstLimit, againstPeers, startLimitProbe } from "./limits.js";
@@ -8,7 +15,9 @@ import { startPythonPeer } from "./programs.js";
 
 const ROUNDS = 7;
 const layout = { hiddenSize: 2048, intermediateSize: 768, numExperts: 128, topK: 8, moeLayers: [0] };
-/** By tokens. */
+/** This is larger than the CPU caches, so that the probe reads from memory. */
+const PROBE_BYTES = 2 ** 29;
+/** The timed passes for each number of tokens. */
 const PASSES = { 1: 31, 32: 7, 512: 3 };
 
 /** The median wall time of several passes after an untimed one, each with its own routing. */
@@ -20,11 +29,8 @@ async function timeLayer(
 ): Promise<number> {
   const { dtype, hiddenSize } = experts[0];
   const router = await openRouter({ ...layout, dtype }, 1, {});
-  const input = fromFloat32(
-    new Float32Array(tokens * hiddenSize).map((_, i) => Math.sin(i)),
-    dtype,
-    [tokens, hiddenSize],
-  );
+  const values = new Float32Array(tokens * hiddenSize).map((_, i) => Math.sin(i));
+  const input = fromFloat32(values, activationDtypeOf(dtype), [tokens, hiddenSize]);
   const times: number[] = [];
   for (let visit = 0; visit <= passes; visit++) {
     const routing = router.draw({ layer: 0, visit, visits: passes + 1, tokens });
@@ -36,14 +42,16 @@ async function timeLayer(
 }
 
 export async function compareLayer(): Promise<Comparison[]> {
-  const [torch, probe] = [startPythonPeer("layer"), await startLimitProbe(2 ** 29)];
+  const torch = startPythonPeer("layer");
+  const probe = await startLimitProbe(PROBE_BYTES);
   const native = await openBackend({ backend: "native" });
   const comparisons: Comparison[] = [];
   try {
-    for (const dtype of ["bf16", "fp32"] satisfies DType[]) {
+    for (const dtype of ["bf16", "fp32"] satisfies WeightFormat[]) {
       const experts: Expert[] = [];
-      for (let idx = 0; idx < layout.numExperts; idx++)
+      for (let idx = 0; idx < layout.numExperts; idx++) {
         experts.push(await native.load(seededWeights({ ...layout, dtype, idx })));
+      }
       // Waits for the peer's weights.
       await torch.ask({ peer: "loop", dtype, tokens: 1, passes: 1 });
       for (const [size, passes] of Object.entries(PASSES)) {
@@ -56,10 +64,11 @@ export async function compareLayer(): Promise<Comparison[]> {
           ...(tokens === 1 && { limit: () => probe.ask<number>("read") }),
         });
         comparisons.push(againstPeers(`${dtype}, ${tokens} tokens`, ours, peers, 1.5));
-        if (limit)
+        if (limit) {
           comparisons.push(
             againstLimit("  of memory bandwidth", ours, layout.topK * experts[0].weightBytes, limit, "GB/s"),
           );
+        }
       }
     }
     return comparisons;

@@ -1,3 +1,4 @@
+// The peak memory of bench-expert, against the size of its weights, and whether it grows over a long run.
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { encodeSafetensorsPieces, fromFloat32 } from "@llmkit/tensor";
@@ -8,24 +9,21 @@ import { benchExpert } from "./programs.js";
 
 const watch = (args: string[]): Promise<Watched> => watchMemory([benchExpert, "--port", "0", ...args]);
 
+/** What Node and the client may take beside the weights. */
+const BASE_BYTES = 200 * 2 ** 20;
+
+/** An expert has three matrices of hidden x intermediate values. */
+const DEFAULT_EXPERT_VALUES = 3 * 4096 * 11008;
+const QWEN_LAYER_VALUES = 128 * 3 * 2048 * 768;
+
 export async function checkMemory(): Promise<Comparison[]> {
   const comparisons: Comparison[] = [];
-  for (const [dtype, width] of Object.entries({ fp32: 4, bf16: 2 })) {
-    const allowed = 1.3 * 3 * 4096 * 11008 * width + 200 * 2 ** 20;
+  for (const [dtype, valueBytes] of Object.entries({ fp32: 4, bf16: 2 })) {
+    const allowed = 1.3 * DEFAULT_EXPERT_VALUES * valueBytes + BASE_BYTES;
     comparisons.push(checkPeak(`peak, default run in ${dtype}`, await watch(["--dtype", dtype]), allowed));
   }
-
-  const small = [
-    "--hidden-size",
-    "64",
-    "--intermediate-size",
-    "128",
-    "--batch-size",
-    "1",
-    "--num-requests",
-    "100000",
-  ];
-  return [...comparisons, checkFlat("flat over 100,000 requests", await watch(small))];
+  const longRun = "--hidden-size 64 --intermediate-size 128 --batch-size 1 --num-requests 100000";
+  return [...comparisons, checkFlat("flat over 100,000 requests", await watch(longRun.split(" ")))];
 }
 
 /** Two layers of Qwen3-30B-A3B's sizes in bf16, a shard each. */
@@ -61,26 +59,29 @@ async function writeCheckpoint(folder: string): Promise<void> {
 export function checkLayerMemory(): Promise<Comparison[]> {
   return inTempFolder(async (folder) => {
     await writeCheckpoint(folder);
-    const runs: [name: string, flags: string, layers: number, width: number][] = [
-      ["a checkpoint's layer", "--weights", 1, 2],
-      ["two layers", "--no-verify --weights", 2, 2],
-      ["a layer widened to fp32", "--no-verify --dtype fp32 --weights", 1, 4],
-      ["a seeded layer", "--no-verify --model", 1, 2],
-      ["a layer in wasm", "--no-verify --backend wasm --weights", 1, 4],
+    // Each run's last flag takes the folder.
+    const runs = [
+      { name: "a checkpoint's layer", flags: "--weights", layers: 1, valueBytes: 2 },
+      { name: "two layers", flags: "--no-verify --weights", layers: 2, valueBytes: 2 },
+      {
+        name: "a layer widened to fp32",
+        flags: "--no-verify --dtype fp32 --weights",
+        layers: 1,
+        valueBytes: 4,
+      },
+      { name: "a seeded layer", flags: "--no-verify --model", layers: 1, valueBytes: 2 },
+      { name: "a layer in wasm", flags: "--no-verify --backend wasm --weights", layers: 1, valueBytes: 4 },
     ];
     const comparisons: Comparison[] = [];
-    for (const [name, flags, layers, width] of runs) {
+    for (const { name, flags, layers, valueBytes } of runs) {
       const watched = await watch([
         ...flags.split(" "),
         folder,
-        "--layers",
-        `0-${layers - 1}`,
-        "--batch-size",
-        "1",
+        `--layers=0-${layers - 1}`,
+        "--batch-size=1",
       ]);
-      comparisons.push(
-        checkPeak(`peak, ${name}`, watched, 1.15 * layers * 128 * 3 * 2048 * 768 * width + 200 * 2 ** 20),
-      );
+      const allowed = 1.15 * layers * QWEN_LAYER_VALUES * valueBytes + BASE_BYTES;
+      comparisons.push(checkPeak(`peak, ${name}`, watched, allowed));
     }
     return comparisons;
   });

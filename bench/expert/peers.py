@@ -14,7 +14,8 @@ warnings.simplefilter("ignore", FutureWarning)
 
 # Each suite imports only what it needs: onnx and conda's PyTorch each bring a protobuf, and crash together.
 
-HIDDEN, INTERMEDIATE = 4096, 11008
+HIDDEN = 4096
+INTERMEDIATE = 11008
 THREADS = int(sys.argv[2])
 
 
@@ -121,7 +122,10 @@ def layer_suite():
     from torch.nn.functional import grouped_mm, linear, silu
 
     torch.set_num_threads(THREADS)
-    experts, top_k, hidden, inner = 128, 8, 2048, 768
+    experts = 128
+    top_k = 8
+    hidden = 2048
+    inner = 768
     held = {}
 
     def activate(both):

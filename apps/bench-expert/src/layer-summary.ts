@@ -1,37 +1,45 @@
+// The lines that only a routed layer's summary has.
 import { formatNumber, formatTable, metricShower, provenance } from "@llmkit/cli-kit";
 import type { Case } from "@llmkit/results";
 
-const BUSIEST_SHOWN = 3;
+const BUSIEST_EXPERTS_LISTED = 3;
 
-export function layerLine({ params, settings }: Case): string[] {
+export function routingLines({ params, settings }: Case): string[] {
   const { numExperts, topK, routing, skew } = params;
   if (routing === undefined) return [];
-  const drawn = `${routing} routing${skew === undefined ? "" : ` (${skew})`}`;
-  return [
-    `A request is one layer: top-${topK} of ${numExperts} experts, ${drawn}, protocol ${settings.protocol}, layers ${settings.layers}`,
+  const parts = [
+    `top-${topK} of ${numExperts} experts`,
+    skew === undefined ? `${routing} routing` : `${routing} routing (${skew})`,
+    `protocol ${settings.protocol}`,
+    `layers ${settings.layers}`,
   ];
+  return [`A request is one layer: ${parts.join(", ")}`];
 }
 
 export function loadLines(result: Case): string[] {
   const { experts, workers } = result.tables ?? {};
   if (!experts || !result.metrics.active_experts) return [];
   const show = metricShower(result);
-  const busiest = experts.toSorted((a, b) => Number(b.tokens) - Number(a.tokens)).slice(0, BUSIEST_SHOWN);
-  const rows = workers.map((row) => [
-    `${row.address}${row.slowest ? " (slowest)" : ""}`,
-    String(row.tokens),
-    ...[row.latencyMeanMs, row.latencyP90Ms].map((ms) => formatNumber(ms as number | undefined)),
-    `${Math.round(100 * Number(row.lastShare ?? 0))}%`,
-  ]);
-  return [
+  const busiest = experts
+    .toSorted((a, b) => Number(b.tokens) - Number(a.tokens))
+    .slice(0, BUSIEST_EXPERTS_LISTED)
+    .map(({ layer, expert, tokens }) => `l${layer}-e${expert} (${tokens} tokens)`);
+  const lines = [
     "",
     "Load:",
     `Experts a request: ${show("active_experts", "", 1)}; a layer's busiest gets ${show("expert_imbalance")} times the mean`,
-    `Busiest experts: ${busiest.map(({ layer, expert, tokens }) => `l${layer}-e${expert} (${tokens} tokens)`).join(", ")}`,
-    ...(workers.length > 1
-      ? formatTable(["worker", "tokens", "mean ms", "p90 ms", "answered last"], rows, 1)
-      : []),
+    `Busiest experts: ${busiest.join(", ")}`,
   ];
+  if (workers.length <= 1) return lines;
+
+  const rows = workers.map((worker) => [
+    worker.slowest ? `${worker.address} (slowest)` : String(worker.address),
+    String(worker.tokens),
+    formatNumber(worker.latencyMeanMs as number | undefined),
+    formatNumber(worker.latencyP90Ms as number | undefined),
+    `${Math.round(100 * Number(worker.lastShare ?? 0))}%`,
+  ]);
+  return [...lines, ...formatTable(["worker", "tokens", "mean ms", "p90 ms", "answered last"], rows, 1)];
 }
 
 export function decodeLines(result: Case): string[] {

@@ -1,14 +1,9 @@
-import {
-  formatBytes,
-  formatNumber,
-  formatRanges,
-  formatTable,
-  metricShower,
-  provenance,
-} from "@llmkit/cli-kit";
+// What the command prints. The two "Results" and "Metrics" blocks keep the labels of Expert Kit's Python benchmark.
+import { formatNumber, formatTable, metricShower, provenance } from "@llmkit/cli-kit";
+import { formatBytes, formatRanges } from "@llmkit/core";
 import type { PlannedCase, PlannedServer, ServerStats } from "@llmkit/expert";
 import type { Case } from "@llmkit/results";
-import { decodeLines, layerLine, loadLines } from "./layer-summary.js";
+import { decodeLines, loadLines, routingLines } from "./layer-summary.js";
 
 export function caseLines(result: Case): string[] {
   if (result.source === "estimated") return decodeLines(result);
@@ -18,7 +13,7 @@ export function caseLines(result: Case): string[] {
   return [
     "",
     `${result.name}: ${sizes} ${params.dtype}, ${metrics.peak_concurrency.value} in flight (${provenance(result)})`,
-    ...layerLine(result),
+    ...routingLines(result),
     ...backendLines(result),
     ...(repeats.length > 1
       ? [`Counts add up ${repeats.length} repeats; other figures are their median.`]
@@ -101,13 +96,8 @@ export function sweepLines(all: readonly Case[]): string[] {
   return ["", ...formatTable(["case", "source", ...Object.keys(columns), "failed"], rows, 2)];
 }
 
-function describeHolding({
-  hiddenSize,
-  intermediateSize,
-  dtype,
-  layers,
-  experts,
-}: PlannedServer | PlannedCase): string {
+function describeHolding(planned: PlannedServer | PlannedCase): string {
+  const { hiddenSize, intermediateSize, dtype, layers, experts } = planned;
   const shape = `${hiddenSize} x ${intermediateSize} ${dtype}`;
   if (layers.length * experts.length === 1) return `a ${shape} expert`;
   return `experts ${formatRanges(experts)} of layers ${formatRanges(layers)}, each ${shape}`;

@@ -5,24 +5,24 @@ export {
   type Expert,
   ExpertError,
   type ExpertErrorCode,
+  type ExpertJob,
   type ExpertShape,
   type ExpertWeights,
   type Holding,
-  type Job,
   type KernelName,
   type Layout,
   type MatrixName,
-  type ModelOptions,
   openBackend,
   type Pass,
   type Routing,
   type SeededWeightsOptions,
   seededWeights,
+  type WeightFormat,
 } from "@llmkit/expert-compute";
-export type { BenchmarkProgress, ExpertBenchmarkOptions, LayerOptions } from "./benchmark/options.js";
 export { type PlannedCase, planExpertBenchmark } from "./benchmark/plan.js";
 export { runExpertBenchmark } from "./benchmark/run.js";
 export { expertServerResult } from "./benchmark/server-result.js";
+export type { BenchmarkHooks, BenchmarkProgress, ExpertBenchmarkOptions } from "./benchmark/settings.js";
 export {
   type CallOptions,
   createExpertClient,
@@ -31,12 +31,10 @@ export {
   type ForwardOptions,
   type ForwardResult,
 } from "./client/client.js";
-export type { ConnectionOptions } from "./client/connection.js";
-export type { Protocol } from "./client/split.js";
+export { benchmarkOptions, clientOptions, type Protocol, serverOptions } from "./option-table.js";
 export type { ServerInfo, ServerTiming } from "./rpc/metadata.js";
-export type { ClientSecurity, ServerSecurity } from "./rpc/security.js";
 export type { ServerStats } from "./server/counters.js";
-export type { ExpertLoad, LoadOptions } from "./server/held.js";
-export type { ExpertServerOptions } from "./server/options.js";
+export type { ExpertLoad, LoadOptions } from "./server/held-experts.js";
 export type { ExpertServer } from "./server/serve.js";
 export { type PlannedServer, planExpertServer, startExpertServer } from "./server/server.js";
+export type { ExpertServerOptions } from "./server/settings.js";

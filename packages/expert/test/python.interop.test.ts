@@ -80,8 +80,9 @@ describe("our client of a Python server", () => {
       false,
     ]);
     expect(warnings.map(({ code }) => code)).toContain("unverified");
-    for (const unknown of ["compute_p50_ms", "gflops", "wrong_answers"])
+    for (const unknown of ["compute_p50_ms", "gflops", "wrong_answers"]) {
       expect(metrics).not.toHaveProperty(unknown);
+    }
     expect(params).not.toHaveProperty("intermediateSize");
   });
 

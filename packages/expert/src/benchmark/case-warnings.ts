@@ -1,17 +1,26 @@
+import { sum } from "@llmkit/core";
 import type { Warning } from "@llmkit/results";
 import type { ServerInfo } from "../rpc/metadata.js";
 import type { Tally } from "./tally.js";
 
-// Above this, requests spend much of their latency waiting for the event loop, not for the server.
+/** Above this utilization, requests spend much of their latency waiting for the event loop, not for the server. */
 const BUSY_EVENT_LOOP = 0.85;
 
+/** With fewer requests for each one in flight, most of the run is its ramp-up and its ramp-down. */
+const MIN_REQUESTS_PER_THREAD = 3;
+
+const LISTED_CAUSES = 3;
+
 export interface CaseFacts {
+  /** One for each repeat. */
   tallies: readonly Tally[];
   verified: boolean;
-  /** The busiest repeat's. */
+  /** The event loop's utilization in the busiest repeat. */
   utilization: number;
+  /** The server runs in the client's process. */
   sharesProcess: boolean;
   server?: ServerInfo;
+  /** The user turned verification off. */
   skipsChecks: boolean;
   numThreads: number;
   numRequests: number;
@@ -19,52 +28,51 @@ export interface CaseFacts {
 
 /** What a reader must know before trusting a case's figures. */
 export function caseWarnings(facts: CaseFacts): Warning[] {
-  const { tallies, utilization } = facts;
-  const sum = (pick: (tally: Tally) => number): number =>
-    tallies.reduce((total, tally) => total + pick(tally), 0);
-  const [completed, failed] = [sum((tally) => tally.completed), sum((tally) => tally.failed)];
+  const { tallies, utilization, numThreads, numRequests } = facts;
+  const completed = sum(tallies.map((tally) => tally.completed));
+  const failed = sum(tallies.map((tally) => tally.failed));
+  const unsent = sum(tallies.map((tally) => tally.unsent));
   const warnings: Warning[] = [];
 
   if (failed > 0) {
-    const causes = new Map<string, number>();
-    for (const [cause, count] of tallies.flatMap((tally) => [...tally.causes])) {
-      causes.set(cause, (causes.get(cause) ?? 0) + count);
-    }
-    const commonest = [...causes].sort(([, a], [, b]) => b - a).slice(0, 3);
-    const list = commonest.map(([cause, count]) => `${cause} (${count})`).join("; ");
-    warnings.push({
-      code: "failed-requests",
-      message: `${failed} of ${completed + failed} requests failed: ${list}`,
-    });
+    const message = `${failed} of ${completed + failed} requests failed: ${commonestCauses(tallies)}`;
+    warnings.push({ code: "failed-requests", severity: "note", message });
   }
   if (completed === 0) return warnings;
 
-  if (facts.numThreads > 1 && facts.numRequests < 3 * facts.numThreads) {
-    const message = `${facts.numRequests} requests are too few to keep ${facts.numThreads} in flight, so this measures a burst`;
-    warnings.push({ code: "low-concurrency", message });
+  if (numThreads > 1 && numRequests < MIN_REQUESTS_PER_THREAD * numThreads) {
+    const message = `${numRequests} requests are too few to keep ${numThreads} in flight, so this measures a burst`;
+    warnings.push({ code: "low-concurrency", severity: "note", message });
   }
-  const unsent = sum((tally) => tally.unsent);
   if (unsent > 0) {
     const message = `${unsent} of ${completed} requests were routed to none of the experts that ran, and count with almost no latency`;
-    warnings.push({ code: "unsent-requests", message });
+    warnings.push({ code: "unsent-requests", severity: "note", message });
   }
   if (!facts.verified) {
     const message = `answers were not verified, since ${whyUnverified(facts)}; only their shape, dtype and finiteness were checked`;
-    warnings.push({ code: "unverified", message });
+    warnings.push({ code: "unverified", severity: "inconclusive", message });
   }
   if (utilization > BUSY_EVENT_LOOP) {
     const fix = facts.sharesProcess ? "run the server in a process of its own" : "run several clients";
     const symptom = `the client's event loop was busy ${Math.round(utilization * 100)}% of the time`;
     const message = `${symptom}, so the server can do more than this shows; use larger batches or ${fix}`;
-    warnings.push({ code: "client-bound", message });
+    warnings.push({ code: "client-bound", severity: "inconclusive", message });
   }
   return warnings;
+}
+
+function commonestCauses(tallies: readonly Tally[]): string {
+  const counts = new Map<string, number>();
+  for (const tally of tallies) {
+    for (const [cause, count] of tally.causes) counts.set(cause, (counts.get(cause) ?? 0) + count);
+  }
+  const commonest = [...counts].sort(([, a], [, b]) => b - a).slice(0, LISTED_CAUSES);
+  return commonest.map(([cause, count]) => `${cause} (${count})`).join("; ");
 }
 
 function whyUnverified({ skipsChecks, server }: CaseFacts): string {
   if (skipsChecks) return "the check was turned off";
   if (!server) return "the server does not announce its weights";
-  return server.weights
-    ? "this version cannot make every server's weights"
-    : "the client was not given the server's checkpoint";
+  if (!server.weights) return "the client was not given the server's checkpoint";
+  return "this version cannot make every server's weights";
 }

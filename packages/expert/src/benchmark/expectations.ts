@@ -1,4 +1,10 @@
-import { referenceForward, seededWeights, tolerances, WEIGHTS_GENERATOR } from "@llmkit/expert-compute";
+import {
+  referenceForward,
+  seededWeights,
+  toleranceOf,
+  tolerances,
+  WEIGHTS_GENERATOR,
+} from "@llmkit/expert-compute";
 import { type Tensor, toFloat32 } from "@llmkit/tensor";
 import type { ServerInfo } from "../rpc/metadata.js";
 import type { Expected } from "./checker.js";
@@ -8,7 +14,8 @@ export class Expectations {
   #key?: string;
   #latest?: Expected;
 
-  /** Undefined where the weights cannot be known. `tokens` must depend only on their dtype and size. */
+  /** Gives undefined where the weights cannot be known.
+   * The cache is not keyed on the values of `tokens`, so those must depend only on their dtype and size. */
   async for(
     server: ServerInfo | undefined,
     tokens: Tensor,
@@ -25,7 +32,7 @@ export class Expectations {
       this.#latest = {
         outputs,
         scaleOf: () => scale,
-        tolerance: Math.max(tolerances[dtype], tolerances[tokens.dtype]),
+        tolerance: Math.max(toleranceOf(dtype), tolerances[tokens.dtype]),
       };
       this.#key = key;
     }

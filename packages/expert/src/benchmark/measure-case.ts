@@ -1,173 +1,204 @@
 // Times a case's repeats, and turns them into its result.
+import { maxOf, paramsOf, withoutUndefined } from "@llmkit/core";
+import { runRepeats } from "@llmkit/ranks";
 import { buildCase, type Case, type Measurement, type Warning } from "@llmkit/results";
 import type { Answer } from "../client/spread.js";
-import { integerOption } from "../options.js";
+import { benchmarkOptions } from "../option-table.js";
+import type { WorkerInfos } from "../rpc/metadata.js";
 import { statsBetween } from "../server/counters.js";
 import { caseWarnings } from "./case-warnings.js";
 import { Checker, type Expected } from "./checker.js";
 import { runClosedLoop, type Send } from "./closed-loop.js";
-import type { Infos } from "./layer/setup.js";
 import { benchmarkMetrics, serverValues } from "./metrics.js";
-import type { ExpertBenchmarkOptions } from "./options.js";
 import type { PlannedCase } from "./plan.js";
-import { serverSettings } from "./server-result.js";
-import { allRequests, ownRequests } from "./share.js";
+import { recordedServerSettings } from "./server-result.js";
+import type { BenchmarkSettings } from "./settings.js";
 import { Tally } from "./tally.js";
 import type { Workers } from "./workers.js";
 import type { Batch } from "./workload.js";
 
-/** A case that is warm and ready. */
-export interface Prepared<Request extends Batch> {
+/** Gathers further metrics from the right answers of one repeat. */
+export interface RepeatObserver<Request> {
+  add(request: Request, answer: Answer): void;
+  values(): Measurement["values"];
+}
+
+/** A case that is warmed up and ready to be timed. */
+export interface PreparedCase<Request extends Batch> {
   workers: Workers;
-  infos: Infos;
+  infos: WorkerInfos;
+  /** The requests to send, in a cycle. */
   batches: readonly Request[];
   send: Send<Request>;
+  /** Absent where the answers cannot be verified. */
   expected?: Expected;
-  /** Where it is known. */
+  /** Absent for another program's server, unless the user gave it. */
   intermediateSize?: number;
-  /** Beyond those of every case. */
+  /** The params that only a layer has. They take the place of the options of the same name. */
   params?: Case["params"];
+  /** The settings that only a layer has. */
   settings?: Case["settings"];
   warnings: Warning[];
-  /** Called for each repeat, to gather further metrics from its right answers. */
-  observe?(): { add(request: Request, answer: Answer): void; values(): Measurement["values"] };
+  /** Called at the start of each repeat. */
+  observeRepeat?(): RepeatObserver<Request>;
 }
 
 export interface CaseOutcome {
-  /** The measured one first. */
+  /** The measured case, and then any estimate that follows from it. */
   cases: Case[];
+  measurements: Measurement[];
   warnings: Warning[];
-  infos: Infos;
+  infos: WorkerInfos;
   /** Why the case, and so the run, ended early. */
   stoppedBy?: unknown;
 }
 
-interface Repeats {
-  measurements: Measurement[];
-  tallies: Tally[];
-  /** The busiest one's. */
-  utilization: number;
+export type CaseRunner = (planned: PlannedCase) => Promise<CaseOutcome>;
+
+interface RepeatOutcome {
+  /** Absent if the repeat was stopped before any request ended. */
+  result?: { measurement: Measurement; tally: Tally; utilization: number };
   stoppedBy?: unknown;
 }
 
 export async function measureCase<Request extends Batch>(
   planned: PlannedCase,
-  options: ExpertBenchmarkOptions,
-  prepared: Prepared<Request>,
-): Promise<CaseOutcome & Pick<Repeats, "measurements">> {
-  const { name, batchSize, hiddenSize, dtype, numThreads } = planned;
-  const { workers, infos, intermediateSize } = prepared;
-  const [seed, warmup, plannedRepeats] = (["seed", "warmup", "repeat"] as const).map((option) =>
-    integerOption(options, option),
-  );
-  const ranks = options.ranks?.rankInfo.size;
-  const server = infos.find(Boolean);
-  const params = {
-    batchSize,
-    hiddenSize,
-    ...(intermediateSize === undefined ? {} : { intermediateSize }),
-    dtype,
-    ...(server && server.dtype !== dtype ? { weightsDtype: server.dtype } : {}),
-    ...prepared.params,
-    numThreads: numThreads * (ranks ?? 1),
-    numRequests: allRequests(options),
-  };
-  const { measurements, tallies, utilization, stoppedBy } = await runRepeats(
-    planned,
-    options,
-    prepared,
-    params,
-  );
-  if (measurements.length === 0) throw stoppedBy;
+  settings: BenchmarkSettings,
+  prepared: PreparedCase<Request>,
+): Promise<CaseOutcome> {
+  const { name } = planned;
+  const { repeat, numRequests, ranks, onProgress } = settings;
+  const { workers, infos } = prepared;
+  const params = caseParams(planned, settings, prepared);
 
-  const [sharesProcess, verified] = [workers.own.length > 0, prepared.expected !== undefined];
+  let done = 0;
+  const reportProgress = (): void =>
+    onProgress?.({ phase: "measuring", case: name, done, total: repeat * numRequests });
+  const onRequestDone = (): void => {
+    done++;
+    reportProgress();
+  };
+  reportProgress();
+  const { outcomes, stoppedBy } = await runRepeats({ count: repeat, terms: params, ranks }, ({ barrier }) =>
+    measureRepeat(planned, settings, prepared, { barrier, onRequestDone }),
+  );
+  const results = outcomes.flatMap(({ result }) => result ?? []);
+  if (results.length === 0) throw stoppedBy;
+
+  const measurements = results.map(({ measurement }) => measurement);
   const built = buildCase({
     name,
     source: "measured",
     params,
-    settings: {
-      mode: sharesProcess ? "both" : "client",
-      ...(sharesProcess ? {} : { server: workers.clients.map(({ address }) => address).join() }),
-      ...serverSettings(infos),
-      ...prepared.settings,
-      ...(workers.isSecure && { tls: true }),
-      ...{ seed, warmup, verified },
-      ...(ranks && { ranks, split: "even" }),
-    },
+    settings: caseSettings(settings, prepared),
     metrics: benchmarkMetrics,
-    ...{ measurements, plannedRepeats },
+    measurements,
+    plannedRepeats: repeat,
   });
-  const facts = {
-    tallies,
-    utilization,
-    server,
-    numThreads,
-    numRequests: ownRequests(options),
-    verified,
-    sharesProcess,
-    skipsChecks: options.verify === false,
+  const warnings = caseWarnings({
+    tallies: results.map(({ tally }) => tally),
+    utilization: maxOf(results.map(({ utilization }) => utilization)),
+    server: infos.find(Boolean),
+    numThreads: planned.numThreads,
+    numRequests,
+    verified: prepared.expected !== undefined,
+    sharesProcess: workers.ownServers.length > 0,
+    skipsChecks: !settings.verify,
+  });
+  // The remaining warnings qualify a speed, and a case without an answer has none.
+  if (built.case.metrics.completed.value > 0) warnings.push(...prepared.warnings);
+  return {
+    cases: [built.case],
+    measurements,
+    warnings: [...warnings.map((warning) => ({ ...warning, case: name })), ...built.warnings],
+    infos,
+    stoppedBy,
   };
-  const own = [...caseWarnings(facts), ...(built.case.metrics.completed.value > 0 ? prepared.warnings : [])];
-  const warnings = [...own.map((warning) => ({ ...warning, case: name })), ...built.warnings];
-  return { cases: [built.case], warnings, infos, stoppedBy, measurements };
 }
 
-async function runRepeats<Request extends Batch>(
-  { name, batchSize, numThreads: lanes }: PlannedCase,
-  options: ExpertBenchmarkOptions,
-  { workers, infos, batches, send, expected, observe }: Prepared<Request>,
-  params: Case["params"],
-): Promise<Repeats> {
-  const { signal, onProgress, ranks } = options;
-  const [requests, count] = [ownRequests(options), integerOption(options, "repeat")];
+/** Params describe the whole run, so they give the threads and the requests of all ranks together. */
+function caseParams<Request extends Batch>(
+  { batchSize, hiddenSize, dtype, numThreads }: PlannedCase,
+  settings: BenchmarkSettings,
+  prepared: PreparedCase<Request>,
+): Case["params"] {
+  const params: Case["params"] = paramsOf(benchmarkOptions, {
+    ...settings,
+    batchSize,
+    hiddenSize,
+    intermediateSize: prepared.intermediateSize,
+    dtype,
+    numThreads: numThreads * (settings.ranks?.rankInfo.size ?? 1),
+    numRequests: settings.totalRequests,
+    ...prepared.params,
+  });
+  // A recording's hash and the dtype of a separate server's weights describe the workload too, and are no options.
+  const serverDtype = prepared.infos.find(Boolean)?.dtype;
+  const weightsDtype = serverDtype === dtype ? undefined : serverDtype;
+  return withoutUndefined({ ...params, ...prepared.params, weightsDtype });
+}
+
+function caseSettings<Request extends Batch>(
+  { isClient, seed, warmup, ranks }: BenchmarkSettings,
+  { workers, infos, settings: layerSettings, expected }: PreparedCase<Request>,
+): Case["settings"] {
+  return withoutUndefined({
+    mode: isClient ? "client" : "both",
+    server: isClient ? workers.clients.map(({ address }) => address).join() : undefined,
+    ...recordedServerSettings(infos),
+    ...layerSettings,
+    tls: workers.isSecure ? true : undefined,
+    seed,
+    warmup,
+    verified: expected !== undefined,
+    ranks: ranks?.rankInfo.size,
+    split: ranks ? "even" : undefined,
+  });
+}
+
+async function measureRepeat<Request extends Batch>(
+  { batchSize, numThreads }: PlannedCase,
+  { numRequests, signal, ranks }: BenchmarkSettings,
+  { workers, infos, batches, send, expected, observeRepeat }: PreparedCase<Request>,
+  { barrier, onRequestDone }: { barrier?(): Promise<void>; onRequestDone(): void },
+): Promise<RepeatOutcome> {
+  const tally = new Tally(batchSize, ranks !== undefined);
+  const checker = new Checker(expected);
+  const observer = observeRepeat?.();
   // Several servers each see a part of every token, so their counts would not add up to the client's.
-  const ownServer = workers.own.length === 1 ? workers.own[0] : undefined;
-  const repeats: Repeats = { measurements: [], tallies: [], utilization: 0 };
-  let done = 0;
-  const onRequestDone = (): void =>
-    onProgress?.({ phase: "measuring", case: name, done: done++, total: count * requests });
-  onRequestDone();
-  while (repeats.measurements.length < count && repeats.stoppedBy === undefined) {
-    const [tally, checker, observer] = [
-      new Tally(batchSize, Boolean(ranks)),
-      new Checker(expected),
-      observe?.(),
-    ];
-    try {
-      await ranks?.barrier({ ...params, repeat: `${repeats.measurements.length + 1} of ${count}` });
-    } catch (stoppedBy) {
-      return { ...repeats, stoppedBy };
-    }
-    const before = ownServer?.stats();
-    const startedAt = new Date();
-    const { durationS, utilization, stoppedBy } = await runClosedLoop({
-      ...{ workers, infos, batches, send, checker, tally, requests, lanes, signal, onRequestDone },
-      onAnswer: observer?.add,
-    });
-    repeats.stoppedBy = stoppedBy;
-    if (tally.completed + tally.failed === 0) break;
-    const figures = tally.figures(durationS);
-    const served = ownServer && before && statsBetween(before, ownServer.stats());
-    if (figures.forMerge && served) figures.forMerge.weights.server_request_mean_ms = served.requests;
-    const values = {
-      ...figures.values,
-      ...observer?.values(),
-      // Without a reference, no wrong answer seen is not the same as none.
-      wrong_answers: checker.verifies || tally.wrong > 0 ? tally.wrong : undefined,
-      verified_requests: checker.verifies ? tally.completed - tally.unsent : 0,
-      max_error: checker.maxError,
-      peak_concurrency: Math.min(lanes, requests),
-      ...(served && serverValues(served)),
-    };
-    repeats.utilization = Math.max(repeats.utilization, utilization);
-    repeats.tallies.push(tally);
-    repeats.measurements.push({
-      ...figures,
-      values,
-      startedAt,
-      durationS,
-      complete: stoppedBy === undefined,
-    });
-  }
-  return repeats;
+  const ownServer = workers.ownServers.length === 1 ? workers.ownServers[0] : undefined;
+
+  await barrier?.();
+  const statsBefore = ownServer?.stats();
+  const startedAt = new Date();
+  const { durationS, utilization, stoppedBy } = await runClosedLoop({
+    workers,
+    infos,
+    batches,
+    send,
+    checker,
+    tally,
+    requests: numRequests,
+    concurrency: numThreads,
+    signal,
+    onAnswer: observer?.add,
+    onRequestDone,
+  });
+  if (tally.completed + tally.failed === 0) return { stoppedBy };
+
+  const figures = tally.figures(durationS);
+  const serverStats = ownServer && statsBefore && statsBetween(statsBefore, ownServer.stats());
+  if (figures.forMerge && serverStats) figures.forMerge.weights.server_request_mean_ms = serverStats.requests;
+  const values = {
+    ...figures.values,
+    ...observer?.values(),
+    // Without a reference, seeing no wrong answer does not show that there was none.
+    wrong_answers: checker.verifies || tally.wrong > 0 ? tally.wrong : undefined,
+    verified_requests: checker.verifies ? tally.completed - tally.unsent : 0,
+    max_error: checker.maxError,
+    peak_concurrency: Math.min(numThreads, numRequests),
+    ...(serverStats && serverValues(serverStats)),
+  };
+  const measurement = { ...figures, values, startedAt, durationS, complete: stoppedBy === undefined };
+  return { result: { measurement, tally, utilization }, stoppedBy };
 }

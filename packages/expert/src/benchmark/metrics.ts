@@ -2,10 +2,10 @@
 import { type MetricDefinition, rateMetric, ratioMetric, timeMetric, totalMetric } from "@llmkit/results";
 import type { ServerStats } from "../server/counters.js";
 
-/** A speed over time of its own, such as a server's busy time. Those of several ranks add up. */
+/** A rate over another time than the run's, such as a server's busy time. The rates of several ranks add up. */
 const speed = (unit: string): MetricDefinition => ({ unit, overRepeats: "median", overRanks: "sum" });
 
-/** The parts of a request's latency. Their means add up to its mean. */
+/** The parts of a request's latency. Their means add up to the mean latency. */
 const latencyParts = ["compute", "queue", "serialization", "transport"] as const;
 
 export const serverMetrics: Record<string, MetricDefinition> = {

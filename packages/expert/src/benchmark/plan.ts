@@ -1,154 +1,66 @@
+// Expands the swept options into cases, and works out what each case costs and whether it fits in memory.
 import { formatBytes } from "@llmkit/core";
 import {
+  activationDtypeOf,
+  ExpertError,
   type ExpertShape,
   flopsPerToken,
   type Holding,
   openCheckpoint,
   requireMemory,
   requireWeightRoom,
+  type WeightFormat,
 } from "@llmkit/expert-compute";
+import { modelDefaults } from "@llmkit/expert-compute/option-table";
 import { bytesPerElement } from "@llmkit/tensor";
-import {
-  checkChoice,
-  checkDType,
-  checkInteger,
-  expertDefaults,
-  integerOption,
-  invalidOption,
-} from "../options.js";
-import { MAX_TENSOR_BYTES } from "../rpc/limits.js";
-import { checkServerOptions } from "../server/options.js";
-import { chooseHolding, countOwnWorkers, type Infos, type LayerSetup, setUpLayer } from "./layer/setup.js";
-import { type ExpertBenchmarkOptions, isClientRun, isLayerRun } from "./options.js";
-import { ownRequests, ownShare } from "./share.js";
-import { askWorkers, connectWorkers, workerAddresses } from "./workers.js";
+import { optionError } from "../option-error.js";
+import { DEFAULT_THREADS } from "../option-table.js";
+import { MAX_MESSAGE_BYTES, MAX_TENSOR_BYTES } from "../rpc/limits.js";
+import type { WorkerInfos } from "../rpc/metadata.js";
+import { chooseHolding } from "./layer/holding.js";
+import { type LayerSetup, setUpLayer } from "./layer/setup.js";
+import { type BenchmarkSettings, benchmarkSettingsOf, type ExpertBenchmarkOptions } from "./settings.js";
+import { connectWorkers, describeWorkers } from "./workers.js";
 
 const MAX_CASES = 1000;
-// A request's bytes are alive this many times over, in one process, between sending and collection.
+
+/** A request's bytes exist this many times in one process, between being sent and being collected as garbage. */
 const COPIES_PER_SIDE = 4;
+
+/** Each slot of a routed request carries a 32-bit expert id and a 32-bit weight. */
+const ROUTING_BYTES_PER_SLOT = 8;
 
 export interface PlannedCase extends ExpertShape, Holding {
   name: string;
   batchSize: number;
   numThreads: number;
-  /** Experts a token. */
+  /** The experts that each token goes through. */
   topK: number;
-  /** Over all repeats, warm-up included; like `flops`. */
+  /** The requests of all repeats and of the warm-up. */
   requests: number;
+  /** The work of those requests. */
   flops: number;
-  /** Of one request's tensor. */
+  /** The size of one request's tensor. */
   payloadBytes: number;
-  /** Estimated, for this process. */
+  /** An estimate of the memory that this process needs. */
   memoryBytes: number;
 }
 
-type Point = Pick<PlannedCase, keyof typeof labels>;
-
-/**
- * The cases that `runExpertBenchmark` would run, in order. Throws for bad options, a faulty checkpoint and sizes
- * that cannot fit. It asks `workers` for the model if none is given. Otherwise it asks no server, so in client mode
- * the run may choose other layers.
- */
-export async function planExpertBenchmark(given: ExpertBenchmarkOptions = {}): Promise<PlannedCase[]> {
-  const options = ownShare(given);
-  checkBenchmarkOptions(options);
-  const isUnknown = (options.model ?? options.weights ?? options.hiddenSize) === undefined;
-  const workers = options.workers && isUnknown ? connectWorkers(options) : undefined;
-  const infos = workers ? await askWorkers(workers, options).finally(workers.close) : [];
-  const { cases, setup } = await makePlan(options, infos);
-  if (setup && options.weights)
-    await (await openCheckpoint(options.weights, setup.model, cases[0], options.signal)).close();
-  return cases;
+/** One value of each swept option. */
+interface SweepPoint {
+  hiddenSize: number;
+  intermediateSize: number;
+  dtype: WeightFormat;
+  batchSize: number;
+  numThreads: number;
 }
 
-export function checkBenchmarkOptions(options: ExpertBenchmarkOptions): void {
-  const mode = options.mode && checkChoice("mode", options.mode, ["both", "client"]);
-  if (options.workers && mode === "both") throw invalidOption("workers", "workers applies to client mode");
-  const isClient = isClientRun(options);
-  checkServerOptions(
-    isClient ? { ...options, numaNode: undefined, tlsCert: undefined, tlsKey: undefined } : options,
-  );
-  for (const name of ["timeoutMs", "numRequests", "warmup", "repeat"] as const) integerOption(options, name);
-  if (isClient) workerAddresses(options);
-}
+type SweepAxes = { [Axis in keyof SweepPoint]: SweepPoint[Axis][] };
 
-export async function makePlan(
-  options: ExpertBenchmarkOptions,
-  infos: Infos,
-): Promise<{ cases: PlannedCase[]; setup?: LayerSetup }> {
-  const setup = isLayerRun(options) || infos.length > 0 ? await setUpLayer(options, infos) : undefined;
-  const defaults = { ...expertDefaults, ...(setup && { ...setup.model, numThreads: 1 }) };
-  const sizes = (name: "hiddenSize" | "intermediateSize" | "batchSize" | "numThreads"): number[] =>
-    listOf(name, options[name] ?? defaults[name]).map((value) => checkInteger(name, value));
-  // The weights' options vary slowest, so that each set of weights is made once.
-  const axes = {
-    hiddenSize: sizes("hiddenSize"),
-    intermediateSize: sizes("intermediateSize"),
-    dtype: listOf("dtype", options.dtype ?? defaults.dtype).map(checkDType),
-    batchSize: sizes("batchSize"),
-    numThreads: sizes("numThreads"),
-  };
-  if (isClientRun(options) && axes.intermediateSize.length > 1)
-    throw invalidOption(
-      "intermediateSize",
-      "a client cannot sweep the intermediate size: the server fixes it",
-    );
+type CaseCost = Pick<PlannedCase, "topK" | "requests" | "flops" | "payloadBytes" | "memoryBytes">;
 
-  const cases = combinations<Point>(axes).map((point) => {
-    const whole = { ...point, numThreads: point.numThreads * (options.ranks?.rankInfo.size ?? 1) };
-    const name = (Object.keys(labels) as (keyof Point)[])
-      .filter((axis) => axis === "batchSize" || axes[axis].length > 1)
-      .map((axis) => `${labels[axis]}=${whole[axis]}`)
-      .join(" ");
-    const holding = setup
-      ? chooseHolding({ ...setup, model: { ...setup.model, ...point } }, options, infos)
-      : { layers: [0], experts: [0] };
-    return { name, ...point, ...holding, ...costOf(point, holding, options, setup) };
-  });
-  return { cases, setup };
-}
-
-function costOf(
-  point: Point,
-  holding: Holding,
-  options: ExpertBenchmarkOptions,
-  setup?: LayerSetup,
-): Omit<PlannedCase, "name" | keyof Point | keyof Holding> {
-  const { batchSize, hiddenSize, dtype, numThreads } = point;
-  const { topK = 1, numExperts = 1 } = setup?.model ?? {};
-  const payloadBytes = batchSize * hiddenSize * bytesPerElement(dtype);
-  // Only v2 sums in the worker.
-  const copies = setup?.protocol === "v2" ? 1 : topK;
-  const messageBytes =
-    payloadBytes * (setup?.protocol === "v1" && !options.bareWorker ? topK : 1) +
-    (setup ? 8 * topK * batchSize : 0);
-  if (messageBytes > MAX_TENSOR_BYTES) {
-    const most = Math.floor(MAX_TENSOR_BYTES / (messageBytes / batchSize));
-    const problem = `a batch of ${batchSize} x ${hiddenSize} ${dtype} values takes ${formatBytes(messageBytes)}`;
-    throw invalidOption("batchSize", `${problem}; a message of 100 MiB holds at most ${most} tokens`);
-  }
-  const hostsServer = !isClientRun(options);
-  if (hostsServer && options.kernel === "avx512-bf16" && dtype !== "bf16")
-    throw invalidOption("kernel", `kernel is avx512-bf16, which cannot run ${dtype}`);
-  if (hostsServer) countOwnWorkers(options, holding);
-  const weights = hostsServer
-    ? requireWeightRoom(point, holding.layers.length * holding.experts.length, options)
-    : 0;
-  const timed = ownRequests(options);
-  const inFlight = Math.min(numThreads, timed);
-  const memoryBytes = weights + inFlight * copies * payloadBytes * COPIES_PER_SIDE * (hostsServer ? 2 : 1);
-  requireMemory(
-    memoryBytes,
-    `sending ${inFlight} x ${formatBytes(copies * payloadBytes)} at once`,
-    "numThreads",
-  );
-
-  const requests = integerOption(options, "warmup") + integerOption(options, "repeat") * timed;
-  const slots = (requests * batchSize * topK * holding.experts.length) / numExperts;
-  return { topK, requests, flops: slots * flopsPerToken(point), payloadBytes, memoryBytes };
-}
-
-const labels = {
+/** How a case's name shows each axis, in the order of the name. */
+const axisLabels: Record<keyof SweepPoint, string> = {
   batchSize: "batch",
   numThreads: "threads",
   dtype: "dtype",
@@ -156,23 +68,135 @@ const labels = {
   intermediateSize: "intermediate",
 };
 
-/** Without duplicates: two cases with the same parameters could not be told apart. */
-function listOf<Value>(option: string, value: Value | readonly Value[]): Value[] {
-  const list = [...new Set([value].flat() as Value[])];
-  if (list.length === 0) throw invalidOption(option, `${option} is an empty list`);
-  return list;
+/**
+ * The cases that `runExpertBenchmark` would run, in order. Throws for bad options, a faulty checkpoint and sizes
+ * that cannot fit. It asks `workers` for the model if none is given. Otherwise it asks no server, so in client mode
+ * the run may choose other layers.
+ */
+export async function planExpertBenchmark(options: ExpertBenchmarkOptions = {}): Promise<PlannedCase[]> {
+  const settings = benchmarkSettingsOf(options);
+  const isModelUnknown = (settings.model ?? settings.weights ?? settings.hiddenSize) === undefined;
+  let infos: WorkerInfos = [];
+  if (settings.workers && isModelUnknown) {
+    const workers = connectWorkers(settings);
+    infos = await describeWorkers(workers, settings).finally(workers.close);
+  }
+  const { cases, layer } = await makePlan(settings, infos);
+  if (layer && settings.weights) {
+    // Opening a checkpoint checks the header of every tensor that would be loaded.
+    const checkpoint = await openCheckpoint(settings.weights, layer.model, cases[0], settings.signal);
+    await checkpoint.close();
+  }
+  return cases;
 }
 
-function combinations<Point extends object>(axes: { [Axis in keyof Point]: Point[Axis][] }): Point[] {
-  const entries = Object.entries<unknown[]>(axes);
-  const count = entries.reduce((product, [, values]) => product * values.length, 1);
-  if (count > MAX_CASES) {
-    const [longest] = entries.toSorted(([, a], [, b]) => b.length - a.length)[0];
-    throw invalidOption(longest, `the lists make ${count} cases; the limit is ${MAX_CASES}`);
+/** `layer` is absent where each request is one expert. */
+export async function makePlan(
+  settings: BenchmarkSettings,
+  infos: WorkerInfos,
+): Promise<{ cases: PlannedCase[]; layer?: LayerSetup }> {
+  const isLayer = settings.asksForLayer || infos.length > 0;
+  const layer = isLayer ? await setUpLayer(settings, infos) : undefined;
+  const axes = axesOf(settings, layer);
+  const cases = combinations(axes).map((point) => {
+    const holding = layer
+      ? chooseHolding({ ...layer, model: { ...layer.model, ...point } }, settings, infos)
+      : { layers: [0], experts: [0] };
+    const name = nameOf(point, axes, settings);
+    return { name, ...point, ...holding, ...costOf(point, holding, settings, layer) };
+  });
+  return { cases, layer };
+}
+
+function axesOf(settings: BenchmarkSettings, layer: LayerSetup | undefined): SweepAxes {
+  const shape = layer?.model ?? modelDefaults;
+  // The first axis varies slowest. The weights' axes come first, so that each set of weights is made once.
+  const axes: SweepAxes = {
+    hiddenSize: settings.hiddenSize ?? [shape.hiddenSize],
+    intermediateSize: settings.intermediateSize ?? [shape.intermediateSize],
+    dtype: settings.dtype ?? [shape.dtype],
+    batchSize: settings.batchSize,
+    numThreads: settings.numThreads ?? [layer ? DEFAULT_THREADS.layer : DEFAULT_THREADS.expert],
+  };
+  if (settings.isClient && axes.intermediateSize.length > 1) {
+    throw optionError("intermediateSize", "a client cannot sweep the intermediate size: the server fixes it");
   }
-  return entries.reduce(
-    (points, [axis, values]) =>
-      points.flatMap((point) => values.map((value) => ({ ...point, [axis]: value }))),
-    [{} as Point],
-  );
+  return axes;
+}
+
+function combinations(axes: SweepAxes): SweepPoint[] {
+  const lists = Object.entries<unknown[]>(axes).map(([axis, values]) => ({ axis, values }));
+  const count = lists.reduce((product, { values }) => product * values.length, 1);
+  if (count > MAX_CASES) {
+    const [longest] = lists.toSorted((a, b) => b.values.length - a.values.length);
+    throw optionError(longest.axis, `the lists make ${count} cases; the limit is ${MAX_CASES}`);
+  }
+  let points = [{}];
+  for (const { axis, values } of lists) {
+    points = points.flatMap((point) => values.map((value) => ({ ...point, [axis]: value })));
+  }
+  return points as SweepPoint[];
+}
+
+/** A name has the batch size and every other axis that varies. It gives the threads of all ranks together. */
+function nameOf(point: SweepPoint, axes: SweepAxes, { ranks }: BenchmarkSettings): string {
+  const values = { ...point, numThreads: point.numThreads * (ranks?.rankInfo.size ?? 1) };
+  return (Object.keys(axisLabels) as (keyof SweepPoint)[])
+    .filter((axis) => axis === "batchSize" || axes[axis].length > 1)
+    .map((axis) => `${axisLabels[axis]}=${values[axis]}`)
+    .join(" ");
+}
+
+function costOf(
+  point: SweepPoint,
+  holding: Holding,
+  settings: BenchmarkSettings,
+  layer: LayerSetup | undefined,
+): CaseCost {
+  const { batchSize, hiddenSize, dtype, numThreads } = point;
+  const { isClient, numRequests } = settings;
+  const { topK = 1, numExperts = 1 } = layer?.model ?? {};
+  const payloadBytes = batchSize * hiddenSize * bytesPerElement(activationDtypeOf(dtype));
+
+  // A v1 reply holds every slot's output, and is the largest message.
+  const hasOutputPerSlot = layer?.protocol === "v1" && !settings.bareWorker;
+  const tensorBytes = hasOutputPerSlot ? payloadBytes * topK : payloadBytes;
+  const routingBytes = layer ? ROUTING_BYTES_PER_SLOT * topK * batchSize : 0;
+  checkMessageSize(point, tensorBytes + routingBytes);
+
+  let weightBytes = 0;
+  if (!isClient) {
+    checkOwnServers(point, holding, settings);
+    weightBytes = requireWeightRoom(point, holding.layers.length * holding.experts.length, settings);
+  }
+  // Only v2 sums in the worker. The other protocols move each token once for each of its experts.
+  const requestBytes = layer?.protocol === "v2" ? payloadBytes : payloadBytes * topK;
+  const inFlight = Math.min(numThreads, numRequests);
+  const sides = isClient ? 1 : 2;
+  const memoryBytes = weightBytes + inFlight * requestBytes * COPIES_PER_SIDE * sides;
+  requireMemory(memoryBytes, `sending ${inFlight} x ${formatBytes(requestBytes)} at once`, "numThreads");
+
+  const requests = settings.warmup + settings.repeat * numRequests;
+  const slots = (requests * batchSize * topK * holding.experts.length) / numExperts;
+  return { topK, requests, flops: slots * flopsPerToken(point), payloadBytes, memoryBytes };
+}
+
+function checkMessageSize({ batchSize, hiddenSize, dtype }: SweepPoint, messageBytes: number): void {
+  if (messageBytes <= MAX_TENSOR_BYTES) return;
+  const maxTokens = Math.floor(MAX_TENSOR_BYTES / (messageBytes / batchSize));
+  const problem = `a batch of ${batchSize} x ${hiddenSize} ${dtype} values takes ${formatBytes(messageBytes)}`;
+  const limit = `a message of ${formatBytes(MAX_MESSAGE_BYTES)} holds at most ${maxTokens} tokens`;
+  throw optionError("batchSize", `${problem}; ${limit}`);
+}
+
+/** Refuses now what this process's servers would refuse in the middle of a sweep. */
+function checkOwnServers({ dtype }: SweepPoint, { experts }: Holding, settings: BenchmarkSettings): void {
+  const { kernel, numWorkers } = settings;
+  if (kernel === "avx512-bf16" && dtype !== "bf16") {
+    throw ExpertError.invalidOption("kernel", `is avx512-bf16, which cannot run ${dtype}`);
+  }
+  if (numWorkers > experts.length) {
+    const problem = `must be at most the ${experts.length} experts, got ${numWorkers}`;
+    throw ExpertError.invalidOption("numWorkers", problem);
+  }
 }

@@ -50,8 +50,9 @@ test("every merged figure is what one tally would make of the same answers", asy
   expect(Object.keys(cases[2].metrics)).toEqual(
     expect.arrayContaining(["gflops", "wire_gb_per_s", "queue_p50_ms"]),
   );
-  for (const [name, { value }] of Object.entries(cases[2].metrics))
+  for (const [name, { value }] of Object.entries(cases[2].metrics)) {
     expect(Math.abs(merged.cases[0].metrics[name].value - value), name).toBeLessThanOrEqual(0.0011 * value);
+  }
 });
 
 test("clients of one server send between them what one client sends", async () => {
@@ -81,8 +82,9 @@ test("clients of one server send between them what one client sends", async () =
     expect(merged.cases[0].metrics[name].value, name).toBeCloseTo(alone.cases[0].metrics[name].value, 9);
   const tokensOf = ({ cases }: ResultDocument) => {
     const tokens = Array(16).fill(0);
-    for (const row of cases[0].tables?.experts ?? [])
+    for (const row of cases[0].tables?.experts ?? []) {
       tokens[8 * Number(row.layer) + Number(row.expert)] += row.tokens;
+    }
     return tokens;
   };
   expect(tokensOf(merged)).toEqual(tokensOf(alone));

@@ -1,78 +1,82 @@
+// A case of one expert: every token goes through that expert, in protocol v0.
+import { activationDtypeOf, ExpertError } from "@llmkit/expert-compute";
 import type { Warning } from "@llmkit/results";
-import { integerOption, invalidOption } from "../options.js";
 import type { ServerInfo } from "../rpc/metadata.js";
 import { cachedShare, cacheWarnings } from "./caches.js";
+import type { Expected } from "./checker.js";
 import type { Send } from "./closed-loop.js";
-import type { Expectations } from "./expectations.js";
-import { type CaseOutcome, measureCase } from "./measure-case.js";
-import type { ExpertBenchmarkOptions } from "./options.js";
-import type { PlannedCase } from "./plan.js";
+import { Expectations } from "./expectations.js";
+import { type CaseRunner, measureCase } from "./measure-case.js";
+import type { BenchmarkSettings } from "./settings.js";
 import { warmUp } from "./warm-up.js";
 import type { Workers } from "./workers.js";
 import { type Batch, distinctTokens, makeBatches } from "./workload.js";
 
-/** What the cases of one shape share. */
-export interface ExpertBench {
-  options: ExpertBenchmarkOptions;
-  workers: Workers;
-  expectations: Expectations;
-}
+/** Makes the function that runs each case of one shape. */
+export function expertCaseRunner(settings: BenchmarkSettings, workers: Workers): CaseRunner {
+  const { seed, signal, onProgress } = settings;
+  const expectations = new Expectations();
 
-/** Every token goes through the one expert, in protocol v0. */
-export async function runExpertCase(
-  planned: PlannedCase,
-  { options, workers, expectations }: ExpertBench,
-): Promise<CaseOutcome> {
-  const { name, batchSize, hiddenSize, dtype } = planned;
-  const { signal, onProgress, verify = true } = options;
-  const seed = integerOption(options, "seed");
-  const tokens = distinctTokens(seed, hiddenSize, dtype);
-  const batches = makeBatches(seed, tokens, batchSize);
-  const send: Send<Batch> = async ({ input }, call) => {
-    const { server, ...result } = await workers.clients[0].forward(input, call);
-    const { timing, latencyMs: endedMs } = result;
-    return {
-      ...result,
-      calls: [{ worker: 0, slots: batchSize, wireBytes: 2 * input.data.length, timing, server, endedMs }],
+  const send: Send<Batch> = async ({ input }, callOptions) => {
+    const { server, ...result } = await workers.clients[0].forward(input, callOptions);
+    const call = {
+      worker: 0,
+      slots: input.shape[0],
+      // The reply is as large as the request.
+      wireBytes: 2 * input.data.length,
+      timing: result.timing,
+      server,
+      endedMs: result.latencyMs,
     };
-  };
-  const expect = async (server?: ServerInfo) => {
-    if (server && server.hiddenSize !== hiddenSize)
-      throw invalidOption(
-        "hiddenSize",
-        `hiddenSize must be the server's, ${server.hiddenSize}, got ${hiddenSize}`,
-      );
-    const onCompute = () => onProgress?.({ phase: "reference", case: name, done: 0, total: 1 });
-    return verify ? expectations.for(server, tokens, onCompute, signal) : undefined;
+    return { ...result, calls: [call] };
   };
 
-  // The first warm-up request finds out what the server is. The rest follow the slow reference, to leave all warm.
-  onProgress?.({ phase: "warm-up", case: name });
-  await expect(workers.own[0]?.info);
-  const sendWarmUp = (sent: number) => send(batches[sent % batches.length], { warmup: true, signal });
-  const server = await warmUp(sendWarmUp, integerOption(options, "warmup"), expect);
+  return async (planned) => {
+    const { name, batchSize, hiddenSize, dtype } = planned;
+    const tokens = distinctTokens(seed, hiddenSize, activationDtypeOf(dtype));
+    const batches = makeBatches(seed, tokens, batchSize);
 
-  const asked = options.intermediateSize === undefined ? undefined : planned.intermediateSize;
-  return measureCase(planned, options, {
-    ...{ workers, infos: [server], batches, send, expected: await expect(server) },
-    intermediateSize: server?.intermediateSize ?? asked,
-    warnings: server ? serverWarnings(server, asked) : [],
-  });
+    async function expectedOf(server: ServerInfo | undefined): Promise<Expected | undefined> {
+      if (server && server.hiddenSize !== hiddenSize) {
+        const problem = `must be the server's, ${server.hiddenSize}, got ${hiddenSize}`;
+        throw ExpertError.invalidOption("hiddenSize", problem);
+      }
+      if (!settings.verify) return undefined;
+      const onCompute = () => onProgress?.({ phase: "reference", case: name, done: 0, total: 1 });
+      return expectations.for(server, tokens, onCompute, signal);
+    }
+
+    // The reference is slow, and would let the server go cold. So it is computed as soon as the server is known:
+    // before the warm-up for a server in this process, and after the first warm-up request for any other.
+    onProgress?.({ phase: "warm-up", case: name });
+    await expectedOf(workers.ownServers[0]?.info);
+    const sendWarmUp = (index: number) => send(batches[index % batches.length], { warmup: true, signal });
+    const server = await warmUp(sendWarmUp, settings.warmup, expectedOf);
+
+    const givenIntermediateSize =
+      settings.intermediateSize === undefined ? undefined : planned.intermediateSize;
+    return measureCase(planned, settings, {
+      workers,
+      infos: [server],
+      batches,
+      send,
+      expected: await expectedOf(server),
+      intermediateSize: server?.intermediateSize ?? givenIntermediateSize,
+      warnings: server ? serverWarnings(server, givenIntermediateSize) : [],
+    });
+  };
 }
 
-function serverWarnings(
-  { intermediateSize, weightBytes, cacheBytes }: ServerInfo,
-  asked = intermediateSize,
-): Warning[] {
-  const message = `the server's intermediate size is ${intermediateSize}, not ${asked}; the result records the server's`;
-  return [
-    ...(asked === intermediateSize ? [] : [{ code: "server-differs", message }]),
-    ...(cacheBytes
-      ? cacheWarnings(
-          cachedShare([0], weightBytes, cacheBytes),
-          cacheBytes,
-          "measure a layer of many experts",
-        )
-      : []),
-  ];
+function serverWarnings(server: ServerInfo, givenIntermediateSize: number | undefined): Warning[] {
+  const { intermediateSize, weightBytes, cacheBytes } = server;
+  const warnings: Warning[] = [];
+  if (givenIntermediateSize !== undefined && givenIntermediateSize !== intermediateSize) {
+    const message = `the server's intermediate size is ${intermediateSize}, not ${givenIntermediateSize}; the result records the server's`;
+    warnings.push({ code: "server-differs", severity: "note", message });
+  }
+  if (cacheBytes) {
+    const share = cachedShare([0], weightBytes, cacheBytes);
+    warnings.push(...cacheWarnings(share, cacheBytes, "measure a layer of many experts"));
+  }
+  return warnings;
 }

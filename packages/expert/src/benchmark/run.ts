@@ -1,22 +1,24 @@
+// The course of a benchmark: plan the cases, start or find the servers, and measure each case.
+import { groupBy, maxOf } from "@llmkit/core";
 import { describeModel, describeShape } from "@llmkit/expert-compute";
 import { type ResultDocument, stopReason } from "@llmkit/results";
-import { Expectations } from "./expectations.js";
-import { runLayerCase } from "./layer/run-layer.js";
-import type { Infos, LayerSetup } from "./layer/setup.js";
+import type { WorkerInfos } from "../rpc/metadata.js";
+import { layerCaseRunner } from "./layer/run-layer.js";
+import type { LayerSetup } from "./layer/setup.js";
 import type { CaseOutcome } from "./measure-case.js";
-import { type ExpertBenchmarkOptions, isClientRun } from "./options.js";
-import { checkBenchmarkOptions, makePlan, type PlannedCase } from "./plan.js";
-import { runExpertCase } from "./run-expert.js";
+import { makePlan, type PlannedCase } from "./plan.js";
+import { expertCaseRunner } from "./run-expert.js";
 import { emptyResult } from "./server-result.js";
-import { ownShare } from "./share.js";
-import { askWorkers, connectWorkers, startWorkers, type Workers } from "./workers.js";
+import { type BenchmarkSettings, benchmarkSettingsOf, type ExpertBenchmarkOptions } from "./settings.js";
+import { connectWorkers, describeWorkers, startWorkers, type Workers } from "./workers.js";
 
-interface Run {
-  options: ExpertBenchmarkOptions;
+interface BenchmarkRun {
+  settings: BenchmarkSettings;
   document: ResultDocument;
-  setup?: LayerSetup;
-  /** In client mode. */
-  remote?: { workers: Workers; infos: Infos };
+  /** Absent where each request is one expert. */
+  layer?: LayerSetup;
+  /** The servers of client mode, which serve every case. */
+  remote?: { workers: Workers; infos: WorkerInfos };
 }
 
 /**
@@ -24,67 +26,75 @@ interface Run {
  * Throws if nothing could be measured. Once something is, a failure or an abort gives the document so far,
  * with its `error` set. Failed requests are counted, not thrown.
  */
-export async function runExpertBenchmark(given: ExpertBenchmarkOptions = {}): Promise<ResultDocument> {
-  const options = ownShare(given);
-  checkBenchmarkOptions(options);
-  const document = await emptyResult(options.ranks?.rankInfo);
-  const workers = isClientRun(options) ? connectWorkers(options) : undefined;
+export async function runExpertBenchmark(options: ExpertBenchmarkOptions = {}): Promise<ResultDocument> {
+  const settings = benchmarkSettingsOf(options);
+  const document = await emptyResult(settings.ranks?.rankInfo);
+  const workers = settings.isClient ? connectWorkers(settings) : undefined;
   try {
-    const infos = workers ? await askWorkers(workers, options) : [];
-    const { cases, setup } = await makePlan(options, infos);
+    const infos = workers ? await describeWorkers(workers, settings) : [];
+    const { cases, layer } = await makePlan(settings, infos);
     document.warnings.push(...(workers?.warnings ?? []));
-    for (const shape of new Set(cases.map((each) => describeShape(each)))) {
-      const alike = cases.filter((each) => describeShape(each) === shape);
-      await runOnOneShape(alike, { options, document, setup, remote: workers && { workers, infos } });
+    const run = { settings, document, layer, remote: workers && { workers, infos } };
+    for (const casesOfShape of groupBy(cases, (planned) => describeShape(planned)).values()) {
+      await runCasesOfShape(casesOfShape, run);
     }
   } catch (error) {
     if (document.cases.length === 0) throw error;
-    document.error = stopReason(error, options.signal);
+    document.error = stopReason(error, settings.signal);
   } finally {
     await workers?.close();
   }
   return document;
 }
 
-async function runOnOneShape(cases: PlannedCase[], { options, document, setup, remote }: Run): Promise<void> {
+/** Cases of one shape share their weights, so they also share the servers and the reference answers. */
+async function runCasesOfShape(cases: PlannedCase[], run: BenchmarkRun): Promise<void> {
+  const { settings, document, layer, remote } = run;
   const { hiddenSize, intermediateSize, dtype, layers, experts } = cases[0];
   const shape = { hiddenSize, intermediateSize, dtype };
-  const model = setup ? { ...setup.model, ...shape } : await describeModel(shape);
-  // v0 and a bare worker take a request for each expert.
-  const mostInFlight = experts.length * Math.max(...cases.map(({ numThreads }) => numThreads));
-  const workers = remote?.workers ?? (await startWorkers(model, { layers, experts }, mostInFlight, options));
-  const infos = remote?.infos ?? workers.own.map(({ info }) => info);
+  const holding = { layers, experts };
+  const model = layer ? { ...layer.model, ...shape } : await describeModel(shape);
+  // With v0 or a bare worker, each request of the benchmark becomes a call for each expert.
+  const maxCallsInFlight = experts.length * maxOf(cases.map(({ numThreads }) => numThreads));
+  const workers = remote?.workers ?? (await startWorkers(model, holding, maxCallsInFlight, settings));
+  const infos = remote?.infos ?? workers.ownServers.map(({ info }) => info);
+  const runCase = layer
+    ? layerCaseRunner({ ...layer, ...holding, model, settings, workers, infos })
+    : expertCaseRunner(settings, workers);
 
-  const layerBench = setup && { ...setup, model, layers, experts, options, workers, infos, known: new Map() };
-  const expertBench = { options, workers, expectations: new Expectations() };
   try {
     for (const planned of cases) {
-      const outcome = await (layerBench
-        ? runLayerCase(planned, layerBench)
-        : runExpertCase(planned, expertBench));
-      record(outcome, document, remote !== undefined);
+      const outcome = await runCase(planned);
+      addOutcome(document, outcome);
+      if (remote) addServerMachines(document, outcome.infos);
       if (outcome.stoppedBy !== undefined) throw outcome.stoppedBy;
-      await options.onCase?.(document);
+      await settings.onCase?.(document);
       // Preparing the next case would disturb a rank that is still measuring this one.
-      await options.ranks?.barrier({ after: planned.name });
+      await settings.ranks?.barrier({ after: planned.name });
     }
   } catch (error) {
-    throw workers.own.find(({ failure }) => failure)?.failure ?? error;
+    // A broken backend closes its server, and is the real cause of what the client then sees.
+    const brokenServer = workers.ownServers.find(({ failure }) => failure);
+    throw brokenServer?.failure ?? error;
   } finally {
     if (!remote) await workers.close();
   }
 }
 
-function record({ cases, warnings, infos }: CaseOutcome, document: ResultDocument, isRemote: boolean): void {
+function addOutcome(document: ResultDocument, { cases, warnings, infos }: CaseOutcome): void {
   document.cases.push(...cases);
+  // A server repeats its warnings for every case, and the document keeps one of each code.
   for (const warning of infos.flatMap((info) => info?.warnings ?? [])) {
     if (!document.warnings.some(({ code }) => code === warning.code)) document.warnings.push(warning);
   }
   document.warnings.push(...warnings);
-  if (!isRemote || !infos.some(Boolean)) return;
+}
+
+function addServerMachines({ environment }: ResultDocument, infos: WorkerInfos): void {
+  if (!infos.some(Boolean)) return;
   const machines = infos.map((info) =>
     info ? { version: info.version, cpu: info.cpu, usableCpus: info.usableCpus } : {},
   );
-  if (machines.length === 1) document.environment.server = machines[0];
-  else document.environment.workers = machines;
+  if (machines.length === 1) environment.server = machines[0];
+  else environment.workers = machines;
 }

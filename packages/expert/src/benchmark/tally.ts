@@ -3,15 +3,15 @@ import { Timeline } from "@llmkit/ranks";
 import { Distribution, type Measurement } from "@llmkit/results";
 import type { Answer, WorkerCall } from "../client/spread.js";
 
-// Enough to tell causes apart, and bounded even if each message is unique.
+/** This many are enough to tell causes apart, and bound the memory even if each message is unique. */
 const CAUSES_KEPT = 5;
 
-/** Adds up one repeat. A failed request adds to nothing but the failures, and the time it took. */
+/** Adds up one repeat. A failed request adds only to the failures and to the wall time. */
 export class Tally {
   completed = 0;
   failed = 0;
   wrong = 0;
-  /** Completed, with no slot for any worker. */
+  /** Completed requests that had no slot for any worker, so that nothing was sent. */
   unsent = 0;
   /** How many requests failed with each message. */
   readonly causes = new Map<string, number>();
@@ -28,6 +28,7 @@ export class Tally {
     transport_ms: new Distribution(),
   };
 
+  /** When the work was done, so that a merge can find the rates while all ranks ran. Only a rank keeps them. */
   readonly #timelines?: Record<"requests" | "wireBytes", Timeline>;
 
   constructor(batchSize: number, isRank = false) {
@@ -35,6 +36,7 @@ export class Tally {
     if (isRank) this.#timelines = { requests: new Timeline(), wireBytes: new Timeline() };
   }
 
+  /** `atMs` is when the answer arrived, counted from the start of the repeat. */
   addAnswer({ latencyMs, serializationMs, timing, calls }: Answer, atMs: number): void {
     const second = Math.floor(atMs / 1000);
     while (this.#requestsBySecond.length <= second) this.#requestsBySecond.push(0);
@@ -51,7 +53,9 @@ export class Tally {
     latency_ms.record(latencyMs);
     if (calls.length === 0) {
       this.unsent++;
-      for (const part of [compute_ms, queue_ms, transport_ms]) part.record(0);
+      compute_ms.record(0);
+      queue_ms.record(0);
+      transport_ms.record(0);
       serialization_ms.record(latencyMs);
     }
     if (!timing) return;
@@ -65,6 +69,7 @@ export class Tally {
 
   #addCall({ wireBytes, slots, timing, server }: WorkerCall): void {
     this.#wireBytes += wireBytes;
+    // A pass cannot be smaller than a request in it, so such a timing header is not to be trusted.
     if (!timing || !server || timing.passTokens < slots) return;
     const share = slots / timing.passTokens;
     this.#shares.slots += slots;
@@ -77,8 +82,9 @@ export class Tally {
   addFailure(cause: string, wrong: boolean): void {
     this.failed++;
     if (wrong) this.wrong++;
-    if (this.causes.has(cause) || this.causes.size < CAUSES_KEPT)
+    if (this.causes.has(cause) || this.causes.size < CAUSES_KEPT) {
       this.causes.set(cause, (this.causes.get(cause) ?? 0) + 1);
+    }
   }
 
   figures(durationS: number): Pick<Measurement, "values" | "distributions" | "perSecond" | "forMerge"> {
@@ -88,11 +94,10 @@ export class Tally {
     const perSecond = (amount: number): number | undefined =>
       this.completed > 0 ? amount / durationS : undefined;
     const shares = this.#shares.computeMs > 0 ? this.#shares : undefined;
+    // An amount per millisecond, divided by 1e6, is in billions per second.
     const gigaPerComputeSecond = (amount: number): number => amount / this.#shares.computeMs / 1e6;
-    const requests = Array.from(
-      { length: Math.max(Math.ceil(durationS), this.#requestsBySecond.length) },
-      (_, i) => this.#requestsBySecond[i] ?? 0,
-    );
+    const seconds = Math.max(Math.ceil(durationS), this.#requestsBySecond.length);
+    const requests = Array.from({ length: seconds }, (_, second) => this.#requestsBySecond[second] ?? 0);
     return {
       values: {
         tokens_per_s: perSecond(tokens),

@@ -2,30 +2,34 @@ import { ConnectError } from "@connectrpc/connect";
 import { ExpertError } from "@llmkit/expert-compute";
 import type { Answer } from "../client/spread.js";
 import { INFO_HEADER, parseInfo, type ServerInfo } from "../rpc/metadata.js";
+import { isReply } from "./closed-loop.js";
 
 /**
- * Sends the untimed requests, and returns what the server said of itself. `prepare` runs as soon as that is known.
+ * Sends the untimed requests, and returns what the server said of itself. `afterEach` gets that after each request.
  * A failed request is no reason to stop, unless it shows that nothing is there to measure.
  */
 export async function warmUp(
-  send: (sent: number) => Promise<Answer>,
+  send: (index: number) => Promise<Answer>,
   count: number,
-  prepare?: (server?: ServerInfo) => Promise<unknown>,
+  afterEach?: (server?: ServerInfo) => Promise<unknown>,
 ): Promise<ServerInfo | undefined> {
   let server: ServerInfo | undefined;
-  let heard = false;
-  for (let sent = 0; sent < count; sent++) {
+  let hasReplied = false;
+  for (let index = 0; index < count; index++) {
     try {
-      server = (await send(sent)).calls[0]?.server;
-      heard = true;
+      const { calls } = await send(index);
+      server = calls[0]?.server;
+      hasReplied = true;
     } catch (error) {
-      if (!(error instanceof ExpertError) || error.code === "server-unreachable" || error.option === "apiKey")
-        throw error;
-      heard ||= error.code === "request-failed" || error.code === "bad-reply";
-      if (!heard && (error.code === "request-timeout" || sent === count - 1)) throw error;
+      if (!(error instanceof ExpertError)) throw error;
+      if (error.code === "server-unreachable" || error.option === "apiKey") throw error;
+      if (isReply(error)) hasReplied = true;
+      const isLastTry = error.code === "request-timeout" || index === count - 1;
+      if (!hasReplied && isLastTry) throw error;
+      // An llmkit server describes itself in a refusal too.
       if (error.cause instanceof ConnectError) server ??= parseInfo(error.cause.metadata.get(INFO_HEADER));
     }
-    await prepare?.(server);
+    await afterEach?.(server);
   }
   return server;
 }

@@ -1,122 +1,140 @@
-// The servers that a benchmark measures: its own, or others'.
-
+// The servers that a benchmark measures: ones that it starts itself, or ones that are already running.
 import { isLoopback } from "@llmkit/core";
-import { checkBackendOptions, ExpertError, type Holding, type Model } from "@llmkit/expert-compute";
+import { checkBackendOptions, ExpertError, type Holding, type MoeModel } from "@llmkit/expert-compute";
 import type { Warning } from "@llmkit/results";
 import { createExpertClient, type ExpertClient } from "../client/client.js";
-import { expertDefaults, integerOption, invalidOption } from "../options.js";
-import { checkHost } from "../rpc/listen.js";
+import { MAX_QUEUE } from "../option-table.js";
+import type { WorkerInfos } from "../rpc/metadata.js";
 import type { ExpertServer } from "../server/serve.js";
 import { serveModel } from "../server/server.js";
-import { countOwnWorkers, type Infos, shareOut } from "./layer/setup.js";
-import { type ExpertBenchmarkOptions, isLayerRun } from "./options.js";
-
-const MAX_WORKERS = 1024;
+import { serverSettingsOf } from "../server/settings.js";
+import { parseAddress } from "../value-types.js";
+import { splitEvenly } from "./layer/owners.js";
+import type { BenchmarkSettings } from "./settings.js";
 
 export interface Workers {
+  /** One for each worker. */
   clients: ExpertClient[];
-  /** In `both` mode. */
-  own: ExpertServer[];
+  /** The servers in this process. Client mode has none. */
+  ownServers: ExpertServer[];
   isSecure: boolean;
   warnings: Warning[];
   close(): Promise<void>;
 }
 
-export function workerAddresses(options: ExpertBenchmarkOptions): { host: string; port: number }[] {
-  const { workers, host = expertDefaults.host } = options;
-  if (!workers) return [{ host: checkHost(host), port: integerOption(options, "port") }];
-  if (workers.length === 0 || workers.length > MAX_WORKERS || new Set(workers).size < workers.length)
-    throw invalidOption("workers", `workers must be 1 to ${MAX_WORKERS} different addresses`);
-  return workers.map((address) => {
-    const [, name, port] = /^(\[.+\]|[^:/]+):(\d{1,5})$/.exec(address) ?? [];
-    if (Number(port) >= 1 && Number(port) <= 65_535)
-      return { host: checkHost(name, "workers"), port: Number(port) };
-    throw invalidOption(
-      "workers",
-      `workers must be addresses such as node1:50051, got ${JSON.stringify(address)}`,
-    );
-  });
-}
+/** How to reach a server that listens on every interface. */
+const loopbackByWildcard = new Map([
+  ["0.0.0.0", "127.0.0.1"],
+  ["::", "::1"],
+]);
 
-export function connectWorkers(options: ExpertBenchmarkOptions): Workers {
-  const addresses = workerAddresses(options);
-  const clients = addresses.map((address) => createExpertClient({ ...options, ...address }));
-  const isSecure = Boolean(options.tls || options.tlsCa || options.insecure);
-  const leaks = options.apiKey !== undefined && !isSecure && !addresses.every(({ host }) => isLoopback(host));
-  return {
-    ...{ clients, own: [], isSecure },
-    warnings: leaks
-      ? [
-          {
-            code: "exposed",
-            message: "the token crosses the network without TLS, so others on it can read it",
-          },
-        ]
-      : [],
-    close: async () => void clients.map((client) => client.close()),
-  };
-}
+export function connectWorkers(settings: BenchmarkSettings): Workers {
+  const { host, port, workers, apiKey } = settings;
+  // The option table has checked that each worker's address parses.
+  const addresses = workers?.flatMap((address) => parseAddress(address) ?? []) ?? [{ host, port }];
+  const clients = addresses.map((address) => createExpertClient({ ...settings, ...address }));
+  const isSecure = Boolean(settings.tls || settings.tlsCa || settings.insecure);
 
-/** Nothing, where one expert is to be measured. A server of many experts gets a layer, unless v0 was asked for. */
-export async function askWorkers({ clients }: Workers, options: ExpertBenchmarkOptions): Promise<Infos> {
-  if (isLayerRun(options)) return Promise.all(clients.map((client) => client.describe(options)));
-  if (options.protocol === "v0") return [];
-  const info = await clients[0].describe(options).catch((error) => {
-    // A server of v0 alone may answer an unknown method in any way.
-    if (!(error instanceof ExpertError) || error.code !== "connection-failed") throw error;
-    return undefined;
-  });
-  return info && info.numExperts > 1 ? [info] : [];
-}
-
-/** They share the experts and the compute threads. Only the first takes the ports that were given. */
-export async function startWorkers(
-  model: Model,
-  holding: Holding,
-  mostInFlight: number,
-  options: ExpertBenchmarkOptions,
-): Promise<Workers> {
-  const { onProgress } = options;
-  const shares = shareOut(holding.experts, countOwnWorkers(options, holding));
-  const [clients, own]: [ExpertClient[], ExpertServer[]] = [[], []];
+  const warnings: Warning[] = [];
+  const leavesMachine = addresses.some((address) => !isLoopback(address.host));
+  if (apiKey !== undefined && !isSecure && leavesMachine) {
+    const message = "the token crosses the network without TLS, so others on it can read it";
+    warnings.push({ code: "exposed", severity: "note", message });
+  }
   const close = async (): Promise<void> => {
     for (const client of clients) client.close();
-    await Promise.all(own.map((server) => server.close()));
   };
-  const common = {
-    ...{ ...options, ...model, layers: holding.layers },
-    computeThreads: Math.max(1, Math.floor(checkBackendOptions(options).threads / shares.length)),
-    // Twice the requests, since a lane's next can arrive before the server has seen its last one close.
-    maxQueue: options.maxQueue ?? Math.max(expertDefaults.maxQueue, Math.min(1e6, 2 * mostInFlight)),
-  };
-  const total = holding.layers.length * holding.experts.length;
+  return { clients, ownServers: [], isSecure, warnings, close };
+}
+
+/**
+ * Asks the workers of a layer what they hold, and gives an empty list where one expert is to be measured.
+ * A server of many experts is measured as a layer, unless the user asked for v0.
+ */
+export async function describeWorkers(
+  { clients }: Workers,
+  settings: BenchmarkSettings,
+): Promise<WorkerInfos> {
+  const { signal } = settings;
+  if (settings.asksForLayer) return Promise.all(clients.map((client) => client.describe({ signal })));
+  if (settings.protocol === "v0") return [];
   try {
-    onProgress?.({ phase: "starting-server", port: options.port ?? expertDefaults.port });
-    for (const [index, experts] of shares.entries()) {
-      const before = holding.layers.length * shares.slice(0, index).flat().length;
-      const onLoad = (done: number): void => {
-        if (total > 1 && (done > 0 || index === 0))
-          onProgress?.({ phase: "loading", done: before + done, total });
-      };
-      const server = await serveModel(model, {
-        ...common,
+    const info = await clients[0].describe({ signal });
+    return info && info.numExperts > 1 ? [info] : [];
+  } catch (error) {
+    // A server that knows only v0 may answer an unknown method in any way.
+    if (error instanceof ExpertError && error.code === "connection-failed") return [];
+    throw error;
+  }
+}
+
+/** Starts servers that share the experts and the compute threads. Only the first takes the ports that were given. */
+export async function startWorkers(
+  model: MoeModel,
+  holding: Holding,
+  maxCallsInFlight: number,
+  settings: BenchmarkSettings,
+): Promise<Workers> {
+  const { numWorkers, onProgress } = settings;
+  const { layers } = holding;
+  const isSecure = settings.tlsCert !== undefined;
+  const computeThreads = Math.max(1, Math.floor(checkBackendOptions(settings).threads / numWorkers));
+  const maxQueue = queueLimit(settings, maxCallsInFlight);
+
+  const clients: ExpertClient[] = [];
+  const ownServers: ExpertServer[] = [];
+  const close = async (): Promise<void> => {
+    for (const client of clients) client.close();
+    await Promise.all(ownServers.map((server) => server.close()));
+  };
+
+  const total = layers.length * holding.experts.length;
+  let loadedBefore = 0;
+  const onLoad = (done: number): void => {
+    // Each server starts by reporting 0, which for a later server repeats the last report of the one before.
+    const isRepeated = done === 0 && loadedBefore > 0;
+    if (total > 1 && !isRepeated) onProgress?.({ phase: "loading", done: loadedBefore + done, total });
+  };
+
+  try {
+    onProgress?.({ phase: "starting-server", port: settings.port });
+    for (const experts of splitEvenly(holding.experts, numWorkers)) {
+      const isFirst = ownServers.length === 0;
+      const serverSettings = serverSettingsOf({
+        ...settings,
+        ...model,
+        layers,
         experts,
+        computeThreads,
+        maxQueue,
+        port: isFirst ? settings.port : 0,
+        metricsPort: isFirst ? settings.metricsPort : undefined,
         onLoad,
-        ...(index > 0 && { port: 0, metricsPort: undefined }),
       });
-      own.push(server);
-      // The certificate is this process's own, whatever name it is for.
-      const security = { tls: false, tlsCa: undefined, insecure: options.tlsCert !== undefined };
-      clients.push(createExpertClient({ ...options, ...security, ...loopbackAddress(server) }));
+      const server = await serveModel(model, serverSettings);
+      ownServers.push(server);
+      loadedBefore += layers.length * experts.length;
+      const client = createExpertClient({
+        ...settings,
+        host: loopbackByWildcard.get(server.host) ?? server.host,
+        port: server.port,
+        // The certificate is this process's own, so it is accepted whatever name it is for.
+        tls: false,
+        tlsCa: undefined,
+        insecure: isSecure,
+      });
+      clients.push(client);
     }
-    onProgress?.({ phase: "server-started", port: own[0].port });
-    return { clients, own, isSecure: options.tlsCert !== undefined, warnings: [], close };
+    onProgress?.({ phase: "server-started", port: ownServers[0].port });
+    return { clients, ownServers, isSecure, warnings: [], close };
   } catch (error) {
     await close();
     throw error;
   }
 }
 
-function loopbackAddress({ host, port }: ExpertServer): { host: string; port: number } {
-  return { host: host === "0.0.0.0" ? "127.0.0.1" : host === "::" ? "::1" : host, port };
+function queueLimit({ maxQueue, isMaxQueueGiven }: BenchmarkSettings, maxCallsInFlight: number): number {
+  if (isMaxQueueGiven) return maxQueue;
+  // The queue has room for twice the calls, since the next can arrive before the server has seen the last one close.
+  return Math.max(maxQueue, Math.min(MAX_QUEUE, 2 * maxCallsInFlight));
 }

@@ -1,11 +1,12 @@
 import type { DescMessage } from "@bufbuild/protobuf";
 import { Code, ConnectError } from "@connectrpc/connect";
-import { formatBytes, messageOf } from "@llmkit/core";
+import { checkOptions, checkValue, formatBytes, messageOf, type OptionsOf } from "@llmkit/core";
 import { ExpertError, type ExpertErrorCode, type Routing } from "@llmkit/expert-compute";
+import { layerOrExpertIndex } from "@llmkit/expert-compute/option-table";
 import { Health } from "@llmkit/proto";
 import type { Tensor } from "@llmkit/tensor";
-import { checkInteger } from "../options.js";
-import { MAX_TENSOR_BYTES } from "../rpc/limits.js";
+import { clientOptions } from "../option-table.js";
+import { MAX_MESSAGE_BYTES, MAX_TENSOR_BYTES } from "../rpc/limits.js";
 import {
   DESCRIBE_HEADER,
   INFO_HEADER,
@@ -16,15 +17,10 @@ import {
   TIMING_HEADER,
   WARMUP_HEADER,
 } from "../rpc/metadata.js";
-import { type Connection, type ConnectionOptions, connectTo } from "./connection.js";
+import { type Connection, connectTo } from "./connection.js";
 import { type Exchange, exchangeV0, exchangeV1, exchangeV2 } from "./messages.js";
 
-export interface ExpertClientOptions extends ConnectionOptions {
-  /** Sent in v1 and v2. v2 takes only a number. */
-  instanceId?: string;
-  /** What v1's expert ids start with. Default `model`. */
-  modelName?: string;
-}
+export interface ExpertClientOptions extends OptionsOf<typeof clientOptions> {}
 
 export interface CallOptions {
   /** Default 0. */
@@ -65,10 +61,12 @@ export interface ExpertClient {
   close(): void;
 }
 
-/** Its requests share one connection, which opens on first use. */
+/** The client's requests share one connection, which opens on first use. */
 export function createExpertClient(options: ExpertClientOptions = {}): ExpertClient {
-  const connection = connectTo(options);
-  const { instanceId, modelName } = options;
+  const settings = checkOptions(clientOptions, options, ExpertError);
+  const connection = connectTo(settings);
+  const { instanceId, modelName } = settings;
+  // Every reply repeats the server's description, so it is parsed only when it changes.
   let described: { header: string | null; server?: ServerInfo } = { header: null };
 
   async function send<Input extends DescMessage, Output extends DescMessage>(
@@ -78,12 +76,19 @@ export function createExpertClient(options: ExpertClientOptions = {}): ExpertCli
   ): Promise<ForwardResult> {
     const began = performance.now();
     const { method, request, attachment, decode } = attempt("invalid-input", "cannot send the input", () => {
-      if (input.data.length <= MAX_TENSOR_BYTES) return encode(checkInteger("layer", layer));
-      throw new Error(`its ${formatBytes(input.data.length)} do not fit in a message of 100 MiB`);
+      if (input.data.length > MAX_TENSOR_BYTES) {
+        const limit = formatBytes(MAX_MESSAGE_BYTES);
+        throw new Error(`its ${formatBytes(input.data.length)} do not fit in a message of ${limit}`);
+      }
+      return encode(checkIndex("layer", layer));
     });
     const sent = performance.now();
-    const marks = warmup ? { [WARMUP_HEADER]: "1" } : undefined;
-    const { message, header } = await connection.call(method, request, { attachment, header: marks, signal });
+    const warmupHeader = warmup ? { [WARMUP_HEADER]: "1" } : undefined;
+    const { message, header } = await connection.call(method, request, {
+      attachment,
+      header: warmupHeader,
+      signal,
+    });
     const received = performance.now();
     const output = attempt("bad-reply", "the reply holds no readable tensor", () => decode(message));
     const ended = performance.now();
@@ -103,7 +108,7 @@ export function createExpertClient(options: ExpertClientOptions = {}): ExpertCli
     close: connection.close,
     describe: ({ signal } = {}) => describe(connection, signal),
     forward: (input, call = {}) =>
-      send(input, call, (layer) => exchangeV0(input, layer, checkInteger("idx", call.idx ?? 0))),
+      send(input, call, (layer) => exchangeV0(input, layer, checkIndex("idx", call.idx ?? 0))),
     forwardEach: (input, routing, call = {}) =>
       send(input, call, (layer) => exchangeV1(input, routing, { layer, instanceId, modelName })),
     execute: (input, routing, call = {}) =>
@@ -127,12 +132,16 @@ async function describe(connection: Connection, signal?: AbortSignal): Promise<S
   }
 }
 
+function checkIndex(name: string, index: number): number {
+  return checkValue(name, layerOrExpertIndex, index, ExpertError);
+}
+
+/** Runs `action`, and turns any other error than an `ExpertError` into one with this code. */
 function attempt<Value>(code: ExpertErrorCode, what: string, action: () => Value): Value {
   try {
     return action();
   } catch (cause) {
-    throw cause instanceof ExpertError
-      ? cause
-      : new ExpertError(code, `${what}: ${messageOf(cause)}`, { cause });
+    if (cause instanceof ExpertError) throw cause;
+    throw new ExpertError(code, `${what}: ${messageOf(cause)}`, { cause });
   }
 }

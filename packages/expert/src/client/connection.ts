@@ -1,20 +1,14 @@
 // Unary calls to one server, with failures put into words.
 import type { DescMessage, DescMethodUnary, MessageInitShape, MessageShape } from "@bufbuild/protobuf";
 import { Code, ConnectError } from "@connectrpc/connect";
-import { codeOf } from "@llmkit/core";
+import { type CheckedOptions, codeOf } from "@llmkit/core";
 import { ExpertError } from "@llmkit/expert-compute";
-import { expertDefaults, integerOption } from "../options.js";
+import type { clientOptions } from "../option-table.js";
 import type { Attachment } from "../rpc/attachment.js";
 import { openChannel } from "../rpc/channel.js";
-import { checkHost, formatAddress } from "../rpc/listen.js";
-import { type ClientSecurity, checkApiKey, clientTls } from "../rpc/security.js";
-
-export interface ConnectionOptions extends ClientSecurity {
-  host?: string;
-  port?: number;
-  /** For each request. The server is told, and drops a request whose time is up. */
-  timeoutMs?: number;
-}
+import { MAX_QUOTED_ERROR_LENGTH } from "../rpc/limits.js";
+import { formatAddress } from "../rpc/listen.js";
+import { clientTls } from "../rpc/security.js";
 
 export interface Connection {
   readonly address: string;
@@ -26,19 +20,15 @@ export interface Connection {
   close(): void;
 }
 
-export function connectTo(options: ConnectionOptions): Connection {
-  const address = formatAddress(
-    checkHost(options.host ?? expertDefaults.host),
-    integerOption(options, "port"),
-  );
-  const timeoutMs = integerOption(options, "timeoutMs");
-  const credentials =
-    options.apiKey === undefined ? undefined : { authorization: `Bearer ${checkApiKey(options.apiKey)}` };
-  const channel = openChannel(address, clientTls(options));
+export function connectTo(settings: CheckedOptions<typeof clientOptions>): Connection {
+  const { host, port, timeoutMs, apiKey } = settings;
+  const address = formatAddress(host, port);
+  const credentials = apiKey === undefined ? undefined : { authorization: `Bearer ${apiKey}` };
+  const channel = openChannel(address, clientTls(settings));
   // A call whose session is destroyed under it would otherwise wait out its timeout.
   const calls = new Set<AbortController>();
   let closed = false;
-  const check = (signal?: AbortSignal): void => {
+  const throwIfStopped = (signal?: AbortSignal): void => {
     signal?.throwIfAborted();
     if (closed) throw new ExpertError("connection-failed", "the client is closed");
   };
@@ -50,7 +40,7 @@ export function connectTo(options: ConnectionOptions): Connection {
       channel.close();
     },
     async call(method, request, { attachment, header, signal }) {
-      check(signal);
+      throwIfStopped(signal);
       const call = new AbortController();
       const abort = (): void => call.abort();
       signal?.addEventListener("abort", abort);
@@ -60,7 +50,7 @@ export function connectTo(options: ConnectionOptions): Connection {
           .transport(attachment)
           .unary(method, call.signal, timeoutMs, { ...credentials, ...header }, request);
       } catch (error) {
-        check(signal);
+        throwIfStopped(signal);
         throw explain(ConnectError.from(error), address, timeoutMs);
       } finally {
         calls.delete(call);
@@ -89,31 +79,34 @@ function unreachable(cause: ConnectError, address: string): ExpertError | undefi
   for (let inner: unknown = cause.cause; inner instanceof Error; inner = inner.cause) {
     const code = codeOf(inner) ?? "";
     if (connectFailures[code]) return error(connectFailures[code]);
-    if (/CERT|^UNABLE_TO/.test(code))
+    if (/CERT|^UNABLE_TO/.test(code)) {
       return error(`its certificate is not trusted: ${inner.message}`, "tlsCa");
+    }
     if (code.startsWith("ERR_SSL")) return error("the TLS handshake failed; it may not use TLS", "tls");
   }
   return undefined;
 }
 
 function explain(cause: ConnectError, address: string, timeoutMs: number): ExpertError {
-  const absent = unreachable(cause, address);
-  if (absent) return absent;
-  // A server sends this status too, and then the message is its own.
-  if (cause.code === Code.DeadlineExceeded && !cause.metadata.has("grpc-status")) {
+  const unreachableError = unreachable(cause, address);
+  if (unreachableError) return unreachableError;
+  // connect makes up a status for failures on this side, so only a `grpc-status` shows that the server answered.
+  const isFromServer = cause.metadata.has("grpc-status");
+  if (cause.code === Code.DeadlineExceeded && !isFromServer) {
     const message = `no reply from ${address} within ${timeoutMs / 1000} s`;
     return new ExpertError("request-timeout", message, { cause, option: "timeoutMs" });
   }
-  if (cause.code === Code.Unauthenticated)
-    return new ExpertError(
-      "request-failed",
-      `UNAUTHENTICATED: ${address} wants a token, and got none or a wrong one`,
-      { cause, option: "apiKey" },
-    );
-  if (!cause.metadata.has("grpc-status") && cause.code !== Code.ResourceExhausted)
-    return new ExpertError("connection-failed", `no gRPC reply from ${address}: ${cause.rawMessage}`, {
-      cause,
-    });
+  if (cause.code === Code.Unauthenticated) {
+    const message = `UNAUTHENTICATED: ${address} wants a token, and got none or a wrong one`;
+    return new ExpertError("request-failed", message, { cause, option: "apiKey" });
+  }
+  // This side gives RESOURCE_EXHAUSTED for a message over the size limit, which is no fault of the connection.
+  if (!isFromServer && cause.code !== Code.ResourceExhausted) {
+    const message = `no gRPC reply from ${address}: ${cause.rawMessage}`;
+    return new ExpertError("connection-failed", message, { cause });
+  }
+  // gRPC spells connect's `NotFound` as `NOT_FOUND`.
   const status = Code[cause.code].replace(/\B[A-Z]/g, "_$&").toUpperCase();
-  return new ExpertError("request-failed", `${status}: ${cause.rawMessage.slice(0, 500)}`, { cause });
+  const message = `${status}: ${cause.rawMessage.slice(0, MAX_QUOTED_ERROR_LENGTH)}`;
+  return new ExpertError("request-failed", message, { cause });
 }

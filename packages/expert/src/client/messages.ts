@@ -20,9 +20,8 @@ import {
   encodeTorchPieces,
   type Tensor,
 } from "@llmkit/tensor";
-import { invalidOption } from "../options.js";
 import type { Attachment } from "../rpc/attachment.js";
-import { MAX_TENSOR_BYTES } from "../rpc/limits.js";
+import { MAX_QUOTED_ERROR_LENGTH, MAX_TENSOR_BYTES } from "../rpc/limits.js";
 import { wireDtypes } from "../rpc/wire-dtypes.js";
 
 export interface Exchange<Input extends DescMessage, Output extends DescMessage> {
@@ -32,10 +31,9 @@ export interface Exchange<Input extends DescMessage, Output extends DescMessage>
   decode(reply: MessageShape<Output>): Tensor;
 }
 
-export interface Addressee {
+export interface Target {
   layer: number;
   instanceId?: string;
-  modelName?: string;
 }
 
 export function exchangeV0(
@@ -54,7 +52,7 @@ export function exchangeV0(
 export function exchangeV1(
   input: Tensor,
   routing: Routing,
-  { layer, instanceId, modelName = "model" }: Addressee,
+  { layer, instanceId, modelName }: Target & { modelName: string },
 ): Exchange<typeof ForwardReqSchema, typeof ForwardRespSchema> {
   checkRouting(input, routing);
   const { topK, ids } = routing;
@@ -73,9 +71,12 @@ export function exchangeV1(
     decode({ outputTensor }) {
       const output = decodeSafetensors(outputTensor, "data");
       const shape = [tokens, topK, hiddenSize];
-      // A bare worker leaves out the k.
-      if (![shape.join(), topK === 1 && input.shape.join()].includes(output.shape.join()))
+      const isExpected = output.shape.join() === shape.join();
+      // A bare worker has one expert for each token, and leaves that dimension out.
+      const isBare = topK === 1 && output.shape.join() === input.shape.join();
+      if (!isExpected && !isBare) {
         throw new Error(`its shape is [${output.shape.join(", ")}], not [${shape.join(", ")}]`);
+      }
       return { ...output, shape };
     },
   };
@@ -84,7 +85,7 @@ export function exchangeV1(
 export function exchangeV2(
   input: Tensor,
   routing: Required<Routing>,
-  { layer, instanceId }: Addressee,
+  { layer, instanceId }: Target,
 ): Exchange<typeof ExecuteRequestSchema, typeof ExecuteResponseSchema> {
   checkRouting(input, routing);
   const bytesOf = ({ buffer, byteOffset, byteLength }: Int32Array | Float32Array) =>
@@ -92,30 +93,34 @@ export function exchangeV2(
   return {
     method: ComputationServiceV2.method.execute,
     request: {
-      ...{ instanceId: instanceNumber(instanceId), layerId: layer, dtype: wireDtypes[input.dtype] },
-      ...{ tokenCount: input.shape[0], hiddenDim: input.shape[1], topK: routing.topK },
-      ...{ expertIds: bytesOf(routing.ids), routingWeights: bytesOf(routing.weights) },
+      instanceId: instanceNumber(instanceId),
+      layerId: layer,
+      dtype: wireDtypes[input.dtype],
+      tokenCount: input.shape[0],
+      hiddenDim: input.shape[1],
+      topK: routing.topK,
+      expertIds: bytesOf(routing.ids),
+      routingWeights: bytesOf(routing.weights),
     },
     attachment: { field: ExecuteRequestSchema.field.hiddenStates, pieces: [input.data] },
     decode({ result }) {
       if (result.case === "error") {
-        const name =
-          ComputeErrorCode[result.value.code]?.replace("COMPUTE_ERROR_", "") ?? `code ${result.value.code}`;
-        throw new ExpertError("request-failed", `${name}: ${result.value.diagnostic.slice(0, 500)}`, {
-          cause: result.value,
-        });
+        const { code, diagnostic } = result.value;
+        const name = ComputeErrorCode[code]?.replace("COMPUTE_ERROR_", "") ?? `code ${code}`;
+        const message = `${name}: ${diagnostic.slice(0, MAX_QUOTED_ERROR_LENGTH)}`;
+        throw new ExpertError("request-failed", message, { cause: result.value });
       }
-      if (result.value?.length !== input.data.length)
+      if (result.value?.length !== input.data.length) {
         throw new Error(`it has ${result.value?.length ?? 0} bytes, not ${input.data.length}`);
+      }
       return { ...input, data: result.value };
     },
   };
 }
 
+/** Protocol v2 sends the instance id as a 64-bit number. */
 export function instanceNumber(instanceId = "0"): bigint {
   if (/^(0|[1-9]\d{0,19})$/.test(instanceId) && BigInt(instanceId) < 2n ** 64n) return BigInt(instanceId);
-  throw invalidOption(
-    "instanceId",
-    `instanceId must be a whole number below 2^64 in protocol v2, got ${JSON.stringify(instanceId)}`,
-  );
+  const problem = `must be a whole number below 2^64 in protocol v2, got ${JSON.stringify(instanceId)}`;
+  throw ExpertError.invalidOption("instanceId", problem);
 }

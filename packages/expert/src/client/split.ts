@@ -1,63 +1,63 @@
-// Cuts one layer's tokens into the requests that a protocol needs.
+// Splits one layer's routed tokens into requests to the workers. A slot is one (token, expert) pair, and the slots
+// are grouped by worker, or by expert where the protocol takes only one expert in a request.
 
 import type { Routing } from "@llmkit/expert-compute";
 import type { Tensor } from "@llmkit/tensor";
+import type { Protocol } from "../option-table.js";
 import type { CallOptions, ExpertClient, ForwardResult } from "./client.js";
 
-export const protocols = ["v0", "v1", "v2"] as const;
-export type Protocol = (typeof protocols)[number];
-
-export interface Part {
+export interface WorkerRequest {
   worker: number;
-  /** Token and expert pairs. */
+  /** The number of slots that the request computes. */
   slots: number;
   input: Tensor;
-  /** For each row of the reply, the token that it adds to, and with what weight if the worker has applied none. */
+  /** For each row of the reply, the token that it adds to. */
   tokens: number[];
+  /** For each row of the reply, its routing weight, unless the worker has applied that. */
   weights?: number[];
   send(client: ExpertClient, options: CallOptions): Promise<ForwardResult>;
 }
 
-export interface Split {
+export interface SplitOptions {
   protocol: Protocol;
-  /** v1 with one expert a request. */
+  /** Makes v1 send one expert in each request. */
   bareWorker?: boolean;
-  /** By expert. */
+  /** Each expert's worker. */
   owners: Int32Array;
 }
 
 export function splitRequest(
   input: Tensor,
   routing: Required<Routing>,
-  { protocol, bareWorker, owners }: Split,
-): Part[] {
+  { protocol, bareWorker, owners }: SplitOptions,
+): WorkerRequest[] {
   const { ids } = routing;
   const byExpert = protocol === "v0" || (protocol === "v1" && bareWorker);
   const groups = new Map<number, number[]>();
   for (const [slot, id] of ids.entries()) {
     if (id < 0) continue;
     const key = byExpert ? id : owners[id];
-    if (groups.get(key)?.push(slot) === undefined) groups.set(key, [slot]);
+    const group = groups.get(key);
+    if (group) group.push(slot);
+    else groups.set(key, [slot]);
   }
-  return [...groups.values()].map((slots) => ({
-    worker: owners[ids[slots[0]]],
-    slots: slots.length,
-    ...(protocol === "v2"
-      ? summedPart(input, routing, slots)
-      : unweightedPart(input, routing, slots, protocol, !byExpert)),
-  }));
+  return [...groups.values()].map((slots) => {
+    const payload =
+      protocol === "v2"
+        ? summedPayload(input, routing, slots)
+        : unweightedPayload(input, routing, slots, protocol, !byExpert);
+    return { worker: owners[ids[slots[0]]], slots: slots.length, ...payload };
+  });
 }
 
-type Request = Omit<Part, "worker" | "slots">;
+type Payload = Omit<WorkerRequest, "worker" | "slots">;
 
-/** A worker gets only the tokens that it has a slot of, with the others' slots at -1. */
-function summedPart(whole: Tensor, routing: Required<Routing>, slots: number[]): Request {
+/** For v2. A worker gets only the tokens that go to one of its experts, with the other workers' slots set to -1. */
+function summedPayload(whole: Tensor, routing: Required<Routing>, slots: number[]): Payload {
   const { topK } = routing;
   const tokens = [...new Set(slots.map((slot) => Math.floor(slot / topK)))];
-  const [ids, weights] = [
-    new Int32Array(tokens.length * topK).fill(-1),
-    new Float32Array(tokens.length * topK),
-  ];
+  const ids = new Int32Array(tokens.length * topK).fill(-1);
+  const weights = new Float32Array(tokens.length * topK);
   let row = 0;
   for (const slot of slots) {
     if (tokens[row] !== Math.floor(slot / topK)) row++;
@@ -68,20 +68,23 @@ function summedPart(whole: Tensor, routing: Required<Routing>, slots: number[]):
   return { input, tokens, send: (client, options) => client.execute(input, { topK, ids, weights }, options) };
 }
 
-/** v1 wants the same number of experts for each row, so a share of the slots goes as a row each. */
-function unweightedPart(
+/** For v0 and v1. Every row of v1 must have the same number of experts, so a worker that serves only some of the
+ * slots gets one row for each slot. */
+function unweightedPayload(
   whole: Tensor,
   routing: Required<Routing>,
   slots: number[],
   protocol: Protocol,
-  mayMix: boolean,
-): Request {
+  mayMixExperts: boolean,
+): Payload {
   const tokens = slots.map((slot) => Math.floor(slot / routing.topK));
-  const isWhole = mayMix && slots.length === routing.ids.length;
+  const isWhole = mayMixExperts && slots.length === routing.ids.length;
   const input = isWhole ? whole : pickRows(whole, tokens);
   const ids = Int32Array.from(slots, (slot) => routing.ids[slot]);
   return {
-    ...{ input, tokens, weights: slots.map((slot) => routing.weights[slot]) },
+    input,
+    tokens,
+    weights: slots.map((slot) => routing.weights[slot]),
     send: (client, options) =>
       protocol === "v0"
         ? client.forward(input, { ...options, idx: ids[0] })
@@ -92,7 +95,8 @@ function unweightedPart(
 export function pickRows({ dtype, shape, data }: Tensor, rows: ArrayLike<number>): Tensor {
   const rowBytes = data.length / shape[0];
   const picked = new Uint8Array(rows.length * rowBytes);
-  for (let at = 0; at < rows.length; at++)
+  for (let at = 0; at < rows.length; at++) {
     picked.set(data.subarray(rows[at] * rowBytes, (rows[at] + 1) * rowBytes), at * rowBytes);
+  }
   return { dtype, shape: [rows.length, shape[1]], data: picked };
 }

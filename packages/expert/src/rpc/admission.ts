@@ -13,6 +13,7 @@ export interface Ticket {
 export class Admission {
   requests = 0;
   #bytes = 0;
+  /** Set once the server drains. */
   #onEmpty?: () => void;
   readonly #maxRequests: number;
   readonly #maxBytes: number;
@@ -31,30 +32,33 @@ export class Admission {
   }
 
   admit(): Ticket {
-    let held: number | undefined;
-    let released = false;
+    // The size is undefined until the request has a place.
+    let heldBytes: number | undefined;
+    let isReleased = false;
     return {
       hold: (bytes) => {
-        if (released) throw new ConnectError("the caller has gone", Code.Canceled);
-        if (held === undefined && this.#onEmpty) throw new Refusal("draining", "the server is draining");
-        if (held === undefined && this.requests >= this.#maxRequests)
-          throw full(`${this.#maxRequests} requests`);
-        if (this.#bytes - (held ?? 0) + bytes > this.#maxBytes) throw full(formatBytes(this.#maxBytes));
-        if (held === undefined) this.requests++;
-        this.#bytes += bytes - (held ?? 0);
-        held = bytes;
+        if (isReleased) throw new ConnectError("the caller has gone", Code.Canceled);
+        const isNew = heldBytes === undefined;
+        if (isNew && this.#onEmpty) throw new Refusal("draining", "the server is draining");
+        if (isNew && this.requests >= this.#maxRequests) throw queueFull(`${this.#maxRequests} requests`);
+        const addedBytes = bytes - (heldBytes ?? 0);
+        if (this.#bytes + addedBytes > this.#maxBytes) throw queueFull(formatBytes(this.#maxBytes));
+        if (isNew) this.requests++;
+        this.#bytes += addedBytes;
+        heldBytes = bytes;
       },
       release: () => {
-        if (held !== undefined && !released) {
-          this.#bytes -= held;
-          if (--this.requests === 0) this.#onEmpty?.();
-        }
-        released = true;
+        if (isReleased) return;
+        isReleased = true;
+        if (heldBytes === undefined) return;
+        this.#bytes -= heldBytes;
+        this.requests--;
+        if (this.requests === 0) this.#onEmpty?.();
       },
     };
   }
 }
 
-function full(limit: string): Refusal {
+function queueFull(limit: string): Refusal {
   return new Refusal("busy", `the server is busy: its queue is full (its limit is ${limit})`);
 }

@@ -3,7 +3,8 @@
 // and append that field on the wire.
 import type { DescField } from "@bufbuild/protobuf";
 import { BinaryWriter, WireType } from "@bufbuild/protobuf/wire";
-import { PREFIX_BYTES } from "./limits.js";
+import { KIB } from "@llmkit/core";
+import { LENGTH_OFFSET, PREFIX_BYTES } from "./limits.js";
 
 /** The content of a message's bytes field, in pieces. */
 export interface Attachment {
@@ -11,8 +12,8 @@ export interface Attachment {
   pieces: readonly Uint8Array[];
 }
 
-// Below this, a copy is cheaper than a write of its own.
-const COPY_BELOW = 32 * 1024;
+/** Copying a smaller piece is cheaper than giving it a write of its own. */
+const COPY_BELOW_BYTES = 32 * KIB;
 
 /** `body` must yield one whole, uncompressed message at most, as connect's unary calls do. */
 export async function* withAttachment(
@@ -23,12 +24,13 @@ export async function* withAttachment(
     const length = byteLength(pieces);
     const tag = new BinaryWriter().tag(field.number, WireType.LengthDelimited).uint32(length).finish();
     const head = Buffer.concat([message, tag]);
-    head.writeUInt32BE(head.length - PREFIX_BYTES + length, 1);
+    head.writeUInt32BE(head.length - PREFIX_BYTES + length, LENGTH_OFFSET);
 
     const small: Uint8Array[] = [head];
     for (const piece of pieces) {
-      if (piece.length < COPY_BELOW) small.push(piece);
-      else {
+      if (piece.length < COPY_BELOW_BYTES) {
+        small.push(piece);
+      } else {
         yield Buffer.concat(small.splice(0));
         yield piece;
       }

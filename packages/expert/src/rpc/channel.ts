@@ -14,6 +14,7 @@ export interface Channel {
   close(): void;
 }
 
+/** Gives each new session a large flow-control window. */
 class WideSessions extends Http2SessionManager {
   #current?: Http2Session;
 
@@ -27,7 +28,7 @@ class WideSessions extends Http2SessionManager {
     return stream;
   }
 
-  /** `abort` alone would say goodbye with an error code, which gRPC servers log. */
+  /** `abort` alone would send a GOAWAY with an error code, which gRPC servers log. */
   close(): void {
     this.#current?.destroy();
     this.abort();
@@ -38,11 +39,14 @@ export function openChannel(address: string, tls?: ConnectionOptions): Channel {
   const baseUrl = `${tls ? "https" : "http"}://${address}`;
   const sockets = new Set<Socket>();
   const createConnection = (url: URL): Socket => {
-    const peer = { host: url.hostname.replace(/^\[|\]$/g, ""), port: Number(url.port || (tls ? 443 : 80)) };
-    const socket = tls
-      ? connectSecurely({ ...peer, ...tls, servername: isIP(peer.host) ? undefined : peer.host })
-      : connect(peer);
-    sockets.add(socket.on("close", () => sockets.delete(socket)));
+    const host = url.hostname.replace(/^\[|\]$/g, "");
+    // A URL leaves out the port that is its scheme's default.
+    const defaultPort = tls ? 443 : 80;
+    const port = Number(url.port || defaultPort);
+    const servername = isIP(host) ? undefined : host;
+    const socket = tls ? connectSecurely({ host, port, ...tls, servername }) : connect({ host, port });
+    sockets.add(socket);
+    socket.on("close", () => sockets.delete(socket));
     return socket;
   };
   const sessions = new WideSessions(baseUrl, undefined, { ...sessionOptions, createConnection });

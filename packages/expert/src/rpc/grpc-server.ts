@@ -1,4 +1,5 @@
-// connect-node's own adapter prints errors and offers no hook before a body is read, so this one joins its parts.
+// A gRPC server on node:http2, assembled from connect-node's parts. connect-node's own adapter prints errors, and
+// has no hook before a body is read, which is when a full server must refuse a request.
 import {
   createSecureServer,
   createServer,
@@ -8,38 +9,23 @@ import {
   type ServerHttp2Session,
 } from "node:http2";
 import { setTimeout } from "node:timers/promises";
-import {
-  Code,
-  type ConnectRouter,
-  createConnectRouter,
-  createContextKey,
-  createContextValues,
-  type HandlerContext,
-} from "@connectrpc/connect";
+import { Code, type ConnectRouter, createConnectRouter, createContextValues } from "@connectrpc/connect";
 import type { UniversalHandler, UniversalServerResponse } from "@connectrpc/connect/protocol";
 import {
   compressionGzip,
   universalRequestFromNodeRequest,
   universalResponseToNodeResponse,
 } from "@connectrpc/connect-node";
+import { KIB } from "@llmkit/core";
 import { Health } from "@llmkit/proto";
 import type { Ticket } from "./admission.js";
-import { type Attachment, withAttachment } from "./attachment.js";
+import { withAttachment } from "./attachment.js";
+import { type Call, callKey } from "./call.js";
 import { MAX_MESSAGE_BYTES, sessionOptions, widenWindow } from "./limits.js";
 import { type Listener, listen } from "./listen.js";
 import { DESCRIBE_HEADER } from "./metadata.js";
-import type { Refusal } from "./refusal.js";
 import { admittedBody } from "./request-body.js";
 import type { Guard } from "./security.js";
-
-/** What a method and the wire share during one call. */
-export interface Call {
-  ticket: Ticket;
-  /** Set by the method: the reply's large field. */
-  attachment?: Attachment;
-  /** Set by whichever of them refuses the request. */
-  refusal?: Refusal;
-}
 
 export interface GrpcServerOptions {
   host: string;
@@ -50,20 +36,15 @@ export interface GrpcServerOptions {
   /** Methods with small messages, which are answered however busy the server is. */
   sideRoutes?(router: ConnectRouter): void;
   admit(): Ticket;
-  /** A call of `routes` got no answer. */
+  /** Called when a call of one of `routes` gets no answer. */
   onFailure?(service: string, reason: string, header: IncomingHttpHeaders): void;
 }
 
-const callKey = createContextKey<Call | undefined>(undefined);
-
-export function callOf(context: HandlerContext): Call {
-  return context.values.get(callKey) as Call;
-}
-
-// A caller that stops sending or reading would hold its place in the queue for ever.
+/** A caller that stops sending or reading is dropped after this, or it would hold its place in the queue for ever. */
 const STALL_MS = 60_000;
-const GOODBYE_MS = 1000;
-const SIDE_MESSAGE_BYTES = 2 ** 16;
+/** How long a closing server waits for its clients to end their sessions. */
+const GOAWAY_MS = 1000;
+const SIDE_MESSAGE_BYTES = 64 * KIB;
 
 const UNAUTHENTICATED = {
   "content-type": "application/grpc",
@@ -89,16 +70,15 @@ function handlersOf(
 
 export async function serveGrpc(options: GrpcServerOptions): Promise<Listener> {
   const { guard } = options;
-  const [main, side] = [
-    handlersOf(options.routes, MAX_MESSAGE_BYTES),
-    handlersOf(options.sideRoutes, SIDE_MESSAGE_BYTES),
-  ];
+  const main = handlersOf(options.routes, MAX_MESSAGE_BYTES);
+  const side = handlersOf(options.sideRoutes, SIDE_MESSAGE_BYTES);
 
   async function respond(request: Http2ServerRequest, response: Http2ServerResponse): Promise<unknown> {
     const { url, headers } = request;
-    if (!/^application\/grpc(\+proto)?$/i.test(headers["content-type"] ?? ""))
+    if (!/^application\/grpc(\+proto)?$/i.test(headers["content-type"] ?? "")) {
       return response.writeHead(415).end();
-    // Older clients know reflection by its first name. The messages are the same.
+    }
+    // Older clients call reflection by its v1alpha name. The messages are the same.
     const handler = main.get(url) ?? side.get(url.replace("reflection.v1alpha.", "reflection.v1."));
     if (!handler) return response.writeHead(404).end();
     // Kubernetes' probes cannot send a token.
@@ -122,7 +102,8 @@ export async function serveGrpc(options: GrpcServerOptions): Promise<Listener> {
   const sessions = new Set<ServerHttp2Session>();
   server.on("session", (session) => {
     widenWindow(session);
-    sessions.add(session.on("close", () => sessions.delete(session)));
+    sessions.add(session);
+    session.on("close", () => sessions.delete(session));
   });
 
   const listener = await listen(options.host, options.port, (socket) => server.emit("connection", socket));
@@ -132,7 +113,7 @@ export async function serveGrpc(options: GrpcServerOptions): Promise<Listener> {
       const drained = Promise.all(
         [...sessions].map((session) => new Promise<void>((done) => session.close(done))),
       );
-      await Promise.race([drained, setTimeout(GOODBYE_MS, undefined, { ref: false })]);
+      await Promise.race([drained, setTimeout(GOAWAY_MS, undefined, { ref: false })]);
       for (const session of sessions) session.destroy();
       await listener.close();
     },
@@ -148,8 +129,11 @@ async function answer(
   const call: Call = { ticket: options.admit() };
   const { stream } = request;
   stream.once("close", call.ticket.release);
-  // Silence is normal only between the request's end and the reply.
-  stream.on("timeout", () => (!request.complete || response.headersSent) && stream.destroy());
+  stream.on("timeout", () => {
+    // Silence is normal only between the request's end and the start of the reply.
+    const isComputing = request.complete && !response.headersSent;
+    if (!isComputing) stream.destroy();
+  });
   stream.setTimeout(STALL_MS);
 
   const values = createContextValues().set(callKey, call);
@@ -159,14 +143,14 @@ async function answer(
   const status = Number(reply.trailer?.get("grpc-status"));
   if (status !== 0 || call.refusal) {
     call.ticket.release();
-    options.onFailure?.(
-      handler.service.typeName,
-      call.refusal?.reason ?? failureNames[status] ?? (stream.closed ? "cancelled" : "failed"),
-      request.headers,
-    );
+    const otherReason = stream.closed ? "cancelled" : "failed";
+    const reason = call.refusal?.reason ?? failureNames[status] ?? otherReason;
+    options.onFailure?.(handler.service.typeName, reason, request.headers);
     // Discards the rest of a refused upload, so that the caller gets to read the status.
     request.resume();
-  } else if (call.attachment && reply.body) reply.body = withAttachment(reply.body, call.attachment);
+  } else if (call.attachment && reply.body) {
+    reply.body = withAttachment(reply.body, call.attachment);
+  }
   await universalResponseToNodeResponse(reply, response);
 }
 

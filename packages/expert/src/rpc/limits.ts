@@ -1,20 +1,28 @@
 import type { Http2Session, SessionOptions } from "node:http2";
+import { KIB, MIB } from "@llmkit/core";
 
-export const MAX_MESSAGE_BYTES = 100 * 2 ** 20;
+export const MAX_MESSAGE_BYTES = 100 * MIB;
 
 /** Leaves room in a message for the archive around a tensor. */
-export const MAX_TENSOR_BYTES = MAX_MESSAGE_BYTES - 2048;
+export const MAX_TENSOR_BYTES = MAX_MESSAGE_BYTES - 2 * KIB;
 
 /** A gRPC message starts with a compression flag and a four-byte length. */
 export const PREFIX_BYTES = 5;
+export const LENGTH_OFFSET = 1;
+
+/** How many characters of a server's error message the client repeats. */
+export const MAX_QUOTED_ERROR_LENGTH = 500;
 
 // With HTTP/2's default 64 KiB window, a sender would stop and wait eight times for each 512 KiB tensor.
+const STREAM_WINDOW_BYTES = 16 * MIB;
+const CONNECTION_WINDOW_BYTES = 64 * MIB;
+
 export const sessionOptions: SessionOptions = {
-  settings: { initialWindowSize: 2 ** 24, maxFrameSize: 2 ** 22 },
-  // In megabytes. Node's default of 10 refuses new streams while one large message is being written.
+  settings: { initialWindowSize: STREAM_WINDOW_BYTES, maxFrameSize: 4 * MIB },
+  // The unit is megabytes. Node's default of 10 refuses new streams while one large message is being written.
   maxSessionMemory: 2 ** 16,
 };
 
 export function widenWindow(session: Http2Session): void {
-  session.setLocalWindowSize(2 ** 26);
+  session.setLocalWindowSize(CONNECTION_WINDOW_BYTES);
 }

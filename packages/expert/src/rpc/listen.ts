@@ -2,7 +2,6 @@ import { once } from "node:events";
 import { type AddressInfo, createServer, isIPv6, type Server, type Socket } from "node:net";
 import { codeOf, messageOf } from "@llmkit/core";
 import { ExpertError } from "@llmkit/expert-compute";
-import { invalidOption } from "../options.js";
 
 export interface Listener {
   port: number;
@@ -10,22 +9,14 @@ export interface Listener {
   close(): Promise<void>;
 }
 
-/** A name or an address, without brackets. */
-export function checkHost(host: string, option = "host"): string {
-  const bare = String(host).replace(/^\[(.*)\]$/, "$1");
-  if (isIPv6(bare) ? !bare.includes("%") : /^[\w.-]+$/.test(bare) && URL.canParse(`http://${bare}`))
-    return bare;
-  throw invalidOption(
-    option,
-    `host must be a name or an address, with no scheme or port, got ${JSON.stringify(host)}`,
-  );
-}
-
 export function formatAddress(host: string, port: number): string {
-  return `${isIPv6(host) ? `[${host}]` : host}:${port}`;
+  return isIPv6(host) ? `[${host}]:${port}` : `${host}:${port}`;
 }
 
-/** `localhost` takes both loopback addresses: clients differ in which they try, and one must not reach a stranger. */
+/**
+ * Opens a TCP port. `localhost` binds both 127.0.0.1 and ::1, because clients differ in which they try, and none
+ * of them must reach another program. `portOption` is the option that an error blames.
+ */
 export async function listen(
   host: string,
   port: number,
@@ -34,29 +25,35 @@ export async function listen(
 ): Promise<Listener> {
   const servers: Server[] = [];
   const sockets = new Set<Socket>();
-  const bind = async (address: string, on: number): Promise<number> => {
+
+  async function bind(address: string, wantedPort: number): Promise<number> {
     const server = createServer({ noDelay: true }, (socket) => {
-      sockets.add(socket.on("close", () => sockets.delete(socket)));
+      sockets.add(socket);
+      socket.on("close", () => sockets.delete(socket));
       accept(socket);
     });
-    await once(server.listen(on, address), "listening");
+    await once(server.listen(wantedPort, address), "listening");
     // A failed accept, as when descriptors run out, loses one connection and must not end the server.
-    servers.push(server.on("error", () => undefined));
+    server.on("error", () => undefined);
+    servers.push(server);
     return (server.address() as AddressInfo).port;
-  };
-  const close = async (): Promise<void> => {
+  }
+
+  async function close(): Promise<void> {
     const closed = servers.splice(0).map((server) => new Promise((done) => server.close(done)));
     for (const socket of sockets) socket.destroy();
     await Promise.all(closed);
-  };
+  }
 
   try {
-    const bound = await bind(host === "localhost" ? "127.0.0.1" : host, port);
+    const boundPort = await bind(host === "localhost" ? "127.0.0.1" : host, port);
     if (host === "localhost") {
-      // Any other error means that this machine has no IPv6.
-      await bind("::1", bound).catch((error) => (codeOf(error) === "EADDRINUSE" ? Promise.reject(error) : 0));
+      await bind("::1", boundPort).catch((error) => {
+        // Any other error means that this machine has no IPv6.
+        if (codeOf(error) === "EADDRINUSE") throw error;
+      });
     }
-    return { port: bound, close };
+    return { port: boundPort, close };
   } catch (cause) {
     await close();
     if (codeOf(cause) !== "EADDRINUSE") {
@@ -64,8 +61,9 @@ export async function listen(
       const message = `cannot listen on ${formatAddress(host, port)}: ${messageOf(cause)}`;
       throw new ExpertError("cannot-listen", message, { cause, option });
     }
-    if (port === 0 && host === "localhost" && (cause as { address?: string }).address === "::1")
-      return listen(host, 0, accept, portOption);
+    // The port that the system picked as free for IPv4 may be taken for IPv6, and then another is picked.
+    const isTakenForIpv6 = host === "localhost" && (cause as { address?: string }).address === "::1";
+    if (port === 0 && isTakenForIpv6) return listen(host, 0, accept, portOption);
     const message = `port ${port} is already in use on ${host}; stop what listens there or pick another port`;
     throw new ExpertError("port-in-use", message, { cause, option: portOption });
   }

@@ -1,21 +1,24 @@
 // What llmkit's client and server tell each other beside the protocols. Other peers ignore these headers.
 import { formatRanges, parseRanges } from "@llmkit/core";
 import type { Holding, Layout } from "@llmkit/expert-compute";
-import { dtypes } from "@llmkit/tensor";
+import { modelOptions, type WeightFormat } from "@llmkit/expert-compute/option-table";
+import { severityOf, type Warning } from "@llmkit/results";
 import { z } from "zod";
 
 /** On a request: leave this one out of the server's figures. */
 export const WARMUP_HEADER = "llmkit-warmup";
-/** On a health check: answer with the next header. */
+/** On a health check: answer with `INFO_HEADER`. */
 export const DESCRIBE_HEADER = "llmkit-describe";
+/** On a reply: a `ServerInfo` as JSON. */
 export const INFO_HEADER = "llmkit-server";
+/** On a reply: a `ServerTiming` as five numbers. */
 export const TIMING_HEADER = "llmkit-timing";
 
 /** What an llmkit server computes, and how. */
 export interface ServerInfo extends Layout, Holding {
   /** Present when the weights come from `seededWeights`, so that a client can make them too. */
   weights?: { generator: number; seed: number };
-  /** Of one expert. */
+  /** The size of one expert's weights, as the backend stores them. */
   weightBytes: number;
   backend: string;
   device: string;
@@ -23,21 +26,24 @@ export interface ServerInfo extends Layout, Holding {
   computeThreads: number;
   numaNode?: number;
   merge: boolean;
-  /** Of @llmkit/expert. */
+  /** The version of @llmkit/expert. */
   version: string;
   cpu: string;
   usableCpus: number;
   /** The CPU caches that its threads reach, where the system tells. */
   cacheBytes?: number;
   /** Fallbacks taken and hardware left unused. */
-  warnings: readonly { code: string; message: string }[];
+  warnings: readonly Warning[];
 }
+
+/** What each worker says of itself. The entry of a worker that is not an llmkit server is undefined. */
+export type WorkerInfos = readonly (ServerInfo | undefined)[];
 
 /** Where a request's time in the server went. */
 export interface ServerTiming {
   /** Decoding the input tensor and encoding the output. */
   serializationMs: number;
-  /** Waiting for earlier passes, and the hand-over to and from the compute threads. */
+  /** QueuedJob for earlier passes, and the hand-over to and from the compute threads. */
   queueMs: number;
   /** The whole pass that the request was in. */
   computeMs: number;
@@ -47,16 +53,25 @@ export interface ServerTiming {
   passExperts: number;
 }
 
+// The header comes from another process, so the schema bounds every size that the client would allocate by.
 const size = z
   .int()
   .min(1)
   .max(2 ** 24);
 const text = z.string().max(200);
 const ranges = z.string().transform(parseRanges).pipe(z.array(z.int()));
+// A server of an earlier release sends its warnings without a severity.
+const warning = z
+  .object({
+    code: text,
+    severity: z.enum(["note", "inconclusive", "failure"]).optional(),
+    message: z.string(),
+  })
+  .transform((sent) => ({ ...sent, severity: severityOf(sent) }));
 const infoSchema: z.ZodType<ServerInfo> = z.object({
   hiddenSize: size,
   intermediateSize: size,
-  dtype: z.enum(dtypes),
+  dtype: z.custom<WeightFormat>((dtype) => modelOptions.dtype.type.findProblem(dtype) === undefined),
   numExperts: size.max(2 ** 16),
   topK: size,
   moeLayers: ranges,
@@ -74,13 +89,18 @@ const infoSchema: z.ZodType<ServerInfo> = z.object({
   cpu: text,
   usableCpus: z.int(),
   cacheBytes: z.number().positive().optional(),
-  warnings: z.array(z.object({ code: text, message: z.string() })),
+  warnings: z.array(warning),
 });
 
 export function formatInfo(info: ServerInfo): string {
-  const [moeLayers, layers, experts] = [info.moeLayers, info.layers, info.experts].map(formatRanges);
+  const json = JSON.stringify({
+    ...info,
+    moeLayers: formatRanges(info.moeLayers),
+    layers: formatRanges(info.layers),
+    experts: formatRanges(info.experts),
+  });
   // Header values must be ASCII.
-  return JSON.stringify({ ...info, moeLayers, layers, experts }).replace(/[^ -~]/g, "?");
+  return json.replace(/[^ -~]/g, "?");
 }
 
 /** Undefined for a server that says nothing, or nothing we understand. */
@@ -92,19 +112,19 @@ export function parseInfo(header: string | null): ServerInfo | undefined {
   }
 }
 
-export function formatTiming({
-  serializationMs,
-  queueMs,
-  computeMs,
-  passTokens,
-  passExperts,
-}: ServerTiming): string {
+const TIMING_FIELDS = 5;
+/** No real time or count is this large, and a larger one could overflow the sums that it goes into. */
+const MAX_TIMING_VALUE = 1e12;
+
+export function formatTiming(timing: ServerTiming): string {
+  const { serializationMs, queueMs, computeMs, passTokens, passExperts } = timing;
   return `${serializationMs.toFixed(6)} ${queueMs.toFixed(6)} ${computeMs.toFixed(6)} ${passTokens} ${passExperts}`;
 }
 
 export function parseTiming(header: string | null): ServerTiming | undefined {
-  const numbers = header?.split(" ", 5).map(Number);
-  if (numbers?.length !== 5 || !numbers.every((value) => value >= 0 && value < 1e12)) return undefined;
+  const numbers = header?.split(" ", TIMING_FIELDS).map(Number);
+  if (numbers?.length !== TIMING_FIELDS) return undefined;
+  if (!numbers.every((value) => value >= 0 && value < MAX_TIMING_VALUE)) return undefined;
   const [serializationMs, queueMs, computeMs, passTokens, passExperts] = numbers;
   return { serializationMs, queueMs, computeMs, passTokens, passExperts };
 }

@@ -7,7 +7,7 @@ import { TensorError } from "@llmkit/tensor";
 export const reasons = {
   busy: { status: Code.ResourceExhausted, code: ComputeErrorCode.COMPUTE_ERROR_BUSY, retryable: true },
   draining: { status: Code.Unavailable, code: ComputeErrorCode.COMPUTE_ERROR_DRAINING, retryable: true },
-  // Another worker may hold it.
+  // The caller may retry, because another worker may hold the expert.
   not_held: { status: Code.NotFound, code: ComputeErrorCode.COMPUTE_ERROR_EXPERT_NOT_READY, retryable: true },
   invalid: {
     status: Code.InvalidArgument,
@@ -32,10 +32,11 @@ const MAX_MESSAGE_LENGTH = 340;
 /** A request that the server understood and will not run. */
 export class Refusal extends Error {
   readonly reason: keyof typeof reasons;
-  /** Those that are not held. */
+  /** For `not_held`, the experts that this worker lacks. */
   readonly experts: number[];
 
   constructor(reason: keyof typeof reasons, message: string, experts: number[] = []) {
+    // The round trip through UTF-8 replaces half of a surrogate pair that the cut may leave.
     super(Buffer.from(message.slice(0, MAX_MESSAGE_LENGTH)).toString());
     this.reason = reason;
     this.experts = experts;
@@ -44,11 +45,13 @@ export class Refusal extends Error {
   /** Undefined for an error that is not the request's fault. */
   static from(error: unknown): Refusal | undefined {
     if (error instanceof Refusal) return error;
-    if (error instanceof TensorError)
+    if (error instanceof TensorError) {
       return new Refusal(error.code === "too-large" ? "too_large" : "invalid", error.message);
-    return error instanceof ExpertError && error.code === "invalid-input"
-      ? new Refusal("invalid", error.message)
-      : undefined;
+    }
+    if (error instanceof ExpertError && error.code === "invalid-input") {
+      return new Refusal("invalid", error.message);
+    }
+    return undefined;
   }
 
   toStatus(): ConnectError {

@@ -1,72 +1,89 @@
+// TLS and the bearer token, for both sides.
 import { createHash, createPrivateKey, timingSafeEqual, X509Certificate } from "node:crypto";
 import { readFileSync, statSync } from "node:fs";
 import { type ConnectionOptions, createSecureContext } from "node:tls";
-import { codeOf, encodingOf, isLoopback, messageOf } from "@llmkit/core";
+import { codeOf, isLoopback, MIB, messageOf } from "@llmkit/core";
 import type { Warning } from "@llmkit/results";
-import { invalidOption } from "../options.js";
+import { optionError } from "../option-error.js";
 
-const MAX_PEM_BYTES = 2 ** 22;
+const MAX_PEM_BYTES = 4 * MIB;
+const MAX_ASCII = 0x7f;
 
 export interface ServerSecurity {
-  /** PEM files: the certificate with its chain, and its key. */
   tlsCert?: string;
   tlsKey?: string;
-  /** Callers must send it as a bearer token. */
   apiKey?: string;
 }
 
 export interface ClientSecurity {
-  /** Uses TLS, and trusts the usual authorities. The next two imply it. */
   tls?: boolean;
-  /** A PEM file of the authority to trust, or of the server's own certificate. */
   tlsCa?: string;
-  /** Accepts any certificate. */
   insecure?: boolean;
-  /** Sent as a bearer token. */
-  apiKey?: string;
 }
 
+interface KeyPair {
+  cert: string;
+  key: string;
+}
+
+/** What protects a server's ports. */
 export interface Guard {
-  tls?: { cert: string; key: string };
+  tls?: KeyPair;
+  /** Whether a request with this `authorization` header may be served. */
   allows(authorization?: string | null): boolean;
 }
 
 export function guardOf({ tlsCert, tlsKey, apiKey }: ServerSecurity): Guard {
-  const digest = (text: string): Buffer => createHash("sha256").update(text).digest();
-  const wanted = apiKey === undefined ? undefined : digest(checkApiKey(apiKey));
-  const allows: Guard["allows"] = (authorization) =>
-    !wanted || timingSafeEqual(digest(/^bearer +(.*)$/i.exec(authorization ?? "")?.[1] ?? ""), wanted);
+  const allows = apiKey === undefined ? () => true : tokenChecker(apiKey);
   if (tlsCert === undefined && tlsKey === undefined) return { allows };
-  if (tlsCert === undefined || tlsKey === undefined)
-    throw invalidOption(tlsCert ? "tlsKey" : "tlsCert", "TLS needs both a certificate and its key");
-  const tls = { cert: readCertificates("tlsCert", tlsCert), key: readPem("tlsKey", tlsKey) };
-  try {
-    createSecureContext(tls);
-    if (new X509Certificate(tls.cert).checkPrivateKey(createPrivateKey(tls.key))) return { tls, allows };
-  } catch {
-    // OpenSSL's words would not help.
+  if (tlsCert === undefined || tlsKey === undefined) {
+    throw optionError(tlsCert ? "tlsKey" : "tlsCert", "TLS needs both a certificate and its key");
   }
-  throw invalidOption("tlsKey", `${tlsKey} is not the certificate's key, in PEM and without a passphrase`);
+  const tls = { cert: readCertificates("tlsCert", tlsCert), key: readPem("tlsKey", tlsKey) };
+  if (!isMatchingPair(tls)) {
+    throw optionError("tlsKey", `${tlsKey} is not the certificate's key, in PEM and without a passphrase`);
+  }
+  return { tls, allows };
 }
 
-/** Undefined for plaintext. */
+/** Compares digests, which have one length, so that the time taken tells nothing about the token. */
+function tokenChecker(apiKey: string): Guard["allows"] {
+  const digest = (text: string): Buffer => createHash("sha256").update(text).digest();
+  const wanted = digest(apiKey);
+  return (authorization) => {
+    const token = /^bearer +(.*)$/i.exec(authorization ?? "")?.[1] ?? "";
+    return timingSafeEqual(digest(token), wanted);
+  };
+}
+
+function isMatchingPair(pair: KeyPair): boolean {
+  try {
+    createSecureContext(pair);
+    return new X509Certificate(pair.cert).checkPrivateKey(createPrivateKey(pair.key));
+  } catch {
+    // OpenSSL's own message would not tell the user what to fix.
+    return false;
+  }
+}
+
+/** The options of a TLS connection, or undefined for plaintext. */
 export function clientTls({ tls, tlsCa, insecure }: ClientSecurity): ConnectionOptions | undefined {
   if (!tls && !insecure && tlsCa === undefined) return undefined;
-  const trust =
-    tlsCa === undefined ? {} : { ca: readCertificates("tlsCa", tlsCa), allowPartialTrustChain: true };
-  return { ...trust, rejectUnauthorized: !insecure, ALPNProtocols: ["h2"] };
-}
-
-export function checkApiKey(apiKey: string): string {
-  if (/^[!-~]{1,4096}$/.test(apiKey)) return apiKey;
-  throw invalidOption("apiKey", "apiKey must be printable ASCII without spaces");
+  const options = { rejectUnauthorized: !insecure, ALPNProtocols: ["h2"] };
+  if (tlsCa === undefined) return options;
+  // A partial chain lets the file hold the server's own certificate in place of an authority's.
+  return { ...options, ca: readCertificates("tlsCa", tlsCa), allowPartialTrustChain: true };
 }
 
 export function exposureWarnings(host: string, { tlsCert, apiKey }: ServerSecurity): Warning[] {
-  const lacks = [!tlsCert && "TLS", !apiKey && "a token"].filter(Boolean).join(" and without ");
-  const harm = [!tlsCert && "read its traffic", !apiKey && "use it"].filter(Boolean).join(" and ");
-  const message = `the server listens beyond loopback without ${lacks}, so others on the network can ${harm}`;
-  return lacks && !isLoopback(host) ? [{ code: "exposed", message }] : [];
+  const gaps: { missing: string; harm: string }[] = [];
+  if (!tlsCert) gaps.push({ missing: "TLS", harm: "read its traffic" });
+  if (!apiKey) gaps.push({ missing: "a token", harm: "use it" });
+  if (gaps.length === 0 || isLoopback(host)) return [];
+  const missing = gaps.map((gap) => gap.missing).join(" and without ");
+  const harm = gaps.map((gap) => gap.harm).join(" and ");
+  const message = `the server listens beyond loopback without ${missing}, so others on the network can ${harm}`;
+  return [{ code: "exposed", severity: "note", message }];
 }
 
 function readCertificates(option: string, path: string): string {
@@ -75,19 +92,21 @@ function readCertificates(option: string, path: string): string {
     new X509Certificate(pem);
     return pem;
   } catch {
-    throw invalidOption(option, `${path} holds no PEM certificate`);
+    throw optionError(option, `${path} holds no PEM certificate`);
   }
 }
 
+/**
+ * PEM is ASCII, so the file needs no decoding: its ASCII bytes are the same in UTF-8 and in the UTF-16 that
+ * PowerShell writes. The read is synchronous because `createExpertClient` is.
+ */
 function readPem(option: string, path: string): string {
   try {
     if (statSync(path).size > MAX_PEM_BYTES) throw new Error("it is too large for a PEM file");
-    const bytes = readFileSync(path);
-    return new TextDecoder(encodingOf(bytes)).decode(bytes);
+    const ascii = readFileSync(path).filter((byte) => byte > 0 && byte <= MAX_ASCII);
+    return Buffer.from(ascii).toString("ascii");
   } catch (cause) {
-    throw invalidOption(
-      option,
-      `cannot read ${path}: ${codeOf(cause) === "ENOENT" ? "no such file" : messageOf(cause)}`,
-    );
+    const reason = codeOf(cause) === "ENOENT" ? "no such file" : messageOf(cause);
+    throw optionError(option, `cannot read ${path}: ${reason}`);
   }
 }

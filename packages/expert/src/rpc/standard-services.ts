@@ -1,6 +1,12 @@
 // gRPC's health check and reflection.
 import { once } from "node:events";
-import { createRegistry, type DescFile, type DescService, toBinary } from "@bufbuild/protobuf";
+import {
+  createRegistry,
+  type DescFile,
+  type DescService,
+  type MessageShape,
+  toBinary,
+} from "@bufbuild/protobuf";
 import { FileDescriptorProtoSchema } from "@bufbuild/protobuf/wkt";
 import { Code, ConnectError, type ConnectRouter } from "@connectrpc/connect";
 import { Health, ServerReflection, HealthCheckResponse_ServingStatus as Status } from "@llmkit/proto";
@@ -31,39 +37,51 @@ export function routeHealth(
   });
 }
 
+type ServerReflectionRequest = MessageShape<typeof ServerReflection.method.serverReflectionInfo.input>;
+
 export function routeReflection(router: ConnectRouter, own: readonly DescService[]): void {
   const services = [...own, Health, ServerReflection];
   const files = services.map(({ file }) => file);
   const registry = createRegistry(...files);
-  // A method, a field or an enum's value is found by what holds it.
+  // A method, a field or an enum's value is not in the registry, so it is found by the symbol that holds it.
   const fileOfSymbol = (symbol: string): DescFile | undefined =>
     (registry.get(symbol) ?? registry.get(symbol.replace(/\.[^.]*$/, "")))?.file;
-  const failure = (errorCode: Code, errorMessage: string) =>
+  const errorResponse = (errorCode: Code, errorMessage: string) =>
     ({ case: "errorResponse", value: { errorCode, errorMessage } }) as const;
-  // None of our files imports another.
-  const described = (file?: DescFile) =>
+  // None of our files imports another, so a response holds one file.
+  const fileResponse = (file?: DescFile) =>
     file
       ? {
           case: "fileDescriptorResponse" as const,
           value: { fileDescriptorProto: [toBinary(FileDescriptorProtoSchema, file.proto)] },
         }
-      : failure(Code.NotFound, "no such file or symbol");
-  const listed = {
+      : errorResponse(Code.NotFound, "no such file or symbol");
+  const serviceList = {
     case: "listServicesResponse" as const,
     value: { service: services.map(({ typeName }) => ({ name: typeName })) },
   };
 
+  function responseTo(question: ServerReflectionRequest["messageRequest"]) {
+    switch (question.case) {
+      case "listServices":
+        return serviceList;
+      case "fileContainingSymbol":
+        return fileResponse(fileOfSymbol(question.value));
+      case "fileByFilename":
+        return fileResponse(files.find(({ proto }) => proto.name === question.value));
+      default:
+        return errorResponse(Code.NotFound, "there are no extensions");
+    }
+  }
+
   router.service(ServerReflection, {
     async *serverReflectionInfo(requests) {
       for await (const request of requests) {
-        const { case: asked, value } = request.messageRequest;
-        const reply = { validHost: request.host, originalRequest: request };
-        if (asked === "listServices") yield { ...reply, messageResponse: listed };
-        else if (asked === "fileContainingSymbol")
-          yield { ...reply, messageResponse: described(fileOfSymbol(value)) };
-        else if (asked === "fileByFilename")
-          yield { ...reply, messageResponse: described(files.find(({ proto }) => proto.name === value)) };
-        else yield { ...reply, messageResponse: failure(Code.NotFound, "there are no extensions") };
+        yield {
+          validHost: request.host,
+          originalRequest: request,
+          messageResponse: responseTo(request.messageRequest),
+        };
       }
     },
   });

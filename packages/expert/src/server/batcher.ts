@@ -1,10 +1,10 @@
-import type { Backend, Job } from "@llmkit/expert-compute";
+import type { Backend, ExpertJob } from "@llmkit/expert-compute";
 import type { Tensor } from "@llmkit/tensor";
 
-// Merging saves reads of the weights. Past this many tokens there are none left to save, only waits to add.
+/** Merging saves reads of the weights. Beyond this many tokens it saves almost nothing, and only adds waiting. */
 const MAX_MERGED_TOKENS = 512;
 
-export interface Computed {
+export interface JobResult {
   output: Tensor;
   computeMs: number;
   passTokens: number;
@@ -13,23 +13,23 @@ export interface Computed {
 
 export interface JobSize {
   tokens: number;
-  /** Token and expert pairs. */
+  /** The number of (token, expert) pairs to compute. */
   slots: number;
 }
 
-interface Waiting extends JobSize {
-  job: Job;
+interface QueuedJob extends JobSize {
+  job: ExpertJob;
   signal: AbortSignal;
-  resolve(computed: Computed): void;
+  resolve(computed: JobResult): void;
   reject(error: unknown): void;
 }
 
-/** Runs requests in order of arrival. A pass never waits for company: it takes whatever is already waiting. */
+/** Runs requests in order of arrival. A pass takes the requests that are already queued, and waits for no more. */
 export class Batcher {
   readonly #backend: Pick<Backend, "run">;
   readonly #merge: boolean;
-  readonly #waiting = new Set<Waiting>();
-  #running?: { batch: Waiting[]; stop: AbortController };
+  readonly #waiting = new Set<QueuedJob>();
+  #running?: { batch: QueuedJob[]; stop: AbortController };
 
   constructor(backend: Pick<Backend, "run">, merge: boolean) {
     this.#backend = backend;
@@ -37,14 +37,14 @@ export class Batcher {
   }
 
   /** A request whose signal aborts fails at once. Its pass stops when no other request needs it. */
-  submit(job: Job, size: JobSize, signal: AbortSignal): Promise<Computed> {
-    let entry: Waiting;
+  submit(job: ExpertJob, size: JobSize, signal: AbortSignal): Promise<JobResult> {
+    let entry: QueuedJob;
     const drop = (): void => {
       this.#waiting.delete(entry);
       if (this.#running?.batch.every((each) => each.signal.aborted)) this.#running.stop.abort();
       entry.reject(signal.reason);
     };
-    return new Promise<Computed>((resolve, reject) => {
+    return new Promise<JobResult>((resolve, reject) => {
       signal.throwIfAborted();
       entry = { job, ...size, signal, resolve, reject };
       signal.addEventListener("abort", drop);
@@ -54,8 +54,9 @@ export class Batcher {
   }
 
   #startPass(): void {
-    const batch: Waiting[] = [];
-    let [tokens, passTokens] = [0, 0];
+    const batch: QueuedJob[] = [];
+    let tokens = 0;
+    let passTokens = 0;
     for (const entry of this.#waiting) {
       if (batch.length > 0 && (!this.#merge || tokens + entry.tokens > MAX_MERGED_TOKENS)) break;
       this.#waiting.delete(entry);
@@ -71,8 +72,9 @@ export class Batcher {
     this.#backend.run(jobs, { signal: this.#running.stop.signal }).then(
       ({ outputs, computeMs, expertsRead: passExperts }) => {
         this.#startPass();
-        for (const [i, entry] of batch.entries())
+        for (const [i, entry] of batch.entries()) {
           entry.resolve({ output: outputs[i], computeMs, passTokens, passExperts });
+        }
       },
       (error) => {
         this.#startPass();

@@ -1,9 +1,9 @@
 /** Totals since the server started. Warm-up requests from llmkit's client are left out. */
 export interface ServerStats {
-  /** Answered. */
+  /** The requests that were answered. */
   requests: number;
   tokens: number;
-  /** Refused, failed or cancelled while waiting. */
+  /** The requests that were refused, that failed, or that were cancelled while waiting. */
   failed: number;
   /** Summed over the answered requests, each from its message's arrival until its reply was ready. */
   requestMs: number;
@@ -16,11 +16,12 @@ export interface ServerStats {
 export class Counters {
   readonly #totals = { requests: 0, tokens: 0, failed: 0, requestMs: 0, busyMs: 0 };
   #active = 0;
-  // Busy time is booked when a request ends, so a reading in mid-pass has no time without its tokens.
+  // Busy time is booked when a request ends, so that a reading in mid-pass counts no time without its tokens.
   #bookedUntil = 0;
 
   begin(now: number): void {
-    if (this.#active++ === 0) this.#bookedUntil = now;
+    if (this.#active === 0) this.#bookedUntil = now;
+    this.#active++;
   }
 
   /** `tokens` is undefined for a request that got no answer. */
@@ -54,6 +55,7 @@ export function statsBetween(before: ServerStats, after: ServerStats): ServerSta
 }
 
 function withRate(totals: ServerStats): ServerStats {
-  const measurable = totals.requests > 0 && totals.busyMs > 0;
-  return { ...totals, ...(measurable ? { tokensPerSecond: (1000 * totals.tokens) / totals.busyMs } : {}) };
+  const hasRate = totals.requests > 0 && totals.busyMs > 0;
+  if (!hasRate) return { ...totals };
+  return { ...totals, tokensPerSecond: (1000 * totals.tokens) / totals.busyMs };
 }

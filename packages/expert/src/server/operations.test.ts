@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { readdirSync, readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { get } from "node:https";
 import { text } from "node:stream/consumers";
 import { createClient } from "@connectrpc/connect";
@@ -9,14 +9,13 @@ import { Health } from "@llmkit/proto";
 import { describeNumaNode } from "@llmkit/system";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { selfSignedFiles } from "../../../../test/certificate.js";
-import { openNative } from "../../../expert-compute/src/backends/native.js";
 import { randomInput } from "../../../expert-compute/test/backend-suite.js";
 import { expectRouted, expertOf, routingOf, smallModel, startPair } from "../../test/layers.js";
-import { createExpertClient, openBackend, seededWeights } from "../index.js";
+import { createExpertClient, openBackend } from "../index.js";
 import { exposureWarnings } from "../rpc/security.js";
-import { Held } from "./held.js";
-import { checkServerOptions } from "./options.js";
+import { HeldExperts } from "./held-experts.js";
 import { serve } from "./serve.js";
+import { serverSettingsOf } from "./settings.js";
 
 const input = randomInput("fp32", [2, 20]);
 const routing = routingOf([
@@ -34,13 +33,13 @@ function connect(port, options) {
 async function startGated(given) {
   const options = { port: 0, metricsPort: 0, ...given };
   const { info } = (await startPair(smallModel)).server;
-  const [real, held, passes] = [await openBackend(), new Held(info), []];
+  const [real, held, passes] = [await openBackend(), new HeldExperts(info), []];
   await held.load(real, seededSource(info, 1), info, {});
   const run = async (jobs, { signal }) => {
     await new Promise((go) => passes.push({ go, signal }) && signal.addEventListener("abort", go));
     return real.run(jobs, { signal });
   };
-  const server = await serve({ backend: { ...real, run }, held, info }, checkServerOptions(options), options);
+  const server = await serve({ backend: { ...real, run }, held, info }, serverSettingsOf(options));
   onTestFinished(() => {
     for (const { go } of passes) go();
     return server.close();
@@ -172,6 +171,18 @@ describe("TLS and a token", () => {
     await expect(connect(server.port, { tls: true }).describe()).rejects.toThrow("it may not use TLS");
   });
 
+  test.each([
+    ["UTF-8 with a byte-order mark", "utf8"],
+    ["UTF-16", "utf16le"],
+  ])("read PEM files that were saved as %s", (_, encoding) => {
+    const files = selfSignedFiles();
+    const { tls } = serverSettingsOf(files).guard;
+    for (const file of [files.tlsCert, files.tlsKey]) {
+      writeFileSync(file, `\ufeff${readFileSync(file, "utf8")}`, encoding);
+    }
+    expect(serverSettingsOf(files).guard.tls).toEqual(tls);
+  });
+
   test("are checked before the weights load", () => {
     const [own, other] = [selfSignedFiles(), selfSignedFiles()];
     for (const [options, words] of [
@@ -181,7 +192,7 @@ describe("TLS and a token", () => {
       [{ ...own, tlsKey: `${own.tlsKey}x` }, "no such file"],
       [{ apiKey: "two words" }, /^apiKey must be printable ASCII without spaces$/],
     ])
-      expect(() => checkServerOptions(options)).toThrow(words);
+      expect(() => serverSettingsOf(options)).toThrow(words);
   });
 
   test.each([
@@ -199,25 +210,6 @@ describe("TLS and a token", () => {
 });
 
 describe.runIf(describeNumaNode(0))("NUMA", () => {
-  const masks = () =>
-    readdirSync("/proc/self/task").map(
-      (task) => /Cpus_allowed_list:\s*(\S+)/.exec(readFileSync(`/proc/self/task/${task}/status`, "utf8"))[1],
-    );
-
-  test("the pool stays on the node's CPUs, and the threads that it borrows are given back", async () => {
-    const cpu = describeNumaNode(0).cpus.at(-1);
-    const [own] = masks();
-    const driver = openNative(4, undefined, { node: 0, cpus: [cpu] });
-    onTestFinished(driver.close);
-    const { number } = await driver.load(seededWeights(smallModel));
-    await driver.forward([
-      { input, slots: Int32Array.of(number, number), output: randomInput("fp32", [2, 20]) },
-    ]);
-    expect(masks().filter((mask) => mask !== own)).toEqual(
-      own === String(cpu) ? [] : Array(3).fill(String(cpu)),
-    );
-  });
-
   test("a server names its node, and a node that is not there is an error", async () => {
     const { server, client } = await startPair({ ...smallModel, numaNode: 0 });
     await expectRouted(expertOf(0), input, routing, (await client.execute(input, routing)).output);

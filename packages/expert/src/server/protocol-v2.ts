@@ -1,15 +1,17 @@
+// Protocol v2: raw tensor bytes with expert ids and routing weights. The reply has each token's weighted sum, and a
+// refusal travels in the reply and not as a gRPC status.
 import type { ConnectRouter } from "@connectrpc/connect";
 import { ComputationServiceV2, type ExecuteRequest, ExecuteResponseSchema } from "@llmkit/proto";
 import { bytesPerElement, dtypes } from "@llmkit/tensor";
 import { Refusal, reasons } from "../rpc/refusal.js";
 import { wireDtypes } from "../rpc/wire-dtypes.js";
-import { checkDemands, type Decoded, type Served, serveCall } from "./serve-call.js";
+import { checkRequirements, type DecodedRequest, type ServerState, serveCall } from "./serve-call.js";
 
 /** There is no controller, so no topology version is ever stale. */
-export function routeProtocolV2(router: ConnectRouter, served: Served): void {
+export function routeProtocolV2(router: ConnectRouter, server: ServerState): void {
   router.service(ComputationServiceV2, {
     async execute(request, context) {
-      const refusal = await serveCall(context, served, () => decode(request, served));
+      const refusal = await serveCall(context, server, () => decode(request, server));
       if (!refusal) return {};
       const { code, retryable } = reasons[refusal.reason];
       const value = { code, retryable, unavailableExpertIds: refusal.experts, diagnostic: refusal.message };
@@ -18,27 +20,35 @@ export function routeProtocolV2(router: ConnectRouter, served: Served): void {
   });
 }
 
-function decode(request: ExecuteRequest, { held, hiddenSize, demands }: Served): Decoded {
+function decode(request: ExecuteRequest, { held, hiddenSize, required }: ServerState): DecodedRequest {
   const { layerId: layer, tokenCount: tokens, hiddenDim, topK, hiddenStates: data } = request;
   const dtype = dtypes.find((each) => wireDtypes[each] === request.dtype);
-  if (!dtype)
+  if (!dtype) {
     throw new Refusal("unsupported", `dtype ${request.dtype} is none of 1 (fp16), 2 (bf16) and 3 (fp32)`);
-  checkDemands(demands, { instanceId: String(request.instanceId), dtype });
+  }
+  checkRequirements(required, { instanceId: String(request.instanceId), dtype });
   if (tokens === 0 || topK === 0) throw invalid("token_count and top_k must be at least 1");
   if (hiddenDim !== hiddenSize) throw invalid(`hidden_dim is ${hiddenDim}, but the model's is ${hiddenSize}`);
-  if (topK !== (demands.topK ?? topK))
-    throw invalid(`this worker takes a top_k of ${demands.topK}, not ${topK}`);
-  const checkLength = (name: string, { length }: Uint8Array, each: number, width: number): void => {
-    if (length !== tokens * each * width)
-      throw invalid(
-        `${name} has ${length} bytes, but ${tokens} x ${each} values take ${tokens * each * width}`,
-      );
+  if (required.topK !== undefined && topK !== required.topK) {
+    throw invalid(`this worker takes a top_k of ${required.topK}, not ${topK}`);
+  }
+  const checkLength = (
+    field: string,
+    bytes: Uint8Array,
+    valuesPerToken: number,
+    valueBytes: number,
+  ): void => {
+    const expected = tokens * valuesPerToken * valueBytes;
+    if (bytes.length === expected) return;
+    throw invalid(
+      `${field} has ${bytes.length} bytes, but ${tokens} x ${valuesPerToken} values take ${expected}`,
+    );
   };
   checkLength("hidden_states", data, hiddenSize, bytesPerElement(dtype));
-  checkLength("expert_ids", request.expertIds, topK, 4);
-  checkLength("routing_weights", request.routingWeights, topK, 4);
+  checkLength("expert_ids", request.expertIds, topK, Int32Array.BYTES_PER_ELEMENT);
+  checkLength("routing_weights", request.routingWeights, topK, Float32Array.BYTES_PER_ELEMENT);
 
-  // Copied, since a field may start at any byte.
+  // The bytes are copied because a field may start at any offset, and a typed array must be aligned.
   const ids = new Int32Array(new Uint8Array(request.expertIds).buffer);
   const weights = new Float32Array(new Uint8Array(request.routingWeights).buffer);
   const faulty = weights.findIndex(
@@ -51,7 +61,8 @@ function decode(request: ExecuteRequest, { held, hiddenSize, demands }: Served):
     );
   }
   return {
-    ...{ layer, ids },
+    layer,
+    ids,
     job: held.routed(layer, { dtype, shape: [tokens, hiddenSize], data }, { topK, ids, weights }),
     bytes: data.length + 2 * ids.byteLength,
     encode: (output) => ({ field: ExecuteResponseSchema.field.partialOutput, pieces: [output.data] }),

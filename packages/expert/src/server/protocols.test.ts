@@ -150,8 +150,9 @@ test.each([
   const [strict, free] = [await start(options), await start()];
   expect((await strict.v2.execute(goodV2)).result.value.diagnostic).toContain(words);
   await expect(strict.v1.forward(goodV1)).rejects.toMatchObject({ code: 3 });
-  for (const { v2 } of [strict, free])
+  for (const { v2 } of [strict, free]) {
     expect((await v2.execute({ ...goodV2, ...change })).result.case).toBe("partialOutput");
+  }
 });
 
 test("a bare worker answers v1 without the k", async () => {

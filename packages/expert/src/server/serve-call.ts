@@ -1,42 +1,42 @@
 // What every protocol does with a request: decode, queue, compute, encode, and account for it.
 import { Code, ConnectError, type HandlerContext } from "@connectrpc/connect";
-import { countTokens, type Job } from "@llmkit/expert-compute";
+import { countTokens, type ExpertJob } from "@llmkit/expert-compute";
 import type { DType, Tensor } from "@llmkit/tensor";
 import type { Attachment } from "../rpc/attachment.js";
-import { callOf } from "../rpc/grpc-server.js";
+import { callOf } from "../rpc/call.js";
 import { formatTiming, INFO_HEADER, TIMING_HEADER, WARMUP_HEADER } from "../rpc/metadata.js";
 import { Refusal } from "../rpc/refusal.js";
 import type { Batcher } from "./batcher.js";
 import type { Counters } from "./counters.js";
-import type { Held } from "./held.js";
-import type { Monitor } from "./prometheus.js";
+import type { HeldExperts } from "./held-experts.js";
+import type { MetricsServer } from "./prometheus.js";
 
 /** What requests of v1 and v2 must say, where the user has set it. */
-export interface Demands {
+export interface Requirements {
   instanceId?: string;
   dtype?: DType;
   topK?: number;
 }
 
-export interface Served {
-  held: Held;
+export interface ServerState {
+  held: HeldExperts;
   hiddenSize: number;
-  /** It holds one expert of no model. */
-  isLone: boolean;
+  /** The server was given no model, and holds one expert. */
+  isSingleExpert: boolean;
   bareWorker: boolean;
-  demands: Demands;
-  /** As a header. */
-  info: string;
+  required: Requirements;
+  /** The value of `INFO_HEADER`. */
+  infoHeader: string;
   batcher: Batcher;
   counters: Counters;
-  monitor?: Monitor;
+  metrics?: MetricsServer;
 }
 
-export interface Decoded {
+export interface DecodedRequest {
   layer: number;
   /** Each slot's expert, or the one expert of all tokens. */
   ids: Int32Array;
-  job: Job;
+  job: ExpertJob;
   /** What the request and its output take in memory. */
   bytes: number;
   encode(output: Tensor): Attachment;
@@ -45,53 +45,62 @@ export interface Decoded {
 /** Attaches the output to the reply, or returns why it will not. Throws a status for any other failure. */
 export async function serveCall(
   context: HandlerContext,
-  served: Served,
-  decode: () => Decoded,
+  server: ServerState,
+  decode: () => DecodedRequest,
 ): Promise<Refusal | undefined> {
   // On every reply, so that a client notices another server behind the address. HTTP/2 sends it only once.
-  context.responseHeader.set(INFO_HEADER, served.info);
+  context.responseHeader.set(INFO_HEADER, server.infoHeader);
   const call = callOf(context);
   if (call.refusal) return call.refusal;
-  const counters = context.requestHeader.has(WARMUP_HEADER) ? undefined : served.counters;
+  // A warm-up request is counted nowhere.
+  const counters = context.requestHeader.has(WARMUP_HEADER) ? undefined : server.counters;
   const began = performance.now();
-  let answered: number | undefined;
+  let answeredTokens: number | undefined;
   counters?.begin(began);
   try {
     const { layer, ids, job, bytes, encode } = decode();
-    const tokens = countTokens(job.input, served.hiddenSize);
+    const tokens = countTokens(job.input, server.hiddenSize);
     const slots = "expert" in job ? tokens : ids.reduce((count, id) => count + Number(id >= 0), 0);
     call.ticket.hold(bytes);
 
     const decoded = performance.now();
-    const { output, ...pass } = await served.batcher.submit(job, { tokens, slots }, context.signal);
+    const { output, ...pass } = await server.batcher.submit(job, { tokens, slots }, context.signal);
     const computed = performance.now();
     call.attachment = encode(output);
 
     const serializationMs = decoded - began + (performance.now() - computed);
     const queueMs = Math.max(0, computed - decoded - pass.computeMs);
     context.responseHeader.set(TIMING_HEADER, formatTiming({ serializationMs, queueMs, ...pass }));
-    answered = tokens;
-    if (counters) served.held.count(layer, ids, "expert" in job ? tokens : 1);
-    if (counters) served.monitor?.answered(context.service.typeName, performance.now() - began, queueMs);
+    answeredTokens = tokens;
+    if (counters) {
+      server.held.count(layer, ids, "expert" in job ? tokens : 1);
+      server.metrics?.answered(context.service.typeName, performance.now() - began, queueMs);
+    }
     return undefined;
   } catch (error) {
     call.refusal = Refusal.from(error);
     if (call.refusal) return call.refusal;
     throw ConnectError.from(error, Code.Internal);
   } finally {
-    counters?.end(began, performance.now(), answered);
+    counters?.end(began, performance.now(), answeredTokens);
   }
 }
 
-export function checkDemands(
-  { instanceId, dtype }: Demands,
+const MAX_QUOTED_LENGTH = 60;
+
+/** The start of a caller's text, for a refusal's message. */
+export function quote(text: string): string {
+  return JSON.stringify(text.slice(0, MAX_QUOTED_LENGTH));
+}
+
+export function checkRequirements(
+  { instanceId, dtype }: Requirements,
   given: { instanceId: string; dtype: DType },
 ): void {
-  if (instanceId !== undefined && given.instanceId !== instanceId)
-    throw new Refusal(
-      "invalid",
-      `the instance id ${JSON.stringify(given.instanceId.slice(0, 60))} is not this worker's`,
-    );
-  if (dtype !== undefined && given.dtype !== dtype)
+  if (instanceId !== undefined && given.instanceId !== instanceId) {
+    throw new Refusal("invalid", `the instance id ${quote(given.instanceId)} is not this worker's`);
+  }
+  if (dtype !== undefined && given.dtype !== dtype) {
     throw new Refusal("invalid", `this worker takes ${dtype}, not ${given.dtype}`);
+  }
 }

@@ -1,7 +1,7 @@
 // Puts loaded experts on the network, and takes them off again.
 import { setMaxListeners } from "node:events";
 import { setTimeout } from "node:timers/promises";
-import type { Backend, ExpertError } from "@llmkit/expert-compute";
+import { activationDtypeOf, type Backend, type ExpertError } from "@llmkit/expert-compute";
 import { ComputationServiceV1, ComputationServiceV2, ExpertComputation } from "@llmkit/proto";
 import { availableMemory } from "@llmkit/system";
 import { Admission } from "../rpc/admission.js";
@@ -12,13 +12,13 @@ import { formatInfo, type ServerInfo, WARMUP_HEADER } from "../rpc/metadata.js";
 import { routeHealth, routeReflection } from "../rpc/standard-services.js";
 import { Batcher } from "./batcher.js";
 import { Counters, type ServerStats } from "./counters.js";
-import type { ExpertLoad, Held } from "./held.js";
-import type { ExpertServerOptions, ServerSettings } from "./options.js";
-import { type Monitor, startMonitor } from "./prometheus.js";
+import type { ExpertLoad, HeldExperts } from "./held-experts.js";
+import { type MetricsServer, startMetricsServer } from "./prometheus.js";
 import { routeProtocolV0 } from "./protocol-v0.js";
 import { routeProtocolV1 } from "./protocol-v1.js";
 import { routeProtocolV2 } from "./protocol-v2.js";
-import type { Served } from "./serve-call.js";
+import type { ServerState } from "./serve-call.js";
+import type { ServerSettings } from "./settings.js";
 
 export interface ExpertServer {
   readonly host: string;
@@ -35,101 +35,122 @@ export interface ExpertServer {
   close(): Promise<void>;
 }
 
-export interface Loaded {
+export interface LoadedModel {
   backend: Backend;
-  held: Held;
+  held: HeldExperts;
   info: ServerInfo;
 }
 
 const services = [ExpertComputation, ComputationServiceV1, ComputationServiceV2];
 
 export async function serve(
-  { backend, held, info }: Loaded,
+  { backend, held, info }: LoadedModel,
   settings: ServerSettings,
-  options: ExpertServerOptions,
 ): Promise<ExpertServer> {
-  const { host, port, guard } = settings;
+  const { host, port, metricsPort, guard } = settings;
   const counters = new Counters();
-  const admission = new Admission(settings.maxQueue, queueBytes());
+  const admission = new Admission(settings.maxQueue, maxQueueBytes());
   const draining = new AbortController();
-  // Every health watch listens.
+  // Every open health watch listens to this signal, so there is no sensible limit.
   setMaxListeners(0, draining.signal);
   let failure: ExpertError | undefined;
   let closing: Promise<void> | undefined;
   let listener: Listener;
+  let metrics: MetricsServer | undefined;
 
   async function shutDown(): Promise<void> {
     draining.abort();
     await Promise.race([admission.drain(), setTimeout(settings.drainMs, undefined, { ref: false })]);
-    await Promise.all([listener.close(), monitor?.close()]);
+    await Promise.all([listener.close(), metrics?.close()]);
     await backend.close();
   }
   const close = (): Promise<void> => {
     closing ??= shutDown();
     return closing;
   };
-  const run: Backend["run"] = async (jobs, runOptions) => {
+  // A pass that fails without being cancelled means that the backend is broken, so the server closes.
+  const runPass: Backend["run"] = async (jobs, runOptions) => {
     const pass = await backend.run(jobs, runOptions).catch((error) => {
       if (runOptions?.signal?.aborted) throw error;
       if (!closing) failure = error;
       void close();
       throw error;
     });
-    monitor?.computed(pass.computeMs);
+    metrics?.computed(pass.computeMs);
     return pass;
   };
 
-  const [stats, loads] = [() => counters.read(), () => held.loads()];
-  const monitor: Monitor | undefined =
-    options.metricsPort === undefined
-      ? undefined
-      : await startMonitor(host, options.metricsPort, guard, {
-          ...{ stats, loads, queued: () => admission.requests, draining: () => draining.signal.aborted },
-          heldBytes: info.weightBytes * info.layers.length * info.experts.length,
-        });
-  const served: Served = {
-    ...{ held, counters, monitor, hiddenSize: info.hiddenSize, info: formatInfo(info) },
-    isLone: info.numExperts === 1 && info.moeLayers.length === 1 && !options.model && !options.weights,
-    bareWorker: options.bareWorker ?? false,
-    demands: { instanceId: options.instanceId, dtype: options.dtype, topK: options.topK },
-    batcher: new Batcher({ run }, info.merge),
-  };
-  listener = await serveGrpc({
-    ...{ host, port, guard, admit: () => admission.admit() },
-    routes(router) {
-      for (const route of [routeProtocolV0, routeProtocolV1, routeProtocolV2]) route(router, served);
-    },
-    sideRoutes(router) {
-      routeHealth(router, services, served.info, draining.signal);
-      routeReflection(router, services);
-    },
-    onFailure(service, reason, header) {
-      if (header[WARMUP_HEADER]) return;
-      counters.fail();
-      monitor?.failed(service, reason);
-    },
-  }).catch(async (error) => {
-    await monitor?.close();
-    throw error;
-  });
-  return {
-    ...{
-      host,
-      port: listener.port,
-      metricsPort: monitor?.port,
-      startedAt: new Date(),
-      info,
+  const stats = (): ServerStats => counters.read();
+  const loads = (): ExpertLoad[] => held.loads();
+  if (metricsPort !== undefined) {
+    metrics = await startMetricsServer(host, metricsPort, guard, {
       stats,
       loads,
-      close,
+      queued: () => admission.requests,
+      draining: () => draining.signal.aborted,
+      heldBytes: info.weightBytes * info.layers.length * info.experts.length,
+    });
+  }
+  const hasConfig = Boolean(settings.model || settings.weights);
+  const state: ServerState = {
+    held,
+    hiddenSize: info.hiddenSize,
+    isSingleExpert: info.numExperts === 1 && info.moeLayers.length === 1 && !hasConfig,
+    bareWorker: settings.bareWorker,
+    required: {
+      instanceId: settings.instanceId,
+      dtype: settings.dtype && activationDtypeOf(settings.dtype),
+      topK: settings.topK,
     },
+    infoHeader: formatInfo(info),
+    batcher: new Batcher({ run: runPass }, info.merge),
+    counters,
+    metrics,
+  };
+
+  try {
+    listener = await serveGrpc({
+      host,
+      port,
+      guard,
+      admit: () => admission.admit(),
+      routes(router) {
+        routeProtocolV0(router, state);
+        routeProtocolV1(router, state);
+        routeProtocolV2(router, state);
+      },
+      sideRoutes(router) {
+        routeHealth(router, services, state.infoHeader, draining.signal);
+        routeReflection(router, services);
+      },
+      onFailure(service, reason, header) {
+        if (header[WARMUP_HEADER]) return;
+        counters.fail();
+        metrics?.failed(service, reason);
+      },
+    });
+  } catch (error) {
+    await metrics?.close();
+    throw error;
+  }
+  return {
+    host,
+    port: listener.port,
+    metricsPort: metrics?.port,
+    startedAt: new Date(),
+    info,
+    stats,
+    loads,
+    close,
     get failure() {
       return failure;
     },
   };
 }
 
-/** A request's bytes exist about four times over: as read, as assembled, as its output, and as garbage. */
-function queueBytes(): number {
-  return Math.max(MAX_MESSAGE_BYTES, Math.floor(availableMemory() / 4));
+/** A request's bytes exist about this many times: as read, as assembled, as its output, and as garbage. */
+const COPIES_OF_A_REQUEST = 4;
+
+function maxQueueBytes(): number {
+  return Math.max(MAX_MESSAGE_BYTES, Math.floor(availableMemory() / COPIES_OF_A_REQUEST));
 }

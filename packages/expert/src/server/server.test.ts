@@ -48,8 +48,9 @@ test("mixed requests at once each get their own answer, and only timed ones are 
     randomInput(["fp32", "bf16", "fp16"][i % 3], [2, i + 1, 16], i),
   );
   const results = await Promise.all(inputs.map((each) => client.forward(each)));
-  for (const [i, each] of inputs.entries())
+  for (const [i, each] of inputs.entries()) {
     await expectCorrect(seededWeights(shape), each, results[i].output);
+  }
   expect((await client.forward(input, { warmup: true })).server).toEqual(server.info);
   expect(server.stats()).toMatchObject({ requests: 30, tokens: 30 * 31, failed: 0 });
 });

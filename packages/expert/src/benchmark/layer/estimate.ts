@@ -1,58 +1,65 @@
-// What a layer's latency implies for decoding with the whole model.
+// Estimates decoding with the whole model from the latency of single layers. A decode step goes through every MoE
+// layer in turn, so its time is the sum of their mean latencies. Nothing but the routed experts is counted.
 import { buildCase, type Case, type Measurement } from "@llmkit/results";
 import { decodeMetrics } from "../metrics.js";
 
-/** One repeat's latencies, by who serves the layer: workers that hold different layers may differ in speed. */
+/** One repeat's latencies, grouped by the workers that hold the layer, since workers may differ in speed. */
 export class StepTime {
-  readonly #holdersOf: ReadonlyMap<number, string>;
-  readonly #groups = new Map<string | undefined, { ms: number; requests: number }>();
+  readonly #holdersByLayer: ReadonlyMap<number, string>;
+  readonly #latencyByHolders = new Map<string | undefined, { totalMs: number; requests: number }>();
 
-  /** For each MoE layer of the model, a name for the workers that hold it. */
-  constructor(holdersOf: ReadonlyMap<number, string>) {
-    this.#holdersOf = holdersOf;
+  /** `holdersByLayer` has, for each MoE layer of the model, a name for the set of workers that hold it. */
+  constructor(holdersByLayer: ReadonlyMap<number, string>) {
+    this.#holdersByLayer = holdersByLayer;
   }
 
   add(layer: number, latencyMs: number): void {
-    const { ms = 0, requests = 0 } = this.#groups.get(this.#holdersOf.get(layer)) ?? {};
-    this.#groups.set(this.#holdersOf.get(layer), { ms: ms + latencyMs, requests: requests + 1 });
+    const holders = this.#holdersByLayer.get(layer);
+    const latency = this.#latencyByHolders.get(holders) ?? { totalMs: 0, requests: 0 };
+    latency.totalMs += latencyMs;
+    latency.requests++;
+    this.#latencyByHolders.set(holders, latency);
   }
 
-  /** Each layer takes the mean of those with the same workers, or `meanMs` if none of them was measured. */
+  /** Each layer takes the mean of the layers with the same workers, or `meanMs` if none of those was measured. */
   total(meanMs: number): number {
-    if (this.#groups.size === 1) return this.#holdersOf.size * meanMs;
-    return [...this.#holdersOf.values()].reduce((sum, holders) => {
-      const { ms = meanMs, requests = 1 } = this.#groups.get(holders) ?? {};
-      return sum + ms / requests;
-    }, 0);
+    if (this.#latencyByHolders.size === 1) return this.#holdersByLayer.size * meanMs;
+    let stepMs = 0;
+    for (const holders of this.#holdersByLayer.values()) {
+      const latency = this.#latencyByHolders.get(holders);
+      stepMs += latency ? latency.totalMs / latency.requests : meanMs;
+    }
+    return stepMs;
   }
 }
 
-export interface Decoding {
+export interface DecodeInputs {
   measurements: readonly Measurement[];
   /** One for each measurement. */
-  times: readonly StepTime[];
+  stepTimes: readonly StepTime[];
   moeLayers: number;
   tokensInFlight: number;
 }
 
-/** As if nothing but the routed experts took time. A failed request's tokens were not in flight, so it gives none. */
-export function estimateDecode(
-  measured: Case,
-  { measurements, times, moeLayers, tokensInFlight }: Decoding,
-): Case[] {
+/** Gives one estimated case, or none after a failed request, whose tokens were not really in flight. */
+export function estimateDecode(measured: Case, inputs: DecodeInputs): Case[] {
+  const { stepTimes, moeLayers, tokensInFlight } = inputs;
   if (!measured.metrics.active_experts || measured.metrics.failed_requests.value > 0) return [];
+  const measurements = inputs.measurements.map((measurement, repeat) => {
+    const { startedAt, durationS, complete, forMerge } = measurement;
+    const latency = measurement.distributions?.latency_ms;
+    const stepMs = stepTimes[repeat].total(Number(latency?.mean));
+    const values = { decode_step_ms: stepMs, decode_tokens_per_s: (1000 * tokensInFlight) / stepMs };
+    const weights = { decode_step_ms: latency?.count ?? 0 };
+    return { startedAt, durationS, complete, values, forMerge: forMerge && { steps: {}, weights } };
+  });
   const built = buildCase({
     name: `${measured.name} decode`,
     source: "estimated",
     params: { ...measured.params, moeLayers },
     settings: measured.settings,
     metrics: decodeMetrics,
-    measurements: measurements.map(({ startedAt, durationS, complete, distributions, forMerge }, repeat) => {
-      const stepMs = times[repeat].total(Number(distributions?.latency_ms.mean));
-      const values = { decode_step_ms: stepMs, decode_tokens_per_s: (1000 * tokensInFlight) / stepMs };
-      const weights = { decode_step_ms: distributions?.latency_ms.count ?? 0 };
-      return { startedAt, durationS, complete, values, forMerge: forMerge && { steps: {}, weights } };
-    }),
+    measurements,
   });
   return [{ ...built.case, complete: measured.complete }];
 }

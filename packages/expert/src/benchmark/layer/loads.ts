@@ -1,108 +1,135 @@
 // How a layer's work fell on its experts and workers. Only right answers count.
-
-import { sum } from "@llmkit/core";
+import { maxOf, sum } from "@llmkit/core";
 import { type Case, Distribution } from "@llmkit/results";
 import type { Answer } from "../../client/spread.js";
-import { expertsOf, keyOf, type Step } from "./steps.js";
+import { expertKey, expertsOf, type LayerRequest } from "./requests.js";
 
-export interface Spread {
+/** Which worker serves each expert. */
+export interface ExpertAssignment {
+  /** Each worker's address. */
   addresses: readonly string[];
-  /** By layer. */
+  /** For each layer, each expert's worker, or -1. */
   owners: ReadonlyMap<number, Int32Array>;
 }
 
-export class Loads {
-  readonly #spread: Spread;
-  readonly #answers = new Map<Step, number>();
-  readonly #workers: { slots: number; last: number; times: Distribution }[];
-  /** Summed over the requests: the busiest worker's slots over the mean. */
-  #imbalance = 0;
-  #requests = 0;
+interface WorkerLoad {
+  slots: number;
+  /** The requests in which this worker was the last to answer. */
+  answeredLast: number;
+  /** The time from the start of each request to this worker's answer. */
+  times: Distribution;
+}
 
-  constructor(spread: Spread) {
-    this.#spread = spread;
-    this.#workers = spread.addresses.map(() => ({ slots: 0, last: 0, times: new Distribution() }));
+type ExpertRow = { layer: number; expert: number; worker: number; tokens: number };
+
+export class Loads {
+  readonly #assignment: ExpertAssignment;
+  /** How often each request of the cycle was answered. */
+  readonly #answerCounts = new Map<LayerRequest, number>();
+  readonly #workers: WorkerLoad[];
+  /** The sum, over the requests, of the busiest worker's slots over the mean worker's. */
+  #imbalanceSum = 0;
+  /** The requests that reached at least one worker. */
+  #sentRequests = 0;
+
+  constructor(assignment: ExpertAssignment) {
+    this.#assignment = assignment;
+    this.#workers = assignment.addresses.map(() => ({
+      slots: 0,
+      answeredLast: 0,
+      times: new Distribution(),
+    }));
   }
 
-  add(step: Step, { calls }: Answer): void {
-    this.#answers.set(step, (this.#answers.get(step) ?? 0) + 1);
+  add(request: LayerRequest, { calls }: Answer): void {
+    this.#answerCounts.set(request, (this.#answerCounts.get(request) ?? 0) + 1);
     if (calls.length === 0) return;
-    const own = this.#workers.map(() => ({ slots: 0, endedMs: 0 }));
+    // A worker may get several calls for one request, and has answered when the last of them ends.
+    const byWorker = this.#workers.map(() => ({ slots: 0, endedMs: 0 }));
     for (const { worker, slots, endedMs } of calls) {
-      own[worker].slots += slots;
-      own[worker].endedMs = Math.max(own[worker].endedMs, endedMs);
+      byWorker[worker].slots += slots;
+      byWorker[worker].endedMs = Math.max(byWorker[worker].endedMs, endedMs);
     }
-    const lastMs = Math.max(...own.map(({ endedMs }) => endedMs));
-    for (const [index, { slots, endedMs }] of own.entries()) {
+    const lastMs = maxOf(byWorker.map(({ endedMs }) => endedMs));
+    for (const [index, { slots, endedMs }] of byWorker.entries()) {
       if (slots === 0) continue;
-      this.#workers[index].slots += slots;
-      this.#workers[index].last += Number(endedMs === lastMs);
-      this.#workers[index].times.record(endedMs);
+      const worker = this.#workers[index];
+      worker.slots += slots;
+      worker.times.record(endedMs);
+      if (endedMs === lastMs) worker.answeredLast++;
     }
-    this.#imbalance += peakOverMean(own.map(({ slots }) => slots));
-    this.#requests++;
+    this.#imbalanceSum += maxOverMean(byWorker.map(({ slots }) => slots));
+    this.#sentRequests++;
   }
 
   values(): Record<string, number | undefined> {
-    const answers = [...this.#answers];
-    const requests = sum(answers.map(([, count]) => count));
-    if (this.#requests === 0) return {};
-    const experts = this.#experts();
-    const byLayer = [...this.#spread.owners.keys()].map((layer) =>
-      experts.filter((row) => row.layer === layer).map(({ tokens }) => tokens),
+    if (this.#sentRequests === 0) return {};
+    let answers = 0;
+    let expertsReached = 0;
+    for (const [request, count] of this.#answerCounts) {
+      answers += count;
+      expertsReached += count * expertsOf(request).length;
+    }
+    const expertRows = this.#expertRows();
+    const tokensByLayer = [...this.#assignment.owners.keys()].map((layer) =>
+      expertRows.filter((row) => row.layer === layer).map(({ tokens }) => tokens),
     );
-    const used = byLayer.filter((tokens) => sum(tokens) > 0);
+    const usedLayers = tokensByLayer.filter((tokens) => sum(tokens) > 0);
     return {
-      active_experts: sum(answers.map(([step, count]) => count * expertsOf(step).length)) / requests,
-      expert_imbalance: sum(used.map(peakOverMean)) / used.length,
-      worker_imbalance: this.#imbalance / this.#requests,
-      slowest_worker_ms: this.#slowest()?.times.mean,
+      active_experts: expertsReached / answers,
+      expert_imbalance: sum(usedLayers.map(maxOverMean)) / usedLayers.length,
+      worker_imbalance: this.#imbalanceSum / this.#sentRequests,
+      slowest_worker_ms: this.#slowestWorker()?.times.mean,
     };
   }
 
   tables(): Case["tables"] {
-    const slowest = this.#slowest();
+    const slowest = this.#slowestWorker();
     const workers = this.#workers.map((worker, index) => {
-      const { slots, last, times } = worker;
+      const { slots, answeredLast, times } = worker;
+      const timing = times.count > 0 && {
+        latencyMeanMs: Number(times.mean),
+        latencyP90Ms: Number(times.percentile(90)),
+        lastShare: answeredLast / this.#sentRequests,
+      };
       return {
         worker: index,
-        address: this.#spread.addresses[index],
+        address: this.#assignment.addresses[index],
         requests: times.count,
         tokens: slots,
-        ...(times.count > 0 && {
-          latencyMeanMs: Number(times.mean),
-          latencyP90Ms: Number(times.percentile(90)),
-          lastShare: last / this.#requests,
-        }),
+        ...timing,
         slowest: worker === slowest,
       };
     });
-    return { workers, experts: this.#experts() };
+    return { workers, experts: this.#expertRows() };
   }
 
-  #slowest(): { times: Distribution } | undefined {
-    return this.#workers
-      .filter(({ times }) => times.count > 0)
-      .sort((a, b) => Number(b.times.mean) - Number(a.times.mean))[0];
+  #slowestWorker(): WorkerLoad | undefined {
+    const answering = this.#workers.filter(({ times }) => times.count > 0);
+    return answering.sort((a, b) => Number(b.times.mean) - Number(a.times.mean))[0];
   }
 
-  #experts(): { layer: number; expert: number; worker: number; tokens: number }[] {
-    const tokens = new Map<number, number>();
-    for (const [{ layer, routing }, count] of this.#answers) {
-      for (const id of routing.ids)
-        if (id >= 0) tokens.set(keyOf(layer, id), (tokens.get(keyOf(layer, id)) ?? 0) + count);
+  /** A row for each expert that a worker serves, even if it got no token. */
+  #expertRows(): ExpertRow[] {
+    const tokensByKey = new Map<number, number>();
+    for (const [{ layer, routing }, count] of this.#answerCounts) {
+      for (const id of routing.ids) {
+        if (id < 0) continue;
+        const key = expertKey(layer, id);
+        tokensByKey.set(key, (tokensByKey.get(key) ?? 0) + count);
+      }
     }
-    return [...this.#spread.owners].flatMap(([layer, owners]) =>
-      Array.from(owners, (worker, expert) => ({
-        layer,
-        expert,
-        worker,
-        tokens: tokens.get(keyOf(layer, expert)) ?? 0,
-      })).filter(({ worker }) => worker >= 0),
-    );
+    const rows: ExpertRow[] = [];
+    for (const [layer, owners] of this.#assignment.owners) {
+      for (const [expert, worker] of owners.entries()) {
+        if (worker < 0) continue;
+        rows.push({ layer, expert, worker, tokens: tokensByKey.get(expertKey(layer, expert)) ?? 0 });
+      }
+    }
+    return rows;
   }
 }
 
-function peakOverMean(values: readonly number[]): number {
-  return (values.reduce((most, value) => Math.max(most, value)) * values.length) / sum(values);
+function maxOverMean(values: readonly number[]): number {
+  return (maxOf(values) * values.length) / sum(values);
 }

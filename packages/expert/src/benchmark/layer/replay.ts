@@ -1,7 +1,7 @@
 // Which of a recording's tokens a request replays, and which are never replayed.
 import type { Warning } from "@llmkit/results";
-import type { Visit } from "./routing.js";
 import type { RecordedLayer, Recording } from "./routing-file.js";
+import type { Visit } from "./visit.js";
 
 export function replayIds(recording: Recording, topK: number, visit: Visit): Int32Array {
   const recorded = layerOf(recording, visit);
@@ -10,25 +10,26 @@ export function replayIds(recording: Recording, topK: number, visit: Visit): Int
   return new Int32Array(visit.tokens * topK).map((_, slot) => ids[(first + slot) % ids.length]);
 }
 
-/** A row is one token in one layer. */
+/** Counts and names the rows that no visit replays. A row is one token in one layer. */
 export function replayWarnings(recording: Recording, visits: readonly Visit[]): Warning[] {
   const leftOut = recording.leftOut.copy();
   for (const recorded of recording.layers.values()) {
     const { places } = recorded;
-    const own = visits.filter((visit) => layerOf(recording, visit) === recorded);
+    const layerVisits = visits.filter((visit) => layerOf(recording, visit) === recorded);
     const isReplayed = new Uint8Array(places.length);
-    for (const visit of own) {
+    for (const visit of layerVisits) {
       const first = firstToken(recorded, visit);
       for (let token = 0; token < visit.tokens; token++) isReplayed[(first + token) % places.length] = 1;
     }
     const unused = places.filter((_, token) => !isReplayed[token]);
     const reason =
-      own.length > 0 ? "the requests hold fewer tokens than the recording" : "its layer was not run";
+      layerVisits.length > 0 ? "the requests hold fewer tokens than the recording" : "its layer was not run";
     leftOut.addMany(unused.length, unused, reason);
   }
   return leftOut.warnings();
 }
 
+/** A recording that names no layers serves for every layer. */
 function layerOf({ layers }: Recording, { layer }: Visit): RecordedLayer {
   return (layers.get(layer) ?? layers.get(undefined)) as RecordedLayer;
 }

@@ -2,14 +2,23 @@
 import { createHash } from "node:crypto";
 import { readFile, stat } from "node:fs/promises";
 import { basename } from "node:path";
-import { formatBytes, formatRanges, LeftOutRows, messageOf, type RowPlace, readTextFile } from "@llmkit/core";
+import {
+  formatBytes,
+  formatRanges,
+  LeftOutRows,
+  MIB,
+  messageOf,
+  type RowPlace,
+  readTextFile,
+} from "@llmkit/core";
 import type { Layout } from "@llmkit/expert-compute";
 import { decodeNpy } from "@llmkit/tensor";
-import { invalidOption } from "../../options.js";
+import { optionError } from "../../option-error.js";
 import { layerPositions, type RoutingRow, tokenPlace } from "./routing-row.js";
 import { textRows } from "./routing-text.js";
 
-const MAX_BYTES = 32 * 2 ** 20;
+const MAX_BYTES = 32 * MIB;
+const HASH_DIGITS = 12;
 
 export interface RecordedLayer {
   /** `topK` ids for each token. */
@@ -21,9 +30,9 @@ export interface RecordedLayer {
 export interface Recording {
   /** A recording that names no layers is under `undefined`. */
   layers: Map<number | undefined, RecordedLayer>;
-  /** Of the ids, so that the file's form does not matter. */
+  /** A hash of the ids, so that the file's format does not matter. */
   hash: string;
-  /** The lines that have content but are no tokens. */
+  /** The lines that have content and are not tokens, such as titles. */
   leftOut: LeftOutRows;
 }
 
@@ -38,41 +47,52 @@ export async function readRecording(path: string, layout: Layout): Promise<Recor
     layers.set(layer, recorded);
   };
   try {
-    if (/\.npy$/i.test(path)) for (const row of arrayRows(await readBytes(path), layout)) add(row);
-    else for await (const row of textRows(await readTextFile(path, MAX_BYTES), layout, leftOut)) add(row);
+    if (/\.npy$/i.test(path)) {
+      for (const row of arrayRows(await readBytes(path), layout)) add(row);
+    } else {
+      const text = await readTextFile(path, MAX_BYTES);
+      for await (const row of textRows(text, layout, leftOut)) add(row);
+    }
     if (layers.size === 0) throw new Error("it has no tokens");
     if (layers.size > 1 && layers.has(undefined)) throw new Error("only some of its tokens name a layer");
   } catch (error) {
-    const problem = messageOf(error).includes(path) ? messageOf(error) : `${path}: ${messageOf(error)}`;
-    throw invalidOption(
-      "routing",
-      problem.endsWith("no such file") ? `${problem}; give uniform, skewed or a recording` : problem,
-    );
+    let message = messageOf(error);
+    if (!message.includes(path)) message = `${path}: ${message}`;
+    // A misspelt distribution is taken for a path, and arrives here.
+    if (message.endsWith("no such file")) message += "; give uniform, skewed or a recording";
+    throw optionError("routing", message);
   }
-  const sorted = [...layers]
-    .sort(([a], [b]) => Number(a) - Number(b))
-    .map(([layer, { ids }]) => [layer, ids]);
-  const hash = createHash("sha256").update(JSON.stringify(sorted)).digest("hex").slice(0, 12);
-  return { layers, hash, leftOut };
+  return { layers, hash: hashOf(layers), leftOut };
+}
+
+/** Stored results hold this hash, so what goes into it must not change. */
+function hashOf(layers: Recording["layers"]): string {
+  const sorted = [...layers].sort(([a], [b]) => Number(a) - Number(b));
+  const idsByLayer = sorted.map(([layer, { ids }]) => [layer, ids]);
+  return createHash("sha256").update(JSON.stringify(idsByLayer)).digest("hex").slice(0, HASH_DIGITS);
 }
 
 function checkRow(
   { where, layer, experts }: RoutingRow,
   { topK, numExperts, moeLayers }: Layout,
 ): { layer?: number; experts: number[] } {
-  if (!Array.isArray(experts) || !experts.every(Number.isInteger))
+  if (!Array.isArray(experts) || !experts.every(Number.isInteger)) {
     throw new Error(`${where} is not a list of expert ids`);
-  if (experts.length !== topK)
+  }
+  if (experts.length !== topK) {
     throw new Error(`${where} has ${experts.length} experts, but top-k is ${topK}`);
-  const stranger = experts.find((id) => id < 0 || id >= numExperts);
-  if (stranger !== undefined)
-    throw new Error(`${where} has expert ${stranger}, out of the range 0 to ${numExperts - 1}`);
+  }
+  const unknownId = experts.find((id) => id < 0 || id >= numExperts);
+  if (unknownId !== undefined) {
+    throw new Error(`${where} has expert ${unknownId}, out of the range 0 to ${numExperts - 1}`);
+  }
   if (new Set(experts).size < topK) throw new Error(`${where} names an expert twice`);
-  if (layer !== undefined && !moeLayers.includes(layer as number))
+  if (layer !== undefined && !moeLayers.includes(layer as number)) {
     throw new Error(
       `${where} has layer ${JSON.stringify(layer)}, not among the MoE layers ${formatRanges(moeLayers)}`,
     );
-  // The order of a token's slots changes nothing.
+  }
+  // The order of a token's slots changes nothing, so the ids are sorted for the hash.
   return { layer: layer as number | undefined, experts: experts.sort((a, b) => a - b) };
 }
 
@@ -85,15 +105,18 @@ async function readBytes(path: string): Promise<Uint8Array> {
 
 function* arrayRows(bytes: Uint8Array, layout: Layout): Generator<RoutingRow> {
   const { shape, values } = decodeNpy(bytes);
-  if (shape.length !== 2 && shape.length !== 3)
+  if (shape.length !== 2 && shape.length !== 3) {
     throw new Error("its shape is not [tokens, k] or [tokens, layers, k]");
-  const [layers, topK] = shape.length === 3 ? shape.slice(1) : [1, shape[1]];
-  const positions = shape.length === 3 ? layerPositions(layers, layout) : [{ layer: undefined, position: 0 }];
+  }
+  const hasLayers = shape.length === 3;
+  const layers = hasLayers ? shape[1] : 1;
+  const topK = shape[shape.length - 1];
+  const positions = hasLayers ? layerPositions(layers, layout) : [{ layer: undefined, position: 0 }];
   for (let token = 0; token < shape[0] && topK > 0; token++) {
-    const named = tokenPlace(token);
+    const location = tokenPlace(token);
     for (const { layer, position } of positions) {
       const at = (token * layers + position) * topK;
-      yield { ...named, layer, experts: values.slice(at, at + topK) };
+      yield { ...location, layer, experts: values.slice(at, at + topK) };
     }
   }
 }

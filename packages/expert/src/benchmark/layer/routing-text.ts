@@ -1,4 +1,5 @@
-// Recorded routing as text: JSON, or a table whose cells are parted by a delimiter or by spaces.
+// Recorded routing as text: JSON, or a table whose cells are separated by a delimiter or by spaces.
+// A table may have a header, which is found by the names of its experts' columns. Without one, every cell is an id.
 import {
   CsvError,
   type CsvRecord,
@@ -11,15 +12,17 @@ import {
 import type { Layout } from "@llmkit/expert-compute";
 import { layerPositions, type RoutingRow, tokenPlace } from "./routing-row.js";
 
+/** Matches numbered columns such as `e0`, `expert_1` and `topk_ids_2`, and columns of lists such as `experts`. */
 const EXPERT_COLUMN =
   /^((e|k|id|top_?k?|slot|experts?)[ _-]?(ids?|idx)?[ _-]?\d+|(experts?|top_?k)[ _-]?(ids?|idx|index)?)$/i;
-/** Where semicolons or tabs part the cells, a comma is a decimal mark, so it comes last. */
+/** Where semicolons or tabs separate the cells, a comma is a decimal mark, so the comma is tried after them. */
 const DELIMITERS = [";", "\t", ",", "|"];
 /** `#N/A` is a spreadsheet's error, not a comment. */
 const COMMENT = /^\s*#(?![A-Z]+[/!?])/;
 /** Spreadsheets put titles and notes above the header. */
 const MAX_TITLE_LINES = 20;
-const SHOWN_CHARS = 40;
+/** How much of a bad line an error quotes. */
+const QUOTED_CHARS = 40;
 
 export async function* textRows(
   text: string,
@@ -48,9 +51,9 @@ function* bareRows(lines: string[], layout: Layout, leftOut: LeftOutRows): Gener
 }
 
 interface Header {
-  /** From 1. */
+  /** Counted from 1. */
   line: number;
-  /** Undefined where spaces part the cells. */
+  /** Undefined where spaces separate the cells. */
   delimiter?: string;
   /** The line's text, without the `#` that NumPy puts before a header. */
   text: string;
@@ -66,7 +69,8 @@ function findHeader(lines: string[], topK: number): Header | undefined {
     const text = isComment ? line.replace(/^\s*#\s*/, "") : line;
     const cells = plainCells(text);
     const isRow = isJson(line) || cells.every((cell) => !Number.isNaN(numberOf(cell)));
-    if (!isComment && (isRow || ++titles > MAX_TITLE_LINES)) return undefined;
+    if (!isComment) titles++;
+    if (!isComment && (isRow || titles > MAX_TITLE_LINES)) return undefined;
 
     const delimiter = delimiterOf(text);
     const expertColumns = cells.filter((cell) => EXPERT_COLUMN.test(cell)).length;
@@ -90,8 +94,9 @@ async function* tableRows(
   leftOut: LeftOutRows,
 ): AsyncGenerator<RoutingRow> {
   for (const [index, title] of lines.slice(0, header.line - 1).entries()) {
-    if (COMMENT.test(title)) skipComment(title, index + 1, layout, leftOut);
-    else if (!EMPTY_CSV_LINE.test(title)) {
+    if (COMMENT.test(title)) {
+      skipComment(title, index + 1, layout, leftOut);
+    } else if (!EMPTY_CSV_LINE.test(title)) {
       leftOut.add({ line: index + 1 }, `it is above the header on line ${header.line}`);
     }
   }
@@ -111,7 +116,7 @@ async function* tableRows(
       leftOut.add({ line }, "it repeats the header");
       continue;
     }
-    // Cells past the header go on with its last column, as under "layer,experts".
+    // Cells beyond the header continue its last column, as under "layer,experts".
     const experts = cells.filter((_, i) => EXPERT_COLUMN.test(columns[i] ?? "expert")).flatMap(idsOf);
     const layer = layerColumn < 0 ? undefined : numberOf(cells[layerColumn] ?? "");
     // A row whose first cell is a token may start with "#", and then still has its numbers.
@@ -138,7 +143,7 @@ async function* recordsOf(lines: string[], header: Header): AsyncGenerator<CsvRe
   }
 }
 
-/** A comment is no row, but one that holds a token's worth of numbers may have been meant as one. */
+/** A comment with top-k numbers in it may be a row that was commented out, so it is counted as left out. */
 function skipComment(text: string, line: number, { topK }: Layout, leftOut: LeftOutRows): void {
   const numbers = text.match(/(?<=^|[#\s,;|"[])\d+(?=$|[\s,;|"\]])/g) ?? [];
   if (numbers.length >= topK) leftOut.add({ line }, "it is a comment");
@@ -146,7 +151,9 @@ function skipComment(text: string, line: number, { topK }: Layout, leftOut: Left
 
 function jsonRows(entry: unknown, at: Pick<RoutingRow, "place" | "where">, layout: Layout): RoutingRow[] {
   const fields = isObject(entry) ? entry : { experts: entry };
-  const layer = Object.values(fields)[layerField(Object.keys(fields))] ?? undefined;
+  const layerIndex = layerField(Object.keys(fields));
+  // A layer of null counts as none.
+  const layer = Object.values(fields)[layerIndex] ?? undefined;
   const experts = fields.experts ?? fields.expert_ids ?? fields.topk_ids;
   if (!Array.isArray(experts) || !Array.isArray(experts[0])) return [{ ...at, layer, experts }];
   // A list of lists is one layer's tokens if the row names a layer, and otherwise one token's layers.
@@ -165,7 +172,7 @@ function layerField(names: readonly string[]): number {
 }
 
 function linePlace(lines: string[], line: number): Pick<RoutingRow, "place" | "where"> {
-  return { place: { line }, where: `line ${line} (${lines[line - 1].trim().slice(0, SHOWN_CHARS)})` };
+  return { place: { line }, where: `line ${line} (${lines[line - 1].trim().slice(0, QUOTED_CHARS)})` };
 }
 
 function delimiterOf(line: string): string | undefined {

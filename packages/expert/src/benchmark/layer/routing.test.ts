@@ -115,6 +115,7 @@ test("rows that are not replayed are counted and named", async () => {
 test.each([
   ['token,e0,e1\n",0,7\ncat,1,2\n",3,1', "line 2: an open quote joins this row to line 4"],
   ["", "it has no tokens"],
+  [Buffer.from("0 7\n3 1", "utf16le"), "is not a list of expert ids"],
   ["0 7\n3 8", "line 2 (3 8) has expert 8, out of the range 0 to 7"],
   ["0 7\n3", "line 2 (3) has 1 experts, but top-k is 2"],
   ["0 0", "line 1 (0 0) names an expert twice"],

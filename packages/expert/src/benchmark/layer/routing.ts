@@ -1,29 +1,20 @@
-// Which experts each token of a request goes through.
-
+// Chooses which experts each token of a request goes through: by a seeded draw, or by replaying a recording.
 import { streamKey, uniformAt } from "@llmkit/core";
-import { countUp, type Layout, type Routing } from "@llmkit/expert-compute";
+import { countUp, ExpertError, type Layout, type Routing } from "@llmkit/expert-compute";
 import type { Warning } from "@llmkit/results";
-import { invalidOption } from "../../options.js";
-import type { LayerOptions } from "../options.js";
+import { DEFAULT_SKEW } from "../../option-table.js";
+import { streams } from "../random-streams.js";
 import { replayIds, replayWarnings } from "./replay.js";
 import { readRecording } from "./routing-file.js";
+import type { Visit } from "./visit.js";
 
-// Streams 0 to 4 make the weights and the tokens.
-const [POPULARITY_STREAM, CHOICE_STREAM, WEIGHT_STREAM] = [5, 6, 7];
-const MAX_SKEW = 4;
-
-/** The `visit`th of a cycle's `visits` requests to a layer. */
-export interface Visit {
-  layer: number;
-  visit: number;
-  visits: number;
-  tokens: number;
-}
+/** Added to each weight before the weights are normalised, so that no expert's output is too small to be checked. */
+const MIN_RAW_WEIGHT = 0.25;
 
 export interface Router {
-  /** What tells this workload from another. */
+  /** The case's params that describe the routing. */
   params: Record<string, unknown>;
-  /** Where it knows only some. */
+  /** The layers that a recording has, if it names its layers. */
   layers?: number[];
   /** Identifies a recording's content. */
   fingerprint?: string;
@@ -32,76 +23,95 @@ export interface Router {
   warnings?(visits: readonly Visit[]): Warning[];
 }
 
-export async function openRouter(layout: Layout, seed: number, options: LayerOptions): Promise<Router> {
-  const { routing = options.skew === undefined ? "uniform" : "skewed", skew = 1 } = options;
-  if (!(skew >= 0 && skew <= MAX_SKEW))
-    throw invalidOption("skew", `skew must be from 0 to ${MAX_SKEW}, got ${skew}`);
-  if (options.skew !== undefined && routing !== "skewed")
-    throw invalidOption("skew", "skew applies to skewed routing only");
-  const drawing =
-    (idsOf: (visit: Visit) => Int32Array): Router["draw"] =>
-    (visit) => ({
-      topK: layout.topK,
-      ids: idsOf(visit),
-      weights: drawWeights(
-        streamKey(seed, WEIGHT_STREAM, visit.layer, visit.visit),
-        visit.tokens,
-        layout.topK,
-      ),
-    });
-  if (routing === "uniform")
-    return { params: { routing }, draw: drawing((visit) => drawIds(layout, seed, 0, visit)) };
-  if (routing === "skewed")
-    return { params: { routing, skew }, draw: drawing((visit) => drawIds(layout, seed, skew, visit)) };
+export async function openRouter(
+  layout: Layout,
+  seed: number,
+  options: { routing?: string; skew?: number },
+): Promise<Router> {
+  const { topK } = layout;
+  const hasSkew = options.skew !== undefined;
+  const routing = options.routing ?? (hasSkew ? "skewed" : "uniform");
+  if (hasSkew && routing !== "skewed") {
+    throw ExpertError.invalidOption("skew", "applies to skewed routing only");
+  }
+
+  const withWeights = (ids: Int32Array, visit: Visit): Required<Routing> => ({
+    topK,
+    ids,
+    weights: drawWeights(topK, seed, visit),
+  });
+  if (routing === "uniform") {
+    return { params: { routing }, draw: (visit) => withWeights(drawIds(layout, seed, 0, visit), visit) };
+  }
+  if (routing === "skewed") {
+    const skew = options.skew ?? DEFAULT_SKEW;
+    return {
+      params: { routing, skew },
+      draw: (visit) => withWeights(drawIds(layout, seed, skew, visit), visit),
+    };
+  }
+
   const recording = await readRecording(routing, layout);
+  const namesLayers = !recording.layers.has(undefined);
   return {
     params: { routing: "replayed", routingHash: recording.hash },
-    layers: recording.layers.has(undefined)
-      ? undefined
-      : layout.moeLayers.filter((layer) => recording.layers.has(layer)),
-    draw: drawing((visit) => replayIds(recording, layout.topK, visit)),
+    layers: namesLayers ? layout.moeLayers.filter((layer) => recording.layers.has(layer)) : undefined,
+    draw: (visit) => withWeights(replayIds(recording, topK, visit), visit),
     fingerprint: recording.hash,
     warnings: (visits) => replayWarnings(recording, visits),
   };
 }
 
-/** Without replacement, by Zipf's law over an order of the experts that each layer has for itself. */
+/**
+ * Draws each token's experts without replacement, by Zipf's law: the expert of rank r has a chance in proportion
+ * to 1 / r^skew. Each layer ranks its experts in a random order of its own. A skew of 0 is uniform.
+ */
 function drawIds(
   { numExperts, topK }: Layout,
   seed: number,
   skew: number,
   { layer, visit, tokens }: Visit,
 ): Int32Array {
-  const [orderKey, key] = [
-    streamKey(seed, POPULARITY_STREAM, layer),
-    streamKey(seed, CHOICE_STREAM, layer, visit),
-  ];
-  const order = countUp(numExperts).sort((a, b) => uniformAt(orderKey, a) - uniformAt(orderKey, b));
-  const chances = Float64Array.from(order, (_, rank) => (rank + 1) ** -skew);
-  const [ids, left] = [new Int32Array(tokens * topK), new Float64Array(numExperts)];
+  const popularityKey = streamKey(seed, streams.expertPopularity, layer);
+  const choiceKey = streamKey(seed, streams.expertChoice, layer, visit);
+  const expertByRank = countUp(numExperts).sort(
+    (a, b) => uniformAt(popularityKey, a) - uniformAt(popularityKey, b),
+  );
+  const chances = Float64Array.from(expertByRank, (_, rank) => (rank + 1) ** -skew);
+  const ids = new Int32Array(tokens * topK);
+  // These are the current token's chances, with 0 for each expert that it has already drawn.
+  const remaining = new Float64Array(numExperts);
   for (let slot = 0; slot < ids.length; slot++) {
-    if (slot % topK === 0) left.set(chances);
-    let target = 0;
-    for (let rank = 0; rank < numExperts; rank++) target += left[rank];
-    target *= uniformAt(key, slot);
-    let picked = 0;
-    for (let rank = 0; rank < numExperts && target > 0; rank++) {
-      if (left[rank] > 0) picked = rank;
-      target -= left[rank];
-    }
-    left[picked] = 0;
-    ids[slot] = order[picked];
+    if (slot % topK === 0) remaining.set(chances);
+    const rank = pickByChance(remaining, uniformAt(choiceKey, slot));
+    remaining[rank] = 0;
+    ids[slot] = expertByRank[rank];
   }
   return ids;
 }
 
-/** A token's add up to 1. They cost no time, and differ so that a worker that mixes them up is caught. */
-function drawWeights(key: number, tokens: number, topK: number): Float32Array {
-  const weights = new Float32Array(tokens * topK).map((_, slot) => 0.25 + uniformAt(key, slot));
+/** Roulette-wheel selection: the index at which the running sum of `chances` reaches `uniform` times their total. */
+function pickByChance(chances: Float64Array, uniform: number): number {
+  let total = 0;
+  for (let index = 0; index < chances.length; index++) total += chances[index];
+  let target = total * uniform;
+  let picked = 0;
+  for (let index = 0; index < chances.length && target > 0; index++) {
+    // Rounding may carry the walk past the last chance, and an index without one must never be picked.
+    if (chances[index] > 0) picked = index;
+    target -= chances[index];
+  }
+  return picked;
+}
+
+/** Each token's weights add up to 1. Their values cost no time, and differ so that a worker that mixes them up is caught. */
+function drawWeights(topK: number, seed: number, { layer, visit, tokens }: Visit): Float32Array {
+  const key = streamKey(seed, streams.routingWeights, layer, visit);
+  const weights = new Float32Array(tokens * topK).map((_, slot) => MIN_RAW_WEIGHT + uniformAt(key, slot));
   for (let first = 0; first < weights.length; first += topK) {
-    const own = weights.subarray(first, first + topK);
-    const sum = own.reduce((total, weight) => total + weight);
-    own.set(own.map((weight) => weight / sum));
+    const tokenWeights = weights.subarray(first, first + topK);
+    const sum = tokenWeights.reduce((total, weight) => total + weight);
+    tokenWeights.set(tokenWeights.map((weight) => weight / sum));
   }
   return weights;
 }

@@ -1,155 +1,96 @@
-// Settles what a layer benchmark runs: the model, the layers, and which worker serves each expert.
-import { formatRanges } from "@llmkit/core";
-import {
-  checkBackendOptions,
-  describeModel,
-  type Holding,
-  type Model,
-  storedBytes,
-} from "@llmkit/expert-compute";
-import { availableMemory, cacheBytes } from "@llmkit/system";
+// Settles the model, the routing and the protocol of a layer benchmark.
+import { describeModel, ExpertError, type ModelOptions, type MoeModel } from "@llmkit/expert-compute";
 import { instanceNumber } from "../../client/messages.js";
-import { type Protocol, protocols } from "../../client/split.js";
-import { checkChoice, checkInteger, integerOption, invalidOption } from "../../options.js";
-import type { ServerInfo } from "../../rpc/metadata.js";
-import { holdingOf } from "../../server/options.js";
-import { layersToOutgrow, USUAL_CACHE_BYTES } from "../caches.js";
-import { type ExpertBenchmarkOptions, isClientRun } from "../options.js";
+import { optionError } from "../../option-error.js";
+import { DEFAULT_LAYER_PROTOCOL, type Protocol } from "../../option-table.js";
+import type { ServerInfo, WorkerInfos } from "../../rpc/metadata.js";
+import type { BenchmarkSettings } from "../settings.js";
 import { openRouter, type Router } from "./routing.js";
 
-/** What each worker says of itself. Undefined for one that is not llmkit's. */
-export type Infos = readonly (ServerInfo | undefined)[];
-
 export interface LayerSetup {
-  model: Model;
+  model: MoeModel;
   router: Router;
   protocol: Protocol;
 }
 
-export async function setUpLayer(options: ExpertBenchmarkOptions, infos: Infos): Promise<LayerSetup> {
-  const protocol = checkChoice("protocol", options.protocol ?? "v2", protocols);
-  if (protocol === "v2") instanceNumber(options.instanceId);
-  const hasConfig = options.model !== undefined || options.weights !== undefined;
-  const known = infos.find(Boolean);
-  const [hiddenSize, intermediateSize] = (["hiddenSize", "intermediateSize"] as const).map((option) => {
-    const values = [options[option]].flat();
-    if (values.length > 1 && (hasConfig || known))
-      throw invalidOption(
-        option,
-        `${option} is fixed by the ${hasConfig ? "model" : "server"}, so it cannot be swept`,
-      );
-    return values[0];
-  });
-  const given = { ...options, hiddenSize, intermediateSize, dtype: [options.dtype].flat()[0] };
-  const model = known && !hasConfig ? await modelOf(known, given) : await describeModel(given);
-  for (const info of infos) if (info && known) checkAgreement(info, known, model, options);
-  return { model, protocol, router: await openRouter(model, integerOption(options, "seed"), options) };
+export async function setUpLayer(settings: BenchmarkSettings, infos: WorkerInfos): Promise<LayerSetup> {
+  const protocol = settings.protocol ?? DEFAULT_LAYER_PROTOCOL;
+  // An id that v2 cannot send is refused now, and not at the first request.
+  if (protocol === "v2") instanceNumber(settings.instanceId);
+
+  const servers = infos.filter((info) => info !== undefined);
+  const model = await findModel(settings, servers.at(0));
+  for (const server of servers) {
+    checkSameModel(servers[0], server);
+    checkServesModel(server, model, settings);
+  }
+  return { model, protocol, router: await openRouter(model, settings.seed, settings) };
 }
 
-async function modelOf(info: ServerInfo, given: Parameters<typeof describeModel>[0]): Promise<Model> {
-  const names = ["hiddenSize", "intermediateSize", "dtype", "numExperts", "topK"] as const;
+/** The model of the first case. It comes from a config, or else from the server, or else from the options alone. */
+async function findModel(settings: BenchmarkSettings, server: ServerInfo | undefined): Promise<MoeModel> {
+  const hasConfig = settings.model !== undefined || settings.weights !== undefined;
+  if (hasConfig) refuseSizeSweeps(settings, "model");
+  else if (server) refuseSizeSweeps(settings, "server");
+
+  const given: ModelOptions = {
+    ...settings,
+    hiddenSize: settings.hiddenSize?.[0],
+    intermediateSize: settings.intermediateSize?.[0],
+    dtype: settings.dtype?.[0],
+  };
+  if (hasConfig || !server) return describeModel(given);
+
   const model = await describeModel({
     ...given,
-    ...Object.fromEntries(names.map((name) => [name, given[name] ?? info[name]])),
+    hiddenSize: given.hiddenSize ?? server.hiddenSize,
+    intermediateSize: given.intermediateSize ?? server.intermediateSize,
+    dtype: given.dtype ?? server.dtype,
+    numExperts: settings.numExperts ?? server.numExperts,
+    topK: settings.topK ?? server.topK,
   });
-  return given.numLayers === undefined ? { ...model, moeLayers: info.moeLayers } : model;
+  return settings.numLayers === undefined ? { ...model, moeLayers: server.moeLayers } : model;
 }
 
-function checkAgreement(
-  info: ServerInfo,
-  first: ServerInfo,
-  model: Model,
-  options: ExpertBenchmarkOptions,
-): void {
-  const identity = ({ hiddenSize, intermediateSize, numExperts, dtype, weights }: ServerInfo): string =>
-    `${numExperts} experts of ${hiddenSize} x ${intermediateSize} ${dtype} from ${weights ? `seed ${weights.seed}` : "a checkpoint"}`;
-  if (identity(info) !== identity(first))
-    throw invalidOption(
-      "workers",
-      `the workers serve different models: ${identity(first)}, and ${identity(info)}`,
-    );
-  const differing = (["hiddenSize", "intermediateSize", "numExperts"] as const).find(
-    (name) => info[name] !== model[name],
-  );
-  const config = options.model ? "model" : options.weights && "weights";
-  const option = options.weights && info.weights ? "weights" : differing && (config || differing);
-  if (option)
-    throw invalidOption(option, `the server has another model than the one given: ${identity(info)}`);
-}
-
-/** The layers to cycle over, and the experts to serve in each. */
-export function chooseHolding(
-  { model, router }: LayerSetup,
-  options: ExpertBenchmarkOptions,
-  infos: Infos,
-): Holding {
-  const { layers, experts } = holdingOf(model, options);
-  const recorded = layers.filter((layer) => router.layers?.includes(layer) ?? true);
-  if (options.layers && recorded.length < layers.length)
-    throw invalidOption("layers", `the recording has only the layers ${formatRanges(router.layers ?? [])}`);
-  if (options.layers) return { layers, experts };
-
-  const firstOf = (from: readonly number[], cache: number, expertBytes: number, served: number): number[] =>
-    from.slice(0, layersToOutgrow(cache, (expertBytes * model.topK * served) / model.numExperts));
-  const expertBytes = storedBytes(model, options.backend);
-  if (!isClientRun(options)) {
-    const cache = cacheBytes(checkBackendOptions(options).placement?.cpus) ?? USUAL_CACHE_BYTES;
-    const fitting = Math.max(1, Math.floor(availableMemory() / 2 / (expertBytes * experts.length)));
-    return { layers: firstOf(recorded, cache, expertBytes, experts.length).slice(0, fitting), experts };
+function refuseSizeSweeps(settings: BenchmarkSettings, fixedBy: string): void {
+  for (const option of ["hiddenSize", "intermediateSize"] as const) {
+    const values = settings[option] ?? [];
+    if (values.length > 1) {
+      throw ExpertError.invalidOption(option, `is fixed by the ${fixedBy}, so it cannot be swept`);
+    }
   }
-  const share = experts.length / Math.max(1, infos.length);
-  const wanted = (infos.length > 0 ? infos : [undefined]).flatMap((info) => {
-    const own = recorded.filter((layer) => info?.layers.includes(layer) ?? true);
-    return firstOf(own, info?.cacheBytes ?? USUAL_CACHE_BYTES, info?.weightBytes ?? expertBytes, share);
-  });
-  if (wanted.length === 0)
-    throw invalidOption("layers", `no worker holds any of the layers ${formatRanges(recorded)}`);
-  return { layers: recorded.filter((layer) => wanted.includes(layer)), experts };
 }
 
-/** Consecutive runs of about equal length. */
-export function shareOut(experts: readonly number[], parts: number): number[][] {
-  const edge = (part: number): number => Math.ceil((experts.length * part) / parts);
-  return Array.from({ length: parts }, (_, part) => experts.slice(edge(part), edge(part + 1)));
+function describeServedModel({
+  hiddenSize,
+  intermediateSize,
+  numExperts,
+  dtype,
+  weights,
+}: ServerInfo): string {
+  const source = weights ? `seed ${weights.seed}` : "a checkpoint";
+  return `${numExperts} experts of ${hiddenSize} x ${intermediateSize} ${dtype} from ${source}`;
 }
 
-export function countOwnWorkers({ numWorkers = 1 }: ExpertBenchmarkOptions, { experts }: Holding): number {
-  if (checkInteger("numWorkers", numWorkers) <= experts.length) return numWorkers;
-  throw invalidOption(
-    "numWorkers",
-    `numWorkers must be at most the ${experts.length} experts, got ${numWorkers}`,
-  );
-}
-
-/** Each expert's worker, or -1. One that several hold goes to whichever has fewest; other servers share the rest. */
-export function ownersOf(
-  layer: number,
-  experts: readonly number[],
-  numExperts: number,
-  infos: Infos,
-): Int32Array {
-  const owners = new Int32Array(numExperts).fill(-1);
-  const workers = infos.map((info, index) => ({
-    index,
-    count: 0,
-    held: new Set(info?.layers.includes(layer) ? info.experts : []),
-  }));
-  const holders = experts.map((expert) => ({ expert, own: workers.filter(({ held }) => held.has(expert)) }));
-  const unheld = holders.filter(({ own }) => own.length === 0).map(({ expert }) => expert);
-  // Those with the least choice go first.
-  for (const { expert, own } of holders
-    .filter(({ own }) => own.length > 0)
-    .sort((a, b) => a.own.length - b.own.length)) {
-    const [owner] = own.sort((a, b) => a.count - b.count);
-    owner.count++;
-    owners[expert] = owner.index;
+function checkSameModel(first: ServerInfo, other: ServerInfo): void {
+  const firstModel = describeServedModel(first);
+  const otherModel = describeServedModel(other);
+  if (firstModel !== otherModel) {
+    throw optionError("workers", `the workers serve different models: ${firstModel}, and ${otherModel}`);
   }
-  const others = workers.filter(({ index }) => !infos[index]);
-  if (unheld.length > 0 && others.length === 0) {
-    const problem = `no worker holds experts ${formatRanges(unheld)} of layer ${layer}`;
-    throw invalidOption("experts", `${problem}; add their workers, or name the experts to measure`);
-  }
-  for (const [part, share] of shareOut(unheld, others.length).entries())
-    for (const expert of share) owners[expert] = others[part].index;
-  return owners;
+}
+
+function checkServesModel(server: ServerInfo, model: MoeModel, settings: BenchmarkSettings): void {
+  const mismatch = (option: string): ExpertError =>
+    optionError(option, `the server has another model than the one given: ${describeServedModel(server)}`);
+  const isSeeded = server.weights !== undefined;
+  if (settings.weights && isSeeded) throw mismatch("weights");
+
+  const sizes = ["hiddenSize", "intermediateSize", "numExperts"] as const;
+  const differingSize = sizes.find((size) => server[size] !== model[size]);
+  if (!differingSize) return;
+  // The error blames the option that the size came from.
+  if (settings.model) throw mismatch("model");
+  if (settings.weights) throw mismatch("weights");
+  throw mismatch(differingSize);
 }

@@ -5,8 +5,8 @@ import {
   checkRouting,
   countTokens,
   type Expert,
+  type ExpertJob,
   type Holding,
-  type Job,
   type Layout,
   type Routing,
   type WeightSource,
@@ -19,7 +19,7 @@ const PADDED_TOP_K = 64;
 
 export interface LoadOptions {
   signal?: AbortSignal;
-  /** In experts. */
+  /** Reports how many experts have been loaded. */
   onLoad?(done: number, total: number): void;
 }
 
@@ -30,7 +30,7 @@ export interface ExpertLoad {
   tokens: number;
 }
 
-export class Held {
+export class HeldExperts {
   readonly #layout: Layout;
   readonly #layers = new Map<number, { experts: Expert[]; tokens: Float64Array }>();
 
@@ -54,47 +54,57 @@ export class Held {
       this.#layers.set(layer, { experts, tokens: new Float64Array(this.#layout.numExperts) });
       for (const id of ids) {
         experts[id] = await backend.load(await source.weightsOf(layer, id), options);
-        options.onLoad?.(++done, total);
+        done++;
+        options.onLoad?.(done, total);
       }
     }
     return this.#layers.get(layers[0])?.experts[ids[0]] as Expert;
   }
 
-  /** Throws unless it holds that expert. */
-  oneExpert(layer: number, id: number, input: Tensor): Job {
+  /** The job for one expert. Throws a `Refusal` unless this server holds the expert. */
+  oneExpert(layer: number, id: number, input: Tensor): ExpertJob {
     if (id === -1) throw this.#outOfRange(id);
     return { expert: this.#expertsFor(layer, Int32Array.of(id))[id], input };
   }
 
-  /** Throws unless the routing is sound and it holds every expert in it. */
-  routed(layer: number, input: Tensor, routing: Routing): Job {
+  /** The job for a routed layer. Throws unless the routing is valid and this server holds every expert in it. */
+  routed(layer: number, input: Tensor, routing: Routing): ExpertJob {
     checkRouting(input, routing);
     countTokens(input, this.#layout.hiddenSize);
-    if (routing.topK > Math.max(PADDED_TOP_K, this.#layout.numExperts))
+    if (routing.topK > Math.max(PADDED_TOP_K, this.#layout.numExperts)) {
       throw new Refusal(
         "invalid",
         `a top-k of ${routing.topK} is more than the ${this.#layout.numExperts} experts of a layer`,
       );
+    }
     return { experts: this.#expertsFor(layer, routing.ids), input, routing };
   }
 
+  /** Adds `times` tokens to the load of each expert in `ids`. */
   count(layer: number, ids: Int32Array, times = 1): void {
     const tokens = this.#layers.get(layer)?.tokens as Float64Array;
-    for (const id of ids) if (id >= 0) tokens[id] += times;
+    for (const id of ids) {
+      if (id >= 0) tokens[id] += times;
+    }
   }
 
-  /** Of the experts that have had any. */
+  /** The load of each expert that has had a token. */
   loads(): ExpertLoad[] {
-    return [...this.#layers].flatMap(([layer, { tokens }]) =>
-      Array.from(tokens, (tokens, expert) => ({ layer, expert, tokens })).filter((each) => each.tokens > 0),
-    );
+    const loads: ExpertLoad[] = [];
+    for (const [layer, { tokens: tokensByExpert }] of this.#layers) {
+      for (const [expert, tokens] of tokensByExpert.entries()) {
+        if (tokens > 0) loads.push({ layer, expert, tokens });
+      }
+    }
+    return loads;
   }
 
   #expertsFor(layer: number, ids: Int32Array): Expert[] {
     const { moeLayers, numExperts } = this.#layout;
     const experts = this.#layers.get(layer)?.experts;
-    if (!experts && !moeLayers.includes(layer))
+    if (!experts && !moeLayers.includes(layer)) {
       throw new Refusal("invalid", `layer ${layer} is not among the MoE layers ${formatRanges(moeLayers)}`);
+    }
     const absent = new Set<number>();
     for (const id of ids) {
       if (id < -1 || id >= numExperts) throw this.#outOfRange(id);

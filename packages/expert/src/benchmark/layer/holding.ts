@@ -1,0 +1,54 @@
+// Chooses the layers that a benchmark cycles over. Unless the user names them, they are the fewest whose weights
+// outgrow the CPU's caches, since a whole model's weights would come from memory.
+import { formatRanges } from "@llmkit/core";
+import { checkBackendOptions, type Holding, storedBytes } from "@llmkit/expert-compute";
+import { availableMemory, cacheBytes } from "@llmkit/system";
+import { optionError } from "../../option-error.js";
+import type { WorkerInfos } from "../../rpc/metadata.js";
+import { holdingOf } from "../../server/settings.js";
+import { ASSUMED_CACHE_BYTES, layersToOutgrow } from "../caches.js";
+import type { BenchmarkSettings } from "../settings.js";
+import type { LayerSetup } from "./setup.js";
+
+/** The weights of the layers that are chosen by default take at most this share of the free memory. */
+const MAX_MEMORY_SHARE = 0.5;
+
+/** The layers to cycle over, and the experts to serve in each. */
+export function chooseHolding(
+  { model, router }: LayerSetup,
+  settings: BenchmarkSettings,
+  infos: WorkerInfos,
+): Holding {
+  const { layers, experts } = holdingOf(model, settings);
+  const routableLayers = layers.filter((layer) => router.layers?.includes(layer) ?? true);
+  if (settings.layers) {
+    if (routableLayers.length === layers.length) return { layers, experts };
+    throw optionError("layers", `the recording has only the layers ${formatRanges(router.layers ?? [])}`);
+  }
+
+  // A request reads at least top-k experts, and a worker gets its share of those.
+  const minBytesRead = (expertBytes: number, expertsServed: number): number =>
+    (expertBytes * model.topK * expertsServed) / model.numExperts;
+  const expertBytes = storedBytes(model, settings.backend);
+
+  if (!settings.isClient) {
+    const cache = cacheBytes(checkBackendOptions(settings).placement?.cpus) ?? ASSUMED_CACHE_BYTES;
+    const needed = layersToOutgrow(cache, minBytesRead(expertBytes, experts.length));
+    const layerBytes = expertBytes * experts.length;
+    const fitting = Math.max(1, Math.floor((availableMemory() * MAX_MEMORY_SHARE) / layerBytes));
+    return { layers: routableLayers.slice(0, Math.min(needed, fitting)), experts };
+  }
+
+  // A dry run may have asked no server, and then plans for one that says nothing of itself.
+  const workers = infos.length > 0 ? infos : [undefined];
+  const expertsPerWorker = experts.length / workers.length;
+  const chosen = workers.flatMap((info) => {
+    const heldLayers = routableLayers.filter((layer) => info?.layers.includes(layer) ?? true);
+    const bytesRead = minBytesRead(info?.weightBytes ?? expertBytes, expertsPerWorker);
+    return heldLayers.slice(0, layersToOutgrow(info?.cacheBytes ?? ASSUMED_CACHE_BYTES, bytesRead));
+  });
+  if (chosen.length === 0) {
+    throw optionError("layers", `no worker holds any of the layers ${formatRanges(routableLayers)}`);
+  }
+  return { layers: routableLayers.filter((layer) => chosen.includes(layer)), experts };
+}

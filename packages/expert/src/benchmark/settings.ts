@@ -1,0 +1,111 @@
+// Turns the options of a benchmark into the settings of this process, which may be one rank of several.
+import { type CheckedOptions, checkOptions, type OptionsOf } from "@llmkit/core";
+import { ExpertError } from "@llmkit/expert-compute";
+import { type Ranked, type RankInfo, shareOf } from "@llmkit/ranks";
+import type { ResultDocument } from "@llmkit/results";
+import { usableCpus } from "@llmkit/system";
+import { benchmarkOptions, layerOptions } from "../option-table.js";
+import { guardOf } from "../rpc/security.js";
+import { checkServing } from "../server/settings.js";
+
+export type BenchmarkProgress =
+  | { phase: "starting-server" | "server-started"; port: number }
+  | { phase: "loading"; done: number; total: number }
+  | { phase: "warm-up"; case: string }
+  | { phase: "reference" | "measuring"; case: string; done: number; total: number };
+
+export interface BenchmarkHooks {
+  /** Stops the run. What was measured is still returned. */
+  signal?: AbortSignal;
+  onProgress?(progress: BenchmarkProgress): void;
+  /** Gets the document so far after each case, so that it can be saved. */
+  onCase?(document: ResultDocument): void | Promise<void>;
+}
+
+/** `batchSize`, `hiddenSize`, `intermediateSize`, `dtype` and `numThreads` take lists. Every combination is a case. */
+export interface ExpertBenchmarkOptions extends OptionsOf<typeof benchmarkOptions>, BenchmarkHooks {}
+
+/** Checked options. `numThreads` and `numRequests` are this rank's share of them. */
+export interface BenchmarkSettings extends Ranked<CheckedOptions<typeof benchmarkOptions> & BenchmarkHooks> {
+  /** The servers run elsewhere. Otherwise this process starts them. */
+  isClient: boolean;
+  /** The options ask for a routed layer. Otherwise a request is one expert, unless the server turns out to have many. */
+  asksForLayer: boolean;
+  /** The timed requests of a repeat, over all ranks. */
+  totalRequests: number;
+  /** A queue limit that the user did not choose grows with the requests in flight. */
+  isMaxQueueGiven: boolean;
+}
+
+export function benchmarkSettingsOf(given: Ranked<ExpertBenchmarkOptions>): BenchmarkSettings {
+  const checked = checkOptions(benchmarkOptions, given, ExpertError);
+  const { mode, workers, protocol = "v0" } = checked;
+  if (workers && mode === "both") throw ExpertError.invalidOption("workers", "applies to client mode");
+  if (workers && new Set(workers).size < workers.length) {
+    throw ExpertError.invalidOption("workers", "must be different addresses");
+  }
+
+  const layerOptionNames = Object.keys(layerOptions) as (keyof typeof layerOptions)[];
+  const { signal, onProgress, onCase, ranks } = given;
+  let settings: BenchmarkSettings = {
+    ...checked,
+    signal,
+    onProgress,
+    onCase,
+    ranks,
+    isClient: mode === "client" || workers !== undefined,
+    asksForLayer: protocol !== "v0" || layerOptionNames.some((name) => given[name] !== undefined),
+    totalRequests: checked.numRequests,
+    isMaxQueueGiven: given.maxQueue !== undefined,
+  };
+  if (ranks) settings = shareLoad(settings, given, ranks.rankInfo);
+  if (ranks && !settings.isClient) settings = shareHost(settings, given, ranks.rankInfo);
+
+  if (settings.isClient) {
+    // One command line may serve both sides, so a client does not look for the server's NUMA node or key files.
+    checkServing({ ...settings, numaNode: undefined });
+  } else {
+    checkServing(settings);
+    guardOf(settings);
+  }
+  return settings;
+}
+
+/** Counts that the user gave are the whole run's, and are split among the ranks. A default is each rank's own. */
+function shareLoad(
+  settings: BenchmarkSettings,
+  given: ExpertBenchmarkOptions,
+  rankInfo: RankInfo,
+): BenchmarkSettings {
+  const { size } = rankInfo;
+  const numThreads = settings.numThreads?.map((threads) => {
+    if (threads % size === 0) return threads / size;
+    throw ExpertError.invalidOption("numThreads", `must be a multiple of the ${size} ranks, got ${threads}`);
+  });
+  const totalRequests = given.numRequests ?? settings.numRequests * size;
+  if (totalRequests < size) {
+    throw ExpertError.invalidOption(
+      "numRequests",
+      `must be at least the ${size} ranks, got ${totalRequests}`,
+    );
+  }
+  return { ...settings, numThreads, totalRequests, numRequests: shareOf(totalRequests, rankInfo) };
+}
+
+/** Ranks that start their servers on one host must not compete for its ports or its CPUs. */
+function shareHost(
+  settings: BenchmarkSettings,
+  given: ExpertBenchmarkOptions,
+  { localRank, localSize, cpuSharers }: RankInfo,
+): BenchmarkSettings {
+  const offset = (port: number): number => (port === 0 ? 0 : port + localRank);
+  const picksFreePort = given.port === undefined && localSize > 1;
+  const sharesCpus = cpuSharers > 1 && settings.numaNode === undefined;
+  const cpuShare = sharesCpus ? Math.max(1, Math.floor(usableCpus() / cpuSharers)) : undefined;
+  return {
+    ...settings,
+    port: picksFreePort ? 0 : offset(settings.port),
+    metricsPort: settings.metricsPort === undefined ? undefined : offset(settings.metricsPort),
+    computeThreads: settings.computeThreads ?? cpuShare,
+  };
+}
