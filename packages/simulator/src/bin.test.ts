@@ -1,13 +1,9 @@
-import { spawn, spawnSync } from "node:child_process";
+import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { fileURLToPath } from "node:url";
 import { expect, it, onTestFinished } from "vitest";
+import { bin, run } from "../test/bin.js";
 import { COMPLETIONS, postJson, readLog, scratchFile } from "../test/client.js";
 import { parseFlags } from "./command/flags.js";
-
-const bin = fileURLToPath(new URL("../dist/bin.js", import.meta.url));
-const run = (...args: string[]) =>
-  spawnSync(process.execPath, [bin, "--port=0", ...args], { encoding: "utf8", timeout: 60_000 });
 
 it("reads flags as options", () => {
   const flags = "--gpu-memory-bytes 1.5GiB --weights-bytes 1GB --kv-bytes-per-token 16k --no-prefix-cache";
@@ -40,24 +36,6 @@ it.each([
   child.kill(signal);
   expect(await once(child, "exit")).toEqual([exitCode, null]);
   expect(readLog(logFile)).toMatchObject([{ outputTokens: 1, fault: "early-stop" }]);
-});
-
-it.each([
-  [
-    "--gpu-memory-bytes=24GiB",
-    1,
-    "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 128.00 GiB.",
-  ],
-  ["--ttft=1", 2, "Unknown option '--ttft'"],
-  ["--ttft-ms=soon", 2, '--ttft-ms must be a number, got "soon"'],
-  ["--max-running=4", 2, "--max-running applies to batching timing"],
-  ["--faults=stall", 2, "--faults must be JSON"],
-  ["--tls-key=missing.pem", 2, "--tls-key must be a readable file: ENOENT"],
-  ["stray", 2, "every value needs a flag"],
-])("fails in one line on %s", (flag, exitCode, message) => {
-  const { status, stdout, stderr } = run(flag);
-  expect([status, stdout]).toEqual([exitCode, ""]);
-  expect(stderr.trimEnd().split("\n")).toEqual([expect.stringContaining(message)]);
 });
 
 it("prints its help and version", () => {

@@ -3,17 +3,12 @@ import { referenceForward } from "@llmkit/expert-compute";
 import { parseResult } from "@llmkit/results";
 import { fromFloat32, toFloat32 } from "@llmkit/tensor";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { against, shape, small, valuesOf } from "../../test/expert-runs.js";
 import { fakeServer } from "../../test/fake-server.js";
 import { runExpertBenchmark, seededWeights, startExpertServer } from "../index.js";
 import { formatInfo, INFO_HEADER } from "../rpc/metadata.js";
 
-const shape = { hiddenSize: 32, intermediateSize: 40 };
-const small = { ...shape, port: 0, batchSize: 4, numRequests: 20 };
-const valuesOf = ({ metrics }) =>
-  Object.fromEntries(Object.entries(metrics).map(([name, { value }]) => [name, value]));
 const codesOf = ({ warnings }) => warnings.map(({ code }) => code);
-const against = (port, options) => runExpertBenchmark({ ...small, mode: "client", port, ...options });
-
 test("a run's figures agree with each other, and leave out the warm-up", async () => {
   const [result] = parseResult(await runExpertBenchmark(small)).cases;
   const values = valuesOf(result);
@@ -152,13 +147,6 @@ test("a server that dies mid-run leaves what was measured", async () => {
     [true, 20],
     [false, 5],
   ]);
-});
-
-test("a server that hangs ends the run after three timeouts", async () => {
-  const { port } = await fakeServer((input, count) => (count > 8 ? new Promise(() => {}) : input));
-  const document = await against(port, { timeoutMs: 1500, numThreads: 3 });
-  expect(document.error).toMatchObject({ code: "server-lost", message: expect.stringContaining("no reply") });
-  expect(valuesOf(document.cases[0]).completed).toBe(3);
 });
 
 test("an abort keeps what was measured, and fails no request", async () => {

@@ -1,34 +1,12 @@
 import { once } from "node:events";
-import { connect } from "node:http2";
 import { create, toBinary } from "@bufbuild/protobuf";
 import { ExpertForwardRequestSchema } from "@llmkit/proto";
 import { encodeTorch } from "@llmkit/tensor";
-import { expect, onTestFinished, test, vi } from "vitest";
+import { expect, test, vi } from "vitest";
 import { expectCorrect, randomInput } from "../../../expert-compute/test/backend-suite.js";
-import { createExpertClient, seededWeights, startExpertServer } from "../index.js";
+import { input, shape, start } from "../../test/raw-server.js";
+import { seededWeights } from "../index.js";
 import { Admission } from "../rpc/admission.js";
-
-const shape = { hiddenSize: 16, intermediateSize: 24 };
-const input = randomInput("fp32", [2, 16]);
-
-async function start(options) {
-  const server = await startExpertServer({ ...shape, port: 0, ...options });
-  const client = createExpertClient({ port: server.port });
-  const session = connect(`http://localhost:${server.port}`).on("error", () => {});
-  onTestFinished(() => {
-    session.destroy();
-    client.close();
-    return server.close();
-  });
-  const open = (headers) =>
-    session.request({
-      ":method": "POST",
-      ":path": "/ek.ExpertComputation/Forward",
-      "content-type": "application/grpc",
-      ...headers,
-    });
-  return { server, client, open };
-}
 
 function framed(message, length = message.length, compressed = 0) {
   const bytes = Buffer.concat([Buffer.of(compressed, 0, 0, 0, 0), message]);
@@ -103,13 +81,6 @@ test("the queue is bounded in bytes too", () => {
   first.release();
   first.release();
   expect(() => admit().hold(51)).toThrow("queue is full");
-});
-
-test("a message just under 100 MiB goes both ways", async () => {
-  const { client } = await start({ hiddenSize: 1024, intermediateSize: 2 });
-  const large = (tokens) => ({ dtype: "fp32", shape: [tokens, 1024], data: new Uint8Array(tokens * 4096) });
-  expect((await client.forward(large(25_599))).output.shape).toEqual([25_599, 1024]);
-  await expect(client.forward(large(25_600))).rejects.toMatchObject({ code: "invalid-input" });
 });
 
 test("a busy port and a malformed host are named", async () => {
