@@ -198,7 +198,7 @@ export const clientOptions = {
   ...credentialOptions,
 };
 
-/** The options of `runExpertBenchmark`. A case's params are in this order. */
+/** The options of `runExpertBenchmark`. */
 export const benchmarkOptions = {
   mode: option({
     type: oneOf(["both", "client"]),

@@ -122,20 +122,20 @@ function caseParams<Request extends Batch>(
   settings: BenchmarkSettings,
   prepared: PreparedCase<Request>,
 ): Case["params"] {
-  const params: Case["params"] = paramsOf(benchmarkOptions, {
-    ...settings,
+  // The dtype of a separate server's weights describes the workload too, although it is no option.
+  const serverDtype = prepared.infos.find(Boolean)?.dtype;
+  const caseValues = {
     batchSize,
     hiddenSize,
     intermediateSize: prepared.intermediateSize,
     dtype,
+    weightsDtype: serverDtype === dtype ? undefined : serverDtype,
+    ...prepared.params,
     numThreads: numThreads * (settings.ranks?.rankInfo.size ?? 1),
     numRequests: settings.totalRequests,
-    ...prepared.params,
-  });
-  // A recording's hash and the dtype of a separate server's weights describe the workload too, and are no options.
-  const serverDtype = prepared.infos.find(Boolean)?.dtype;
-  const weightsDtype = serverDtype === dtype ? undefined : serverDtype;
-  return withoutUndefined({ ...params, ...prepared.params, weightsDtype });
+  };
+  const optionParams = paramsOf(benchmarkOptions, { ...settings, ...caseValues });
+  return withoutUndefined({ ...caseValues, ...optionParams });
 }
 
 function caseSettings<Request extends Batch>(
