@@ -216,6 +216,9 @@ importers:
       '@llmkit/expert':
         specifier: workspace:*
         version: link:../packages/expert
+      '@llmkit/expert-compute':
+        specifier: workspace:*
+        version: link:../packages/expert-compute
       '@llmkit/launcher':
         specifier: workspace:*
         version: link:../packages/launcher
@@ -404,6 +407,9 @@ importers:
       '@llmkit/expert-compute':
         specifier: workspace:*
         version: link:../expert-compute
+      '@llmkit/model':
+        specifier: workspace:*
+        version: link:../model
       '@llmkit/proto':
         specifier: workspace:*
         version: link:../proto
