@@ -51,12 +51,23 @@ export interface EngineLaunch {
   modelArgs(model: string, args: readonly string[]): string[];
   /** Flags that can name a model in place of `modelArgs`. */
   modelFlags: readonly string[];
+  limitFlags: LimitFlags;
   /** The environment variable that sets the server's API key, beside `--api-key`. */
   apiKeyVariable?: string;
   /** The flags in a starter suite. They make the server report its cached tokens and its metrics. */
   reportingFlags: string;
   /** The model in a starter suite. */
   exampleModel: string;
+}
+
+/** Every spelling of the flags that set the server's limits. */
+export interface LimitFlags {
+  /** The tokens in the KV pool. */
+  kvTokens?: readonly string[];
+  maxRunning?: readonly string[];
+  contextLength?: readonly string[];
+  /** Switches that turn the prefix cache off. */
+  noPrefixCache?: readonly string[];
 }
 
 /** How the engine is installed, and how to tell that it works. */

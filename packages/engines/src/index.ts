@@ -7,6 +7,7 @@ export type {
   InstallationCheck,
   JsonObject,
   LaunchableEngine,
+  LimitFlags,
   Route,
   ServerFacts,
   ServerLimits,

@@ -29,6 +29,11 @@ export const llamaServer = defineEngine({
     program: ["llama-server"],
     modelArgs: (model) => ["--model", model],
     modelFlags: ["--model", "-m", "--hf-repo", "-hf", "--model-url", "--models-dir"],
+    limitFlags: {
+      maxRunning: ["--parallel", "-np"],
+      contextLength: ["--ctx-size", "-c"],
+      noPrefixCache: ["--no-cache-prompt"],
+    },
     apiKeyVariable: "LLAMA_API_KEY",
     reportingFlags: "--ctx-size 8192 --parallel 2 --metrics",
     exampleModel: "model.gguf",

@@ -44,6 +44,12 @@ export const sglang = defineEngine({
     program: ["sglang", "serve"],
     modelArgs: (model) => ["--model-path", model],
     modelFlags: ["--model-path", "--model", "--config"],
+    limitFlags: {
+      kvTokens: ["--max-total-tokens"],
+      maxRunning: ["--max-running-requests"],
+      contextLength: ["--context-length"],
+      noPrefixCache: ["--disable-radix-cache"],
+    },
     reportingFlags: "--enable-cache-report --enable-metrics",
     exampleModel: "Qwen/Qwen3-8B",
   },

@@ -29,6 +29,11 @@ export const vllm = defineEngine({
     program: ["vllm", "serve"],
     modelArgs: (model) => [model],
     modelFlags: ["--model", "--config"],
+    limitFlags: {
+      maxRunning: ["--max-num-seqs"],
+      contextLength: ["--max-model-len"],
+      noPrefixCache: ["--no-enable-prefix-caching"],
+    },
     apiKeyVariable: "VLLM_API_KEY",
     reportingFlags: "--enable-prompt-tokens-details",
     exampleModel: "Qwen/Qwen3-8B",
