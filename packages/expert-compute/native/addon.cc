@@ -1,4 +1,4 @@
-// The Node-API binding. src/backends/native.ts declares these functions and is their only caller.
+// The Node-API binding. src/backends/native-addon.ts declares these functions and their arguments.
 #include <chrono>
 #include <string>
 
@@ -17,74 +17,105 @@ struct State {
 // A pass in flight keeps the state alive, even if JavaScript closes or drops its handle.
 using Handle = std::shared_ptr<State>;
 
-constexpr size_t kLargestSize = size_t{1} << 28;
+// Sizes stay below this, so that the product of two of them and a width in bytes cannot overflow.
+constexpr size_t kSizeLimit = size_t{1} << 28;
 
-DType dtypeOf(const Call& call, napi_value value) { return static_cast<DType>(call.number(value, 3)); }
+// The positions in a `NativeJob`.
+enum JobField : uint32_t { kJobDType, kJobHidden, kJobInput, kJobOutput, kJobSlots, kJobWeights };
 
+// Every function that works on an engine takes it as its first argument.
 Handle& handleOf(const Call& call) {
   void* data;
   check(napi_get_value_external(call.env, call.args[0], &data));
-  require(*static_cast<Handle*>(data) != nullptr, "the engine is closed");
-  return *static_cast<Handle*>(data);
+  Handle& handle = *static_cast<Handle*>(data);
+  require(handle != nullptr, "the engine is closed");
+  return handle;
 }
 
-napi_value kernels(const Call& call) {
-  napi_value names, name;
+WeightFormat weightFormatOf(const Call& call, napi_value value) {
+  return call.enumerator<WeightFormat>(value, "weight format");
+}
+
+// kernels(format)
+napi_value listKernels(const Call& call) {
+  const auto kernels = availableKernels(weightFormatOf(call, call.args[0]));
+  napi_value names;
   check(napi_create_array(call.env, &names));
-  for (uint32_t i = 0; const Kernel* kernel = availableKernel(dtypeOf(call, call.args[0]), i); i++) {
-    check(napi_create_string_utf8(call.env, kernel->name, NAPI_AUTO_LENGTH, &name));
+  for (uint32_t i = 0; i < kernels.size(); i++) {
+    napi_value name;
+    check(napi_create_string_utf8(call.env, kernels[i]->name, NAPI_AUTO_LENGTH, &name));
     check(napi_set_element(call.env, names, i, name));
   }
   return names;
 }
 
+// open(threads, cpus, node)
 napi_value openEngine(const Call& call) {
+  const size_t threads = call.integerBelow(call.args[0], kSizeLimit);
   const auto cpus = call.integers(call.args[1]);
   Placement placement;
   if (cpus.length > 0) {
-    placement = {static_cast<int>(call.number(call.args[2], kLargestSize)), {cpus.data, cpus.data + cpus.length}};
+    placement.node = static_cast<int>(call.integerBelow(call.args[2], kSizeLimit));
+    placement.cpus.assign(cpus.data, cpus.data + cpus.length);
   }
-  auto* handle = new Handle(std::make_shared<State>(call.number(call.args[0], kLargestSize), placement));
+  auto* handle = new Handle(std::make_shared<State>(threads, placement));
   const auto finalize = [](napi_env, void* data, void*) { delete static_cast<Handle*>(data); };
   napi_value result;
   check(napi_create_external(call.env, handle, finalize, nullptr, &result));
   return result;
 }
 
+// close(engine)
 napi_value closeEngine(const Call& call) {
   handleOf(call).reset();
   return nullptr;
 }
 
-napi_value addExpert(const Call& call) {
-  const Kernel* kernel = availableKernel(dtypeOf(call, call.args[1]), call.number(call.args[2], kLargestSize));
-  const size_t hidden = call.number(call.args[3], kLargestSize), inner = call.number(call.args[4], kLargestSize);
-  require(kernel && hidden > 0 && inner > 0, "no such kernel or size");
-  napi_value index;
-  check(napi_create_uint32(call.env, handleOf(call)->engine.addExpert(*kernel, hidden, inner).number, &index));
-  return index;
+const Kernel& findKernel(WeightFormat format, const std::string& name) {
+  for (const Kernel* kernel : availableKernels(format)) {
+    if (name == kernel->name) return *kernel;
+  }
+  throw std::invalid_argument("this CPU has no " + name + " kernel for " + nameOf(format));
 }
 
+// addExpert(engine, format, kernel, hiddenSize, intermediateSize)
+napi_value addExpert(const Call& call) {
+  Engine& engine = handleOf(call)->engine;
+  const Kernel& kernel = findKernel(weightFormatOf(call, call.args[1]), call.name(call.args[2]));
+  const size_t hidden = call.integerBelow(call.args[3], kSizeLimit);
+  const size_t intermediate = call.integerBelow(call.args[4], kSizeLimit);
+  require(hidden > 0 && intermediate > 0, "a size is zero");
+  napi_value number;
+  check(napi_create_uint32(call.env, engine.addExpert(kernel, hidden, intermediate).number, &number));
+  return number;
+}
+
+// setRows(engine, expert, matrix, firstRow, rows)
 napi_value setRows(const Call& call) {
   Engine& engine = handleOf(call)->engine;
-  Expert& expert = engine.experts()[call.number(call.args[1], engine.experts().size())];
-  const auto matrix = static_cast<Matrix>(call.number(call.args[2], 3));
-  const bool down = matrix == Matrix::down;
-  const size_t rows = down ? expert.hidden : expert.intermediate;
-  const size_t rowBytes = (down ? expert.intermediate : expert.hidden) * widthOf(expert.kernel.weightType);
-  const size_t first = call.number(call.args[3], rows);
+  Expert& expert = engine.experts()[call.integerBelow(call.args[1], engine.experts().size())];
+  const auto matrix = call.enumerator<Matrix>(call.args[2], "matrix");
+  const size_t matrixRows = matrix == Matrix::down ? expert.hidden : expert.intermediate;
+  const size_t matrixColumns = matrix == Matrix::down ? expert.intermediate : expert.hidden;
+  const size_t firstRow = call.integerBelow(call.args[3], matrixRows);
   const auto weights = call.bytes(call.args[4]);
+
+  const size_t rowBytes = matrixColumns * bytesPerWeight(expert.kernel.weightFormat);
   const size_t count = weights.length / rowBytes;
-  require(weights.length % rowBytes == 0 && count <= rows - first, "the rows do not fit the matrix");
-  const Pinned pinned(engine.placement());
-  for (size_t i = 0; i < count; i++) expert.setRow(matrix, first + i, weights.data + i * rowBytes);
+  require(weights.length % rowBytes == 0 && count <= matrixRows - firstRow, "the rows do not fit the matrix");
+  // Where memory cannot be bound to the node, it lands on the node of the thread that first writes it.
+  const CpuPin pin(engine.placement());
+  for (size_t i = 0; i < count; i++) {
+    expert.setRow(matrix, firstRow + i, weights.data + i * rowBytes);
+  }
   return nullptr;
 }
 
+// One call of `forward`, which runs on a thread of libuv's pool.
 struct Pass {
   Handle state;
   Batch batch;
-  // Holds the inputs and outputs until the pass ends.
+  // This reference keeps the inputs and outputs alive until the pass ends.
   napi_ref jobs;
   napi_deferred deferred;
   napi_async_work work;
@@ -102,66 +133,92 @@ void runPass(napi_env, void* data) {
   } catch (const std::exception& error) {
     pass.failure = error.what();
   }
-  pass.milliseconds = std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
+  const auto elapsed = std::chrono::steady_clock::now() - start;
+  pass.milliseconds = std::chrono::duration<double, std::milli>(elapsed).count();
 }
 
+// Settles the promise, back on the JavaScript thread.
 void finishPass(napi_env env, napi_status, void* data) {
   const std::unique_ptr<Pass> pass(static_cast<Pass*>(data));
-  napi_value value;
-  if (!pass->failure.empty()) {
-    napi_create_string_utf8(env, pass->failure.c_str(), NAPI_AUTO_LENGTH, &value);
-    napi_create_error(env, nullptr, value, &value);
-    napi_reject_deferred(env, pass->deferred, value);
+  if (pass->failure.empty()) {
+    napi_value milliseconds;
+    napi_create_double(env, pass->milliseconds, &milliseconds);
+    napi_resolve_deferred(env, pass->deferred, milliseconds);
   } else {
-    napi_create_double(env, pass->milliseconds, &value);
-    napi_resolve_deferred(env, pass->deferred, value);
+    napi_value message;
+    napi_value error;
+    napi_create_string_utf8(env, pass->failure.c_str(), NAPI_AUTO_LENGTH, &message);
+    napi_create_error(env, nullptr, message, &error);
+    napi_reject_deferred(env, pass->deferred, error);
   }
   napi_delete_reference(env, pass->jobs);
   napi_delete_async_work(env, pass->work);
 }
 
+// Checks a job, and adds a row to the batch for each of its slots that names an expert.
 void addJob(const Call& call, napi_value job, Pass& pass) {
-  const DType dtype = dtypeOf(call, call.element(job, 0));
-  const size_t hidden = call.number(call.element(job, 1), kLargestSize), rowBytes = hidden * widthOf(dtype);
-  const auto input = call.bytes(call.element(job, 2)), output = call.bytes(call.element(job, 3));
-  const auto slots = call.integers(call.element(job, 4));
-  const auto weights = call.floats(call.element(job, 5));
+  const auto dtype = call.enumerator<DType>(call.element(job, kJobDType), "dtype");
+  const size_t hidden = call.integerBelow(call.element(job, kJobHidden), kSizeLimit);
+  const auto input = call.bytes(call.element(job, kJobInput));
+  const auto output = call.bytes(call.element(job, kJobOutput));
+  const auto slots = call.integers(call.element(job, kJobSlots));
+  const auto weights = call.floats(call.element(job, kJobWeights));
+
+  const size_t rowBytes = hidden * bytesPerElement(dtype);
   require(hidden > 0 && input.length > 0 && input.length % rowBytes == 0, "a job is not whole tokens");
-  const size_t tokens = input.length / rowBytes, topK = slots.length / tokens;
-  const bool summed = weights.length > 0;
-  require(topK > 0 && slots.length == tokens * topK && (!summed || weights.length == slots.length) &&
-              output.length == (summed ? tokens : slots.length) * rowBytes,
-          "a job's sizes disagree");
+  const size_t tokens = input.length / rowBytes;
+  const size_t topK = slots.length / tokens;
+  const bool isWeighted = weights.length > 0;
+  const size_t outputRows = isWeighted ? tokens : slots.length;
+  require(topK > 0 && slots.length == tokens * topK, "a job's slots do not match its tokens");
+  require(!isWeighted || weights.length == slots.length, "a job's weights do not match its slots");
+  require(output.length == outputRows * rowBytes, "a job's output has the wrong size");
 
   const auto& experts = pass.state->engine.experts();
   for (size_t slot = 0; slot < slots.length; slot++) {
-    const size_t token = slot / topK, number = slots.data[slot];
-    if (summed && slot % topK == 0) pass.batch.startTotal(output.data + token * rowBytes, dtype, hidden);
-    if (slots.data[slot] < 0) {
-      if (!summed) std::memset(output.data + slot * rowBytes, 0, rowBytes);
+    const size_t token = slot / topK;
+    const char* inputRow = input.data + token * rowBytes;
+    char* outputRow = output.data + (isWeighted ? token : slot) * rowBytes;
+    if (isWeighted && slot % topK == 0) pass.batch.startTotal(outputRow, dtype, hidden);
+
+    const bool isSkipped = slots.data[slot] < 0;
+    if (isSkipped) {
+      if (!isWeighted) std::memset(outputRow, 0, rowBytes);
       continue;
     }
+    const size_t number = slots.data[slot];
     require(number < experts.size() && experts[number].hidden == hidden, "no such expert");
-    if (summed) pass.batch.addWeighted(experts[number], input.data + token * rowBytes, weights.data[slot]);
-    else pass.batch.add(experts[number], input.data + token * rowBytes, output.data + slot * rowBytes, dtype);
+    if (isWeighted) {
+      pass.batch.addWeighted(experts[number], inputRow, weights.data[slot]);
+    } else {
+      pass.batch.add(experts[number], inputRow, outputRow, dtype);
+    }
   }
 }
 
+// forward(engine, jobs)
 napi_value forward(const Call& call) {
   auto pass = std::make_unique<Pass>();
   pass->state = handleOf(call);
   pass->state->cancelled = false;
-  for (uint32_t i = 0; i < call.length(call.args[1]); i++) addJob(call, call.element(call.args[1], i), *pass);
-  napi_value promise, name;
+  const napi_value jobs = call.args[1];
+  for (uint32_t i = 0; i < call.length(jobs); i++) {
+    addJob(call, call.element(jobs, i), *pass);
+  }
+
+  napi_value name;
+  napi_value promise;
   check(napi_create_string_utf8(call.env, "llmkit.forward", NAPI_AUTO_LENGTH, &name));
-  check(napi_create_reference(call.env, call.args[1], 1, &pass->jobs));
+  check(napi_create_reference(call.env, jobs, 1, &pass->jobs));
   check(napi_create_promise(call.env, &pass->deferred, &promise));
   check(napi_create_async_work(call.env, nullptr, name, runPass, finishPass, pass.get(), &pass->work));
   check(napi_queue_async_work(call.env, pass->work));
+  // finishPass deletes the pass.
   pass.release();
   return promise;
 }
 
+// cancel(engine)
 napi_value cancel(const Call& call) {
   handleOf(call)->cancelled = true;
   return nullptr;
@@ -173,8 +230,13 @@ napi_value cancel(const Call& call) {
 NAPI_MODULE_INIT() {
   using namespace llmkit;
   const napi_property_descriptor methods[] = {
-      method<kernels>("kernels"), method<openEngine>("open"), method<closeEngine>("close"), method<addExpert>("addExpert"),
-      method<setRows>("setRows"), method<forward>("forward"), method<cancel>("cancel"),
+      method<listKernels>("kernels"),
+      method<openEngine>("open"),
+      method<closeEngine>("close"),
+      method<addExpert>("addExpert"),
+      method<setRows>("setRows"),
+      method<forward>("forward"),
+      method<cancel>("cancel"),
   };
   napi_define_properties(env, exports, std::size(methods), methods);
   return exports;

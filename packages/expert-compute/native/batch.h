@@ -13,33 +13,41 @@ struct Batch {
     const Expert* expert;
     const char* input;
     DType dtype;
-    // Null where the result is weighted and added to the floats at `totalAt`.
+    // Null where the result is multiplied by `weight` and added to its token's total.
     char* output;
-    size_t totalAt;
+    size_t totalOffset;
     float weight;
+
+    bool isWeighted() const { return output == nullptr; }
   };
 
   // A token's weighted sum, which is kept in fp32 until the pass ends.
   struct Total {
     char* output;
     DType dtype;
-    size_t at, hidden;
+    // Where its floats start among those of all totals.
+    size_t offset;
+    size_t hidden;
   };
 
   std::vector<Row> rows;
   std::vector<Total> totals;
 
-  size_t totalFloats() const { return totals.empty() ? 0 : totals.back().at + totals.back().hidden; }
+  size_t totalFloats() const { return totals.empty() ? 0 : totals.back().offset + totals.back().hidden; }
 
+  // Adds a row whose result goes straight to `output`.
   void add(const Expert& expert, const char* input, char* output, DType dtype) {
-    rows.push_back({&expert, input, dtype, output, 0, 1});
+    rows.push_back({&expert, input, dtype, output, /* totalOffset */ 0, /* weight */ 1});
   }
 
-  void startTotal(char* output, DType dtype, size_t hidden) { totals.push_back({output, dtype, totalFloats(), hidden}); }
+  void startTotal(char* output, DType dtype, size_t hidden) {
+    totals.push_back({output, dtype, totalFloats(), hidden});
+  }
 
-  // Adds to the total that was started last.
+  // Adds a row to the total that was started last.
   void addWeighted(const Expert& expert, const char* input, float weight) {
-    rows.push_back({&expert, input, totals.back().dtype, nullptr, totals.back().at, weight});
+    const Total& total = totals.back();
+    rows.push_back({&expert, input, total.dtype, /* output */ nullptr, total.offset, weight});
   }
 };
 

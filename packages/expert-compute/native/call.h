@@ -5,8 +5,14 @@
 
 #include <iterator>
 #include <stdexcept>
+#include <string>
+
+#include "expert.h"
 
 namespace llmkit {
+
+constexpr size_t kMaxArguments = 6;
+constexpr size_t kMaxNameBytes = 64;
 
 inline void require(bool condition, const char* problem) {
   if (!condition) throw std::invalid_argument(problem);
@@ -22,13 +28,31 @@ struct Array {
 
 struct Call {
   napi_env env;
-  napi_value args[6];
+  napi_value args[kMaxArguments];
 
-  size_t number(napi_value value, size_t below) const {
+  size_t integerBelow(napi_value value, size_t limit) const {
     int64_t number;
     check(napi_get_value_int64(env, value, &number));
-    require(number >= 0 && static_cast<size_t>(number) < below, "a number is out of range");
+    require(number >= 0 && static_cast<size_t>(number) < limit, "a number is out of range");
     return number;
+  }
+
+  // A longer string is cut short, and is then still longer than every known name.
+  std::string name(napi_value value) const {
+    char text[kMaxNameBytes];
+    size_t length;
+    check(napi_get_value_string_utf8(env, value, text, sizeof text, &length));
+    return {text, length};
+  }
+
+  // The enumerator that `nameOf` gives this name. `what` is the enum's name in the error for any other.
+  template <class Enum>
+  Enum enumerator(napi_value value, const char* what) const {
+    const std::string given = name(value);
+    for (int index = 0; nameOf(static_cast<Enum>(index)); index++) {
+      if (given == nameOf(static_cast<Enum>(index))) return static_cast<Enum>(index);
+    }
+    throw std::invalid_argument(std::string("unknown ") + what + " \"" + given + "\"");
   }
 
   template <class Element>
@@ -58,6 +82,7 @@ struct Call {
   }
 };
 
+// Describes a method of the addon that calls `Function`, and turns what it throws into a JavaScript error.
 template <napi_value (*Function)(const Call&)>
 napi_property_descriptor method(const char* name) {
   const napi_callback guarded = [](napi_env env, napi_callback_info info) -> napi_value {

@@ -1,4 +1,4 @@
-// Holds experts and runs batches through them, with no knowledge of Node.
+// Holds experts and runs batches through them, with no knowledge of Node. engine.cc states the method.
 #pragma once
 
 #include <deque>
@@ -8,7 +8,7 @@
 
 namespace llmkit {
 
-// One call at a time.
+// Calls must not overlap.
 class Engine {
  public:
   explicit Engine(size_t threads, Placement placement = {});
@@ -22,33 +22,59 @@ class Engine {
 
  private:
   // The rows that share one read of an expert's weights.
-  struct Group {
+  struct RowGroup {
     const Expert* expert;
     const Batch::Row* rows;
     size_t count;
-    // Where its part of each scratch buffer starts.
-    size_t inputsAt, neuronsAt, resultsAt;
+    // Where its part of each scratch buffer starts: in bytes for the first two, and in floats for the last.
+    size_t inputsOffset;
+    size_t neuronsOffset;
+    size_t resultsOffset;
   };
 
-  // Groups that go through each phase together, so that small ones still fill every thread.
+  // Row groups that go through each phase together, so that small ones still fill every thread.
   struct Wave {
-    std::vector<Group> groups;
-    size_t rows = 0, work = 0, inputBytes = 0, neuronBytes = 0, resultFloats = 0, sumFloats = 0, widest = 0;
+    std::vector<RowGroup> groups;
+    size_t rows = 0;
+    // The multiply-adds of one of the three matrices.
+    size_t work = 0;
+    size_t maxHidden = 0;
+    // What it needs of each scratch buffer.
+    size_t inputBytes = 0;
+    size_t neuronBytes = 0;
+    size_t resultFloats = 0;
+    size_t sumFloatsPerThread = 0;
 
     void add(const Batch::Row* first, size_t count);
   };
 
-  void run(const Wave& wave);
-  void addResults(const Wave& wave);
-  void each(size_t work, size_t count, const ThreadPool::Task& task);
+  void runWave(const Wave& wave);
+  void gatherInputs(const Wave& wave);
+  void computeNeurons(const Wave& wave);
+  void computeOutputs(const Wave& wave);
+  void addResultsToTotals(const Wave& wave);
+
+  Activations inputsOf(const RowGroup& group) const;
+  Activations neuronsOf(const RowGroup& group) const;
+  float* resultOf(const RowGroup& group, size_t row) const;
+
+  void runTasks(size_t work, size_t count, const ThreadPool::Task& task);
   template <class Step>
-  void eachColumnGroup(const Wave& wave, PackedMatrix Expert::*matrix, Step step);
+  void forEachTotal(const Batch& batch, Step step);
+  template <class Step>
+  void forEachColumnGroup(const Wave& wave, PackedMatrix Expert::*matrix, Step step);
 
   const Placement placement_;
   Arena arena_;
   std::deque<Expert> experts_;
   std::unique_ptr<ThreadPool> pool_;
-  Pages inputs_, neurons_, sums_, results_, totals_;
+
+  // The scratch buffers, which grow to the largest wave so far.
+  Pages inputs_;   // The tokens, converted for their kernels.
+  Pages neurons_;  // silu(gate(x)) * up(x), which is the input of down.
+  Pages sums_;     // Each thread's sums for the column group that it is on.
+  Pages results_;  // The outputs of weighted rows, before they are weighted.
+  Pages totals_;   // Each token's weighted sum.
 };
 
 }  // namespace llmkit

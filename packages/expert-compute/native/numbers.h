@@ -1,23 +1,21 @@
-// Scalar conversions between the dtypes. All round to nearest, ties to even.
+// Integer helpers, and scalar conversions between the dtypes. All conversions round to nearest, ties to even.
+// They give the same bits as packages/tensor/src/float-bits.ts.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
 
+#include "formats.h"
+
 namespace llmkit {
-
-// In the order of `dtypes` in @llmkit/tensor.
-enum class DType { fp32, bf16, fp16 };
-
 // Each file gets its own copies: the linker must not share one that was compiled for a wider instruction set.
 namespace {
 
-constexpr size_t widthOf(DType dtype) { return dtype == DType::fp32 ? 4 : 2; }
-constexpr size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
-constexpr size_t divideUp(size_t a, size_t b) { return (a + b - 1) / b; }
-constexpr size_t roundUp(size_t a, size_t b) { return divideUp(a, b) * b; }
+constexpr size_t divideUp(size_t value, size_t divisor) { return (value + divisor - 1) / divisor; }
+constexpr size_t roundUp(size_t value, size_t multiple) { return divideUp(value, multiple) * multiple; }
 
+// Reads from an address that need not be aligned.
 template <class T>
 inline T loadAs(const void* from) {
   T value;
@@ -31,28 +29,53 @@ inline To bitsAs(From value) {
   return loadAs<To>(&value);
 }
 
+// Bit patterns of IEEE 754 floats. An fp32 has 23 fraction bits and an fp16 has 10.
+constexpr uint32_t kExtraFractionBits = 13;
+constexpr uint32_t kFp32Magnitude = 0x7fffffff;
+constexpr uint32_t kFp32Infinity = 0x7f800000;
+constexpr uint32_t kFp16Sign = 0x8000;
+constexpr uint32_t kFp16Magnitude = 0x7fff;
+constexpr uint32_t kFp16Infinity = 0x7c00;
+constexpr uint32_t kFp16QuietNan = 0x7e00;
+constexpr uint32_t kFp16MinNormal = 0x400;
+constexpr uint32_t kBf16QuietBit = 0x40;
+// The difference between the two exponent biases, 127 - 15, in an fp32's exponent field.
+constexpr uint32_t kBiasDifference = 112 << 23;
+// The fp32 bits of 65520, from which values round to an fp16 infinity, and of 2^-14, the smallest normal fp16.
+constexpr uint32_t kFp16OverflowAsFp32 = 0x477ff000;
+constexpr uint32_t kFp16MinNormalAsFp32 = 0x38800000;
+
+// A bf16 is the upper half of an fp32.
 inline float fromBf16(uint16_t half) { return bitsAs<float>(uint32_t{half} << 16); }
 
 inline uint16_t toBf16(float value) {
   const uint32_t bits = bitsAs<uint32_t>(value);
-  return value != value ? (bits >> 16) | 0x40 : (bits + 0x7fff + ((bits >> 16) & 1)) >> 16;
+  const bool isNan = value != value;
+  // Just under half of the last kept bit is added, and one more where that bit is odd.
+  return isNan ? (bits >> 16) | kBf16QuietBit : (bits + 0x7fff + ((bits >> 16) & 1)) >> 16;
 }
 
+// Both cases are computed and one is picked, so that a loop of these has no branch and can be vectorised.
 inline float fromFp16(uint16_t half) {
-  const uint32_t magnitude = half & 0x7fffu;
-  const uint32_t normal = (magnitude << 13) + (magnitude >= 0x7c00 ? 0x70000000u : 0x38000000u);
+  const uint32_t magnitude = half & kFp16Magnitude;
+  // Infinity and NaN move to the top of the exponent's range, which is twice as far.
+  const uint32_t rebias = magnitude >= kFp16Infinity ? 2 * kBiasDifference : kBiasDifference;
+  const uint32_t normal = (magnitude << kExtraFractionBits) + rebias;
   const uint32_t subnormal = bitsAs<uint32_t>(static_cast<float>(magnitude) * 0x1p-24f);
-  return bitsAs<float>((half & 0x8000u) << 16 | (magnitude < 0x400 ? subnormal : normal));
+  return bitsAs<float>((half & kFp16Sign) << 16 | (magnitude < kFp16MinNormal ? subnormal : normal));
 }
 
 inline uint16_t toFp16(float value) {
-  const uint32_t sign = (bitsAs<uint32_t>(value) >> 16) & 0x8000;
-  const uint32_t magnitude = bitsAs<uint32_t>(value) & 0x7fffffff;
-  if (magnitude > 0x7f800000) return sign | 0x7e00;
-  if (magnitude >= 0x477ff000) return sign | 0x7c00;
-  if (magnitude >= 0x38800000) return sign | (magnitude - 0x38000000 + 0xfff + ((magnitude >> 13) & 1)) >> 13;
+  const uint32_t sign = (bitsAs<uint32_t>(value) >> 16) & kFp16Sign;
+  const uint32_t magnitude = bitsAs<uint32_t>(value) & kFp32Magnitude;
+  if (magnitude > kFp32Infinity) return sign | kFp16QuietNan;
+  if (magnitude >= kFp16OverflowAsFp32) return sign | kFp16Infinity;
+  if (magnitude >= kFp16MinNormalAsFp32) {
+    const uint32_t lastKeptBit = (magnitude >> kExtraFractionBits) & 1;
+    return sign | (magnitude - kBiasDifference + 0xfff + lastKeptBit) >> kExtraFractionBits;
+  }
   // Floats just above one half are 2^-24 apart, as subnormal halves are, so this addition does the rounding.
-  return sign | (bitsAs<uint32_t>(bitsAs<float>(magnitude) + 0.5f) - 0x3f000000);
+  return sign | (bitsAs<uint32_t>(bitsAs<float>(magnitude) + 0.5f) - bitsAs<uint32_t>(0.5f));
 }
 
 template <class From, class To, class Convert>
@@ -63,19 +86,35 @@ inline void convertEach(const void* from, void* to, size_t count, Convert conver
   }
 }
 
-// Neither side needs to be aligned.
+// `widen` turns one `From` into a float.
+template <class From, class Widen>
+inline void convertThroughFloat(const void* from, Widen widen, void* to, DType toType, size_t count) {
+  switch (toType) {
+    case DType::fp32:
+      return convertEach<From, float>(from, to, count, widen);
+    case DType::bf16:
+      return convertEach<From, uint16_t>(from, to, count, [&](From value) { return toBf16(widen(value)); });
+    case DType::fp16:
+      return convertEach<From, uint16_t>(from, to, count, [&](From value) { return toFp16(widen(value)); });
+  }
+  unknownEnumerator();
+}
+
+// Converts `count` values. Neither side needs to be aligned.
 inline void convert(const void* from, DType fromType, void* to, DType toType, size_t count) {
-  const auto widened = [&](auto widen) {
-    if (toType == DType::fp32) return convertEach<uint16_t, float>(from, to, count, widen);
-    convertEach<uint16_t, uint16_t>(from, to, count, [&](uint16_t half) {
-      return toType == DType::bf16 ? toBf16(widen(half)) : toFp16(widen(half));
-    });
-  };
-  if (fromType == toType) std::memcpy(to, from, count * widthOf(toType));
-  else if (fromType == DType::bf16) widened([](uint16_t half) { return fromBf16(half); });
-  else if (fromType == DType::fp16) widened([](uint16_t half) { return fromFp16(half); });
-  else if (toType == DType::bf16) convertEach<float, uint16_t>(from, to, count, [](float v) { return toBf16(v); });
-  else convertEach<float, uint16_t>(from, to, count, [](float v) { return toFp16(v); });
+  if (fromType == toType) {
+    std::memcpy(to, from, count * bytesPerElement(toType));
+    return;
+  }
+  switch (fromType) {
+    case DType::fp32:
+      return convertThroughFloat<float>(from, [](float value) { return value; }, to, toType, count);
+    case DType::bf16:
+      return convertThroughFloat<uint16_t>(from, [](uint16_t half) { return fromBf16(half); }, to, toType, count);
+    case DType::fp16:
+      return convertThroughFloat<uint16_t>(from, [](uint16_t half) { return fromFp16(half); }, to, toType, count);
+  }
+  unknownEnumerator();
 }
 
 }  // namespace

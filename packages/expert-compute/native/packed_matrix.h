@@ -1,9 +1,17 @@
+// The two sides of a matrix product, each laid out in the order that a kernel reads it.
+// The depth is the dimension that the product sums over. A column is one output, which is one row in PyTorch's order.
 #pragma once
 
 #include "arena.h"
 #include "kernel.h"
 
 namespace llmkit {
+namespace {
+
+// An odd depth is padded with a zero, because bf16 dot products take pairs.
+constexpr size_t paddedDepth(size_t depth) { return roundUp(depth, 2); }
+
+}  // namespace
 
 // Activations as [block of the depth][row][kBlockRowBytes], so a tile's rows sit at fixed offsets.
 struct Activations {
@@ -12,24 +20,25 @@ struct Activations {
   DType dtype;
 
   static size_t bytesFor(size_t rows, size_t depth, DType dtype) {
-    return rows * roundUp(roundUp(depth, 2) * widthOf(dtype), kBlockRowBytes);
+    return rows * roundUp(paddedDepth(depth) * bytesPerElement(dtype), kBlockRowBytes);
   }
 
-  // Stores `count` values of a row, from position `at` on.
-  void write(size_t row, size_t at, const void* values, DType type, size_t count) const;
+  // Converts `count` values and stores them in a row, from position `start` of the depth on.
+  void write(size_t row, size_t start, const void* values, DType valueType, size_t count) const;
 };
 
-// A weight matrix in the order that a pass reads it: [group][block of the depth][panel][depth][column].
-// A column is one output. A group of panels is one thread's task; its panels share each block of activations.
+// A weight matrix as [group][block of the depth][panel][depth][column].
+// A panel is the columns of one register tile. A group of panels is one thread's task, and its panels share each
+// block of activations while that is in cache.
 class PackedMatrix {
  public:
   PackedMatrix(const Kernel& kernel, size_t columns, size_t depth, size_t threads, Arena& arena);
 
-  size_t groups() const { return groups_; }
+  size_t groupCount() const { return groupCount_; }
   size_t groupWidth() const { return groupWidth_; }
-  size_t groupWeights() const { return groupWidth_ * depth_; }
+  size_t weightsPerGroup() const { return groupWidth_ * depth_; }
 
-  // Stores one output's weights, given in the kernel's weight type.
+  // Stores one output's weights, given in the kernel's weight format.
   void setColumn(size_t column, const char* weights);
 
   // sums[row][0..groupWidth) = activations × the group's columns
@@ -37,12 +46,12 @@ class PackedMatrix {
 
  private:
   const Kernel& kernel_;
-  const size_t givenDepth_;
-  // Padded with a zero to whole pairs.
+  const size_t weightBytes_;
+  const size_t unpaddedDepth_;
   const size_t depth_;
   const size_t blockDepth_;
   const size_t groupWidth_;
-  const size_t groups_;
+  const size_t groupCount_;
   char* const data_;
 };
 

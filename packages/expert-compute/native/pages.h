@@ -8,7 +8,7 @@
 
 namespace llmkit {
 
-// Zeroed memory straight from the kernel, on huge pages where it allows them: a pass reads every weight once,
+// Zeroed memory straight from the operating system, on huge pages where it allows them: a pass reads every weight once,
 // and small pages would spend much of it on TLB misses.
 class Pages {
  public:
@@ -17,7 +17,7 @@ class Pages {
   Pages& operator=(const Pages&) = delete;
   ~Pages() { release(); }
 
-  // Growing discards the contents.
+  // Makes room for `bytes`. Growing discards the contents.
   void reserve(size_t bytes) {
     if (bytes <= size_) return;
     release();
@@ -41,7 +41,8 @@ class Pages {
 
   void release() {
     if (mapping_) munmap(mapping_, mappingLength_);
-    mapping_ = data_ = nullptr;
+    mapping_ = nullptr;
+    data_ = nullptr;
     size_ = 0;
   }
 

@@ -9,42 +9,47 @@
 namespace llmkit {
 namespace {
 
-// The most CPUs that a kernel can be built for.
-constexpr size_t kMaskBits = 8192, kWordBits = 8 * sizeof(unsigned long);
-// MPOL_BIND, whose header comes with libnuma.
-constexpr int kBind = 2;
+// The most CPUs that Linux can be built for.
+constexpr size_t kMaskBits = 8192;
+constexpr size_t kMaskBytes = kMaskBits / 8;
+constexpr size_t kWordBits = 8 * sizeof(unsigned long);
+// MPOL_BIND is defined here, because its header comes only with libnuma.
+constexpr int kMpolBind = 2;
 
 std::vector<unsigned long> maskOf(const std::vector<int>& members) {
   std::vector<unsigned long> mask(kMaskBits / kWordBits);
-  for (const size_t member : members) mask.at(member / kWordBits) |= 1ul << member % kWordBits;
+  for (const size_t member : members) {
+    mask.at(member / kWordBits) |= 1ul << (member % kWordBits);
+  }
   return mask;
 }
 
 }  // namespace
 
-Pinned::Pinned(const Placement& placement) {
+CpuPin::CpuPin(const Placement& placement) {
   if (placement.cpus.empty()) return;
-  before_ = maskOf({});
-  if (syscall(SYS_sched_getaffinity, 0, kMaskBits / 8, before_.data()) < 0 ||
-      syscall(SYS_sched_setaffinity, 0, kMaskBits / 8, maskOf(placement.cpus).data()) < 0) {
+  maskToRestore_ = maskOf({});
+  if (syscall(SYS_sched_getaffinity, 0, kMaskBytes, maskToRestore_.data()) < 0 ||
+      syscall(SYS_sched_setaffinity, 0, kMaskBytes, maskOf(placement.cpus).data()) < 0) {
     throw std::runtime_error("the system refuses to pin a thread to the node's CPUs");
   }
 }
 
-Pinned::~Pinned() {
-  if (!before_.empty()) syscall(SYS_sched_setaffinity, 0, kMaskBits / 8, before_.data());
+CpuPin::~CpuPin() {
+  if (!maskToRestore_.empty()) syscall(SYS_sched_setaffinity, 0, kMaskBytes, maskToRestore_.data());
 }
 
 void bindMemory(void* data, size_t bytes, const Placement& placement) {
-  if (placement.node >= 0) syscall(SYS_mbind, data, bytes, kBind, maskOf({placement.node}).data(), kMaskBits, 0);
+  if (placement.node < 0) return;
+  syscall(SYS_mbind, data, bytes, kMpolBind, maskOf({placement.node}).data(), kMaskBits, 0);
 }
 
 }  // namespace llmkit
 #else
 namespace llmkit {
 
-Pinned::Pinned(const Placement&) {}
-Pinned::~Pinned() {}
+CpuPin::CpuPin(const Placement&) {}
+CpuPin::~CpuPin() {}
 void bindMemory(void*, size_t, const Placement&) {}
 
 }  // namespace llmkit

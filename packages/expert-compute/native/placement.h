@@ -7,25 +7,25 @@
 namespace llmkit {
 
 struct Placement {
-  // Below 0, the system decides.
+  // With a node below 0 and no CPUs, the system places memory and threads as it likes.
   int node = -1;
   std::vector<int> cpus;
 };
 
 // Confines this thread, and those that it starts, to the placement's CPUs while it lives.
-class Pinned {
+class CpuPin {
  public:
-  explicit Pinned(const Placement& placement);
-  Pinned(const Pinned&) = delete;
-  Pinned& operator=(const Pinned&) = delete;
-  ~Pinned();
+  explicit CpuPin(const Placement& placement);
+  CpuPin(const CpuPin&) = delete;
+  CpuPin& operator=(const CpuPin&) = delete;
+  ~CpuPin();
 
  private:
-  // The mask to restore.
-  std::vector<unsigned long> before_;
+  std::vector<unsigned long> maskToRestore_;
 };
 
-// Containers often forbid this. Memory then lands where it is first written, which a pinned thread does.
+// Binds memory to the node. Containers often forbid that, and a failure is ignored: memory then lands on the node of
+// the thread that first writes it, which is pinned.
 void bindMemory(void* data, size_t bytes, const Placement& placement);
 
 }  // namespace llmkit

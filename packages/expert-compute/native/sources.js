@@ -1,27 +1,53 @@
-// Only the kernels are compiled for wider instruction sets, so one build runs on every CPU of its architecture.
-const kernels = {
-  x64: [
-    { file: "kernels/avx512.cc", flags: ["-mavx512f", "-mavx512bw", "-mfma"] },
-    { file: "kernels/avx512_bf16.cc", flags: ["-mavx512f", "-mavx512bw", "-mfma", "-mavx512bf16"] },
-    { file: "kernels/avx2.cc", flags: ["-mavx2", "-mfma", "-mf16c"] },
-  ],
-  arm64: [{ file: "kernels/neon.cc", flags: [] }],
-};
+// The addon's source files and their compiler flags. Only the kernels are compiled for wider instruction sets,
+// so one build runs on every CPU of its architecture.
+
+/** A switch over an enum must name every enumerator, with or without a default. See formats.h. */
+const EXHAUSTIVE_SWITCHES = ["-Werror=switch", "-Werror=switch-enum"];
+
+/** Lets the compiler fuse the tile's multiplies and adds. */
+const FUSED_MULTIPLY_ADD = "-ffp-contract=fast";
+
+/**
+ * @param {string} file
+ * @param {string[]} flags
+ * @returns {import("@llmkit/system").SourceFile}
+ */
+export function sourceFile(file, flags = []) {
+  return { file, flags: [...flags, ...EXHAUSTIVE_SWITCHES] };
+}
+
+/**
+ * @param {string} name
+ * @param {string[]} instructionSets
+ */
+function kernelFile(name, instructionSets = []) {
+  return sourceFile(`kernels/${name}.cc`, [...instructionSets, FUSED_MULTIPLY_ADD]);
+}
+
+/** @param {string} arch */
+function kernelsFor(arch) {
+  if (arch === "x64") {
+    return [
+      kernelFile("avx512", ["-mavx512f", "-mavx512bw", "-mfma"]),
+      kernelFile("avx512_bf16", ["-mavx512f", "-mavx512bw", "-mfma", "-mavx512bf16"]),
+      kernelFile("avx2", ["-mavx2", "-mfma", "-mf16c"]),
+    ];
+  }
+  return arch === "arm64" ? [kernelFile("neon")] : [];
+}
 
 /**
  * Everything but the Node binding, for an architecture as `process.arch` names it.
  * @param {string} arch
- * @returns {import("@llmkit/system").SourceFile[]}
  */
 export function engineSources(arch) {
-  const forArch = arch === "x64" || arch === "arm64" ? kernels[arch] : [];
   return [
-    ...[...forArch, { file: "kernels/portable.cc", flags: [] }].map(({ file, flags }) => ({
-      file,
-      flags: [...flags, "-ffp-contract=fast"],
-    })),
-    ...["dispatch.cc", "engine.cc", "packed_matrix.cc", "placement.cc", "thread_pool.cc"].map((file) => ({
-      file,
-    })),
+    ...kernelsFor(arch),
+    kernelFile("portable"),
+    sourceFile("dispatch.cc"),
+    sourceFile("engine.cc"),
+    sourceFile("packed_matrix.cc"),
+    sourceFile("placement.cc"),
+    sourceFile("thread_pool.cc"),
   ];
 }

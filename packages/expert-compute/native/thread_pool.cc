@@ -5,7 +5,7 @@
 namespace llmkit {
 namespace {
 
-// Long enough to bridge the phases of a pass, short enough that an idle server uses no CPU.
+// A waiting thread spins for long enough to bridge the phases of a pass, and briefly enough that an idle server uses no CPU.
 constexpr std::chrono::microseconds kSpin{200};
 
 template <class Ready>
@@ -23,7 +23,9 @@ void spinThenWait(std::mutex& mutex, std::condition_variable& changed, Ready rea
 
 ThreadPool::ThreadPool(size_t threads) {
   try {
-    for (size_t thread = 1; thread < threads; thread++) workers_.emplace_back(&ThreadPool::serve, this, thread);
+    for (size_t thread = 1; thread < threads; thread++) {
+      workers_.emplace_back(&ThreadPool::runWorker, this, thread);
+    }
   } catch (...) {
     stop();
     throw;
@@ -42,28 +44,32 @@ void ThreadPool::run(size_t count, const Task& task) {
     generation_++;
   }
   started_.notify_all();
-  work(*round, 0);
+  claimTasks(*round, 0);
   spinThenWait(mutex_, finished_, [&] { return round->finished == count; });
 }
 
-void ThreadPool::serve(size_t thread) {
-  for (size_t seen = 0;;) {
-    spinThenWait(mutex_, started_, [&] { return generation_ != seen; });
+void ThreadPool::runWorker(size_t thread) {
+  size_t seenGeneration = 0;
+  while (true) {
+    spinThenWait(mutex_, started_, [&] { return generation_ != seenGeneration; });
     std::unique_lock<std::mutex> lock(mutex_);
-    seen = generation_;
+    seenGeneration = generation_;
     const auto round = round_;
     lock.unlock();
     if (!round) return;
-    work(*round, thread);
+    claimTasks(*round, thread);
   }
 }
 
-void ThreadPool::work(Round& round, size_t thread) {
-  for (size_t index; (index = round.claimed++) < round.count;) {
+void ThreadPool::claimTasks(Round& round, size_t thread) {
+  while (true) {
+    const size_t index = round.claimed++;
+    if (index >= round.count) return;
     (*round.task)(index, thread);
-    if (++round.finished < round.count) continue;
-    std::lock_guard<std::mutex> lock(mutex_);
-    finished_.notify_one();
+    if (++round.finished == round.count) {
+      std::lock_guard<std::mutex> lock(mutex_);
+      finished_.notify_one();
+    }
   }
 }
 
@@ -74,7 +80,9 @@ void ThreadPool::stop() {
     generation_++;
   }
   started_.notify_all();
-  for (auto& worker : workers_) worker.join();
+  for (auto& worker : workers_) {
+    worker.join();
+  }
 }
 
 }  // namespace llmkit

@@ -21,25 +21,29 @@ class ThreadPool {
 
   size_t size() const { return workers_.size() + 1; }
 
-  // Returns when every task is done. One call at a time; tasks must not throw.
+  // Returns when every task is done. Calls must not overlap, and tasks must not throw.
   void run(size_t count, const Task& task);
 
  private:
+  // One call of `run`.
   struct Round {
     const Task* task;
     size_t count;
-    std::atomic<size_t> claimed{0}, finished{0};
+    std::atomic<size_t> claimed{0};
+    std::atomic<size_t> finished{0};
   };
 
-  void serve(size_t thread);
-  void work(Round& round, size_t thread);
+  void runWorker(size_t thread);
+  void claimTasks(Round& round, size_t thread);
   void stop();
 
   std::vector<std::thread> workers_;
   std::mutex mutex_;
-  std::condition_variable started_, finished_;
-  // Null once the pool stops. Shared, because a worker may wake after its round has ended.
+  std::condition_variable started_;
+  std::condition_variable finished_;
+  // The round is null once the pool stops. It is shared, because a worker may wake after its round has ended.
   std::shared_ptr<Round> round_;
+  // Counts the changes of `round_`, so that a spinning worker sees one without the lock.
   std::atomic<size_t> generation_{0};
 };
 

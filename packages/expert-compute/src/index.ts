@@ -1,30 +1,26 @@
-export { checkBackendOptions, openBackend } from "./backends/open.js";
+export { checkRouting, countTokens, invalidInput } from "./backends/jobs.js";
+export type { BackendName, KernelName } from "./backends/names.js";
+export { openBackend } from "./backends/open.js";
+export { type BackendSettings, checkBackendOptions, type NumaPlacement } from "./backends/settings.js";
 export type {
   Backend,
-  BackendName,
   BackendOptions,
   Expert,
-  Job,
-  Job as ExpertJob,
-  KernelName,
+  ExpertJob,
+  ExpertJob as Job,
   Pass,
   Routing,
 } from "./backends/types.js";
-export { checkRouting, countTokens, invalidInput } from "./backends/work.js";
 export { ExpertError, type ExpertErrorCode } from "./error.js";
 export { describeShape, requireMemory, requireWeightRoom, storedBytes } from "./memory.js";
-export type { Model as MoeModel } from "./model/layout.js";
-export {
-  checkChosen,
-  countUp,
-  describeModel,
-  type Layout,
-  type Model,
-  type ModelOptions,
-} from "./model/layout.js";
-export { type Holding, openCheckpoint, seededSource, type WeightSource } from "./model/source.js";
+export { checkChosen, countUp } from "./model/choice.js";
+export { describeModel, type ModelOptions } from "./model/describe-model.js";
+export { openCheckpoint, seededSource } from "./model/source.js";
+export type { Fp8Block, Holding, Layout, MoeModel, MoeModel as Model, WeightSource } from "./model/types.js";
+export { backendOptions, modelOptions } from "./option-table.js";
 export { type Reference, referenceForward, toleranceOf, tolerances, worstError } from "./reference.js";
-export { activationDtypeOf, type WeightFormat } from "./weight-format.js";
+export { type SeededWeightsOptions, seededWeights, WEIGHTS_GENERATOR } from "./seeded-weights.js";
+export { activationDtypeOf, type WeightFormat, weightFormats } from "./weight-format.js";
 export {
   type ExpertShape,
   type ExpertWeights,
@@ -32,8 +28,5 @@ export {
   type MatrixName,
   matrices,
   matrixShape,
-  type SeededWeightsOptions,
-  seededWeights,
-  WEIGHTS_GENERATOR,
   weightBytes,
 } from "./weights.js";

@@ -1,39 +1,41 @@
-import { formatBytes } from "@llmkit/core";
+// Refuses work that would not fit in memory before it starts. On Linux a large allocation succeeds, and the process
+// is killed only once it uses the memory.
+import { formatBytes, MIB } from "@llmkit/core";
 import { availableMemory, describeNumaNode } from "@llmkit/system";
 import type { BackendOptions } from "./backends/types.js";
 import { ExpertError } from "./error.js";
 import { type ExpertShape, weightBytes } from "./weights.js";
 
-// Room for scratch buffers and garbage that awaits collection.
-const HEADROOM = 96 * 2 ** 20;
+/** Room for scratch buffers and garbage that awaits collection. */
+const HEADROOM_BYTES = 96 * MIB;
 
-/** Refuses beforehand: on Linux a large allocation succeeds, and the process is killed when it is used. */
+/** Throws `insufficient-memory`, blaming `option`, unless `bytes` are free. `what` is the message's subject. */
 export function requireMemory(bytes: number, what: string, option: string, numaNode?: number): void {
-  const onNode = numaNode === undefined ? undefined : describeNumaNode(numaNode)?.availableBytes;
-  const available = Math.min(availableMemory(), onNode ?? Infinity);
-  if (bytes + HEADROOM <= available) return;
-  const sizes = `${formatBytes(bytes + HEADROOM)} of memory, but ${formatBytes(available)} is available${available === onNode ? ` on NUMA node ${numaNode}` : ""}`;
-  throw new ExpertError(
-    "insufficient-memory",
-    `${what} needs ${sizes}${option === "layers" ? "; hold fewer layers or experts" : ""}`,
-    { option },
-  );
+  const needed = bytes + HEADROOM_BYTES;
+  const availableOnNode = numaNode === undefined ? undefined : describeNumaNode(numaNode)?.availableBytes;
+  const available = Math.min(availableMemory(), availableOnNode ?? Infinity);
+  if (needed <= available) return;
+
+  const where = available === availableOnNode ? ` on NUMA node ${numaNode}` : "";
+  const advice = option === "layers" ? "; hold fewer layers or experts" : "";
+  const shortage = `${formatBytes(needed)} of memory, but ${formatBytes(available)} is available`;
+  throw new ExpertError("insufficient-memory", `${what} needs ${shortage}${where}${advice}`, { option });
 }
 
-/** For plans, which open no backend. Returns what that many experts take. */
-export function requireWeightRoom(
-  shape: ExpertShape,
-  count: number,
-  { backend, device, numaNode }: BackendOptions,
-): number {
-  const bytes = count * storedBytes(shape, backend);
-  if (!device?.startsWith("cuda"))
-    requireMemory(bytes, describeShape(shape, count), optionToShrink(shape, count), numaNode);
+/** Checks room for `count` experts without opening a backend, as a plan must. Returns the bytes that they take. */
+export function requireWeightRoom(shape: ExpertShape, count: number, options: BackendOptions): number {
+  const bytes = count * storedBytes(shape, options.backend);
+  const isOnGpu = options.device?.startsWith("cuda");
+  if (!isOnGpu) {
+    requireMemory(bytes, describeShape(shape, count), optionToShrink(shape, count), options.numaNode);
+  }
   return bytes;
 }
 
+/** One expert's size in a backend. wasm and tfjs hold every weight format as fp32. */
 export function storedBytes(shape: ExpertShape, backend: BackendOptions["backend"]): number {
-  return weightBytes(shape, backend === "wasm" || backend === "tfjs" ? "fp32" : shape.dtype);
+  const widensWeights = backend === "wasm" || backend === "tfjs";
+  return weightBytes(shape, widensWeights ? "fp32" : shape.dtype);
 }
 
 /** The option to blame when experts do not fit. */
@@ -42,6 +44,7 @@ export function optionToShrink({ hiddenSize, intermediateSize }: ExpertShape, co
   return hiddenSize > intermediateSize ? "hiddenSize" : "intermediateSize";
 }
 
+/** The subject of a sentence about memory, such as "a 4096 x 11008 fp32 expert". */
 export function describeShape({ hiddenSize, intermediateSize, dtype }: ExpertShape, count = 1): string {
   const shape = `${hiddenSize} x ${intermediateSize} ${dtype}`;
   return count === 1 ? `a ${shape} expert` : `holding ${count} experts of ${shape}`;

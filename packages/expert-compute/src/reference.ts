@@ -1,6 +1,8 @@
-// The expert in plain float64. It shares nothing with the backends but the weights.
-import { type DType, toFloat32 } from "@llmkit/tensor";
-import type { WeightFormat } from "./weight-format.js";
+// The expert in plain float64, to check answers against. It shares nothing with the backends but the weights.
+// An answer passes if each of its values is within a tolerance of the reference, relative to `scale + |expected|`.
+import type { DType } from "@llmkit/tensor";
+import { decodeWeights } from "./weight-encoding.js";
+import { unknownFormat, type WeightFormat } from "./weight-format.js";
 import { type ExpertWeights, streamWeights } from "./weights.js";
 
 export interface Reference {
@@ -24,17 +26,27 @@ export async function referenceForward(
   let neurons: Float64Array | undefined;
   let downSquares = 0;
 
-  for await (const { matrix, firstRow, rows } of streamWeights(weights, signal)) {
-    const values = toFloat32(rows);
+  for await (const { matrix, firstRow, bytes } of streamWeights(weights, signal)) {
+    const values = decodeWeights(bytes, weights.dtype);
     if (matrix === "down") {
-      neurons ??= gate.map((value, i) => (value / (1 + Math.exp(-value))) * up[i]);
+      // Gate and up are complete by the first piece of down.
+      neurons ??= gate.map((value, i) => silu(value) * up[i]);
       project(neurons, values, intermediateSize, outputs.subarray(firstRow), hiddenSize);
       downSquares += sumOfSquares(values);
-    } else
-      project(x, values, hiddenSize, (matrix === "gate" ? gate : up).subarray(firstRow), intermediateSize);
+    } else {
+      const sums = matrix === "gate" ? gate : up;
+      project(x, values, hiddenSize, sums.subarray(firstRow), intermediateSize);
+    }
   }
-  const meanSquare = (sumOfSquares(neurons ?? up) / tokens) * (downSquares / (hiddenSize * intermediateSize));
-  return { outputs, scale: Math.sqrt(meanSquare) };
+
+  // An output sums independent products, so its mean square is a token's squared neurons times a mean squared weight.
+  const neuronSquaresPerToken = sumOfSquares(neurons as Float64Array) / tokens;
+  const meanDownSquare = downSquares / (hiddenSize * intermediateSize);
+  return { outputs, scale: Math.sqrt(neuronSquaresPerToken * meanDownSquare) };
+}
+
+function silu(value: number): number {
+  return value / (1 + Math.exp(-value));
 }
 
 /** out[token * stride + row] = x[token] · weights[row], four tokens at a time to overlap the additions. */
@@ -47,6 +59,7 @@ function project(
 ): void {
   const tokens = x.length / depth;
   for (let first = 0; first < tokens; first += 4) {
+    // Where fewer than four tokens are left, the last is repeated and its extra sums are dropped.
     const [a, b, c, d] = [0, 1, 2, 3].map((i) => x.subarray(Math.min(first + i, tokens - 1) * depth));
     for (let row = 0; row * depth < weights.length; row++) {
       const sums = dotFour(weights.subarray(row * depth, (row + 1) * depth), a, b, c, d);
@@ -81,15 +94,23 @@ function sumOfSquares(values: Float32Array | Float64Array): number {
   return sum;
 }
 
-/** Allowed error relative to `scale + |expected|`: several times what each dtype's rounding gives. */
+/** The error allowed to activations of each dtype. It is several times what their rounding gives. */
 export const tolerances: Readonly<Record<DType, number>> = { fp32: 1e-4, bf16: 4e-2, fp16: 5e-3 };
 
 /** The error allowed to weights of this format, with the activations that `activationDtypeOf` pairs them with. */
 export function toleranceOf(format: WeightFormat): number {
-  return tolerances[format];
+  switch (format) {
+    // The reference reads the same rounded weights, so only the rounding of the activations shows.
+    case "fp32":
+    case "bf16":
+    case "fp16":
+      return tolerances[format];
+    default:
+      return unknownFormat(format);
+  }
 }
 
-/** The largest error relative to `scale + |expected|`. Infinity if any value is not finite. */
+/** The largest error relative to `scale + |expected|`. It is Infinity if any value is not finite. */
 export function worstError(
   actual: Float32Array,
   expected: Float64Array | Float32Array,

@@ -1,7 +1,7 @@
 import { summarize } from "@llmkit/stats";
 import { expect, test } from "vitest";
 import { referenceForward, worstError } from "./reference.js";
-import { seededWeights } from "./weights.js";
+import { seededWeights } from "./seeded-weights.js";
 
 function rows(seed, matrix, firstRow, length) {
   const values = new Float32Array(length);

@@ -5,8 +5,10 @@ import { type DType, elementCount, fromFloat32, type Tensor, toFloat32 } from "@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { openBackend } from "../src/backends/open.js";
 import type { Backend, BackendOptions } from "../src/backends/types.js";
-import { referenceForward, tolerances, worstError } from "../src/reference.js";
-import { type ExpertWeights, seededWeights } from "../src/weights.js";
+import { referenceForward, toleranceOf, tolerances, worstError } from "../src/reference.js";
+import { seededWeights } from "../src/seeded-weights.js";
+import { activationDtypeOf, type WeightFormat } from "../src/weight-format.js";
+import type { ExpertWeights } from "../src/weights.js";
 import { expectRouted, routingOf } from "./layers.js";
 
 export function randomInput(dtype: DType, shape: number[], key = 7): Tensor {
@@ -20,11 +22,11 @@ export function randomInput(dtype: DType, shape: number[], key = 7): Tensor {
 export async function expectCorrect(weights: ExpertWeights, input: Tensor, output: Tensor): Promise<void> {
   expect([output.dtype, output.shape]).toEqual([input.dtype, input.shape]);
   const { outputs, scale } = await referenceForward(weights, toFloat32(input));
-  const allowed = Math.max(tolerances[weights.dtype], tolerances[input.dtype]);
+  const allowed = Math.max(toleranceOf(weights.dtype), tolerances[input.dtype]);
   expect(worstError(toFloat32(output), outputs, scale)).toBeLessThan(allowed);
 }
 
-export function backendSuite(options: BackendOptions, dtypes: readonly DType[]): void {
+export function backendSuite(options: BackendOptions, formats: readonly WeightFormat[]): void {
   let backend: Backend;
   beforeAll(async () => {
     backend = await openBackend({ computeThreads: 3, ...options });
@@ -40,20 +42,20 @@ export function backendSuite(options: BackendOptions, dtypes: readonly DType[]):
     [31, 10_001, [9]],
     [10_001, 31, [9]],
   ] as const;
-  const cases = dtypes.flatMap((dtype) => sizes.map(([h, i, batches]) => ({ dtype, h, i, batches })));
+  const cases = formats.flatMap((dtype) => sizes.map(([h, i, batches]) => ({ dtype, h, i, batches })));
 
   test.each(cases)("$dtype $h x $i matches the reference", async ({ dtype, h, i, batches }) => {
     const weights = seededWeights({ hiddenSize: h, intermediateSize: i, dtype });
     const expert = await backend.load(weights);
     expect(expert.kernel).toEqual(options.kernel ?? expect.any(String));
     for (const batch of batches) {
-      const input = randomInput(dtype, [batch, h], batch);
+      const input = randomInput(activationDtypeOf(dtype), [batch, h], batch);
       await expectCorrect(weights, input, (await backend.run([{ expert, input }])).outputs[0]);
     }
   });
 
   const small = (seed: number, hiddenSize = 33) =>
-    seededWeights({ hiddenSize, intermediateSize: 71, dtype: dtypes[0], seed });
+    seededWeights({ hiddenSize, intermediateSize: 71, dtype: formats[0], seed });
 
   test("one pass serves several experts, dtypes and shapes", async () => {
     const weights = [small(1), small(2, 20)];
@@ -73,12 +75,13 @@ export function backendSuite(options: BackendOptions, dtypes: readonly DType[]):
     expect(computeMs).toBeGreaterThan(0);
   });
 
-  test.each(dtypes)("routed %s tokens get their weighted sums, or each slot's output", async (dtype) => {
+  test.each(formats)("routed %s tokens get their weighted sums, or each slot's output", async (dtype) => {
     const weightsOf = (idx: number) => seededWeights({ hiddenSize: 301, intermediateSize: 50, dtype, idx });
     const experts = await Promise.all([0, 1, 2, 3, 4].map((idx) => backend.load(weightsOf(idx))));
     // Expert 0 has more tokens than fit in a group, some tokens name an expert twice, and the last has none.
     const rows = Array.from({ length: 270 }, (_, token) => [token % 4 ? (token % 3) + 1 : -1, 0, token % 4]);
-    const [input, summed] = [randomInput(dtype, [271, 301]), routingOf([...rows, [-1, -1, -1]])];
+    const input = randomInput(activationDtypeOf(dtype), [271, 301]);
+    const summed = routingOf([...rows, [-1, -1, -1]]);
     const routings = [summed, { ...summed, weights: undefined }];
     const jobs = [...routings.map((routing) => ({ experts, input, routing })), { expert: experts[1], input }];
     for (let pass = 0; pass < 2; pass++) {
@@ -133,6 +136,21 @@ export function backendSuite(options: BackendOptions, dtypes: readonly DType[]):
     await expect(run(randomInput("fp32", [33, 2]))).rejects.toMatchObject({ code: "invalid-input" });
     await expect(run(randomInput("fp32", [33]), { ...expert })).rejects.toMatchObject({
       code: "invalid-input",
+    });
+  });
+
+  test("an unknown weight format or dtype is refused, and never computed as another", async () => {
+    const unknownFormat = { ...small(7), dtype: "fp8" as WeightFormat };
+    await expect(backend.load(unknownFormat)).rejects.toMatchObject({
+      code: "invalid-option",
+      option: "dtype",
+    });
+
+    // These bytes would be a sound fp16 input.
+    const input = { ...randomInput("fp16", [2, 33]), dtype: "int16" as DType };
+    await expect(backend.run([{ expert: await backend.load(small(7)), input }])).rejects.toMatchObject({
+      code: "invalid-input",
+      message: expect.stringContaining('got "int16"'),
     });
   });
 

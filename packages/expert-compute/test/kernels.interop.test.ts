@@ -1,17 +1,18 @@
 // Needs an x86-64 Linux host with qemu-user and g++-aarch64-linux-gnu. QEMU has no AVX-512.
 import { execFile } from "node:child_process";
+import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { compile } from "@llmkit/system";
 import { expect, test } from "vitest";
 import { scratchFolder } from "../../../test/scratch.js";
-import { engineSources } from "../native/sources.js";
-import { tolerances } from "../src/reference.js";
+import { engineSources, sourceFile } from "../native/sources.js";
+import { toleranceOf } from "../src/reference.js";
 
 async function build(arch, options) {
   const output = join(scratchFolder(), "check");
-  const sources = [...engineSources(arch), { file: "../test/kernel_check.cc" }];
+  const sources = [...engineSources(arch), sourceFile("../test/kernel_check.cc")];
   await compile({
     folder: fileURLToPath(new URL("../native", import.meta.url)),
     sources,
@@ -28,7 +29,7 @@ async function kernelsPassing(command, ...args) {
     .trim()
     .split("\n")
     .map((line) => line.split(" "));
-  expect(results.filter(([, dtype, error]) => !(Number(error) < tolerances[dtype]))).toEqual([]);
+  expect(results.filter(([, format, error]) => !(Number(error) < toleranceOf(format)))).toEqual([]);
   return [...new Set(results.map(([kernel]) => kernel))];
 }
 
@@ -54,3 +55,18 @@ test.each(["address,undefined", "thread"])(
     expect(await kernelsPassing("setarch", "-R", program)).toContain("portable");
   },
 );
+
+test.each([
+  ["WeightFormat", "kernels/widening.h"],
+  ["DType", "numbers.h"],
+])("a new %s does not compile until %s handles it", async (enumName, header) => {
+  const folder = scratchFolder();
+  cpSync(fileURLToPath(new URL("../native", import.meta.url)), folder, { recursive: true });
+  const formats = readFileSync(join(folder, "formats.h"), "utf8");
+  const start = `enum class ${enumName} {`;
+  writeFileSync(join(folder, "formats.h"), formats.replace(start, `${start} added,`));
+
+  const sources = [sourceFile("kernels/portable.cc")];
+  const compiling = compile({ folder, sources, output: join(folder, "out") });
+  await expect(compiling).rejects.toThrow(new RegExp(`${header}:.*error: .*added.* not handled`));
+});

@@ -2,8 +2,9 @@
 import { encodeSafetensorsPieces, fromFloat32, toFloat32 } from "@llmkit/tensor";
 import { expect } from "vitest";
 import { scratchFolder } from "../../../test/scratch.js";
-import { referenceForward, tolerances, worstError } from "../src/reference.js";
-import { matrices, matrixShape, seededWeights } from "../src/weights.js";
+import { referenceForward, toleranceOf, tolerances, worstError } from "../src/reference.js";
+import { seededWeights } from "../src/seeded-weights.js";
+import { matrices, matrixShape } from "../src/weights.js";
 
 export const sizes = { hiddenSize: 20, intermediateSize: 12 };
 export const smallModel = { ...sizes, numExperts: 6, numLayers: 3 };
@@ -38,25 +39,21 @@ export async function expectRouted(weightsOf, input, { topK, ids, weights }, out
     }
   }
   expect(worstError(toFloat32(output), expected, scale)).toBeLessThan(
-    Math.max(tolerances[input.dtype], tolerances[weightsOf(0).dtype]),
+    Math.max(tolerances[input.dtype], toleranceOf(weightsOf(0).dtype)),
   );
 }
 
 export const config = {
-  ...{
-    model_type: "qwen3_moe",
-    dtype: "float32",
-    hidden_size: 20,
-    moe_intermediate_size: 12,
-    intermediate_size: 8,
-  },
-  ...{
-    num_hidden_layers: 2,
-    num_attention_heads: 2,
-    num_key_value_heads: 1,
-    num_experts: 3,
-    num_experts_per_tok: 2,
-  },
+  model_type: "qwen3_moe",
+  dtype: "float32",
+  hidden_size: 20,
+  moe_intermediate_size: 12,
+  intermediate_size: 8,
+  num_hidden_layers: 2,
+  num_attention_heads: 2,
+  num_key_value_heads: 1,
+  num_experts: 3,
+  num_experts_per_tok: 2,
 };
 
 function wholeMatrix(weights, matrix) {

@@ -1,17 +1,17 @@
-import { dtypes } from "@llmkit/tensor";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { tfjsFolder } from "../../../test/peers.js";
 import { openBackend } from "../src/backends/open.js";
 import { tfjsDriver } from "../src/backends/tfjs.js";
 import { startTfjs } from "../src/backends/tfjs-process.js";
 import { wrapDriver } from "../src/backends/wrap-driver.js";
-import { seededWeights } from "../src/weights.js";
+import { seededWeights } from "../src/seeded-weights.js";
+import { weightFormats } from "../src/weight-format.js";
 import { backendSuite, randomInput } from "./backend-suite.js";
 import { signalChild } from "./tfjs-child.js";
 
 process.env.LLMKIT_TFJS_DIR = tfjsFolder;
 
-describe("tfjs on libtensorflow's CPU build", () => backendSuite({ backend: "tfjs" }, dtypes));
+describe("tfjs on libtensorflow's CPU build", () => backendSuite({ backend: "tfjs" }, weightFormats));
 
 test("only the three matrices stay allocated, even after a failed pass", async () => {
   const tfjs = await startTfjs(1);
@@ -23,8 +23,8 @@ test("only the three matrices stay allocated, even after a failed pass", async (
     tfjs.call(
       "forward",
       [
-        [0, 8],
-        [0, 6],
+        { expert: 0, floats: 8 },
+        { expert: 0, floats: 6 },
       ],
       new Float32Array(14),
     ),

@@ -7,20 +7,30 @@ namespace llmkit {
 namespace {
 
 struct Avx512Bf16 {
+  static constexpr const char* kName = "avx512-bf16";
   typedef float Vec __attribute__((vector_size(64)));
   static constexpr size_t kRows = 8;
   static constexpr size_t kVectors = 3;
   static constexpr bool kFetchesPanelForOneRow = true;
-  static constexpr DType kWeightType = DType::bf16;
+  static constexpr WeightFormat kWeightFormat = WeightFormat::bf16;
   static constexpr DType kActivationType = DType::bf16;
 
   static Vec load(const char* weights) { return loadAs<Vec>(weights); }
-  static Vec spread(const char* pair) { return (Vec)_mm512_set1_epi32(loadAs<int32_t>(pair)); }
+  static Vec broadcast(const char* pair) { return (Vec)_mm512_set1_epi32(loadAs<int32_t>(pair)); }
   static Vec multiplyAdd(Vec sum, Vec a, Vec b) { return _mm512_dpbf16_ps(sum, (__m512bh)a, (__m512bh)b); }
 };
 
 }  // namespace
 
-const Kernel kAvx512Bf16 = kernelOf<Avx512Bf16>("avx512-bf16");
+const Kernel* avx512Bf16Kernel(WeightFormat format) {
+  switch (format) {
+    case WeightFormat::bf16:
+      return &kKernelOf<Avx512Bf16>;
+    case WeightFormat::fp32:
+    case WeightFormat::fp16:
+      return nullptr;
+  }
+  unknownEnumerator();
+}
 
 }  // namespace llmkit

@@ -1,16 +1,20 @@
-import { dtypes, fromFloat32, toFloat32 } from "@llmkit/tensor";
+import { readdirSync, readFileSync } from "node:fs";
+import { describeNumaNode } from "@llmkit/system";
+import { fromFloat32, toFloat32 } from "@llmkit/tensor";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { backendSuite, randomInput } from "../../test/backend-suite.js";
-import { seededWeights } from "../weights.js";
-import { loadNativeAddon, openNative } from "./native.js";
+import { seededWeights } from "../seeded-weights.js";
+import { weightFormats } from "../weight-format.js";
+import { kernelNames } from "./names.js";
+import { openNative } from "./native.js";
+import { loadNativeAddon } from "./native-addon.js";
 import { openBackend } from "./open.js";
-import { kernelNames } from "./types.js";
 
-describe("wasm", () => backendSuite({ backend: "wasm" }, dtypes));
+describe("wasm", () => backendSuite({ backend: "wasm" }, weightFormats));
 
 // Kernels that this CPU lacks run under emulation, in test/kernels.interop.test.ts.
 for (const kernel of kernelNames) {
-  const supported = dtypes.filter((_, index) => loadNativeAddon().kernels(index).includes(kernel));
+  const supported = weightFormats.filter((format) => loadNativeAddon().kernels(format).includes(kernel));
   if (supported.length > 0) describe(`native ${kernel}`, () => backendSuite({ kernel }, supported));
 }
 
@@ -27,7 +31,7 @@ test("a token's native result depends on neither its batch nor the thread count"
   expect(await run(4, [randomInput("fp32", [3, 300]), input])).toEqual(await run(1, [input]));
 });
 
-test("a cancelled native pass stops early, and spoils no later one", async () => {
+test("a cancelled native pass stops early, and harms no later one", async () => {
   const driver = openNative(1);
   onTestFinished(driver.close);
   const { number } = await driver.load(seededWeights({ hiddenSize: 4, intermediateSize: 4000 }));
@@ -44,3 +48,27 @@ test("a cancelled native pass stops early, and spoils no later one", async () =>
   expect(await lastValue(500_000, true)).toBe(0);
   expect(await lastValue(1, false)).not.toBe(0);
 });
+
+/** The CPUs that each of this process's threads may run on. */
+function threadMasks() {
+  return readdirSync("/proc/self/task").map((task) => {
+    const status = readFileSync(`/proc/self/task/${task}/status`, "utf8");
+    return /Cpus_allowed_list:\s*(\S+)/.exec(status)[1];
+  });
+}
+
+test.runIf(describeNumaNode(0))(
+  "the pool stays on its node's CPUs, and borrowed threads are given back",
+  async () => {
+    const cpu = describeNumaNode(0).cpus.at(-1);
+    const [ownMask] = threadMasks();
+    const driver = openNative(4, undefined, { node: 0, cpus: [cpu] });
+    onTestFinished(driver.close);
+    const { number } = await driver.load(seededWeights({ hiddenSize: 20, intermediateSize: 12 }));
+    const input = randomInput("fp32", [2, 20]);
+    const output = randomInput("fp32", [2, 20]);
+    await driver.forward([{ input, slots: Int32Array.of(number, number), output }]);
+    const pinnedMasks = threadMasks().filter((mask) => mask !== ownMask);
+    expect(pinnedMasks).toEqual(ownMask === String(cpu) ? [] : Array(3).fill(String(cpu)));
+  },
+);

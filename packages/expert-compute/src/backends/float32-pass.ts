@@ -1,77 +1,117 @@
-// For backends that compute in fp32, on a contiguous batch for each expert.
+// A pass for the backends that compute in fp32, on a contiguous batch for each expert.
+// It makes a row of each slot, sorts the rows by expert, and copies them into waves of a bounded size. The backend
+// computes each wave, and the results are weighted and added into the jobs' outputs.
 import { elementCount, fromFloat32, toFloat32 } from "@llmkit/tensor";
-import type { Work } from "./types.js";
+import { type DriverJob, SKIPPED_SLOT } from "./driver.js";
 
-// Bounds the copies of the tokens, which top-k multiplies.
+/** A wave ends once it has this many floats. It bounds the copies of the tokens, which top-k multiplies. */
 const WAVE_FLOATS = 2 ** 22;
 
-/** An expert's number, and how many floats of the wave are its tokens. */
-export type Group = [expert: number, floats: number];
+/** One expert's tokens, which lie together in a wave. */
+export interface ExpertBatch {
+  /** The driver's number for the expert. */
+  expert: number;
+  /** The number of its tokens times the hidden size. */
+  floats: number;
+}
 
-/** Gives each token's output in its place. `idleMs` is time that was not the work's, such as a hand-over. */
-export type ComputeWave = (
-  groups: Group[],
-  tokens: Float32Array,
-) => Promise<{ values: Float32Array; idleMs?: number }>;
+export interface WaveResult {
+  /** Each token's output, in the place that the token had. */
+  outputs: Float32Array;
+  /** Time that does not count as computing, such as sending the tokens to another process. */
+  overheadMs?: number;
+}
 
-interface Row {
+export type ComputeWave = (batches: ExpertBatch[], tokens: Float32Array) => Promise<WaveResult>;
+
+/** One token through one expert. */
+interface SlotRow {
   expert: number;
   input: Float32Array;
+  /** Where the result, times `weight`, is added. */
   output: Float32Array;
   weight: number;
 }
 
-/** Returns the milliseconds that it took. */
+interface Wave {
+  rows: SlotRow[];
+  batches: ExpertBatch[];
+  floats: number;
+}
+
+/** Fills the jobs' outputs, and returns the milliseconds that it took. */
 export async function runInFloat32(
-  work: readonly Work[],
-  compute: ComputeWave,
+  jobs: readonly DriverJob[],
+  computeWave: ComputeWave,
   signal?: AbortSignal,
 ): Promise<number> {
-  let started = performance.now();
-  const outputs = work.map(({ output }) => new Float32Array(elementCount(output.shape)));
-  const rows = work
-    .flatMap((each, index) => rowsOf(each, outputs[index]))
-    .sort((a, b) => a.expert - b.expert);
-  for (const { wave, groups, floats } of wavesOf(rows)) {
+  const started = performance.now();
+  const sums = jobs.map(({ output }) => new Float32Array(elementCount(output.shape)));
+  const rows = jobs.flatMap((job, index) => rowsOf(job, sums[index]));
+  rows.sort((a, b) => a.expert - b.expert);
+
+  let overheadMs = 0;
+  for (const wave of wavesOf(rows)) {
     signal?.throwIfAborted();
-    const tokens = new Float32Array(floats);
-    let at = 0;
-    for (const { input } of wave) {
-      tokens.set(input, at);
-      at += input.length;
-    }
-    const { values, idleMs = 0 } = await compute(groups, tokens);
-    started += idleMs;
-    at = 0;
-    for (const { output, weight } of wave)
-      for (let i = 0; i < output.length; i++) output[i] += weight * values[at++];
+    const result = await computeWave(wave.batches, gatherTokens(wave));
+    overheadMs += result.overheadMs ?? 0;
+    addOutputs(wave, result.outputs);
   }
-  for (const [index, { output }] of work.entries())
-    output.data.set(fromFloat32(outputs[index], output.dtype).data);
-  return performance.now() - started;
+
+  for (const [index, { output }] of jobs.entries()) {
+    output.data.set(fromFloat32(sums[index], output.dtype).data);
+  }
+  return performance.now() - started - overheadMs;
 }
 
-function rowsOf({ input, slots, weights }: Work, outputs: Float32Array): Row[] {
-  const [values, hidden] = [toFloat32(input), input.shape[input.shape.length - 1]];
-  const topK = slots.length / (values.length / hidden);
-  const rowAt = (matrix: Float32Array, row: number) => matrix.subarray(row * hidden, (row + 1) * hidden);
-  return Array.from(slots, (expert, slot) => {
+function rowsOf({ input, slots, weights }: DriverJob, sums: Float32Array): SlotRow[] {
+  const tokens = toFloat32(input);
+  const hiddenSize = input.shape[input.shape.length - 1];
+  const topK = slots.length / (tokens.length / hiddenSize);
+  const rowAt = (matrix: Float32Array, row: number) =>
+    matrix.subarray(row * hiddenSize, (row + 1) * hiddenSize);
+
+  const rows: SlotRow[] = [];
+  for (const [slot, expert] of slots.entries()) {
+    if (expert === SKIPPED_SLOT) continue;
     const token = Math.floor(slot / topK);
-    const output = rowAt(outputs, weights ? token : slot);
-    return { expert, input: rowAt(values, token), output, weight: weights?.[slot] ?? 1 };
-  }).filter(({ expert }) => expert >= 0);
+    const output = rowAt(sums, weights ? token : slot);
+    rows.push({ expert, input: rowAt(tokens, token), output, weight: weights?.[slot] ?? 1 });
+  }
+  return rows;
 }
 
-function* wavesOf(rows: Row[]): Generator<{ wave: Row[]; groups: Group[]; floats: number }> {
-  for (let next = 0; next < rows.length; ) {
-    const [first, groups] = [next, [] as Group[]];
-    let floats = 0;
-    for (; next < rows.length && floats < WAVE_FLOATS; next++) {
-      const { expert, input } = rows[next];
-      if (groups.at(-1)?.[0] !== expert) groups.push([expert, 0]);
-      groups[groups.length - 1][1] += input.length;
-      floats += input.length;
+function* wavesOf(sortedRows: readonly SlotRow[]): Generator<Wave> {
+  let wave: Wave = { rows: [], batches: [], floats: 0 };
+  for (const row of sortedRows) {
+    const lastBatch = wave.batches.at(-1);
+    if (lastBatch?.expert === row.expert) lastBatch.floats += row.input.length;
+    else wave.batches.push({ expert: row.expert, floats: row.input.length });
+    wave.rows.push(row);
+    wave.floats += row.input.length;
+
+    if (wave.floats >= WAVE_FLOATS) {
+      yield wave;
+      wave = { rows: [], batches: [], floats: 0 };
     }
-    yield { wave: rows.slice(first, next), groups, floats };
+  }
+  if (wave.rows.length > 0) yield wave;
+}
+
+function gatherTokens({ rows, floats }: Wave): Float32Array {
+  const tokens = new Float32Array(floats);
+  let offset = 0;
+  for (const { input } of rows) {
+    tokens.set(input, offset);
+    offset += input.length;
+  }
+  return tokens;
+}
+
+function addOutputs({ rows }: Wave, outputs: Float32Array): void {
+  let offset = 0;
+  for (const { output, weight } of rows) {
+    for (let i = 0; i < output.length; i++) output[i] += weight * outputs[offset + i];
+    offset += output.length;
   }
 }

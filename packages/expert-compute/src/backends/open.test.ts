@@ -2,7 +2,7 @@ import { chmodSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { afterEach, expect, onTestFinished, test, vi } from "vitest";
 import { scratchFolder } from "../../../../test/scratch.js";
-import { seededWeights } from "../weights.js";
+import { seededWeights } from "../seeded-weights.js";
 import { openBackend } from "./open.js";
 import { tfjsEnvironment } from "./tfjs-process.js";
 

@@ -1,141 +1,118 @@
+// Opens the backend that the options name. For `auto` it takes the first that works of tfjs on a GPU, native,
+// tfjs on the CPU and wasm, and warns of a slower choice and of a GPU left unused.
 import type { Warning } from "@llmkit/results";
-import { describeNumaNode, type Gpu, listGpus, usableCpus } from "@llmkit/system";
+import { type Gpu, listGpus } from "@llmkit/system";
 import { ExpertError } from "../error.js";
-import { checkChoice, checkInteger, invalidOption } from "../options.js";
-import { openNative, type Placement } from "./native.js";
+import type { Driver } from "./driver.js";
+import { openNative } from "./native.js";
+import { type BackendSettings, checkBackendOptions } from "./settings.js";
 import { tfjsDriver } from "./tfjs.js";
 import { startTfjs } from "./tfjs-process.js";
-import {
-  type Backend,
-  type BackendName,
-  type BackendOptions,
-  backendNames,
-  type Driver,
-  kernelNames,
-} from "./types.js";
+import type { Backend, BackendOptions } from "./types.js";
 import { openWasm } from "./wasm.js";
 import { wrapDriver } from "./wrap-driver.js";
-
-interface Choice {
-  backend: BackendName | "auto";
-  /** A number is a GPU's index. */
-  device: "auto" | "cpu" | number;
-  threads: number;
-  /** The CPUs that those threads can have. */
-  cpus: number;
-  placement?: Placement;
-}
-
-/** Opens a backend to load experts into. Close it when done: it holds threads or a process. */
-export async function openBackend(options: BackendOptions = {}): Promise<Backend> {
-  const choice = checkBackendOptions(options);
-  options.signal?.throwIfAborted();
-  const gpus = await listGpus();
-  const { driver, skipped } = await openDriver(choice, gpus, options);
-
-  const warnings: Warning[] = [];
-  if (skipped.native) {
-    warnings.push({
-      code: "backend-fallback",
-      message: `using the slower ${driver.name} backend: ${skipped.native}`,
-    });
-  }
-  if (gpus.length > 0 && driver.device === "cpu") {
-    const reason = skipped.gpu ?? `the ${driver.name} backend runs on the CPU, as asked`;
-    warnings.push({ code: "gpu-unused", message: `${gpus[0].name} is present but unused: ${reason}` });
-  }
-  if (choice.threads > choice.cpus && driver.device === "cpu") {
-    const message = `${choice.threads} compute threads share ${choice.cpus} usable CPUs`;
-    warnings.push({ code: "oversubscribed", message });
-  }
-  return wrapDriver(driver, choice.threads, warnings, options.numaNode);
-}
-
-export function checkBackendOptions(options: BackendOptions): Choice {
-  let backend = checkChoice("backend", options.backend ?? "auto", ["auto", ...backendNames]);
-  const device = parseDevice(options.device ?? "auto");
-  if (options.kernel !== undefined) checkChoice("kernel", options.kernel, kernelNames);
-  for (const option of ["kernel", "numaNode"] as const) {
-    if (options[option] === undefined) continue;
-    if (backend === "auto") backend = "native";
-    if (backend !== "native")
-      throw invalidOption(option, `${option} applies to the native backend, not ${backend}`);
-  }
-  if (typeof device === "number" && backend !== "auto" && backend !== "tfjs") {
-    throw invalidOption("device", `the ${backend} backend runs on the CPU only; cuda:${device} needs tfjs`);
-  }
-  const placement =
-    options.numaNode === undefined ? undefined : placeOn(checkInteger("numaNode", options.numaNode));
-  const cpus = Math.min(usableCpus(), placement?.cpus.length ?? Infinity);
-  return {
-    backend,
-    device,
-    cpus,
-    placement,
-    threads: checkInteger("computeThreads", options.computeThreads ?? cpus),
-  };
-}
-
-function placeOn(node: number): Placement {
-  const cpus = describeNumaNode(node)?.cpus;
-  if (cpus?.length) return { node, cpus };
-  const problem = cpus
-    ? `NUMA node ${node} has no CPU that this process may use`
-    : `this system lists no NUMA node ${node}`;
-  throw new ExpertError("device-unavailable", problem, { option: "numaNode" });
-}
-
-function parseDevice(device: string): Choice["device"] {
-  if (device === "auto" || device === "cpu") return device;
-  if (/^cuda(:\d{1,4})?$/.test(device)) return Number(device.slice("cuda:".length));
-  throw invalidOption("device", `device must be auto, cpu, cuda or cuda:N, got ${JSON.stringify(device)}`);
-}
 
 const NO_GPU =
   "TensorFlow finds no usable GPU (a CPU build of libtensorflow, or missing CUDA libraries or driver)";
 
+interface OpenedDriver {
+  driver: Driver;
+  /** Why the GPU could not be used, if it was tried. */
+  gpuProblem?: string;
+  /** Why the native backend could not be used, if a slower one took its place. */
+  nativeProblem?: string;
+}
+
+/** Opens a backend to load experts into. Close it when done: it holds threads or a process. */
+export async function openBackend(options: BackendOptions = {}): Promise<Backend> {
+  const settings = checkBackendOptions(options);
+  options.signal?.throwIfAborted();
+  const gpus = await listGpus();
+  const opened = await openDriver(settings, gpus, options.signal);
+  const warnings = warningsFor(opened, settings, gpus);
+  return wrapDriver(opened.driver, settings.threads, warnings, settings.placement?.node);
+}
+
 async function openDriver(
-  { backend, device, threads, placement }: Choice,
+  settings: BackendSettings,
   gpus: Gpu[],
-  { kernel, signal }: BackendOptions,
-): Promise<{ driver: Driver; skipped: { gpu?: string; native?: string } }> {
-  const openTfjs = async (gpu?: number): Promise<Driver> =>
-    tfjsDriver(await startTfjs(threads, gpu, signal), gpu);
-  const openGpu = async (index: number): Promise<Driver> => {
-    const driver = await openTfjs(index);
-    if (driver.device !== "cpu") return driver;
-    await driver.close();
-    throw new ExpertError("backend-unavailable", NO_GPU);
-  };
+  signal?: AbortSignal,
+): Promise<OpenedDriver> {
+  const { backend, device, threads, kernel, placement } = settings;
   if (typeof device === "number") {
-    const driver = await attempt(() => openGpu(device));
-    if (typeof driver !== "string") return { driver, skipped: {} };
-    throw new ExpertError("device-unavailable", `cuda:${device} is not usable: ${driver}`, {
+    const { driver, problem } = await tryToOpen(() => openGpu(threads, device, signal));
+    if (driver) return { driver };
+    throw new ExpertError("device-unavailable", `cuda:${device} is not usable: ${problem}`, {
       option: "device",
     });
   }
-  if (backend === "native") return { driver: openNative(threads, kernel, placement), skipped: {} };
-  if (backend === "wasm") return { driver: await openWasm(threads), skipped: {} };
-  if (backend === "tfjs") {
-    return device === "cpu"
-      ? { driver: await openTfjs(), skipped: {} }
-      : { driver: await openTfjs(0), skipped: { gpu: NO_GPU } };
+  switch (backend) {
+    case "native":
+      return { driver: openNative(threads, kernel, placement) };
+    case "wasm":
+      return { driver: await openWasm(threads) };
+    case "tfjs":
+      if (device === "cpu") return { driver: await openTfjs(threads, undefined, signal) };
+      // TensorFlow takes the first GPU if it can, and else the CPU. The problem is shown only in that case.
+      return { driver: await openTfjs(threads, 0, signal), gpuProblem: NO_GPU };
+    case "auto":
+      return openFastest(threads, device === "auto" && gpus.length > 0, signal);
   }
-
-  const gpu = device === "auto" && gpus.length > 0 ? await attempt(() => openGpu(0)) : undefined;
-  if (typeof gpu === "object") return { driver: gpu, skipped: {} };
-  const native = await attempt(async () => openNative(threads));
-  if (typeof native === "object") return { driver: native, skipped: { gpu } };
-  const tfjs = await attempt(openTfjs);
-  return { driver: typeof tfjs === "object" ? tfjs : await openWasm(threads), skipped: { gpu, native } };
 }
 
-/** The driver, or why it is unavailable. */
-async function attempt(open: () => Promise<Driver>): Promise<Driver | string> {
+async function openFastest(threads: number, tryGpu: boolean, signal?: AbortSignal): Promise<OpenedDriver> {
+  const gpu = tryGpu ? await tryToOpen(() => openGpu(threads, 0, signal)) : {};
+  if (gpu.driver) return { driver: gpu.driver };
+
+  const native = await tryToOpen(async () => openNative(threads));
+  if (native.driver) return { driver: native.driver, gpuProblem: gpu.problem };
+
+  const tfjs = await tryToOpen(() => openTfjs(threads, undefined, signal));
+  const driver = tfjs.driver ?? (await openWasm(threads));
+  return { driver, gpuProblem: gpu.problem, nativeProblem: native.problem };
+}
+
+async function openTfjs(
+  threads: number,
+  gpuIndex: number | undefined,
+  signal?: AbortSignal,
+): Promise<Driver> {
+  return tfjsDriver(await startTfjs(threads, gpuIndex, signal), gpuIndex);
+}
+
+async function openGpu(threads: number, gpuIndex: number, signal?: AbortSignal): Promise<Driver> {
+  const driver = await openTfjs(threads, gpuIndex, signal);
+  if (driver.device !== "cpu") return driver;
+  await driver.close();
+  throw new ExpertError("backend-unavailable", NO_GPU);
+}
+
+/** Gives the driver, or why it is unavailable. Any other error is thrown. */
+async function tryToOpen(open: () => Promise<Driver>): Promise<{ driver?: Driver; problem?: string }> {
   try {
-    return await open();
+    return { driver: await open() };
   } catch (error) {
-    if (error instanceof ExpertError && error.code === "backend-unavailable") return error.message;
+    if (error instanceof ExpertError && error.code === "backend-unavailable")
+      return { problem: error.message };
     throw error;
   }
+}
+
+function warningsFor(opened: OpenedDriver, { threads, cpus }: BackendSettings, gpus: Gpu[]): Warning[] {
+  const { driver, gpuProblem, nativeProblem } = opened;
+  const warnings: Warning[] = [];
+  if (nativeProblem) {
+    const message = `using the slower ${driver.name} backend: ${nativeProblem}`;
+    warnings.push({ code: "backend-fallback", severity: "note", message });
+  }
+  if (driver.device === "cpu" && gpus.length > 0) {
+    const reason = gpuProblem ?? `the ${driver.name} backend runs on the CPU, as asked`;
+    const message = `${gpus[0].name} is present but unused: ${reason}`;
+    warnings.push({ code: "gpu-unused", severity: "note", message });
+  }
+  if (driver.device === "cpu" && threads > cpus) {
+    const message = `${threads} compute threads share ${cpus} usable CPUs`;
+    warnings.push({ code: "oversubscribed", severity: "note", message });
+  }
+  return warnings;
 }

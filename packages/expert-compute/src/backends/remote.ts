@@ -1,6 +1,6 @@
 // Calls to an object that lives in a worker thread or a child process.
 import type { EventEmitter } from "node:events";
-import { codeOf, messageOf } from "@llmkit/core";
+import { type ErrorData, errorData, messageOf } from "@llmkit/core";
 
 // biome-ignore lint/suspicious/noExplicitAny: the only type that every method's arguments satisfy
 type Methods = Record<string, (...args: any[]) => unknown>;
@@ -10,57 +10,73 @@ export type Remote<Api extends Methods> = <Name extends keyof Api & string>(
   ...args: Parameters<Api[Name]>
 ) => Promise<Awaited<ReturnType<Api[Name]>>>;
 
-interface Request {
+interface RemoteRequest {
   id: number;
   method: string;
   args: unknown[];
 }
 
-interface Response {
+interface RemoteResponse {
   id: number;
   value?: unknown;
-  error?: { message: string; code?: string };
+  error?: ErrorData;
 }
 
-interface Inbox {
-  on(event: "message", listener: (request: Request) => void): unknown;
+interface PendingCall {
+  resolve(value: never): void;
+  reject(error: Error): void;
 }
 
-/** Once `peer` has ended, every call fails with `describeEnd`'s words. */
+/** A worker's `parentPort`, or a child's `process`. */
+interface RequestSource {
+  on(event: "message", listener: (request: RemoteRequest) => void): unknown;
+}
+
+/** The caller's side. Once `peer` has ended, every call fails with the message that `describeEnd` gives. */
 export function connectRemote<Api extends Methods>(
   peer: EventEmitter,
-  send: (request: Request) => void,
+  send: (request: RemoteRequest) => void,
   describeEnd: (reason: string) => string,
 ): Remote<Api> {
-  const waiting = new Map<number, { resolve(value: never): void; reject(error: Error): void }>();
+  const pending = new Map<number, PendingCall>();
   let nextId = 0;
-  let ended: Error | undefined;
-  const end = (reason: string): void => {
-    ended ??= new Error(describeEnd(reason));
-    for (const call of waiting.values()) call.reject(ended);
-    waiting.clear();
-  };
-  peer.on("error", (error) => end(messageOf(error)));
-  peer.on("exit", (status, signal) => end(signal ?? `exit status ${status}`));
-  peer.on("message", ({ id, value, error }: Response) => {
-    if (error) waiting.get(id)?.reject(Object.assign(new Error(error.message), { code: error.code }));
-    else waiting.get(id)?.resolve(value as never);
-    waiting.delete(id);
+  let endError: Error | undefined;
+
+  function failAll(reason: string): void {
+    endError ??= new Error(describeEnd(reason));
+    for (const call of pending.values()) call.reject(endError);
+    pending.clear();
+  }
+
+  peer.on("error", (error) => failAll(messageOf(error)));
+  peer.on("exit", (status, signal) => failAll(signal ?? `exit status ${status}`));
+  peer.on("message", ({ id, value, error }: RemoteResponse) => {
+    const call = pending.get(id);
+    pending.delete(id);
+    if (error) call?.reject(Object.assign(new Error(error.message), { code: error.code }));
+    else call?.resolve(value as never);
   });
+
   return (method, ...args) =>
     new Promise((resolve, reject) => {
-      if (ended) throw ended;
-      waiting.set(nextId, { resolve, reject });
-      send({ id: nextId++, method, args });
+      if (endError) throw endError;
+      const id = nextId++;
+      pending.set(id, { resolve, reject });
+      send({ id, method, args });
     });
 }
 
-export function serveRemote(api: Methods, port: Inbox, send: (response: Response) => void): void {
-  port.on("message", async ({ id, method, args }: Request) => {
+/** The worker's or the child's side. */
+export function serveRemote(
+  api: Methods,
+  port: RequestSource,
+  send: (response: RemoteResponse) => void,
+): void {
+  port.on("message", async ({ id, method, args }: RemoteRequest) => {
     try {
       send({ id, value: await api[method](...args) });
     } catch (error) {
-      send({ id, error: { message: messageOf(error), code: codeOf(error) } });
+      send({ id, error: errorData(error) });
     }
   });
 }

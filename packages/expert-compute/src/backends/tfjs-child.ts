@@ -3,7 +3,7 @@
 import { createRequire } from "node:module";
 import util from "node:util";
 import type { MatrixName } from "../weights.js";
-import type { Group } from "./float32-pass.js";
+import type { ExpertBatch } from "./float32-pass.js";
 import { serveRemote } from "./remote.js";
 
 interface TfTensor {
@@ -26,66 +26,71 @@ interface Tf {
 
 let tf: Tf;
 const experts = new Map<number, Partial<Record<MatrixName, TfTensor>>>();
+/** The matrix that is being loaded, which arrives a piece at a time. */
 let staged = new Float32Array(0);
 
-function runExpert(id: number, tokens: Float32Array): TfTensor {
-  const { gate, up, down } = experts.get(id) as Record<MatrixName, TfTensor>;
+function runExpert(expert: number, tokens: Float32Array): TfTensor {
+  const { gate, up, down } = experts.get(expert) as Record<MatrixName, TfTensor>;
   const [hiddenSize] = gate.shape;
   // Only a tensor leaves `tidy`, which would search every element of an array for tensors to keep.
   return tf.tidy(() => {
     const x = tf.tensor2d(tokens, [tokens.length / hiddenSize, hiddenSize]);
     const gated = tf.matMul(x, gate);
-    return tf.matMul(tf.mul(tf.mul(gated, tf.sigmoid(gated)), tf.matMul(x, up)), down);
+    const silu = tf.mul(gated, tf.sigmoid(gated));
+    const neurons = tf.mul(silu, tf.matMul(x, up));
+    return tf.matMul(neurons, down);
   });
 }
 
 const api = {
-  open(packageFolder: string): { gpu: boolean; version: string } {
+  open(packageFolder: string): { usesGpu: boolean; version: string } {
     // tfjs 4.22 calls these, which Node 23 removed.
     Object.assign(util, { isNullOrUndefined: (value: unknown) => value == null, isArray: Array.isArray });
     tf = createRequire(import.meta.url)(packageFolder);
-    return { gpu: tf.backend().isUsingGpuDevice, version: tf.backend().binding.TF_Version };
+    return { usesGpu: tf.backend().isUsingGpuDevice, version: tf.backend().binding.TF_Version };
   },
 
-  stageRows(total: number, offset: number, values: Float32Array): void {
-    if (offset === 0) staged = new Float32Array(total);
+  stageRows(matrixFloats: number, offset: number, values: Float32Array): void {
+    if (offset === 0) staged = new Float32Array(matrixFloats);
     staged.set(values, offset);
   },
 
   /** The transpose also moves the matrix to the device for good; a bare upload would be copied on every use. */
-  keepStaged(id: number, matrix: MatrixName, shape: [number, number]): void {
+  keepStaged(expert: number, matrix: MatrixName, shape: [number, number]): void {
     const kept = tf.tidy(() => tf.transpose(tf.tensor2d(staged, shape)));
-    experts.set(id, { ...experts.get(id), [matrix]: kept });
+    experts.set(expert, { ...experts.get(expert), [matrix]: kept });
     staged = new Float32Array(0);
   },
 
-  forward(groups: Group[], tokens: Float32Array): { values: Float32Array; computeMs: number } {
+  forward(batches: ExpertBatch[], tokens: Float32Array): { outputs: Float32Array; computeMs: number } {
     const started = performance.now();
-    const outputs: TfTensor[] = [];
+    const results: TfTensor[] = [];
     try {
-      let at = 0;
-      for (const [id, floats] of groups) {
-        outputs.push(runExpert(id, tokens.subarray(at, at + floats)));
-        at += floats;
+      let offset = 0;
+      for (const { expert, floats } of batches) {
+        results.push(runExpert(expert, tokens.subarray(offset, offset + floats)));
+        offset += floats;
       }
       // Reading a result waits for the device, so none is read until all are under way.
-      at = 0;
-      for (const [index, output] of outputs.entries()) {
-        tokens.set(output.dataSync(), at);
-        at += groups[index][1];
+      offset = 0;
+      for (const [index, result] of results.entries()) {
+        tokens.set(result.dataSync(), offset);
+        offset += batches[index].floats;
       }
-      return { values: tokens, computeMs: performance.now() - started };
+      return { outputs: tokens, computeMs: performance.now() - started };
     } finally {
-      for (const output of outputs) output.dispose();
+      for (const result of results) result.dispose();
     }
   },
 
+  /** Tests use this to find leaks. */
   countTensors: (): number => tf.memory().numTensors,
 };
 
 export type TfjsChild = typeof api;
 
-// These often reach the whole process group, and the parent needs this process until it has drained.
+// These signals often reach the whole process group, and the parent needs this process until it has drained.
 for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => undefined);
+// If the parent dies, this process ends at once, whatever TensorFlow's threads are doing.
 process.on("disconnect", () => process.kill(process.pid, "SIGKILL"));
 serveRemote(api, process, (response) => process.send?.(response));

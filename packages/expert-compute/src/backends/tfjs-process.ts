@@ -1,3 +1,4 @@
+// Finds tfjs, and starts the child process that runs it.
 import { fork } from "node:child_process";
 import { createRequire } from "node:module";
 import { delimiter, dirname, join, resolve } from "node:path";
@@ -8,10 +9,13 @@ import { connectRemote, type Remote } from "./remote.js";
 import type { TfjsChild } from "./tfjs-child.js";
 
 const PACKAGE = "@tensorflow/tfjs-node-gpu";
+/** The end of the child's stderr is kept, since its last line says why it died. */
+const KEPT_LOG_CHARACTERS = 1000;
 
 export interface TfjsProcess {
   call: Remote<TfjsChild>;
-  gpu: boolean;
+  usesGpu: boolean;
+  /** The version of libtensorflow. */
   version: string;
   stop(): Promise<void>;
 }
@@ -31,13 +35,14 @@ export async function startTfjs(
   });
   let log = "";
   child.stderr?.on("data", (chunk) => {
-    log = `${log}${chunk}`.slice(-1000);
+    log = `${log}${chunk}`.slice(-KEPT_LOG_CHARACTERS);
   });
+  const lastLogLine = () => log.trim().split("\n").at(-1);
   const closed = new Promise((done) => child.once("exit", done).once("error", done));
   const call = connectRemote<TfjsChild>(
     child,
     (request) => child.send(request),
-    (why) => `TensorFlow ended (${why}) ${log.trim().split("\n").at(-1)}`.trim(),
+    (reason) => `TensorFlow ended (${reason}) ${lastLogLine()}`.trim(),
   );
   const stop = async (): Promise<void> => {
     child.kill("SIGKILL");
@@ -46,7 +51,8 @@ export async function startTfjs(
 
   signal?.addEventListener("abort", stop);
   try {
-    return { call, stop, ...(await call("open", folder)) };
+    const { usesGpu, version } = await call("open", folder);
+    return { call, usesGpu, version, stop };
   } catch (cause) {
     await stop();
     signal?.throwIfAborted();
@@ -62,14 +68,12 @@ export function tfjsEnvironment(
   threads: number,
   gpuIndex?: number,
 ): NodeJS.ProcessEnv {
-  // As in PyTorch, cuda:N counts among the GPUs that are already visible.
-  const visible = env.CUDA_VISIBLE_DEVICES?.split(",");
-  const device = gpuIndex === undefined ? "" : visible ? visible[gpuIndex]?.trim() : String(gpuIndex);
   return {
+    // The user's environment may override these two, and none of the others.
     TF_CPP_MIN_LOG_LEVEL: "2",
     TF_FORCE_GPU_ALLOW_GROWTH: "true",
     ...env,
-    CUDA_VISIBLE_DEVICES: device || "-1",
+    CUDA_VISIBLE_DEVICES: visibleDevice(env, gpuIndex),
     // TensorFlow would otherwise round fp32 products to 10 bits on Ampere and later.
     NVIDIA_TF32_OVERRIDE: "0",
     TF_NUM_INTRAOP_THREADS: String(threads),
@@ -80,13 +84,23 @@ export function tfjsEnvironment(
   };
 }
 
+/** The value of CUDA_VISIBLE_DEVICES that shows this one GPU, or none. */
+function visibleDevice(env: NodeJS.ProcessEnv, gpuIndex: number | undefined): string {
+  const noDevice = "-1";
+  if (gpuIndex === undefined) return noDevice;
+  if (env.CUDA_VISIBLE_DEVICES === undefined) return String(gpuIndex);
+  // As in PyTorch, cuda:N counts among the GPUs that are already visible.
+  return env.CUDA_VISIBLE_DEVICES.split(",")[gpuIndex]?.trim() || noDevice;
+}
+
 function findPackage(): string {
-  const named = process.env.LLMKIT_TFJS_DIR;
+  const namedFolder = process.env.LLMKIT_TFJS_DIR;
   try {
-    const from = createRequire(named ? resolve(named, "index.js") : import.meta.url);
-    return dirname(from.resolve(`${PACKAGE}/package.json`));
+    const requireFrom = createRequire(namedFolder ? resolve(namedFolder, "index.js") : import.meta.url);
+    return dirname(requireFrom.resolve(`${PACKAGE}/package.json`));
   } catch (cause) {
-    throw unavailable(named ? `is not installed in LLMKIT_TFJS_DIR (${named})` : "is not installed", cause);
+    const where = namedFolder ? ` in LLMKIT_TFJS_DIR (${namedFolder})` : "";
+    throw unavailable(`is not installed${where}`, cause);
   }
 }
 

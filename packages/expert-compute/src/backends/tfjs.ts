@@ -1,36 +1,47 @@
-import { toFloat32 } from "@llmkit/tensor";
+// The tfjs backend: TensorFlow in a child process, on a GPU or the CPU.
+// tfjs has no 16-bit tensors, so weights are rounded to their format, then stored and multiplied as fp32.
+import { decodeWeights } from "../weight-encoding.js";
 import { matrixShape, streamWeights, weightBytes } from "../weights.js";
-import { runInFloat32 } from "./float32-pass.js";
+import type { Driver } from "./driver.js";
+import { type ComputeWave, runInFloat32 } from "./float32-pass.js";
 import type { TfjsProcess } from "./tfjs-process.js";
-import type { Driver } from "./types.js";
 
-/** tfjs has no 16-bit tensors: bf16 and fp16 weights are rounded, then stored and multiplied as fp32. */
-export function tfjsDriver({ call, gpu, version, stop }: TfjsProcess, gpuIndex = 0): Driver {
-  let loaded = 0;
+/** Loading holds two more copies of one matrix, which is a third of an expert. */
+const EXPERTS_WHILE_LOADING = 2 / 3;
+
+export function tfjsDriver({ call, usesGpu, version, stop }: TfjsProcess, gpuIndex = 0): Driver {
+  let nextNumber = 0;
+
+  const computeWave: ComputeWave = async (batches, tokens) => {
+    const sent = performance.now();
+    const { outputs, computeMs } = await call("forward", batches, tokens);
+    return { outputs, overheadMs: performance.now() - sent - computeMs };
+  };
+
   return {
     name: "tfjs",
-    device: gpu ? `cuda:${gpuIndex}` : "cpu",
-    // Loading holds two more copies of one matrix, which is a third of the weights.
-    hostBytes: (shape, count) => weightBytes(shape, "fp32") * (gpu ? 1 : count + 2 / 3),
+    device: usesGpu ? `cuda:${gpuIndex}` : "cpu",
+    hostBytes(shape, count) {
+      // Weights for a GPU only pass through host memory, one expert at a time.
+      const expertsOnHost = usesGpu ? 1 : count + EXPERTS_WHILE_LOADING;
+      return expertsOnHost * weightBytes(shape, "fp32");
+    },
     async load(weights, signal) {
-      const number = loaded++;
-      for await (const { matrix, firstRow, rows } of streamWeights(weights, signal)) {
-        const [height, width] = matrixShape(weights, matrix);
-        await call("stageRows", height * width, firstRow * width, toFloat32(rows));
-        if (firstRow + rows.shape[0] === height) await call("keepStaged", number, matrix, [height, width]);
+      const number = nextNumber++;
+      for await (const { matrix, firstRow, rows, bytes } of streamWeights(weights, signal)) {
+        const [matrixRows, columns] = matrixShape(weights, matrix);
+        await call(
+          "stageRows",
+          matrixRows * columns,
+          firstRow * columns,
+          decodeWeights(bytes, weights.dtype),
+        );
+        const isLastPiece = firstRow + rows === matrixRows;
+        if (isLastPiece) await call("keepStaged", number, matrix, [matrixRows, columns]);
       }
       return { number, kernel: `libtensorflow-${version}`, weightBytes: weightBytes(weights, "fp32") };
     },
-    forward: (work, signal) =>
-      runInFloat32(
-        work,
-        async (groups, tokens) => {
-          const sent = performance.now();
-          const { values, computeMs } = await call("forward", groups, tokens);
-          return { values, idleMs: performance.now() - sent - computeMs };
-        },
-        signal,
-      ),
+    forward: (jobs, signal) => runInFloat32(jobs, computeWave, signal),
     close: stop,
   };
 }

@@ -1,12 +1,13 @@
-// Holds a slice of each expert's neurons, and computes their share of the output.
+// A worker thread of the wasm backend. It holds a slice of each expert's neurons, and computes their share of the
+// output. Addresses are byte offsets into the kernel's memory, which only grows.
 import { readFileSync } from "node:fs";
 import { parentPort, workerData } from "node:worker_threads";
 import type { MatrixName } from "../weights.js";
-import type { Group } from "./float32-pass.js";
+import type { ExpertBatch } from "./float32-pass.js";
 import { serveRemote } from "./remote.js";
 
-/** assembly/kernel.ts */
-interface Kernel {
+/** The exports of assembly/kernel.ts. */
+interface WasmKernel {
   memory: { buffer: ArrayBuffer; grow(pages: number): number };
   packColumn(matrix: number, depth: number, column: number, weights: number): void;
   multiply(x: number, rows: number, depth: number, matrix: number, panels: number, sums: number): void;
@@ -15,100 +16,130 @@ interface Kernel {
 
 declare const WebAssembly: {
   Module: new (bytes: Uint8Array) => object;
-  Instance: new (module: object) => { exports: Kernel };
+  Instance: new (module: object) => { exports: WasmKernel };
 };
 
-const PAGE = 65_536;
-const PANEL = 8;
-// Keeps a chunk's activations in L2.
+/** The addresses of the buffers that one chunk of tokens goes through. */
+interface Scratch {
+  /** It holds the tokens on their way in, and then their results. */
+  tokens: number;
+  gateSums: number;
+  upSums: number;
+}
+
+interface ExpertSlice {
+  hiddenSize: number;
+  neurons: number;
+  /** The address of each packed matrix. */
+  matrices: Record<MatrixName, number>;
+  scratch: Scratch;
+}
+
+const WASM_PAGE_BYTES = 65_536;
+const FLOAT_BYTES = 4;
+/** The outputs in one of the kernel's panels. */
+const PANEL_WIDTH = 8;
+/** Tokens are computed this many at a time, which keeps their activations in L2. */
 const CHUNK_ROWS = 32;
 
 const kernel = new WebAssembly.Instance(new WebAssembly.Module(readFileSync(workerData))).exports;
-const floatsAt = (address: number, count: number) => new Float32Array(kernel.memory.buffer, address, count);
-const padded = (count: number): number => Math.ceil(count / PANEL) * PANEL;
+const slices = new Map<number, ExpertSlice>();
+/** Slices of one size share their scratch buffers. */
+const scratchBySize = new Map<string, Scratch>();
 
+/** A view must be made anew for each use, because growing the memory detaches the old buffer. */
+function floatsAt(address: number, count: number): Float32Array {
+  return new Float32Array(kernel.memory.buffer, address, count);
+}
+
+function padToPanels(outputs: number): number {
+  return Math.ceil(outputs / PANEL_WIDTH) * PANEL_WIDTH;
+}
+
+/** Returns the address of that many zeros. */
 function allocate(floats: number): number {
   try {
-    return kernel.memory.grow(Math.ceil((floats * 4) / PAGE)) * PAGE;
+    const firstPage = kernel.memory.grow(Math.ceil((floats * FLOAT_BYTES) / WASM_PAGE_BYTES));
+    return firstPage * WASM_PAGE_BYTES;
   } catch {
-    const problem = "a WebAssembly thread holds at most 4 GiB of weights; use more compute threads";
-    throw Object.assign(new Error(problem), { code: "ENOMEM" });
+    const message = "a WebAssembly thread holds at most 4 GiB of weights; use more compute threads";
+    throw Object.assign(new Error(message), { code: "ENOMEM" });
   }
 }
 
-/** Slices of one size share it. */
-const scratches = new Map<string, { tokens: number; gateSums: number; upSums: number }>();
-
-function createSlice(hidden: number, neurons: number) {
-  const width = padded(neurons);
-  const scratch = scratches.get(`${hidden} ${neurons}`) ?? {
-    // The tokens on their way in, then their results.
-    tokens: allocate(CHUNK_ROWS * padded(hidden)),
-    gateSums: allocate(CHUNK_ROWS * width),
-    upSums: allocate(CHUNK_ROWS * width),
+function scratchFor(hiddenSize: number, neurons: number): Scratch {
+  const size = `${hiddenSize} x ${neurons}`;
+  const scratch = scratchBySize.get(size) ?? {
+    tokens: allocate(CHUNK_ROWS * padToPanels(hiddenSize)),
+    gateSums: allocate(CHUNK_ROWS * padToPanels(neurons)),
+    upSums: allocate(CHUNK_ROWS * padToPanels(neurons)),
   };
-  scratches.set(`${hidden} ${neurons}`, scratch);
-  const gate = allocate(width * (2 * hidden + padded(hidden)));
-  return {
-    hidden,
-    neurons,
-    gate,
-    up: gate + 4 * width * hidden,
-    down: gate + 8 * width * hidden,
-    ...scratch,
-  };
+  scratchBySize.set(size, scratch);
+  return scratch;
 }
 
-const slices = new Map<number, ReturnType<typeof createSlice>>();
-const sliceOf = (id: number) => slices.get(id) as ReturnType<typeof createSlice>;
+function createSlice(hiddenSize: number, neurons: number): ExpertSlice {
+  const scratch = scratchFor(hiddenSize, neurons);
+  const gateFloats = padToPanels(neurons) * hiddenSize;
+  const downFloats = padToPanels(neurons) * padToPanels(hiddenSize);
+  const gate = allocate(2 * gateFloats + downFloats);
+  const up = gate + gateFloats * FLOAT_BYTES;
+  const down = up + gateFloats * FLOAT_BYTES;
+  return { hiddenSize, neurons, matrices: { gate, up, down }, scratch };
+}
 
-function runSlice(id: number, values: Float32Array): void {
-  const { hidden, neurons, gate, up, down, tokens, gateSums, upSums } = sliceOf(id);
-  const width = padded(neurons);
-  for (let start = 0; start < values.length; start += CHUNK_ROWS * hidden) {
-    const chunk = values.subarray(start, start + CHUNK_ROWS * hidden);
-    const rows = chunk.length / hidden;
+/** Replaces the tokens in `values` with the slice's share of their outputs. */
+function runSlice({ hiddenSize, neurons, matrices, scratch }: ExpertSlice, values: Float32Array): void {
+  const { tokens, gateSums, upSums } = scratch;
+  const paddedNeurons = padToPanels(neurons);
+  const paddedHidden = padToPanels(hiddenSize);
+  for (let start = 0; start < values.length; start += CHUNK_ROWS * hiddenSize) {
+    const chunk = values.subarray(start, start + CHUNK_ROWS * hiddenSize);
+    const rows = chunk.length / hiddenSize;
     floatsAt(tokens, chunk.length).set(chunk);
-    kernel.multiply(tokens, rows, hidden, gate, width / PANEL, gateSums);
-    kernel.multiply(tokens, rows, hidden, up, width / PANEL, upSums);
-    kernel.activate(gateSums, upSums, rows * width);
-    kernel.multiply(gateSums, rows, width, down, padded(hidden) / PANEL, tokens);
-    for (let row = 0; row < rows; row++)
-      chunk.set(floatsAt(tokens + row * padded(hidden) * 4, hidden), row * hidden);
+    kernel.multiply(tokens, rows, hiddenSize, matrices.gate, paddedNeurons / PANEL_WIDTH, gateSums);
+    kernel.multiply(tokens, rows, hiddenSize, matrices.up, paddedNeurons / PANEL_WIDTH, upSums);
+    kernel.activate(gateSums, upSums, rows * paddedNeurons);
+    kernel.multiply(gateSums, rows, paddedNeurons, matrices.down, paddedHidden / PANEL_WIDTH, tokens);
+    for (let row = 0; row < rows; row++) {
+      chunk.set(floatsAt(tokens + row * paddedHidden * FLOAT_BYTES, hiddenSize), row * hiddenSize);
+    }
   }
 }
 
 const api = {
   ready: (): boolean => true,
 
-  addSlice(id: number, hidden: number, neurons: number): void {
-    slices.set(id, createSlice(hidden, neurons));
+  addSlice(expert: number, hiddenSize: number, neurons: number): void {
+    slices.set(expert, createSlice(hiddenSize, neurons));
   },
 
   /** Rows and columns count from the start of the slice. */
-  setRows(id: number, matrix: MatrixName, firstRow: number, values: Float32Array): void {
-    const slice = sliceOf(id);
-    const [columns, depth, staging] =
-      matrix === "down"
-        ? [slice.neurons, padded(slice.neurons), slice.gateSums]
-        : [slice.hidden, slice.hidden, slice.tokens];
+  setRows(expert: number, matrix: MatrixName, firstRow: number, values: Float32Array): void {
+    const { hiddenSize, neurons, matrices, scratch } = slices.get(expert) as ExpertSlice;
+    const columns = matrix === "down" ? neurons : hiddenSize;
+    const depth = matrix === "down" ? padToPanels(neurons) : hiddenSize;
+    // Each row passes through the scratch buffer that holds this matrix's input in a pass, since that is long enough.
+    const staging = matrix === "down" ? scratch.gateSums : scratch.tokens;
     for (let row = 0; row * columns < values.length; row++) {
+      const staged = floatsAt(staging, depth);
+      staged.set(values.subarray(row * columns, (row + 1) * columns));
       // The padding may hold what another expert's pass left there.
-      floatsAt(staging, depth)
-        .fill(0, columns)
-        .set(values.subarray(row * columns, (row + 1) * columns));
-      kernel.packColumn(slice[matrix], depth, firstRow + row, staging);
+      staged.fill(0, columns);
+      kernel.packColumn(matrices[matrix], depth, firstRow + row, staging);
     }
   },
 
   /** Replaces the tokens with this worker's share of their outputs. */
-  forward(groups: Group[], values: Float32Array): Float32Array {
-    let at = 0;
-    for (const [id, floats] of groups) {
+  forward(batches: ExpertBatch[], values: Float32Array): Float32Array {
+    let offset = 0;
+    for (const { expert, floats } of batches) {
+      const tokens = values.subarray(offset, offset + floats);
+      const slice = slices.get(expert);
       // An expert with fewer neurons than there are workers leaves some without a slice.
-      if (slices.has(id)) runSlice(id, values.subarray(at, at + floats));
-      else values.fill(0, at, at + floats);
-      at += floats;
+      if (slice) runSlice(slice, tokens);
+      else tokens.fill(0);
+      offset += floats;
     }
     return values;
   },

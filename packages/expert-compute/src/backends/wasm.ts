@@ -1,94 +1,113 @@
-// Each worker takes a slice of the neurons through all three matrices, so they meet only to add their outputs.
+// The wasm backend: WebAssembly SIMD in worker threads, with every weight format held as fp32.
+// Each worker takes a slice of an expert's neurons through all three matrices. The workers need nothing from each
+// other, and the output is the sum of their shares.
 import { Worker } from "node:worker_threads";
 import { messageOf } from "@llmkit/core";
-import { toFloat32 } from "@llmkit/tensor";
 import { builtFile } from "../assets.js";
 import { ExpertError } from "../error.js";
-import { streamWeights, type WeightRows, weightBytes } from "../weights.js";
-import { runInFloat32 } from "./float32-pass.js";
+import { decodeWeights } from "../weight-encoding.js";
+import { streamWeights, type WeightPiece, weightBytes } from "../weights.js";
+import type { Driver } from "./driver.js";
+import { type ComputeWave, runInFloat32 } from "./float32-pass.js";
 import { connectRemote, type Remote } from "./remote.js";
-import type { Driver } from "./types.js";
 import type { WasmWorker } from "./wasm-worker.js";
 
-interface Slice {
+/** The neurons from `start` up to `end`, and the worker that holds them. */
+interface NeuronSlice {
   call: Remote<WasmWorker>;
   start: number;
   end: number;
 }
 
 export async function openWasm(threads: number): Promise<Driver> {
-  const start = () =>
-    new Worker(builtFile("wasm-worker.js"), { workerData: builtFile("kernel.wasm"), execArgv: [] });
-  const workers = Array.from({ length: threads }, start);
-  const calls = workers.map((worker) =>
-    connectRemote<WasmWorker>(
-      worker,
-      (request) => worker.postMessage(request),
-      (why) => `a worker ended: ${why}`,
-    ),
-  );
-  const close = async (): Promise<void> =>
-    void (await Promise.all(workers.map((worker) => worker.terminate())));
-  await Promise.all(calls.map((call) => call("ready"))).catch(async (cause) => {
-    await close();
-    const problem = `the wasm backend did not start: ${messageOf(cause)}`;
-    throw new ExpertError("backend-unavailable", problem, { cause, option: "backend" });
-  });
+  const workers = Array.from({ length: threads }, startWorker);
+  const calls = workers.map(connectWorker);
 
-  let loaded = 0;
+  async function close(): Promise<void> {
+    await Promise.all(workers.map((worker) => worker.terminate()));
+  }
+
+  try {
+    await Promise.all(calls.map((call) => call("ready")));
+  } catch (cause) {
+    await close();
+    const message = `the wasm backend did not start: ${messageOf(cause)}`;
+    throw new ExpertError("backend-unavailable", message, { cause, option: "backend" });
+  }
+
+  const computeWave: ComputeWave = async (batches, tokens) => {
+    const [outputs, ...otherShares] = await Promise.all(
+      calls.map((call) => call("forward", batches, tokens)),
+    );
+    for (const share of otherShares) {
+      for (let i = 0; i < outputs.length; i++) outputs[i] += share[i];
+    }
+    return { outputs };
+  };
+
+  let nextNumber = 0;
   return {
     name: "wasm",
     device: "cpu",
     hostBytes: (shape, count) => count * weightBytes(shape, "fp32"),
     async load(weights, signal) {
-      const id = loaded++;
-      const edge = (index: number): number => Math.ceil((weights.intermediateSize * index) / threads);
-      const slices = calls
-        .map((call, index) => ({ call, start: edge(index), end: edge(index + 1) }))
-        .filter(({ start, end }) => end > start);
+      const number = nextNumber++;
+      const slices = sliceNeurons(weights.intermediateSize, calls);
       await Promise.all(
-        slices.map(({ call, start, end }) => call("addSlice", id, weights.hiddenSize, end - start)),
+        slices.map(({ call, start, end }) => call("addSlice", number, weights.hiddenSize, end - start)),
       );
       for await (const piece of streamWeights(weights, signal)) {
-        const values = toFloat32(piece.rows);
-        await Promise.all(slices.map((slice) => sendShare(id, slice, piece, values)));
+        const values = decodeWeights(piece.bytes, weights.dtype);
+        await Promise.all(slices.map((slice) => sendShare(number, slice, piece, values)));
       }
-      return { number: id, kernel: "simd128", weightBytes: weightBytes(weights, "fp32") };
+      return { number, kernel: "simd128", weightBytes: weightBytes(weights, "fp32") };
     },
-    forward: (work, signal) =>
-      runInFloat32(
-        work,
-        async (groups, tokens) => {
-          const [values, ...others] = await Promise.all(calls.map((call) => call("forward", groups, tokens)));
-          for (const share of others) for (let i = 0; i < values.length; i++) values[i] += share[i];
-          return { values };
-        },
-        signal,
-      ),
+    forward: (jobs, signal) => runInFloat32(jobs, computeWave, signal),
     close,
   };
 }
 
-/** A slice owns rows of gate and up, and columns of down. */
-async function sendShare(id: number, slice: Slice, piece: WeightRows, values: Float32Array): Promise<void> {
-  const { call, start, end } = slice;
-  const { matrix, firstRow } = piece;
-  const [rows, columns] = piece.rows.shape;
-  if (matrix === "down") {
-    const share = new Float32Array(rows * (end - start));
-    for (let row = 0; row < rows; row++) {
-      share.set(values.subarray(row * columns + start, row * columns + end), row * (end - start));
-    }
-    return call("setRows", id, matrix, firstRow, share);
-  }
-  const from = Math.max(start, firstRow);
-  const to = Math.min(end, firstRow + rows);
-  if (to <= from) return;
-  return call(
-    "setRows",
-    id,
-    matrix,
-    from - start,
-    values.slice((from - firstRow) * columns, (to - firstRow) * columns),
+function startWorker(): Worker {
+  return new Worker(builtFile("wasm-worker.js"), { workerData: builtFile("kernel.wasm"), execArgv: [] });
+}
+
+function connectWorker(worker: Worker): Remote<WasmWorker> {
+  return connectRemote<WasmWorker>(
+    worker,
+    (request) => worker.postMessage(request),
+    (reason) => `a worker ended: ${reason}`,
   );
+}
+
+/** Splits the neurons evenly. With fewer neurons than workers, some workers get no slice. */
+function sliceNeurons(neurons: number, calls: readonly Remote<WasmWorker>[]): NeuronSlice[] {
+  const startOf = (worker: number): number => Math.ceil((neurons * worker) / calls.length);
+  return calls
+    .map((call, worker) => ({ call, start: startOf(worker), end: startOf(worker + 1) }))
+    .filter(({ start, end }) => end > start);
+}
+
+/** Sends a worker its part of a piece. A neuron is a row of gate and up, and a column of down. */
+async function sendShare(
+  expert: number,
+  slice: NeuronSlice,
+  piece: WeightPiece,
+  values: Float32Array,
+): Promise<void> {
+  const { call, start, end } = slice;
+  const { matrix, firstRow, rows, columns } = piece;
+  if (matrix === "down") {
+    const width = end - start;
+    const share = new Float32Array(rows * width);
+    for (let row = 0; row < rows; row++) {
+      share.set(values.subarray(row * columns + start, row * columns + end), row * width);
+    }
+    return call("setRows", expert, matrix, firstRow, share);
+  }
+
+  const fromRow = Math.max(start, firstRow);
+  const toRow = Math.min(end, firstRow + rows);
+  if (toRow <= fromRow) return;
+  const share = values.slice((fromRow - firstRow) * columns, (toRow - firstRow) * columns);
+  return call("setRows", expert, matrix, fromRow - start, share);
 }

@@ -2,46 +2,61 @@ import { codeOf, messageOf } from "@llmkit/core";
 import type { Warning } from "@llmkit/results";
 import { ExpertError } from "../error.js";
 import { describeShape, optionToShrink, requireMemory } from "../memory.js";
-import { checkShape, type ExpertShape } from "../weights.js";
-import type { Backend, Driver, Expert, Job, Pass } from "./types.js";
-import { workOf } from "./work.js";
+import { checkShape, type ExpertShape, type ExpertWeights } from "../weights.js";
+import { type Driver, type DriverJob, SKIPPED_SLOT } from "./driver.js";
+import { toDriverJob } from "./jobs.js";
+import type { Backend, Expert, ExpertJob, Pass } from "./types.js";
 
+/** Adds what every backend shares: checks of the arguments, one call at a time, and errors that are `ExpertError`s. */
 export function wrapDriver(
   driver: Driver,
   computeThreads: number,
   warnings: Warning[],
   numaNode?: number,
 ): Backend {
-  const numbers = new Map<Expert, number>();
+  const expertNumbers = new Map<Expert, number>();
   let closing: Promise<void> | undefined;
-  let previous: Promise<unknown> = Promise.resolve();
+  let lastCall: Promise<unknown> = Promise.resolve();
 
-  function inTurn<T>(action: () => Promise<T>, signal?: AbortSignal): Promise<T> {
+  /** Runs `action` once every earlier call has ended, whether or not that failed. */
+  function enqueue<Result>(action: () => Promise<Result>, signal?: AbortSignal): Promise<Result> {
     if (closing) return Promise.reject(new ExpertError("backend-failed", "the backend is closed"));
-    const result = previous.then(action).catch((cause) => {
+    const result = lastCall.then(action).catch((cause) => {
       signal?.throwIfAborted();
       if (cause instanceof ExpertError) throw cause;
       const code = codeOf(cause) === "ENOMEM" ? "insufficient-memory" : "backend-failed";
       throw new ExpertError(code, `the ${driver.name} backend failed: ${messageOf(cause)}`, { cause });
     });
-    previous = result.then(ignore, ignore);
+    // The result is dropped here, so that the queue does not keep the last outputs alive.
+    lastCall = result.then(ignore, ignore);
     return result;
-  }
-
-  async function run(jobs: readonly Job[], signal?: AbortSignal): Promise<Pass> {
-    signal?.throwIfAborted();
-    const all = jobs.map((job) => workOf(job, numbers));
-    const work = all.filter(({ input }) => input.data.length > 0);
-    const computeMs = work.length > 0 ? await driver.forward(work, signal) : 0;
-    signal?.throwIfAborted();
-    const read = new Set<number>();
-    for (const { slots } of work) for (const number of slots) if (number >= 0) read.add(number);
-    return { outputs: all.map(({ output }) => output), computeMs, expertsRead: read.size };
   }
 
   function checkRoom(shape: ExpertShape, count: number): void {
     const what = `${describeShape(shape, count)} on ${driver.name}`;
     requireMemory(driver.hostBytes(shape, count), what, optionToShrink(shape, count), numaNode);
+  }
+
+  async function load(weights: ExpertWeights, signal?: AbortSignal): Promise<Expert> {
+    const shape = checkShape(weights);
+    checkRoom(shape, 1);
+    const { number, kernel, weightBytes } = await driver.load(weights, signal);
+    const expert = Object.freeze({ ...shape, kernel, weightBytes });
+    expertNumbers.set(expert, number);
+    return expert;
+  }
+
+  async function run(jobs: readonly ExpertJob[], signal?: AbortSignal): Promise<Pass> {
+    signal?.throwIfAborted();
+    const driverJobs = jobs.map((job) => toDriverJob(job, expertNumbers));
+    const withTokens = driverJobs.filter(({ input }) => input.data.length > 0);
+    const computeMs = withTokens.length > 0 ? await driver.forward(withTokens, signal) : 0;
+    signal?.throwIfAborted();
+    return {
+      outputs: driverJobs.map(({ output }) => output),
+      computeMs,
+      expertsRead: countExperts(withTokens),
+    };
   }
 
   return {
@@ -50,21 +65,23 @@ export function wrapDriver(
     computeThreads,
     warnings,
     checkRoom,
-    load: (weights, { signal } = {}) =>
-      inTurn(async () => {
-        const shape = checkShape(weights);
-        checkRoom(shape, 1);
-        const { number, ...held } = await driver.load(weights, signal);
-        const expert = Object.freeze({ ...shape, ...held });
-        numbers.set(expert, number);
-        return expert;
-      }, signal),
-    run: (jobs, { signal } = {}) => inTurn(() => run(jobs, signal), signal),
+    load: (weights, { signal } = {}) => enqueue(() => load(weights, signal), signal),
+    run: (jobs, { signal } = {}) => enqueue(() => run(jobs, signal), signal),
     close() {
-      closing ??= previous.then(() => driver.close());
+      closing ??= lastCall.then(() => driver.close());
       return closing;
     },
   };
+}
+
+function countExperts(jobs: readonly DriverJob[]): number {
+  const numbers = new Set<number>();
+  for (const { slots } of jobs) {
+    for (const number of slots) {
+      if (number !== SKIPPED_SLOT) numbers.add(number);
+    }
+  }
+  return numbers.size;
 }
 
 function ignore(): void {}

@@ -2,7 +2,7 @@ import { fromFloat32, toFloat32 } from "@llmkit/tensor";
 import { expect, test } from "vitest";
 import { scratchFolder } from "../../../../test/scratch.js";
 import { config, fileOf, folderOf, layerTensors, shardedFiles } from "../../test/layers.js";
-import { describeModel } from "./layout.js";
+import { describeModel } from "./describe-model.js";
 import { openCheckpoint } from "./source.js";
 
 const single = (tensors, keys = {}) => ({

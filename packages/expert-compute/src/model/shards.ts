@@ -1,63 +1,68 @@
 // The safetensors files of a checkpoint. Only those that are asked for are opened, so a worker needs only its own.
 import { type FileHandle, open, readdir, stat } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
-import { codeOf, messageOf, readTextFile } from "@llmkit/core";
+import { codeOf, GIB, messageOf } from "@llmkit/core";
 import { readSafetensorsHeader, type StoredTensor, safetensorsHeaderBytes } from "@llmkit/tensor";
-import { z } from "zod";
-import { ExpertError } from "../error.js";
+import { badCheckpoint } from "./checkpoint-errors.js";
+import { readShardIndex } from "./shard-index.js";
 
-const INDEX_ENDING = ".safetensors.index.json";
-const MAX_INDEX_BYTES = 256 * 2 ** 20;
-const indexSchema = z.object({ weight_map: z.record(z.string(), z.string()) });
+const SINGLE_FILE = "model.safetensors";
+const INDEX_SUFFIX = ".safetensors.index.json";
+const USUAL_INDEX = `model${INDEX_SUFFIX}`;
+/** What `safetensorsHeaderBytes` asks to see of a file. */
+const FILE_START_BYTES = 64;
+/** Node refuses a single read of 2 GiB or more. */
+const MAX_READ_BYTES = GIB;
 
 export interface FileTensor extends StoredTensor {
   name: string;
-  /** Fills `into` with the tensor's bytes from `at` on. */
-  read(at: number, into: Uint8Array): Promise<void>;
+  /** Fills `into` with the tensor's bytes from `offset` on. */
+  read(offset: number, into: Uint8Array): Promise<void>;
 }
 
 interface Shard {
-  path: string;
   file: FileHandle;
   tensors: Map<string, StoredTensor>;
 }
 
-export function badCheckpoint(problem: string, cause?: unknown): ExpertError {
-  return new ExpertError("bad-checkpoint", problem, { cause, option: "weights" });
-}
-
 export class Shards {
   readonly #files: FileHandle[] = [];
-  readonly #opened = new Map<string, Shard>();
-  readonly #pathOf = new Map<string, string>();
+  readonly #shardByPath = new Map<string, Shard>();
+  #pathByTensor = new Map<string, string>();
 
-  /** Learns the tensors' names, from the index or else from every file. Close it afterwards, even if this throws. */
+  /**
+   * Learns the tensors' names in a folder or a file, from the index or else from every shard.
+   * Call `close` afterwards, even if this throws.
+   */
   async list(path: string): Promise<string[]> {
-    const [folder, names] = (await stat(path)).isDirectory()
-      ? [path, await readdir(path).catch(blame(path))]
-      : [dirname(path), [basename(path)]];
-    // macOS leaves a `._` file beside each one that it copies.
-    const ending = (end: string): string[] =>
-      names.filter((name) => name.endsWith(end) && !name.startsWith("._")).sort();
-    const [index] = names.includes(`model${INDEX_ENDING}`) ? [`model${INDEX_ENDING}`] : ending(INDEX_ENDING);
-    // transformers prefers the single file too, since saving one leaves an old index behind.
-    if (names.includes("model.safetensors")) await this.#readFiles(folder, ["model.safetensors"]);
-    else if (index) await this.#readIndex(join(folder, index));
-    else await this.#readFiles(folder, folder === path ? ending(".safetensors") : names);
-    return [...this.#pathOf.keys()];
+    const isFolder = (await stat(path)).isDirectory();
+    const folder = isFolder ? path : dirname(path);
+    const files = isFolder ? await readdir(path).catch(blameFile(path)) : [basename(path)];
+    const index = files.includes(USUAL_INDEX) ? USUAL_INDEX : filesEndingIn(INDEX_SUFFIX, files).at(0);
+
+    if (files.includes(SINGLE_FILE)) {
+      // transformers prefers the single file too, since saving one leaves an old index behind.
+      await this.#listFiles(folder, [SINGLE_FILE]);
+    } else if (index) {
+      this.#pathByTensor = await readShardIndex(join(folder, index));
+    } else {
+      await this.#listFiles(folder, isFolder ? filesEndingIn(".safetensors", files) : files);
+    }
+    return [...this.#pathByTensor.keys()];
   }
 
   has(name: string): boolean {
-    return this.#pathOf.has(name);
+    return this.#pathByTensor.has(name);
   }
 
   /** One of `names` for each shard that they are in. */
-  oneFromEach(names: readonly string[]): string[] {
-    return [...new Map(names.map((name) => [this.#pathOf.get(name), name])).values()];
+  onePerShard(names: readonly string[]): string[] {
+    const nameByPath = new Map(names.map((name) => [this.#pathByTensor.get(name), name]));
+    return [...nameByPath.values()];
   }
 
   async find(name: string): Promise<FileTensor> {
-    const path = this.#pathOf.get(name);
+    const path = this.#pathByTensor.get(name);
     if (path === undefined) throw badCheckpoint(`the checkpoint has no tensor ${name}`);
     const shard = await this.#open(path);
     const stored = shard.tensors.get(name);
@@ -65,83 +70,80 @@ export class Shards {
     return {
       ...stored,
       name,
-      read: (at, into) => readExactly(shard.file, stored.offset + at, into).catch(blame(path)),
+      read: (offset, into) => readExactly(shard.file, stored.offset + offset, into).catch(blameFile(path)),
     };
   }
 
   async close(): Promise<void> {
-    await Promise.all(this.#files.splice(0).map((file) => file.close()));
+    const files = this.#files.splice(0);
+    await Promise.all(files.map((file) => file.close()));
   }
 
-  async #readIndex(path: string): Promise<void> {
-    const text = await readTextFile(path, MAX_INDEX_BYTES).catch((cause) => {
-      throw badCheckpoint(messageOf(cause), cause);
-    });
-    if (text.startsWith("version https://git-lfs"))
-      throw badCheckpoint(`${path}: it is a Git LFS pointer; run \`git lfs pull\``);
-    let entries: [string, string][];
-    try {
-      entries = Object.entries(indexSchema.parse(JSON.parse(text)).weight_map);
-    } catch (cause) {
-      throw badCheckpoint(`${path}: it is not JSON with a weight_map of tensors and their files`, cause);
-    }
-    const paths = new Map(
-      [...new Set(entries.map(([, file]) => file))].map((file) => [file, join(dirname(path), file)]),
-    );
-    const outside = [...paths.keys()].find((file) => /^\/|(^|\/)\.\.(\/|$)/.test(file));
-    if (outside) throw badCheckpoint(`${path}: the shard ${JSON.stringify(outside)} is outside its folder`);
-    for (const [name, file] of entries) this.#pathOf.set(name, paths.get(file) as string);
-  }
-
-  async #readFiles(folder: string, names: string[]): Promise<void> {
-    if (names.length === 0) throw badCheckpoint(`${folder} has no .safetensors file`);
-    for (const path of names.map((name) => join(folder, name))) {
-      for (const name of (await this.#open(path)).tensors.keys()) {
-        const other = this.#pathOf.get(name);
-        if (other)
-          throw badCheckpoint(`${name} is in both ${other} and ${path}; add the index, or name one file`);
-        this.#pathOf.set(name, path);
+  async #listFiles(folder: string, files: readonly string[]): Promise<void> {
+    if (files.length === 0) throw badCheckpoint(`${folder} has no .safetensors file`);
+    for (const file of files) {
+      const path = join(folder, file);
+      const shard = await this.#open(path);
+      for (const name of shard.tensors.keys()) {
+        const otherPath = this.#pathByTensor.get(name);
+        if (otherPath) {
+          throw badCheckpoint(`${name} is in both ${otherPath} and ${path}; add the index, or name one file`);
+        }
+        this.#pathByTensor.set(name, path);
       }
     }
   }
 
   async #open(path: string): Promise<Shard> {
-    const shard = this.#opened.get(path) ?? (await this.#readHeader(path).catch(blame(path)));
-    this.#opened.set(path, shard);
+    const shard = this.#shardByPath.get(path) ?? (await this.#readHeader(path).catch(blameFile(path)));
+    this.#shardByPath.set(path, shard);
     return shard;
   }
 
   async #readHeader(path: string): Promise<Shard> {
-    const found = await stat(path);
+    const stats = await stat(path);
     // Opening a pipe would wait for ever.
-    if (!found.isFile()) throw new Error("it is not a regular file");
+    if (!stats.isFile()) throw new Error("it is not a regular file");
     const file = await open(path);
     this.#files.push(file);
-    const readStart = async (bytes: number): Promise<Uint8Array> => {
-      const start = Buffer.alloc(bytes);
-      await readExactly(file, 0, start);
-      return start;
-    };
-    const start = await readStart(
-      safetensorsHeaderBytes(await readStart(Math.min(found.size, 64)), found.size),
-    );
-    return { path, file, tensors: readSafetensorsHeader(start, found.size) };
+    const start = await readStart(file, Math.min(stats.size, FILE_START_BYTES));
+    const header = await readStart(file, safetensorsHeaderBytes(start, stats.size));
+    return { file, tensors: readSafetensorsHeader(header, stats.size) };
   }
 }
 
+/** Leaves out the `._` file that macOS puts beside each one that it copies. */
+function filesEndingIn(suffix: string, files: readonly string[]): string[] {
+  return files.filter((file) => file.endsWith(suffix) && !file.startsWith("._")).sort();
+}
+
+async function readStart(file: FileHandle, bytes: number): Promise<Uint8Array> {
+  const start = Buffer.alloc(bytes);
+  await readExactly(file, 0, start);
+  return start;
+}
+
 async function readExactly(file: FileHandle, position: number, into: Uint8Array): Promise<void> {
-  for (let done = 0; done < into.length; ) {
-    const { bytesRead } = await file.read(into, done, Math.min(into.length - done, 2 ** 30), position + done);
+  let done = 0;
+  while (done < into.length) {
+    const length = Math.min(into.length - done, MAX_READ_BYTES);
+    const { bytesRead } = await file.read(into, done, length, position + done);
     if (bytesRead === 0) throw new Error("it shrank while it was read");
     done += bytesRead;
   }
 }
 
-function blame(path: string): (cause: unknown) => never {
+/** Makes a `catch` handler that throws `bad-checkpoint` with the file's path. */
+function blameFile(path: string): (cause: unknown) => never {
   return (cause) => {
-    throw badCheckpoint(
-      codeOf(cause) === "ENOENT" ? `the shard ${path} is missing` : `${path}: ${messageOf(cause)}`,
-      cause,
-    );
+    const message =
+      codeOf(cause) === "ENOENT" ? `the shard ${path} is missing` : `${path}: ${messageOf(cause)}`;
+    throw badCheckpoint(message, cause);
   };
+}
+
+/** `source` ends the sentence "NAME has shape […], but SOURCE […]". */
+export function requireShape({ name, shape }: FileTensor, wanted: readonly number[], source: string): void {
+  if (shape.join() === wanted.join()) return;
+  throw badCheckpoint(`${name} has shape [${shape.join(", ")}], but ${source} [${wanted.join(", ")}]`);
 }

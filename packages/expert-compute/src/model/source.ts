@@ -1,19 +1,15 @@
-// Where each expert's weights come from: a seed or a checkpoint.
-import { type ExpertWeights, type MatrixName, matrices, matrixShape, seededWeights } from "../weights.js";
-import type { Layout, Model } from "./layout.js";
+// The two sources of a model's weights: a seed and a safetensors checkpoint.
+import { seededWeights } from "../seeded-weights.js";
+import { type ExpertWeights, type MatrixName, matrices, matrixShape } from "../weights.js";
 import { type LayerNaming, namingsOf } from "./naming.js";
-import { Shards } from "./shards.js";
-import { type ReadRows, requireShape, rowReader, transposed } from "./stored-matrix.js";
+import { requireShape, Shards } from "./shards.js";
+import { type MatrixCache, rowReader, transposedReader } from "./stored-matrix.js";
+import type { Holding, Layout, MoeModel, RowReader, WeightSource } from "./types.js";
 
-export interface WeightSource {
-  /** Read one expert at a time. */
-  weightsOf(layer: number, expert: number): Promise<ExpertWeights>;
-  close(): Promise<void>;
-}
-
-export interface Holding {
-  layers: readonly number[];
-  experts: readonly number[];
+interface Checkpoint {
+  shards: Shards;
+  model: MoeModel;
+  cache: MatrixCache;
 }
 
 export function seededSource({ hiddenSize, intermediateSize, dtype }: Layout, seed: number): WeightSource {
@@ -26,14 +22,14 @@ export function seededSource({ hiddenSize, intermediateSize, dtype }: Layout, se
 /** Checks every tensor that `holding` needs, so that a fault shows before the long load and not during it. */
 export async function openCheckpoint(
   path: string,
-  model: Model,
+  model: MoeModel,
   holding: Holding,
   signal?: AbortSignal,
 ): Promise<WeightSource> {
   const shards = new Shards();
   try {
     const namings = namingsOf(await shards.list(path), holding.layers);
-    const checkpoint = { shards, model, slab: { values: new Float32Array(0) } };
+    const checkpoint: Checkpoint = { shards, model, cache: { values: new Float32Array(0) } };
     const weightsOf = (layer: number, expert: number) =>
       storedWeights(checkpoint, namings.get(layer) as LayerNaming, expert);
     for (const layer of holding.layers) {
@@ -47,35 +43,53 @@ export async function openCheckpoint(
   }
 }
 
+/** Finds and checks an expert's tensors. It reads none of their values. */
 async function storedWeights(
-  { shards, model, slab }: { shards: Shards; model: Model; slab: Parameters<typeof transposed>[2] },
-  { fused, nameOf }: LayerNaming,
+  checkpoint: Checkpoint,
+  naming: LayerNaming,
   expert: number,
 ): Promise<ExpertWeights> {
-  const { hiddenSize, intermediateSize, dtype, numExperts } = model;
-  const shapeOf = (matrix: MatrixName): number[] => {
-    const [rows, columns] = matrixShape(model, matrix);
-    return fused ? [matrix === "down" ? rows : 2 * rows, columns] : [rows, columns];
-  };
-  // Some stacks are [experts, in, out]. One of the two may be square, so the other tells.
-  const telling = hiddenSize === intermediateSize ? "gate" : "down";
-  const isTransposed = fused && (await shards.find(nameOf(expert, telling))).shape[1] === shapeOf(telling)[1];
+  const { shards, model, cache } = checkpoint;
+  const { hiddenSize, intermediateSize, dtype } = model;
+  const { isFused } = naming;
+  const isTransposed = isFused && (await areStacksTransposed(checkpoint, naming, expert));
 
-  const readers = {} as Record<MatrixName, ReadRows>;
+  const readers = {} as Record<MatrixName, RowReader>;
   for (const matrix of matrices) {
-    const tensor = await shards.find(nameOf(expert, matrix));
-    const read = await rowReader(tensor, shards, model.fp8Block);
-    const own = isTransposed ? shapeOf(matrix).reverse() : shapeOf(matrix);
-    requireShape(tensor, fused ? [numExperts, ...own] : own, "the config gives");
-    readers[matrix] = isTransposed ? transposed(tensor, read, slab) : read;
+    const tensor = await shards.find(naming.nameOf(expert, matrix));
+    const reader = await rowReader(tensor, shards, model.fp8Block);
+    const shape = isFused ? stackShape(model, matrix, isTransposed) : matrixShape(model, matrix);
+    requireShape(tensor, shape, "the config gives");
+    readers[matrix] = isTransposed ? transposedReader(tensor, reader, cache) : reader;
   }
+
   return {
-    ...{ hiddenSize, intermediateSize, dtype },
-    readRows: (matrix, firstRow, into) =>
-      readers[matrix](
-        fused ? expert : 0,
-        fused && matrix === "up" ? intermediateSize + firstRow : firstRow,
-        into,
-      ),
+    hiddenSize,
+    intermediateSize,
+    dtype,
+    readRows(matrix, firstRow, into) {
+      if (!isFused) return readers[matrix](0, firstRow, into);
+      // In a fused tensor, an expert's up rows follow its gate rows.
+      const storedRow = matrix === "up" ? intermediateSize + firstRow : firstRow;
+      return readers[matrix](expert, storedRow, into);
+    },
   };
+}
+
+/** The shape of the fused tensor that holds this matrix of every expert. Gate and up share one. */
+function stackShape(model: Layout, matrix: MatrixName, isTransposed: boolean): number[] {
+  const [rows, inputs] = matrixShape(model, matrix);
+  const outputs = matrix === "down" ? rows : 2 * rows;
+  return isTransposed ? [model.numExperts, inputs, outputs] : [model.numExperts, outputs, inputs];
+}
+
+/** Some models stack their experts as [experts, in, out]. Only a stack whose matrices are not square shows which. */
+async function areStacksTransposed(
+  { shards, model }: Checkpoint,
+  naming: LayerNaming,
+  expert: number,
+): Promise<boolean> {
+  const notSquare = model.hiddenSize === model.intermediateSize ? "gate" : "down";
+  const tensor = await shards.find(naming.nameOf(expert, notSquare));
+  return tensor.shape[1] === stackShape(model, notSquare, true)[1];
 }
