@@ -1,4 +1,6 @@
-import { TensorError } from "./error.js";
+import { malformed, type TensorError } from "./error.js";
+
+const NEWLINE = 0x0a;
 
 /** Little-endian reads from untrusted bytes. Reading past the end is an error that names `what`. */
 export class ByteReader {
@@ -12,12 +14,15 @@ export class ByteReader {
     this.position = position;
   }
 
+  seek(position: number): this {
+    this.position = position;
+    return this;
+  }
+
   /** Moves on by `count` bytes and returns where they start. */
   skip(count: number): number {
     const start = this.position;
-    if (start < 0 || count > this.#bytes.length - start) {
-      throw new TensorError("malformed", `${this.#what} is truncated`);
-    }
+    if (start < 0 || count > this.#bytes.length - start) throw this.#truncated();
     this.position += count;
     return start;
   }
@@ -26,9 +31,11 @@ export class ByteReader {
     return this.#bytes.readUIntLE(this.skip(width), width);
   }
 
-  /** Inexact past 2^53, which no length in memory reaches. */
+  /** The result is inexact past 2^53, which no length in memory reaches. */
   uint64(): number {
-    return this.uint(4) + this.uint(4) * 2 ** 32;
+    const low = this.uint(4);
+    const high = this.uint(4);
+    return low + high * 2 ** 32;
   }
 
   int32(): number {
@@ -40,11 +47,20 @@ export class ByteReader {
   }
 
   text(count: number): string {
-    return this.#bytes.toString("utf8", this.skip(count), this.position);
+    const start = this.skip(count);
+    return this.#bytes.toString("utf8", start, start + count);
   }
 
+  /** Reads up to the next newline, and moves past it. */
   line(): string {
-    const end = this.#bytes.indexOf(0x0a, this.position);
-    return this.text((end < 0 ? Infinity : end) - this.position + 1).slice(0, -1);
+    const end = this.#bytes.indexOf(NEWLINE, this.position);
+    if (end < 0) throw this.#truncated();
+    const text = this.text(end - this.position);
+    this.skip(1);
+    return text;
+  }
+
+  #truncated(): TensorError {
+    return malformed(`${this.#what} is truncated`);
   }
 }

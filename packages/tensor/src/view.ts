@@ -1,5 +1,6 @@
+// Turns a strided view of a storage, as PyTorch saves one, into a dense tensor.
 import { bytesPerElement, type DType } from "./dtype.js";
-import { TensorError } from "./error.js";
+import { malformed, TensorError } from "./error.js";
 import { elementCount, type Tensor } from "./tensor.js";
 
 /** A window on a storage. The offset and the strides count elements. */
@@ -10,55 +11,75 @@ export interface View {
   offset: number;
 }
 
-/** The view's elements in row-major order. Copies only when they do not already lie that way. */
+interface Axis {
+  size: number;
+  strideBytes: number;
+}
+
+/** A shorter run is copied byte by byte, which is faster than making a subarray of it. */
+const MIN_BULK_COPY_BYTES = 64;
+
+/** The view's elements in row-major order. They are copied only if they do not already lie that way. */
 export function materialize(view: View, storage: Uint8Array, maxBytes: number): Tensor {
   const { dtype, shape, strides, offset } = view;
-  const width = bytesPerElement(dtype);
-  const count = elementCount(shape);
-  if (count === 0) return { dtype, shape, data: new Uint8Array(0) };
+  const elementBytes = bytesPerElement(dtype);
+  const totalBytes = elementCount(shape) * elementBytes;
+  if (totalBytes === 0) return { dtype, shape, data: new Uint8Array(0) };
 
-  const last = shape.reduce((index, size, axis) => index + (size - 1) * strides[axis], offset);
-  if ((last + 1) * width > storage.byteLength) {
-    const size = storage.byteLength / width;
-    throw new TensorError("malformed", `the tensor reaches element ${last} of a storage that holds ${size}`);
+  const lastIndex = shape.reduce((index, size, axis) => index + (size - 1) * strides[axis], offset);
+  if ((lastIndex + 1) * elementBytes > storage.byteLength) {
+    const size = storage.byteLength / elementBytes;
+    throw malformed(`the tensor reaches element ${lastIndex} of a storage that holds ${size}`);
   }
   // Zero strides let a few bytes describe an enormous tensor.
-  if (count * width > maxBytes) {
+  if (totalBytes > maxBytes) {
     const what = `a ${dtype} tensor of shape [${shape.join(", ")}]`;
-    throw new TensorError("too-large", `${what} takes ${count * width} bytes; the limit is ${maxBytes}`);
+    throw new TensorError("too-large", `${what} takes ${totalBytes} bytes; the limit is ${maxBytes}`);
   }
 
   const axes = shape
-    .map((size, axis) => ({ size, step: strides[axis] * width }))
+    .map((size, axis) => ({ size, strideBytes: strides[axis] * elementBytes }))
     .filter(({ size }) => size > 1);
-  let run = width;
-  while (axes.at(-1)?.step === run) run *= (axes.pop() as Axis).size;
-  const start = offset * width;
-  const data = axes.length === 0 ? storage.subarray(start, start + run) : gather(storage, start, axes, run);
+  // The innermost axes that are contiguous merge into one run of bytes.
+  let runBytes = elementBytes;
+  while (axes.at(-1)?.strideBytes === runBytes) {
+    const innermost = axes.pop() as Axis;
+    runBytes *= innermost.size;
+  }
+
+  const start = offset * elementBytes;
+  if (axes.length === 0) return { dtype, shape, data: storage.subarray(start, start + runBytes) };
+  const data = new Uint8Array(totalBytes);
+  gather(storage, start, axes, runBytes, data);
   return { dtype, shape, data };
 }
 
-interface Axis {
-  size: number;
-  step: number;
-}
+/** Fills `data` with `runBytes` from each position that the axes span. */
+function gather(
+  storage: Uint8Array,
+  start: number,
+  axes: readonly Axis[],
+  runBytes: number,
+  data: Uint8Array,
+): void {
+  const copiesBytewise = runBytes < MIN_BULK_COPY_BYTES;
+  let written = 0;
 
-/** Copies `run` bytes from each position that the axes span. */
-function gather(storage: Uint8Array, start: number, axes: readonly Axis[], run: number): Uint8Array {
-  const data = new Uint8Array(axes.reduce((bytes, { size }) => bytes * size, run));
-  let to = 0;
-  const walk = (depth: number, from: number): void => {
-    const { size, step } = axes[depth];
-    const innermost = depth === axes.length - 1;
-    for (let i = 0, at = from; i < size; i++, at += step) {
-      if (!innermost) walk(depth + 1, at);
-      else if (run < 64) for (let byte = 0; byte < run; byte++) data[to++] = storage[at + byte];
-      else {
-        data.set(storage.subarray(at, at + run), to);
-        to += run;
+  function walk(axis: number, axisStart: number): void {
+    const { size, strideBytes } = axes[axis];
+    const isInnermost = axis === axes.length - 1;
+    for (let i = 0; i < size; i++) {
+      const from = axisStart + i * strideBytes;
+      if (!isInnermost) {
+        walk(axis + 1, from);
+      } else if (copiesBytewise) {
+        for (let byte = 0; byte < runBytes; byte++) data[written++] = storage[from + byte];
+      } else {
+        data.set(storage.subarray(from, from + runBytes), written);
+        written += runBytes;
       }
     }
-  };
+  }
+
   walk(0, start);
-  return data;
 }

@@ -1,16 +1,19 @@
+// An npz file is a zip with one npy file for each array.
+import { formatBytes, MIB } from "@llmkit/core";
 import { TensorError } from "../error.js";
 import { readZip } from "../zip-read.js";
 import { writeZip } from "../zip-write.js";
 import { decodeNpy, encodeNpy, type NumberArray } from "./npy.js";
 
-const MOST_ARRAYS = 1024;
-const MOST_BYTES = 32 * 2 ** 20;
+const SUFFIX = ".npy";
+// Values are decoded into plain arrays, which suits tables of measurements and not weights.
+const MAX_ARRAYS = 1024;
+const MAX_ARRAY_BYTES = 32 * MIB;
 
-/** As `numpy.savez` writes them. */
+/** Writes the arrays as `numpy.savez` does. */
 export function encodeNpz(arrays: Readonly<Record<string, NumberArray>>): Uint8Array {
-  return Buffer.concat(
-    writeZip(Object.entries(arrays).map(([key, array]) => [`${key}.npy`, encodeNpy(array)])),
-  );
+  const pieces = writeZip(Object.entries(arrays).map(([key, array]) => [key + SUFFIX, encodeNpy(array)]));
+  return Buffer.concat(pieces);
 }
 
 /**
@@ -18,22 +21,23 @@ export function encodeNpz(arrays: Readonly<Record<string, NumberArray>>): Uint8A
  * one that holds objects or text does not hide the rest.
  */
 export function decodeNpz(bytes: Uint8Array): Map<string, () => NumberArray> {
-  const entries = [...readZip(bytes, MOST_ARRAYS, MOST_BYTES)].filter(([name]) => name.endsWith(".npy"));
-  return new Map(
-    entries.map(([name, content]) => {
-      const key = name.slice(0, -".npy".length);
-      const decode = (): NumberArray => {
-        const stored = content();
-        try {
-          if (stored.length > MOST_BYTES) throw new TensorError("too-large", "it is over 32 MiB");
-          return decodeNpy(stored);
-        } catch (error) {
-          throw error instanceof TensorError
-            ? new TensorError(error.code, `the array ${key}: ${error.message}`)
-            : error;
-        }
-      };
-      return [key, decode];
-    }),
-  );
+  const arrays = new Map<string, () => NumberArray>();
+  for (const [name, readEntry] of readZip(bytes, MAX_ARRAYS, MAX_ARRAY_BYTES)) {
+    if (!name.endsWith(SUFFIX)) continue;
+    const key = name.slice(0, -SUFFIX.length);
+    arrays.set(key, () => decodeArray(key, readEntry()));
+  }
+  return arrays;
+}
+
+/** Its errors name the array. */
+function decodeArray(key: string, npy: Uint8Array): NumberArray {
+  try {
+    if (npy.length > MAX_ARRAY_BYTES)
+      throw new TensorError("too-large", `it is over ${formatBytes(MAX_ARRAY_BYTES)}`);
+    return decodeNpy(npy);
+  } catch (error) {
+    if (!(error instanceof TensorError)) throw error;
+    throw new TensorError(error.code, `the array ${key}: ${error.message}`);
+  }
 }

@@ -1,11 +1,13 @@
 import { type DType, dtypes } from "../dtype.js";
-import { quote, TensorError } from "../error.js";
+import { malformed, quote, unsupported } from "../error.js";
 import { checkTensor, type Tensor } from "../tensor.js";
 import { LENGTH_BYTES, readSafetensorsHeader } from "./header.js";
 
+const DATA_ALIGNMENT = 8;
+
 const storedNames: Record<DType, string> = { fp32: "F32", bf16: "BF16", fp16: "F16" };
 
-/** Undefined for a safetensors dtype that is none of ours. */
+/** The dtype that a safetensors name such as `BF16` stands for, or undefined if it is none of ours. */
 export function dtypeOfStored(name: string): DType | undefined {
   return dtypes.find((dtype) => storedNames[dtype] === name);
 }
@@ -13,9 +15,9 @@ export function dtypeOfStored(name: string): DType | undefined {
 /** The tensor called `name`, as a view of `bytes`. */
 export function decodeSafetensors(bytes: Uint8Array, name: string): Tensor {
   const stored = readSafetensorsHeader(bytes, bytes.length).get(name);
-  if (!stored) throw new TensorError("malformed", `it has no tensor ${quote(name)}`);
+  if (!stored) throw malformed(`it has no tensor ${quote(name)}`);
   const dtype = dtypeOfStored(stored.dtype);
-  if (!dtype) throw new TensorError("unsupported", `${quote(name)} is ${stored.dtype}, not F32, BF16 or F16`);
+  if (!dtype) throw unsupported(`${quote(name)} is ${stored.dtype}, not F32, BF16 or F16`);
   return {
     dtype,
     shape: stored.shape,
@@ -28,20 +30,16 @@ export function encodeSafetensorsPieces(tensors: Readonly<Record<string, Tensor>
   let end = 0;
   const entries = Object.entries(tensors).map(([name, tensor]) => {
     checkTensor(tensor);
+    const start = end;
     end += tensor.data.length;
-    return [
-      name,
-      {
-        dtype: storedNames[tensor.dtype],
-        shape: tensor.shape,
-        data_offsets: [end - tensor.data.length, end],
-      },
-    ];
+    const entry = { dtype: storedNames[tensor.dtype], shape: tensor.shape, data_offsets: [start, end] };
+    return [name, entry];
   });
   const json = JSON.stringify(Object.fromEntries(entries));
-  // Padded with spaces, so that the data is aligned.
-  const header = Buffer.alloc(LENGTH_BYTES + 8 * Math.ceil(Buffer.byteLength(json) / 8), " ");
-  header.writeBigUInt64LE(BigInt(header.length - LENGTH_BYTES));
+  // The header is padded with spaces, so that the data is aligned.
+  const paddedBytes = DATA_ALIGNMENT * Math.ceil(Buffer.byteLength(json) / DATA_ALIGNMENT);
+  const header = Buffer.alloc(LENGTH_BYTES + paddedBytes, " ");
+  header.writeBigUInt64LE(BigInt(paddedBytes));
   header.write(json, LENGTH_BYTES);
   return [header, ...Object.values(tensors).map(({ data }) => data)];
 }

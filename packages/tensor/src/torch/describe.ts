@@ -1,59 +1,66 @@
-import { dtypes } from "../dtype.js";
-import { quote, TensorError } from "../error.js";
+import { KIB } from "@llmkit/core";
+import { type DType, dtypes } from "../dtype.js";
+import { malformed, quote, unsupported } from "../error.js";
 import type { View } from "../view.js";
 import { ORDERED_DICT, REBUILD_PARAMETER, REBUILD_TENSOR, storageNames } from "./names.js";
 import { isKind, type Pickled, readPickle } from "./pickle-read.js";
 
-// A tensor's pickle is about 200 bytes; PyTorch's kernels stop at 64 dimensions.
-const MAX_PICKLE_BYTES = 16 * 1024;
+/** A tensor's pickle is about 200 bytes. */
+const MAX_PICKLE_BYTES = 16 * KIB;
+/** PyTorch's kernels take no more. */
 const MAX_DIMENSIONS = 64;
 
 const knownNames = new Set([REBUILD_TENSOR, REBUILD_PARAMETER, ORDERED_DICT, ...Object.values(storageNames)]);
 
-export interface SavedTensor extends View {
+interface SavedStorage {
+  dtype: DType;
+  /** The name of the storage's entry in the zip's `data` folder. */
   storageKey: string;
+  /** In elements. */
   storageLength: number;
+}
+
+export interface SavedTensor extends View, SavedStorage {
   /** PyTorch negates some views lazily, and saves them so. */
-  negated: boolean;
+  isNegated: boolean;
 }
 
 /** What `data.pkl` says about its one tensor. */
 export function describeTensor(pickle: Uint8Array): SavedTensor {
   if (pickle.length > MAX_PICKLE_BYTES) {
-    throw new TensorError(
-      "unsupported",
-      `the pickle has ${pickle.length} bytes, too many for one plain tensor`,
-    );
+    throw unsupported(`the pickle has ${pickle.length} bytes, too many for one plain tensor`);
   }
   const root = readPickle(pickle, checkName);
   const tensor = isKind(root, "call") && root.name === REBUILD_PARAMETER ? root.args[0] : root;
   if (!isKind(tensor, "call") || tensor.name !== REBUILD_TENSOR) {
-    throw new TensorError("unsupported", "the pickle holds something other than one tensor");
+    throw unsupported("the pickle holds something other than one tensor");
   }
 
-  const [storage, offset, shape, strides, , , flags] = tensor.args;
-  const [tag, type, storageKey, , storageLength] =
-    isKind(storage, "persistent") && Array.isArray(storage.id) ? storage.id : [];
+  const [storage, offset, shape, strides, _requiresGrad, _backwardHooks, metadata] = tensor.args;
+  const { dtype, storageKey, storageLength } = describeStorage(storage);
+  if (!isSize(offset) || !isSizeList(shape) || !isSizeList(strides) || shape.length !== strides.length) {
+    throw malformed("the tensor's offset, shape or strides are not valid sizes");
+  }
+  const isNegated = metadata instanceof Map && metadata.get("neg") === true;
+  return { dtype, shape, strides, offset, storageKey, storageLength, isNegated };
+}
+
+function describeStorage(storage: Pickled | undefined): SavedStorage {
+  const id = isKind(storage, "persistent") && Array.isArray(storage.id) ? storage.id : [];
+  const [tag, type, storageKey, _device, storageLength] = id;
   const dtype = dtypes.find((each) => isKind(type, "name") && storageNames[each] === type.name);
   if (tag !== "storage" || !dtype || typeof storageKey !== "string" || !isSize(storageLength)) {
-    throw new TensorError("malformed", "the tensor does not name its storage properly");
+    throw malformed("the tensor does not name its storage properly");
   }
-  if (!isSize(offset) || !isSizeList(shape) || !isSizeList(strides) || shape.length !== strides.length) {
-    throw new TensorError("malformed", "the tensor's offset, shape or strides are not valid sizes");
-  }
-  const negated = flags instanceof Map && flags.get("neg") === true;
-  return { dtype, shape, strides, offset, storageKey, storageLength, negated };
+  return { dtype, storageKey, storageLength };
 }
 
 function checkName(name: string): void {
   if (knownNames.has(name)) return;
   const isOtherDtype = /^torch\.(\w+Storage|_utils\._rebuild_tensor_v3)$/.test(name);
-  throw new TensorError(
-    "unsupported",
-    isOtherDtype
-      ? `the tensor's dtype (${quote(name)}) is not one of ${dtypes.join(", ")}`
-      : `the pickle names ${quote(name)}, which a plain tensor does not need`,
-  );
+  if (isOtherDtype)
+    throw unsupported(`the tensor's dtype (${quote(name)}) is not one of ${dtypes.join(", ")}`);
+  throw unsupported(`the pickle names ${quote(name)}, which a plain tensor does not need`);
 }
 
 function isSize(value: Pickled | undefined): value is number {

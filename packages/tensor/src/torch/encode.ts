@@ -3,6 +3,9 @@ import { writeZip } from "../zip-write.js";
 import { ORDERED_DICT, REBUILD_TENSOR, storageNames } from "./names.js";
 import { op } from "./opcodes.js";
 
+/** The version that `torch.save` uses by default. */
+const PICKLE_PROTOCOL = 2;
+
 /** Writes a tensor as `torch.save` does. `torch.load(..., weights_only=True)` reads it. */
 export function encodeTorch(tensor: Tensor): Uint8Array {
   return Buffer.concat(encodeTorchPieces(tensor));
@@ -19,10 +22,14 @@ export function encodeTorchPieces(tensor: Tensor): Uint8Array[] {
   ]);
 }
 
+/**
+ * Pickles the call `_rebuild_tensor_v2(storage, offset, shape, strides, requires_grad, backward_hooks)`.
+ * Each helper below gives the opcodes that push one value.
+ */
 function pickle({ dtype, shape }: Tensor): Uint8Array {
-  const strides = shape.map((_, axis) =>
-    elementCount(shape.slice(axis + 1).map((size) => Math.max(size, 1))),
-  );
+  // PyTorch counts an empty axis as 1 in a contiguous tensor's strides.
+  const sizes = shape.map((size) => Math.max(size, 1));
+  const strides = sizes.map((_, axis) => elementCount(sizes.slice(axis + 1)));
   const storageId = [
     text("storage"),
     name(storageNames[dtype]),
@@ -30,19 +37,26 @@ function pickle({ dtype, shape }: Tensor): Uint8Array {
     text("cpu"),
     integer(elementCount(shape)),
   ];
-  const args = [
-    [...tuple(storageId), op.BINPERSID],
-    integer(0),
+  const storage = [...tuple(storageId), op.BINPERSID];
+  const offset = integer(0);
+  const requiresGrad = [op.NEWFALSE];
+  const backwardHooks = [...name(ORDERED_DICT), op.EMPTY_TUPLE, op.REDUCE];
+  const args = tuple([
+    storage,
+    offset,
     tuple(shape.map(integer)),
     tuple(strides.map(integer)),
-    [op.NEWFALSE],
-    [...name(ORDERED_DICT), op.EMPTY_TUPLE, op.REDUCE],
-  ];
-  return Buffer.from([op.PROTO, 2, ...name(REBUILD_TENSOR), ...tuple(args), op.REDUCE, op.STOP]);
+    requiresGrad,
+    backwardHooks,
+  ]);
+  return Buffer.from([op.PROTO, PICKLE_PROTOCOL, ...name(REBUILD_TENSOR), ...args, op.REDUCE, op.STOP]);
 }
 
 function name(dotted: string): number[] {
-  return [op.GLOBAL, ...Buffer.from(`${dotted.replace(/\.(?=\w+$)/, "\n")}\n`)];
+  const lastDot = dotted.lastIndexOf(".");
+  const module = dotted.slice(0, lastDot);
+  const member = dotted.slice(lastDot + 1);
+  return [op.GLOBAL, ...Buffer.from(`${module}\n${member}\n`)];
 }
 
 function text(ascii: string): number[] {
@@ -50,11 +64,13 @@ function text(ascii: string): number[] {
 }
 
 function integer(size: number): number[] {
-  return size < 2 ** 31 ? [op.BININT, ...littleEndian(size, 4)] : [op.LONG1, 8, ...littleEndian(size, 8)];
+  if (size < 2 ** 31) return [op.BININT, ...littleEndian(size, 4)];
+  return [op.LONG1, 8, ...littleEndian(size, 8)];
 }
 
 function tuple(items: number[][]): number[] {
-  return [op.MARK, ...([] as number[]).concat(...items), op.TUPLE];
+  const mark: number[] = [op.MARK];
+  return mark.concat(...items, op.TUPLE);
 }
 
 function littleEndian(value: number, width: number): number[] {

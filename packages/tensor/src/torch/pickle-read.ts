@@ -1,5 +1,7 @@
+// A pickle is a program for a stack machine. This runs the opcodes that `torch.save` uses for one tensor, but
+// records each import and call as data in place of making it.
 import { ByteReader } from "../byte-reader.js";
-import { quote, TensorError } from "../error.js";
+import { malformed, quote, type TensorError, unsupported } from "../error.js";
 import { op } from "./opcodes.js";
 
 /** What a pickle describes, as inert data: a call is recorded, never made. */
@@ -21,16 +23,16 @@ export function readPickle(bytes: Uint8Array, checkName: (name: string) => void)
   const marks: number[] = [];
   const stack: Pickled[] = [];
 
-  const take = (count: number): Pickled[] => {
+  const pop = (count: number): Pickled[] => {
     if (stack.length - count < (marks.at(-1) ?? 0)) throw corrupt("it takes more values than it made");
     return stack.splice(stack.length - count);
   };
-  const takeMarked = (): Pickled[] => {
+  const popToMark = (): Pickled[] => {
     const mark = marks.pop();
     if (mark === undefined) throw corrupt("a mark is missing");
     return stack.splice(mark);
   };
-  const top = (): Pickled => {
+  const peek = (): Pickled => {
     if (stack.length === 0) throw corrupt("it takes more values than it made");
     return stack[stack.length - 1];
   };
@@ -39,19 +41,19 @@ export function readPickle(bytes: Uint8Array, checkName: (name: string) => void)
     if (value === undefined) throw corrupt("it recalls a value it never stored");
     return value;
   };
-  const named = ([module, member]: Pickled[]): Pickled => {
+  const importName = ([module, member]: Pickled[]): Pickled => {
     if (typeof module !== "string" || typeof member !== "string") throw corrupt("a name is not text");
     checkName(`${module}.${member}`);
     return { kind: "name", name: `${module}.${member}` };
   };
   const setItems = (items: Pickled[]): void => {
-    const target = top();
-    if (!(target instanceof Map))
-      throw new TensorError("unsupported", "the pickle holds a container, not a tensor");
+    const target = peek();
+    if (!(target instanceof Map)) throw unsupported("the pickle holds a container, not a tensor");
     for (let i = 0; i + 1 < items.length; i += 2) target.set(items[i], items[i + 1]);
   };
 
-  const values: Record<number, () => Pickled> = {
+  // Each of these makes a value, which is pushed on the stack.
+  const valueOpcodes: Record<number, () => Pickled> = {
     [op.NONE]: () => null,
     [op.NEWTRUE]: () => true,
     [op.NEWFALSE]: () => false,
@@ -63,37 +65,39 @@ export function readPickle(bytes: Uint8Array, checkName: (name: string) => void)
     [op.SHORT_BINUNICODE]: () => reader.text(reader.uint(1)),
     [op.EMPTY_DICT]: () => new Map(),
     [op.EMPTY_TUPLE]: () => [],
-    [op.TUPLE1]: () => take(1),
-    [op.TUPLE2]: () => take(2),
-    [op.TUPLE3]: () => take(3),
-    [op.TUPLE]: takeMarked,
+    [op.TUPLE1]: () => pop(1),
+    [op.TUPLE2]: () => pop(2),
+    [op.TUPLE3]: () => pop(3),
+    [op.TUPLE]: popToMark,
     [op.BINGET]: () => recall(reader.uint(1)),
     [op.LONG_BINGET]: () => recall(reader.uint(4)),
-    [op.GLOBAL]: () => named([reader.line(), reader.line()]),
-    [op.STACK_GLOBAL]: () => named(take(2)),
-    [op.BINPERSID]: () => ({ kind: "persistent", id: take(1)[0] }),
-    [op.REDUCE]: () => call(take(2)),
+    [op.GLOBAL]: () => importName([reader.line(), reader.line()]),
+    [op.STACK_GLOBAL]: () => importName(pop(2)),
+    [op.BINPERSID]: () => ({ kind: "persistent", id: pop(1)[0] }),
+    [op.REDUCE]: () => recordCall(pop(2)),
   };
-  const effects: Record<number, () => unknown> = {
+  const otherOpcodes: Record<number, () => unknown> = {
     [op.PROTO]: () => reader.skip(1),
     [op.FRAME]: () => reader.skip(8),
     [op.MARK]: () => marks.push(stack.length),
-    [op.BINPUT]: () => memo.set(reader.uint(1), top()),
-    [op.LONG_BINPUT]: () => memo.set(reader.uint(4), top()),
-    [op.MEMOIZE]: () => memo.set(memo.size, top()),
-    [op.SETITEM]: () => setItems(take(2)),
-    [op.SETITEMS]: () => setItems(takeMarked()),
+    [op.BINPUT]: () => memo.set(reader.uint(1), peek()),
+    [op.LONG_BINPUT]: () => memo.set(reader.uint(4), peek()),
+    [op.MEMOIZE]: () => memo.set(memo.size, peek()),
+    [op.SETITEM]: () => setItems(pop(2)),
+    [op.SETITEMS]: () => setItems(popToMark()),
   };
 
   for (let code = reader.uint(1); code !== op.STOP; code = reader.uint(1)) {
-    if (code in values) stack.push(values[code]());
-    else if (code in effects) effects[code]();
-    else {
+    if (code in valueOpcodes) {
+      stack.push(valueOpcodes[code]());
+    } else if (code in otherOpcodes) {
+      otherOpcodes[code]();
+    } else {
       const opcode = `0x${code.toString(16).padStart(2, "0")}`;
-      throw new TensorError("unsupported", `the pickle is not of one plain tensor: it uses opcode ${opcode}`);
+      throw unsupported(`the pickle is not of one plain tensor: it uses opcode ${opcode}`);
     }
   }
-  return take(1)[0];
+  return pop(1)[0];
 }
 
 export function isKind<Kind extends "name" | "call" | "persistent">(
@@ -103,17 +107,18 @@ export function isKind<Kind extends "name" | "call" | "persistent">(
   return typeof value === "object" && value !== null && "kind" in value && value.kind === kind;
 }
 
-function call([callee, args]: Pickled[]): Pickled {
+function recordCall([callee, args]: Pickled[]): Pickled {
   if (!isKind(callee, "name")) throw corrupt("it calls something that is not a name");
   if (!Array.isArray(args)) throw corrupt(`the arguments of ${quote(callee.name)} are not a tuple`);
   return { kind: "call", name: callee.name, args };
 }
 
+/** Reads little-endian two's complement of any length. */
 function signedInteger(bytes: Uint8Array): number {
   const unsigned = bytes.reduceRight((value, byte) => (value << 8n) | BigInt(byte), 0n);
   return Number(BigInt.asIntN(bytes.length * 8, unsigned));
 }
 
 function corrupt(problem: string): TensorError {
-  return new TensorError("malformed", `the pickle is corrupt: ${problem}`);
+  return malformed(`the pickle is corrupt: ${problem}`);
 }

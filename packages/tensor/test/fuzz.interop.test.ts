@@ -1,0 +1,3 @@
+import { fuzzTorch } from "./torch-fuzz.js";
+
+fuzzTorch(20_000);
