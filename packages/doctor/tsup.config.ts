@@ -1,3 +1,3 @@
-import { base } from "../../tsup.base.js";
+import { base, entries } from "../../tsup.base.js";
 
-export default { ...base, entry: { index: "src/index.ts", probe: "src/probe.ts" } };
+export default { ...base, entry: { ...entries, probe: "src/probe.ts" } };

@@ -1,14 +1,10 @@
-export type DoctorErrorCode = "invalid-option";
+import { LlmkitError } from "@llmkit/core";
 
-/** A check that fails is a finding, not an error. */
-export class DoctorError extends Error {
+export type DoctorErrorCode = keyof typeof DoctorError.codes;
+
+/** Only a bad option throws. A check that fails is reported in the result. */
+export class DoctorError extends LlmkitError<DoctorErrorCode> {
+  static override readonly codes = { "invalid-option": "usage" } as const;
+
   override readonly name = "DoctorError";
-  readonly code: DoctorErrorCode = "invalid-option";
-  /** The option to change. */
-  readonly option: string;
-
-  constructor(option: string, problem: string) {
-    super(`${option} ${problem}`);
-    this.option = option;
-  }
 }

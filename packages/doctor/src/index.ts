@@ -1,3 +1,4 @@
 export { DoctorError, type DoctorErrorCode } from "./error.js";
+export { doctorOptions } from "./option-table.js";
 export { runDoctor } from "./run.js";
-export type { Check, CheckGroup, CheckStatus, DoctorOptions, DoctorResult } from "./types.js";
+export type { Check, CheckGroup, CheckStatus, DoctorOptions, DoctorProgress, DoctorResult } from "./types.js";

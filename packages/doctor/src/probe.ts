@@ -1,34 +1,23 @@
 // The process of one probe. It answers once, and its parent then ends it.
+// Each kind of probe is imported only when it is needed, so that one library's failure to load breaks only its checks.
 import { rm } from "node:fs/promises";
-import { messageOf, packageVersions } from "@llmkit/core";
+import { killProcessGroup, messageOf, packageVersions } from "@llmkit/core";
 import { describeMachine } from "@llmkit/system";
-import type { Finding, Task } from "./types.js";
+import type { Finding, ProbeTask } from "./types.js";
 
-// A parent that was killed cannot end this group.
-process.on("disconnect", () => process.kill(-process.pid, "SIGKILL"));
+// A parent that was killed cannot end this process group, so the group ends itself.
+process.on("disconnect", () => killProcessGroup(process.pid));
 
-async function remove(...folders: string[]): Promise<Finding> {
-  // A probe that was just killed may still finish a write.
-  for (const folder of folders)
-    await rm(folder, { recursive: true, force: true, maxRetries: 3 }).catch(unlessAbsent);
-  return { status: "ok", detail: "removed" };
-}
-
-/** The folder was never made where the path is no folder, or is closed to us. */
-function unlessAbsent(error: NodeJS.ErrnoException): void {
-  if (error.syscall !== "lstat" || !["ENOTDIR", "EACCES"].includes(error.code ?? "")) throw error;
-}
-
-async function probe(task: Task): Promise<Finding> {
+async function probe(task: ProbeTask): Promise<Finding> {
   switch (task.name) {
     case "describe-machine": {
       const packages = packageVersions(new URL("../package.json", import.meta.url));
-      return { status: "ok", detail: "", data: { ...(await describeMachine()), packages } };
+      return { status: "ok", detail: "", environment: { ...(await describeMachine()), packages } };
     }
     case "remove-scratch":
-      return remove(task.scratch, task.storageScratch);
+      return removeFolders([task.localScratch, task.storageScratch]);
     case "remove-local-scratch":
-      return remove(task.scratch);
+      return removeFolders([task.localScratch]);
     case "path":
     case "direct-io":
     case "io_uring":
@@ -37,10 +26,26 @@ async function probe(task: Task): Promise<Finding> {
     case "usrbio":
       return (await import("./probes/storage.js")).probeStorage(task);
     default: {
-      const { programProbes } = await import("./probes/programs.js");
-      return programProbes[task.name]?.(task) ?? (await import("./probes/expert.js")).probeExpert(task);
+      const programProbe = (await import("./probes/programs.js")).findProgramProbe(task.name);
+      if (programProbe) return programProbe(task);
+      return (await import("./probes/expert.js")).probeExpert(task);
     }
   }
+}
+
+async function removeFolders(folders: readonly string[]): Promise<Finding> {
+  for (const folder of folders) {
+    // A probe that was just killed may still finish a write, so the removal is tried again.
+    await rm(folder, { recursive: true, force: true, maxRetries: 3 }).catch((error) => {
+      if (!wasNeverMade(error)) throw error;
+    });
+  }
+  return { status: "ok", detail: "removed" };
+}
+
+/** A scratch folder was never made if its parent is no folder, or is closed to us. */
+function wasNeverMade({ syscall, code }: NodeJS.ErrnoException): boolean {
+  return syscall === "lstat" && (code === "ENOTDIR" || code === "EACCES");
 }
 
 probe(JSON.parse(process.argv[2]))

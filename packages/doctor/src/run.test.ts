@@ -24,7 +24,13 @@ test("the backends and engines really run, and leave nothing behind", async () =
     path,
   });
   expect(Object.fromEntries(document.checks.map(({ name, status }) => [name, status]))).toEqual({
-    ...{ native: "ok", portable: "ok", wasm: "ok", path: "ok", threads: "ok", node: "ok", flock: "ok" },
+    native: "ok",
+    portable: "ok",
+    wasm: "ok",
+    path: "ok",
+    threads: "ok",
+    node: "ok",
+    flock: "ok",
     usrbio: "unavailable",
   });
   expect([document.error, document.warnings, readdirSync(path)]).toEqual([undefined, [], []]);
@@ -69,6 +75,21 @@ test("a program that fails, crashes or says nothing is broken, in its own words"
     ["ok", "slurm 24.05.1"],
   ]);
   expect(error?.message).toBe("broken: nvidia-smi, llama-server, mpirun");
+});
+
+test("an inference engine is asked for its version and its devices as its record says", async () => {
+  onlyPrograms({
+    "llama-server":
+      'if [ "$1" = --version ]; then echo "version: 1 (abc)"; else echo "CUDA0: H100 (81559 MiB)"; fi',
+    sglang: '[ "$1" = version ] && echo "sglang version: 0.5.1"',
+    vllm: 'echo "0.11.0 with stats off: $VLLM_NO_USAGE_STATS"',
+  });
+  const { checks } = await runDoctor({ only: ["vllm", "sglang", "llama-server"] });
+  expect(checks.map(({ name, detail }) => [name, detail])).toEqual([
+    ["llama-server", "version: 1 (abc), on H100"],
+    ["sglang", "sglang version: 0.5.1"],
+    ["vllm", "0.11.0 with stats off: 1"],
+  ]);
 });
 
 test("a program that hangs is given up on", async () => {

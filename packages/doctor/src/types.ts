@@ -1,4 +1,6 @@
+import type { OptionsOf } from "@llmkit/core";
 import type { ResultDocument } from "@llmkit/results";
+import type { doctorOptions } from "./option-table.js";
 
 export type CheckGroup = "expert" | "gpu" | "storage" | "programs";
 
@@ -13,45 +15,52 @@ export interface Check {
   detail: string;
   /** What in llmkit needs it. */
   usedBy: string;
-  /** Present unless it is `ok`. */
+  /** What to do about it. A check that is `ok` has none. */
   fix?: string;
 }
 
-export interface DoctorOptions {
-  /** The checks or groups to run. Default: all. */
-  only?: readonly string[];
-  /** Checks or groups that must be `ok`. They run even if `only` leaves them out. */
-  require?: readonly string[];
-  /** The folder to try storage in. Default: the current one. */
-  path?: string;
-  /** The interpreter that has KTransformers and aiconfigurator. Default `python3`. */
-  python?: string;
-  /** 3FS's shared library. Default `libhf3fs_api_shared.so`, wherever the loader finds it. */
-  usrbioLibrary?: string;
-  /** For each check. Default 20,000, and 90,000 for those that load TensorFlow or PyTorch. */
-  timeoutMs?: number;
-  /** Stops the run. The checks that ended are still returned. */
-  signal?: AbortSignal;
-  onProgress?(progress: { done: number; total: number }): void;
+export interface DoctorProgress {
+  done: number;
+  total: number;
 }
 
-/** It has no cases. Its `error` is set when a check is broken, or a required one is not `ok`. */
+export interface DoctorOptions extends OptionsOf<typeof doctorOptions> {
+  /** Stops the run. The checks that ended are still returned. */
+  signal?: AbortSignal;
+  onProgress?(progress: DoctorProgress): void;
+}
+
+/** A result document without cases. Its `error` is set when a check is broken, or a required one is not `ok`. */
 export interface DoctorResult extends ResultDocument {
   checks: Check[];
 }
 
-/** What a probe's process is told. */
-export interface Task {
-  /** A check's name, or a chore's. */
-  name: string;
+/** What the probes of one run share. */
+export interface ProbeContext {
+  /** The folder to try storage in. */
   path: string;
   /** A folder of this run's own under `path`. */
   storageScratch: string;
-  /** Another, on the local disk. */
-  scratch: string;
+  /** A folder of this run's own on the local disk. */
+  localScratch: string;
   python: string;
   usrbioLibrary?: string;
 }
 
-/** Without a `fix`, the check's usual one applies. */
-export type Finding = Pick<Check, "status" | "detail" | "fix"> & { data?: object };
+/** What a probe's process is told. */
+export interface ProbeTask extends ProbeContext {
+  /** A check's name, or one of `describe-machine`, `remove-scratch` and `remove-local-scratch`. */
+  name: string;
+}
+
+/** What a probe's process answers. */
+export interface Finding {
+  status: CheckStatus;
+  detail: string;
+  /** Without it, the catalog's fix for the status applies. */
+  fix?: string;
+  /** The `path` probe sets this where the path is no folder at all, which is the caller's mistake. */
+  isNotFolder?: boolean;
+  /** The answer of `describe-machine`. */
+  environment?: object;
+}

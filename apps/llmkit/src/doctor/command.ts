@@ -1,19 +1,17 @@
-import { type CommandModule, runCommand } from "@llmkit/cli-kit";
-import { type DoctorFlags, doctorFlags } from "./flags.js";
+import { type Command, defineCommand, resultFlags } from "@llmkit/cli-kit";
+import { doctorOptions } from "@llmkit/doctor/option-table";
 
-export const doctorCommand: CommandModule = {
-  command: "doctor",
+// Doctor measures nothing, so it has no --strict.
+const { json, output, verbose } = resultFlags;
+
+export const doctorCommand: Command = defineCommand({
+  name: "doctor",
   describe: "Try each backend, storage engine, GPU and outside program, and give the fixes",
-  builder: (yargs) =>
-    yargs
-      .options(doctorFlags)
-      .example("$0 doctor", "Exit 1 if something is installed but broken")
-      .example("$0 doctor --only storage --path /mnt/kv", "Try the engines on one mount")
-      .example("$0 doctor --require cuda,io_uring,direct-io", "Exit 1 unless these work"),
-  handler(parsed) {
-    const args = parsed as unknown as DoctorFlags;
-    return runCommand({ verbose: args.verbose, usageCodes: ["invalid-option"] }, async (context) =>
-      (await import("./run.js")).doctor(args, context),
-    );
+  examples: {
+    "": "Exit 1 if something is installed but broken",
+    "--only storage --path /mnt/kv": "Try the engines on one mount",
+    "--require cuda,io_uring,direct-io": "Exit 1 unless these work",
   },
-};
+  options: { ...doctorOptions, json, output, verbose },
+  run: async (options, context) => (await import("./run.js")).doctor(options, context),
+});

@@ -1,22 +1,13 @@
-import { type CommandContext, openSink, path } from "@llmkit/cli-kit";
-import { type DoctorResult, runDoctor } from "@llmkit/doctor";
-import type { DoctorFlags } from "./flags.js";
+import { type CommandContext, runTool } from "@llmkit/cli-kit";
+import { typedInFolder } from "@llmkit/core";
+import { type DoctorOptions, type DoctorProgress, type DoctorResult, runDoctor } from "@llmkit/doctor";
 import { doctorLines } from "./summary.js";
 
-export async function doctor(args: DoctorFlags, { terminal, signal }: CommandContext): Promise<number> {
-  const sink = await openSink(args, terminal, {
-    showCase: () => [],
-    showEnd: (document) => doctorLines(document as DoctorResult),
+export function doctor(options: DoctorOptions, context: CommandContext): Promise<number> {
+  const path = options.path ?? typedInFolder();
+  return runTool<never, DoctorResult, DoctorProgress>(context, {
+    run: ({ onProgress }) => runDoctor({ ...options, path, signal: context.signal, onProgress }),
+    describeProgress: ({ done, total }) => ({ bar: { label: "checks", done, total } }),
+    endLines: doctorLines,
   });
-  const document = await runDoctor({
-    only: args.only,
-    require: args.require,
-    path: args.path ?? path.parse("."),
-    python: args.python,
-    usrbioLibrary: args["usrbio-library"],
-    timeoutMs: args.timeout,
-    signal,
-    onProgress: ({ done, total }) => terminal.progress("checks", done, total),
-  });
-  return sink.finish(document);
 }

@@ -1,33 +1,38 @@
-import { formatBytes, formatTable } from "@llmkit/cli-kit";
+import { formatTable } from "@llmkit/cli-kit";
+import { formatBytes } from "@llmkit/core";
 import type { Check, DoctorResult } from "@llmkit/doctor";
 
+const HEADINGS = ["group", "check", "status", "found"];
+
 export function doctorLines({ environment, checks }: DoctorResult): string[] {
-  const { cpu, cpuCount, memoryBytes, platform, node } = environment;
-  const machine = `${cpu}, ${cpuCount} CPUs, ${formatBytes(Number(memoryBytes))}, ${platform}, Node ${node}`;
-  const rows = checks.map(({ group, name, status, detail }, at) => [
-    checks[at - 1]?.group === group ? "" : group,
-    name,
-    status === "broken" ? "BROKEN" : status,
-    detail,
-  ]);
+  const broken = checks.filter(({ status }) => status === "broken");
+  const unavailable = checks.filter(({ status }) => status === "unavailable");
   return [
-    ...(cpu ? [machine, ""] : []),
-    ...formatTable(["group", "check", "status", "found"], rows, 4),
-    ...fixLines(
-      "To repair:",
-      checks.filter(({ status }) => status === "broken"),
-    ),
-    ...fixLines(
-      "If you need them:",
-      checks.filter(({ status }) => status === "unavailable"),
-    ),
+    ...machineLines(environment),
+    ...tableLines(checks),
+    ...fixLines("To repair:", broken),
+    ...fixLines("If you need them:", unavailable),
   ];
 }
 
+/** The environment is empty if the run was stopped before the machine was described. */
+function machineLines({ cpu, cpuCount, memoryBytes, platform, node }: DoctorResult["environment"]): string[] {
+  if (!cpu) return [];
+  return [`${cpu}, ${cpuCount} CPUs, ${formatBytes(Number(memoryBytes))}, ${platform}, Node ${node}`, ""];
+}
+
+function tableLines(checks: readonly Check[]): string[] {
+  const rows = checks.map(({ group, name, status, detail }, index) => {
+    const startsGroup = checks[index - 1]?.group !== group;
+    return [startsGroup ? group : "", name, status === "broken" ? "BROKEN" : status, detail];
+  });
+  // Every column holds text, and is aligned left.
+  return formatTable(HEADINGS, rows, HEADINGS.length);
+}
+
 function fixLines(title: string, checks: readonly Check[]): string[] {
-  // One that was not tried has the fix of the check that it needs.
-  const own = checks.filter(({ detail }) => !detail.startsWith("needs "));
-  return own.length === 0
-    ? []
-    : ["", title, ...own.map(({ name, usedBy, fix }) => `  ${name}, for ${usedBy}: ${fix}`)];
+  // A check that was not tried has the fix of the check that it needs, which is listed already.
+  const tried = checks.filter(({ detail }) => !detail.startsWith("needs "));
+  if (tried.length === 0) return [];
+  return ["", title, ...tried.map(({ name, usedBy, fix }) => `  ${name}, for ${usedBy}: ${fix}`)];
 }

@@ -1,58 +1,58 @@
-import { type BackendName, type BackendOptions, type KernelName, openBackend } from "@llmkit/expert-compute";
+// The probes of the expert backends, the native kernels and the GPUs. Each computes a small expert.
+import { type BackendOptions, type KernelName, openBackend, weightFormats } from "@llmkit/expert-compute";
 import { listGpus, visibleGpus } from "@llmkit/system";
-import type { Finding, Task } from "../types.js";
+import type { Finding, ProbeTask } from "../types.js";
 import { checkAnswers } from "./known-answer.js";
-import { refusal } from "./refusal.js";
+import { findingOfRefusal } from "./refusal.js";
+
+/** With two threads, the work is split and joined as in a real run. */
+const COMPUTE_THREADS = 2;
 
 /** `name` is a backend, a native kernel or `cuda`. */
-export async function probeExpert({ name, scratch }: Task): Promise<Finding> {
+export async function probeExpert({ name, localScratch }: ProbeTask): Promise<Finding> {
   if (name === "cuda") return probeGpus();
-  // Opening a backend asks nvidia-smi for the GPUs, and a hung one must not fail a check of the CPU.
-  process.env.PATH = scratch;
-  const isBackend = ["native", "wasm", "tfjs"].includes(name);
-  return tryBackend({
-    device: "cpu",
-    ...(isBackend ? { backend: name as BackendName } : { kernel: name as KernelName }),
-  });
+  // Opening a backend asks nvidia-smi for the GPUs. It is hidden, so that a hung one cannot fail a check of the CPU.
+  process.env.PATH = localScratch;
+  if (name === "native" || name === "wasm" || name === "tfjs")
+    return tryBackend({ device: "cpu", backend: name });
+  return tryBackend({ device: "cpu", kernel: name as KernelName });
 }
 
 async function probeGpus(): Promise<Finding> {
-  const gpus = visibleGpus(await listGpus());
-  if (gpus.length === 0)
+  const devices = visibleGpus(await listGpus()).map((_, index) => `cuda:${index}`);
+  if (devices.length === 0) {
     return {
       status: "unavailable",
       detail: "no GPU is visible",
       fix: "unset CUDA_VISIBLE_DEVICES, or list a GPU in it",
     };
-  for (const index of gpus.keys()) {
-    const finding = await tryBackend({ device: `cuda:${index}` });
-    // Once one GPU works, the software is there.
-    if (finding.status !== "ok")
-      return index === 0
-        ? finding
-        : {
-            status: "broken",
-            detail: `cuda:${index}: ${finding.detail}`,
-            fix: "check that GPU with nvidia-smi, or leave it out of CUDA_VISIBLE_DEVICES",
-          };
   }
-  return { status: "ok", detail: `right answers on ${gpus.map((_, index) => `cuda:${index}`).join(", ")}` };
+  for (const device of devices) {
+    const finding = await tryBackend({ device });
+    if (finding.status === "ok") continue;
+    if (device === devices[0]) return finding;
+    // The first GPU worked, so the software is there and this GPU is at fault.
+    return {
+      status: "broken",
+      detail: `${device}: ${finding.detail}`,
+      fix: "check that GPU with nvidia-smi, or leave it out of CUDA_VISIBLE_DEVICES",
+    };
+  }
+  return { status: "ok", detail: `right answers on ${devices.join(", ")}` };
 }
 
 async function tryBackend(options: BackendOptions): Promise<Finding> {
   try {
-    const backend = await openBackend({ ...options, computeThreads: 2 });
-    const dtypes =
-      options.kernel === "avx512-bf16" ? (["bf16"] as const) : (["fp32", "bf16", "fp16"] as const);
-    const kernels = await checkAnswers(backend, dtypes).finally(() => backend.close());
-    return {
-      status: "ok",
-      detail: `right answers in ${dtypes.join(", ")}${options.kernel ? "" : `, with ${kernels.join(", ")}`}`,
-    };
+    const backend = await openBackend({ ...options, computeThreads: COMPUTE_THREADS });
+    const formats = options.kernel === "avx512-bf16" ? (["bf16"] as const) : weightFormats;
+    const kernels = await checkAnswers(backend, formats).finally(() => backend.close());
+    const detail = `right answers in ${formats.join(", ")}`;
+    return { status: "ok", detail: options.kernel ? detail : `${detail}, with ${kernels.join(", ")}` };
   } catch (error) {
-    const { status, detail, fix } = refusal(error, ["backend-unavailable", "device-unavailable"]);
-    // Installed, but it does not start.
+    const { status, detail, fix } = findingOfRefusal(error, ["backend-unavailable", "device-unavailable"]);
+    // tfjs is broken, and not just absent, if it fails to start or if LLMKIT_TFJS_DIR names a folder without it.
     if (/did not load:|is not installed in/.test(detail)) return { status: "broken", detail };
+    // The native backend's message holds the exact command that builds the addon. The catalog has the other fixes.
     return { status, detail, fix: options.backend === "native" ? fix : undefined };
   }
 }

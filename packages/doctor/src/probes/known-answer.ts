@@ -1,15 +1,42 @@
+// Runs a small expert on a backend, and compares the answers with a plain float64 computation.
+// The weights are exact in every format, so a backend that is right differs only by its own rounding.
 import { streamKey, uniformAt } from "@llmkit/core";
-import type { Backend, ExpertShape, MatrixName } from "@llmkit/expert-compute";
+import type { Backend, Expert, ExpertWeights, MatrixName, WeightFormat } from "@llmkit/expert-compute";
 
-// No multiple of a register tile, so that the edges run too.
-const [HIDDEN, INTERMEDIATE] = [72, 104];
-const BATCHES = [1, 19];
-const columnsOf = { gate: HIDDEN, up: HIDDEN, down: INTERMEDIATE };
-const streams = { gate: 0, up: 1, down: 2, input: 3 };
+// Neither size is a multiple of a register tile, so the kernels' edge cases run too.
+const HIDDEN_SIZE = 72;
+const INTERMEDIATE_SIZE = 104;
+const BATCH_SIZES = [1, 19];
 
-/** Sixty-fourths from -1/4 to 1/4, which every dtype holds exactly. */
-const valueAt = (stream: keyof typeof streams, index: number): number =>
-  Math.round(32 * uniformAt(streamKey(1, streams[stream]), index) - 16) / 64;
+// The allowed errors, as a share of the largest output. Only the avx512-bf16 kernel rounds its activations.
+const FP32_TOLERANCE = 1e-4;
+const BF16_TOLERANCE = 2e-2;
+
+const SEED = 1;
+const randomStreams = { gate: 0, up: 1, down: 2, input: 3 };
+
+/** A random multiple of 1/64 from -1/4 to 1/4. */
+function valueAt(stream: keyof typeof randomStreams, index: number): number {
+  const uniform = uniformAt(streamKey(SEED, randomStreams[stream]), index);
+  return Math.round(32 * uniform - 16) / 64;
+}
+
+/** A token of values from -1 to 1. */
+function tokenAt(row: number): number[] {
+  return Array.from({ length: HIDDEN_SIZE }, (_, column) => 4 * valueAt("input", row * HIDDEN_SIZE + column));
+}
+
+function weightsIn(format: WeightFormat): ExpertWeights {
+  return {
+    hiddenSize: HIDDEN_SIZE,
+    intermediateSize: INTERMEDIATE_SIZE,
+    dtype: format,
+    readRows(matrix, firstRow, into) {
+      const columns = matrix === "down" ? INTERMEDIATE_SIZE : HIDDEN_SIZE;
+      for (const index of into.keys()) into[index] = valueAt(matrix, firstRow * columns + index);
+    },
+  };
+}
 
 function multiply(matrix: MatrixName, rows: number, vector: readonly number[]): number[] {
   return Array.from({ length: rows }, (_, row) =>
@@ -17,48 +44,48 @@ function multiply(matrix: MatrixName, rows: number, vector: readonly number[]): 
   );
 }
 
-function expertOf(token: readonly number[]): number[] {
-  const up = multiply("up", INTERMEDIATE, token);
-  const active = multiply("gate", INTERMEDIATE, token).map(
-    (gate, at) => (gate / (1 + Math.exp(-gate))) * up[at],
-  );
-  return multiply("down", HIDDEN, active);
+function expectedOutput(token: readonly number[]): number[] {
+  const gate = multiply("gate", INTERMEDIATE_SIZE, token);
+  const up = multiply("up", INTERMEDIATE_SIZE, token);
+  const neurons = gate.map((value, index) => (value / (1 + Math.exp(-value))) * up[index]);
+  return multiply("down", HIDDEN_SIZE, neurons);
 }
 
-/** Runs a small expert in each dtype, and throws on a wrong answer. Returns the kernels that ran. */
+async function actualOutputs(
+  backend: Pick<Backend, "run">,
+  expert: Expert,
+  tokens: number[][],
+): Promise<Float32Array> {
+  const data = new Uint8Array(Float32Array.from(tokens.flat()).buffer);
+  const { outputs } = await backend.run([
+    { expert, input: { dtype: "fp32", shape: [tokens.length, HIDDEN_SIZE], data } },
+  ]);
+  return new Float32Array(Uint8Array.from(outputs[0].data).buffer);
+}
+
+/** Runs the expert in each weight format, and throws on a wrong answer. Returns the kernels that ran. */
 export async function checkAnswers(
   backend: Pick<Backend, "load" | "run">,
-  dtypes: readonly ExpertShape["dtype"][],
+  formats: readonly WeightFormat[],
 ): Promise<string[]> {
-  const tokens = Array.from({ length: Math.max(...BATCHES) }, (_, row) =>
-    Array.from({ length: HIDDEN }, (_, column) => 4 * valueAt("input", row * HIDDEN + column)),
-  );
-  const expected = tokens.flatMap(expertOf);
-  const scale = Math.max(...expected.map(Math.abs));
+  const tokens = Array.from({ length: Math.max(...BATCH_SIZES) }, (_, row) => tokenAt(row));
+  const expected = tokens.flatMap(expectedOutput);
+  const largestOutput = Math.max(...expected.map(Math.abs));
+
   const kernels = new Set<string>();
-  for (const dtype of dtypes) {
-    const expert = await backend.load({
-      hiddenSize: HIDDEN,
-      intermediateSize: INTERMEDIATE,
-      dtype,
-      readRows(matrix, firstRow, into) {
-        for (const at of into.keys()) into[at] = valueAt(matrix, firstRow * columnsOf[matrix] + at);
-      },
-    });
+  for (const format of formats) {
+    const expert = await backend.load(weightsIn(format));
     kernels.add(expert.kernel);
-    // That kernel alone rounds its activations.
-    const tolerance = expert.kernel === "avx512-bf16" ? 2e-2 : 1e-4;
-    for (const batch of BATCHES) {
-      const data = new Uint8Array(Float32Array.from(tokens.slice(0, batch).flat()).buffer);
-      const { outputs } = await backend.run([
-        { expert, input: { dtype: "fp32", shape: [batch, HIDDEN], data } },
-      ]);
-      const answer = new Float32Array(Uint8Array.from(outputs[0].data).buffer);
-      const error =
-        Math.max(...expected.slice(0, batch * HIDDEN).map((value, at) => Math.abs(value - answer[at]))) /
-        scale;
-      if (!(error <= tolerance))
-        throw new Error(`wrong answer in ${dtype}: off by ${(100 * error).toPrecision(2)}%`);
+    const tolerance = expert.kernel === "avx512-bf16" ? BF16_TOLERANCE : FP32_TOLERANCE;
+    for (const batchSize of BATCH_SIZES) {
+      const actual = await actualOutputs(backend, expert, tokens.slice(0, batchSize));
+      const differences = expected
+        .slice(0, batchSize * HIDDEN_SIZE)
+        .map((value, i) => Math.abs(value - actual[i]));
+      const error = Math.max(...differences) / largestOutput;
+      if (Number.isNaN(error) || error > tolerance) {
+        throw new Error(`wrong answer in ${format}: off by ${(100 * error).toPrecision(2)}%`);
+      }
     }
   }
   return [...kernels];

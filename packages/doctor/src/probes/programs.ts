@@ -1,141 +1,86 @@
+// The probes of outside programs.
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { findProgram, formatBytes, pythonOf } from "@llmkit/core";
-import { compile, listGpus } from "@llmkit/system";
-import type { Finding, Task } from "../types.js";
-import { execute, workFolder } from "./execute.js";
+import { formatBytes, groupBy } from "@llmkit/core";
+import { findLaunchableEngine } from "@llmkit/engines";
+import { compile, type Gpu, listGpus } from "@llmkit/system";
+import type { Finding, ProbeTask } from "../types.js";
+import { execute, findVersionLine, ifInstalled, makeWorkFolder } from "./execute.js";
+import { probeInferenceEngine } from "./inference-engine.js";
+import { probeImports } from "./python.js";
 
-type Probe = (task: Task) => Promise<Finding>;
+type Probe = (task: ProbeTask) => Promise<Finding>;
 
-const ok = (detail: string): Finding => ({ status: "ok", detail });
+const probes: Record<string, Probe | undefined> = {
+  "nvidia-smi": (task) => ifInstalled("nvidia-smi", (program) => probeNvidiaSmi(program, task)),
+  flock: (task) => ifInstalled("flock", (program) => probeFlock(program, task)),
+  compiler: probeCompiler,
+  aiconfigurator: (task) =>
+    ifInstalled(task.python, (python) => probeImports(python, ["aiconfigurator.cli.api"], task)),
+  // Starting a job would use the network, so these two are only asked for their version.
+  mpirun: (task) => ifInstalled("mpirun", (program) => probeVersion([program], task)),
+  srun: (task) => ifInstalled("srun", (program) => probeSrun(program, task)),
+};
 
-function ifPresent(
-  nameOf: string | ((task: Task) => string),
-  probe: (program: string, task: Task) => Promise<Finding>,
-): Probe {
-  return async (task) => {
-    const name = typeof nameOf === "string" ? nameOf : nameOf(task);
-    const program = findProgram(name, {});
-    if (program) return probe(program, task);
-    return {
-      status: "unavailable",
-      detail: name.includes("/") ? `${name} is not a program` : `no ${name} on the PATH`,
-    };
-  };
+export function findProgramProbe(name: string): Probe | undefined {
+  const engine = findLaunchableEngine(name);
+  return engine ? (task) => probeInferenceEngine(engine, task) : probes[name];
 }
 
-function versionIn(lines: readonly string[], pattern = /\d+\.\d+/): string {
-  const line = lines.find((each) => pattern.test(each));
-  if (line === undefined)
-    throw new Error(`it gave no version${lines.length > 0 ? `, but: ${lines[0]}` : ""}`);
-  return line;
+async function probeVersion(
+  command: readonly string[],
+  task: ProbeTask,
+  env?: Record<string, string>,
+): Promise<Finding> {
+  const lines = await execute(task, [...command, "--version"], env);
+  return { status: "ok", detail: findVersionLine(lines) };
 }
 
-// Imports for real, since a package that is installed can still lack a library or mismatch its PyTorch.
-const IMPORT = `
-import importlib, importlib.metadata as metadata, importlib.util, sys
-package = sys.argv[1].split(".")[0]
-if importlib.util.find_spec(package) is None:
-    print("\\nllmkit absent")
-    sys.exit()
-for module in sys.argv[1:]:
-    importlib.import_module(module)
-version = getattr(sys.modules[package], "__version__", None) or metadata.version(package)
-torch = sys.modules.get("torch")
-print("\\nllmkit found", package, str(version) + (f", PyTorch {torch.__version__} with {torch.cuda.device_count()} GPUs" if torch else ""))
-`;
-
-async function importIn(python: string, task: Task, modules: string[]): Promise<Finding> {
-  const lines = await execute(task, [python, "-c", IMPORT, ...modules]);
-  if (lines.includes("llmkit absent"))
-    return { status: "unavailable", detail: `${python} has no ${modules[0].split(".")[0]}` };
-  return ok(versionIn(lines, /^llmkit found /).slice("llmkit found ".length));
+async function probeNvidiaSmi(program: string, task: ProbeTask): Promise<Finding> {
+  const gpus = await listGpus();
+  if (gpus.length === 0) {
+    // `listGpus` hides a failure. Running the program again throws it in the program's own words.
+    await execute(task, [program, "-L"]);
+    return { status: "unavailable", detail: "it lists no GPU" };
+  }
+  const counts = [...groupBy(gpus, describeGpu)].map(([model, same]) => `${same.length} x ${model}`);
+  return { status: "ok", detail: `${counts.join(", ")}, driver ${gpus[0].driver}` };
 }
 
-/** The Python behind an engine's command must load the server's own modules. */
-const pythonEngine = (name: string, module: string): Probe =>
-  ifPresent(name, async (program, task) => {
-    const python = await pythonOf(program, {});
-    // A wrapper, such as pyenv's, hides its Python.
-    if (!python)
-      return ok(versionIn(await execute(task, [program, name === "sglang" ? "version" : "--version"])));
-    const finding = await importIn(python, task, [module]);
-    return finding.status === "ok" ? finding : { ...finding, status: "broken" };
-  });
+function describeGpu({ name, memoryBytes }: Gpu): string {
+  return memoryBytes ? `${name} (${formatBytes(memoryBytes)})` : name;
+}
 
-const CXX17 = `#include <optional>
+/** Takes a lock, and while holding it tries to take it again from a second process. */
+async function probeFlock(program: string, task: ProbeTask): Promise<Finding> {
+  const takeLock = [program, "-n", join(task.storageScratch, "lock")];
+  const reportEntry = 'if "$@" /bin/sh -c :; then echo entered; fi';
+  const lines = await execute(task, [...takeLock, "/bin/sh", "-c", reportEntry, "sh", ...takeLock]);
+  if (lines[0] === "entered") throw new Error("a lock lets a second process in");
+  if (lines.length > 0) throw new Error(lines[0]);
+  return { status: "ok", detail: "a lock keeps out a second process on this machine" };
+}
+
+const CXX17_PROGRAM = `#include <optional>
 #include <thread>
 int main() { std::optional<int> n; std::thread([&] { n = 0; }).join(); return *n; }
 `;
 
-const compiler = (): string[] => (process.env.CXX || "c++").trim().split(/\s+/);
+/** Compiles and links a small program as the addons are. */
+function probeCompiler(task: ProbeTask): Promise<Finding> {
+  const [compiler, ...compilerArgs] = (process.env.CXX || "c++").trim().split(/\s+/);
+  return ifInstalled(compiler, async (program) => {
+    const folder = await makeWorkFolder(task);
+    await writeFile(join(folder, "probe.cc"), CXX17_PROGRAM);
+    const flags = process.platform === "linux" ? ["-static-libstdc++", "-static-libgcc"] : [];
+    await compile({ folder, sources: [{ file: "probe.cc" }], output: join(folder, "probe"), flags });
+    return probeVersion([program, ...compilerArgs], task);
+  });
+}
 
-export const programProbes: Record<string, Probe | undefined> = {
-  "nvidia-smi": ifPresent("nvidia-smi", async (program, task) => {
-    const gpus = await listGpus();
-    if (gpus.length === 0) {
-      // For its own words.
-      await execute(task, [program, "-L"]);
-      return { status: "unavailable", detail: "it lists no GPU" };
-    }
-    const kinds = gpus.map(({ name, memoryBytes }) =>
-      memoryBytes ? `${name} (${formatBytes(memoryBytes)})` : name,
-    );
-    const counted = [...new Set(kinds)].map(
-      (kind) => `${kinds.filter((each) => each === kind).length} x ${kind}`,
-    );
-    return ok(`${counted.join(", ")}, driver ${gpus[0].driver}`);
-  }),
-
-  flock: ifPresent("flock", async (program, task) => {
-    const lock = [program, "-n", join(task.storageScratch, "lock")];
-    const second = 'if "$@" /bin/sh -c :; then echo entered; fi';
-    const lines = await execute(task, [...lock, "/bin/sh", "-c", second, "sh", ...lock]);
-    if (lines.length > 0)
-      throw new Error(lines[0] === "entered" ? "a lock lets a second process in" : lines[0]);
-    return ok("a lock keeps out a second process on this machine");
-  }),
-
-  compiler: ifPresent(
-    () => compiler()[0],
-    async (program, task) => {
-      const folder = await workFolder(task);
-      await writeFile(join(folder, "probe.cc"), CXX17);
-      const flags = process.platform === "linux" ? ["-static-libstdc++", "-static-libgcc"] : [];
-      await compile({ folder, sources: [{ file: "probe.cc" }], output: join(folder, "probe"), flags });
-      return ok(versionIn(await execute(task, [program, ...compiler().slice(1), "--version"])));
-    },
-  ),
-
-  "llama-server": ifPresent("llama-server", async (program, task) => {
-    const version = versionIn(await execute(task, [program, "--version"]), /^version/);
-    // This starts its GPU backends. Older builds lack the flag.
-    const listed = await execute(task, [program, "--list-devices"]).catch((error) => {
-      if (!/invalid argument|unknown argument/.test(error.message)) throw error;
-    });
-    const devices = listed?.flatMap((line) => /^\w+: (.+) \([1-9]\d* MiB/.exec(line)?.[1] ?? []);
-    return ok(devices ? `${version}, on ${devices.join(", ") || "the CPU only"}` : version);
-  }),
-
-  sglang: pythonEngine("sglang", "sglang.srt.server_args"),
-  vllm: pythonEngine("vllm", "vllm.engine.arg_utils"),
-  ktransformers: ifPresent(
-    ({ python }) => python,
-    (python, task) => importIn(python, task, ["kt_kernel", "sglang.srt.server_args"]),
-  ),
-  aiconfigurator: ifPresent(
-    ({ python }) => python,
-    (python, task) => importIn(python, task, ["aiconfigurator.cli.api"]),
-  ),
-
-  // Starting a job would use the network, so these two only start.
-  mpirun: ifPresent("mpirun", async (program, task) =>
-    ok(versionIn(await execute(task, [program, "--version"]))),
-  ),
-  srun: ifPresent("srun", async (program, task) => {
-    // Without a configuration, even --version asks DNS for the controller.
-    const SLURM_CONF = join(await workFolder(task), "slurm.conf");
-    await writeFile(SLURM_CONF, "ClusterName=none\nSlurmctldHost=localhost(127.0.0.1)\n");
-    return ok(versionIn(await execute(task, [program, "--version"], { SLURM_CONF })));
-  }),
-};
+async function probeSrun(program: string, task: ProbeTask): Promise<Finding> {
+  // Without a configuration, even --version asks DNS for the controller.
+  const config = join(await makeWorkFolder(task), "slurm.conf");
+  await writeFile(config, "ClusterName=none\nSlurmctldHost=localhost(127.0.0.1)\n");
+  return probeVersion([program], task, { SLURM_CONF: config });
+}
