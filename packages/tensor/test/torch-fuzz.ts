@@ -7,6 +7,7 @@ import {
   elementCount,
   encodeTorch,
   fromFloat32,
+  type Tensor,
   TensorError,
 } from "../src/index.js";
 import { op } from "../src/torch/opcodes.js";
@@ -30,7 +31,7 @@ export const archive = (entries) =>
 
 export function fuzzTorch(numRuns: number): void {
   const survives = (bytes) => {
-    let tensor;
+    let tensor: Tensor;
     try {
       tensor = decodeTorch(bytes, { maxBytes: 1e6 });
     } catch (error) {

@@ -43,7 +43,7 @@ async function probeNvidiaSmi(program: string, task: ProbeTask): Promise<Finding
     await execute(task, [program, "-L"]);
     return { status: "unavailable", detail: "it lists no GPU" };
   }
-  const counts = [...groupBy(gpus, describeGpu)].map(([model, same]) => `${same.length} x ${model}`);
+  const counts = groupBy(gpus, describeGpu).map((same) => `${same.length} x ${describeGpu(same[0])}`);
   return { status: "ok", detail: `${counts.join(", ")}, driver ${gpus[0].driver}` };
 }
 

@@ -70,7 +70,7 @@ function integer(size: number): number[] {
 
 function tuple(items: number[][]): number[] {
   const mark: number[] = [op.MARK];
-  return mark.concat(...items, op.TUPLE);
+  return mark.concat(...items, [op.TUPLE]);
 }
 
 function littleEndian(value: number, width: number): number[] {
