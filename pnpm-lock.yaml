@@ -371,6 +371,9 @@ importers:
       '@llmkit/core':
         specifier: workspace:*
         version: link:../core
+      '@llmkit/engines':
+        specifier: workspace:*
+        version: link:../engines
       '@llmkit/expert-compute':
         specifier: workspace:*
         version: link:../expert-compute
@@ -456,6 +459,9 @@ importers:
         specifier: ^4.6.7
         version: 4.6.7
     devDependencies:
+      '@llmkit/stats':
+        specifier: workspace:*
+        version: link:../stats
       assemblyscript:
         specifier: ^0.28.20
         version: 0.28.20
