@@ -1,4 +1,5 @@
-// What a released addon must be. It reads the files with binutils' readelf, which knows every architecture.
+// Checks that the addons are fit to release: built from today's sources, for each target, and loadable on an old
+// glibc. It reads them with binutils' readelf, which knows every architecture.
 import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { join, relative } from "node:path";
@@ -6,11 +7,11 @@ import { fingerprint } from "../packages/system/src/addon-build.js";
 import { type Member, members } from "./workspace.js";
 
 export interface Target {
-  /** As `process.arch` names it. */
+  /** The architecture, as `process.arch` names it. */
   arch: string;
-  /** As the compiler's name does. */
+  /** The prefix of the cross-compiler's name. */
   triple: string;
-  /** As readelf does. */
+  /** The architecture, as readelf names it. */
   machine: string;
 }
 
@@ -20,8 +21,8 @@ export const targets: readonly Target[] = [
 ];
 
 /** Node 20's own builds need glibc 2.28, so the addons load wherever those run. */
-const GLIBC_MINOR = 28;
-const partOfGlibc = /^(lib(c|m|dl|rt|pthread)\.so\.\d|ld-linux-[\w-]+\.so\.\d)$/;
+const MAX_GLIBC_MINOR = 28;
+const GLIBC_LIBRARY = /^(lib(c|m|dl|rt|pthread)\.so\.\d|ld-linux-[\w-]+\.so\.\d)$/;
 
 export function addonPackages(root?: string): Member[] {
   return members(root).filter(({ folder }) => existsSync(join(folder, "native/build.js")));
@@ -48,10 +49,10 @@ export async function findPrebuildProblems(root: string): Promise<string[]> {
 export async function findStalePrebuilds(root: string): Promise<string[]> {
   const stale: string[] = [];
   for (const member of addonPackages(root)) {
-    const sources = await fingerprint(join(member.folder, "native"));
+    const sourcesHash = await fingerprint(join(member.folder, "native"));
     for (const path of targets.map((target) => prebuildPath(member, target)).filter(existsSync)) {
       const stamp = `${path}.sha256`;
-      if (existsSync(stamp) && readFileSync(stamp, "utf8") === sources) continue;
+      if (existsSync(stamp) && readFileSync(stamp, "utf8") === sourcesHash) continue;
       stale.push(`${relative(root, path)} was built from other sources`);
     }
   }
@@ -66,12 +67,15 @@ function* problemsOf(path: string, target: Target): Generator<string> {
   if (!new RegExp(`Machine:.*${target.machine}`).test(elf)) yield `is not built for ${target.arch}`;
   if (/\((RPATH|RUNPATH)\)/.test(elf)) yield "looks for libraries in a folder of the machine that built it";
   for (const [, library] of elf.matchAll(/\(NEEDED\).*\[(.*)\]/g)) {
-    if (!partOfGlibc.test(library)) yield `needs ${library}`;
+    if (!GLIBC_LIBRARY.test(library)) yield `needs ${library}`;
   }
-  const minor = Math.max(...[...elf.matchAll(/Name: GLIBC_2\.(\d+)/g)].map(([, each]) => Number(each)));
-  if (minor > GLIBC_MINOR) yield `needs glibc 2.${minor}, which is newer than 2.${GLIBC_MINOR}`;
+  const minors = [...elf.matchAll(/Name: GLIBC_2\.(\d+)/g)].map(([, each]) => Number(each));
+  const minor = Math.max(...minors);
+  if (minor > MAX_GLIBC_MINOR) {
+    yield `needs glibc 2.${minor}, which is newer than 2.${MAX_GLIBC_MINOR}`;
+  }
 
-  // Under old kernel headers the engine compiles to a stub, without a warning.
+  // Under old kernel headers, storage's io_uring engine compiles to a stub, without a warning.
   if (path.endsWith("storage.node") && !readFileSync(path).includes("io_uring_enter")) {
     yield "has no io_uring engine";
   }

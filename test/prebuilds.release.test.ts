@@ -71,7 +71,9 @@ test("the release script publishes every package, with the addons that were buil
   expect(Object.keys(await rehearsal.published())).toEqual(names);
 
   const cwd = scratchFolder({ "package.json": '{ "private": true }' });
-  await rehearsal.add(cwd, "@llmkit/llmkit", "@llmkit/bench-expert", "@llmkit/expert", "@llmkit/storage");
+  // pnpm puts only direct dependencies at the top of node_modules, where the addons are compared below.
+  const withAddons = addonPackages().map(({ manifest }) => manifest.name);
+  await rehearsal.add(cwd, "@llmkit/llmkit", "@llmkit/bench-expert", "@llmkit/expert", ...withAddons);
   await expectWorkingCommands(cwd, "native");
   for (const member of addonPackages()) {
     const added = { ...member, folder: join(cwd, "node_modules", member.manifest.name) };

@@ -7,7 +7,6 @@ export type {
   BackendOptions,
   Expert,
   ExpertJob,
-  ExpertJob as Job,
   Pass,
   Routing,
 } from "./backends/types.js";
@@ -16,7 +15,7 @@ export { describeShape, requireMemory, requireWeightRoom, storedBytes } from "./
 export { checkChosen, countUp } from "./model/choice.js";
 export { describeModel, type ModelOptions } from "./model/describe-model.js";
 export { openCheckpoint, seededSource } from "./model/source.js";
-export type { Fp8Block, Holding, Layout, MoeModel, MoeModel as Model, WeightSource } from "./model/types.js";
+export type { Fp8Block, Holding, Layout, MoeModel, WeightSource } from "./model/types.js";
 export { backendOptions, modelOptions } from "./option-table.js";
 export { type Reference, referenceForward, toleranceOf, tolerances, worstError } from "./reference.js";
 export { type SeededWeightsOptions, seededWeights, WEIGHTS_GENERATOR } from "./seeded-weights.js";

@@ -1,16 +1,5 @@
 // The options that choose a backend and describe a model. `@llmkit/expert` spreads them into its own table.
-import {
-  integer,
-  type OptionWithDefault,
-  oneOf,
-  option,
-  path,
-  pathOrName,
-  seedOption,
-  showGiven,
-  type ValueType,
-  word,
-} from "@llmkit/core";
+import { integer, oneOf, option, path, pathOrName, showGiven, type ValueType, word } from "@llmkit/core";
 import { type BackendName, backendNames, type KernelName, kernelNames } from "./backends/names.js";
 import { type WeightFormat, weightFormats } from "./weight-format.js";
 
@@ -32,8 +21,6 @@ const MAX_EXPERTS = 65_536;
 
 /** The number of a layer, or of an expert in its layer. The protocols send both as 32-bit integers. */
 export const layerOrExpertIndex: ValueType<number> = integer({ min: 0, max: 2 ** 31 - 1 });
-
-export const weightsSeedOption: OptionWithDefault<number> = seedOption("Fixes the seeded weights");
 
 const device: ValueType<string> = {
   ...word,

@@ -1,12 +1,14 @@
 // Weights made from a seed, so that a client can check a server's answers without being sent its weights.
 // Each row has a random stream of its own, so any rows can be made in any order.
-import { checkOptions, checkValue, fillUniform, streamKey } from "@llmkit/core";
+import { checkOptions, checkValue, fillUniform, seedOption, streamKey } from "@llmkit/core";
 import { ExpertError } from "./error.js";
-import { layerOrExpertIndex, modelDefaults, weightsSeedOption } from "./option-table.js";
+import { layerOrExpertIndex, modelDefaults } from "./option-table.js";
 import { checkShape, type ExpertShape, type ExpertWeights, matrices, matrixShape } from "./weights.js";
 
 /** Changes whenever a seed's weights do, so that a client never checks answers against the wrong ones. */
 export const WEIGHTS_GENERATOR = 1;
+
+const weightsSeed = seedOption("Fixes the weights");
 
 export interface SeededWeightsOptions extends Partial<ExpertShape> {
   seed?: number;
@@ -18,7 +20,7 @@ export interface SeededWeightsOptions extends Partial<ExpertShape> {
 
 /** Weights as `torch.nn.Linear` starts them, uniform in ±1/sqrt(in), fixed by the seed. */
 export function seededWeights(options: SeededWeightsOptions = {}): ExpertWeights {
-  const { seed } = checkOptions({ seed: weightsSeedOption }, options, ExpertError);
+  const { seed } = checkOptions({ seed: weightsSeed }, options, ExpertError);
   const shape = checkShape({
     hiddenSize: options.hiddenSize ?? modelDefaults.hiddenSize,
     intermediateSize: options.intermediateSize ?? modelDefaults.intermediateSize,
