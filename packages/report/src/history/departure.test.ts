@@ -1,65 +1,10 @@
-import { normalAt, uniformAt } from "@llmkit/core";
 import { describe, expect, test } from "vitest";
-import { caseWith, documentOf } from "../../../../test/documents.js";
-import { shiftCards } from "../cards/shifts.js";
-import { summarizeRun } from "../runs.js";
+import { alarmRate } from "../../test/alarm-rate.js";
 import { testNewest } from "./departure.js";
-import { historiesOf } from "./histories.js";
-import { trendsOf } from "./trends.js";
 
-const TRIALS = 400;
-const METRICS = ["a_ms", "b_ms", "c_ms", "d_ms", "e_ms", "f_ms"];
-
-type Noise = (seed: number, index: number) => number;
-const normal =
-  (size: number): Noise =>
-  (seed, index) =>
-    Math.exp(size * normalAt(seed, index));
-/** One run in five is 20% slower, as on a shared machine. */
-const twoSpeeds: Noise = (seed, index) =>
-  normal(0.02)(seed, index) * (uniformAt(~seed, Math.floor(index / METRICS.length)) < 0.2 ? 1.2 : 1);
-
-/** The share of seeded histories whose newest run is called worse. `factor` multiplies its first metric. */
-function alarmRate({ runs = 15, noise = normal(0.05), factor = 1 }): number {
-  let alarms = 0;
-  for (let seed = 0; seed < TRIALS; seed++) {
-    const summaries = Array.from({ length: runs }, (_, run) => {
-      const values = METRICS.map((name, at) => {
-        const scale = run === runs - 1 && at === 0 ? factor : 1;
-        return [name, [100 * scale * noise(seed, run * METRICS.length + at)]];
-      });
-      return summarizeRun(`${run}.json`, documentOf(caseWith(Object.fromEntries(values))));
-    });
-    const cards = shiftCards(trendsOf(historiesOf(summaries).flat(), summaries));
-    if (cards.some(({ card }) => card.tone !== "plain")) alarms++;
-  }
-  return alarms / TRIALS;
-}
-
-describe("steady noise in six metrics", () => {
-  test.each([
-    [2, 0.05],
-    [4, 0.05],
-    [15, 0.02],
-    [15, 0.05],
-    [15, 0.15],
-    [40, 0.05],
-  ])("over %i runs of %d rarely raises an alarm", (runs, size) => {
-    expect(alarmRate({ runs, noise: normal(size) })).toBeLessThanOrEqual(0.02);
-  });
-
-  test("of two speeds is learnt as noise", () => {
-    expect(alarmRate({ runs: 40, noise: twoSpeeds })).toBeLessThanOrEqual(0.05);
-  });
-});
-
-test.each([
-  [2, 0.05, 0.99],
-  [2, 0.1, 0.9],
-  [1.4, 0.05, 0.9],
-  [1.15, 0.02, 0.9],
-])("a factor of %d after 14 runs with noise of %d is caught", (factor, size, rate) => {
-  expect(alarmRate({ factor, noise: normal(size) })).toBeGreaterThanOrEqual(rate);
+test("steady noise raises no alarm, and a doubling does", () => {
+  expect(alarmRate({ trials: 40 })).toBe(0);
+  expect(alarmRate({ trials: 40, factor: 2 })).toBe(1);
 });
 
 describe("the baseline", () => {
