@@ -58,6 +58,7 @@ export type {
 } from "./extras/capture.js";
 export type { CheckGroup, CheckStatus, DoctorCheck, DoctorResult } from "./extras/doctor.js";
 export type { KvLimit, ProfileLimits, ProfileResult, ProfileSummary } from "./extras/profile.js";
+export type { RateSearchParams } from "./extras/serving.js";
 export type { DynamoAnswer, ReplicaPool, Sizing, SizingResult } from "./extras/sizing.js";
 export type { Saturation, StorageResult, StorageWorkload } from "./extras/storage.js";
 export {

@@ -1,6 +1,12 @@
 // The headlines of the tools whose answer is more than their cases.
 import { formatBytes } from "@llmkit/core";
-import type { CaptureSummary, CheckStatus, RateSearchMetricName, ResultDocument } from "@llmkit/results";
+import type {
+  CaptureSummary,
+  CheckStatus,
+  RateSearchMetricName,
+  RateSearchParams,
+  ResultDocument,
+} from "@llmkit/results";
 import { type Extras, readExtras } from "@llmkit/results/read-extras";
 import { formatCount, formatFigure, formatList, joinPresent } from "../format.js";
 import { getOwn } from "../lists.js";
@@ -153,7 +159,7 @@ function rateSearchHeadline({ cases }: ResultDocument): Headline | undefined {
   const metricValue = (name: RateSearchMetricName): number | undefined => getOwn(search.metrics, name)?.value;
   const maxRate = metricValue("max_request_rate");
   const failingRate = metricValue("lowest_failing_rate");
-  const { ttftMs, tpotMs, percentile } = (search.params.search ?? {}) as Record<string, unknown>;
+  const { ttftMs, tpotMs, percentile } = (search.params.search ?? {}) as Partial<RateSearchParams>;
   const hasLimits = [ttftMs, tpotMs, percentile].every(Number.isFinite);
   const bound = failingRate === undefined ? "to at least" : "up to";
   return {
