@@ -3,10 +3,10 @@ import { findGpuSheet, loadModel, roofline } from "@llmkit/model";
 import { percentile } from "@llmkit/stats";
 import { openAiconfigurator } from "../../packages/profiler/src/methods/aiconfigurator.js";
 import { readTable } from "../../packages/profiler/src/profile/read.js";
-import { settle } from "../../packages/profiler/src/settings.js";
+import { checkProfileOptions } from "../../packages/profiler/src/settings.js";
 import { cloughTocher } from "../../packages/profiler/src/surface/clough-tocher.js";
 import { fitSurface } from "../../packages/profiler/src/surface/fit.js";
-import type { Known } from "../../packages/profiler/src/surface/trend.js";
+import type { ItlSample } from "../../packages/profiler/src/surface/trend.js";
 import { sweepAdaptively } from "../../packages/profiler/src/sweep/adaptive.js";
 import { aiconfiguratorPython } from "../../test/peers.js";
 import type { Comparison } from "../interleave.js";
@@ -18,23 +18,23 @@ export async function checkH200(): Promise<Comparison[]> {
   if (!folder)
     throw new Error("set H200_PROFILE to Dynamo's H200_TP1P_TP1D folder, with the model's config.json in it");
   const { x_kv_usage, y_context_length, z_itl, max_kv_tokens } = (await readTable(folder, "decode")).table;
-  const measured = z_itl.map((itlMs, at): Known => {
+  const measured = z_itl.map((itlMs, at): ItlSample => {
     const context = y_context_length[at];
     return { itlMs, context, batch: Math.round((x_kv_usage[at] * max_kv_tokens[0]) / context) };
   });
   return [...(await estimates(folder, measured)), ...(await adaptive(measured))];
 }
 
-async function estimates(folder: string, measured: Known[]): Promise<Comparison[]> {
+async function estimates(folder: string, measured: ItlSample[]): Promise<Comparison[]> {
   const gpu = findGpuSheet("h200") as NonNullable<ReturnType<typeof findGpuSheet>>;
   const line = roofline(await loadModel(join(folder, "config.json")), { gpu, weightDtype: "fp8" });
   const ours = errorsOf(measured, ({ batch, context }) => line.decodeMs(batch, context));
 
   const options = { method: "aiconfigurator", model: folder, system: "h200_sxm", backend: "vllm" } as const;
   const peer = await openAiconfigurator(
-    settle({ ...options, python: aiconfiguratorPython, weightDtype: "fp8", kvDtype: "bf16" }),
+    checkProfileOptions({ ...options, python: aiconfiguratorPython, weightDtype: "fp8", kvDtype: "bf16" }),
   );
-  const guesses = new Map<Known, number>();
+  const guesses = new Map<ItlSample, number>();
   for (const point of measured) {
     const outcome = await peer.measure({
       kind: "decode",
@@ -58,7 +58,7 @@ async function estimates(folder: string, measured: Known[]): Promise<Comparison[
 }
 
 /** Each point in turn is hidden from both sweeps, and predicted from all the others or from half of them. */
-async function adaptive(measured: Known[]): Promise<Comparison[]> {
+async function adaptive(measured: ItlSample[]): Promise<Comparison[]> {
   const half = Math.floor(measured.length / 2);
   const guesses = { full: [] as number[], half: [] as number[], dynamo: [] as number[] };
   for (const hidden of measured) {
@@ -71,7 +71,7 @@ async function adaptive(measured: Known[]): Promise<Comparison[]> {
         maxPoints: half,
       },
     );
-    const place = ({ batch, context }: Known) => [(batch * context) / 1e6, context] as const;
+    const place = ({ batch, context }: ItlSample) => [(batch * context) / 1e6, context] as const;
     guesses.full.push(fitSurface(rest).itlAt(hidden));
     guesses.half.push(Number(surface?.itlAt(hidden)));
     guesses.dynamo.push(

@@ -1,6 +1,6 @@
 import { launchServer } from "@llmkit/launcher";
 import { runServingBenchmark } from "@llmkit/load";
-import { type Pool, runProfile, sizeDeployment } from "@llmkit/profiler";
+import { type ReplicaPool, runProfile, sizeDeployment } from "@llmkit/profiler";
 import { spawnSimulator } from "@llmkit/simulator";
 import { percentile } from "@llmkit/stats";
 import { llamaServer, tinyModel } from "../../test/peers.js";
@@ -9,7 +9,10 @@ import { type Comparison, ratios } from "../interleave.js";
 
 const engine = {
   ...({ timing: "batching", kvTokens: 32_768, contextLength: 2048, maxRunning: 48 } as const),
-  ...{ decodeBaseMs: 2, decodeMsPerSequence: 0.2, decodeMsPerKvToken: 0.00005, prefillMsPerToken: 0.04 },
+  decodeBaseMs: 2,
+  decodeMsPerSequence: 0.2,
+  decodeMsPerKvToken: 0.00005,
+  prefillMsPerToken: 0.04,
 };
 const demand = { requestRate: 400, isl: 500, osl: 60, ttftMs: 45, itlMs: 7, percentile: 95 };
 const REPLAY_S = 12;
@@ -30,7 +33,8 @@ async function meets(role: string, replicas: number): Promise<boolean> {
       randomRangeRatio: 1,
       sample: false,
     },
-    ...{ randomInputLen: demand.isl, randomOutputLen: role === "prefill" ? 1 : demand.osl },
+    randomInputLen: demand.isl,
+    randomOutputLen: role === "prefill" ? 1 : demand.osl,
     numPrompts: Math.round(REPLAY_S * requestRate),
     onRecord({ failure, ttftMs = Infinity, tpotMs = 0, e2eMs = Infinity }) {
       ttfts.push(role === "decode" ? 0 : ttftMs);
@@ -68,7 +72,7 @@ export async function checkPlans(): Promise<Comparison[]> {
   };
 
   const rows: Comparison[] = [];
-  for (const [role, { replicas }] of Object.entries(pools) as [string, Pool][]) {
+  for (const [role, { replicas }] of Object.entries(pools) as [string, ReplicaPool][]) {
     const holds = await meets(role, replicas);
     let fewest = replicas;
     while (holds && fewest > 1 && (await meets(role, fewest - 1))) fewest--;
@@ -121,7 +125,12 @@ function predictRate(baseUrl: string): Promise<number> {
 async function searchRate(baseUrl: string, seed: number): Promise<number> {
   const { isl, osl, ttftMs, itlMs, percentile } = llamaLoad;
   const { cases } = await runServingBenchmark({
-    ...{ baseUrl, seed, randomInputLen: isl, randomOutputLen: osl, randomRangeRatio: 1, sample: false },
+    baseUrl,
+    seed,
+    randomInputLen: isl,
+    randomOutputLen: osl,
+    randomRangeRatio: 1,
+    sample: false,
     ...{
       searchRate: true,
       searchPercentile: percentile,

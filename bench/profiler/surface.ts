@@ -1,7 +1,7 @@
 import { type ProfileResult, runProfile } from "@llmkit/profiler";
 import { spawnSimulator } from "@llmkit/simulator";
 import { fitSurface } from "../../packages/profiler/src/surface/fit.js";
-import type { Known } from "../../packages/profiler/src/surface/trend.js";
+import type { ItlSample } from "../../packages/profiler/src/surface/trend.js";
 import { sweepAdaptively } from "../../packages/profiler/src/sweep/adaptive.js";
 import { inTempFolder } from "../files.js";
 import type { Comparison } from "../interleave.js";
@@ -18,7 +18,7 @@ const limits = { kvTokens: 131_072, contextLength: 8192, maxRunning: 96 };
 const trueItl = (batch: number, context: number): number =>
   engine.decodeBaseMs + batch * (engine.decodeMsPerSequence + context * engine.decodeMsPerKvToken);
 
-function pointsOf({ cases }: ProfileResult): Known[] {
+function pointsOf({ cases }: ProfileResult): ItlSample[] {
   return cases.map(({ params: { isl, osl, concurrency }, metrics }) => ({
     batch: Number(concurrency),
     context: Number(isl) + Number(osl) / 2,
@@ -32,8 +32,8 @@ export async function checkSurface(): Promise<Comparison[]> {
   const full = await inTempFolder(async (workDir) =>
     pointsOf(await runProfile({ baseUrl: simulator.url, workDir })),
   ).finally(() => simulator.close());
-  const half: Known[] = [];
-  const take = async (point: Known): Promise<number> => {
+  const half: ItlSample[] = [];
+  const take = async (point: ItlSample): Promise<number> => {
     half.push(point);
     return point.itlMs;
   };
@@ -44,7 +44,8 @@ export async function checkSurface(): Promise<Comparison[]> {
   );
   const everywhere = Array.from({ length: 30 }, (_, row) => 350 + 220 * row).flatMap((context) =>
     Array.from({ length: Math.min(limits.maxRunning, limits.kvTokens / (context + 250)) }, (_, at) => ({
-      ...{ batch: at + 1, context },
+      batch: at + 1,
+      context,
       itlMs: trueItl(at + 1, context),
     })),
   );

@@ -8,8 +8,8 @@ import { openAiconfigurator } from "../../packages/profiler/src/methods/aiconfig
 import { latencyOf } from "../../packages/profiler/src/methods/method.js";
 import { readTable } from "../../packages/profiler/src/profile/read.js";
 import { decodePoints } from "../../packages/profiler/src/profile/tables.js";
-import { settle } from "../../packages/profiler/src/settings.js";
-import type { Point } from "../../packages/profiler/src/sweep/grid.js";
+import { checkProfileOptions } from "../../packages/profiler/src/settings.js";
+import type { SweepPoint } from "../../packages/profiler/src/sweep/grid.js";
 import { aiconfiguratorPython } from "../../test/peers.js";
 import type { Comparison } from "../interleave.js";
 import { percent } from "./errors.js";
@@ -34,7 +34,7 @@ interface SetUp {
 }
 
 interface Run {
-  point: Point;
+  point: SweepPoint;
   itlMs: number;
 }
 
@@ -143,7 +143,7 @@ async function peerErrors(setUp: SetUp, runs: Run[]): Promise<Errors> {
   const errors: Errors = [];
   try {
     const peer = await openAiconfigurator(
-      settle({
+      checkProfileOptions({
         method: "aiconfigurator",
         python: process.env.AICONFIGURATOR_PYTHON ?? aiconfiguratorPython,
         model,

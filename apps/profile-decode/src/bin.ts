@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { createRequire } from "node:module";
 import { runApp } from "@llmkit/cli-kit";
-import { plan, sweep } from "./commands.js";
+import { command } from "./command.js";
 
-await runApp(sweep, createRequire(import.meta.url)("../package.json").version, { subcommands: [plan] });
+await runApp(command, createRequire(import.meta.url)("../package.json").version);

@@ -1,50 +1,29 @@
-export type ProfilerErrorCode =
-  | "invalid-option"
-  | "bad-model"
-  | "bad-profile"
-  | "unwritable"
-  | "busy"
-  // The server, or aiconfigurator, is not there or has gone.
-  | "unavailable";
+import { errorData, LlmkitError } from "@llmkit/core";
 
-export interface ProfilerErrorOptions extends ErrorOptions {
-  option?: string;
-}
+export type ProfilerErrorCode = keyof typeof ProfilerError.codes;
 
 /** Every error this package throws, apart from an aborted signal's reason. Branch on `code`. */
-export class ProfilerError extends Error {
-  override readonly name = "ProfilerError";
-  readonly code: ProfilerErrorCode;
-  /** The option to change, such as `maxKvTokens`, where one is to blame. */
-  readonly option?: string;
+export class ProfilerError extends LlmkitError<ProfilerErrorCode> {
+  static override readonly codes = {
+    "invalid-option": "usage",
+    "bad-model": "usage",
+    "bad-profile": "usage",
+    unwritable: "usage",
+    busy: "usage",
+    // The server, or aiconfigurator, is not there or has gone.
+    unavailable: "run",
+  } as const;
 
-  constructor(code: ProfilerErrorCode, message: string, options?: ProfilerErrorOptions) {
-    super(message, options);
-    this.code = code;
-    this.option = options?.option;
-  }
+  override readonly name = "ProfilerError";
 }
 
-export function invalidOption(option: string, message: string): ProfilerError {
+/** Blames an option with a message that is a sentence of its own, and does not start with the option's name. */
+export function blameOption(option: string, message: string): ProfilerError {
   return new ProfilerError("invalid-option", message, { option });
 }
 
-/** The least and the most that each option may be, and whether it may have a fraction. */
-export type Ranges<Options> = Partial<Record<keyof Options, readonly [number, number, "fraction"?]>>;
-
-export function checkRanges<Options extends object>(options: Options, ranges: Ranges<Options>): void {
-  for (const option of Object.keys(ranges) as (keyof Options & string)[]) {
-    const [value, [min, max, fraction] = [0, 0]] = [options[option], ranges[option]];
-    const fits =
-      typeof value === "number" && value >= min && value <= max && (fraction || Number.isInteger(value));
-    if (value !== undefined && !fits)
-      throw invalidOption(
-        option,
-        `${option} must be a ${fraction ? "" : "whole "}number from ${min} to ${max}, got ${value}`,
-      );
-  }
-}
-
-export function withoutUndefined<Options extends object>(options: Options): Options {
-  return Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined)) as Options;
+/** Gives another package's error one of this package's codes, and keeps the option that it blames. */
+export function wrapError(code: ProfilerErrorCode, cause: unknown): ProfilerError {
+  const { message, option, problem } = errorData(cause);
+  return new ProfilerError(code, message, { option, problem, cause });
 }

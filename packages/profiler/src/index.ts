@@ -1,9 +1,18 @@
+export type {
+  DynamoAnswer,
+  KvLimit,
+  ProfileLimits,
+  ProfileResult,
+  ProfileSummary,
+  ReplicaPool,
+  Sizing,
+  SizingResult,
+} from "@llmkit/results";
 export { ProfilerError, type ProfilerErrorCode } from "./error.js";
-export type { ProfileOptions, ProfileProgress } from "./options.js";
-export type { KvLimit } from "./profile/batch-limits.js";
+export { profileOptions, sizingOptions } from "./option-table.js";
+export type { ProfileOptions, ProfileProgress, SizingOptions } from "./options.js";
 export { profilePaths } from "./profile/tables.js";
-export type { SizingOptions } from "./sizing/options.js";
-export type { Pool } from "./sizing/pools.js";
-export { type Sizing, type SizingResult, sizeDeployment } from "./sizing/size.js";
-export { type ProfilePlan, planProfile } from "./sweep/plan.js";
-export { type ProfileResult, runProfile } from "./sweep/run.js";
+export { sizeDeployment } from "./sizing/size.js";
+export type { SweepPoint } from "./sweep/grid.js";
+export { type PlannedPoint, type ProfilePlan, planProfile } from "./sweep/plan.js";
+export { runProfile } from "./sweep/run.js";

@@ -1,67 +1,48 @@
-import { checkRanges, invalidOption, type Ranges, withoutUndefined } from "./error.js";
-import { methods, type ProfileOptions, sweeps } from "./options.js";
+// Checks a sweep's options, each by the table and then against each other.
+import { checkOptions, refuseOptions } from "@llmkit/core";
+import { ProfilerError } from "./error.js";
+import { profileOptions } from "./option-table.js";
+import type { ProfileOptions, ProfileSettings } from "./options.js";
 
-const defaults = {
-  method: "server" as (typeof methods)[number],
-  sweep: "decode" as (typeof sweeps)[number],
-  workDir: "profile",
-  attentionDpSize: 1,
-  interpolationGranularity: 6,
-  prefillGranularity: 16,
-  osl: 500,
-};
-
-export type Settings = ProfileOptions & typeof defaults;
-
-const SIZE = [1, 4096] as const;
-const ranges: Ranges<ProfileOptions> = {
-  ...{
-    numGpus: SIZE,
-    attentionDpSize: SIZE,
-    tensorParallelSize: SIZE,
-    pipelineParallelSize: SIZE,
-    moeTpSize: SIZE,
-    moeEpSize: SIZE,
-  },
-  maxKvTokens: [1, 1e12],
-  maxContextLength: [1, 1e8],
-  maxRunningRequests: [1, 1e6],
-  interpolationGranularity: [2, 64],
-  prefillGranularity: [3, 256],
-  osl: [2, 100_000],
-  targetError: [0, 100, "fraction"],
-  maxPoints: [6, 150],
-  seed: [0, 2 ** 32],
-  repeat: [1, 100],
-  timeoutMs: [1, 86_400_000],
-  gpuMemoryBytes: [2 ** 30, 2 ** 42],
-  gpuBandwidth: [1, 1e6, "fraction"],
-  gpuTflops: [0.1, 1e6, "fraction"],
-};
-
-const ownOptions: Record<Settings["method"], (keyof ProfileOptions)[]> = {
+/** The options that only some methods read. An option that is not listed applies to all. */
+const METHOD_OPTIONS: Record<ProfileSettings["method"], (keyof ProfileOptions)[]> = {
   server: ["baseUrl", "gpu", "backend", "tokenizer", "simulate", "repeat", "timeoutMs"],
-  roofline: ["gpu", "gpuMemoryBytes", "gpuBandwidth", "gpuTflops", "weightDtype", "kvDtype"],
   aiconfigurator: [
-    ...(["system", "backend", "backendVersion", "python", "weightDtype", "kvDtype"] as const),
-    ...(["tensorParallelSize", "pipelineParallelSize", "moeTpSize", "moeEpSize"] as const),
+    "system",
+    "backend",
+    "backendVersion",
+    "python",
+    "weightDtype",
+    "kvDtype",
+    "tensorParallelSize",
+    "pipelineParallelSize",
+    "moeTpSize",
+    "moeEpSize",
   ],
+  roofline: ["gpu", "gpuMemoryBytes", "gpuBandwidth", "gpuTflops", "weightDtype", "kvDtype"],
 };
 
-export function settle(options: ProfileOptions): Settings {
-  const settings = { ...defaults, ...withoutUndefined(options) };
-  const { method, sweep, numGpus, attentionDpSize } = settings;
-  if (!methods.includes(method)) throw invalidOption("method", `method must be one of ${methods.join(", ")}`);
-  if (!sweeps.includes(sweep)) throw invalidOption("sweep", `sweep must be one of ${sweeps.join(", ")}`);
-  checkRanges(settings, ranges);
-  for (const option of Object.keys(settings) as (keyof ProfileOptions)[]) {
-    const takers = methods.filter((each) => ownOptions[each].includes(option));
-    if (takers.length > 0 && !takers.includes(method))
-      throw invalidOption(option, `${option} applies only to the method ${takers.join(" or ")}`);
+export function checkProfileOptions(options: ProfileOptions): ProfileSettings {
+  const checked = checkOptions(profileOptions, options, ProfilerError);
+  const { method, model, numGpus = 1, attentionDpSize } = checked;
+  refuseOtherMethodsOptions(options, method);
+  if (method !== "server" && !model) {
+    throw ProfilerError.invalidOption("model", `is required for the method ${method}`);
   }
-  if (method !== "server" && !settings.model)
-    throw invalidOption("model", `model is required for the method ${method}`);
-  if (method !== "aiconfigurator" && (numGpus ?? 1) % attentionDpSize !== 0)
-    throw invalidOption("numGpus", `numGpus must be a multiple of the attention DP size, ${attentionDpSize}`);
-  return settings;
+  // aiconfigurator has more parallel sizes, and checks their product itself.
+  if (method !== "aiconfigurator" && numGpus % attentionDpSize !== 0) {
+    const problem = `must be a multiple of the attention DP size, ${attentionDpSize}`;
+    throw ProfilerError.invalidOption("numGpus", problem);
+  }
+  return { ...checked, signal: options.signal, onProgress: options.onProgress };
+}
+
+function refuseOtherMethodsOptions(options: ProfileOptions, method: ProfileSettings["method"]): void {
+  for (const name of Object.values(METHOD_OPTIONS).flat()) {
+    if (METHOD_OPTIONS[method].includes(name)) continue;
+    const methods = Object.entries(METHOD_OPTIONS)
+      .filter(([, names]) => names.includes(name))
+      .map(([otherMethod]) => otherMethod);
+    refuseOptions(options, [name], `to the method ${methods.join(" or ")}`, ProfilerError);
+  }
 }

@@ -12,7 +12,10 @@ const profile = (options) =>
       model: "Qwen/Qwen3-30B-A3B",
       system: "h200_sxm",
     },
-    ...{ workDir: scratchFolder(), interpolationGranularity: 2, prefillGranularity: 3, ...options },
+    workDir: scratchFolder(),
+    interpolationGranularity: 2,
+    prefillGranularity: 3,
+    ...options,
   });
 
 test("a point is what aiconfigurator's own command gives for the batch of one rank", async () => {

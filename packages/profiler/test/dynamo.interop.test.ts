@@ -32,9 +32,14 @@ test("NumPy and Dynamo's planner load our profile, and its throughputs are those
     result.profile.files.filter((file) => file.endsWith(".npz")),
   );
   expect(arrays).toEqual({
-    ...{ x_kv_usage: "float64 (36,)", y_context_length: "float64 (36,)", z_itl: "float64 (36,)" },
-    ...{ z_thpt_per_gpu: "float64 (36,)", max_kv_tokens: "int64 (1,)" },
-    ...{ prefill_isl: "int64 (17,)", prefill_ttft: "float64 (17,)", prefill_thpt_per_gpu: "float64 (17,)" },
+    x_kv_usage: "float64 (36,)",
+    y_context_length: "float64 (36,)",
+    z_itl: "float64 (36,)",
+    z_thpt_per_gpu: "float64 (36,)",
+    max_kv_tokens: "int64 (1,)",
+    prefill_isl: "int64 (17,)",
+    prefill_ttft: "float64 (17,)",
+    prefill_thpt_per_gpu: "float64 (17,)",
   });
 });
 

@@ -9,9 +9,8 @@ import { llama8b } from "./models.js";
 
 const published = fileURLToPath(new URL("../../../../shared/data/dynamo/", import.meta.url));
 export const hasPublished = existsSync(published);
-export const [measuredH200, estimatedH200] = ["llama-8b-measured-h200", "qwen3-32b-estimated-h200"].map(
-  (name) => join(published, name),
-);
+export const measuredH200 = join(published, "llama-8b-measured-h200");
+export const estimatedH200 = join(published, "qwen3-32b-estimated-h200");
 
 export const codesOf = ({ warnings }) => warnings.map(({ code }) => code);
 

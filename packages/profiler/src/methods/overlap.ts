@@ -95,11 +95,12 @@ export function sharedStepsOf(records: readonly TimedRecord[]): SharedSteps {
   };
 }
 
-/** On the clock of the whole pass. */
+/** The times of a reply's events, on the clock of the whole pass. */
 export function eventTimes({ sentAtMs, eventAtMs = [] }: TimedRecord): number[] {
   return eventAtMs.map((ms) => sentAtMs + ms);
 }
 
+/** Keeps only the first of the events that were read together. */
 function separateReads(times: number[]): number[] {
   const gaps = gapsOf(times);
   const minGapMs = gaps.length > 0 ? SAME_READ_SHARE * percentile(gaps, 50) : 0;

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { problemOf } from "./server-checks.js";
+import { findFailure } from "./server-checks.js";
 
 test.each([
   ["decode", [[0, 0]], "not-streamed"],
@@ -8,5 +8,5 @@ test.each([
   ["prefill", [[0]], undefined],
 ])("a %s point whose repeats have the times per token %j", (kind, times, cause) => {
   const repeats = times.map((each) => each.map((tpotMs) => ({ tpotMs, ttftMs: 5, outputTokens: 8 })));
-  expect(problemOf({ kind, isl: 100, osl: 8 }, [], repeats)?.cause).toBe(cause);
+  expect(findFailure({ kind, isl: 100, osl: 8 }, [], repeats)?.cause).toBe(cause);
 });

@@ -1,13 +1,21 @@
 // The checks on what a server sent back for one point.
+import { sum } from "@llmkit/core";
 import type { RequestRecord } from "@llmkit/load";
 import type { Case, Warning } from "@llmkit/results";
-import type { Point } from "../sweep/grid.js";
-import type { Load } from "./server-load.js";
+import type { SweepPoint } from "../sweep/grid.js";
+import type { PointFailure } from "./method.js";
+import type { PointLoad } from "./server-load.js";
 
-// A cache holds whole blocks, and a template's opening is always in it.
-const BLOCK_TOKENS = 64;
+/** The slack in a count of cached tokens: a cache holds whole blocks, and a template's opening is always in it. */
+const CACHE_SLACK_TOKENS = 64;
+/** Beyond that slack, a prefill point may have this share of its prompt cached, and a decode point needs this share. */
+const MAX_PREFILL_CACHED_SHARE = 0.05;
+const MIN_DECODE_CACHED_SHARE = 0.9;
+/** A prompt may be off by the special tokens that a server adds, and by this share from being encoded again. */
+const PROMPT_SLACK_TOKENS = 2;
+const PROMPT_SLACK_SHARE = 0.02;
 
-/** The load's warnings that say nothing about a point's figures. Every other one is kept, also a new one. */
+/** The load's warnings that do not apply to a point. Every other one is kept, also a new one. */
 const IRRELEVANT_LOAD_WARNINGS = [
   // A point uses no percentile.
   "few-samples",
@@ -18,93 +26,88 @@ const IRRELEVANT_LOAD_WARNINGS = [
   "inexact-prompts",
 ];
 
-export interface Problem {
-  cause: string;
-  message: string;
-}
-
-export const BUFFERED: Problem = {
+export const BUFFERED: PointFailure = {
   cause: "not-streamed",
   message:
     "the replies did not come token by token, so their times are not the server's; a proxy may be buffering",
 };
 
-/** A busy client reads an odd short reply in one piece, so this asks whether most replies came so. */
+/** Whether most replies came in one piece. A single one does not count, since a busy client can read it so. */
 export function isBuffered(records: RequestRecord[]): boolean {
   return timesPerToken(records).length < records.length / 2;
 }
 
-/** How far a prompt's length may be from the one that was asked for. */
-export function promptTolerance(isl: number): number {
-  return 2 + 0.02 * isl;
-}
-
-/** Why the point's figures would be wrong, if they would. */
-export function problemOf(
-  { kind, isl, osl }: Point,
-  cases: Case[],
-  repeats: RequestRecord[][],
-): Problem | undefined {
-  const records = repeats.flat();
-  const [failure] = cases.flatMap((each) => each.failures ?? []);
-  if (failure)
-    return { cause: failure.cause, message: `${failure.count} requests failed: ${failure.messages[0]}` };
-  const odd = records.find(({ outputTokens, counted }) => counted !== false && outputTokens !== osl);
-  if (odd)
-    return {
-      cause: "output-length",
-      message: `a reply had ${odd.outputTokens} of ${osl} tokens, so the server does not honour ignore_eos`,
-    };
-  const tooOdd = records.find(({ inputTokens = isl }) => Math.abs(inputTokens - isl) > promptTolerance(isl));
-  if (tooOdd)
-    return {
-      cause: "input-length",
-      message: `a prompt had ${tooOdd.inputTokens} tokens in place of ${isl}; name the model's tokenizer`,
-    };
-  if (records.length === 0 || records.some(({ ttftMs }) => ttftMs === undefined))
-    return { cause: "not-streamed", message: "the replies did not come token by token" };
-  if (kind === "decode" && repeats.some(isBuffered)) return BUFFERED;
-  if (kind === "prefill" && meanCachedTokens(records) > BLOCK_TOKENS + 0.05 * isl)
-    return {
-      cause: "cache-hits",
-      message: `${cachedShare(records, isl)} were cached, so the TTFT is not that of a prefill`,
-    };
-  return undefined;
-}
-
-/** Without the replies that came in one piece, which have none or 0. */
+/** Each reply's time per output token. A reply that came in one piece has none, or 0, and is left out. */
 export function timesPerToken(records: RequestRecord[]): number[] {
   return records.flatMap(({ tpotMs }) => tpotMs || []);
 }
 
-/** The warnings of a point that passed. */
-export function pointWarnings(point: Point, { cases, warnings, repeats }: Load): Warning[] {
-  const timed = cases[cases.length - 1];
-  const relevant = warnings.filter(
-    (warning) =>
-      !IRRELEVANT_LOAD_WARNINGS.includes(warning.code) && (warning.case ?? timed.name) === timed.name,
+/** How many tokens a prompt's length may be from the one that was asked for. */
+export function promptTolerance(isl: number): number {
+  return PROMPT_SLACK_TOKENS + PROMPT_SLACK_SHARE * isl;
+}
+
+/** Why the point's figures would be wrong, if they would. */
+export function findFailure(
+  { kind, isl, osl }: SweepPoint,
+  cases: Case[],
+  repeats: RequestRecord[][],
+): PointFailure | undefined {
+  const records = repeats.flat();
+  const [failure] = cases.flatMap((each) => each.failures ?? []);
+  if (failure) {
+    return { cause: failure.cause, message: `${failure.count} requests failed: ${failure.messages[0]}` };
+  }
+  const wrongOutput = records.find(({ outputTokens, counted }) => counted !== false && outputTokens !== osl);
+  if (wrongOutput) {
+    const message = `a reply had ${wrongOutput.outputTokens} of ${osl} tokens, so the server does not honour ignore_eos`;
+    return { cause: "output-length", message };
+  }
+  const wrongInput = records.find(
+    ({ inputTokens = isl }) => Math.abs(inputTokens - isl) > promptTolerance(isl),
   );
+  if (wrongInput) {
+    const message = `a prompt had ${wrongInput.inputTokens} tokens in place of ${isl}; name the model's tokenizer`;
+    return { cause: "input-length", message };
+  }
+  if (records.length === 0 || records.some(({ ttftMs }) => ttftMs === undefined)) {
+    return { cause: "not-streamed", message: "the replies did not come token by token" };
+  }
+  if (kind === "decode" && repeats.some(isBuffered)) return BUFFERED;
+  if (kind === "prefill" && meanCachedTokens(records) > CACHE_SLACK_TOKENS + MAX_PREFILL_CACHED_SHARE * isl) {
+    const message = `${describeCachedShare(records, isl)} were cached, so the TTFT is not that of a prefill`;
+    return { cause: "cache-hits", message };
+  }
+  return undefined;
+}
+
+/** The warnings of a point that passed. */
+export function pointWarnings(point: SweepPoint, { cases, warnings, repeats }: PointLoad): Warning[] {
+  const timedCase = cases[cases.length - 1];
+  const relevant = warnings
+    .filter((warning) => warning.case === undefined || warning.case === timedCase.name)
+    .filter(({ code }) => !IRRELEVANT_LOAD_WARNINGS.includes(code));
   if (point.kind === "decode") return [...relevant, ...cacheWarnings(point, repeats.flat())];
   // A prefill point passes with its few tokens in one piece only once a longer reply has been seen to stream.
   return repeats.some(isBuffered) ? relevant.filter(({ code }) => code !== "buffered") : relevant;
 }
 
-function cacheWarnings({ isl }: Point, records: RequestRecord[]): Warning[] {
-  if (records.every(({ cachedTokens }) => cachedTokens === undefined))
-    return [
-      {
-        code: "cache-unverified",
-        message: "the server reports no cached tokens, so prefill may have slowed the decoding",
-      },
-    ];
-  const message = `only ${cachedShare(records, isl)} were cached, so prefill may have slowed the decoding; turn the prefix cache on`;
-  return meanCachedTokens(records) < 0.9 * isl - BLOCK_TOKENS ? [{ code: "cache-missed", message }] : [];
+function cacheWarnings({ isl }: SweepPoint, records: RequestRecord[]): Warning[] {
+  if (records.every(({ cachedTokens }) => cachedTokens === undefined)) {
+    const message = "the server reports no cached tokens, so prefill may have slowed the decoding";
+    return [{ code: "cache-unverified", severity: "inconclusive", message }];
+  }
+  if (meanCachedTokens(records) < MIN_DECODE_CACHED_SHARE * isl - CACHE_SLACK_TOKENS) {
+    const message = `only ${describeCachedShare(records, isl)} were cached, so prefill may have slowed the decoding; turn the prefix cache on`;
+    return [{ code: "cache-missed", severity: "inconclusive", message }];
+  }
+  return [];
 }
 
 function meanCachedTokens(records: RequestRecord[]): number {
-  return records.reduce((sum, { cachedTokens = 0 }) => sum + cachedTokens, 0) / records.length;
+  return sum(records.map(({ cachedTokens = 0 }) => cachedTokens)) / records.length;
 }
 
-function cachedShare(records: RequestRecord[], isl: number): string {
+function describeCachedShare(records: RequestRecord[], isl: number): string {
   return `${((100 * meanCachedTokens(records)) / isl).toFixed(0)}% of the prompts' tokens`;
 }

@@ -1,25 +1,29 @@
 // Sends one point's requests to a server, and keeps the records of the timed ones.
 import { type RequestRecord, runServingBenchmark, type ServingBenchmarkOptions } from "@llmkit/load";
 import type { Case, Warning } from "@llmkit/results";
-import { ProfilerError } from "../error.js";
-import type { Point } from "../sweep/grid.js";
+import { ProfilerError, wrapError } from "../error.js";
+import type { SweepPoint } from "../sweep/grid.js";
 import type { Deployment } from "./method.js";
 import { eventTimes } from "./overlap.js";
 
-const WARM_UPS = 3;
+/** The untimed requests that each rank gets before a prefill point. */
+export const PREFILL_WARM_UPS = 3;
+/** It is above the largest concurrency of a grid, so that no two points share a seed, and so their prompts. */
+const SEED_STEP_PER_TOKEN = 2003;
 
-export interface Connection {
+export interface ServerConnection {
   target: ServingBenchmarkOptions;
   deployment: Deployment;
   repeat: number;
   attentionDp: number;
-  /** The limits that the grid was laid for. */
+  /** The limits that the grid was made for. */
   maxKvTokens: number;
   maxContextLength: number;
 }
 
-export interface Load {
-  /** The last is the timed one. */
+/** What the load generator saw of one point. */
+export interface PointLoad {
+  /** The last is the timed one. A decode point's first only fills the cache. */
   cases: Case[];
   warnings: Warning[];
   /** The timed requests that ended, for each repeat. */
@@ -31,56 +35,64 @@ export interface Load {
  * on a server that runs two at a time would otherwise take hours, to show what the first four did.
  */
 export async function sendLoad(
-  connection: Connection,
-  point: Point,
+  connection: ServerConnection,
+  point: SweepPoint,
   { stopWhenQueued = false } = {},
-): Promise<Load> {
+): Promise<PointLoad> {
   const { signal } = connection.target;
   const queued = new AbortController();
   const repeats: RequestRecord[][] = [];
-  const watchers: ReturnType<typeof watchWaves>[] = [];
+  const waveCounters: WaveCounter[] = [];
   const { cases, warnings, error } = await runServingBenchmark({
     ...connection.target,
-    ...optionsOf(connection, point),
+    ...workloadOf(connection, point),
     signal: AbortSignal.any(signal ? [signal, queued.signal] : [queued.signal]),
     onRecord(record, { repeat }) {
-      if (record.maxTokens !== point.osl) return;
+      const isTimed = record.maxTokens === point.osl;
+      if (!isTimed) return;
       repeats[repeat] ??= [];
       repeats[repeat].push(record);
-      watchers[repeat] ??= watchWaves();
-      if (stopWhenQueued && watchers[repeat](record)) queued.abort();
+      if (!stopWhenQueued) return;
+      waveCounters[repeat] ??= new WaveCounter();
+      waveCounters[repeat].add(record);
+      if (waveCounters[repeat].hasSecondWaveEnded) queued.abort();
     },
   }).catch((cause) => {
     signal?.throwIfAborted();
-    throw new ProfilerError("unavailable", cause.message, { option: cause.option, cause });
+    throw wrapError("unavailable", cause);
   });
   signal?.throwIfAborted();
-  if (error && !queued.signal.aborted)
-    throw new ProfilerError("unavailable", error.message, { option: error.option });
+  if (error && !queued.signal.aborted) {
+    throw new ProfilerError("unavailable", error.message, { option: error.option, problem: error.problem });
+  }
   return { cases, warnings, repeats };
 }
 
-/** Takes each request as it ends, and says whether a second wave as large as the first has ended. */
-function watchWaves(): (record: RequestRecord) => boolean {
-  let firstFinishMs = Infinity;
-  let firstWave = 0;
-  let laterWaves = 0;
-  return (record) => {
+/** Sorts requests, as they end, into those that decoded before the first one finished and those that waited. */
+class WaveCounter {
+  #firstFinishMs = Infinity;
+  #inFirstWave = 0;
+  #inLaterWaves = 0;
+
+  add(record: RequestRecord): void {
     const times = eventTimes(record);
-    if (times.length < 2) return false;
-    firstFinishMs = Math.min(firstFinishMs, times[times.length - 1]);
-    // The second token, since a separate prefill worker sends the first one before the request queues.
-    if (times[1] > firstFinishMs) laterWaves++;
-    else firstWave++;
-    return laterWaves >= firstWave;
-  };
+    if (times.length < 2) return;
+    this.#firstFinishMs = Math.min(this.#firstFinishMs, times[times.length - 1]);
+    // The second token decides, since a separate prefill worker sends the first one before the request queues.
+    if (times[1] > this.#firstFinishMs) this.#inLaterWaves++;
+    else this.#inFirstWave++;
+  }
+
+  get hasSecondWaveEnded(): boolean {
+    return this.#inLaterWaves > 0 && this.#inLaterWaves >= this.#inFirstWave;
+  }
 }
 
-function optionsOf(
-  { target, repeat, attentionDp }: Connection,
-  { kind, isl, osl, concurrency }: Point,
+function workloadOf(
+  { target, repeat, attentionDp }: ServerConnection,
+  { kind, isl, osl, concurrency }: SweepPoint,
 ): ServingBenchmarkOptions {
-  const shared = {
+  const common = {
     randomInputLen: isl,
     randomRangeRatio: 1,
     maxConcurrency: concurrency,
@@ -88,8 +100,16 @@ function optionsOf(
     repeat,
     sample: false,
   };
-  if (kind === "prefill") return { ...shared, randomOutputLen: osl, warmupRequests: WARM_UPS * attentionDp };
-  // The pass of one token fills the cache. With no request between the passes, a prompt goes to the same rank in both.
-  const seed = Number(target.seed) + 2003 * isl + concurrency;
-  return { ...shared, randomOutputLen: [1, osl], nonce: false, seed, warmupRequests: 0 };
+  if (kind === "prefill") {
+    return { ...common, randomOutputLen: osl, warmupRequests: PREFILL_WARM_UPS * attentionDp };
+  }
+  return {
+    ...common,
+    // A first pass of one token fills the cache, and the second is timed.
+    randomOutputLen: [1, osl],
+    nonce: false,
+    seed: Number(target.seed) + SEED_STEP_PER_TOKEN * isl + concurrency,
+    // With no request between the passes, a prompt goes to the same rank in both.
+    warmupRequests: 0,
+  };
 }

@@ -1,5 +1,7 @@
+// The method that measures: it sends each point's requests to a running server, or to a simulator that it starts.
 import { randomInt } from "node:crypto";
-import { Masker } from "@llmkit/core";
+import { MASK, Masker } from "@llmkit/core";
+import type { ServerLimits } from "@llmkit/engines";
 import {
   type BackendName,
   LoadError,
@@ -10,20 +12,20 @@ import {
 } from "@llmkit/load";
 import { findGpuSheet } from "@llmkit/model";
 import { spawnSimulator } from "@llmkit/simulator";
-import { invalidOption, ProfilerError } from "../error.js";
-import type { Hardware } from "../profile/tables.js";
-import type { Settings } from "../settings.js";
+import { blameOption, wrapError } from "../error.js";
+import { DEFAULT_TIMEOUT_MINUTES } from "../option-table.js";
+import type { ProfileSettings } from "../options.js";
+import type { SweepPoint } from "../sweep/grid.js";
 import type { Deployment, Method } from "./method.js";
-import { limitWarnings, readLimits, type ServerLimits } from "./server-limits.js";
-import type { Connection } from "./server-load.js";
-import { measureOn } from "./server-point.js";
+import { limitWarnings, readLimits } from "./server-limits.js";
+import { PREFILL_WARM_UPS, type ServerConnection } from "./server-load.js";
+import { measurePoint } from "./server-point.js";
 
-const STALL_MS = 1_800_000;
-// For the expected time only: a mid-sized model on one GPU.
-const TYPICAL = { itlMs: 30, prefillMsPerToken: 0.1 };
-// Small and quick, so that the whole flow takes about a minute. With a quicker step, a busy machine would read the
-// tokens in bursts, and the points would fail as buffered.
-const SIMULATED = {
+/**
+ * Small and quick, so that the whole flow takes about a minute. With a quicker step, a busy machine would read the
+ * tokens in bursts, and the points would fail as buffered.
+ */
+const SIMULATOR_OPTIONS = {
   timing: "batching",
   kvTokens: 32_768,
   contextLength: 4096,
@@ -34,98 +36,110 @@ const SIMULATED = {
   decodeMsPerKvToken: 0.00003,
 } as const;
 
-export async function openServer(settings: Settings): Promise<Method> {
-  if (settings.simulate && settings.baseUrl !== undefined)
-    throw invalidOption("baseUrl", "a simulated run starts its own server");
-  const simulator = settings.simulate ? await spawnSimulator(SIMULATED) : undefined;
-  const close = async (): Promise<void> => void (await simulator?.close());
+// These two only give a dry run its expected time. The first is that of a mid-sized model on one GPU.
+const TYPICAL_SPEED = { itlMs: 30, prefillMsPerToken: 0.1 };
+const SIMULATOR_SPEED = { itlMs: 1.5, prefillMsPerToken: SIMULATOR_OPTIONS.prefillMsPerToken };
+
+export async function openServer(settings: ProfileSettings): Promise<Method> {
+  if (settings.simulate && settings.baseUrl !== undefined) {
+    throw blameOption("baseUrl", "a simulated run starts its own server");
+  }
+  const simulator = settings.simulate ? await spawnSimulator(SIMULATOR_OPTIONS) : undefined;
+  const close = async (): Promise<void> => {
+    await simulator?.close();
+  };
   try {
-    return { ...(await attach(settings, simulator?.url ?? settings.baseUrl)), close };
+    const connection = await connect(settings, simulator?.url ?? settings.baseUrl);
+    return {
+      deployment: connection.deployment,
+      measure: (point) => measurePoint(connection, point),
+      expectedMs: (point) => expectedMs(settings, point),
+      close,
+    };
   } catch (cause) {
     await close();
     if (!(cause instanceof LoadError)) throw cause;
-    throw new ProfilerError(cause.code === "invalid-option" ? cause.code : "unavailable", cause.message, {
-      option: cause.option,
-      cause,
-    });
+    throw wrapError(cause.code === "invalid-option" ? "invalid-option" : "unavailable", cause);
   }
 }
 
-async function attach(settings: Settings, baseUrl: string | undefined): Promise<Omit<Method, "close">> {
-  const { apiKey, model, tokenizer, signal, repeat = 1, attentionDpSize, timeoutMs = STALL_MS } = settings;
-  const { inheritedApiKey } = settings;
+async function connect(settings: ProfileSettings, baseUrl: string | undefined): Promise<ServerConnection> {
+  const { apiKey, inheritedApiKey, signal } = settings;
   const target: ServingBenchmarkOptions = {
-    ...{ baseUrl, apiKey, tokenizer, signal, timeoutMs },
+    baseUrl,
+    apiKey,
     inheritedApiKey,
-    model: settings.simulate ? undefined : model,
+    signal,
+    tokenizer: settings.tokenizer,
+    timeoutMs: settings.timeoutMs ?? DEFAULT_TIMEOUT_MINUTES * 60_000,
+    model: settings.simulate ? undefined : settings.model,
     backend: settings.backend as BackendName | undefined,
     seed: settings.seed ?? randomInt(2 ** 31),
   };
+  // This refuses a bad URL or backend before the server is asked anything.
   planServingBenchmark(target);
   const client = await openClient({ baseUrl, apiKey, inheritedApiKey, signal });
-  const { engine, version, models, simulated, contextLength, maxRunning } = client.server;
-  const limits = await readLimits(client);
-  const { maxKvTokens, own } = limits;
-  const url = settings.simulate ? undefined : baseUrl && recordedUrl(baseUrl);
-  const deployment: Deployment = {
-    source: simulated ? "simulated" : "measured",
-    model: target.model ?? models[0],
-    numGpus: settings.numGpus ?? limits.numGpus ?? 1,
-    hardware: { ...hardwareOf(settings, client.server, limits), url },
-    maxKvTokens,
-    maxContextLength: contextLength,
-    maxRunningRequests: limits.maxRunning ?? maxRunning,
-    settings: {
-      ...{
-        method: "server",
-        engine,
-        version,
-        backend: settings.backend,
-        repeat,
-        server: { ...own, maxKvTokens, maxRunning },
-      },
-      url,
-    },
-    warnings: limitWarnings(settings, limits, client.server),
-  };
-  const { itlMs, prefillMsPerToken } = settings.simulate ? { itlMs: 1.5, ...SIMULATED } : TYPICAL;
-  const connection: Connection = {
+  const deployment = deploymentOf(settings, target, client.server, await readLimits(client));
+  return {
     target,
     deployment,
-    repeat,
-    attentionDp: attentionDpSize,
-    maxKvTokens: settings.maxKvTokens ?? maxKvTokens ?? Infinity,
-    maxContextLength: settings.maxContextLength ?? contextLength ?? Infinity,
-  };
-  return {
-    deployment,
-    measure: (point) => measureOn(connection, point),
-    expectedMs: ({ kind, isl, osl, concurrency }) =>
-      kind === "decode"
-        ? concurrency * isl * prefillMsPerToken + repeat * osl * itlMs
-        : (3 + (repeat * concurrency) / attentionDpSize) * (isl * prefillMsPerToken + osl * itlMs),
+    repeat: settings.repeat,
+    attentionDp: settings.attentionDpSize,
+    maxKvTokens: settings.maxKvTokens ?? deployment.maxKvTokens ?? Infinity,
+    maxContextLength: settings.maxContextLength ?? deployment.maxContextLength ?? Infinity,
   };
 }
 
-/** Without its login, since a server is the same one whoever logs in to it. */
+function deploymentOf(
+  settings: ProfileSettings,
+  target: ServingBenchmarkOptions,
+  server: ServerDescription,
+  limits: ServerLimits,
+): Deployment {
+  const { gpu, baseUrl, backend, repeat } = settings;
+  const { engine, version, maxRunning } = server;
+  const { maxKvTokens } = limits;
+  const url = baseUrl && recordedUrl(baseUrl);
+  return {
+    source: server.simulated ? "simulated" : "measured",
+    model: target.model ?? server.models[0],
+    numGpus: settings.numGpus ?? limits.numGpus ?? 1,
+    hardware: {
+      gpu: gpu && (findGpuSheet(gpu)?.name ?? gpu),
+      weights: limits.hardware?.weights,
+      kvDtype: limits.hardware?.kvDtype,
+      engine: [engine, version].filter(Boolean).join(" ") || undefined,
+      parallelism: limits.hardware?.parallelism,
+      kvTokens: maxKvTokens,
+      url,
+    },
+    maxKvTokens,
+    maxContextLength: server.contextLength,
+    maxRunningRequests: limits.maxRunning ?? maxRunning,
+    settings: {
+      method: "server",
+      engine,
+      version,
+      backend,
+      repeat,
+      server: { ...limits.settings, maxKvTokens, maxRunning },
+      url,
+    },
+    warnings: limitWarnings(settings, limits, server),
+  };
+}
+
+/** The URL without its login, since a server is the same one whoever logs in to it. */
 function recordedUrl(baseUrl: string): string {
-  return new Masker().maskUrl(baseUrl).replace("***@", "");
+  return new Masker().maskUrl(baseUrl).replace(`${MASK}@`, "");
 }
 
-function hardwareOf(
-  { gpu }: Settings,
-  { engine, version }: ServerDescription,
-  { own = {}, maxKvTokens }: ServerLimits,
-): Hardware {
-  const kvDtype = own.kv_cache_dtype ?? own.cache_dtype;
-  const sizes = ["tp", "pp", "ep"].filter((name) => own[`${name}_size`] !== undefined);
-  return {
-    gpu: gpu && (findGpuSheet(gpu)?.name ?? gpu),
-    // SGLang states null when it takes the checkpoint's own format.
-    weights: "quantization" in own ? String(own.quantization ?? "the checkpoint's") : undefined,
-    kvDtype: kvDtype ? String(kvDtype) : undefined,
-    engine: [engine, version].filter(Boolean).join(" ") || undefined,
-    parallelism: sizes.map((name) => `${name}=${own[`${name}_size`]}`).join(" ") || undefined,
-    kvTokens: maxKvTokens,
-  };
+function expectedMs(
+  { simulate, repeat, attentionDpSize }: ProfileSettings,
+  { kind, isl, osl, concurrency }: SweepPoint,
+): number {
+  const { itlMs, prefillMsPerToken } = simulate ? SIMULATOR_SPEED : TYPICAL_SPEED;
+  if (kind === "decode") return concurrency * isl * prefillMsPerToken + repeat * osl * itlMs;
+  const requestsPerRank = PREFILL_WARM_UPS + (repeat * concurrency) / attentionDpSize;
+  return requestsPerRank * (isl * prefillMsPerToken + osl * itlMs);
 }

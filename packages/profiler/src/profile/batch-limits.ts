@@ -1,4 +1,5 @@
 // Tells a limit on requests from a limit of the KV pool, given the batches that ran and those that were full.
+import type { KvLimit } from "@llmkit/results";
 
 /** A pool rounds each request up to whole blocks and keeps a reserve, so it is full at this share of its size. */
 const FULL_POOL_SHARE = 0.9;
@@ -7,12 +8,6 @@ export interface Batch {
   requests: number;
   /** The prompt and output tokens of each. */
   requestTokens: number;
-}
-
-/** The KV pool held `kvTokens` of requests of this length, and is not known to hold more. */
-export interface KvLimit {
-  requestTokens: number;
-  kvTokens: number;
 }
 
 export interface BatchLimits {

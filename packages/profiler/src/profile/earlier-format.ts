@@ -1,14 +1,19 @@
-// An earlier profile.json has only some codes of its sweep's warnings, and no hardware. Its saved points have both.
+// The first release's profile.json has only some codes of its sweep's warnings, and no hardware. This recovers both
+// from the points that the sweep saved.
 import { readdir } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { loadResult, type Warning } from "@llmkit/results";
-import { doubtsAmong } from "./doubts.js";
-import { type About, type Hardware, POINTS_FOLDER } from "./tables.js";
+import { onePerCode } from "./doubts.js";
+import { type Hardware, POINTS_FOLDER, type ProfileMetadata } from "./tables.js";
 
 /** Adds what `workDir` still knows. A profile that was copied without its points keeps its codes. */
-export async function completeAbout(about: About, workDir: string, kind: string): Promise<About> {
-  if (about.warnings) return about;
-  const folder = join(workDir, POINTS_FOLDER, basename(String(about.id)));
+export async function completeMetadata(
+  metadata: ProfileMetadata,
+  workDir: string,
+  kind: string,
+): Promise<ProfileMetadata> {
+  if (metadata.warnings) return metadata;
+  const folder = join(workDir, POINTS_FOLDER, basename(String(metadata.id)));
   const names = await readdir(folder).catch(() => []);
   const pointWarnings: Warning[] = [];
   let hardware: Hardware | undefined;
@@ -18,14 +23,14 @@ export async function completeAbout(about: About, workDir: string, kind: string)
     pointWarnings.push(...point.warnings);
     hardware ??= hardwareIn(point.cases[0].settings);
   }
-  const recovered = doubtsAmong(pointWarnings);
-  const codesOnly = (about.doubts ?? [])
+  const recovered = onePerCode(pointWarnings);
+  const codesOnly = (metadata.doubts ?? [])
     .filter((code) => !recovered.some((warning) => warning.code === code))
     .map((code) => ({ code, message: "its message was not saved" }));
-  return { ...about, isEarlierFormat: true, hardware, warnings: [...recovered, ...codesOnly] };
+  return { ...metadata, isEarlierFormat: true, hardware, warnings: [...recovered, ...codesOnly] };
 }
 
-/** The part that is safe to show: an earlier server's URL may hold a password. */
+/** Leaves out the server's URL, in which the first release may have saved a password. */
 function hardwareIn({ system, engine, backend }: Record<string, unknown>): Hardware {
   const text = (value: unknown): string | undefined => (typeof value === "string" ? value : undefined);
   return { gpu: text(system), engine: text(system ? backend : engine) };

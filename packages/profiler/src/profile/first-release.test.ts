@@ -2,11 +2,10 @@
 import { cpSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { compareResults, loadResult } from "@llmkit/results";
 import { expect, test } from "vitest";
 import { scratchFolder } from "../../../../test/scratch.js";
-import { hasPublished, measuredH200, servedSilently } from "../../test/harness.js";
-import { runProfile, sizeDeployment } from "../index.js";
+import { hasPublished, measuredH200 } from "../../test/harness.js";
+import { sizeDeployment } from "../index.js";
 import { withoutQueuedPoints } from "./queued-points.js";
 import { readTable } from "./read.js";
 
@@ -15,8 +14,8 @@ const workDir = join(saved, "profile");
 const load = { requestRate: 20, isl: 200, osl: 16, ttftMs: 1e5, itlMs: 1e4 };
 
 test("its profile opens, and is planned for the two requests that ran and not the 17 that it records", async () => {
-  const { table, about } = await readTable(workDir, "decode");
-  expect([table.z_itl.length, about.doubts, about.maxRunningRequests]).toEqual([4, [], undefined]);
+  const { table, metadata } = await readTable(workDir, "decode");
+  expect([table.z_itl.length, metadata.doubts, metadata.maxRunningRequests]).toEqual([4, [], undefined]);
   const { sizing, warnings } = await sizeDeployment({ ...load, workDir });
   // Two requests take 15 steps of 32 ms and two prefills, so a replica ends 3.9 a second.
   expect([sizing.maxBatch, sizing.colocated.replicas]).toEqual([2, 6]);
@@ -45,23 +44,17 @@ test("a profile.json with a bad field is refused by the field's name", async () 
   await expect(readTable(copy, "decode")).rejects.toThrow("kvLimits");
 });
 
-test("its result compares with a new sweep of the same server", { timeout: 120_000 }, async () => {
-  const faults = [{ kind: "empty-server-info" }, { kind: "no-usage" }];
-  const { options } = await servedSilently({ maxRunning: 2, faults });
-  const now = await runProfile({
-    ...options,
-    sweep: "both",
-    osl: 16,
-    prefillGranularity: 3,
-    maxKvTokens: 2000,
+test("a profile in Dynamo's form shows the limit beyond which its requests queued", () => {
+  // A server that runs 16 requests at once, at 10 ms a step.
+  const points = [500, 2000].flatMap((context) => [1, 10, 40].map((batch) => ({ context, batch })));
+  const { queuedCount, runningLimit, kvLimits } = withoutQueuedPoints({
+    x_kv_usage: points.map(({ context, batch }) => (context * batch) / 100_000),
+    y_context_length: points.map(({ context }) => context),
+    z_itl: points.map(() => 10),
+    z_thpt_per_gpu: points.map(({ batch }) => 100 * Math.min(batch, 16)),
+    max_kv_tokens: [100_000],
   });
-  const { comparison } = compareResults([await loadResult(join(saved, "result.json"))], [now]);
-  // Only the port differs, and the two points that never ran at their concurrency are gone.
-  expect(comparison.cases.map(({ settings }) => settings.map(({ key }) => key))).toEqual(
-    Array(6).fill(["url"]),
-  );
-  expect(comparison.cases.flatMap(({ workDifferences = [] }) => workDifferences)).toEqual([]);
-  expect(comparison.onlyInBase).toEqual([expect.stringContaining("n=17"), expect.stringContaining("n=3")]);
+  expect([queuedCount, runningLimit, kvLimits]).toEqual([2, 16, []]);
 });
 
 test.skipIf(!hasPublished)("Dynamo's measured profile queued beyond vLLM's 1,024 requests", async () => {

@@ -11,13 +11,14 @@ import { type DecodePoint, type DecodeTable, decodePoints } from "./tables.js";
  */
 const MIN_RUNNING_SHARE = 0.85;
 
-export interface Unqueued extends BatchLimits {
+/** The points whose requests ran together, and the limits that the others showed. */
+export interface UnqueuedPoints extends BatchLimits {
   /** A queued point is left out, or moved to the batch that ran if that is the largest of its context. */
   points: DecodePoint[];
   queuedCount: number;
 }
 
-export function withoutQueuedPoints(table: DecodeTable): Unqueued {
+export function withoutQueuedPoints(table: DecodeTable): UnqueuedPoints {
   const all = decodePoints(table);
   const smallestBatch = Math.min(...all.map(({ batch }) => batch));
   const references = all.filter(({ batch }) => batch === smallestBatch);
@@ -37,9 +38,9 @@ export function withoutQueuedPoints(table: DecodeTable): Unqueued {
       .filter(inRow)
       .reduce((best, each) => (runningAt(each) > runningAt(best) ? each : best));
     const running = Math.max(smallestBatch, Math.round(runningAt(fullest)));
-    const largestSound = Math.max(0, ...points.filter(inRow).map(({ batch }) => batch));
-    if (running > largestSound) points.push({ ...fullest, batch: running });
-    full.push({ requests: Math.max(running, largestSound), requestTokens: context });
+    const largestUnqueued = Math.max(0, ...points.filter(inRow).map(({ batch }) => batch));
+    if (running > largestUnqueued) points.push({ ...fullest, batch: running });
+    full.push({ requests: Math.max(running, largestUnqueued), requestTokens: context });
   }
   // The table has a request's mean context and not its whole length, so the pool is taken as a little too small.
   const ran = points.map(({ batch, context }) => ({ requests: batch, requestTokens: context }));

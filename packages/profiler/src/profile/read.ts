@@ -1,70 +1,78 @@
-import { createHash } from "node:crypto";
+// Reads one sweep of a profile, ours or Dynamo's, and refuses a table that a plan could not rely on.
 import { existsSync } from "node:fs";
 import { readFile, stat } from "node:fs/promises";
-import { join } from "node:path";
-import { messageOf, readTextFile } from "@llmkit/core";
-import type { Warning } from "@llmkit/results";
+import { dirname, join } from "node:path";
+import { formatBytes, messageOf, readTextFile } from "@llmkit/core";
 import { decodeNpz } from "@llmkit/tensor";
 import { ProfilerError } from "../error.js";
-import type { KvLimit } from "./batch-limits.js";
-import { completeAbout } from "./earlier-format.js";
+import { completeMetadata } from "./earlier-format.js";
+import { readMetadata } from "./metadata.js";
 import {
-  ABOUT_FILE,
-  ABOUT_FORMAT,
-  type About,
+  COLUMNS,
   DATA_FILE,
   type DecodeTable,
-  folders,
-  keys,
+  MAX_FILE_BYTES,
+  PLANNER_FOLDERS,
   type PrefillTable,
+  type ProfileMetadata,
 } from "./tables.js";
 
-const MOST_BYTES = 16 * 2 ** 20;
-const MOST_POINTS = 10_000;
+// No real profile comes near these two, so they only catch a file of another kind.
+const MAX_POINTS = 10_000;
+const MAX_VALUE = 1e15;
+const LFS_POINTER_START = "version https://git-lfs";
 
-type Kind = keyof typeof keys;
-type Tables = { decode: DecodeTable; prefill: PrefillTable };
+interface Tables {
+  decode: DecodeTable;
+  prefill: PrefillTable;
+}
 
-export interface Loaded<Table> {
+export interface LoadedProfile<Table> {
   path: string;
   /** Other profiles of this sweep in the work folder. */
   ignored: string[];
   table: Table;
   /** Absent for a profile of Dynamo's own. */
-  about?: About;
+  metadata?: ProfileMetadata;
 }
 
-/** One sweep of a profile, from where Dynamo's planner looks, or from a decode sweep's own folder. */
-export async function readTable<Of extends Kind>(workDir: string, kind: Of): Promise<Loaded<Tables[Of]>> {
-  const places = [
-    join(folders[kind], DATA_FILE),
-    `${kind}_raw_data.json`,
-    ...(kind === "decode" ? [DATA_FILE] : []),
-  ];
-  const [path, ...ignored] = places.map((place) => join(workDir, place)).filter(existsSync);
+/** Looks first where Dynamo's planner does, and then where a decode sweep on its own writes. */
+export async function readTable<Kind extends keyof Tables>(
+  workDir: string,
+  kind: Kind,
+): Promise<LoadedProfile<Tables[Kind]>> {
+  const places = [join(PLANNER_FOLDERS[kind], DATA_FILE), `${kind}_raw_data.json`];
+  if (kind === "decode") places.push(DATA_FILE);
+  const [path, ...otherPaths] = places.map((place) => join(workDir, place)).filter(existsSync);
   if (!path) {
     const message = `${workDir} has no ${kind} profile, which would be ${places.join(" or ")}; make one with the ${kind} sweep`;
     throw new ProfilerError("bad-profile", message, { option: "workDir" });
   }
   try {
-    if ((await stat(path)).size > MOST_BYTES) throw new Error("it is over 16 MiB, too large for a profile");
+    if ((await stat(path)).size > MAX_FILE_BYTES) {
+      throw new Error(`it is over ${formatBytes(MAX_FILE_BYTES)}, too large for a profile`);
+    }
     if (path.endsWith(".json")) {
-      const content = JSON.parse(quotePythonNumbers(await readTextFile(path, MOST_BYTES)));
-      return { path, ignored, table: checked(kind, (key) => content?.[key]) };
+      const content = JSON.parse(quotePythonNumbers(await readTextFile(path, MAX_FILE_BYTES)));
+      return { path, ignored: otherPaths, table: checkTable(kind, (column) => content?.[column]) };
     }
     const bytes = await readFile(path);
-    if (bytes.toString("latin1", 0, 23) === "version https://git-lfs")
+    if (bytes.toString("latin1", 0, LFS_POINTER_START.length) === LFS_POINTER_START) {
       throw new Error("it is a Git LFS pointer; run `git lfs pull`");
+    }
     const arrays = decodeNpz(bytes);
-    const table = checked(kind, (key) => arrays.get(key)?.().values);
-    const about = await readAbout(join(path, ".."), bytes);
-    const others = await withoutCopies(ignored, bytes);
-    return { path, ignored: others, table, about: about && (await completeAbout(about, workDir, kind)) };
+    const table = checkTable(kind, (column) => arrays.get(column)?.().values);
+    const metadata = await readMetadata(dirname(path), bytes);
+    return {
+      path,
+      ignored: await withoutCopies(otherPaths, bytes),
+      table,
+      metadata: metadata && (await completeMetadata(metadata, workDir, kind)),
+    };
   } catch (cause) {
     if (cause instanceof ProfilerError) throw cause;
-    throw new ProfilerError("bad-profile", `cannot read ${path}: ${messageOf(cause).replace(/\s+/g, " ")}`, {
-      cause,
-    });
+    const reason = messageOf(cause).replace(/\s+/g, " ");
+    throw new ProfilerError("bad-profile", `cannot read ${path}: ${reason}`, { cause });
   }
 }
 
@@ -82,58 +90,32 @@ async function withoutCopies(paths: string[], bytes: Buffer): Promise<string[]> 
   return paths.filter((_, index) => !copies[index]);
 }
 
-function checked<Of extends Kind>(kind: Of, read: (key: string) => unknown): Tables[Of] {
-  const columns = keys[kind].map((key): [string, number[]] => {
-    const values = [read(key) ?? []].flat();
-    if (values.length === 0) throw new Error(`it has no ${key}, or an empty one`);
-    if (values.length > MOST_POINTS) throw new Error(`${key} has over ${MOST_POINTS} points`);
-    const bad = values.findIndex((value) => !(typeof value === "number" && value > 0 && value < 1e15));
-    if (bad >= 0) {
-      // JSON.stringify would show an npz file's NaN as null.
-      const shown = typeof values[bad] === "number" ? values[bad] : JSON.stringify(values[bad]);
-      throw new Error(`${key}[${bad}] is ${shown}, not a number above 0`);
+function checkTable<Kind extends keyof Tables>(
+  kind: Kind,
+  readColumn: (name: string) => unknown,
+): Tables[Kind] {
+  const names = COLUMNS[kind];
+  const table = Object.fromEntries(names.map((name) => [name, checkColumn(name, readColumn(name))]));
+  const pointCount = table[names[0]].length;
+  for (const name of names) {
+    const expectedLength = name === "max_kv_tokens" ? 1 : pointCount;
+    if (table[name].length !== expectedLength) {
+      throw new Error(`${name} has ${table[name].length} values, and ${names[0]} has ${pointCount}`);
     }
-    return [key, values as number[]];
-  });
-  const [[first, { length }]] = columns;
-  const odd = columns.find(([key, values]) => values.length !== (key === "max_kv_tokens" ? 1 : length));
-  if (odd) throw new Error(`${odd[0]} has ${odd[1].length} values, and ${first} has ${length}`);
-  return Object.fromEntries(columns) as Tables[Of];
-}
-
-/** Undefined if there is none, or if it is about another npz than these bytes. */
-export async function readAbout(folder: string, npz: Uint8Array): Promise<About | undefined> {
-  const path = join(folder, ABOUT_FILE);
-  if (!existsSync(path)) return undefined;
-  const refuse = (problem: string): never => {
-    throw new ProfilerError("bad-profile", `${path} ${problem}`);
-  };
-  const about = await readTextFile(path, MOST_BYTES)
-    .then(JSON.parse)
-    .catch(() => refuse("is not readable JSON; restore it, or delete it"));
-  if (!String(about?.format).startsWith("llmkit-profile/")) return undefined;
-  if (about.format !== ABOUT_FORMAT) refuse(`has the format ${about.format}, which needs a newer llmkit`);
-  const isCount = (value: number): boolean => Number.isInteger(value) && value > 0;
-  const isValid = {
-    numGpus: isCount(about.numGpus),
-    attentionDpSize: isCount(about.attentionDpSize),
-    maxRunningRequests: isCount(about.maxRunningRequests ?? 1),
-    doubts: Array.isArray(about.doubts ?? []),
-    warnings: isListOf<Warning>(about.warnings, ({ code, message }) => Boolean(code && message)),
-    kvLimits: isListOf<KvLimit>(
-      about.kvLimits,
-      (limit) => isCount(limit.requestTokens) && isCount(limit.kvTokens),
-    ),
-    model: typeof (about.model ?? "") === "string",
-    source: ["measured", "simulated", "estimated"].includes(about.source),
-  };
-  for (const [field, valid] of Object.entries(isValid)) {
-    if (!valid) refuse(`has a value of ${field} that is not valid; restore the file, or delete it`);
   }
-  return about.sha256 === createHash("sha256").update(npz).digest("hex") ? about : undefined;
+  return table as Tables[Kind];
 }
 
-/** An absent list is valid. */
-function isListOf<Item>(list: unknown, isValid: (item: Item) => boolean): boolean {
-  return list === undefined || (Array.isArray(list) && list.every((item) => item && isValid(item)));
+/** Dynamo's JSON has `max_kv_tokens` as one number, and its npz as an array. */
+function checkColumn(name: string, content: unknown): number[] {
+  const values: unknown[] = [content ?? []].flat();
+  if (values.length === 0) throw new Error(`it has no ${name}, or an empty one`);
+  if (values.length > MAX_POINTS) throw new Error(`${name} has over ${MAX_POINTS} points`);
+  for (const [index, value] of values.entries()) {
+    if (typeof value === "number" && value > 0 && value < MAX_VALUE) continue;
+    // JSON.stringify would show an npz file's NaN as null.
+    const text = typeof value === "number" ? value : JSON.stringify(value);
+    throw new Error(`${name}[${index}] is ${text}, not a number above 0`);
+  }
+  return values as number[];
 }

@@ -1,22 +1,23 @@
 // A profile as Dynamo's planner reads it. Times are in milliseconds.
 import { basename, join } from "node:path";
-import type { Case, Warning } from "@llmkit/results";
-import type { KvLimit } from "./batch-limits.js";
+import { MIB } from "@llmkit/core";
+import type { Case, KvLimit, Warning } from "@llmkit/results";
 
-export const keys = {
+/** The arrays in each sweep's npz, by Dynamo's names. */
+export const COLUMNS = {
   decode: ["x_kv_usage", "y_context_length", "z_itl", "z_thpt_per_gpu", "max_kv_tokens"],
   prefill: ["prefill_isl", "prefill_ttft", "prefill_thpt_per_gpu"],
 } as const;
 
-export type DecodeTable = Record<(typeof keys.decode)[number], number[]>;
-export type PrefillTable = Record<(typeof keys.prefill)[number], number[]>;
+export type DecodeTable = Record<(typeof COLUMNS.decode)[number], number[]>;
+export type PrefillTable = Record<(typeof COLUMNS.prefill)[number], number[]>;
 
 export interface DecodePoint {
   batch: number;
   /** A request's mean length while it decodes. */
   context: number;
   itlMs: number;
-  /** Tokens a second. */
+  /** Tokens a second on each GPU. */
   perGpu: number;
 }
 
@@ -30,25 +31,28 @@ export function decodePoints(table: DecodeTable): DecodePoint[] {
   }));
 }
 
-export const folders = {
+/** Where Dynamo's planner looks for each sweep. */
+export const PLANNER_FOLDERS = {
   decode: "selected_decode_interpolation",
   prefill: "selected_prefill_interpolation",
 } as const;
 export const DATA_FILE = "raw_data.npz";
-/** Ours, beside the npz: what Dynamo's format has no place for. */
-export const ABOUT_FILE = "profile.json";
-export const ABOUT_FORMAT = "llmkit-profile/1";
-
+/** llmkit's own file beside the npz, for what Dynamo's format has no place for. */
+export const METADATA_FILE = "profile.json";
 export const POINTS_FOLDER = "points";
+export const MAX_FILE_BYTES = 16 * MIB;
 
 /** The files and folders in a work folder that a sweep writes or a plan reads. They need not exist. */
 export function profilePaths(workDir: string): string[] {
   const names = [
     DATA_FILE,
-    ABOUT_FILE,
+    METADATA_FILE,
     POINTS_FOLDER,
-    ...Object.keys(keys).map((kind) => `${kind}_raw_data.json`),
-    ...Object.values(folders).flatMap((folder) => [join(folder, DATA_FILE), join(folder, ABOUT_FILE)]),
+    ...Object.keys(COLUMNS).map((kind) => `${kind}_raw_data.json`),
+    ...Object.values(PLANNER_FOLDERS).flatMap((folder) => [
+      join(folder, DATA_FILE),
+      join(folder, METADATA_FILE),
+    ]),
   ];
   return names.map((name) => join(workDir, name));
 }
@@ -59,7 +63,7 @@ export interface Hardware {
   /** The weights' dtype or quantisation. */
   weights?: string;
   kvDtype?: string;
-  /** With its version. */
+  /** The engine's name and version. */
   engine?: string;
   /** How the model is split over the GPUs. */
   parallelism?: string;
@@ -68,7 +72,8 @@ export interface Hardware {
   kvTokens?: number;
 }
 
-export interface About {
+/** The content of profile.json. */
+export interface ProfileMetadata {
   /** Names the set-up, and the folder of its points. */
   id: string;
   source: Case["source"];
@@ -83,15 +88,15 @@ export interface About {
   kvLimits?: KvLimit[];
   /** The sweep was cut short. */
   partial: boolean;
-  /** The codes of the warnings that make its figures doubtful, or its points fewer. */
+  /** The codes of `warnings`. The first release saved only these. */
   doubts?: string[];
-  /** Those warnings themselves. */
-  warnings?: Warning[];
+  /** The sweep's warnings that make the figures doubtful, or the points fewer. */
+  warnings?: Pick<Warning, "code" | "message">[];
   /** Set on reading a file without `warnings`. Its sweep did not check that a point's requests ran together. */
   isEarlierFormat?: boolean;
 }
 
-/** The same for a hub's name, a folder and its config. */
+/** A model's name without its owner or its folder, which is the same however the model was given. */
 export function shortName(model: string): string {
   return basename(model.replace(/\/config\.json$/, ""));
 }

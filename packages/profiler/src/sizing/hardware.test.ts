@@ -47,7 +47,7 @@ test("so is one of another model, but not one that only spells out a default", a
 const hardware = { engine: "vllm 0.36.0", url: "http://a:8000", kvTokens: 100_000 };
 const measured = (id, change = {}, more = {}) => ({
   gpus: 1,
-  about: { id, method: "server", model: "m", hardware: { ...hardware, ...change }, ...more },
+  metadata: { id, method: "server", model: "m", hardware: { ...hardware, ...change }, ...more },
 });
 
 test.each([

@@ -1,92 +1,85 @@
-// One replica under random arrivals, step by step. A waiting request is prefilled before decoding goes on.
-import { normalAt, streamKey, uniformAt } from "@llmkit/core";
+// A discrete-event simulation of one replica with continuous batching. A waiting request is prefilled before decoding
+// goes on, if the batch has room. Each decode step gives a token to every request in the batch. The clock jumps to the
+// next arrival or the next finish, so the cost does not depend on the replies' length.
 
-const REQUESTS = 16_000;
-/** The first ones meet an empty server, and the last ones no later arrivals. */
-const [WARM_UP, COOL_DOWN] = [0.15, 0.1];
-/** Beyond this many replicas, a sum of exponential gaps is drawn in one go. */
-const EXACT_GAPS = 6;
+// These shares of the requests are not counted: the first meet an empty server, and the last meet no later arrivals.
+const WARM_UP_SHARE = 0.15;
+const COOL_DOWN_SHARE = 0.1;
 
-export interface Engine {
+/** What a replica in one role does for each request. */
+export interface ServiceModel {
   /** 0 for a replica that only decodes. */
   prefillMs: number;
-  /** After the first token. 0 for a replica that only prefills. */
+  /** The decode steps after the first token. 0 for a replica that only prefills. */
   steps: number;
   maxBatch: number;
-  /** By batch size. */
+  /** A decode step's time, by batch size. */
   stepMs: Float64Array;
 }
 
-export interface Times {
+/** One value for each counted request. */
+export interface RequestLatencies {
   ttftMs: Float64Array;
   itlMs: Float64Array;
 }
 
-/** Gives the gaps, of mean 1, that one of `turns` replicas sees when they take random arrivals in turn. */
-export function gapMaker(seed: number, maxBatch: number): (turns: number) => Float64Array {
-  // A large batch needs many more requests than itself to settle.
-  const length = Math.min(400_000, Math.max(REQUESTS, 40 * maxBatch));
-  const made = new Map<number, Float64Array>();
-  const streams: Float64Array[] = [];
-  const stream = (index: number): Float64Array => {
-    const key = streamKey(seed, index);
-    streams[index] ??= new Float64Array(length).map((_, at) =>
-      index === 0 ? normalAt(key, at) : -Math.log(1 - uniformAt(key, at)),
-    );
-    return streams[index];
-  };
-  const make = (turns: number): Float64Array => {
-    let gaps = new Float64Array(length);
-    // Wilson and Hilferty's cube of a normal.
-    if (turns > EXACT_GAPS)
-      gaps = stream(0).map(
-        (normal) => Math.max(0, 1 - 1 / (9 * turns) + normal / (3 * Math.sqrt(turns))) ** 3,
-      );
-    else for (let turn = 1; turn <= turns; turn++) gaps = stream(turn).map((gap, at) => gaps[at] + gap);
-    const mean = gaps.reduce((sum, gap) => sum + gap) / length;
-    return gaps.map((gap) => gap / mean);
-  };
-  return (turns) => made.get(turns) ?? (made.set(turns, make(turns)).get(turns) as Float64Array);
-}
-
-/** The most requests a second that it can keep up with, however long they wait. */
-export function capacityOf({ prefillMs, steps, maxBatch, stepMs }: Engine): number {
+/** The most requests a second that a replica can keep up with, however long they wait. */
+export function capacityOf({ prefillMs, steps, maxBatch, stepMs }: ServiceModel): number {
   return 1000 / (prefillMs + (steps * stepMs[maxBatch]) / maxBatch);
 }
 
-/** Where it only decodes, the wait for a place counts towards the time per token, since the first has gone out. */
+/** `gaps` are the times between arrivals, with a mean of 1. */
 export function simulate(
-  { prefillMs, steps, maxBatch, stepMs }: Engine,
+  { prefillMs, steps, maxBatch, stepMs }: ServiceModel,
   ratePerS: number,
   gaps: Float64Array,
-): Times {
+): RequestLatencies {
   const count = gaps.length;
-  const [arrivals, firstAt, lastStep, ttftMs, itlMs] = Array.from(
-    { length: 5 },
-    () => new Float64Array(count),
-  );
-  for (let at = 0, clock = 0; at < count; at++) arrivals[at] = clock += (1000 * gaps[at]) / ratePerS;
+  const arrivalMs = arrivalTimes(gaps, ratePerS);
+  const firstTokenMs = new Float64Array(count);
+  const lastStep = new Float64Array(count);
+  const ttftMs = new Float64Array(count);
+  const itlMs = new Float64Array(count);
 
-  // All have the same length, so they end in the order that they began.
-  let [now, step, begun, ended] = [0, 0, 0, 0];
-  while (ended < count) {
-    const batch = begun - ended;
-    const hasRoom = begun < count && batch < maxBatch;
-    if (hasRoom && (batch === 0 || arrivals[begun] <= now)) {
-      now = Math.max(now, arrivals[begun]) + prefillMs;
-      firstAt[begun] = prefillMs > 0 ? now : arrivals[begun];
-      ttftMs[begun] = firstAt[begun] - arrivals[begun];
-      lastStep[begun++] = step + steps;
+  let nowMs = 0;
+  let step = 0;
+  // All requests have the same length, so they finish in order, and the batch is those from `finished` to `admitted`.
+  let admitted = 0;
+  let finished = 0;
+  while (finished < count) {
+    const batch = admitted - finished;
+    const canAdmit = admitted < count && batch < maxBatch;
+    if (canAdmit && (batch === 0 || arrivalMs[admitted] <= nowMs)) {
+      nowMs = Math.max(nowMs, arrivalMs[admitted]) + prefillMs;
+      // A request that reaches a decode replica has had its first token, so its wait counts towards its ITL.
+      firstTokenMs[admitted] = prefillMs > 0 ? nowMs : arrivalMs[admitted];
+      ttftMs[admitted] = firstTokenMs[admitted] - arrivalMs[admitted];
+      lastStep[admitted] = step + steps;
+      admitted++;
     } else {
-      const untilArrival = hasRoom ? Math.ceil((arrivals[begun] - now) / stepMs[batch]) : Infinity;
-      const taken = Math.min(untilArrival, lastStep[ended] - step);
-      now += taken * stepMs[batch];
-      step += taken;
+      const stepsToArrival = canAdmit ? Math.ceil((arrivalMs[admitted] - nowMs) / stepMs[batch]) : Infinity;
+      const stepsTaken = Math.min(stepsToArrival, lastStep[finished] - step);
+      nowMs += stepsTaken * stepMs[batch];
+      step += stepsTaken;
     }
-    for (; ended < begun && lastStep[ended] <= step; ended++)
-      itlMs[ended] = steps && (now - firstAt[ended]) / steps;
+    while (finished < admitted && lastStep[finished] <= step) {
+      itlMs[finished] = steps === 0 ? 0 : (nowMs - firstTokenMs[finished]) / steps;
+      finished++;
+    }
   }
-  const settled = (times: Float64Array): Float64Array =>
-    times.subarray(WARM_UP * count, (1 - COOL_DOWN) * count);
-  return { ttftMs: settled(ttftMs), itlMs: settled(itlMs) };
+  return { ttftMs: steadyPart(ttftMs), itlMs: steadyPart(itlMs) };
+}
+
+function arrivalTimes(gaps: Float64Array, ratePerS: number): Float64Array {
+  const times = new Float64Array(gaps.length);
+  let clockMs = 0;
+  for (let index = 0; index < gaps.length; index++) {
+    clockMs += (1000 * gaps[index]) / ratePerS;
+    times[index] = clockMs;
+  }
+  return times;
+}
+
+function steadyPart(values: Float64Array): Float64Array {
+  return values.subarray(WARM_UP_SHARE * values.length, (1 - COOL_DOWN_SHARE) * values.length);
 }

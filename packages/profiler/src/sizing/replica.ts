@@ -1,151 +1,146 @@
-// What one replica does with this workload, read from the profiles.
+// Reads from the profiles what one replica does with this workload: the time of a prefill, the time of a decode step
+// at each batch size, and the largest batch.
 import type { Warning } from "@llmkit/results";
 import { percentile } from "@llmkit/stats";
+import type { Demand } from "../options.js";
 import { requestsInPool } from "../profile/batch-limits.js";
-import { type Unqueued, withoutQueuedPoints } from "../profile/queued-points.js";
-import type { Loaded } from "../profile/read.js";
-import { type DecodeTable, decodePoints, type PrefillTable } from "../profile/tables.js";
+import { type UnqueuedPoints, withoutQueuedPoints } from "../profile/queued-points.js";
+import type { LoadedProfile } from "../profile/read.js";
+import { type DecodePoint, type DecodeTable, decodePoints, type PrefillTable } from "../profile/tables.js";
 import { fitSurface } from "../surface/fit.js";
-import type { Demand } from "./options.js";
+import { risingPolyline } from "../surface/polyline.js";
 
-/** Between these batch sizes the surface is taken as straight. */
-const KNOTS = 48;
+/** The surface is read at the ends of this many ranges of batch sizes, and taken as straight within each. */
+const BATCH_SEGMENTS = 48;
+/** However much of a prompt is cached, its prefill takes this share of the shortest profiled one. */
+const MIN_PREFILL_SHARE = 0.01;
+/** Waiting lowers a point's throughput and so raises the GPUs that it implies. A low percentile avoids such points. */
+const IMPLIED_GPUS_PERCENTILE = 25;
 
 export interface Replica {
   prefillGpus: number;
   decodeGpus: number;
-  /** The ranks of a prefill replica, which each take their own requests. */
-  prefillLanes: number;
-  decodeLanes: number;
+  /** The attention DP ranks, which each take their own requests. */
+  prefillRanks: number;
+  decodeRanks: number;
   /** One request's prefill, on a server that is otherwise idle. */
   prefillMs: number;
   /** The most requests that decode at once. 0 if not even one fits. */
   maxBatch: number;
-  largestProfiled: number;
+  maxProfiledBatch: number;
   stepMs(batch: number): number;
   warnings: Warning[];
 }
 
 export function replicaOf(
   demand: Demand,
-  prefill: Loaded<PrefillTable>,
-  decode: Loaded<DecodeTable>,
+  prefill: LoadedProfile<PrefillTable>,
+  decode: LoadedProfile<DecodeTable>,
 ): Replica {
-  const { isl, osl, prefixHitRate } = demand;
-  const [capacity] = decode.table.max_kv_tokens;
-  const { points: known, runningLimit, kvLimits, queuedCount } = soundPoints(decode);
-  const decodeLanes = decode.about?.attentionDpSize ?? Math.min(...known.map(({ batch }) => batch));
-  const largestProfiled = Math.max(...known.map(({ batch }) => batch));
-  const batchUnder = (running: number): number =>
-    Math.min(
-      demand.maxRunningRequests ?? running,
-      decodeLanes * Math.floor(capacity / decodeLanes / (isl + osl)),
-    );
+  const { isl, osl } = demand;
+  const { points, runningLimit, kvLimits, queuedCount } = usablePoints(decode);
+  const profiledBatches = points.map(({ batch }) => batch);
+  const maxProfiledBatch = Math.max(...profiledBatches);
+  // A sweep starts at one request a rank.
+  const decodeRanks = decode.metadata?.attentionDpSize ?? Math.min(...profiledBatches);
+  const prefillRanks = prefill.metadata?.attentionDpSize ?? decodeRanks;
+
+  const [kvTokens] = decode.table.max_kv_tokens;
+  const batchInCache = decodeRanks * Math.floor(kvTokens / decodeRanks / (isl + osl));
+  const batchUnder = (limit: number): number => Math.min(demand.maxRunningRequests ?? limit, batchInCache);
   // A server's own limit, where it is unknown, is at least the largest batch that was measured.
-  const statedBatch = batchUnder(decode.about?.maxRunningRequests ?? largestProfiled);
-  const maxBatch = Math.min(
-    runningLimit === undefined ? statedBatch : batchUnder(runningLimit),
-    requestsInPool(kvLimits, isl + osl),
-  );
-  const context = isl + osl / 2;
-  const surface = fitSurface(known);
-  const batches = [
-    ...new Set(
-      Array.from({ length: KNOTS + 1 }, (_, at) =>
-        Math.round(1 + (Math.max(2, maxBatch) - 1) * (at / KNOTS) ** 2),
-      ),
-    ),
-  ];
-  const stepMs = polyline(
-    batches,
-    rising(batches.map((batch) => surface.itlAt({ batch: Math.max(batch, decodeLanes), context }))),
-  );
+  const statedBatch = batchUnder(decode.metadata?.maxRunningRequests ?? maxProfiledBatch);
+  const runningBatch = runningLimit === undefined ? statedBatch : batchUnder(runningLimit);
+  const maxBatch = Math.min(runningBatch, requestsInPool(kvLimits, isl + osl));
+  const isLimitInferred = maxBatch === runningLimit || maxBatch < statedBatch;
 
-  const { prefill_isl, prefill_ttft, prefill_thpt_per_gpu } = prefill.table;
-  const lengths = [...new Set(prefill_isl)].sort((a, b) => a - b);
-  const meanAt = (length: number): number =>
-    percentile(
-      prefill_ttft.filter((_, at) => prefill_isl[at] === length),
-      50,
-    );
-  const ttftAt = polyline(lengths, rising(lengths.map(meanAt)));
-  // The tokens that are left still attend to those that were cached. The fixed part of a request stays.
-  const saved = Math.max(0, ttftAt(prefixHitRate * isl) - Math.max(0, ttftAt(0)));
-  const prefillLanes = prefill.about?.attentionDpSize ?? decodeLanes;
-
-  const implied = (gpus: number[]): number => Math.max(1, Math.round(percentile(gpus, 25)));
-  const outside = (what: string, value: number, sampled: number[]): Warning[] => {
-    const [low, high] = [Math.min(...sampled), Math.max(...sampled)];
-    const message = `${what} of ${value} tokens is outside the profile's ${low} to ${high}, so its time is extrapolated`;
-    return value < low || value > high ? [{ code: "extrapolated", message }] : [];
-  };
+  const meanContext = isl + osl / 2;
   return {
     prefillGpus:
-      demand.prefillGpus ??
-      prefill.about?.numGpus ??
-      implied(
-        prefill_isl.map(
-          (length, at) => (1000 * length * prefillLanes) / prefill_ttft[at] / prefill_thpt_per_gpu[at],
-        ),
-      ),
-    decodeGpus:
-      demand.decodeGpus ??
-      decode.about?.numGpus ??
-      implied(known.map(({ batch, itlMs, perGpu }) => (1000 * batch) / itlMs / perGpu)),
-    ...{ prefillLanes, decodeLanes, maxBatch, largestProfiled, stepMs },
-    prefillMs: Math.max(ttftAt(isl) - saved, 0.01 * ttftAt(lengths[0])),
+      demand.prefillGpus ?? prefill.metadata?.numGpus ?? impliedPrefillGpus(prefill.table, prefillRanks),
+    decodeGpus: demand.decodeGpus ?? decode.metadata?.numGpus ?? impliedDecodeGpus(points),
+    prefillRanks,
+    decodeRanks,
+    prefillMs: prefillTime(prefill.table, demand),
+    maxBatch,
+    maxProfiledBatch,
+    stepMs: stepTimes(points, meanContext, maxBatch, decodeRanks),
     warnings: [
-      ...outside("an input", isl, lengths),
-      ...outside("a mean context", context, decode.table.y_context_length),
-      ...queuedWarnings(queuedCount, maxBatch, maxBatch === runningLimit || maxBatch < statedBatch),
+      ...extrapolationWarnings("an input", isl, prefill.table.prefill_isl),
+      ...extrapolationWarnings("a mean context", meanContext, decode.table.y_context_length),
+      ...queuedWarnings(queuedCount, maxBatch, isLimitInferred),
     ],
   };
 }
 
-/** The points whose requests ran together, and the limits that the profile's own figures do not state. */
-function soundPoints({ table, about }: Loaded<DecodeTable>): Unqueued {
-  const mayHaveQueued = !about || (about.isEarlierFormat && about.method === "server");
+/** Dynamo's sweep, and that of the first release, did not check that a point's requests ran together. */
+function usablePoints({ table, metadata }: LoadedProfile<DecodeTable>): UnqueuedPoints {
+  const mayHaveQueued = !metadata || (metadata.isEarlierFormat && metadata.method === "server");
   if (mayHaveQueued) return withoutQueuedPoints(table);
-  return { points: decodePoints(table), kvLimits: about.kvLimits ?? [], queuedCount: 0 };
+  return { points: decodePoints(table), kvLimits: metadata.kvLimits ?? [], queuedCount: 0 };
+}
+
+/** A decode step's time by batch size, at this context length. */
+function stepTimes(
+  points: DecodePoint[],
+  context: number,
+  maxBatch: number,
+  ranks: number,
+): (batch: number) => number {
+  const surface = fitSurface(points);
+  // Quadratic spacing puts more knots at small batches, where the time bends most.
+  const knots = Array.from({ length: BATCH_SEGMENTS + 1 }, (_, index) =>
+    Math.round(1 + (Math.max(2, maxBatch) - 1) * (index / BATCH_SEGMENTS) ** 2),
+  );
+  const batches = [...new Set(knots)];
+  // A step with idle ranks takes as long as one with a request on each.
+  const times = batches.map((batch) => surface.itlAt({ batch: Math.max(batch, ranks), context }));
+  return risingPolyline(batches, times);
+}
+
+function prefillTime({ prefill_isl, prefill_ttft }: PrefillTable, { isl, prefixHitRate }: Demand): number {
+  const lengths = [...new Set(prefill_isl)].sort((a, b) => a - b);
+  const medianTtfts = lengths.map((length) => {
+    const ttfts = prefill_ttft.filter((_, index) => prefill_isl[index] === length);
+    return percentile(ttfts, 50);
+  });
+  const ttftAt = risingPolyline(lengths, medianTtfts);
+  // A hit saves the time of the prefix alone, since the other tokens still attend to it. The fixed cost stays.
+  const fixedMs = Math.max(0, ttftAt(0));
+  const savedMs = Math.max(0, ttftAt(prefixHitRate * isl) - fixedMs);
+  return Math.max(ttftAt(isl) - savedMs, MIN_PREFILL_SHARE * ttftAt(lengths[0]));
+}
+
+// Dynamo's files do not state a replica's GPUs. They are its whole throughput over its throughput per GPU.
+
+function impliedPrefillGpus(table: PrefillTable, ranks: number): number {
+  const { prefill_isl, prefill_ttft, prefill_thpt_per_gpu } = table;
+  return wholeGpus(
+    prefill_isl.map((isl, index) => (1000 * isl * ranks) / prefill_ttft[index] / prefill_thpt_per_gpu[index]),
+  );
+}
+
+function impliedDecodeGpus(points: DecodePoint[]): number {
+  return wholeGpus(points.map(({ batch, itlMs, perGpu }) => (1000 * batch) / itlMs / perGpu));
+}
+
+function wholeGpus(estimates: number[]): number {
+  return Math.max(1, Math.round(percentile(estimates, IMPLIED_GPUS_PERCENTILE)));
+}
+
+function extrapolationWarnings(what: string, tokens: number, profiled: number[]): Warning[] {
+  const min = Math.min(...profiled);
+  const max = Math.max(...profiled);
+  if (min <= tokens && tokens <= max) return [];
+  const message = `${what} of ${tokens} tokens is outside the profile's ${min} to ${max}, so its time is extrapolated`;
+  return [{ code: "extrapolated", severity: "inconclusive", message }];
 }
 
 /** A limit that is inferred from throughput is only a lower bound, so a plan that it decides is doubtful. */
-function queuedWarnings(queuedCount: number, maxBatch: number, decidesPlan: boolean): Warning[] {
+function queuedWarnings(queuedCount: number, maxBatch: number, isLimitInferred: boolean): Warning[] {
   if (queuedCount === 0) return [];
   const finding = `${queuedCount} decode points were not used at their concurrency, since their throughput shows that requests queued`;
-  if (!decidesPlan) return [{ code: "queued-points", message: finding }];
+  if (!isLimitInferred) return [{ code: "queued-points", severity: "note", message: finding }];
   const message = `${finding}; the plan takes ${maxBatch} requests at once, and a new sweep finds the exact limit`;
-  return [{ code: "doubtful-profile", message }];
-}
-
-/** The nearest values that never fall, by pooling neighbours that do. More work never takes less time. */
-function rising(values: readonly number[]): number[] {
-  const pools: { mean: number; size: number }[] = [];
-  for (const value of values) {
-    let pool = { mean: value, size: 1 };
-    for (let last = pools.at(-1); last && last.mean > pool.mean; last = pools.at(-1)) {
-      pools.pop();
-      pool = {
-        mean: (last.mean * last.size + pool.mean * pool.size) / (last.size + pool.size),
-        size: last.size + pool.size,
-      };
-    }
-    pools.push(pool);
-  }
-  return pools.flatMap(({ mean, size }) => Array(size).fill(mean));
-}
-
-/** It goes on straight beyond its ends. A single point is taken as proportional. */
-function polyline(xs: readonly number[], ys: readonly number[]): (x: number) => number {
-  return (x) => {
-    if (xs.length === 1) return (ys[0] * x) / xs[0];
-    const at = Math.max(
-      0,
-      Math.min(
-        xs.length - 2,
-        xs.findLastIndex((knot) => knot <= x),
-      ),
-    );
-    return ys[at] + ((ys[at + 1] - ys[at]) * (x - xs[at])) / (xs[at + 1] - xs[at]);
-  };
+  return [{ code: "doubtful-profile", severity: "inconclusive", message }];
 }

@@ -1,10 +1,10 @@
 import { encodeNpz } from "@llmkit/tensor";
 import { expect, test } from "vitest";
 import { scratchFolder } from "../../../../test/scratch.js";
-import { codesOf, estimated, estimatedH200, hasPublished, measuredH200 } from "../../test/harness.js";
-import { qwen30b } from "../../test/models.js";
+import { codesOf, estimatedH200, hasPublished, measuredH200 } from "../../test/harness.js";
 import { sizeDeployment } from "../index.js";
-import { gapMaker, simulate } from "./queue.js";
+import { ArrivalGaps } from "./arrivals.js";
+import { simulate } from "./queue.js";
 
 // A prefill takes 0.1 ms a token, and a step 10 ms and 0.5 ms a request, on 2 GPUs.
 const lengths = [100, 1000, 2000, 4000];
@@ -35,17 +35,17 @@ const size = (more) => sizeDeployment({ workDir: folderWith(), ...demand, ...mor
 const mean = (values) => values.reduce((sum, value) => sum + value) / values.length;
 
 test("the queue agrees with the theory of M/D/1, and of servers that share nothing", () => {
-  const gaps = gapMaker(1, 5000);
+  const gaps = new ArrivalGaps(1, 5000);
   const prefill = { prefillMs: 100, steps: 0, maxBatch: 1, stepMs: new Float64Array([1, 1]) };
-  const { ttftMs } = simulate(prefill, 7, gaps(1));
+  const { ttftMs } = simulate(prefill, 7, gaps.forOneOf(1));
   // Pollaczek and Khinchine: the mean wait is load / (2 (1 - load)) services, and 1 - load of the requests have none.
   expect(mean(ttftMs) / (100 + (100 * 0.7) / 0.6)).toBeCloseTo(1, 1);
   expect(ttftMs.filter((ms) => ms < 100.001).length / ttftMs.length).toBeCloseTo(0.3, 2);
   const roomy = { prefillMs: 0, steps: 100, maxBatch: 500, stepMs: new Float64Array(501).fill(10) };
   // A request waits for the step in progress, which is half a step on average.
-  expect(mean(simulate(roomy, 50, gaps(1)).itlMs)).toBeCloseTo(10.05, 2);
+  expect(mean(simulate(roomy, 50, gaps.forOneOf(1)).itlMs)).toBeCloseTo(10.05, 2);
   for (const turns of [1, 4, 30])
-    expect(turns * mean(gaps(turns).map((gap) => (gap - 1) ** 2))).toBeCloseTo(1, 1);
+    expect(turns * mean(gaps.forOneOf(turns).map((gap) => (gap - 1) ** 2))).toBeCloseTo(1, 1);
 });
 
 test("the pools leave room for queueing, where Dynamo's planner sizes for the mean", async () => {
@@ -105,34 +105,9 @@ test("a target that only an idle replica meets has an answer, and a load outside
   expect((await size({ ttftMs: 100 })).sizing.colocated.ttftMs).toBeCloseTo(100, 3);
   expect(codesOf(await size({ isl: 5000, ttftMs: 1000 }))).toEqual(["extrapolated", "extrapolated"]);
   const beyond = await size({ itlMs: 40, maxRunningRequests: 80 });
-  expect(beyond.warnings).toEqual([{ code: "extrapolated", message: expect.stringContaining("ends at 20") }]);
-});
-
-test("an MoE model's plan from the default grid is that of a grid that is dense around its load", async () => {
-  const model = scratchFolder({ "config.json": JSON.stringify(qwen30b) });
-  const replicasFrom = async (grid) => {
-    const { workDir } = await estimated({ model, sweep: "both", ...grid });
-    return (await size({ workDir, requestRate: 200, osl: 300 })).sizing.separate.decode.replicas;
-  };
-  const dense = await replicasFrom({
-    maxContextLength: 2500,
-    maxRunningRequests: 120,
-    interpolationGranularity: 12,
-  });
-  expect(Math.abs((await replicasFrom({ maxContextLength: 40_960 })) / dense - 1)).toBeLessThan(0.08);
-});
-
-test("a folder with two decode profiles, or of two models, is a warning, and so is attention DP", async () => {
-  const parallel = { sweep: "both", numGpus: 2, attentionDpSize: 2 };
-  const { workDir } = await estimated(parallel);
-  expect(codesOf(await size({ workDir }))).toEqual(["upper-bound"]);
-  const model = scratchFolder({ "config.json": JSON.stringify(qwen30b) });
-  await estimated({ workDir, model, sweep: "decode" });
-  await estimated({ workDir, model: workDir, ...parallel });
-  await estimated({ workDir, model, sweep: "prefill" });
-  const { warnings, sizing } = await size({ workDir });
-  expect(warnings[0].message).toMatch(/was read, and not .*raw_data.npz; prefill was profiled with/);
-  expect(sizing.profiles.map((profile) => profile.model)).toEqual([model, workDir]);
+  expect(beyond.warnings).toEqual([
+    { code: "extrapolated", severity: "inconclusive", message: expect.stringContaining("ends at 20") },
+  ]);
 });
 
 test("JSON with a BOM or in UTF-16 gives the same plan", async () => {
@@ -158,6 +133,11 @@ test("a bad profile names its file and its fault", async () => {
   const withNpz = (bytes) => scratchFolder({ "selected_decode_interpolation/raw_data.npz": bytes });
   expect(await failure(withNpz(npz))).toMatch(/raw_data.npz: it has no y_context_length/);
   expect(await failure(withNpz(npz.subarray(0, 150)))).toMatch(/raw_data.npz: the zip is truncated/);
+});
+
+test("a profile in Dynamo's form implies its GPUs", async () => {
+  const { prefill, decode } = (await size()).sizing.separate;
+  expect([prefill.gpus / prefill.replicas, decode.gpus / decode.replicas]).toEqual([2, 2]);
 });
 
 test.skipIf(!hasPublished)("Dynamo's published profiles imply their GPUs", async () => {

@@ -1,118 +1,143 @@
-// ITL over batch and context, as a Gaussian process: the trend, a smooth term for what that leaves, and noise.
+// Fits ITL over batch and context with Gaussian process regression.
+//
+// The kernel is a linear one on the trend's terms, plus a squared-exponential one for what the trend leaves, plus
+// noise. Its hyperparameters are the candidates with the best leave-one-out likelihood, which has a closed form
+// (Rasmussen and Williams, Gaussian Processes for Machine Learning, section 5.4.2).
+import { sum } from "@llmkit/core";
 import { inverse, Matrix } from "ml-matrix";
-import { dot, fitTrend, type Known, type Place } from "./trend.js";
+import { MAX_SURFACE_POINTS } from "../option-table.js";
+import { type DecodeLoad, dot, fitTrend, type ItlSample } from "./trend.js";
 
-/** More would cost seconds, and add nothing to a smooth surface. */
-const MOST_POINTS = 150;
-/** The smooth term's reach as a share of each axis, and its size and the noise's as shares of the ITL. */
-const REACHES = [0.35, 0.8];
-const SHAPES = [
-  { bend: 0.003, noise: 0.003 },
-  { bend: 0.01, noise: 0.04 },
-  { bend: 0.08, noise: 0.04 },
-  { bend: 0.2, noise: 0.04 },
-  { bend: 0.1, noise: 0.005 },
+/** The candidates for the smooth term's length scale, as shares of each axis. */
+const LENGTH_SCALES = [0.35, 0.8];
+/** The candidates for the standard deviations of the smooth term and of the noise, as shares of the ITL. */
+const DEVIATIONS = [
+  { amplitude: 0.003, noise: 0.003 },
+  { amplitude: 0.01, noise: 0.04 },
+  { amplitude: 0.08, noise: 0.04 },
+  { amplitude: 0.2, noise: 0.04 },
+  { amplitude: 0.1, noise: 0.005 },
 ];
-/** Wide enough to leave the trend to the points. */
+/** A prior that is wide enough to leave the trend to the samples. */
 const TREND_VARIANCE = 100;
+/** No prediction is below this share of the lowest measured ITL. */
+const MIN_ITL_SHARE = 0.5;
 
 export interface Surface {
-  itlAt(place: Place): number;
-  /** The standard deviation there, as a share of the ITL. */
-  doubtAt(place: Place): number;
-  /** The root mean square of each point's error when the others predict it, as a share. */
+  itlAt(load: DecodeLoad): number;
+  /** The prediction's standard deviation, as a share of the ITL. */
+  uncertaintyAt(load: DecodeLoad): number;
+  /** The root mean square of each sample's error when the others predict it, as a share. */
   leaveOneOutError: number;
 }
 
-/** `span` holds the places that it will be asked about. */
-export function fitSurface(all: readonly Known[], span: readonly Place[] = all): Surface {
-  const stride = Math.max(1, all.length / MOST_POINTS);
-  const known = Array.from(
-    { length: Math.min(all.length, MOST_POINTS) },
-    (_, index) => all[Math.floor(index * stride)],
-  );
-  const describe = describerOf(known, span);
-  const sites = known.map(describe);
-  const heights = known.map(({ itlMs }, index) => itlMs / sites[index].scale);
-
-  const fits = REACHES.flatMap((reach) => SHAPES.map((shape) => ({ reach, ...shape }))).map(
-    ({ reach, bend, noise }) => {
-      const kernel = (a: Site, b: Site): number =>
-        TREND_VARIANCE * dot(a.trend, b.trend) +
-        bend ** 2 * Math.exp(-squaredDistance(a.position, b.position) / (2 * reach ** 2));
-      const precision = inverse(
-        new Matrix(sites.map((a, i) => sites.map((b, j) => kernel(a, b) + (i === j ? noise ** 2 : 0)))),
-      ).to2DArray();
-      const weights = precision.map((row) => dot(row, heights));
-      const misses = weights.map((weight, i) => weight / precision[i][i]);
-      // How likely each point is given the others, which weighs both the miss and the doubt.
-      const surprise = misses.reduce(
-        (sum, miss, i) => sum + miss ** 2 * precision[i][i] - Math.log(precision[i][i]),
-        0,
-      );
-      return { kernel, precision, weights, misses, surprise };
-    },
-  );
-  const { kernel, precision, weights, misses } = fits.reduce((best, fit) =>
-    fit.surprise < best.surprise ? fit : best,
-  );
-
-  const floor = 0.5 * Math.min(...known.map(({ itlMs }) => itlMs));
-  return {
-    itlAt(place) {
-      const site = describe(place);
-      return Math.max(
-        floor,
-        site.scale *
-          dot(
-            sites.map((other) => kernel(site, other)),
-            weights,
-          ),
-      );
-    },
-    doubtAt(place) {
-      const site = describe(place);
-      const shared = sites.map((other) => kernel(site, other));
-      return Math.sqrt(
-        Math.max(
-          0,
-          kernel(site, site) -
-            dot(
-              shared,
-              precision.map((row) => dot(row, shared)),
-            ),
-        ),
-      );
-    },
-    leaveOneOutError: Math.sqrt(
-      misses.reduce((sum, miss, i) => sum + (miss / heights[i]) ** 2, 0) / misses.length,
-    ),
-  };
-}
-
-interface Site {
-  /** A first guess at the ITL. Dividing by it makes every error a relative one. */
-  scale: number;
-  trend: number[];
+/** A load as the kernel sees it. */
+interface Features {
+  /** The trend's ITL. Dividing by it makes every error a relative one. */
+  scaleMs: number;
+  trendTerms: number[];
   position: number[];
 }
 
-function describerOf(known: readonly Known[], span: readonly Place[]): (place: Place) => Site {
-  const { partsAt, sizes } = fitTrend(known, span);
-  const floor = 0.5 * Math.min(...known.map(({ itlMs }) => itlMs));
-  const most = Math.max(...known.map(({ itlMs }) => itlMs));
-  return (place) => {
-    const own = partsAt(place);
-    const scale = Math.max(floor, dot(own, sizes));
-    // Square roots, since kernels change most over the first few requests.
+interface Hyperparameters {
+  lengthScale: number;
+  amplitude: number;
+  noise: number;
+}
+
+interface FittedProcess {
+  kernel(a: Features, b: Features): number;
+  /** The inverse of the samples' covariance matrix. */
+  precision: number[][];
+  weights: number[];
+  /** Each sample's error when the others predict it. */
+  residuals: number[];
+  /** Twice the negative leave-one-out log likelihood, without its constant. Lower is better. */
+  loss: number;
+}
+
+/** `span` holds the loads that the surface will be asked about. */
+export function fitSurface(
+  allSamples: readonly ItlSample[],
+  span: readonly DecodeLoad[] = allSamples,
+): Surface {
+  const samples = thinOut(allSamples);
+  const minItlMs = MIN_ITL_SHARE * Math.min(...samples.map(({ itlMs }) => itlMs));
+  const featuresOf = featureMap(samples, span, minItlMs);
+  const inputs = samples.map(featuresOf);
+  const targets = samples.map(({ itlMs }, index) => itlMs / inputs[index].scaleMs);
+
+  const candidates = LENGTH_SCALES.flatMap((lengthScale) =>
+    DEVIATIONS.map((deviations) => fitProcess(inputs, targets, { lengthScale, ...deviations })),
+  );
+  const best = candidates.reduce((lowest, each) => (each.loss < lowest.loss ? each : lowest));
+  const { kernel, precision, weights, residuals } = best;
+  const covariancesOf = (features: Features): number[] => inputs.map((input) => kernel(features, input));
+  const squaredErrors = residuals.map((residual, index) => (residual / targets[index]) ** 2);
+
+  return {
+    itlAt(load) {
+      const features = featuresOf(load);
+      return Math.max(minItlMs, features.scaleMs * dot(covariancesOf(features), weights));
+    },
+    uncertaintyAt(load) {
+      const features = featuresOf(load);
+      const covariances = covariancesOf(features);
+      const weighted = precision.map((row) => dot(row, covariances));
+      const variance = kernel(features, features) - dot(covariances, weighted);
+      return Math.sqrt(Math.max(0, variance));
+    },
+    leaveOneOutError: Math.sqrt(sum(squaredErrors) / squaredErrors.length),
+  };
+}
+
+/** Takes evenly spaced samples where there are too many. */
+function thinOut(samples: readonly ItlSample[]): ItlSample[] {
+  const stride = Math.max(1, samples.length / MAX_SURFACE_POINTS);
+  const length = Math.min(samples.length, MAX_SURFACE_POINTS);
+  return Array.from({ length }, (_, index) => samples[Math.floor(index * stride)]);
+}
+
+function featureMap(
+  samples: readonly ItlSample[],
+  span: readonly DecodeLoad[],
+  minItlMs: number,
+): (load: DecodeLoad) => Features {
+  const { termsAt, coefficients } = fitTrend(samples, span);
+  const maxItlMs = Math.max(...samples.map(({ itlMs }) => itlMs));
+  return (load) => {
+    const terms = termsAt(load);
+    const [, requestShare, tokenShare] = terms;
+    const scaleMs = Math.max(minItlMs, dot(terms, coefficients));
     return {
-      scale,
-      trend: own.map((part) => (part * most) / scale),
-      position: own.slice(1, 3).map(Math.sqrt),
+      scaleMs,
+      trendTerms: terms.map((term) => (term * maxItlMs) / scaleMs),
+      // Square roots spread out the first few requests, over which a GPU kernel's efficiency changes most.
+      position: [Math.sqrt(requestShare), Math.sqrt(tokenShare)],
     };
   };
 }
 
+function fitProcess(
+  inputs: Features[],
+  targets: number[],
+  { lengthScale, amplitude, noise }: Hyperparameters,
+): FittedProcess {
+  const kernel = (a: Features, b: Features): number => {
+    const closeness = Math.exp(-squaredDistance(a.position, b.position) / (2 * lengthScale ** 2));
+    return TREND_VARIANCE * dot(a.trendTerms, b.trendTerms) + amplitude ** 2 * closeness;
+  };
+  const covariance = inputs.map((a, i) => inputs.map((b, j) => kernel(a, b) + (i === j ? noise ** 2 : 0)));
+  const precision = inverse(new Matrix(covariance)).to2DArray();
+  const weights = precision.map((row) => dot(row, targets));
+  const residuals = weights.map((weight, i) => weight / precision[i][i]);
+  const loss = residuals.reduce(
+    (total, residual, i) => total + residual ** 2 * precision[i][i] - Math.log(precision[i][i]),
+    0,
+  );
+  return { kernel, precision, weights, residuals, loss };
+}
+
 function squaredDistance(a: readonly number[], b: readonly number[]): number {
-  return a.reduce((sum, value, index) => sum + (value - b[index]) ** 2, 0);
+  return a.reduce((total, value, index) => total + (value - b[index]) ** 2, 0);
 }

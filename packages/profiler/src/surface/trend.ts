@@ -1,58 +1,73 @@
-// The physics of a step: a fixed part, one for each request and one for each cached token. An MoE model has a
+// Fits the physics of a decode step to measured ITLs, by non-negative least squares on the relative error.
+//
+// A step's time has a fixed term, a term for each request, and a term for each cached token. An MoE model has a
 // fourth, which rises steeply over the first requests and levels off once every expert is read.
+import { sum } from "@llmkit/core";
 
-export interface Place {
+/** A batch of requests, and their mean context length. */
+export interface DecodeLoad {
   batch: number;
   context: number;
 }
 
-export type Known = Place & { itlMs: number };
+export interface ItlSample extends DecodeLoad {
+  itlMs: number;
+}
 
-/** The batches at which the fourth part may reach 63%: the experts over top-k. */
-const SATURATIONS = Array.from({ length: 25 }, (_, at) => 2 ** (1 + at / 4));
-/** It must leave at most this share of the squared error, which fitting noise does not achieve. */
-const LEFT_BY_SATURATION = 0.25;
-const FEWEST_FOR_SATURATION = 7;
+/** The batches, from 2 to 128, at which the MoE term may reach 63% of its size. That is the experts over top-k. */
+const SATURATION_BATCHES = Array.from({ length: 25 }, (_, index) => 2 ** (1 + index / 4));
+/** The MoE term is used only if it leaves under this share of the squared error, which fitting noise does not. */
+const MAX_MOE_ERROR_SHARE = 0.25;
+/** Fewer samples would fit the MoE term's two more unknowns by chance. */
+const MIN_SAMPLES_FOR_MOE = 7;
+const DESCENT_STEPS = 4000;
 
 export interface Trend {
-  /** Each from 0 to 1 over the span. */
-  partsAt(place: Place): number[];
-  /** In ms, for each part. */
-  sizes: number[];
+  /** The fixed, request, token and MoE terms in that order, each from 0 to 1 over the span. */
+  termsAt(load: DecodeLoad): number[];
+  /** Each term's size, in ms. */
+  coefficients: number[];
+  squaredError: number;
 }
 
-export function fitTrend(known: readonly Known[], span: readonly Place[]): Trend {
-  const mostOf = (of: (place: Place) => number): number =>
-    span.reduce((most, place) => Math.max(most, of(place)), 1);
-  const [batches, tokens] = [mostOf(({ batch }) => batch), mostOf(({ batch, context }) => batch * context)];
-  const fitWith = (saturation?: number): Trend & { error: number } => {
-    const partsAt = ({ batch, context }: Place): number[] => [
-      ...[1, batch / batches, (batch * context) / tokens],
-      ...(saturation ? [1 - Math.exp(-batch / saturation)] : []),
-    ];
-    const rows = known.map((point) => partsAt(point).map((part) => part / point.itlMs));
-    const sizes = positiveFit(rows);
-    return { partsAt, sizes, error: rows.reduce((sum, row) => sum + (1 - dot(row, sizes)) ** 2, 0) };
+/** `span` holds the loads that the trend will be asked about. */
+export function fitTrend(samples: readonly ItlSample[], span: readonly DecodeLoad[]): Trend {
+  const maxBatch = span.reduce((max, { batch }) => Math.max(max, batch), 1);
+  const maxTokens = span.reduce((max, { batch, context }) => Math.max(max, batch * context), 1);
+  const fit = (saturationBatch?: number): Trend => {
+    const termsAt = ({ batch, context }: DecodeLoad): number[] => {
+      const terms = [1, batch / maxBatch, (batch * context) / maxTokens];
+      if (saturationBatch) terms.push(1 - Math.exp(-batch / saturationBatch));
+      return terms;
+    };
+    // With each row divided by its ITL, a perfect fit gives 1, and every error is a relative one.
+    const rows = samples.map((sample) => termsAt(sample).map((term) => term / sample.itlMs));
+    const coefficients = fitNonNegative(rows);
+    const squaredError = sum(rows.map((row) => (1 - dot(row, coefficients)) ** 2));
+    return { termsAt, coefficients, squaredError };
   };
-  const dense = fitWith();
-  if (known.length < FEWEST_FOR_SATURATION) return dense;
-  const sparse = SATURATIONS.map(fitWith).reduce((best, fit) => (fit.error < best.error ? fit : best));
-  return sparse.error < LEFT_BY_SATURATION * dense.error ? sparse : dense;
+
+  const dense = fit();
+  if (samples.length < MIN_SAMPLES_FOR_MOE) return dense;
+  const moeFits = SATURATION_BATCHES.map((batch) => fit(batch));
+  const moe = moeFits.reduce((best, each) => (each.squaredError < best.squaredError ? each : best));
+  return moe.squaredError < MAX_MOE_ERROR_SHARE * dense.squaredError ? moe : dense;
 }
 
-/** The weights, none below 0, with which each row comes nearest to 1. By coordinate descent. */
-function positiveFit(rows: number[][]): number[] {
-  const columns = rows[0].map((_, at) => rows.map((row) => row[at]));
-  const products = columns.map((a) => columns.map((b) => dot(a, b)));
-  const sums = columns.map((column) => column.reduce((sum, value) => sum + value));
+/** The weights, none below 0, with which each row comes nearest to 1. It uses coordinate descent. */
+function fitNonNegative(rows: number[][]): number[] {
+  const columns = rows[0].map((_, index) => rows.map((row) => row[index]));
+  const gram = columns.map((a) => columns.map((b) => dot(a, b)));
+  const columnSums = columns.map((column) => sum(column));
   const weights = columns.map(() => 0);
-  for (let round = 0; round < 4000; round++) {
-    const at = round % weights.length;
-    weights[at] = Math.max(0, weights[at] + (sums[at] - dot(products[at], weights)) / products[at][at]);
+  for (let step = 0; step < DESCENT_STEPS; step++) {
+    const index = step % weights.length;
+    const change = (columnSums[index] - dot(gram[index], weights)) / gram[index][index];
+    weights[index] = Math.max(0, weights[index] + change);
   }
   return weights;
 }
 
 export function dot(a: readonly number[], b: readonly number[]): number {
-  return a.reduce((sum, value, index) => sum + value * b[index], 0);
+  return a.reduce((total, value, index) => total + value * b[index], 0);
 }

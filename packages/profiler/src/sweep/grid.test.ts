@@ -17,11 +17,16 @@ test.each([
   expect(concurrencies(dp, limit, granularity)).toEqual(expected);
 });
 
+test("both grids follow Dynamo's steps", () => {
+  const small = { maxKvTokens: 60_000, maxContextLength: 6500, attentionDpSize: 1 };
+  const points = decodeGrid(small, 3, 500).points.map(({ isl, concurrency }) => `${isl}/${concurrency}`);
+  expect(points.join(" ")).toBe("100/1 100/50 100/100 2100/1 2100/12 2100/23 4100/1 4100/7 4100/13");
+  expect(lengthsOf(prefillGrid(small, 4))).toEqual([100, 1572, 3044, 4516]);
+});
+
 test.skipIf(!hasPublished)("both grids are those of Dynamo's published profile", async () => {
-  const [{ table: decode }, { table: prefill }] = [
-    await readTable(estimatedH200, "decode"),
-    await readTable(estimatedH200, "prefill"),
-  ];
+  const { table: decode } = await readTable(estimatedH200, "decode");
+  const { table: prefill } = await readTable(estimatedH200, "prefill");
   const { points } = decodeGrid(limits, 6, 500);
   expect(points.map(({ isl, concurrency }) => ((isl + 250) * concurrency) / 502_272)).toEqual(
     decode.x_kv_usage,

@@ -2,13 +2,13 @@ import { expect, test } from "vitest";
 import { rowsOf } from "../../test/harness.js";
 import { requestsInPool } from "../profile/batch-limits.js";
 import { decodeGrid } from "./grid.js";
-import { Layout } from "./layout.js";
+import { SweepLayout } from "./layout.js";
 
 const stated = { maxKvTokens: 600_000, maxContextLength: 6500, attentionDpSize: 1 };
 
 /** Sweeps a server that runs `mostAt(requestTokens)` requests together. */
 function sweep(mostAt, { isLimit = true, limits = stated } = {}) {
-  const layout = new Layout(decodeGrid(limits, 4, 500).points, limits);
+  const layout = new SweepLayout(decodeGrid(limits, 4, 500).points, limits);
   let shortfalls = 0;
   for (let point = layout.next("decode"); point; point = layout.next("decode")) {
     const requests = mostAt(point.isl + point.osl);

@@ -1,46 +1,49 @@
-// The points of a sweep that is under way. The decode grid is laid again whenever a server runs fewer requests
-// together than a point asked for.
-import type { Warning } from "@llmkit/results";
-import type { Outcome, Shortfall } from "../methods/method.js";
+// The points of a sweep that is under way. The decode grid has a row of concurrencies for each input length. When a
+// server runs fewer requests together than a point asked for, the rows that this affects are spaced again below it.
+import type { ProfileLimits, Warning } from "@llmkit/results";
+import type { PointOutcome, Shortfall } from "../methods/method.js";
 import { type Batch, type BatchLimits, batchLimitsOf } from "../profile/batch-limits.js";
-import { concurrencies, type Limits, type Point, pointName } from "./grid.js";
+import { concurrencies, pointName, type SweepPoint } from "./grid.js";
 
-export type Ended = Outcome & { point: Point };
+export interface EndedPoint extends PointOutcome {
+  point: SweepPoint;
+}
 
 /** The most requests that decoded together at `point`, which asked for more. */
-type Ceiling = Shortfall & { point: Point };
+interface Ceiling extends Shortfall {
+  point: SweepPoint;
+}
 
-export class Layout {
-  readonly #planned: Point[];
-  readonly #limits: Limits;
+export class SweepLayout {
+  readonly #planned: SweepPoint[];
+  readonly #limits: ProfileLimits;
   readonly #ceilings: Ceiling[] = [];
-  readonly #ended = new Map<string, Ended>();
+  readonly #ended = new Map<string, EndedPoint>();
 
-  constructor(planned: Point[], limits: Limits) {
+  constructor(planned: SweepPoint[], limits: ProfileLimits) {
     this.#planned = planned;
     this.#limits = limits;
   }
 
   /** The prefill points, and then the decode ones by length and concurrency. */
-  get points(): Point[] {
+  get points(): SweepPoint[] {
     return [...this.#prefillPoints(), ...this.#decodeRows().flat()];
   }
 
-  get ended(): Ended[] {
+  get ended(): EndedPoint[] {
     return this.points.flatMap((point) => this.#ended.get(pointName(point)) ?? []);
   }
 
   /** The next point to measure. A row's ends come first, since its largest point decides where the others lie. */
-  next(kind: Point["kind"]): Point | undefined {
-    const order =
-      kind === "prefill"
-        ? this.#prefillPoints()
-        : this.#decodeRows().flatMap((row) => [row[0], ...row.slice(-1), ...row]);
-    return order.find((point) => !this.#ended.has(pointName(point)));
+  next(kind: SweepPoint["kind"]): SweepPoint | undefined {
+    const isPending = (point: SweepPoint): boolean => !this.#ended.has(pointName(point));
+    if (kind === "prefill") return this.#prefillPoints().find(isPending);
+    const endsFirst = this.#decodeRows().flatMap((row) => [row[0], row[row.length - 1], ...row]);
+    return endsFirst.find(isPending);
   }
 
-  /** False if the point has left the grid, since fewer requests ran than it asked for. */
-  record(point: Point, outcome: Outcome): boolean {
+  /** Gives false if the point has left the grid, since fewer requests ran than it asked for. */
+  record(point: SweepPoint, outcome: PointOutcome): boolean {
     const { shortfall } = outcome;
     const largerPassed = this.#passedDecodePoints().some(
       ({ isl, concurrency }) => isl >= point.isl && concurrency >= point.concurrency,
@@ -55,7 +58,7 @@ export class Layout {
   }
 
   get batchLimits(): BatchLimits {
-    const batchOf = ({ isl, osl }: Point, requests: number): Batch => ({
+    const batchOf = ({ isl, osl }: SweepPoint, requests: number): Batch => ({
       requests,
       requestTokens: isl + osl,
     });
@@ -66,38 +69,39 @@ export class Layout {
     return batchLimitsOf(ran, full, this.#limits.maxKvTokens);
   }
 
-  /** For the rows that end early though the server had room. */
+  /** One for each row that ends early though the server had room. */
   get warnings(): Warning[] {
     const missed = this.#ceilings.filter(({ isLimit }) => !isLimit);
     return missed.map(({ point, requests }) => ({
       code: "no-overlap",
+      severity: "note",
       message: `at ${point.isl} input tokens only ${requests} of ${point.concurrency} requests decoded together, since replies ended before the other requests began; sweep with longer replies`,
     }));
   }
 
-  #prefillPoints(): Point[] {
+  #prefillPoints(): SweepPoint[] {
     return this.#planned.filter(({ kind }) => kind === "prefill");
   }
 
-  #passedDecodePoints(): Point[] {
+  #passedDecodePoints(): SweepPoint[] {
     return [...this.#ended.values()]
       .filter((each) => each.point.kind === "decode" && each.case.complete)
       .map(({ point }) => point);
   }
 
-  #decodeRows(): Point[][] {
+  #decodeRows(): SweepPoint[][] {
     const decode = this.#planned.filter(({ kind }) => kind === "decode");
     const lengths = [...new Set(decode.map(({ isl }) => isl))];
-    return lengths.map((length) => this.#layRow(decode.filter(({ isl }) => isl === length)));
+    return lengths.map((length) => this.#currentRow(decode.filter(({ isl }) => isl === length)));
   }
 
-  #layRow(planned: Point[]): Point[] {
+  #currentRow(planned: SweepPoint[]): SweepPoint[] {
     const [{ isl }] = planned;
     // No more long requests fit than short ones. Requests that only missed each other say nothing of other lengths.
     const ceilings = this.#ceilings.filter(({ point, isLimit }) =>
       isLimit ? point.isl <= isl : point.isl === isl,
     );
-    const laid = concurrenciesUnder(
+    const spaced = concurrenciesUnder(
       Math.min(...ceilings.map(({ requests }) => requests)),
       planned.map(({ concurrency }) => concurrency),
       this.#limits.attentionDpSize,
@@ -105,17 +109,17 @@ export class Layout {
     const ended = [...this.#ended.values()]
       .filter(({ point }) => point.kind === "decode" && point.isl === isl)
       .map(({ point }) => point.concurrency);
-    return [...new Set([...laid, ...ended])]
+    return [...new Set([...spaced, ...ended])]
       .sort((a, b) => a - b)
       .map((concurrency) => ({ ...planned[0], concurrency }));
   }
 }
 
 /** A ceiling that cuts off only the last point moves only that one, so that the others still compare between runs. */
-function concurrenciesUnder(ceiling: number, planned: number[], dp: number): number[] {
-  const top = dp * Math.floor(ceiling / dp);
+function concurrenciesUnder(ceiling: number, planned: number[], ranks: number): number[] {
+  const top = ranks * Math.floor(ceiling / ranks);
   const below = planned.filter((concurrency) => concurrency < top);
   if (below.length === planned.length) return planned;
   if (below.length === planned.length - 1) return [...below, top];
-  return concurrencies(dp, top, planned.length);
+  return concurrencies(ranks, top, planned.length);
 }

@@ -1,18 +1,21 @@
 // Checks that a server is still as fast as when an unfinished sweep measured it.
 import type { Warning } from "@llmkit/results";
 import { latencyOf } from "../methods/method.js";
-import type { Job } from "./job.js";
-import type { Store } from "./store.js";
+import type { Sweep } from "./open.js";
+import type { PointStore } from "./store.js";
 
-/** A gross change, as `compare` means it. */
+/** The ratio of two times beyond which `llmkit compare` calls a change gross. */
 const MAX_DRIFT = 1.25;
 /** Less than this is the noise of timers and of the network: in one token's time, and in a single TTFT. */
 const NOISE_MS = { decode: 0.5, prefill: 10 };
-/** One slow measurement does not cost the saved points. */
-const TRIES = 2;
+/** With a second try, one slow measurement does not cost the saved points. */
+const MAX_TRIES = 2;
 
 /** Measures one saved point again. If its time has changed, the saved points are not used. */
-export async function checkSavedPoints({ settings, method, points }: Job, store: Store): Promise<Warning[]> {
+export async function checkSavedPoints(
+  { settings, method, points }: Sweep,
+  store: PointStore,
+): Promise<Warning[]> {
   if (settings.method !== "server") return [];
   // A row's first point costs least. The last of the saved ones is a decode point, or else the longest prefill.
   const rowStarts = points.filter(
@@ -23,14 +26,14 @@ export async function checkSavedPoints({ settings, method, points }: Job, store:
     if (!saved) continue;
     const savedMs = Number(latencyOf(point, saved));
     let nowMs: number | undefined;
-    for (let tries = 0; tries < TRIES; tries++) {
+    for (let tries = 0; tries < MAX_TRIES; tries++) {
       nowMs = latencyOf(point, await method.measure(point));
       if (nowMs !== undefined && isClose(savedMs, nowMs, NOISE_MS[point.kind])) return [];
     }
     store.startAfresh();
     const now = nowMs === undefined ? "fails" : `takes ${nowMs.toFixed(1)} ms`;
     const message = `${saved.case.name} took ${savedMs.toFixed(1)} ms in the unfinished sweep and ${now} now, so every point is measured again`;
-    return [{ code: "not-resumed", message }];
+    return [{ code: "not-resumed", severity: "note", message }];
   }
   return [];
 }

@@ -1,11 +1,11 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import { formatResult } from "@llmkit/results";
 import { expect, test } from "vitest";
 import { scratchFolder } from "../../../../test/scratch.js";
-import { codesOf, estimated, resumableIn, served } from "../../test/harness.js";
-import { planProfile, runProfile, sizeDeployment } from "../index.js";
-import { limitWarnings, readLimits } from "../methods/server-limits.js";
+import { codesOf, estimated, served } from "../../test/harness.js";
+import { llama8b } from "../../test/models.js";
+import { runProfile } from "../index.js";
 import { readTable } from "../profile/read.js";
 
 const namesIn = ({ profile }, workDir) => profile.files.map((file) => relative(workDir, file));
@@ -28,16 +28,16 @@ test("a server's sweep fills the cache, times the second pass, and keeps each re
   expect(server.stats().requests).toBe(4 + 2 * 23);
   expect(result.cases[3].metrics.cached_share.value).toBeGreaterThan(0.99);
 
-  const { table, about } = await readTable(options.workDir, "decode");
+  const { table, metadata } = await readTable(options.workDir, "decode");
   const saved = readFileSync(
-    join(options.workDir, "points", about.id, "decode_isl596_osl8_n3.jsonl"),
+    join(options.workDir, "points", metadata.id, "decode_isl596_osl8_n3.jsonl"),
     "utf8",
   );
   const records = saved.trim().split("\n").map(JSON.parse);
   const spanMs =
     Math.max(...records.map(({ endedAtMs }) => endedAtMs)) -
     Math.min(...records.map(({ sentAtMs }) => sentAtMs));
-  expect([table.x_kv_usage[3], table.y_context_length[3], table.max_kv_tokens, about.source]).toEqual([
+  expect([table.x_kv_usage[3], table.y_context_length[3], table.max_kv_tokens, metadata.source]).toEqual([
     0.9,
     600,
     [2000],
@@ -46,108 +46,6 @@ test("a server's sweep fills the cache, times the second pass, and keeps each re
   expect(table.z_itl[3]).toBeCloseTo(records.reduce((sum, { tpotMs }) => sum + tpotMs, 0) / 3, 9);
   expect(table.z_thpt_per_gpu[3]).toBeCloseTo((24 * 1000) / spanMs / 2, 6);
   expect(formatResult(result)).not.toContain("sk-profile-key");
-});
-
-test("a cache that is off is a warning, and a prefill never hits it", async () => {
-  expect(codesOf(await runProfile((await served({ prefixCache: false })).options))).toContain("cache-missed");
-  const { options } = await served();
-  const { cases } = await runProfile({
-    ...options,
-    sweep: "prefill",
-    prefillGranularity: 3,
-    attentionDpSize: 2,
-    numGpus: 2,
-  });
-  expect(cases.map(({ params, metrics }) => [params.concurrency, metrics.cached_share.value])).toEqual(
-    cases.map(() => [8, 0]),
-  );
-  const { isl } = cases[1].params;
-  expect(cases[1].metrics.tokens_per_s_per_gpu.value).toBeCloseTo(
-    (1000 * isl) / cases[1].metrics.ttft_ms.value,
-    6,
-  );
-});
-
-test("a failed point is reported and left out of the file, and only it is measured again", async () => {
-  // The 40th request is in the second point.
-  const { options } = await served({ faults: [{ kind: "http-error", every: 40, status: 503 }] });
-  const first = await runProfile(options);
-  expect([first.cases.map(({ complete }) => complete), first.error.code]).toEqual([
-    [true, false, true, true],
-    "failed-points",
-  ]);
-  expect(first.warnings.find(({ code }) => code === "failed-point").message).toContain("HTTP 503");
-  expect((await readTable(options.workDir, "decode")).table.z_itl).toHaveLength(3);
-  const resumable = resumableIn(options.workDir);
-  const saved = (await planProfile(options)).points.filter((point) => point.saved);
-  expect([saved.length, saved.some(({ concurrency }) => concurrency === 18)]).toEqual([resumable, false]);
-  expect((await runProfile(options)).profile.resumed).toBe(resumable);
-  // The sweep has then finished, whether or not that point passed.
-  expect((await planProfile(options)).points.filter((point) => point.saved)).toEqual([]);
-});
-
-test("a rerun with a failed point keeps the whole profile, and a plan from it warns", async () => {
-  // The first run takes 50 requests, so this is in the next one's second point.
-  const { options } = await served({ faults: [{ kind: "http-error", every: 70, status: 503 }] });
-  await runProfile(options);
-  const whole = readFileSync(join(options.workDir, "raw_data.npz"));
-  const { warnings } = await runProfile({ ...options, fresh: true });
-  const [, kept] = /is now (.*)/.exec(warnings.find(({ code }) => code === "replaced").message);
-  expect(readFileSync(kept)).toEqual(whole);
-  await estimated({ workDir: options.workDir, sweep: "prefill" });
-  const plan = await sizeDeployment({
-    ...{ requestRate: 1, isl: 200, osl: 8, ttftMs: 1e4, itlMs: 1e4 },
-    workDir: options.workDir,
-  });
-  expect(plan.warnings.find(({ code }) => code === "doubtful-profile").message).toContain("failed-point");
-});
-
-test.each([
-  [{ tp_size: 4, pp_size: 2 }, {}, 8, []],
-  [{ tp_size: 4, dp_size: 2 }, {}, 8, ["dp-mismatch"]],
-  [
-    { tp_size: 4, dp_size: 2, enable_dp_attention: true },
-    { attentionDpSize: 2, numGpus: 2 },
-    4,
-    ["gpus-mismatch"],
-  ],
-  [{ max_total_num_tokens: 10 }, { maxKvTokens: 11 }, undefined, ["gpus-assumed", "beyond-server"]],
-  [{ tp_size: 1 }, { maxRunningRequests: 9 }, 1, ["beyond-server"]],
-])("a server that states %j, with the options %j", async (info, options, numGpus, codes) => {
-  const server = { engine: "sglang", maxRunning: 8 };
-  const limits = await readLimits({ server, get: async () => JSON.stringify(info) });
-  const warnings = limitWarnings({ attentionDpSize: 1, ...options }, limits, server);
-  expect([limits.numGpus, codesOf({ warnings })]).toEqual([numGpus, codes]);
-});
-
-test.each([
-  [{ kind: "early-stop", afterTokens: 3 }, "failed-points", "does not honour ignore_eos"],
-  [{ kind: "http-error", status: 400, message: "unknown field x" }, "unavailable", "unknown field x"],
-])("a server with %j writes no profile, and says why", async (fault, code, message) => {
-  const { options } = await served({ faults: [fault] });
-  const result = await runProfile(options);
-  expect([result.error.code, existsSync(join(options.workDir, "raw_data.npz"))]).toEqual([code, false]);
-  expect(JSON.stringify([result.error, result.warnings])).toContain(message);
-});
-
-test("an interrupted sweep resumes, and never replaces a whole profile", async () => {
-  const { options } = await served();
-  const cutShort = (more) => {
-    const stop = new AbortController();
-    return runProfile({
-      ...options,
-      ...more,
-      signal: stop.signal,
-      onProgress: ({ done }) => done === 2 && stop.abort(),
-    });
-  };
-  expect((await cutShort()).error.code).toBe("interrupted");
-  expect((await readTable(options.workDir, "decode")).about.partial).toBe(true);
-  const resumable = resumableIn(options.workDir);
-  expect((await runProfile(options)).profile.resumed).toBe(resumable);
-  const whole = await readTable(options.workDir, "decode");
-  await cutShort({ fresh: true });
-  expect([await readTable(options.workDir, "decode"), whole.about.partial]).toEqual([whole, false]);
 });
 
 test("both sweeps go into Dynamo's folders, another set-up's profile is kept, and a plot cannot fail the run", async () => {
@@ -175,6 +73,14 @@ test("both sweeps go into Dynamo's folders, another set-up's profile is kept, an
       (name) => `selected_prefill_interpolation/${name}`,
     ),
   );
+});
+
+test("a profile keeps each warning about its figures, and none about its files or its grid", async () => {
+  const config = JSON.stringify({ ...llama8b, model_type: "new_family" });
+  const workDir = scratchFolder({ "config.json": config, "decode_itl_interpolation.png/in-the-way": "" });
+  const { result } = await estimated({ workDir, model: workDir, maxKvTokens: 9000 });
+  expect(codesOf(result)).toEqual(["unknown-family", "grid-narrowed", "plot-failed"]);
+  expect(result.profile.doubts).toEqual(["unknown-family"]);
 });
 
 test("an adaptive sweep takes the corners, and stops at its error or says that it did not", async () => {

@@ -1,9 +1,8 @@
 import { expect, test } from "vitest";
-import { gatewayTo } from "../../test/gateway.js";
-import { codesOf, rowsOf, served, servedSilently } from "../../test/harness.js";
-import { runProfile, sizeDeployment } from "../index.js";
-import { readLimits } from "../methods/server-limits.js";
-import { readTable } from "../profile/read.js";
+import { runProfile, sizeDeployment } from "../src/index.js";
+import { readTable } from "../src/profile/read.js";
+import { gatewayTo } from "./gateway.js";
+import { codesOf, rowsOf, served, servedSilently } from "./harness.js";
 
 const SWEEP_MS = 300_000;
 const both = { sweep: "both", prefillGranularity: 3, osl: 16 };
@@ -16,7 +15,7 @@ test("a running limit that the server does not state is found, stored and planne
   const result = await runProfile({ ...options, ...both, maxKvTokens: 40_000 });
   expect([result.error, rowsOf(result)]).toEqual([undefined, { 100: [1, 2], 592: [1, 2] }]);
   expect(result.profile).toMatchObject({ maxRunningRequests: 2, foundRunningLimit: true });
-  expect((await readTable(options.workDir, "decode")).about.maxRunningRequests).toBe(2);
+  expect((await readTable(options.workDir, "decode")).metadata.maxRunningRequests).toBe(2);
   // The queue of 344 requests was abandoned, and is not running still.
   expect(server.stats().active).toBe(0);
 
@@ -72,27 +71,3 @@ test.each(["decode", "prefill"])(
     ]);
   },
 );
-
-test.each([
-  [
-    { tp_size: 1, dp_size: 1 },
-    { maxRunning: 40, maxKvTokens: 1000, numGpus: 1 },
-  ],
-  [
-    { tp_size: 2, dp_size: 2 },
-    { maxRunning: 80, maxKvTokens: 2000, numGpus: 4 },
-  ],
-  [
-    { tp_size: 8, dp_size: 1, attn_dp_size: 8, enable_dp_attention: true },
-    { maxRunning: 320, maxKvTokens: 8000, numGpus: 8 },
-  ],
-])("SGLang's effective limit counts for each rank of %j", async (sizes, expected) => {
-  const info = {
-    ...sizes,
-    max_running_requests: null,
-    max_total_num_tokens: 1000,
-    internal_states: [{ effective_max_running_requests_per_dp: 40 }],
-  };
-  const limits = await readLimits({ server: { engine: "sglang" }, get: async () => JSON.stringify(info) });
-  expect(limits).toMatchObject(expected);
-});

@@ -1,10 +1,9 @@
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
-import { gatewayTo } from "../../test/gateway.js";
-import { codesOf, estimated, filesIn, resumableIn, served } from "../../test/harness.js";
-import { planProfile, runProfile, sizeDeployment } from "../index.js";
-import { doubtsAmong } from "../profile/doubts.js";
-import { readTable } from "../profile/read.js";
+import { planProfile, runProfile, sizeDeployment } from "../src/index.js";
+import { readTable } from "../src/profile/read.js";
+import { gatewayTo } from "./gateway.js";
+import { codesOf, estimated, filesIn, resumableIn, served } from "./harness.js";
 
 vi.setConfig({ testTimeout: 300_000 });
 
@@ -105,7 +104,7 @@ test("a server that reports no cached tokens is resumed, and the warning is kept
   await cutShort(hidden);
   const resumable = resumableIn(options.workDir);
   expect((await runProfile(hidden)).profile.resumed).toBe(resumable);
-  expect((await readTable(options.workDir, "decode")).about.warnings).toContainEqual(
+  expect((await readTable(options.workDir, "decode")).metadata.warnings).toContainEqual(
     expect.objectContaining({
       code: "cache-unverified",
       message: expect.stringContaining("at 3 more points"),
@@ -116,23 +115,19 @@ test("a server that reports no cached tokens is resumed, and the warning is kept
 test("a profile keeps its sweep's warnings, and a plan repeats them", async () => {
   const { options } = await servedSmall({ faults: [{ kind: "no-usage" }] });
   const { warnings } = await runProfile({ ...options, maxRunningRequests: 2 });
-  const { about } = await readTable(options.workDir, "decode");
-  expect(about.doubts).toEqual(expect.arrayContaining(["cache-unverified", "uncounted-tokens"]));
-  expect(about.warnings).toEqual(warnings);
+  const { metadata } = await readTable(options.workDir, "decode");
+  expect(metadata.doubts).toEqual(expect.arrayContaining(["cache-unverified", "uncounted-tokens"]));
+  expect(metadata.warnings).toEqual(warnings);
 
   await estimated({ workDir: options.workDir, sweep: "prefill" });
   const load = { requestRate: 1, isl: 120, osl: 20, ttftMs: 1e4, itlMs: 1e4 };
   expect((await sizeDeployment({ ...load, workDir: options.workDir })).warnings).toContainEqual({
     code: "doubtful-profile",
+    severity: "inconclusive",
     message: expect.stringContaining(
       "the decode sweep warned of cache-unverified: the server reports no cached",
     ),
   });
-});
-
-test("a warning that nobody has listed is a doubt", () => {
-  const unlisted = { code: "added-next-year", message: "something is off" };
-  expect(doubtsAmong([{ code: "plot-failed", message: "no font" }, unlisted])).toEqual([unlisted]);
 });
 
 test.each([
@@ -143,8 +138,8 @@ test.each([
   const { server, options } = await servedSmall();
   const baseUrl = template.replace("HOST", `127.0.0.1:${server.port}`);
   const result = await cutShort({ ...options, baseUrl }, 1);
-  const { about } = await readTable(options.workDir, "decode");
+  const { metadata } = await readTable(options.workDir, "decode");
   const files = filesIn(options.workDir);
-  expect(files).toHaveProperty([join("points", `${about.id}-unfinished`, "decode_isl100_osl20_n1.json")]);
+  expect(files).toHaveProperty([join("points", `${metadata.id}-unfinished`, "decode_isl100_osl20_n1.json")]);
   expect(JSON.stringify([result, files])).not.toMatch(/hunter2|corp\.example/);
 });
