@@ -1,3 +1,3 @@
-import { base } from "../../tsup.base.js";
+import { base, entries } from "../../tsup.base.js";
 
-export default { ...base, entry: { index: "src/index.ts", "stand-in": "src/run/stand-in.ts" } };
+export default { ...base, entry: { ...entries, "stand-in": "src/run/stand-in.ts" } };

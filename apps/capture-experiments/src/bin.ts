@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { createRequire } from "node:module";
 import { runApp } from "@llmkit/cli-kit";
-import { run, subcommands } from "./commands.js";
+import { command } from "./command.js";
 
-await runApp(run, createRequire(import.meta.url)("../package.json").version, { passesOn: true, subcommands });
+await runApp(command, createRequire(import.meta.url)("../package.json").version, { passesOn: true });

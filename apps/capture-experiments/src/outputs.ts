@@ -1,48 +1,54 @@
+// Shows a report, saves it in the files that the flags name, and turns it into an exit code.
 import { type CaptureReport, formatReport } from "@llmkit/capture";
-import { exitCodes, hasFindings, openOutput, type Terminal } from "@llmkit/cli-kit";
+import { type CommandContext, exitCodes, hasFindings, openOutput } from "@llmkit/cli-kit";
 import { messageOf } from "@llmkit/core";
-import { formatResult, maskResult } from "@llmkit/results";
-import type { OutputFlags } from "./flags.js";
+import { type CaptureResult, formatResult, maskResult } from "@llmkit/results";
 
 /** Which parts of a report are worth the loss of an earlier file. */
-export interface Worth {
+export interface WorthKeeping {
   /** What `--junit` and `--markdown` show. */
   verdict: boolean;
   /** What `--output` keeps. */
   timings: boolean;
 }
 
-/** Checks the files now, and returns what shows and saves a report and gives the exit code. */
+/** Shows and saves a report, and gives the exit code. */
+type FinishReport = (report: CaptureReport, worth: WorthKeeping) => Promise<number>;
+
+/** Checks the files now, so that no run is made only to be lost. */
 export async function openOutputs(
-  args: OutputFlags,
+  { json, strict = false }: { json?: boolean; strict?: boolean },
   inputs: readonly string[],
-  terminal: Terminal,
-): Promise<(report: CaptureReport, worth: Worth) => Promise<number>> {
-  const junit = await openOutput({ flag: "junit", args, inputs, terminal });
-  const markdown = await openOutput({ flag: "markdown", args, inputs, terminal });
-  const output = await openOutput({ flag: "output", args, inputs, terminal });
+  { terminal, flags }: CommandContext,
+): Promise<FinishReport> {
+  const open = (flag: string) => openOutput({ flag, args: flags, inputs, terminal });
+  const junitFile = await open("junit");
+  const markdownFile = await open("markdown");
+  const resultFile = await open("output");
 
   return async (report, worth) => {
-    for (const warning of report.warnings)
+    for (const warning of report.warnings) {
       terminal.note(`warning: ${warning.case ? `${warning.case}: ` : ""}${warning.message}`);
-    const { result, ...capture } = report;
-    const documentText = (): string => formatResult(maskResult({ ...result, capture }, terminal.masker));
-    if (args.json) terminal.write(documentText());
+    }
+    const { result, ...summary } = report;
+    const document: CaptureResult = { ...result, capture: summary };
+    const documentText = (): string => formatResult(maskResult(document, terminal.masker));
+    if (json) terminal.write(documentText());
     else terminal.print(formatReport(report).trimEnd().split("\n"));
 
-    let exitCode = exitCodeOf(report, args.strict ?? false);
+    let exitCode = exitCodeOf(report, strict);
     const onError = (error: unknown): void => {
       terminal.note(`error: ${messageOf(error)}`);
       exitCode = exitCodes.failed;
     };
-    await junit?.save(formatReport(report, "junit"), worth.verdict).catch(onError);
-    await markdown?.save(formatReport(report, "markdown"), worth.verdict).catch(onError);
-    await output?.save(documentText(), worth.timings).catch(onError);
+    await junitFile?.save(formatReport(report, "junit"), worth.verdict).catch(onError);
+    await markdownFile?.save(formatReport(report, "markdown"), worth.verdict).catch(onError);
+    await resultFile?.save(documentText(), worth.timings).catch(onError);
     return exitCode;
   };
 }
 
-export function worthOfRun({ verdict, recorded, failures, result }: CaptureReport): Worth {
+export function worthOfRun({ verdict, recorded, failures, result }: CaptureReport): WorthKeeping {
   const ranWhole = verdict !== "skipped" && verdict !== "interrupted" && failures.length === 0;
   // The time that a server took to start does not make up for requests that all failed.
   const cases = result.cases.filter(({ params }) => params.client !== "log");
@@ -53,7 +59,8 @@ export function worthOfRun({ verdict, recorded, failures, result }: CaptureRepor
 }
 
 function exitCodeOf({ verdict, inconclusive }: CaptureReport, strict: boolean): number {
-  if (verdict === "interrupted" || verdict === "failed") return exitCodes[verdict];
-  if (verdict === "inconclusive") return exitCodes.cannotTell;
-  return strict && inconclusive ? exitCodes.cannotTell : exitCodes.done;
+  if (verdict === "interrupted") return exitCodes.interrupted;
+  if (verdict === "failed") return exitCodes.failed;
+  if (verdict === "inconclusive" || (strict && inconclusive)) return exitCodes.cannotTell;
+  return exitCodes.done;
 }

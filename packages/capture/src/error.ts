@@ -1,37 +1,36 @@
-export type CaptureErrorCode =
-  // What was asked for cannot be done.
-  | "invalid-option"
-  | "bad-suite"
-  | "bad-recording"
-  | "no-baseline"
-  | "unwritable"
-  | "busy"
-  // This machine lacks the engine or the GPU.
-  | "requirement-missing";
+import { errorData, LlmkitError } from "@llmkit/core";
 
-export interface CaptureErrorOptions extends ErrorOptions {
-  option?: string;
-}
+export type CaptureErrorCode = keyof typeof CaptureError.codes;
 
 /** Every error this package throws, apart from an aborted signal's reason. Branch on `code`. */
-export class CaptureError extends Error {
-  override readonly name = "CaptureError";
-  readonly code: CaptureErrorCode;
-  /** The option to change, such as `workDir`, where one is to blame. */
-  readonly option?: string;
+export class CaptureError extends LlmkitError<CaptureErrorCode> {
+  static override readonly codes = {
+    "invalid-option": "usage",
+    "bad-suite": "usage",
+    "bad-recording": "usage",
+    "no-baseline": "usage",
+    unwritable: "usage",
+    busy: "usage",
+    // This machine lacks the engine or the GPU, or the server that was named does not answer.
+    "requirement-missing": "run",
+  } as const;
 
-  constructor(code: CaptureErrorCode, message: string, options?: CaptureErrorOptions) {
-    super(message, options);
-    this.code = code;
-    this.option = options?.option;
-  }
+  override readonly name = "CaptureError";
 }
 
-export function invalidOption(option: string, message: string): CaptureError {
+/** Blames an option with a message that is a sentence of its own, and does not start with the option's name. */
+export function blameOption(option: string, message: string): CaptureError {
   return new CaptureError("invalid-option", message, { option });
+}
+
+/** Gives another package's error one of this package's codes, and keeps the option that it blames. */
+export function wrapError(code: CaptureErrorCode, cause: unknown): CaptureError {
+  const { message, option, problem } = errorData(cause);
+  return new CaptureError(code, message, { option, problem, cause });
 }
 
 export function unknownName(what: string, name: string, known: Iterable<string>): string {
   const names = [...known];
-  return `unknown ${what} ${JSON.stringify(name)}; ${names.length > 0 ? `known: ${names.join(", ")}` : "there are none"}`;
+  const choices = names.length > 0 ? `known: ${names.join(", ")}` : "there are none";
+  return `unknown ${what} ${JSON.stringify(name)}; ${choices}`;
 }

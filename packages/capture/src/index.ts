@@ -1,8 +1,25 @@
-export { type DiffOptions, diffRecordings } from "./compare/diff.js";
-export type { CaptureReport, Difference, FileVerdict, Problem, Side, TimingChange } from "./compare/types.js";
+export type {
+  CaptureFindings,
+  CaptureProblem,
+  CaptureSummary,
+  FactDifference,
+  FactValue,
+  FileVerdict,
+  RecordingSide,
+  TimingChange,
+} from "@llmkit/results";
+export { diffRecordings } from "./compare/diff.js";
+export type { CaptureReport } from "./compare/report.js";
 export { CaptureError, type CaptureErrorCode } from "./error.js";
-export type { CaptureOptions, CaptureProgress, SuiteOptions } from "./options.js";
-export { type Accepted, acceptRecording } from "./recording/accept.js";
+export { captureOptions, diffOptions, starterOptions, suiteOptions } from "./option-table.js";
+export type {
+  CaptureOptions,
+  CaptureProgress,
+  DiffOptions,
+  StarterOptions,
+  SuiteOptions,
+} from "./options.js";
+export { type AcceptedRecording, acceptRecording } from "./recording/accept.js";
 export { formatReport } from "./report/format.js";
 export { type CapturePlan, findCaptureInputs, planCapture, runCapture } from "./run/capture.js";
-export { type StarterOptions, writeStarterSuite } from "./suite/starter.js";
+export { writeStarterSuite } from "./suite/starter.js";

@@ -20,7 +20,11 @@ export function project(suite) {
   edit(suite);
   const options = { suite: path("s.yaml"), workDir: folder };
   return {
-    ...{ folder, options, path, read, edit },
+    folder,
+    options,
+    path,
+    read,
+    edit,
     fake: (behaviour) => writeFileSync(path("fake.json"), JSON.stringify(behaviour)),
     record: (more) => runCapture({ ...options, ...more }),
     check: (more) => runCapture({ ...options, check: true, ...more }),

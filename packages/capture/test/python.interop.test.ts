@@ -34,8 +34,11 @@ test("the engine's own Python gives the versions and fetches the models before t
   const viaPython = ["-c", "import os, sys; os.execv(sys.argv[1], sys.argv[1:])", fakeEngine];
   const { record, edit, folder, read, path } = project({});
   edit({
-    ...{ command: [python, ...viaPython], model, env: { HF_HUB_CACHE: path("hub") } },
-    ...{ prefetch: [model, "unused/model"], experiments: [{ name: "a" }] },
+    command: [python, ...viaPython],
+    model,
+    env: { HF_HUB_CACHE: path("hub") },
+    prefetch: [model, "unused/model"],
+    experiments: [{ name: "a" }],
   });
   expect(await record()).toMatchObject({ verdict: "passed", warnings: [] });
   expect(JSON.parse(read("out-s/environment.json"))).toMatchObject({

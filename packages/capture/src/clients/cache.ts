@@ -1,77 +1,65 @@
+// Checks that the prefix cache serves a long system prompt. It sends the prompt unchanged, with a new id before it,
+// and with a new id after it. A working cache serves all of the first and the last, and none of the second.
 import { createHash } from "node:crypto";
 import { percentile } from "@llmkit/stats";
 import { z } from "zod";
 import type { ProbeSettings } from "../suite/schema.js";
-import { duration, type Kind, type Reading } from "./kind.js";
-import { count, readRows } from "./parse.js";
-import { firstTokenMs } from "./session.js";
+import { blindProbeWarning, type Fact, type FileKind, latency, type Timing } from "./kind.js";
+import { nonNegative, readRows } from "./parse.js";
+import { type ClientSession, firstTokenMs, medianMs } from "./session.js";
 
-const STABLE = "stable-system-prompt";
-const systemPrompts: Record<string, (rules: string, id: string) => string> = {
-  [STABLE]: (rules) => rules,
+const STABLE_CASE = "stable-system-prompt";
+const SYSTEM_PROMPTS: Record<string, (rules: string, id: string) => string> = {
+  [STABLE_CASE]: (rules) => rules,
   "id-at-start": (rules, id) => `${id}\n${rules}`,
   "id-at-end": (rules, id) => `${rules}\n${id}`,
 };
-const cases = Object.keys(systemPrompts);
+const CASES = Object.keys(SYSTEM_PROMPTS);
+const WARM_UPS = 2;
+const ID_LENGTH = 32;
 
-// A template's opening is always shared, and a prompt's last block and the question never are.
-// For the original's 2,999 tokens these are its limits: under 50, and over 2,900.
-const NONE_BELOW = 50;
-const MOST_UNCACHED = 99;
+// A template's opening is always cached, and a prompt's last block and the question never are. For the Python kit's
+// prompt of 2,999 tokens, these two give the kit's own limits: under 50, and over 2,900.
+const NONE_CACHED_BELOW = 50;
+const ALL_CACHED_WITHIN = 99;
 
-const summaryRow = z.object({
+interface Round {
+  case: string;
+  round: number;
+  ttft_ms: number;
+  prompt_tokens: number | null;
+  cached_tokens: number | null;
+}
+
+const summarySchema = z.object({
   summary: z.string(),
-  median_ttft_ms: count,
-  median_cached_tokens: count.nullable(),
-  prompt_tokens: count.nullable(),
+  median_ttft_ms: nonNegative,
+  median_cached_tokens: nonNegative.nullable(),
+  prompt_tokens: nonNegative.nullable(),
 });
 
-/** Whether the prefix cache serves a long system prompt, with an id before it or after it. */
-export const cache: Kind<ProbeSettings["cache-experiment"]> = {
-  async run(session, { rounds = 5, rules = 160 }) {
-    const text = Array.from(
-      { length: rules },
+export const cache: FileKind<ProbeSettings["cache-experiment"]> = {
+  async run(session, { rounds = 5, rules: ruleCount = 160 }) {
+    const rules = Array.from(
+      { length: ruleCount },
       (_, index) => `Rule ${index + 1}: keep each reply short, and give the source of every figure.`,
     ).join("\n");
-    const ask = (system: string) => {
-      const prompt = [
-        { role: "system", content: system },
-        { role: "user", content: "Which rule comes first?" },
-      ];
-      return session.ask({ prompt, maxTokens: 16 });
-    };
-    for (const _ of [1, 2]) await ask("Be brief.");
+    for (let warmUp = 0; warmUp < WARM_UPS; warmUp++) await askWith(session, "Be brief.");
 
-    const summaries = [];
-    for (const name of cases) {
+    const summaries: object[] = [];
+    for (const name of CASES) {
       const startedAt = new Date();
-      const rows = [];
-      for (let round = 1; round <= rounds; round++) {
-        const id = createHash("sha256")
-          .update(`${session.setup.nonce} ${name} ${round}`)
-          .digest("hex")
-          .slice(0, 32);
-        const reply = await ask(systemPrompts[name](text, id));
-        const [prompt_tokens, cached_tokens] = [reply.inputTokens ?? null, reply.cachedTokens ?? null];
-        rows.push({ case: name, round, ttft_ms: firstTokenMs(reply), prompt_tokens, cached_tokens });
-        session.printJson(rows.at(-1));
-      }
-      // Its first round is what fills the cache.
-      const counted = name === STABLE ? rows.slice(1) : rows;
-      const times = counted.map((row) => row.ttft_ms);
-      const isReported = counted.some((row) => row.cached_tokens !== null);
+      const all = await runRounds(session, name, rules, rounds);
+      // The stable prompt's first round is what fills the cache.
+      const counted = name === STABLE_CASE ? all.slice(1) : all;
+      const times = counted.map((round) => round.ttft_ms);
       summaries.push({
         summary: name,
-        median_ttft_ms: Number(percentile(times, 50).toFixed(2)),
+        median_ttft_ms: medianMs(times),
         min_ttft_ms: Math.min(...times),
         max_ttft_ms: Math.max(...times),
-        median_cached_tokens: isReported
-          ? percentile(
-              counted.map((row) => row.cached_tokens ?? 0),
-              50,
-            )
-          : null,
-        prompt_tokens: rows[0].prompt_tokens,
+        median_cached_tokens: medianCachedTokens(counted),
+        prompt_tokens: all[0].prompt_tokens,
       });
       session.addTimes(name, "ttft", times, startedAt);
     }
@@ -79,32 +67,70 @@ export const cache: Kind<ProbeSettings["cache-experiment"]> = {
   },
 
   async read(path) {
-    const rows = await readRows(path, "summary", summaryRow);
-    const summaries = cases.map((name) => {
+    const rows = await readRows(path, "summary", summarySchema);
+    const summaries = CASES.map((name) => {
       const row = rows.findLast(({ summary }) => summary === name);
       if (!row) throw new Error(`it has no summary of ${name}`);
       return row;
     });
-    const whole = summaries[0].prompt_tokens ?? Infinity;
-    const reading: Required<Omit<Reading, "isEmpty">> = { facts: [], timings: [], notes: [] };
-    for (const { summary, median_cached_tokens: cached, prompt_tokens, median_ttft_ms } of summaries) {
-      const value =
-        (cached ?? 0) < NONE_BELOW ? "none" : (cached ?? 0) > whole - MOST_UNCACHED ? "all" : "part";
+    const stablePromptTokens = summaries[0].prompt_tokens ?? Infinity;
+    const facts = new Map<string, Fact>();
+    const timings = new Map<string, Timing>();
+    for (const { summary: name, median_cached_tokens: cached, prompt_tokens, median_ttft_ms } of summaries) {
       const detail = cached === null ? "not reported" : `${cached} of ${prompt_tokens} tokens`;
-      reading.facts.push([`${summary} cached`, { value, detail }]);
-      reading.timings.push([`${summary} ttft_p50_ms`, duration(median_ttft_ms)]);
+      facts.set(`${name} cached`, { value: cachedExtent(cached ?? 0, stablePromptTokens), detail });
+      timings.set(`${name} ttft_p50_ms`, latency(median_ttft_ms));
     }
-    if (summaries.every((row) => row.median_cached_tokens === null)) {
-      reading.notes.push({
-        code: "blind-probe",
-        message: "the server reports no cached tokens, so a lost cache would not show",
-      });
-    }
-    return reading;
+    if (summaries.some((row) => row.median_cached_tokens !== null)) return { facts, timings };
+    const message = "the server reports no cached tokens, so a lost cache would not show";
+    return { facts, timings, warnings: [blindProbeWarning(message)] };
   },
 
   names: () => ({
-    facts: cases.map((name) => `${name} cached`),
-    timings: cases.map((name) => `${name} ttft_p50_ms`),
+    facts: CASES.map((name) => `${name} cached`),
+    timings: CASES.map((name) => `${name} ttft_p50_ms`),
   }),
 };
+
+async function runRounds(
+  session: ClientSession,
+  name: string,
+  rules: string,
+  count: number,
+): Promise<Round[]> {
+  const rounds: Round[] = [];
+  for (let round = 1; round <= count; round++) {
+    const hash = createHash("sha256").update(`${session.setup.nonce} ${name} ${round}`).digest("hex");
+    const reply = await askWith(session, SYSTEM_PROMPTS[name](rules, hash.slice(0, ID_LENGTH)));
+    const row: Round = {
+      case: name,
+      round,
+      ttft_ms: firstTokenMs(reply),
+      prompt_tokens: reply.inputTokens ?? null,
+      cached_tokens: reply.cachedTokens ?? null,
+    };
+    rounds.push(row);
+    session.printJson(row);
+  }
+  return rounds;
+}
+
+function askWith(session: ClientSession, systemPrompt: string): ReturnType<ClientSession["ask"]> {
+  const prompt = [
+    { role: "system", content: systemPrompt },
+    { role: "user", content: "Which rule comes first?" },
+  ];
+  return session.ask({ prompt, maxTokens: 16 });
+}
+
+/** Gives null if no round has a count. Some servers leave the count out when it is 0. */
+function medianCachedTokens(rounds: Round[]): number | null {
+  if (rounds.every((round) => round.cached_tokens === null)) return null;
+  const counts = rounds.map((round) => round.cached_tokens ?? 0);
+  return percentile(counts, 50);
+}
+
+function cachedExtent(cachedTokens: number, promptTokens: number): "none" | "part" | "all" {
+  if (cachedTokens < NONE_CACHED_BELOW) return "none";
+  return cachedTokens > promptTokens - ALL_CACHED_WITHIN ? "all" : "part";
+}

@@ -1,12 +1,12 @@
-import type { Kind } from "./kind.js";
+// The server's command line, with its extra environment variables in front.
+import type { Fact, FileKind } from "./kind.js";
 import { readOutput } from "./parse.js";
 
-/** The server's command, after its extra environment. */
-export const command: Kind = {
+export const command: FileKind = {
   async read(path) {
     // Which port was free says nothing about the server.
     const value = (await readOutput(path)).trim().replace(/(?<= --port[ =])\S+/, "PORT");
-    return { facts: [["command", { value, form: "command" }]] };
+    return { facts: new Map<string, Fact>([["command", { value, form: "command" }]]) };
   },
 
   names: () => ({ facts: ["command"], timings: [] }),

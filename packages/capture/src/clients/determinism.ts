@@ -1,24 +1,31 @@
+// Checks whether one greedy request always gives the same text, alone and in a batch with others.
 import { z } from "zod";
 import type { ProbeSettings } from "../suite/schema.js";
-import type { Kind } from "./kind.js";
-import { count, readRows } from "./parse.js";
+import type { Fact, FileKind } from "./kind.js";
+import { nonNegative, readRows } from "./parse.js";
 
 const PROMPT = "Explain step by step why batching requests raises the throughput of a language model server.";
 
-/** Whether one greedy request always gives the same text, alone and beside others. */
-export const determinism: Kind<ProbeSettings["determinism"]> = {
+const summarySchema = z.object({ distinct_alone: nonNegative, rounds: nonNegative });
+
+export const determinism: FileKind<ProbeSettings["determinism"]> = {
   async run(session, { rounds = 5, "max-tokens": maxTokens = 128, "batch-size": batchSize = 16 }) {
     const ask = async (): Promise<string> =>
       (await session.ask({ prompt: PROMPT, maxTokens, stream: false })).text ?? "";
-    // A cold round can differ from a warm one, and only the first run on a lasting server would have one.
+    // A cold round can differ from a warm one, and on a running server only the first check would have one.
     if (session.setup.attached) await ask();
-    const [alone, batched]: string[][] = [[], []];
+
+    const alone: string[] = [];
     for (let round = 1; round <= rounds; round++) {
-      alone.push(await ask());
-      session.printJson({ mode: "alone", round, text: alone.at(-1) });
+      const text = await ask();
+      alone.push(text);
+      session.printJson({ mode: "alone", round, text });
     }
+
+    const batched: string[] = [];
     for (let round = 1; round <= rounds; round++) {
-      const fillers = Array.from({ length: batchSize - 1 }, (_, index) =>
+      // The other requests are longer, so that the batch stays full until the probe's own has ended.
+      const others = Array.from({ length: batchSize - 1 }, (_, index) =>
         session.ask({
           prompt: `Story ${round}.${index} is about a lighthouse.`,
           maxTokens: 2 * maxTokens,
@@ -26,7 +33,7 @@ export const determinism: Kind<ProbeSettings["determinism"]> = {
           stream: false,
         }),
       );
-      const [, text] = await Promise.all([Promise.all(fillers), ask()]);
+      const [text] = await Promise.all([ask(), ...others]);
       batched.push(text);
       session.printJson({ mode: `in-batch-of-${batchSize}`, round, text, same_as_alone: text === alone[0] });
     }
@@ -40,15 +47,12 @@ export const determinism: Kind<ProbeSettings["determinism"]> = {
   },
 
   async read(path) {
-    const [summary] = (
-      await readRows(path, "summary", z.object({ distinct_alone: count, rounds: count }))
-    ).slice(-1);
-    return {
-      facts: [
-        ["distinct_alone", { value: summary.distinct_alone, needsSame: ["prompts", "start"] }],
-        ["rounds", { value: summary.rounds }],
-      ],
-    };
+    const summaries = await readRows(path, "summary", summarySchema);
+    const summary = summaries[summaries.length - 1];
+    const facts = new Map<string, Fact>();
+    facts.set("distinct_alone", { value: summary.distinct_alone, needsSame: ["prompts", "start"] });
+    facts.set("rounds", { value: summary.rounds });
+    return { facts };
   },
 
   names: () => ({ facts: ["distinct_alone", "rounds"], timings: [] }),

@@ -1,52 +1,59 @@
+// Saves one completion and one chat reply whole, to show their shape and their token counts.
 import { z } from "zod";
-import type { Fact, Kind } from "./kind.js";
-import { count, parseJson, readOutput } from "./parse.js";
-import { noThinking } from "./session.js";
+import type { Fact, FileKind } from "./kind.js";
+import { nonNegative, parseJson, readOutput } from "./parse.js";
+import { NO_THINKING } from "./session.js";
 
-const usage = z.object({ prompt_tokens: count, completion_tokens: count });
-const replyCounts = z.union([
-  z.object({ meta_info: usage }).transform((reply) => reply.meta_info),
-  z.object({ usage }).transform((reply) => reply.usage),
-  z.object({ tokens_evaluated: count, tokens_predicted: count }).transform((reply) => ({
+const ROUTES = ["generate", "chat"];
+const COUNTS = ["prompt_tokens", "completion_tokens"] as const;
+/** A reply's JSON ends at a brace that starts a line, or that ends the text. The Python kit's stderr may follow it. */
+const JSON_END = /^\}|\}\s*(?![\s\S])/m;
+
+const usageSchema = z.object({ prompt_tokens: nonNegative, completion_tokens: nonNegative });
+/** Each request format has the token counts in a place of its own. */
+const countsSchema = z.union([
+  z.object({ meta_info: usageSchema }).transform((reply) => reply.meta_info),
+  z.object({ usage: usageSchema }).transform((reply) => reply.usage),
+  z.object({ tokens_evaluated: nonNegative, tokens_predicted: nonNegative }).transform((reply) => ({
     prompt_tokens: reply.tokens_evaluated,
     completion_tokens: reply.tokens_predicted,
   })),
 ]);
 
-const routes = ["generate", "chat"];
-const counts = ["prompt_tokens", "completion_tokens"] as const;
-
-/** One completion and one chat reply, whole, to show their shape and their token counts. */
-export const generate: Kind = {
+export const generate: FileKind = {
   async run(session) {
     const question = { role: "user", content: "Which planet has the widest rings? Answer in one word." };
-    for (const request of [
+    const requests = [
       { prompt: "The longest river in Africa", maxTokens: 12 },
-      { prompt: [question], maxTokens: 64, extraBody: noThinking },
-    ]) {
+      { prompt: [question], maxTokens: 64, extraBody: NO_THINKING },
+    ];
+    for (const request of requests) {
       const { path, body } = await session.ask({ ...request, stream: false });
-      if (body === undefined)
+      if (body === undefined) {
         throw new Error(`POST ${path}: the reply was streamed, which was not asked for`);
+      }
       session.print(`POST ${path}`);
       session.printJson(body, 2);
     }
   },
 
   async read(path) {
-    const blocks = (await readOutput(path)).split(/^[ \t]*POST \/.*$/m).slice(1);
-    if (blocks.length !== routes.length)
-      throw new Error(`it has ${blocks.length} of the ${routes.length} replies`);
-    const facts = routes.flatMap((route, index) => {
-      const json = blocks[index].slice(0, blocks[index].search(/^\}|\}\s*(?![\s\S])/m) + 1);
-      const reply = parseJson(json, replyCounts, `the ${route} reply`);
-      return counts.map((name): [string, Fact] => {
-        // Both tools cut the completion at 12 tokens.
-        const carriesOver = route === "generate" && name === "completion_tokens";
-        return [`${route} ${name}`, { value: reply[name], needsSame: carriesOver ? [] : ["prompts"] }];
-      });
-    });
+    const replies = (await readOutput(path)).split(/^[ \t]*POST \/.*$/m).slice(1);
+    if (replies.length !== ROUTES.length) {
+      throw new Error(`it has ${replies.length} of the ${ROUTES.length} replies`);
+    }
+    const facts = new Map<string, Fact>();
+    for (const [index, route] of ROUTES.entries()) {
+      const json = replies[index].slice(0, replies[index].search(JSON_END) + 1);
+      const counts = parseJson(json, countsSchema, `the ${route} reply`);
+      for (const name of COUNTS) {
+        // llmkit and the Python kit have different prompts, but both cut the completion at 12 tokens.
+        const isSameInKit = route === "generate" && name === "completion_tokens";
+        facts.set(`${route} ${name}`, { value: counts[name], needsSame: isSameInKit ? [] : ["prompts"] });
+      }
+    }
     return { facts };
   },
 
-  names: () => ({ facts: routes.flatMap((route) => counts.map((name) => `${route} ${name}`)), timings: [] }),
+  names: () => ({ facts: ROUTES.flatMap((route) => COUNTS.map((name) => `${route} ${name}`)), timings: [] }),
 };

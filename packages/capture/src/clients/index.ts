@@ -5,13 +5,14 @@ import { determinism } from "./determinism.js";
 import { generate } from "./generate.js";
 import { greedy } from "./greedy.js";
 import { idle } from "./idle.js";
-import type { Kind } from "./kind.js";
+import type { FileKind } from "./kind.js";
 import { load } from "./load.js";
 import { log } from "./log.js";
 import { metrics } from "./metrics.js";
 import { serverInfo } from "./server-info.js";
 import { structured } from "./structured.js";
 
+/** The built-in clients, by the names that a suite gives them. */
 const probes = {
   "server-info": serverInfo,
   generate,
@@ -24,8 +25,8 @@ const probes = {
   metrics,
 };
 
-export type ProbeName = keyof typeof probes;
+type ProbeName = keyof typeof probes;
 export type KindName = ProbeName | "load" | "command" | "log";
 
 export const probeNames = Object.keys(probes) as ProbeName[];
-export const kinds: Record<KindName, Kind> = { ...probes, load, command, log };
+export const kinds: Record<KindName, FileKind> = { ...probes, load, command, log };

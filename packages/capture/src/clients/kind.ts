@@ -1,25 +1,49 @@
-import type { Session } from "./session.js";
+// Each file in a recording has a kind, which knows how to make the file and how to read facts and timings from it.
+// A comparison works only on what it reads back, so that two saved recordings compare as a live check does.
+import type { FactValue, Warning } from "@llmkit/results";
+import type { ClientSession } from "./session.js";
 
-export type FactValue = string | number | boolean;
+export interface FileKind<Settings extends object = object> {
+  /** Absent for the server's own files. Throws if the server does not do its part. */
+  run?(session: ClientSession, settings: Settings): Promise<void>;
+  /** Throws, with the reason, for a file that is not what it should be. */
+  read(path: string): Promise<FileReading>;
+  /** The facts and timings that a suite's rules can name. */
+  names(settings: Settings): { facts: string[]; timings: string[] };
+}
+
+/** What one file of a recording says. */
+export interface FileReading {
+  facts?: Map<string, Fact>;
+  timings?: Map<string, Timing>;
+  /** The client ran to its end, but the server did none of its work. */
+  isEmpty?: boolean;
+  warnings?: Warning[];
+}
+
+/**
+ * Something that two recordings must share for a fact to be comparable. `prompts`: both are llmkit's, or both are the
+ * Python kit's. `start`: both started their own server, or both used a running one.
+ */
+export type Precondition = "prompts" | "start";
 
 /** Something about a server that should not change. */
 export interface Fact {
   value: FactValue;
   /** A `command` is a line for a shell, and in `verbatim` text nothing was masked. */
   form?: "command" | "verbatim";
-  /** It holds only between recordings that agree in these. */
-  needsSame?: ("prompts" | "start")[];
-  /** Its arrival, or a rise, is no drift. */
+  needsSame?: Precondition[];
+  /** It is no drift when this fact is new, or when its value rises. */
   mayGrow?: boolean;
-  /** The total that it counts towards. A rule on the total decides in its place. */
+  /** The total that this fact counts towards. A rule on the total decides in its place. */
   partOf?: string;
   /** What to show beside a value that differs. */
   detail?: string;
-  /** For generated text: the pieces it came in. */
-  pieces?: Piece[];
+  /** The pieces in which generated text was streamed. */
+  pieces?: TextPiece[];
 }
 
-export interface Piece {
+export interface TextPiece {
   text: string;
   tokens: number;
 }
@@ -28,33 +52,20 @@ export interface Timing {
   value: number;
   unit: string;
   better: "higher" | "lower";
-  /** Shown even where it has no limit. */
+  /** A primary timing is shown even where no rule limits it. */
   primary: boolean;
 }
 
-/** What one file of a recording says. */
-export interface Reading {
-  facts?: [string, Fact][];
-  timings?: [string, Timing][];
-  /** The client ran to its end, but the server did none of its work. */
-  isEmpty?: boolean;
-  notes?: { code: string; message: string }[];
+export function latency(ms: number, { primary = true } = {}): Timing {
+  return { value: ms, unit: "ms", better: "lower", primary };
 }
 
-/** One kind of file: how to make it, and how to read it back. */
-export interface Kind<Settings extends object = object> {
-  /** Absent for the server's own files. Throws if the server does not do its part. */
-  run?(session: Session, settings: Settings): Promise<void>;
-  /** Throws, with the reason, for a file that is not what it should be. */
-  read(path: string): Promise<Reading>;
-  /** What a suite's rules can name. */
-  names(settings: Settings): { facts: string[]; timings: string[] };
+/** Warns that a probe would not notice the fault that it is there to find. */
+export function blindProbeWarning(message: string): Warning {
+  return { code: "blind-probe", severity: "note", message };
 }
 
-export function duration(value: number, primary = true): Timing {
-  return { value, unit: "ms", better: "lower", primary };
-}
-
+/** Gives "LABEL 1", "LABEL 2" and so on, one for each item. */
 export function numbered(label: string, items: readonly unknown[]): string[] {
   return items.map((_, index) => `${label} ${index + 1}`);
 }

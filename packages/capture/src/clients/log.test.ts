@@ -4,7 +4,8 @@ import { scratchFolder } from "../../../../test/scratch.js";
 import { log } from "./log.js";
 
 const read = (text) => log.read(join(scratchFolder({ log: text }), "log"));
-const factsOf = async (text) => (await read(text)).facts.map(([name, { value }]) => `${name} = ${value}`);
+const factsOf = async (text) =>
+  [...(await read(text)).facts].map(([name, { value }]) => `${name} = ${value}`);
 
 test.each([
   ["[2026-01-01 10:00:00 TP0] RuntimeError: no", "RuntimeError: no"],
@@ -33,6 +34,10 @@ test("a fact is found wherever the reads cut it, and in a line of any length", a
 });
 
 test("endless different errors are cut off, with a warning", async () => {
-  const { facts, notes } = await read(Array.from({ length: 5000 }, (_, n) => `KeyError: ${n}\n`).join(""));
-  expect([facts.length, notes[0].code]).toEqual([201, "not-comparable"]);
+  const { facts, warnings } = await read(Array.from({ length: 5000 }, (_, n) => `KeyError: ${n}\n`).join(""));
+  expect([facts.size, warnings[0].code]).toEqual([201, "not-comparable"]);
+});
+
+test("UTF-16 without a byte-order mark is refused, since it would pass for a log with no error", async () => {
+  await expect(read(Buffer.from("KeyError: 1\n", "utf16le"))).rejects.toThrow("save it as UTF-8");
 });

@@ -1,110 +1,98 @@
-import { createReadStream } from "node:fs";
-import { StringDecoder } from "node:string_decoder";
+// Reads from a server's log the limits that it chose and the errors that it logged.
+//
+// A log can have gigabytes, so one regular expression searches large pieces of it, and only the lines that match are
+// cut out. A recording need not say which engine wrote it, so the patterns are those of every engine.
 import { stripVTControlCharacters } from "node:util";
-import { encodingOf } from "@llmkit/core";
-import type { Fact, Kind } from "./kind.js";
+import { anyEngineLog, anyOf } from "@llmkit/engines";
+import type { Fact, FileKind } from "./kind.js";
+import { MAX_ERROR_CHARS, readWholeLines } from "./log-lines.js";
 
-// With these three, memory is flat whatever the log holds.
-const LONGEST_LINE = 65_536;
-const LONGEST_ERROR = 500;
-const MOST_ERRORS = 200;
+/** The different errors, and the values of a setting, that are kept. With this, memory is flat whatever the log holds. */
+const MAX_DISTINCT = 200;
 
-const settings = ["max_running_requests", "context_len"];
-const errorMarks = [
-  /Error:|Exception:|AssertionError(?=\n)|(?:CUDA|HIP|NCCL) (?:error|failure)/,
-  // vLLM's error level, without the indented lines of a traceback, which change with every release.
-  /ERROR [^\n\]]{0,80}\] (?=\S)/,
-  // llama.cpp's.
-  /\.\d{3} E |\nerror(?:: | while )/,
-];
-const MARK = new RegExp(
-  [`(${settings.join("|")})=(\\d+)`, ...errorMarks.map(({ source }) => source)].join("|"),
-  "g",
-);
+const { loggedSettings, errorMarks, settingsEchoes } = anyEngineLog;
+const SETTING = new RegExp(`(${loggedSettings.join("|")})=(\\d+)`);
+const PYTHON_OR_GPU_ERROR = /Error:|Exception:|AssertionError(?=\n)|(?:CUDA|HIP|NCCL) (?:error|failure)/;
+/** Its first two groups are a setting's name and value. A match without them is an error. */
+const SETTING_OR_ERROR = anyOf([SETTING, PYTHON_OR_GPU_ERROR, ...errorMarks], "g");
 /** An echo of the flags, which names the settings before the server has chosen them. */
-const ECHO = /server_args=|non-default args:/;
+const FLAGS_ECHO = anyOf(settingsEchoes);
 
-/** What differs between two runs that fail alike. */
-const incidentals: [RegExp, string][] = [
-  [/^(\(\w+ pid=\d+\) )?((ERROR|WARNING|INFO) [\d:. -]+)?(\[[^\]]{0,100}\]:? ?)*([\d.]+ E )?/, ""],
-  [/\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d([.,]\d+)?Z?/g, "<time>"],
-  [/\b(0x[\da-f]{6,}|[\da-f]{8}(-?[\da-f]{4}){3}-?[\da-f]{12})\b/gi, "<id>"],
-  [/\b(pid|process|task id|id_task)( ?[=:]? ?)\d+/gi, "$1$2<id>"],
-  [/\b\d{1,12}(\.\d+)? ?[KMGT]i?B\b/g, "<size>"],
-  [/(?<=\b(localhost|\d\.\d{1,3})(:|', ))\d{4,5}\b/g, "<port>"],
-  [/(?<![\w.~-])(\/(home|Users)\/[^/\s]+|\/root)(?=\/)/g, "~"],
-  [/\s+/g, " "],
+/** The parts of an error's line that differ between two runs that fail alike. */
+const VARYING_PARTS = [
+  // The process, level, time and source that loggers put in front.
+  {
+    pattern: /^(\(\w+ pid=\d+\) )?((ERROR|WARNING|INFO) [\d:. -]+)?(\[[^\]]{0,100}\]:? ?)*([\d.]+ E )?/,
+    replacement: "",
+  },
+  { pattern: /\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d([.,]\d+)?Z?/g, replacement: "<time>" },
+  // Addresses and UUIDs.
+  { pattern: /\b(0x[\da-f]{6,}|[\da-f]{8}(-?[\da-f]{4}){3}-?[\da-f]{12})\b/gi, replacement: "<id>" },
+  { pattern: /\b(pid|process|task id|id_task)( ?[=:]? ?)\d+/gi, replacement: "$1$2<id>" },
+  { pattern: /\b\d{1,12}(\.\d+)? ?[KMGT]i?B\b/g, replacement: "<size>" },
+  { pattern: /(?<=\b(localhost|\d\.\d{1,3})(:|', ))\d{4,5}\b/g, replacement: "<port>" },
+  { pattern: /(?<![\w.~-])(\/(home|Users)\/[^/\s]+|\/root)(?=\/)/g, replacement: "~" },
+  { pattern: /\s+/g, replacement: " " },
 ];
 
-/** The limits that the server chose, and the errors that it logged. */
-export const log: Kind = {
+interface LogFindings {
+  /** The values that the log gives each setting. */
+  settings: Map<string, Set<number>>;
+  errors: Set<string>;
+}
+
+export const log: FileKind = {
   async read(path) {
-    const values = new Map(settings.map((name) => [name, new Set<number>()]));
-    const errors = new Set<string>();
-    for await (const text of wholeLines(path)) {
-      let line = "";
-      let lineEnd = 0;
-      for (const { 1: name, 2: value, index } of text.matchAll(MARK)) {
-        const isNewLine = index + 1 > lineEnd;
-        if (isNewLine) {
-          lineEnd = text.indexOf("\n", index + 1);
-          line = text.slice(text.lastIndexOf("\n", index) + 1, lineEnd);
-          if (ECHO.test(line)) line = "";
-        }
-        const seen = line && name ? values.get(name) : undefined;
-        if (seen && seen.size < MOST_ERRORS) seen.add(Number(value));
-        if (name || !line || errors.size > MOST_ERRORS) continue;
-        errors.add(essence(line));
-        line = "";
-      }
-    }
-    const facts = [...values].flatMap(([name, seen]): [string, Fact][] => {
-      const sorted = [...seen].sort((a, b) => a - b);
-      return sorted.length === 0
-        ? []
-        : [[name, { value: sorted.length === 1 ? sorted[0] : sorted.join(", ") }]];
-    });
-    for (const error of [...errors].sort()) facts.push([`logged ${error}`, { value: "present" }]);
-    const many = {
-      code: "not-comparable",
-      message: `it has over ${MOST_ERRORS} different errors, and the later ones are not compared`,
+    const found: LogFindings = {
+      settings: new Map(loggedSettings.map((name) => [name, new Set()])),
+      errors: new Set(),
     };
-    return { facts, notes: errors.size > MOST_ERRORS ? [many] : [] };
+    for await (const text of readWholeLines(path)) search(text, found);
+
+    const facts = new Map<string, Fact>();
+    for (const [name, values] of found.settings) {
+      const sorted = [...values].sort((a, b) => a - b);
+      if (sorted.length > 0) facts.set(name, { value: sorted.length === 1 ? sorted[0] : sorted.join(", ") });
+    }
+    for (const error of [...found.errors].sort()) facts.set(`logged ${error}`, { value: "present" });
+    if (found.errors.size <= MAX_DISTINCT) return { facts };
+    const message = `it has over ${MAX_DISTINCT} different errors, and the later ones are not compared`;
+    return { facts, warnings: [{ code: "not-comparable", severity: "inconclusive", message }] };
   },
 
-  names: () => ({ facts: [...settings, "logged *"], timings: ["startup_s"] }),
+  names: () => ({ facts: [...loggedSettings, "logged *"], timings: ["startup_s"] }),
 };
 
-function essence(line: string): string {
-  const start = stripVTControlCharacters(line.slice(0, 4 * LONGEST_ERROR)).trim();
-  const text = incidentals.reduce((rest, [pattern, stand]) => rest.replace(pattern, stand), start);
-  // The copy lets go of the large piece that the line was cut from.
-  return Buffer.from(text.trim().slice(0, LONGEST_ERROR)).toString();
-}
-
-/** The log in pieces that start and end with a line break. A very long line comes in parts. */
-async function* wholeLines(path: string): AsyncGenerator<string> {
-  let decode: ((bytes: Buffer) => string) | undefined;
-  let rest = "\n";
-  for await (const bytes of createReadStream(path)) {
-    decode ??= decoderOf(bytes);
-    // Progress bars end their lines with a carriage return alone.
-    const text = rest + decode(bytes).replaceAll("\r", "\n");
-    const end = text.lastIndexOf("\n");
-    if (end > 0) yield text.slice(0, end + 1);
-    rest = text.slice(end);
-    if (rest.length <= LONGEST_LINE) continue;
-    // A number that is cut here comes whole in the next part.
-    yield `${rest.slice(0, -20)}${rest.slice(-20).replace(/\d+$/, "")}\n`;
-    rest = `\n${rest.slice(-LONGEST_ERROR)}`;
+/** Adds to `found`. `text` starts and ends with a line break. */
+function search(text: string, { settings, errors }: LogFindings): void {
+  let line = "";
+  let lineEnd = 0;
+  // The rest of a line is skipped if the line is an echo of the flags, or has been taken as an error.
+  let isLineDone = false;
+  for (const match of text.matchAll(SETTING_OR_ERROR)) {
+    // A match may start at the line break before its line.
+    const isNewLine = match.index + 1 > lineEnd;
+    if (isNewLine) {
+      lineEnd = text.indexOf("\n", match.index + 1);
+      line = text.slice(text.lastIndexOf("\n", match.index) + 1, lineEnd);
+      isLineDone = FLAGS_ECHO.test(line);
+    }
+    if (isLineDone) continue;
+    const [, setting, value] = match;
+    const values = settings.get(setting);
+    if (values) {
+      if (values.size < MAX_DISTINCT) values.add(Number(value));
+    } else if (errors.size <= MAX_DISTINCT) {
+      errors.add(withoutVaryingParts(line));
+      isLineDone = true;
+    }
   }
-  yield `${rest}\n`;
 }
 
-function decoderOf(start: Buffer): (bytes: Buffer) => string {
-  const encoding = encodingOf(start);
-  // Several times as fast as TextDecoder.
-  const utf8 = new StringDecoder("utf8");
-  const other = new TextDecoder(encoding);
-  return (bytes) => (encoding === "utf-8" ? utf8.write(bytes) : other.decode(bytes, { stream: true }));
+function withoutVaryingParts(line: string): string {
+  // Colour codes and the varying parts shorten the line, so more of it is taken than will be kept.
+  let text = stripVTControlCharacters(line.slice(0, 4 * MAX_ERROR_CHARS)).trim();
+  for (const { pattern, replacement } of VARYING_PARTS) text = text.replace(pattern, replacement);
+  // The copy lets go of the large piece that the line was cut from.
+  return Buffer.from(text.trim().slice(0, MAX_ERROR_CHARS)).toString();
 }

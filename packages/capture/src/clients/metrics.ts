@@ -1,22 +1,25 @@
-import type { Kind } from "./kind.js";
+// Records the names of the server's Prometheus metrics, which dashboards and alerts depend on.
+import { parsePrometheus } from "@llmkit/engines";
+import type { Fact, FileKind } from "./kind.js";
 import { readOutput } from "./parse.js";
 
-// A part of a name may have been masked.
-const SAMPLE = /^[ \t]*([A-Za-z_:][\w:*]*|\*{3}[\w:*]+)(?:\{.*\})?[ \t]+(?:[-+]?[\d.]|[-+]?Inf|NaN)/gm;
-// These belong to a Prometheus client library, not to the engine.
-const RUNTIME = /^(python|process|go|nodejs)_/;
+/** These belong to a Prometheus client library, and not to the engine. */
+const RUNTIME_METRIC = /^(python|process|go|nodejs)_/;
 
-/** The names that dashboards and alerts depend on. */
-export const metrics: Kind = {
+export const metrics: FileKind = {
   async run(session) {
-    session.print((await session.setup.client.get("/metrics", session.setup.signal)).trimEnd());
+    const { client, signal } = session.setup;
+    session.print((await client.get("/metrics", signal)).trimEnd());
   },
 
   async read(path) {
-    const names = new Set(Array.from((await readOutput(path)).matchAll(SAMPLE), ([, name]) => name));
+    const names = new Set(parsePrometheus(await readOutput(path)).map(({ name }) => name));
     if (names.size === 0) throw new Error("it has no Prometheus sample");
-    const own = [...names].filter((name) => !RUNTIME.test(name)).sort();
-    return { facts: own.map((name) => [`metric ${name}`, { value: "present", mayGrow: true }]) };
+    const facts = new Map<string, Fact>();
+    for (const name of [...names].sort()) {
+      if (!RUNTIME_METRIC.test(name)) facts.set(`metric ${name}`, { value: "present", mayGrow: true });
+    }
+    return { facts };
   },
 
   names: () => ({ facts: ["metric *"], timings: [] }),

@@ -1,36 +1,41 @@
-// Reading what a client wrote. The original's files also hold the client's stderr, after its output.
-import { readTextFile } from "@llmkit/core";
+// Reads what a client wrote. The Python kit's files also hold the client's stderr, after its output.
+import { MIB, readTextFile } from "@llmkit/core";
 import { z } from "zod";
 
-const MAX_BYTES = 64 * 2 ** 20;
+const MAX_BYTES = 64 * MIB;
 
-export const count: z.ZodNumber = z.number().min(0);
+export const nonNegative: z.ZodNumber = z.number().min(0);
 
-/** The text with plain line ends. Throws the client's own failure, if it ended with one. */
+/** The text with plain line ends. Throws the client's own failure, if the file ends with one. */
 export async function readOutput(path: string): Promise<string> {
   const text = (await readTextFile(path, MAX_BYTES)).replace(/\r+\n?/g, "\n");
-  const last = text.trimEnd().slice(text.trimEnd().lastIndexOf("\n") + 1);
-  if (last.startsWith('{"failed":'))
-    throw new Error(parseJson(last, z.object({ failed: z.string() }), "its last line").failed);
-  if (last === "") throw new Error("the file is empty");
+  const trimmed = text.trimEnd();
+  const lastLine = trimmed.slice(trimmed.lastIndexOf("\n") + 1);
+  if (lastLine.startsWith('{"failed":')) {
+    throw new Error(parseJson(lastLine, z.object({ failed: z.string() }), "its last line").failed);
+  }
+  if (lastLine === "") throw new Error("the file is empty");
   return text;
 }
 
-/** The JSON lines that have the key `mark`. Throws unless there is one, and all are whole. */
+/** The JSON lines that have `key`. Throws if there is none, or if any JSON line is cut off. */
 export async function readRows<Schema extends z.ZodType>(
   path: string,
-  mark: string,
+  key: string,
   schema: Schema,
 ): Promise<z.output<Schema>[]> {
-  const rows = (await readOutput(path)).split("\n").flatMap((line, index) => {
-    if (!line.trimStart().startsWith("{")) return [];
+  const lines = (await readOutput(path)).split("\n");
+  const rows: z.output<Schema>[] = [];
+  for (const [index, line] of lines.entries()) {
+    if (!line.trimStart().startsWith("{")) continue;
     const where = `line ${index + 1}`;
-    return mark in parseJson(line, z.looseObject({}), where) ? [parseJson(line, schema, where)] : [];
-  });
-  if (rows.length === 0) throw new Error(`it has no line with "${mark}"`);
+    if (key in parseJson(line, z.looseObject({}), where)) rows.push(parseJson(line, schema, where));
+  }
+  if (rows.length === 0) throw new Error(`it has no line with "${key}"`);
   return rows;
 }
 
+/** `where` names the text in an error, such as "line 3". */
 export function parseJson<Schema extends z.ZodType>(
   text: string,
   schema: Schema,

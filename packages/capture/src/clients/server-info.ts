@@ -1,42 +1,46 @@
+// Records the model and the limits that the server reports. Unlike the log, it works on a running server too.
 import { z } from "zod";
-import type { Kind } from "./kind.js";
-import { count, parseJson, readOutput } from "./parse.js";
+import type { Fact, FileKind } from "./kind.js";
+import { nonNegative, parseJson, readOutput } from "./parse.js";
 
-const limits = ["context_length", "max_running_requests", "parameters"] as const;
-const info = z.object({
+const COUNTS = ["context_length", "max_running_requests", "parameters"] as const;
+/** The folders of a model that is named by its path. */
+const MODEL_FOLDER = /^[~./].*\/(?=.)/;
+
+const infoSchema = z.object({
   model: z.string().nullable(),
-  context_length: count.nullable(),
-  max_running_requests: count.nullable(),
-  parameters: count.nullable(),
+  context_length: nonNegative.nullable(),
+  max_running_requests: nonNegative.nullable(),
+  parameters: nonNegative.nullable(),
 });
 
-/** The model and the limits that the server reports, which need no log. */
-export const serverInfo: Kind = {
+export const serverInfo: FileKind = {
   async run(session) {
     const { client, target } = session.setup;
     const { engine, version, models, contextLength, maxRunning, parameters } = client.server;
-    session.printJson(
-      {
-        engine: engine ?? null,
-        version: version ?? null,
-        model: (target.model && models.includes(target.model) ? target.model : models[0]) ?? null,
-        context_length: contextLength ?? null,
-        max_running_requests: maxRunning ?? null,
-        parameters: parameters ?? null,
-      },
-      2,
-    );
+    const model = target.model && models.includes(target.model) ? target.model : models[0];
+    const info = {
+      engine: engine ?? null,
+      version: version ?? null,
+      model: model ?? null,
+      context_length: contextLength ?? null,
+      max_running_requests: maxRunning ?? null,
+      parameters: parameters ?? null,
+    };
+    session.printJson(info, 2);
   },
 
   async read(path) {
-    const { model, ...counts } = parseJson(await readOutput(path), info, "the file");
-    // Where a model is stored is no part of it.
-    const name = model?.replace(/^[~./].*\/(?=.)/, "");
-    const reported = Object.entries({ model: name, ...counts }).filter(
-      ([, value]) => value !== null && value !== undefined,
-    );
-    return { facts: reported.map(([key, value]) => [key, { value: value as string | number }]) };
+    const info = parseJson(await readOutput(path), infoSchema, "the file");
+    const facts = new Map<string, Fact>();
+    // A model is the same one wherever it is stored.
+    if (info.model !== null) facts.set("model", { value: info.model.replace(MODEL_FOLDER, "") });
+    for (const name of COUNTS) {
+      const value = info[name];
+      if (value !== null) facts.set(name, { value });
+    }
+    return { facts };
   },
 
-  names: () => ({ facts: ["model", ...limits], timings: [] }),
+  names: () => ({ facts: ["model", ...COUNTS], timings: [] }),
 };

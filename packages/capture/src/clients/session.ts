@@ -1,16 +1,18 @@
 import type { Masker } from "@llmkit/core";
+import { findEngine } from "@llmkit/engines";
 import type { Client, ClientReply, ClientRequest, TargetOptions } from "@llmkit/load";
 import { buildCase, type Case, Distribution, timeMetric, type Warning } from "@llmkit/results";
+import { percentile } from "@llmkit/stats";
 
 export interface SessionSetup {
   client: Client;
   target: TargetOptions & { model?: string };
   /** The server was running before, so its cache may hold anything. */
   attached: boolean;
-  /** The run is a demonstration, in which nothing is worth waiting for. */
-  hurried: boolean;
+  /** The simulator stands in for the engine, so no pause is worth waiting for. */
+  isSimulatedRun: boolean;
   seed: number;
-  repeat?: number;
+  repeat: number;
   /** Makes this client's prompts unlike those of any other on the same server. */
   nonce: string;
   signal: AbortSignal;
@@ -18,35 +20,38 @@ export interface SessionSetup {
   onProgress(done: number, total?: number): void;
 }
 
-export const noThinking: Record<string, unknown> = { chat_template_kwargs: { enable_thinking: false } };
+/** Request fields that keep a reasoning model from spending its few tokens on thought. */
+export const NO_THINKING: Record<string, unknown> = { chat_template_kwargs: { enable_thinking: false } };
 
 /** One client's turn on a server, and what it has produced so far. */
-export class Session {
+export class ClientSession {
   readonly setup: SessionSetup;
   /** The client's own file, and the JSONL beside a load's. */
   text = "";
   jsonl = "";
   readonly cases: Case[] = [];
   readonly warnings: Warning[] = [];
-  /** Set when the client ran to its end, but not all went well. */
-  shortfall?: string;
+  /** Says what failed, where the client still ran to its end. */
+  partialFailure?: string;
 
   constructor(setup: SessionSetup) {
     this.setup = setup;
   }
 
   /** Request fields that bypass the prefix cache, where the engine has any. */
-  get uncached(): Record<string, unknown> | undefined {
-    return this.setup.client.server.engine === "llama-server" ? { cache_prompt: false } : undefined;
+  get noCacheFields(): Record<string, unknown> | undefined {
+    return findEngine(this.setup.client.server.engine)?.noCacheFields;
   }
 
   /** Throws if the request fails. */
   async ask(request: ClientRequest): Promise<ClientReply> {
     const reply = await this.setup.client.send({ signal: this.setup.signal, ...request });
     if (!reply.failure) return reply;
-    const { chat_template_kwargs: optional, ...extraBody } = request.extraBody ?? {};
-    if (optional && reply.failure.message.includes("chat_template_kwargs"))
+    // A server that refuses the template's arguments is asked again without them.
+    const { chat_template_kwargs: templateArgs, ...extraBody } = request.extraBody ?? {};
+    if (templateArgs && reply.failure.message.includes("chat_template_kwargs")) {
       return this.ask({ ...request, extraBody });
+    }
     throw new Error(`POST ${reply.path}: ${reply.failure.message}`);
   }
 
@@ -86,9 +91,14 @@ export class Session {
 
 export function firstTokenMs({ ttftMs, path }: ClientReply): number {
   if (ttftMs === undefined) throw new Error(`POST ${path}: the reply was not streamed, so it has no TTFT`);
-  return tenths(ttftMs);
+  return roundToTenth(ttftMs);
 }
 
-export function tenths(ms: number): number {
+export function roundToTenth(ms: number): number {
   return Math.round(10 * ms) / 10;
+}
+
+/** The median of times in tenths, without the rounding error of its last digits. */
+export function medianMs(timesMs: number[]): number {
+  return Number(percentile(timesMs, 50).toFixed(2));
 }

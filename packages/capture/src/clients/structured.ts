@@ -1,20 +1,61 @@
+// Checks that replies obey a JSON schema, and measures what compiling a new schema costs.
 import { z } from "zod";
-import { duration, type Kind } from "./kind.js";
-import { count, readRows } from "./parse.js";
-import { noThinking, tenths } from "./session.js";
+import { blindProbeWarning, type Fact, type FileKind, latency, type Timing } from "./kind.js";
+import { nonNegative, readRows } from "./parse.js";
+import { NO_THINKING, roundToTenth } from "./session.js";
 
-/** Each case's variant. A new one is a schema that the server has not compiled yet. */
-const variants: Record<string, string | undefined> = {
-  "no-schema": undefined,
-  "new-schema": "v1",
-  "same-schema-again": "v1",
-  "same-schema-third": "v1",
-  "another-new-schema": "v2",
-};
-const cases = Object.keys(variants);
+/** A case with a new variant has a schema that the server has not compiled yet. */
+const CASES = [
+  { name: "no-schema" },
+  { name: "new-schema", variant: "v1" },
+  { name: "same-schema-again", variant: "v1" },
+  { name: "same-schema-third", variant: "v1" },
+  { name: "another-new-schema", variant: "v2" },
+];
 
 const prompt = [{ role: "user", content: "Describe one data-centre GPU as a small JSON object." }];
-const row = z.object({ case: z.string(), valid: z.boolean().nullable(), latency_ms: count });
+const rowSchema = z.object({ case: z.string(), valid: z.boolean().nullable(), latency_ms: nonNegative });
+
+export const structured: FileKind = {
+  async run(session) {
+    // This warms up the server, and puts the prompt in its cache for every case alike.
+    await session.ask({ prompt, maxTokens: 8, stream: false, extraBody: NO_THINKING });
+    for (const { name, variant } of CASES) {
+      const schema = variant === undefined ? undefined : gpuSchema(variant);
+      const extraBody = { ...NO_THINKING, response_format: schema && responseFormatOf(schema) };
+      const startedAt = new Date();
+      const reply = await session.ask({ prompt, maxTokens: 128, stream: false, extraBody });
+      const content = reply.text ?? "";
+      const latencyMs = roundToTenth(reply.endedAtMs - reply.sentAtMs);
+      session.printJson({
+        case: name,
+        latency_ms: latencyMs,
+        completion_tokens: reply.outputTokens ?? null,
+        valid: schema ? obeys(schema, content) : null,
+        content,
+      });
+      session.addTimes(name, "e2e", [latencyMs], startedAt);
+    }
+  },
+
+  async read(path) {
+    const rows = await readRows(path, "case", rowSchema);
+    const facts = new Map<string, Fact>();
+    const timings = new Map<string, Timing>();
+    for (const row of rows) {
+      facts.set(`${row.case} valid`, { value: row.valid ?? "n/a" });
+      timings.set(`${row.case} e2e_p50_ms`, latency(row.latency_ms, { primary: false }));
+    }
+    if (rows.some(({ valid }) => valid)) return { facts, timings };
+    const message = "no reply fits its schema, so broken structured output would not show";
+    return { facts, timings, warnings: [blindProbeWarning(message)] };
+  },
+
+  names: () => ({
+    facts: CASES.map(({ name }) => `${name} valid`),
+    timings: CASES.map(({ name }) => `${name} e2e_p50_ms`),
+  }),
+};
 
 function gpuSchema(variant: string): z.ZodType {
   return z.strictObject({
@@ -25,59 +66,15 @@ function gpuSchema(variant: string): z.ZodType {
   });
 }
 
-function fits(schema: z.ZodType, text: string): boolean {
+function responseFormatOf(schema: z.ZodType): object {
+  const jsonSchema = { ...z.toJSONSchema(schema), $schema: undefined };
+  return { type: "json_schema", json_schema: { name: "gpu", schema: jsonSchema } };
+}
+
+function obeys(schema: z.ZodType, text: string): boolean {
   try {
     return schema.safeParse(JSON.parse(text)).success;
   } catch {
     return false;
   }
 }
-
-/** Whether replies obey a JSON schema, and what compiling one costs. */
-export const structured: Kind = {
-  async run(session) {
-    await session.ask({ prompt, maxTokens: 8, stream: false, extraBody: noThinking });
-    for (const [name, variant] of Object.entries(variants)) {
-      const schema = variant === undefined ? undefined : gpuSchema(variant);
-      const response_format = schema && {
-        type: "json_schema",
-        json_schema: { name: "gpu", schema: { ...z.toJSONSchema(schema), $schema: undefined } },
-      };
-      const startedAt = new Date();
-      const reply = await session.ask({
-        prompt,
-        maxTokens: 128,
-        stream: false,
-        extraBody: { ...noThinking, response_format },
-      });
-      const [content, latency_ms] = [reply.text ?? "", tenths(reply.endedAtMs - reply.sentAtMs)];
-      const valid = schema ? fits(schema, content) : null;
-      session.printJson({
-        case: name,
-        latency_ms,
-        completion_tokens: reply.outputTokens ?? null,
-        valid,
-        content,
-      });
-      session.addTimes(name, "e2e", [latency_ms], startedAt);
-    }
-  },
-
-  async read(path) {
-    const rows = await readRows(path, "case", row);
-    const blind = {
-      code: "blind-probe",
-      message: "no reply fits its schema, so broken structured output would not show",
-    };
-    return {
-      facts: rows.map((each) => [`${each.case} valid`, { value: each.valid ?? "n/a" }]),
-      timings: rows.map((each) => [`${each.case} e2e_p50_ms`, duration(each.latency_ms, false)]),
-      notes: rows.some(({ valid }) => valid) ? [] : [blind],
-    };
-  },
-
-  names: () => ({
-    facts: cases.map((name) => `${name} valid`),
-    timings: cases.map((name) => `${name} e2e_p50_ms`),
-  }),
-};

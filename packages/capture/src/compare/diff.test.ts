@@ -26,7 +26,7 @@ const generate = (chatTokens) =>
 const log = (time, running, error) =>
   `[${time}] server_args=ServerArgs(max_running_requests=7)\n[${time}] max_running_requests=${running}, context_len=99\n[${time} TP0] ${error}\n`;
 
-/** A recording in the original's forms. */
+/** A recording in the Python kit's forms. */
 const original = {
   "environment.json": '{"sglang": "0.5.22", "torch": "2.14"}',
   "server-default.command.txt": "A=1 sglang serve --port 30000\n",
@@ -119,15 +119,21 @@ test("an upgrade, a new metric and other timings only inform", async () => {
 });
 
 test("missing and extra files are named, and both count", async () => {
-  const [both, file] = [{ "metrics.txt": "a 1\n" }, table()];
+  const both = { "metrics.txt": "a 1\n" };
+  const file = table();
   const report = await diffOf(
     { ...both, "bench-random-c1.txt": file },
     { ...both, "bench-random-c8.txt": file },
   );
   expect(formatReport(report).split("\n").slice(-8)).toEqual([
-    ...["drift: bench-random-c1.txt", "  recorded: the file", "  now:      missing"],
-    ...["drift: bench-random-c8.txt", "  recorded: no such file", "  now:      an extra file"],
-    ...["1 of 3 files match", ""],
+    "drift: bench-random-c1.txt",
+    "  recorded: the file",
+    "  now:      missing",
+    "drift: bench-random-c8.txt",
+    "  recorded: no such file",
+    "  now:      an extra file",
+    "1 of 3 files match",
+    "",
   ]);
 });
 

@@ -1,31 +1,27 @@
-import { CaptureError, invalidOption, unknownName } from "../error.js";
-import { openRecording } from "../recording/open.js";
-import { emptyResult, reportOn } from "./report.js";
-import type { CaptureReport } from "./types.js";
+import { checkOptions } from "@llmkit/core";
+import { blameOption, CaptureError, unknownName } from "../error.js";
+import { diffOptions } from "../option-table.js";
+import type { DiffOptions } from "../options.js";
+import { experimentsIn, openRecording } from "../recording/open.js";
+import { type CaptureReport, emptyResult, reportOn } from "./report.js";
 
-export interface DiffOptions {
-  /** The experiments to compare. Default: all. */
-  only?: readonly string[];
-}
-
-/** Compares two recordings, ours or the original's, under the rules saved with the newer one. */
+/** Compares two recordings, llmkit's or the Python kit's, under the rules that were saved with the newer one. */
 export async function diffRecordings(
   recorded: string,
   now: string,
-  { only }: DiffOptions = {},
+  options: DiffOptions = {},
 ): Promise<CaptureReport> {
-  const [old, fresh] = [await openRecording(recorded), await openRecording(now)];
-  const known = new Set<string>();
-  for (const { folder, files, manifest } of [old, fresh]) {
-    if (files.size === 0 && !manifest)
-      throw new CaptureError(
-        "bad-recording",
-        `${folder} is no recording: it has no file that an experiment writes`,
-      );
-    for (const { name } of manifest?.experiments ?? []) known.add(name);
-    for (const { experiment } of files.values()) known.add(experiment);
+  const { only = [] } = checkOptions(diffOptions, options, CaptureError);
+  const baseline = await openRecording(recorded);
+  const current = await openRecording(now);
+  for (const { folder, files, manifest } of [baseline, current]) {
+    if (files.size > 0 || manifest) continue;
+    const message = `${folder} is no recording: it has no file that an experiment writes`;
+    throw new CaptureError("bad-recording", message);
   }
-  const unknown = only?.find((name) => !known.has(name));
-  if (unknown !== undefined) throw invalidOption("only", unknownName("experiment", unknown, known));
-  return reportOn(old, fresh, [...(only?.length ? new Set(only) : known)], await emptyResult());
+  const known = new Set([...experimentsIn(baseline), ...experimentsIn(current)]);
+  const unknown = only.find((name) => !known.has(name));
+  if (unknown !== undefined) throw blameOption("only", unknownName("experiment", unknown, known));
+  const experiments = only.length > 0 ? new Set(only) : known;
+  return reportOn(baseline, current, [...experiments], await emptyResult());
 }

@@ -1,43 +1,60 @@
-import type { Piece } from "../clients/kind.js";
+// Says where two generated texts part, in the server's own tokens. It finds the first character that differs, and
+// then the streamed piece that holds this character on each side.
+import type { TextPiece } from "../clients/kind.js";
 
+/** How much of the text before the difference is quoted. */
 const CONTEXT_CHARS = 40;
 
-/** Says where two generated texts part, by the server's own tokens where it sent them one by one. */
-export function firstDifference(
-  recorded: { text: string; pieces: Piece[] },
-  now: { text: string; pieces: Piece[] },
-): string {
-  let at = 0;
-  while (at < recorded.text.length && recorded.text[at] === now.text[at]) at++;
-  const isKnown = [recorded, now].every(({ text, pieces }) => text === "" || pieces.length > 0);
-  if (!isKnown) return `character ${at + 1} is the first that differs`;
-
-  // One side's token may be the start of the other's, so the two parted where the earlier one began.
-  // A piece of several tokens says less than the other side's boundary inside it.
-  const [early, late] = [recorded, now]
-    .map(({ pieces }) => pieceAt(pieces, at))
-    .sort((a, b) => a.start - b.start);
-  const { start, before } = early.tokens === 1 ? early : late;
-  const last = Math.min(early.before + early.tokens, late.before + late.tokens);
-  const which = last > before + 1 ? `one of tokens ${before + 1} to ${last}` : `token ${before + 1}`;
-  const [old, fresh] = [recorded, now].map(({ text, pieces }) => {
-    const rest = text.slice(start, pieceAt(pieces, start).end);
-    return rest ? JSON.stringify(rest) : "the end";
-  });
-  const lead = recorded.text.slice(Math.max(0, start - CONTEXT_CHARS), start);
-  return `${which} is the first that differs: ${old} became ${fresh}${lead && `, after ${JSON.stringify(lead)}`}`;
+export interface GeneratedText {
+  text: string;
+  /** Empty where the pieces were not saved. */
+  pieces: TextPiece[];
 }
 
-/** Where the piece that holds a character lies, its tokens, and those before it. The end counts as one. */
-function pieceAt(
-  pieces: readonly Piece[],
-  at: number,
-): Record<"start" | "end" | "before" | "tokens", number> {
-  let [start, before] = [0, 0];
+interface PiecePosition {
+  /** In characters. */
+  start: number;
+  end: number;
+  tokensBefore: number;
+  tokens: number;
+}
+
+export function firstDifference(recorded: GeneratedText, now: GeneratedText): string {
+  let offset = 0;
+  while (offset < recorded.text.length && recorded.text[offset] === now.text[offset]) offset++;
+  const hasPieces = [recorded, now].every(({ text, pieces }) => text === "" || pieces.length > 0);
+  if (!hasPieces) return `character ${offset + 1} is the first that differs`;
+
+  const positions = [pieceAt(recorded.pieces, offset), pieceAt(now.pieces, offset)];
+  const [earlier, later] = positions.sort((a, b) => a.start - b.start);
+  // One side's token may be the start of the other's, so the texts parted where the earlier piece began. If that piece
+  // has several tokens, the other side's boundary inside it is the more exact.
+  const { start, tokensBefore } = earlier.tokens === 1 ? earlier : later;
+  const firstToken = tokensBefore + 1;
+  const lastToken = Math.min(earlier.tokensBefore + earlier.tokens, later.tokensBefore + later.tokens);
+  const which =
+    lastToken > firstToken ? `one of tokens ${firstToken} to ${lastToken}` : `token ${firstToken}`;
+
+  const context = recorded.text.slice(Math.max(0, start - CONTEXT_CHARS), start);
+  const after = context && `, after ${JSON.stringify(context)}`;
+  return `${which} is the first that differs: ${quotePiece(recorded, start)} became ${quotePiece(now, start)}${after}`;
+}
+
+/** Finds the piece that holds a character. The end of the text counts as one token. */
+function pieceAt(pieces: readonly TextPiece[], offset: number): PiecePosition {
+  let start = 0;
+  let tokensBefore = 0;
   for (const { text, tokens } of pieces) {
-    if (at < start + text.length) return { start, end: start + text.length, before, tokens };
-    start += text.length;
-    before += tokens;
+    const end = start + text.length;
+    if (offset < end) return { start, end, tokensBefore, tokens };
+    start = end;
+    tokensBefore += tokens;
   }
-  return { start, end: start, before, tokens: 1 };
+  return { start, end: start, tokensBefore, tokens: 1 };
+}
+
+/** Quotes the text from `start` to the end of the piece that holds it. */
+function quotePiece({ text, pieces }: GeneratedText, start: number): string {
+  const rest = text.slice(start, pieceAt(pieces, start).end);
+  return rest ? JSON.stringify(rest) : "the end";
 }

@@ -1,21 +1,25 @@
-import type { FactValue } from "../clients/kind.js";
+// Applies a suite's rules. Bounds (`equals`, `min` and `max`) need no baseline, and a `tolerance` is relative to one.
+import type { FactValue } from "@llmkit/results";
 import type { Rule } from "../recording/manifest.js";
 import { matches } from "./pattern.js";
 
+/** The value of a fact or a timing that a recording lacks. */
 export const ABSENT = "absent";
+/** With this share of slack, a change of exactly the tolerance does not fail by a rounding error. */
+const ROUNDING_SLACK = 1e-12;
 
 /** Each name that either side has or a rule demands, with the last rule that matches it. */
-export function withRules(
+export function rulesByName(
   subject: "fact" | "timing",
   names: readonly string[],
   rules: readonly Rule[],
-): [string, Rule | undefined][] {
+): Map<string, Rule | undefined> {
   const patterns = rules.flatMap((rule) => rule[subject] ?? []);
-  // A pattern that nothing matches stands for an absent figure, or its limit would hold unchecked.
-  const demanded = patterns.filter(
+  // A pattern that nothing matches stands for an absent figure. Otherwise its limit would hold unchecked.
+  const unmatched = patterns.filter(
     (pattern) => pattern !== "*" && !names.some((name) => matches(pattern, name)),
   );
-  return [...new Set([...names, ...demanded])].map((name) => [name, ruleFor(subject, name, rules)]);
+  return new Map([...names, ...unmatched].map((name) => [name, ruleFor(subject, name, rules)]));
 }
 
 export function ruleFor(subject: "fact" | "timing", name: string, rules: readonly Rule[]): Rule | undefined {
@@ -23,20 +27,21 @@ export function ruleFor(subject: "fact" | "timing", name: string, rules: readonl
 }
 
 export function hasBounds({ equals, min, max }: Rule = {}): boolean {
-  return (equals ?? min ?? max) !== undefined;
+  return equals !== undefined || min !== undefined || max !== undefined;
 }
 
-/** What the rule demands, if the value does not meet it. These need no baseline. */
+/** What the rule demands, such as "at least 9", if the value does not meet it. */
 export function brokenBound(value: FactValue, { equals, min, max }: Rule = {}): string | undefined {
   const number = typeof value === "number" ? value : Number.NaN;
   if (equals !== undefined && String(value) !== equals && number !== Number(equals)) return equals;
   if (min !== undefined && !(number >= min)) return `at least ${min}`;
-  return max !== undefined && !(number <= max) ? `at most ${max}` : undefined;
+  if (max !== undefined && !(number <= max)) return `at most ${max}`;
+  return undefined;
 }
 
-export function exceeds(change: number, recorded: number, tolerance: string): boolean {
+/** `tolerance` is an amount such as "2", or a share of the recorded value such as "10%". */
+export function exceedsTolerance(change: number, recorded: number, tolerance: string): boolean {
   const amount = Number.parseFloat(tolerance);
   const allowed = tolerance.endsWith("%") ? (Math.abs(recorded) * amount) / 100 : amount;
-  // A change of just the tolerance must not fail by a rounding error.
-  return change > allowed + 1e-12 * Math.abs(recorded);
+  return change > allowed + ROUNDING_SLACK * Math.abs(recorded);
 }

@@ -1,44 +1,44 @@
 // Compares text in which secrets were masked. Two recordings may mask different words, since each was made in its
 // own environment and perhaps by another release. That difference says nothing of the server.
+import { isDeepStrictEqual } from "node:util";
 import { escapeRegExp, MASK, Masker, type SecretSources, shellWords } from "@llmkit/core";
 import type { Fact } from "../clients/kind.js";
-import { type Recording, readFacts } from "../recording/open.js";
+import { type Recording, readRecordedFile } from "../recording/open.js";
 
 /** What a mask may stand for within a word. It stops at JSON's punctuation, so that a new field still differs. */
 const HIDDEN_PART = `[^\\s"',*]+`;
 
-/** Knows the secrets in both recordings' commands, which an older recording may show. */
+/** Makes a masker that also knows the secrets in both recordings' commands, which an older recording may show. */
 export async function maskerFor(recordings: readonly Recording[], known: SecretSources): Promise<Masker> {
   const commands: string[] = [];
   for (const file of recordings.flatMap(({ files }) => [...files.values()])) {
     if (file.kind !== "command") continue;
-    const { facts = [] } = await readFacts(file);
-    commands.push(...facts.map(([, { value }]) => String(value)));
+    const { facts } = await readRecordedFile(file);
+    for (const { value } of facts?.values() ?? []) commands.push(String(value));
   }
   return new Masker({ inherited: process.env, ...known, commands });
 }
 
 /** Whether two values differ only in what was masked. */
-export function differOnlyInMasks(was: Fact, is: Fact, masker: Masker): boolean {
-  if (typeof was.value !== "string" || typeof is.value !== "string") return false;
-  const isCommand = was.form === "command";
+export function differOnlyInMasks(oldFact: Fact, newFact: Fact, masker: Masker): boolean {
+  if (typeof oldFact.value !== "string" || typeof newFact.value !== "string") return false;
+  const isCommand = oldFact.form === "command";
   const mask = (text: string): string => (isCommand ? masker.maskCommand(text) : masker.mask(text));
   const wordsOf = (text: string): string[] => (isCommand ? shellWords(text) : text.split(/(\s+)/));
-  const olds = wordsOf(was.value);
-  const news = wordsOf(is.value);
-  const maskedOlds = wordsOf(mask(was.value));
-  const maskedNews = wordsOf(mask(is.value));
-  if (maskedOlds.length === maskedNews.length && maskedOlds.every((word, at) => word === maskedNews[at]))
-    return true;
+  const oldWords = wordsOf(oldFact.value);
+  const newWords = wordsOf(newFact.value);
+  const maskedOldWords = wordsOf(mask(oldFact.value));
+  const maskedNewWords = wordsOf(mask(newFact.value));
+  if (isDeepStrictEqual(maskedOldWords, maskedNewWords)) return true;
 
   // A value that was masked then and is not now can no longer be known, so any value may stand in its place.
-  const stayAligned = maskedOlds.length === olds.length && maskedNews.length === news.length;
-  const isSameWord = (at: number): boolean =>
-    olds[at] === news[at] ||
-    (stayAligned && maskedOlds[at] === maskedNews[at]) ||
-    (was.form !== "verbatim" && couldHide(olds[at], news[at])) ||
-    (is.form !== "verbatim" && couldHide(news[at], olds[at]));
-  return olds.length === news.length && olds.every((_, at) => isSameWord(at));
+  const stayAligned = maskedOldWords.length === oldWords.length && maskedNewWords.length === newWords.length;
+  const isSameWord = (index: number): boolean =>
+    oldWords[index] === newWords[index] ||
+    (stayAligned && maskedOldWords[index] === maskedNewWords[index]) ||
+    (oldFact.form !== "verbatim" && couldHide(oldWords[index], newWords[index])) ||
+    (newFact.form !== "verbatim" && couldHide(newWords[index], oldWords[index]));
+  return oldWords.length === newWords.length && oldWords.every((_, index) => isSameWord(index));
 }
 
 /**
@@ -46,20 +46,20 @@ export function differOnlyInMasks(was: Fact, is: Fact, masker: Masker): boolean 
  * since its fact is that it is present.
  */
 export function namesMaskedApart(
-  olds: ReadonlyMap<string, Fact>,
-  news: ReadonlyMap<string, Fact>,
+  oldFacts: ReadonlyMap<string, Fact>,
+  newFacts: ReadonlyMap<string, Fact>,
   masker: Masker,
 ): Set<string> {
-  const lost = [...olds.keys()].filter((name) => !news.has(name));
-  const gained = [...news.keys()].filter((name) => !olds.has(name));
+  const lost = [...oldFacts.keys()].filter((name) => !newFacts.has(name));
+  const gained = [...newFacts.keys()].filter((name) => !oldFacts.has(name));
   const isMasked = (name: string): boolean => masker.mask(name).includes(MASK);
   const masked = new Set([...lost, ...gained].filter(isMasked));
   const paired = new Set<string>();
-  for (const was of lost) {
-    for (const is of gained) {
-      if (!masked.has(was) && !masked.has(is)) continue;
-      if (olds.get(was)?.value !== news.get(is)?.value) continue;
-      if (differOnlyInMasks({ value: was }, { value: is }, masker)) paired.add(was).add(is);
+  for (const oldName of lost) {
+    for (const newName of gained) {
+      if (!masked.has(oldName) && !masked.has(newName)) continue;
+      if (oldFacts.get(oldName)?.value !== newFacts.get(newName)?.value) continue;
+      if (differOnlyInMasks({ value: oldName }, { value: newName }, masker)) paired.add(oldName).add(newName);
     }
   }
   return paired;
@@ -72,6 +72,7 @@ export function showsSecret({ value, form }: Fact, masker: Masker): boolean {
   return masker.maskCommand(command).split(MASK).length > command.split(MASK).length;
 }
 
+/** Whether `word` could be what stood under the masks of `masked`. */
 function couldHide(masked: string, word: string): boolean {
   if (!masked.includes(MASK)) return false;
   if (masked === MASK) return true;

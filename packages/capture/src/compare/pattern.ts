@@ -1,13 +1,14 @@
-/** `*` stands for any text, and nothing else is special. */
+/** Whether a rule's pattern matches a name. `*` stands for any text, and nothing else is special. */
 export function matches(pattern: string, text: string): boolean {
-  const [first, ...rest] = pattern.split("*");
-  const last = rest.pop();
-  if (last === undefined) return pattern === text;
-  let at = first.length;
-  for (const part of rest) {
-    const found = text.indexOf(part, at);
+  const [prefix, ...middleParts] = pattern.split("*");
+  const suffix = middleParts.pop();
+  if (suffix === undefined) return pattern === text;
+  if (!text.startsWith(prefix) || !text.endsWith(suffix)) return false;
+  let offset = prefix.length;
+  for (const part of middleParts) {
+    const found = text.indexOf(part, offset);
     if (found < 0) return false;
-    at = found + part.length;
+    offset = found + part.length;
   }
-  return text.startsWith(first) && text.endsWith(last) && at <= text.length - last.length;
+  return offset <= text.length - suffix.length;
 }

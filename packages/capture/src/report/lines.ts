@@ -1,71 +1,81 @@
-// The wording that all three formats share.
-import type { FactValue } from "../clients/kind.js";
-import type { CaptureReport, FileVerdict, TimingChange } from "../compare/types.js";
+// The wording that the text, JUnit and Markdown reports share.
+import type { CaptureSummary, FactValue, FileVerdict, RecordingSide, TimingChange } from "@llmkit/results";
 
-const LONGEST_VALUE = 1000;
+/** The timing table's first columns hold names, and the rest hold figures. */
+export const NAME_COLUMNS = 2;
+const MAX_VALUE_CHARS = 1000;
+/** Text that is empty, has a space at an end or holds a control character can be read only in quotes. */
+const NEEDS_QUOTES = /^\s|\s$|\p{Cc}|^$/u;
 
-function shown(value: FactValue): string {
-  const text =
-    typeof value === "string" && /^\s|\s$|\p{Cc}|^$/u.test(value) ? JSON.stringify(value) : String(value);
-  return text.length > LONGEST_VALUE ? `${text.slice(0, LONGEST_VALUE)}...` : text;
-}
-
-/** The original's lines, with one pair for each fact that differs. */
+/** The Python kit's form, with a pair of lines for each fact that differs. */
 export function driftLines({ file, status, differences }: FileVerdict): string[] {
-  const pair = (recorded: string, now: string): string[] => [`  recorded: ${recorded}`, `  now:      ${now}`];
   if (status === "match") return [];
-  if (status === "missing") return [`drift: ${file}`, ...pair("the file", "missing")];
-  if (status === "extra") return [`drift: ${file}`, ...pair("no such file", "an extra file")];
-  return [
-    `drift: ${file}`,
-    ...differences.flatMap(({ fact, recorded, now, details }) => [
-      ...pair(`${fact} = ${shown(recorded)}`, `${fact} = ${shown(now)}`),
-      ...details.map((detail) => `    ${detail}`),
-    ]),
-  ];
+  const lines = [`drift: ${file}`];
+  if (status === "missing") lines.push(...pairLines("the file", "missing"));
+  if (status === "extra") lines.push(...pairLines("no such file", "an extra file"));
+  for (const { fact, recorded, now, details } of differences) {
+    lines.push(...pairLines(`${fact} = ${formatValue(recorded)}`, `${fact} = ${formatValue(now)}`));
+    lines.push(...details.map((detail) => `    ${detail}`));
+  }
+  return lines;
 }
 
-export function problemLines({ verdict, reason, files, limits, failures }: CaptureReport): string[] {
-  return [
+function pairLines(recorded: string, now: string): string[] {
+  return [`  recorded: ${recorded}`, `  now:      ${now}`];
+}
+
+function formatValue(value: FactValue): string {
+  const text = typeof value === "string" && NEEDS_QUOTES.test(value) ? JSON.stringify(value) : String(value);
+  return text.length > MAX_VALUE_CHARS ? `${text.slice(0, MAX_VALUE_CHARS)}...` : text;
+}
+
+export function problemLines({ verdict, reason, files, limits, failures }: CaptureSummary): string[] {
+  const lines = [
     ...files.flatMap(driftLines),
     ...limits.map(({ file, message }) => `limit: ${file}: ${message}`),
     ...failures.map(({ experiment, message }) => `failed: ${experiment}: ${message}`),
-    ...(verdict === "inconclusive" ? [`cannot tell: ${reason}`] : []),
   ];
+  if (verdict === "inconclusive") lines.push(`cannot tell: ${reason}`);
+  return lines;
 }
 
-export function engineLine({ recorded, now }: CaptureReport): string {
-  const [was, is] = [recorded, now].map(
-    (side) => side && side.engine + (side.source === "simulated" ? " (simulated)" : ""),
-  );
-  return was ? `engine: recorded with ${was}, now ${is}` : `engine: ${is}`;
+export function engineLine(report: CaptureSummary): string {
+  return `engine: ${describeEngines(report)}`;
 }
 
-export function countLine({ recorded, files, experiments, failures, limits }: CaptureReport): string {
-  if (recorded)
-    return `${files.filter(({ status }) => status === "match").length} of ${files.length} files match`;
-  const unfit = new Set([...failures, ...limits].map(({ experiment }) => experiment));
-  return `${experiments.length - unfit.size} of ${experiments.length} experiments passed`;
+export function describeEngines({ recorded, now }: CaptureSummary): string {
+  return recorded ? `recorded with ${engineOf(recorded)}, now ${engineOf(now)}` : engineOf(now);
 }
 
-/** With the header first. It has a `change` only where something was compared. */
-export function timingRows({ timings, now: side }: CaptureReport): string[][] {
-  const isCompared = timings.some(({ recorded }) => recorded !== undefined);
-  const figure = (value: number | undefined): string => value?.toFixed(2) ?? "n/a";
-  const header = [
-    `file (${side?.source})`,
-    "timing",
-    ...(isCompared ? ["recorded", "now", "change"] : ["value"]),
-  ];
-  const rows = timings.map((each) => [
-    each.file,
-    each.timing,
-    ...(isCompared ? [figure(each.recorded), figure(each.now), changeOf(each)] : [figure(each.now)]),
-  ]);
-  return rows.length > 0 ? [header, ...rows] : [];
+function engineOf(side: RecordingSide | undefined): string {
+  return side?.source === "simulated" ? `${side.engine} (simulated)` : String(side?.engine);
 }
 
-function changeOf({ recorded, now }: TimingChange): string {
+export function countLine({ recorded, files, experiments, failures, limits }: CaptureSummary): string {
+  if (recorded) {
+    const matching = files.filter(({ status }) => status === "match");
+    return `${matching.length} of ${files.length} files match`;
+  }
+  const failed = new Set([...failures, ...limits].map(({ experiment }) => experiment));
+  return `${experiments.length - failed.size} of ${experiments.length} experiments passed`;
+}
+
+/** The header and then a row for each timing. The table has a `change` column only if something was compared. */
+export function timingRows({ timings, now: side }: CaptureSummary): string[][] {
+  if (timings.length === 0) return [];
+  const fileTitle = `file (${side?.source})`;
+  if (timings.every(({ recorded }) => recorded === undefined)) {
+    const rows = timings.map(({ file, timing, now }) => [file, timing, now.toFixed(2)]);
+    return [[fileTitle, "timing", "value"], ...rows];
+  }
+  const rows = timings.map((change) => {
+    const { file, timing, recorded, now } = change;
+    return [file, timing, recorded?.toFixed(2) ?? "n/a", now.toFixed(2), formatChange(change)];
+  });
+  return [[fileTitle, "timing", "recorded", "now", "change"], ...rows];
+}
+
+function formatChange({ recorded, now }: TimingChange): string {
   if (!recorded) return "n/a";
   const percent = (100 * (now - recorded)) / recorded;
   return `${percent < 0 ? "" : "+"}${percent.toFixed(1)}%`;

@@ -1,9 +1,8 @@
 import { describeCommand } from "@llmkit/launcher";
-import { LoadError, openClient } from "@llmkit/load";
-import { skippedReport } from "../compare/report.js";
-import type { CaptureReport } from "../compare/types.js";
-import { CaptureError } from "../error.js";
-import type { CaptureOptions } from "../options.js";
+import { LoadError, openClient, type ServerDescription } from "@llmkit/load";
+import { type CaptureReport, skippedReport } from "../compare/report.js";
+import { CaptureError, wrapError } from "../error.js";
+import { type CaptureOptions, type CaptureSettings, checkCaptureOptions } from "../options.js";
 import { allFoldersOf, foldersOf, withFolders } from "../recording/folders.js";
 import { type Manifest, RECORDING_FORMAT } from "../recording/manifest.js";
 import { isServerFile } from "../recording/names.js";
@@ -28,24 +27,25 @@ export interface CapturePlan {
 
 /** Checks the suite and says what would run. It starts nothing and writes nothing. */
 export async function planCapture(options: CaptureOptions = {}): Promise<CapturePlan> {
-  const plan = await makePlan(options);
+  const settings = checkCaptureOptions(options);
+  const plan = await makePlan(settings);
   return {
-    baseline: foldersOf(options.workDir, plan.profile ?? plan.name).baseline,
+    baseline: foldersOf(settings.workDir, plan).baseline,
     experiments: plan.experiments.map(({ name, launch, expect, files }) => ({
       name,
       command: launch && describeCommand(launch),
       expect,
       clients: files.filter((file) => !isServerFile(file)).map(({ client }) => client),
     })),
-    leftOut: plan.unattachable,
+    leftOut: plan.needOwnServer,
   };
 }
 
 /** The files and folders that a run reads or keeps its recordings in, which no output may replace. */
 export async function findCaptureInputs(options: CaptureOptions = {}): Promise<string[]> {
-  const plan = await makePlan(options);
-  const folders = foldersOf(options.workDir, plan.profile ?? plan.name);
-  return [...inputsOf(plan), ...(await allFoldersOf(folders))];
+  const settings = checkCaptureOptions(options);
+  const plan = await makePlan(settings);
+  return [...inputsOf(plan), ...(await allFoldersOf(foldersOf(settings.workDir, plan)))];
 }
 
 /**
@@ -53,42 +53,39 @@ export async function findCaptureInputs(options: CaptureOptions = {}): Promise<s
  * kept beside it. Failed experiments, drift and an abort in mid-run are in the report, not thrown.
  */
 export async function runCapture(options: CaptureOptions = {}): Promise<CaptureReport> {
-  const plan = await makePlan(options);
-  const machine = await inspectMachine(plan, options);
+  const settings = checkCaptureOptions(options);
+  const plan = await makePlan(settings);
+  const machine = await inspectMachine(plan, settings);
   if (machine.missing !== undefined) {
     // A built-in suite may be checked on any machine. A user's own says what must be there.
-    if (options.check && plan.file.isBuiltIn)
-      return skippedReport(
-        machine.missing,
-        plan.experiments.map(({ name }) => name),
-      );
-    throw new CaptureError(
-      "requirement-missing",
-      `cannot ${options.check ? "check" : "record"}: ${machine.missing}`,
-    );
+    const names = plan.experiments.map(({ name }) => name);
+    if (settings.check && plan.file.isBuiltIn) return skippedReport(machine.missing, names);
+    const action = settings.check ? "check" : "record";
+    throw new CaptureError("requirement-missing", `cannot ${action}: ${machine.missing}`);
   }
-  const running = plan.baseUrl === undefined ? undefined : await describeRunning(plan.baseUrl, options);
+  const runningServer = plan.baseUrl === undefined ? undefined : await describeServer(plan.baseUrl, settings);
+  const identity = runningServer ?? machine.identity;
   const manifest: Manifest = {
     format: RECORDING_FORMAT,
     suite: plan.name,
     profile: plan.profile,
-    source: options.simulate || running?.simulated ? "simulated" : "measured",
+    source: settings.simulate || runningServer?.simulated ? "simulated" : "measured",
     partial: plan.partial,
-    experiments: plan.experiments.map((each) =>
-      pendingEntry(plan, each, options, running ?? machine.identity),
-    ),
+    experiments: plan.experiments.map((experiment) => pendingEntry(plan, experiment, settings, identity)),
   };
-  const folders = foldersOf(options.workDir, plan.profile ?? plan.name);
-  return withFolders(folders, () => recordAndJudge(plan, manifest, machine, folders, options));
+  const folders = foldersOf(settings.workDir, plan);
+  return withFolders(folders, () => recordAndJudge(plan, manifest, machine, folders, settings));
 }
 
-/** An absent server is an error, never a skip: it was named. */
-async function describeRunning(baseUrl: string, { apiKey, inheritedApiKey, signal }: CaptureOptions) {
+/** A server that does not answer is an error and never a skip, since the user named it. */
+async function describeServer(
+  baseUrl: string,
+  { apiKey, inheritedApiKey, signal }: CaptureSettings,
+): Promise<ServerDescription> {
   try {
     return (await openClient({ baseUrl, apiKey, inheritedApiKey, signal })).server;
   } catch (cause) {
     if (!(cause instanceof LoadError)) throw cause;
-    const code = cause.code === "invalid-option" ? cause.code : "requirement-missing";
-    throw new CaptureError(code, cause.message, { option: cause.option, cause });
+    throw wrapError(cause.code === "invalid-option" ? "invalid-option" : "requirement-missing", cause);
   }
 }

@@ -5,13 +5,14 @@ import { messageOf, writeFileAtomic } from "@llmkit/core";
 import { type Client, openClient } from "@llmkit/load";
 import type { ResultDocument } from "@llmkit/results";
 import { kinds } from "../clients/index.js";
-import { Session, type SessionSetup } from "../clients/session.js";
+import { ClientSession, type SessionSetup } from "../clients/session.js";
 import { jsonlFile } from "../recording/names.js";
-import type { PlannedFile } from "../suite/outputs.js";
-import type { PlannedExperiment } from "../suite/plan.js";
-import type { RunContext } from "./experiment.js";
+import type { PlannedExperiment, PlannedFile } from "../suite/types.js";
+import type { RunContext } from "./context.js";
 
-export interface Served {
+const NONCE_BYTES = 6;
+
+export interface ServerAccess {
   client: Client;
   target: SessionSetup["target"];
   /** Aborts when the run is stopped or the server dies. */
@@ -28,24 +29,21 @@ export interface ClientsOutcome {
 export async function runClients(
   run: RunContext,
   experiment: PlannedExperiment,
-  served: Served,
+  access: ServerAccess,
   result: ResultDocument,
 ): Promise<ClientsOutcome> {
   const errors: string[] = [];
   for (const file of experiment.files.filter(({ kind }) => kinds[kind].run)) {
-    const { session, failure, timedOut } = await runClient(run, experiment, file, served);
+    const { session, failure, timedOut } = await runClient(run, experiment, file, access);
     if (failure) session.printJson({ failed: failure });
     await writeFileAtomic(join(run.folder, file.name), session.text);
     if (session.jsonl) await writeFileAtomic(join(run.folder, jsonlFile(file.name)), session.jsonl);
     addToResult(result, experiment.name, file.client, session);
-    run.options.signal?.throwIfAborted();
+    run.settings.signal?.throwIfAborted();
 
-    const error = failure ?? session.shortfall;
+    const error = failure ?? session.partialFailure;
     if (error === undefined) continue;
-    const isLost =
-      served.signal.aborted ||
-      !(await openClient({ ...served.target, signal: served.signal }).catch(() => undefined));
-    if (isLost) return { errors, lostAt: file };
+    if (await isLost(access)) return { errors, lostAt: file };
     errors.push(`${file.client}: ${error}`);
     // A server that hangs would hold each later client as long.
     if (timedOut) break;
@@ -53,34 +51,40 @@ export async function runClients(
   return { errors };
 }
 
+async function isLost({ target, signal }: ServerAccess): Promise<boolean> {
+  if (signal.aborted) return true;
+  const client = await openClient({ ...target, signal }).catch(() => undefined);
+  return client === undefined;
+}
+
 async function runClient(
-  { plan, options }: RunContext,
+  { plan, settings }: RunContext,
   experiment: PlannedExperiment,
   file: PlannedFile,
-  { client, target, signal }: Served,
-): Promise<{ session: Session; failure?: string; timedOut: boolean }> {
+  { client, target, signal }: ServerAccess,
+): Promise<{ session: ClientSession; failure?: string; timedOut: boolean }> {
   const stop = new AbortController();
   const onAbort = (): void => stop.abort(signal.reason);
   signal.addEventListener("abort", onAbort);
   if (signal.aborted) onAbort();
-  const late = new Error(`not done within ${plan.clientTimeoutMs / 1000} s (client-timeout-s)`);
-  const timer = setTimeout(() => stop.abort(late), plan.clientTimeoutMs);
+  const timeoutError = new Error(`not done within ${plan.clientTimeoutMs / 1000} s (client-timeout-s)`);
+  const timer = setTimeout(() => stop.abort(timeoutError), plan.clientTimeoutMs);
   const attached = !experiment.launch;
-  const where = { phase: "running", experiment: experiment.name, client: file.client } as const;
-  const session = new Session({
+  const progress = { phase: "running", experiment: experiment.name, client: file.client } as const;
+  const session = new ClientSession({
     client,
     target,
     attached,
     masker: experiment.masker,
     seed: plan.seed,
-    repeat: options.repeat,
+    repeat: settings.repeat,
     signal: stop.signal,
-    hurried: options.simulate ?? false,
-    // A server of our own starts empty and gets the same prompts each run. A lasting one must not have seen them.
-    nonce: attached ? randomBytes(6).toString("hex") : file.client,
-    onProgress: (done, total) => options.onProgress?.({ ...where, done, total }),
+    isSimulatedRun: settings.simulate ?? false,
+    // A server of our own starts empty and gets the same prompts each run. A running one must not have seen them.
+    nonce: attached ? randomBytes(NONCE_BYTES).toString("hex") : file.client,
+    onProgress: (done, total) => settings.onProgress?.({ ...progress, done, total }),
   });
-  options.onProgress?.(where);
+  settings.onProgress?.(progress);
   try {
     await kinds[file.kind].run?.(session, file.settings);
     return { session, timedOut: false };
@@ -88,7 +92,7 @@ async function runClient(
     return {
       session,
       failure: messageOf(stop.signal.aborted ? stop.signal.reason : error),
-      timedOut: stop.signal.reason === late,
+      timedOut: stop.signal.reason === timeoutError,
     };
   } finally {
     clearTimeout(timer);
@@ -102,22 +106,20 @@ function addToResult(
   result: ResultDocument,
   experiment: string,
   client: string,
-  { cases, warnings, setup }: Session,
+  { cases, warnings, setup }: ClientSession,
 ): void {
   const label = (name?: string): string => [experiment, client, name].filter(Boolean).join(" ");
   for (const each of cases) {
-    const { settings, failures } = setup.masker.maskData({
-      settings: each.settings,
-      failures: each.failures,
-    });
+    const masked = setup.masker.maskData({ settings: each.settings, failures: each.failures });
     result.cases.push({
       ...each,
       name: label(each.name),
       params: { experiment, client, ...each.params },
-      settings,
-      failures,
+      settings: masked.settings,
+      failures: masked.failures,
     });
   }
-  for (const warning of warnings)
+  for (const warning of warnings) {
     result.warnings.push({ ...warning, message: setup.masker.mask(warning.message), case: label() });
+  }
 }

@@ -4,16 +4,16 @@ import { join } from "node:path";
 import { messageOf, writeFileAtomic } from "@llmkit/core";
 import { apiKeyOf, LauncherError, type LaunchOptions, launchServer, type Server } from "@llmkit/launcher";
 import { openClient, type ServerDescription } from "@llmkit/load";
-import { buildCase, type ResultDocument, saveResult, typicalMetric } from "@llmkit/results";
-import type { CaptureOptions } from "../options.js";
+import { buildCase, type Case, type ResultDocument, saveResult, typicalMetric } from "@llmkit/results";
 import type { ExperimentEntry } from "../recording/manifest.js";
 import { allFilesOf, logFile, resultFile } from "../recording/names.js";
-import type { Plan, PlannedExperiment } from "../suite/plan.js";
+import type { PlannedExperiment } from "../suite/types.js";
 import { runClients } from "./clients.js";
+import type { RunContext } from "./context.js";
 import { standInFor } from "./server.js";
 
-// A start that fails for one of these says nothing of the flags under test.
-const incidentalFailures = [
+/** A start that fails for one of these says nothing of the flags under test, so it is never the expected failure. */
+const INCIDENTAL_FAILURES: LauncherError["code"][] = [
   "port-in-use",
   "engine-missing",
   "timeout",
@@ -22,138 +22,146 @@ const incidentalFailures = [
   "invalid-option",
 ];
 
-export interface RunContext {
-  plan: Plan;
-  options: CaptureOptions;
-  folder: string;
-  /** Added to each server's environment, but no part of its recorded command. */
-  quietEnv: Record<string, string>;
-  /** The run's document, whose header each experiment's own shares. */
-  result: ResultDocument;
-}
-
-interface Attempt {
+/** An experiment that is under way, and what it has found so far. */
+interface ExperimentRun {
   run: RunContext;
   experiment: PlannedExperiment;
   entry: ExperimentEntry;
   result: ResultDocument;
-  server?: ServerDescription;
+  /** What the server says of itself, once it has answered. */
+  description?: ServerDescription;
 }
 
-/** Fills in `entry`. Whatever goes wrong is the experiment's failure; only an abort throws. */
+/** Fills in `entry`, and describes the server. Whatever goes wrong is the experiment's failure; only an abort throws. */
 export async function runExperiment(
   run: RunContext,
   experiment: PlannedExperiment,
   entry: ExperimentEntry,
 ): Promise<ServerDescription | undefined> {
-  const { folder, options } = run;
-  const began = performance.now();
-  const explain = (error: unknown): string => experiment.masker.mask(messageOf(error));
-  const result = { ...run.result, environment: { ...run.result.environment }, cases: [], warnings: [] };
-  const attempt: Attempt = { run, experiment, entry, result };
+  const { folder, settings } = run;
+  const startMs = performance.now();
+  const result: ResultDocument = {
+    ...run.result,
+    environment: { ...run.result.environment },
+    cases: [],
+    warnings: [],
+  };
+  const current: ExperimentRun = { run, experiment, entry, result };
+  const fail = (error: unknown): string => {
+    entry.status = "failed";
+    entry.error ??= experiment.masker.mask(messageOf(error));
+    return entry.error;
+  };
   try {
     for (const name of allFilesOf(entry.name, entry.files)) await rm(join(folder, name), { force: true });
     const commandFile = experiment.files.find(({ kind }) => kind === "command");
     if (commandFile) await writeFileAtomic(join(folder, commandFile.name), `${entry.command}\n`);
-    await (experiment.launch ? launchAndServe(attempt, experiment.launch) : serve(attempt, run.plan.baseUrl));
+    if (experiment.launch) await runOnOwnServer(current, experiment.launch);
+    else await runOnServer(current, run.plan.baseUrl);
     entry.status = "passed";
   } catch (error) {
-    options.signal?.throwIfAborted();
-    Object.assign(entry, { status: "failed", error: explain(error) });
-    attempt.result.error = { code: "experiment-failed", message: explain(error) };
+    settings.signal?.throwIfAborted();
+    result.error = { code: "experiment-failed", message: fail(error) };
   } finally {
-    await saveResult(join(folder, resultFile(entry.name)), result).catch((error) => {
-      Object.assign(entry, { status: "failed", error: entry.error ?? explain(error) });
-    });
+    await saveResult(join(folder, resultFile(entry.name)), result).catch(fail);
   }
-  entry.durationS = secondsSince(began);
-  return attempt.server;
+  entry.durationS = secondsSince(startMs);
+  return current.description;
 }
 
-function secondsSince(began: number): number {
-  return Math.round(performance.now() - began) / 1000;
+function secondsSince(startMs: number): number {
+  return Math.round(performance.now() - startMs) / 1000;
 }
 
-async function launchAndServe(attempt: Attempt, launch: LaunchOptions): Promise<void> {
-  const { run, experiment, entry, result } = attempt;
-  const { expect, startError } = experiment;
-  const [startedAt, began] = [new Date(), performance.now()];
-  let sawStartError = startError === undefined;
-  const options = run.options.simulate ? standInFor(launch, experiment) : launch;
-  const server = await launchServer({
-    ...options,
-    env: { ...run.quietEnv, ...options.env },
-    logFile: join(run.folder, logFile(experiment.name)),
-    signal: run.options.signal,
-    onLine(line) {
-      sawStartError ||= line.includes(startError ?? "");
-    },
-  }).catch((error) => {
-    if (
-      !(error instanceof LauncherError) ||
-      expect !== "start-failure" ||
-      incidentalFailures.includes(error.code)
-    )
-      throw error;
-    if (!sawStartError)
-      throw new Error(`the start failed, but without "${startError}" in the log: ${error.message}`);
-  });
+async function runOnOwnServer(current: ExperimentRun, launch: LaunchOptions): Promise<void> {
+  const { experiment, entry, result } = current;
+  const startedAt = new Date();
+  const startMs = performance.now();
+  const server = await startServer(current, launch);
   if (!server) return;
 
-  entry.startupS = secondsSince(began);
-  const source = run.options.simulate ? "simulated" : "measured";
-  const measurement = {
-    startedAt,
-    durationS: entry.startupS,
-    complete: true,
-    values: { startup_s: entry.startupS },
-  };
-  const start = {
-    name: `${entry.name} start`,
-    source,
-    params: { experiment: entry.name, client: "log" },
-    settings: { command: entry.command },
-  } as const;
-  result.cases.push(
-    buildCase({
-      ...start,
-      metrics: { startup_s: { ...typicalMetric("s"), better: "lower" } },
-      measurements: [measurement],
-    }).case,
-  );
+  entry.startupS = secondsSince(startMs);
+  result.cases.push(startupCase(current, startedAt, entry.startupS));
   try {
-    if (expect === "start-failure")
+    if (experiment.expect === "start-failure") {
       throw new Error("the server started, but it is expected to fail at its start");
-    await serve(attempt, server.baseUrl, server);
+    }
+    await runOnServer(current, server.baseUrl, server);
   } finally {
     await server.stop();
   }
 }
 
-async function serve(attempt: Attempt, baseUrl: string | undefined, server?: Server): Promise<void> {
-  const { run, experiment, entry, result } = attempt;
+/** Gives undefined if the start failed in the way that the suite expects. */
+async function startServer(
+  { run, experiment }: ExperimentRun,
+  launch: LaunchOptions,
+): Promise<Server | undefined> {
+  const { expect, startError } = experiment;
+  const options = run.settings.simulate ? standInFor(launch, experiment) : launch;
+  let hasLoggedStartError = false;
+  try {
+    return await launchServer({
+      ...options,
+      env: { ...run.unrecordedEnv, ...options.env },
+      logFile: join(run.folder, logFile(experiment.name)),
+      signal: run.settings.signal,
+      onLine(line) {
+        if (startError !== undefined && line.includes(startError)) hasLoggedStartError = true;
+      },
+    });
+  } catch (error) {
+    const isEnginesFailure = error instanceof LauncherError && !INCIDENTAL_FAILURES.includes(error.code);
+    if (expect !== "start-failure" || !isEnginesFailure) throw error;
+    if (startError !== undefined && !hasLoggedStartError) {
+      throw new Error(`the start failed, but without "${startError}" in the log: ${error.message}`);
+    }
+    return undefined;
+  }
+}
+
+function startupCase({ run, entry }: ExperimentRun, startedAt: Date, startupS: number): Case {
+  return buildCase({
+    name: `${entry.name} start`,
+    source: run.settings.simulate ? "simulated" : "measured",
+    params: { experiment: entry.name, client: "log" },
+    settings: { command: entry.command },
+    metrics: { startup_s: { ...typicalMetric("s"), better: "lower" } },
+    measurements: [{ startedAt, durationS: startupS, complete: true, values: { startup_s: startupS } }],
+  }).case;
+}
+
+/** Runs the clients, and throws if any failed. `server` is absent for a server that was running already. */
+async function runOnServer(
+  current: ExperimentRun,
+  baseUrl: string | undefined,
+  server?: Server,
+): Promise<void> {
+  const { run, experiment, entry, result } = current;
   const { launch } = experiment;
-  const signal = server?.signal ?? run.options.signal ?? new AbortController().signal;
-  const { apiKey, inheritedApiKey, model } = run.options;
+  const { apiKey, inheritedApiKey, model } = run.settings;
+  const signal = server?.signal ?? run.settings.signal ?? new AbortController().signal;
   const target = launch
     ? { baseUrl, apiKey: apiKey ?? apiKeyOf(launch) }
     : { baseUrl, apiKey, inheritedApiKey, model };
   const client = await openClient({ ...target, signal });
-  attempt.server = experiment.masker.maskData(client.server);
-  const { engine = run.plan.suite.engine ?? "unknown engine", version = "of unknown version" } =
-    attempt.server;
-  entry.engine = `${engine} ${version}`;
-  result.environment.server = attempt.server;
+
+  const description = experiment.masker.maskData(client.server);
+  const engine = description.engine ?? run.plan.suite.engine ?? "unknown engine";
+  entry.engine = `${engine} ${description.version ?? "of unknown version"}`;
+  current.description = description;
+  result.environment.server = description;
 
   const { errors, lostAt } = await runClients(run, experiment, { client, target, signal }, result);
-  // The cause of a death is known only once the server has been stopped.
+  // The cause of a server's death is known only once it has been stopped.
   await server?.stop();
-  run.options.signal?.throwIfAborted();
+  run.settings.signal?.throwIfAborted();
   const hasCrashed = lostAt !== undefined || signal.aborted;
   if (hasCrashed && experiment.expect === "may-crash") {
-    // What a client had done by then is a matter of chance, so only the crash is a fact.
-    for (const file of entry.files) if (file.name === lostAt?.name) file.cut = true;
     entry.crashed = true;
+    // What a client had done by then is a matter of chance, so only the crash is a fact.
+    const cutFile = entry.files.find(({ name }) => name === lostAt?.name);
+    if (cutFile) cutFile.cut = true;
   } else if (hasCrashed) {
     const cause = signal.aborted ? messageOf(signal.reason) : "the server no longer answers";
     errors.push(lostAt ? `${lostAt.client}: ${cause}` : cause);

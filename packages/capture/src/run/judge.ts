@@ -1,96 +1,105 @@
-// What becomes of a run: it is compared with the baseline, or it becomes the baseline.
+// Decides what becomes of a run: it is compared with the baseline, or it becomes the baseline.
 import { stopReason } from "@llmkit/results";
-import { reportOn } from "../compare/report.js";
-import type { CaptureReport } from "../compare/types.js";
+import { type CaptureReport, reportOn } from "../compare/report.js";
 import { CaptureError } from "../error.js";
-import type { CaptureOptions } from "../options.js";
-import { checkCompatible, type Folders, openIfAny, promote } from "../recording/folders.js";
+import type { CaptureSettings } from "../options.js";
+import type { RecordingFolders } from "../recording/folders.js";
 import type { Manifest } from "../recording/manifest.js";
 import { isServerFile } from "../recording/names.js";
-import { openRecording, type Recording } from "../recording/open.js";
-import type { Plan } from "../suite/plan.js";
+import {
+  experimentsIn,
+  openRecording,
+  openRecordingIfAny,
+  type Recording,
+  sourceOf,
+} from "../recording/open.js";
+import { checkCompatible, promote } from "../recording/promote.js";
 import { secretsOf } from "../suite/secrets.js";
-import type { Machine } from "./machine.js";
-import { record } from "./record.js";
+import type { RunPlan } from "../suite/types.js";
+import type { MachineCheck } from "./machine.js";
+import { plannedEntries, record } from "./record.js";
 
 export async function recordAndJudge(
-  plan: Plan,
+  plan: RunPlan,
   manifest: Manifest,
-  machine: Machine,
-  folders: Folders,
-  options: CaptureOptions,
+  machine: MachineCheck,
+  folders: RecordingFolders,
+  settings: CaptureSettings,
 ): Promise<CaptureReport> {
-  // A command of the user's own may turn out to be the simulator, which shows only once it runs.
-  const isSourceKnown =
-    options.simulate || plan.baseUrl !== undefined || (plan.suite.command ?? options.program) === undefined;
-  await openBaseline(plan, isSourceKnown ? manifest.source : undefined, folders, options);
-  const { result, warnings } = await record(plan, manifest, machine, folders, options);
+  // A baseline that does not fit is refused before the run, as far as that can be told by then.
+  await openBaseline(plan, isSourceKnown(plan, settings) ? manifest.source : undefined, folders, settings);
+  const { result, warnings } = await record(plan, manifest, machine, folders, settings);
 
-  const entries = manifest.experiments.slice(0, plan.experiments.length);
+  const entries = plannedEntries(plan, manifest);
   const ran = entries.filter(({ status }) => status !== "pending").map(({ name }) => name);
-  const wasInterrupted = ran.length < plan.experiments.length;
-  const havePassed = entries.every(({ status }) => status === "passed");
-  // A run can take hours, in which a checkout may bring or change the baseline.
-  const baseline = await openBaseline(plan, havePassed ? manifest.source : undefined, folders, options);
-  const old = isCompared(baseline, plan, options) ? baseline : undefined;
-  // An experiment that the suite has lost is drift too.
-  const lost = plan.partial || wasInterrupted ? [] : (old?.manifest?.experiments ?? []);
-  const experiments = [...new Set([...ran, ...lost.map(({ name }) => name)])];
-  const fresh = await openRecording(folders.fresh);
-  const report = await reportOn(old, fresh, experiments, result, secretsOf(plan.suite, options));
+  const wasInterrupted = ran.length < entries.length;
+  const allPassed = entries.every(({ status }) => status === "passed");
+  // The baseline is opened again, since a run can take hours, in which a checkout may bring or change it.
+  const baseline = await openBaseline(plan, allPassed ? manifest.source : undefined, folders, settings);
+  const compared = baseline && shouldCompare(baseline, plan, settings) ? baseline : undefined;
+
+  const experiments = new Set(ran);
+  // An experiment that the baseline has and the suite has lost is drift too.
+  if (!plan.partial && !wasInterrupted) {
+    for (const { name } of compared?.manifest?.experiments ?? []) experiments.add(name);
+  }
+  const current = await openRecording(folders.current);
+  const report = await reportOn(compared, current, [...experiments], result, secretsOf(plan.suite, settings));
   report.warnings.unshift(...warnings);
-  if (plan.unattachable.length > 0) {
+  if (plan.needOwnServer.length > 0) {
+    const message = `left out, since each needs a server of its own: ${plan.needOwnServer.join(", ")}`;
+    report.warnings.push({ code: "left-out", severity: "inconclusive", message });
     report.inconclusive = true;
-    report.warnings.push({
-      code: "left-out",
-      message: `left out, since each needs a server of its own: ${plan.unattachable.join(", ")}`,
-    });
   }
 
   if (wasInterrupted) {
-    result.error = stopReason(undefined, options.signal);
+    result.error = stopReason(undefined, settings.signal);
     return { ...report, verdict: "interrupted", reason: undefined };
   }
-  if (old || report.verdict !== "passed" || !report.now) return report;
+  if (compared || report.verdict !== "passed" || !report.now) return report;
 
-  const hadServerFiles = [...(baseline?.files.values() ?? [])].some(
-    (file) => isServerFile(file) && ran.includes(file.experiment),
-  );
-  if (hadServerFiles && plan.baseUrl !== undefined) {
+  if (plan.baseUrl !== undefined && baseline && hasServerFiles(baseline, ran)) {
     const message = `a running server gives no log or command, so the baseline has lost those; the old one is in ${folders.baseline}.previous`;
-    report.warnings.push({ code: "baseline-narrowed", message });
+    report.warnings.push({ code: "baseline-narrowed", severity: "note", message });
   }
-  await promote(folders, manifest, ran, { keepEnvironment: baseline !== undefined && !options.overwrite });
+  await promote(folders, manifest, ran, { keepEnvironment: baseline !== undefined && !settings.overwrite });
   return { ...report, isBaseline: true, now: { ...report.now, folder: folders.baseline } };
+}
+
+/** A command of the user's own may turn out to be the simulator, which shows only once it runs. */
+function isSourceKnown(plan: RunPlan, { simulate, program }: CaptureSettings): boolean {
+  const hasOwnCommand = plan.suite.command !== undefined || program !== undefined;
+  return simulate || plan.baseUrl !== undefined || !hasOwnCommand;
 }
 
 /** Throws if the run can neither be compared with the baseline nor join it. `source` is the run's, if known. */
 async function openBaseline(
-  plan: Plan,
+  plan: RunPlan,
   source: Manifest["source"] | undefined,
-  folders: Folders,
-  { check, overwrite }: CaptureOptions,
+  folders: RecordingFolders,
+  { check, overwrite = false }: CaptureSettings,
 ): Promise<Recording | undefined> {
-  const baseline = await openIfAny(folders.baseline);
-  if (check && !baseline) {
+  const baseline = await openRecordingIfAny(folders.baseline);
+  if (baseline) {
+    const replacesAll = overwrite && !plan.partial;
+    checkCompatible(baseline, { suite: plan.name, source: source ?? sourceOf(baseline) }, replacesAll);
+  } else if (check) {
     const message = `${folders.baseline} holds no recording to check against; record one first`;
     throw new CaptureError("no-baseline", message, { option: "workDir" });
   }
-  if (!baseline) return undefined;
-  const next = { suite: plan.name, source: source ?? baseline.manifest?.source ?? "measured" };
-  checkCompatible(baseline, next, Boolean(overwrite) && !plan.partial);
   return baseline;
 }
 
 /** A run that would replace any part of the baseline is compared with it, unless the user said to overwrite. */
-function isCompared(baseline: Recording | undefined, plan: Plan, options: CaptureOptions): boolean {
-  if (!baseline || options.overwrite) return false;
-  if (options.check || !plan.partial) return true;
-  const held = new Set([
-    ...(baseline.manifest?.experiments.map(({ name }) => name) ?? []),
-    ...[...baseline.files.values()].map(({ experiment }) => experiment),
-  ]);
+function shouldCompare(baseline: Recording, plan: RunPlan, { check, overwrite }: CaptureSettings): boolean {
+  if (overwrite) return false;
+  if (check || !plan.partial) return true;
+  const recorded = experimentsIn(baseline);
   return plan.experiments.some(
-    ({ name, files }) => held.has(name) || files.some((file) => baseline.files.has(file.name)),
+    ({ name, files }) => recorded.has(name) || files.some((file) => baseline.files.has(file.name)),
   );
+}
+
+function hasServerFiles({ files }: Recording, experiments: string[]): boolean {
+  return [...files.values()].some((file) => isServerFile(file) && experiments.includes(file.experiment));
 }

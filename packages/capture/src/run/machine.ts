@@ -1,56 +1,78 @@
 // Whether this machine can run a suite, and what environment.json says of it.
 import { cpus, machine, totalmem } from "node:os";
-import { findProgram, pythonOf, pythonVersions, stampOf } from "@llmkit/core";
+import { findProgram, GIB, MIB, pythonOf, stampOf } from "@llmkit/core";
+import { pythonPackages, pythonVersions } from "@llmkit/engines";
+import type { LaunchOptions } from "@llmkit/launcher";
 import { type Gpu, listGpus, readGpuField, visibleGpus } from "@llmkit/system";
-import { invalidOption } from "../error.js";
-import type { CaptureOptions } from "../options.js";
-import type { Plan } from "../suite/plan.js";
+import { blameOption } from "../error.js";
+import type { CaptureSettings } from "../options.js";
+import type { RunPlan } from "../suite/types.js";
 
-const GIB = 2 ** 30;
-
-export interface Machine {
+export interface MachineCheck {
   /** Why the suite cannot run here. */
   missing?: string;
   environment: Record<string, unknown>;
-  /** Changes when the engine or the GPU does. */
+  /** It changes when the engine or the GPU does. An experiment's fingerprint hashes it. */
   identity: unknown;
+  /** The engine's Python, if it has one. */
   python?: string;
 }
 
-export async function inspectMachine(plan: Plan, options: CaptureOptions): Promise<Machine> {
+export async function inspectMachine(plan: RunPlan, settings: CaptureSettings): Promise<MachineCheck> {
   const { launch } = plan.experiments[0];
-  const { simulate = false } = options;
-  const own = { cpu: cpus()[0]?.model.trim(), machine: machine() };
+  const { simulate = false } = settings;
   // A running server may be anywhere, so this machine says nothing of it.
-  if (!launch?.command || simulate) return { environment: launch ? own : {}, identity: simulate };
+  if (!launch) return { environment: {}, identity: simulate };
+  const host = { cpu: cpus()[0]?.model.trim(), machine: machine() };
+  if (simulate || !launch.command) return { environment: host, identity: simulate };
 
-  const [name, ...rest] = launch.command;
-  const program = findProgram(name, launch);
-  // A program that was named is never a reason to skip.
-  if (!program && options.program !== undefined)
-    throw invalidOption("program", `${name} is no executable file, nor a command on PATH`);
+  const { command } = launch;
+  const program = findProgram(command[0], launch);
+  // A program that the user named is never a reason to skip.
+  if (!program && settings.program !== undefined) {
+    throw blameOption("program", `${command[0]} is no executable file, nor a command on PATH`);
+  }
   const python = program && (await pythonOf(program, launch));
-  const [versions, gpu] = await Promise.all([
-    python ? pythonVersions(python, launch) : {},
-    listGpus().then((gpus): Gpu | undefined => visibleGpus(gpus, launch.env)[0]),
-  ]);
-  const module = rest[0] === "-m" ? rest[1]?.split(".")[0] : undefined;
-  const lacksModule =
-    (module === "sglang" || module === "vllm") && "python" in versions && !(module in versions);
-  const missingEngine = program
-    ? lacksModule
-      ? `${module} is not installed for ${program}`
-      : undefined
-    : `the ${name} command is ${name.includes("/") ? "not an executable file" : "not on PATH"}`;
+  const [versions, gpu] = await Promise.all([python ? pythonVersions(python, launch) : {}, firstGpu(launch)]);
   return {
-    missing:
-      process.platform === "win32"
-        ? "starting a server needs Linux, macOS or WSL"
-        : (missingEngine ?? missingGpu(plan, gpu)),
-    environment: { ...versions, ...(gpu && (await describeGpu(gpu))), ...own },
+    missing: missingPlatform() ?? missingEngine(command, program, versions) ?? missingGpu(plan, gpu),
+    environment: { ...versions, ...(gpu && (await describeGpu(gpu))), ...host },
     identity: [program, program && stampOf(program), versions, gpu],
     python,
   };
+}
+
+async function firstGpu({ env }: LaunchOptions): Promise<Gpu | undefined> {
+  return visibleGpus(await listGpus(), env).at(0);
+}
+
+function missingPlatform(): string | undefined {
+  return process.platform === "win32" ? "starting a server needs Linux, macOS or WSL" : undefined;
+}
+
+/** `program` is the path of the command's first word, if it was found. */
+function missingEngine(
+  [name, flag, module]: readonly string[],
+  program: string | undefined,
+  versions: object,
+): string | undefined {
+  if (!program)
+    return `the ${name} command is ${name.includes("/") ? "not an executable file" : "not on PATH"}`;
+  // Under `python -m`, the program is there even where the engine is not.
+  const packageName = flag === "-m" ? module?.split(".")[0] : undefined;
+  if (packageName === undefined || !Object.hasOwn(pythonPackages, packageName)) return undefined;
+  const hasAnswered = "python" in versions;
+  return hasAnswered && !(packageName in versions)
+    ? `${packageName} is not installed for ${program}`
+    : undefined;
+}
+
+function missingGpu({ suite, profile }: RunPlan, gpu?: Gpu): string | undefined {
+  const neededGib = suite.requires?.["gpu-memory-gib"];
+  if (!neededGib || (gpu && memoryGib(gpu) >= neededGib)) return undefined;
+  const subject = profile ? `the ${profile} profile` : "the suite";
+  const found = gpu ? `${gpu.name} has ${memoryGib(gpu).toFixed(1)}` : "nvidia-smi shows none";
+  return `${subject} needs an NVIDIA GPU with at least ${neededGib} GiB of memory, and ${found}`;
 }
 
 /** A GPU that reports no memory of its own, such as the GB10, shares the host's. */
@@ -58,23 +80,17 @@ function memoryGib({ memoryBytes = totalmem() }: Gpu): number {
   return memoryBytes / GIB;
 }
 
-function missingGpu({ suite, profile }: Plan, gpu?: Gpu): string | undefined {
-  const needed = suite.requires?.["gpu-memory-gib"];
-  if (!needed || (gpu && memoryGib(gpu) >= needed)) return undefined;
-  const found = gpu ? `${gpu.name} has ${memoryGib(gpu).toFixed(1)}` : "nvidia-smi shows none";
-  return `the ${profile ? `${profile} profile` : "suite"} needs an NVIDIA GPU with at least ${needed} GiB of memory, and ${found}`;
-}
-
 async function describeGpu(gpu: Gpu): Promise<Record<string, unknown>> {
-  const [capability, freeMib] = await Promise.all(
-    ["compute_cap", "memory.free"].map((field) => readGpuField(gpu.index, field)),
-  );
+  const [capability, freeMib] = await Promise.all([
+    readGpuField(gpu.index, "compute_cap"),
+    readGpuField(gpu.index, "memory.free"),
+  ]);
   const rounded = (gib: number): number => Number(gib.toFixed(1));
   return {
     driver: gpu.driver,
     gpu: gpu.name,
     compute_capability: capability,
     gpu_memory_total_gib: rounded(memoryGib(gpu)),
-    gpu_memory_free_gib_at_start: freeMib === undefined ? undefined : rounded(Number(freeMib) / 1024),
+    gpu_memory_free_gib_at_start: freeMib === undefined ? undefined : rounded((Number(freeMib) * MIB) / GIB),
   };
 }

@@ -1,10 +1,10 @@
-// How an experiment's server is started, shown and reached.
+// How an experiment's server is shown in a recording, and how the simulator stands in for it.
 import { basename } from "node:path";
 import { describeCommand, type LaunchOptions } from "@llmkit/launcher";
 import { standInFile } from "../assets.js";
-import type { PlannedExperiment } from "../suite/plan.js";
+import type { PlannedExperiment } from "../suite/types.js";
 
-/** Without the program's folder, which is how two builds of one engine are told apart. */
+/** Leaves out the program's folder, so that two builds of one engine have the same command. */
 export function recordedCommand(launch: LaunchOptions): string {
   const [program, ...rest] = launch.command ?? [];
   return describeCommand({ ...launch, command: [basename(program), ...rest] });
@@ -12,16 +12,18 @@ export function recordedCommand(launch: LaunchOptions): string {
 
 /** The simulator with the same flags, on a free port. It cannot know why a start fails, so it is told. */
 export function standInFor(launch: LaunchOptions, { expect, startError }: PlannedExperiment): LaunchOptions {
-  const { engine: _, model, healthPath: __, ...rest } = launch;
   return {
-    ...rest,
+    ...launch,
+    engine: undefined,
+    model: undefined,
+    healthPath: undefined,
     command: [process.execPath, standInFile],
     args: [...(launch.command ?? []), ...(launch.args ?? [])],
     port: 0,
     env: {
       ...launch.env,
       LLMKIT_SIMULATED_PORT: "{port}",
-      LLMKIT_SIMULATED_MODEL: model,
+      LLMKIT_SIMULATED_MODEL: launch.model,
       LLMKIT_SIMULATED_FAILURE:
         expect === "start-failure" ? (startError ?? "this start is expected to fail") : undefined,
     },

@@ -1,33 +1,37 @@
+// Reads a suite's YAML into plain data, and keeps the document so that any later error can name its line.
 import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { messageOf, readTextFile } from "@llmkit/core";
+import { MIB, messageOf, readTextFile } from "@llmkit/core";
 import {
   type Document,
   isAlias,
   isMap,
-  isPair,
   isScalar,
   isSeq,
   LineCounter,
   type Node,
   parseDocument,
   visit,
+  type YAMLError,
 } from "yaml";
 import { suitesFolder } from "../assets.js";
-import { CaptureError, invalidOption } from "../error.js";
+import { blameOption, CaptureError } from "../error.js";
+import { BUILT_IN_SUITES, DEFAULT_SUITE } from "../option-table.js";
 
-const MAX_BYTES = 2 ** 20;
-export const builtInSuites: readonly string[] = ["sglang", "llama-server"];
+const MAX_BYTES = MIB;
+/** The patterns of the hints backtrack, so they see only the start of a very long line. */
+const MAX_HINTED_CHARS = 1000;
 
-const hints: [RegExp, string][] = [
-  [/\u00a0/, "; this line has a no-break space, which YAML does not take for a space"],
-  [/[[{,].*\$\{/, "; inside [ ] or { }, quote a value that holds a variable"],
-  [/: [^[{].*: /, '; quote a value that holds ": "'],
+/** Advice to add to a syntax error, by what its line looks like. */
+const SYNTAX_HINTS = [
+  { line: /\u00a0/, hint: "this line has a no-break space, which YAML does not take for a space" },
+  { line: /[[{,].*\$\{/, hint: "inside [ ] or { }, quote a value that holds a variable" },
+  { line: /: [^[{].*: /, hint: 'quote a value that holds ": "' },
 ];
 
+/** The keys and list indexes that lead to a value. */
 export type KeyPath = readonly PropertyKey[];
 
-/** A suite's YAML as plain data, which can still say on which line each key stands. */
 export interface SuiteFile {
   path: string;
   isBuiltIn: boolean;
@@ -35,6 +39,7 @@ export interface SuiteFile {
   folder: string;
   /** Scalars are text, apart from those that go into a request as JSON. Empty values are left out. */
   data: Record<string, unknown>;
+  /** Makes the error "FILE:LINE: KEYS: PROBLEM". */
   errorAt(keys: KeyPath, problem: string): CaptureError;
 }
 
@@ -42,61 +47,65 @@ export function builtInPath(name: string): string {
   return join(suitesFolder, `${name}.yaml`);
 }
 
-export async function readSuiteFile(suite = "sglang"): Promise<SuiteFile> {
-  const isBuiltIn = builtInSuites.includes(suite);
+export async function readSuiteFile(suite: string = DEFAULT_SUITE): Promise<SuiteFile> {
+  const isBuiltIn = BUILT_IN_SUITES.includes(suite);
   const path = isBuiltIn ? builtInPath(suite) : resolve(suite);
   if (!existsSync(path)) {
-    throw invalidOption(
+    throw blameOption(
       "suite",
-      `${suite} is neither a file nor a built-in suite: ${builtInSuites.join(", ")}`,
+      `${suite} is neither a file nor a built-in suite: ${BUILT_IN_SUITES.join(", ")}`,
     );
   }
-  const text = await readTextFile(path, MAX_BYTES).catch((cause) => {
+  const rawText = await readTextFile(path, MAX_BYTES).catch((cause) => {
     throw new CaptureError("bad-suite", messageOf(cause), { cause });
   });
+  const text = rawText.replace(/\r\n?/g, "\n");
   const lineCounter = new LineCounter();
-  // A pretty error quotes the line, which may hold a key.
-  const document = parseDocument(text.replace(/\r\n?/g, "\n"), {
-    lineCounter,
-    merge: true,
-    prettyErrors: false,
-  });
-  const errorOn = (offset: number, keys: KeyPath, problem: string): CaptureError =>
-    new CaptureError(
-      "bad-suite",
-      `${path}:${lineCounter.linePos(offset).line}: ${keys.length > 0 ? `${keyText(keys)}: ` : ""}${problem}`,
-    );
+  // A pretty error would quote the line, which may hold a secret.
+  const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false });
+  const errorAtOffset = (offset: number, keys: KeyPath, problem: string): CaptureError => {
+    const where = keys.length > 0 ? `${formatKeys(keys)}: ` : "";
+    return new CaptureError("bad-suite", `${path}:${lineCounter.linePos(offset).line}: ${where}${problem}`);
+  };
 
-  const [fault] = [...document.errors, ...document.warnings];
-  if (fault) {
-    const line = text.split(/\r\n?|\n/)[lineCounter.linePos(fault.pos[0]).line - 1] ?? "";
-    const key = /^[\s-]*([\w.-]+):/.exec(line)?.slice(1) ?? [];
-    const hint = hints.find(([pattern]) => pattern.test(line.slice(0, 1000)))?.[1] ?? "";
-    const problem =
-      fault.code === "MULTIPLE_DOCS" ? "a suite is one YAML document" : fault.message.replace(/: .*/s, "");
-    throw errorOn(fault.pos[0], key, problem + hint);
+  const [syntaxError] = [...document.errors, ...document.warnings];
+  if (syntaxError) {
+    const [offset] = syntaxError.pos;
+    const line = text.split("\n")[lineCounter.linePos(offset).line - 1] ?? "";
+    const key = /^[\s-]*([\w.-]+):/.exec(line)?.[1];
+    throw errorAtOffset(offset, key ? [key] : [], describeSyntaxError(syntaxError, line));
   }
-  if (!isMap(document.contents))
-    throw errorOn(0, [], "a suite is a mapping with keys such as engine and experiments");
-  keepAsTyped(document, (offset, problem) => errorOn(offset, [], problem));
+  if (!isMap(document.contents)) {
+    throw errorAtOffset(0, [], "a suite is a mapping with keys such as engine and experiments");
+  }
+  keepScalarsAsTyped(document, (offset, problem) => errorAtOffset(offset, [], problem));
   try {
     return {
       path,
       isBuiltIn,
       folder: isBuiltIn ? process.cwd() : dirname(path),
       data: document.toJS(),
-      errorAt: (keys, problem) => errorOn(offsetOf(document, keys), keys, problem),
+      errorAt: (keys, problem) => errorAtOffset(offsetOf(document, keys), keys, problem),
     };
   } catch (cause) {
-    throw errorOn(0, [], messageOf(cause));
+    throw errorAtOffset(0, [], messageOf(cause));
   }
 }
 
-function keepAsTyped(document: Document, errorOn: (offset: number, problem: string) => Error): void {
+function describeSyntaxError({ code, message }: YAMLError, line: string): string {
+  // What follows the colon in the parser's message is the suite's own text, which may hold a secret.
+  const problem = code === "MULTIPLE_DOCS" ? "a suite is one YAML document" : message.replace(/: .*/s, "");
+  const advice = SYNTAX_HINTS.find((each) => each.line.test(line.slice(0, MAX_HINTED_CHARS)));
+  return advice ? `${problem}; ${advice.hint}` : problem;
+}
+
+/** Turns each scalar back into its text, drops the keys that have no value, and refuses an alias that never ends. */
+function keepScalarsAsTyped(document: Document, errorAt: (offset: number, problem: string) => Error): void {
   visit(document, {
     Pair(_, { key, value }) {
       if (isScalar(key) && key.value === "extra-request-body") return visit.SKIP;
-      return value === null || (isScalar(value) && value.value === null) ? visit.REMOVE : undefined;
+      const isEmpty = value === null || (isScalar(value) && value.value === null);
+      return isEmpty ? visit.REMOVE : undefined;
     },
     Scalar(_, node) {
       // The merge key `<<` is a symbol.
@@ -105,7 +114,7 @@ function keepAsTyped(document: Document, errorOn: (offset: number, problem: stri
     Alias(_, node, ancestors) {
       const target = node.resolve(document);
       if (target && !ancestors.includes(target)) return;
-      throw errorOn(
+      throw errorAt(
         node.range?.[0] ?? 0,
         `*${node.source} must follow the whole of its anchor &${node.source}`,
       );
@@ -113,23 +122,31 @@ function keepAsTyped(document: Document, errorOn: (offset: number, problem: stri
   });
 }
 
-/** Of the key itself, or else of the nearest one above it. */
+/** Where the last of the keys stands in the text, or else the nearest one above it that the document has. */
 function offsetOf(document: Document, keys: KeyPath): number {
-  let [node, offset]: [unknown, number] = [document.contents, document.contents?.range?.[0] ?? 0];
+  let node: unknown = document.contents;
+  let offset = document.contents?.range?.[0] ?? 0;
   for (const key of keys) {
-    if (isAlias(node)) node = node.resolve(document);
-    const child = isMap(node)
-      ? node.items.find((pair) => isScalar(pair.key) && pair.key.value === key)
-      : isSeq(node) && node.items[Number(key)];
+    const child = childOf(isAlias(node) ? node.resolve(document) : node, key);
     if (!child) break;
-    offset = ((isPair(child) ? child.key : child) as Node).range?.[0] ?? offset;
-    node = isPair(child) ? child.value : child;
+    offset = child.start.range?.[0] ?? offset;
+    node = child.value;
   }
   return offset;
 }
 
-function keyText(keys: KeyPath): string {
-  return keys
-    .map((key, at) => (typeof key === "number" ? `[${key}]` : `${at > 0 ? "." : ""}${String(key)}`))
-    .join("");
+/** `start` is the node that an entry begins with: its key in a mapping, and the item itself in a list. */
+function childOf(node: unknown, key: PropertyKey): { start: Node; value: unknown } | undefined {
+  if (isMap(node)) {
+    const pair = node.items.find((each) => isScalar(each.key) && each.key.value === key);
+    return pair && { start: pair.key as Node, value: pair.value };
+  }
+  const item = isSeq<Node>(node) ? node.items[Number(key)] : undefined;
+  return item && { start: item, value: item };
+}
+
+/** Such as `experiments[0].flags`. */
+function formatKeys(keys: KeyPath): string {
+  const parts = keys.map((key) => (typeof key === "number" ? `[${key}]` : `.${String(key)}`));
+  return parts.join("").replace(/^\./, "");
 }

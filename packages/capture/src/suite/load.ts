@@ -1,119 +1,89 @@
-// From a suite's file to checked settings: chooses the profile, fills in variables and applies the schema.
+// From a suite's file to checked settings: chooses the profile, fills in the variables and applies the schema.
 import { basename } from "node:path";
-import { split } from "shlex";
 import type { z } from "zod";
-import { invalidOption, unknownName } from "../error.js";
-import type { CaptureOptions, SuiteOptions } from "../options.js";
+import { blameOption, unknownName } from "../error.js";
+import type { CaptureSettings, SuiteSettings } from "../options.js";
 import { type KeyPath, readSuiteFile, type SuiteFile } from "./file.js";
-import { type Suite, suiteSchema } from "./schema.js";
+import { MAX_NAME_LENGTH, suiteSchema } from "./schema.js";
+import type { LoadedSuite, SuiteIdentity } from "./types.js";
+import { expandText, expandValue } from "./variables.js";
 
-const QUOTED_OR_COMMENT = /('[^']*'|"(?:\\.|[^"\\])*"|\\.)|(?<=^|\s)#.*/g;
-
-const header = suiteSchema
+/** The keys that are read before the variables are filled in. */
+const headerSchema = suiteSchema
   .pick({ format: true, name: true, vars: true, profiles: true, "profile-variable": true })
   .strip();
 
-export interface SuiteIdentity {
-  name: string;
-  profile?: string;
-}
-
-export interface LoadedSuite extends SuiteIdentity {
-  file: SuiteFile;
-  suite: Suite;
-}
+type SuiteHeader = z.output<typeof headerSchema>;
 
 /** Needs none of the suite's variables to be set. */
-export async function identifySuite(options: SuiteOptions): Promise<SuiteIdentity> {
-  const { name, profile } = identify(await readSuiteFile(options.suite), options);
-  return { name, profile };
+export async function identifySuite(settings: SuiteSettings): Promise<SuiteIdentity> {
+  const file = await readSuiteFile(settings.suite);
+  return identify(file, applySchema(file, headerSchema, file.data), settings);
 }
 
-export async function loadSuite(options: CaptureOptions): Promise<LoadedSuite> {
-  const file = await readSuiteFile(options.suite);
-  const { name, profile, declared } = identify(file, options);
-  const variables = new Map<string, string>();
-  for (const [key, value] of Object.entries(options.vars ?? {})) {
-    if (!declared.has(key)) throw invalidOption("vars", unknownName("variable", key, declared.keys()));
-    variables.set(key, value);
-  }
-  for (const [key, { value, keys }] of declared) {
-    if (!variables.has(key)) variables.set(key, fillText(file, value, keys, new Map()));
-  }
-  const { vars: _, profiles: __, ...rest } = file.data;
-  return { name, profile, file, suite: parse(file, suiteSchema, fill(file, rest, [], variables)) };
+export async function loadSuite(settings: CaptureSettings): Promise<LoadedSuite> {
+  const file = await readSuiteFile(settings.suite);
+  const header = applySchema(file, headerSchema, file.data);
+  const { name, profile } = identify(file, header, settings);
+  const variables = variablesOf(file, header, profile, settings.vars ?? {});
+  const { vars: _vars, profiles: _profiles, ...body } = file.data;
+  const suite = applySchema(file, suiteSchema, expandValue(file, body, [], variables));
+  return { name, profile, file, suite };
 }
 
-type Declared = Map<string, { value: string; keys: KeyPath }>;
-
-function identify(file: SuiteFile, options: SuiteOptions): SuiteIdentity & { declared: Declared } {
-  const { name, vars = {}, profiles = {}, "profile-variable": variable } = parse(file, header, file.data);
-  const names = Object.keys(profiles);
-  const fromVariable = (variable && process.env[variable]?.trim()) || undefined;
-  const profile: string | undefined = options.profile ?? fromVariable ?? names[0];
-  if (profile !== undefined && !names.includes(profile)) {
-    const source = options.profile === undefined ? `${variable}: ` : "";
-    throw invalidOption("profile", source + unknownName("profile", profile, names));
+function identify(file: SuiteFile, header: SuiteHeader, settings: SuiteSettings): SuiteIdentity {
+  const { profiles = {}, "profile-variable": variable } = header;
+  const profileNames = Object.keys(profiles);
+  const fromEnvironment = (variable && process.env[variable]?.trim()) || undefined;
+  const profile = settings.profile ?? fromEnvironment ?? profileNames.at(0);
+  if (profile !== undefined && !profileNames.includes(profile)) {
+    const source = settings.profile === undefined ? `${variable}: ` : "";
+    throw blameOption("profile", source + unknownName("profile", profile, profileNames));
   }
-  const declared: Declared = new Map();
-  for (const [key, value] of Object.entries(vars)) declared.set(key, { value, keys: ["vars", key] });
-  for (const [key, value] of Object.entries(profiles[profile] ?? {})) {
-    declared.set(key, { value, keys: ["profiles", profile, key] });
-  }
-  const stem = basename(file.path).replace(/\.(ya?ml|json)$/i, "");
-  const fallback =
-    stem
-      .replace(/[^\w.-]+/g, "-")
-      .replace(/^[\W_]+/, "")
-      .slice(0, 64) || "suite";
-  return { name: name ?? fallback, profile, declared };
+  return { name: header.name ?? nameFromPath(file.path), profile };
 }
 
-function parse<Schema extends z.ZodType>(file: SuiteFile, schema: Schema, data: unknown): z.output<Schema> {
+/** The file's name, made into one that the schema would accept. */
+function nameFromPath(path: string): string {
+  const stem = basename(path).replace(/\.(ya?ml|json)$/i, "");
+  const name = stem.replace(/[^\w.-]+/g, "-").replace(/^[\W_]+/, "");
+  return name.slice(0, MAX_NAME_LENGTH) || "suite";
+}
+
+/** A value that the user gave replaces the profile's, and the profile's replaces the one under `vars`. */
+function variablesOf(
+  file: SuiteFile,
+  { vars = {}, profiles = {} }: SuiteHeader,
+  profile: string | undefined,
+  given: Readonly<Record<string, string>>,
+): Map<string, string> {
+  const declared = new Map<string, { value: string; keys: KeyPath }>();
+  for (const [name, value] of Object.entries(vars)) declared.set(name, { value, keys: ["vars", name] });
+  if (profile !== undefined) {
+    for (const [name, value] of Object.entries(profiles[profile])) {
+      declared.set(name, { value, keys: ["profiles", profile, name] });
+    }
+  }
+  const variables = new Map(Object.entries(given));
+  const unknown = [...variables.keys()].find((name) => !declared.has(name));
+  if (unknown !== undefined) throw blameOption("vars", unknownName("variable", unknown, declared.keys()));
+  for (const [name, { value, keys }] of declared) {
+    // A variable's value may read the environment, but no other variable.
+    if (!variables.has(name)) variables.set(name, expandText(file, value, keys, new Map()));
+  }
+  return variables;
+}
+
+function applySchema<Schema extends z.ZodType>(
+  file: SuiteFile,
+  schema: Schema,
+  data: unknown,
+): z.output<Schema> {
   const result = schema.safeParse(data);
   if (result.success) return result.data;
-  // A misspelt key also leaves the right one missing, and is the better thing to name.
   const { issues } = result.error;
-  const issue = issues.find(({ code }) => code === "unrecognized_keys") ?? issues[0];
-  const keys = issue.code === "unrecognized_keys" ? [...issue.path, issue.keys[0]] : issue.path;
-  throw file.errorAt(keys, issue.message);
-}
-
-function fill(file: SuiteFile, value: unknown, keys: KeyPath, variables: Map<string, string>): unknown {
-  const isCommandLine = /^(command|flags|experiments,\d+,flags)$/.test(keys.join());
-  // Split first, so that a variable's value stays one argument.
-  if (isCommandLine && (typeof value === "string" || Array.isArray(value))) {
-    return wordsOf(file, value, keys).map(([word, at]) => fill(file, word, [...keys, at], variables));
-  }
-  if (typeof value === "string") return fillText(file, value, keys, variables);
-  if (Array.isArray(value)) return value.map((item, at) => fill(file, item, [...keys, at], variables));
-  if (typeof value !== "object" || value === null) return value;
-  return Object.fromEntries(
-    Object.entries(value).map(([key, item]) => [key, fill(file, item, [...keys, key], variables)]),
-  );
-}
-
-/** Each argument, with the index of the item that it came from. An item may be a flag with its values. */
-function wordsOf(file: SuiteFile, value: string | unknown[], keys: KeyPath): [unknown, number][] {
-  return [value].flat().flatMap((item, at) => {
-    if (typeof item !== "string" || (Array.isArray(value) && !/^--?\w[\w.-]*\s/.test(item)))
-      return [[item, at]];
-    try {
-      return split(item.replace(QUOTED_OR_COMMENT, "$1")).map((word): [unknown, number] => [word, at]);
-    } catch {
-      throw file.errorAt(Array.isArray(value) ? [...keys, at] : keys, "has a quote that is not closed");
-    }
-  });
-}
-
-function fillText(file: SuiteFile, text: string, keys: KeyPath, variables: Map<string, string>): string {
-  return text.replace(/\$(\$?)\{([\w.-]*)\}/g, (whole, escaped: string, name: string) => {
-    if (escaped) return whole.slice(1);
-    const value = name.startsWith("env.") ? process.env[name.slice(4)] : variables.get(name);
-    if (typeof value === "string") return value;
-    const problem = name.startsWith("env.")
-      ? `the environment variable ${name.slice(4)} is not set`
-      : `${unknownName("variable", name, variables.keys())}; \${env.NAME} reads the environment, and $\${ is a plain \${`;
-    throw file.errorAt(keys, problem);
-  });
+  // A misspelt key also leaves the right one missing, and is the better thing to name.
+  const misspelt = issues.find((issue) => issue.code === "unrecognized_keys");
+  if (misspelt) throw file.errorAt([...misspelt.path, misspelt.keys[0]], misspelt.message);
+  throw file.errorAt(issues[0].path, issues[0].message);
 }

@@ -1,45 +1,43 @@
 // The files that each experiment writes, with the settings of the client behind each.
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
-import { messageOf } from "@llmkit/core";
-import { LoadError, planServingBenchmark } from "@llmkit/load";
-import { type KindName, probeNames } from "../clients/index.js";
+import { errorData, flagOf } from "@llmkit/core";
+import { planServingBenchmark } from "@llmkit/load";
+import { probeNames } from "../clients/index.js";
 import { toBenchmarkOptions } from "../clients/load.js";
 import { unknownName } from "../error.js";
-import type { Rule } from "../recording/manifest.js";
 import { clientFile, commandFile, logFile } from "../recording/names.js";
-import type { LoadedSuite } from "./load.js";
+import type { SuiteFile } from "./file.js";
 import type { LoadSettings, ProbeSettings } from "./schema.js";
+import type { LoadedSuite, PlannedExperiment, PlannedFile } from "./types.js";
 
-export interface PlannedFile {
-  name: string;
-  /** A probe or a load, or `command` or `log`. */
-  client: string;
-  kind: KindName;
-  settings: object;
-  rules: Rule[];
+const BUILT_IN_CLIENTS = [...probeNames, "command", "log"];
+
+/** The suite's loads by name, with their paths made absolute. Each is checked as bench-serving would check it. */
+export function checkLoads({ file, suite }: LoadedSuite): Map<string, LoadSettings> {
+  const loads = Object.entries(suite.loads ?? {});
+  return new Map(loads.map(([name, settings]) => [name, checkLoad(file, name, settings)]));
 }
 
-export function checkedLoads({ file, suite }: LoadedSuite): Map<string, LoadSettings> {
-  const loads = new Map(Object.entries(structuredClone(suite.loads ?? {})));
-  for (const [name, settings] of loads) {
-    if ([...probeNames, "command", "log"].includes(name))
-      throw file.errorAt(["loads", name], "is the name of a built-in client");
-    const { "dataset-path": dataset, tokenizer } = settings;
-    if (tokenizer && existsSync(resolve(file.folder, tokenizer)))
-      settings.tokenizer = resolve(file.folder, tokenizer);
-    if (dataset) settings["dataset-path"] = resolve(file.folder, dataset);
-    if (dataset && !existsSync(resolve(file.folder, dataset)))
-      throw file.errorAt(["loads", name, "dataset-path"], "no such file");
-    try {
-      planServingBenchmark(toBenchmarkOptions(settings));
-    } catch (error) {
-      const option = (error instanceof LoadError && error.option) || "";
-      const key = option.replace(/[A-Z]/g, "-$&").toLowerCase();
-      throw file.errorAt(["loads", name, key], messageOf(error).replace(`${option} `, ""));
-    }
+function checkLoad(file: SuiteFile, name: string, given: LoadSettings): LoadSettings {
+  if (BUILT_IN_CLIENTS.includes(name))
+    throw file.errorAt(["loads", name], "is the name of a built-in client");
+  const settings = structuredClone(given);
+  // A tokenizer that is no file here is a name on the hub.
+  const tokenizerPath = given.tokenizer && resolve(file.folder, given.tokenizer);
+  if (tokenizerPath && existsSync(tokenizerPath)) settings.tokenizer = tokenizerPath;
+  if (given["dataset-path"]) {
+    const datasetPath = resolve(file.folder, given["dataset-path"]);
+    if (!existsSync(datasetPath)) throw file.errorAt(["loads", name, "dataset-path"], "no such file");
+    settings["dataset-path"] = datasetPath;
   }
-  return loads;
+  try {
+    planServingBenchmark(toBenchmarkOptions(settings));
+  } catch (error) {
+    const { option = "", problem, message } = errorData(error);
+    throw file.errorAt(["loads", name, flagOf(option) ?? option], problem ?? message);
+  }
+  return settings;
 }
 
 export function filesOf(
@@ -48,51 +46,41 @@ export function filesOf(
   index: number,
 ): PlannedFile[] {
   const { name, clients = [], expect } = suite.experiments[index];
-  if (expect === "start-failure" && clients.length > 0) {
-    throw file.errorAt(
-      ["experiments", index, "clients"],
-      "cannot run on a server that is expected not to start",
-    );
+  const clientsKeys = ["experiments", index, "clients"];
+  const log = serverFile("log", logFile(name));
+  // An experiment that only tries a start leaves only its log.
+  if (clients.length === 0) return [log];
+  if (expect === "start-failure") {
+    throw file.errorAt(clientsKeys, "cannot run on a server that is expected not to start");
   }
-  const own = (kind: KindName, fileName: string): PlannedFile => ({
-    name: fileName,
-    client: kind,
-    kind,
-    settings: {},
-    rules: [],
-  });
-  const written = clients.map((client, at): PlannedFile => {
+  const clientFiles = clients.map((client, position): PlannedFile => {
     const kind = loads.has(client) ? "load" : probeNames.find((probe) => probe === client);
     if (!kind) {
-      throw file.errorAt(
-        ["experiments", index, "clients", at],
-        unknownName("client", client, [...probeNames, ...loads.keys()]),
-      );
+      const known = [...probeNames, ...loads.keys()];
+      throw file.errorAt([...clientsKeys, position], unknownName("client", client, known));
     }
     const settings = loads.get(client) ?? suite.probes?.[client as keyof ProbeSettings] ?? {};
     return { name: clientFile(name, client), client, kind, settings, rules: [] };
   });
-  // An experiment that only tries a start leaves only its log.
-  return [
-    ...(clients.length > 0 ? [own("command", commandFile(name))] : []),
-    ...written,
-    own("log", logFile(name)),
-  ];
+  return [serverFile("command", commandFile(name)), ...clientFiles, log];
 }
 
-export function checkDistinct(
-  { file }: LoadedSuite,
-  experiments: { name: string; files: PlannedFile[] }[],
-): void {
-  // In lower case, since some file systems ignore case.
+function serverFile(kind: "command" | "log", name: string): PlannedFile {
+  return { name, client: kind, kind, settings: {}, rules: [] };
+}
+
+/** Refuses two files of one name. Case does not count, since some file systems ignore it. */
+export function checkDistinctFiles({ file }: LoadedSuite, experiments: PlannedExperiment[]): void {
   const taken = new Set<string>();
   for (const [index, { name, files }] of experiments.entries()) {
-    if (taken.has(logFile(name).toLowerCase()))
+    if (taken.has(logFile(name).toLowerCase())) {
       throw file.errorAt(["experiments", index, "name"], "is the name of an earlier experiment");
-    for (const each of files) {
-      if (taken.has(each.name.toLowerCase()))
-        throw file.errorAt(["experiments", index, "clients"], `would write ${each.name} a second time`);
-      taken.add(each.name.toLowerCase());
+    }
+    for (const { name: fileName } of files) {
+      if (taken.has(fileName.toLowerCase())) {
+        throw file.errorAt(["experiments", index, "clients"], `would write ${fileName} a second time`);
+      }
+      taken.add(fileName.toLowerCase());
     }
   }
 }

@@ -1,122 +1,105 @@
 // From checked settings to the experiments that will run, each with its server and its files.
-
-import type { Masker } from "@llmkit/core";
-import type { LaunchOptions } from "@llmkit/launcher";
+// Every experiment is planned, also one that is left out, so that a mistake in the suite never waits for a later run.
 import { LoadError, planServingBenchmark } from "@llmkit/load";
-import { invalidOption, unknownName } from "../error.js";
-import type { CaptureOptions } from "../options.js";
+import { blameOption, unknownName, wrapError } from "../error.js";
+import { DEFAULT_SEED } from "../option-table.js";
+import type { CaptureSettings } from "../options.js";
 import { isServerFile } from "../recording/names.js";
 import { launchOf } from "./launch.js";
-import { type LoadedSuite, loadSuite } from "./load.js";
-import { checkDistinct, checkedLoads, filesOf, type PlannedFile } from "./outputs.js";
+import { loadSuite } from "./load.js";
+import { checkDistinctFiles, checkLoads, filesOf } from "./outputs.js";
 import { assignRules } from "./rules.js";
-import type { Suite } from "./schema.js";
+import type { SuiteExperiment } from "./schema.js";
 import { experimentMasker } from "./secrets.js";
+import type { LoadedSuite, PlannedExperiment, RunPlan } from "./types.js";
 
-const DEFAULT_SEED = 7;
-const CLIENT_TIMEOUT_S = 3600;
+const DEFAULT_CLIENT_TIMEOUT_S = 3600;
 
-export interface PlannedExperiment {
-  name: string;
-  /** Absent when the server is already running. */
-  launch?: LaunchOptions;
-  expect: NonNullable<Experiment["expect"]>;
-  startError?: string;
-  files: PlannedFile[];
-  /** For all that the experiment writes. */
-  masker: Masker;
-}
-
-export interface Plan extends LoadedSuite {
-  experiments: PlannedExperiment[];
-  /** Whether some of the suite's experiments are left out. */
-  partial: boolean;
-  /** Those that were not named, and need a server of their own. */
-  unattachable: string[];
-  baseUrl?: string;
-  seed: number;
-  clientTimeoutMs: number;
-}
-
-type Experiment = Suite["experiments"][number];
-
-export async function makePlan(options: CaptureOptions): Promise<Plan> {
-  checkOptions(options);
-  const loaded = await loadSuite(options);
+export async function makePlan(settings: CaptureSettings): Promise<RunPlan> {
+  checkGivenUrl(settings);
+  const loaded = await loadSuite(settings);
   const { suite } = loaded;
-  const baseUrl = options.baseUrl ?? (options.simulate ? undefined : suite["base-url"]);
-  if (baseUrl !== undefined) checkAttaching(loaded, options, baseUrl);
-  const loads = checkedLoads(loaded);
+  const baseUrl = settings.baseUrl ?? (settings.simulate ? undefined : suite["base-url"]);
+  const usesRunningServer = baseUrl !== undefined;
+  if (usesRunningServer) checkRunningServer(loaded, settings, baseUrl);
+
+  const loads = checkLoads(loaded);
   const all = suite.experiments.map(
     (experiment, index): PlannedExperiment => ({
       name: experiment.name,
-      launch: baseUrl === undefined ? launchOf(loaded, options, index) : undefined,
+      launch: usesRunningServer ? undefined : launchOf(loaded, settings, index),
       expect: experiment.expect ?? "serves",
       startError: experiment["start-error"],
       files: filesOf(loaded, loads, index),
-      masker: experimentMasker(suite, options, index),
+      masker: experimentMasker(suite, settings, index),
     }),
   );
-  checkDistinct(loaded, all);
+  checkDistinctFiles(loaded, all);
   assignRules(loaded, all);
 
-  const names = all.map(({ name }) => name);
-  const only = options.only?.length ? options.only : undefined;
-  const unknown = only?.find((name) => !names.includes(name));
-  if (unknown !== undefined) throw invalidOption("only", unknownName("experiment", unknown, names));
-  const wanted = suite.experiments.filter(({ name }) => only?.includes(name) ?? true);
-  // Whoever names an experiment says that the running server is set up for it.
-  const unattachable = wanted
-    .filter(
-      (each) => baseUrl !== undefined && (each.expect === "start-failure" || (!only && changesServer(each))),
-    )
-    .map(({ name }) => name);
-  const experiments = all.filter(
-    ({ name }) => wanted.some((each) => each.name === name) && !unattachable.includes(name),
-  );
-  if (experiments.length === 0) {
-    throw invalidOption(
-      "only",
-      "each experiment needs a server of its own; name the one that the running server is set up for",
-    );
-  }
-  for (const each of experiments)
-    each.files = each.files.filter((file) => each.launch || !isServerFile(file));
+  const { chosen, needOwnServer } = chooseExperiments(suite.experiments, settings, usesRunningServer);
+  const experiments = all.filter(({ name }) => chosen.includes(name));
   return {
     ...loaded,
-    experiments,
+    experiments: usesRunningServer ? experiments.map(withoutServerFiles) : experiments,
     partial: experiments.length < all.length,
-    unattachable,
+    needOwnServer,
     baseUrl,
-    seed: options.seed ?? suite.seed ?? DEFAULT_SEED,
-    clientTimeoutMs: 1000 * (suite["client-timeout-s"] ?? CLIENT_TIMEOUT_S),
+    seed: settings.seed ?? suite.seed ?? DEFAULT_SEED,
+    clientTimeoutMs: 1000 * (suite["client-timeout-s"] ?? DEFAULT_CLIENT_TIMEOUT_S),
   };
 }
 
-function changesServer({ model, flags = [], env = {} }: Experiment): boolean {
+function chooseExperiments(
+  experiments: SuiteExperiment[],
+  { only = [] }: CaptureSettings,
+  usesRunningServer: boolean,
+): { chosen: string[]; needOwnServer: string[] } {
+  const names = experiments.map(({ name }) => name);
+  const unknown = only.find((name) => !names.includes(name));
+  if (unknown !== undefined) throw blameOption("only", unknownName("experiment", unknown, names));
+
+  const chosen: string[] = [];
+  const needOwnServer: string[] = [];
+  for (const experiment of experiments) {
+    const isNamed = only.includes(experiment.name);
+    if (only.length > 0 && !isNamed) continue;
+    // Whoever names an experiment says that the running server is set up for it.
+    const needsStart = experiment.expect === "start-failure" || (changesServer(experiment) && !isNamed);
+    if (usesRunningServer && needsStart) needOwnServer.push(experiment.name);
+    else chosen.push(experiment.name);
+  }
+  if (chosen.length === 0) {
+    const message =
+      "each experiment needs a server of its own; name the one that the running server is set up for";
+    throw blameOption("only", message);
+  }
+  return { chosen, needOwnServer };
+}
+
+function changesServer({ model, flags = [], env = {} }: SuiteExperiment): boolean {
   return model !== undefined || flags.length > 0 || Object.keys(env).length > 0;
 }
 
-function checkOptions({ check, overwrite, simulate, baseUrl, seed, repeat }: CaptureOptions): void {
-  if (simulate && baseUrl !== undefined)
-    throw invalidOption("baseUrl", "a simulated run starts its own server");
-  if (check !== undefined && typeof check !== "boolean")
-    throw invalidOption("check", "check must be true or false");
-  if (overwrite !== undefined && typeof overwrite !== "boolean")
-    throw invalidOption("overwrite", "overwrite must be true or false");
-  if (check && overwrite) throw invalidOption("overwrite", "a check never replaces the baseline");
+/** A running server gives no command and no log. */
+function withoutServerFiles(experiment: PlannedExperiment): PlannedExperiment {
+  return { ...experiment, files: experiment.files.filter((file) => !isServerFile(file)) };
+}
+
+/** The load generator decides which URLs it takes. */
+function checkGivenUrl({ baseUrl }: CaptureSettings): void {
   try {
-    planServingBenchmark({ baseUrl, seed, repeat });
+    planServingBenchmark({ baseUrl });
   } catch (error) {
-    throw error instanceof LoadError ? invalidOption(error.option ?? "", error.message) : error;
+    throw error instanceof LoadError ? wrapError("invalid-option", error) : error;
   }
 }
 
-function checkAttaching({ file }: LoadedSuite, options: CaptureOptions, baseUrl: string): void {
-  for (const option of ["program", "port", "serverArgs"] as const) {
-    if ([options[option] ?? []].flat().length > 0)
-      throw invalidOption(option, "a running server cannot be changed");
-  }
+function checkRunningServer({ file }: LoadedSuite, settings: CaptureSettings, baseUrl: string): void {
+  const refusal = (option: string) => blameOption(option, "a running server cannot be changed");
+  if (settings.program !== undefined) throw refusal("program");
+  if (settings.port !== undefined) throw refusal("port");
+  if (settings.serverArgs?.length) throw refusal("serverArgs");
   try {
     planServingBenchmark({ baseUrl });
   } catch {

@@ -1,22 +1,22 @@
 // Every place where a suite or a run's options can hold a secret.
 import { homedir } from "node:os";
 import { Masker, type SecretSources } from "@llmkit/core";
-import { engineProgram } from "@llmkit/launcher";
-import type { CaptureOptions } from "../options.js";
+import type { CaptureSettings } from "../options.js";
+import { programOf } from "./program.js";
 import type { Suite } from "./schema.js";
 
 /** The secrets that stand in no server's command or environment. */
-export function secretsOf(suite: Suite, options: CaptureOptions): SecretSources {
+export function secretsOf(suite: Suite, settings: CaptureSettings): SecretSources {
   return {
-    values: namedSecrets(suite, options),
-    urls: [options.baseUrl, suite["base-url"]],
+    values: namedSecrets(suite, settings),
+    urls: [settings.baseUrl, suite["base-url"]],
     data: requestBodies(suite),
-    inherited: { ...process.env, LLMKIT_INHERITED_API_KEY: options.inheritedApiKey },
+    inherited: { ...process.env, LLMKIT_INHERITED_API_KEY: settings.inheritedApiKey },
   };
 }
 
-export function namedSecrets({ secrets = [] }: Suite, { apiKey }: CaptureOptions): string[] {
-  return [...secrets, ...(apiKey ? [apiKey] : [])];
+export function namedSecrets({ secrets = [] }: Suite, { apiKey }: CaptureSettings): string[] {
+  return apiKey ? [...secrets, apiKey] : secrets;
 }
 
 export function requestBodies({ loads = {} }: Suite): unknown[] {
@@ -24,13 +24,13 @@ export function requestBodies({ loads = {} }: Suite): unknown[] {
 }
 
 /** A server that is already running may have been started from the same suite, so its flags count there too. */
-export function experimentMasker(suite: Suite, options: CaptureOptions, index: number): Masker {
+export function experimentMasker(suite: Suite, settings: CaptureSettings, index: number): Masker {
   const experiment = suite.experiments[index];
-  const models = [experiment.model, options.model, suite.model].flatMap((model) => model ?? []);
-  const flags = [suite.flags, experiment.flags, options.serverArgs].flatMap((each) => each ?? []);
+  const models = [experiment.model, settings.model, suite.model].flatMap((model) => model ?? []);
+  const flags = [suite.flags, experiment.flags, settings.serverArgs].flatMap((each) => each ?? []);
   const sources = {
-    ...secretsOf(suite, options),
-    argv: [...models, ...(suite.command ?? (suite.engine ? engineProgram(suite.engine) : [])), ...flags],
+    ...secretsOf(suite, settings),
+    argv: [...models, ...programOf(suite), ...flags],
     env: { ...suite.env, ...experiment.env },
   };
   return new Masker(sources, { home: homedir() });

@@ -1,7 +1,7 @@
 import { existsSync, renameSync, writeFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { drifts, project } from "../../test/harness.js";
-import { acceptRecording } from "../index.js";
+import { acceptRecording } from "../src/index.js";
+import { drifts, project } from "./harness.js";
 
 const three = {
   experiments: ["a", "b", "c"].map((name) => ({ name, flags: `--${name}`, clients: ["generate"] })),
@@ -106,8 +106,10 @@ test("a swap that was cut off is finished, and two runs cannot share a folder", 
 test("an expected start failure must happen, and for its own reason", async () => {
   const { record, fake } = project({
     experiments: ["a", "b", "c"].map((name) => ({
-      ...{ name, flags: `--${name}` },
-      ...{ expect: "start-failure", "start-error": "too long" },
+      name,
+      flags: `--${name}`,
+      expect: "start-failure",
+      "start-error": "too long",
     })),
   });
   fake({ when: { "--a": { failToStart: true, log: "ValueError: too long" }, "--b": { failToStart: true } } });

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { startSimulator } from "@llmkit/simulator";
 import { expect, onTestFinished, test } from "vitest";
 import { tinyLoad } from "../../../packages/capture/test/harness.js";
-import { machine } from "../test/machine.js";
+import { machine } from "./machine.js";
 
 const suite = { engine: "sglang", model: "m", experiments: [{ name: "default", clients: ["metrics"] }] };
 const outputs = "--junit j.xml --markdown m.md --output r.json";

@@ -2,7 +2,7 @@ import { cpSync } from "node:fs";
 import { startSimulator } from "@llmkit/simulator";
 import { expect, onTestFinished, test } from "vitest";
 import { tinyLoad } from "../../../packages/capture/test/harness.js";
-import { machine } from "../test/machine.js";
+import { machine } from "./machine.js";
 
 const outputs = "--junit j.xml --markdown m.md --output r.json";
 
@@ -81,7 +81,7 @@ test("an inherited secret that is also a word of the command or the log is no dr
 /** It masked the inherited secret "flashinfer" everywhere, and left three planted secrets in the open. */
 function firstRelease() {
   const made = machine({ sglang: true });
-  cpSync(new URL("../test/first-release", import.meta.url), made.cwd, { recursive: true });
+  cpSync(new URL("./first-release", import.meta.url), made.cwd, { recursive: true });
   return made;
 }
 
