@@ -273,6 +273,9 @@ importers:
       '@llmkit/core':
         specifier: workspace:*
         version: link:../core
+      '@llmkit/engines':
+        specifier: workspace:*
+        version: link:../engines
       '@llmkit/launcher':
         specifier: workspace:*
         version: link:../launcher
@@ -532,6 +535,9 @@ importers:
       '@llmkit/core':
         specifier: workspace:*
         version: link:../core
+      '@llmkit/engines':
+        specifier: workspace:*
+        version: link:../engines
       '@llmkit/load':
         specifier: workspace:*
         version: link:../load

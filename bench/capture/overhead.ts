@@ -5,13 +5,18 @@ import { inTempFolder } from "../files.js";
 import { type Comparison, median } from "../interleave.js";
 import { pathOf, runCapture } from "./programs.js";
 
-const MOST_MS = 2000;
+const ALLOWED_MS = 2000;
 const ROUNDS = 3;
+
+interface Overhead {
+  name: string;
+  ms: number;
+}
 
 const nowMs = (): number => Number(process.hrtime.bigint()) / 1e6;
 
 /** For each experiment, the time in which its server was neither starting nor serving. */
-async function overheads(folder: string): Promise<[string, number][]> {
+async function overheads(folder: string): Promise<Overhead[]> {
   const suite = join(folder, "suite.yaml");
   await writeStarterSuite(suite, { from: "sglang" });
   // The idle probe's pauses are its measurement.
@@ -35,16 +40,16 @@ async function overheads(folder: string): Promise<[string, number][]> {
     // The command's own start counts against the first, and its report against the last.
     const before = index === 0 ? servers[0].startedAtMs - beganMs : 0;
     const untilNext = (servers[index + 1]?.startedAtMs ?? endedMs) - servers[index].readyAtMs;
-    return [name, before + untilNext - servers[index].busyMs];
+    return { name, ms: before + untilNext - servers[index].busyMs };
   });
 }
 
 export async function checkOverhead(): Promise<Comparison[]> {
-  const rounds: [string, number][][] = [];
+  const rounds: Overhead[][] = [];
   while (rounds.length < ROUNDS) rounds.push(await inTempFolder(overheads));
-  return rounds[0].map(([name], index) => {
-    const times = rounds.map((round) => round[index][1]);
-    const figures = `${median(times).toFixed(0)} of ${MOST_MS} ms allowed`;
-    return { name, figures, ratios: times.map((ms) => MOST_MS / ms), target: 1 };
+  return rounds[0].map(({ name }, index) => {
+    const times = rounds.map((round) => round[index].ms);
+    const figures = `${median(times).toFixed(0)} of ${ALLOWED_MS} ms allowed`;
+    return { name, figures, ratios: times.map((ms) => ALLOWED_MS / ms), target: 1 };
   });
 }

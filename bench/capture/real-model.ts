@@ -6,18 +6,20 @@ import { inTempFolder } from "../files.js";
 import type { Comparison } from "../interleave.js";
 import { pathOf, runCapture } from "./programs.js";
 
-const MOST_S = 300;
+const ALLOWED_S = 300;
 const model = pathOf("../../.peers/llama/smol.gguf");
 
 /** The llama-server suite on a trained model: its time, and what it says of a server that is fast and wrong. */
 export function checkRealModel(): Promise<Comparison[]> {
-  if (!existsSync(model))
+  if (!existsSync(model)) {
     execFileSync(pathOf("../../.peers/llama/bin/python"), [pathOf("smol_gguf.py"), model]);
+  }
   return inTempFolder(async (folder) => {
     const flags = ["--suite", "llama-server", "--program", llamaServer, "--model", model];
-    const rightIn = (side: string): number =>
-      readFileSync(join(folder, `${side}-llama-server/answers.txt`), "utf8").split('"correct":true').length -
-      1;
+    const rightIn = (side: string): number => {
+      const answers = readFileSync(join(folder, `${side}-llama-server/answers.txt`), "utf8");
+      return answers.match(/"correct":true/g)?.length ?? 0;
+    };
     const began = performance.now();
     await runCapture(folder, flags);
     const { files, verdict } = await runCapture(folder, [...flags, "--check"]);
@@ -32,8 +34,8 @@ export function checkRealModel(): Promise<Comparison[]> {
     return [
       {
         name: "record and check",
-        figures: `${seconds.toFixed(0)} of ${MOST_S} s allowed`,
-        ratios: [MOST_S / seconds],
+        figures: `${seconds.toFixed(0)} of ${ALLOWED_S} s allowed`,
+        ratios: [ALLOWED_S / seconds],
       },
       {
         name: "unchanged",

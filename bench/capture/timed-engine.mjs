@@ -7,7 +7,8 @@ import { startSimulator } from "@llmkit/simulator";
 
 const nowMs = () => Number(process.hrtime.bigint()) / 1e6;
 const times = { startedAtMs: nowMs() - 1000 * process.uptime(), readyAtMs: 0, busyMs: 0 };
-let [open, sinceMs] = [0, 0];
+let open = 0;
+let sinceMs = 0;
 subscribe("http.server.request.start", (message) => {
   if (open++ === 0) sinceMs = nowMs();
   /** @type {{ response: import("node:http").ServerResponse }} */ (message).response.once("close", () => {

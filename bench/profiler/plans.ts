@@ -1,3 +1,4 @@
+// Checks sizing plans against what a server really holds: on the simulator, and on llama-server.
 import { launchServer } from "@llmkit/launcher";
 import { runServingBenchmark } from "@llmkit/load";
 import { type ReplicaPool, runProfile, sizeDeployment } from "@llmkit/profiler";
@@ -7,8 +8,11 @@ import { llamaServer, tinyModel } from "../../test/peers.js";
 import { inTempFolder } from "../files.js";
 import { type Comparison, ratios } from "../interleave.js";
 
-const engine = {
-  ...({ timing: "batching", kvTokens: 32_768, contextLength: 2048, maxRunning: 48 } as const),
+const simulatorOptions = {
+  timing: "batching" as const,
+  kvTokens: 32_768,
+  contextLength: 2048,
+  maxRunning: 48,
   decodeBaseMs: 2,
   decodeMsPerSequence: 0.2,
   decodeMsPerKvToken: 0.00005,
@@ -16,30 +20,35 @@ const engine = {
 };
 const demand = { requestRate: 400, isl: 500, osl: 60, ttftMs: 45, itlMs: 7, percentile: 95 };
 const REPLAY_S = 12;
+/** A request that fails counts as one that misses the target by far. */
+const FAILED_ITL_MS = 1e9;
+/** A plan may have this many times the fewest replicas that hold. */
+const ALLOWED_EXCESS = 1.15;
 const llamaLoad = { isl: 400, osl: 32, ttftMs: 400, itlMs: 40, percentile: 90 };
 const LLAMA_ROUNDS = 3;
 
-/** One of `replicas` that take Poisson arrivals in turn. */
+/** Whether one of `replicas`, which take Poisson arrivals in turn, meets the targets. */
 async function meets(role: string, replicas: number): Promise<boolean> {
-  const simulator = await spawnSimulator({ ...engine, ...(role === "decode" && { prefillMsPerToken: 0 }) });
-  const [ttfts, itls]: number[][] = [[], []];
+  const prefillMsPerToken = role === "decode" ? 0 : simulatorOptions.prefillMsPerToken;
+  const simulator = await spawnSimulator({ ...simulatorOptions, prefillMsPerToken });
+  const ttfts: number[] = [];
+  const itls: number[] = [];
   const requestRate = demand.requestRate / replicas;
   await runServingBenchmark({
-    ...{
-      baseUrl: simulator.url,
-      requestRate,
-      arrival: "gamma" as const,
-      burstiness: replicas,
-      randomRangeRatio: 1,
-      sample: false,
-    },
+    baseUrl: simulator.url,
+    requestRate,
+    arrival: "gamma",
+    burstiness: replicas,
+    randomRangeRatio: 1,
+    sample: false,
     randomInputLen: demand.isl,
     randomOutputLen: role === "prefill" ? 1 : demand.osl,
     numPrompts: Math.round(REPLAY_S * requestRate),
     onRecord({ failure, ttftMs = Infinity, tpotMs = 0, e2eMs = Infinity }) {
       ttfts.push(role === "decode" ? 0 : ttftMs);
       // In a decode pool, the wait for a place comes after the first token.
-      itls.push(failure ? 1e9 : role === "decode" ? e2eMs / (demand.osl - 1) : tpotMs);
+      const itlMs = role === "decode" ? e2eMs / (demand.osl - 1) : tpotMs;
+      itls.push(failure ? FAILED_ITL_MS : itlMs);
     },
   }).finally(() => simulator.close());
   return (
@@ -49,7 +58,7 @@ async function meets(role: string, replicas: number): Promise<boolean> {
 }
 
 export async function checkPlans(): Promise<Comparison[]> {
-  const simulator = await spawnSimulator(engine);
+  const simulator = await spawnSimulator(simulatorOptions);
   const { sizing } = await inTempFolder(async (workDir) => {
     await runProfile({
       baseUrl: simulator.url,
@@ -76,8 +85,10 @@ export async function checkPlans(): Promise<Comparison[]> {
     const holds = await meets(role, replicas);
     let fewest = replicas;
     while (holds && fewest > 1 && (await meets(role, fewest - 1))) fewest--;
-    const figures = `planned ${replicas}, ${holds ? `and the fewest that hold are ${fewest}` : "which miss the targets"}${dynamo[role] ? `; Dynamo's planner ${dynamo[role]}` : ""}`;
-    rows.push({ name: role, figures, ratios: [holds ? (1.15 * fewest) / replicas : 0], target: 1 });
+    const outcome = holds ? `and the fewest that hold are ${fewest}` : "which miss the targets";
+    const peer = dynamo[role] ? `; Dynamo's planner ${dynamo[role]}` : "";
+    const figures = `planned ${replicas}, ${outcome}${peer}`;
+    rows.push({ name: role, figures, ratios: [holds ? (ALLOWED_EXCESS * fewest) / replicas : 0], target: 1 });
   }
   return rows;
 }
@@ -92,7 +103,8 @@ export async function checkLlamaRate(): Promise<Comparison[]> {
     args,
   });
   const { baseUrl } = server;
-  const [predicted, found]: number[][] = [[], []];
+  const predicted: number[] = [];
+  const found: number[] = [];
   try {
     // In turns, since the machine's speed drifts by more than the target allows.
     for (let seed = 1; seed <= LLAMA_ROUNDS; seed++) {
@@ -131,14 +143,12 @@ async function searchRate(baseUrl: string, seed: number): Promise<number> {
     randomOutputLen: osl,
     randomRangeRatio: 1,
     sample: false,
-    ...{
-      searchRate: true,
-      searchPercentile: percentile,
-      ttftMs,
-      tpotMs: itlMs,
-      durationMs: 20_000,
-      requestRate: 4,
-    },
+    searchRate: true,
+    searchPercentile: percentile,
+    ttftMs,
+    tpotMs: itlMs,
+    durationMs: 20_000,
+    requestRate: 4,
   });
   return Number(cases.at(-1)?.metrics.max_request_rate.value);
 }

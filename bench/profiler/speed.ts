@@ -8,10 +8,12 @@ import { type Comparison, interleave, median } from "../interleave.js";
 
 const bin = fileURLToPath(new URL("../../apps/profile-decode/dist/bin.js", import.meta.url));
 const roofline = "--method roofline --model config.json --gpu h200 --max-context-length 16384";
-const commands: Record<string, [string, number]> = {
-  "a roofline profile with both plots": [roofline, 3000],
-  "a plan": ["plan --request-rate 50 --isl 3000 --osl 300 --ttft-ms 300 --itl-ms 20", 1000],
-};
+const plan = "plan --request-rate 50 --isl 3000 --osl 300 --ttft-ms 300 --itl-ms 20";
+const commands = [
+  { name: "a roofline profile with both plots", flags: roofline, allowedMs: 3000 },
+  { name: "a plan", flags: plan, allowedMs: 1000 },
+];
+const ROUNDS = 5;
 
 /** The whole command, from its start to its exit. */
 export function checkProfileSpeed(): Promise<Comparison[]> {
@@ -23,14 +25,12 @@ export function checkProfileSpeed(): Promise<Comparison[]> {
       return performance.now() - began;
     };
     await timeOf(`${roofline} --sweep both`)();
-    const times = await interleave(
-      5,
-      Object.fromEntries(Object.entries(commands).map(([name, [flags]]) => [name, timeOf(flags)])),
-    );
-    return Object.entries(commands).map(([name, [, allowed]]) => ({
+    const timers = Object.fromEntries(commands.map(({ name, flags }) => [name, timeOf(flags)]));
+    const times = await interleave(ROUNDS, timers);
+    return commands.map(({ name, allowedMs }) => ({
       name,
-      figures: `${median(times[name]).toFixed(0)} of ${allowed} ms allowed`,
-      ratios: times[name].map((ms) => allowed / ms),
+      figures: `${median(times[name]).toFixed(0)} of ${allowedMs} ms allowed`,
+      ratios: times[name].map((ms) => allowedMs / ms),
       target: 1,
     }));
   });

@@ -43,8 +43,9 @@ type Errors = (number | undefined)[];
 
 export async function checkUnseen(): Promise<Comparison[]> {
   const { SERVING_RUNS, QWEN_PROFILE } = process.env;
-  if (!SERVING_RUNS || !QWEN_PROFILE)
+  if (!SERVING_RUNS || !QWEN_PROFILE) {
     throw new Error("set SERVING_RUNS and QWEN_PROFILE to the folders that docs/benchmarks.md describes");
+  }
   return [await estimatedProfile(QWEN_PROFILE), ...(await measuredRuns(SERVING_RUNS))];
 }
 
@@ -127,9 +128,9 @@ async function rooflineErrors(setUp: SetUp, runs: Run[]): Promise<Errors> {
   const gpu = findGpuSheet(setUp.gpu);
   if (!gpu) return runs.map(() => undefined);
   try {
-    const line = roofline(await loadModel(model), { gpu, gpus: numGpus, attentionDp, weightDtype });
+    const estimator = roofline(await loadModel(model), { gpu, gpus: numGpus, attentionDp, weightDtype });
     return runs.map(({ point: { isl, osl, concurrency }, itlMs }) =>
-      Math.abs(line.decodeMs(concurrency, isl + osl / 2) / itlMs - 1),
+      Math.abs(estimator.decodeMs(concurrency, isl + osl / 2) / itlMs - 1),
     );
   } catch (error) {
     if (!(error instanceof ModelError)) throw error;
@@ -148,7 +149,7 @@ async function peerErrors(setUp: SetUp, runs: Run[]): Promise<Errors> {
         python: process.env.AICONFIGURATOR_PYTHON ?? aiconfiguratorPython,
         model,
         system: `${gpu}_sxm`,
-        backend: engine as "trtllm",
+        backend: engine,
         numGpus,
         attentionDpSize: attentionDp,
         moeEpSize: isMoe ? expertParallel : undefined,

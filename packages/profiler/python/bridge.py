@@ -49,10 +49,13 @@ def measure(**question):
     return {"ttft": result.ttft, "tpot": result.tpot, "perGpu": result.raw["tokens/s/gpu"]}
 
 
+ACTIONS = {"describe": describe, "measure": measure}
+
 for line in sys.stdin:
     question = json.loads(line)
     try:
-        answer = json.dumps({"describe": describe, "measure": measure}[question.pop("do")](**question), allow_nan=False)
+        action = ACTIONS[question.pop("do")]
+        answer = json.dumps(action(**question), allow_nan=False)
     except (Exception, SystemExit) as error:
         answer = json.dumps({"error": str(error) or type(error).__name__, "missing": isinstance(error, ImportError)})
     print(answer, file=answers, flush=True)

@@ -12,13 +12,13 @@ import {
   pathOrName,
   program,
   repeatOption,
-  secret,
   size,
   TIB,
   toggle,
   type ValueType,
   word,
 } from "@llmkit/core";
+import { targetOptions } from "@llmkit/load/option-table";
 import { kvDtypes, weightDtypes } from "@llmkit/model/option-table";
 
 const METHODS = ["server", "aiconfigurator", "roofline"] as const;
@@ -65,12 +65,12 @@ const gridOptions = inGroup("Sweep:", {
   method: option({
     type: oneOf(METHODS),
     help: "Measure a server, or estimate with aiconfigurator or a roofline",
-    default: "server" as const,
+    default: "server",
   }),
   sweep: option({
     type: oneOf(SWEEPS),
     help: "The phase to profile; a plan needs both",
-    default: "decode" as const,
+    default: "decode",
   }),
   workDir,
   model: option({
@@ -125,22 +125,9 @@ const gridOptions = inGroup("Sweep:", {
 });
 
 const serverOptions = inGroup("Server:", {
-  baseUrl: option({
-    type: { ...word, placeholder: "url" },
-    aliases: ["url"],
-    help: "The server to measure",
-    defaultText: "http://127.0.0.1:30000",
-  }),
-  apiKey: option({
-    type: secret,
-    help: "The key to send as a bearer token",
-    defaultText: "$OPENAI_API_KEY, if the server asks",
-  }),
-  inheritedApiKey: option({
-    type: secret,
-    flag: false,
-    help: "A key from the environment, sent only to a server that asks for one, by HTTPS or loopback",
-  }),
+  baseUrl: { ...targetOptions.baseUrl, aliases: ["url"], help: "The server to measure" },
+  apiKey: targetOptions.apiKey,
+  inheritedApiKey: targetOptions.inheritedApiKey,
   backend: option({
     type: word,
     help: `The server's route, as in bench-serving; for aiconfigurator, one of ${AICONFIGURATOR_BACKENDS.join(", ")}`,
@@ -269,7 +256,7 @@ export const sizingOptions = {
   routing: option({
     type: oneOf(ROUTINGS),
     help: "How requests are spread over the replicas",
-    default: "round-robin" as const,
+    default: "round-robin",
     param: true,
   }),
   prefillGpus: option({

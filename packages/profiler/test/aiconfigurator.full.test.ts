@@ -6,12 +6,10 @@ import { runProfile } from "../src/index.js";
 
 const profile = (options) =>
   runProfile({
-    ...{
-      method: "aiconfigurator",
-      python: aiconfiguratorPython,
-      model: "Qwen/Qwen3-30B-A3B",
-      system: "h200_sxm",
-    },
+    method: "aiconfigurator",
+    python: aiconfiguratorPython,
+    model: "Qwen/Qwen3-30B-A3B",
+    system: "h200_sxm",
     workDir: scratchFolder(),
     interpolationGranularity: 2,
     prefillGranularity: 3,

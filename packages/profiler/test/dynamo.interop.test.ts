@@ -10,10 +10,8 @@ const itls = [1, 8, 15, 25, 100];
 /** Dynamo's own throughputs, after checking that ours are the same. */
 async function agreeOn(folder, files = []) {
   const theirs = askPython(new URL("dynamo_peer.py", import.meta.url), { folder, files, lengths, itls });
-  const [{ table: prefill }, { table: decode }] = [
-    await readTable(folder, "prefill"),
-    await readTable(folder, "decode"),
-  ];
+  const { table: prefill } = await readTable(folder, "prefill");
+  const { table: decode } = await readTable(folder, "decode");
   const ours = [
     ...lengths.map((isl) => prefillThroughput(prefill, isl)),
     ...lengths.flatMap((context) => itls.map((itl) => decodeThroughput(decode, context, itl))),

@@ -161,6 +161,13 @@ test("`only` narrows a comparison, and what is no recording is refused", async (
   await expect(diffOf(original, later)).rejects.toThrow("needs a newer llmkit");
 });
 
+test("a benchmark whose every reply was empty drifts, though it reports the same successes", async () => {
+  const empty = `Starting main benchmark run...\n${table({ retokenized: 0, ttft: 0 })}`;
+  const report = await diffOf({ "bench-random-c8.txt": table() }, { "bench-random-c8.txt": empty });
+  expect(drifts(report)).toEqual([["bench-random-c8.txt", "produced tokens", true, false]]);
+  expect(report.warnings).toMatchObject([{ code: "no-tokens", severity: "inconclusive" }]);
+});
+
 const kit = new URL("../../../../../shared/data/sglang-capture/", import.meta.url);
 
 describe.skipIf(!existsSync(kit))("SGLang's real recordings", () => {

@@ -4,8 +4,6 @@ import { expect, onTestFinished, test } from "vitest";
 import { drifts, only, project, tinyLoad } from "../../test/harness.js";
 import { acceptRecording, diffRecordings, formatReport } from "../index.js";
 
-const loads = { "bench-random-c1": { ...tinyLoad, "max-concurrency": 1 } };
-
 test("an upgrade: both versions are shown, the evidence is kept, and accept takes it", async () => {
   const { record, check, fake, contents, options, path } = project({
     ...only("metrics", "greedy"),

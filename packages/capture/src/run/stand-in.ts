@@ -1,10 +1,29 @@
-// The process of a simulated run. It takes an engine's flags, and acts on the few that the simulator has too.
-
+// The process of a simulated run. It takes any engine's flags, and acts on those that set the server's limits.
 import { flagValue } from "@llmkit/core";
+import { type EngineLaunch, launchableEngines } from "@llmkit/engines";
 import { startSimulator } from "@llmkit/simulator";
 
+type Limit = keyof EngineLaunch["limitFlags"];
+
+/** Every load of the built-in suites fits within these. */
+const DEFAULT_LIMITS = { kvTokens: 262_144, maxRunning: 256, contextLength: 32_768 };
+/** Far quicker than a GPU, so that a whole suite takes under a minute. */
+const SPEED = {
+  prefillMsPerToken: 0.002,
+  decodeBaseMs: 0.3,
+  decodeMsPerSequence: 0.1,
+  decodeMsPerKvToken: 0,
+};
+
 const args = process.argv.slice(2);
-const numberOf = (...names: string[]): number | undefined => Number(flagValue(args, names)) || undefined;
+
+function flagsFor(limit: Limit): string[] {
+  return launchableEngines.flatMap(({ launch }) => launch.limitFlags[limit] ?? []);
+}
+
+function limitOf(limit: keyof typeof DEFAULT_LIMITS): number {
+  return Number(flagValue(args, flagsFor(limit))) || DEFAULT_LIMITS[limit];
+}
 
 const failure = process.env.LLMKIT_SIMULATED_FAILURE;
 if (failure) {
@@ -12,25 +31,21 @@ if (failure) {
   process.exit(1);
 }
 
-const settings = {
-  kvTokens: numberOf("--max-total-tokens") ?? 262_144,
-  maxRunning: numberOf("--max-running-requests", "--max-num-seqs", "--parallel", "-np") ?? 256,
-  contextLength: numberOf("--context-length", "--max-model-len", "--ctx-size", "-c") ?? 32_768,
-};
+const kvTokens = limitOf("kvTokens");
+const maxRunning = limitOf("maxRunning");
+const contextLength = limitOf("contextLength");
 const simulator = await startSimulator({
-  ...settings,
   port: Number(process.env.LLMKIT_SIMULATED_PORT),
   model: process.env.LLMKIT_SIMULATED_MODEL,
-  prefixCache: !["--disable-radix-cache", "--no-enable-prefix-caching", "--no-cache-prompt"].some((flag) =>
-    args.includes(flag),
-  ),
+  kvTokens,
+  maxRunning,
+  contextLength,
+  prefixCache: !flagsFor("noPrefixCache").some((flag) => args.includes(flag)),
   timing: "batching",
-  prefillMsPerToken: 0.002,
-  decodeBaseMs: 0.3,
-  decodeMsPerSequence: 0.1,
-  decodeMsPerKvToken: 0,
+  ...SPEED,
 });
 process.on("SIGTERM", () => simulator.close());
+// This line gives a simulated log the same facts as a real one.
 process.stdout.write(
-  `Simulated server: max_total_num_tokens=${settings.kvTokens}, max_running_requests=${settings.maxRunning}, context_len=${settings.contextLength}\n`,
+  `Simulated server: max_total_num_tokens=${kvTokens}, max_running_requests=${maxRunning}, context_len=${contextLength}\n`,
 );

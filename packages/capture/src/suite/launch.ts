@@ -19,7 +19,7 @@ export function launchOf(loaded: LoadedSuite, settings: CaptureSettings, index: 
   const { engine } = suite;
   if (!engine && !suite.command) {
     // This command is only recorded. A simulated run starts the stand-in in its place.
-    if (settings.simulate) return { command: "simulator --port {port}".split(" "), hideHome: true };
+    if (settings.simulate) return { command: ["simulator", "--port", "{port}"], hideHome: true };
     throw file.errorAt(["engine"], "is required, unless the suite has a command or a base-url");
   }
   const givenModel = settings.model && portableModelPath(settings.model, file.folder);

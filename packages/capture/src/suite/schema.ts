@@ -1,6 +1,7 @@
 // The format of a suite. It is built twice from one description: with types that parse the reader's text, and with
 // types that describe YAML's own values, for the JSON Schema that editors use.
 import { launchableEngineNames } from "@llmkit/engines";
+import { MAX_IN_FLIGHT, MAX_REQUEST_RATE, MAX_TOKENS } from "@llmkit/load/option-table";
 import { z } from "zod";
 import { MAX_PORT } from "../option-table.js";
 
@@ -14,7 +15,6 @@ const NUMBER = /^[+-]?(\d+(_\d+)*\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
 const TOLERANCE = /^(\d+\.?\d*|\.\d+) ?%?$/;
 const DAY_S = 86_400;
 const MAX_LIST_ITEMS = 1000;
-const MAX_TOKENS = 10_000_000;
 
 const expecting = (what: string) => ({
   error: ({ input }: { input?: unknown }) => (input === undefined ? "is required" : `must be ${what}`),
@@ -80,6 +80,8 @@ function buildSchema({ text, commandLine, integer, decimal, choice, toggle }: ty
     flags: commandLine(list(text)).describe("Added to the server's command"),
     env: mapping(/^[A-Za-z_]\w*$/, "must be the name of an environment variable", text),
   };
+  // These keys are part of the published format, so they are listed here. The load's option table checks each load
+  // again, and a test holds these ranges to it.
   const load = section({
     backend: choice("sglang", "openai", "openai-chat", "llama-server"),
     "dataset-name": choice(
@@ -93,8 +95,8 @@ function buildSchema({ text, commandLine, integer, decimal, choice, toggle }: ty
     "dataset-path": nonEmptyText,
     tokenizer: nonEmptyText,
     "num-prompts": integer(1, 1e9),
-    "max-concurrency": integer(1, 25_000),
-    "request-rate": decimal(0.001, 1e6),
+    "max-concurrency": integer(1, MAX_IN_FLIGHT),
+    "request-rate": decimal(0.001, MAX_REQUEST_RATE),
     "random-input-len": tokens,
     "random-output-len": tokens,
     "random-range-ratio": share.describe("Default 1, which fixes the lengths"),

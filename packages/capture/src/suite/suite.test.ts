@@ -1,5 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join, relative } from "node:path";
+import { flagOf } from "@llmkit/core";
+import { servingOptions } from "@llmkit/load/option-table";
 import { afterEach, expect, test, vi } from "vitest";
 import { scratchFolder } from "../../../../test/scratch.js";
 import { planCapture, writeStarterSuite } from "../index.js";
@@ -181,6 +183,20 @@ test("a copy of a built-in suite plans like it", async () => {
 test("the published JSON Schema is current (run `pnpm generate`)", () => {
   const published = readFileSync(new URL("../../schema/llmkit-suite-1.json", import.meta.url), "utf8");
   expect(JSON.parse(published)).toEqual(jsonSchema());
+});
+
+test("each key of a load is a flag of bench-serving, and a number's range is that flag's", () => {
+  const { properties, $defs } = jsonSchema();
+  const resolved = (schema) => (schema.$ref ? resolved($defs[schema.$ref.split("/").at(-1)]) : schema);
+  const keys = resolved(resolved(properties.loads).additionalProperties).properties;
+  const types = new Map(
+    Object.entries(servingOptions).map(([name, entry]) => [flagOf(name, entry), entry.type]),
+  );
+  for (const [key, schema] of Object.entries(keys)) {
+    expect(types.has(key), key).toBe(true);
+    const { minimum, maximum } = resolved(resolved(schema).anyOf?.[0] ?? schema);
+    if (minimum !== undefined) expect(types.get(key).range, key).toBe(`from ${minimum} to ${maximum}`);
+  }
 });
 
 test("a no-break space after a key is named", async () => {

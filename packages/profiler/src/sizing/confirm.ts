@@ -4,7 +4,7 @@ import type { Demand } from "../options.js";
 // The run lasts this long and has this many requests at the least, so that its percentiles have settled.
 const MIN_DURATION_S = 120;
 const MIN_REQUESTS = 500;
-/** The upper end of bench-serving's --burstiness. */
+/** Gamma gaps of this shape are already as good as constant. */
 const MAX_BURSTINESS = 1000;
 
 /** Sends the share of the load that one of `replicas` gets. */
