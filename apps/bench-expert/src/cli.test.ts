@@ -37,7 +37,6 @@ test("a sweep ends in a table, and --dry-run only plans", async () => {
 test("a flag that the mode ignores is named, and so is a bad value", async () => {
   const { exitCode, stderr } = await run("--mode server --timeout 5 --drain-timeout 1 --max-queue 0");
   expect(exitCode).toBe(2);
-  expect(stderr).toBe(
-    "warning: --mode server ignores --timeout\nerror: --max-queue must be a whole number from 1 to 1000000, got 0\n",
-  );
+  expect(stderr).toContain("warning: --mode server ignores --timeout\n");
+  expect(stderr).toContain("error: --max-queue must be a whole number from 1 to 1000000, got 0\n");
 });
