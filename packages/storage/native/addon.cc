@@ -15,7 +15,7 @@ struct Engine {
   std::shared_ptr<Queue> queue = std::make_shared<Queue>();
   Allocator allocate;
   std::vector<Request> staged;
-  // Null once released, or once its environment has ended.
+  // The listener is null once it is released, or once its environment has ended.
   napi_threadsafe_function listener = nullptr;
 
   void stop() {
@@ -55,7 +55,12 @@ napi_value create(const Call& call) {
 napi_value start(const Call& call) {
   static const std::map<std::string, Allocator (*)(Queue&, const EngineOptions&)> kinds = {
       {"io_uring", startUring}, {"threads", startThreads}, {"usrbio", startUsrbio}, {"content", startContent}};
-  const EngineOptions options{static_cast<int>(call.whole(2)), call.whole(3), call.whole(4), call.text(5), call.text(6)};
+  EngineOptions options;
+  options.fd = static_cast<int>(call.unsignedAt(2));
+  options.jobs = call.unsignedAt(3);
+  options.entries = call.unsignedAt(4);
+  options.path = call.text(5);
+  options.library = call.text(6);
   return promiseOf(call.env, [engine = call.handle<Engine>(0), begin = kinds.at(call.text(1)), options]() -> Finish {
     engine->allocate = begin(*engine->queue, options);
     return nullptr;
@@ -63,11 +68,12 @@ napi_value start(const Call& call) {
 }
 
 napi_value allocate(const Call& call) {
-  return promiseOf(call.env, [allocate = call.handle<Engine>(0)->allocate, bytes = call.whole(1)]() -> Finish {
+  return promiseOf(call.env, [allocate = call.handle<Engine>(0)->allocate, bytes = call.unsignedAt(1)]() -> Finish {
     return [region = allocate(bytes)](napi_env env) {
       napi_value buffer, pair;
       auto* held = new std::shared_ptr<Region>(region);
-      const auto status = napi_create_external_arraybuffer(env, region->data, region->size, dropShared<Region>, held, &buffer);
+      const auto status =
+          napi_create_external_arraybuffer(env, region->data, region->size, dropShared<Region>, held, &buffer);
       // A worker that is being terminated refuses before Node has taken the finaliser.
       if (status == napi_pending_exception || status == napi_cannot_run_js) delete held;
       check(status);
@@ -79,19 +85,22 @@ napi_value allocate(const Call& call) {
   });
 }
 
-uint64_t argumentAt(const Call& call, size_t i) { return call.whole(i) + (call.whole(i + 1) << 32); }
+// Joins the two halves in which JavaScript passes a 64-bit offset or key.
+uint64_t argumentAt(const Call& call, size_t i) { return call.unsignedAt(i) + (call.unsignedAt(i + 1) << 32); }
 
 Op opAt(const Call& call, size_t i, size_t length) {
-  const auto op = static_cast<Op>(call.whole(i));
-  require(op == Op::Fill || op == Op::Verify ? length >= 8 : op != Op::Checksum || canChecksum());
+  const auto op = static_cast<Op>(call.unsignedAt(i));
+  if (op == Op::Fill || op == Op::Verify) require(length >= kKeyBytes);
+  if (op == Op::Checksum) require(canChecksum());
   return op;
 }
 
 napi_value stage(const Call& call) {
   const auto& region = call.handle<Region>(3);
-  const size_t start = call.whole(4), length = call.whole(5);
+  const size_t start = call.unsignedAt(4);
+  const size_t length = call.unsignedAt(5);
   require(start <= region->size && length <= region->size - start);
-  call.handle<Engine>(0)->staged.push_back({static_cast<double>(call.whole(1)), opAt(call, 2, length), region,
+  call.handle<Engine>(0)->staged.push_back({static_cast<double>(call.unsignedAt(1)), opAt(call, 2, length), region,
                                             region->data + start, length, argumentAt(call, 6), 0});
   return nullptr;
 }
@@ -104,7 +113,8 @@ napi_value submit(const Call& call) {
 
 napi_value keepAlive(const Call& call) {
   if (const auto listener = call.handle<Engine>(0)->listener) {
-    check((call.whole(1) ? napi_ref_threadsafe_function : napi_unref_threadsafe_function)(call.env, listener));
+    if (call.unsignedAt(1)) check(napi_ref_threadsafe_function(call.env, listener));
+    else check(napi_unref_threadsafe_function(call.env, listener));
   }
   return nullptr;
 }
@@ -139,9 +149,9 @@ napi_value work(const Call& call) {
 }
 
 napi_value preallocate(const Call& call) {
-  return promiseOf(call.env, [fd = static_cast<int>(call.whole(0)), bytes = call.whole(1)]() -> Finish {
+  return promiseOf(call.env, [fd = static_cast<int>(call.unsignedAt(0)), bytes = call.unsignedAt(1)]() -> Finish {
 #ifdef __linux__
-    // Not posix_fallocate, which would write to every block where the file system has no such call.
+    // This avoids posix_fallocate, which would write to every block where the file system has no such call.
     if (fallocate(fd, 0, 0, static_cast<off_t>(bytes)) == 0) return nullptr;
     throw Failure("fallocate", errno);
 #else
@@ -151,7 +161,7 @@ napi_value preallocate(const Call& call) {
 }
 
 napi_value dropCache(const Call& call) {
-  return promiseOf(call.env, [fd = static_cast<int>(call.whole(0))]() -> Finish {
+  return promiseOf(call.env, [fd = static_cast<int>(call.unsignedAt(0))]() -> Finish {
 #ifdef __linux__
     posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
 #endif

@@ -1,4 +1,4 @@
-// What Node-API needs said to pass values and to run work off JavaScript's thread.
+// Helpers over Node-API that pass values, and run work off JavaScript's thread.
 #pragma once
 
 #include <node_api.h>
@@ -29,7 +29,7 @@ inline napi_value toValue(napi_env env, const std::string& text) {
   return value;
 }
 
-// With Node's negative `errno`, where the system gave one.
+// The error gets Node's negative `errno`, where the system gave one.
 inline napi_value toError(napi_env env, const std::exception& error) {
   napi_value value;
   napi_create_error(env, nullptr, toValue(env, error.what()), &value);
@@ -51,11 +51,12 @@ napi_value toHandle(napi_env env, std::shared_ptr<T> shared) {
   return value;
 }
 
+// The arguments of one call from JavaScript.
 struct Call {
   napi_env env;
   napi_value args[8];
 
-  uint64_t whole(size_t i) const {
+  uint64_t unsignedAt(size_t i) const {
     int64_t number;
     check(napi_get_value_int64(env, args[i], &number));
     require(number >= 0);

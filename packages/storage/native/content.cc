@@ -12,7 +12,6 @@
 namespace llmkit {
 namespace {
 
-constexpr size_t kHeaderBytes = 8;
 constexpr uint32_t kStep = 0x9e3779b9;
 
 using Word = uint32_t __attribute__((aligned(1), may_alias));
@@ -46,10 +45,10 @@ int64_t workOnContent(Op op, char* data, size_t length, uint64_t key) {
   if (op == Op::Fill) {
     fillWords(words, count, counter, salt);
     memcpy(data + 4 * count, &last, length % 4);
-    memcpy(data, &key, kHeaderBytes);
+    memcpy(data, &key, kKeyBytes);
     return 0;
   }
-  return memcmp(data, &key, kHeaderBytes) == 0 && memcmp(data + 4 * count, &last, length % 4) == 0 &&
+  return memcmp(data, &key, kKeyBytes) == 0 && memcmp(data + 4 * count, &last, length % 4) == 0 &&
          differingBits(words + 2, count - 2, counter + 2 * kStep, salt) == 0;
 }
 

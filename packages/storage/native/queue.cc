@@ -10,8 +10,9 @@
 
 namespace llmkit {
 
+// A completion may be held back only if its request took less than this, and only so many are held at once.
 constexpr double kQuickMs = 2;
-constexpr size_t kMostHeld = 64;
+constexpr size_t kMaxHeld = 64;
 
 double nowMs() {
   return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now().time_since_epoch()).count();
@@ -64,7 +65,7 @@ void Queue::finish(const Completion* completions, size_t count) {
   finished_.insert(finished_.end(), completions, completions + count);
   // Waking JavaScript costs as much as a small page's I/O. While quick requests wait in a long line, more of them
   // are about to finish, and they can share one wake-up.
-  const bool canWait = finished_.size() < std::min(kMostHeld, backlog_ / 4) && completions->elapsedMs < kQuickMs;
+  const bool canWait = finished_.size() < std::min(kMaxHeld, backlog_ / 4) && completions->elapsedMs < kQuickMs;
   if (!canWait) announce();
 }
 

@@ -53,7 +53,7 @@ struct Bell {
 // busy. Workers are detached and own the queue: one that hangs in the kernel holds up nothing else.
 class Queue : public std::enable_shared_from_this<Queue> {
  public:
-  // For JavaScript's thread.
+  // JavaScript's thread calls these five.
   void add(std::vector<Request>& requests);
   std::vector<Completion> collect();
   // `notify` runs on a worker when there is something to collect.
@@ -84,10 +84,13 @@ class Queue : public std::enable_shared_from_this<Queue> {
   std::condition_variable added_;
   std::condition_variable ended_;
   std::deque<Request> waiting_;
+  // The workers that sleep in the kernel with room for more requests.
   std::vector<Sleeper> sleepers_;
+  // The workers that are waiting in `take`.
   size_t blocked_ = 0;
   size_t workers_ = 0;
   bool stopped_ = false;
+  // The size of `waiting_`, for `finish`, which does not hold its mutex.
   std::atomic<size_t> backlog_ = 0;
 
   std::mutex finishedMutex_;

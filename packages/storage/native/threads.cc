@@ -1,4 +1,4 @@
-// One blocking call at a time on each of many threads.
+// The threads engine, and the content workers. Each of many threads makes one blocking call at a time.
 #include "content.h"
 #include "engines.h"
 

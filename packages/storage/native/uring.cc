@@ -24,7 +24,8 @@ namespace {
 constexpr unsigned kQuietFlags = 1 << 12 | 1 << 13;
 // Past this much, look for completions before submitting more, or their latency would include the submitting.
 constexpr size_t kBytesPerSubmit = 1 << 20;
-constexpr size_t kFlyingPerBatched = 32;
+// A batch may have one more request for each this many that are in flight.
+constexpr size_t kInFlightPerBatched = 32;
 constexpr uint64_t kBellTag = UINT64_MAX;
 
 int setUp(unsigned entries, io_uring_params& params) {
@@ -101,40 +102,45 @@ struct EventBell final : Bell {
   Descriptor event{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd"};
 };
 
-class Job {
+class RingJob {
  public:
-  Job(int fd, size_t entries) : fd_(fd), ring_(entries + 1), flying_(entries), free_(entries) {
-    std::iota(free_.begin(), free_.end(), 0);
+  RingJob(int fd, size_t entries) : fd_(fd), ring_(entries + 1), inFlight_(entries), freeSlots_(entries) {
+    std::iota(freeSlots_.begin(), freeSlots_.end(), 0);
   }
 
   void run(Queue& queue) {
     std::vector<Request> taken;
     std::vector<Completion> done;
     const std::shared_ptr<Bell> bell = bell_;
-    for (listen();; taken.clear(), done.clear()) {
+    listen();
+    while (true) {
+      taken.clear();
+      done.clear();
       // The device sees none of a batch until all of it is prepared, so batches stay small beside what it has.
-      const size_t batch = std::min(free_.size(), 1 + (flying_.size() - free_.size()) / kFlyingPerBatched);
+      const size_t busySlots = inFlight_.size() - freeSlots_.size();
+      const size_t batch = std::min(freeSlots_.size(), 1 + busySlots / kInFlightPerBatched);
       const bool running = queue.take(taken, batch, kBytesPerSubmit, bell);
-      if (!running && free_.size() == flying_.size()) return;
+      if (!running && busySlots == 0) return;
       size_t bytes = 0;
       for (Request& request : taken) {
         bytes += request.length;
         prepare(std::move(request));
       }
-      const bool mayTakeMore = (taken.size() == batch || bytes >= kBytesPerSubmit) && !free_.empty();
+      const bool mayTakeMore = (taken.size() == batch || bytes >= kBytesPerSubmit) && !freeSlots_.empty();
       if (const int error = ring_.enter(mayTakeMore ? 0 : 1)) return failFromNowOn(queue, error);
       const double now = nowMs();
       ring_.reap([&](const io_uring_cqe& cqe) {
         if (cqe.user_data == kBellTag) return listen();
-        done.push_back(flying_[cqe.user_data].finished(cqe.res, now));
-        flying_[cqe.user_data].region.reset();
-        free_.push_back(cqe.user_data);
+        done.push_back(inFlight_[cqe.user_data].finished(cqe.res, now));
+        inFlight_[cqe.user_data].region.reset();
+        freeSlots_.push_back(cqe.user_data);
       });
       queue.finish(done.data(), done.size());
     }
   }
 
  private:
+  // Makes the ring report the bell, so that new requests end a wait for completions.
   void listen() {
     eventfd_t rings;
     eventfd_read(bell_->event.fd(), &rings);
@@ -152,14 +158,18 @@ class Job {
     sqe.off = request.argument;
     sqe.addr = reinterpret_cast<uintptr_t>(request.data);
     sqe.len = static_cast<uint32_t>(request.length);
-    sqe.user_data = free_.back();
-    flying_[free_.back()] = std::move(request);
-    free_.pop_back();
+    sqe.user_data = freeSlots_.back();
+    inFlight_[freeSlots_.back()] = std::move(request);
+    freeSlots_.pop_back();
   }
 
+  // Answers the requests in flight, and every later one, with the error of a ring that no longer works.
   void failFromNowOn(Queue& queue, int error) {
     std::vector<Request> failed;
-    std::copy_if(flying_.begin(), flying_.end(), std::back_inserter(failed), [](auto& each) { return each.region; });
+    for (const Request& request : inFlight_) {
+      // A free slot has no region.
+      if (request.region) failed.push_back(request);
+    }
     do {
       for (const Request& request : failed) {
         const Completion completion = request.finished(-error, nowMs());
@@ -172,8 +182,8 @@ class Job {
   int fd_;
   std::shared_ptr<EventBell> bell_ = std::make_shared<EventBell>();
   Ring ring_;
-  std::vector<Request> flying_;
-  std::vector<size_t> free_;
+  std::vector<Request> inFlight_;
+  std::vector<size_t> freeSlots_;
 };
 
 }  // namespace
@@ -185,9 +195,9 @@ Allocator startUring(Queue& queue, const EngineOptions& options) {
     auto started = std::make_shared<std::promise<void>>();
     auto outcome = started->get_future();
     queue.spawn([file, started, entries = options.entries](Queue& queue) {
-      std::unique_ptr<Job> job;
+      std::unique_ptr<RingJob> job;
       try {
-        job = std::make_unique<Job>(file->fd(), entries);
+        job = std::make_unique<RingJob>(file->fd(), entries);
       } catch (...) {
         return started->set_exception(std::current_exception());
       }

@@ -1,5 +1,5 @@
-// 3FS's own API. Each job has a ring for each direction, one thread that prepares requests, and one that waits
-// on each ring, since a wait cannot be woken for new work.
+// The engine for USRBIO, 3FS's own API. Each job has a ring for each direction, one thread that prepares requests,
+// and one that waits on each ring, since a wait cannot be woken for new work.
 #include <dlfcn.h>
 
 #include <algorithm>
@@ -43,7 +43,7 @@ struct Mount : Functions<> {
 struct SharedRegion : Region {
   SharedRegion(const Mount& mount, size_t bytes) : destroy(mount.iovdestroy) {
     check(mount.iovcreate(&iov, mount.point, bytes, 0, kAnyNumaNode), "hf3fs_iovcreate");
-    // So that a crash leaves nothing in /dev/shm.
+    // The name is removed at once, so that a crash leaves nothing in /dev/shm.
     mount.iovunlink(&iov);
     data = reinterpret_cast<char*>(iov.base);
     size = bytes;
@@ -72,28 +72,30 @@ struct Ring {
   ~Ring() { api.iordestroy(&ior); }
   const Mount& api;
   Ior ior{};
-  size_t flying = 0;
+  size_t inFlight = 0;
   std::condition_variable busy;
 };
 
-class Job {
+class RingJob {
  public:
-  Job(std::shared_ptr<File> file, size_t entries)
+  RingJob(std::shared_ptr<File> file, size_t entries)
       : file_(std::move(file)), reads_(file_->api, entries, true), writes_(file_->api, entries, false),
-        flying_(entries), free_(entries) {
-    std::iota(free_.begin(), free_.end(), 0);
+        inFlight_(entries), freeSlots_(entries) {
+    std::iota(freeSlots_.begin(), freeSlots_.end(), 0);
   }
 
   void prepareAll(Queue& queue) {
     for (std::vector<Request> taken; queue.take(taken, waitForRoom()); taken.clear()) {
-      bool used[2] = {};
+      bool hasReads = false;
+      bool hasWrites = false;
       for (Request& request : taken) {
-        used[request.op == Op::Read] = true;
+        if (request.op == Op::Read) hasReads = true;
+        else hasWrites = true;
         prepare(queue, std::move(request));
       }
-      // Only a hint to the daemon, which also finds requests by itself, so its result decides nothing.
-      if (used[false]) file_->api.submit_ios(&writes_.ior);
-      if (used[true]) file_->api.submit_ios(&reads_.ior);
+      // Submitting is only a hint to the daemon, which also finds requests by itself, so its result decides nothing.
+      if (hasWrites) file_->api.submit_ios(&writes_.ior);
+      if (hasReads) file_->api.submit_ios(&reads_.ior);
     }
     std::lock_guard lock(mutex_);
     ended_ = true;
@@ -103,7 +105,7 @@ class Job {
 
   void waitForAll(Queue& queue, bool read) {
     Ring& ring = read ? reads_ : writes_;
-    std::vector<Cqe> cqes(flying_.size());
+    std::vector<Cqe> cqes(inFlight_.size());
     while (waitForWork(ring)) {
       timespec deadline;
       clock_gettime(CLOCK_REALTIME, &deadline);
@@ -112,7 +114,7 @@ class Job {
       // Nothing can be cancelled, so requests stay in flight after an error, until the client's deadline.
       if (count < 0) usleep(1000);
       for (int i = 0; i < count; i++) {
-        finish(queue, ring, static_cast<const Request*>(cqes[i].userdata) - flying_.data(), cqes[i].result);
+        finish(queue, ring, static_cast<const Request*>(cqes[i].userdata) - inFlight_.data(), cqes[i].result);
       }
     }
   }
@@ -120,22 +122,22 @@ class Job {
  private:
   size_t waitForRoom() {
     std::unique_lock lock(mutex_);
-    room_.wait(lock, [&] { return !free_.empty(); });
-    return free_.size();
+    room_.wait(lock, [&] { return !freeSlots_.empty(); });
+    return freeSlots_.size();
   }
 
   bool waitForWork(Ring& ring) {
     std::unique_lock lock(mutex_);
-    ring.busy.wait(lock, [&] { return ended_ || ring.flying > 0; });
-    return ring.flying > 0;
+    ring.busy.wait(lock, [&] { return ended_ || ring.inFlight > 0; });
+    return ring.inFlight > 0;
   }
 
   void prepare(Queue& queue, Request taken) {
     Ring& ring = taken.op == Op::Read ? reads_ : writes_;
     std::unique_lock lock(mutex_);
-    const size_t slot = free_.back();
-    free_.pop_back();
-    const Request& request = flying_[slot] = std::move(taken);
+    const size_t slot = freeSlots_.back();
+    freeSlots_.pop_back();
+    const Request& request = inFlight_[slot] = std::move(taken);
     const auto* region = dynamic_cast<const SharedRegion*>(request.region.get());
     int result = -EFAULT;
     while (region) {
@@ -145,7 +147,7 @@ class Job {
       file_->api.submit_ios(&ring.ior);
       room_.wait_for(lock, 1ms);
     }
-    ring.flying++;
+    ring.inFlight++;
     if (result >= 0) return ring.busy.notify_one();
     lock.unlock();
     finish(queue, ring, slot, result);
@@ -153,9 +155,9 @@ class Job {
 
   void finish(Queue& queue, Ring& ring, size_t slot, int64_t result) {
     std::unique_lock lock(mutex_);
-    const Request request = std::move(flying_[slot]);
-    free_.push_back(slot);
-    ring.flying--;
+    const Request request = std::move(inFlight_[slot]);
+    freeSlots_.push_back(slot);
+    ring.inFlight--;
     lock.unlock();
     room_.notify_one();
     const Completion completion = request.finished(result, nowMs());
@@ -166,8 +168,8 @@ class Job {
   Ring reads_, writes_;
   std::mutex mutex_;
   std::condition_variable room_;
-  std::vector<Request> flying_;
-  std::vector<size_t> free_;
+  std::vector<Request> inFlight_;
+  std::vector<size_t> freeSlots_;
   bool ended_ = false;
 };
 
@@ -177,8 +179,8 @@ Allocator startUsrbio(Queue& queue, const EngineOptions& options) {
   const Mount mount(options);
   auto file = std::make_shared<File>(mount, options.fd);
   for (size_t i = 0; i < options.jobs; i++) {
-    auto job = std::make_shared<Job>(file, options.entries);
-    // First, since it is what ends the other two.
+    auto job = std::make_shared<RingJob>(file, options.entries);
+    // This thread starts first, since it is the one that ends the other two.
     queue.spawn([job](Queue& queue) { job->prepareAll(queue); });
     for (const bool read : {true, false}) queue.spawn([job, read](Queue& queue) { job->waitForAll(queue, read); });
   }
