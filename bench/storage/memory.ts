@@ -1,35 +1,46 @@
-// Reads /proc, so Linux only.
+// Checks that bench-storage needs no more memory than its pages in flight plus a fixed overhead, and that a store
+// holds ten million keys. It reads /proc, so it runs on Linux only.
 import { execFile } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
-import { formatBytes } from "@llmkit/core";
+import { formatBytes, KIB, MIB, maxOf, sum } from "@llmkit/core";
 import type { Comparison } from "../interleave.js";
 import { checkPeak, watchMemory } from "../resident.js";
 import { benchStorage, inScratchFolder } from "./programs.js";
 
-const MIB = 2 ** 20;
-const OVERHEAD = 150 * MIB;
+/** What the command's plan allows beyond the pages in flight. */
+const OVERHEAD_BYTES = 150 * MIB;
 const KEYS = 10_000_000;
+const SAMPLE_INTERVAL_MS = 50;
 
-const runs: [flags: string, inFlight: number][] = [
-  ["--page-size 16M --entries 8 --numjobs 4 --file-size 1T --warmup 0 --iterations 8", 512 * MIB],
-  ["--page-size 64M --entries 2 --workload rounds,sustained --duration 1 --iterations 9", 128 * MIB],
-  ["--page-size 4K --entries 32 --file-size 8T --warmup 0 --iterations 5000", MIB / 8],
-  [
-    "--page-size 4K,1M,16M --entries 8 --workload rounds,sustained,mixed --duration 1 --file-size 1G",
-    128 * MIB,
-  ],
-  ["--page-size 4K --entries 32 --workload sustained,mixed --duration 10", MIB / 8],
-  ["--page-size 1M --entries 16 --workload sustained,store --file-size 8G", 16 * MIB],
+const runs = [
+  {
+    flags: "--page-size 16M --entries 8 --numjobs 4 --file-size 1T --warmup 0 --iterations 8",
+    inFlightBytes: 512 * MIB,
+  },
+  {
+    flags: "--page-size 64M --entries 2 --workload rounds,sustained --duration 1 --iterations 9",
+    inFlightBytes: 128 * MIB,
+  },
+  {
+    flags: "--page-size 4K --entries 32 --file-size 8T --warmup 0 --iterations 5000",
+    inFlightBytes: 128 * KIB,
+  },
+  {
+    flags: "--page-size 4K,1M,16M --entries 8 --workload rounds,sustained,mixed --duration 1 --file-size 1G",
+    inFlightBytes: 128 * MIB,
+  },
+  { flags: "--page-size 4K --entries 32 --workload sustained,mixed --duration 10", inFlightBytes: 128 * KIB },
+  { flags: "--page-size 1M --entries 16 --workload sustained,store --file-size 8G", inFlightBytes: 16 * MIB },
 ];
 
 export function checkStorageMemory(): Promise<Comparison[]> {
   return inScratchFolder(async (folder) => {
     const comparisons: Comparison[] = [];
-    for (const [flags, inFlight] of runs) {
+    for (const { flags, inFlightBytes } of runs) {
       const peak = await peakOfTree([benchStorage, "--path", folder, ...flags.split(" ")]);
-      comparisons.push(checkPeak(flags, { peak }, inFlight + OVERHEAD));
+      comparisons.push(checkPeak(flags, { peak }, inFlightBytes + OVERHEAD_BYTES));
     }
     const program = fileURLToPath(new URL("many-keys.mjs", import.meta.url));
     for (const step of ["set", "reopen"]) {
@@ -42,7 +53,7 @@ export function checkStorageMemory(): Promise<Comparison[]> {
   });
 }
 
-/** The command and its measuring process together, with Node's code, which they share, counted once. */
+/** The peak memory of the command and its measuring process together. Node's code, which they share, counts once. */
 async function peakOfTree(args: string[]): Promise<number> {
   const running = promisify(execFile)(process.execPath, args, { timeout: 600_000 });
   const isOurs = new RegExp(`^P?Pid:\\s+${running.child.pid}$`, "m");
@@ -53,9 +64,10 @@ async function peakOfTree(args: string[]): Promise<number> {
       .filter((status) => isOurs.test(status));
     const kib = (field: string): number[] =>
       statuses.map((status) => Number(new RegExp(`${field}:\\s+(\\d+)`).exec(status)?.[1] ?? 0));
-    const own = [...kib("RssAnon"), ...kib("RssShmem")].reduce((sum, value) => sum + value, 0);
-    peak = Math.max(peak, 1024 * (own + Math.max(...kib("RssFile"))));
-  }, 50);
+    const privateKib = sum(kib("RssAnon")) + sum(kib("RssShmem"));
+    const sharedCodeKib = maxOf(kib("RssFile"));
+    peak = Math.max(peak, (privateKib + sharedCodeKib) * KIB);
+  }, SAMPLE_INTERVAL_MS);
   await running.finally(() => clearInterval(timer));
   return peak;
 }

@@ -1,8 +1,10 @@
+// Runs bench-storage and fio on the same load.
 import { execFile } from "node:child_process";
 import { mkdtemp, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
+import { MIB } from "@llmkit/core";
 import type { Case } from "@llmkit/results";
 
 export const benchStorage: string = fileURLToPath(
@@ -19,23 +21,23 @@ export interface Load {
   seconds: number;
 }
 
-/** In pages a second. */
+/** Both rates are in pages a second. */
 export interface Rates {
   write: number;
   read: number;
 }
 
-// Together they put fio's buffers on huge pages, like ours. Without that, it can reach only half our rate.
-const HUGE_PAGE = 2 ** 21;
+// This alignment and this tunable put fio's buffers on huge pages, like ours. Without them, fio may reach only half
+// of our rate.
+const HUGE_PAGE = 2 * MIB;
 const fioEnvironment = { ...process.env, GLIBC_TUNABLES: "glibc.malloc.hugetlb=1" };
 
-async function json<Value>(command: string, args: string[], env = process.env): Promise<Value> {
-  return JSON.parse(
-    (await promisify(execFile)(command, args, { maxBuffer: 2 ** 26, timeout: 600_000, env })).stdout,
-  );
+async function runForJson<Value>(command: string, args: string[], env = process.env): Promise<Value> {
+  const { stdout } = await promisify(execFile)(command, args, { maxBuffer: 64 * MIB, timeout: 600_000, env });
+  return JSON.parse(stdout);
 }
 
-/** On the disk of the checkout, or of `LLMKIT_BENCH_FOLDER`. The temporary folder may be in memory. */
+/** The folder is on the checkout's disk, or in `LLMKIT_BENCH_FOLDER`, because the temporary folder may be in memory. */
 export async function inScratchFolder<Value>(work: (folder: string) => Promise<Value>): Promise<Value> {
   const parent = process.env.LLMKIT_BENCH_FOLDER ?? fileURLToPath(new URL("../../.peers", import.meta.url));
   const folder = await mkdtemp(join(parent, "storage-"));
@@ -59,16 +61,16 @@ function flagsFor({ path, fileBytes, pageBytes, depth, seconds }: Load, workload
   ];
 }
 
-/** With its defaults: fresh content for every write, and every read verified. */
+/** Runs bench-storage with its defaults: fresh content for every write, and every read verified. */
 export async function runOurs(load: Load, workload: string): Promise<Rates> {
-  const { cases } = await json<{ cases: Case[] }>(process.execPath, [
+  const { cases } = await runForJson<{ cases: Case[] }>(process.execPath, [
     benchStorage,
     ...flagsFor(load, workload),
   ]);
   return { write: cases[0].metrics.write_iops.value, read: cases[0].metrics.read_iops.value };
 }
 
-/** With its defaults, which reuse one buffer's content and verify nothing. The file must be written already. */
+/** Runs fio with its defaults, which reuse one buffer's content and verify nothing. The file must be written already. */
 export async function runFio(
   { path, fileBytes, pageBytes, depth, seconds }: Load,
   engine: string,
@@ -86,12 +88,13 @@ export async function runFio(
       // psync has one request in flight for each thread.
       [engine === "psync" ? "numjobs" : "iodepth"]: depth,
       runtime: `${seconds * 1000}ms`,
+      // fio warms up for a tenth of the duration, as bench-storage does.
       ramp_time: `${seconds * 100}ms`,
       "output-format": "json",
     };
     const args = Object.entries(options).map(([name, value]) => `--${name}=${value}`);
-    type Report = { jobs: Record<keyof Rates, { bw_bytes: number }>[] };
-    const { jobs } = await json<Report>(
+    type FioReport = { jobs: Record<keyof Rates, { bw_bytes: number }>[] };
+    const { jobs } = await runForJson<FioReport>(
       "fio",
       [...args, "--time_based", "--thread", "--group_reporting"],
       fioEnvironment,

@@ -47,7 +47,7 @@ export const ioOptions = {
   engine: option({
     type: oneOf(["auto", ...ioEngineNames]),
     help: "The I/O interface. auto picks one for the mount; any other never falls back",
-    default: "auto" as const,
+    default: "auto",
   }),
   direct: option({
     type: toggle,
@@ -93,7 +93,7 @@ export const storageOptions = {
     workload: option({
       type: sweepOf(oneOf(workloads)),
       help: "The pattern of reads and writes; a list sweeps",
-      default: ["rounds" as const],
+      default: ["rounds"],
       param: true,
     }),
     pageBytes: option({
