@@ -60,7 +60,7 @@ export {
   typedInFolder,
   word,
 } from "./options/words.js";
-export { findProgram, flagValue, pythonOf, pythonVersions, type SpawnOptions, stampOf } from "./program.js";
+export { findProgram, flagValue, pythonOf, type SpawnOptions, stampOf } from "./program.js";
 export { fillUniform, normalAt, streamKey, uniformAt } from "./random.js";
 export { formatRanges, parseRanges } from "./ranges.js";
 export { readTextIfPresent } from "./read-text.js";

@@ -1,32 +1,13 @@
 // The engine as it is installed here: its program, and the Python behind it.
-import { execFile } from "node:child_process";
 import { accessSync, constants, statSync } from "node:fs";
 import { open } from "node:fs/promises";
 import { basename, delimiter, dirname, join, resolve } from "node:path";
-import { promisify } from "node:util";
 
 /** The folder that a program runs in, and what is added to its environment. */
 export interface SpawnOptions {
   cwd?: string;
   env?: Readonly<Record<string, string | undefined>>;
 }
-
-// Reads metadata only, since importing torch takes seconds and opens the GPU.
-const VERSIONS = `
-import importlib.metadata as metadata, importlib.util, json, pathlib, platform, runpy
-found = {"python": platform.python_version()}
-for key, names in {"sglang": ["sglang", "sglang-kt"], "sglang_kernel": ["sglang-kernel", "sgl-kernel"],
-                   "kt_kernel": ["kt-kernel"], "vllm": ["vllm"], "flashinfer": ["flashinfer-python"], "torch": ["torch"]}.items():
-    for name in names:
-        try:
-            found.setdefault(key, metadata.version(name))
-        except metadata.PackageNotFoundError:
-            pass
-if "torch" in found:
-    build = runpy.run_path(str(pathlib.Path(importlib.util.find_spec("torch").origin).with_name("version.py")))
-    found.update(torch=build["__version__"], cuda=build.get("cuda"))
-print(json.dumps(found))
-`;
 
 export function findProgram(name: string, { cwd = ".", env }: SpawnOptions): string | undefined {
   const folders = name.includes("/") ? ["."] : (env?.PATH ?? process.env.PATH ?? "").split(delimiter);
@@ -55,30 +36,6 @@ export async function pythonOf(program: string, where: SpawnOptions): Promise<st
   if (second.startsWith("'''exec'")) return findProgram(join(dirname(program), "python"), where);
   const named = first.slice(2).trim().split(/\s+/).find(isPython);
   return named && findProgram(named, where);
-}
-
-function runPython(
-  python: string,
-  script: string[],
-  { cwd, env }: SpawnOptions,
-  signal?: AbortSignal,
-): Promise<{ stdout: string }> {
-  return promisify(execFile)(python, ["-c", ...script], {
-    cwd,
-    env: { ...process.env, ...env },
-    signal,
-    maxBuffer: 2 ** 26,
-  });
-}
-
-/** Empty where Python does not answer: the versions only inform. */
-export async function pythonVersions(
-  python: string,
-  where: SpawnOptions,
-): Promise<Record<string, string | null>> {
-  return runPython(python, [VERSIONS], where, AbortSignal.timeout(30_000))
-    .then(({ stdout }) => JSON.parse(stdout.trim().split("\n").at(-1) ?? ""))
-    .catch(() => ({}));
 }
 
 /** The size and age of a file, which change when it is replaced. */

@@ -1,4 +1,4 @@
-export type { LaunchableEngineName as Engine, LogLineClass } from "@llmkit/engines";
+export type { LaunchableEngineName, LogLineClass } from "@llmkit/engines";
 export { apiKeyOf, createMask, describeCommand, engineProgram } from "./command.js";
 export { LauncherError, type LauncherErrorCode, type LauncherErrorOptions } from "./error.js";
 export { launchServer, type Server } from "./launch.js";
