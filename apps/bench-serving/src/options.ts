@@ -20,17 +20,20 @@ export function libraryOptionsOf(options: CommandOptions): ServingBenchmarkOptio
 }
 
 function refuseConflicts(options: CommandOptions): void {
-  if (options.nonce && options.reusePrompts)
+  if (options.nonce && options.reusePrompts) {
     throw new UsageError("give --nonce or --reuse-prompts, not both");
-  if (options.outputDetails && !options.outputFile)
+  }
+  if (options.outputDetails && !options.outputFile) {
     throw new UsageError("--output-details needs --output-file");
+  }
 
   const hasHostOrPort = options.host !== undefined || options.port !== undefined;
   if (options.simulate && (options.baseUrl || hasHostOrPort)) {
     throw new UsageError("--simulate starts its own server, so it takes no --base-url, --host or --port");
   }
-  if (options.baseUrl && hasHostOrPort)
+  if (options.baseUrl && hasHostOrPort) {
     throw new UsageError("give --base-url, or --host and --port, not both");
+  }
 
   const shapesArrivals = options.arrival !== undefined || options.burstiness !== undefined;
   if (shapesArrivals && !options.requestRate && !options.searchRate) {

@@ -6,6 +6,7 @@ import {
   type Case,
   type LatencyStatistic,
   type RateSearchMetricName,
+  type RateSearchParams,
   type ResultDocument,
   type ServingMetricName,
   servingLatencies,
@@ -50,7 +51,7 @@ export function sglangTableLines(document: ResultDocument, result: Case): string
 function searchLines(result: Case): string[] {
   const { metrics, params } = result;
   const format: FormatMetric = metricShower(result);
-  const { percentile } = params.search as { percentile: number };
+  const { percentile } = params.search as RateSearchParams;
   const rate = metrics.max_request_rate ? format("max_request_rate", "requests/s") : "none";
   return [
     `Highest rate with p${percentile} within ${limitsText(result)}: ${rate}, from ${metrics.trials.value} trials`,

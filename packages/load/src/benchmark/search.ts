@@ -6,6 +6,7 @@ import {
   buildCase,
   type Case,
   type RateSearchMetricName,
+  type RateSearchParams,
   rateSearchMetrics,
   type Warning,
 } from "@llmkit/results";
@@ -56,7 +57,11 @@ export async function searchRate(
   const lastTrial = trialCases[trialCases.length - 1];
   const { requestRate: _rate, ...params } = lastTrial.params;
   const { limitsMet: _met, ...caseSettings } = lastTrial.settings;
-  const search = { ttftMs: settings.ttftMs, tpotMs: settings.tpotMs, percentile: settings.searchPercentile };
+  const search: RateSearchParams = {
+    ttftMs: settings.ttftMs,
+    tpotMs: settings.tpotMs,
+    percentile: settings.searchPercentile,
+  };
   const values: Record<RateSearchMetricName, number | undefined> = {
     max_request_rate: bracket.met,
     lowest_failing_rate: bracket.missed,

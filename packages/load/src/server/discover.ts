@@ -35,8 +35,9 @@ export async function discover(
     const isUp = !(listing instanceof Error) && listing.status !== 503;
     // A server that says it is loading is waited for. An absent one is only on request, so that a typo fails at once.
     const limitMs = waitMs ?? (isLoading(listing) ? LOADING_WAIT_MS : 0);
-    if (isUp || performance.now() - startedAt >= limitMs)
+    if (isUp || performance.now() - startedAt >= limitMs) {
       return { ...readListing(listing), listing, listedAt };
+    }
     await setTimeout(POLL_MS, undefined, { signal });
   }
 }

@@ -104,7 +104,7 @@ export async function openSharegpt(
   };
 }
 
-/** A conversation's first pairs. One that has none to send goes to `leftOut`, as many in the real file do. */
+/** Reads a row's first prompts and replies. A row with none to send goes to `leftOut`, as many in the real file do. */
 export function readSharegptRow(row: DatasetRow, numTurns: number, leftOut?: LeftOutRows): Conversation {
   const fields = new Fields(row);
   const messages = messagesOf(fields);
