@@ -70,7 +70,10 @@ export async function runOurs(load: Load, workload: string): Promise<Rates> {
   return { write: cases[0].metrics.write_iops.value, read: cases[0].metrics.read_iops.value };
 }
 
-/** Runs fio with its defaults, which reuse one buffer's content and verify nothing. The file must be written already. */
+/**
+ * Runs fio with its defaults, which reuse one buffer's content and verify nothing. The file must be written
+ * already.
+ */
 export async function runFio(
   { path, fileBytes, pageBytes, depth, seconds }: Load,
   engine: string,

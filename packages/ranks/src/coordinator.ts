@@ -31,7 +31,10 @@ interface KnownRank {
   isGone: boolean;
 }
 
-/** Rank 0's side of the protocol. It releases a barrier when all ranks have reached it, and publishes the first failure. */
+/**
+ * Rank 0's side of the protocol. It releases a barrier when all ranks have reached it, and publishes the
+ * first failure.
+ */
 export class Coordinator implements CoordinatorEvents {
   readonly #run: RunState;
   readonly #ranks = new Map<number, KnownRank>();

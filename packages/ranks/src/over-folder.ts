@@ -125,7 +125,10 @@ function connect(root: string, poller: Poller, events: ParticipantEvents): Parti
   };
 }
 
-/** NFS remembers for up to a minute that a name was missing, unless its folder is opened, so this lists the folder first. */
+/**
+ * NFS remembers for up to a minute that a name was missing, unless its folder is opened, so this lists the
+ * folder first.
+ */
 async function readFresh(path: string): Promise<string | undefined> {
   const names = await readdir(dirname(path));
   return names.includes(basename(path)) ? readFile(path, "utf8") : undefined;

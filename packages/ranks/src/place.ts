@@ -68,7 +68,10 @@ function fromMpi(env: Environment): Launch | undefined {
   };
 }
 
-/** A batch script and salloc's shell also have SLURM_NTASKS, and even SLURM_PROCID, though `srun` did not start them as tasks. */
+/**
+ * A batch script and salloc's shell also have SLURM_NTASKS, and even SLURM_PROCID, though `srun` did not
+ * start them as tasks.
+ */
 function fromSlurm(env: Environment): Launch | undefined {
   const { SLURM_JOB_ID, SLURM_STEP_ID, SLURM_STEP_NUM_TASKS, SLURM_PROCID, SLURM_PTY_PORT } = env;
   const step = Number(SLURM_STEP_ID || Number.NaN);

@@ -17,3 +17,9 @@ export const DEFAULT_JOBS = 4;
 export const DEFAULT_FILE_BYTES = 4 * GIB;
 export const DEFAULT_WARMUP_ROUNDS: RoundLimit = { count: 50, minMs: 0, maxMs: 2000 };
 export const DEFAULT_TIMED_ROUNDS: RoundLimit = { count: 100, minMs: 2000, maxMs: 10_000 };
+
+/** Such as "100, for 2 to 10 s". */
+export function describeRoundLimit({ count, minMs, maxMs }: RoundLimit): string {
+  const seconds = minMs > 0 ? `${minMs / 1000} to ${maxMs / 1000}` : `at most ${maxMs / 1000}`;
+  return `${count}, for ${seconds} s`;
+}

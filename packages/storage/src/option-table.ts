@@ -28,6 +28,7 @@ import {
   DEFAULT_PAGE_BYTES,
   DEFAULT_TIMED_ROUNDS,
   DEFAULT_WARMUP_ROUNDS,
+  describeRoundLimit,
 } from "./defaults.js";
 import { ioEngineNames } from "./engines/engine.js";
 import { entryCount, fileSize, jobCount, MAX_CASES, pageSize } from "./limits.js";
@@ -118,12 +119,12 @@ export const storageOptions = {
     warmup: option({
       type: integer({ min: 0, max: MAX_ROUNDS }),
       help: "Untimed rounds before the writes, and again before the reads",
-      defaultText: `${DEFAULT_WARMUP_ROUNDS.count}, for at most ${DEFAULT_WARMUP_ROUNDS.maxMs / 1000} s`,
+      defaultText: describeRoundLimit(DEFAULT_WARMUP_ROUNDS),
     }),
     iterations: option({
       type: integer({ min: 1, max: MAX_ROUNDS }),
       help: "Timed rounds of writes, and of reads, in the rounds workload",
-      defaultText: `${DEFAULT_TIMED_ROUNDS.count}, for ${DEFAULT_TIMED_ROUNDS.minMs / 1000} to ${DEFAULT_TIMED_ROUNDS.maxMs / 1000} s`,
+      defaultText: describeRoundLimit(DEFAULT_TIMED_ROUNDS),
     }),
     durationMs: option({
       type: duration(),

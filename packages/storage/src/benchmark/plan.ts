@@ -88,7 +88,10 @@ export function describePlan({ target, freeBytes, specs }: RunPlan, settings: St
   };
 }
 
-/** Halves the jobs, and then the entries, until the pages in flight fit `budgetBytes`. A depth that the user chose stays. */
+/**
+ * Halves the jobs, and then the entries, until the pages in flight fit `budgetBytes`. A depth that the user
+ * chose stays.
+ */
 export function lowerDepth(given: CaseSpec, settings: StorageSettings, budgetBytes: number): CaseSpec {
   if (isDepthChosen(settings)) return given;
   const spec = { ...given };
@@ -176,7 +179,10 @@ function sweepDepths(
   return specs.map((spec) => ({ ...spec, pages: Math.floor(fileBytes / spec.pageBytes) }));
 }
 
-/** The usual size, or twice what the deepest case needs if that is more. It is cut to the budget, but never below the need. */
+/**
+ * The usual size, or twice what the deepest case needs if that is more. It is cut to the budget, but never
+ * below the need.
+ */
 function defaultFileBytes(specs: readonly CaseSpec[], budget: Budget): number {
   const { workload, pageBytes } = specs[0];
   const neededBytes = maxOf(specs.map(bytesInFlight)) * FILE_PAGES_PER_BUFFER[workload];

@@ -4,7 +4,10 @@ import { join } from "node:path";
 import type { Target } from "../client/target.js";
 import { withDeadline } from "../deadline.js";
 
-/** The one file or store that the benchmark is using. A file or device that existed before is used, and never removed. */
+/**
+ * The one file or store that the benchmark is using. A file or device that existed before is used, and never
+ * removed.
+ */
 export class Scratch {
   #createdPath?: string;
 

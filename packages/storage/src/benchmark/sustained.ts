@@ -22,7 +22,10 @@ interface ClosedLoop {
   pickRequest: RequestPicker;
 }
 
-/** Writes, flushes, and then reads. The oldest page is read first, since the device is least likely to have it cached. */
+/**
+ * Writes, flushes, and then reads. The oldest page is read first, since the device is least likely to have it
+ * cached.
+ */
 export async function runSustained(trial: Trial, settings: StorageSettings): Promise<void> {
   const { writes, readableWrites } = trial.backend;
   const alwaysWrite: RequestPicker = () => undefined;

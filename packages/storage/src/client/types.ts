@@ -4,7 +4,10 @@ import type { IoEngineName } from "../engines/engine.js";
 import type { StorageError } from "../error.js";
 import type { ioOptions } from "../option-table.js";
 
-/** How a client or a store reaches its file. `ioOptions` describes `engine`, `direct`, `usrbioLibrary` and `timeoutMs`. */
+/**
+ * How a client or a store reaches its file. `ioOptions` describes `engine`, `direct`, `usrbioLibrary` and
+ * `timeoutMs`.
+ */
 export interface IoOptions extends OptionsOf<typeof ioOptions> {
   /** Requests that each job keeps in flight. Default 8. */
   entries?: number;

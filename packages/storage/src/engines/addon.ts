@@ -11,7 +11,10 @@ export type RegionHandle = { readonly kind: "region" };
 /** The threads that serve a queue: an I/O engine, or `content`, which fills, verifies and checksums pages. */
 export type WorkerKind = "io_uring" | "threads" | "usrbio" | "content";
 
-/** The functions of native/addon.cc. A failed system call gives an error with an `errno`, and the call's name as its message. */
+/**
+ * The functions of native/addon.cc. A failed system call gives an error with an `errno`, and the call's name
+ * as its message.
+ */
 export interface Addon {
   /** `onFinished` gets three doubles for each request: its tag, its result and its milliseconds. */
   create(onFinished: (completions: ArrayBuffer) => void): QueueHandle;
