@@ -86,8 +86,9 @@ export function backendSuite(options: BackendOptions, formats: readonly WeightFo
     const jobs = [...routings.map((routing) => ({ experts, input, routing })), { expert: experts[1], input }];
     for (let pass = 0; pass < 2; pass++) {
       const { outputs, expertsRead } = await backend.run(jobs);
-      for (const [i, routing] of routings.entries())
+      for (const [i, routing] of routings.entries()) {
         await expectRouted(weightsOf, input, routing, outputs[i]);
+      }
       await expectCorrect(weightsOf(1), input, outputs[2]);
       expect(expertsRead).toBe(4);
     }

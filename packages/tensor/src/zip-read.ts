@@ -61,8 +61,9 @@ function findDirectory(bytes: Uint8Array): { count: number; offset: number } {
   }
 
   const zip64End = reader.seek(locator + zip64Locator.recordOffsetAt).uint64();
-  if (reader.seek(zip64End).uint(4) !== zip64EndRecord.signature)
+  if (reader.seek(zip64End).uint(4) !== zip64EndRecord.signature) {
     throw malformed("the zip64 record is corrupt");
+  }
   return {
     count: reader.seek(zip64End + zip64EndRecord.entriesAt).uint64(),
     offset: reader.seek(zip64End + zip64EndRecord.directoryOffsetAt).uint64(),

@@ -21,8 +21,9 @@ test.each(["savez", "savez_compressed"])(
     expect([...arrays.values()].slice(0, 8).map((decode) => decode())).toEqual(
       dtypes.map((dtype) => ({ dtype, shape: [3], values: [1, 2, 100] })),
     );
-    for (const key of ["text", "objects", "columns"])
+    for (const key of ["text", "objects", "columns"]) {
       expect(arrays.get(key)).toThrow(`the array ${key}: it `);
+    }
     if (name === "savez_compressed") expect(arrays.get("huge")).toThrow("expands beyond");
   },
 );

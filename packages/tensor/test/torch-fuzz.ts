@@ -48,8 +48,9 @@ export function fuzzTorch(numRuns: number): void {
       })
       .map((edits) => {
         const bytes = [...original];
-        for (const [at, cut, added, inPlace] of edits)
+        for (const [at, cut, added, inPlace] of edits) {
           bytes.splice(at, inPlace ? added.length : cut, ...added);
+        }
         return Uint8Array.from(bytes);
       });
   const runs = { seed: 1, numRuns };

@@ -13,8 +13,9 @@ export async function probeExpert({ name, localScratch }: ProbeTask): Promise<Fi
   if (name === "cuda") return probeGpus();
   // Opening a backend asks nvidia-smi for the GPUs. It is hidden, so that a hung one cannot fail a check of the CPU.
   process.env.PATH = localScratch;
-  if (name === "native" || name === "wasm" || name === "tfjs")
+  if (name === "native" || name === "wasm" || name === "tfjs") {
     return tryBackend({ device: "cpu", backend: name });
+  }
   return tryBackend({ device: "cpu", kernel: name as KernelName });
 }
 

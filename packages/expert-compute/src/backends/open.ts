@@ -92,8 +92,9 @@ async function tryToOpen(open: () => Promise<Driver>): Promise<{ driver?: Driver
   try {
     return { driver: await open() };
   } catch (error) {
-    if (error instanceof ExpertError && error.code === "backend-unavailable")
+    if (error instanceof ExpertError && error.code === "backend-unavailable") {
       return { problem: error.message };
+    }
     throw error;
   }
 }

@@ -110,8 +110,9 @@ function parseHeader(header: string): { type: NumberType; isLittleEndian: boolea
 
   // The two orders are the same unless several axes are longer than 1.
   const longAxes = shape.filter((size) => size > 1).length;
-  if (header.includes("'fortran_order': True") && longAxes > 1)
+  if (header.includes("'fortran_order': True") && longAxes > 1) {
     throw unsupported("it is in column-major order");
+  }
   return { type: numberTypes[code], isLittleEndian: byteOrder !== ">", shape };
 }
 

@@ -15,14 +15,16 @@ test("arrays come back as they were", () => {
 });
 
 test("values that do not fit their dtype or shape are refused", () => {
-  for (const change of [{ values: [1.5] }, { shape: [2] }, { dtype: "int8" }])
+  for (const change of [{ values: [1.5] }, { shape: [2] }, { dtype: "int8" }]) {
     expect(() => encodeNpz({ k: { ...arrays.k, ...change } })).toThrow(TensorError);
+  }
 });
 
 test("a file that is cut is refused, and a changed byte never gives other numbers", () => {
   const bytes = encodeNpz(arrays);
-  for (let length = 0; length < bytes.length; length++)
+  for (let length = 0; length < bytes.length; length++) {
     expect(() => readAll(bytes.subarray(0, length))).toThrow(TensorError);
+  }
   fc.assert(
     fc.property(fc.nat(bytes.length - 1), fc.integer({ min: 1, max: 255 }), (at, flip) => {
       try {

@@ -33,8 +33,9 @@ export function decodeNpz(bytes: Uint8Array): Map<string, () => NumberArray> {
 /** Its errors name the array. */
 function decodeArray(key: string, npy: Uint8Array): NumberArray {
   try {
-    if (npy.length > MAX_ARRAY_BYTES)
+    if (npy.length > MAX_ARRAY_BYTES) {
       throw new TensorError("too-large", `it is over ${formatBytes(MAX_ARRAY_BYTES)}`);
+    }
     return decodeNpy(npy);
   } catch (error) {
     if (!(error instanceof TensorError)) throw error;

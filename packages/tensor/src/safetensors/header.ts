@@ -47,8 +47,9 @@ export function safetensorsHeaderBytes(start: Uint8Array, fileBytes: number): nu
 function describeOtherFormat(start: Buffer): string | undefined {
   const utf8Mark = /^\xef\xbb\xbf/;
   const text = start.toString("latin1", 0, SNIFFED_BYTES).replace(utf8Mark, "");
-  if (text.startsWith("version https://git-lfs"))
+  if (text.startsWith("version https://git-lfs")) {
     return "it is a Git LFS pointer, not the weights; run `git lfs pull`";
+  }
   if (/^\s*<[!?a-z]{4}/i.test(text)) return "it is a web page, not safetensors";
   if (text.startsWith("PK\x03\x04")) return "it is a zip or a PyTorch pickle, not safetensors";
   if (text.startsWith("GGUF")) return "it is GGUF, not safetensors";

@@ -58,8 +58,9 @@ function describeStorage(storage: Pickled | undefined): SavedStorage {
 function checkName(name: string): void {
   if (knownNames.has(name)) return;
   const isOtherDtype = /^torch\.(\w+Storage|_utils\._rebuild_tensor_v3)$/.test(name);
-  if (isOtherDtype)
+  if (isOtherDtype) {
     throw unsupported(`the tensor's dtype (${quote(name)}) is not one of ${dtypes.join(", ")}`);
+  }
   throw unsupported(`the pickle names ${quote(name)}, which a plain tensor does not need`);
 }
 
