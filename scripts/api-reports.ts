@@ -31,11 +31,14 @@ for (const member of members()) {
         reportFileName: name,
         reportFolder,
         reportTempFolder: join(folder, ".turbo"),
-        includeForgottenExports: true,
       },
       newlineKind: "lf",
       messages: {
-        extractorMessageReporting: { default: { logLevel: ExtractorLogLevel.None } },
+        extractorMessageReporting: {
+          default: { logLevel: ExtractorLogLevel.None },
+          // A type that is in a signature must be exported, or users cannot name it.
+          "ae-forgotten-export": { logLevel: ExtractorLogLevel.Error, addToApiReportFile: false },
+        },
         tsdocMessageReporting: { default: { logLevel: ExtractorLogLevel.None } },
       },
     },

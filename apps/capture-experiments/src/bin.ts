@@ -3,4 +3,4 @@ import { createRequire } from "node:module";
 import { runApp } from "@llmkit/cli-kit";
 import { command } from "./command.js";
 
-await runApp(command, createRequire(import.meta.url)("../package.json").version, { passesOn: true });
+await runApp(command, createRequire(import.meta.url)("../package.json").version);

@@ -1,10 +1,10 @@
 #!/usr/bin/env node
 import { createRequire } from "node:module";
-import { type CommandModule, runApp } from "@llmkit/cli-kit";
-import { root } from "./root.js";
+import { type Command, runApp } from "@llmkit/cli-kit";
+import { rootCommand } from "./root.js";
 
 // A tool that is named starts sooner without the others' flags.
-const tools = new Map<string | undefined, () => Promise<{ command: CommandModule }>>([
+const tools = new Map<string | undefined, () => Promise<{ command: Command }>>([
   ["bench-expert", () => import("@llmkit/bench-expert")],
   ["bench-storage", () => import("@llmkit/bench-storage")],
   ["bench-serving", () => import("@llmkit/bench-serving")],
@@ -16,7 +16,5 @@ const tools = new Map<string | undefined, () => Promise<{ command: CommandModule
 const { version } = createRequire(import.meta.url)("../package.json");
 const name = process.argv.slice(2).find((arg) => arg !== "--");
 const tool = await tools.get(name)?.();
-await runApp(root, version, {
-  passesOn: name === "capture-experiments" || name === "tune-experts",
-  subcommands: tool ? [tool.command] : (await import("./commands.js")).subcommands,
-});
+const command = tool ? rootCommand([tool.command]) : (await import("./commands.js")).command;
+await runApp(command, version);

@@ -2,7 +2,7 @@ import { command as benchExpert } from "@llmkit/bench-expert";
 import { command as benchServing } from "@llmkit/bench-serving";
 import { command as benchStorage } from "@llmkit/bench-storage";
 import { command as captureExperiments } from "@llmkit/capture-experiments";
-import type { CommandModule } from "@llmkit/cli-kit";
+import type { Command } from "@llmkit/cli-kit";
 import { command as profileDecode } from "@llmkit/profile-decode";
 import { command as tuneExperts } from "@llmkit/tune-experts";
 import { abCommand } from "./ab/command.js";
@@ -11,17 +11,20 @@ import { completionCommand } from "./completion/command.js";
 import { doctorCommand } from "./doctor/command.js";
 import { mergeCommand } from "./merge/command.js";
 import { reportCommand } from "./report/command.js";
-import { describe, root } from "./root.js";
-
-export const subcommands: CommandModule[] = [
-  ...[benchExpert, benchStorage, benchServing, captureExperiments, tuneExperts, profileDecode],
-  ...[compareCommand, abCommand, reportCommand, mergeCommand, doctorCommand],
-  completionCommand(() => command),
-];
+import { rootCommand } from "./root.js";
 
 /** The `llmkit` command, to mount in a yargs program. */
-export const command: CommandModule = {
-  ...root,
-  describe,
-  builder: (yargs) => root.builder(yargs).command(subcommands),
-};
+export const command: Command = rootCommand([
+  benchExpert,
+  benchStorage,
+  benchServing,
+  captureExperiments,
+  tuneExperts,
+  profileDecode,
+  compareCommand,
+  abCommand,
+  reportCommand,
+  mergeCommand,
+  doctorCommand,
+  completionCommand(() => command),
+]);

@@ -1,14 +1,16 @@
+import { CoreError } from "@llmkit/core";
 import { expect, test } from "vitest";
-import { explainError } from "./command.js";
-import { exitCodeOf } from "./exit.js";
+import { errorLine } from "./command/run.js";
+import { exitCodeOf, exitCodeOfError, FlagError } from "./exit.js";
 
 const caseWith = (failed, complete = true) => ({ complete, metrics: { failed_requests: { value: failed } } });
 
 test.each([
   [{}, 0, 0],
-  [{ warnings: [{ code: "few-samples" }] }, 0, 0],
-  [{ warnings: [{ code: "client-bound" }] }, 0, 3],
-  [{ warnings: [{ code: "unverified" }] }, 0, 3],
+  [{ warnings: [{ code: "few-samples", severity: "note" }] }, 0, 0],
+  [{ warnings: [{ code: "client-bound", severity: "inconclusive" }] }, 0, 3],
+  [{ warnings: [{ code: "any-new-code", severity: "inconclusive" }] }, 0, 3],
+  [{ warnings: [{ code: "limits-unmet", severity: "failure" }] }, 1, 1],
   [{ cases: [caseWith(0, false)] }, 0, 3],
   [{ cases: [caseWith(0), caseWith(1, false)] }, 1, 1],
   [{ error: { code: "server-lost" } }, 1, 1],
@@ -19,17 +21,14 @@ test.each([
 });
 
 test("an error names the flag, not the library's option", () => {
-  const explain = (message, option, code) =>
-    explainError(Object.assign(new Error(message), { option, code }), {
-      usageCodes: ["bad"],
-      flagNames: { timeoutMs: "timeout" },
-    });
-  expect(explain("batchSize must be 1", "batchSize", "bad")).toEqual({
-    line: "error: --batch-size must be 1",
-    exitCode: 2,
-  });
-  expect(explain("no reply", "timeoutMs", "other")).toEqual({
-    line: "error: no reply (--timeout)",
-    exitCode: 1,
-  });
+  const labels = { timeoutMs: "--timeout" };
+  const invalid = { message: "batchSize must be 1", option: "batchSize", problem: "must be 1" };
+  expect(errorLine(invalid, labels)).toBe("error: --batch-size must be 1");
+  expect(errorLine({ message: "no reply", option: "timeoutMs" }, labels)).toBe("error: no reply (--timeout)");
+});
+
+test("only an error of the user's exits 2", () => {
+  expect(exitCodeOfError(FlagError.invalidOption("port", "must be 1"))).toBe(2);
+  expect(exitCodeOfError(new CoreError("lock-failed", "no lock"))).toBe(1);
+  expect(exitCodeOfError(null)).toBe(1);
 });

@@ -17,40 +17,16 @@ export class FlagError extends LlmkitError<"invalid-option"> {
   override readonly name = "FlagError";
 }
 
-// Warnings under which the figures cannot answer the question that was asked.
-const inconclusive = new Set([
-  "client-bound",
-  "unverified",
-  "search-open",
-  "buffered",
-  "page-cache",
-  "quantization-unchecked",
-  "no-gpu",
-  "offload-unconfirmed",
-  "pool-unverified",
-  "short-probe",
-  "unsteady",
-  "cache-missed",
-  "cache-unverified",
-  "target-unmet",
-  "extrapolated",
-  "partial-profile",
-  "doubtful-profile",
-  "mixed-profile",
-  "beyond-server",
-  "short-overlap",
-  "clock-uncertain",
-]);
+export function exitCodeOfError(error: unknown): number {
+  const isUsage = (error as { kind?: unknown } | null)?.kind === "usage";
+  return isUsage ? exitCodes.usage : exitCodes.failed;
+}
 
-export function exitCodeOf(document: ResultDocument, strict: boolean): number {
-  if (document.error?.code === "interrupted") return exitCodes.interrupted;
-  if (document.warnings.some(({ code, severity }) => severity === "failure" || code === "limits-unmet"))
-    return exitCodes.failed;
-  if (document.error || document.cases.some(({ metrics }) => metrics.failed_requests?.value > 0)) {
-    return exitCodes.failed;
-  }
-  const doubtful =
-    document.cases.some((each) => !each.complete) ||
-    document.warnings.some(({ code, severity }) => severity === "inconclusive" || inconclusive.has(code));
-  return strict && doubtful ? exitCodes.cannotTell : exitCodes.done;
+export function exitCodeOf({ cases, warnings, error }: ResultDocument, strict: boolean): number {
+  if (error?.code === "interrupted") return exitCodes.interrupted;
+  const severities = warnings.map(({ severity }) => severity);
+  const hasFailedRequests = cases.some(({ metrics }) => metrics.failed_requests?.value > 0);
+  if (error || hasFailedRequests || severities.includes("failure")) return exitCodes.failed;
+  const isInconclusive = severities.includes("inconclusive") || cases.some(({ complete }) => !complete);
+  return strict && isInconclusive ? exitCodes.cannotTell : exitCodes.done;
 }

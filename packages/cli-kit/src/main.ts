@@ -1,39 +1,31 @@
 import { createRequire } from "node:module";
 import { messageOf } from "@llmkit/core";
-import type { Argv, CommandModule } from "yargs";
+import type { Argv } from "yargs";
 import type { Command } from "./command/define.js";
+import { REST_FLAG } from "./command/yargs-flags.js";
 import { exitCodes } from "./exit.js";
 import { openTerminal, watchStandardStreams } from "./standard-streams.js";
 
-export interface AppOptions {
-  /** Keeps what follows `--`, under that key, for a server. */
-  passesOn?: boolean;
-  subcommands?: CommandModule[];
-}
+/** Help is wrapped to the terminal, but no wider than this. */
+const MAX_HELP_COLUMNS = 110;
 
 /** The whole of an app's `bin`: runs its command on this process's arguments. */
-export async function runApp<Flags>(
-  command: CommandModule<object, Flags>,
-  version: string,
-  {
-    passesOn = false,
-    subcommands = [...((command as unknown as Partial<Command>).subcommands ?? [])],
-  }: AppOptions = {},
-): Promise<void> {
+export async function runApp(command: Command, version: string): Promise<void> {
   watchStandardStreams();
-  const name = String(command.command);
-  // `pnpm start -- --flag` passes the dashes on, and yargs would ignore all that follows them.
-  const viaStart = process.env.npm_lifecycle_event === "start";
-  const args = process.argv
-    .slice(2)
-    .filter((arg, at) => arg !== "--" || (passesOn && !(viaStart && at === 0)));
-  // Version 17 as CommonJS: its ES module and version 18 wrap help inside words, and 18 is slow to load.
+  const typed = process.argv.slice(2);
+  const firstWord = typed.find((arg) => arg !== REST_FLAG);
+  const subcommand = command.subcommands.find(({ name }) => name === firstWord);
+  const args = withoutStrayDashes(typed, takesRest(command) || takesRest(subcommand));
+  const hasSubcommands = command.subcommands.length > 0;
+  // This is version 17 as CommonJS: its ES module and version 18 wrap help inside words, and 18 is slow to load.
   const yargs: (args: string[]) => Argv = createRequire(import.meta.url)("yargs/yargs");
   try {
-    await yargs(args)
-      .scriptName(name)
-      .command({ ...command, command: "$0" })
-      .command(subcommands)
+    const parser = yargs(args).scriptName(command.name);
+    // With its description, the program would be listed among its own subcommands.
+    if (hasSubcommands) parser.usage(`\n${command.describe}`);
+    await parser
+      .command({ ...command, command: "$0", describe: hasSubcommands ? false : command.describe })
+      .command([...command.subcommands])
       .parserConfiguration({ "dot-notation": false, "populate--": true, "parse-positional-numbers": false })
       .check((parsed) => checkSwitches(parsed, args))
       .detectLocale(false)
@@ -41,17 +33,26 @@ export async function runApp<Flags>(
       .version(version)
       .help()
       .alias("help", "h")
-      .wrap(Math.min(110, process.stdout.columns || 110))
+      .wrap(Math.min(MAX_HELP_COLUMNS, process.stdout.columns || MAX_HELP_COLUMNS))
       .fail(false)
       .exitProcess(false)
       .parseAsync();
   } catch (error) {
-    const named = subcommands.some((each) => String(each.command).split(" ")[0] === args[0]);
-    openTerminal().note(
-      `error: ${usageProblem(error, args)}; see ${named ? `${name} ${args[0]}` : name} --help`,
-    );
+    const helpCommand = subcommand ? `${command.name} ${subcommand.name}` : command.name;
+    openTerminal().note(`error: ${usageProblem(error, args)}; see ${helpCommand} --help`);
     process.exitCode = exitCodes.usage;
   }
+}
+
+function takesRest(command?: Command): boolean {
+  return command?.flags.some(({ name }) => name === REST_FLAG) ?? false;
+}
+
+/** `pnpm start -- --flag` passes the dashes on, and yargs would ignore all that follows them. */
+function withoutStrayDashes(args: readonly string[], isRestTaken: boolean): string[] {
+  if (!isRestTaken) return args.filter((arg) => arg !== REST_FLAG);
+  const isViaStart = process.env.npm_lifecycle_event === "start";
+  return args.slice(isViaStart && args[0] === REST_FLAG ? 1 : 0);
 }
 
 /** yargs reads `--merge=on`, like any value but `true`, as false. */
@@ -76,10 +77,6 @@ function usageProblem(error: unknown, args: readonly string[]): string {
       .replace(
         /^Not enough non-option arguments: got (\d+), need at least (\d+)/,
         "got $1 of the $2 arguments needed",
-      )
-      .replace(
-        /^Invalid values:\s+Argument: (.*), Given: (.*), Choices: (.*)/,
-        "$1 must be one of $3, got $2",
       );
   }
   const typed = args

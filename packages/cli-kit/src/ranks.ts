@@ -21,10 +21,10 @@ import {
   rankPath,
   type Team,
 } from "@llmkit/ranks";
-import type { CommandContext } from "./command.js";
+import type { CommandContext } from "./command/run.js";
 import { FlagError, UsageError } from "./exit.js";
 
-type Rendezvous = { folder: string } | { host: string; port: number };
+export type Rendezvous = { folder: string } | { host: string; port: number };
 
 const MAX_PORT = 65_535;
 

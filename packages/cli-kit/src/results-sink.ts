@@ -2,22 +2,10 @@ import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import { messageOf, writeFileAtomic } from "@llmkit/core";
 import type { ResultDocument, Warning } from "@llmkit/results";
-import { type ErrorPolicy, explainError } from "./command.js";
+import { type CommandContext, errorLine } from "./command/run.js";
 import { exitCodeOf, exitCodes } from "./exit.js";
 import { Checkpoints } from "./outputs/checkpoints.js";
 import { openOutput } from "./outputs/output-file.js";
-import type { Terminal } from "./terminal.js";
-
-/** Pass all of the command's flags, since `--output` is checked against every file that they name. */
-export interface SinkOptions {
-  json?: boolean;
-  output?: string;
-  strict?: boolean;
-  /** Files and folders that the command reads, and that no flag names. */
-  inputs?: readonly string[];
-  /** Gets the message of a document that ends with an error. */
-  onError?(message: string): void;
-}
 
 /** Shows and saves a result document as it grows. */
 export interface ResultSink {
@@ -29,7 +17,9 @@ export interface ResultSink {
   finish(document: ResultDocument): Promise<number>;
 }
 
-export interface Presenter extends Pick<ErrorPolicy, "flagNames" | "flagLabels"> {
+export interface SinkOptions {
+  /** Files and folders that the command reads, and that no flag names. */
+  inputs?: readonly string[];
   /** Lines for the case at `index`. */
   showCase(document: ResultDocument, index: number): string[];
   /** Lines after the last case. */
@@ -39,16 +29,12 @@ export interface Presenter extends Pick<ErrorPolicy, "flagNames" | "flagLabels">
 const UNFINISHED = { code: "unfinished", message: "the run had not ended when this was saved" };
 
 /** Checks `--output` now, so that no measurement is made only to be lost. */
-export async function openSink(
-  options: SinkOptions,
-  terminal: Terminal,
-  presenter: Presenter,
-): Promise<ResultSink> {
-  const { inputs, ...args } = options;
-  const { json, strict = false } = args;
-  // Here, so that --help does not wait for it.
+export async function openSink(context: CommandContext, options: SinkOptions): Promise<ResultSink> {
+  const { terminal, flags } = context;
+  const { json, strict } = flags;
+  // The package is loaded only now, so that --help does not wait for it.
   const { formatResult, maskResult } = await import("@llmkit/results");
-  const file = await openOutput({ flag: "output", args, inputs, terminal });
+  const file = await openOutput({ flag: "output", args: flags, inputs: options.inputs, terminal });
   const copyFolder = takeCopyFolder();
   const checkpoints = new Checkpoints();
 
@@ -60,7 +46,7 @@ export async function openSink(
   };
   const show = (document: ResultDocument): void => {
     for (; shownCases < document.cases.length; shownCases++) {
-      if (!json) terminal.print(presenter.showCase(document, shownCases));
+      if (!json) terminal.print(options.showCase(document, shownCases));
     }
     for (const warning of document.warnings.slice(shownWarnings)) warn(warning);
   };
@@ -84,12 +70,11 @@ export async function openSink(
       const masked = maskResult(document, terminal.masker);
       const text = json || file || copyFolder ? formatResult(masked) : "";
       if (json) terminal.write(text);
-      else terminal.print(presenter.showEnd?.(masked) ?? []);
+      else terminal.print(options.showEnd?.(masked) ?? []);
       if (document.error) {
-        options.onError?.(document.error.message);
-        const error = Object.assign(new Error(document.error.message), document.error);
+        context.onError?.(document.error.message);
         const kept = isWorthKeeping ? "; the figures so far are kept" : "";
-        terminal.note(explainError(error, presenter).line + kept);
+        terminal.note(errorLine(document.error, context.flagLabels) + kept);
       }
       try {
         await file?.save(text, isWorthKeeping);
@@ -99,7 +84,7 @@ export async function openSink(
         if (!json) terminal.write(text);
         return exitCodes.failed;
       }
-      return exitCodeOf(document, strict);
+      return exitCodeOf(document, strict === true);
     },
   };
 }

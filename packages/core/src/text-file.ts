@@ -31,12 +31,6 @@ export async function readTextFile(path: string, maxBytes: number): Promise<stri
   }
 }
 
-/** Of text that starts with a byte-order mark or with ASCII. */
-export function encodingOf(start: Uint8Array): "utf-8" | "utf-16le" | "utf-16be" {
-  if (start[0] === 0xff || start[1] === 0) return "utf-16le";
-  return start[0] === 0xfe || start[0] === 0 ? "utf-16be" : "utf-8";
-}
-
 /** A file or a pipe, refused once it passes `maxBytes`. */
 export async function readBounded(path: string, maxBytes: number): Promise<Buffer> {
   try {

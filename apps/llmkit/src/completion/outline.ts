@@ -1,55 +1,44 @@
-import type { CommandModule } from "@llmkit/cli-kit";
+// Lists what the completion scripts offer. yargs' own completion would run our parsers on half-typed values.
+import type { Command, Flag } from "@llmkit/cli-kit";
+
+export interface FlagOutline {
+  name: string;
+  describe: string;
+  takesValue: boolean;
+  /** What the value can be, where that is a closed list. */
+  values: readonly string[];
+}
 
 /** A command's words, as completion needs them. */
 export interface Outline {
   /** The subcommands that lead to it. */
   path: string[];
-  subcommands: { name: string; describe: string }[];
-  flags: { name: string; describe: string; takesValue: boolean; values: readonly string[] }[];
+  subcommands: readonly { name: string; describe: string }[];
+  flags: FlagOutline[];
   /** What its positional arguments can be, where that is a closed list. */
   words: readonly string[];
 }
 
-interface Definition {
-  type?: string;
-  describe?: string;
-  hidden?: boolean;
-  values?: readonly string[];
-  choices?: readonly string[];
+const HELP_FLAG: FlagOutline = { name: "help", describe: "Show help", takesValue: false, values: [] };
+
+/** The outline of a command, and then those of all the commands below it. */
+export function outlinesOf({ flags, subcommands }: Command, path: string[] = []): Outline[] {
+  const named = flags.filter(({ name, option }) => name !== "--" && !option.isPositional && !option.isHidden);
+  const positionals = flags.filter(({ option }) => option.isPositional);
+  const outline: Outline = {
+    path,
+    subcommands,
+    flags: [HELP_FLAG, ...named.map(outlineOfFlag)],
+    words: positionals.flatMap(({ option }) => option.type.choices ?? []),
+  };
+  return [outline, ...subcommands.flatMap((each) => outlinesOf(each, [...path, each.name]))];
 }
 
-/** Runs each builder against a stand-in for yargs, whose own completion runs our parsers on half-typed values. */
-export function outlinesOf(command: CommandModule, path: string[] = []): Outline[] {
-  const definitions: Record<string, Definition> = { help: { type: "boolean", describe: "Show help" } };
-  const children: CommandModule[] = [];
-  const words: string[] = [];
-  const calls: Record<string | symbol, (first: never, second: never) => unknown> = {
-    option: (name: string, definition: Definition) => Object.assign(definitions, { [name]: definition }),
-    options: (all: object) => Object.assign(definitions, all),
-    command: (given: CommandModule | CommandModule[]) => children.push(...[given].flat()),
-    positional: (_: string, { choices = [] }: Definition) => words.push(...choices),
+function outlineOfFlag({ name, option }: Flag): FlagOutline {
+  return {
+    name,
+    describe: option.help,
+    takesValue: option.type.placeholder !== undefined,
+    values: option.type.choices ?? [],
   };
-  const recorder: object = new Proxy(calls, {
-    get: (_, method) => (first: never, second: never) => {
-      calls[method]?.(first, second);
-      return recorder;
-    },
-  });
-  if (typeof command.builder === "function") command.builder(recorder as never);
-  else Object.assign(definitions, command.builder);
-
-  const nameOf = (each: CommandModule): string => String(each.command).split(" ")[0];
-  const flags = Object.entries(definitions)
-    .filter(([, { hidden }]) => !hidden)
-    .map(([name, { type, describe = "", values = [] }]) => ({
-      name,
-      describe,
-      takesValue: type !== "boolean",
-      values,
-    }));
-  const subcommands = children.map((each) => ({ name: nameOf(each), describe: each.describe || "" }));
-  return [
-    { path, subcommands, flags, words },
-    ...children.flatMap((each) => outlinesOf(each, [...path, nameOf(each)])),
-  ];
 }

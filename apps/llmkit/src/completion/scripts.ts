@@ -55,7 +55,8 @@ function fish(outlines: Outline[]): string {
       ...subcommands.map(({ name, describe }) => `${start} -f -a ${name} -d ${quoted(describe)}`),
       ...words.map((word) => `${start} -f -a ${word}`),
       ...flags.map(({ name, describe, takesValue, values }) => {
-        const value = values.length > 0 ? ` -x -a '${values.join(" ")}'` : takesValue ? " -r" : "";
+        const freeValue = takesValue ? " -r" : "";
+        const value = values.length > 0 ? ` -x -a '${values.join(" ")}'` : freeValue;
         return `${start} -l ${name}${value} -d ${quoted(describe)}`;
       }),
     ];

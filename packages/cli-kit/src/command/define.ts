@@ -1,8 +1,8 @@
 // Makes a yargs command from an option table, so that an app names no flag a second time.
 import type { OptionTable, ValueOf } from "@llmkit/core";
 import type { CommandModule } from "yargs";
-import { type CommandContext, runCommand } from "../command.js";
 import { UsageError } from "../exit.js";
+import { type CommandContext, runCommand } from "./run.js";
 import {
   declareFlags,
   type Flag,
@@ -61,7 +61,7 @@ export function defineCommand<Table extends OptionTable>(definition: CommandDefi
     handler(parsed) {
       const given = givenFlags(flags, parsed);
       const flagLabels = Object.fromEntries(flags.map((flag) => [flag.optionName, labelOf(flag)]));
-      return runCommand({ verbose: given.verbose === true, flags: given, flagLabels }, async (context) => {
+      return runCommand({ flags: given, flagLabels }, async (context) => {
         const hasRest = Array.isArray(parsed[REST_FLAG]) && parsed[REST_FLAG].length > 0;
         if (hasRest && !(REST_FLAG in given)) throw new UsageError(`${name} takes nothing after --`);
         const missing = flags.find((flag) => flag.option.isRequired && !(flag.name in given));

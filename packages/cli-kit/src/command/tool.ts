@@ -1,10 +1,10 @@
 // The course of every measuring command: check the output path, print the plan on a dry run, or else run with
 // progress, show and save each case, and turn the result into an exit code.
 import type { ResultDocument, Warning } from "@llmkit/results";
-import type { CommandContext } from "../command.js";
 import { exitCodes } from "../exit.js";
 import { openSink } from "../results-sink.js";
 import { type ProgressUpdate, showProgress } from "./progress.js";
+import type { CommandContext } from "./run.js";
 
 /** The callbacks that a tool passes on to its library. */
 export interface ToolHooks<Event> {
@@ -36,9 +36,9 @@ export async function runTool<Plan, Result extends ResultDocument, Event>(
   context: CommandContext,
   tool: Tool<Plan, Result, Event>,
 ): Promise<number> {
-  const { terminal, flags, flagLabels, onError } = context;
-  const sink = await openSink({ ...flags, inputs: tool.inputs, onError }, terminal, {
-    flagLabels,
+  const { terminal, flags } = context;
+  const sink = await openSink(context, {
+    inputs: tool.inputs,
     showCase: (document, index) => tool.caseLines?.(document as Result, index) ?? [],
     showEnd: (document) => tool.endLines?.(document as Result) ?? [],
   });

@@ -51,9 +51,7 @@ export async function findConflict(
 /** Each text among the other arguments, and each word of those that are commands, with its flag's name. */
 function* otherArguments(args: object, flag: string): Generator<[name: string, text: string]> {
   for (const [name, value] of Object.entries(args)) {
-    // yargs repeats each flag in camel case and under its one-letter alias, and adds the program's name.
-    const isRepeat = /[A-Z]/.test(name) || name.length === 1 || name === "$0";
-    if (name === flag || isRepeat || LABEL_FLAGS.has(name)) continue;
+    if (name === flag || LABEL_FLAGS.has(name)) continue;
     for (const text of textsIn(value)) {
       for (const each of new Set(withWords(text))) yield [name, each];
     }

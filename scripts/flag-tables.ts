@@ -1,0 +1,60 @@
+// Writes each command's reference table in the docs from its option table, between two marker comments.
+
+import { defaultTextOf, placeholderOf } from "../packages/cli-kit/src/command/flag-text.js";
+import { type Flag, labelOf } from "../packages/cli-kit/src/command/yargs-flags.js";
+import type { Option } from "../packages/core/src/index.js";
+
+const MARKED_TABLE = /(<!-- flags: (.+?) -->\n).*?(<!-- end of flags -->)/gs;
+
+/** The names of the commands whose tables a page holds. */
+export function commandsIn(page: string): string[] {
+  return [...page.matchAll(MARKED_TABLE)].map((match) => match[2]);
+}
+
+export function fillFlagTables(page: string, flagsByCommand: ReadonlyMap<string, readonly Flag[]>): string {
+  return page.replace(MARKED_TABLE, (_, start: string, command: string, end: string) => {
+    const flags = flagsByCommand.get(command);
+    if (!flags) throw new Error(`the docs have a flag table for "${command}", which is no command`);
+    return `${start}${formatFlags(flags)}\n${end}`;
+  });
+}
+
+function formatFlags(flags: readonly Flag[]): string {
+  const visible = flags.filter(({ option }) => !option.isHidden);
+  const groups = [...new Set(visible.map(({ option }) => option.group))];
+  const lines = ["| Flag | Meaning | Accepts | Default |", "| --- | --- | --- | --- |"];
+  // The flags without a group come first, as in the help.
+  for (const group of groups.sort((a, b) => Number(a !== undefined) - Number(b !== undefined))) {
+    if (group) lines.push(`| **${group.replace(/:$/, "")}** | | | |`);
+    lines.push(...visible.filter(({ option }) => option.group === group).map(formatRow));
+  }
+  if (visible.some(({ option }) => option.param)) {
+    lines.push("", "† describes the workload, so it is saved in `params`, by which `compare` matches cases.");
+  }
+  return lines.join("\n");
+}
+
+function formatRow(flag: Flag): string {
+  const { option } = flag;
+  const placeholder = option.isPositional ? undefined : placeholderOf(option);
+  const usage = [labelOf(flag), placeholder].filter(Boolean).join(" ");
+  const aliases = (option.aliases ?? []).map((alias) => `\`${alias.length === 1 ? "-" : "--"}${alias}\``);
+  const names = [`\`${usage}\``, ...aliases].join(", ");
+  const cells = [
+    option.param ? `${names} †` : names,
+    asMarkdown(option.help),
+    acceptedValuesOf(option),
+    option.isRequired ? "required" : asMarkdown(defaultTextOf(option) ?? ""),
+  ];
+  return `| ${cells.map((cell) => cell.replaceAll("|", "\\|")).join(" | ")} |`;
+}
+
+function acceptedValuesOf({ type }: Option): string {
+  if (type.choices) return type.choices.map((choice) => `\`${choice}\``).join(", ");
+  return type.range?.replace(/^from (.*) up$/, "$1 or more").replace(/^from /, "") ?? "";
+}
+
+/** Help is plain text. In a page, the flags that it names are code, and its other marks must stay text. */
+function asMarkdown(text: string): string {
+  return text.replace(/[<*]/g, "\\$&").replace(/(?<![\w`-])--[a-z][\w-]*/g, "`$&`");
+}
