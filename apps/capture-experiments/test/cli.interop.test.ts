@@ -143,3 +143,18 @@ test("a model's download does not outlive kill -9", async () => {
   running.child.kill("SIGKILL");
   await vi.waitFor(() => expect(existsSync(`/proc/${read("pid").trim()}/cwd`)).toBe(false), 30_000);
 });
+
+test("a GPU that is large enough is described in environment.json", async () => {
+  const { run, read } = machine({ sglang: true, gpuMib: 23_034, env: { SGLANG_KIT_PROFILE: "l4" } });
+  expect((await run("--only eagle3-no-env --port 0")).exitCode).toBe(0);
+  expect(JSON.parse(read("out-l4/environment.json"))).toMatchObject({
+    sglang: "1.0",
+    driver: "580.1",
+    gpu: "NVIDIA L4",
+    compute_capability: "8.9",
+    profile: "l4",
+    gpu_memory_total_gib: 22.5,
+    gpu_memory_free_gib_at_start: 2,
+    models: ["Qwen/Qwen3-8B", "Tengyunw/qwen3_8b_eagle3"],
+  });
+});

@@ -10,16 +10,6 @@ const folder = () => scratchFolder({ "config.json": JSON.stringify(llama8b) });
 const run = (flags, cwd = folder(), app = "profile-decode") =>
   start(process.execPath, [binOf(app), ...flags.split(" ")], { cwd }).finished;
 const roofline = "--method roofline --model . --gpu h200 --max-context-length 16384";
-const load = "--request-rate 50 --isl 3000 --osl 300 --ttft-ms 400";
-
-test.each([roofline, `plan ${load} --itl-ms 20`])(
-  "%s refuses to write its result over the profile",
-  async (flags) => {
-    const cwd = scratchFolder({ "config.json": JSON.stringify(llama8b), "profile/profile.json": "{}" });
-    const { exitCode, stderr } = await run(`${flags} --output profile/profile.json`, cwd);
-    expect([exitCode, stderr]).toEqual([2, expect.stringContaining("--output")]);
-  },
-);
 
 test("--dry-run lists the points, and writes nothing", async () => {
   const cwd = folder();

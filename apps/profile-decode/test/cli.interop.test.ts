@@ -81,3 +81,12 @@ test.each([
   const { exitCode, stderr } = await run(flags);
   expect([exitCode, stderr.trimEnd().split("\n")]).toEqual([2, [expect.stringContaining(message)]]);
 });
+
+test.each([roofline, `plan ${load} --itl-ms 20`])(
+  "%s refuses to write its result over the profile",
+  async (flags) => {
+    const cwd = scratchFolder({ "config.json": JSON.stringify(llama8b), "profile/profile.json": "{}" });
+    const { exitCode, stderr } = await run(`${flags} --output profile/profile.json`, cwd);
+    expect([exitCode, stderr]).toEqual([2, expect.stringContaining("--output")]);
+  },
+);

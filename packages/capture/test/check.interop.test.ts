@@ -105,3 +105,20 @@ test("a simulated run never replaces a measured baseline, and a check needs one"
   await record();
   await expect(record({ simulate: true })).rejects.toThrow("a measured recording, and this run is simulated");
 });
+
+test("a limit whose pattern matches nothing in the run is broken", async () => {
+  const { record, fake } = project({
+    ...only("metrics", "one-token"),
+    loads: { "one-token": { ...tinyLoad, "random-output-len": 1 } },
+    facts: [
+      { fact: "metric sglang:spec_*", equals: "present" },
+      { fact: "logged *", equals: "absent" },
+    ],
+    timings: [{ timing: "tpot_*", max: 5 }],
+  });
+  fake({ metrics: "sglang:running 0\n" });
+  expect((await record()).limits.map(({ message }) => message)).toEqual([
+    "metric sglang:spec_* is absent, but must be present",
+    "tpot_* is absent, but must be at most 5",
+  ]);
+});

@@ -52,13 +52,13 @@ test("with another model, under the same name, it names the first token", async 
   expect(drifts(report).map(([file, fact]) => `${file} ${fact}`)).toEqual(
     [1, 2, 3, 4].map((n) => `q8-keys-greedy.txt output ${n}`),
   );
-  const [was, is] = ["out", "new"].map(
+  const [recorded, now] = ["out", "new"].map(
     (side) =>
       /"tokens":\[("[^"]+")/.exec(
         readFileSync(`${workDir}/${side}-llama-server/q8-keys-greedy.txt`, "utf8"),
       )[1],
   );
-  expect(formatReport(report)).toContain(`token 1 is the first that differs: ${was} became ${is}\n`);
+  expect(formatReport(report)).toContain(`token 1 is the first that differs: ${recorded} became ${now}\n`);
 });
 
 test("with a smaller context, it names the context", async () => {

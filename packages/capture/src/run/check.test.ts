@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { startSimulator } from "@llmkit/simulator";
 import { expect, onTestFinished, test } from "vitest";
-import { drifts, only, project, tinyLoad } from "../../test/harness.js";
+import { drifts, only, project } from "../../test/harness.js";
 import { acceptRecording, diffRecordings, formatReport } from "../index.js";
 
 test("an upgrade: both versions are shown, the evidence is kept, and accept takes it", async () => {
@@ -27,23 +27,6 @@ test("an upgrade: both versions are shown, the evidence is kept, and accept take
   await acceptRecording({ workDir: options.workDir });
   expect([contents("out-s.previous"), existsSync(path("new-s"))]).toEqual([baseline, false]);
   expect((await check()).verdict).toBe("passed");
-});
-
-test("a limit whose pattern matches nothing in the run is broken", async () => {
-  const { record, fake } = project({
-    ...only("metrics", "one-token"),
-    loads: { "one-token": { ...tinyLoad, "random-output-len": 1 } },
-    facts: [
-      { fact: "metric sglang:spec_*", equals: "present" },
-      { fact: "logged *", equals: "absent" },
-    ],
-    timings: [{ timing: "tpot_*", max: 5 }],
-  });
-  fake({ metrics: "sglang:running 0\n" });
-  expect((await record()).limits.map(({ message }) => message)).toEqual([
-    "metric sglang:spec_* is absent, but must be present",
-    "tpot_* is absent, but must be at most 5",
-  ]);
 });
 
 test("a running server is checked again and again, and its absence is an error", async () => {
