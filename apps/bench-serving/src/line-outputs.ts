@@ -13,25 +13,37 @@ export interface LineOutputs {
   close(): Promise<void>;
 }
 
-/** Gives each rank files of its own, as `withRanks` does for --output. */
+/** Each rank writes files of its own, as `withRanks` arranges for --output. */
+function ownPath(path: string | undefined, { ranks }: RankedContext): string | undefined {
+  return path && ranks ? rankPath(path, ranks.rankInfo.rank) : path;
+}
+
+/** Names this rank's own files among the flags, against which every output is checked. */
 export function withRankFiles(options: CommandOptions, context: RankedContext): RankedContext {
-  if (!context.ranks) return context;
-  const { rank } = context.ranks.rankInfo;
   const flags = {
     ...context.flags,
-    records: options.records && rankPath(options.records, rank),
-    "output-file": options.outputFile && rankPath(options.outputFile, rank),
+    records: ownPath(options.records, context),
+    "output-file": ownPath(options.outputFile, context),
   };
   return { ...context, flags };
 }
 
 /** Checks both paths now, and touches neither file before its first line. */
 export async function openLineOutputs(
-  { outputDetails }: CommandOptions,
-  { terminal, flags }: RankedContext,
+  { records, outputFile, outputDetails }: CommandOptions,
+  context: RankedContext,
 ): Promise<LineOutputs> {
-  const recordFile = await openLineFile({ flag: "records", args: flags, terminal }, "replace");
-  const sglangFile = await openLineFile({ flag: "output-file", args: flags, terminal }, "append");
+  const { terminal } = context;
+  const recordFile = await openLineFile(
+    context,
+    { flag: "records", path: ownPath(records, context) },
+    "replace",
+  );
+  const sglangFile = await openLineFile(
+    context,
+    { flag: "output-file", path: ownPath(outputFile, context) },
+    "append",
+  );
   /** For --output-details: the records of the case in progress, by repeat. */
   let recordsByRepeat: RequestRecord[][] = [];
   let writtenCases = 0;

@@ -1,8 +1,9 @@
 // Shows a report, saves it in the files that the flags name, and turns it into an exit code.
 import { type CaptureReport, formatReport } from "@llmkit/capture";
-import { type CommandContext, exitCodes, hasFindings, openOutput } from "@llmkit/cli-kit";
+import { type CommandContext, exitCodes, type GivenOptions, hasFindings, openOutput } from "@llmkit/cli-kit";
 import { messageOf } from "@llmkit/core";
 import { type CaptureResult, formatResult, maskResult } from "@llmkit/results";
+import type { outputFlags } from "./flags.js";
 
 /** Which parts of a report are worth the loss of an earlier file. */
 export interface WorthKeeping {
@@ -17,14 +18,14 @@ type FinishReport = (report: CaptureReport, worth: WorthKeeping) => Promise<numb
 
 /** Checks the files now, so that no run is made only to be lost. */
 export async function openOutputs(
-  { json, strict = false }: { json?: boolean; strict?: boolean },
+  { json, strict = false, junit, markdown, output }: GivenOptions<typeof outputFlags>,
   inputs: readonly string[],
-  { terminal, flags }: CommandContext,
+  context: CommandContext,
 ): Promise<FinishReport> {
-  const open = (flag: string) => openOutput({ flag, args: flags, inputs, terminal });
-  const junitFile = await open("junit");
-  const markdownFile = await open("markdown");
-  const resultFile = await open("output");
+  const { terminal } = context;
+  const junitFile = await openOutput(context, { flag: "junit", path: junit, inputs });
+  const markdownFile = await openOutput(context, { flag: "markdown", path: markdown, inputs });
+  const resultFile = await openOutput(context, { flag: "output", path: output, inputs });
 
   return async (report, worth) => {
     for (const warning of report.warnings) {

@@ -84,14 +84,19 @@ export async function withRanks(
   const place = findPlace({ rank: given.rank, size: given.worldSize });
   if (!place) return body(context);
   const options = checkOptions(rankOptions, given, FlagError);
-  const output = context.flags.output as string | undefined;
-  const flags = { ...context.flags, output: output && rankPath(output, place.rank) };
+  const { output } = context.common;
+  const ownOutput = output && rankPath(output, place.rank);
+  const ownContext: CommandContext = {
+    ...context,
+    common: { ...context.common, output: ownOutput },
+    flags: { ...context.flags, output: ownOutput },
+  };
   terminal.speakAs(place.rank);
-  if (context.flags["dry-run"]) {
+  if (context.common.dryRun) {
     terminal.note(`The costs are those of one of ${place.size} ranks`);
-    return body({ ...context, flags, ranks: ranksForPlanning(place) });
+    return body({ ...ownContext, ranks: ranksForPlanning(place) });
   }
-  if (!output && !context.flags.json) {
+  if (!output && !context.common.json) {
     const problem = `this is one of ${place.size} ranks, whose figures mean little until they are merged`;
     throw new UsageError(`${problem}; give --output, or --world-size 1 to run alone`);
   }
@@ -109,7 +114,7 @@ export async function withRanks(
     problem = message;
   };
   try {
-    const exitCode = await body({ ...context, flags, signal: team.signal, ranks: team, onError });
+    const exitCode = await body({ ...ownContext, signal: team.signal, ranks: team, onError });
     terminal.note(
       `These are the figures of rank 0 alone; llmkit merge joins all ${place.size} ranks' results`,
     );

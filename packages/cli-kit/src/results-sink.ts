@@ -30,11 +30,11 @@ const UNFINISHED = { code: "unfinished", message: "the run had not ended when th
 
 /** Checks `--output` now, so that no measurement is made only to be lost. */
 export async function openSink(context: CommandContext, options: SinkOptions): Promise<ResultSink> {
-  const { terminal, flags } = context;
-  const { json, strict } = flags;
+  const { terminal } = context;
+  const { json, output, strict = false } = context.common;
   // The package is loaded only now, so that --help does not wait for it.
   const { formatResult, maskResult } = await import("@llmkit/results");
-  const file = await openOutput({ flag: "output", args: flags, inputs: options.inputs, terminal });
+  const file = await openOutput(context, { flag: "output", path: output, inputs: options.inputs });
   const copyFolder = takeCopyFolder();
   const checkpoints = new Checkpoints();
 
@@ -84,7 +84,7 @@ export async function openSink(context: CommandContext, options: SinkOptions): P
         if (!json) terminal.write(text);
         return exitCodes.failed;
       }
-      return exitCodeOf(document, strict === true);
+      return exitCodeOf(document, strict);
     },
   };
 }

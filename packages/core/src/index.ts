@@ -1,6 +1,14 @@
 export { checkWritable, type Draft, openDraft, writeError, writeFileAtomic } from "./atomic-write.js";
 export { killProcessGroup } from "./child.js";
-export { CsvError, type CsvRecord, csvDialect, csvRecords, EMPTY_CSV_LINE } from "./csv.js";
+export {
+  type CsvDialect,
+  CsvError,
+  type CsvOptions,
+  type CsvRecord,
+  csvDialect,
+  csvRecords,
+  EMPTY_CSV_LINE,
+} from "./csv.js";
 export {
   CoreError,
   type CoreErrorCode,
@@ -14,7 +22,7 @@ export {
   type OptionErrorClass,
 } from "./error.js";
 export { canonical, isObject, withoutUndefined } from "./json.js";
-export { LeftOutRows, type LeftOutWarning, type RowPlace } from "./left-out.js";
+export { type LeftOutGroup, LeftOutRows, type LeftOutWarning, type RowPlace } from "./left-out.js";
 export { groupBy, maxOf, minOf, sum } from "./lists.js";
 export { tryLock, tryLockFile } from "./lock.js";
 export { isLoopback } from "./loopback.js";

@@ -19,6 +19,7 @@ export {
   engineBackends,
   engineOfBackend,
   engineOfOwner,
+  engineRecords,
   engines,
   findEngine,
   findLaunchableEngine,

@@ -6,21 +6,22 @@ import { sglang } from "./engines/sglang.js";
 import { simulator } from "./engines/simulator.js";
 import { vllm } from "./engines/vllm.js";
 
-const list = [sglang, ktransformers, vllm, llamaServer] as const;
+/** The records with their exact types, from which the names' types derive. */
+export const engineRecords = [sglang, ktransformers, vllm, llamaServer] as const;
 
-export type LaunchableEngineName = (typeof list)[number]["name"];
-export type EngineName = LaunchableEngineName | typeof simulator.name;
+export type LaunchableEngineName = (typeof engineRecords)[number]["name"];
+export type EngineName = LaunchableEngineName | "simulator";
 /** A value of `--backend` that is named after an engine. */
 export type EngineBackend = {
-  [Each in (typeof list)[number] as Each["name"]]: keyof NonNullable<Each["backends"]>;
+  [Each in (typeof engineRecords)[number] as Each["name"]]: keyof NonNullable<Each["backends"]>;
 }[LaunchableEngineName];
 
 /** The engines that llmkit can start. */
-export const launchableEngines: readonly LaunchableEngine<LaunchableEngineName>[] = list;
-export const launchableEngineNames: readonly LaunchableEngineName[] = list.map(({ name }) => name);
+export const launchableEngines: readonly LaunchableEngine<LaunchableEngineName>[] = engineRecords;
+export const launchableEngineNames: readonly LaunchableEngineName[] = engineRecords.map(({ name }) => name);
 
 /** Every engine that llmkit can talk to: those that it can start, and its own simulator. */
-export const engines: readonly Engine<EngineName>[] = [...list, simulator];
+export const engines: readonly Engine<EngineName>[] = [...engineRecords, simulator];
 
 /** Every engine's backends, in the order of the list, with the route that each selects. */
 export const engineBackends: Readonly<Record<EngineBackend, Route>> = Object.assign(

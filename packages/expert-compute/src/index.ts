@@ -1,5 +1,5 @@
 export { checkRouting, countTokens, invalidInput } from "./backends/jobs.js";
-export type { BackendName, KernelName } from "./backends/names.js";
+export { type BackendName, backendNames, type KernelName, kernelNames } from "./backends/names.js";
 export { openBackend } from "./backends/open.js";
 export { type BackendSettings, checkBackendOptions, type NumaPlacement } from "./backends/settings.js";
 export type {

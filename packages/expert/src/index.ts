@@ -31,7 +31,7 @@ export {
   type ForwardOptions,
   type ForwardResult,
 } from "./client/client.js";
-export { benchmarkOptions, clientOptions, type Protocol, serverOptions } from "./option-table.js";
+export { benchmarkOptions, clientOptions, type Protocol, protocols, serverOptions } from "./option-table.js";
 export type { ServerInfo, ServerTiming } from "./rpc/metadata.js";
 export type { ServerStats } from "./server/counters.js";
 export type { ExpertLoad, LoadOptions } from "./server/held-experts.js";

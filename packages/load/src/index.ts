@@ -11,7 +11,7 @@ export {
 } from "./client.js";
 export { LoadError, type LoadErrorCode } from "./error.js";
 export type { RequestRecord } from "./metrics/record.js";
-export { type DatasetName, servingOptions, targetOptions } from "./option-table.js";
+export { type DatasetName, datasetNames, servingOptions, targetOptions } from "./option-table.js";
 export type { ServerDescription } from "./server/describe.js";
 export type { TargetOptions } from "./server/target.js";
 export { type SglangOptions, type SglangRow, toSglangRow } from "./sglang-format/row.js";

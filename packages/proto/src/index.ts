@@ -8,6 +8,7 @@ export {
 export {
   ComputationService as ComputationServiceV1,
   type ForwardReq,
+  type ForwardReq_SequenceInfo,
   ForwardReqSchema,
   type ForwardResp,
   ForwardRespSchema,
@@ -22,5 +23,12 @@ export {
   type ExecuteResponse,
   ExecuteResponseSchema,
 } from "./gen/ek/worker/v2/computation_pb.js";
-export { Health, HealthCheckResponse_ServingStatus } from "./gen/grpc/health/v1/health_pb.js";
-export { ServerReflection } from "./gen/grpc/reflection/v1/reflection_pb.js";
+export {
+  Health,
+  type HealthCheckRequest,
+  HealthCheckRequestSchema,
+  type HealthCheckResponse,
+  HealthCheckResponse_ServingStatus,
+  HealthCheckResponseSchema,
+} from "./gen/grpc/health/v1/health_pb.js";
+export * from "./gen/grpc/reflection/v1/reflection_pb.js";

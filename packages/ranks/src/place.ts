@@ -15,7 +15,6 @@ export interface Place {
   node?: string;
 }
 
-type Environment = Record<string, string | undefined>;
 type Launch = Omit<Place, "size"> & { size?: number };
 
 /** The variables of Open MPI, and those of the MPIs that use PMI, such as MPICH. */
@@ -27,7 +26,7 @@ const mpiVariables = [
 /** Gives undefined for a process that runs alone. What is `given` overrides the launcher. */
 export function findPlace(
   given: { rank?: number; size?: number },
-  env: Environment = process.env,
+  env: NodeJS.ProcessEnv = process.env,
 ): Place | undefined {
   if (given.size === 1 && !given.rank) return undefined;
   const launch: Launch | undefined =
@@ -57,7 +56,7 @@ function invalidPlace(option: "rank" | "worldSize", problem: string): RankError 
 }
 
 /** MPI is asked first, because under mpirun, Slurm's variables describe the allocation or mpirun's own daemons. */
-function fromMpi(env: Environment): Launch | undefined {
+function fromMpi(env: NodeJS.ProcessEnv): Launch | undefined {
   const names = mpiVariables.find(({ rank, size }) => env[rank] && env[size]);
   if (!names) return undefined;
   return {
@@ -72,7 +71,7 @@ function fromMpi(env: Environment): Launch | undefined {
  * A batch script and salloc's shell also have SLURM_NTASKS, and even SLURM_PROCID, though `srun` did not
  * start them as tasks.
  */
-function fromSlurm(env: Environment): Launch | undefined {
+function fromSlurm(env: NodeJS.ProcessEnv): Launch | undefined {
   const { SLURM_JOB_ID, SLURM_STEP_ID, SLURM_STEP_NUM_TASKS, SLURM_PROCID, SLURM_PTY_PORT } = env;
   const step = Number(SLURM_STEP_ID || Number.NaN);
   if (!(step >= 0 && step < FIRST_SPECIAL_STEP) || !SLURM_STEP_NUM_TASKS || !SLURM_PROCID) return undefined;
@@ -86,12 +85,12 @@ function fromSlurm(env: Environment): Launch | undefined {
   };
 }
 
-function fromKubernetes(env: Environment): Launch | undefined {
+function fromKubernetes(env: NodeJS.ProcessEnv): Launch | undefined {
   if (!env.JOB_COMPLETION_INDEX) return undefined;
   return { launcher: "kubernetes", rank: numberIn(env, "JOB_COMPLETION_INDEX"), node: env.NODE_NAME };
 }
 
-function numberIn(env: Environment, name: string): number {
+function numberIn(env: NodeJS.ProcessEnv, name: string): number {
   if (/^\d{1,9}$/.test(env[name] ?? "")) return Number(env[name]);
   throw new RankError("invalid-place", `${name} is ${JSON.stringify(env[name])}, not a whole number`);
 }

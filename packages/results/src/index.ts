@@ -82,6 +82,7 @@ export { compareOptions, mergeOptions } from "./option-table.js";
 export {
   type LatencyMetricName,
   type LatencyStatistic,
+  latencyStatistics,
   type RateSearchMetricName,
   rateSearchMetrics,
   type ServingLatency,

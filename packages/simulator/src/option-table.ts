@@ -169,7 +169,7 @@ export interface SimulatorOptions extends OptionsOf<typeof simulatorOptions> {}
 /** The flags of `llmkit-simulator`. */
 export const commandOptions = {
   ...simulatorOptions,
-  port: option({ ...simulatorOptions.port, default: COMMAND_PORT }),
+  port: { ...simulatorOptions.port, default: COMMAND_PORT },
   tlsKey: option({ type: path, help: "Serve HTTPS with this PEM key file, and --tls-cert" }),
   tlsCert: option({ type: path, help: "Serve HTTPS with this PEM certificate file, and --tls-key" }),
   verbose: option({ type: toggle, help: "Show stack traces with errors" }),

@@ -6,7 +6,7 @@ export type {
   TuningHardware,
   TuningResult,
 } from "@llmkit/results";
-export type { TunerEngine } from "./engines/list.js";
+export { type TunerEngine, tunerEngines } from "./engines/list.js";
 export { TunerError, type TunerErrorCode } from "./error.js";
 export { tunerOptions } from "./option-table.js";
 export type { TunerOptions, TunerProgress } from "./options.js";

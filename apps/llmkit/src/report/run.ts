@@ -27,13 +27,11 @@ const FORMATS = new Map<string, ReportFormat>([
 /** Fewer files are read too quickly to need a progress bar. */
 const MAX_FILES_WITHOUT_PROGRESS = 100;
 
-export async function report(
-  options: ReportFlags,
-  { terminal, signal, flags }: CommandContext,
-): Promise<number> {
+export async function report(options: ReportFlags, context: CommandContext): Promise<number> {
+  const { terminal, signal } = context;
   const format = formatOf(options);
   const files = await findResultFiles(options.files.map(toAbsolutePath));
-  const output = await openOutput({ flag: "output", args: flags, inputs: files, terminal });
+  const output = await openOutput(context, { flag: "output", path: options.output, inputs: files });
   const text = await renderReport(readInputs(files, options, terminal), { ...options, format, signal });
   if (output) {
     await output.save(text, true);

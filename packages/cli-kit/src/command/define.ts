@@ -61,12 +61,13 @@ export function defineCommand<Table extends OptionTable>(definition: CommandDefi
     handler(parsed) {
       const given = givenFlags(flags, parsed);
       const flagLabels = Object.fromEntries(flags.map((flag) => [flag.optionName, labelOf(flag)]));
-      return runCommand({ flags: given, flagLabels }, async (context) => {
+      const options = givenOptions(flags, given);
+      return runCommand({ common: options, flags: given, flagLabels }, async (context) => {
         const hasRest = Array.isArray(parsed[REST_FLAG]) && parsed[REST_FLAG].length > 0;
         if (hasRest && !(REST_FLAG in given)) throw new UsageError(`${name} takes nothing after --`);
         const missing = flags.find((flag) => flag.option.isRequired && !(flag.name in given));
         if (missing) throw new UsageError(`${labelOf(missing)} is required`);
-        return definition.run(givenOptions(flags, given) as GivenOptions<Table>, context);
+        return definition.run(options as GivenOptions<Table>, context);
       });
     },
   };

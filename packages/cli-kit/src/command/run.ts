@@ -1,9 +1,10 @@
 // Runs a command's body: turns Ctrl-C into an abort, and what the body returns or throws into an exit code.
 import { inspect } from "node:util";
-import { type ErrorData, errorData, flagOf } from "@llmkit/core";
+import { type ErrorData, errorData, flagOf, type OptionsOf } from "@llmkit/core";
 import { exitCodeOfError, exitCodes } from "../exit.js";
 import { openTerminal } from "../standard-streams.js";
 import type { Terminal } from "../terminal.js";
+import type { toolFlags } from "./common-flags.js";
 
 /** A launcher such as pnpm can pass on a Ctrl-C that this process has already received. */
 const SAME_KEYPRESS_MS = 1000;
@@ -11,6 +12,8 @@ const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
 /** What the user typed. */
 export interface Invocation {
+  /** The flags that cli-kit reads itself, as far as the command has them. */
+  common: OptionsOf<typeof toolFlags>;
   /** The values that the user gave, by flag. An output is checked against every file that they name. */
   flags: Readonly<Record<string, unknown>>;
   /** How a message names each option, such as `--page-size` for `pageBytes`. */
@@ -47,7 +50,7 @@ export async function runCommand(
       process.exitCode = exitCodes.interrupted;
     } else {
       terminal.note(errorLine(errorData(error), invocation.flagLabels));
-      if (invocation.flags.verbose) terminal.trace(inspect(error));
+      if (invocation.common.verbose) terminal.trace(inspect(error));
       process.exitCode = exitCodeOfError(error);
     }
   } finally {

@@ -36,7 +36,7 @@ export async function runTool<Plan, Result extends ResultDocument, Event>(
   context: CommandContext,
   tool: Tool<Plan, Result, Event>,
 ): Promise<number> {
-  const { terminal, flags } = context;
+  const { terminal, common } = context;
   const sink = await openSink(context, {
     inputs: tool.inputs,
     showCase: (document, index) => tool.caseLines?.(document as Result, index) ?? [],
@@ -47,7 +47,7 @@ export async function runTool<Plan, Result extends ResultDocument, Event>(
     onCase: sink.update,
     onWarning: sink.warn,
   };
-  if (flags["dry-run"] && tool.dryRun) {
+  if (common.dryRun && tool.dryRun) {
     return showPlan(context, await tool.dryRun.plan(hooks), tool.dryRun.lines);
   }
   return sink.finish(await tool.run(hooks));
@@ -55,11 +55,11 @@ export async function runTool<Plan, Result extends ResultDocument, Event>(
 
 /** Ends a dry run: prints the plan for people, or as `{ plan }` under `--json`. Returns the exit code. */
 export function showPlan<Plan>(
-  { terminal, flags }: CommandContext,
+  { terminal, common }: CommandContext,
   plan: Plan,
   lines: (plan: Plan) => string[],
 ): number {
-  if (flags.json) terminal.writeJson({ plan });
+  if (common.json) terminal.writeJson({ plan });
   else terminal.print(lines(plan));
   return exitCodes.done;
 }

@@ -1,4 +1,5 @@
 import { type Draft, openDraft } from "@llmkit/core";
+import type { CommandContext } from "../command/run.js";
 import { checkOutput, holdsData, type OutputRequest, withFlag } from "./output-file.js";
 
 /** JSON lines, written as they come and each in one piece, so that a killed run leaves whole lines. */
@@ -11,12 +12,13 @@ export interface LineFile {
 
 /** Gives undefined if the flag was not given. The file is not touched before the first line. */
 export async function openLineFile(
+  context: CommandContext,
   request: OutputRequest,
   mode: "append" | "replace",
 ): Promise<LineFile | undefined> {
-  const checked = await checkOutput(request);
+  const checked = await checkOutput(context, request);
   if (!checked) return undefined;
-  const { masker } = request.terminal;
+  const { masker } = context.terminal;
   const replacesData = mode === "replace" && (await holdsData(checked));
   let draft: Promise<Draft> | undefined;
   let published: Promise<void> | undefined;

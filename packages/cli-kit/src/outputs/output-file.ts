@@ -2,18 +2,17 @@
 // replaces a file only when there is something to keep, and reports a failed write with its flag.
 import { stat } from "node:fs/promises";
 import { checkWritable, messageOf, writeFileAtomic } from "@llmkit/core";
+import type { CommandContext } from "../command/run.js";
 import { UsageError } from "../exit.js";
-import type { Terminal } from "../terminal.js";
 import { findConflict } from "./conflicts.js";
 
 export interface OutputRequest {
   /** The flag that names the file, such as `output`. */
   flag: string;
-  /** All of the command's flags and positional arguments, by name. */
-  args: object;
+  /** The flag's value, which is undefined if the user did not give it. */
+  path: string | undefined;
   /** Files and folders that the command reads or keeps its state in, and that no argument names. */
   inputs?: readonly string[];
-  terminal: Terminal;
 }
 
 export interface CheckedOutput {
@@ -31,10 +30,13 @@ export interface OutputFile extends CheckedOutput {
 }
 
 /** Gives undefined if the flag was not given. The file is not touched before `save`. */
-export async function openOutput(request: OutputRequest): Promise<OutputFile | undefined> {
-  const checked = await checkOutput(request);
+export async function openOutput(
+  context: CommandContext,
+  request: OutputRequest,
+): Promise<OutputFile | undefined> {
+  const checked = await checkOutput(context, request);
   if (!checked) return undefined;
-  const { flag, terminal } = request;
+  const { terminal } = context;
   return {
     ...checked,
     async save(text, isWorthKeeping) {
@@ -43,25 +45,23 @@ export async function openOutput(request: OutputRequest): Promise<OutputFile | u
         return;
       }
       await writeFileAtomic(checked.path, terminal.masker.maskValues(text)).catch((cause) => {
-        throw withFlag(cause, flag);
+        throw withFlag(cause, request.flag);
       });
     },
   };
 }
 
-export async function checkOutput({
-  flag,
-  args,
-  inputs = [],
-}: OutputRequest): Promise<CheckedOutput | undefined> {
-  const path = (args as Record<string, unknown>)[flag];
-  if (typeof path !== "string") return undefined;
+export async function checkOutput(
+  { flags }: CommandContext,
+  { flag, path, inputs = [] }: OutputRequest,
+): Promise<CheckedOutput | undefined> {
+  if (path === undefined) return undefined;
   const { isStream } = await checkWritable(path).catch((cause) => {
     throw new UsageError(`${messageOf(cause)} (--${flag})`, { cause });
   });
   // Several outputs can share a pipe or a terminal, but a disk must not be both measured and written over.
   const isDisk = (await stat(path).catch(() => undefined))?.isBlockDevice();
-  const conflict = isStream && !isDisk ? undefined : await findConflict(path, flag, args, inputs);
+  const conflict = isStream && !isDisk ? undefined : await findConflict(path, flag, flags, inputs);
   if (conflict) throw new UsageError(`--${flag} must not be ${path}: it is ${conflict}; choose another file`);
   return { path, isStream };
 }

@@ -7,10 +7,10 @@ import { vllm } from "./vllm.js";
 
 const list = [ktransformers, llamaServer, vllm];
 
-export type TunerEngine = (typeof list)[number]["engine"];
+export const tunerEngines = list.map(({ engine }) => engine);
+export type TunerEngine = (typeof tunerEngines)[number];
 
 export const adapters: readonly Adapter<TunerEngine>[] = list;
-export const tunerEngines: readonly TunerEngine[] = adapters.map(({ engine }) => engine);
 
 export function adapterOf(engine: string): Adapter<TunerEngine> {
   const adapter = adapters.find((each) => each.engine === engine);
