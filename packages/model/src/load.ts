@@ -116,7 +116,11 @@ async function searchHub(
       // Offline, the cache of an unquantised model often holds its config alone, and it must stay usable.
       if (error.code === "not-found" && !QUANTISED_NAME.test(model)) {
         return {
-          warning: { code: "quantization-unchecked", message: `${message}; it is sized as unquantised` },
+          warning: {
+            code: "quantization-unchecked",
+            severity: "inconclusive",
+            message: `${message}; it is sized as unquantised`,
+          },
         };
       }
       const fix = "run once with access to the hub, or name a folder that holds the model's JSON files";

@@ -138,7 +138,7 @@ export interface ModelShape extends Experts, ExpertMath, OtherParams {
    */
   unreadLayers?: string;
   /** Set where `loadModel` was offline, and could not learn whether the model has a quantisation file. */
-  warning?: { code: "quantization-unchecked"; message: string };
+  warning?: { code: "quantization-unchecked"; severity: "inconclusive"; message: string };
 }
 
 /** The sizes that every config must give, and that the readers of attention and experts build on. */

@@ -182,7 +182,7 @@ export type Severity = "note" | "inconclusive" | "failure";
 export interface Warning {
   /** Stable, so that programs can branch on it. */
   code: string;
-  severity?: Severity;
+  severity: Severity;
   message: string;
   /** The name of the case that the warning concerns. Absent when it concerns the whole run. */
   case?: string;

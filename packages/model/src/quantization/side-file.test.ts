@@ -99,7 +99,7 @@ test("offline with only the config, a name with a format is refused and another 
   cache("model", configOnly);
   expect(await loadModel("owner/model")).toMatchObject({
     ...plain,
-    warning: { code: "quantization-unchecked" },
+    warning: { code: "quantization-unchecked", severity: "inconclusive" },
   });
 });
 
