@@ -48,10 +48,12 @@ describe.each(Object.entries(clean))("%s", (_, text) => {
   });
 });
 
-test("a byte that is not UTF-8, as in Windows-1252, becomes U+FFFD, also at the file's end", async () => {
-  const saved = Buffer.from("prompt\nCafé noir\nCafé", "latin1");
-  expect(await values(saved)).toEqual([{ prompt: "Caf\ufffd noir" }, { prompt: "Caf\ufffd" }]);
-});
+test.each(["prompt\nCafé noir\nTea\n", "prompt\nCafé"])(
+  "%j in Windows-1252 is refused, and not changed",
+  async (text) => {
+    await expect(values(Buffer.from(text, "latin1"))).rejects.toThrow("save it as JSONL or CSV in UTF-8");
+  },
+);
 
 test("a character or a CRLF may straddle two reads", async () => {
   for (let padding = 2 ** 16 - 12; padding < 2 ** 16 - 5; padding++) {

@@ -38,6 +38,8 @@ const PROBLEMS_BY_CODE: Record<string, string> = {
   ENOENT: "no such file",
   ENOTDIR: "no such file",
   EACCES: "permission denied",
+  // Replacing such bytes would change the prompts, and with them the token counts.
+  ERR_ENCODING_INVALID_ENCODED_DATA: NOT_TEXT,
   Z_BUF_ERROR: "the gzip data is cut short",
   Z_DATA_ERROR: "the gzip data is damaged",
 };
@@ -80,13 +82,13 @@ async function* decode(path: string, chunks: AsyncIterable<Buffer>): AsyncGenera
       continue;
     }
     refuseOtherFormats(path, chunk);
-    decoder = await textDecoderFor(chunk, { isLenient: true });
+    decoder = await textDecoderFor(chunk);
     const text = decoder.decode(chunk, { stream: true });
     // Binary files hold zero bytes, and so does UTF-16 without its mark.
     if (text.slice(0, SIGNATURE_LENGTH).includes("\0")) throw badFile(path, NOT_TEXT);
     yield text;
   }
-  // A file that ends inside a character ends with U+FFFD.
+  // This throws if the file ends inside a character.
   if (decoder) yield decoder.decode();
 }
 
