@@ -19,3 +19,13 @@ export const base: Options = {
   dts: process.env.LLMKIT_SKIP_TYPES ? false : { entry: entries, compilerOptions: { noCheck: true } },
   clean: true,
 };
+
+/**
+ * An app carries its libraries' option tables inside it. Each module that --help loads costs a millisecond or
+ * more, and `llmkit --help` loads every app. The versions are pinned exactly, so the copy cannot go stale.
+ */
+export const app: Options = {
+  ...base,
+  entry: ["src/index.ts", "src/bin.ts"],
+  noExternal: [/^@llmkit\/.*\/option-table$/],
+};

@@ -1,7 +1,7 @@
 // Writes each command's reference table in the docs from its option table, between two marker comments.
 
-import { defaultTextOf, placeholderOf } from "../packages/cli-kit/src/command/flag-text.js";
-import { type Flag, labelOf } from "../packages/cli-kit/src/command/yargs-flags.js";
+import type { Flag } from "../packages/cli-kit/src/command/flag.js";
+import { defaultTextOf, spellingsOf } from "../packages/cli-kit/src/command/flag-text.js";
 import type { Option } from "../packages/core/src/index.js";
 
 const MARKED_TABLE = /(<!-- flags: (.+?) -->\n).*?(<!-- end of flags -->)/gs;
@@ -36,10 +36,9 @@ function formatFlags(flags: readonly Flag[]): string {
 
 function formatRow(flag: Flag): string {
   const { option } = flag;
-  const placeholder = option.isPositional ? undefined : placeholderOf(option);
-  const usage = [labelOf(flag), placeholder].filter(Boolean).join(" ");
-  const aliases = (option.aliases ?? []).map((alias) => `\`${alias.length === 1 ? "-" : "--"}${alias}\``);
-  const names = [`\`${usage}\``, ...aliases].join(", ");
+  const names = spellingsOf(flag)
+    .map((spelling) => `\`${spelling}\``)
+    .join(", ");
   const cells = [
     option.param ? `${names} †` : names,
     asMarkdown(option.help),

@@ -2,7 +2,7 @@
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { command as llmkit } from "../apps/llmkit/src/commands.js";
-import { type Flag, flagsOf } from "../packages/cli-kit/src/command/yargs-flags.js";
+import { type Flag, flagsOf } from "../packages/cli-kit/src/command/flag.js";
 import { commandOptions as simulatorOptions } from "../packages/simulator/src/option-table.js";
 import { commandsIn, fillFlagTables } from "./flag-tables.js";
 import { members, workspaceRoot } from "./workspace.js";

@@ -1,3 +1,3 @@
-import { base } from "../../tsup.base.js";
+import { app } from "../../tsup.base.js";
 
-export default { ...base, entry: ["src/index.ts", "src/bin.ts"] };
+export default app;

@@ -32,7 +32,7 @@ export const load = (url, context, next) => (writeSync(2, url + "\\n"), next(url
   const { stdout, stderr } = await llmkit(["--help"], { env });
   for (const name of commands) expect(stdout).toContain(`\n  llmkit ${name} `);
   const loaded = new Set([...stderr.matchAll(/\/packages\/([\w-]+)\/dist\//g)].map((match) => match[1]));
-  expect([...loaded].sort()).toEqual(["cli-kit", "system"]);
+  expect([...loaded].sort()).toEqual(["cli-kit", "core"]);
 });
 
 test.each([

@@ -1,10 +1,10 @@
 export { metricShower, provenance } from "./case-text.js";
 export { resultFlags, toolFlags } from "./command/common-flags.js";
 export { type Command, type CommandDefinition, defineCommand, type GivenOptions } from "./command/define.js";
+export type { Flag } from "./command/flag.js";
 export { type ProgressUpdate, showProgress } from "./command/progress.js";
 export type { CommandContext, Invocation } from "./command/run.js";
 export { runTool, showPlan, type Tool, type ToolHooks } from "./command/tool.js";
-export type { Flag } from "./command/yargs-flags.js";
 export { exitCodes, FlagError, UsageError } from "./exit.js";
 export { runApp } from "./main.js";
 export { type LineFile, openLineFile } from "./outputs/line-file.js";

@@ -2,9 +2,10 @@ import { createRequire } from "node:module";
 import { messageOf } from "@llmkit/core";
 import type { Argv } from "yargs";
 import type { Command } from "./command/define.js";
-import { REST_FLAG } from "./command/yargs-flags.js";
+import { REST_FLAG } from "./command/flag.js";
+import { formatHelp } from "./command/help.js";
 import { exitCodes } from "./exit.js";
-import { openTerminal, watchStandardStreams } from "./standard-streams.js";
+import { openTerminal, watchStandardStreams, writeOwnText } from "./standard-streams.js";
 
 /** Help is wrapped to the terminal, but no wider than this. */
 const MAX_HELP_COLUMNS = 110;
@@ -13,39 +14,53 @@ const MAX_HELP_COLUMNS = 110;
 export async function runApp(command: Command, version: string): Promise<void> {
   watchStandardStreams();
   const typed = process.argv.slice(2);
-  const firstWord = typed.find((arg) => arg !== REST_FLAG);
-  const subcommand = command.subcommands.find(({ name }) => name === firstWord);
-  const args = withoutStrayDashes(typed, takesRest(command) || takesRest(subcommand));
-  const hasSubcommands = command.subcommands.length > 0;
-  // This is version 17 as CommonJS: its ES module and version 18 wrap help inside words, and 18 is slow to load.
+  const words = typed.filter((arg) => arg !== REST_FLAG);
+  const path = commandPath(command, words);
+  const typedName = path.map(({ name }) => name).join(" ");
+  const args = withoutStrayDashes(typed, path.some(takesRest));
+  const isHelpWord = words[path.length - 1] === "help" && words.length === path.length;
+  if (isHelpWord || asksForHelp(args)) {
+    const columns = Math.min(MAX_HELP_COLUMNS, process.stdout.columns || MAX_HELP_COLUMNS);
+    writeOwnText(formatHelp(path[path.length - 1], typedName, columns));
+    return;
+  }
+
+  // This is version 17 as CommonJS, because version 18 is slow to load.
   const yargs: (args: string[]) => Argv = createRequire(import.meta.url)("yargs/yargs");
   try {
-    const parser = yargs(args).scriptName(command.name);
-    // With its description, the program would be listed among its own subcommands.
-    if (hasSubcommands) parser.usage(`\n${command.describe}`);
-    await parser
-      .command({ ...command, command: "$0", describe: hasSubcommands ? false : command.describe })
+    await yargs(args)
+      .scriptName(command.name)
+      .command({ ...command, command: "$0" })
       .command([...command.subcommands])
       .parserConfiguration({ "dot-notation": false, "populate--": true, "parse-positional-numbers": false })
       .check((parsed) => checkSwitches(parsed, args))
       .detectLocale(false)
       .strict()
       .version(version)
-      .help()
-      .alias("help", "h")
-      .wrap(Math.min(MAX_HELP_COLUMNS, process.stdout.columns || MAX_HELP_COLUMNS))
+      .help(false)
       .fail(false)
       .exitProcess(false)
       .parseAsync();
   } catch (error) {
-    const helpCommand = subcommand ? `${command.name} ${subcommand.name}` : command.name;
-    openTerminal().note(`error: ${usageProblem(error, args)}; see ${helpCommand} --help`);
+    openTerminal().note(`error: ${usageProblem(error, args)}; see ${typedName} --help`);
     process.exitCode = exitCodes.usage;
   }
 }
 
-function takesRest(command?: Command): boolean {
-  return command?.flags.some(({ name }) => name === REST_FLAG) ?? false;
+/** The command, and the subcommands below it that the first words name. */
+function commandPath(command: Command, [firstWord, ...otherWords]: readonly string[]): Command[] {
+  const subcommand = command.subcommands.find(({ name }) => name === firstWord);
+  return subcommand ? [command, ...commandPath(subcommand, otherWords)] : [command];
+}
+
+function takesRest({ flags }: Command): boolean {
+  return flags.some(({ name }) => name === REST_FLAG);
+}
+
+/** A `--help` after `--` is the server's. */
+function asksForHelp(args: readonly string[]): boolean {
+  const own = args.includes(REST_FLAG) ? args.slice(0, args.indexOf(REST_FLAG)) : args;
+  return own.includes("--help") || own.includes("-h");
 }
 
 /** `pnpm start -- --flag` passes the dashes on, and yargs would ignore all that follows them. */

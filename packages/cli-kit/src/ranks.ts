@@ -12,15 +12,7 @@ import {
   typedInFolder,
   type ValueType,
 } from "@llmkit/core";
-import {
-  findPlace,
-  joinRanks,
-  RankError,
-  type RankInfo,
-  type Ranks,
-  rankPath,
-  type Team,
-} from "@llmkit/ranks";
+import type { RankInfo, Ranks } from "@llmkit/ranks";
 import type { CommandContext } from "./command/run.js";
 import { FlagError, UsageError } from "./exit.js";
 
@@ -81,6 +73,8 @@ export async function withRanks(
   body: (context: RankedContext) => Promise<number>,
 ): Promise<number> {
   const { terminal, signal } = context;
+  // The package is loaded only now, so that --help does not wait for it.
+  const { findPlace, joinRanks, RankError, rankPath } = await import("@llmkit/ranks");
   const place = findPlace({ rank: given.rank, size: given.worldSize });
   if (!place) return body(context);
   const options = checkOptions(rankOptions, given, FlagError);
@@ -104,7 +98,7 @@ export async function withRanks(
   terminal.note(`Waiting for ${place.size} ranks (${place.launcher})...`);
   const team = await joinRanks({
     place,
-    at: options.rendezvous ?? { folder: sharedFolder(output) },
+    at: options.rendezvous ?? { folder: sharedFolder(output, ownOutput) },
     terms: { tool },
     joinMs: options.rankTimeoutMs,
     signal,
@@ -120,7 +114,9 @@ export async function withRanks(
     );
     return exitCode;
   } catch (thrown) {
-    const error = causeOf(thrown, team);
+    // Another rank's failure reaches this rank's library as an abort.
+    const wasAborted = (thrown as Error)?.name === "AbortError";
+    const error = wasAborted && team.signal.reason instanceof RankError ? team.signal.reason : thrown;
     problem = signal.aborted ? "it was interrupted" : messageOf(error);
     throw error;
   } finally {
@@ -146,13 +142,7 @@ function ranksForPlanning({ rank, size, launcher }: Pick<RankInfo, "rank" | "siz
 }
 
 /** The folder of `--output`, if all ranks write there. */
-function sharedFolder(output?: string): string {
-  const isShared = output && rankPath(output, 0) !== output && !dirname(output).includes("{rank}");
+function sharedFolder(output?: string, ownOutput?: string): string {
+  const isShared = output && ownOutput !== output && !dirname(output).includes("{rank}");
   return isShared ? dirname(output) : typedInFolder();
-}
-
-/** Another rank's failure reaches this rank's library as an abort. */
-function causeOf(thrown: unknown, { signal }: Team): unknown {
-  const wasAborted = (thrown as Error)?.name === "AbortError";
-  return wasAborted && signal.reason instanceof RankError ? signal.reason : thrown;
 }

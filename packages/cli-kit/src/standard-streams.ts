@@ -16,9 +16,17 @@ let hasFailed = false;
 /** The terminal of this process, which masks the secrets in its arguments and its environment. */
 export function openTerminal(): Terminal {
   const masker = new Masker({ argv: process.argv.slice(2), inherited: process.env }, { ownText: true });
+  return new Terminal(standardOutput(), process.stderr, masker);
+}
+
+/** Prints text that is all llmkit's own, such as the help, in which there is no secret to mask. */
+export function writeOwnText(text: string): void {
+  standardOutput().write(text);
+}
+
+function standardOutput(): NodeJS.WritableStream {
   // To Node, a pipe and a terminal are both sockets.
-  const out = process.stdout instanceof Socket ? process.stdout : redirectedFile();
-  return new Terminal(out, process.stderr, masker);
+  return process.stdout instanceof Socket ? process.stdout : redirectedFile();
 }
 
 /** A failed write stops neither the run nor its saving. One to stdout makes the exit code 1. */

@@ -60,7 +60,10 @@ test("small figures keep two digits, and undefined ones are not 0", () => {
 test("a result that cannot be saved at the end goes to stdout", async () => {
   const { text, terminal } = capture();
   const folder = scratchFolder();
-  const sink = await openSink({ output: join(folder, "r.json") }, terminal, { showCase: () => [] });
+  const sink = await openSink(
+    { terminal, common: { output: join(folder, "r.json") }, flags: {} },
+    { showCase: () => [] },
+  );
   rmSync(folder, { recursive: true });
   const document = await createResult({ tool: "test" });
   expect(await sink.finish(document)).toBe(1);

@@ -2,17 +2,10 @@
 import type { OptionTable, ValueOf } from "@llmkit/core";
 import type { CommandModule } from "yargs";
 import { UsageError } from "../exit.js";
+import { type Flag, flagsOf, REST_FLAG } from "./flag.js";
+import { labelOf, usageOf } from "./flag-text.js";
 import { type CommandContext, runCommand } from "./run.js";
-import {
-  declareFlags,
-  type Flag,
-  flagsOf,
-  givenFlags,
-  givenOptions,
-  labelOf,
-  REST_FLAG,
-  usageOf,
-} from "./yargs-flags.js";
+import { declareFlags, givenFlags, givenOptions } from "./yargs-flags.js";
 
 /** The options that the user gave, parsed and under the names that programs use. No default is filled in. */
 export type GivenOptions<Table> = {
@@ -32,11 +25,12 @@ export interface CommandDefinition<Table extends OptionTable> {
   run(options: GivenOptions<Table>, context: CommandContext): Promise<number>;
 }
 
-/** A command to mount in a yargs program. Shell completion and the docs read its `flags` and `subcommands`. */
+/** A command to mount in a yargs program. The help, shell completion and the docs read its `flags` and `subcommands`. */
 export interface Command extends CommandModule {
   name: string;
   describe: string;
   flags: readonly Flag[];
+  examples: Readonly<Record<string, string>>;
   subcommands: readonly Command[];
 }
 
@@ -47,6 +41,7 @@ export function defineCommand<Table extends OptionTable>(definition: CommandDefi
     name,
     describe,
     flags,
+    examples,
     subcommands,
     command: usageOf(name, flags),
     builder(yargs) {

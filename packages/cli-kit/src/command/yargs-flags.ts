@@ -1,41 +1,13 @@
 // Turns an option table into yargs' flags, and what yargs parsed back into options.
-import { flagOf, type Option, type OptionTable, type ValueType } from "@llmkit/core";
+import type { ValueType } from "@llmkit/core";
 import type { Argv, Options } from "yargs";
 import { UsageError } from "../exit.js";
-import { defaultTextOf, placeholderOf } from "./flag-text.js";
-
-/** The flag of an option that takes the arguments after `--`, and the key under which yargs keeps them. */
-export const REST_FLAG = "--";
+import { type Flag, REST_FLAG } from "./flag.js";
+import { describeOption, labelOf, placeholderOf } from "./flag-text.js";
 
 /** yargs 17.7 has this method, and its published types lack it. */
 interface UsageConfigurable {
   usageConfiguration(configuration: { "hide-types": boolean }): void;
-}
-
-export interface Flag {
-  /** The name that programs use, such as `pageBytes`. */
-  optionName: string;
-  /** The name without its dashes, such as `page-size`. */
-  name: string;
-  option: Option;
-}
-
-/** The table's options that the command line can give. */
-export function flagsOf(table: OptionTable): Flag[] {
-  return Object.entries(table).flatMap(([optionName, option]) => {
-    const name = flagOf(optionName, option);
-    return name === undefined ? [] : [{ optionName, name, option }];
-  });
-}
-
-/** A command's name and positional arguments as yargs wants them, such as `merge <files..>`. */
-export function usageOf(commandName: string, flags: readonly Flag[]): string {
-  const positionals = flags.filter(({ option }) => option.isPositional);
-  const words = positionals.map(({ name, option }) => {
-    const word = option.type.takesManyWords ? `${name}..` : name;
-    return option.isRequired ? `<${word}>` : `[${word}]`;
-  });
-  return [commandName, ...words].join(" ");
 }
 
 export function declareFlags(yargs: Argv, flags: readonly Flag[]): void {
@@ -43,7 +15,7 @@ export function declareFlags(yargs: Argv, flags: readonly Flag[]): void {
   (yargs as Argv & UsageConfigurable).usageConfiguration({ "hide-types": true });
   for (const flag of flags) {
     if (flag.name === REST_FLAG) continue;
-    const describe = describeFlag(flag.option);
+    const describe = describeFlag(flag);
     const coerce = (given: unknown): unknown => parseFlag(flag, given);
     if (flag.option.isPositional) {
       yargs.positional(flag.name, { type: "string", describe, coerce });
@@ -80,18 +52,9 @@ export function givenOptions(
   return options;
 }
 
-/** How a message names a flag: `--page-size`, `--`, or `<base>` for a positional argument. */
-export function labelOf({ name, option }: Flag): string {
-  if (option.isPositional) return `<${name}>`;
-  return name === REST_FLAG ? name : `--${name}`;
-}
-
-function describeFlag(option: Option): string {
-  const placeholder = option.isPositional ? undefined : placeholderOf(option);
-  const choices = option.type.choices && `[${option.type.choices.join(", ")}]`;
-  const defaultText = defaultTextOf(option);
-  const parts = [placeholder, option.help, choices, defaultText && `[default: ${defaultText}]`];
-  return parts.filter(Boolean).join(" ");
+/** For the help of another yargs program that mounts the command. llmkit's own programs use `formatHelp`. */
+function describeFlag({ option }: Flag): string {
+  return [placeholderOf(option), describeOption(option)].filter(Boolean).join(" ");
 }
 
 function parseFlag(flag: Flag, given: unknown): unknown {
