@@ -92,6 +92,13 @@ test("an inference engine is asked for its version and its devices as its record
   ]);
 });
 
+test("a program is tried with the hub switched off", async () => {
+  onlyPrograms({ mpirun: 'echo "4.1, HF_HUB_OFFLINE=$HF_HUB_OFFLINE"' });
+  vi.stubEnv("HF_HUB_OFFLINE", "0");
+  const { checks } = await runDoctor({ only: ["mpirun"] });
+  expect(checks[0].detail).toBe("4.1, HF_HUB_OFFLINE=1");
+});
+
 test("a program that hangs is given up on", async () => {
   onlyPrograms({ mpirun: "exec /bin/sleep 100" });
   expect((await runDoctor({ only: ["mpirun"], timeoutMs: 1500 })).checks).toMatchObject([

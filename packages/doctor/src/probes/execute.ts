@@ -11,7 +11,7 @@ import type { Finding, ProbeTask } from "../types.js";
 
 // Python's libraries may otherwise ask a hub, or report their use, as they load.
 const OFFLINE_ENV = {
-  HF_HUB_OFFLINE_ENV: "1",
+  HF_HUB_OFFLINE: "1",
   HF_HUB_DISABLE_TELEMETRY: "1",
   DO_NOT_TRACK: "1",
 };
