@@ -1,10 +1,11 @@
 // Every check that doctor knows, in the order of its report, with what needs it and how to fix it.
+
 import { type InstallationCheck, launchableEngines } from "@llmkit/engines";
 import type { KernelName } from "@llmkit/expert-compute";
+import type { CheckGroup, DoctorCheck } from "@llmkit/results";
 import { DoctorError } from "./error.js";
-import type { Check, CheckGroup } from "./types.js";
 
-export interface CatalogEntry extends Pick<Check, "name" | "group" | "usedBy"> {
+export interface CatalogEntry extends Pick<DoctorCheck, "name" | "group" | "usedBy"> {
   /** The fix when it is unavailable. */
   install: string;
   /** The fix when it is broken. */

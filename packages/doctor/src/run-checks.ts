@@ -1,12 +1,15 @@
 // Runs the chosen checks a few at a time, in the catalog's order. A check waits for the one that it needs.
+import type { DoctorCheck } from "@llmkit/results";
 import { usableCpus } from "@llmkit/system";
 import type { CatalogEntry } from "./catalog.js";
 import { DoctorError } from "./error.js";
-import type { Check, DoctorOptions, Finding } from "./types.js";
+import type { DoctorOptions, Finding } from "./types.js";
 
 /** So few run at once that no check misses its deadline because of the others. */
 const MAX_CONCURRENT_CHECKS = 4;
 const MAX_DETAIL_LENGTH = 300;
+/** Starts the `detail` of a check that was not tried, and is followed by the name of the check that it needs. */
+const NOT_TRIED_PREFIX = "needs ";
 
 /** Gives undefined once the run is aborted. */
 type RunProbe = (entry: CatalogEntry) => Promise<Finding | undefined>;
@@ -16,13 +19,17 @@ export async function runChecks(
   entries: readonly CatalogEntry[],
   runProbe: RunProbe,
   { onProgress, path }: DoctorOptions,
-): Promise<Check[]> {
-  const started = new Map<string, Promise<Check | undefined>>();
+): Promise<DoctorCheck[]> {
+  const started = new Map<string, Promise<DoctorCheck | undefined>>();
 
-  async function runCheck(entry: CatalogEntry): Promise<Check | undefined> {
+  async function runCheck(entry: CatalogEntry): Promise<DoctorCheck | undefined> {
     const needed = entry.needs === undefined ? undefined : await started.get(entry.needs);
     if (needed && needed.status !== "ok") {
-      return toCheck(entry, { status: "unavailable", detail: `needs ${needed.name}`, fix: needed.fix });
+      return toCheck(entry, {
+        status: "unavailable",
+        detail: NOT_TRIED_PREFIX + needed.name,
+        fix: needed.fix,
+      });
     }
     const finding = await runProbe(entry);
     if (finding?.isNotFolder) {
@@ -31,7 +38,7 @@ export async function runChecks(
     return finding && toCheck(entry, finding);
   }
 
-  function runOnce(entry: CatalogEntry): Promise<Check | undefined> {
+  function runOnce(entry: CatalogEntry): Promise<DoctorCheck | undefined> {
     const check = started.get(entry.name) ?? runCheck(entry);
     started.set(entry.name, check);
     return check;
@@ -60,8 +67,13 @@ export async function runChecks(
   return checks.filter((check) => check !== undefined);
 }
 
-function toCheck(entry: CatalogEntry, { status, detail, fix }: Finding): Check {
-  const check: Check = {
+/** False for a check that was skipped because one that it needs is not `ok`. It then has that check's fix. */
+export function wasTried({ detail }: DoctorCheck): boolean {
+  return !detail.startsWith(NOT_TRIED_PREFIX);
+}
+
+function toCheck(entry: CatalogEntry, { status, detail, fix }: Finding): DoctorCheck {
+  const check: DoctorCheck = {
     name: entry.name,
     group: entry.group,
     status,

@@ -2,13 +2,19 @@ import { randomUUID } from "node:crypto";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { type CheckedOptions, checkOptions } from "@llmkit/core";
-import { type Environment, stopReason, type Warning } from "@llmkit/results";
+import {
+  type DoctorCheck,
+  type DoctorResult,
+  type Environment,
+  stopReason,
+  type Warning,
+} from "@llmkit/results";
 import { type CatalogEntry, catalog, entriesNamed, withNeeds } from "./catalog.js";
 import { DoctorError } from "./error.js";
 import { runIsolated } from "./isolate.js";
 import { DEFAULT_TIMEOUT_MS, doctorOptions, SLOW_TIMEOUT_MS } from "./option-table.js";
 import { runChecks } from "./run-checks.js";
-import type { Check, DoctorOptions, DoctorResult, ProbeContext } from "./types.js";
+import type { DoctorOptions, ProbeContext } from "./types.js";
 
 /** A process needs this long to start and remove the scratch folders, however short `timeoutMs` is. */
 const MIN_CLEANUP_TIMEOUT_MS = 2000;
@@ -31,7 +37,7 @@ export async function runDoctor(given: DoctorOptions = {}): Promise<DoctorResult
   }
 
   const machine = runProbe({ name: "describe-machine" });
-  let checks: Check[];
+  let checks: DoctorCheck[];
   let warnings: Warning[];
   try {
     checks = await runChecks(entries, runProbe, given);
@@ -83,7 +89,7 @@ async function removeScratch(
   return [{ code: "scratch-left", severity: "note", message }];
 }
 
-function failureOf(checks: readonly Check[], required: readonly CatalogEntry[]): DoctorResult["error"] {
+function failureOf(checks: readonly DoctorCheck[], required: readonly CatalogEntry[]): DoctorResult["error"] {
   const requiredNames = new Set(required.map(({ name }) => name));
   const broken = checks.filter(({ status }) => status === "broken");
   const missing = checks.filter(({ status, name }) => status === "unavailable" && requiredNames.has(name));
@@ -94,6 +100,6 @@ function failureOf(checks: readonly Check[], required: readonly CatalogEntry[]):
   return problems.length > 0 ? { code: "checks-failed", message: problems.join("; ") } : undefined;
 }
 
-function namesOf(checks: readonly Check[]): string {
+function namesOf(checks: readonly DoctorCheck[]): string {
   return checks.map(({ name }) => name).join(", ");
 }

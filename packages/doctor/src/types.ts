@@ -1,23 +1,6 @@
 import type { OptionsOf } from "@llmkit/core";
-import type { ResultDocument } from "@llmkit/results";
+import type { CheckStatus } from "@llmkit/results";
 import type { doctorOptions } from "./option-table.js";
-
-export type CheckGroup = "expert" | "gpu" | "storage" | "programs";
-
-/** `unavailable`: not installed, or not on offer here. `broken`: it is here, and fails, crashes or hangs. */
-export type CheckStatus = "ok" | "unavailable" | "broken";
-
-export interface Check {
-  name: string;
-  group: CheckGroup;
-  status: CheckStatus;
-  /** What was found. */
-  detail: string;
-  /** What in llmkit needs it. */
-  usedBy: string;
-  /** What to do about it. A check that is `ok` has none. */
-  fix?: string;
-}
 
 export interface DoctorProgress {
   done: number;
@@ -28,11 +11,6 @@ export interface DoctorOptions extends OptionsOf<typeof doctorOptions> {
   /** Stops the run. The checks that ended are still returned. */
   signal?: AbortSignal;
   onProgress?(progress: DoctorProgress): void;
-}
-
-/** A result document without cases. Its `error` is set when a check is broken, or a required one is not `ok`. */
-export interface DoctorResult extends ResultDocument {
-  checks: Check[];
 }
 
 /** What the probes of one run share. */

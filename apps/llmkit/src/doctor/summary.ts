@@ -1,6 +1,6 @@
 import { formatTable } from "@llmkit/cli-kit";
 import { formatBytes } from "@llmkit/core";
-import type { Check, DoctorResult } from "@llmkit/doctor";
+import { type DoctorCheck, type DoctorResult, wasTried } from "@llmkit/doctor";
 
 const HEADINGS = ["group", "check", "status", "found"];
 
@@ -21,7 +21,7 @@ function machineLines({ cpu, cpuCount, memoryBytes, platform, node }: DoctorResu
   return [`${cpu}, ${cpuCount} CPUs, ${formatBytes(Number(memoryBytes))}, ${platform}, Node ${node}`, ""];
 }
 
-function tableLines(checks: readonly Check[]): string[] {
+function tableLines(checks: readonly DoctorCheck[]): string[] {
   const rows = checks.map(({ group, name, status, detail }, index) => {
     const startsGroup = checks[index - 1]?.group !== group;
     return [startsGroup ? group : "", name, status === "broken" ? "BROKEN" : status, detail];
@@ -30,9 +30,9 @@ function tableLines(checks: readonly Check[]): string[] {
   return formatTable(HEADINGS, rows, HEADINGS.length);
 }
 
-function fixLines(title: string, checks: readonly Check[]): string[] {
+function fixLines(title: string, checks: readonly DoctorCheck[]): string[] {
   // A check that was not tried has the fix of the check that it needs, which is listed already.
-  const tried = checks.filter(({ detail }) => !detail.startsWith("needs "));
+  const tried = checks.filter(wasTried);
   if (tried.length === 0) return [];
   return ["", title, ...tried.map(({ name, usedBy, fix }) => `  ${name}, for ${usedBy}: ${fix}`)];
 }
