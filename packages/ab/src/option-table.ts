@@ -1,5 +1,5 @@
 // The options of `ab`. --help loads this file, so it imports nothing heavy.
-import { duration, integer, option, text, type ValueType } from "@llmkit/core";
+import { duration, integer, MAX_TIMER_MS, option, text, type ValueType } from "@llmkit/core";
 import { compareOptions } from "@llmkit/results/option-table";
 import type { AbRun } from "./types.js";
 
@@ -8,8 +8,6 @@ const MIN_PAIRS = 4;
 const MAX_PAIRS = 1000;
 // The seed of a random stream has 32 bits.
 const MAX_SEED = 2 ** 32 - 1;
-// Node's timers hold no more than this.
-const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** A flag gives a shell command. A program may also give a function. */
 const commandOrFunction: ValueType<string | AbRun> = {

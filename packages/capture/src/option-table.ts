@@ -4,6 +4,7 @@ import {
   inGroup,
   integer,
   listOf,
+  MAX_PORT,
   oneOf,
   option,
   path,
@@ -24,7 +25,6 @@ export const BUILT_IN_SUITES: readonly string[] = ["sglang", "llama-server"];
 export const DEFAULT_SUITE: string = BUILT_IN_SUITES[0];
 export const DEFAULT_STARTER_ENGINE: LaunchableEngineName = "llama-server";
 export const DEFAULT_SEED = 7;
-export const MAX_PORT = 65_535;
 
 const builtInSuite = oneOf(BUILT_IN_SUITES);
 

@@ -5,6 +5,7 @@ import {
   duration,
   inGroup,
   integer,
+  MAX_PORT,
   messageOf,
   type OptionsOf,
   option,
@@ -17,8 +18,6 @@ import type { CommandContext } from "./command/run.js";
 import { FlagError, UsageError } from "./exit.js";
 
 export type Rendezvous = { folder: string } | { host: string; port: number };
-
-const MAX_PORT = 65_535;
 
 const rendezvous: ValueType<Rendezvous> = {
   placeholder: "folder|host:port",

@@ -7,6 +7,8 @@ import type { Writable } from "node:stream";
 import { finished } from "node:stream/promises";
 import { CoreError, codeOf, messageOf } from "./error.js";
 
+const PERMISSION_BITS = 0o7777;
+
 /** Replaces a file whole or not at all. Links are followed and the file's permissions kept. */
 export function writeFileAtomic(path: string, content: string | Uint8Array): Promise<void> {
   return withWriteError(path, async () => {
@@ -93,7 +95,7 @@ async function findTarget(path: string): Promise<{ path: string; isStream: boole
   }
   await access(path, constants.W_OK);
   if (!existing.isFile()) return { path, isStream: true };
-  return { path: await realpath(path), isStream: false, mode: existing.mode & 0o7777 };
+  return { path: await realpath(path), isStream: false, mode: existing.mode & PERMISSION_BITS };
 }
 
 function scratchPathBeside(target: string): string {
@@ -128,6 +130,10 @@ async function withWriteError<T>(path: string, action: () => Promise<T>): Promis
 }
 
 export function writeError(path: string, cause: unknown): CoreError {
-  const reason = WRITE_FAILURES[codeOf(cause) ?? ""] ?? messageOf(cause);
-  return new CoreError("unwritable", `cannot write ${path}: ${reason}`, { cause });
+  return new CoreError("unwritable", `cannot write ${path}: ${describeWriteFailure(cause)}`, { cause });
+}
+
+/** Why the system refused a write, such as "the disk is full". */
+export function describeWriteFailure(cause: unknown): string {
+  return WRITE_FAILURES[codeOf(cause) ?? ""] ?? messageOf(cause);
 }

@@ -1,4 +1,11 @@
-export { checkWritable, type Draft, openDraft, writeError, writeFileAtomic } from "./atomic-write.js";
+export {
+  checkWritable,
+  type Draft,
+  describeWriteFailure,
+  openDraft,
+  writeError,
+  writeFileAtomic,
+} from "./atomic-write.js";
 export { killProcessGroup } from "./child.js";
 export {
   type CsvDialect,
@@ -21,8 +28,9 @@ export {
   messageOf,
   type OptionErrorClass,
 } from "./error.js";
-export { canonical, isObject, withoutUndefined } from "./json.js";
+export { canonical, hashOfJson, isObject, withoutUndefined } from "./json.js";
 export { type LeftOutGroup, LeftOutRows, type LeftOutWarning, type RowPlace } from "./left-out.js";
+export { MAX_PORT, MAX_TIMER_MS } from "./limits.js";
 export { groupBy, maxOf, minOf, sum } from "./lists.js";
 export { tryLock, tryLockFile } from "./lock.js";
 export { isLoopback } from "./loopback.js";
@@ -30,6 +38,7 @@ export { assignments, jsonObject, type ListOptions, listOf, wordsOf } from "./op
 export { repeatOption, seedOption } from "./options/common.js";
 export {
   type Bounds,
+  DAY_MS,
   type DecimalBounds,
   decimal,
   duration,
@@ -58,6 +67,7 @@ export {
 } from "./options/table.js";
 export { showGiven, type ValueType } from "./options/value-type.js";
 export {
+  nonEmpty,
   oneOf,
   path,
   pathOrName,

@@ -1,5 +1,5 @@
 import { isIP } from "node:net";
-import { withoutUndefined } from "@llmkit/core";
+import { MAX_PORT, MAX_TIMER_MS, withoutUndefined } from "@llmkit/core";
 import {
   findLaunchableEngine,
   hasFlag,
@@ -58,10 +58,8 @@ const defaults = {
 
 export type LaunchSettings = LaunchOptions & typeof defaults;
 
-/** Node runs a longer timer at once. */
-const MAX_TIMER_MS = 2 ** 31 - 1;
 const WHOLE_NUMBERS = [
-  { name: "port", min: 0, max: 65_535 },
+  { name: "port", min: 0, max: MAX_PORT },
   { name: "startTimeoutMs", min: 1, max: MAX_TIMER_MS },
   { name: "stopTimeoutMs", min: 0, max: MAX_TIMER_MS },
   { name: "releaseTimeoutMs", min: 0, max: MAX_TIMER_MS },

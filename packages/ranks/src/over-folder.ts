@@ -4,7 +4,7 @@
 //   .llmkit-ranks-JOB/RUN/in/      a file for each message of a rank, which rank 0 reads and removes
 import { mkdir, readdir, readFile, rename, rm, rmdir, unlink, writeFile } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
-import { checkWritable, codeOf, messageOf } from "@llmkit/core";
+import { CoreError, checkWritable, codeOf, describeWriteFailure, messageOf } from "@llmkit/core";
 import { RankError } from "./error.js";
 import type { Place } from "./place.js";
 import { Poller } from "./poller.js";
@@ -48,13 +48,15 @@ function rootNameOf(job: string | undefined): string {
 }
 
 function cannotMeet(folder: string, error: unknown): RankError {
-  // The error about the probe file is reworded to be about the folder, since the user never named that file.
-  const reason = messageOf(error)
-    .replace(/^cannot write .*: its folder/, "it")
-    .replace(/^cannot write .*: /, "");
-  return new RankError("cannot-meet", `the ranks cannot meet in ${folder}: ${reason}`, {
+  return new RankError("cannot-meet", `the ranks cannot meet in ${folder}: ${whyUnusable(error)}`, {
     option: "rendezvous",
   });
+}
+
+/** A `CoreError` is about the probe file, which the user never named. So only its cause is told, as the folder's. */
+function whyUnusable(error: unknown): string {
+  if (!(error instanceof CoreError)) return messageOf(error);
+  return codeOf(error.cause) === "ENOENT" ? "it does not exist" : describeWriteFailure(error.cause);
 }
 
 async function listen(

@@ -1,5 +1,5 @@
-import { decimal, integer, isObject, oneOf, showGiven, toggle, type ValueType } from "@llmkit/core";
-import { DAY_MS, delayMs, MAX_TOKENS, nonEmptyText } from "./value-types.js";
+import { DAY_MS, decimal, integer, isObject, oneOf, showGiven, toggle, type ValueType } from "@llmkit/core";
+import { delayMs, MAX_TOKENS, nonEmptyText } from "./value-types.js";
 
 /** A way to misbehave. Faults of different kinds combine; of one kind, the first that is due applies. */
 export type Fault = {

@@ -4,6 +4,7 @@ import {
   GIB,
   isObject,
   KIB,
+  MAX_PORT,
   type OptionsOf,
   oneOf,
   option,
@@ -93,7 +94,7 @@ export const batchingOptions = {
 export const simulatorOptions = {
   host: option({ type: hostName, help: "The address to listen on", default: "127.0.0.1" }),
   port: option({
-    type: count({ min: 0, max: 65_535 }),
+    type: count({ min: 0, max: MAX_PORT }),
     help: "The port to listen on; 0 takes any free one",
     default: 0,
   }),

@@ -1,3 +1,4 @@
+import { MAX_TIMER_MS } from "@llmkit/core";
 import { type Clock, Timeline } from "./model/timeline.js";
 
 /** The system's monotonic clock, which all processes share. */
@@ -8,9 +9,6 @@ export function nowMs(): number {
 
 /** This many callbacks take a fraction of a millisecond. Then new requests get their turn to be read and stamped. */
 const CALLBACKS_PER_TURN = 8;
-
-/** Node fires a longer timer at once. */
-const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** Moves a timeline in real time, with one timer for all streams. */
 export class SystemClock implements Clock {

@@ -1,7 +1,5 @@
 // The value types that the option table and the faults share.
-import { type Bounds, decimal, integer, text, type ValueType } from "@llmkit/core";
-
-export const DAY_MS = 86_400_000;
+import { type Bounds, DAY_MS, decimal, integer, nonEmpty, text, type ValueType } from "@llmkit/core";
 
 /** The longest prompt or output. A request's tokens are held in plain arrays. */
 export const MAX_TOKENS = 2 ** 24;
@@ -13,7 +11,4 @@ export function count(bounds: Bounds): ValueType<number> {
   return { ...integer(bounds), parse: decimal().parse };
 }
 
-export const nonEmptyText: ValueType<string> = {
-  ...text,
-  findProblem: (given) => (given === "" ? "must not be empty" : text.findProblem(given)),
-};
+export const nonEmptyText: ValueType<string> = nonEmpty(text);

@@ -1,11 +1,13 @@
 // Every option of the tuner. --help loads this file, so it and the adapters import nothing heavy.
 import {
   assignments,
+  DAY_MS,
   duration,
   GIB,
   inGroup,
   integer,
   listOf,
+  nonEmpty,
   type Option,
   oneOf,
   option,
@@ -22,10 +24,9 @@ import {
   wordsOf,
 } from "@llmkit/core";
 import { adapters, adaptersTaking, type TunerEngine, tunerEngines } from "./engines/list.js";
-import { nonEmpty, poolSize, type ServerOptionName, serverOptions } from "./server-options.js";
+import { poolSize, type ServerOptionName, serverOptions } from "./server-options.js";
 
 const MINUTE_MS = 60_000;
-const DAY_MS = 24 * 60 * MINUTE_MS;
 const MAX_GPU_GIB = 4096;
 
 const engineNames = oneOf(tunerEngines);

@@ -4,21 +4,17 @@ import {
   type CheckedOptions,
   decimal,
   integer,
+  nonEmpty,
   option,
   path,
   program,
   toggle,
-  type ValueType,
   word,
 } from "@llmkit/core";
 
 const MAX_TOKENS = 1e9;
 
 export const poolSize = integer({ min: 128, max: MAX_TOKENS });
-
-export function nonEmpty(type: ValueType<string>): ValueType<string> {
-  return { ...type, findProblem: (given) => (given === "" ? "must not be empty" : type.findProblem(given)) };
-}
 
 export const serverOptions = {
   python: option({

@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from "node:fs";
+import { GIB } from "@llmkit/core";
 import { expect, test } from "vitest";
-import { GIB } from "./fake.js";
 import { fakeSmi, rig } from "./harness.js";
 
 const dying = (...lines) => ({ lines, ending: "exit" });

@@ -1,9 +1,9 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { GIB } from "@llmkit/core";
 import type { TunerEngine, TunerOptions } from "../src/index.js";
 
-export const GIB: number = 2 ** 30;
 export const fakeEngine: string = fileURLToPath(new URL("fake-engine.mjs", import.meta.url));
 
 /** 16 experts in 4 layers. One in each layer takes 0.75 GiB, and the pool's 8,192 tokens 0.125 GiB. */

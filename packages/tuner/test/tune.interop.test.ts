@@ -1,8 +1,9 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { GIB } from "@llmkit/core";
 import { expect, test } from "vitest";
 import { tuneExperts } from "../src/index.js";
-import { config, GIB } from "./fake.js";
+import { config } from "./fake.js";
 import { fakeSmi, rig } from "./harness.js";
 
 test.each([

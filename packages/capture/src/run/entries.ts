@@ -1,6 +1,5 @@
 // Makes the manifest's entries. Saved recordings hold the two hashes here, so what goes into them must not change.
-import { createHash } from "node:crypto";
-import { flagValue, stampOf } from "@llmkit/core";
+import { flagValue, hashOfJson, stampOf } from "@llmkit/core";
 import type { CaptureSettings } from "../options.js";
 import type { ExperimentEntry, FileEntry } from "../recording/manifest.js";
 import type { PlannedExperiment, PlannedFile, RunPlan } from "../suite/types.js";
@@ -45,5 +44,5 @@ function fileEntryOf({ name, kind, settings, rules }: PlannedFile, { masker }: P
 }
 
 function hashOf(value: unknown): string {
-  return createHash("sha256").update(JSON.stringify(value)).digest("hex").slice(0, HASH_LENGTH);
+  return hashOfJson(value, HASH_LENGTH);
 }

@@ -1,9 +1,9 @@
 // The format of a suite. It is built twice from one description: with types that parse the reader's text, and with
 // types that describe YAML's own values, for the JSON Schema that editors use.
+import { MAX_PORT } from "@llmkit/core";
 import { launchableEngineNames } from "@llmkit/engines";
 import { MAX_IN_FLIGHT, MAX_REQUEST_RATE, MAX_TOKENS } from "@llmkit/load/option-table";
 import { z } from "zod";
-import { MAX_PORT } from "../option-table.js";
 
 const SUITE_FORMAT = "llmkit-suite/1";
 

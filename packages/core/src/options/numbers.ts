@@ -21,7 +21,8 @@ export interface DecimalBounds {
 }
 
 const MS_PER_UNIT: Record<string, number> = { "": 1000, ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
-const MAX_DURATION_MS = 24 * MS_PER_UNIT.h;
+/** The longest `duration`, unless an option sets another. */
+export const DAY_MS = 24 * MS_PER_UNIT.h;
 
 function isWholeWithin(given: unknown, min: number, max: number = Number.MAX_SAFE_INTEGER): boolean {
   return typeof given === "number" && Number.isInteger(given) && min <= given && given <= max;
@@ -95,7 +96,7 @@ function describeDecimalBounds({ min, above, max, below }: DecimalBounds): strin
 }
 
 /** A time. A program gives milliseconds, and a flag gives seconds or a number with its unit. */
-export function duration({ min = 1, max = MAX_DURATION_MS }: Partial<Bounds> = {}): ValueType<number> {
+export function duration({ min = 1, max = DAY_MS }: Partial<Bounds> = {}): ValueType<number> {
   const range = describeBounds({ min, max }, formatDuration);
   return {
     placeholder: "time",

@@ -70,6 +70,11 @@ export const program: ValueType<string> = {
   parse: (typed) => (typed.includes("/") ? path.parse(typed) : word.parse(typed)),
 };
 
+/** Refuses the empty text that a program may give, which the types above accept. */
+export function nonEmpty(type: ValueType<string>): ValueType<string> {
+  return { ...type, findProblem: (given) => (given === "" ? "must not be empty" : type.findProblem(given)) };
+}
+
 export function oneOf<const Choice extends string>(choices: readonly Choice[]): ValueType<Choice> {
   const expects = `one of ${choices.join(", ")}`;
   return {

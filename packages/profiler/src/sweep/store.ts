@@ -1,9 +1,8 @@
 // Keeps each point as a result document of its own. A sweep saves into `points/ID-unfinished`, and moves its
 // points to `points/ID` when it has finished. Only the first is resumed from, so two sweeps' points never mix.
-import { createHash } from "node:crypto";
 import { mkdir, readdir, rename, rm } from "node:fs/promises";
 import { join, resolve } from "node:path";
-import { writeFileAtomic } from "@llmkit/core";
+import { hashOfJson, writeFileAtomic } from "@llmkit/core";
 import type { RequestRecord } from "@llmkit/load";
 import { loadResult, type ResultDocument, saveResult } from "@llmkit/results";
 import type { PointOutcome } from "../methods/method.js";
@@ -30,8 +29,7 @@ export class PointStore {
   constructor({ settings, method: { deployment }, points }: Sweep) {
     const { source, model, numGpus } = deployment;
     const setUp = [source, model, numGpus, settings.attentionDpSize, deployment.settings];
-    const hash = createHash("sha256").update(JSON.stringify(setUp)).digest("hex");
-    this.id = `${settings.method}-${hash.slice(0, ID_HASH_LENGTH)}`;
+    this.id = `${settings.method}-${hashOfJson(setUp, ID_HASH_LENGTH)}`;
     this.#finishedFolder = resolve(settings.workDir, POINTS_FOLDER, this.id);
     this.#unfinishedFolder = `${this.#finishedFolder}-unfinished`;
     this.#kinds = [...new Set(points.map(({ kind }) => kind))];

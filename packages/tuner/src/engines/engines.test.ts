@@ -1,5 +1,5 @@
+import { GIB } from "@llmkit/core";
 import { expect, test } from "vitest";
-import { GIB } from "../../test/fake.js";
 import { resolveSettings } from "../settings.js";
 import { adapterOf } from "./list.js";
 import { readLog } from "./log.js";

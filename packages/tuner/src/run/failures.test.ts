@@ -1,5 +1,5 @@
+import { GIB } from "@llmkit/core";
 import { expect, test } from "vitest";
-import { GIB } from "../../test/fake.js";
 import { rig } from "../../test/harness.js";
 
 const dying = (...lines) => ({ lines, ending: "exit" });

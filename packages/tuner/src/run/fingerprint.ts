@@ -1,9 +1,8 @@
 // Names a tuning's folder by a hash of all that decides a trial, so that a rerun resumes only trials that still hold.
 // Any change to what is hashed, or to its order, strands the trials that users have saved.
-import { createHash } from "node:crypto";
 import { readdirSync } from "node:fs";
 import { resolve } from "node:path";
-import { stampOf } from "@llmkit/core";
+import { hashOfJson, stampOf } from "@llmkit/core";
 import { describeCommand } from "@llmkit/launcher";
 import { launchAt } from "../engines/command.js";
 import { adapters } from "../engines/list.js";
@@ -30,7 +29,7 @@ export function fingerprintOf(job: TuningJob, installed: InstalledEngine): strin
     [installed, machine.identity, settings.probeTokens, job.world],
     settings.simulate ? [] : inheritedVariables(),
   ];
-  return createHash("sha256").update(JSON.stringify(parts)).digest("hex").slice(0, FINGERPRINT_LENGTH);
+  return hashOfJson(parts, FINGERPRINT_LENGTH);
 }
 
 function inheritedVariables(): [name: string, value: string | undefined][] {

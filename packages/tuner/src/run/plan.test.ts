@@ -1,10 +1,11 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { GIB } from "@llmkit/core";
 import { expect, test } from "vitest";
 import { scratchFolder } from "../../../../test/scratch.js";
 import { safetensorsFile } from "../../../model/test/checkpoints.js";
-import { config, GIB } from "../../test/fake.js";
+import { config } from "../../test/fake.js";
 import { fakeSmi, rig } from "../../test/harness.js";
 import { planTuning, tuneExperts } from "../index.js";
 

@@ -1,6 +1,6 @@
+import { GIB } from "@llmkit/core";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { GIB } from "../../test/fake.js";
 import { searchOn } from "../../test/paper.js";
 import { tunerEngines } from "../engines/list.js";
 import { resolveSettings } from "../settings.js";
