@@ -1,4 +1,4 @@
-import { errorData, LlmkitError } from "@llmkit/core";
+import { LlmkitError } from "@llmkit/core";
 
 export type CaptureErrorCode = keyof typeof CaptureError.codes;
 
@@ -16,17 +16,6 @@ export class CaptureError extends LlmkitError<CaptureErrorCode> {
   } as const;
 
   override readonly name = "CaptureError";
-}
-
-/** Blames an option with a message that is a sentence of its own, and does not start with the option's name. */
-export function blameOption(option: string, message: string): CaptureError {
-  return new CaptureError("invalid-option", message, { option });
-}
-
-/** Gives another package's error one of this package's codes, and keeps the option that it blames. */
-export function wrapError(code: CaptureErrorCode, cause: unknown): CaptureError {
-  const { message, option, problem } = errorData(cause);
-  return new CaptureError(code, message, { option, problem, cause });
 }
 
 export function unknownName(what: string, name: string, known: Iterable<string>): string {

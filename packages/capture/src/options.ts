@@ -1,6 +1,6 @@
 // The types of the options, as callers give them and as they are once checked. option-table.ts describes each one.
 import { type CheckedOptions, checkOptions, type OptionsOf } from "@llmkit/core";
-import { blameOption, CaptureError } from "./error.js";
+import { CaptureError } from "./error.js";
 import { captureOptions, type diffOptions, type starterOptions, type suiteOptions } from "./option-table.js";
 
 export interface SuiteOptions extends OptionsOf<typeof suiteOptions> {}
@@ -26,10 +26,10 @@ export type CaptureSettings = CheckedOptions<typeof captureOptions> &
 export function checkCaptureOptions(options: CaptureOptions): CaptureSettings {
   const checked = checkOptions(captureOptions, options, CaptureError);
   if (checked.simulate && checked.baseUrl !== undefined) {
-    throw blameOption("baseUrl", "a simulated run starts its own server");
+    throw CaptureError.blameOption("baseUrl", "a simulated run starts its own server");
   }
   if (checked.check && checked.overwrite) {
-    throw blameOption("overwrite", "a check never replaces the baseline");
+    throw CaptureError.blameOption("overwrite", "a check never replaces the baseline");
   }
   return { ...checked, signal: options.signal, onProgress: options.onProgress };
 }

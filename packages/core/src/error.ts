@@ -41,6 +41,25 @@ export abstract class LlmkitError<Code extends string = string> extends Error {
   static invalidOption<Thrown>(this: OptionErrorClass<Thrown>, option: string, problem: string): Thrown {
     return new this("invalid-option", `${option} ${problem}`, { option, problem });
   }
+
+  /** Blames an option with a message that is a sentence of its own, and does not start with the option's name. */
+  static blameOption<Thrown>(this: OptionErrorClass<Thrown>, option: string, message: string): Thrown {
+    return new this("invalid-option", message, { option });
+  }
+
+  /** Gives another package's error one of this package's codes, and keeps the option that it blames. */
+  static wrap<Code extends string, Thrown>(
+    this: new (
+      code: Code,
+      message: string,
+      options: LlmkitErrorOptions,
+    ) => Thrown,
+    code: NoInfer<Code>,
+    cause: unknown,
+  ): Thrown {
+    const { message, option, problem } = errorData(cause);
+    return new this(code, message, { option, problem, cause });
+  }
 }
 
 /** A package's error class that has the code `invalid-option`. */

@@ -45,7 +45,7 @@ function refuseConflicts({ conflicts }: Adapter, args: readonly string[], env: N
     if (conflict === undefined) continue;
     const [name] = conflict.split(/[ =]/);
     const message = `${name} would place the experts behind the search's back; leave it out`;
-    throw new TunerError("invalid-option", message, { option });
+    throw TunerError.blameOption(option, message);
   }
 }
 
@@ -61,7 +61,7 @@ function liftArguments({ flags, reservedFlags }: Adapter, args: readonly string[
     const flag = typedFlag.replaceAll("_", "-");
     if (reservedFlags.includes(flag) || ADDRESS_FLAGS.includes(flag)) {
       const message = `the server's arguments must not hold ${typedFlag}, which the search sets or depends on`;
-      throw new TunerError("invalid-option", message, { option: "serverArgs" });
+      throw TunerError.blameOption("serverArgs", message);
     }
     const name = (Object.keys(flags) as ServerOptionName[]).find((each) => flags[each]?.includes(flag));
     if (name === undefined) {

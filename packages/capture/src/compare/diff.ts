@@ -1,5 +1,5 @@
 import { checkOptions } from "@llmkit/core";
-import { blameOption, CaptureError, unknownName } from "../error.js";
+import { CaptureError, unknownName } from "../error.js";
 import { diffOptions } from "../option-table.js";
 import type { DiffOptions } from "../options.js";
 import { experimentsIn, openRecording } from "../recording/open.js";
@@ -21,7 +21,8 @@ export async function diffRecordings(
   }
   const known = new Set([...experimentsIn(baseline), ...experimentsIn(current)]);
   const unknown = only.find((name) => !known.has(name));
-  if (unknown !== undefined) throw blameOption("only", unknownName("experiment", unknown, known));
+  if (unknown !== undefined)
+    throw CaptureError.blameOption("only", unknownName("experiment", unknown, known));
   const experiments = only.length > 0 ? new Set(only) : known;
   return reportOn(baseline, current, [...experiments], await emptyResult());
 }

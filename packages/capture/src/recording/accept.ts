@@ -3,7 +3,7 @@ import { readdir, stat } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { checkOptions } from "@llmkit/core";
 import { compareRecordings, sideOf } from "../compare/recordings.js";
-import { blameOption, CaptureError, unknownName } from "../error.js";
+import { CaptureError, unknownName } from "../error.js";
 import { suiteOptions } from "../option-table.js";
 import type { SuiteOptions, SuiteSettings } from "../options.js";
 import { identifySuite } from "../suite/load.js";
@@ -39,7 +39,8 @@ export async function acceptRecording(options: SuiteOptions = {}): Promise<Accep
     const recorded = manifest.experiments.map(({ name }) => name);
     const experiments = settings.only?.length ? [...new Set(settings.only)] : recorded;
     const unknown = experiments.find((name) => !recorded.includes(name));
-    if (unknown !== undefined) throw blameOption("only", unknownName("experiment", unknown, recorded));
+    if (unknown !== undefined)
+      throw CaptureError.blameOption("only", unknownName("experiment", unknown, recorded));
 
     const { failures, limits } = await compareRecordings(undefined, current, experiments);
     const [problem] = [...failures, ...limits];
@@ -64,7 +65,7 @@ async function findFolders(settings: SuiteSettings): Promise<RecordingFolders> {
   }
   if (found.length > 1) {
     const message = `${workDir} has several new recordings (${found.join(", ")}); name a suite or a profile`;
-    throw blameOption("suite", message);
+    throw CaptureError.blameOption("suite", message);
   }
   return foldersOf(workDir, { name: found[0] });
 }

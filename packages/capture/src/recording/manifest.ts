@@ -5,7 +5,7 @@ import { MIB, messageOf, readTextFile, writeFileAtomic } from "@llmkit/core";
 import { z } from "zod";
 import { type KindName, kinds } from "../clients/index.js";
 import { parseJson } from "../clients/parse.js";
-import { CaptureError, wrapError } from "../error.js";
+import { CaptureError } from "../error.js";
 import { NAME } from "../suite/schema.js";
 import { MANIFEST } from "./names.js";
 
@@ -92,6 +92,6 @@ export function writeManifest(folder: string, content: Manifest): Promise<void> 
 
 export function writeJson(path: string, content: object): Promise<void> {
   return writeFileAtomic(path, `${JSON.stringify(content, null, 2)}\n`).catch((cause) => {
-    throw wrapError("unwritable", cause);
+    throw CaptureError.wrap("unwritable", cause);
   });
 }

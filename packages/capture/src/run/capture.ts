@@ -1,7 +1,7 @@
 import { describeCommand } from "@llmkit/launcher";
 import { LoadError, openClient, type ServerDescription } from "@llmkit/load";
 import { type CaptureReport, skippedReport } from "../compare/report.js";
-import { CaptureError, wrapError } from "../error.js";
+import { CaptureError } from "../error.js";
 import { type CaptureOptions, type CaptureSettings, checkCaptureOptions } from "../options.js";
 import { allFoldersOf, foldersOf, withFolders } from "../recording/folders.js";
 import { type Manifest, RECORDING_FORMAT } from "../recording/manifest.js";
@@ -86,6 +86,9 @@ async function describeServer(
     return (await openClient({ baseUrl, apiKey, inheritedApiKey, signal })).server;
   } catch (cause) {
     if (!(cause instanceof LoadError)) throw cause;
-    throw wrapError(cause.code === "invalid-option" ? "invalid-option" : "requirement-missing", cause);
+    throw CaptureError.wrap(
+      cause.code === "invalid-option" ? "invalid-option" : "requirement-missing",
+      cause,
+    );
   }
 }

@@ -4,7 +4,7 @@ import { findProgram, GIB, MIB, pythonOf, stampOf } from "@llmkit/core";
 import { pythonPackages, pythonVersions } from "@llmkit/engines";
 import type { LaunchOptions } from "@llmkit/launcher";
 import { type Gpu, listGpus, readGpuField, visibleGpus } from "@llmkit/system";
-import { blameOption } from "../error.js";
+import { CaptureError } from "../error.js";
 import type { CaptureSettings } from "../options.js";
 import type { RunPlan } from "../suite/types.js";
 
@@ -30,7 +30,7 @@ export async function inspectMachine(plan: RunPlan, settings: CaptureSettings): 
   const program = findProgram(command[0], launch);
   // A program that the user named is never a reason to skip.
   if (!program && settings.program !== undefined) {
-    throw blameOption("program", `${command[0]} is no executable file, nor a command on PATH`);
+    throw CaptureError.blameOption("program", `${command[0]} is no executable file, nor a command on PATH`);
   }
   const python = program && (await pythonOf(program, launch));
   const [versions, gpu] = await Promise.all([python ? pythonVersions(python, launch) : {}, firstGpu(launch)]);

@@ -15,7 +15,7 @@ import {
   type YAMLError,
 } from "yaml";
 import { suitesFolder } from "../assets.js";
-import { blameOption, CaptureError } from "../error.js";
+import { CaptureError } from "../error.js";
 import { BUILT_IN_SUITES, DEFAULT_SUITE } from "../option-table.js";
 
 const MAX_BYTES = MIB;
@@ -51,7 +51,7 @@ export async function readSuiteFile(suite: string = DEFAULT_SUITE): Promise<Suit
   const isBuiltIn = BUILT_IN_SUITES.includes(suite);
   const path = isBuiltIn ? builtInPath(suite) : resolve(suite);
   if (!existsSync(path)) {
-    throw blameOption(
+    throw CaptureError.blameOption(
       "suite",
       `${suite} is neither a file nor a built-in suite: ${BUILT_IN_SUITES.join(", ")}`,
     );

@@ -4,7 +4,7 @@ import { isAbsolute, relative, resolve } from "node:path";
 import { errorData, flagOf } from "@llmkit/core";
 import { hasFlag } from "@llmkit/engines";
 import { describeCommand, LauncherError, type LaunchOptions } from "@llmkit/launcher";
-import { blameOption, type CaptureError, wrapError } from "../error.js";
+import { type CaptureError, CaptureError } from "../error.js";
 import type { CaptureSettings } from "../options.js";
 import { programOf } from "./program.js";
 import { namedSecrets, requestBodies } from "./secrets.js";
@@ -45,7 +45,7 @@ export function launchOf(loaded: LoadedSuite, settings: CaptureSettings, index: 
   } catch (error) {
     if (!(error instanceof LauncherError)) throw error;
     if (error.option === "model" && launch.model === undefined) {
-      throw blameOption("model", `${file.path} names no model, so give one`);
+      throw CaptureError.blameOption("model", `${file.path} names no model, so give one`);
     }
     throw locateRefusal(error, loaded, settings, index);
   }
@@ -65,7 +65,7 @@ function locateRefusal(
   index: number,
 ): CaptureError {
   const { option = "", problem, message } = errorData(error);
-  if (settings[option as keyof CaptureSettings] !== undefined) return wrapError("invalid-option", error);
+  if (settings[option as keyof CaptureSettings] !== undefined) return CaptureError.wrap("invalid-option", error);
   if (option !== "args") return file.errorAt([flagOf(option) ?? option], problem ?? message);
 
   const holdsAddress = (flags: readonly string[] = []): boolean =>
@@ -73,7 +73,7 @@ function locateRefusal(
   const addressProblem =
     "must not hold --host or --port; the server listens on loopback, at the suite's port";
   if (holdsAddress(settings.serverArgs))
-    return blameOption("serverArgs", `the server's flags ${addressProblem}`);
+    return CaptureError.blameOption("serverArgs", `the server's flags ${addressProblem}`);
   return file.errorAt(
     holdsAddress(suite.flags) ? ["flags"] : ["experiments", index, "flags"],
     addressProblem,

@@ -1,7 +1,7 @@
 // From a suite's file to checked settings: chooses the profile, fills in the variables and applies the schema.
 import { basename } from "node:path";
 import type { z } from "zod";
-import { blameOption, unknownName } from "../error.js";
+import { CaptureError, unknownName } from "../error.js";
 import type { CaptureSettings, SuiteSettings } from "../options.js";
 import { type KeyPath, readSuiteFile, type SuiteFile } from "./file.js";
 import { MAX_NAME_LENGTH, suiteSchema } from "./schema.js";
@@ -38,7 +38,7 @@ function identify(file: SuiteFile, header: SuiteHeader, settings: SuiteSettings)
   const profile = settings.profile ?? fromEnvironment ?? profileNames.at(0);
   if (profile !== undefined && !profileNames.includes(profile)) {
     const source = settings.profile === undefined ? `${variable}: ` : "";
-    throw blameOption("profile", source + unknownName("profile", profile, profileNames));
+    throw CaptureError.blameOption("profile", source + unknownName("profile", profile, profileNames));
   }
   return { name: header.name ?? nameFromPath(file.path), profile };
 }
@@ -66,7 +66,8 @@ function variablesOf(
   }
   const variables = new Map(Object.entries(given));
   const unknown = [...variables.keys()].find((name) => !declared.has(name));
-  if (unknown !== undefined) throw blameOption("vars", unknownName("variable", unknown, declared.keys()));
+  if (unknown !== undefined)
+    throw CaptureError.blameOption("vars", unknownName("variable", unknown, declared.keys()));
   for (const [name, { value, keys }] of declared) {
     // A variable's value may read the environment, but no other variable.
     if (!variables.has(name)) variables.set(name, expandText(file, value, keys, new Map()));

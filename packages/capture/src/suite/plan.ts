@@ -1,7 +1,7 @@
 // From checked settings to the experiments that will run, each with its server and its files.
 // Every experiment is planned, also one that is left out, so that a mistake in the suite never waits for a later run.
 import { LoadError, planServingBenchmark } from "@llmkit/load";
-import { blameOption, unknownName, wrapError } from "../error.js";
+import { CaptureError, unknownName } from "../error.js";
 import { DEFAULT_SEED } from "../option-table.js";
 import type { CaptureSettings } from "../options.js";
 import { isServerFile } from "../recording/names.js";
@@ -57,7 +57,8 @@ function chooseExperiments(
 ): { chosen: string[]; needOwnServer: string[] } {
   const names = experiments.map(({ name }) => name);
   const unknown = only.find((name) => !names.includes(name));
-  if (unknown !== undefined) throw blameOption("only", unknownName("experiment", unknown, names));
+  if (unknown !== undefined)
+    throw CaptureError.blameOption("only", unknownName("experiment", unknown, names));
 
   const chosen: string[] = [];
   const needOwnServer: string[] = [];
@@ -72,7 +73,7 @@ function chooseExperiments(
   if (chosen.length === 0) {
     const message =
       "each experiment needs a server of its own; name the one that the running server is set up for";
-    throw blameOption("only", message);
+    throw CaptureError.blameOption("only", message);
   }
   return { chosen, needOwnServer };
 }
@@ -91,12 +92,12 @@ function checkGivenUrl({ baseUrl }: CaptureSettings): void {
   try {
     planServingBenchmark({ baseUrl });
   } catch (error) {
-    throw error instanceof LoadError ? wrapError("invalid-option", error) : error;
+    throw error instanceof LoadError ? CaptureError.wrap("invalid-option", error) : error;
   }
 }
 
 function checkRunningServer({ file }: LoadedSuite, settings: CaptureSettings, baseUrl: string): void {
-  const refusal = (option: string) => blameOption(option, "a running server cannot be changed");
+  const refusal = (option: string) => CaptureError.blameOption(option, "a running server cannot be changed");
   if (settings.program !== undefined) throw refusal("program");
   if (settings.port !== undefined) throw refusal("port");
   if (settings.serverArgs?.length) throw refusal("serverArgs");

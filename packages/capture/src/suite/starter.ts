@@ -4,7 +4,7 @@ import { dirname, isAbsolute, relative, resolve } from "node:path";
 import { checkOptions, codeOf, messageOf } from "@llmkit/core";
 import { findLaunchableEngine } from "@llmkit/engines";
 import { parseDocument } from "yaml";
-import { blameOption, CaptureError } from "../error.js";
+import { CaptureError } from "../error.js";
 import { DEFAULT_STARTER_ENGINE, starterOptions } from "../option-table.js";
 import type { StarterOptions } from "../options.js";
 import { builtInPath } from "./file.js";
@@ -13,7 +13,7 @@ import { builtInPath } from "./file.js";
 export async function writeStarterSuite(path: string, options: StarterOptions = {}): Promise<void> {
   const { from, engine, model } = checkOptions(starterOptions, options, CaptureError);
   if (from !== undefined && engine !== undefined) {
-    throw blameOption("engine", "a built-in suite has its own engine");
+    throw CaptureError.blameOption("engine", "a built-in suite has its own engine");
   }
   const document = parseDocument(await readFile(builtInPath(from ?? "starter"), "utf8"));
   if (from === undefined) {

@@ -1,7 +1,7 @@
 // Estimates each point with NVIDIA's aiconfigurator, which adds up kernel times that were measured on real GPUs.
 // It is a Python package, so python/bridge.py answers for it.
 import { dirname } from "node:path";
-import { blameOption, ProfilerError } from "../error.js";
+import { ProfilerError } from "../error.js";
 import { AICONFIGURATOR_BACKENDS, DEFAULT_PYTHON } from "../option-table.js";
 import type { ProfileSettings } from "../options.js";
 import type { SweepPoint } from "../sweep/grid.js";
@@ -99,10 +99,11 @@ function setupOf(settings: ProfileSettings): EstimatorSetup {
   }
   const weightMode = weightDtype && WEIGHT_MODES[weightDtype];
   if (weightDtype && !weightMode) {
-    throw blameOption("weightDtype", `aiconfigurator has no ${weightDtype} weights`);
+    throw ProfilerError.blameOption("weightDtype", `aiconfigurator has no ${weightDtype} weights`);
   }
   const kvMode = kvDtype && KV_MODES[kvDtype];
-  if (kvDtype && !kvMode) throw blameOption("kvDtype", `aiconfigurator has no ${kvDtype} KV cache`);
+  if (kvDtype && !kvMode)
+    throw ProfilerError.blameOption("kvDtype", `aiconfigurator has no ${kvDtype} KV cache`);
 
   return {
     system,
@@ -142,11 +143,11 @@ async function describeSetup(
   const description = await bridge.ask<SetupDescription>({ do: "describe", ...setup });
   if (description.error) {
     const reason = description.error.replace(/\s+/g, " ");
-    throw blameOption("method", `aiconfigurator refuses this set-up: ${reason}`);
+    throw ProfilerError.blameOption("method", `aiconfigurator refuses this set-up: ${reason}`);
   }
   if (!description.kvTokens && maxKvTokens === undefined) {
     const reason = description.kvProblem ?? "use more GPUs";
-    throw blameOption("maxKvTokens", `aiconfigurator finds no room for a KV cache: ${reason}`);
+    throw ProfilerError.blameOption("maxKvTokens", `aiconfigurator finds no room for a KV cache: ${reason}`);
   }
   return description;
 }

@@ -13,7 +13,7 @@ import {
   weightDtypes,
 } from "@llmkit/model";
 import type { Warning } from "@llmkit/results";
-import { blameOption, ProfilerError } from "../error.js";
+import { ProfilerError } from "../error.js";
 import type { ProfileSettings } from "../options.js";
 import { caseOf, type Deployment, type Method, throughputPerGpu } from "./method.js";
 
@@ -32,7 +32,7 @@ export async function openRoofline(settings: ProfileSettings): Promise<Method> {
   if (estimator.kvTokens === 0 && settings.maxKvTokens === undefined) {
     const sizes = `${formatBytes(estimator.weightBytes)} on each GPU of ${formatBytes(gpu.memoryBytes)}`;
     const message = `the weights take ${sizes}, which leaves no KV cache; use more GPUs or a smaller weight dtype`;
-    throw blameOption("numGpus", message);
+    throw ProfilerError.blameOption("numGpus", message);
   }
   const deployment: Deployment = {
     source: "estimated",
@@ -72,7 +72,10 @@ function gpuOf({ gpu, gpuMemoryBytes, gpuBandwidth, gpuTflops }: ProfileSettings
   if (!memoryBytes || !bandwidthBytesPerS || !flops) {
     const known = gpuSheets.map(({ name }) => name).join(", ");
     const problem = gpu === undefined ? "the roofline needs a GPU" : `unknown GPU ${JSON.stringify(gpu)}`;
-    throw blameOption("gpu", `${problem}; name one of ${known}, or give its memory, bandwidth and TFLOP/s`);
+    throw ProfilerError.blameOption(
+      "gpu",
+      `${problem}; name one of ${known}, or give its memory, bandwidth and TFLOP/s`,
+    );
   }
   return {
     name: sheet?.name ?? gpu ?? "GPU",
@@ -95,7 +98,10 @@ function rooflineOf(
     if (!(error instanceof ModelError)) throw error;
     if (error.code === "unsupported-quantization") throw badModel(error);
     // The layouts that a roofline refuses are those whose KV dtype it cannot tell.
-    throw blameOption(error.code === "unsupported-layout" ? "kvDtype" : "numGpus", error.message);
+    throw ProfilerError.blameOption(
+      error.code === "unsupported-layout" ? "kvDtype" : "numGpus",
+      error.message,
+    );
   }
 }
 

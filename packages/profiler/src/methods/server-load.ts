@@ -1,7 +1,7 @@
 // Sends one point's requests to a server, and keeps the records of the timed ones.
 import { type RequestRecord, runServingBenchmark, type ServingBenchmarkOptions } from "@llmkit/load";
 import type { Case, Warning } from "@llmkit/results";
-import { ProfilerError, wrapError } from "../error.js";
+import { ProfilerError } from "../error.js";
 import type { SweepPoint } from "../sweep/grid.js";
 import type { Deployment } from "./method.js";
 import { eventTimes } from "./overlap.js";
@@ -59,7 +59,7 @@ export async function sendLoad(
     },
   }).catch((cause) => {
     signal?.throwIfAborted();
-    throw wrapError("unavailable", cause);
+    throw ProfilerError.wrap("unavailable", cause);
   });
   signal?.throwIfAborted();
   if (error && !queued.signal.aborted) {

@@ -12,7 +12,7 @@ import {
 } from "@llmkit/load";
 import { findGpuSheet } from "@llmkit/model";
 import { spawnSimulator } from "@llmkit/simulator";
-import { blameOption, wrapError } from "../error.js";
+import { ProfilerError } from "../error.js";
 import { DEFAULT_TIMEOUT_MINUTES } from "../option-table.js";
 import type { ProfileSettings } from "../options.js";
 import type { SweepPoint } from "../sweep/grid.js";
@@ -42,7 +42,7 @@ const SIMULATOR_SPEED = { itlMs: 1.5, prefillMsPerToken: SIMULATOR_OPTIONS.prefi
 
 export async function openServer(settings: ProfileSettings): Promise<Method> {
   if (settings.simulate && settings.baseUrl !== undefined) {
-    throw blameOption("baseUrl", "a simulated run starts its own server");
+    throw ProfilerError.blameOption("baseUrl", "a simulated run starts its own server");
   }
   const simulator = settings.simulate ? await spawnSimulator(SIMULATOR_OPTIONS) : undefined;
   const close = async (): Promise<void> => {
@@ -59,7 +59,7 @@ export async function openServer(settings: ProfileSettings): Promise<Method> {
   } catch (cause) {
     await close();
     if (!(cause instanceof LoadError)) throw cause;
-    throw wrapError(cause.code === "invalid-option" ? "invalid-option" : "unavailable", cause);
+    throw ProfilerError.wrap(cause.code === "invalid-option" ? "invalid-option" : "unavailable", cause);
   }
 }
 

@@ -1,7 +1,7 @@
 // The points of Dynamo's sweeps, fitted to what the deployment can hold. The decode grid has a row for each input
 // length, with evenly spaced concurrencies up to the most requests that fit. The prefill grid has only lengths.
 import type { ProfileLimits, Warning } from "@llmkit/results";
-import { blameOption } from "../error.js";
+import { ProfilerError } from "../error.js";
 
 // These five are the values of Dynamo's own profiler, so that the two give the same grids.
 const FIRST_ISL = 100;
@@ -54,7 +54,7 @@ export function decodeGrid(limits: ProfileLimits, granularity: number, osl: numb
   const longest = longestRequest(limits, neededTokens, `${FIRST_ISL} tokens in and ${osl} out`);
   if (maxRunningRequests < ranks) {
     const message = `${maxRunningRequests} running requests are fewer than the ${ranks} ranks`;
-    throw blameOption("maxRunningRequests", message);
+    throw ProfilerError.blameOption("maxRunningRequests", message);
   }
   const wanted = decodeLengths(maxContextLength - osl, granularity);
   const fitting = wanted.filter((isl) => isl + osl <= longest);
@@ -90,10 +90,16 @@ function longestRequest(
   const kvTokensPerRank = Math.floor(maxKvTokens / attentionDpSize);
   const tooSmall = `is too small for ${purpose}, which needs ${neededTokens}`;
   if (maxContextLength < neededTokens) {
-    throw blameOption("maxContextLength", `a context of ${maxContextLength} tokens ${tooSmall}`);
+    throw ProfilerError.blameOption(
+      "maxContextLength",
+      `a context of ${maxContextLength} tokens ${tooSmall}`,
+    );
   }
   if (kvTokensPerRank < neededTokens) {
-    throw blameOption("maxKvTokens", `a KV capacity of ${kvTokensPerRank} tokens a rank ${tooSmall}`);
+    throw ProfilerError.blameOption(
+      "maxKvTokens",
+      `a KV capacity of ${kvTokensPerRank} tokens a rank ${tooSmall}`,
+    );
   }
   return Math.min(maxContextLength, kvTokensPerRank);
 }

@@ -1,6 +1,6 @@
 // Opens a sweep's method, and works out its limits and its points.
 import type { ProfileLimits, Warning } from "@llmkit/results";
-import { blameOption } from "../error.js";
+import { ProfilerError } from "../error.js";
 import { openAiconfigurator } from "../methods/aiconfigurator.js";
 import type { Deployment, Method } from "../methods/method.js";
 import { openRoofline } from "../methods/roofline.js";
@@ -47,11 +47,17 @@ function limitsOf(settings: ProfileSettings, deployment: Deployment): ProfileLim
   const maxKvTokens = settings.maxKvTokens ?? deployment.maxKvTokens;
   // A prefill sweep holds one prompt a rank, so it can do without the capacity.
   if (maxKvTokens === undefined && settings.sweep !== "prefill") {
-    throw blameOption("maxKvTokens", `the KV capacity is not stated by the ${source}, so give it`);
+    throw ProfilerError.blameOption(
+      "maxKvTokens",
+      `the KV capacity is not stated by the ${source}, so give it`,
+    );
   }
   const maxContextLength = settings.maxContextLength ?? deployment.maxContextLength;
   if (maxContextLength === undefined) {
-    throw blameOption("maxContextLength", `the context limit is not stated by the ${source}, so give it`);
+    throw ProfilerError.blameOption(
+      "maxContextLength",
+      `the context limit is not stated by the ${source}, so give it`,
+    );
   }
   return {
     maxKvTokens: maxKvTokens ?? Infinity,

@@ -29,7 +29,7 @@ async function readFacts(model: string, settings: TunerSettings): Promise<ModelF
   if (adapterOf(settings.engine).readsGguf) return readGguf(model);
   const ggufEngines = adapters.filter(({ readsGguf }) => readsGguf).map(({ engine }) => engine);
   const message = `${model} is a GGUF file, which the engine ${ggufEngines.join(" or ")} takes`;
-  throw new TunerError("invalid-option", message, { option: "engine" });
+  throw TunerError.blameOption("engine", message);
 }
 
 function throwBadModel(cause: unknown): never {
@@ -65,7 +65,7 @@ export function factsOf(model: string, shape: ModelShape, settings: TunerSetting
     };
   } catch (cause) {
     if (cause instanceof ModelError && cause.code === "invalid-argument") {
-      throw new TunerError("invalid-option", cause.message, { option: "tensorParallelSize" });
+      throw TunerError.blameOption("tensorParallelSize", cause.message);
     }
     return throwBadModel(cause);
   }

@@ -65,7 +65,7 @@ function describedGpu({ gpu, gpuMemoryBytes, simulate }: TunerSettings): GpuDesc
   if (sheet) return { name: sheet.name, memoryBytes: sheet.memoryBytes };
   const knownNames = gpuSheets.map(({ name }) => name).join(", ");
   const message = `unknown GPU ${JSON.stringify(gpu)}; give its memory, or one of ${knownNames}`;
-  throw new TunerError("invalid-option", message, { option: "gpu" });
+  throw TunerError.blameOption("gpu", message);
 }
 
 /** The free memory of the fullest GPU. Undefined without nvidia-smi. */

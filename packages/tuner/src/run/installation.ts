@@ -28,7 +28,7 @@ export async function inspectInstallation(job: TuningJob): Promise<InstalledEngi
   const versions = python ? await pythonVersions(python, settings) : {};
 
   const problem = adapter.findLaunchProblem?.(job);
-  if (problem) throw new TunerError("invalid-option", problem.message, { option: problem.option });
+  if (problem) throw TunerError.blameOption(problem.option, problem.message);
   const visibleGpus = machine.foundGpus.length;
   if (visibleGpus > 0 && visibleGpus < settings.tensorParallelSize) {
     throw TunerError.invalidOption(

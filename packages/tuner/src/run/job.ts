@@ -55,7 +55,7 @@ function checkCommand(subject: TuningSubject): void {
   } catch (error) {
     if (!(error instanceof LauncherError)) throw error;
     if (error.option === "env" && error.problem) throw TunerError.invalidOption("env", error.problem);
-    throw new TunerError("invalid-option", error.message, { option: "serverArgs" });
+    throw TunerError.blameOption("serverArgs", error.message);
   }
 }
 
