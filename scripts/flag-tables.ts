@@ -21,10 +21,10 @@ export function fillFlagTables(page: string, flagsByCommand: ReadonlyMap<string,
 
 function formatFlags(flags: readonly Flag[]): string {
   const visible = flags.filter(({ option }) => !option.isHidden);
-  const groups = [...new Set(visible.map(({ option }) => option.group))];
+  // The flags without a group come first.
+  const groups = new Set([undefined, ...visible.map(({ option }) => option.group)]);
   const lines = ["| Flag | Meaning | Accepts | Default |", "| --- | --- | --- | --- |"];
-  // The flags without a group come first, as in the help.
-  for (const group of groups.sort((a, b) => Number(a !== undefined) - Number(b !== undefined))) {
+  for (const group of groups) {
     if (group) lines.push(`| **${group.replace(/:$/, "")}** | | | |`);
     lines.push(...visible.filter(({ option }) => option.group === group).map(formatRow));
   }

@@ -15,12 +15,11 @@ const folder = process.argv[2]
 mkdirSync(folder, { recursive: true });
 
 // Users install `*.tgz`, which must not match two versions of a package.
-const ours = new RegExp(
-  `^llmkit-(${members()
-    .map(({ name }) => name)
-    .join("|")})-\\d.*\\.tgz$`,
-);
-for (const file of readdirSync(folder)) if (ours.test(file)) rmSync(join(folder, file));
+const names = members().map(({ name }) => name);
+const ownTarball = new RegExp(`^llmkit-(${names.join("|")})-\\d.*\\.tgz$`);
+for (const file of readdirSync(folder)) {
+  if (ownTarball.test(file)) rmSync(join(folder, file));
+}
 
 execFileSync("pnpm", ["--filter", "@llmkit/*", "pack", "--pack-destination", folder], {
   cwd: workspaceRoot,

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { findExamples, matchesShown } from "./readme-examples.js";
+import { findExamples, matchesOutput } from "./readme-examples.js";
 
 const block = (info, text) => `\`\`\`${info}\n${text}\n\`\`\`\n`;
 
@@ -16,9 +16,9 @@ test("finds the blocks that run, each with the output right after it", () => {
     block("json", "{}"),
   ].join("\n");
   const expected = [
-    { language: "js", code: "console.log(`a`)\n", line: 1, shown: { text: "a\n", varies: false } },
+    { language: "js", code: "console.log(`a`)\n", line: 1, output: { text: "a\n", varies: false } },
     { language: "sh", code: "true\n", line: 17 },
-    { language: "sh", code: "date\n", line: 29, shown: { text: "26\n", varies: true } },
+    { language: "sh", code: "date\n", line: 29, output: { text: "26\n", varies: true } },
   ];
   expect(findExamples(markdown)).toEqual(expected);
   expect(findExamples(markdown.replaceAll("\n", "\r\n"))).toEqual(expected);
@@ -40,5 +40,5 @@ test.each([
   ["p50 NaN ms\n", "p50 9 ms\n", true, false],
   ["9 worse\n", "9 same\n", true, false],
 ])("%j against %j, varying %s: %s", (printed, text, varies, matches) => {
-  expect(matchesShown(printed, { text, varies })).toBe(matches);
+  expect(matchesOutput(printed, { text, varies })).toBe(matches);
 });

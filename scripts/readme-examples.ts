@@ -6,7 +6,7 @@ export interface Example {
   /** Of the opening fence, counted from 1. */
   line: number;
   /** The `text` block that follows the code. */
-  shown?: { text: string; varies: boolean };
+  output?: { text: string; varies: boolean };
 }
 
 const fence = /^( *)(`{3,})([^`\n]*)\n([\s\S]*?)^ *\2 *$/gm;
@@ -34,22 +34,16 @@ export function findExamples(markdown: string): Example[] {
 
     const next = blocks[at + 1];
     const isOutput = next?.language === "text" && source.slice(end, next.start).trim() === "";
-    const shown = isOutput ? { text: next.text, varies: next.mark === "varies" } : undefined;
-    return [{ language, code: text, line, shown }];
+    const output = isOutput ? { text: next.text, varies: next.mark === "varies" } : undefined;
+    return [{ language, code: text, line, output }];
   });
 }
 
-/** Whether `printed` is what a README shows. */
-export function matchesShown(printed: string, { text, varies }: NonNullable<Example["shown"]>): boolean {
-  const plain = (output: string): string =>
-    varies
-      ? output
-          .replace(/[-+]?\d+([,.]\d+)*(e[-+]?\d+)?/g, "0")
-          .replace(/ +/g, " ")
-          .replace(/^ | $/gm, "")
-      : output;
-  const whole = plain(printed);
-  const [first, ...rest] = plain(text).split("…");
+/** Whether `printed` is what a README shows, in which `…` stands for any text. */
+export function matchesOutput(printed: string, { text, varies }: NonNullable<Example["output"]>): boolean {
+  const whole = varies ? withoutFigures(printed) : printed;
+  const expected = varies ? withoutFigures(text) : text;
+  const [first, ...rest] = expected.split("…");
   const last = rest.pop();
   if (last === undefined) return whole === first;
 
@@ -60,4 +54,12 @@ export function matchesShown(printed: string, { text, varies }: NonNullable<Exam
     from = found + piece.length;
   }
   return whole.startsWith(first) && whole.slice(from).endsWith(last);
+}
+
+/** Turns every number into 0, and drops the padding that depends on a number's width. */
+function withoutFigures(text: string): string {
+  return text
+    .replace(/[-+]?\d+([,.]\d+)*(e[-+]?\d+)?/g, "0")
+    .replace(/ +/g, " ")
+    .replace(/^ | $/gm, "");
 }

@@ -15,8 +15,9 @@ const flagsByCommand = new Map<string, readonly Flag[]>([["llmkit-simulator", fl
 for (const command of llmkit.subcommands) {
   const name = programs.has(command.name) ? command.name : `llmkit ${command.name}`;
   flagsByCommand.set(name, command.flags);
-  for (const subcommand of command.subcommands)
+  for (const subcommand of command.subcommands) {
     flagsByCommand.set(`${name} ${subcommand.name}`, subcommand.flags);
+  }
 }
 
 const docs = join(workspaceRoot, "docs");

@@ -1,7 +1,7 @@
 import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { expect, inject, test } from "vitest";
-import { findExamples, matchesShown } from "../scripts/readme-examples.js";
+import { findExamples, matchesOutput } from "../scripts/readme-examples.js";
 import { members } from "../scripts/workspace.js";
 import { succeed } from "./run.js";
 import { scratchFolder } from "./scratch.js";
@@ -10,7 +10,7 @@ const modules = join(inject("installed"), "node_modules");
 
 test.each(members())("the examples of $name run and print what its README shows", async ({ manifest }) => {
   const examples = findExamples(readFileSync(join(modules, manifest.name, "README.md"), "utf8"));
-  const checked = examples.filter(({ shown }) => /\w/.test(shown?.text ?? ""));
+  const checked = examples.filter(({ output }) => /\w/.test(output?.text ?? ""));
   expect(checked.length, "examples with their output").toBeGreaterThan(0);
 
   const outer = scratchFolder();
@@ -25,12 +25,12 @@ test.each(members())("the examples of $name run and print what its README shows"
     HF_HOME: join(outer, "no-models"),
   };
 
-  for (const { language, code, line, shown } of examples) {
+  for (const { language, code, line, output } of examples) {
     const script = join(outer, `line-${line}.${language === "js" ? "mjs" : "sh"}`);
     writeFileSync(script, code);
     const [command, ...flags] = language === "js" ? ["node"] : ["bash", "-e", "-o", "pipefail"];
     const printed = await succeed(command, [...flags, script], { cwd, env });
-    if (shown && !matchesShown(printed, shown))
-      expect(printed, `the example at line ${line}`).toBe(shown.text);
+    if (output && !matchesOutput(printed, output))
+      expect(printed, `the example at line ${line}`).toBe(output.text);
   }
 });

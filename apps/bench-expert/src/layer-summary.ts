@@ -1,5 +1,5 @@
 // The lines that only a routed layer's summary has.
-import { formatNumber, formatTable, metricShower, provenance } from "@llmkit/cli-kit";
+import { formatNumber, formatTable, metricFormatter, provenance } from "@llmkit/cli-kit";
 import type { Case } from "@llmkit/results";
 
 const BUSIEST_EXPERTS_LISTED = 3;
@@ -19,7 +19,7 @@ export function routingLines({ params, settings }: Case): string[] {
 export function loadLines(result: Case): string[] {
   const { experts, workers } = result.tables ?? {};
   if (!experts || !result.metrics.active_experts) return [];
-  const show = metricShower(result);
+  const show = metricFormatter(result);
   const busiest = experts
     .toSorted((a, b) => Number(b.tokens) - Number(a.tokens))
     .slice(0, BUSIEST_EXPERTS_LISTED)
@@ -43,7 +43,7 @@ export function loadLines(result: Case): string[] {
 }
 
 export function decodeLines(result: Case): string[] {
-  const show = metricShower(result);
+  const show = metricFormatter(result);
   return [
     "",
     `Whole-model decode (${provenance(result)}): at most ${show("decode_tokens_per_s", "tokens/sec")}`,

@@ -1,5 +1,5 @@
 // What the command prints. The two "Results" and "Metrics" blocks keep the labels of Expert Kit's Python benchmark.
-import { formatNumber, formatTable, metricShower, provenance } from "@llmkit/cli-kit";
+import { formatNumber, formatTable, metricFormatter, provenance } from "@llmkit/cli-kit";
 import { formatBytes, formatRanges } from "@llmkit/core";
 import type { PlannedCase, PlannedServer, ServerStats } from "@llmkit/expert";
 import type { Case } from "@llmkit/results";
@@ -8,7 +8,7 @@ import { decodeLines, loadLines, routingLines } from "./layer-summary.js";
 export function caseLines(result: Case): string[] {
   if (result.source === "estimated") return decodeLines(result);
   const { metrics, params, settings, repeats } = result;
-  const show = metricShower(result);
+  const show = metricFormatter(result);
   const sizes = [params.hiddenSize, params.intermediateSize].filter(Boolean).join(" x ");
   return [
     "",
@@ -45,7 +45,7 @@ function backendLines({ settings }: Case): string[] {
 
 function breakdownLines(result: Case): string[] {
   if (!result.metrics.compute_mean_ms) return [];
-  const show = metricShower(result);
+  const show = metricFormatter(result);
   const parts = ["compute", "queue", "serialization", "transport"];
   return [
     "",
@@ -57,7 +57,7 @@ function breakdownLines(result: Case): string[] {
 }
 
 export function serverLines(result: Case): string[] {
-  const show = metricShower(result);
+  const show = metricFormatter(result);
   const failed = result.metrics.server_failed_requests.value;
   return [
     "",
@@ -90,7 +90,7 @@ export function sweepLines(all: readonly Case[]): string[] {
   const rows = cases.map((each) => [
     each.name,
     provenance(each),
-    ...Object.values(columns).map((name) => metricShower(each)(name)),
+    ...Object.values(columns).map((name) => metricFormatter(each)(name)),
     String(each.metrics.failed_requests.value),
   ]);
   return ["", ...formatTable(["case", "source", ...Object.keys(columns), "failed"], rows, 2)];

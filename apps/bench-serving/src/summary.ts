@@ -1,5 +1,5 @@
 // What bench-serving prints for people: each case, the table of a sweep, and the plan of a dry run.
-import { formatNumber, formatTable, metricShower, provenance } from "@llmkit/cli-kit";
+import { formatNumber, formatTable, metricFormatter, provenance } from "@llmkit/cli-kit";
 import { formatSglangTable, type ServingBenchmarkOptions, type ServingCase, toSglangRow } from "@llmkit/load";
 import { DEFAULT_TRIAL_MS, MAX_SEARCH_TRIALS, servingOptions } from "@llmkit/load/option-table";
 import {
@@ -50,7 +50,7 @@ export function sglangTableLines(document: ResultDocument, result: Case): string
 
 function searchLines(result: Case): string[] {
   const { metrics, params } = result;
-  const format: FormatMetric = metricShower(result);
+  const format: FormatMetric = metricFormatter(result);
   const { percentile } = params.search as RateSearchParams;
   const rate = metrics.max_request_rate ? format("max_request_rate", "requests/s") : "none";
   return [
@@ -64,7 +64,7 @@ function loadLines(result: Case): string[] {
   const requests = `Requests: ${metrics.completed.value} completed${buffered}, ${metrics.failed_requests.value} failed`;
   if (metrics.completed.value === 0) return [requests];
 
-  const format: FormatMetric = metricShower(result);
+  const format: FormatMetric = metricFormatter(result);
   const whole = (name: ServingMetricName): string => format(name, "", 0);
   const percent = (name: ServingMetricName): string => `${formatNumber(100 * metrics[name].value, 1)}%`;
   const lines: string[] = [];
@@ -106,7 +106,7 @@ export function sweepLines(cases: readonly Case[]): string[] {
   const loads = cases.filter(({ metrics }) => metrics.completed);
   if (loads.length < 2) return [];
   const rows = loads.map((result) => {
-    const format: FormatMetric = metricShower(result);
+    const format: FormatMetric = metricFormatter(result);
     const figures = Object.values(SWEEP_COLUMNS).map((name) => format(name));
     return [result.name, provenance(result), ...figures, String(result.metrics.failed_requests.value)];
   });

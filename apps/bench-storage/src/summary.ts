@@ -1,5 +1,5 @@
 // What the command prints for people: each case, the comparison of several cases, and the plan of a dry run.
-import { formatNumber, formatTable, metricShower, provenance } from "@llmkit/cli-kit";
+import { formatNumber, formatTable, metricFormatter, provenance } from "@llmkit/cli-kit";
 import { formatBytes } from "@llmkit/core";
 import type { Case } from "@llmkit/results";
 import type { PlannedStorageCase, Saturation, StoragePlan, StorageResult } from "@llmkit/storage";
@@ -10,7 +10,7 @@ const roundStatistics = ["mean", "min", "p25", "p50", "p75", "max"];
 
 export function caseLines(result: Case): string[] {
   const { metrics, repeats, failures = [] } = result;
-  const show = metricShower(result);
+  const show = metricFormatter(result);
   const measuredDirections = directions.filter((direction) => metrics[`${direction}_gib_per_s`]);
 
   const lines = ["", `${result.name} (${provenance(result)})`, setupLine(result)];
@@ -62,7 +62,7 @@ function roundLines({ metrics }: Case, direction: string): string[] {
 
 function directionRow(result: Case, direction: string): string[] {
   const { metrics } = result;
-  const show = metricShower(result);
+  const show = metricFormatter(result);
   const iopsDecimals = metrics[`${direction}_iops`].value < 100 ? 1 : 0;
   // The mixed workload has one CPU cost for its reads and writes together.
   const ownCpuCost = `${direction}_cpu_s_per_gib`;
@@ -81,7 +81,7 @@ function directionRow(result: Case, direction: string): string[] {
 function modelLines(result: Case): string[] {
   const { metrics, params, settings } = result;
   if (!metrics.restored_tokens_per_s) return [];
-  const show = metricShower(result);
+  const show = metricFormatter(result);
   const paddingBytes = Number(params.pageBytes) - Number(settings.kvBytesPerPage);
   let page = `${params.tokensPerPage} ${params.kvDtype} tokens in ${formatBytes(Number(params.pageBytes))}`;
   if (paddingBytes > 0) page += `, of which ${paddingBytes} bytes are padding for direct I/O`;
@@ -100,7 +100,7 @@ export function endLines({ cases, saturation = [] }: StorageResult): string[] {
   const header = ["case", "source", "write GiB/s", "p50 ms", "read GiB/s", "p50 ms"];
   if (hasTokens) header.push("tokens/s");
   const rows = cases.map((result) => {
-    const show = metricShower(result);
+    const show = metricFormatter(result);
     const row = [result.name, provenance(result)];
     for (const direction of directions) {
       row.push(show(`${direction}_gib_per_s`, "", 3), show(`${direction}_latency_p50_ms`));

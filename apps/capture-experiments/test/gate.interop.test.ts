@@ -143,8 +143,9 @@ test("an output that is an input is refused before any work", async () => {
     capture("--junit same --markdown ./same"),
     run("diff out-s new-s --markdown out-s/metrics.txt"),
   ]);
-  for (const { exitCode, stderr } of refused)
+  for (const { exitCode, stderr } of refused) {
     expect([exitCode, stderr]).toEqual([2, expect.stringContaining("choose another file")]);
+  }
   expect(contents(".")).toEqual(before);
 });
 

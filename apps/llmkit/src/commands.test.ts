@@ -18,8 +18,9 @@ test.each(commands)("%s has examples, whose flags exist", async (name) => {
   const [flags, examples] = stdout.split("\nExamples:\n");
   expect([exitCode, examples]).toEqual([0, expect.stringContaining(`llmkit ${name}`)]);
   const more = examples.includes(`${name} plan`) ? (await llmkit([name, "plan", "--help"])).stdout : "";
-  for (const flag of examples.replace(/'.*'/g, "").match(/--[\w-]+/g) ?? [])
+  for (const flag of examples.replace(/'.*'/g, "").match(/--[\w-]+/g) ?? []) {
     expect(flags + more).toMatch(new RegExp(`${flag}[ ,]`));
+  }
 });
 
 test("--help lists every command, and loads none of the packages that do the work", async () => {

@@ -56,7 +56,8 @@ test("nothing that a command started outlives a SIGKILL", async () => {
 });
 
 test("Ctrl-C ends the command, removes the scratch files and keeps the pairs", async () => {
-  const [cwd, temp] = [scratchFolder(), scratchFolder()];
+  const cwd = scratchFolder();
+  const temp = scratchFolder();
   const args = [bin, "ab", "true", "[ {pair} -lt 3 ] || sleep 100", "--output", "ab.json"];
   const running = start(process.execPath, args, { cwd, env: { TMPDIR: temp } });
   await running.waitFor(/pair 2 of/);

@@ -58,7 +58,8 @@ test("a slow rank is named, and so is a missing one", async () => {
 
 test("one rank's failure stops the others, and is the merged run's error", async () => {
   const cwd = scratchFolder();
-  const [up, down] = [await simulatorUrl({}), `http://127.0.0.1:${await freePort()}`];
+  const up = await simulatorUrl({});
+  const down = `http://127.0.0.1:${await freePort()}`;
   const at = (url: string) => rank(`bench-serving --num-prompts 4 --base-url ${url}`);
   const args = [...MPIRUN, "-n", "1", ...at(up), ":", "-n", "1", ...at(down)];
   expect((await start("mpirun", args, { cwd }).finished).exitCode).toBe(1);
@@ -86,7 +87,9 @@ test("the Job's own arguments run as its four pods", async () => {
   const local = {
     rendezvous: `127.0.0.1:${await freePort()}`,
     "base-url": await simulatorUrl({ ttftMs: 1, tpotMs: 0 }),
-    ...{ output: "run.json", "num-prompts": 8, "max-concurrency": 4 },
+    output: "run.json",
+    "num-prompts": 8,
+    "max-concurrency": 4,
   };
   const args = [...manifest.matchAll(/^ +- --([\w-]+)=(.*)/gm)].map(
     ([, name, value]) => `--${name}=${local[name] ?? value}`,

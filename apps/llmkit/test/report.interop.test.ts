@@ -35,7 +35,9 @@ beforeAll(async () => {
     "tune-experts --simulate",
     // An estimate, since a measured sweep rightly fails its points on a machine that is this busy.
     "profile-decode --method roofline --model model --gpu h200 --interpolation-granularity 3",
-    ...[expert, expert, expert],
+    expert,
+    expert,
+    expert,
   ];
   await Promise.all(lines.map((line, at) => run(`${line} --output ${at}.json`)));
   await run("compare 3.json 3.json --output same.json");
@@ -64,8 +66,18 @@ async function open(options = {}, where = folder) {
 test("it opens offline, answer first, and every figure says where it is from", async () => {
   const { page, trouble } = await open();
   expect(await page.locator("h2").allTextContents()).toEqual([
-    ...["Answer", "Warnings", "Comparisons", "Cases", "Latency distributions", "Throughput against latency"],
-    ...["Timelines", "Sweeps", "Decode surface", "Tuner trials", "History", "Files"],
+    "Answer",
+    "Warnings",
+    "Comparisons",
+    "Cases",
+    "Latency distributions",
+    "Throughput against latency",
+    "Timelines",
+    "Sweeps",
+    "Decode surface",
+    "Tuner trials",
+    "History",
+    "Files",
   ]);
   expect(await page.locator("figure:has(svg):not(:has(.source))").count()).toBe(0);
   expect(await page.content()).not.toMatch(/NaN|undefined|\[object/);
@@ -125,8 +137,9 @@ test("without scripts the surface is still drawn", async () => {
 
 test("text from users and servers stays text, even without the page's policy", async () => {
   const cwd = scratchFolder();
-  for (const [at, document] of hostile.flatMap(documentsWith).entries())
+  for (const [at, document] of hostile.flatMap(documentsWith).entries()) {
     writeFileSync(join(cwd, `<img src=x>${at}.json`), JSON.stringify(document));
+  }
   await run("report . -o report.html --detail 20 --title <script>window.ran=1</script>", cwd);
   const { page, trouble } = await open({ bypassCSP: true, viewport: { width: 390, height: 800 } }, cwd);
   expect(await page.locator("img, script, [onerror], a:not([href^='#'])").count()).toBe(0);

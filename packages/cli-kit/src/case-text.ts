@@ -2,7 +2,9 @@ import type { Case } from "@llmkit/results";
 import { formatNumber } from "./table.js";
 
 /** Formats a case's metrics by name. The unit is left off one that is undefined. */
-export function metricShower({ metrics }: Case): (name: string, unit?: string, decimals?: number) => string {
+export function metricFormatter({
+  metrics,
+}: Case): (name: string, unit?: string, decimals?: number) => string {
   return (name, unit = "", decimals = 2) =>
     formatNumber(metrics[name]?.value, decimals) + (metrics[name] && unit ? ` ${unit}` : "");
 }

@@ -1,4 +1,4 @@
-export { metricShower, provenance } from "./case-text.js";
+export { metricFormatter, provenance } from "./case-text.js";
 export { resultFlags, toolFlags } from "./command/common-flags.js";
 export { type Command, type CommandDefinition, defineCommand, type GivenOptions } from "./command/define.js";
 export type { Flag } from "./command/flag.js";

@@ -73,7 +73,7 @@ function withoutStrayDashes(args: readonly string[], isRestTaken: boolean): stri
 /** yargs reads `--merge=on`, like any value but `true`, as false. */
 function checkSwitches(parsed: Record<string, unknown>, args: readonly string[]): true {
   for (const arg of args) {
-    if (arg === "--") break;
+    if (arg === REST_FLAG) break;
     const [, name, value] = /^--([\w-]+)=(.*)$/.exec(arg) ?? [];
     if (typeof parsed[name] === "boolean" && value !== "true" && value !== "false") {
       throw new Error(`--${name} takes no value; write --${name} or --no-${name}`);

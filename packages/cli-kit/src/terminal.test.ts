@@ -33,7 +33,8 @@ test("a terminal gets a bar with the time left", () => {
 });
 
 test("a status line replaces itself on a terminal, and is logged only when it changes", () => {
-  const [log, screen] = [capture(), capture({ isTTY: true })];
+  const log = capture();
+  const screen = capture({ isTTY: true });
   for (const { terminal } of [log, screen]) {
     for (const line of ["one", "one", "two"]) terminal.status(line);
     terminal.note("end");

@@ -36,14 +36,14 @@ export class Terminal {
     this.#now = now;
   }
 
-  /** A launcher joins all ranks' output. So errors and warnings name their rank, and other ranks than 0 give only errors. */
+  /** A launcher joins all ranks' output. So errors and warnings name their rank, and only rank 0 shows more than errors. */
   speakAs(rank: number): void {
     this.#rank = rank;
   }
 
   /** Lines of results for people. */
   print(lines: readonly string[]): void {
-    if (this.#rank) return;
+    if (this.#showsOnlyErrors) return;
     this.write(lines.map((line) => `${this.#clean(line)}\n`).join(""));
   }
 
@@ -66,14 +66,14 @@ export class Terminal {
   note(line: string): void {
     const named =
       this.#rank === undefined ? line : line.replace(/^(warning|error): /, `$&rank ${this.#rank}: `);
-    if (this.#rank && !line.startsWith("error: ")) return;
+    if (this.#showsOnlyErrors && !line.startsWith("error: ")) return;
     this.settle();
     this.#err.write(`${this.#clean(named)}\n`);
   }
 
   /** Call with `done` at 0 to start. */
   progress(label: string, done: number, total: number): void {
-    if (this.#rank) return;
+    if (this.#showsOnlyErrors) return;
     if (this.#err.isTTY) {
       this.#drawBar(label, done, total);
       return;
@@ -90,7 +90,7 @@ export class Terminal {
 
   /** A line that replaces itself on a terminal. Elsewhere it is printed when it changes. */
   status(line: string): void {
-    if (this.#rank) return;
+    if (this.#showsOnlyErrors) return;
     if (this.#err.isTTY) {
       this.#err.write(`\r${this.#clean(line)}\x1b[K`);
       this.#statusShown = true;
@@ -108,8 +108,12 @@ export class Terminal {
     this.#statusShown = false;
   }
 
+  get #showsOnlyErrors(): boolean {
+    return this.#rank !== undefined && this.#rank !== 0;
+  }
+
   #clean(line: string): string {
-    return plain(this.masker.mask(line));
+    return withoutControlCharacters(this.masker.mask(line));
   }
 
   #drawBar(label: string, done: number, total: number): void {
@@ -134,6 +138,6 @@ export class Terminal {
 }
 
 /** Text from a server or a file must not drive the terminal. */
-function plain(line: string): string {
+function withoutControlCharacters(line: string): string {
   return line.replace(/\s*[\r\n]+\s*/g, " ").replace(/\p{Cc}/gu, "?");
 }

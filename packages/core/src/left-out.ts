@@ -1,5 +1,7 @@
 // The one tally of the rows of a user's file that a tool does not use. Each reader of such files keeps one.
+
 import { withoutUndefined } from "./json.js";
+import { sum } from "./lists.js";
 
 /** A message names this many rows for each reason, so that it stays readable. */
 const ROWS_IN_MESSAGE = 5;
@@ -76,7 +78,7 @@ export class LeftOutRows {
   }
 
   get count(): number {
-    return [...this.#groups.values()].reduce((total, group) => total + group.count, 0);
+    return sum(Array.from(this.#groups.values(), (group) => group.count));
   }
 
   /** Each reason with its first rows, such as "line 3, line 9: it has no reply". */

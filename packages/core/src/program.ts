@@ -1,7 +1,10 @@
-// The engine as it is installed here: its program, and the Python behind it.
+// Outside programs as they are installed here: where one is, the Python behind it, and what its flags say.
 import { accessSync, constants, statSync } from "node:fs";
 import { open } from "node:fs/promises";
 import { basename, delimiter, dirname, join, resolve } from "node:path";
+
+/** Enough for the first two lines of a script, which name its interpreter. */
+const SCRIPT_START_BYTES = 512;
 
 /** The folder that a program runs in, and what is added to its environment. */
 export interface SpawnOptions {
@@ -9,6 +12,7 @@ export interface SpawnOptions {
   env?: Readonly<Record<string, string | undefined>>;
 }
 
+/** Finds an executable as a shell would: on the PATH, unless its name holds a slash. */
 export function findProgram(name: string, { cwd = ".", env }: SpawnOptions): string | undefined {
   const folders = name.includes("/") ? ["."] : (env?.PATH ?? process.env.PATH ?? "").split(delimiter);
   return folders.map((folder) => resolve(cwd, folder, name)).find(isExecutable);
@@ -29,7 +33,9 @@ const isPython = (path: string): boolean => /^python[\d.]*$/.test(basename(path)
 export async function pythonOf(program: string, where: SpawnOptions): Promise<string | undefined> {
   if (isPython(program)) return program;
   const file = await open(program).catch(() => undefined);
-  const start = await file?.read(Buffer.alloc(512), 0, 512, 0).finally(() => file.close());
+  const start = await file
+    ?.read(Buffer.alloc(SCRIPT_START_BYTES), 0, SCRIPT_START_BYTES, 0)
+    .finally(() => file.close());
   const [first = "", second = ""] = start?.buffer.toString().split("\n") ?? [];
   if (!first.startsWith("#!")) return undefined;
   // Where its path is too long for the first line, pip and uv start Python from a shell.

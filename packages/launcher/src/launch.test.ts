@@ -71,7 +71,8 @@ test("keys reach the server, but not the log, the callback or the error", async 
 
 test("a program, folder or log file that cannot be used is named", async () => {
   const folder = scratchFolder({ file: "" });
-  const [file, absent] = [join(folder, "file"), join(folder, "absent")];
+  const file = join(folder, "file");
+  const absent = join(folder, "absent");
   const problem = async (options) => {
     const { code, message } = await failureOf(fake({}, { args: ["{port}"], ...options }));
     return `${code}: ${message}`;

@@ -16,7 +16,7 @@ export interface ServerExit {
   forced: boolean;
 }
 
-export interface Stoppable {
+export interface ServerToStop {
   child: ServerProcess;
   settings: LaunchSettings;
   isGpuMemoryFree: GpuMemoryCheck;
@@ -25,7 +25,7 @@ export interface Stoppable {
 }
 
 /** Ends every process of a server, and waits for what they held. */
-export async function stopServer(server: Stoppable, graceMs: number): Promise<ServerExit> {
+export async function stopServer(server: ServerToStop, graceMs: number): Promise<ServerExit> {
   const { child, isGpuMemoryFree, ownsPort } = server;
   const { host, port, releaseTimeoutMs } = server.settings;
   const { forced, survivors } = await child.tree.end(graceMs, releaseTimeoutMs);

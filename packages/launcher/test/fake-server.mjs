@@ -19,8 +19,9 @@ async function perform(steps = []) {
     else if ("mebibytes" in step) {
       const block = Buffer.from(`${"x".repeat(1023)}${step.end}`.repeat(1024));
       // Not writeSync, which fails on a full pipe in newer Nodes.
-      for (let count = 0; count < step.mebibytes; count++)
+      for (let count = 0; count < step.mebibytes; count++) {
         await new Promise((done) => process.stdout.write(block, done));
+      }
     }
   }
 }
@@ -33,8 +34,9 @@ await perform(script.steps);
 const answers = script.health ?? [200];
 if (answers.length > 0) {
   createServer((request, response) => {
-    if (request.url === "/about")
+    if (request.url === "/about") {
       return response.end(JSON.stringify({ rest, env: process.env, cwd: process.cwd() }));
+    }
     if (request.url === "/work") return perform(script.onWork);
     if (request.url !== (script.healthPath ?? "/health")) return response.writeHead(404).end();
     const answer = answers.length > 1 ? answers.shift() : answers[0];

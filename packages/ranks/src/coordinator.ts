@@ -6,10 +6,10 @@ import {
   type CoordinatorEvents,
   describeSilence,
   JOIN_ROUNDS,
+  type ProtocolTiming,
   type RankState,
   type RunState,
   type Standing,
-  type Timing,
   type Transport,
 } from "./protocol.js";
 import type { Terms } from "./types.js";
@@ -49,7 +49,7 @@ export class Coordinator implements CoordinatorEvents {
 
   constructor(
     private readonly place: Place,
-    private readonly timing: Timing,
+    private readonly timing: ProtocolTiming,
     private readonly transport: Pick<Transport, "where" | "advice">,
   ) {
     this.#run = { runId: randomUUID(), job: place.job, sentAt: 0, round: 0, startAt: 0 };

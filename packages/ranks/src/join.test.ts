@@ -44,8 +44,9 @@ describe.each(Object.entries(places))("over %s", (_, find) => {
 
   test("two processes cannot be one rank", async () => {
     const at = await find();
-    for (const message of await failures([0, 1, 1].map((rank) => join(at, rank, 3))))
+    for (const message of await failures([0, 1, 1].map((rank) => join(at, rank, 3)))) {
       expect(message).toContain("two processes are rank 1");
+    }
   });
 
   test.each([

@@ -8,7 +8,7 @@ import { overFolder } from "./over-folder.js";
 import { overTcp } from "./over-tcp.js";
 import { Participant } from "./participant.js";
 import type { Place } from "./place.js";
-import { JOIN_ROUNDS, type Standing, type Timing, type Transport } from "./protocol.js";
+import { JOIN_ROUNDS, type ProtocolTiming, type Standing, type Transport } from "./protocol.js";
 import type { RankInfo, Ranks, Terms } from "./types.js";
 
 const DEFAULT_JOIN_MS = 300_000;
@@ -33,7 +33,7 @@ export interface Team extends Ranks {
   leave(problem?: string): Promise<void>;
 }
 
-export interface JoinOptions extends Partial<Timing> {
+export interface JoinOptions extends Partial<ProtocolTiming> {
   place: Place;
   /** A folder that all ranks see, or rank 0's address. */
   at: { folder: string } | { host: string; port: number };
@@ -107,7 +107,7 @@ export async function joinRanks(options: JoinOptions): Promise<Team> {
   return { rankInfo, signal: participant.signal, barrier, leave };
 }
 
-function timingOf(options: JoinOptions): Timing {
+function timingOf(options: JoinOptions): ProtocolTiming {
   const { place, now = Date.now, joinMs = DEFAULT_JOIN_MS } = options;
   const beatMs = options.beatMs ?? Math.max(MIN_BEAT_MS, BEAT_MS_PER_RANK * place.size);
   const silenceMs = Math.min(joinMs, MAX_SILENCE_MS);

@@ -3,10 +3,10 @@ import { RankError } from "./error.js";
 import {
   describeSilence,
   type ParticipantEvents,
+  type ProtocolTiming,
   type RankState,
   type RunState,
   type Standing,
-  type Timing,
   type Transport,
 } from "./protocol.js";
 import type { Terms } from "./types.js";
@@ -31,7 +31,7 @@ export class Participant implements ParticipantEvents {
 
   constructor(
     { job, ...identity }: Identity,
-    private readonly timing: Timing,
+    private readonly timing: ProtocolTiming,
     private readonly transport: Pick<Transport, "where" | "advice">,
   ) {
     this.#job = job;

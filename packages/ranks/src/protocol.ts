@@ -61,7 +61,7 @@ export interface Standing {
   cpuSharers: number;
 }
 
-export interface Timing {
+export interface ProtocolTiming {
   now(): number;
   /** The time between heartbeats. */
   beatMs: number;
@@ -122,6 +122,6 @@ export function parseMessage<Message extends RankState | RunState>(
 }
 
 /** Ends the sentence "rank N …" about a side that has missed too many heartbeats. */
-export function describeSilence({ beatMs, silentBeats }: Timing): string {
+export function describeSilence({ beatMs, silentBeats }: ProtocolTiming): string {
   return `has been silent for ${(beatMs * silentBeats) / 1000} s`;
 }

@@ -1,4 +1,5 @@
-// Calls the compiler itself: node-gyp would add Python, make and a download of Node's headers.
+// Builds the packages' C++ addons. It calls the compiler itself, since node-gyp would add Python, make and
+// a download of Node's headers.
 import { execFile } from "node:child_process";
 import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
@@ -7,10 +8,12 @@ import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
-import { codeOf, messageOf, readTextIfPresent } from "@llmkit/core";
+import { codeOf, MIB, messageOf, readTextIfPresent } from "@llmkit/core";
 import { addonPath } from "./addon.js";
 import { SystemError } from "./error.js";
 import { usableCpus } from "./limits.js";
+
+const MAX_COMPILER_OUTPUT_BYTES = 64 * MIB;
 
 export interface SourceFile {
   /** Relative to the source folder. */
@@ -36,22 +39,18 @@ export async function compile(options: CompileOptions): Promise<void> {
   await mkdir(dirname(output), { recursive: true });
   const scratch = await mkdtemp(join(dirname(output), ".build-"));
   try {
-    const objects = sources.map((_, i) => join(scratch, `${i}.o`));
+    const objects = sources.map((_, index) => join(scratch, `${index}.o`));
+    // The workers share one iterator, so each takes the next source that has not started.
     const pending = sources.entries();
-    const lanes = Array.from({ length: usableCpus() }, async () => {
-      for (const [i, source] of pending) {
-        await run(compiler, [
-          ...flags,
-          ...(source.flags ?? []),
-          "-c",
-          join(folder, source.file),
-          "-o",
-          objects[i],
-        ]);
+    const workers = Array.from({ length: usableCpus() }, async () => {
+      for (const [index, source] of pending) {
+        const sourceFlags = [...flags, ...(source.flags ?? [])];
+        await run(compiler, [...sourceFlags, "-c", join(folder, source.file), "-o", objects[index]]);
       }
     });
-    await Promise.allSettled(lanes);
-    await Promise.all(lanes);
+    // A failure is thrown only once every worker has ended, since the scratch folder is then removed.
+    await Promise.allSettled(workers);
+    await Promise.all(workers);
     await run(compiler, [...flags, ...objects, "-o", join(scratch, "linked")]);
     await rename(join(scratch, "linked"), output);
   } finally {
@@ -123,7 +122,7 @@ export async function fingerprint(folder: string): Promise<string> {
 async function run(compiler: string, args: string[]): Promise<void> {
   const [command, ...leading] = compiler.trim().split(/\s+/);
   try {
-    await promisify(execFile)(command, [...leading, ...args], { maxBuffer: 2 ** 26 });
+    await promisify(execFile)(command, [...leading, ...args], { maxBuffer: MAX_COMPILER_OUTPUT_BYTES });
   } catch (cause) {
     if (codeOf(cause) === "ENOENT") {
       throw new SystemError("compiler-missing", `no C++ compiler: ${command} was not found; set CXX`, {

@@ -58,11 +58,11 @@ async function query(fields: string): Promise<string> {
 }
 
 export function parseGpus(csv: string): Gpu[] {
-  return [...csv.matchAll(/^(\d+), ([^,]+), ([^,]+), (.+)$/gm)].map(([, index, driver, mebibytes, name]) => ({
-    index: Number(index),
-    name,
-    driver,
+  const rows = csv.matchAll(/^(\d+), ([^,]+), ([^,]+), (.+)$/gm);
+  return Array.from(rows, ([, index, driver, mebibytes, name]) => {
+    const gpu: Gpu = { index: Number(index), name, driver };
     // Unified-memory GPUs report "[N/A]".
-    ...(/^\d+$/.test(mebibytes) ? { memoryBytes: Number(mebibytes) * MIB } : {}),
-  }));
+    if (/^\d+$/.test(mebibytes)) gpu.memoryBytes = Number(mebibytes) * MIB;
+    return gpu;
+  });
 }

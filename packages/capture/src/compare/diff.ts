@@ -21,8 +21,9 @@ export async function diffRecordings(
   }
   const known = new Set([...experimentsIn(baseline), ...experimentsIn(current)]);
   const unknown = only.find((name) => !known.has(name));
-  if (unknown !== undefined)
+  if (unknown !== undefined) {
     throw CaptureError.blameOption("only", unknownName("experiment", unknown, known));
+  }
   const experiments = only.length > 0 ? new Set(only) : known;
   return reportOn(baseline, current, [...experiments], await emptyResult());
 }

@@ -12,11 +12,8 @@ export function compareTimings(pair: FilePair, isSameSource: boolean): void {
   const oldTimings = new Map(isComparable ? pair.before.timings : undefined);
   const newTimings = new Map(pair.after.timings);
 
-  for (const [name, rule] of rulesByName(
-    "timing",
-    [...oldTimings.keys(), ...newTimings.keys()],
-    pair.rules,
-  )) {
+  const rules = rulesByName("timing", [...oldTimings.keys(), ...newTimings.keys()], pair.rules);
+  for (const [name, rule] of rules) {
     const recorded = oldTimings.get(name)?.value;
     const timing = newTimings.get(name);
     if (timing && (timing.primary || rule)) {

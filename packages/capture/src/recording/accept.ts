@@ -39,8 +39,9 @@ export async function acceptRecording(options: SuiteOptions = {}): Promise<Accep
     const recorded = manifest.experiments.map(({ name }) => name);
     const experiments = settings.only?.length ? [...new Set(settings.only)] : recorded;
     const unknown = experiments.find((name) => !recorded.includes(name));
-    if (unknown !== undefined)
+    if (unknown !== undefined) {
       throw CaptureError.blameOption("only", unknownName("experiment", unknown, recorded));
+    }
 
     const { failures, limits } = await compareRecordings(undefined, current, experiments);
     const [problem] = [...failures, ...limits];

@@ -90,7 +90,8 @@ export async function openRecordingIfAny(folder: string): Promise<Recording | un
 /** The experiments that the manifest lists, and those that only have files. */
 export function experimentsIn({ manifest, files }: Recording): Set<string> {
   const listed = manifest?.experiments.map(({ name }) => name) ?? [];
-  return new Set([...listed, ...[...files.values()].map(({ experiment }) => experiment)]);
+  const withFiles = Array.from(files.values(), ({ experiment }) => experiment);
+  return new Set([...listed, ...withFiles]);
 }
 
 /** The Python kit has no simulator. */

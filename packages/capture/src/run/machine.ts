@@ -56,8 +56,9 @@ function missingEngine(
   program: string | undefined,
   versions: object,
 ): string | undefined {
-  if (!program)
+  if (!program) {
     return `the ${name} command is ${name.includes("/") ? "not an executable file" : "not on PATH"}`;
+  }
   // Under `python -m`, the program is there even where the engine is not.
   const packageName = flag === "-m" ? module?.split(".")[0] : undefined;
   if (packageName === undefined || !Object.hasOwn(pythonPackages, packageName)) return undefined;

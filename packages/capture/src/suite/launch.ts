@@ -72,8 +72,9 @@ function locateRefusal(
     hasFlag(flags, "--host") || hasFlag(flags, "--port");
   const addressProblem =
     "must not hold --host or --port; the server listens on loopback, at the suite's port";
-  if (holdsAddress(settings.serverArgs))
+  if (holdsAddress(settings.serverArgs)) {
     return CaptureError.blameOption("serverArgs", `the server's flags ${addressProblem}`);
+}
   return file.errorAt(
     holdsAddress(suite.flags) ? ["flags"] : ["experiments", index, "flags"],
     addressProblem,

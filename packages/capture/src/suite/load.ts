@@ -66,8 +66,9 @@ function variablesOf(
   }
   const variables = new Map(Object.entries(given));
   const unknown = [...variables.keys()].find((name) => !declared.has(name));
-  if (unknown !== undefined)
+  if (unknown !== undefined) {
     throw CaptureError.blameOption("vars", unknownName("variable", unknown, declared.keys()));
+  }
   for (const [name, { value, keys }] of declared) {
     // A variable's value may read the environment, but no other variable.
     if (!variables.has(name)) variables.set(name, expandText(file, value, keys, new Map()));

@@ -20,8 +20,9 @@ export function checkLoads({ file, suite }: LoadedSuite): Map<string, LoadSettin
 }
 
 function checkLoad(file: SuiteFile, name: string, given: LoadSettings): LoadSettings {
-  if (BUILT_IN_CLIENTS.includes(name))
+  if (BUILT_IN_CLIENTS.includes(name)) {
     throw file.errorAt(["loads", name], "is the name of a built-in client");
+  }
   const settings = structuredClone(given);
   // A tokenizer that is no file here is a name on the hub.
   const tokenizerPath = given.tokenizer && resolve(file.folder, given.tokenizer);

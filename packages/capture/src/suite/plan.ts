@@ -57,8 +57,9 @@ function chooseExperiments(
 ): { chosen: string[]; needOwnServer: string[] } {
   const names = experiments.map(({ name }) => name);
   const unknown = only.find((name) => !names.includes(name));
-  if (unknown !== undefined)
+  if (unknown !== undefined) {
     throw CaptureError.blameOption("only", unknownName("experiment", unknown, names));
+  }
 
   const chosen: string[] = [];
   const needOwnServer: string[] = [];

@@ -48,8 +48,9 @@ export function defineCommand<Table extends OptionTable>(definition: CommandDefi
       declareFlags(yargs, flags);
       const isProgram = (yargs as { $0?: unknown }).$0 === name;
       const start = isProgram ? name : `$0 ${name}`;
-      for (const [args, purpose] of Object.entries(examples))
+      for (const [args, purpose] of Object.entries(examples)) {
         yargs.example(`${start} ${args}`.trim(), purpose);
+      }
       // A program's subcommands stand beside its default command, where `runApp` puts them.
       return isProgram ? yargs : yargs.command([...subcommands]);
     },

@@ -67,6 +67,6 @@ function parseFlag(flag: Flag, given: unknown): unknown {
 function parseText(flag: Flag, type: ValueType<unknown>, text: unknown): unknown {
   const value = typeof text === "string" ? type.parse(text) : undefined;
   if (value !== undefined) return value;
-  const shown = type.isSecret ? "" : `, got ${JSON.stringify(text)}`;
-  throw new UsageError(`${labelOf(flag)} must be ${type.expects}${shown}`);
+  const got = type.isSecret ? "" : `, got ${JSON.stringify(text)}`;
+  throw new UsageError(`${labelOf(flag)} must be ${type.expects}${got}`);
 }

@@ -1,9 +1,11 @@
 // Finds out whether writing a file would destroy something that the command reads, or another of its outputs.
 // It looks at every argument of the command, so that a new flag is covered without being listed here.
+
 import type { Stats } from "node:fs";
 import { open, readlink, realpath, stat } from "node:fs/promises";
 import { basename, dirname, extname, isAbsolute, join, resolve, sep } from "node:path";
 import { codeOf, path as pathParser, shellWords } from "@llmkit/core";
+import { REST_FLAG } from "../command/flag.js";
 
 /** Users keep outputs in these flags' folders. A command lists the files that it reads there as its inputs. */
 const WORK_FOLDER_FLAGS = new Set(["path", "work-dir", "rendezvous", "files"]);
@@ -17,7 +19,7 @@ const REPORT_ENDINGS = new Set([".html", ".htm", ".md", ".csv", ".xml", ".jsonl"
 /** A result names its format in its first line or two. */
 const RESULT_START_BYTES = 256;
 
-interface Place {
+interface LocatedFile {
   /** With every link followed, even where the file itself does not exist yet. */
   realPath: string;
   stats?: Stats;
@@ -71,10 +73,10 @@ function withWords(text: string): string[] {
 }
 
 function describe(name: string, text: string): string {
-  return name === "--" ? `${text} after --` : `${name} (${text})`;
+  return name === REST_FLAG ? `${text} after --` : `${name} (${text})`;
 }
 
-async function locate(path: string): Promise<Place> {
+async function locate(path: string): Promise<LocatedFile> {
   const stats = await stat(path).catch(() => undefined);
   return { realPath: await followLinks(resolve(path)), stats };
 }
@@ -91,17 +93,17 @@ async function followLinks(path: string): Promise<string> {
 }
 
 /** Hard links and bind mounts give one file several real paths. */
-function isSameFile(a: Place, b: Place): boolean {
+function isSameFile(a: LocatedFile, b: LocatedFile): boolean {
   if (a.stats && b.stats) return a.stats.dev === b.stats.dev && a.stats.ino === b.stats.ino;
   return a.realPath === b.realPath;
 }
 
-function isInside(file: Place, folder: Place): boolean {
+function isInside(file: LocatedFile, folder: LocatedFile): boolean {
   return file.realPath.startsWith(folder.realPath + sep);
 }
 
 /** An earlier report or result in a model's folder may be replaced. Any other file there may be the model's. */
-async function couldBeRead({ realPath, stats }: Place): Promise<boolean> {
+async function couldBeRead({ realPath, stats }: LocatedFile): Promise<boolean> {
   if (!stats?.size || REPORT_ENDINGS.has(extname(realPath).toLowerCase())) return false;
   const file = await open(realPath);
   try {

@@ -6,11 +6,12 @@ import { isCount, isPlaceholder, MASK } from "./values.js";
 export interface Visitor {
   /** Gets each value that stands under a credential's name, or is a header's. */
   secret(value: string, presumed: boolean): void;
-  /** Gets every other string, and returns what the copy holds in its place. */
+  /** Gets every other string, and returns what the copy holds in its role. */
   text(value: string): string;
 }
 
-type Place = "open" | "credential" | "header";
+/** What the names above a value make of it: nothing secret, a credential, or a header's value. */
+type FieldRole = "open" | "credential" | "header";
 
 /** The fields that hold an entry's value, or its two values in a comparison. */
 const ENTRY_VALUES = ["value", "base", "new"];
@@ -20,26 +21,26 @@ export function mapData(data: unknown, visitor: Visitor): unknown {
   return visit(data, "", "open", visitor);
 }
 
-function visit(value: unknown, field: string, place: Place, visitor: Visitor): unknown {
-  if (Array.isArray(value)) return value.map((item) => visit(item, field, place, visitor));
+function visit(value: unknown, field: string, role: FieldRole, visitor: Visitor): unknown {
+  if (Array.isArray(value)) return value.map((item) => visit(item, field, role, visitor));
   if (isObject(value) && !("toJSON" in value)) {
     const entries = Object.entries(value).map(([name, item]) => {
       // A JSON schema describes a field such as "key" or "password", and holds no value for it.
       const isSchema = field === "properties" && isObject(item) && "type" in item;
-      const itemPlace = isSchema ? place : placeOf(effectiveName(name, value), field, place);
-      return [name, visit(item, name, itemPlace, visitor)];
+      const itemRole = isSchema ? role : roleOf(effectiveName(name, value), field, role);
+      return [name, visit(item, name, itemRole, visitor)];
     });
     return Object.fromEntries(entries);
   }
-  if (typeof value === "number" && place === "credential" && isNumericSecret(field, value)) {
+  if (typeof value === "number" && role === "credential" && isNumericSecret(field, value)) {
     visitor.secret(String(value), false);
     return MASK;
   }
   if (typeof value !== "string") return value;
-  if (place === "open" || isPlaceholder(value) || (place === "credential" && isSetting(field, value))) {
+  if (role === "open" || isPlaceholder(value) || (role === "credential" && isSetting(field, value))) {
     return visitor.text(value);
   }
-  visitor.secret(value, place === "header");
+  visitor.secret(value, role === "header");
   return MASK;
 }
 
@@ -50,9 +51,9 @@ function effectiveName(name: string, holder: Record<string, unknown>): string {
   return ENTRY_VALUES.includes(name) ? holder.key : name;
 }
 
-function placeOf(name: string, parent: string, parentPlace: Place): Place {
-  if (parentPlace === "credential" || isCredentialName(name)) return "credential";
-  if (parentPlace === "header" || (takesHeaders(parent) && !isHarmlessHeader(name))) return "header";
+function roleOf(name: string, parent: string, parentRole: FieldRole): FieldRole {
+  if (parentRole === "credential" || isCredentialName(name)) return "credential";
+  if (parentRole === "header" || (takesHeaders(parent) && !isHarmlessHeader(name))) return "header";
   return "open";
 }
 

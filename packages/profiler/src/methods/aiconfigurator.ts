@@ -102,8 +102,9 @@ function setupOf(settings: ProfileSettings): EstimatorSetup {
     throw ProfilerError.blameOption("weightDtype", `aiconfigurator has no ${weightDtype} weights`);
   }
   const kvMode = kvDtype && KV_MODES[kvDtype];
-  if (kvDtype && !kvMode)
+  if (kvDtype && !kvMode) {
     throw ProfilerError.blameOption("kvDtype", `aiconfigurator has no ${kvDtype} KV cache`);
+  }
 
   return {
     system,

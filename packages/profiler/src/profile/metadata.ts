@@ -29,8 +29,9 @@ export async function readMetadata(folder: string, npz: Uint8Array): Promise<Pro
       throw refusal("is not readable JSON; restore it, or delete it");
     });
   if (!String(content?.format).startsWith(FORMAT_FAMILY)) return undefined;
-  if (content.format !== FORMAT)
+  if (content.format !== FORMAT) {
     throw refusal(`has the format ${content.format}, which needs a newer llmkit`);
+  }
   const field = findInvalidField(content);
   if (field) throw refusal(`has a value of ${field} that is not valid; restore the file, or delete it`);
   return content.sha256 === sha256Of(npz) ? content : undefined;

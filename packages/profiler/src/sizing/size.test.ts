@@ -44,8 +44,9 @@ test("the queue agrees with the theory of M/D/1, and of servers that share nothi
   const roomy = { prefillMs: 0, steps: 100, maxBatch: 500, stepMs: new Float64Array(501).fill(10) };
   // A request waits for the step in progress, which is half a step on average.
   expect(mean(simulate(roomy, 50, gaps.forOneOf(1)).itlMs)).toBeCloseTo(10.05, 2);
-  for (const turns of [1, 4, 30])
+  for (const turns of [1, 4, 30]) {
     expect(turns * mean(gaps.forOneOf(turns).map((gap) => (gap - 1) ** 2))).toBeCloseTo(1, 1);
+  }
 });
 
 test("the pools leave room for queueing, where Dynamo's planner sizes for the mean", async () => {
@@ -112,11 +113,12 @@ test("a target that only an idle replica meets has an answer, and a load outside
 
 test("JSON with a BOM or in UTF-16 gives the same plan", async () => {
   const { sizing } = await size();
-  for (const save of [(text) => `\ufeff${text}\r\n`, (text) => Buffer.from(`\ufeff${text}`, "utf16le")])
+  for (const save of [(text) => `\ufeff${text}\r\n`, (text) => Buffer.from(`\ufeff${text}`, "utf16le")]) {
     expect((await size({ workDir: folderWith({}, save) })).sizing).toEqual({
       ...sizing,
       profiles: expect.anything(),
     });
+  }
 });
 
 test("a bad profile names its file and its fault", async () => {

@@ -78,12 +78,14 @@ export class PointStore {
       await mkdir(this.#finishedFolder, { recursive: true });
       await this.#removePoints(this.#finishedFolder);
       for (const name of await readdir(this.#unfinishedFolder)) {
-        if (files.includes(name))
+        if (files.includes(name)) {
           await rename(join(this.#unfinishedFolder, name), join(this.#finishedFolder, name));
+        }
       }
       await this.#removePoints(this.#unfinishedFolder);
-      if ((await readdir(this.#unfinishedFolder)).length === 0)
+      if ((await readdir(this.#unfinishedFolder)).length === 0) {
         await rm(this.#unfinishedFolder, { recursive: true });
+      }
     });
   }
 

@@ -38,6 +38,7 @@ export class KvPool {
         low = mix(low + 1, prompt[at]);
         high = mix(high + prompt[at], low);
       }
+      // A double holds 53 bits exactly: the top 21 of `high`, and all 32 of `low`.
       hashes.push((high >>> 11) * 2 ** 32 + (low >>> 0));
     }
     return hashes;

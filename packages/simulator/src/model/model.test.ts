@@ -112,7 +112,8 @@ describe("the prefix cache", () => {
 describe("fixed timing", () => {
   it("follows an absolute schedule, however late the clock runs", () => {
     const { clock, submit } = replay({ ttftMs: 100, tpotMs: 10, blockSize: 4 });
-    const [cold, warm] = [submit(5, ids(0, 8), 3), submit(7, ids(0, 8), 2)];
+    const cold = submit(5, ids(0, 8), 3);
+    const warm = submit(7, ids(0, 8), 2);
     clock.runUntil(104);
     expect(cold.times).toEqual([]);
     clock.runUntil(1000);
@@ -141,7 +142,8 @@ describe("batching", () => {
 
   it("pauses decoding for a prefill, but not before that request has arrived", () => {
     const { clock, submit } = replay(batching);
-    const [first, second] = [submit(0, ids(0, 8), 4), submit(15, ids(100, 5), 2)];
+    const first = submit(0, ids(0, 8), 4);
+    const second = submit(15, ids(100, 5), 2);
     clock.runUntil(Infinity);
     expect(first.times).toEqual([8, 20, 39, 51]);
     expect(second.times).toEqual([25, 39]);
@@ -149,7 +151,8 @@ describe("batching", () => {
 
   it.each([{ maxRunning: 1 }, { kvTokens: 19 }])("queues under %o", (limit) => {
     const { clock, submit, scheduler } = replay({ ...batching, ...limit });
-    const [first, second] = [submit(0, ids(0, 8), 2), submit(0, ids(100, 8), 2)];
+    const first = submit(0, ids(0, 8), 2);
+    const second = submit(0, ids(100, 8), 2);
     clock.runUntil(10);
     expect([scheduler.running, scheduler.waiting]).toEqual([1, 1]);
     clock.runUntil(Infinity);
@@ -166,7 +169,8 @@ describe("batching", () => {
 
   it("gives a cancelled job's place to the next", () => {
     const { clock, submit } = replay({ ...batching, maxRunning: 1, prefixCache: false });
-    const [first, second] = [submit(0, ids(0, 8), 100), submit(0, ids(0, 8), 1)];
+    const first = submit(0, ids(0, 8), 100);
+    const second = submit(0, ids(0, 8), 1);
     first.cancel();
     clock.runUntil(Infinity);
     expect([first.times, second.times]).toEqual([[], [16]]);

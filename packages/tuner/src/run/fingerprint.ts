@@ -10,10 +10,9 @@ import type { InstalledEngine } from "./installation.js";
 import type { TuningJob } from "./job.js";
 
 const FINGERPRINT_LENGTH = 12;
-/** Inherited variables whose names start with one of these and `_` can change what fits. */
-const ENV_PREFIXES = ["CUDA", "HIP", "ROCR", "NCCL", "PYTORCH", "LD"].concat(
-  adapters.flatMap(({ envPrefixes }) => envPrefixes),
-);
+/** Inherited variables whose names start with one of these and `_` can change what fits, whatever the engine. */
+const COMMON_ENV_PREFIXES = ["CUDA", "HIP", "ROCR", "NCCL", "PYTORCH", "LD"];
+const ENV_PREFIXES = [...COMMON_ENV_PREFIXES, ...adapters.flatMap(({ envPrefixes }) => envPrefixes)];
 const MODEL_FILE = /\.(safetensors|gguf|bin|pt)$|^(hf_quant_)?config\.json$/;
 
 export function fingerprintOf(job: TuningJob, installed: InstalledEngine): string {

@@ -1,7 +1,9 @@
 // The ways in which a search ends without an answer, and what the user can do about each.
+
 import { formatBytes } from "@llmkit/core";
 import type { Adapter, Advice } from "../engines/adapter.js";
 import { adapterOf } from "../engines/list.js";
+import { REQUEST_FAILED } from "../trial/probe.js";
 import { passesWith, type Trial } from "../trial/trial.js";
 import type { TuningJob } from "./job.js";
 
@@ -59,7 +61,7 @@ function generalAdvice(adapter: Adapter, { outcome, message = "" }: Trial): Advi
     case "timeout":
       return {
         fix: "that happened twice, so allow more time",
-        option: message.startsWith("a request") ? "probeTimeoutMs" : "startTimeoutMs",
+        option: message.startsWith(REQUEST_FAILED) ? "probeTimeoutMs" : "startTimeoutMs",
       };
     case "crashed":
       return { fix: "that happened twice, and is no sign of too many experts" };

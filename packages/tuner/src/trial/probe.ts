@@ -20,6 +20,11 @@ const MIN_SPEED_REQUESTS = 3;
 const MAX_POOL_SHARE = 0.75;
 const MIN_REQUEST_TOKENS = 4;
 
+/** Starts the message of every `ProbeFailure`. In a saved trial, it tells a request's timeout from a start's. */
+export const REQUEST_FAILED = "a request failed: ";
+/** How the benchmark gives a 4xx status: first in a request's failure, or in brackets in a `route-refused` warning. */
+const CLIENT_ERROR_STATUS = /(^|failed \()HTTP 4\d\d/;
+
 export interface ProbeTarget {
   baseUrl: string;
   apiKey?: string;
@@ -141,8 +146,8 @@ export class Probe {
     if (!failure && !error && !rerouted) return cases[0];
 
     const reason = rerouted?.message ?? failure?.messages[0] ?? error?.message ?? "";
-    const message = `a request failed: ${reason}`;
-    if (/(^|failed \()HTTP 4\d\d/.test(reason)) throw new ProbeFailure(message, "probe-refused");
+    const message = REQUEST_FAILED + reason;
+    if (CLIENT_ERROR_STATUS.test(reason)) throw new ProbeFailure(message, "probe-refused");
     throw new ProbeFailure(message, failure?.cause === "stall" ? "timeout" : "crashed");
   }
 }
