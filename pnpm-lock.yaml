@@ -413,9 +413,6 @@ importers:
       '@llmkit/expert-compute':
         specifier: workspace:*
         version: link:../expert-compute
-      '@llmkit/model':
-        specifier: workspace:*
-        version: link:../model
       '@llmkit/proto':
         specifier: workspace:*
         version: link:../proto

@@ -25,7 +25,7 @@ export async function interleave<Value>(
 
 export const median = (values: number[]): number => percentile(values, 50);
 
-/** Round by round. */
+/** The ratio of two contenders' figures in each round. */
 export function ratios(numerators: number[], denominators: number[]): number[] {
   return numerators.map((value, round) => value / denominators[round]);
 }

@@ -83,12 +83,9 @@ for (const suite of asked.length > 0 ? asked : Object.keys(suites)) {
     const met = target === undefined || median(ratios) >= target;
     if (!met) process.exitCode = 1;
     const range = `(${Math.min(...ratios).toFixed(2)}-${Math.max(...ratios).toFixed(2)})`;
-    return [
-      name,
-      figures,
-      `${median(ratios).toFixed(2)} ${range}`,
-      ...(target === undefined ? ["none", ""] : [target.toFixed(2), met ? "met" : "MISSED"]),
-    ];
+    const cells = [name, figures, `${median(ratios).toFixed(2)} ${range}`];
+    if (target === undefined) return [...cells, "none", ""];
+    return [...cells, target.toFixed(2), met ? "met" : "MISSED"];
   });
   console.log(`\n${formatTable([suite, "measured", "ratio", "target", ""], rows, 2).join("\n")}`);
 }

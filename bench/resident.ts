@@ -1,9 +1,11 @@
-// Reads /proc, so Linux only.
+// Watches a command's memory. It reads /proc, so it runs on Linux only.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
-import { formatBytes } from "@llmkit/core";
+import { formatBytes, KIB } from "@llmkit/core";
 import type { Comparison } from "./interleave.js";
+
+const SAMPLE_INTERVAL_MS = 20;
 
 export interface Watched {
   resident: number[];
@@ -20,17 +22,22 @@ export async function watchMemory(args: string[]): Promise<Watched> {
   });
   const timer = setInterval(() => {
     const status = readFileSync(`/proc/${child.pid}/status`, "utf8");
-    const [peak, resident] = [...status.matchAll(/^Vm(?:HWM|RSS):\s+(\d+)/gm)].map(
-      ([, kib]) => Number(kib) * 1024,
-    );
-    if (resident === undefined) return;
+    const peak = statusBytes(status, "VmHWM");
+    const resident = statusBytes(status, "VmRSS");
+    // A process that has just exited has neither field.
+    if (peak === undefined || resident === undefined) return;
     seen.resident.push(resident);
     seen.peak = peak;
-  }, 20);
+  }, SAMPLE_INTERVAL_MS);
   child.on("exit", () => clearInterval(timer));
   const [exitCode] = await once(child, "close");
   if (exitCode !== 0) throw new Error(`${args.join(" ")} exited with ${exitCode}`);
   return seen;
+}
+
+function statusBytes(status: string, field: string): number | undefined {
+  const kib = new RegExp(`^${field}:\\s+(\\d+)`, "m").exec(status)?.[1];
+  return kib === undefined ? undefined : Number(kib) * KIB;
 }
 
 export function checkPeak(name: string, { peak }: Pick<Watched, "peak">, allowed: number): Comparison {
@@ -39,10 +46,10 @@ export function checkPeak(name: string, { peak }: Pick<Watched, "peak">, allowed
 }
 
 export function checkFlat(name: string, { resident }: Watched): Comparison {
-  // The heap grows to its working size in the first quarter.
-  const [second, last] = [1, 3].map((quarter) =>
-    Math.max(...resident.slice((quarter * resident.length) / 4, ((quarter + 1) * resident.length) / 4)),
-  );
+  const quarter = resident.length / 4;
+  // The first quarter is left out, because the heap grows to its working size in it.
+  const second = Math.max(...resident.slice(quarter, 2 * quarter));
+  const last = Math.max(...resident.slice(3 * quarter));
   const figures = `${formatBytes(second)} in the second quarter, ${formatBytes(last)} in the last`;
   return { name, figures, ratios: [second / last], target: 0.95 };
 }

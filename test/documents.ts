@@ -15,11 +15,11 @@ function metricOf(name: string, runs: number[]): Metric {
     return { value: total, unit, ...better, overRepeats: "sum", overRanks: "sum", runs };
   }
   const primary = !/_p9\d_ms$|^goodput/.test(name);
-  const time = name.endsWith("_ms");
+  const isTime = name.endsWith("_ms");
   return {
     value: total / runs.length,
-    unit: time ? "ms" : "1/s",
-    better: time ? "lower" : "higher",
+    unit: isTime ? "ms" : "1/s",
+    better: isTime ? "lower" : "higher",
     primary,
     overRepeats: "mean",
     overRanks: "median",
@@ -50,8 +50,15 @@ export function caseWith(runs: Record<string, number[]>, fields: Partial<Case> =
 
 export function documentOf(cases: Case | Case[], fields: Partial<ResultDocument> = {}): ResultDocument {
   return {
-    ...{ format: "llmkit-result/1", tool: "demo", runId: randomUUID(), rank: 0, worldSize: 1 },
-    ...{ startedAt: new Date(clock).toISOString(), environment: {}, cases: [cases].flat(), warnings: [] },
+    format: "llmkit-result/1",
+    tool: "demo",
+    runId: randomUUID(),
+    rank: 0,
+    worldSize: 1,
+    startedAt: new Date(clock).toISOString(),
+    environment: {},
+    cases: [cases].flat(),
+    warnings: [],
     ...fields,
   };
 }

@@ -5,7 +5,7 @@ const peers = new URL("../.peers/", import.meta.url);
 
 /** What `pnpm peers` installs. */
 export const python: string = fileURLToPath(new URL("python/bin/python", peers));
-/** `pnpm peers aiconfigurator` installs this one. */
+/** The Python that `pnpm peers aiconfigurator` installs. */
 export const aiconfiguratorPython: string = fileURLToPath(new URL("aiconfigurator/bin/python", peers));
 export const grpcurl: string = fileURLToPath(new URL("grpcurl/bin/grpcurl", peers));
 export const tfjsFolder: string = fileURLToPath(new URL("tfjs", peers));
@@ -20,7 +20,7 @@ export const vulkanDriver: string = fileURLToPath(
   new URL("vulkan/share/vulkan/icd.d/lvp_icd.x86_64.json", peers),
 );
 export const kubernetesSchemas: string = fileURLToPath(new URL("kubernetes", peers));
-/** The install tests add this one. */
+/** The local npm registry, which the install tests add. */
 export const verdaccio: string = fileURLToPath(new URL("verdaccio/node_modules/.bin/verdaccio", peers));
 
 /** Runs a Python script that reads JSON on stdin and prints JSON. */

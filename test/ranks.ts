@@ -6,11 +6,13 @@ export async function asRanks<Value>(size: number, body: (ranks: Ranks) => Promi
   const at = { folder: scratchFolder() };
   const ended = await Promise.allSettled(
     Array.from({ length: size }, async (_, rank) => {
-      const team = await joinRanks({ place: { rank, size, launcher: "flags" }, at });
-      return body(team).finally(team.leave);
+      const ranks = await joinRanks({ place: { rank, size, launcher: "flags" }, at });
+      return body(ranks).finally(ranks.leave);
     }),
   );
-  return Promise.all(
-    ended.map((each) => (each.status === "fulfilled" ? each.value : Promise.reject(each.reason))),
-  );
+  // Every rank has ended by now, so a failure leaves none of them running.
+  return ended.map((outcome) => {
+    if (outcome.status === "rejected") throw outcome.reason;
+    return outcome.value;
+  });
 }

@@ -43,7 +43,7 @@ export async function startRehearsal(): Promise<Rehearsal> {
   // No variable or settings file is inherited, so the only token is this registry's. Other hosts lie behind a
   // proxy that hangs up.
   writeFileSync(join(folder, "npmrc"), `@llmkit:registry=${registry}\n//${address}/:_authToken=rehearsal\n`);
-  const sealed = (): string[] =>
+  const isolatedEnv = (): string[] =>
     Object.entries({
       PATH: join(root, "node_modules/.bin") + delimiter + process.env.PATH,
       HOME: process.env.HOME,
@@ -64,12 +64,12 @@ export async function startRehearsal(): Promise<Rehearsal> {
         throw new Error(`${manifest.name} may name a registry of its own, so it cannot be rehearsed`);
       }
     }
-    return start("env", ["-i", ...sealed(), ...args], { cwd: root }).finished;
+    return start("env", ["-i", ...isolatedEnv(), ...args], { cwd: root }).finished;
   }
 
   try {
     await copyWorkspace(root);
-    await answering(registry, server);
+    await waitUntilAnswering(registry, server);
   } catch (error) {
     await stop();
     throw error;
@@ -110,7 +110,7 @@ async function copyWorkspace(root: string): Promise<void> {
   await succeed("pnpm", ["install", "--frozen-lockfile", "--ignore-scripts"], { cwd: root });
 }
 
-/** It has no uplink, so it passes nothing on. */
+/** The registry has no uplink, so it passes no request on to another. */
 function startVerdaccio(folder: string, address: string): Running {
   const config = {
     storage: join(folder, "storage"),
@@ -125,7 +125,7 @@ function startVerdaccio(folder: string, address: string): Running {
   return start(verdaccio, ["--config", join(folder, "verdaccio.yaml")], { cwd: folder });
 }
 
-async function answering(registry: string, { child, finished }: Running): Promise<void> {
+async function waitUntilAnswering(registry: string, { child, finished }: Running): Promise<void> {
   const answers = (): Promise<boolean> =>
     fetch(`${registry}-/ping`).then(
       ({ ok }) => ok,

@@ -44,7 +44,8 @@ export function start(command: string, args: string[], options: RunOptions = {})
     child,
     finished,
     async waitFor(pattern) {
-      for (let ended = false; ; ) {
+      let ended = false;
+      while (true) {
         const match = pattern.exec(output.stderr);
         if (match) return match;
         if (ended) throw new Error(`${command} ended without printing ${pattern}:\n${output.stderr}`);
@@ -57,7 +58,8 @@ export function start(command: string, args: string[], options: RunOptions = {})
 /** Returns stdout, and throws unless the program succeeds. */
 export async function succeed(command: string, args: string[], options?: RunOptions): Promise<string> {
   const { exitCode, stdout, stderr } = await start(command, args, options).finished;
-  if (exitCode !== 0)
+  if (exitCode !== 0) {
     throw new Error(`${command} ${args.join(" ")} exited with ${exitCode}:\n${stdout}\n${stderr}`);
+  }
   return stdout;
 }

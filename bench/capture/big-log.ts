@@ -1,3 +1,4 @@
+// Checks that capture-experiments needs no more memory for a server log of 1 GiB than for one of 128 MiB.
 import { statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { formatBytes } from "@llmkit/core";

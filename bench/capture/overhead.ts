@@ -1,3 +1,4 @@
+// Times what capture-experiments itself adds to each experiment, beside the server's start and its requests.
 import { appendFileSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { writeStarterSuite } from "@llmkit/capture";

@@ -1,5 +1,6 @@
 // The gRPC path alone, through the same server and channel as the product. Both ends share one process, as
 // the peer's do.
+import { KIB } from "@llmkit/core";
 import { ExpertComputation, ExpertForwardReplySchema, ExpertForwardRequestSchema } from "@llmkit/proto";
 import { summarize } from "@llmkit/stats";
 import { Admission } from "../../packages/expert/src/rpc/admission.js";
@@ -9,7 +10,7 @@ import { serveGrpc } from "../../packages/expert/src/rpc/grpc-server.js";
 import { type Comparison, interleave, median, ratios } from "../interleave.js";
 import { startPythonPeer } from "./programs.js";
 
-const PAYLOAD_BYTES = 512 * 1024;
+const PAYLOAD_BYTES = 512 * KIB;
 const CALLS_PER_ROUND = 400;
 const ROUNDS = 9;
 const QUEUE_LENGTH = 16;

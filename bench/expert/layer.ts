@@ -1,4 +1,5 @@
 // A Qwen3-30B-A3B layer under uniform routing.
+import { MIB } from "@llmkit/core";
 import {
   activationDtypeOf,
   type Backend,
@@ -16,7 +17,7 @@ import { startPythonPeer } from "./programs.js";
 const ROUNDS = 7;
 const layout = { hiddenSize: 2048, intermediateSize: 768, numExperts: 128, topK: 8, moeLayers: [0] };
 /** This is larger than the CPU caches, so that the probe reads from memory. */
-const PROBE_BYTES = 2 ** 29;
+const PROBE_BYTES = 512 * MIB;
 /** The timed passes for each number of tokens. */
 const PASSES = { 1: 31, 32: 7, 512: 3 };
 

@@ -1,6 +1,8 @@
 // The peak memory of bench-expert, against the size of its weights, and whether it grows over a long run.
+
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { MIB } from "@llmkit/core";
 import { encodeSafetensorsPieces, fromFloat32 } from "@llmkit/tensor";
 import { inTempFolder } from "../files.js";
 import type { Comparison } from "../interleave.js";
@@ -10,7 +12,7 @@ import { benchExpert } from "./programs.js";
 const watch = (args: string[]): Promise<Watched> => watchMemory([benchExpert, "--port", "0", ...args]);
 
 /** What Node and the client may take beside the weights. */
-const BASE_BYTES = 200 * 2 ** 20;
+const BASE_BYTES = 200 * MIB;
 
 /** An expert has three matrices of hidden x intermediate values. */
 const DEFAULT_EXPERT_VALUES = 3 * 4096 * 11008;

@@ -1,3 +1,4 @@
+// Checks the profiler's fitted surface against the simulator's known timing formula.
 import { type ProfileResult, profileOptions, runProfile } from "@llmkit/profiler";
 import { spawnSimulator } from "@llmkit/simulator";
 import { fitSurface } from "../../packages/profiler/src/surface/fit.js";

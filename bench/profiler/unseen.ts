@@ -16,12 +16,12 @@ import { percent } from "./errors.js";
 
 /** The same as for the profile that the constants were chosen for. */
 const ALLOWED_MEDIAN_ERROR = 0.1;
-/** aiconfigurator takes seconds to load each set-up, so it is asked about one set-up in this many. */
-const SET_UP_STRIDE = 4;
+/** aiconfigurator takes seconds to load each deployment, so it is asked about one deployment in this many. */
+const DEPLOYMENT_STRIDE = 4;
 /** Dynamo's sweep generates this many tokens a request. */
 const DYNAMO_OSL = 500;
 
-interface SetUp {
+interface Deployment {
   /** The folder of its config.json. */
   model: string;
   gpu: string;
@@ -33,13 +33,13 @@ interface SetUp {
   weightDtype?: WeightDtype;
 }
 
-interface Run {
+interface DecodeRun {
   point: SweepPoint;
   itlMs: number;
 }
 
 /** Each run's error as a share, or undefined where the estimate has no answer. */
-type Errors = (number | undefined)[];
+type RelativeErrors = (number | undefined)[];
 
 export async function checkUnseen(): Promise<Comparison[]> {
   const { SERVING_RUNS, QWEN_PROFILE } = process.env;
@@ -51,7 +51,7 @@ export async function checkUnseen(): Promise<Comparison[]> {
 
 /** Dynamo's published profile of Qwen3-32B on two H200s, which an earlier aiconfigurator estimated. */
 async function estimatedProfile(folder: string): Promise<Comparison> {
-  const setUp: SetUp = {
+  const deployment: Deployment = {
     model: folder,
     gpu: "h200",
     numGpus: 2,
@@ -61,24 +61,28 @@ async function estimatedProfile(folder: string): Promise<Comparison> {
   };
   const { table } = await readTable(folder, "decode");
   const runs = decodePoints(table).map(
-    ({ batch, context, itlMs }): Run => ({
+    ({ batch, context, itlMs }): DecodeRun => ({
       point: { kind: "decode", isl: context - DYNAMO_OSL / 2, osl: DYNAMO_OSL, concurrency: batch },
       itlMs,
     }),
   );
-  return sideBySide("Qwen3-32B, estimated", await rooflineErrors(setUp, runs), await peerErrors(setUp, runs));
+  return sideBySide(
+    "Qwen3-32B, estimated",
+    await rooflineErrors(deployment, runs),
+    await peerErrors(deployment, runs),
+  );
 }
 
 async function measuredRuns(folder: string): Promise<Comparison[]> {
-  const all: Errors = [];
-  const ours: Errors = [];
-  const theirs: Errors = [];
-  for (const [index, { setUp, runs }] of (await readRuns(folder)).entries()) {
-    const errors = await rooflineErrors(setUp, runs);
+  const all: RelativeErrors = [];
+  const ours: RelativeErrors = [];
+  const theirs: RelativeErrors = [];
+  for (const [index, { deployment, runs }] of (await readRuns(folder)).entries()) {
+    const errors = await rooflineErrors(deployment, runs);
     all.push(...errors);
-    if (index % SET_UP_STRIDE !== 0) continue;
+    if (index % DEPLOYMENT_STRIDE !== 0) continue;
     ours.push(...errors);
-    theirs.push(...(await peerErrors(setUp, runs)));
+    theirs.push(...(await peerErrors(deployment, runs)));
   }
   const answered = all.filter((error) => error !== undefined);
   const whole = {
@@ -90,15 +94,15 @@ async function measuredRuns(folder: string): Promise<Comparison[]> {
   return [whole, sideBySide("measured runs that both answer", ours, theirs)];
 }
 
-async function readRuns(folder: string): Promise<{ setUp: SetUp; runs: Run[] }[]> {
+async function readRuns(folder: string): Promise<{ deployment: Deployment; runs: DecodeRun[] }[]> {
   const [header, ...lines] = (await readFile(join(folder, "runs.csv"), "utf8")).trim().split("\n");
   const columns = header.split(",");
-  const groups = new Map<string, { setUp: SetUp; runs: Run[] }>();
+  const groups = new Map<string, { deployment: Deployment; runs: DecodeRun[] }>();
   for (const line of lines) {
     // Only the last column, of notes, can hold a comma.
     const row = Object.fromEntries(line.split(",").map((cell, at) => [columns[at], cell]));
     const fp4 = row.model.includes("gpt-oss") ? "mxfp4" : "nvfp4";
-    const setUp: SetUp = {
+    const deployment: Deployment = {
       model: join(folder, "configs", row.model.replace("/", "--")),
       gpu: row.gpu,
       numGpus: Number(row.num_gpus),
@@ -107,8 +111,8 @@ async function readRuns(folder: string): Promise<{ setUp: SetUp; runs: Run[] }[]
       engine: row.engine,
       weightDtype: row.weight_dtype === "fp4" ? fp4 : weightDtypes.find((name) => name === row.weight_dtype),
     };
-    const key = JSON.stringify(setUp);
-    const group = groups.get(key) ?? { setUp, runs: [] };
+    const key = JSON.stringify(deployment);
+    const group = groups.get(key) ?? { deployment, runs: [] };
     groups.set(key, group);
     group.runs.push({
       point: {
@@ -123,9 +127,9 @@ async function readRuns(folder: string): Promise<{ setUp: SetUp; runs: Run[] }[]
   return [...groups.values()];
 }
 
-async function rooflineErrors(setUp: SetUp, runs: Run[]): Promise<Errors> {
-  const { model, numGpus, attentionDp, weightDtype } = setUp;
-  const gpu = findGpuSheet(setUp.gpu);
+async function rooflineErrors(deployment: Deployment, runs: DecodeRun[]): Promise<RelativeErrors> {
+  const { model, numGpus, attentionDp, weightDtype } = deployment;
+  const gpu = findGpuSheet(deployment.gpu);
   if (!gpu) return runs.map(() => undefined);
   try {
     const estimator = roofline(await loadModel(model), { gpu, gpus: numGpus, attentionDp, weightDtype });
@@ -138,10 +142,10 @@ async function rooflineErrors(setUp: SetUp, runs: Run[]): Promise<Errors> {
   }
 }
 
-async function peerErrors(setUp: SetUp, runs: Run[]): Promise<Errors> {
-  const { model, gpu, numGpus, attentionDp, expertParallel, engine, weightDtype } = setUp;
+async function peerErrors(deployment: Deployment, runs: DecodeRun[]): Promise<RelativeErrors> {
+  const { model, gpu, numGpus, attentionDp, expertParallel, engine, weightDtype } = deployment;
   const { isMoe } = await loadModel(model).catch(() => ({ isMoe: false }));
-  const errors: Errors = [];
+  const errors: RelativeErrors = [];
   try {
     const peer = await openAiconfigurator(
       checkProfileOptions({
@@ -172,7 +176,7 @@ async function peerErrors(setUp: SetUp, runs: Run[]): Promise<Errors> {
   return runs.map((_, at) => errors[at]);
 }
 
-function sideBySide(name: string, ours: Errors, theirs: Errors): Comparison {
+function sideBySide(name: string, ours: RelativeErrors, theirs: RelativeErrors): Comparison {
   const shared = [...ours.keys()].filter((at) => ours[at] !== undefined && theirs[at] !== undefined);
   const ourErrors = shared.map((at) => Number(ours[at]));
   const theirErrors = shared.map((at) => Number(theirs[at]));

@@ -127,11 +127,12 @@ export async function checkAccuracy(): Promise<Comparison[]> {
   });
   const missed = [...byStreams, ...byRate].filter((step) => !holds(step));
   const warned = missed.filter(({ clientBound }) => clientBound).length;
+  const timingRows = [steady, capped].flatMap((step) => [
+    within(step, "TTFT", `off by ${step.ttftMs.toFixed(2)} ms`, MAX_TTFT_MS / step.ttftMs),
+    within(step, "TPOT", `off by ${percent(step.tpotShare)}`, MAX_SHARE / step.tpotShare),
+  ]);
   return [
-    ...[steady, capped].flatMap((step) => [
-      within(step, "TTFT", `off by ${step.ttftMs.toFixed(2)} ms`, MAX_TTFT_MS / step.ttftMs),
-      within(step, "TPOT", `off by ${percent(step.tpotShare)}`, MAX_SHARE / step.tpotShare),
-    ]),
+    ...timingRows,
     within(fast, "rate", `off by ${percent(fast.rateShare)}`, MAX_SHARE / fast.rateShare),
     {
       name: "client-bound beyond the limit",

@@ -2,6 +2,7 @@
 // agree exactly, and their times are printed side by side.
 
 import { formatTable } from "@llmkit/cli-kit";
+import { sum } from "@llmkit/core";
 import { parsePrometheus } from "@llmkit/engines";
 import { launchServer } from "@llmkit/launcher";
 import { llamaServer, tinyModel } from "../../test/peers.js";
@@ -68,8 +69,11 @@ async function compareOn(
   ]);
   console.log(`\n${formatTable(header, rows).join("\n")}`);
 
-  const sum = (side: keyof Lengths): number => LENGTHS.reduce((total, lengths) => total + lengths[side], 0);
-  const asked = { requests: LENGTHS.length, inputTokens: sum("input"), outputTokens: sum("output") };
+  const asked = {
+    requests: LENGTHS.length,
+    inputTokens: sum(LENGTHS.map(({ input }) => input)),
+    outputTokens: sum(LENGTHS.map(({ output }) => output)),
+  };
   return COUNTS.map((count) => {
     const values = [asked[count], ...reports.map(([, report]) => report[count])];
     return {

@@ -19,7 +19,7 @@ export interface Load {
   model: string;
   prompts: Prompts;
   concurrency: number;
-  /** Untimed requests first. bench-serving always sends its probe. */
+  /** The untimed requests that go first. bench-serving sends at least one, which is its probe. */
   warmUps: number;
   extraBody?: Record<string, unknown>;
   /** The server closes a connection after a stream, though it has promised to keep it. */
@@ -156,9 +156,9 @@ export const clients: Record<string, Client> = {
   "SGLang Python": sglang("server_traffic"),
   "SGLang Rust": sglang("rust_client", ({ dropsConnections }) => ({
     "disable-retokenize": true,
-    // No hand-over between threads to pay for.
+    // With one thread, the client pays for no hand-over between threads.
     "worker-threads": 1,
-    // It would count a request sent on a dropped connection as failed.
+    // This client would count a request sent on a dropped connection as failed.
     ...(dropsConnections ? { header: "Connection: close" } : {}),
   })),
 };

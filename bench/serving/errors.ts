@@ -1,6 +1,9 @@
 import { median } from "../interleave.js";
 import type { BothSides } from "./simulated.js";
 
+/** `openStreams` looks at this many requests, since its count for each one goes through all the others. */
+const SAMPLED_REQUESTS = 50;
+
 type Pairs = BothSides["pairs"];
 
 /** Medians over requests, of bench-serving's figure against the simulator's log of the same request. */
@@ -25,12 +28,12 @@ export function timingErrors(pairs: Pairs): TimingErrors {
       tpotShare: Math.abs(tpotMs - loggedTpotMs) / Math.max(loggedTpotMs, Number.EPSILON),
     };
   });
-  const middle = (name: keyof TimingErrors): number => median(each.map((errors) => errors[name]));
+  const medianOf = (name: keyof TimingErrors): number => median(each.map((errors) => errors[name]));
   return {
-    ttftMs: middle("ttftMs"),
-    outboundMs: middle("outboundMs"),
-    inboundMs: middle("inboundMs"),
-    tpotShare: middle("tpotShare"),
+    ttftMs: medianOf("ttftMs"),
+    outboundMs: medianOf("outboundMs"),
+    inboundMs: medianOf("inboundMs"),
+    tpotShare: medianOf("tpotShare"),
   };
 }
 
@@ -42,7 +45,7 @@ export function arrivalRate(pairs: Pairs): number {
 
 /** The streams that were open as each of `some` arrived, at the median of a sample. */
 export function openStreams(some: Pairs, all: Pairs): number {
-  const sample = some.filter((_, i) => i % Math.ceil(some.length / 50) === 0);
+  const sample = some.filter((_, i) => i % Math.ceil(some.length / SAMPLED_REQUESTS) === 0);
   const openAt = (atMs: number): number =>
     all.filter(
       ({ server: { receivedAtMs, tokenAtMs } }) =>

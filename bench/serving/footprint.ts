@@ -1,5 +1,7 @@
 // Measures how soon bench-serving sends its first request, and whether its memory stays bounded under large loads.
+
 import { join } from "node:path";
+import { GIB, MIB } from "@llmkit/core";
 import type { SimulatorOptions } from "@llmkit/simulator";
 import { inTempFolder } from "../files.js";
 import { type Comparison, median } from "../interleave.js";
@@ -9,7 +11,7 @@ import { type BothSides, PACED, recordBothSides, withSimulator } from "./simulat
 import { writeTrace } from "./trace.js";
 
 const MAX_START_MS = 500;
-const MAX_BYTES = 300 * 2 ** 20;
+const MAX_BYTES = 300 * MIB;
 const STARTS = 5;
 const STREAMS = 2000;
 const INSTANT: SimulatorOptions = { ttftMs: 0, tpotMs: 0, prefixCache: false };
@@ -63,7 +65,7 @@ export async function checkFootprint(): Promise<Comparison[]> {
   );
   const trace = await inTempFolder((folder) => {
     const file = join(folder, "trace.jsonl");
-    const completed = writeTrace(file, 2 ** 30);
+    const completed = writeTrace(file, GIB);
     return watch(
       INSTANT,
       { "dataset-path": file, "mooncake-block-size": 1, "max-concurrency": 64 },

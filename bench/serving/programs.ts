@@ -1,6 +1,7 @@
 import { execFile, execFileSync } from "node:child_process";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
+import { MIB } from "@llmkit/core";
 import { parseResult } from "@llmkit/results";
 import { python } from "../../test/peers.js";
 
@@ -39,7 +40,7 @@ export async function cpuSecondsOf(command: string[]): Promise<number> {
     cwd: pathOf("."),
     env: { ...process.env, ...OFFLINE },
     timeout: TIMEOUT_MS,
-    maxBuffer: 2 ** 26,
+    maxBuffer: 64 * MIB,
   });
   return Number(stdout);
 }

@@ -1,6 +1,10 @@
 import { closeSync, openSync, writeSync } from "node:fs";
 
 const HASHES = 1024;
+/** Every hash has 15 digits, so that all rows are about equally long. */
+const FIRST_HASH = 1e14;
+/** The rows take turns among this many shared prefixes. */
+const SHARED_PREFIXES = 16;
 const ROWS_PER_MS = 2;
 
 /**
@@ -13,10 +17,10 @@ export function writeTrace(file: string, bytes: number): number {
     let rows = 0;
     for (let written = 0; written < bytes; rows++) {
       // Half of each prompt is shared and half is new, so a table of the hashes seen would keep growing.
-      const hashes = Array.from(
-        { length: HASHES },
-        (_, i) => 1e14 + i + (i < HASHES / 2 ? rows % 16 : rows) * HASHES,
-      );
+      const hashes = Array.from({ length: HASHES }, (_, i) => {
+        const sourceRow = i < HASHES / 2 ? rows % SHARED_PREFIXES : rows;
+        return FIRST_HASH + sourceRow * HASHES + i;
+      });
       const row = {
         timestamp: Math.floor(rows / ROWS_PER_MS),
         input_length: HASHES,

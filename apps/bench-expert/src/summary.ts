@@ -5,25 +5,27 @@ import type { PlannedCase, PlannedServer, ServerStats } from "@llmkit/expert";
 import type { Case } from "@llmkit/results";
 import { decodeLines, loadLines, routingLines } from "./layer-summary.js";
 
+const PRINTED_PERCENTILES = [50, 90, 99];
+
 export function caseLines(result: Case): string[] {
   if (result.source === "estimated") return decodeLines(result);
   const { metrics, params, settings, repeats } = result;
   const show = metricFormatter(result);
+  const repeatLines =
+    repeats.length > 1 ? [`Counts add up ${repeats.length} repeats; other figures are their median.`] : [];
   const sizes = [params.hiddenSize, params.intermediateSize].filter(Boolean).join(" x ");
   return [
     "",
     `${result.name}: ${sizes} ${params.dtype}, ${metrics.peak_concurrency.value} in flight (${provenance(result)})`,
     ...routingLines(result),
     ...backendLines(result),
-    ...(repeats.length > 1
-      ? [`Counts add up ${repeats.length} repeats; other figures are their median.`]
-      : []),
+    ...repeatLines,
     "",
     "Client Benchmark Results:",
     `Total requests: ${metrics.completed.value + metrics.failed_requests.value}`,
     `Total tokens: ${metrics.total_tokens.value}`,
     `Average request time: ${show("latency_mean_ms", "ms")}`,
-    ...[50, 90, 99].map((p) => `P${p} latency: ${show(`latency_p${p}_ms`, "ms")}`),
+    ...PRINTED_PERCENTILES.map((p) => `P${p} latency: ${show(`latency_p${p}_ms`, "ms")}`),
     `Throughput: ${show("tokens_per_s", "tokens/sec")}`,
     `Failed requests: ${metrics.failed_requests.value}`,
     settings.verified

@@ -14,21 +14,25 @@ export function caseLines(result: Case): string[] {
   const measuredDirections = directions.filter((direction) => metrics[`${direction}_gib_per_s`]);
 
   const lines = ["", `${result.name} (${provenance(result)})`, setupLine(result)];
-  if (metrics.test_pages?.value)
+  if (metrics.test_pages?.value) {
     lines.push(`Test: ${metrics.test_pages.value} pages written, read and compared`);
-  if (repeats.length > 1)
+  }
+  if (repeats.length > 1) {
     lines.push(`Counts add up ${repeats.length} repeats; other figures are their median.`);
+  }
   for (const direction of measuredDirections) lines.push(...roundLines(result, direction));
   if (measuredDirections.length > 0) {
     const header = ["", "GiB/s", "IOPS", "p50 ms", "p90 ms", "p99 ms", "in flight", "CPU s/GiB"];
     const rows = measuredDirections.map((direction) => directionRow(result, direction));
     lines.push(...formatTable(header, rows));
   }
-  if (metrics.read_bytes && !metrics.read_gib_per_s)
+  if (metrics.read_bytes && !metrics.read_gib_per_s) {
     lines.push("Reads: left out, because they came from memory");
+  }
   if (metrics.flush_ms) lines.push(`Flush: ${show("flush_ms", "ms")}`);
-  if (metrics.verified_percent)
+  if (metrics.verified_percent) {
     lines.push(`Verified: ${show("verified_percent", "", 0)}% of the timed reads`);
+  }
   lines.push(`Corrupt pages: ${metrics.corrupt_pages.value}`);
   for (const { messages } of failures) lines.push(...messages.map((message) => `  ${message}`));
   lines.push(...modelLines(result));

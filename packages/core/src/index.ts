@@ -88,5 +88,11 @@ export { Masker, type MaskerOptions } from "./secrets/masker.js";
 export { MASK } from "./secrets/values.js";
 export { shellWords } from "./shell-words.js";
 export { formatBytes, GIB, KIB, MIB, parseSize, TIB } from "./sizes.js";
-export { type DecodeOptions, readBounded, readTextFile, textDecoderFor } from "./text-file.js";
+export {
+  type DecodeOptions,
+  isGitLfsPointer,
+  readBounded,
+  readTextFile,
+  textDecoderFor,
+} from "./text-file.js";
 export { packageVersions } from "./versions.js";

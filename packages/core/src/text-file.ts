@@ -46,3 +46,8 @@ export async function readBounded(path: string, maxBytes: number): Promise<Buffe
     throw new CoreError("unreadable", `cannot read ${path}: ${reason}`, { cause });
   }
 }
+
+/** Whether a file's text begins as the stub that a clone without Git LFS has in place of a large file. */
+export function isGitLfsPointer(start: string): boolean {
+  return start.startsWith("version https://git-lfs");
+}

@@ -31,7 +31,7 @@ const device: ValueType<string> = {
 };
 
 export const backendOptions = {
-  backend: option<BackendName | "auto">({
+  backend: option({
     type: oneOf(["auto", ...backendNames]),
     help: "What computes the experts; auto takes tfjs where it has a GPU, else the fastest that loads",
     default: "auto",

@@ -33,9 +33,10 @@ export async function expectRouted(weightsOf, input, { topK, ids, weights }, out
     scale = Math.max(scale, reference.scale);
     for (const slot of [...ids.keys()].filter((each) => ids[each] === id)) {
       const token = Math.floor(slot / topK);
-      for (let i = 0; i < hidden; i++)
+      for (let i = 0; i < hidden; i++) {
         expected[(weights ? token : slot) * hidden + i] +=
           (weights?.[slot] ?? 1) * reference.outputs[token * hidden + i];
+      }
     }
   }
   expect(worstError(toFloat32(output), expected, scale)).toBeLessThan(

@@ -1,6 +1,6 @@
 import { createReadStream } from "node:fs";
 import { buffer } from "node:stream/consumers";
-import { formatBytes, MIB, messageOf, textDecoderFor } from "@llmkit/core";
+import { formatBytes, isGitLfsPointer, MIB, messageOf, textDecoderFor } from "@llmkit/core";
 import { ModelError } from "./error.js";
 
 /** Configs that list the quantisation of every tensor reach a few MiB. Weights are far larger. */
@@ -36,7 +36,7 @@ function quotePythonConstants(text: string): string {
 
 function whyNotJson(text: string, cause: unknown): string {
   if (text === "") return "the file is empty";
-  if (text.startsWith("version https://git-lfs")) return "the file is a Git LFS pointer; run `git lfs pull`";
+  if (isGitLfsPointer(text)) return "the file is a Git LFS pointer; run `git lfs pull`";
   if (text.startsWith("<")) return "the file is a web page, not JSON; download the raw config.json";
   if (text.includes("\0")) {
     return "the file is binary, or text in an encoding other than UTF-8; give a config.json";

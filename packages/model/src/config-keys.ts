@@ -5,12 +5,12 @@ export type JsonObject = Record<string, unknown>;
 /** One key, or the names that families give it, in order of preference. */
 type Names = string | readonly string[];
 
-const MAX_SHOWN_LENGTH = 40;
+const MAX_QUOTED_LENGTH = 40;
 
 /** A config's value as it appears in an error message. */
 export function showValue(value: unknown): string {
   const text = typeof value === "object" || typeof value === "string" ? JSON.stringify(value) : String(value);
-  return text.length > MAX_SHOWN_LENGTH ? `${text.slice(0, MAX_SHOWN_LENGTH - 1)}…` : text;
+  return text.length > MAX_QUOTED_LENGTH ? `${text.slice(0, MAX_QUOTED_LENGTH - 1)}…` : text;
 }
 
 /** Whether a value turns its feature on. Configs turn one off with null, false, 0, -1 or an empty list or object. */
@@ -152,7 +152,8 @@ export class ConfigKeys {
     const own = Object.entries(this.#values)
       .filter(([name]) => !this.#read.has(name))
       .map(([name, value]) => ({ owner: this, name, value }));
-    return [...own, ...[...this.#sections.values()].flatMap((section) => section.unread())];
+    const nested = [...this.#sections.values()].flatMap((section) => section.unread());
+    return [...own, ...nested];
   }
 
   // The methods below make the errors that name a key by its whole path.

@@ -36,9 +36,10 @@ export function kvCache(shape: ModelShape, options?: KvCacheOptions): KvCache {
     throw new ModelError(
       "invalid-argument",
       `the KV dtype must be one of ${kvDtypes.join(", ")}, got ${showValue(dtype)}`,
+      { option: "dtype" },
     );
   }
-  checkCount("the tensor-parallel size", tensorParallel, 1);
+  checkCount("tensorParallel", "the tensor-parallel size", tensorParallel, 1);
   // This throws if the ranks cannot share the attention heads evenly.
   split(shape.attentionHeads, tensorParallel, "attention heads");
 
@@ -77,7 +78,7 @@ export function kvCache(shape: ModelShape, options?: KvCacheOptions): KvCache {
 
 /** The bytes that restore a sequence of `tokens` on one rank. */
 export function kvBytesFor(cache: KvCache, tokens: number): number {
-  checkCount("the number of tokens", tokens, 0);
+  checkCount("tokens", "the number of tokens", tokens, 0);
   if (tokens === 0) return 0;
   return cache.windows.reduce(
     (sum, window) => sum + Math.min(tokens, window.tokens) * window.bytesPerToken,
@@ -123,6 +124,7 @@ function split(heads: number, ranks: number, what: string): number {
   throw new ModelError(
     "invalid-argument",
     `a tensor-parallel size of ${ranks} cannot split the model's ${heads} ${what}`,
+    { option: "tensorParallel" },
   );
 }
 
@@ -131,10 +133,11 @@ function splitOrCopy(heads: number, ranks: number, what: string): number {
   return ranks % heads === 0 ? 1 : split(heads, ranks, what);
 }
 
-function checkCount(what: string, value: number, min: number): void {
+function checkCount(option: string, what: string, value: number, min: number): void {
   if (Number.isSafeInteger(value) && value >= min) return;
   throw new ModelError(
     "invalid-argument",
     `${what} must be a whole number of at least ${min}, got ${showValue(value)}`,
+    { option },
   );
 }

@@ -2,14 +2,14 @@
 // any enabled key that no reader has read is tested against patterns for the features that change a size.
 import { type ConfigKeys, isEnabled, type UnreadKey } from "./config-keys.js";
 
-interface Refusal {
+interface RefusalRule {
   pattern: RegExp;
   /** What a name that matches implies. It ends the sentence "KEY means …". */
   meaning: string;
 }
 
 /** Keys of architectures that have no reader. They are refused first, as they explain why other keys are absent. */
-const OTHER_ARCHITECTURE_KEYS: Refusal[] = [
+const OTHER_ARCHITECTURE_KEYS: RefusalRule[] = [
   {
     pattern: /^(is_encoder_decoder|add_cross_attention|cross_attention_layers)$/,
     meaning: "cross-attention to an encoder",
@@ -28,7 +28,7 @@ const OTHER_ARCHITECTURE_KEYS: Refusal[] = [
 ];
 
 /** Keys that may change the KV cache, when no reader has read them. */
-const ATTENTION_KEYS: Refusal[] = [
+const ATTENTION_KEYS: RefusalRule[] = [
   {
     pattern: /mamba|ssm|lru_|recurrent|^linear_|conv(1d)?_|lightning|^cca_/,
     meaning: "a recurrent state of an unknown kind",
@@ -50,7 +50,7 @@ const ATTENTION_KEYS: Refusal[] = [
 ];
 
 /** Keys that may change the experts' number or size, when no reader has read them. */
-const EXPERT_KEYS: Refusal[] = [
+const EXPERT_KEYS: RefusalRule[] = [
   {
     pattern: /(moe|dense|sparse|expert).*(layer|block|step|freq|period|interval)/,
     meaning: "an unknown rule for MoE layers",
@@ -72,7 +72,7 @@ const HARMLESS_KEYS = new RegExp(
 );
 
 /** Model types whose configs can look ordinary, while their code is not. */
-const REFUSED_TYPES: Refusal[] = [
+const REFUSED_TYPES: RefusalRule[] = [
   { pattern: /bert|^(clip|siglip|vit|dinov2|openai-gpt$)/, meaning: "a model without a KV cache" },
   { pattern: /^mimo_v2/, meaning: "heads that differ between layers" },
   { pattern: /^jetmoe$/, meaning: "experts inside attention" },
@@ -93,7 +93,7 @@ export function refuseUnreadLayoutKeys(keys: ConfigKeys, isMoe: boolean): void {
   refuseMatches(candidates, isMoe ? [...ATTENTION_KEYS, ...EXPERT_KEYS] : ATTENTION_KEYS);
 }
 
-function refuseMatches(candidates: UnreadKey[], refusals: Refusal[]): void {
+function refuseMatches(candidates: UnreadKey[], refusals: RefusalRule[]): void {
   for (const { pattern, meaning } of refusals) {
     const found = candidates.find(({ name, value }) => pattern.test(name) && isEnabled(value));
     if (found) throw found.owner.unsupported(found.name, meaning);

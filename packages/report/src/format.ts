@@ -98,3 +98,10 @@ export function oneLine(text: string, maxLength = MAX_TEXT_LENGTH): string {
     .replace(/[\t-\r\u0085\u2028\u2029]+/g, " ")
     .replace(/[\p{Cc}\p{Cs}\u202a-\u202e\u2066-\u2069\ufffe\uffff]/gu, "\ufffd");
 }
+
+/** The relative change, or both figures where there is none because the first is 0. */
+export function formatChangeOrFigures(change: number | undefined, before: number, after: number): string {
+  return change === undefined
+    ? `from ${formatFigure(before)} to ${formatFigure(after)}`
+    : formatChange(change);
+}

@@ -1,4 +1,5 @@
 // Writes the first line of a report. It is green only if no result's card, drawn or not, is red or amber.
+import { sum } from "@llmkit/core";
 import type { ShiftCard } from "./cards/shifts.js";
 import { formatCount, formatFigure, joinPresent } from "./format.js";
 import type { StatusLine, Tone } from "./outline-types.js";
@@ -10,7 +11,7 @@ export function statusLineOf({ all, unreadable }: ReportRuns, shifts: ShiftCard[
   const worseCount = comparisons.filter(({ status }) => status === "bad-verdict").length;
   const undecidedCount = comparisons.filter(({ status }) => status === "undecided").length;
   const failedCount = all.filter(({ problems }) => problems.length > 0).length;
-  const warningCount = all.reduce((total, { warnings }) => total + warnings.length, 0);
+  const warningCount = sum(all.map(({ warnings }) => warnings.length));
 
   const badNews = [
     worseCount > 0 && `${formatCount(worseCount, "comparison")} found the new version worse.`,

@@ -6,7 +6,10 @@ export type StatsErrorCode =
   | "incompatible-histograms"
   | "invalid-histogram";
 
-/** Every error this package throws. Branch on `code`; messages may be reworded. */
+/**
+ * Every error this package throws. Branch on `code`; messages may be reworded.
+ * It does not extend `LlmkitError`, because this package has no dependencies.
+ */
 export class StatsError extends RangeError {
   override readonly name = "StatsError";
   readonly code: StatsErrorCode;

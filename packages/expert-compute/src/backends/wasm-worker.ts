@@ -20,7 +20,7 @@ declare const WebAssembly: {
 };
 
 /** The addresses of the buffers that one chunk of tokens goes through. */
-interface Scratch {
+interface ScratchBuffers {
   /** It holds the tokens on their way in, and then their results. */
   tokens: number;
   gateSums: number;
@@ -32,7 +32,7 @@ interface ExpertSlice {
   neurons: number;
   /** The address of each packed matrix. */
   matrices: Record<MatrixName, number>;
-  scratch: Scratch;
+  scratch: ScratchBuffers;
 }
 
 const WASM_PAGE_BYTES = 65_536;
@@ -45,7 +45,7 @@ const CHUNK_ROWS = 32;
 const kernel = new WebAssembly.Instance(new WebAssembly.Module(readFileSync(workerData))).exports;
 const slices = new Map<number, ExpertSlice>();
 /** Slices of one size share their scratch buffers. */
-const scratchBySize = new Map<string, Scratch>();
+const scratchBySize = new Map<string, ScratchBuffers>();
 
 /** A view must be made anew for each use, because growing the memory detaches the old buffer. */
 function floatsAt(address: number, count: number): Float32Array {
@@ -67,7 +67,7 @@ function allocate(floats: number): number {
   }
 }
 
-function scratchFor(hiddenSize: number, neurons: number): Scratch {
+function scratchFor(hiddenSize: number, neurons: number): ScratchBuffers {
   const size = `${hiddenSize} x ${neurons}`;
   const scratch = scratchBySize.get(size) ?? {
     tokens: allocate(CHUNK_ROWS * padToPanels(hiddenSize)),

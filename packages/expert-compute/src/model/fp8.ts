@@ -25,8 +25,7 @@ function decodeE4m3(byte: number): number {
 
 export function fp8Reader(tensor: FileTensor, scales: FileTensor, block: Fp8Block): RowReader {
   const [rows, columns] = tensor.shape.slice(-2);
-  const blockRows = block.rows;
-  const blockColumns = block.columns;
+  const { rows: blockRows, columns: blockColumns } = block;
   const blocksDown = Math.ceil(rows / blockRows);
   const blocksAcross = Math.ceil(columns / blockColumns);
   const scalesShape = [...tensor.shape.slice(0, -2), blocksDown, blocksAcross];

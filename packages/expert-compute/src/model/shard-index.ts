@@ -1,6 +1,6 @@
 // A sharded checkpoint's index, such as model.safetensors.index.json, which says which file holds each tensor.
 import { dirname, join } from "node:path";
-import { MIB, messageOf, readTextFile } from "@llmkit/core";
+import { isGitLfsPointer, MIB, messageOf, readTextFile } from "@llmkit/core";
 import { z } from "zod";
 import { badCheckpoint } from "./checkpoint-errors.js";
 
@@ -26,7 +26,7 @@ async function readWeightMap(path: string): Promise<Record<string, string>> {
   const text = await readTextFile(path, MAX_INDEX_BYTES).catch((cause) => {
     throw badCheckpoint(messageOf(cause), cause);
   });
-  if (text.startsWith("version https://git-lfs")) {
+  if (isGitLfsPointer(text)) {
     throw badCheckpoint(`${path}: it is a Git LFS pointer; run \`git lfs pull\``);
   }
   try {

@@ -1,7 +1,7 @@
 import { sum } from "@llmkit/core";
 import type { Warning } from "@llmkit/results";
 import type { ServerInfo } from "../rpc/metadata.js";
-import type { Tally } from "./tally.js";
+import type { AnswerTally } from "./tally.js";
 
 /** Above this utilization, requests spend much of their latency waiting for the event loop, not for the server. */
 const BUSY_EVENT_LOOP = 0.85;
@@ -13,7 +13,7 @@ const LISTED_CAUSES = 3;
 
 export interface CaseFacts {
   /** One for each repeat. */
-  tallies: readonly Tally[];
+  tallies: readonly AnswerTally[];
   verified: boolean;
   /** The event loop's utilization in the busiest repeat. */
   utilization: number;
@@ -61,7 +61,7 @@ export function caseWarnings(facts: CaseFacts): Warning[] {
   return warnings;
 }
 
-function commonestCauses(tallies: readonly Tally[]): string {
+function commonestCauses(tallies: readonly AnswerTally[]): string {
   const counts = new Map<string, number>();
   for (const tally of tallies) {
     for (const [cause, count] of tally.causes) counts.set(cause, (counts.get(cause) ?? 0) + count);

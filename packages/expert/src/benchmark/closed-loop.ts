@@ -5,7 +5,7 @@ import type { CallOptions } from "../client/client.js";
 import type { Answer } from "../client/spread.js";
 import type { ServerInfo, WorkerInfos } from "../rpc/metadata.js";
 import type { Checker } from "./checker.js";
-import type { Tally } from "./tally.js";
+import type { AnswerTally } from "./tally.js";
 import type { Workers } from "./workers.js";
 import type { Batch } from "./workload.js";
 
@@ -21,7 +21,7 @@ export interface ClosedLoop<Request extends Batch> {
   batches: readonly Request[];
   send: Send<Request>;
   checker: Checker;
-  tally: Tally;
+  tally: AnswerTally;
   requests: number;
   concurrency: number;
   signal?: AbortSignal;

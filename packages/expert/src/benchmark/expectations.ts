@@ -14,8 +14,10 @@ export class Expectations {
   #key?: string;
   #latest?: Expected;
 
-  /** Gives undefined where the weights cannot be known.
-   * The cache is not keyed on the values of `tokens`, so those must depend only on their dtype and size. */
+  /**
+   * Gives undefined where the weights cannot be known.
+   * The cache is not keyed on the values of `tokens`, so those must depend only on their dtype and size.
+   */
   async for(
     server: ServerInfo | undefined,
     tokens: Tensor,

@@ -13,7 +13,7 @@ import { benchmarkMetrics, serverValues } from "./metrics.js";
 import type { PlannedCase } from "./plan.js";
 import { recordedServerSettings } from "./server-result.js";
 import type { BenchmarkSettings } from "./settings.js";
-import { Tally } from "./tally.js";
+import { AnswerTally } from "./tally.js";
 import type { Workers } from "./workers.js";
 import type { Batch } from "./workload.js";
 
@@ -57,7 +57,7 @@ export type CaseRunner = (planned: PlannedCase) => Promise<CaseOutcome>;
 
 interface RepeatOutcome {
   /** Absent if the repeat was stopped before any request ended. */
-  result?: { measurement: Measurement; tally: Tally; utilization: number };
+  result?: { measurement: Measurement; tally: AnswerTally; utilization: number };
   stoppedBy?: unknown;
 }
 
@@ -162,7 +162,7 @@ async function measureRepeat<Request extends Batch>(
   { workers, infos, batches, send, expected, observeRepeat }: PreparedCase<Request>,
   { barrier, onRequestDone }: { barrier?(): Promise<void>; onRequestDone(): void },
 ): Promise<RepeatOutcome> {
-  const tally = new Tally(batchSize, ranks !== undefined);
+  const tally = new AnswerTally(batchSize, ranks !== undefined);
   const checker = new Checker(expected);
   const observer = observeRepeat?.();
   // Several servers each see a part of every token, so their counts would not add up to the client's.

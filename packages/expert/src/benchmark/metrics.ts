@@ -3,7 +3,7 @@ import { type MetricDefinition, rateMetric, ratioMetric, timeMetric, totalMetric
 import type { ServerStats } from "../server/counters.js";
 
 /** A rate over another time than the run's, such as a server's busy time. The rates of several ranks add up. */
-const speed = (unit: string): MetricDefinition => ({ unit, overRepeats: "median", overRanks: "sum" });
+const ownTimeRate = (unit: string): MetricDefinition => ({ unit, overRepeats: "median", overRanks: "sum" });
 
 /** The parts of a request's latency. Their means add up to the mean latency. */
 const latencyParts = ["compute", "queue", "serialization", "transport"] as const;
@@ -13,7 +13,7 @@ export const serverMetrics: Record<string, MetricDefinition> = {
   server_tokens: totalMetric("tokens"),
   server_failed_requests: { ...totalMetric("requests"), better: "lower" },
   server_request_mean_ms: { ...ratioMetric("ms"), better: "lower" },
-  server_tokens_per_s: { ...speed("tokens/s"), better: "higher" },
+  server_tokens_per_s: { ...ownTimeRate("tokens/s"), better: "higher" },
 };
 
 export const benchmarkMetrics: Record<string, MetricDefinition> = {
@@ -49,7 +49,7 @@ export const benchmarkMetrics: Record<string, MetricDefinition> = {
 };
 
 export const decodeMetrics: Record<string, MetricDefinition> = {
-  decode_tokens_per_s: { ...speed("tokens/s"), better: "higher" },
+  decode_tokens_per_s: { ...ownTimeRate("tokens/s"), better: "higher" },
   decode_step_ms: { ...ratioMetric("ms"), better: "lower" },
 };
 

@@ -5,12 +5,12 @@ import type { Answer } from "../client/spread.js";
 import { startExpertServer } from "../server/server.js";
 import { benchmarkMetrics } from "./metrics.js";
 import { runExpertBenchmark } from "./run.js";
-import { Tally } from "./tally.js";
+import { AnswerTally } from "./tally.js";
 
 const layer = { hiddenSize: 32, intermediateSize: 64, numExperts: 8, numLayers: 2, topK: 2 };
 
 test("every merged figure is what one tally would make of the same answers", async () => {
-  const tallies = [new Tally(4, true), new Tally(4, true), new Tally(4)];
+  const tallies = [new AnswerTally(4, true), new AnswerTally(4, true), new AnswerTally(4)];
   const server = { hiddenSize: 32, intermediateSize: 64, weightBytes: 1000 };
   for (let at = 1; at <= 90; at++) {
     const rank = Number(at % 3 === 0);

@@ -1,8 +1,8 @@
 // What a result document says about a server.
-import { formatRanges, packageVersions } from "@llmkit/core";
+import { formatRanges } from "@llmkit/core";
 import type { RankInfo } from "@llmkit/ranks";
 import { buildCase, type Case, createResult, type ResultDocument, stopReason } from "@llmkit/results";
-import { manifestUrl } from "../assets.js";
+import { recordedVersions } from "../assets.js";
 import type { WorkerInfos } from "../rpc/metadata.js";
 import type { ExpertServer } from "../server/serve.js";
 import { serverMetrics, serverValues } from "./metrics.js";
@@ -10,7 +10,7 @@ import { serverMetrics, serverValues } from "./metrics.js";
 const RECORDED_FIELDS = ["backend", "device", "kernel", "computeThreads", "numaNode", "merge"] as const;
 
 export function emptyResult(rankInfo?: RankInfo): Promise<ResultDocument> {
-  return createResult({ tool: "bench-expert", packages: packageVersions(manifestUrl), rankInfo });
+  return createResult({ tool: "bench-expert", packages: recordedVersions(), rankInfo });
 }
 
 /** The servers' part of a case's settings. Where workers differ, a setting lists each one's value, or null. */

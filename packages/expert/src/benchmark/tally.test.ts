@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { Tally } from "./tally.js";
+import { AnswerTally } from "./tally.js";
 
 const server = { hiddenSize: 1000, intermediateSize: 1000, weightBytes: 12e6 };
 const answer = (latencyMs, computeMs, passTokens, passExperts = 1, slots = 10) => {
@@ -8,7 +8,7 @@ const answer = (latencyMs, computeMs, passTokens, passExperts = 1, slots = 10) =
 };
 
 test("figures follow their formulas", () => {
-  const tally = new Tally(10);
+  const tally = new AnswerTally(10);
   // A pass of one request in 10 ms, then a pass of three in 20 ms.
   tally.addAnswer(answer(20, 10, 10), 500);
   for (let i = 0; i < 3; i++) tally.addAnswer(answer(40, 20, 30), 2100);
@@ -37,7 +37,7 @@ test("figures follow their formulas", () => {
 });
 
 test("a routed pass counts each token once for each expert, and each expert's weights once", () => {
-  const tally = new Tally(10);
+  const tally = new AnswerTally(10);
   tally.addAnswer(answer(20, 10, 40, 16, 40), 500);
   expect(tally.figures(1).values).toMatchObject({
     total_tokens: 10,
@@ -48,7 +48,7 @@ test("a routed pass counts each token once for each expert, and each expert's we
 });
 
 test("with no answer there is no rate", () => {
-  const tally = new Tally(10);
+  const tally = new AnswerTally(10);
   tally.addFailure("lost", false);
   const defined = Object.entries(tally.figures(1).values).filter(([, value]) => value !== undefined);
   expect(Object.fromEntries(defined)).toEqual({ completed: 0, failed_requests: 1, total_tokens: 0 });

@@ -7,7 +7,7 @@ import type { Answer, WorkerCall } from "../client/spread.js";
 const CAUSES_KEPT = 5;
 
 /** Adds up one repeat. A failed request adds only to the failures and to the wall time. */
-export class Tally {
+export class AnswerTally {
   completed = 0;
   failed = 0;
   wrong = 0;

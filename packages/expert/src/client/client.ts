@@ -1,3 +1,4 @@
+// A client of one expert server. It sends a request in one of the protocols, and times the call.
 import type { DescMessage } from "@bufbuild/protobuf";
 import { Code, ConnectError } from "@connectrpc/connect";
 import { checkOptions, checkValue, formatBytes, messageOf, type OptionsOf } from "@llmkit/core";
@@ -17,7 +18,7 @@ import {
   TIMING_HEADER,
   WARMUP_HEADER,
 } from "../rpc/metadata.js";
-import { type Connection, connectTo } from "./connection.js";
+import { connectTo, type GrpcConnection } from "./connection.js";
 import { type Exchange, exchangeV0, exchangeV1, exchangeV2 } from "./messages.js";
 
 export interface ExpertClientOptions extends OptionsOf<typeof clientOptions> {}
@@ -116,7 +117,7 @@ export function createExpertClient(options: ExpertClientOptions = {}): ExpertCli
   };
 }
 
-async function describe(connection: Connection, signal?: AbortSignal): Promise<ServerInfo | undefined> {
+async function describe(connection: GrpcConnection, signal?: AbortSignal): Promise<ServerInfo | undefined> {
   try {
     const { header } = await connection.call(
       Health.method.check,

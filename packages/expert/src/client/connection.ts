@@ -10,7 +10,7 @@ import { MAX_QUOTED_ERROR_LENGTH } from "../rpc/limits.js";
 import { formatAddress } from "../rpc/listen.js";
 import { clientTls } from "../rpc/security.js";
 
-export interface Connection {
+export interface GrpcConnection {
   readonly address: string;
   call<Input extends DescMessage, Output extends DescMessage>(
     method: DescMethodUnary<Input, Output>,
@@ -20,7 +20,7 @@ export interface Connection {
   close(): void;
 }
 
-export function connectTo(settings: CheckedOptions<typeof clientOptions>): Connection {
+export function connectTo(settings: CheckedOptions<typeof clientOptions>): GrpcConnection {
   const { host, port, timeoutMs, apiKey } = settings;
   const address = formatAddress(host, port);
   const credentials = apiKey === undefined ? undefined : { authorization: `Bearer ${apiKey}` };

@@ -81,6 +81,7 @@ function unweightedPayload(
   const isWhole = mayMixExperts && slots.length === routing.ids.length;
   const input = isWhole ? whole : pickRows(whole, tokens);
   const ids = Int32Array.from(slots, (slot) => routing.ids[slot]);
+  const topK = isWhole ? routing.topK : 1;
   return {
     input,
     tokens,
@@ -88,7 +89,7 @@ function unweightedPayload(
     send: (client, options) =>
       protocol === "v0"
         ? client.forward(input, { ...options, idx: ids[0] })
-        : client.forwardEach(input, { topK: isWhole ? routing.topK : 1, ids }, options),
+        : client.forwardEach(input, { topK, ids }, options),
   };
 }
 

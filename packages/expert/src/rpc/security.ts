@@ -97,8 +97,8 @@ function readCertificates(option: string, path: string): string {
 }
 
 /**
- * PEM is ASCII, so the file needs no decoding: its ASCII bytes are the same in UTF-8 and in the UTF-16 that
- * PowerShell writes. The read is synchronous because `createExpertClient` is.
+ * Core's `readTextFile` is asynchronous and `createExpertClient` is not, so the file is read here. PEM is ASCII, so
+ * it needs no decoding: keeping only the ASCII bytes drops a byte-order mark, and the zero bytes of UTF-16.
  */
 function readPem(option: string, path: string): string {
   try {

@@ -1,3 +1,4 @@
+// Serves the expert server's counters and latency histograms in Prometheus' text format.
 import { createServer, type RequestListener } from "node:http";
 import { createServer as createSecureServer } from "node:https";
 import { type Listener, listen } from "../rpc/listen.js";

@@ -5,7 +5,7 @@ import { LoadError } from "../error.js";
 import { shorten } from "../metrics/failures.js";
 import { asksForKey } from "../server/credentials.js";
 import { isRouteAbsent, type ProbeResult } from "../server/probe.js";
-import { explainFailure, type Target } from "../server/target.js";
+import { explainFailure, type ServerTarget } from "../server/target.js";
 import type { Failure, FailureCause } from "../wire/failure.js";
 import type { OptionalField, RequestStyle } from "../wire/request.js";
 
@@ -19,7 +19,7 @@ const EFFECT_OF_OMITTING: Partial<Record<OptionalField, string>> = {
 const NO_CONNECTION: FailureCause[] = ["refused", "connect", "tls"];
 
 export interface ProbedServer {
-  target: Target;
+  target: ServerTarget;
   /** The models that the server lists. */
   models: readonly string[];
   /** The backend that the user named, if any. */

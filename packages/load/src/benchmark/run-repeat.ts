@@ -9,7 +9,7 @@ import { toRecord } from "../metrics/record.js";
 import { Tally } from "../metrics/tally.js";
 import type { RequestOutcome } from "../sender/messages.js";
 import { type PassSummary, runPass } from "../sender/pass.js";
-import { type Sampler, startSampler } from "../server/sampler.js";
+import { type ServerSampler, startSampler } from "../server/sampler.js";
 import { explainFailure } from "../server/target.js";
 import type { Tokenizer } from "../workloads/types.js";
 import { LostServerWatch } from "./lost-server.js";
@@ -48,7 +48,7 @@ export async function runRepeat(
   let startAt = 0;
   let startedAt = new Date();
   let jobsDone = 0;
-  let sampler: Sampler | undefined;
+  let sampler: ServerSampler | undefined;
 
   function showProgress(): void {
     settings.onProgress?.({

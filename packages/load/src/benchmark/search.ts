@@ -57,11 +57,11 @@ export async function searchRate(
   const lastTrial = trialCases[trialCases.length - 1];
   const { requestRate: _rate, ...params } = lastTrial.params;
   const { limitsMet: _met, ...caseSettings } = lastTrial.settings;
-  const search: RateSearchParams = {
+  const search = {
     ttftMs: settings.ttftMs,
     tpotMs: settings.tpotMs,
     percentile: settings.searchPercentile,
-  };
+  } satisfies RateSearchParams;
   const values: Record<RateSearchMetricName, number | undefined> = {
     max_request_rate: bracket.met,
     lowest_failing_rate: bracket.missed,

@@ -8,7 +8,7 @@ import { runPass } from "../sender/pass.js";
 import type { SenderThreads } from "../sender/threads.js";
 import { type DiscoveredServer, discover } from "../server/discover.js";
 import { PROBE_TOKENS, probe } from "../server/probe.js";
-import { explainFailure, parseTarget, pathsOf, type Target } from "../server/target.js";
+import { explainFailure, parseTarget, pathsOf, type ServerTarget } from "../server/target.js";
 import { serverTokenizer } from "../server/tokenize.js";
 import type { Failure } from "../wire/failure.js";
 import { timeoutsOf } from "../wire/timeouts.js";
@@ -24,7 +24,7 @@ const ALL_ROUTES: readonly Route[] = ["completions", "chat", "generate", "llama"
 /** What all the cases of one run share. */
 export interface Session {
   settings: ServingSettings;
-  target: Target;
+  target: ServerTarget;
   server: DiscoveredServer;
   /** The engine that was recognised, or else the one that the backend is named after, as behind a router. */
   engine?: Engine;
@@ -122,7 +122,7 @@ export function sendsIgnoreEos({ setup: { style } }: Session): boolean {
 
 function routesToTry(
   { backend }: ServingSettings,
-  target: Target,
+  target: ServerTarget,
   { engine }: DiscoveredServer,
   isChat: boolean,
 ): Route[] {

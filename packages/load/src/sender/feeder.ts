@@ -1,14 +1,15 @@
+import { KIB, MIB } from "@llmkit/core";
 import type { LoadJob, Prompt } from "../workloads/types.js";
 import type { JobBatch } from "./messages.js";
 
 /** How far the feeder works ahead of the first wave. */
 const SPARE_JOBS = 2048;
-const SPARE_BYTES = 16 * 2 ** 20;
+const SPARE_BYTES = 16 * MIB;
 /** The jobs that go out at the very start may take more memory, so that long prompts do not thin the first wave. */
-const FIRST_WAVE_BYTES = 128 * 2 ** 20;
+const FIRST_WAVE_BYTES = 128 * MIB;
 /** A sending thread unpacks each batch between reads, so batches are small. */
 const BATCH_JOBS = 32;
-const BATCH_BYTES = 256 * 1024;
+const BATCH_BYTES = 256 * KIB;
 const BYTES_PER_TOKEN_ID = 8;
 
 /** Makes jobs ahead of the sending threads, in bounded memory. */

@@ -4,7 +4,7 @@ import https from "node:https";
 import { MIB } from "@llmkit/core";
 import { connectFailure, statusFailure } from "../wire/failure.js";
 import type { RequestHeaders } from "./credentials.js";
-import { explainFailure, type Target } from "./target.js";
+import { explainFailure, type ServerTarget } from "./target.js";
 
 const MAX_BODY_MIB = 64;
 const DEFAULT_TIMEOUT_MS = 5000;
@@ -33,7 +33,11 @@ export interface ControlOptions {
 }
 
 /** Never rejects. It goes to the target's host alone: a redirect is a reply like any other, so no key follows one. */
-export function control(target: Target, path: string, options: ControlOptions = {}): Promise<ControlResult> {
+export function control(
+  target: ServerTarget,
+  path: string,
+  options: ControlOptions = {},
+): Promise<ControlResult> {
   return target.credentials
     .send((headers) => requestOnce(target, path, headers, options))
     .catch((error: Error) => error);
@@ -44,14 +48,14 @@ export function isSuccess(result: ControlResult): result is ControlReply & { sta
 }
 
 /** Why a request did not give what was wanted, in words that are safe to show. */
-export function controlProblem(target: Target, result: ControlResult): string {
+export function controlProblem(target: ServerTarget, result: ControlResult): string {
   const failure =
     result instanceof Error ? connectFailure(result) : statusFailure(result.status, result.text);
   return explainFailure(target, failure);
 }
 
 function requestOnce(
-  target: Target,
+  target: ServerTarget,
   path: string,
   headers: RequestHeaders,
   { body, root = target.pathPrefix, timeoutMs = DEFAULT_TIMEOUT_MS, signal }: ControlOptions,

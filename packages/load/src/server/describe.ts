@@ -4,7 +4,7 @@ import type { Engine, EngineName, JsonObject, ServerFacts } from "@llmkit/engine
 import { LoadError } from "../error.js";
 import { control, controlProblem, isSuccess, OPTIONAL_ROUTE_TIMEOUT_MS } from "./control.js";
 import type { DiscoveredServer } from "./discover.js";
-import type { Target } from "./target.js";
+import type { ServerTarget } from "./target.js";
 
 /** The settings are stored in every result, so a longer reply is left out. */
 const MAX_INFO_LENGTH = MIB;
@@ -18,7 +18,7 @@ export interface ServerDescription extends ServerFacts {
 
 /** Throws if the server did not answer, or wants a key that may not be sent to it. */
 export async function describeServer(
-  target: Target,
+  target: ServerTarget,
   { engine, models, simulated, listing }: DiscoveredServer,
   signal?: AbortSignal,
 ): Promise<ServerDescription> {
@@ -47,7 +47,7 @@ export async function describeServer(
 
 /** The server's account of its settings, with its secrets masked. Null if it gives none. */
 export async function serverInfo(
-  target: Target,
+  target: ServerTarget,
   engine?: Engine,
   signal?: AbortSignal,
 ): Promise<JsonObject | null> {

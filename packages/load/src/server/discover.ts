@@ -3,7 +3,7 @@ import { setTimeout } from "node:timers/promises";
 import { isObject } from "@llmkit/core";
 import { type Engine, type EngineName, engineOfOwner } from "@llmkit/engines";
 import { type ControlResult, control } from "./control.js";
-import type { Target } from "./target.js";
+import type { ServerTarget } from "./target.js";
 
 const LOADING_WAIT_MS = 60_000;
 const POLL_MS = 250;
@@ -24,7 +24,7 @@ export interface DiscoveredServer extends ModelListing {
 
 /** Waits up to `waitMs` for the server. It throws only for an abort: the probe names whatever else is wrong. */
 export async function discover(
-  target: Target,
+  target: ServerTarget,
   waitMs: number | undefined,
   signal?: AbortSignal,
 ): Promise<DiscoveredServer> {
@@ -43,7 +43,7 @@ export async function discover(
 }
 
 /** The first API root that lists models, or else what the likeliest root answered. */
-async function listModels(target: Target, signal?: AbortSignal): Promise<ModelListing> {
+async function listModels(target: ServerTarget, signal?: AbortSignal): Promise<ModelListing> {
   const answers: ControlResult[] = [];
   for (const root of target.apiRoots) {
     const listing = await control(target, "/models", { root, signal });

@@ -1,13 +1,13 @@
 import type { Engine } from "@llmkit/engines";
 import { LoadError } from "../error.js";
 import { control, controlProblem, isSuccess } from "./control.js";
-import type { Target } from "./target.js";
+import type { ServerTarget } from "./target.js";
 
 const FLUSH_TIMEOUT_MS = 60_000;
 
 /** Empties the prefix cache, or throws: a run that only seems flushed gives wrong numbers. */
 export async function flushCache(
-  target: Target,
+  target: ServerTarget,
   engine: Engine | undefined,
   signal?: AbortSignal,
 ): Promise<void> {

@@ -5,7 +5,7 @@ import { parsePrometheus } from "@llmkit/engines";
 import type { Sample } from "@llmkit/results";
 import { readGpuStates } from "@llmkit/system";
 import { control, isSuccess, OPTIONAL_ROUTE_TIMEOUT_MS } from "./control.js";
-import type { Target } from "./target.js";
+import type { ServerTarget } from "./target.js";
 
 const FIRST_INTERVAL_MS = 1000;
 /** At this many samples, every other one is dropped and the interval doubles, so a long run's result stays small. */
@@ -20,12 +20,12 @@ const AVERAGED_NAME = /(usage|ratio|perc|rate|utilization|length)$/;
 type Readings = Record<string, number>;
 type Source = () => Promise<Readings>;
 
-export interface Sampler {
+export interface ServerSampler {
   /** Takes a last sample, and returns them all. */
   stop(): Promise<Sample[]>;
 }
 
-export function startSampler(target: Target): Sampler {
+export function startSampler(target: ServerTarget): ServerSampler {
   const stopping = new AbortController();
   const samples = sampleUntil(stopping.signal, [() => readServerMetrics(target), readGpus]);
   return {
@@ -59,7 +59,7 @@ async function sampleUntil(signal: AbortSignal, allSources: Source[]): Promise<S
   }
 }
 
-async function readServerMetrics(target: Target): Promise<Readings> {
+async function readServerMetrics(target: ServerTarget): Promise<Readings> {
   const reply = await control(target, "/metrics", { timeoutMs: OPTIONAL_ROUTE_TIMEOUT_MS });
   return isSuccess(reply) ? parseMetrics(reply.text) : {};
 }

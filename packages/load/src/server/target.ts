@@ -13,7 +13,7 @@ import { Secrets } from "./secrets.js";
 /** Where a server is, and the keys and headers for it. */
 export interface TargetOptions extends OptionsOf<typeof targetOptions> {}
 
-export interface Target {
+export interface ServerTarget {
   /** Without credentials or query, so it is safe to show. */
   url: string;
   origin: string;
@@ -47,7 +47,7 @@ const routeEndings: Record<Route, string> = {
 /** Leaves room for our own advice within the length to which messages are cut. */
 const MAX_REFUSAL_LENGTH = 200;
 
-export function parseTarget(options: TargetOptions & { extraRequestBody?: unknown }): Target {
+export function parseTarget(options: TargetOptions & { extraRequestBody?: unknown }): ServerTarget {
   const url = parseUrl(options.baseUrl ?? `http://${DEFAULT_HOST}:${DEFAULT_PORT}`);
   const path = url.pathname.replace(/\/+$/, "");
   const route = (Object.keys(routeEndings) as Route[]).find((name) => path.endsWith(routeEndings[name]));
@@ -95,7 +95,7 @@ function apiRootsOf(basePath: string): string[] {
 }
 
 /** Where a route may be, likeliest first. `listedAt` is the root under which the server listed its models. */
-export function pathsOf(target: Target, route: Route, listedAt?: string): RoutePath[] {
+export function pathsOf(target: ServerTarget, route: Route, listedAt?: string): RoutePath[] {
   if (target.named?.route === route) return [target.named];
   const ending = routeEndings[route];
   if (!isOpenAiRoute(route)) return [{ route, path: target.pathPrefix + ending }];
@@ -104,7 +104,7 @@ export function pathsOf(target: Target, route: Route, listedAt?: string): RouteP
 }
 
 /** A failure's message as it may be shown: with no secret, and with the reason if a key was held back. */
-export function explainFailure(target: Target, { status, message }: Failure): string {
+export function explainFailure(target: ServerTarget, { status, message }: Failure): string {
   const { withheldReason } = target.credentials;
   const masked = target.secrets.serverText.mask(message);
   return withheldReason && asksForKey(status)

@@ -2,13 +2,13 @@ import { anyEngineTokenizeFields } from "@llmkit/engines";
 import { LoadError } from "../error.js";
 import type { Tokenizer } from "../workloads/types.js";
 import { control, controlProblem, isSuccess, OPTIONAL_ROUTE_TIMEOUT_MS } from "./control.js";
-import type { Target } from "./target.js";
+import type { ServerTarget } from "./target.js";
 
 const TOKENIZE_TIMEOUT_MS = 60_000;
 
 /** The server's own tokenizer, if it has a /tokenize route. */
 export async function serverTokenizer(
-  target: Target,
+  target: ServerTarget,
   model?: string,
   signal?: AbortSignal,
 ): Promise<Tokenizer | undefined> {

@@ -79,8 +79,10 @@ export class Connections {
         autoSelectFamilyAttemptTimeout: ADDRESS_ATTEMPT_MS,
         onread: { buffer: readBuffer, callback },
       };
+      // TLS allows no IP address as a server name.
+      const servername = isIP(host) ? undefined : host;
       const socket = tls
-        ? connectTls({ ...options, servername: isIP(host) ? undefined : host, rejectUnauthorized: !insecure })
+        ? connectTls({ ...options, servername, rejectUnauthorized: !insecure })
         : connect(options);
       const connection: Connection = {
         socket,

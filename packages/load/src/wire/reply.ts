@@ -175,9 +175,9 @@ export class Reply {
       throw new ReplyFault("error-event", serverMessage(fromBytes(data)));
     }
     this.#hadOutput = false;
-    if (event.meta_info) this.#onSglang(event);
-    else if (typeof event.content === "string") this.#onLlama(event);
-    else this.#onOpenAi(event);
+    if (event.meta_info) this.#onGenerateRoute(event);
+    else if (typeof event.content === "string") this.#onLlamaRoute(event);
+    else this.#onOpenAiRoute(event);
     if (patterns && this.#hadOutput && this.facts.finishReason === undefined) {
       const countKey = COUNT_KEYS.find((key) => data.includes(`"${key}"`));
       // Without a count, only the text's length tells whether SGLang's event is new.
@@ -186,7 +186,7 @@ export class Reply {
     return true;
   }
 
-  #onOpenAi({ choices, usage, timings }: Json): void {
+  #onOpenAiRoute({ choices, usage, timings }: Json): void {
     if (usage) this.#setPrompt(usage.prompt_tokens, usage.prompt_tokens_details?.cached_tokens);
     if (timings) {
       this.#setPrompt(this.facts.promptTokens ?? timings.cache_n + timings.prompt_n, timings.cache_n);
@@ -210,7 +210,7 @@ export class Reply {
     this.#onChunk(text, hasOutput, count, choice.finish_reason);
   }
 
-  #onSglang({ text, meta_info: meta }: Json): void {
+  #onGenerateRoute({ text, meta_info: meta }: Json): void {
     this.#setPrompt(meta.prompt_tokens, meta.cached_tokens);
     const finish = meta.finish_reason?.type ?? meta.finish_reason;
     if (finish === "abort") {
@@ -227,7 +227,7 @@ export class Reply {
     this.#onChunk(added, grew && whole !== "", meta.completion_tokens, finish);
   }
 
-  #onLlama({ content, stop, stop_type, tokens_predicted, tokens_evaluated, timings }: Json): void {
+  #onLlamaRoute({ content, stop, stop_type, tokens_predicted, tokens_evaluated, timings }: Json): void {
     this.#setPrompt(tokens_evaluated ?? timings?.cache_n + timings?.prompt_n, timings?.cache_n);
     const stopReason = stop_type === "limit" ? "length" : "stop";
     const finish = stop ? stopReason : undefined;

@@ -2,7 +2,7 @@
 import type { Route } from "@llmkit/engines";
 import type { Message, Prompt } from "../workloads/types.js";
 
-type Body = Record<string, unknown>;
+type RequestBody = Record<string, unknown>;
 
 /** Only OpenAI's routes take a model's name. */
 export function isOpenAiRoute(route: Route): boolean {
@@ -68,14 +68,19 @@ export function encodeRequest(
 }
 
 /** The user's extra body may ask for more tokens than the workload does. */
-function lengthLimitsIn({ max_tokens, max_completion_tokens, n_predict, sampling_params }: Body): number[] {
-  const sglangLimit = isObject(sampling_params) ? sampling_params.max_new_tokens : undefined;
-  return [max_tokens, max_completion_tokens, n_predict, sglangLimit].filter(
+function lengthLimitsIn({
+  max_tokens,
+  max_completion_tokens,
+  n_predict,
+  sampling_params,
+}: RequestBody): number[] {
+  const generateRouteLimit = isObject(sampling_params) ? sampling_params.max_new_tokens : undefined;
+  return [max_tokens, max_completion_tokens, n_predict, generateRouteLimit].filter(
     (limit) => typeof limit === "number",
   );
 }
 
-function requestBody(style: RequestStyle, prompt: Prompt, maxTokens: number): Body {
+function requestBody(style: RequestStyle, prompt: Prompt, maxTokens: number): RequestBody {
   const { route, model, stream } = style;
   const sampling = unlessOmitted(style, {
     temperature: style.temperature,
@@ -112,19 +117,19 @@ function requestBody(style: RequestStyle, prompt: Prompt, maxTokens: number): Bo
 }
 
 /** Asks an OpenAI route for the token counts, and for a running count in each event. */
-function usageFields(style: RequestStyle): Body {
+function usageFields(style: RequestStyle): RequestBody {
   if (!style.stream) return {};
   const streamOptions = { include_usage: true, ...unlessOmitted(style, { continuous_usage_stats: true }) };
   return unlessOmitted(style, { stream_options: streamOptions });
 }
 
-function unlessOmitted({ omit }: RequestStyle, fields: Body): Body {
+function unlessOmitted({ omit }: RequestStyle, fields: RequestBody): RequestBody {
   if (omit.length === 0) return fields;
   return Object.fromEntries(Object.entries(fields).filter(([name]) => !omit.includes(name as OptionalField)));
 }
 
 /** Objects merge key by key, so `{"sampling_params": {"top_p": 0.9}}` keeps the output length. */
-function merge(base: Body, extra: Body): Body {
+function merge(base: RequestBody, extra: RequestBody): RequestBody {
   for (const [name, value] of Object.entries(extra)) {
     const old = base[name];
     base[name] = isObject(old) && isObject(value) ? { ...old, ...value } : value;
@@ -133,7 +138,7 @@ function merge(base: Body, extra: Body): Body {
 }
 
 // @llmkit/core has this too, but every sending thread would then have to load that package.
-function isObject(value: unknown): value is Body {
+function isObject(value: unknown): value is RequestBody {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
@@ -141,7 +146,7 @@ function asMessages(prompt: Prompt): Message[] {
   return "messages" in prompt ? prompt.messages : [{ role: "user", content: asText(prompt) }];
 }
 
-function toolFieldsOf(prompt: Prompt): Body | undefined {
+function toolFieldsOf(prompt: Prompt): RequestBody | undefined {
   return "messages" in prompt ? prompt.toolFields : undefined;
 }
 

@@ -2,7 +2,7 @@
 import { basename } from "node:path";
 import { MIB } from "@llmkit/core";
 import { customOptions, DEFAULT_NUM_PROMPTS } from "../option-table.js";
-import { Fields } from "./files/fields.js";
+import { RowFields } from "./files/fields.js";
 import { messagesOf } from "./files/messages.js";
 import { badRow, type DatasetRow, quote } from "./files/row.js";
 import { readRows } from "./files/rows.js";
@@ -42,7 +42,7 @@ export async function openCustom(
 }
 
 export function readCustomRow(row: DatasetRow, settings: FileWorkloadSettings): Turn[] {
-  const fields = new Fields(row);
+  const fields = new RowFields(row);
   const prompts = promptsOf(fields, settings.numTurns);
   const toolFields = toolFieldsOf(fields);
   if (toolFields && "messages" in prompts[0]) prompts[0].toolFields = toolFields;
@@ -65,7 +65,7 @@ async function countRows(path: string, signal?: AbortSignal): Promise<number> {
   return count;
 }
 
-function promptsOf(fields: Fields, numTurns: number): Prompt[] {
+function promptsOf(fields: RowFields, numTurns: number): Prompt[] {
   const messages = messagesOf(fields);
   if (messages) return splitConversation(fields.row, withSystemMessage(fields, messages), numTurns);
 
@@ -79,7 +79,7 @@ function promptsOf(fields: Fields, numTurns: number): Prompt[] {
 }
 
 /** Token ids may stand in the prompt's field, or in a field of their own in a row that has no prompt. */
-function tokenIdsOf(fields: Fields): number[] | undefined {
+function tokenIdsOf(fields: RowFields): number[] | undefined {
   const prompt = fields.get("prompt");
   const isPromptIds = Array.isArray(prompt?.value) && typeof prompt.value[0] === "number";
   if (prompt && !isPromptIds) return undefined;
@@ -94,7 +94,7 @@ function isTokenId(value: unknown): value is number {
 }
 
 /** A row may have its system message in a field of its own. */
-function withSystemMessage(fields: Fields, messages: Message[]): Message[] {
+function withSystemMessage(fields: RowFields, messages: Message[]): Message[] {
   const system = fields.get("system");
   if (!system || messages[0]?.role === "system") return messages;
   // Beside messages, it may be a list of parts, as a message's content may.
@@ -103,7 +103,7 @@ function withSystemMessage(fields: Fields, messages: Message[]): Message[] {
 }
 
 /** What the user says in each turn. */
-function textsOf(fields: Fields): string[] {
+function textsOf(fields: RowFields): string[] {
   const { row } = fields;
   const turns = fields.list("turns");
   if (turns?.value.length) return turns.value.map((turn, i) => textOf(row, `${turns.name}[${i}]`, turn));

@@ -4,7 +4,7 @@ import { basename } from "node:path";
 import { streamKey } from "@llmkit/core";
 import { mooncakeOptions } from "../option-table.js";
 import { Stream, textKey } from "./draws.js";
-import { Fields } from "./files/fields.js";
+import { RowFields } from "./files/fields.js";
 import { badRow, type DatasetRow } from "./files/row.js";
 import { readRows } from "./files/rows.js";
 import { checkMilliseconds, timestampOf } from "./files/timestamp.js";
@@ -67,7 +67,7 @@ export function traceReader(settings: FileWorkloadSettings): (row: DatasetRow) =
   let firstTimestamp: number | undefined;
   let previous = Number.NEGATIVE_INFINITY;
   return (row) => {
-    const fields = new Fields(row);
+    const fields = new RowFields(row);
     const inputLength = fields.tokens("inputLength", 0);
     if (inputLength === undefined) throw fields.missing("inputLength", "input_length");
     const outputLength = fields.tokens("outputLength", 0);
@@ -87,7 +87,7 @@ export function traceReader(settings: FileWorkloadSettings): (row: DatasetRow) =
   };
 }
 
-function hashIdsOf(fields: Fields, inputLength: number, blockSize: number): BlockHash[] {
+function hashIdsOf(fields: RowFields, inputLength: number, blockSize: number): BlockHash[] {
   const hashIds = fields.list("hashIds")?.value ?? [];
   if (!hashIds.every((hash) => typeof hash === "number" || typeof hash === "string")) {
     throw badRow(fields.row, "hash_ids must be a list of numbers or strings");

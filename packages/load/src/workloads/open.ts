@@ -1,7 +1,7 @@
 // Picks the workload that the options name, or that a file's first row shows.
 import type { DatasetName } from "../option-table.js";
 import { openCustom } from "./custom.js";
-import { Fields } from "./files/fields.js";
+import { RowFields } from "./files/fields.js";
 import type { DatasetRow } from "./files/row.js";
 import { readRows } from "./files/rows.js";
 import { openMooncake } from "./mooncake.js";
@@ -49,7 +49,7 @@ export async function fileSettings(
 }
 
 function recognise(row: DatasetRow): DatasetName {
-  const fields = new Fields(row);
+  const fields = new RowFields(row);
   const messages = fields.get("messages");
   if (messages) return /^conversation/i.test(messages.name) ? "sharegpt" : "custom";
   const hasPrompt = (["prompt", "turns", "instruction", "ids"] as const).some((name) => fields.get(name));

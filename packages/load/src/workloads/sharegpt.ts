@@ -4,7 +4,7 @@ import { basename } from "node:path";
 import { type LeftOutRows, MIB, type RowPlace, streamKey, sum } from "@llmkit/core";
 import { DEFAULT_NUM_PROMPTS, sharegptOptions } from "../option-table.js";
 import { indexAt, Stream } from "./draws.js";
-import { Fields } from "./files/fields.js";
+import { RowFields } from "./files/fields.js";
 import { messagesOf } from "./files/messages.js";
 import { pairsOf } from "./files/pairs.js";
 import { badFile, type DatasetRow } from "./files/row.js";
@@ -106,7 +106,7 @@ export async function openSharegpt(
 
 /** Reads a row's first prompts and replies. A row with none to send goes to `leftOut`, as many in the real file do. */
 export function readSharegptRow(row: DatasetRow, numTurns: number, leftOut?: LeftOutRows): Conversation {
-  const fields = new Fields(row);
+  const fields = new RowFields(row);
   const messages = messagesOf(fields);
   if (!messages) throw fields.missing("messages", "conversations");
   const place = { line: row.line, item: row.item };

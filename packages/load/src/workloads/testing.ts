@@ -12,7 +12,10 @@ export async function take(options: WorkloadOptions, count: number, given: Take 
   const { nonce = "", ...context } = given;
   const workload = await openWorkload(options, { seed: 1, overheadTokens: 0, ...context });
   const jobs: LoadJob[] = [];
-  for await (const job of workload.jobs(nonce)) if (jobs.push(job) === count) break;
+  for await (const job of workload.jobs(nonce)) {
+    jobs.push(job);
+    if (jobs.length === count) break;
+  }
   return jobs;
 }
 
@@ -38,7 +41,11 @@ export function fakeTokenizer(split: (text: string) => string[]): Tokenizer & { 
     calls: 0,
     async encode(text) {
       this.calls++;
-      return split(text).map((piece) => ids.get(piece) ?? ids.set(piece, ids.size).size - 1);
+      return split(text).map((piece) => {
+        const id = ids.get(piece) ?? ids.size;
+        ids.set(piece, id);
+        return id;
+      });
     },
   };
 }

@@ -16,7 +16,7 @@ export interface StorageFormat {
   matrixBytes?: number;
 }
 
-export const WHOLE = Number.POSITIVE_INFINITY;
+const WHOLE = Number.POSITIVE_INFINITY;
 export const INT32_BYTES = 4;
 /** The weights that share a scale in the OCP microscaling (MX) formats, and in NVFP4. */
 export const MX_GROUP = 32;

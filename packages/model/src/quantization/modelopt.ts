@@ -67,8 +67,9 @@ function readMixed(section: ConfigKeys, isExcluded: Matcher, context: SchemeCont
   // Where ModelOpt began from an FP8 checkpoint, the modules that it left alone are still in FP8.
   const base = section.text("quant_method") === "fp8" ? readFp8(section, context) : undefined;
 
+  const ownFormats = [...byModule.values()].filter((format) => format !== undefined);
   return {
-    formats: [...[...byModule.values()].flatMap((format) => format ?? []), ...(base?.formats ?? [])],
+    formats: [...ownFormats, ...(base?.formats ?? [])],
     includeList: "quantized_layers",
     formatOf(matrix) {
       const entry = isExcluded(matrix) ? undefined : entryOf(matrix);

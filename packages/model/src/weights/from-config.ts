@@ -19,7 +19,10 @@ const STACKING_VERSION = 5;
 const MAX_LISTED_EXPERTS = 1_000_000;
 
 /** What the readers of attention and experts have found. */
-export interface Layout extends CoreSizes, Experts, Pick<ModelShape, "attention" | "dtype" | "knownFamily"> {
+export interface ParsedLayout
+  extends CoreSizes,
+    Experts,
+    Pick<ModelShape, "attention" | "dtype" | "knownFamily"> {
   /** The language model's type. */
   type: string;
   expertDtype?: string;
@@ -28,7 +31,7 @@ export interface Layout extends CoreSizes, Experts, Pick<ModelShape, "attention"
 export type WeightFacts = OtherParams & Pick<ModelShape, "quantization" | "kvQuantization" | "weights">;
 
 /** `keys` are the language model's, and `levels` the config and the models nested in it. */
-export function readWeights(keys: ConfigKeys, levels: ConfigKeys[], layout: Layout): WeightFacts {
+export function readWeights(keys: ConfigKeys, levels: ConfigKeys[], layout: ParsedLayout): WeightFacts {
   const section = findSection(levels);
   // Any key or string in the quantisation config may be the name of a module, or a pattern for one.
   const listed = section ? section.names().flatMap((name) => stringsIn(section.get(name))) : [];
@@ -57,7 +60,7 @@ function readSizes(
   section: ConfigKeys | undefined,
   listed: string[],
   context: MatrixContext,
-  { dtype, isMoe, expertDtype, knownFamily }: Layout,
+  { dtype, isMoe, expertDtype, knownFamily }: ParsedLayout,
 ): Pick<ModelShape, "quantization" | "weights"> {
   const modelDtypeBytes = DTYPE_BYTES[dtype];
   const method = section ? methodOf(section) : (expertDtype ?? "unknown");

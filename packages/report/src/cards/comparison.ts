@@ -12,7 +12,7 @@ import {
 import { max } from "d3-array";
 import {
   changeSize,
-  formatChange,
+  formatChangeOrFigures,
   formatCount,
   formatFigure,
   formatList,
@@ -201,7 +201,7 @@ function isLoss({ better, base, new: next }: MetricComparison): boolean {
 }
 
 function changeText({ change, base, new: next }: MetricComparison): string {
-  return change === undefined ? `from ${formatFigure(base)} to ${formatFigure(next)}` : formatChange(change);
+  return formatChangeOrFigures(change, base, next);
 }
 
 /** Adds the case's name where the comparison has several cases. */

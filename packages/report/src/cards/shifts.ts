@@ -3,7 +3,7 @@ import { groupBy } from "@llmkit/core";
 import { sourcesOf } from "../cases.js";
 import {
   changeSize,
-  formatChange,
+  formatChangeOrFigures,
   formatCount,
   formatFigure,
   formatList,
@@ -129,5 +129,5 @@ function tileOf(trend: ShiftedTrend): Tile {
 }
 
 function changeText({ change, before = 0, now = 0 }: Trend): string {
-  return change === undefined ? `from ${formatFigure(before)} to ${formatFigure(now)}` : formatChange(change);
+  return formatChangeOrFigures(change, before, now);
 }

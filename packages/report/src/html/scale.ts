@@ -28,6 +28,19 @@ const OVERFLOWING_EXPONENT = 309;
 /** The room that one character of a tick's label takes at phone width, in percent. */
 const CHARACTER_WIDTH = 2.8;
 
+/** An axis that starts at 0 reaches this factor beyond the highest value. */
+const HEADROOM = 1.04;
+/** A zoomed axis spans at least this share of the highest value. */
+const MIN_ZOOMED_SPAN = 0.2;
+/** Values that vary more than that get this share of their spread as a margin at each end. */
+const ZOOMED_MARGIN = 0.08;
+// Steps are taken to double if the highest is this many times the lowest, and their median lies this low in the range.
+const MIN_DOUBLING_RATIO = 8;
+const MAX_DOUBLING_MEDIAN_SHARE = 0.35;
+// The first and last values stay clear of the plot's edges, in percent.
+const STEP_AXIS_RANGE = [4, 96];
+const TIME_AXIS_RANGE = [3, 97];
+
 const MINUTE_MS = 60_000;
 const DAY_MS = 24 * 60 * MINUTE_MS;
 /** Which part of "2026-01-31T14:05:09" a time axis shows. The first entry whose span the axis exceeds applies. */
@@ -59,18 +72,14 @@ export function scaleOf({ scale, isBytes = false }: Axis, values: number[]): Axi
   }
 }
 
-/** It leaves 4% of room above the highest value. */
 function scaleFromZero(min: number, max: number): AxisScale {
-  return roundedLinearScale(Math.min(0, min), Math.max(0, 1.04 * max));
+  return roundedLinearScale(Math.min(0, min), Math.max(0, HEADROOM * max));
 }
 
-/**
- * Noise of a percent must not fill the chart as a regression would, so the axis spans at least 20% of the highest
- * value. Values that vary more get a margin of 8% of their spread.
- */
+/** The axis has a minimum span, so that noise of a percent does not fill the chart as a regression would. */
 function zoomedScale(min: number, max: number): AxisScale {
   const spread = max - min;
-  const margin = Math.max(0.08 * spread, 0.1 * Math.abs(max) - spread / 2);
+  const margin = Math.max(ZOOMED_MARGIN * spread, (MIN_ZOOMED_SPAN * Math.abs(max) - spread) / 2);
   const from = min < 0 ? min - margin : Math.max(0, min - margin);
   return roundedLinearScale(from, max + margin);
 }
@@ -104,8 +113,9 @@ function stepScale(values: number[], isBytes: boolean): AxisScale {
   const [min = 0, max = 0] = extent(steps);
   // Steps that double are even on a logarithmic axis. They are known by their wide range and their low median.
   const median = steps[Math.floor(steps.length / 2)];
-  const isLog = min > 0 && max >= 8 * min && median < min + 0.35 * (max - min);
-  const place = isLog ? scaleLog([min, max], [4, 96]) : scaleLinear([min, max], [4, 96]);
+  const hasLowMedian = median < min + MAX_DOUBLING_MEDIAN_SHARE * (max - min);
+  const isLog = min > 0 && max >= MIN_DOUBLING_RATIO * min && hasLowMedian;
+  const place = isLog ? scaleLog([min, max], STEP_AXIS_RANGE) : scaleLinear([min, max], STEP_AXIS_RANGE);
   const tickValues = isLog || steps.length <= MAX_STEP_TICKS ? steps : place.ticks(LINEAR_TICK_COUNT);
   const ticks =
     isBytes && min >= 0 ? ticksAt(place, tickValues, formatBytes) : numberTicks(place, tickValues);
@@ -113,7 +123,7 @@ function stepScale(values: number[], isBytes: boolean): AxisScale {
 }
 
 function timeScale(minMs: number, maxMs: number): AxisScale {
-  const place = scaleUtc([minMs, maxMs], [3, 97]);
+  const place = scaleUtc([minMs, maxMs], TIME_AXIS_RANGE);
   const { start, end } = TIME_LABELS.find(({ spanMs }) => maxMs - minMs > spanMs) ?? SHORTEST_TIME_LABEL;
   const labelOf = (ms: number): string => new Date(ms).toISOString().slice(start, end).replace("T", " ");
   const ticks = ticksAt(place, place.ticks(TIME_TICK_COUNT).map(Number), labelOf);

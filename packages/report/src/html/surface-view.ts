@@ -41,6 +41,9 @@ const MAX_LABELLED_TICKS = 6;
 const TICK_LABEL_DISTANCE = 13;
 const AXIS_NAME_DISTANCE = 40;
 const TICK_LABEL_WIDTH = 26;
+// Where the labels of the z axis stand, from their points on its edge.
+const Z_TICK_OFFSET: Offset = { x: -7, y: -4 };
+const Z_NAME_OFFSET: Offset = { x: -62, y: 0 };
 
 interface Offset {
   x: number;
@@ -150,11 +153,11 @@ function labelVerticalEdge(ticks: Tick[], name: string, view: View): string[] {
   const [x, y] = floorCorners.sort((a, b) => project(a, view).x - project(b, view).x)[0];
   const labelled = view.tilt < MAX_TILT_WITH_Z_TICKS ? ticks : [];
   const tickLabels = labelled.map(({ at, label }) =>
-    drawText(label, project([x, y, at], view), { className: "end", offset: { x: -7, y: -4 } }),
+    drawText(label, project([x, y, at], view), { className: "end", offset: Z_TICK_OFFSET }),
   );
   const axisName = drawText(name, project([x, y, 0.5], view), {
     className: "label",
-    offset: { x: -62, y: 0 },
+    offset: Z_NAME_OFFSET,
     degrees: -90,
   });
   return [...tickLabels, axisName];

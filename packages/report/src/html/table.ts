@@ -10,6 +10,10 @@ const MAX_UNWRAPPED_LENGTH = 48;
 const INTERVAL_WIDTH = 160;
 const INTERVAL_HEIGHT = 24;
 const INTERVAL_DOT_RADIUS = 4;
+// The intervals' scale covers this many tolerances, and each change with this much room, within these bounds.
+const DRAWN_TOLERANCES = 3;
+const CHANGE_HEADROOM = 1.3;
+const DRAWN_CHANGE_BOUNDS = { min: 0.01, max: 1 };
 
 export function tableHtml({ title, sources, note, columns, rows, isFolded }: Table): Markup {
   const maxChange = maxDrawnChange(rows);
@@ -28,16 +32,14 @@ export function tableHtml({ title, sources, note, columns, rows, isFolded }: Tab
   return html`<details class="table full">${summary}${body}</details>`;
 }
 
-/**
- * All of a table's intervals share one scale, which runs from minus to plus this change. It covers three times the
- * tolerance, and 1.3 times each change up to 100%. An interval's end may run off it.
- */
+/** All of a table's intervals share one scale, from minus to plus this change. An interval's end may run off it. */
 function maxDrawnChange(rows: Cell[][]): number {
-  let max = 0.01;
+  let max = DRAWN_CHANGE_BOUNDS.min;
   for (const cell of rows.flat()) {
     if (typeof cell === "string" || !cell.interval) continue;
     const { change, tolerance } = cell.interval;
-    max = Math.max(max, 3 * tolerance, Math.min(1, 1.3 * Math.abs(change)));
+    const roomForChange = Math.min(DRAWN_CHANGE_BOUNDS.max, CHANGE_HEADROOM * Math.abs(change));
+    max = Math.max(max, DRAWN_TOLERANCES * tolerance, roomForChange);
   }
   return max;
 }

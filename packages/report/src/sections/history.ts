@@ -26,9 +26,9 @@ const MAX_NAMED_SETUP_CHANGES = 2;
 
 /** `workloads` holds the histories of each workload. */
 export function historyBlocks(trends: readonly Trend[], workloads: readonly History[][]): Block[] {
-  const ordered = trends.toSorted((a, b) => urgencyOf(b) - urgencyOf(a));
+  const ordered = trends.toSorted((a, b) => trendUrgency(b) - trendUrgency(a));
   const plottable = ordered.filter(({ readings }) => readings.length >= MIN_PLOTTED_RUNS);
-  const worstFirst = plottable.toSorted((a, b) => urgencyOf(b) - urgencyOf(a) || lossOf(b) - lossOf(a));
+  const worstFirst = plottable.toSorted((a, b) => trendUrgency(b) - trendUrgency(a) || lossOf(b) - lossOf(a));
   const plotted = new Set(worstFirst.slice(0, MAX_PLOTS));
   const trendTable: Table = {
     kind: "table",
@@ -48,7 +48,7 @@ export function historyBlocks(trends: readonly Trend[], workloads: readonly Hist
 }
 
 /** A regression comes first, and then a run that failed or did other work. */
-function urgencyOf({ latest, shift, otherWork }: Trend): number {
+function trendUrgency({ latest, shift, otherWork }: Trend): number {
   if (shift?.isWorse) return 2;
   return latest.summary.flaw || otherWork ? 1 : 0;
 }

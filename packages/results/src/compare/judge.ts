@@ -48,8 +48,9 @@ export function judge(readings: readonly Reading[], criteria: Criteria): void {
       Object.assign(row, judgeWithoutEvidence(reading, tolerance));
     }
 
-    if (row.primary && row.verdict === "cannot-tell")
+    if (row.primary && row.verdict === "cannot-tell") {
       Object.assign(row, ruleOutRegression(reading, criteria));
+    }
     if (!row.better) {
       delete row.verdict;
       delete row.reason;

@@ -61,8 +61,9 @@ function importerOf(documents: readonly Fields[], origin: string): Importer {
   const importer = importers.find((each) => each.recognises(documents[0]));
   if (!importer) throw new ResultError("invalid-result", `${origin} ${describeUnknown(documents[0])}`);
   const ofOtherProgram = documents.find((document) => !importer.recognises(document));
-  if (ofOtherProgram)
+  if (ofOtherProgram) {
     throw ofOtherProgram.refused(`is not a run of ${importer.program}, as the first one is`);
+  }
   return importer;
 }
 

@@ -32,7 +32,8 @@ export class GatheredRun {
 
   #checkBelongs(rank: Rank): void {
     const { origin, runId, tool, worldSize } = rank;
-    const [first = rank] = this.ranks.values();
+    const [earliest] = this.ranks.values();
+    const first = earliest ?? rank;
     if (runId !== first.runId || tool !== first.tool) throw differentRuns(first, rank);
     if (rank.rank >= worldSize || worldSize > MAX_RANKS) {
       throw new ResultError(

@@ -26,8 +26,9 @@ export class HistogramSum {
   /** Says why the histogram cannot be added, as the rest of a sentence about it. */
   findProblem({ relativeError, count, zeros, indexes, counts }: SerializedHistogram): string | undefined {
     if (relativeError !== this.#totals.relativeError) return "has another precision than the other ranks'";
-    if (indexes.length !== counts.length || zeros + sum(counts) !== count)
+    if (indexes.length !== counts.length || zeros + sum(counts) !== count) {
       return "does not add up to its count";
+    }
     return undefined;
   }
 

@@ -13,7 +13,7 @@ import { completedNothing, mergeMetric, type RateWindow } from "./merge-metric.j
 import { offsetOf, perSecondSeries, sumBySecond, unionOf } from "./timeline.js";
 import type { RankRepeat } from "./types.js";
 
-// No tool runs a repeat for more than a week. Without this limit, a damaged time would fill the memory with seconds.
+// No tool runs a repeat for more than a week, so ten days means a damaged time. Its series would fill the memory.
 const MAX_REPEAT_S = 10 * 86_400;
 
 export interface MergedRepeat extends Measurement {

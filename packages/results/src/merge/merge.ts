@@ -50,7 +50,8 @@ export async function mergeResults(
 
 /** An earlier merge of the same run may lie in the ranks' folder, and is ignored. Any other whole run is a mistake. */
 function refuseOtherRuns(run: GatheredRun, wholeRuns: readonly WholeRun[]): void {
-  const [first = wholeRuns[0]] = run.ranks.values();
+  const [firstRank] = run.ranks.values();
+  const first = firstRank ?? wholeRuns[0];
   for (const each of wholeRuns) {
     const isEarlierMerge = each.merge !== undefined && each.runId === first.runId;
     if (each !== first && !isEarlierMerge) throw differentRuns(first, each);

@@ -1,6 +1,6 @@
 import { paramsOf, sum } from "@llmkit/core";
 import { buildCase, type Case, type Measurement, type Warning } from "@llmkit/results";
-import type { Target } from "../client/target.js";
+import type { PathTarget } from "../client/target.js";
 import type { IoInfo } from "../client/types.js";
 import { StorageError } from "../error.js";
 import { storageOptions } from "../option-table.js";
@@ -29,7 +29,7 @@ export class CaseRecord {
     /** The depth may still be lowered after the read-back test. */
     public spec: CaseSpec,
     private readonly settings: StorageSettings,
-    private readonly target: Target,
+    private readonly target: PathTarget,
   ) {}
 
   /** Adds the read-back test. It becomes a repeat only if it found a fault, which the result then has to show. */
@@ -133,10 +133,12 @@ export class CaseRecord {
   #failures(): NonNullable<Case["failures"]> {
     const failures: NonNullable<Case["failures"]> = [];
     for (const { corruptPages, corruptions, failedPages, error } of this.#faults) {
-      if (corruptPages > 0)
+      if (corruptPages > 0) {
         failures.push({ cause: "corrupt-page", count: corruptPages, messages: corruptions });
-      if (failedPages > 0 && error)
+      }
+      if (failedPages > 0 && error) {
         failures.push({ cause: error.code, count: failedPages, messages: [error.message] });
+      }
     }
     return failures;
   }

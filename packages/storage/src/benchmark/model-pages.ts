@@ -1,5 +1,5 @@
 // Derives page sizes from a model: a page holds the KV cache of all layers for `tokensPerPage` tokens.
-import { codeOf, formatBytes, messageOf } from "@llmkit/core";
+import { codeOf, errorData, formatBytes, messageOf } from "@llmkit/core";
 import type { KvCache, ModelShape } from "@llmkit/model";
 import type { Warning } from "@llmkit/results";
 import { StorageError } from "../error.js";
@@ -26,7 +26,7 @@ export async function modelPages(
   try {
     cache = kvCache(shape, { dtype: settings.kvDtype, tensorParallel: settings.tensorParallel });
   } catch (cause) {
-    throw modelError(messageOf(cause).includes("tensor-parallel") ? "tensorParallel" : "kvDtype", cause);
+    throw modelError(errorData(cause).option === "tensorParallel" ? "tensorParallel" : "kvDtype", cause);
   }
 
   const pageSpecs = settings.tokensPerPage.map((perPage): PageSpec => {

@@ -12,8 +12,8 @@ import {
   checkFits,
   checkOverwrite,
   checkSpace,
+  type PathTarget,
   spaceFor,
-  type Target,
 } from "../client/target.js";
 import { withDeadline } from "../deadline.js";
 import { DEFAULT_FILE_BYTES, DEFAULT_PAGE_BYTES } from "../defaults.js";
@@ -44,7 +44,7 @@ const MAX_FILE_PAGES = 2 ** 32;
 const MIN_DEFAULT_PAGE_BYTES = 64 * KIB;
 
 export interface RunPlan {
-  target: Target;
+  target: PathTarget;
   /** The bytes that this process's file may grow to. */
   freeBytes: number;
   specs: CaseSpec[];
@@ -116,7 +116,7 @@ function bytesInFlight(spec: CaseSpec): number {
   return depthOf(spec) * spec.pageBytes;
 }
 
-async function checkTarget(target: Target, settings: StorageSettings): Promise<void> {
+async function checkTarget(target: PathTarget, settings: StorageSettings): Promise<void> {
   const { path, kind } = target;
   checkOverwrite(target, settings.overwrite);
   if (settings.workload.includes("store") && (kind === "file" || kind === "device")) {
@@ -142,7 +142,7 @@ async function choosePages(
 
 /** Unasked, a run takes at most half of the free disk space and of the memory, and leaves the rest to others. */
 async function budgetOf(
-  target: Target,
+  target: PathTarget,
   freeBytes: number,
   usesUsrbio: boolean,
   { rankInfo }: StorageSettings,
@@ -191,7 +191,7 @@ function defaultFileBytes(specs: readonly CaseSpec[], budget: Budget): number {
   return Math.max(neededBytes, Math.min(budget.fileBytes, wantedBytes));
 }
 
-function checkCase(spec: CaseSpec, settings: StorageSettings, target: Target, freeBytes: number): void {
+function checkCase(spec: CaseSpec, settings: StorageSettings, target: PathTarget, freeBytes: number): void {
   const { name, sizeBytes, diskBytes, memoryBytes } = costOf(spec, settings);
   const minPages = depthOf(spec) * FILE_PAGES_PER_BUFFER[spec.workload];
   if (spec.pages < minPages) {

@@ -1,6 +1,6 @@
 // Finds where one rank of several writes, so that no two ranks write the same file.
 import { rankPath } from "@llmkit/ranks";
-import { inspectTarget, type Target } from "../client/target.js";
+import { inspectTarget, type PathTarget } from "../client/target.js";
 import { StorageError } from "../error.js";
 import type { StorageSettings } from "./settings.js";
 
@@ -8,7 +8,7 @@ import type { StorageSettings } from "./settings.js";
 const LOCAL_WITHOUT_DEVICE = ["overlay", "btrfs", "zfs"];
 
 interface RankTarget {
-  target: Target;
+  target: PathTarget;
   /** The number of ranks, this one included, that may draw on the same free space. */
   sharers: number;
 }
@@ -28,6 +28,6 @@ export async function targetOfRank({ path, timeoutMs, rankInfo }: StorageSetting
   );
 }
 
-function isLocal({ device, inMemory, mount }: Target): boolean {
+function isLocal({ device, inMemory, mount }: PathTarget): boolean {
   return device !== undefined || inMemory || LOCAL_WITHOUT_DEVICE.includes(mount?.type ?? "");
 }

@@ -1,6 +1,6 @@
 // Finds where a trial's reads came from. A file system can accept direct I/O and answer from memory all the
 // same, so the bytes that were read are compared with those that the kernel counted as fetched from storage.
-import type { Target } from "../client/target.js";
+import type { PathTarget } from "../client/target.js";
 import type { Trial } from "./trial.js";
 
 /**
@@ -15,7 +15,7 @@ export type ReadSource = "storage" | "memory" | "buffered" | "unknown";
 const MIN_STORAGE_SHARE = 0.9;
 
 /** Gives undefined for direct I/O with no timed read, which leaves nothing to go by. */
-export function readSourceOf(trial: Trial, target: Target): ReadSource | undefined {
+export function readSourceOf(trial: Trial, target: PathTarget): ReadSource | undefined {
   const { bypassesPageCache: isDirect, engine } = trial.backend.client.info;
   if (target.inMemory) return "memory";
   // USRBIO hands each request to the 3FS daemon, and never enters the kernel's file system.
@@ -40,7 +40,7 @@ export function readSourceOf(trial: Trial, target: Target): ReadSource | undefin
  * In the arguments and in the answer, undefined means that there is no evidence either way.
  */
 function reachedStorage(
-  { mount, device }: Target,
+  { mount, device }: PathTarget,
   byProcess?: boolean,
   byMachine?: boolean,
 ): boolean | undefined {

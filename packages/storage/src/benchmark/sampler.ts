@@ -2,7 +2,7 @@
  * Picks an exact percentage of events, evenly spread and with no random numbers. Each event adds the percentage to
  * a running total, and an event is picked whenever the total reaches 100.
  */
-export class Sampler {
+export class PercentSampler {
   // The total starts just short of 100, so that the first event is picked at any percentage above 0.
   #total = 99;
 

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { mkdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import type { Target } from "../client/target.js";
+import type { PathTarget } from "../client/target.js";
 import { withDeadline } from "../deadline.js";
 
 /**
@@ -12,7 +12,7 @@ export class Scratch {
   #createdPath?: string;
 
   constructor(
-    private readonly target: Target,
+    private readonly target: PathTarget,
     private readonly timeoutMs: number,
     /** Is told which path exists, so that the parent can remove it if this process dies. */
     private readonly onChange: (path?: string) => void,

@@ -89,9 +89,11 @@ function checkCaseCount({ workload, pageBytes, tokensPerPage, entries, numjobs }
 function refuseUnusedOptions(given: StorageBenchmarkOptions, { model, workload }: StorageSettings): void {
   const refuse = (names: (keyof StorageBenchmarkOptions)[], where: string): void =>
     refuseOptions(given, names, where, StorageError);
-  if (model === undefined)
+  if (model === undefined) {
     refuse(["tokensPerPage", "kvDtype", "tensorParallel", "promptTokens"], "with a model");
-  else refuse(["pageBytes"], "without a model, whose tokens decide the page size");
+  } else {
+    refuse(["pageBytes"], "without a model, whose tokens decide the page size");
+  }
   if (!workload.includes("rounds")) refuse(["iterations"], "to the rounds workload");
   if (workload.every((name) => name === "rounds")) {
     refuse(["durationMs"], "to the sustained, mixed and store workloads");

@@ -116,9 +116,11 @@ function keepBufferBusy(
       buffer.pendingWork = undefined;
       if (direction === "write") trial.fill(buffer, writes.versionOf(write));
       else trial.expect(buffer, writes.versionOf(write));
-      if (waitForPage || buffer.pendingWork)
+      if (waitForPage || buffer.pendingWork) {
         Promise.all([waitForPage, buffer.pendingWork]).then(startRequest);
-      else startRequest();
+      } else {
+        startRequest();
+      }
     };
     const startRequest = (): void => trial.start(buffer, direction, onRequestDone);
     const onRequestDone = (): void => {

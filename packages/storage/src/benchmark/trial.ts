@@ -12,7 +12,7 @@ import type { PageBackend } from "./backend.js";
 import { Faults } from "./faults.js";
 import { PageBuffer } from "./page-buffer.js";
 import { Phase } from "./phase.js";
-import { Sampler } from "./sampler.js";
+import { PercentSampler } from "./sampler.js";
 import type { StorageProgress } from "./types.js";
 
 export interface TrialContext {
@@ -31,7 +31,7 @@ export class Trial {
   /** How long the flush after the timed writes took. */
   flushMs?: number;
   readonly #startMs = performance.now();
-  readonly #readsToVerify: Sampler;
+  readonly #readsToVerify: PercentSampler;
   /** The phase that is being timed now, if any. */
   #timedPhase?: Phase;
 
@@ -41,7 +41,7 @@ export class Trial {
     verifyPercent: number,
     readonly context: TrialContext,
   ) {
-    this.#readsToVerify = new Sampler(verifyPercent);
+    this.#readsToVerify = new PercentSampler(verifyPercent);
     this.buffers = pages.map((page) => new PageBuffer(page, (buffer) => this.#onTransferDone(buffer)));
   }
 

@@ -6,7 +6,7 @@ import { StorageError, type StorageErrorCode } from "../error.js";
 import { toStorageError } from "../system-errors.js";
 import { BufferPool } from "./buffer-pool.js";
 import { checkBatch } from "./check-batch.js";
-import type { Connection } from "./connect.js";
+import type { FileConnection } from "./connect.js";
 import { PendingCalls } from "./pending-calls.js";
 import { Transfer, Transfers } from "./transfers.js";
 import type { IoInfo, PageClient, PageResult } from "./types.js";
@@ -33,7 +33,7 @@ export class FileClient implements PageClient {
   readonly sizeBytes: number;
   readonly pageBytes: number;
   readonly info: IoInfo;
-  readonly #connection: Connection;
+  readonly #connection: FileConnection;
   readonly #settings: ClientSettings;
   readonly #transfers: Transfers;
   readonly #buffers: BufferPool;
@@ -41,7 +41,7 @@ export class FileClient implements PageClient {
   /** The bytes written to the page cache since the last flush. */
   #unflushedBytes = 0;
 
-  constructor(connection: Connection, settings: ClientSettings) {
+  constructor(connection: FileConnection, settings: ClientSettings) {
     this.path = settings.path;
     this.sizeBytes = settings.sizeBytes;
     this.pageBytes = settings.pageBytes;

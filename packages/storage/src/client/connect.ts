@@ -6,10 +6,10 @@ import type { IoEngine, IoEngineName } from "../engines/engine.js";
 import { startNativeEngine } from "../engines/native.js";
 import { startNodeEngine, threadPoolSize } from "../engines/node.js";
 import type { IoSettings } from "./io-options.js";
-import { checkAligned, checkDirectOptional, type Target, whyNotDirect } from "./target.js";
+import { checkAligned, checkDirectOptional, type PathTarget, whyNotDirect } from "./target.js";
 import type { IoInfo, IoWarning } from "./types.js";
 
-export interface Connection {
+export interface FileConnection {
   file: FileHandle;
   engine: IoEngine;
   info: IoInfo;
@@ -21,7 +21,7 @@ export interface ConnectOptions extends IoSettings {
 }
 
 /** Opens a file that exists with the engine that is named, or with the first that runs on its mount. */
-export async function connect(target: Target, options: ConnectOptions): Promise<Connection> {
+export async function connect(target: PathTarget, options: ConnectOptions): Promise<FileConnection> {
   let firstRefusal: unknown;
   for (const name of enginesFor(target.mount?.type, options.engine)) {
     try {
@@ -39,7 +39,11 @@ export async function connect(target: Target, options: ConnectOptions): Promise<
   throw firstRefusal;
 }
 
-async function connectWith(name: IoEngineName, target: Target, options: ConnectOptions): Promise<Connection> {
+async function connectWith(
+  name: IoEngineName,
+  target: PathTarget,
+  options: ConnectOptions,
+): Promise<FileConnection> {
   const { entries, numjobs, usrbioLibrary } = options;
   // USRBIO goes around the kernel, so it needs neither O_DIRECT nor its alignment.
   const wantsDirect = name !== "usrbio" && options.direct !== false;
@@ -84,7 +88,7 @@ async function connectWith(name: IoEngineName, target: Target, options: ConnectO
 }
 
 async function openFile(
-  target: Target,
+  target: PathTarget,
   options: ConnectOptions,
   wantsDirect: boolean,
 ): Promise<{ file: FileHandle; isDirect: boolean }> {
@@ -101,7 +105,7 @@ async function openFile(
   return { file: await open(target.path, flags), isDirect: false };
 }
 
-function accessFlags({ kind }: Target, readOnly?: boolean): number {
+function accessFlags({ kind }: PathTarget, readOnly?: boolean): number {
   if (readOnly) return constants.O_RDONLY;
   // On a block device, O_EXCL makes the open fail if the device is mounted.
   return kind === "device" ? constants.O_RDWR | constants.O_EXCL : constants.O_RDWR;

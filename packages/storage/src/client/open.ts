@@ -8,7 +8,7 @@ import { fileSize, pageSize } from "../limits.js";
 import { FileClient } from "./client.js";
 import { connect } from "./connect.js";
 import { checkIoOptions } from "./io-options.js";
-import { checkFits, checkOverwrite, checkSpace, inspectTarget, spaceFor, type Target } from "./target.js";
+import { checkFits, checkOverwrite, checkSpace, inspectTarget, type PathTarget, spaceFor } from "./target.js";
 import type { PageClient, PageClientOptions } from "./types.js";
 
 /** How fallocate(2) fails on a file system that cannot reserve blocks. */
@@ -55,7 +55,7 @@ export async function openFileClient(options: PageClientOptions): Promise<FileCl
   }
 }
 
-function checkOpenable(target: Target, { overwrite, readOnly }: PageClientOptions): void {
+function checkOpenable(target: PathTarget, { overwrite, readOnly }: PageClientOptions): void {
   const { kind, path } = target;
   if (kind === "folder" || (kind === "new" && readOnly)) {
     const reason = kind === "folder" ? "it is a folder" : "no such file";
@@ -64,7 +64,7 @@ function checkOpenable(target: Target, { overwrite, readOnly }: PageClientOption
   checkOverwrite(target, overwrite || readOnly);
 }
 
-function sizeToUse(target: Target, options: PageClientOptions): number {
+function sizeToUse(target: PathTarget, options: PageClientOptions): number {
   if (options.sizeBytes === undefined && target.sizeBytes === 0) {
     throw StorageError.invalidOption("sizeBytes", "must be given for a new or empty file");
   }
@@ -73,7 +73,12 @@ function sizeToUse(target: Target, options: PageClientOptions): number {
   return sizeBytes;
 }
 
-async function grow(file: FileHandle, target: Target, sizeBytes: number, preallocate = false): Promise<void> {
+async function grow(
+  file: FileHandle,
+  target: PathTarget,
+  sizeBytes: number,
+  preallocate = false,
+): Promise<void> {
   const wasShorter = target.sizeBytes < sizeBytes;
   if (preallocate) {
     try {

@@ -15,7 +15,7 @@ const SAFE_ALIGNMENT = 4096;
 const MEMORY_FILE_SYSTEMS = ["tmpfs", "ramfs", "devtmpfs"];
 
 /** What is at a path, and what it is stored on. */
-export interface Target {
+export interface PathTarget {
   /** Absolute, with links followed. */
   path: string;
   /** `new` means that nothing is there yet. */
@@ -31,14 +31,14 @@ export interface Target {
   alignment: number;
 }
 
-export function inspectTarget(path: string, timeoutMs: number): Promise<Target> {
+export function inspectTarget(path: string, timeoutMs: number): Promise<PathTarget> {
   if (typeof path !== "string" || path === "") {
     throw StorageError.invalidOption("path", "must name a file or folder");
   }
   return withDeadline(`use ${path}`, timeoutMs, describePath(path));
 }
 
-async function describePath(given: string): Promise<Target> {
+async function describePath(given: string): Promise<PathTarget> {
   const existing = await stat(given, { bigint: true }).catch((error) => {
     // A trailing slash names a folder, which has to exist.
     if (codeOf(error) !== "ENOENT" || given.endsWith("/")) throw error;
@@ -70,45 +70,48 @@ async function describePath(given: string): Promise<Target> {
   };
 }
 
-function kindOf(stats: BigIntStats): Target["kind"] {
+function kindOf(stats: BigIntStats): PathTarget["kind"] {
   if (stats.isBlockDevice()) return "device";
   return stats.isFile() ? "file" : "folder";
 }
 
 /** The bytes that a file or folder can grow to: the free space, plus what a file already takes. */
-export async function spaceFor({ path, kind, allocatedBytes }: Target, timeoutMs: number): Promise<number> {
+export async function spaceFor(
+  { path, kind, allocatedBytes }: PathTarget,
+  timeoutMs: number,
+): Promise<number> {
   const place = kind === "new" ? dirname(path) : path;
   const { bavail, bsize, blocks } = await withDeadline(`use ${place}`, timeoutMs, statfs(place));
   // Some file systems, such as ramfs, report no size at all.
   return blocks === 0 ? Infinity : bavail * bsize + allocatedBytes;
 }
 
-export function checkSpace({ path }: Target, what: string, bytes: number, space: number): void {
+export function checkSpace({ path }: PathTarget, what: string, bytes: number, space: number): void {
   if (bytes <= space) return;
   const message = `${what} needs ${formatBytes(bytes)} in ${path}, which has ${formatBytes(space)} free`;
   throw new StorageError("insufficient-space", message, { option: "sizeBytes" });
 }
 
-export function whyNotDirect({ mount, inMemory }: Target): string {
+export function whyNotDirect({ mount, inMemory }: PathTarget): string {
   const fileSystem = mount?.type ?? "this file system";
   return inMemory ? `${fileSystem} keeps its files in memory` : `${fileSystem} refuses direct I/O`;
 }
 
 /** For a target that has no direct I/O: throws if the option `direct` insists on it. */
-export function checkDirectOptional(target: Target, direct?: boolean): void {
+export function checkDirectOptional(target: PathTarget, direct?: boolean): void {
   if (!direct) return;
   throw new StorageError("direct-unavailable", `${whyNotDirect(target)}: ${target.path}`, {
     option: "direct",
   });
 }
 
-export function checkOverwrite({ kind, path }: Target, overwrite?: boolean): void {
+export function checkOverwrite({ kind, path }: PathTarget, overwrite?: boolean): void {
   if (overwrite || (kind !== "file" && kind !== "device")) return;
   const message = `the ${kind} ${path} exists, and writing would destroy its content; name a new file, or allow it`;
   throw new StorageError("path-exists", message, { option: "overwrite" });
 }
 
-export function checkFits({ kind, path, sizeBytes }: Target, wanted: number): void {
+export function checkFits({ kind, path, sizeBytes }: PathTarget, wanted: number): void {
   if (wanted <= sizeBytes) return;
   throw StorageError.invalidOption(
     "sizeBytes",
@@ -116,7 +119,7 @@ export function checkFits({ kind, path, sizeBytes }: Target, wanted: number): vo
   );
 }
 
-export function checkAligned({ path, alignment }: Target, pageBytes: number): void {
+export function checkAligned({ path, alignment }: PathTarget, pageBytes: number): void {
   if (pageBytes % alignment === 0) return;
   const nearest = roundUp(pageBytes, alignment);
   const message =

@@ -1,3 +1,4 @@
+// Opens a keyed store. Its folder holds a manifest (store.json), the keys' records (index) and the pages (pages).
 import { constants, mkdir, open, readdir, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { checkValue, codeOf, formatBytes } from "@llmkit/core";

@@ -1,5 +1,5 @@
 // A safetensors file is the length of its header in 8 bytes, that header as JSON, and then the tensors' bytes.
-import { isObject } from "@llmkit/core";
+import { isGitLfsPointer, isObject } from "@llmkit/core";
 import { malformed, quote, unsupported } from "../error.js";
 import { elementCount } from "../tensor.js";
 
@@ -47,7 +47,7 @@ export function safetensorsHeaderBytes(start: Uint8Array, fileBytes: number): nu
 function describeOtherFormat(start: Buffer): string | undefined {
   const utf8Mark = /^\xef\xbb\xbf/;
   const text = start.toString("latin1", 0, SNIFFED_BYTES).replace(utf8Mark, "");
-  if (text.startsWith("version https://git-lfs")) {
+  if (isGitLfsPointer(text)) {
     return "it is a Git LFS pointer, not the weights; run `git lfs pull`";
   }
   if (/^\s*<[!?a-z]{4}/i.test(text)) return "it is a web page, not safetensors";

@@ -72,7 +72,7 @@ export interface Field {
 }
 
 /** A row's fields by meaning. Those of an OpenAI batch `body` and of SGLang's `sampling_params` count too. */
-export class Fields {
+export class RowFields {
   readonly row: DatasetRow;
   readonly #byKey = new Map<string, Field>();
 

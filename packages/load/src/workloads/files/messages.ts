@@ -1,6 +1,6 @@
 import { isObject } from "@llmkit/core";
 import type { Message } from "../types.js";
-import type { Fields } from "./fields.js";
+import type { RowFields } from "./fields.js";
 import { badRow, quote } from "./row.js";
 
 /** What datasets call the user and the assistant. */
@@ -11,7 +11,7 @@ const ASSISTANT_NAMES = ["gpt", "chatgpt", "bing", "bard", "model", "bot"];
 const OTHER_ROLES = /^(system|developer|observation|ipython|tool|function)/;
 
 /** A row's conversation with OpenAI's roles, from `{role, content}` or ShareGPT's `{from, value}`. */
-export function messagesOf(fields: Fields): Message[] | undefined {
+export function messagesOf(fields: RowFields): Message[] | undefined {
   const list = fields.list("messages");
   if (!list) return undefined;
   const messages = list.value.map((entry, index): Message => {

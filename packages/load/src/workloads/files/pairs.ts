@@ -18,8 +18,9 @@ export function pairsOf(messages: Message[], count: number): PromptAndReply[] {
   let question: Message | undefined;
   for (const message of messages) {
     if (pairs.length === count) break;
-    if (message.role === "user") question = message;
-    else if (question && REPLY_ROLES.test(message.role)) {
+    if (message.role === "user") {
+      question = message;
+    } else if (question && REPLY_ROLES.test(message.role)) {
       pairs.push({ prompt: promptText(question), reply: replyText(message) });
       question = undefined;
     }

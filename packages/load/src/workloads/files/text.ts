@@ -4,12 +4,12 @@ import { open, stat } from "node:fs/promises";
 import { pipeline, type Readable } from "node:stream";
 import type { TextDecoder } from "node:util";
 import { createGunzip } from "node:zlib";
-import { codeOf, messageOf, textDecoderFor } from "@llmkit/core";
+import { codeOf, isGitLfsPointer, KIB, messageOf, textDecoderFor } from "@llmkit/core";
 import { LoadError } from "../../error.js";
 import { badFile } from "./row.js";
 
 /** Small enough that parsing one chunk does not hold up the requests being timed. */
-const CHUNK_BYTES = 64 * 1024;
+const CHUNK_BYTES = 64 * KIB;
 const GZIP_SIGNATURE = 0x1f8b;
 /** How much of a file's start is searched for the signs of another format. */
 const SIGNATURE_LENGTH = 64;
@@ -25,10 +25,6 @@ const OTHER_FORMATS = [
   {
     signature: /^\x28\xb5\x2f\xfd|^\xfd7zXZ|^BZh\d1AY/,
     problem: `it is compressed, but not with gzip; ${SAVE_AS_TEXT}`,
-  },
-  {
-    signature: /^version https:\/\/git-lfs/,
-    problem: "it is a Git LFS pointer, not the data; run git lfs pull",
   },
 ];
 
@@ -94,6 +90,7 @@ async function* decode(path: string, chunks: AsyncIterable<Buffer>): AsyncGenera
 
 function refuseOtherFormats(path: string, firstChunk: Buffer): void {
   const start = firstChunk.toString("latin1", 0, SIGNATURE_LENGTH);
+  if (isGitLfsPointer(start)) throw badFile(path, "it is a Git LFS pointer, not the data; run git lfs pull");
   const format = OTHER_FORMATS.find(({ signature }) => signature.test(start));
   if (format) throw badFile(path, format.problem);
 }

@@ -1,5 +1,5 @@
 // The time of a trace's row.
-import { type Field, type Fields, fieldKey, toNumber } from "./fields.js";
+import { type Field, fieldKey, type RowFields, toNumber } from "./fields.js";
 import { badRow, quote } from "./row.js";
 
 /** ISO 8601, also with a space for the T, as in Azure's traces. */
@@ -15,7 +15,7 @@ const OTHER_UNITS = [
 ];
 
 /** A row's time in milliseconds. The file gives a number of them, or a date and time. */
-export function timestampOf(fields: Fields): number {
+export function timestampOf(fields: RowFields): number {
   const field = timestampField(fields);
   const date = typeof field.value === "string" ? DATE_TIME.exec(field.value.trim()) : null;
   const timestamp = date ? millisecondsOf(date) : toNumber(field.value);
@@ -25,7 +25,7 @@ export function timestampOf(fields: Fields): number {
 }
 
 /** Throws if a trace's first row shows another unit, in which the trace would run a thousand times off. */
-export function checkMilliseconds(fields: Fields): void {
+export function checkMilliseconds(fields: RowFields): void {
   const { name, value } = timestampField(fields);
   if (fieldKey(name) === "timestampms") return;
   const unit = OTHER_UNITS.find(({ perSecond }) => {
@@ -39,7 +39,7 @@ export function checkMilliseconds(fields: Fields): void {
   throw badRow(fields.row, `${name} ${quote(value)} seems to be in ${unit.name}, not milliseconds; ${fix}`);
 }
 
-function timestampField(fields: Fields): Field {
+function timestampField(fields: RowFields): Field {
   const field = fields.get("timestamp");
   if (field) return field;
   throw fields.missing("timestamp", "timestamp");

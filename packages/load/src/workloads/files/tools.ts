@@ -1,11 +1,11 @@
 // The tools that a chat row offers. A server writes them into the prompt, and they are often most of it.
 import { isObject } from "@llmkit/core";
-import { type FieldName, type Fields, parseOrKeep } from "./fields.js";
+import { type FieldName, parseOrKeep, type RowFields } from "./fields.js";
 
 type Definition = Record<string, unknown>;
 
 /** The row's tools as fields of a request, in OpenAI's present form or its earlier one. */
-export function toolFieldsOf(fields: Fields): Record<string, unknown> | undefined {
+export function toolFieldsOf(fields: RowFields): Record<string, unknown> | undefined {
   const tools = definitionsIn(fields, "tools");
   if (tools) return { tools: tools.map(withType), tool_choice: jsonIn(fields, "toolChoice") };
   const functions = definitionsIn(fields, "functions");
@@ -13,12 +13,12 @@ export function toolFieldsOf(fields: Fields): Record<string, unknown> | undefine
 }
 
 /** A field of the same name may be a mere label, such as a list of the tools' names. */
-function definitionsIn(fields: Fields, name: FieldName): Definition[] | undefined {
+function definitionsIn(fields: RowFields, name: FieldName): Definition[] | undefined {
   const value = jsonIn(fields, name);
   return Array.isArray(value) && value.length > 0 && value.every(isObject) ? value : undefined;
 }
 
-function jsonIn(fields: Fields, name: FieldName): unknown {
+function jsonIn(fields: RowFields, name: FieldName): unknown {
   const value = fields.get(name)?.value;
   return typeof value === "string" ? parseOrKeep(value) : value;
 }

@@ -77,8 +77,9 @@ export function transferOf(
     // By Little's law, the mean number of requests in flight is their total time over the elapsed time.
     [`${direction}_achieved_depth`]: totalLatencyMs / 1000 / seconds || undefined,
   };
-  for (const p of PERCENTILES)
+  for (const p of PERCENTILES) {
     values[`${direction}_${latency.kind}_p${p}_ms`] = latency.percentileMs(p) || undefined;
+  }
 
   const distributions: Transfer["distributions"] = {};
   if (latency.distribution) distributions[`${direction}_${latency.kind}_ms`] = latency.distribution;

@@ -54,8 +54,9 @@ export function distributionsOf(
 function distributionInMs(samples: readonly unknown[]): Distribution {
   const distribution = new Distribution();
   for (const seconds of samples) {
-    if (typeof seconds === "number" && seconds >= 0 && seconds < MAX_SECONDS)
+    if (typeof seconds === "number" && seconds >= 0 && seconds < MAX_SECONDS) {
       distribution.record(seconds * 1000);
+    }
   }
   return distribution;
 }
