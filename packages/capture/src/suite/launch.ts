@@ -4,7 +4,7 @@ import { isAbsolute, relative, resolve } from "node:path";
 import { errorData, flagOf } from "@llmkit/core";
 import { hasFlag } from "@llmkit/engines";
 import { describeCommand, LauncherError, type LaunchOptions } from "@llmkit/launcher";
-import { type CaptureError, CaptureError } from "../error.js";
+import { CaptureError } from "../error.js";
 import type { CaptureSettings } from "../options.js";
 import { programOf } from "./program.js";
 import { namedSecrets, requestBodies } from "./secrets.js";
