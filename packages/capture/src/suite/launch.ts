@@ -65,7 +65,9 @@ function locateRefusal(
   index: number,
 ): CaptureError {
   const { option = "", problem, message } = errorData(error);
-  if (settings[option as keyof CaptureSettings] !== undefined) return CaptureError.wrap("invalid-option", error);
+  if (settings[option as keyof CaptureSettings] !== undefined) {
+    return CaptureError.wrap("invalid-option", error);
+  }
   if (option !== "args") return file.errorAt([flagOf(option) ?? option], problem ?? message);
 
   const holdsAddress = (flags: readonly string[] = []): boolean =>
@@ -74,7 +76,7 @@ function locateRefusal(
     "must not hold --host or --port; the server listens on loopback, at the suite's port";
   if (holdsAddress(settings.serverArgs)) {
     return CaptureError.blameOption("serverArgs", `the server's flags ${addressProblem}`);
-}
+  }
   return file.errorAt(
     holdsAddress(suite.flags) ? ["flags"] : ["experiments", index, "flags"],
     addressProblem,

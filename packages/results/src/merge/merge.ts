@@ -50,8 +50,7 @@ export async function mergeResults(
 
 /** An earlier merge of the same run may lie in the ranks' folder, and is ignored. Any other whole run is a mistake. */
 function refuseOtherRuns(run: GatheredRun, wholeRuns: readonly WholeRun[]): void {
-  const [firstRank] = run.ranks.values();
-  const first = firstRank ?? wholeRuns[0];
+  const first = [...run.ranks.values()].at(0) ?? wholeRuns[0];
   for (const each of wholeRuns) {
     const isEarlierMerge = each.merge !== undefined && each.runId === first.runId;
     if (each !== first && !isEarlierMerge) throw differentRuns(first, each);
