@@ -113,7 +113,7 @@ function notFound(response: Response, url: URL, { model, revision, file }: HubFi
     case "RevisionNotFound":
       return new HubError("not-found", `${model} has no revision ${revision}`);
     case "RepoNotFound":
-      return new HubError("not-found", `${model} is nstopOrAbort a folder nor a model on the hub`);
+      return new HubError("not-found", `${model} is neither a folder nor a model on the hub`);
   }
   // The hub redirects to a file store only for a file that exists, so the store has failed.
   if (new URL(response.url).origin !== url.origin) return undefined;

@@ -186,7 +186,9 @@ test("a mirror's bare 404 is kept for offline use, and says nothing of another e
 
 test("a missing model, or a file store that fails, does not make a file absent", async () => {
   await hub((_, response) => response.writeHead(404, { "x-error-code": "RepoNotFound" }).end());
-  await expect(findExtra()).rejects.toMatchObject({ code: "not-found" });
+  await expect(findExtra()).rejects.toMatchObject(
+    failure("not-found", "is neither a folder nor a model on the hub"),
+  );
   const store = await serve((_, response) => response.writeHead(404).end());
   await hub((_, response) => response.writeHead(302, { location: store.url }).end());
   await expect(findExtra()).rejects.toMatchObject(failure("download-failed", "HTTP 404"));
