@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { bareServer, event, oneToken, simulator } from "../test/harness.js";
+import { bareServer, event, gateway, oneToken, simulator } from "../test/harness.js";
 import { openClient } from "./index.js";
 
 test("describes the server and sends text to its own route, whole or streamed", async () => {
@@ -17,6 +17,13 @@ test("describes the server and sends text to its own route, whole or streamed", 
   expect(chat).toMatchObject({ path: "/v1/chat/completions", outputTokens: 2 });
   expect(await client.get("/metrics")).toMatch(/num_requests_total\{.*\} 3/);
   await expect(client.get("/none")).rejects.toThrow("GET /none failed: HTTP 404");
+});
+
+test("takes the limits of an unknown engine from its list of models", async () => {
+  const model = { id: "m", owned_by: "a-proxy", max_model_len: 4096, meta: { n_params: 135_000_000 } };
+  const server = await gateway(() => ({ text: JSON.stringify({ data: [model] }) }));
+  const client = await openClient({ baseUrl: server.url });
+  expect(client.server).toMatchObject({ engine: undefined, contextLength: 4096, parameters: 135_000_000 });
 });
 
 test("a failure is a reply, a stall is a failure, and an abort rejects", async () => {

@@ -60,8 +60,14 @@ export async function serverInfo(
   return null;
 }
 
-/** Many servers with OpenAI's API give the context length in their list of models. */
-function factsInListing({ max_model_len: length }: JsonObject): ServerFacts {
-  const isCount = typeof length === "number" && Number.isSafeInteger(length) && length > 0;
-  return isCount ? { contextLength: length } : {};
+/** Many servers with OpenAI's API give the context length, or the number of parameters, in their list of models. */
+function factsInListing({ max_model_len, meta }: JsonObject): ServerFacts {
+  return {
+    contextLength: asCount(max_model_len),
+    parameters: isObject(meta) ? asCount(meta.n_params) : undefined,
+  };
+}
+
+function asCount(value: unknown): number | undefined {
+  return typeof value === "number" && Number.isSafeInteger(value) && value > 0 ? value : undefined;
 }
