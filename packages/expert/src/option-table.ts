@@ -7,6 +7,7 @@ import {
   inGroup,
   integer,
   listOf,
+  MAX_PORT,
   type Option,
   oneOf,
   option,
@@ -17,7 +18,7 @@ import {
   word,
 } from "@llmkit/core";
 import { backendOptions, modelOptions } from "@llmkit/expert-compute/option-table";
-import { bearerToken, hostName, MAX_PORT, routingSource, workerAddress } from "./value-types.js";
+import { bearerToken, hostName, routingSource, workerAddress } from "./value-types.js";
 
 export const protocols = ["v0", "v1", "v2"] as const;
 export type Protocol = (typeof protocols)[number];

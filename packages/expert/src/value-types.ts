@@ -1,8 +1,6 @@
 // The value types of options that only this package has.
 import { isIPv6 } from "node:net";
-import { oneOf, path, secret, showGiven, type ValueType, word } from "@llmkit/core";
-
-export const MAX_PORT = 65_535;
+import { MAX_PORT, oneOf, path, secret, showGiven, type ValueType, word } from "@llmkit/core";
 
 function withoutBrackets(host: string): string {
   return host.replace(/^\[(.*)\]$/, "$1");

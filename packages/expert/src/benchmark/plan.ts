@@ -13,7 +13,6 @@ import {
 } from "@llmkit/expert-compute";
 import { modelDefaults } from "@llmkit/expert-compute/option-table";
 import { bytesPerElement } from "@llmkit/tensor";
-import { optionError } from "../option-error.js";
 import { DEFAULT_THREADS } from "../option-table.js";
 import { MAX_MESSAGE_BYTES, MAX_TENSOR_BYTES } from "../rpc/limits.js";
 import type { WorkerInfos } from "../rpc/metadata.js";
@@ -119,7 +118,10 @@ function axesOf(settings: BenchmarkSettings, layer: LayerSetup | undefined): Swe
     numThreads: settings.numThreads ?? [layer ? DEFAULT_THREADS.layer : DEFAULT_THREADS.expert],
   };
   if (settings.isClient && axes.intermediateSize.length > 1) {
-    throw optionError("intermediateSize", "a client cannot sweep the intermediate size: the server fixes it");
+    throw ExpertError.blameOption(
+      "intermediateSize",
+      "a client cannot sweep the intermediate size: the server fixes it",
+    );
   }
   return axes;
 }
@@ -129,7 +131,7 @@ function combinations(axes: SweepAxes): SweepPoint[] {
   const count = lists.reduce((product, { values }) => product * values.length, 1);
   if (count > MAX_CASES) {
     const [longest] = lists.toSorted((a, b) => b.values.length - a.values.length);
-    throw optionError(longest.axis, `the lists make ${count} cases; the limit is ${MAX_CASES}`);
+    throw ExpertError.blameOption(longest.axis, `the lists make ${count} cases; the limit is ${MAX_CASES}`);
   }
   let points = [{}];
   for (const { axis, values } of lists) {
@@ -186,7 +188,7 @@ function checkMessageSize({ batchSize, hiddenSize, dtype }: SweepPoint, messageB
   const maxTokens = Math.floor(MAX_TENSOR_BYTES / (messageBytes / batchSize));
   const problem = `a batch of ${batchSize} x ${hiddenSize} ${dtype} values takes ${formatBytes(messageBytes)}`;
   const limit = `a message of ${formatBytes(MAX_MESSAGE_BYTES)} holds at most ${maxTokens} tokens`;
-  throw optionError("batchSize", `${problem}; ${limit}`);
+  throw ExpertError.blameOption("batchSize", `${problem}; ${limit}`);
 }
 
 /** Refuses now what this process's servers would refuse in the middle of a sweep. */

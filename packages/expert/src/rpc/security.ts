@@ -3,8 +3,8 @@ import { createHash, createPrivateKey, timingSafeEqual, X509Certificate } from "
 import { readFileSync, statSync } from "node:fs";
 import { type ConnectionOptions, createSecureContext } from "node:tls";
 import { codeOf, isLoopback, MIB, messageOf } from "@llmkit/core";
+import { ExpertError } from "@llmkit/expert-compute";
 import type { Warning } from "@llmkit/results";
-import { optionError } from "../option-error.js";
 
 const MAX_PEM_BYTES = 4 * MIB;
 const MAX_ASCII = 0x7f;
@@ -37,11 +37,14 @@ export function guardOf({ tlsCert, tlsKey, apiKey }: ServerSecurity): Guard {
   const allows = apiKey === undefined ? () => true : tokenChecker(apiKey);
   if (tlsCert === undefined && tlsKey === undefined) return { allows };
   if (tlsCert === undefined || tlsKey === undefined) {
-    throw optionError(tlsCert ? "tlsKey" : "tlsCert", "TLS needs both a certificate and its key");
+    throw ExpertError.blameOption(tlsCert ? "tlsKey" : "tlsCert", "TLS needs both a certificate and its key");
   }
   const tls = { cert: readCertificates("tlsCert", tlsCert), key: readPem("tlsKey", tlsKey) };
   if (!isMatchingPair(tls)) {
-    throw optionError("tlsKey", `${tlsKey} is not the certificate's key, in PEM and without a passphrase`);
+    throw ExpertError.blameOption(
+      "tlsKey",
+      `${tlsKey} is not the certificate's key, in PEM and without a passphrase`,
+    );
   }
   return { tls, allows };
 }
@@ -92,7 +95,7 @@ function readCertificates(option: string, path: string): string {
     new X509Certificate(pem);
     return pem;
   } catch {
-    throw optionError(option, `${path} holds no PEM certificate`);
+    throw ExpertError.blameOption(option, `${path} holds no PEM certificate`);
   }
 }
 
@@ -107,6 +110,6 @@ function readPem(option: string, path: string): string {
     return Buffer.from(ascii).toString("ascii");
   } catch (cause) {
     const reason = codeOf(cause) === "ENOENT" ? "no such file" : messageOf(cause);
-    throw optionError(option, `cannot read ${path}: ${reason}`);
+    throw ExpertError.blameOption(option, `cannot read ${path}: ${reason}`);
   }
 }

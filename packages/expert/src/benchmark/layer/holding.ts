@@ -1,9 +1,8 @@
 // Chooses the layers that a benchmark cycles over. Unless the user names them, they are the fewest whose weights
 // outgrow the CPU's caches, since a whole model's weights would come from memory.
 import { formatRanges } from "@llmkit/core";
-import { checkBackendOptions, type Holding, storedBytes } from "@llmkit/expert-compute";
+import { checkBackendOptions, ExpertError, type Holding, storedBytes } from "@llmkit/expert-compute";
 import { availableMemory, cacheBytes } from "@llmkit/system";
-import { optionError } from "../../option-error.js";
 import type { WorkerInfos } from "../../rpc/metadata.js";
 import { holdingOf } from "../../server/settings.js";
 import { ASSUMED_CACHE_BYTES, layersToOutgrow } from "../caches.js";
@@ -23,7 +22,10 @@ export function chooseHolding(
   const routableLayers = layers.filter((layer) => router.layers?.includes(layer) ?? true);
   if (settings.layers) {
     if (routableLayers.length === layers.length) return { layers, experts };
-    throw optionError("layers", `the recording has only the layers ${formatRanges(router.layers ?? [])}`);
+    throw ExpertError.blameOption(
+      "layers",
+      `the recording has only the layers ${formatRanges(router.layers ?? [])}`,
+    );
   }
 
   // A request reads at least top-k experts, and a worker gets its share of those.
@@ -48,7 +50,10 @@ export function chooseHolding(
     return heldLayers.slice(0, layersToOutgrow(info?.cacheBytes ?? ASSUMED_CACHE_BYTES, bytesRead));
   });
   if (chosen.length === 0) {
-    throw optionError("layers", `no worker holds any of the layers ${formatRanges(routableLayers)}`);
+    throw ExpertError.blameOption(
+      "layers",
+      `no worker holds any of the layers ${formatRanges(routableLayers)}`,
+    );
   }
   return { layers: routableLayers.filter((layer) => chosen.includes(layer)), experts };
 }

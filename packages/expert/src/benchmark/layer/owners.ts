@@ -1,7 +1,7 @@
 // Assigns each expert of a layer to a worker, greedily. Experts with the fewest holders are assigned first, each to
 // the holder that has the fewest experts so far. Servers that do not say what they hold share the rest.
 import { formatRanges } from "@llmkit/core";
-import { optionError } from "../../option-error.js";
+import { ExpertError } from "@llmkit/expert-compute";
 import type { WorkerInfos } from "../../rpc/metadata.js";
 
 /** Splits `experts` into `parts` consecutive runs of about equal length. */
@@ -40,7 +40,7 @@ export function ownersOf(
   const foreignWorkers = workers.filter(({ index }) => !infos[index]);
   if (unheld.length > 0 && foreignWorkers.length === 0) {
     const problem = `no worker holds experts ${formatRanges(unheld)} of layer ${layer}`;
-    throw optionError("experts", `${problem}; add their workers, or name the experts to measure`);
+    throw ExpertError.blameOption("experts", `${problem}; add their workers, or name the experts to measure`);
   }
   for (const [part, share] of splitEvenly(unheld, foreignWorkers.length).entries()) {
     for (const expert of share) owners[expert] = foreignWorkers[part].index;

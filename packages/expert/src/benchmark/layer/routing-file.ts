@@ -11,9 +11,8 @@ import {
   type RowPlace,
   readTextFile,
 } from "@llmkit/core";
-import type { Layout } from "@llmkit/expert-compute";
+import { ExpertError, type Layout } from "@llmkit/expert-compute";
 import { decodeNpy } from "@llmkit/tensor";
-import { optionError } from "../../option-error.js";
 import { layerPositions, type RoutingRow, tokenPlace } from "./routing-row.js";
 import { textRows } from "./routing-text.js";
 
@@ -60,7 +59,7 @@ export async function readRecording(path: string, layout: Layout): Promise<Recor
     if (!message.includes(path)) message = `${path}: ${message}`;
     // A misspelt distribution is taken for a path, and arrives here.
     if (message.endsWith("no such file")) message += "; give uniform, skewed or a recording";
-    throw optionError("routing", message);
+    throw ExpertError.blameOption("routing", message);
   }
   return { layers, hash: hashOf(layers), leftOut };
 }

@@ -1,7 +1,6 @@
 // Settles the model, the routing and the protocol of a layer benchmark.
 import { describeModel, ExpertError, type ModelOptions, type MoeModel } from "@llmkit/expert-compute";
 import { instanceNumber } from "../../client/messages.js";
-import { optionError } from "../../option-error.js";
 import { DEFAULT_LAYER_PROTOCOL, type Protocol } from "../../option-table.js";
 import type { ServerInfo, WorkerInfos } from "../../rpc/metadata.js";
 import type { BenchmarkSettings } from "../settings.js";
@@ -76,13 +75,19 @@ function checkSameModel(first: ServerInfo, other: ServerInfo): void {
   const firstModel = describeServedModel(first);
   const otherModel = describeServedModel(other);
   if (firstModel !== otherModel) {
-    throw optionError("workers", `the workers serve different models: ${firstModel}, and ${otherModel}`);
+    throw ExpertError.blameOption(
+      "workers",
+      `the workers serve different models: ${firstModel}, and ${otherModel}`,
+    );
   }
 }
 
 function checkServesModel(server: ServerInfo, model: MoeModel, settings: BenchmarkSettings): void {
   const mismatch = (option: string): ExpertError =>
-    optionError(option, `the server has another model than the one given: ${describeServedModel(server)}`);
+    ExpertError.blameOption(
+      option,
+      `the server has another model than the one given: ${describeServedModel(server)}`,
+    );
   const isSeeded = server.weights !== undefined;
   if (settings.weights && isSeeded) throw mismatch("weights");
 
