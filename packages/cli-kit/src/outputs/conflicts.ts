@@ -10,8 +10,8 @@ import { REST_FLAG } from "../command/flag.js";
 /** Users keep outputs in these flags' folders. A command lists the files that it reads there as its inputs. */
 const WORK_FOLDER_FLAGS = new Set(["path", "work-dir", "rendezvous", "files"]);
 
-/** These flags take free text, which may well be the output's name too. */
-const LABEL_FLAGS = new Set(["tag", "title", "served-model-name"]);
+/** These flags take free text, which can look like a path: the output's name, or a stop sequence such as "/". */
+const FREE_TEXT_FLAGS = new Set(["tag", "title", "served-model-name", "extra-request-body"]);
 
 /** No model, tokenizer or profile has a file with these endings that llmkit reads. */
 const REPORT_ENDINGS = new Set([".html", ".htm", ".md", ".csv", ".xml", ".jsonl"]);
@@ -53,7 +53,7 @@ export async function findConflict(
 /** Each text among the other arguments, and each word of those that are commands, with its flag's name. */
 function* otherArguments(args: object, flag: string): Generator<[name: string, text: string]> {
   for (const [name, value] of Object.entries(args)) {
-    if (name === flag || LABEL_FLAGS.has(name)) continue;
+    if (name === flag || FREE_TEXT_FLAGS.has(name)) continue;
     for (const text of textsIn(value)) {
       for (const each of new Set(withWords(text))) yield [name, each];
     }
