@@ -33,7 +33,8 @@ export const load = (url, context, next) => (writeSync(2, url + "\\n"), next(url
   const { stdout, stderr } = await llmkit(["--help"], { env });
   for (const name of commands) expect(stdout).toContain(`\n  llmkit ${name} `);
   const loaded = new Set([...stderr.matchAll(/\/packages\/([\w-]+)\/dist\//g)].map((match) => match[1]));
-  expect([...loaded].sort()).toEqual(["cli-kit", "core"]);
+  // The flags take their engines' names and ports from the engines' records.
+  expect([...loaded].sort()).toEqual(["cli-kit", "core", "engines"]);
 });
 
 test.each([

@@ -71,7 +71,7 @@ export function decimal(bounds: DecimalBounds = {}): ValueType<number> {
     range: range || undefined,
     parse(text) {
       if (/^\s*inf(inity)?\s*$/i.test(text)) return Infinity;
-      return /^\s*-?(\d+\.?\d*|\.\d+)(e-?\d+)?\s*$/i.test(text) ? Number(text) : undefined;
+      return /^\s*-?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?\s*$/i.test(text) ? Number(text) : undefined;
     },
     findProblem(given) {
       const isWithin = typeof given === "number" && given >= min && given > above && given <= max;

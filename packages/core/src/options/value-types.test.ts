@@ -18,6 +18,16 @@ test.each([
 });
 
 test.each([
+  ["1e6", 1e6],
+  ["1e+06", 1e6],
+  ["2e-05", 2e-5],
+  ["0x10", undefined],
+  ["", undefined],
+])("the number %j is %j", (text, value) => {
+  expect(decimal().parse(text)).toBe(value);
+});
+
+test.each([
   ["5", 5000],
   ["0.25s", 250],
   ["5ms", 5],
