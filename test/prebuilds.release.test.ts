@@ -22,8 +22,12 @@ test.each(targets)("the packed $arch addons compute and store on glibc 2.28", as
   const libraries = [join(node, "lib"), join(sysroot, "lib64"), dirname(runtime)].join(":");
   const [command, ...args] = [
     ...(arch === process.arch ? [] : [`qemu-${triple.split("-")[0]}`]),
-    ...[join(sysroot, "lib64", loaders[arch]), "--library-path", libraries, join(node, "bin/node")],
-    ...[join(workspaceRoot, "test/use-addons.mjs"), join(scratchFolder(), "pages.bin")],
+    join(sysroot, "lib64", loaders[arch]),
+    "--library-path",
+    libraries,
+    join(node, "bin/node"),
+    join(workspaceRoot, "test/use-addons.mjs"),
+    join(scratchFolder(), "pages.bin"),
   ];
   expect(JSON.parse(await succeed(command, args, { cwd: inject("installed") }))).toEqual({
     arch,

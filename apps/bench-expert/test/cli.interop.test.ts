@@ -25,7 +25,8 @@ test("--json prints the document alone, with each flag in its place", async () =
 });
 
 test("under `pnpm start` a relative path means the folder it was typed in", async () => {
-  const [cwd, typedIn] = [scratchFolder(), scratchFolder()];
+  const cwd = scratchFolder();
+  const typedIn = scratchFolder();
   const env = { INIT_CWD: typedIn, npm_lifecycle_event: "start", npm_package_name: "@llmkit/bench-expert" };
   await run("--num-requests 1 --output a.json", { cwd, env });
   await run("--num-requests 1 --output b.json", { cwd, env: { ...env, npm_package_name: "their-project" } });

@@ -1,22 +1,8 @@
-import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { loadResult } from "@llmkit/results";
-import { expect, onTestFinished, test } from "vitest";
-import { start } from "../../../test/run.js";
+import { expect, test } from "vitest";
 import { scratchFolder } from "../../../test/scratch.js";
-
-const bin = fileURLToPath(new URL("../dist/bin.js", import.meta.url));
-const small = "--num-prompts 6 --random-input-len 30 --random-output-len 4 --random-range-ratio 1";
-const linesOf = (folder, file) => readFileSync(join(folder, file), "utf8").trim().split("\n").map(JSON.parse);
-
-function launch(flags, options) {
-  const running = start(process.execPath, [bin, ...`${small} ${flags}`.split(" ")], options);
-  onTestFinished(() => running.child.kill("SIGKILL"));
-  return running;
-}
-
-const run = (flags, options) => launch(flags, options).finished;
+import { linesOf, run } from "../test/command.js";
 
 test("--simulate needs no server, and says that its figures are simulated", async () => {
   const cwd = scratchFolder();

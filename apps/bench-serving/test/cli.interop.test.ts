@@ -1,24 +1,10 @@
-import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { loadResult, parseResult } from "@llmkit/results";
 import { startSimulator } from "@llmkit/simulator";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { gateway, oneToken } from "../../../packages/load/test/harness.js";
-import { start } from "../../../test/run.js";
 import { scratchFolder } from "../../../test/scratch.js";
-
-const bin = fileURLToPath(new URL("../dist/bin.js", import.meta.url));
-const small = "--num-prompts 6 --random-input-len 30 --random-output-len 4 --random-range-ratio 1";
-const linesOf = (folder, file) => readFileSync(join(folder, file), "utf8").trim().split("\n").map(JSON.parse);
-
-function launch(flags, options) {
-  const running = start(process.execPath, [bin, ...`${small} ${flags}`.split(" ")], options);
-  onTestFinished(() => running.child.kill("SIGKILL"));
-  return running;
-}
-
-const run = (flags, options) => launch(flags, options).finished;
+import { launch, linesOf, run } from "./command.js";
 
 async function serve(options) {
   const server = await startSimulator({ ttftMs: 1, tpotMs: 1, ...options });
@@ -27,7 +13,8 @@ async function serve(options) {
 }
 
 test("SGLang's command line gives its table, and appends its JSONL", async () => {
-  const [cwd, { port }] = [scratchFolder(), await serve({ apiKey: "from-the-environment" })];
+  const cwd = scratchFolder();
+  const { port } = await serve({ apiKey: "from-the-environment" });
   const workload =
     "--dataset-name generated-shared-prefix --gsp-num-groups 2 --gsp-prompts-per-group 3 --gsp-system-prompt-len 64 --gsp-question-len 8 --gsp-output-len 3";
   const flags = `--backend sglang --host 0.0.0.0 --port ${port} ${workload} --request-rate inf --max-concurrency 1 --header A=b C=d --flush-cache --cache-report --tag mine --sglang-table --output-file o.jsonl --output-details`;
@@ -64,7 +51,8 @@ test("a wrong key names its flag", async () => {
 });
 
 test("Ctrl-C exits 130 and keeps what was measured", async () => {
-  const [cwd, server] = [scratchFolder(), await serve()];
+  const cwd = scratchFolder();
+  const server = await serve();
   const client = launch(`--base-url ${server.url} --num-prompts 100000 --max-concurrency 2 --output r.json`, {
     cwd,
   });

@@ -1,5 +1,6 @@
 // Real file systems on loop devices and FUSE. Making them takes root.
 import { execFileSync, spawn, spawnSync } from "node:child_process";
+import { once } from "node:events";
 import { existsSync, mkdirSync, readdirSync, readFileSync, truncateSync, writeFileSync } from "node:fs";
 import { appendFile } from "node:fs/promises";
 import { basename, join } from "node:path";
@@ -34,11 +35,15 @@ function ext4(options = "defaults", device = loopDevice()) {
 
 /** A folder seen through FUSE, with the type that 3FS has. */
 async function fuseMount() {
-  const [source, point] = [scratchFolder({ "3fs-virt/faults": "" }), scratchFolder()];
+  const source = scratchFolder({ "3fs-virt/faults": "" });
+  const point = scratchFolder();
   const daemon = spawn("bindfs", ["-f", "-o", "subtype=hf3fs", source, point]);
-  onTestFinished(() => {
+  const exited = once(daemon, "exit");
+  onTestFinished(async () => {
     daemon.kill("SIGKILL");
-    sh("umount", "--lazy", point);
+    await exited;
+    // The mount usually outlives its daemon, but not always.
+    if (readFileSync("/proc/mounts", "utf8").includes(point)) sh("umount", "--lazy", point);
   });
   await expect.poll(() => existsSync(join(point, "3fs-virt")), { timeout: 30_000 }).toBe(true);
   return { point, daemon };

@@ -25,7 +25,8 @@ test("grpcurl lists, describes and calls by reflection alone", async () => {
   ).toContain("repeated string experts = 2");
   await expect(call("-plaintext", address, "describe", "ek.Other")).rejects.toThrow("not found");
 
-  const [input, routing] = [randomInput("fp32", [1, 20]), routingOf([[4, -1, 1]])];
+  const input = randomInput("fp32", [1, 20]);
+  const routing = routingOf([[4, -1, 1]]);
   const [hidden_states, expert_ids, routing_weights] = [input.data, routing.ids, routing.weights].map(
     ({ buffer }) => Buffer.from(buffer).toString("base64"),
   );
@@ -58,10 +59,8 @@ test("grpcurl needs the certificate and the token", async () => {
   const files = selfSignedFiles();
   const { server } = await startPair({ ...smallModel, ...files, apiKey: "s3cret" });
   const check = (...flags) => call(...flags, `localhost:${server.port}`, "grpc.health.v1.Health/Check");
-  const [trust, token] = [
-    ["-cacert", files.tlsCert],
-    ["-H", "authorization: Bearer s3cret"],
-  ];
+  const trust = ["-cacert", files.tlsCert];
+  const token = ["-H", "authorization: Bearer s3cret"];
   expect(JSON.parse(await check(...trust, ...token))).toEqual({ status: "SERVING" });
   await expect(check(...trust)).rejects.toThrow("Unauthenticated");
   await expect(check(...token)).rejects.toThrow("certificate");

@@ -50,10 +50,8 @@ test("a checkpoint's answers are verified only by a client that has it", async (
 /** Another program's worker, which passes v2 on to one of ours. */
 async function foreignWorker(client, tamper) {
   const execute = async (request) => {
-    const [ids, weights] = [
-      new Int32Array(new Uint8Array(request.expertIds).buffer),
-      new Float32Array(new Uint8Array(request.routingWeights).buffer),
-    ];
+    const ids = new Int32Array(new Uint8Array(request.expertIds).buffer);
+    const weights = new Float32Array(new Uint8Array(request.routingWeights).buffer);
     await tamper(weights);
     const input = { dtype: "fp32", shape: [request.tokenCount, 20], data: request.hiddenStates };
     const { output } = await client.execute(

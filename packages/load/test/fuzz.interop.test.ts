@@ -1,28 +1,8 @@
 import fc from "fast-check";
 import { test } from "vitest";
 import { ReplyFault } from "../src/wire/failure.js";
-import { Reply } from "../src/wire/reply.js";
-import { ResponseParser } from "../src/wire/response-parser.js";
 import { event, recordOf } from "./harness.js";
-
-const bytesOf = (text) => Buffer.from(text).toString("latin1");
-const token = (text) => event({ choices: [{ text }] });
-const stream = `${token("a €")}: ping\n\n${token(" b  c")}${token("😀")}${event({ choices: [], usage: { prompt_tokens: 7, completion_tokens: 3 } })}${event("[DONE]")}`;
-const chunked = (body) => {
-  const chunks = bytesOf(body)
-    .match(/[\s\S]{1,37}/g)
-    .map((part) => `${part.length.toString(16)}\r\n${part}\r\n`);
-  return `HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n${chunks.join("")}0\r\nTrailer: x\r\n\r\n`;
-};
-
-function read(pieces) {
-  const reply = new Reply(true);
-  const parser = new ResponseParser({ onHead() {}, onBody: (bytes) => reply.push(bytes, 1) });
-  for (const piece of pieces) parser.push(piece);
-  reply.finish();
-  const { text, times, promptTokens, outputTokens } = reply.facts;
-  return { text, events: times.length, promptTokens, outputTokens, ended: parser.done || parser.endsAtClose };
-}
+import { chunked, read, stream } from "./sample-response.js";
 
 test("fuzzed replies give figures that make sense, or a named fault", () => {
   const original = chunked(stream);

@@ -1,24 +1,7 @@
-import { buildCase, mergeResults, servingMetrics } from "@llmkit/results";
-import { startSimulator } from "@llmkit/simulator";
-import { expect, onTestFinished, test } from "vitest";
-import { asRanks } from "../../../test/ranks.js";
-import type { ServingBenchmarkOptions } from "../src/benchmark/options.js";
-import { runServingBenchmark } from "../src/benchmark/run.js";
-import type { RequestRecord } from "../src/metrics/record.js";
+import { buildCase, servingMetrics } from "@llmkit/results";
+import { expect, test } from "vitest";
 import { Tally } from "../src/metrics/tally.js";
-
-async function measure(size: number, options: ServingBenchmarkOptions, simulated: object = {}) {
-  const simulator = await startSimulator({ ttftMs: 10, tpotMs: 2, ...simulated });
-  onTestFinished(simulator.close);
-  const records: RequestRecord[] = [];
-  const onRecord = (record: RequestRecord) => void records.push(record);
-  const all = { baseUrl: simulator.url, sample: false, onRecord, ...options };
-  const documents =
-    size === 1
-      ? [await runServingBenchmark(all)]
-      : await asRanks(size, (ranks) => runServingBenchmark({ ...all, ranks }));
-  return { result: (await mergeResults(documents)).cases[0], records, stats: simulator.stats() };
-}
+import { measure } from "./measure-ranks.js";
 
 const random = { randomInputLen: 64, randomOutputLen: 16 };
 
@@ -62,7 +45,8 @@ test.each([
   },
 ] as const)("ranks send between them what one process sends (%#)", async (workload) => {
   const options = { ...workload, numPrompts: 16, maxConcurrency: 5 };
-  const [alone, together] = [await measure(1, options), await measure(2, options)];
+  const alone = await measure(1, options);
+  const together = await measure(2, options);
   const lengths = ({ records }: typeof alone) =>
     records.map((each) => `${each.inputTokens} ${each.outputTokens}`).sort();
   expect(lengths(together)).toEqual(lengths(alone));

@@ -1,25 +1,6 @@
 import { expect, test } from "vitest";
-import { event, gateway, oneToken, run } from "./harness.js";
-
-const query = "?api-version=2024-10-21&key=hush-query&code=hush%2Fsigned";
-const secretOptions = {
-  inheritedApiKey: "hush-inherited",
-  headers: { "x-team": "hush-header", cookie: "session=hush-cookie" },
-  extraRequestBody: { accessToken: "hush-token", auth: { api_key: "hush-nested" }, top_p: 0.5 },
-};
-
-/** The secrets of a request with nothing around them, so that only their values give them away. */
-function echoOf({ query, authorization, body }) {
-  const inQuery = [...new URLSearchParams(query).values()];
-  const inBody = [body?.accessToken, body?.auth?.api_key];
-  return [...inQuery, ...inBody, authorization?.split(" ")[1], "hush-header", "hush-cookie"].join(" ");
-}
-
-const failures = {
-  status: (text) => ({ status: 400, text: JSON.stringify({ error: { message: text } }) }),
-  event: (text) => ({ text: event({ error: text }) }),
-  page: (text) => ({ text: `<html>${text}</html>` }),
-};
+import { echoOf, failures, query, secretOptions } from "./echoed-secrets.js";
+import { gateway, oneToken, run } from "./harness.js";
 
 test.each(Object.keys(failures))("no secret that a server echoes in an error %s is kept", async (form) => {
   for (const successes of [0, 1]) {

@@ -15,13 +15,11 @@ import { planExpertServer } from "../index.js";
 
 async function expectServed(options, layer) {
   const { client } = await startPair(options);
-  const [input, routing] = [
-    randomInput(options.dtype ?? "fp32", [2, 20]),
-    routingOf([
-      [0, 2],
-      [1, 0],
-    ]),
-  ];
+  const input = randomInput(options.dtype ?? "fp32", [2, 20]);
+  const routing = routingOf([
+    [0, 2],
+    [1, 0],
+  ]);
   await expectRouted(
     expertOf(layer, options.dtype),
     input,

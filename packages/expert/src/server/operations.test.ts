@@ -33,7 +33,9 @@ function connect(port, options) {
 async function startGated(given) {
   const options = { port: 0, metricsPort: 0, ...given };
   const { info } = (await startPair(smallModel)).server;
-  const [real, held, passes] = [await openBackend(), new HeldExperts(info), []];
+  const real = await openBackend();
+  const held = new HeldExperts(info);
+  const passes = [];
   await held.load(real, seededSource(info, 1), info, {});
   const run = async (jobs, { signal }) => {
     await new Promise((go) => passes.push({ go, signal }) && signal.addEventListener("abort", go));
@@ -184,7 +186,8 @@ describe("TLS and a token", () => {
   });
 
   test("are checked before the weights load", () => {
-    const [own, other] = [selfSignedFiles(), selfSignedFiles()];
+    const own = selfSignedFiles();
+    const other = selfSignedFiles();
     for (const [options, words] of [
       [{ tlsCert: own.tlsCert }, "both a certificate and its key"],
       [{ ...own, tlsKey: other.tlsKey }, "is not the certificate's key"],

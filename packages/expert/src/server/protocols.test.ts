@@ -77,7 +77,9 @@ test("one port answers all three protocols at once, and counts each expert's tok
   });
 });
 
-const [NOT_READY, INVALID, UNSUPPORTED] = [4, 5, 6];
+const NOT_READY = 4;
+const INVALID = 5;
+const UNSUPPORTED = 6;
 
 test.each([
   [ids(0, 6, 1, 2), INVALID, "expert id 6 is out of range"],
@@ -147,7 +149,8 @@ test.each([
   [{ dtype: "bf16" }, { dtype: 2, hiddenStates: input.data.subarray(80) }, "takes bf16, not fp32"],
   [{ topK: 1 }, { topK: 1, ...ids(0, 1), ...weights(1, 1) }, "top_k of 1, not 2"],
 ])("%o is enforced only where it is set", async (options, change, words) => {
-  const [strict, free] = [await start(options), await start()];
+  const strict = await start(options);
+  const free = await start();
   expect((await strict.v2.execute(goodV2)).result.value.diagnostic).toContain(words);
   await expect(strict.v1.forward(goodV1)).rejects.toMatchObject({ code: 3 });
   for (const { v2 } of [strict, free]) {

@@ -18,7 +18,8 @@ const request = (tensor) =>
   toBinary(ExpertForwardRequestSchema, create(ExpertForwardRequestSchema, { tensor }));
 const good = request(encodeTorch(input));
 const statusOf = async (stream) => Number((await once(stream.resume(), "trailers"))[0]["grpc-status"]);
-const [INVALID_ARGUMENT, RESOURCE_EXHAUSTED] = [3, 8];
+const INVALID_ARGUMENT = 3;
+const RESOURCE_EXHAUSTED = 8;
 
 test("mixed requests at once each get their own answer, and only timed ones are counted", async () => {
   const { server, client } = await start();
@@ -73,7 +74,8 @@ test("a full queue refuses, and a caller that leaves frees its place", async () 
 test("the queue is bounded in bytes too", () => {
   const admission = new Admission(10, 100);
   const admit = () => admission.admit();
-  const [first, second] = [admit(), admit()];
+  const first = admit();
+  const second = admit();
   first.hold(60);
   expect(() => second.hold(50)).toThrow("queue is full");
   first.hold(50);

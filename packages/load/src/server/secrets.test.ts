@@ -1,27 +1,8 @@
 import { expect, test } from "vitest";
+import { echoOf, failures, query, secretOptions } from "../../test/echoed-secrets.js";
 import { event, gateway, oneToken, run } from "../../test/harness.js";
 import { openClient } from "../index.js";
 import { serverMessage } from "../wire/failure.js";
-
-const query = "?api-version=2024-10-21&key=hush-query&code=hush%2Fsigned";
-const secretOptions = {
-  inheritedApiKey: "hush-inherited",
-  headers: { "x-team": "hush-header", cookie: "session=hush-cookie" },
-  extraRequestBody: { accessToken: "hush-token", auth: { api_key: "hush-nested" }, top_p: 0.5 },
-};
-
-/** The secrets of a request with nothing around them, so that only their values give them away. */
-function echoOf({ query, authorization, body }) {
-  const inQuery = [...new URLSearchParams(query).values()];
-  const inBody = [body?.accessToken, body?.auth?.api_key];
-  return [...inQuery, ...inBody, authorization?.split(" ")[1], "hush-header", "hush-cookie"].join(" ");
-}
-
-const failures = {
-  status: (text) => ({ status: 400, text: JSON.stringify({ error: { message: text } }) }),
-  event: (text) => ({ text: event({ error: text }) }),
-  page: (text) => ({ text: `<html>${text}</html>` }),
-};
 
 test("no secret is kept from a reply's text or the server's settings, and the rest stays", async () => {
   const server = await gateway((request) => {

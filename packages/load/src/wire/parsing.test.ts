@@ -1,27 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { event, recordOf } from "../../test/harness.js";
+import { bytesOf, chunked, read, stream, token } from "../../test/sample-response.js";
 import { serverMessage } from "./failure.js";
-import { Reply } from "./reply.js";
-import { ResponseParser } from "./response-parser.js";
-
-const bytesOf = (text) => Buffer.from(text).toString("latin1");
-const token = (text) => event({ choices: [{ text }] });
-const stream = `${token("a €")}: ping\n\n${token(" b  c")}${token("😀")}${event({ choices: [], usage: { prompt_tokens: 7, completion_tokens: 3 } })}${event("[DONE]")}`;
-const chunked = (body) => {
-  const chunks = bytesOf(body)
-    .match(/[\s\S]{1,37}/g)
-    .map((part) => `${part.length.toString(16)}\r\n${part}\r\n`);
-  return `HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n${chunks.join("")}0\r\nTrailer: x\r\n\r\n`;
-};
-
-function read(pieces) {
-  const reply = new Reply(true);
-  const parser = new ResponseParser({ onHead() {}, onBody: (bytes) => reply.push(bytes, 1) });
-  for (const piece of pieces) parser.push(piece);
-  reply.finish();
-  const { text, times, promptTokens, outputTokens } = reply.facts;
-  return { text, events: times.length, promptTokens, outputTokens, ended: parser.done || parser.endsAtClose };
-}
 
 const expected = { text: "a € b  c😀", events: 3, promptTokens: 7, outputTokens: 3, ended: true };
 

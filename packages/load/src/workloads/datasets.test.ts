@@ -100,7 +100,8 @@ describe("custom", () => {
   });
 
   test("with several turns, the recorded replies are left out", async () => {
-    const [system, second] = [say("system", "s"), say("user", "more")];
+    const system = say("system", "s");
+    const second = say("user", "more");
     const messages = [
       system,
       user,

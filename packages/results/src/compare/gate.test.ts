@@ -166,7 +166,8 @@ test("a quantity that is never negative falls by at most 100%", () => {
 });
 
 test("the change between two runs is the comparison's own", () => {
-  const [base, next] = [documentWith({ rate: [10, 20, 90] }), documentWith({ rate: [12, 14, 15] })];
+  const base = documentWith({ rate: [10, 20, 90] });
+  const next = documentWith({ rate: [12, 14, 15] });
   const [row] = compareResults(base, next).comparison.cases[0].metrics;
   expect(changeBetween(base.cases, next.cases, "rate")).toEqual({
     base: row.base,

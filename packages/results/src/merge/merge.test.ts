@@ -40,10 +40,15 @@ function run(...plans: (Plan | Plan[])[]): ResultDocument[] {
       .map(({ seconds = [10, 10], latencies = around(5), lateS = 0, ...rest }) => {
         const latency_ms = new Distribution();
         for (const ms of latencies) latency_ms.record(ms);
-        const [completed, durationS] = [seconds.reduce((a, b) => a + b), rest.durationS ?? seconds.length];
+        const completed = seconds.reduce((a, b) => a + b);
+        const durationS = rest.durationS ?? seconds.length;
         return {
-          ...{ startedAt: new Date(START + 1000 * lateS + clockOffsetMs), durationS, complete: true },
-          ...{ perSecond: { requests: seconds }, distributions: { latency_ms }, ...rest },
+          startedAt: new Date(START + 1000 * lateS + clockOffsetMs),
+          durationS,
+          complete: true,
+          perSecond: { requests: seconds },
+          distributions: { latency_ms },
+          ...rest,
           values: {
             completed,
             failed_requests: 0,
@@ -61,13 +66,15 @@ function run(...plans: (Plan | Plan[])[]): ResultDocument[] {
       measurements,
     });
     return {
-      ...{ format: "llmkit-result/1", tool: "t", runId: "r", rank, worldSize: plans.length },
-      ...{
-        startedAt: new Date(START).toISOString(),
-        environment: { cpu: "x" },
-        cases: [built.case],
-        warnings: [],
-      },
+      format: "llmkit-result/1",
+      tool: "t",
+      runId: "r",
+      rank,
+      worldSize: plans.length,
+      startedAt: new Date(START).toISOString(),
+      environment: { cpu: "x" },
+      cases: [built.case],
+      warnings: [],
       launch: { launcher: "mpi", host: `node${rank}`, clockOffsetMs, clockErrorMs: 1 },
     };
   });

@@ -19,7 +19,8 @@ describe.each(ioEngineNames)("%s", (engine) => {
       own
         ? await client.allocatePages(64)
         : Array.from({ length: 64 }, () => Buffer.alloc(PAGE + 1).subarray(1));
-    const [written, read] = [(await make()).map((page) => randomFillSync(page)), await make()];
+    const written = (await make()).map((page) => randomFillSync(page));
+    const read = await make();
     const offsets = offsetsOf(written.map((_, i) => (i * 37) % 64));
 
     expect(await client.batchWrite(offsets, written)).toMatchObject(
@@ -73,7 +74,8 @@ describe.each(ioEngineNames)("%s", (engine) => {
   test("reaches offsets past 4 GiB and 1 TiB in a sparse file", async () => {
     const { client, path } = await newClient({ engine, sizeBytes: 2 ** 40 + PAGE });
     const offsets = [0, 2 ** 32, 2 ** 40];
-    const [written, read] = [offsets.map(() => randomBytes(PAGE)), await client.allocatePages(3)];
+    const written = offsets.map(() => randomBytes(PAGE));
+    const read = await client.allocatePages(3);
     await client.batchWrite(offsets, written);
     await client.batchRead(offsets, read);
     expect(read.map((page, i) => same(page, written[i]))).toEqual([true, true, true]);

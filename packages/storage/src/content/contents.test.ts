@@ -12,7 +12,8 @@ const word = fc.integer({ min: 0, max: 2 ** 32 - 1 });
 test("the addon and plain JavaScript make the same page, and both see any changed bit", () => {
   fc.assert(
     fc.property(fc.integer({ min: 16, max: 3000 }), word, word, fc.nat(), (length, low, high, bit) => {
-      const [native, plain] = [Buffer.alloc(length + 1).subarray(1), Buffer.alloc(length)];
+      const native = Buffer.alloc(length + 1).subarray(1);
+      const plain = Buffer.alloc(length);
       fill(native, low, high);
       fillPattern(plain, low, high);
       expect(same(native, plain)).toBe(true);

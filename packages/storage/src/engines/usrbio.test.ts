@@ -15,7 +15,8 @@ test.each([
   ["short counts", { short: 1000 }],
 ])("every page arrives despite %s", async (_, faults) => {
   const { client } = await newClient({ engine, entries: 16 }, faults);
-  const [written, read] = [randomPages(), await client.allocatePages(32)];
+  const written = randomPages();
+  const read = await client.allocatePages(32);
   const results = [
     ...(await client.batchWrite(offsets, written)),
     ...(await client.batchRead(offsets, read)),

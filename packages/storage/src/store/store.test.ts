@@ -64,7 +64,8 @@ test("a key appears only once its page is written", async () => {
 test("a page that is being read is not evicted, even after its key is deleted", async () => {
   const { store } = await newStore({ sizeBytes: PAGE, checksums: false });
   await set(store, "a");
-  const [reading, deleting] = [got(store, "a"), store.delete(["a", "a", "z"])];
+  const reading = got(store, "a");
+  const deleting = store.delete(["a", "a", "z"]);
   // No I/O can end until the event loop turns.
   while (store.keyCount > 0) await undefined;
   const [refused] = await set(store, "b");

@@ -129,7 +129,10 @@ describe("aiperf", () => {
 
   test("the warm-up is not the load, and varied prompts are not `random`", () => {
     expect(read(textOf("aiperf-0.13-unstreamed")).params).toMatchObject({
-      ...{ dataset: "aiperf-synthetic", requestRate: 20, durationS: 2, stream: false },
+      dataset: "aiperf-synthetic",
+      requestRate: 20,
+      durationS: 2,
+      stream: false,
     });
   });
 });
