@@ -18,7 +18,8 @@ export interface TimingErrors {
 
 export function timingErrors(pairs: Pairs): TimingErrors {
   const each = pairs.map(({ client, server }): TimingErrors => {
-    const { sentAtMonotonicMs: sentAt, ttftMs = Number.NaN, tpotMs = Number.NaN } = client;
+    // A reply that arrived in one burst has no TPOT. Taking it as 0 counts that as an error of 100%.
+    const { sentAtMonotonicMs: sentAt, ttftMs = Number.NaN, tpotMs = 0 } = client;
     const { receivedAtMs, tokenAtMs } = server;
     const loggedTpotMs = (tokenAtMs[tokenAtMs.length - 1] - tokenAtMs[0]) / (tokenAtMs.length - 1);
     return {
