@@ -44,7 +44,7 @@ export async function acceptRecording(options: SuiteOptions = {}): Promise<Accep
     }
 
     const { failures, limits } = await compareRecordings(undefined, current, experiments);
-    const [problem] = [...failures, ...limits];
+    const problem = failures.at(0) ?? limits.at(0);
     if (problem) {
       const message = `${problem.experiment} cannot become the baseline (${problem.message}); resume the run, or accept only the others`;
       throw new CaptureError("bad-recording", message, { option: "only" });

@@ -68,7 +68,7 @@ export async function readSuiteFile(suite: string = DEFAULT_SUITE): Promise<Suit
     return new CaptureError("bad-suite", `${path}:${lineCounter.linePos(offset).line}: ${where}${problem}`);
   };
 
-  const [syntaxError] = [...document.errors, ...document.warnings];
+  const syntaxError = document.errors.at(0) ?? document.warnings.at(0);
   if (syntaxError) {
     const [offset] = syntaxError.pos;
     const line = text.split("\n")[lineCounter.linePos(offset).line - 1] ?? "";
