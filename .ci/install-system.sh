@@ -27,6 +27,8 @@ for stage in "$@"; do
       [ -e /usr/share/fonts/truetype/dejavu/DejaVuSans.ttf ] || missing+=(fonts-dejavu-core)
       need mpirun openmpi-bin
       need fio fio
+      need ip iproute2
+      need socat socat
       need zsh zsh
       need fish fish
       ;;

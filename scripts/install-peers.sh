@@ -34,6 +34,9 @@ conda_env() {
   }
 }
 
+# shellcheck source=scripts/install-engines.sh
+source "$root/scripts/install-engines.sh"
+
 install_python() {
   conda_env python python=3.13 'pytorch-cpu=2.14.*' pip
   "$peers/python/bin/python" -m pip install --quiet --root-user-action=ignore \
@@ -114,7 +117,8 @@ if [ "${1:-}" = --only ]; then
 fi
 
 # The heavy ones are installed only when they are named.
-for name in python tfjs llama vulkan grpcurl kubernetes quantizers "$@"; do once "$name"; done
+engines=(engine_torch sglang dynamo ollama models)
+for name in python tfjs llama vulkan grpcurl kubernetes quantizers "${engines[@]}" "$@"; do once "$name"; done
 
 # Apart from its step, so that a change to the model does not reinstall the server.
 tiny_model() {

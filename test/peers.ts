@@ -16,6 +16,11 @@ export const tinyModel: string = fileURLToPath(new URL("llama/tiny.gguf", peers)
 export const otherModel: string = fileURLToPath(new URL("llama/other.gguf", peers));
 /** Six layers of 128 experts, which take 24 MiB a layer. */
 export const moeModel: string = fileURLToPath(new URL("llama/moe.gguf", peers));
+/** A safetensors folder: random weights, SmolLM2's tokenizer and a context of 32,768. It never stops either. */
+export const tinyFolder: string = fileURLToPath(new URL("models/tiny", peers));
+/** SmolLM2-135M-Instruct, which gives real answers. */
+export const smolFolder: string = fileURLToPath(new URL("models/smol", peers));
+export const ollama: string = fileURLToPath(new URL("ollama/bin/ollama", peers));
 export const vulkanDriver: string = fileURLToPath(
   new URL("vulkan/share/vulkan/icd.d/lvp_icd.x86_64.json", peers),
 );

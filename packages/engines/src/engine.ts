@@ -1,5 +1,6 @@
 // The record that describes an inference engine. A member that an engine lacks is absent, and has no fallback.
 import type { EngineLog } from "./log.js";
+import type { EngineMetrics } from "./metrics.js";
 
 /**
  * The request formats that llmkit speaks: OpenAI's `completions` and `chat`, SGLang's `/generate`, and llama.cpp's
@@ -32,6 +33,7 @@ export interface Engine<Name extends string = string, Backend extends string = n
   /** The fields of a `POST /tokenize` for the tokens of `text`, with no special tokens added. */
   tokenizeFields?(text: string): JsonObject;
   log?: EngineLog;
+  metrics?: EngineMetrics;
 }
 
 /** An engine that is installed as a program, which llmkit can start. */

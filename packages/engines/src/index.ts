@@ -28,5 +28,6 @@ export {
   launchableEngines,
 } from "./list.js";
 export type { EngineLog, LogLineClass } from "./log.js";
+export type { EngineMetrics } from "./metrics.js";
 export { type PrometheusSample, parsePrometheus, parsePrometheusLabels } from "./prometheus.js";
 export { pythonPackages, pythonVersions } from "./python-versions.js";

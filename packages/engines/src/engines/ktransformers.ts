@@ -12,6 +12,7 @@ export const ktransformers = defineEngine({
   readLimits: sglang.readLimits,
   flushCache: sglang.flushCache,
   tokenizeFields: sglang.tokenizeFields,
+  metrics: sglang.metrics,
 
   launch: {
     ...sglang.launch,

@@ -1,5 +1,7 @@
 import { defineEngine, type GetText, type JsonObject, type ServerLimits } from "../engine.js";
 import { firstCount, firstText, nonEmptyText, parseObject, pick } from "../replies.js";
+import { sglangLog } from "./sglang-log.js";
+import { sglangMetrics } from "./sglang-metrics.js";
 
 // Older releases have only the second.
 const INFO_PATHS = ["/server_info", "/get_server_info"];
@@ -61,31 +63,8 @@ export const sglang = defineEngine({
     pythonPackages: { sglang: ["sglang"], sglang_kernel: ["sglang-kernel", "sgl-kernel"] },
   },
 
-  log: {
-    lines: {
-      "kv-pool-exhausted": [/\b(Prefill|Decode) out of memory/],
-      "host-oom": [/not enough host memory/],
-      "gpu-busy": [/memory capacity is unbalanced/],
-      "gpu-oom": [/Not enough memory\. Please try to increase --mem-fraction-static/],
-      "needs-remote-code": [/consider setting `trust_remote_code=True`/],
-      "crash-cause-unknown": [
-        /Received sigquit from a child process|SIGQUIT received/,
-        /scheduler is dead|Capture cuda graph failed/,
-        /\b(Scheduler|DetokenizerManager|DataParallelController) hit an exception/,
-      ],
-      "kv-pool-shrunk": [/max_total_tokens=\d+ is larger than the profiled value/],
-      harmless: [/KV cache pool is full/],
-      ready: [/fired up and ready to roll/],
-      progress: [
-        /Load weight (begin|end)|Capture .{0,40}graph (begin|end)/,
-        /Memory pool end|KV Cache is allocated|max_total_num_tokens=\d/,
-        /Loading \w+ checkpoint shards/,
-      ],
-    },
-    settingsEchoes: [/server_args=/],
-    requestEchoes: [/\b(Receive|Finish): obj=/],
-    loggedSettings: ["max_running_requests", "context_len"],
-  },
+  log: sglangLog,
+  metrics: sglangMetrics,
 });
 
 async function readLimits(get: GetText): Promise<ServerLimits> {

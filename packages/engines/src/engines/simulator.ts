@@ -12,4 +12,5 @@ export const simulator: Engine<"simulator"> = {
   readLimits: sglang.readLimits,
   flushCache: sglang.flushCache,
   tokenizeFields: sglang.tokenizeFields,
+  metrics: sglang.metrics,
 };

@@ -2,6 +2,8 @@ import { sum } from "@llmkit/core";
 import { defineEngine, type GetText, type ServerLimits } from "../engine.js";
 import { parsePrometheus, parsePrometheusLabels } from "../prometheus.js";
 import { firstCount, firstText, nonEmptyText, pick } from "../replies.js";
+import { vllmLog } from "./vllm-log.js";
+import { vllmMetrics } from "./vllm-metrics.js";
 
 /** Each data-parallel rank has one sample of this metric, with its cache's settings as labels. */
 const CACHE_CONFIG_METRIC = "vllm:cache_config_info";
@@ -47,34 +49,8 @@ export const vllm = defineEngine({
     offlineEnv: { VLLM_NO_USAGE_STATS: "1" },
   },
 
-  log: {
-    lines: {
-      "gpu-busy": [/is less than (desired GPU memory utilization|the engine's budget)/],
-      "gpu-oom": [
-        /No available memory for the cache blocks|larger than the available KV cache memory/,
-        /larger than the maximum number of tokens that can be stored in KV cache/,
-        /exceeds available Mamba cache blocks/,
-      ],
-      "needs-remote-code": [
-        /consider setting `trust_remote_code=True`/,
-        /--trust-remote-code (to enable it|if you trust)/,
-      ],
-      "bad-model": [/Invalid repository ID or local directory/, /architectures .{0,200} are not supported/],
-      "crash-cause-unknown": [
-        /\bEngineCore hit an exception/,
-        /EngineCore (failed to start|encountered a fatal error)|Engine core initialization failed/,
-      ],
-      "listening-not-ready": [/Starting vLLM (API )?server/],
-      progress: [
-        /Loading \w+ checkpoint shards|(Model loading|Loading weights) took/,
-        /Available KV cache memory:|GPU KV cache size:|Graph capturing finished/,
-      ],
-    },
-    settingsEchoes: [/non-default args:/],
-    requestEchoes: [/\bReceived request /],
-    // The error level, without the indented lines of a traceback, which change with every release.
-    errorMarks: [/ERROR [^\n\]]{0,80}\] (?=\S)/],
-  },
+  log: vllmLog,
+  metrics: vllmMetrics,
 });
 
 async function readLimits(get: GetText): Promise<ServerLimits> {

@@ -1,0 +1,3 @@
+import type { EngineMetrics } from "../metrics.js";
+
+export const vllmMetrics: EngineMetrics = {};

@@ -1,0 +1,3 @@
+export interface EngineMetrics {
+  running?: string;
+}
