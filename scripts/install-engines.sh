@@ -58,4 +58,5 @@ install_models() {
       HuggingFaceTB/SmolLM2-135M-Instruct "$file" >/dev/null
   done
   "$peers/sglang/bin/python" "$root/scripts/tiny_llama.py" "$peers/models/smol" "$peers/models/tiny"
+  "$peers/sglang/bin/python" "$root/scripts/tiny_llama.py" "$peers/models/smol" "$peers/models/moe" --moe
 }

@@ -62,10 +62,11 @@ function progressDescriber(isVerbose = false): (progress: TunerProgress) => Prog
         return isVerbose ? { note: quoteLogLine(progress.line) } : undefined;
       case "probing":
         return { status: `${trialLabel}: ready; sending ${progress.promptTokens} tokens` };
-      case "ended":
-        return {
-          note: `${trialLabel}: ${progress.trial.outcome} after ${progress.trial.durationS.toFixed(1)} s`,
-        };
+      case "ended": {
+        const { outcome, durationS, message } = progress.trial;
+        const reason = message ? `: ${message}` : "";
+        return { note: `${trialLabel}: ${outcome} after ${durationS.toFixed(1)} s${reason}` };
+      }
       case "warning":
         return undefined;
     }

@@ -8,8 +8,14 @@ afterEach(() => vi.unstubAllEnvs());
 
 // Each call takes the next line of its query's file, and the last line repeats. A semicolon parts the rows.
 const STAND_IN = `#!/bin/sh
-case $1 in --query-gpu=memory.used) file=$0.gpus ;; --query-compute-apps=pid,used_memory) file=$0.apps ;; *) exit 2 ;; esac
-head -n 1 "$file" | tr ';' '\\n'
+case $1 in
+  *driver*) printf '0, 580.1, 24000, L4\\n1, 580.1, 24000, L4\\n'; exit ;;
+  --query-gpu=memory.used) file=$0.gpus ;;
+  --query-compute-apps=pid,used_memory) file=$0.apps ;;
+  *) exit 2 ;;
+esac
+case $2 in --id=0) rows=1p ;; --id=1) rows=2p ;; *) rows=p ;; esac
+head -n 1 "$file" | tr ';' '\\n' | sed -n $rows
 if [ "$(wc -l <"$file")" -gt 1 ]; then tail -n +2 "$file" >"$file.new" && mv "$file.new" "$file"; fi
 `;
 
@@ -45,6 +51,17 @@ test("memory that another process has taken meanwhile is not waited for", async 
   const server = await launched(fake({}, { releaseTimeoutMs: 0 }));
   smi.answer("gpus", "8500");
   smi.answer("apps", `${process.pid}, 8000`);
+  expect((await server.stop()).signal).toBe("SIGTERM");
+});
+
+test.each([
+  [{ gpuCount: 1 }, "500;8500"],
+  [{ env: { CUDA_VISIBLE_DEVICES: "1" } }, "8500;500"],
+])("with %j, an unseen neighbour on another GPU is not waited for", async (options, used) => {
+  const smi = standIn("500;500");
+  const base = fake({}, { releaseTimeoutMs: 0 });
+  const server = await launched({ ...base, ...options, env: { ...base.env, ...options.env } });
+  smi.answer("gpus", used);
   expect((await server.stop()).signal).toBe("SIGTERM");
 });
 

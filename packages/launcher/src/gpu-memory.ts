@@ -2,6 +2,8 @@
 
 import { execFile } from "node:child_process";
 import { sum } from "@llmkit/core";
+import { findVisibleGpus } from "@llmkit/system";
+import type { LaunchSettings } from "./options.js";
 import { isAlive } from "./process/table.js";
 
 /** What the driver and a display may gain or lose by themselves. */
@@ -12,18 +14,21 @@ const QUERY_LIMIT_MS = 10_000;
 export type GpuMemoryCheck = (pids: ReadonlySet<number>) => Promise<boolean>;
 
 interface MemoryUsage {
-  /** The memory in use on all GPUs, less what belongs to other processes that we can see. */
+  /** The memory in use on the server's GPUs, less what belongs to other processes that we can see. */
   unexplainedMib: number;
   /** Whether nvidia-smi still lists one of the server's processes. */
   listsServer: boolean;
 }
 
 /** Notes the memory in use before a start. Where nvidia-smi is absent or fails, there is nothing to wait for. */
-export async function watchGpuMemory(signal?: AbortSignal): Promise<GpuMemoryCheck> {
-  const before = await readUsage(new Set(), signal);
+export async function watchGpuMemory({ env, gpuCount, signal }: LaunchSettings): Promise<GpuMemoryCheck> {
+  // A container cannot see its neighbours' processes, so what they take on other GPUs must not be counted at all.
+  const gpus = (await findVisibleGpus(env)).slice(0, gpuCount);
+  const indexes = gpus.map(({ index }) => index);
+  const before = indexes.length > 0 && (await readUsage(indexes, new Set(), signal));
   return async (pids) => {
     if (!before) return true;
-    const now = await readUsage(pids);
+    const now = await readUsage(indexes, pids);
     if (!now) return true;
     // Both tests are needed: a container sees no process ids of its own, and unified memory has no total.
     return !now.listsServer && now.unexplainedMib <= before.unexplainedMib + SLACK_MIB;
@@ -31,12 +36,13 @@ export async function watchGpuMemory(signal?: AbortSignal): Promise<GpuMemoryChe
 }
 
 async function readUsage(
+  indexes: number[],
   serverPids: ReadonlySet<number>,
   signal?: AbortSignal,
 ): Promise<MemoryUsage | undefined> {
   const [gpus, processes = []] = await Promise.all([
-    query("--query-gpu=memory.used", signal),
-    query("--query-compute-apps=pid,used_memory", signal),
+    query("--query-gpu=memory.used", indexes, signal),
+    query("--query-compute-apps=pid,used_memory", indexes, signal),
   ]);
   if (!gpus) return undefined;
   const usedMib = sum(gpus.map(([mib]) => mib));
@@ -49,14 +55,15 @@ async function readUsage(
 }
 
 /** Asks nvidia-smi for rows of numbers, in which `[N/A]` becomes 0. Undefined if it fails. */
-function query(fields: string, signal?: AbortSignal): Promise<number[][] | undefined> {
+function query(fields: string, indexes: number[], signal?: AbortSignal): Promise<number[][] | undefined> {
   return new Promise((resolve) => {
     // Node never removes its listener from the signal of a program that is missing, so it gets one of its own.
     const ownSignal = signal && AbortSignal.any([signal]);
     const options = { signal: ownSignal, timeout: QUERY_LIMIT_MS, killSignal: "SIGKILL" } as const;
     // A wedged driver leaves nvidia-smi unkillable, and then the callback never comes.
     const timer = setTimeout(resolve, QUERY_LIMIT_MS, undefined);
-    execFile("nvidia-smi", [fields, "--format=csv,noheader,nounits"], options, (error, stdout) => {
+    const args = [fields, `--id=${indexes.join()}`, "--format=csv,noheader,nounits"];
+    execFile("nvidia-smi", args, options, (error, stdout) => {
       clearTimeout(timer);
       resolve(error ? undefined : parseRows(stdout));
     });

@@ -43,9 +43,13 @@ export interface LaunchOptions {
   stopTimeoutMs?: number;
   /** How long the port and GPU memory then have to come free. Default 60 s. */
   releaseTimeoutMs?: number;
+  /** How many of the visible GPUs the server takes, from the first. A stop waits only for those. Default: all. */
+  gpuCount?: number;
   /** Stops the server, whether it is starting or running. */
   signal?: AbortSignal;
 }
+
+const MAX_GPUS = 1024;
 
 const defaults = {
   host: "127.0.0.1",
@@ -54,6 +58,7 @@ const defaults = {
   startTimeoutMs: 1_800_000,
   stopTimeoutMs: 30_000,
   releaseTimeoutMs: 60_000,
+  gpuCount: MAX_GPUS,
 };
 
 export type LaunchSettings = LaunchOptions & typeof defaults;
@@ -63,6 +68,7 @@ const WHOLE_NUMBERS = [
   { name: "startTimeoutMs", min: 1, max: MAX_TIMER_MS },
   { name: "stopTimeoutMs", min: 0, max: MAX_TIMER_MS },
   { name: "releaseTimeoutMs", min: 0, max: MAX_TIMER_MS },
+  { name: "gpuCount", min: 1, max: MAX_GPUS },
 ] as const;
 
 /** Checks the options and fills in the defaults. Unlike core's checks, no message quotes text, which could be a key. */

@@ -44,7 +44,7 @@ export class ServerRun {
     releasePort: () => void,
   ): Promise<ServerRun> {
     const command = buildCommand(settings);
-    const isGpuMemoryFree = await watchGpuMemory(settings.signal);
+    const isGpuMemoryFree = await watchGpuMemory(settings);
     settings.signal?.throwIfAborted();
     const log = await ServerLog.open(settings.logFile, command.masker, watch);
     try {

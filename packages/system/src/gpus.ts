@@ -1,6 +1,6 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
-import { MIB, type SpawnOptions } from "@llmkit/core";
+import { MIB } from "@llmkit/core";
 
 /** nvidia-smi hangs on a GPU that has fallen off the bus. */
 const QUERY_TIMEOUT_MS = 10_000;
@@ -9,19 +9,15 @@ export interface Gpu {
   index: number;
   name: string;
   driver: string;
+  /** Absent for a GPU that shares the host's memory, and for a whole card under MIG. */
   memoryBytes?: number;
+  /** Set on a MIG slice. Its `index` is that of its card. */
+  isSlice?: true;
 }
 
 /** The NVIDIA GPUs that `nvidia-smi` reports: none where it is absent or fails. */
 export async function listGpus(): Promise<Gpu[]> {
   return parseGpus(await query("index,driver_version,memory.total,name"));
-}
-
-/** The GPUs that CUDA shows a program with this added environment, in its order. A list of UUIDs is taken as all. */
-export function visibleGpus(gpus: readonly Gpu[], env: SpawnOptions["env"] = {}): Gpu[] {
-  const list = { ...process.env, ...env }.CUDA_VISIBLE_DEVICES;
-  if (list === undefined || /^\s*(GPU|MIG)-/.test(list)) return [...gpus];
-  return list.split(",").flatMap((each) => gpus.filter(({ index }) => String(index) === each.trim()));
 }
 
 const stateFields = {
@@ -43,12 +39,18 @@ export async function readGpuStates(): Promise<{ index: number; values: Record<s
 }
 
 /** One of nvidia-smi's query fields, such as `compute_cap`, if the GPU reports it. */
-export async function readGpuField(index: number, field: string): Promise<string | undefined> {
+export async function readGpuField({ index, isSlice }: Gpu, field: string): Promise<string | undefined> {
+  // nvidia-smi gives the memory of the whole card, which other tenants use too.
+  if (isSlice && field.startsWith("memory.")) return undefined;
   return new RegExp(`^${index}, ([^[].*)$`, "m").exec(await query(`index,${field}`))?.[1];
 }
 
-async function query(fields: string): Promise<string> {
-  const args = [`--query-gpu=${fields}`, "--format=csv,noheader,nounits"];
+function query(fields: string): Promise<string> {
+  return nvidiaSmi([`--query-gpu=${fields}`, "--format=csv,noheader,nounits"]);
+}
+
+/** Gives "" where the program is absent or fails. */
+export async function nvidiaSmi(args: string[]): Promise<string> {
   try {
     return (await promisify(execFile)("nvidia-smi", args, { timeout: QUERY_TIMEOUT_MS })).stdout;
   } catch {
@@ -61,7 +63,7 @@ export function parseGpus(csv: string): Gpu[] {
   const rows = csv.matchAll(/^(\d+), ([^,]+), ([^,]+), (.+)$/gm);
   return Array.from(rows, ([, index, driver, mebibytes, name]) => {
     const gpu: Gpu = { index: Number(index), name, driver };
-    // Unified-memory GPUs report "[N/A]".
+    // A GPU with unified memory reports "[N/A]", and a card in a MIG container "[Insufficient Permissions]".
     if (/^\d+$/.test(mebibytes)) gpu.memoryBytes = Number(mebibytes) * MIB;
     return gpu;
   });

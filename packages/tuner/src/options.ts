@@ -1,6 +1,6 @@
 import type { CheckedOptions, OptionsOf } from "@llmkit/core";
 import type { Warning } from "@llmkit/results";
-import type { ModelFacts } from "./model/facts.js";
+import type { AdapterSubject } from "./engines/adapter.js";
 import type { tunerOptions } from "./option-table.js";
 import type { Trial } from "./trial/trial.js";
 
@@ -22,7 +22,6 @@ export type TunerProgress =
 export type TunerSettings = CheckedOptions<typeof tunerOptions> & Pick<TunerOptions, "signal" | "onProgress">;
 
 /** What is being tuned. */
-export interface TuningSubject {
+export interface TuningSubject extends AdapterSubject {
   settings: TunerSettings;
-  model: ModelFacts;
 }

@@ -52,7 +52,6 @@ export const serverOptions = {
   memFractionStatic: option({
     type: decimal({ above: 0, max: 1 }),
     help: "The share of GPU memory for the weights and the KV pool",
-    default: 1,
   }),
   cpuThreads: option({ type: integer({ min: 1, max: 4096 }), help: "Threads for the experts on the CPU" }),
   attentionBackend: option({ type: nonEmpty(word), help: "The engine's attention backend" }),

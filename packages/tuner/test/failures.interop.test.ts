@@ -12,6 +12,7 @@ test.each([
     "bad-flag",
     "is not the fork",
   ],
+  ["x: error: unrecognized arguments: --kt-gpu-prefill-token-threshold 4096", "bad-flag", "is not the fork"],
   ["launch_server.py: error: argument --dtype: invalid choice", "bad-flag", "change the server's arguments"],
   ["/usr/bin/python3: No module named sglang", "engine-missing", "pip install sglang-kt"],
   ["RuntimeError: std::bad_alloc", "host-oom", "the count is not to blame"],
@@ -39,9 +40,9 @@ test("a crash or a timeout is tried once more, and moves no bound", async () => 
 
 test.each([
   [{ status: 400, body: "too long" }, ["7 probe-refused"]],
-  [{ status: 500, body: "oops" }, ["7 crashed", "7 crashed"]],
+  [{ status: 500, body: "oops" }, ["7 request-failed", "7 request-failed"]],
   [{ status: 0 }, ["7 timeout", "7 timeout"]],
-  [{ status: 200, body: "{}" }, ["7 crashed", "7 crashed"]],
+  [{ status: 200, body: "{}" }, ["7 request-failed", "7 request-failed"]],
 ])("a server that answers %j does not pass", async (route, expected) => {
   const { tune } = rig(undefined, { always: { routes: { "/v1/completions": route } } });
   expect((await tune({ probeTimeoutMs: 500 })).outcomes).toEqual(expected);

@@ -17,11 +17,13 @@ export function rig(engine?, script = {}) {
   return { ...fake, tune };
 }
 
-/** Puts an nvidia-smi with one GPU of 12 GiB on PATH. */
-export function fakeSmi({ name = "Fake GPU", usedMib = 10, freeMib = 500 } = {}) {
+/** Puts an nvidia-smi with GPUs of 12 GiB on PATH. */
+export function fakeSmi({ names = ["Fake GPU"], totalMib = 12_288, usedMib = 10, freeMib = 500 } = {}) {
+  const rows = (rowOf) => names.map(rowOf).join("\n");
   const script = `#!/bin/sh
 case $1 in
-  *driver*) echo "0, 580.1, 12288, ${name}";;
+  *driver*) echo "${rows((name, index) => `${index}, 580.1, ${totalMib}, ${name}`)}";;
+  -L) echo "${rows((name, index) => `GPU ${index}: ${name} (UUID: GPU-${index}abc)`)}";;
   *index,memory.used) echo "0, ${usedMib}";;
   *index,memory.free) echo "0, ${freeMib}";;
 esac`;

@@ -54,7 +54,7 @@ test("a rerun resumes, unless the flags, the model or the hardware changed", asy
   fakeSmi({ freeMib: 50_000 });
   expect([await count(), await count()]).toEqual([1, 0]);
   script({ always: { ending: "exit" } });
-  fakeSmi({ name: "Another GPU" });
+  fakeSmi({ names: ["Another GPU"] });
   expect((await tune(roomy)).resumed).toBe(0);
 });
 

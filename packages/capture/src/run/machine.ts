@@ -3,7 +3,7 @@ import { cpus, machine, totalmem } from "node:os";
 import { findProgram, GIB, MIB, pythonOf, stampOf } from "@llmkit/core";
 import { pythonPackages, pythonVersions } from "@llmkit/engines";
 import type { LaunchOptions } from "@llmkit/launcher";
-import { type Gpu, listGpus, readGpuField, visibleGpus } from "@llmkit/system";
+import { findVisibleGpus, type Gpu, readGpuField } from "@llmkit/system";
 import { CaptureError } from "../error.js";
 import type { CaptureSettings } from "../options.js";
 import type { RunPlan } from "../suite/types.js";
@@ -43,7 +43,7 @@ export async function inspectMachine(plan: RunPlan, settings: CaptureSettings): 
 }
 
 async function firstGpu({ env }: LaunchOptions): Promise<Gpu | undefined> {
-  return visibleGpus(await listGpus(), env).at(0);
+  return (await findVisibleGpus(env)).at(0);
 }
 
 function missingPlatform(): string | undefined {
@@ -83,8 +83,8 @@ function memoryGib({ memoryBytes = totalmem() }: Gpu): number {
 
 async function describeGpu(gpu: Gpu): Promise<Record<string, unknown>> {
   const [capability, freeMib] = await Promise.all([
-    readGpuField(gpu.index, "compute_cap"),
-    readGpuField(gpu.index, "memory.free"),
+    readGpuField(gpu, "compute_cap"),
+    readGpuField(gpu, "memory.free"),
   ]);
   const rounded = (gib: number): number => Number(gib.toFixed(1));
   return {

@@ -1,6 +1,6 @@
 // The probes of the expert backends, the native kernels and the GPUs. Each computes a small expert.
 import { type BackendOptions, type KernelName, openBackend, weightFormats } from "@llmkit/expert-compute";
-import { listGpus, visibleGpus } from "@llmkit/system";
+import { findVisibleGpus } from "@llmkit/system";
 import type { Finding, ProbeTask } from "../types.js";
 import { checkAnswers } from "./known-answer.js";
 import { findingOfRefusal } from "./refusal.js";
@@ -20,7 +20,7 @@ export async function probeExpert({ name, localScratch }: ProbeTask): Promise<Fi
 }
 
 async function probeGpus(): Promise<Finding> {
-  const devices = visibleGpus(await listGpus()).map((_, index) => `cuda:${index}`);
+  const devices = (await findVisibleGpus()).map((_, index) => `cuda:${index}`);
   if (devices.length === 0) {
     return {
       status: "unavailable",

@@ -10,7 +10,9 @@ export const llamaServerLog: EngineLog = {
       /(cuda|hip)Malloc failed: out of memory|ggml_vulkan: Device memory allocation .{0,40}failed/,
       /failed to allocate compute buffers|failed to allocate [a-z]+\d+ buffer/,
     ],
-    "gpu-oom": [/unable to allocate \w+ buffer|failed to allocate (compute \w+ buffers|buffer for kv cache)/],
+    "gpu-oom": [
+      /unable to allocate \w+ buffer|failed to allocate (compute \w+ buffers|buffer for .{0,40}cache)/,
+    ],
     "port-in-use": [/couldn't bind HTTP server socket/],
     "bad-flag": [
       /^error: (invalid|unknown) (argument|parameter)/,
@@ -26,7 +28,7 @@ export const llamaServerLog: EngineLog = {
       /failed to allocate .{0,40}pinned memory|cannot (fulfill|meet) .{0,40}reduce device memory/,
     ],
     "listening-not-ready": [/HTTP server is listening/],
-    ready: [/server is listening on http/],
+    ready: [/server is listening on http|: listening on http/],
     progress: [/: loading model( '|$)|: model loaded$|warming up the model/],
   },
   retries: [/retrying without pipeline parallelism/],

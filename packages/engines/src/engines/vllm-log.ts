@@ -20,7 +20,7 @@ export const vllmLog: EngineLog = {
     "listening-not-ready": [/Starting vLLM (API )?server/],
     progress: [
       /Loading \w+ checkpoint shards|(Model loading|Loading weights) took/,
-      /Available KV cache memory:|GPU KV cache size:|Graph capturing finished/,
+      /Available KV cache memory:|[CG]PU KV cache size:|Graph capturing finished/,
     ],
   },
   settingsEchoes: [/non-default args:/],

@@ -77,6 +77,25 @@ test.each([
   ["progress", "Loading safetensors checkpoint shards:  50% Completed | 2/4"],
   ["listening-not-ready", "INFO: Uvicorn running on http://127.0.0.1:1"],
   ["ready", "0.00.217.288 I srv main: server is listening on http://127.0.0.1:1"],
+  // From the sources of SGLang 1.0.1, its KTransformers fork 0.7.2, and the llama.cpp in llama-cpp-python 0.3.38.
+  ["gpu-oom", "ValueError: Loaded weights leave no GPU memory for the KV cache under --mem-fraction-static"],
+  [
+    "gpu-oom",
+    "RuntimeError: Hybrid (mamba/linear-attention) state cache is too small to serve any requests.",
+  ],
+  ["gpu-oom", "AssertionError: max_running_request is zero"],
+  [
+    "crash-cause-unknown",
+    "Rank 0 scheduler died during initialization (exit code: -9). Check the OOM killer.",
+  ],
+  ["bad-flag", "sglang serve: error: --enable-dp-attention was removed in SGLang 1.0; use --attn-dp-size"],
+  ["harmless", "[t] Not enough host memory for request 5f3a"],
+  ["host-oom", "ValueError: Not enough host memory available. Requesting 90.00 GB"],
+  [
+    "gpu-oom",
+    "llama_init_from_model: failed to initialize the context: failed to allocate buffer for rs cache",
+  ],
+  ["ready", "0.00.217.288 I srv  llama_server: listening on http://127.0.0.1:1"],
   ["other", "serving bloom from the zoom room"],
   ["other", "Ignore import error when loading a model: No module named 'extra'"],
   ["other", "    except torch.cuda.OutOfMemoryError as error"],

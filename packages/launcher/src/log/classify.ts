@@ -17,6 +17,7 @@ const COMMON_LINES: Partial<Record<LogLineClass, RegExp[]>> = {
   "port-in-use": [/address already in use|\bEADDRINUSE\b/],
   "bad-flag": [
     /: error: (unrecognized arguments|argument -|ambiguous option|the following arguments are required)/,
+    /: error: --[\w-]+ (was|has been) removed/,
     /^\S+: (unrecognized|unknown|invalid|bad) option\b|^Error: No such option/,
   ],
   "needs-remote-code": [

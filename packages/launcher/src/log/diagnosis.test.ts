@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { classifyLogLine } from "./classify.js";
 import { Diagnosis } from "./diagnosis.js";
@@ -33,6 +34,12 @@ test("SIGKILL means host memory only if the kernel has killed for memory", () =>
   expect(after("Rank 0 scheduler is dead.", "Exit code: -9").failure(EXITED, true).code).toBe("host-oom");
   expect(after("loading").failure(KILLED, false).code).toBe("unknown");
   expect(after("loading").failure(EXITED, true).code).toBe("unknown");
+});
+
+test("a failed start of the real vLLM gives the reason under pydantic's heading", () => {
+  const log = readFileSync(new URL("../../../../test/recorded/vllm/bad-config.log", import.meta.url), "utf8");
+  const { message } = after(...log.trim().split("\n")).failure(EXITED, false);
+  expect(message).toMatch(/ready: Value error, max_num_batched_tokens \(256\) is smaller than max_model_len/);
 });
 
 test("a hang after a failed allocation is blamed on it, unless it was retried", () => {

@@ -101,7 +101,7 @@ export class Diagnosis {
       return new LauncherError("host-oom", `${CAUSE_MESSAGES["host-oom"]}: the kernel killed it`, { lines });
     }
 
-    const clearestLine = lines.findLast((line) => /\w(Error|Exception): /.test(line)) ?? this.#crashLine;
+    const clearestLine = lastException(lines) ?? this.#crashLine;
     const message = `the server ${describeExit(exit)}${this.#ready ? "" : " before it was ready"}`;
     return new LauncherError("unknown", message + quote(clearestLine ?? lines.at(-1)), { lines });
   }
@@ -133,6 +133,20 @@ function withLine(evidence: Evidence | undefined, cause: Cause, line: string): E
   const lines = evidence?.cause === cause ? evidence.lines : [];
   if (lines.length >= MAX_EVIDENCE_LINES || lines.includes(line)) return { cause, lines };
   return { cause, lines: [...lines, line] };
+}
+
+/** pydantic's errors give only their number in the exception's own line, and the reason below it. */
+function lastException(lines: readonly string[]): string | undefined {
+  const at = lines.findLastIndex((line) => /\w(Error|Exception): /.test(line));
+  if (at < 0) return undefined;
+  if (!/validation errors? for /.test(lines[at])) return lines[at];
+  const reasonAt = lines.findIndex((line, index) => index > at && line.includes("[type="));
+  if (reasonAt < 0) return lines[at];
+  // The lines before the reason name the field, and each line may start with the name of its process.
+  const details = lines
+    .slice(at + 1, reasonAt + 1)
+    .map((line) => line.replace(/^\(\w+ pid=\d+\)/, "").trim());
+  return details.join(": ").replace(/ \[type=.*/, "");
 }
 
 function describeExit(exit: Exit | undefined): string {

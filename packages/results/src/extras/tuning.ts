@@ -61,6 +61,7 @@ export const trialOutcomes = [
   // These are tried once more.
   "timeout",
   "crashed",
+  "request-failed",
   "port-in-use",
   // These stop the search.
   "bad-flag",

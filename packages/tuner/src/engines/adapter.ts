@@ -39,11 +39,11 @@ export interface Adapter<Name extends LaunchableEngineName = LaunchableEngineNam
   /** The options that `otherArgs` reads. An option that is in neither place is refused. */
   otherOptions: ServerOptionName[];
   /** The rest of the server's arguments. `isTrial` may add only what makes the log say more. */
-  otherArgs(subject: AdapterSubject, poolTokens: number, isTrial: boolean): string[];
+  otherArgs(subject: AdapterSubject, point: TrialPoint, isTrial: boolean): string[];
   /** Those that differ from the option table's. */
   defaults: Partial<ServerSettings>;
-  /** The options whose default the engine refuses for this model. They are left to the engine. */
-  unsuitableDefaults?(model: ModelFacts): ServerOptionName[];
+  /** Replaces the defaults that the engine refuses for this model. `undefined` leaves an option to the engine. */
+  defaultsFor?(model: ModelFacts): Partial<ServerSettings>;
   /** Flags that would undo the search, and are refused. */
   reservedFlags: string[];
   /** Refuses settings that a flag's name alone does not tell. It is matched against `--flag value` and `NAME=value`. */
@@ -54,6 +54,10 @@ export interface Adapter<Name extends LaunchableEngineName = LaunchableEngineNam
   findOddSetting?(settings: ServerSettings): string | undefined;
 
   overheads(subject: AdapterSubject): Overheads;
+  /** How many states of linear attention the engine keeps. Default: one for each running request. */
+  stateSlots?(subject: AdapterSubject): number;
+  /** Where steps free unequal amounts on the fullest GPU: the figure by which a trial shows its own margin. */
+  marginFigure?(subject: AdapterSubject): keyof TrialFigures | undefined;
   /** A prompt of this length takes the most memory that the engine's settings allow. */
   longPromptTokens(settings: ServerSettings): number;
 
@@ -75,8 +79,10 @@ export interface Adapter<Name extends LaunchableEngineName = LaunchableEngineNam
 }
 
 export interface AdapterSubject {
-  settings: ServerSettings;
+  settings: ServerSettings & { serverArgs: readonly string[]; env?: Readonly<NodeJS.ProcessEnv> };
   model: ModelFacts;
+  /** The memory of each GPU that the server will use, where that is known. */
+  gpuBytes?: readonly number[];
 }
 
 /** What one trial tries. */
@@ -100,6 +106,8 @@ export interface LogFindings extends TrialFigures {
   /** False once the engine has begun to load without confirming that it offloads. */
   hasOffloaded?: boolean;
   hasNoGpu?: boolean;
+  /** The server spread its layers over several GPUs by a rule of its own, which ignores where the experts are. */
+  isSplitBlindly?: boolean;
   /** Set by a line that fails the trial, though the server may go on. */
   failure?: { outcome: TrialOutcome; message: string };
 }

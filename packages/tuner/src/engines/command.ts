@@ -8,10 +8,11 @@ import { adapterOf } from "./list.js";
 /** How to start the server. A trial's command and the one to serve with differ only in the port and in what is logged. */
 export function launchAt(
   subject: TuningSubject,
-  { step, poolTokens }: TrialPoint,
+  point: TrialPoint,
   purpose: "trial" | "serve",
 ): LaunchOptions {
   const { settings, model } = subject;
+  const { step, poolTokens } = point;
   const isTrial = purpose === "trial";
   const adapter = adapterOf(settings.engine);
   const engine = findLaunchableEngine(settings.engine);
@@ -21,7 +22,7 @@ export function launchAt(
     const value = name === "maxTotalTokens" ? poolTokens : settings[name as ServerOptionName];
     if (value !== undefined) args.push(flag, String(value));
   }
-  args.push(...adapter.otherArgs(subject, poolTokens, isTrial), ...settings.serverArgs);
+  args.push(...adapter.otherArgs(subject, point, isTrial), ...settings.serverArgs);
 
   const [usualProgram, ...programArgs] = engine.launch.program;
   return {
@@ -30,6 +31,7 @@ export function launchAt(
     model: model.path,
     args,
     env: settings.env,
+    gpuCount: adapter.usesAllGpus ? undefined : settings.tensorParallelSize,
     port: isTrial ? 0 : engine.defaultPort,
   };
 }

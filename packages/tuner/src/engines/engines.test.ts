@@ -1,10 +1,11 @@
 import { GIB } from "@llmkit/core";
 import { expect, test } from "vitest";
 import { resolveSettings } from "../settings.js";
+import { splitLayers } from "./layer-split.js";
 import { adapterOf } from "./list.js";
 import { readLog } from "./log.js";
 
-const model = { kvBytesPerToken: 1000, expertBytes: 10.5 * GIB, moeLayerIndices: [1, 3, 5] };
+const model = { kvBytesPerToken: 1000, otherBytes: GIB, expertBytes: 10.5 * GIB, moeLayerIndices: [1, 3, 5] };
 
 function read(engine, lines, poolTokens = 40_000) {
   const reader = readLog({ settings: resolveSettings({ engine }), model }, { step: 1, poolTokens });
@@ -80,4 +81,49 @@ test("vLLM's pool is priced by its own figures", () => {
     "INFO [kv_cache_utils.py:1219] GPU KV cache size: 20,000 tokens, Maximum concurrency for 8,192 tokens per request: 2.44x",
   ]);
   expect(found).toMatchObject({ poolTokens: 20_000, isPoolShort: true, poolSpareBytes: -2 * GIB });
+});
+
+test("from vLLM 0.36 on, the pool's bytes are those after the warm-up", () => {
+  const found = read("vllm", [
+    "INFO Available KV cache memory: 9.00 GiB",
+    "INFO Memory after warmup: 1.00 GiB free, 0.50 GiB committed to the KV cache, 0.20 GiB kept for transient activations (0.10 GiB allocated at peak, 0.00 GiB of torch reservation growth); 5000 KV cache blocks (8.00 GiB) fit within the requested 23.00 GiB. Torch may reserve up to 15.00 GiB.",
+    "INFO GPU KV cache size: 80,000 tokens, Maximum concurrency for 8,192 tokens per request: 9.77x",
+  ]);
+  expect(found).toMatchObject({ poolSpareBytes: 4 * GIB, hasNoGpu: false });
+});
+
+test("vLLM's log shows a CPU, and experts that it cannot offload", () => {
+  expect(read("vllm", ["INFO CPU KV cache size: 262,144 tokens"])).toMatchObject({
+    hasNoGpu: true,
+    poolTokens: 262_144,
+  });
+  const skipped = "WARNING CPU offloading skips weights that online quantization creates at load time";
+  expect(read("vllm", [skipped]).failure.outcome).toBe("count-ignored");
+});
+
+test.each([
+  [["max_total_num_tokens=40000, max_running_requests=8, context_len=9"], "only 8 of 32 requests"],
+  [["max_total_num_tokens=40000, max_running_requests=32"], undefined],
+  [["server_args=ServerArgs(dp_size=4)", "max_total_num_tokens=40000, max_running_requests=8"], undefined],
+])("KTransformers' running limit in %j fails the trial: %s", (lines, message) => {
+  const expected = message && { outcome: "pool-shrunk", message: expect.stringContaining(message) };
+  expect(read("ktransformers", lines).failure).toEqual(expected);
+});
+
+test("llama-server's own split over GPUs that nvidia-smi does not show is noticed", () => {
+  const devices = ["Vulkan0", "Vulkan1"].map((name) => `using device ${name} (card) (id) - 2048 MiB free`);
+  expect(read("llama-server", devices).isSplitBlindly).toBe(true);
+});
+
+test.each([
+  // With no experts on the GPUs, the 48 layers and the output weigh the same.
+  [0, [24, 24], [25, 24]],
+  // The last 20 layers are heavy, so each GPU gets about half of those.
+  [20, [24, 24], [37, 12]],
+  [20, [16, 48], [32, 17]],
+])("with %i layers of experts, GPUs of %j GiB get %j layers", (step, gib, counts) => {
+  const moeLayerIndices = Array.from({ length: 48 }, (_, layer) => layer);
+  const big = { moeLayerIndices, expertBytes: 96 * GIB, otherBytes: 4.9 * GIB, kvBytesPerToken: 0 };
+  const gpuBytes = gib.map((size) => size * GIB);
+  expect(splitLayers({ model: big, gpuBytes }, { step, poolTokens: 0 })).toEqual(counts);
 });

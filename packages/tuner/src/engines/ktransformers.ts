@@ -1,8 +1,9 @@
 // The KTransformers fork of SGLang. A step is one expert in each layer.
 // The flags and their defaults are those of `kt run`, except that a model's own code runs only on request.
 import { existsSync } from "node:fs";
-import { formatBytes, GIB } from "@llmkit/core";
-import { layerExpertBytes } from "../model/facts.js";
+import { flagValue, formatBytes, GIB } from "@llmkit/core";
+import { hasFlag } from "@llmkit/engines";
+import { layerExpertBytes, type ModelFacts } from "../model/facts.js";
 import { simulatedKtransformers } from "../simulate/ktransformers.js";
 import type { Adapter, AdapterSubject, LogFindings, TrialPoint } from "./adapter.js";
 import { figureIn, maxDefined, minDefined } from "./figures.js";
@@ -11,6 +12,11 @@ import { figureIn, maxDefined, minDefined } from "./figures.js";
 const START_BYTES = 0.7 * GIB;
 /** A guess at the activations of a full prefill step. */
 const ACTIVATION_BYTES = GIB;
+
+const DEFAULT_MEM_FRACTION = 0.98;
+const STATE_SLOTS_FLAG = "--max-mamba-cache-size";
+/** The fork keeps this many states of linear attention for each running request, so that prefixes can be cached. */
+const STATE_SLOTS_PER_REQUEST = { noPrefixCache: 1, usual: 3, extraBuffer: 5 };
 
 const INSTALL_HINT =
   "install the fork with `pip install sglang-kt kt-kernel`, or name the Python that has it";
@@ -41,13 +47,19 @@ export const ktransformers: Adapter<"ktransformers"> = {
     watchdogTimeout: ["--watchdog-timeout"],
   },
   otherOptions: ["trustRemoteCode", "ktEnableDynamicExpertUpdate", "disableSharedExpertsFusion"],
-  otherArgs({ settings }) {
+  otherArgs(subject) {
+    const { settings, model } = subject;
     const args: string[] = [];
     if (settings.trustRemoteCode) args.push("--trust-remote-code");
-    args.push("--enable-mixed-chunk", "--enable-p2p-check");
+    if (!isGlm5Next(model)) args.push("--enable-mixed-chunk");
+    args.push("--enable-p2p-check");
     if (settings.ktEnableDynamicExpertUpdate) args.push("--kt-enable-dynamic-expert-update");
     if (settings.disableSharedExpertsFusion) args.push("--disable-shared-experts-fusion");
     if (/FP8/i.test(settings.ktMethod ?? "")) args.push("--fp8-gemm-backend", "triton");
+    // Left to itself, the fork gives the states 47% of the free memory, and silently runs as few requests as fit there.
+    if (model.stateBytes > 0 && !hasFlag(settings.serverArgs, STATE_SLOTS_FLAG)) {
+      args.push(STATE_SLOTS_FLAG, String(stateSlots(subject)));
+    }
     return args;
   },
   defaults: {
@@ -56,13 +68,17 @@ export const ktransformers: Adapter<"ktransformers"> = {
     ktMethod: "AMXINT4",
     ktGpuPrefillThreshold: 4096,
     attentionBackend: "flashinfer",
-    memFractionStatic: 0.98,
+    memFractionStatic: DEFAULT_MEM_FRACTION,
     watchdogTimeout: 3000,
     disableSharedExpertsFusion: true,
     ktEnableDynamicExpertUpdate: true,
   },
-  // The fork refuses flashinfer for these models, and picks a backend by itself.
-  unsuitableDefaults: ({ type = "" }) => (/gpt_oss|llama4/.test(type) ? ["attentionBackend"] : []),
+  defaultsFor(model) {
+    // With a GPU prefill threshold, the fork puts none of this model's experts on the GPU.
+    if (isGlm5Next(model)) return { attentionBackend: undefined, ktMethod: "FP8", ktGpuPrefillThreshold: 0 };
+    // The fork refuses flashinfer for these models, and picks a backend by itself.
+    return /gpt_oss|llama4/.test(model.type ?? "") ? { attentionBackend: undefined } : {};
+  },
   reservedFlags: ["--kt-num-gpu-experts", "--kt-gpu-experts-ratio", "--model", "--model-path"],
 
   findLaunchProblem({ settings, model }) {
@@ -80,15 +96,16 @@ export const ktransformers: Adapter<"ktransformers"> = {
   },
 
   overheads({ settings, model }) {
-    const { ktGpuPrefillThreshold: threshold = 0, chunkedPrefillSize, memFractionStatic } = settings;
+    const { ktGpuPrefillThreshold: threshold = 0, chunkedPrefillSize } = settings;
     // A batch that reaches the threshold loads all the experts of one layer at a time onto the GPU.
     const loadsLayer = threshold > 0 && threshold <= chunkedPrefillSize;
     const layerBytes = loadsLayer ? layerExpertBytes(model) : 0;
     return {
-      pool: { share: memFractionStatic, reservedBytes: 0 },
+      pool: { share: settings.memFractionStatic ?? DEFAULT_MEM_FRACTION, reservedBytes: 0 },
       working: { startBytes: START_BYTES, requestBytes: layerBytes + ACTIVATION_BYTES },
     };
   },
+  stateSlots,
   longPromptTokens: ({ ktGpuPrefillThreshold = 0, chunkedPrefillSize }) =>
     Math.max(ktGpuPrefillThreshold, chunkedPrefillSize),
 
@@ -101,8 +118,12 @@ export const ktransformers: Adapter<"ktransformers"> = {
   },
 
   adviceFor(outcome, message) {
-    if (outcome === "bad-flag" && /unrecognized arguments:.* --kt-num-gpu-experts/.test(message)) {
-      return { fix: `this SGLang is not the fork; ${INSTALL_HINT}`, option: "python" };
+    // Stock SGLang has some of the fork's flags, and lacks others.
+    if (outcome === "bad-flag" && /unrecognized arguments:.* --kt-/.test(message)) {
+      return {
+        fix: `this SGLang is not the fork, or an old release of it; ${INSTALL_HINT}`,
+        option: "python",
+      };
     }
     if (outcome === "offload-inactive") {
       return {
@@ -126,6 +147,20 @@ export const ktransformers: Adapter<"ktransformers"> = {
   simulation: simulatedKtransformers,
 };
 
+function isGlm5Next({ type = "" }: ModelFacts): boolean {
+  return type.startsWith("glm5_next");
+}
+
+function stateSlots({ settings: { maxRunningRequests, serverArgs }, model }: AdapterSubject): number {
+  const givenSlots = Number(flagValue(serverArgs, [STATE_SLOTS_FLAG]));
+  if (givenSlots > 0) return givenSlots;
+  const { noPrefixCache, usual, extraBuffer } = STATE_SLOTS_PER_REQUEST;
+  if (isGlm5Next(model) || hasFlag(serverArgs, "--disable-radix-cache"))
+    return maxRunningRequests * noPrefixCache;
+  const hasExtraBuffer = flagValue(serverArgs, ["--mamba-scheduler-strategy"]) === "extra_buffer";
+  return maxRunningRequests * (hasExtraBuffer ? extraBuffer : usual);
+}
+
 function logReader(
   { settings, model }: AdapterSubject,
   { step, poolTokens }: TrialPoint,
@@ -133,11 +168,13 @@ function logReader(
 ): (line: string) => void {
   // The server rounds its pool down to whole pages.
   let pageTokens = 1;
+  let dpSize = 1;
+  const { memFractionStatic = DEFAULT_MEM_FRACTION, maxRunningRequests } = settings;
 
   /** The pool could have taken all free memory but the share that `--mem-fraction-static` leaves out. */
   const poolSpareOf = (freeBytes: number | undefined): number | undefined => {
     if (freeBytes === undefined || found.freeAtStartBytes === undefined) return undefined;
-    return freeBytes - found.freeAtStartBytes * (1 - settings.memFractionStatic);
+    return freeBytes - found.freeAtStartBytes * (1 - memFractionStatic);
   };
 
   return (line) => {
@@ -149,6 +186,7 @@ function logReader(
 
     if (line.includes("server_args=")) {
       pageTokens = figureIn(line, /\bpage_size=(\d+)/) || 1;
+      dpSize = figureIn(line, /\bdp_size=(\d+)/) || 1;
     } else if (usedExperts !== undefined) {
       found.hasOffloaded = true;
       if (usedExperts !== step) {
@@ -173,6 +211,12 @@ function logReader(
       found.poolTokens = minDefined(found.poolTokens, keptTokens);
       found.isPoolShort ||= keptTokens < poolTokens - (poolTokens % pageTokens);
       found.freeWhenReadyBytes = minDefined(found.freeWhenReadyBytes, freeBytes);
+      // A burst would be answered all the same, from a queue.
+      const runningPerRank = figureIn(line, /\bmax_running_requests=(\d+)/) ?? Infinity;
+      if (runningPerRank < Math.floor(maxRunningRequests / dpSize)) {
+        const message = `the server has room to run only ${runningPerRank * dpSize} of ${maxRunningRequests} requests at once`;
+        found.failure = { outcome: "pool-shrunk", message };
+      }
     }
   };
 }

@@ -4,6 +4,7 @@ import { isGgufPath } from "../model/facts.js";
 import { simulatedLlamaServer } from "../simulate/llama-server.js";
 import type { Adapter, AdapterSubject, LogFindings, TrialPoint } from "./adapter.js";
 import { figureIn, parseDecimal } from "./figures.js";
+import { splitLayers } from "./layer-split.js";
 
 /** A guess at the compute buffer, which grows with the tokens in a prefill step. */
 const COMPUTE_BYTES_PER_TOKEN = 1.5 * MIB;
@@ -12,8 +13,13 @@ const REQUEST_BYTES = 0.3 * GIB;
 /** The default of the server's `--batch-size`. */
 const DEFAULT_BATCH_TOKENS = 2048;
 
+/** The settings with which the user spreads the layers over the GPUs, as flags or as variables. */
+const SPLIT_SETTING =
+  /^(-ts|--tensor-split|-sm|--split-mode|-dev|--device|--rpc|LLAMA_ARG_(TENSOR_SPLIT|SPLIT_MODE|DEVICE|RPC))(=|$)/;
+
 const DEVICE_LINE = /using device (\S+) .* - (\d+) MiB free/;
-const BUFFER_LINE = /(\S+) +(model|KV|RS|compute) buffer size = +(\d+[.,]\d+) MiB/;
+const BUFFER_LINE =
+  /(\S+) +(model|KV|RS|rotation|LoRA|DSV4 \S+ state|compute) buffer size = +(\d+[.,]\d+) MiB/;
 const REFUSED_BUFFER_LINE = /failed to allocate (\S+) buffer of size (\d+)/;
 
 export const llamaServer: Adapter<"llama-server"> = {
@@ -41,11 +47,13 @@ export const llamaServer: Adapter<"llama-server"> = {
     cpuThreads: ["--threads", "-t"],
   },
   otherOptions: [],
-  otherArgs({ settings: { chunkedPrefillSize } }, _poolTokens, isTrial) {
+  otherArgs(subject, point, isTrial) {
+    const { chunkedPrefillSize } = subject.settings;
     // Left on, --fit would move layers or shrink the context behind the search's back.
     const args = ["--fit", "off", "--n-gpu-layers", "999", "--kv-unified"];
     // The server cuts a prefill step to its batch size.
     if (chunkedPrefillSize > DEFAULT_BATCH_TOKENS) args.push("--batch-size", String(chunkedPrefillSize));
+    if (setsSplit(subject)) args.push("--tensor-split", splitLayers(subject, point).join());
     if (isTrial) args.push("--log-verbosity", "4");
     return args;
   },
@@ -79,11 +87,23 @@ export const llamaServer: Adapter<"llama-server"> = {
       requestBytes: REQUEST_BYTES,
     },
   }),
+  // The bytes that a step frees are spread over the GPUs, in whole layers.
+  marginFigure: ({ gpuBytes = [] }) => (gpuBytes.length > 1 ? "freeAfterProbeBytes" : undefined),
   longPromptTokens: ({ chunkedPrefillSize }) => chunkedPrefillSize,
 
   logReader,
   simulation: simulatedLlamaServer,
 };
+
+function userSetsSplit({ settings: { serverArgs, env } }: AdapterSubject): boolean {
+  const variables = Object.keys({ ...process.env, ...env });
+  return [...serverArgs, ...variables].some((name) => SPLIT_SETTING.test(name));
+}
+
+function setsSplit(subject: AdapterSubject): boolean {
+  const { gpuBytes = [] } = subject;
+  return gpuBytes.length > 1 && !userSetsSplit(subject);
+}
 
 interface DeviceMemory {
   /** What was free at the start, less every buffer but the compute buffer. */
@@ -94,7 +114,7 @@ interface DeviceMemory {
 
 /** The server logs each GPU's free memory once, and then each buffer, so the reader keeps the balance. */
 function logReader(
-  _: AdapterSubject,
+  subject: AdapterSubject,
   { poolTokens }: TrialPoint,
   found: LogFindings,
 ): (line: string) => void {
@@ -129,6 +149,7 @@ function logReader(
       const freeBytes = Number(freeMib) * MIB;
       devices.set(name, { freeBytes, weightBytes: 0, computeBytes: 0 });
       found.freeAtStartBytes = (found.freeAtStartBytes ?? 0) + freeBytes;
+      if (devices.size > 1 && !setsSplit(subject) && !userSetsSplit(subject)) found.isSplitBlindly = true;
     } else if (buffer) {
       const [, name, kind, mib] = buffer;
       // Builds that load their backends late do not warn of a missing GPU.

@@ -8,6 +8,11 @@ import { figureIn, maxDefined, minDefined } from "./figures.js";
 /** A guess at the activations and graphs that vLLM measures and sets aside before it sizes the pool. */
 const RESERVED_BYTES = 1.5 * GIB;
 
+/** From 0.36 on, vLLM fills the whole GPU unless told otherwise. Trials correct the estimate for an older one. */
+const DEFAULT_MEM_FRACTION = 1;
+
+const POOL_TOKENS_LINE = /(\w+)(?: \+ host)? KV cache size: ([\d,]+) tokens/;
+
 export const vllm: Adapter<"vllm"> = {
   engine: "vllm",
   programOption: "program",
@@ -28,21 +33,27 @@ export const vllm: Adapter<"vllm"> = {
     attentionBackend: ["--attention-backend"],
   },
   otherOptions: ["maxTotalTokens", "trustRemoteCode"],
-  otherArgs({ settings, model }, poolTokens) {
+  otherArgs({ settings, model }, { poolTokens }) {
     const contextTokens = Math.min(poolTokens, model.maxContext ?? Infinity);
     const args = ["--cpu-offload-params", "experts", "--max-model-len", String(contextTokens)];
     if (settings.trustRemoteCode) args.push("--trust-remote-code");
     return args;
   },
-  defaults: { memFractionStatic: 0.92 },
+  defaults: {},
   reservedFlags: ["--cpu-offload-gb", "--offload-group-size", "--kv-cache-memory-bytes", "--model"],
 
   overheads: ({ settings }) => ({
-    pool: { share: settings.memFractionStatic, reservedBytes: RESERVED_BYTES },
+    pool: { share: settings.memFractionStatic ?? DEFAULT_MEM_FRACTION, reservedBytes: RESERVED_BYTES },
   }),
+  // vLLM moves whole tensors of several GiB, so neighbouring values of its flag can place the experts alike.
+  marginFigure: () => "poolSpareBytes",
   longPromptTokens: ({ chunkedPrefillSize }) => chunkedPrefillSize,
 
   logReader,
+  adviceFor(outcome) {
+    if (outcome !== "count-ignored") return undefined;
+    return { fix: "take a checkpoint that is already quantised, or leave out --quantization" };
+  },
   simulation: simulatedVllm,
 };
 
@@ -59,15 +70,27 @@ function logReader(
   { poolTokens }: TrialPoint,
   found: LogFindings,
 ): (line: string) => void {
-  let poolBytes: number | undefined;
+  let bytesBeforeWarmUp: number | undefined;
+  let bytesAfterWarmUp: number | undefined;
   return (line) => {
+    if (line.includes("CPU offloading skips weights")) {
+      const message = "vLLM cannot offload the experts that it quantises as it loads them";
+      found.failure = { outcome: "count-ignored", message };
+    }
     found.weightBytes = maxDefined(found.weightBytes, figureIn(line, /Model loading took ([\d.]+) GiB/, GIB));
-    poolBytes = minDefined(poolBytes, figureIn(line, /Available KV cache memory: (-?[\d.]+) GiB/, GIB));
-    const keptTokens = /GPU KV cache size: ([\d,]+) tokens/.exec(line)?.[1];
+    const [, device, keptTokens] = POOL_TOKENS_LINE.exec(line) ?? [];
     if (keptTokens !== undefined) {
+      found.hasNoGpu = device === "CPU";
       found.poolTokens = minDefined(found.poolTokens, Number(keptTokens.replaceAll(",", "")));
       found.isPoolShort = Number(found.poolTokens) < poolTokens;
     }
+
+    // From 0.36 on, vLLM sizes the pool a second time after its warm-up, and the tokens are those of that size.
+    const firstSize = figureIn(line, /Available KV cache memory: (-?[\d.]+) GiB/, GIB);
+    const secondSize = figureIn(line, /Memory after warmup: .* KV cache blocks \((-?[\d.]+) GiB\)/, GIB);
+    bytesBeforeWarmUp = minDefined(bytesBeforeWarmUp, firstSize);
+    bytesAfterWarmUp = minDefined(bytesAfterWarmUp, secondSize);
+    const poolBytes = bytesAfterWarmUp ?? bytesBeforeWarmUp;
     if (poolBytes === undefined) return;
     // Once the log has the pool in both bytes and tokens, it gives a token's size better than the model's config.
     const bytesPerToken =

@@ -57,7 +57,7 @@ export function buildResult(
 }
 
 function answerOf(job: TuningJob, trials: readonly Trial[], steps: StepAnswer): TuningAnswer {
-  const { max, recommended, stepBytes, spareBytes } = steps;
+  const { max, recommended, marginBytes } = steps;
   const usedGpu = !usedNoGpu(trials);
   const isKvKnown = !job.model.unreadLayers;
   const point = { step: recommended, poolTokens: job.settings.maxTotalTokens };
@@ -65,7 +65,7 @@ function answerOf(job: TuningJob, trials: readonly Trial[], steps: StepAnswer): 
     max: placementAt(job, max),
     failed: max < job.estimate.steps ? placementAt(job, max + 1) : undefined,
     recommended: placementAt(job, recommended),
-    marginBytes: usedGpu ? Math.round(spareBytes + (max - recommended) * stepBytes) : 0,
+    marginBytes: usedGpu ? Math.round(marginBytes) : 0,
     command: describeCommand(launchAt(job, point, "serve")),
     trade: usedGpu && isKvKnown ? estimateTrade(job, steps) : [],
   };

@@ -14,6 +14,8 @@ export function answerWarnings(
 ): Warning[] {
   const doubtMessages: Record<string, string> = {
     "no-gpu": "the server used no GPU, so this count says nothing of one",
+    "uneven-split":
+      "the server used several GPUs that nvidia-smi does not show, and the last one took most of the experts; more may fit with --tensor-split among its arguments",
     "offload-unconfirmed": `the log never says "${adapterOf(settings.engine).offloadLine}", so the count may have had no effect`,
     "pool-unverified": "neither the log nor the server states the KV pool, so it may be smaller than asked",
     "short-probe":

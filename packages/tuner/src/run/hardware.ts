@@ -3,7 +3,7 @@ import { cpus, hostname, totalmem } from "node:os";
 import { MIB, maxOf, minOf, sum } from "@llmkit/core";
 import { findGpuSheet, gpuSheets } from "@llmkit/model";
 import type { TuningHardware } from "@llmkit/results";
-import { type Gpu, listGpus, readGpuField, visibleGpus } from "@llmkit/system";
+import { findVisibleGpus, type Gpu, listGpus, readGpuField } from "@llmkit/system";
 import { adapterOf } from "../engines/list.js";
 import { TunerError } from "../error.js";
 import type { TunerSettings } from "../options.js";
@@ -24,10 +24,20 @@ export interface TuningMachine {
   identity: unknown;
 }
 
+/** CUDA numbers unlike GPUs by its guess at their speed, so its GPU 0 would not be the one that nvidia-smi watches. */
+export async function withGpusInBusOrder(settings: TunerSettings): Promise<TunerSettings> {
+  const { CUDA_DEVICE_ORDER } = { ...process.env, ...settings.env };
+  if (settings.simulate || CUDA_DEVICE_ORDER !== undefined) return settings;
+  const names = new Set((await listGpus()).map(({ name }) => name));
+  return names.size > 1
+    ? { ...settings, env: { ...settings.env, CUDA_DEVICE_ORDER: "PCI_BUS_ID" } }
+    : settings;
+}
+
 export async function inspectMachine(settings: TunerSettings): Promise<TuningMachine> {
   const { simulate, tensorParallelSize } = settings;
   const { usesAllGpus = false } = adapterOf(settings.engine);
-  const visible = simulate ? [] : visibleGpus(await listGpus(), settings.env);
+  const visible = simulate ? [] : await findVisibleGpus(settings.env);
   const foundGpus = usesAllGpus ? visible : visible.slice(0, tensorParallelSize);
   const described = describedGpu(settings);
   const gpus: GpuDescription[] = described
@@ -81,6 +91,6 @@ export async function readUsedBytes(gpus: Gpu[]): Promise<number | undefined> {
 }
 
 async function readBytes(gpus: Gpu[], field: string): Promise<number[]> {
-  const values = await Promise.all(gpus.map(({ index }) => readGpuField(index, field)));
+  const values = await Promise.all(gpus.map((gpu) => readGpuField(gpu, field)));
   return values.map((mib) => Number(mib) * MIB).filter(Number.isFinite);
 }

@@ -9,10 +9,11 @@ import type { ModelFacts } from "../model/facts.js";
 import { readModel } from "../model/read.js";
 import type { TunerOptions, TunerSettings, TuningSubject } from "../options.js";
 import { estimateMemory, type MemoryEstimate } from "../search/estimate.js";
+import type { ServerOptionName } from "../server-options.js";
 import { resolveSettings } from "../settings.js";
 import { worldOf } from "../simulate/launch.js";
 import type { SimulatedWorld } from "../simulate/world.js";
-import { inspectMachine, type TuningMachine } from "./hardware.js";
+import { inspectMachine, type TuningMachine, withGpusInBusOrder } from "./hardware.js";
 
 export interface TuningJob extends TuningSubject {
   machine: TuningMachine;
@@ -23,29 +24,32 @@ export interface TuningJob extends TuningSubject {
 }
 
 export async function prepareJob(options: TunerOptions): Promise<TuningJob> {
-  const settings = resolveSettings(options);
+  const settings = await withGpusInBusOrder(resolveSettings(options));
   const [model, machine] = await Promise.all([readModel(settings), inspectMachine(settings)]);
-  const subject = { settings: withoutUnsuitableDefaults(settings, model, options), model };
+  const gpuBytes = machine.foundGpus.flatMap(({ memoryBytes }) => memoryBytes ?? []);
+  const subject = { settings: withModelDefaults(settings, model, options), model, gpuBytes };
   checkCommand(subject);
   return {
     ...subject,
     machine,
     estimate: estimateMemory(subject, machine.capacityBytes),
     world: settings.simulate ? worldOf(subject, machine.capacityBytes ?? 0) : undefined,
-    warnings: [...(await settingWarnings(settings, machine)), ...modelWarnings(model)],
+    warnings: [
+      ...(await settingWarnings(settings, machine)),
+      ...sharedMemoryWarnings(machine),
+      ...modelWarnings(model),
+    ],
   };
 }
 
 /** An option that the user gave stays, even if its value is the default. */
-function withoutUnsuitableDefaults(
-  settings: TunerSettings,
-  model: ModelFacts,
-  options: TunerOptions,
-): TunerSettings {
+function withModelDefaults(settings: TunerSettings, model: ModelFacts, options: TunerOptions): TunerSettings {
   const adapter = adapterOf(settings.engine);
-  const unsuitable = adapter.unsuitableDefaults?.(model) ?? [];
-  const atDefault = unsuitable.filter((name) => settings[name] === adapter.defaults[name]);
-  return { ...settings, ...Object.fromEntries(atDefault.map((name) => [name, options[name]])) };
+  const modelDefaults = adapter.defaultsFor?.(model) ?? {};
+  const names = Object.keys(modelDefaults) as ServerOptionName[];
+  const atDefault = names.filter((name) => settings[name] === adapter.defaults[name]);
+  const replaced = atDefault.map((name) => [name, options[name] ?? modelDefaults[name]]);
+  return { ...settings, ...Object.fromEntries(replaced) };
 }
 
 /** Refuses now what the launcher would refuse at the first launch. */
@@ -74,6 +78,13 @@ async function settingWarnings(settings: TunerSettings, { hardware }: TuningMach
   const engineMessage = adapterOf(settings.engine).findOddSetting?.(settings);
   if (engineMessage) messages.push(engineMessage);
   return messages.map((message) => ({ code: "odd-setting", severity: "note", message }));
+}
+
+function sharedMemoryWarnings({ foundGpus }: TuningMachine): Warning[] {
+  const gpu = foundGpus.find(({ memoryBytes }) => memoryBytes === undefined);
+  if (!gpu) return [];
+  const message = `the ${gpu.name} shares the host's memory, so experts on the CPU free none of it, and its use cannot be watched`;
+  return [{ code: "shared-memory", severity: "inconclusive", message }];
 }
 
 function modelWarnings({ warning, isRough, unreadLayers }: ModelFacts): Warning[] {

@@ -54,12 +54,62 @@ test("the long prompt can only be lengthened, and a model that refuses flashinfe
   expect((await plan({ model })).firstCommand).not.toContain("--attention-backend");
 });
 
+test("a model with linear attention gets states for all its running requests, and they are in the estimate", async () => {
+  const model = modelWith({
+    ...config,
+    model_type: "qwen3_next",
+    full_attention_interval: 4,
+    linear_conv_kernel_dim: 4,
+    linear_key_head_dim: 128,
+    linear_value_head_dim: 128,
+    linear_num_key_heads: 16,
+    linear_num_value_heads: 32,
+  });
+  const usual = await plan({ model });
+  const uncached = await plan({ model, serverArgs: ["--disable-radix-cache"] });
+  const given = await plan({ model, serverArgs: ["--max-mamba-cache-size=160"] });
+  expect(usual.firstCommand).toContain("--max-mamba-cache-size 96");
+  expect(uncached.firstCommand).toContain("--max-mamba-cache-size 32");
+  expect(given.firstCommand.match(/--max-mamba-cache-size/g)).toHaveLength(1);
+  const bytesOf64Slots = usual.memory.kvBytes - uncached.memory.kvBytes;
+  expect(bytesOf64Slots).toBeGreaterThan(0);
+  expect(given.memory.kvBytes - usual.memory.kvBytes).toBe(bytesOf64Slots);
+});
+
+test("GLM-5-Next gets none of the defaults that the fork refuses for it", async () => {
+  const flags = await flagsOf({ model: modelWith({ ...config, model_type: "glm5_next" }) });
+  expect(flags).toContain("--kt-method FP8 --kt-gpu-prefill-token-threshold 0 ");
+  expect(flags).not.toMatch(/mixed-chunk|attention-backend/);
+});
+
+test("llama-server on two GPUs gets a split that evens out the experts, unless the user gives one", async () => {
+  fakeSmi({ names: ["Fake GPU", "Fake GPU"] });
+  expect(await flagsOf({ engine: "llama-server" })).toContain("--tensor-split 2,3");
+  expect(await flagsOf({ engine: "llama-server", serverArgs: ["-ts", "1,1"] })).not.toContain(
+    "--tensor-split",
+  );
+});
+
+test("a GPU named by its UUID is the one in the plan, and unlike GPUs are numbered as nvidia-smi does", async () => {
+  fakeSmi({ names: ["Slow GPU", "Fast GPU"] });
+  const { hardware, firstCommand } = await plan({ env: { CUDA_VISIBLE_DEVICES: "GPU-1" } });
+  expect(hardware.gpus.map(({ name }) => name)).toEqual(["Fast GPU"]);
+  expect(firstCommand).toContain("CUDA_DEVICE_ORDER=PCI_BUS_ID");
+});
+
+test("a GPU that shares the host's memory makes the answer doubtful", async () => {
+  fakeSmi({ totalMib: "[N/A]" });
+  expect((await plan({})).warnings).toContainEqual(
+    expect.objectContaining({ code: "shared-memory", severity: "inconclusive" }),
+  );
+});
+
 test("the other engines get theirs", async () => {
   expect(await flagsOf({ engine: "llama-server" })).toBe(
     "--ctx-size 40000 --parallel 4 --ubatch-size 512 --fit off --n-gpu-layers 999 --kv-unified --log-verbosity 4",
   );
   expect(await flagsOf({ engine: "vllm" })).toBe(
-    "--tensor-parallel-size 1 --gpu-memory-utilization 0.92 --max-num-batched-tokens 4096 --max-num-seqs 32 --cpu-offload-params experts --max-model-len 32768",
+    "--tensor-parallel-size 1 --max-num-batched-tokens 4096 --max-num-seqs 32 --cpu-offload-params experts --max-model-len 32768",
   );
 });
 

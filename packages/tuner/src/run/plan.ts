@@ -27,7 +27,7 @@ export interface TuningPlan {
   firstCommand: string;
   /** The length of the long prompt that each trial must answer. */
   promptTokens: number;
-  /** The most launches for the search and the confirmation, without retries. */
+  /** The most launches for the search and the confirmation, without retries and without further steps back for the margin. */
   mostLaunches: number;
   warnings: Warning[];
 }

@@ -65,6 +65,8 @@ function generalAdvice(adapter: Adapter, { outcome, message = "" }: Trial): Advi
       };
     case "crashed":
       return { fix: "that happened twice, and is no sign of too many experts" };
+    case "request-failed":
+      return { fix: "that happened twice while the server stayed up, and is no sign of too many experts" };
     default:
       return { fix: "run again" };
   }
@@ -92,7 +94,10 @@ function memoryRemedies(job: TuningJob, trialAtZero: Trial | undefined): string[
   const poolSize = model.unreadLayers ? "" : `, which take ${formatBytes(poolBytes)}`;
 
   const remedies = [`a KV pool under ${settings.maxTotalTokens} tokens${poolSize}`];
-  if (trialAtZero?.outcome === "pool-shrunk" && settings.memFractionStatic < MAX_ADVISED_MEM_FRACTION) {
+  if (
+    trialAtZero?.outcome === "pool-shrunk" &&
+    (settings.memFractionStatic ?? 1) < MAX_ADVISED_MEM_FRACTION
+  ) {
     remedies.push("a higher static memory fraction");
   }
   const engineRemedy = adapter.memoryRemedy?.(job);

@@ -1,4 +1,5 @@
 import { GIB } from "@llmkit/core";
+import type { TrialFigures } from "@llmkit/results";
 import type { Overheads } from "../engines/adapter.js";
 import { adapterOf } from "../engines/list.js";
 import type { TuningSubject } from "../options.js";
@@ -19,6 +20,8 @@ export interface MemoryEstimate extends Overheads {
   kvBytesPerToken: number;
   /** What is free before the weights are loaded. Absent if the GPU is unknown. */
   freeBytes?: number;
+  /** Where `stepBytes` cannot be trusted for the margin: the figure by which a trial shows its own. */
+  marginFigure?: keyof TrialFigures;
 }
 
 export function estimateMemory(subject: TuningSubject, gpuBytes: number | undefined): MemoryEstimate {
@@ -30,8 +33,9 @@ export function estimateMemory(subject: TuningSubject, gpuBytes: number | undefi
     steps,
     stepBytes: model.expertBytes / steps,
     otherBytes: model.otherBytes,
-    stateBytes: model.stateBytes * settings.maxRunningRequests,
+    stateBytes: model.stateBytes * (adapter.stateSlots?.(subject) ?? settings.maxRunningRequests),
     kvBytesPerToken: model.kvBytesPerToken,
+    marginFigure: adapter.marginFigure?.(subject),
     freeBytes: gpuBytes && gpuBytes - CONTEXT_BYTES,
   };
 }

@@ -44,9 +44,22 @@ test("whatever the estimate says, the boundary is exact, within bisection's laun
     });
     expect(answer?.max).toBe(truth);
     expect(searchLaunches).toBeLessThanOrEqual(bisection + 3);
+    if (estimate.marginFigure) return;
     expect(launches).toBeLessThanOrEqual(Math.ceil(Math.log2(estimate.steps + 2)) + 3);
   };
   await fc.assert(fc.asyncProperty(draws, holds), { numRuns: 400 });
+});
+
+test("vLLM's margin is there although it moves whole tensors", async () => {
+  // Each layer has tensors of 2 and 1 GiB, so budgets of 4 and 5 GiB both move 5.
+  const moeLayerIndices = [0, 1, 2, 3];
+  const sizes = { experts: 8, moeLayerIndices, expertBytes: 12 * GIB, otherBytes: GIB, kvBytesPerToken: 1 };
+  const subject = { settings: resolveSettings({ engine: "vllm" }), model: { ...sizes, stateBytes: 0 } };
+  const overheads = { contextBytes: 0, startBytes: 0, requestBytes: 0 };
+  const world = { engine: "vllm", ...sizes, ...overheads, gpuBytes: 8.25 * GIB };
+  const { answer } = await searchOn({ subject, estimate: estimateMemory(subject, world.gpuBytes), world });
+  expect([12 - answer.max, 12 - answer.recommended]).toEqual([4, 6]);
+  expect(answer.marginBytes / GIB).toBeCloseTo(1.25, 2);
 });
 
 const estimate = {

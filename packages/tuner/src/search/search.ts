@@ -18,6 +18,8 @@ export interface StepSearch<Trial extends TrialEvidence> {
 export interface StepAnswer extends Headroom {
   max: number;
   recommended: number;
+  /** What the recommended step leaves free. */
+  marginBytes: number;
 }
 
 export interface Confirmation<Trial> {
@@ -53,30 +55,78 @@ export async function findAnswer<Trial extends TrialEvidence>(
     const max = await findMax(search);
     if (max === undefined || max < lowest) return undefined;
     const headroom = headroomAt(estimate, trials(), poolTokens, max);
-    const recommended = Math.max(lowest, Math.min(max, stepLeaving(marginBytes, max, headroom)));
+    const expected = Math.max(lowest, Math.min(max, stepLeaving(marginBytes, max, headroom)));
+    const recommended = await stepBackByTrials(search, { from: expected, lowest, marginBytes, ...headroom });
+    // A failure on the way down has moved the bound.
+    if (recommended > 0 && trialsAt(search, recommended).some(lacksMemory)) continue;
 
     // The steps are fixed before any is launched, since each pass adds figures that could move them by one.
     const steps = [recommended, ...otherSteps(lowest, recommended)];
     const failedStep = await firstToFail(search, steps, isReusable);
-    if (failedStep === undefined) return { max, recommended, ...headroom };
+    if (failedStep === undefined) {
+      const expectedBytes = headroom.spareBytes + (max - recommended) * headroom.stepBytes;
+      return {
+        max,
+        recommended,
+        marginBytes: shownMargin(search, recommended) ?? expectedBytes,
+        ...headroom,
+      };
+    }
     if (failedStep === 0) lowest = 1;
   }
 }
 
+interface StepBack {
+  from: number;
+  lowest: number;
+  marginBytes: number;
+  stepBytes: number;
+}
+
+/** Where a trial shows its own margin, goes down until one shows enough. */
+async function stepBackByTrials(
+  search: StepSearch<TrialEvidence>,
+  { from, lowest, marginBytes, stepBytes }: StepBack,
+): Promise<number> {
+  let step = from;
+  while (search.estimate.marginFigure && step > lowest) {
+    if (trialsAt(search, step).length === 0) await search.attempt(step);
+    const lackingBytes = marginBytes - (shownMargin(search, step) ?? marginBytes);
+    if (lackingBytes <= 0) break;
+    step = Math.max(lowest, step - Math.ceil(lackingBytes / stepBytes));
+  }
+  return step;
+}
+
+function shownMargin(search: StepSearch<TrialEvidence>, step: number): number | undefined {
+  const { marginFigure } = search.estimate;
+  const pass = trialsAt(search, step).findLast(({ outcome }) => outcome === "passed");
+  const bytes = marginFigure && pass?.figures[marginFigure];
+  // A log's rounding can put the figure of a pass just below zero.
+  return bytes === undefined ? undefined : Math.max(0, bytes);
+}
+
+function trialsAt<Trial extends TrialEvidence>(
+  { trials, poolTokens }: StepSearch<Trial>,
+  step: number,
+): Trial[] {
+  return trials().filter((trial) => trial.step === step && trial.poolTokens === poolTokens);
+}
+
 async function firstToFail<Trial extends TrialEvidence>(
-  { poolTokens, trials, attempt }: StepSearch<Trial>,
+  search: StepSearch<Trial>,
   steps: number[],
   isReusable: (trial: Trial) => boolean,
 ): Promise<number | undefined> {
   for (const step of steps) {
-    const earlier = trials().filter((trial) => trial.step === step && trial.poolTokens === poolTokens);
+    const earlier = trialsAt(search, step);
     if (earlier.some((trial) => trial.outcome === "passed" && isReusable(trial))) continue;
-    const { outcome } = await attempt(step);
+    const { outcome } = await search.attempt(step);
     if (outcome !== "passed") return step;
   }
   return undefined;
 }
 
-function failedAtZero({ trials, poolTokens }: StepSearch<TrialEvidence>): boolean {
-  return trials().some((trial) => trial.step === 0 && trial.poolTokens === poolTokens && lacksMemory(trial));
+function failedAtZero(search: StepSearch<TrialEvidence>): boolean {
+  return trialsAt(search, 0).some(lacksMemory);
 }

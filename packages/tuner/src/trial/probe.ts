@@ -35,7 +35,7 @@ export interface ProbeTarget {
 export class ProbeFailure extends Error {
   constructor(
     message: string,
-    readonly outcome: "timeout" | "crashed" | "probe-refused",
+    readonly outcome: "timeout" | "request-failed" | "probe-refused",
   ) {
     super(message);
   }
@@ -148,6 +148,6 @@ export class Probe {
     const reason = rerouted?.message ?? failure?.messages[0] ?? error?.message ?? "";
     const message = REQUEST_FAILED + reason;
     if (CLIENT_ERROR_STATUS.test(reason)) throw new ProbeFailure(message, "probe-refused");
-    throw new ProbeFailure(message, failure?.cause === "stall" ? "timeout" : "crashed");
+    throw new ProbeFailure(message, failure?.cause === "stall" ? "timeout" : "request-failed");
   }
 }

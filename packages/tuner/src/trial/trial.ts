@@ -15,7 +15,7 @@ export function lacksMemory({ outcome }: Pick<Trial, "outcome">): boolean {
 
 /** Whether the failure may be chance, and says nothing of memory. */
 export function deservesRetry({ outcome }: Pick<Trial, "outcome">): boolean {
-  return outcome === "timeout" || outcome === "crashed" || outcome === "port-in-use";
+  return ["timeout", "crashed", "request-failed", "port-in-use"].includes(outcome);
 }
 
 export function passesWith(trials: readonly Trial[], poolTokens: number): Trial[] {

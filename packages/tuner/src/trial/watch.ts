@@ -78,9 +78,17 @@ export class TrialWatch {
 
   /** `cause` is what went wrong, if anything did. */
   verdict(cause: unknown): TrialVerdict {
-    const { isPoolShort, hasOffloaded, hasNoGpu, failure: loggedFailure, ...figures } = this.found;
+    const {
+      isPoolShort,
+      hasOffloaded,
+      hasNoGpu,
+      isSplitBlindly,
+      failure: loggedFailure,
+      ...figures
+    } = this.found;
     const doubts: string[] = [];
     if (hasNoGpu) doubts.push("no-gpu");
+    if (isSplitBlindly) doubts.push("uneven-split");
     if (hasOffloaded === false) doubts.push("offload-unconfirmed");
     if (figures.poolTokens === undefined) doubts.push("pool-unverified");
     if (cause === undefined && !loggedFailure) return { outcome: "passed", lines: [], figures, doubts };

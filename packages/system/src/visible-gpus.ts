@@ -1,0 +1,78 @@
+// Works out which GPUs CUDA shows a program, by the rules that CUDA's guide gives for CUDA_VISIBLE_DEVICES.
+import type { SpawnOptions } from "@llmkit/core";
+import { type Gpu, listGpus, nvidiaSmi } from "./gpus.js";
+
+// The two kinds of line in the output of `nvidia-smi -L`. A card's slices follow the card.
+const CARD_LINE = /^GPU (\d+): .*\(UUID: (\S+)\)/;
+const SLICE_LINE = /^\s+MIG (\S*?(\d+)gb\S*) +Device +\d+: \(UUID: (\S+)\)/;
+/** A profile such as `1g.10gb` rounds its slice's memory. Read as decimal GB, it is within about 5%. */
+const PROFILE_GB = 1e9;
+
+/** A UUID names one machine's hardware, so it stays out of `Gpu`, which results hold. */
+interface Device {
+  gpu: Gpu;
+  uuid?: string;
+}
+
+interface Card extends Device {
+  slices: Device[];
+}
+
+/** The GPUs that CUDA shows a program with this added environment, in its order. */
+export async function findVisibleGpus(env: SpawnOptions["env"] = {}): Promise<Gpu[]> {
+  const gpus = await listGpus();
+  if (gpus.length === 0) return [];
+  const { CUDA_VISIBLE_DEVICES: list } = { ...process.env, ...env };
+  return selectGpus(gpus, await nvidiaSmi(["-L"]), list);
+}
+
+/** `listing` is the output of `nvidia-smi -L`, and `list` the value of CUDA_VISIBLE_DEVICES. */
+export function selectGpus(gpus: readonly Gpu[], listing: string, list: string | undefined): Gpu[] {
+  const cards = cardsOf(gpus, listing);
+  if (list === undefined) return cards.map(usablePart);
+  const selected: Gpu[] = [];
+  for (const entry of list.split(",")) {
+    const gpu = findGpu(cards, entry.trim());
+    // CUDA ends the list at the first entry that names no device.
+    if (!gpu) break;
+    selected.push(gpu);
+  }
+  return selected;
+}
+
+/** An entry is an index, or as much of a UUID as tells it from the others. */
+function findGpu(cards: Card[], entry: string): Gpu | undefined {
+  const isNamed = ({ uuid }: Device): boolean =>
+    /^(GPU|MIG)-/.test(entry) && uuid?.startsWith(entry) === true;
+  const namedCards = cards.filter((card) => String(card.gpu.index) === entry || isNamed(card));
+  const namedSlices = cards.flatMap(({ slices }) => slices).filter(isNamed);
+  const named = [...namedCards.map(usablePart), ...namedSlices.map(({ gpu }) => gpu)];
+  return named.length === 1 ? named[0] : undefined;
+}
+
+/** Of a card under MIG, a program gets the first slice. */
+function usablePart({ gpu, slices }: Card): Gpu {
+  return slices[0]?.gpu ?? gpu;
+}
+
+function cardsOf(gpus: readonly Gpu[], listing: string): Card[] {
+  const cards = gpus.map((gpu): Card => ({ gpu, slices: [] }));
+  let card: Card | undefined;
+  for (const line of listing.split("\n")) {
+    const cardMatch = CARD_LINE.exec(line);
+    const sliceMatch = SLICE_LINE.exec(line);
+    if (cardMatch) {
+      const [, index, uuid] = cardMatch;
+      card = cards.find(({ gpu }) => gpu.index === Number(index));
+      if (card) card.uuid = uuid;
+    } else if (sliceMatch && card) {
+      const [, profile, gb, uuid] = sliceMatch;
+      const name = `${card.gpu.name} MIG ${profile}`;
+      card.slices.push({
+        uuid,
+        gpu: { ...card.gpu, name, memoryBytes: Number(gb) * PROFILE_GB, isSlice: true },
+      });
+    }
+  }
+  return cards;
+}
