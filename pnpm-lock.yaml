@@ -92,6 +92,9 @@ importers:
       '@llmkit/simulator':
         specifier: workspace:*
         version: link:../../packages/simulator
+      '@llmkit/stats':
+        specifier: workspace:*
+        version: link:../../packages/stats
 
   apps/bench-storage:
     dependencies:

@@ -1,8 +1,12 @@
 // Starts the real engines of `pnpm peers` on loopback. The launcher ends all their processes, even if a test is killed.
+import { execFile } from "node:child_process";
+import { writeFile } from "node:fs/promises";
+import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
+import { promisify } from "node:util";
 import { launchServer, type Server } from "../packages/launcher/dist/index.js";
-import { llamaServer, tinyFolder, tinyModel } from "./peers.js";
+import { llamaServer, ollama, tinyFolder, tinyModel } from "./peers.js";
 
 /** Holds a script for each engine, under the name of its program. Put it on the PATH to have them "installed". */
 export const enginesFolder: string = fileURLToPath(new URL("engines", import.meta.url));
@@ -41,6 +45,17 @@ export function startLlamaServer(args: string[] = [], logFile?: string): Promise
     args: ["--parallel", "4", "--ctx-size", "8192", "--threads", "1", "--metrics", ...args],
     logFile,
   });
+}
+
+/** Serves the tiny GGUF as `tiny:latest`, two requests at a time. Ollama keeps its key and its models under `home`. */
+export async function startOllama(home: string): Promise<Server> {
+  const env = { HOME: home, OLLAMA_NO_CLOUD: "1", OLLAMA_NUM_PARALLEL: "2", OLLAMA_CONTEXT_LENGTH: "1024" };
+  const server = await launchServer({ engine: "ollama", command: [ollama, "serve"], env });
+  const modelfile = join(home, "Modelfile");
+  await writeFile(modelfile, `FROM ${tinyModel}\n`);
+  const clientEnv = { ...env, OLLAMA_HOST: server.baseUrl };
+  await promisify(execFile)(ollama, ["create", "tiny", "--file", modelfile], { env: clientEnv });
+  return server;
 }
 
 /** `args` are the mocker's. */

@@ -11,14 +11,18 @@ import {
   type ServingMetricName,
   servingLatencies,
 } from "@llmkit/results";
+import { Histogram } from "@llmkit/stats";
+import { accountLines } from "./account-lines.js";
 
 const PRINTED_STATISTICS: readonly LatencyStatistic[] = ["mean", "p50", "p90", "p99", "max"];
 
-/** The metrics in a sweep's table, by their headings. */
-const SWEEP_COLUMNS: Record<string, ServingMetricName> = {
+/** The metrics in a sweep's table, by their headings. A search's table has the latencies that it judges instead. */
+const RATE_COLUMNS: Record<string, ServingMetricName> = {
   "out tokens/s": "output_tokens_per_s",
   "requests/s": "requests_per_s",
   "goodput/s": "goodput_per_s",
+};
+const LATENCY_COLUMNS: Record<string, ServingMetricName> = {
   "TTFT p50": "ttft_p50_ms",
   "TTFT p99": "ttft_p99_ms",
   "TPOT p50": "tpot_p50_ms",
@@ -75,6 +79,7 @@ function loadLines(result: Case): string[] {
   lines.push(
     `${requests}, in ${format("duration_s", "s")}`,
     `Tokens: ${whole("input_tokens")} in${cached}, ${whole("output_tokens")} out`,
+    ...lengthLines(result),
     `Throughput: ${format("output_tokens_per_s")} output tokens/s, ${format("requests_per_s")} requests/s`,
   );
   if (metrics.goodput_share) {
@@ -93,7 +98,16 @@ function loadLines(result: Case): string[] {
     latency.toUpperCase(),
     ...PRINTED_STATISTICS.map((statistic) => format(`${latency}_${statistic}_ms`)),
   ]);
-  return [...lines, "", ...formatTable(["ms", ...PRINTED_STATISTICS], rows)];
+  return [...lines, ...accountLines(result), "", ...formatTable(["ms", ...PRINTED_STATISTICS], rows)];
+}
+
+/** vLLM's benchmark takes the same flags as fixed lengths, so a reader may expect twice the tokens. */
+function lengthLines({ params }: Case): string[] {
+  const { randomRangeRatio: ratio, randomInputLen, randomOutputLen } = params;
+  if (typeof ratio !== "number" || ratio === 1) return [];
+  const range = (max: unknown): string => `${Math.max(1, Math.floor(ratio * Number(max)))} to ${max}`;
+  const ranges = `${range(randomInputLen)} in and ${range(randomOutputLen)} out`;
+  return [`Lengths: drawn evenly from ${ranges}; --random-range-ratio 1 fixes them`];
 }
 
 function limitsText({ settings }: Case): string {
@@ -102,16 +116,46 @@ function limitsText({ settings }: Case): string {
 }
 
 /** One row for each load, if there are several. */
-export function sweepLines(cases: readonly Case[]): string[] {
+export function sweepLines(
+  cases: readonly Case[],
+  searchPercentile: number = servingOptions.searchPercentile.default,
+): string[] {
   const loads = cases.filter(({ metrics }) => metrics.completed);
   if (loads.length < 2) return [];
+  const isSearch = loads.some(({ settings }) => settings.limitsMet !== undefined);
+  const columns = Object.entries({ ...RATE_COLUMNS, ...(isSearch ? undefined : LATENCY_COLUMNS) });
+  const searchHeader = [`TTFT p${searchPercentile}`, `TPOT p${searchPercentile}`, "limits"];
   const rows = loads.map((result) => {
     const format: FormatMetric = metricFormatter(result);
-    const figures = Object.values(SWEEP_COLUMNS).map((name) => format(name));
-    return [result.name, provenance(result), ...figures, String(result.metrics.failed_requests.value)];
+    const figures = columns.map(([, name]) => format(name));
+    const verdict = isSearch ? searchCells(result, searchPercentile) : [];
+    return [
+      result.name,
+      provenance(result),
+      ...figures,
+      ...verdict,
+      String(result.metrics.failed_requests.value),
+    ];
   });
-  const header = ["case", "source", ...Object.keys(SWEEP_COLUMNS), "failed"];
+  const header = [
+    "case",
+    "source",
+    ...columns.map(([heading]) => heading),
+    ...(isSearch ? searchHeader : []),
+    "failed",
+  ];
   return ["", ...formatTable(header, rows, 2)];
+}
+
+/** A trial must meet the limits in every repeat, so the worst repeat is shown. */
+function searchCells({ repeats, settings }: Case, percentile: number): string[] {
+  const worstOf = (distribution: string): string => {
+    const stored = repeats.flatMap(({ distributions }) => distributions[distribution] ?? []);
+    const values = stored.map((each) => Histogram.fromJSON(each).percentile(percentile));
+    return formatNumber(values.length > 0 ? Math.max(...values) : undefined);
+  };
+  const verdict = settings.limitsMet ? "met" : "missed";
+  return [worstOf("ttft_ms"), worstOf("tpot_ms"), settings.limitsMet === undefined ? "unknown" : verdict];
 }
 
 export function planLines(plan: readonly ServingCase[], options: ServingBenchmarkOptions): string[] {

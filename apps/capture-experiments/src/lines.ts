@@ -1,6 +1,6 @@
 // What the command prints around a report: its plan, its progress, and what to do next.
 import type { CapturePlan, CaptureProgress, CaptureReport } from "@llmkit/capture";
-import type { ProgressUpdate } from "@llmkit/cli-kit";
+import { formatExpectedTime, type ProgressUpdate } from "@llmkit/cli-kit";
 
 const EXPECTATIONS = { serves: [], "may-crash": ["may crash"], "start-failure": ["must fail to start"] };
 
@@ -20,8 +20,11 @@ export function describeProgress(progress: CaptureProgress): ProgressUpdate | un
   if (progress.phase === "fetching") return { note: `Fetching ${progress.model}...` };
   const note = (text: string): ProgressUpdate => ({ note: `[${progress.experiment}] ${text}` });
   switch (progress.phase) {
-    case "starting":
-      return note(`starting, ${progress.index + 1} of ${progress.total}`);
+    case "starting": {
+      const { index, total, leftMs } = progress;
+      const left = leftMs ? `, about ${formatExpectedTime(leftMs)} left` : "";
+      return note(`starting, ${index + 1} of ${total}${left}`);
+    }
     case "running": {
       const { client, done, total } = progress;
       if (done === undefined) return note(client);

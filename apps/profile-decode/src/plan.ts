@@ -30,9 +30,10 @@ function poolTable({ separate, colocated, unlike, dynamo, percentile }: Sizing):
   }
   if (colocated) rows.push(poolRow("co-located", colocated));
   else if (unlike.length === 0) rows.push(countRow("co-located", "unreachable"));
-  if (dynamo) {
+  // The planner gives a count even for targets that no count meets.
+  if (dynamo && separate) {
     const { prefillReplicas, decodeReplicas, gpus } = dynamo;
-    rows.push(countRow("Dynamo's planner", `${prefillReplicas} + ${decodeReplicas}`, gpus));
+    rows.push(countRow("Dynamo 1.0's planner", `${prefillReplicas} + ${decodeReplicas}`, gpus));
   }
   const header = [
     "estimated",
@@ -60,7 +61,7 @@ function formatMs(ms: number | undefined): string {
 }
 
 /** Says what the answer rests on. */
-function basisLines({ profiles, profileSource, maxBatch, best, dynamo }: Sizing): string[] {
+function basisLines({ profiles, profileSource, maxBatch, best, dynamo, separate }: Sizing): string[] {
   const [prefill, decode] = profiles;
   const source =
     profileSource === "unknown" ? "Dynamo's, which does not say whether it was measured" : profileSource;
@@ -71,8 +72,8 @@ function basisLines({ profiles, profileSource, maxBatch, best, dynamo }: Sizing)
     `The profile is ${source}.`,
     `The best that is possible, on an idle replica: TTFT ${formatMs(best.ttftMs)} ms, ITL ${formatNumber(best.itlMs, 2)} ms.`,
   ];
-  if (dynamo) {
-    lines.push("Dynamo's planner sizes for the mean, without queueing, the TTFT target or prefix hits.");
+  if (dynamo && separate) {
+    lines.push("Dynamo 1.0's planner sizes for the mean, without queueing, the TTFT target or prefix hits.");
   }
   return lines;
 }

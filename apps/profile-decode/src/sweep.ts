@@ -1,7 +1,13 @@
 // `profile-decode`: runs a sweep, or lists its points.
 import { type CommandContext, exitCodes, runTool } from "@llmkit/cli-kit";
 import { pathOrName } from "@llmkit/core";
-import { type ProfileOptions, planProfile, profilePaths, runProfile } from "@llmkit/profiler";
+import {
+  type ProfileOptions,
+  planProfile,
+  profilePaths,
+  runProfile,
+  type SweepEstimate,
+} from "@llmkit/profiler";
 import { planLines, resultLines } from "./sweep-lines.js";
 import { workDirOf } from "./work-dir.js";
 
@@ -31,18 +37,13 @@ export async function sweep(
     async run({ onProgress }) {
       const result = await runProfile({
         ...options,
-        onProgress({ done, total }) {
-          // A roofline's points take no time.
-          if (options.method === "roofline") return;
-          // The first event comes after a point has ended, so the bar is started here.
-          if (done === 1) onProgress({ done: 0, total });
-          onProgress({ done, total });
-        },
+        // A roofline's points take no time.
+        onEstimate: options.method === "roofline" ? undefined : onProgress,
       });
       keepsWarning = result.profile.doubts.length > 0;
       return result;
     },
-    describeProgress: (count: { done: number; total: number }) => ({ bar: { label: "points", ...count } }),
+    describeProgress: (estimate: SweepEstimate) => ({ bar: { label: "points", ...estimate } }),
     endLines: resultLines,
   });
   // Any warning that the profile keeps will make its plans inconclusive, even one that is only a note here.

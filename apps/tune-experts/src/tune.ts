@@ -1,4 +1,10 @@
-import { type CommandContext, type GivenOptions, type ProgressUpdate, runTool } from "@llmkit/cli-kit";
+import {
+  type CommandContext,
+  formatExpectedTime,
+  type GivenOptions,
+  type ProgressUpdate,
+  runTool,
+} from "@llmkit/cli-kit";
 import { path } from "@llmkit/core";
 import { findTrialFolders, planTuning, type TunerProgress, tuneExperts } from "@llmkit/tuner";
 import { commandOptions } from "./options.js";
@@ -48,22 +54,27 @@ function quoteLogLine(line: string): string {
 function progressDescriber(isVerbose = false): (progress: TunerProgress) => ProgressUpdate | undefined {
   // Only a trial's first event names it.
   let trialLabel = "";
+  let longestTrialMs = 0;
   return (progress) => {
     switch (progress.phase) {
       case "resumed":
         return { note: `Resuming ${progress.trials} trials in ${progress.folder}; --fresh starts again.` };
-      case "launching":
+      case "launching": {
+        const launchesLeft = Math.max(1, progress.mostLaunches - progress.number + 1);
+        const time = longestTrialMs > 0 ? `, or ${formatExpectedTime(launchesLeft * longestTrialMs)}` : "";
         trialLabel = `[${progress.number}] ${progress.flag} ${progress.value}`;
         return {
           note: isVerbose ? progress.command : undefined,
-          status: `${trialLabel}: starting with a pool of ${progress.poolTokens} tokens`,
+          status: `${trialLabel}: starting with a pool of ${progress.poolTokens} tokens; up to ${launchesLeft} launches left${time}`,
         };
+      }
       case "log":
         return isVerbose ? { note: quoteLogLine(progress.line) } : undefined;
       case "probing":
         return { status: `${trialLabel}: ready; sending ${progress.promptTokens} tokens` };
       case "ended": {
         const { outcome, durationS, message } = progress.trial;
+        longestTrialMs = Math.max(longestTrialMs, 1000 * durationS);
         const reason = message ? `: ${message}` : "";
         return { note: `${trialLabel}: ${outcome} after ${durationS.toFixed(1)} s${reason}` };
       }

@@ -18,12 +18,11 @@ import {
   word,
   wordsOf,
 } from "@llmkit/core";
-import { type LaunchableEngineName, launchableEngineNames } from "@llmkit/engines";
+import { launchableEngineNames } from "@llmkit/engines";
 
 /** The files in `suites/` that `--suite` takes by name. */
-export const BUILT_IN_SUITES: readonly string[] = ["sglang", "llama-server"];
+export const BUILT_IN_SUITES: readonly string[] = ["sglang", "vllm", "llama-server", "ollama"];
 export const DEFAULT_SUITE: string = BUILT_IN_SUITES[0];
-export const DEFAULT_STARTER_ENGINE: LaunchableEngineName = "llama-server";
 export const DEFAULT_SEED = 7;
 
 const builtInSuite = oneOf(BUILT_IN_SUITES);
@@ -50,7 +49,7 @@ export const suiteOptions = {
   // It has no `default`, since `accept` without a suite takes whichever recording it finds.
   suite: option({
     type: suiteNameOrFile,
-    help: `A YAML file, or the built-in ${BUILT_IN_SUITES.join(" or ")}`,
+    help: `A YAML file, or the built-in ${BUILT_IN_SUITES.join(", ")}`,
     defaultText: DEFAULT_SUITE,
   }),
   profile: option({
@@ -117,7 +116,7 @@ export const starterOptions = {
   engine: option({
     type: oneOf(launchableEngineNames),
     help: "The engine that the starter suite starts",
-    defaultText: DEFAULT_STARTER_ENGINE,
+    defaultText: "one that takes the model, and is installed",
   }),
   model: option({ type: word, help: "The model to write into the suite" }),
   from: option({

@@ -15,7 +15,13 @@ export interface CaptureOptions extends OptionsOf<typeof captureOptions> {
 
 export type CaptureProgress =
   | { phase: "fetching"; model: string }
-  | { phase: "starting"; experiment: string; index: number; total: number }
+  | {
+      phase: "starting";
+      experiment: string;
+      index: number;
+      total: number /** For this experiment and the later ones, where the baseline or an earlier one tells. */;
+      leftMs?: number;
+    }
   | { phase: "running"; experiment: string; client: string; done?: number; total?: number }
   | { phase: "ended"; experiment: string; resumed: boolean; durationS: number; error?: string };
 

@@ -20,8 +20,8 @@ experiments:
   - name: default
     clients:
       [
-        server-info,
         generate,
+        server-info,
         answers,
         greedy,
         structured,

@@ -18,3 +18,4 @@ export { type RankedContext, type Rendezvous, rankOptions, withRanks } from "./r
 export { hasFindings } from "./results-sink.js";
 export { formatNumber, formatTable } from "./table.js";
 export type { Output, Terminal } from "./terminal.js";
+export { formatExpectedTime } from "./time-text.js";

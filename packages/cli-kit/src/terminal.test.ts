@@ -22,14 +22,28 @@ test("a log gets sparse progress lines", () => {
   let clock = 0;
   const { text, terminal } = capture({ now: () => clock });
   for (let done = 0; done <= 1000; done++, clock += 8) terminal.progress("a", done, 1000);
-  expect(text).toEqual({ out: "", err: "a: 250/1000\na: 500/1000\na: 750/1000\na: 1000/1000\n" });
+  expect(text.out).toBe("");
+  expect(text.err.trimEnd().split("\n")).toEqual([
+    "a: 125/1000, about 7 s left",
+    "a: 375/1000, about 5 s left",
+    "a: 625/1000, about 3 s left",
+    "a: 875/1000, about 1 s left",
+  ]);
+});
+
+test("a log shows the expected time before anything has ended", () => {
+  let clock = 0;
+  const { text, terminal } = capture({ now: () => clock });
+  for (; clock <= 1000; clock += 100) terminal.progress("replies", clock / 10_000, 100);
+  terminal.progress("points", 0, 36, 9_000_000);
+  expect(text.err).toBe("replies: 0/100, about 17 min left\npoints: 0/36, about 2.5 h left\n");
 });
 
 test("a terminal gets a bar with the time left", () => {
   const { text, terminal } = capture({ isTTY: true });
-  terminal.progress("a", 0, 10);
+  terminal.progress("a", 0, 10, 5000);
   terminal.settle();
-  expect(text.err).toMatch(/a \[.*\] 0\/10, .* left/);
+  expect(text.err).toMatch(/\[.*\] a: 0\/10, about 5 s left/);
 });
 
 test("a status line replaces itself on a terminal, and is logged only when it changes", () => {

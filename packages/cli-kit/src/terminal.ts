@@ -1,9 +1,22 @@
 import { createRequire } from "node:module";
 import { Masker } from "@llmkit/core";
 import type * as Progress from "cli-progress";
+import { formatExpectedTime } from "./time-text.js";
 
-/** Without a terminal, progress is a line for each tenth of the work, and comes no more often than this. */
-const LINE_EVERY_MS = 2000;
+// Without a terminal, progress is a line after the first second, and then one for each tenth of the work. The lines
+// keep at least the shorter of these gaps, and one comes after the longer whatever has been done.
+const FIRST_LINE_MS = 1000;
+const MIN_LINE_GAP_MS = 2000;
+const MAX_LINE_GAP_MS = 30_000;
+
+/** The piece of work whose progress is being shown. */
+interface Task {
+  label: string;
+  done: number;
+  startedAt: number;
+  /** Absent until a line has been printed for it. */
+  lastLine?: { at: number; tenth: number };
+}
 
 export interface Output extends NodeJS.WritableStream {
   isTTY?: boolean;
@@ -22,7 +35,8 @@ export class Terminal {
   #bar?: Progress.SingleBar;
   #statusShown = false;
   #rank?: number;
-  #lastLine = { text: "", at: -Infinity, tenth: 0 };
+  #task?: Task;
+  #lastStatus = "";
 
   constructor(
     out: Output,
@@ -71,21 +85,33 @@ export class Terminal {
     this.#err.write(`${this.#clean(named)}\n`);
   }
 
-  /** Call with `done` at 0 to start. */
-  progress(label: string, done: number, total: number): void {
+  /**
+   * Another label, or a lower `done`, starts a new piece of work. `done` may have a fraction.
+   * Without `leftMs`, the time left is worked out from the pace so far.
+   */
+  progress(label: string, done: number, total: number, leftMs?: number): void {
     if (this.#showsOnlyErrors) return;
+    const now = this.#now();
+    const isSameTask = this.#task?.label === label && done >= this.#task.done;
+    const task: Task = this.#task && isSameTask ? this.#task : { label, done, startedAt: now };
+    task.done = done;
+    this.#task = task;
+
+    const elapsedMs = now - task.startedAt;
+    const expectedMs = leftMs ?? (elapsedMs * (total - done)) / done;
+    const left =
+      expectedMs > 0 && expectedMs < Infinity ? `, about ${formatExpectedTime(expectedMs)} left` : "";
+    const text = `${label}: ${Math.floor(done)}/${total}${left}`;
     if (this.#err.isTTY) {
-      this.#drawBar(label, done, total);
-      return;
-    }
-    if (done === 0) {
-      this.#lastLine = { text: "", at: this.#now(), tenth: 0 };
+      this.#drawBar(this.#clean(text), done, total);
       return;
     }
     const tenth = Math.floor((10 * done) / total);
-    if (tenth === this.#lastLine.tenth || this.#now() - this.#lastLine.at < LINE_EVERY_MS) return;
-    this.#lastLine = { text: "", at: this.#now(), tenth };
-    this.note(`${label}: ${done}/${total}`);
+    // A caller that knows the time left may have nothing more to report for minutes.
+    const isFirstDue = elapsedMs >= FIRST_LINE_MS || (leftMs ?? 0) > MAX_LINE_GAP_MS;
+    if (task.lastLine ? !isNextLineDue(task.lastLine, now, tenth) : !isFirstDue) return;
+    task.lastLine = { at: now, tenth };
+    this.note(text);
   }
 
   /** A line that replaces itself on a terminal. Elsewhere it is printed when it changes. */
@@ -94,8 +120,8 @@ export class Terminal {
     if (this.#err.isTTY) {
       this.#err.write(`\r${this.#clean(line)}\x1b[K`);
       this.#statusShown = true;
-    } else if (line !== this.#lastLine.text) {
-      this.#lastLine.text = line;
+    } else if (line !== this.#lastStatus) {
+      this.#lastStatus = line;
       this.note(line);
     }
   }
@@ -116,25 +142,29 @@ export class Terminal {
     return withoutControlCharacters(this.masker.mask(line));
   }
 
-  #drawBar(label: string, done: number, total: number): void {
+  #drawBar(text: string, done: number, total: number): void {
     if (!this.#bar) {
       this.settle();
       // Loaded here, so that it adds nothing to the start of a command.
       const { SingleBar }: typeof Progress = createRequire(import.meta.url)("cli-progress");
       this.#bar = new SingleBar({
         stream: this.#err,
-        format: "{label} [{bar}] {value}/{total}, {eta_formatted} left",
+        format: "[{bar}] {text}",
         barsize: 24,
-        etaBuffer: 100,
         fps: 4,
         clearOnComplete: true,
         // Cuts long lines itself; the alternative changes the terminal's mode, which a kill would leave changed.
         linewrap: true,
       });
-      this.#bar.start(total, done, { label: this.#clean(label) });
+      this.#bar.start(total, done, { text });
     }
-    this.#bar.update(done);
+    this.#bar.setTotal(total);
+    this.#bar.update(done, { text });
   }
+}
+
+function isNextLineDue(last: NonNullable<Task["lastLine"]>, now: number, tenth: number): boolean {
+  return now - last.at >= (tenth === last.tenth ? MAX_LINE_GAP_MS : MIN_LINE_GAP_MS);
 }
 
 /** Text from a server or a file must not drive the terminal. */

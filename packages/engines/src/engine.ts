@@ -1,6 +1,7 @@
 // The record that describes an inference engine. A member that an engine lacks is absent, and has no fallback.
 import type { EngineLog } from "./log.js";
 import type { EngineMetrics } from "./metrics.js";
+import type { ServerSettings } from "./settings.js";
 
 /**
  * The request formats that llmkit speaks: OpenAI's `completions` and `chat`, SGLang's `/generate`, and llama.cpp's
@@ -8,12 +9,17 @@ import type { EngineMetrics } from "./metrics.js";
  */
 export type Route = "generate" | "completions" | "chat" | "llama";
 
+/** What can make requests wait: the most that may run at once, the KV pool, or the prompt tokens in one step. */
+export type LimitKind = "running" | "kv" | "prefill";
+
 /** What llmkit needs in order to talk to a running server. */
 export interface Engine<Name extends string = string, Backend extends string = never> {
   /** As flags, suites and results spell it. */
   name: Name;
   /** The `owned_by` of the first model in `GET /v1/models`, by which a running server is recognised. */
   owner?: string;
+  /** For an engine without an owner of its own: if it `mayList` that model, the text at `path` tells. */
+  signature?: { mayList(model: JsonObject): boolean; path: string; pattern: RegExp };
   /** The route that takes a text prompt and reports the most about the reply. */
   ownRoute: Route;
   /** The route that a benchmark tries first, where it is not `ownRoute`. */
@@ -22,14 +28,22 @@ export interface Engine<Name extends string = string, Backend extends string = n
   backends?: Readonly<Record<Backend, Route>>;
   /** Where the server gives its version and settings as JSON. The first path that answers counts. */
   infoPaths?: readonly string[];
+  /** The part of that JSON that is worth storing, where the whole is long. */
+  trimInfo?(info: JsonObject): JsonObject;
   /** Reads that JSON, and the first model in `GET /v1/models`. Each is `{}` if the server gave none. */
   describe?(info: JsonObject, model: JsonObject): ServerFacts;
   /** Asks the server how much it holds. */
   readLimits?(get: GetText, facts: ServerFacts): Promise<ServerLimits>;
+  /** Asks the server for the settings that `describe` and `readLimits` do not give. */
+  readSettings?(get: GetText, model: string): Promise<ServerSettings>;
+  /** The flag or the variable that changes each of the server's limits. */
+  limitSettings?: Partial<Record<LimitKind, string>>;
   /** A POST to `path` empties the prefix cache. `hint` says what the server needs before it will do so. */
   flushCache?: { path: string; hint?: string };
   /** For an engine that cannot flush: the fields that make a request bypass the prefix cache. */
   noCacheFields?: Readonly<JsonObject>;
+  /** What a request carries in order to run on one data-parallel rank. Header names are in lower case. */
+  pinToRank?(rank: number): { headers?: Record<string, string>; fields?: JsonObject };
   /** The fields of a `POST /tokenize` for the tokens of `text`, with no special tokens added. */
   tokenizeFields?(text: string): JsonObject;
   log?: EngineLog;
@@ -45,21 +59,30 @@ export interface LaunchableEngine<Name extends string = string, Backend extends 
   installation: EngineInstallation;
 }
 
-/** How to start the server. Every engine also takes `--host` and `--port`. */
+/** How to start the server. */
 export interface EngineLaunch {
   /** The program, with the arguments that belong to it, such as `["vllm", "serve"]`. */
   program: readonly string[];
-  /** The arguments that name the model. `args` are the user's own, which will follow them. */
-  modelArgs(model: string, args: readonly string[]): string[];
+  /**
+   * The arguments that name the model. `args` are the user's own, which will follow them.
+   * An engine that lacks this member loads whichever model a request names.
+   */
+  modelArgs?(model: string, args: readonly string[]): string[];
   /** Flags that can name a model in place of `modelArgs`. */
   modelFlags: readonly string[];
+  /** The variable that takes `HOST:PORT`. Without one, the engine takes `--host` and `--port`. */
+  addressVariable?: string;
+  /** The path that answers 2xx once the server is ready. Default: `/health`. */
+  healthPath?: string;
   limitFlags: LimitFlags;
   /** The environment variable that sets the server's API key, beside `--api-key`. */
   apiKeyVariable?: string;
   /** The flags in a starter suite. They make the server report its cached tokens and its metrics. */
-  reportingFlags: string;
+  reportingFlags?: string;
   /** The model in a starter suite. */
   exampleModel: string;
+  /** Matches the models of a kind that only this engine takes. An engine without it takes Hugging Face's. */
+  ownModelName?: RegExp;
 }
 
 /** Every spelling of the flags that set the server's limits. */
@@ -92,13 +115,13 @@ export type InstallationCheck =
   | { kind: "python-script"; modules: readonly string[]; versionArgs: readonly string[] }
   /** The engine has no program of its own, so the user's Python must import `modules`. */
   | { kind: "python-modules"; modules: readonly string[] }
-  /** The program is compiled. The first group of `deviceLine` is a GPU's name. */
+  /** The program is compiled. If it can list its GPUs, the first group of `deviceLine` is one's name. */
   | {
       kind: "binary";
       versionArgs: readonly string[];
       versionLine: RegExp;
-      deviceArgs: readonly string[];
-      deviceLine: RegExp;
+      deviceArgs?: readonly string[];
+      deviceLine?: RegExp;
     };
 
 export type JsonObject = Record<string, unknown>;

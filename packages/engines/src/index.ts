@@ -8,6 +8,7 @@ export type {
   JsonObject,
   LaunchableEngine,
   LimitFlags,
+  LimitKind,
   Route,
   ServerFacts,
   ServerLimits,
@@ -26,8 +27,18 @@ export {
   type LaunchableEngineName,
   launchableEngineNames,
   launchableEngines,
+  recogniseEngine,
 } from "./list.js";
 export type { EngineLog, LogLineClass } from "./log.js";
-export type { EngineMetrics } from "./metrics.js";
+export {
+  type EngineMetrics,
+  readMetricsPage,
+  type ServerCounters,
+  type ServerGauges,
+  type ServerReading,
+} from "./metrics.js";
+export type { MetricsPage } from "./metrics-page.js";
 export { type PrometheusSample, parsePrometheus, parsePrometheusLabels } from "./prometheus.js";
 export { pythonPackages, pythonVersions } from "./python-versions.js";
+export { readServerSettings } from "./read-settings.js";
+export type { ServerSettings } from "./settings.js";

@@ -14,8 +14,7 @@ const allowed: Record<string, string> = {
   "packages/tuner/src/option-table.ts": "the default of --engine",
   "packages/load/src/option-table.ts": "the default port is SGLang's",
   "packages/results/src/foreign/": "the file formats of other benchmarks",
-  "packages/capture/src/option-table.ts":
-    "the names of the built-in suites, and the starter's default engine",
+  "packages/capture/src/option-table.ts": "the names of the built-in suites",
   "packages/capture/src/recording/kit.ts": "the file format of the Python capture kit",
   "packages/capture/src/suite/schema.ts": "the values of `backend` in the published suite format",
   "packages/profiler/src/option-table.ts": "aiconfigurator's own names for its backends",

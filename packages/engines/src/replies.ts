@@ -15,6 +15,20 @@ export function objectOrEmpty(value: unknown): JsonObject {
   return isObject(value) ? value : {};
 }
 
+/** The objects in a list. Anything but a list has none. */
+export function objectsIn(value: unknown): JsonObject[] {
+  return Array.isArray(value) ? value.filter(isObject) : [];
+}
+
+export function booleanOrUndefined(value: unknown): boolean | undefined {
+  return typeof value === "boolean" ? value : undefined;
+}
+
+/** For a setting that a server states as null when it is off. */
+export function textOrNone(value: unknown): string | undefined {
+  return value === null ? "none" : nonEmptyText(value);
+}
+
 /** The named members of an object, in the object's own order. */
 export function pick(object: JsonObject, names: readonly string[]): JsonObject {
   return Object.fromEntries(Object.entries(object).filter(([name]) => names.includes(name)));

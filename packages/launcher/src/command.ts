@@ -1,4 +1,5 @@
 // Builds a server's command, both to run and to show.
+import { isIPv6 } from "node:net";
 import { homedir } from "node:os";
 import { flagValue, Masker } from "@llmkit/core";
 import { findLaunchableEngine, type LaunchableEngineName, launchableEngines } from "@llmkit/engines";
@@ -55,7 +56,10 @@ export function buildCommand(settings: LaunchSettings): ServerCommand {
 
   const argv = argumentList(settings).map(fillAddress);
   const addedEnv = Object.fromEntries(
-    Object.entries(settings.env ?? {}).map(([name, value]) => [name, value && fillAddress(value)]),
+    Object.entries({ ...settings.env, ...addressEnv(settings) }).map(([name, value]) => [
+      name,
+      value && fillAddress(value),
+    ]),
   );
   const masker = maskerOf(settings, argv, addedEnv);
   return {
@@ -71,8 +75,14 @@ function argumentList({ engine, model, command, args = [] }: LaunchSettings): st
   if (!engine) return [...(command ?? []), ...args];
   const { launch } = findLaunchableEngine(engine);
   const program = command ?? launch.program;
-  const modelArgs = model ? launch.modelArgs(model, args) : [];
-  return [...program, ...modelArgs, "--host", "{host}", "--port", "{port}", ...args];
+  const modelArgs = (model && launch.modelArgs?.(model, args)) || [];
+  const addressArgs = launch.addressVariable ? [] : ["--host", "{host}", "--port", "{port}"];
+  return [...program, ...modelArgs, ...addressArgs, ...args];
+}
+
+function addressEnv({ engine, host }: LaunchSettings): Record<string, string> {
+  const variable = findLaunchableEngine(engine)?.launch.addressVariable;
+  return variable ? { [variable]: isIPv6(host) ? "[{host}]:{port}" : "{host}:{port}" } : {};
 }
 
 function maskerOf(

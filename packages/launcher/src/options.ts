@@ -25,7 +25,7 @@ export interface LaunchOptions {
   host?: string;
   /** Default 0, which picks a free one. */
   port?: number;
-  /** The server is ready when a GET of this answers 2xx. Default `/health`. */
+  /** The server is ready when a GET of this answers 2xx. Default `/health`, or the engine's own. */
   healthPath?: string;
   /** Receives stdout and stderr. An existing file is replaced. */
   logFile?: string;
@@ -73,7 +73,8 @@ const WHOLE_NUMBERS = [
 
 /** Checks the options and fills in the defaults. Unlike core's checks, no message quotes text, which could be a key. */
 export function resolveOptions(options: LaunchOptions = {}): LaunchSettings {
-  const settings: LaunchSettings = { ...defaults, ...withoutUndefined({ ...options }) };
+  const healthPath = findLaunchableEngine(options.engine)?.launch.healthPath ?? defaults.healthPath;
+  const settings: LaunchSettings = { ...defaults, healthPath, ...withoutUndefined({ ...options }) };
   checkTypes(settings);
   checkNumbers(settings);
   if (!isIP(settings.host) && !/^[\w.-]+$/.test(settings.host)) {
@@ -159,7 +160,8 @@ function checkEngine({ engine: engineName, model, args = [] }: LaunchSettings): 
     throw LauncherError.invalidOption("engine", `must be one of ${launchableEngineNames.join(", ")}`);
   }
   const argsNameModel = engine.launch.modelFlags.some((flag) => hasFlag(args, flag));
-  if (!model && !argsNameModel) throw LauncherError.invalidOption("model", `is required for ${engineName}`);
+  const needsModel = engine.launch.modelArgs !== undefined && !argsNameModel;
+  if (needsModel && !model) throw LauncherError.invalidOption("model", `is required for ${engineName}`);
   for (const name of ["host", "port"]) {
     // The later flag would win, and the health check would wait at the wrong address.
     if (hasFlag(args, `--${name}`)) {

@@ -1,11 +1,10 @@
 // A client for single requests, for tools that check a server rather than load it.
 import { randomBytes } from "node:crypto";
 import { Masker } from "@llmkit/core";
-import type { Route } from "@llmkit/engines";
-import { LoadError } from "./error.js";
+import type { Route, ServerSettings } from "@llmkit/engines";
 import { type RequestRecord, toRecord } from "./metrics/record.js";
-import { control, controlProblem, isSuccess } from "./server/control.js";
-import { describeServer, type ServerDescription } from "./server/describe.js";
+import { textGetter } from "./server/control.js";
+import { describeServer, type ServerDescription, serverSettings } from "./server/describe.js";
 import { discover } from "./server/discover.js";
 import { PROBE_TOKENS, probe, REFUSALS } from "./server/probe.js";
 import { explainFailure, parseTarget, pathsOf, type TargetOptions } from "./server/target.js";
@@ -50,6 +49,8 @@ export interface Client {
   send(request: ClientRequest): Promise<ClientReply>;
   /** The text at a path such as `/metrics`. Throws unless the status is 200. */
   get(path: string, signal?: AbortSignal): Promise<string>;
+  /** Asks the server for its settings. One that loads a model on demand knows more of them after a request. */
+  readSettings(): Promise<ServerSettings>;
 }
 
 const PROBE_PROMPT = "Count to ten.";
@@ -63,6 +64,7 @@ export async function openClient(options: ClientOptions = {}): Promise<Client> {
   const ownRoute = discovered.engine?.ownRoute ?? "completions";
   const namedRoute = target.named?.route;
   const textRoute: Route = namedRoute && namedRoute !== "chat" ? namedRoute : ownRoute;
+  const model = options.model ?? server.models[0] ?? "default";
   const timeouts = timeoutsOf(options.timeoutMs);
   const idPrefix = randomBytes(6).toString("hex");
   /** The style that has worked for each kind of request, without its extra body. */
@@ -81,7 +83,7 @@ export async function openClient(options: ClientOptions = {}): Promise<Client> {
       ...paths[0],
       query: target.query,
       headers: {},
-      model: options.model ?? server.models[0] ?? "default",
+      model,
       stream,
       temperature: 0,
       ignoreEos,
@@ -133,12 +135,10 @@ export async function openClient(options: ClientOptions = {}): Promise<Client> {
     return { ...record, ...details, path: style.path };
   }
 
-  async function get(path: string, signal = options.signal): Promise<string> {
-    const reply = await control(target, path, { signal, timeoutMs: GET_TIMEOUT_MS });
-    signal?.throwIfAborted();
-    if (isSuccess(reply)) return reply.text;
-    throw new LoadError("probe-failed", `GET ${path} failed: ${controlProblem(target, reply)}`);
+  function get(path: string, signal = options.signal): Promise<string> {
+    const getText = textGetter(target, { signal, timeoutMs: GET_TIMEOUT_MS });
+    return getText(path).finally(() => signal?.throwIfAborted());
   }
 
-  return { server, send, get };
+  return { server, send, get, readSettings: () => serverSettings(target, discovered, model, options.signal) };
 }

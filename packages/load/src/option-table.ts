@@ -368,6 +368,12 @@ export const requestOptions = {
   }),
   temperature: option({ type: decimal({ min: 0, max: 100 }), help: "The sampling temperature", default: 0 }),
   extraRequestBody: option({ type: jsonObject, help: "JSON to merge into each request" }),
+  /** An engine that cannot pin a request to a rank routes it as usual. */
+  pinnedDpRanks: option({
+    type: integer({ min: 1, max: MAX_IN_FLIGHT }),
+    flag: false,
+    help: "Send the prompts to this many data-parallel ranks in turn, in place of the server's own routing",
+  }),
   stream: option({
     type: toggle,
     flag: "disable-stream",

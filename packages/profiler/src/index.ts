@@ -10,7 +10,7 @@ export type {
 } from "@llmkit/results";
 export { ProfilerError, type ProfilerErrorCode } from "./error.js";
 export { profileOptions, sizingOptions } from "./option-table.js";
-export type { ProfileOptions, ProfileProgress, SizingOptions } from "./options.js";
+export type { ProfileOptions, ProfileProgress, SizingOptions, SweepEstimate } from "./options.js";
 export { profilePaths } from "./profile/tables.js";
 export { sizeDeployment } from "./sizing/size.js";
 export type { SweepPoint } from "./sweep/grid.js";

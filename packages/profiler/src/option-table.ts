@@ -77,11 +77,15 @@ const gridOptions = inGroup("Sweep:", {
     type: word,
     help: "The served name; for an estimate, a folder, a config.json or a name on the hub",
   }),
-  numGpus: option({ type: gpuCount, help: "GPUs in one replica", defaultText: "the server's, or 1" }),
+  numGpus: option({
+    type: gpuCount,
+    help: "GPUs in one replica",
+    defaultText: "the server's, or one a rank",
+  }),
   attentionDpSize: option({
     type: gpuCount,
     help: "Ranks that each attend to their own requests",
-    default: 1,
+    defaultText: "the server's, or 1",
   }),
   maxKvTokens: option({
     type: integer({ min: 1, max: 1e12 }),

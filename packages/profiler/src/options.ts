@@ -7,6 +7,15 @@ export interface ProfileOptions extends OptionsOf<typeof profileOptions> {
   /** Stops the run. The points that ended are kept, and the files are written from them. */
   signal?: AbortSignal;
   onProgress?(progress: ProfileProgress): void;
+  /** Called before each point. */
+  onEstimate?(estimate: SweepEstimate): void;
+}
+
+export interface SweepEstimate {
+  done: number;
+  total: number;
+  /** A guess until the first point has ended. An upper bound in an adaptive sweep. */
+  leftMs: number;
 }
 
 /** Reported after each point. */
@@ -19,7 +28,7 @@ export interface ProfileProgress {
 }
 
 export type ProfileSettings = CheckedOptions<typeof profileOptions> &
-  Pick<ProfileOptions, "signal" | "onProgress">;
+  Pick<ProfileOptions, "signal" | "onProgress" | "onEstimate">;
 
 export interface SizingOptions extends OptionsOf<typeof sizingOptions> {}
 

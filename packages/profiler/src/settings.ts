@@ -24,7 +24,7 @@ const METHOD_OPTIONS: Record<ProfileSettings["method"], (keyof ProfileOptions)[]
 
 export function checkProfileOptions(options: ProfileOptions): ProfileSettings {
   const checked = checkOptions(profileOptions, options, ProfilerError);
-  const { method, model, numGpus = 1, attentionDpSize } = checked;
+  const { method, model, attentionDpSize = 1, numGpus = attentionDpSize } = checked;
   refuseOtherMethodsOptions(options, method);
   if (method !== "server" && !model) {
     throw ProfilerError.invalidOption("model", `is required for the method ${method}`);
@@ -34,7 +34,12 @@ export function checkProfileOptions(options: ProfileOptions): ProfileSettings {
     const problem = `must be a multiple of the attention DP size, ${attentionDpSize}`;
     throw ProfilerError.invalidOption("numGpus", problem);
   }
-  return { ...checked, signal: options.signal, onProgress: options.onProgress };
+  return {
+    ...checked,
+    signal: options.signal,
+    onProgress: options.onProgress,
+    onEstimate: options.onEstimate,
+  };
 }
 
 function refuseOtherMethodsOptions(options: ProfileOptions, method: ProfileSettings["method"]): void {

@@ -52,16 +52,27 @@ export const DEPLOYMENT_FACTS = [
 /** The facts that are short and telling enough for a card or a legend. */
 export const CAPTION_FACTS = [...SUBJECT_FACTS.filter((name) => name !== "profile"), "tag", "gpus", "cpu"];
 
-/** The facts to take from what a server says of itself. The rest holds counters, which differ in every run. */
-const SERVER_INFO = [
-  "model_path",
-  "quantization",
-  "dtype",
-  "kv_cache_dtype",
-  "tp_size",
-  "dp_size",
-  "max_running_requests",
-];
+/**
+ * The facts to take from a server's settings, each with its name there. A fact has SGLang's name, under which results
+ * that lack `settings` have it in the server's own JSON.
+ */
+const SERVER_FACTS = {
+  model_path: "weights",
+  revision: "revision",
+  quantization: "quantization",
+  dtype: "dtype",
+  kv_cache_dtype: "kvDtype",
+  tp_size: "tensorParallelSize",
+  pp_size: "pipelineParallelSize",
+  dp_size: "dataParallelSize",
+  ep_size: "expertParallelSize",
+  max_total_num_tokens: "kvTokens",
+  max_running_requests: "maxRunning",
+  context_length: "contextLength",
+  chunked_prefill_size: "prefillTokens",
+  prefix_cache: "prefixCache",
+  speculative_algorithm: "speculation",
+};
 /** Metadata under such a key changes from night to night on one deployment, which must keep its history. */
 const VERSION_KEY =
   /(^|[_.-])(commit|sha|hash|rev|revision|version|build|image|tag|release|job|pipeline)([_.-]|$)/i;
@@ -75,14 +86,13 @@ export function machineSetup(document: ResultDocument): Setup {
   // A plan is about the deployments that were profiled.
   const profiled = readExtras(document).sizing?.profiles?.flatMap(({ model, hardware }) => [model, hardware]);
   const server = fieldsOf(environment.server);
-  const info = fieldsOf(server.info);
   const mount = fieldsOf(environment.mount);
   return asText({
     profile: joinPresent(unique(profiled), ", ") || undefined,
     engine: server.engine,
     "server version": server.version,
     "server cpu": server.cpu,
-    ...Object.fromEntries(SERVER_INFO.map((name) => [name, info[name]])),
+    ...serverFacts(server),
     gpus: environment.gpus && (gpusText(environment.gpus) || NOT_GIVEN),
     "gpu driver": environment.gpus?.[0]?.driver,
     cpu: environment.cpu,
@@ -94,6 +104,13 @@ export function machineSetup(document: ResultDocument): Setup {
     node: environment.node,
     packages: environment.packages,
   });
+}
+
+function serverFacts({ settings, info }: Record<string, unknown>): Record<string, unknown> {
+  const facts = Object.entries(SERVER_FACTS).map(([name, setting]) => {
+    return [name, fieldsOf(settings)[setting] ?? fieldsOf(info)[name]];
+  });
+  return Object.fromEntries(facts);
 }
 
 /** Such as "8 x NVIDIA H200". */

@@ -95,6 +95,19 @@ export interface Case {
   failures?: FailureGroup[];
   /** Figures for the parts of a case, such as each worker, by the kind of part. They cover all repeats. */
   tables?: Record<string, Record<string, string | number | boolean>[]>;
+  /** What held the server back, if requests had to wait. */
+  limit?: ServerLimit;
+}
+
+export interface ServerLimit {
+  /** `running`: the most requests that may run at once. `kv`: the KV pool. `prefill`: the prompt tokens in a step. */
+  kind: "running" | "kv" | "prefill";
+  /** How many requests ran at once. */
+  running: number;
+  /** The engine's flag or variable that changes the limit. */
+  setting?: string;
+  /** All of that in one line. */
+  message: string;
 }
 
 export interface FailureGroup {

@@ -38,6 +38,7 @@ export type {
   Repeat,
   ResultDocument,
   Sample,
+  ServerLimit,
   Severity,
   SlowRank,
   StopReason,
@@ -88,6 +89,7 @@ export {
   type ServingLatency,
   type ServingMetricName,
   type ServingValues,
+  serverAccountMetrics,
   servingLatencies,
   servingMetrics,
 } from "./serving-metrics.js";

@@ -120,6 +120,14 @@ function buildSchema(z: typeof Zod): Zod.ZodType<StoredDocument> {
     repeats: z.array(repeat),
     failures: z.array(z.looseObject({ cause: z.string(), count, messages: z.array(z.string()) })).optional(),
     tables: byName(z.array(byName(z.union([z.string(), z.number(), z.boolean()])))).optional(),
+    limit: z
+      .looseObject({
+        kind: z.enum(["running", "kv", "prefill"]),
+        running: count,
+        setting: z.string().optional(),
+        message: z.string(),
+      })
+      .optional(),
   });
 
   const warning = z.looseObject({

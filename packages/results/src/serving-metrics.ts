@@ -41,6 +41,34 @@ export function maxMetric(unit: string): MetricDefinition {
   return { unit, overRepeats: "max", overRanks: "max" };
 }
 
+/** Every rank of a client reads the same server, so its counts do not add up over the ranks. */
+function serverCount(unit: string): MetricDefinition {
+  return { unit, overRepeats: "sum", overRanks: "max" };
+}
+
+/**
+ * What the server says of a load. These explain the other metrics and judge nothing, so none has a direction.
+ * docs/server-account.md says which engine gives which.
+ */
+export const serverAccountMetrics = {
+  server_requests: serverCount("requests"),
+  server_input_tokens: serverCount("tokens"),
+  server_prefill_tokens: serverCount("tokens"),
+  server_output_tokens: serverCount("tokens"),
+  server_cached_share: typicalMetric("share"),
+  server_ttft_mean_ms: typicalMetric("ms"),
+  server_queue_mean_ms: typicalMetric("ms"),
+  server_running_mean: typicalMetric("requests"),
+  server_running_peak: maxMetric("requests"),
+  server_waiting_peak: maxMetric("requests"),
+  server_kv_usage_peak: maxMetric("share"),
+  server_preemptions: serverCount("requests"),
+  server_accept_length: typicalMetric("tokens"),
+  server_accept_share: typicalMetric("share"),
+  joules_per_million_tokens: typicalMetric("J"),
+  busy_gpus: maxMetric("GPUs"),
+} satisfies Record<string, MetricDefinition>;
+
 /** The metrics of one load. A result lists them in this order. */
 export const servingMetrics = {
   completed: totalMetric("requests"),
@@ -80,6 +108,8 @@ export const servingMetrics = {
   event_loop_lag_p50_ms: { ...typicalMetric("ms"), overRanks: "max" },
   event_loop_lag_p99_ms: { ...typicalMetric("ms"), overRanks: "max" },
   client_utilization: maxMetric("share"),
+
+  ...serverAccountMetrics,
 } satisfies Record<string, MetricDefinition>;
 
 export type ServingMetricName = keyof typeof servingMetrics;

@@ -63,11 +63,17 @@ export class Metrics {
   private outputTokens = 0;
   private readonly promptLengths = new Histogram(PROMPT_BOUNDS_TOKENS);
   private readonly ttft = new Histogram(LATENCY_BOUNDS_SECONDS);
+  private readonly queueTimes = new Histogram(LATENCY_BOUNDS_SECONDS);
   private readonly e2e = new Histogram(LATENCY_BOUNDS_SECONDS);
 
   begin(): void {
     this.stats.active++;
     this.stats.peakActive = Math.max(this.stats.peakActive, this.stats.active);
+  }
+
+  /** Notes that a request has left the queue after this long. */
+  admit(queuedMs: number): void {
+    this.queueTimes.add(queuedMs / 1000);
   }
 
   end({ promptTokens, cachedTokens, outputTokens, receivedAtMs, tokenAtMs, aborted }: RequestRecord): void {
@@ -114,6 +120,7 @@ export class Metrics {
         `{${labelsWithRanks},mode="device_hit"} ${this.cachedTokens}`,
       ]),
       histogram("prompt_tokens_histogram", "Prompt lengths.", this.promptLengths),
+      histogram("queue_time_seconds", "From a request to its first step.", this.queueTimes),
       histogram("time_to_first_token_seconds", "From a request to its first token.", this.ttft),
       histogram("e2e_request_latency_seconds", "From a request to its last token.", this.e2e),
     ].join("");

@@ -13,7 +13,15 @@ export interface TunerOptions extends OptionsOf<typeof tunerOptions> {
 export type TunerProgress =
   | ({ phase: "warning" } & Warning)
   | { phase: "resumed"; trials: number; folder: string }
-  | { phase: "launching"; number: number; flag: string; value: number; poolTokens: number; command: string }
+  | {
+      phase: "launching";
+      number: number;
+      flag: string;
+      value: number;
+      poolTokens: number;
+      command: string /** The most that a search with one pool usually takes. */;
+      mostLaunches: number;
+    }
   | { phase: "log"; line: string }
   | { phase: "probing"; promptTokens: number }
   | { phase: "ended"; trial: Trial };

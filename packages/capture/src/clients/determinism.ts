@@ -1,17 +1,19 @@
 // Checks whether one greedy request always gives the same text, alone and in a batch with others.
 import { z } from "zod";
 import type { ProbeSettings } from "../suite/schema.js";
-import type { Fact, FileKind } from "./kind.js";
+import { blindProbeWarning, type Fact, type FileKind } from "./kind.js";
 import { nonNegative, readRows } from "./parse.js";
 
 const PROMPT = "Explain step by step why batching requests raises the throughput of a language model server.";
 
+const roundSchema = z.object({ mode: z.string(), text: z.string() });
 const summarySchema = z.object({ distinct_alone: nonNegative, rounds: nonNegative });
 
 export const determinism: FileKind<ProbeSettings["determinism"]> = {
   async run(session, { rounds = 5, "max-tokens": maxTokens = 128, "batch-size": batchSize = 16 }) {
+    // Some models end at once after a prompt with no template, and empty replies would always agree.
     const ask = async (): Promise<string> =>
-      (await session.ask({ prompt: PROMPT, maxTokens, stream: false })).text ?? "";
+      (await session.ask({ prompt: PROMPT, maxTokens, ignoreEos: true, stream: false })).text ?? "";
     // A cold round can differ from a warm one, and on a running server only the first check would have one.
     if (session.setup.attached) await ask();
 
@@ -52,7 +54,13 @@ export const determinism: FileKind<ProbeSettings["determinism"]> = {
     const facts = new Map<string, Fact>();
     facts.set("distinct_alone", { value: summary.distinct_alone, needsSame: ["prompts", "start"] });
     facts.set("rounds", { value: summary.rounds });
-    return { facts };
+    const rounds = await readRows(path, "mode", roundSchema).catch(() => []);
+    const isBlind = rounds.length > 0 && rounds.every(({ text }) => text.trim() === "");
+    if (!isBlind) return { facts };
+    return {
+      facts,
+      warnings: [blindProbeWarning("every reply is empty, so replies that vary would not show")],
+    };
   },
 
   names: () => ({ facts: ["distinct_alone", "rounds"], timings: [] }),

@@ -35,6 +35,10 @@ export interface Fact {
   needsSame?: Precondition[];
   /** It is no drift when this fact is new, or when its value rises. */
   mayGrow?: boolean;
+  /** It is no drift when the baseline lacks this fact, since an earlier release may not have recorded it. */
+  mayBeNew?: boolean;
+  /** How far the value may be from the baseline's where no rule says, such as `2%`. */
+  tolerance?: string;
   /** The total that this fact counts towards. A rule on the total decides in its place. */
   partOf?: string;
   /** What to show beside a value that differs. */

@@ -40,6 +40,7 @@ const TIMING_ROWS: TimingRow[] = [
 const REPEATED_WARNINGS = new Map<string, Severity>([
   ["client-bound", "inconclusive"],
   ["buffered", "inconclusive"],
+  ["server-shared", "inconclusive"],
   ["cache-hits", "note"],
 ]);
 

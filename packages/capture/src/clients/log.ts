@@ -18,6 +18,9 @@ const SETTING_OR_ERROR = anyOf([SETTING, PYTHON_OR_GPU_ERROR, ...errorMarks], "g
 /** An echo of the flags, which names the settings before the server has chosen them. */
 const FLAGS_ECHO = anyOf(settingsEchoes);
 
+/** A warning that only names an error that might come, as vLLM's about the limit on open files does. */
+const QUOTED_ERROR = /\bWARNING\b[^`]{0,400}`\w*(Error|Exception):/;
+
 /** The parts of an error's line that differ between two runs that fail alike. */
 const VARYING_PARTS = [
   // The process, level, time and source that loggers put in front.
@@ -75,7 +78,7 @@ function search(text: string, { settings, errors }: LogFindings): void {
     if (isNewLine) {
       lineEnd = text.indexOf("\n", match.index + 1);
       line = text.slice(text.lastIndexOf("\n", match.index) + 1, lineEnd);
-      isLineDone = FLAGS_ECHO.test(line);
+      isLineDone = FLAGS_ECHO.test(line) || QUOTED_ERROR.test(line);
     }
     if (isLineDone) continue;
     const [, setting, value] = match;

@@ -46,7 +46,7 @@ export function compareFacts(pair: FilePair, masker: Masker): FactDifference[] {
       continue;
     }
     if (!hasBounds(rule) && (oldFact || newFact)) findings.checked++;
-    if (isSame(recorded, now, rule)) continue;
+    if (isSame(recorded, now, rule?.tolerance ?? newFact?.tolerance)) continue;
 
     if (maskedApart.has(name) || (oldFact && newFact && differOnlyInMasks(oldFact, newFact, masker))) {
       // A name that each side has in its own form is noted once.
@@ -55,7 +55,8 @@ export function compareFacts(pair: FilePair, masker: Masker): FactDifference[] {
     }
     const hasGrown = newFact?.mayGrow && (!oldFact || Number(now) > Number(recorded));
     const totalHasRule = newFact?.partOf !== undefined && rules.get(newFact.partOf) !== undefined;
-    if (hasGrown || (totalHasRule && !rule)) {
+    const isNew = newFact?.mayBeNew && !oldFact;
+    if (hasGrown || isNew || (totalHasRule && !rule)) {
       const change = oldFact ? `went from ${recorded} to ${now}` : "was added";
       findings.notes.push(`${current.name}: ${name} ${change}`);
       continue;
@@ -84,7 +85,7 @@ function checkBounds({ current, findings }: FilePair, name: string, value: FactV
   findings.limits.push({ experiment: current.experiment, file: current.name, message });
 }
 
-function isSame(recorded: FactValue, now: FactValue, { tolerance }: Rule = {}): boolean {
+function isSame(recorded: FactValue, now: FactValue, tolerance: Rule["tolerance"]): boolean {
   if (tolerance === undefined || typeof recorded !== "number" || typeof now !== "number") {
     return recorded === now;
   }

@@ -2,6 +2,7 @@
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { messageOf, writeFileAtomic } from "@llmkit/core";
+import { findLaunchableEngine } from "@llmkit/engines";
 import { apiKeyOf, LauncherError, type LaunchOptions, launchServer, type Server } from "@llmkit/launcher";
 import { openClient, type ServerDescription } from "@llmkit/load";
 import { buildCase, type Case, type ResultDocument, saveResult, typicalMetric } from "@llmkit/results";
@@ -131,6 +132,11 @@ function startupCase({ run, entry }: ExperimentRun, startedAt: Date, startupS: n
   }).case;
 }
 
+/** An engine that is not started with a model must be told it in each request. */
+function requestedModel({ engine, model }: LaunchOptions): string | undefined {
+  return findLaunchableEngine(engine)?.launch.modelArgs ? undefined : model;
+}
+
 /** Runs the clients, and throws if any failed. `server` is absent for a server that was running already. */
 async function runOnServer(
   current: ExperimentRun,
@@ -142,7 +148,7 @@ async function runOnServer(
   const { apiKey, inheritedApiKey, model } = run.settings;
   const signal = server?.signal ?? run.settings.signal ?? new AbortController().signal;
   const target = launch
-    ? { baseUrl, apiKey: apiKey ?? apiKeyOf(launch) }
+    ? { baseUrl, apiKey: apiKey ?? apiKeyOf(launch), model: requestedModel(launch) }
     : { baseUrl, apiKey, inheritedApiKey, model };
   const client = await openClient({ ...target, signal });
 
@@ -153,6 +159,8 @@ async function runOnServer(
   result.environment.server = description;
 
   const { errors, lostAt } = await runClients(run, experiment, { client, target, signal }, result);
+  const settings = experiment.masker.maskData(await client.readSettings().catch(() => ({})));
+  result.environment.server = { ...description, settings };
   // The cause of a server's death is known only once it has been stopped.
   await server?.stop();
   run.settings.signal?.throwIfAborted();

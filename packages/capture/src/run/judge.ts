@@ -27,8 +27,9 @@ export async function recordAndJudge(
   settings: CaptureSettings,
 ): Promise<CaptureReport> {
   // A baseline that does not fit is refused before the run, as far as that can be told by then.
-  await openBaseline(plan, isSourceKnown(plan, settings) ? manifest.source : undefined, folders, settings);
-  const { result, warnings } = await record(plan, manifest, machine, folders, settings);
+  const knownSource = isSourceKnown(plan, settings) ? manifest.source : undefined;
+  const earlier = await openBaseline(plan, knownSource, folders, settings);
+  const { result, warnings } = await record(plan, manifest, machine, folders, settings, earlier?.manifest);
 
   const entries = plannedEntries(plan, manifest);
   const ran = entries.filter(({ status }) => status !== "pending").map(({ name }) => name);

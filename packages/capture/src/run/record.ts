@@ -1,6 +1,7 @@
 // Runs a plan's experiments into the new recording, and saves the manifest after each.
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { sum } from "@llmkit/core";
 import { loadResult, type ResultDocument, type Warning } from "@llmkit/results";
 import { emptyResult } from "../compare/report.js";
 import type { CaptureSettings } from "../options.js";
@@ -22,6 +23,8 @@ export interface RecordingOutcome {
 interface RecordingState {
   run: RunContext;
   manifest: Manifest;
+  /** It tells how long each experiment takes. */
+  baseline?: Manifest;
   /** The content of environment.json. */
   environment: Record<string, unknown>;
 }
@@ -38,6 +41,7 @@ export async function record(
   machine: MachineCheck,
   folders: RecordingFolders,
   settings: CaptureSettings,
+  baseline?: Manifest,
 ): Promise<RecordingOutcome> {
   const result = await emptyResult();
   const run: RunContext = { plan, settings, folder: folders.current, unrecordedEnv: {}, result };
@@ -46,6 +50,7 @@ export async function record(
   const state: RecordingState = {
     run,
     manifest,
+    baseline,
     environment: environmentOf(plan, machine, earlierEnvironment),
   };
   const indexes = [...plan.experiments.keys()];
@@ -91,7 +96,13 @@ async function recordExperiment(state: RecordingState, index: number): Promise<v
   const resumed = entry.status === "passed";
   if (!resumed) {
     settings.signal?.throwIfAborted();
-    settings.onProgress?.({ phase: "starting", experiment, index, total: plan.experiments.length });
+    settings.onProgress?.({
+      phase: "starting",
+      experiment,
+      index,
+      total: plan.experiments.length,
+      leftMs: expectedMs(state),
+    });
     const server = await runExperiment(run, plan.experiments[index], entry);
     if (server?.engine) {
       environment.engine = server.engine;
@@ -102,6 +113,17 @@ async function recordExperiment(state: RecordingState, index: number): Promise<v
   }
   const { durationS = 0, error } = entry;
   settings.onProgress?.({ phase: "ended", experiment, resumed, durationS, error });
+}
+
+/** Each pending experiment is taken to last as long as in the baseline, or else as the mean of those that have run. */
+function expectedMs({ run, manifest, baseline }: RecordingState): number | undefined {
+  const entries = plannedEntries(run.plan, manifest);
+  const timesS = entries.flatMap(({ durationS }) => durationS ?? []);
+  const meanS = sum(timesS) / timesS.length;
+  const expectedS = entries
+    .filter(({ status }) => status === "pending")
+    .map(({ name }) => baseline?.experiments.find((entry) => entry.name === name)?.durationS ?? meanS);
+  return 1000 * sum(expectedS) || undefined;
 }
 
 async function save({ run, manifest, environment }: RecordingState): Promise<void> {

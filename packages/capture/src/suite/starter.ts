@@ -2,12 +2,16 @@ import { existsSync } from "node:fs";
 import { readFile, writeFile } from "node:fs/promises";
 import { dirname, isAbsolute, relative, resolve } from "node:path";
 import { checkOptions, codeOf, messageOf } from "@llmkit/core";
-import { findLaunchableEngine } from "@llmkit/engines";
-import { parseDocument } from "yaml";
+import { findLaunchableEngine, type LaunchableEngine } from "@llmkit/engines";
+import { type Document, isSeq, parseDocument } from "yaml";
 import { CaptureError } from "../error.js";
-import { DEFAULT_STARTER_ENGINE, starterOptions } from "../option-table.js";
+import { starterOptions } from "../option-table.js";
 import type { StarterOptions } from "../options.js";
+import { chooseEngine } from "./choose-engine.js";
 import { builtInPath } from "./file.js";
+
+/** An engine that reports neither metrics nor cached tokens can serve neither of these. */
+const REPORTING_CLIENTS = ["metrics", "cache-experiment"];
 
 /** Writes a suite to edit. An existing file is never replaced. */
 export async function writeStarterSuite(path: string, options: StarterOptions = {}): Promise<void> {
@@ -17,10 +21,7 @@ export async function writeStarterSuite(path: string, options: StarterOptions = 
   }
   const document = parseDocument(await readFile(builtInPath(from ?? "starter"), "utf8"));
   if (from === undefined) {
-    const { name, launch } = findLaunchableEngine(engine ?? DEFAULT_STARTER_ENGINE);
-    document.set("engine", name);
-    document.set("flags", launch.reportingFlags);
-    document.set("model", launch.exampleModel);
+    fillInEngine(document, engine ? findLaunchableEngine(engine) : chooseEngine(model));
   }
   if (model !== undefined) {
     // The paths in a suite start at its own folder.
@@ -32,4 +33,17 @@ export async function writeStarterSuite(path: string, options: StarterOptions = 
     const reason = codeOf(cause) === "EEXIST" ? "it exists; name another file" : messageOf(cause);
     throw new CaptureError("unwritable", `cannot write ${resolve(path)}: ${reason}`, { cause });
   });
+}
+
+function fillInEngine(document: Document, { name, launch }: LaunchableEngine): void {
+  document.set("engine", name);
+  document.set("model", launch.exampleModel);
+  if (launch.reportingFlags) {
+    document.set("flags", launch.reportingFlags);
+    return;
+  }
+  document.delete("flags");
+  const clients = document.getIn(["experiments", 0, "clients"]);
+  if (isSeq(clients))
+    clients.items = clients.items.filter((client) => !REPORTING_CLIENTS.includes(String(client)));
 }

@@ -8,8 +8,8 @@ export interface ProgressUpdate {
   step?: string;
   /** A line that replaces itself on a terminal. */
   status?: string;
-  /** Give `done` as 0 to start a new bar. */
-  bar?: { label: string; done: number; total: number };
+  /** Another label starts a new bar. Without `leftMs`, the time left follows from the pace so far. */
+  bar?: { label: string; done: number; total: number; leftMs?: number };
 }
 
 /** Makes a library's `onProgress` callback. `describe` gives undefined for an event that is not shown. */
@@ -24,6 +24,6 @@ export function showProgress<Event>(
     if (step !== undefined && step !== lastStep) terminal.note(step);
     lastStep = step ?? lastStep;
     if (status !== undefined) terminal.status(status);
-    if (bar) terminal.progress(bar.label, bar.done, bar.total);
+    if (bar) terminal.progress(bar.label, bar.done, bar.total, bar.leftMs);
   };
 }

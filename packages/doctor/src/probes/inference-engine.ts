@@ -24,10 +24,12 @@ export function probeInferenceEngine(
 
 async function probeBinary(program: string, check: CheckOfKind<"binary">, task: ProbeTask): Promise<Finding> {
   const version = findVersionLine(await execute(task, [program, ...check.versionArgs]), check.versionLine);
+  const { deviceArgs, deviceLine } = check;
+  if (!deviceArgs || !deviceLine) return { status: "ok", detail: version };
   try {
     // Listing the devices starts the program's GPU backends.
-    const lines = await execute(task, [program, ...check.deviceArgs]);
-    const devices = lines.flatMap((line) => check.deviceLine.exec(line)?.[1] ?? []);
+    const lines = await execute(task, [program, ...deviceArgs]);
+    const devices = lines.flatMap((line) => deviceLine.exec(line)?.[1] ?? []);
     return { status: "ok", detail: `${version}, on ${devices.join(", ") || "the CPU only"}` };
   } catch (error) {
     // An older build lacks the flag that lists them.

@@ -1,5 +1,5 @@
 import { defineEngine } from "../engine.js";
-import { firstCount, nonEmptyText, objectOrEmpty } from "../replies.js";
+import { firstCount, firstText, nonEmptyText, objectOrEmpty, parseObject } from "../replies.js";
 import { llamaServerLog } from "./llama-server-log.js";
 import { llamaServerMetrics } from "./llama-server-metrics.js";
 
@@ -24,6 +24,11 @@ export const llamaServer = defineEngine({
       capacityGuess: `llama-server does not say whether its ${slots} slots share their ${contextLength} tokens, so that is taken as the whole capacity; give the capacity if each slot has its own`,
     };
   },
+  async readSettings(get) {
+    const props = parseObject(await firstText(get, ["/props"]));
+    return { weights: nonEmptyText(props.model_path) };
+  },
+  limitSettings: { running: "--parallel", kv: "--ctx-size", prefill: "--batch-size" },
   noCacheFields: { cache_prompt: false },
   tokenizeFields: (text) => ({ content: text, add_special: false }),
 
@@ -39,6 +44,7 @@ export const llamaServer = defineEngine({
     apiKeyVariable: "LLAMA_API_KEY",
     reportingFlags: "--ctx-size 8192 --parallel 2 --metrics",
     exampleModel: "model.gguf",
+    ownModelName: /\.gguf$/i,
   },
 
   installation: {

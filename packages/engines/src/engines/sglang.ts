@@ -1,5 +1,6 @@
 import { defineEngine, type GetText, type JsonObject, type ServerLimits } from "../engine.js";
-import { firstCount, firstText, nonEmptyText, parseObject, pick } from "../replies.js";
+import { firstCount, firstText, nonEmptyText, objectsIn, parseObject, pick, textOrNone } from "../replies.js";
+import type { ServerSettings } from "../settings.js";
 import { sglangLog } from "./sglang-log.js";
 import { sglangMetrics } from "./sglang-metrics.js";
 
@@ -33,13 +34,21 @@ export const sglang = defineEngine({
     "sglang-oai-chat": "chat",
   },
   infoPaths: INFO_PATHS,
+  trimInfo,
   describe: (info, model) => ({
     version: nonEmptyText(info.version),
     contextLength: firstCount(model.max_model_len, info.context_length),
     maxRunning: firstCount(info.max_running_requests),
   }),
   readLimits,
+  readSettings,
+  limitSettings: {
+    running: "--max-running-requests",
+    kv: "--mem-fraction-static",
+    prefill: "--chunked-prefill-size",
+  },
   flushCache: { path: "/flush_cache?timeout=30" },
+  pinToRank: (rank) => ({ fields: { routed_dp_rank: rank } }),
   tokenizeFields: (text) => ({ prompt: text, add_special_tokens: false }),
 
   launch: {
@@ -67,6 +76,30 @@ export const sglang = defineEngine({
   metrics: sglangMetrics,
 });
 
+/** Each data-parallel rank repeats all the settings beside its own state. The first rank's own state is kept. */
+function trimInfo(info: JsonObject): JsonObject {
+  const [firstRank] = objectsIn(info.internal_states);
+  if (!firstRank) return info;
+  const ownState = Object.entries(firstRank).filter(([name]) => !(name in info));
+  return { ...info, internal_states: [Object.fromEntries(ownState)] };
+}
+
+async function readSettings(get: GetText): Promise<ServerSettings> {
+  const info = parseObject(await firstText(get, INFO_PATHS));
+  return {
+    weights: nonEmptyText(info.model_path),
+    dtype: nonEmptyText(info.dtype),
+    quantization: textOrNone(info.quantization),
+    kvDtype: nonEmptyText(info.kv_cache_dtype),
+    tensorParallelSize: firstCount(info.tp_size),
+    pipelineParallelSize: firstCount(info.pp_size),
+    expertParallelSize: firstCount(info.ep_size),
+    prefillTokens: firstCount(info.chunked_prefill_size),
+    prefixCache: "disable_radix_cache" in info ? !info.disable_radix_cache : undefined,
+    speculation: textOrNone(info.speculative_algorithm),
+  };
+}
+
 async function readLimits(get: GetText): Promise<ServerLimits> {
   const info = parseObject(await firstText(get, INFO_PATHS));
   const replicas = Number(info.dp_size) || undefined;
@@ -77,7 +110,7 @@ async function readLimits(get: GetText): Promise<ServerLimits> {
   const ranks = dpSize ?? 1;
   const kvTokensPerRank = Number(info.max_total_num_tokens);
   // `max_running_requests` is only what was asked for: null by default, and too high where a state cache cuts it.
-  const [rankState] = Array.isArray(info.internal_states) ? info.internal_states : [];
+  const [rankState] = objectsIn(info.internal_states);
   const runningPerRank = Number(rankState?.effective_max_running_requests_per_dp);
 
   // Before 1.0, the `dp_size` ranks of attention DP are the tensor-parallel ones, and take no more GPUs.
@@ -86,6 +119,8 @@ async function readLimits(get: GetText): Promise<ServerLimits> {
   const numGpus = ranksShareGpus ? gpusPerReplica : gpusPerReplica * (replicas ?? 1);
 
   const settings = pick(info, SPEED_SETTINGS);
+  // It is added only where it matters, so that the ids of other servers' stored points stay as they are.
+  if (Number(info.attn_dp_size) > 1) settings.attn_dp_size = info.attn_dp_size;
   return {
     maxKvTokens: kvTokensPerRank * ranks || undefined,
     maxRunning: runningPerRank * ranks || undefined,

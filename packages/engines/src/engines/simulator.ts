@@ -10,6 +10,8 @@ export const simulator: Engine<"simulator"> = {
   infoPaths: ["/server_info"],
   describe: sglang.describe,
   readLimits: sglang.readLimits,
+  readSettings: sglang.readSettings,
+  limitSettings: { running: "--max-running", kv: "--kv-tokens" },
   flushCache: sglang.flushCache,
   tokenizeFields: sglang.tokenizeFields,
   metrics: sglang.metrics,

@@ -1,12 +1,25 @@
 import { sum } from "@llmkit/core";
-import { defineEngine, type GetText, type ServerLimits } from "../engine.js";
+import { defineEngine, type GetText, type JsonObject, type ServerLimits } from "../engine.js";
 import { parsePrometheus, parsePrometheusLabels } from "../prometheus.js";
-import { firstCount, firstText, nonEmptyText, pick } from "../replies.js";
+import {
+  booleanOrUndefined,
+  firstCount,
+  firstText,
+  nonEmptyText,
+  objectOrEmpty,
+  objectsIn,
+  parseObject,
+  pick,
+  textOrNone,
+} from "../replies.js";
+import type { ServerSettings } from "../settings.js";
 import { vllmLog } from "./vllm-log.js";
 import { vllmMetrics } from "./vllm-metrics.js";
 
 /** Each data-parallel rank has one sample of this metric, with its cache's settings as labels. */
 const CACHE_CONFIG_METRIC = "vllm:cache_config_info";
+/** vLLM has this route only under VLLM_SERVER_DEV_MODE=1. No other states its dtype, its sizes or its running limit. */
+const CONFIG_PATH = "/server_info?config_format=json";
 const SPEED_SETTINGS = ["cache_dtype", "enable_prefix_caching"];
 
 export const vllm = defineEngine({
@@ -21,10 +34,17 @@ export const vllm = defineEngine({
     contextLength: firstCount(model.max_model_len),
   }),
   readLimits,
+  readSettings,
+  limitSettings: {
+    running: "--max-num-seqs",
+    kv: "--gpu-memory-utilization",
+    prefill: "--max-num-batched-tokens",
+  },
   flushCache: {
     path: "/reset_prefix_cache",
     hint: "vLLM needs VLLM_SERVER_DEV_MODE=1 and no running request",
   },
+  pinToRank: (rank) => ({ headers: { "x-data-parallel-rank": String(rank) } }),
   tokenizeFields: (text) => ({ prompt: text, add_special_tokens: false }),
 
   launch: {
@@ -54,16 +74,46 @@ export const vllm = defineEngine({
 });
 
 async function readLimits(get: GetText): Promise<ServerLimits> {
-  const ranks = parsePrometheus(await firstText(get, ["/metrics"]))
-    .filter(({ name }) => name === CACHE_CONFIG_METRIC)
-    .map(({ labelText }) => parsePrometheusLabels(labelText));
+  const ranks = await readCacheConfigs(get);
+  const { scheduler_config } = await readConfig(get);
   const settings = pick(ranks[0] ?? {}, SPEED_SETTINGS);
   return {
     maxKvTokens: sum(ranks.map(kvTokensOf)) || undefined,
+    maxRunning: firstCount(Number(objectOrEmpty(scheduler_config).max_num_seqs) * (ranks.length || 1)),
     dpSize: ranks.length || undefined,
     settings,
     hardware: { kvDtype: nonEmptyText(settings.cache_dtype) },
   };
+}
+
+async function readSettings(get: GetText, model: string): Promise<ServerSettings> {
+  const [cache] = await readCacheConfigs(get);
+  const config = await readConfig(get);
+  const { dtype, quantization } = objectOrEmpty(config.model_config);
+  const { tensor_parallel_size, pipeline_parallel_size } = objectOrEmpty(config.parallel_config);
+  const listed = objectsIn(parseObject(await firstText(get, ["/v1/models"])).data);
+  const isCacheOn = cache?.enable_prefix_caching && cache.enable_prefix_caching === "True";
+  return {
+    weights: nonEmptyText(listed.find(({ id }) => id === model)?.root),
+    dtype: nonEmptyText(dtype)?.replace("torch.", ""),
+    quantization: textOrNone(quantization),
+    kvDtype: cache?.cache_dtype,
+    tensorParallelSize: firstCount(tensor_parallel_size),
+    pipelineParallelSize: firstCount(pipeline_parallel_size),
+    prefillTokens: firstCount(objectOrEmpty(config.scheduler_config).max_num_batched_tokens),
+    prefixCache: booleanOrUndefined(isCacheOn),
+    speculation: textOrNone(config.speculative_config && objectOrEmpty(config.speculative_config).method),
+  };
+}
+
+async function readCacheConfigs(get: GetText): Promise<Record<string, string>[]> {
+  return parsePrometheus(await firstText(get, ["/metrics"]))
+    .filter(({ name }) => name === CACHE_CONFIG_METRIC)
+    .map(({ labelText }) => parsePrometheusLabels(labelText));
+}
+
+async function readConfig(get: GetText): Promise<JsonObject> {
+  return objectOrEmpty(parseObject(await firstText(get, [CONFIG_PATH])).vllm_config);
 }
 
 function kvTokensOf(labels: Record<string, string>): number {

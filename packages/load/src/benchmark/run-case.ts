@@ -1,6 +1,7 @@
 // Runs one case: opens its workload, warms the server up if it is the first case, and measures each repeat.
 import { runRepeats, type Stoppable } from "@llmkit/ranks";
 import type { Case } from "@llmkit/results";
+import { accountWarnings } from "../account/warnings.js";
 import { LoadError } from "../error.js";
 import { Failures } from "../metrics/failures.js";
 import { caseWarnings } from "../metrics/warnings.js";
@@ -68,12 +69,17 @@ export async function runCase(
   if (datasetFingerprint) result.settings.datasetFingerprint = datasetFingerprint;
   result.settings.workers = repeats[repeats.length - 1].threads;
   if (failures.groups.length > 0) result.failures = failures.groups;
+  const limit = repeats.findLast(({ serverSide }) => serverSide.limit)?.serverSide.limit;
+  if (limit) result.limit = limit;
 
+  const clientSymptoms = repeats.find((repeat) => repeat.clientSymptoms.length > 0)?.clientSymptoms ?? [];
+  const accounts = repeats.flatMap(({ serverSide }) => serverSide.account ?? []);
   const warnings = caseWarnings({
     result,
     tallies: repeats.map(({ tally }) => tally),
     failures: failures.groups,
-    clientSymptoms: repeats.find(({ clientSymptoms }) => clientSymptoms.length > 0)?.clientSymptoms ?? [],
+    clientSymptoms,
+    isServerShared: accounts.some(({ coverage }) => coverage === "shared"),
     overheadTokens: context.overheadTokens,
     expectsCacheHits: workload.sharesPrefixes,
     expectsFullLength: sendsIgnoreEos(session),
@@ -81,6 +87,7 @@ export async function runCase(
     requestRate: planned.requestRate,
     maxConcurrency: planned.maxConcurrency === undefined ? undefined : pacing.concurrency,
   });
+  warnings.push(...accountWarnings({ result, accounts, isClientBound: clientSymptoms.length > 0 }));
   return { case: result, warnings: [...warnings, ...built.warnings], repeats, stoppedBy };
 }
 

@@ -1,6 +1,7 @@
 // Measures one repeat of a case: sends its jobs, and adds up each request as the sending threads report it.
 import type { Repeat, Stoppable } from "@llmkit/ranks";
 import type { Measurement, ServingValues } from "@llmkit/results";
+import { type ServerSide, ServerWatch } from "../account/watch.js";
 import { now } from "../clock.js";
 import { ClientHealth } from "../metrics/client-health.js";
 import type { Failures } from "../metrics/failures.js";
@@ -9,7 +10,6 @@ import { toRecord } from "../metrics/record.js";
 import { Tally } from "../metrics/tally.js";
 import type { RequestOutcome } from "../sender/messages.js";
 import { type PassSummary, runPass } from "../sender/pass.js";
-import { type ServerSampler, startSampler } from "../server/sampler.js";
 import { explainFailure } from "../server/target.js";
 import type { Tokenizer } from "../workloads/types.js";
 import { LostServerWatch } from "./lost-server.js";
@@ -29,6 +29,7 @@ export interface CaseRun {
 export interface RepeatOutcome extends Stoppable {
   measurement: Measurement;
   tally: Tally;
+  serverSide: ServerSide;
   clientSymptoms: string[];
   threads: number;
 }
@@ -43,19 +44,20 @@ export async function runRepeat(
   const tally = new Tally({ ttftMs: settings.ttftMs, tpotMs: settings.tpotMs });
   const timelines = settings.ranks && new RankTimelines(settings.ranks.rankInfo.rank, pacing.openLoop);
   const health = new ClientHealth(pacing.firstWave);
-  const serverWatch = new LostServerWatch(target.url);
+  const lostServer = new LostServerWatch(target.url);
+  const serverWatch = new ServerWatch(session);
   const replyTexts: string[] = [];
   let startAt = 0;
   let startedAt = new Date();
   let jobsDone = 0;
-  let sampler: ServerSampler | undefined;
 
-  function showProgress(): void {
+  function showProgress(partial = 0): void {
     settings.onProgress?.({
       phase: "measuring",
       case: planned.name,
       repeat,
       done: jobsDone,
+      partial,
       total: pacing.count === Infinity ? undefined : pacing.count,
       elapsedMs: now() - startAt,
       durationMs: settings.durationMs,
@@ -72,19 +74,18 @@ export async function runRepeat(
     const isGood = tally.add(record, outcome);
     timelines?.add(record, record.inputTokens ?? outcome.plannedInputTokens ?? 0, isGood);
     health.addOutcome(outcome);
+    serverWatch.add(record);
     if (outcome.turn === 0) jobsDone++;
     if (record.text !== undefined && tokenizer) replyTexts.push(record.text);
     // A server that echoes its request puts the user's secrets into its reply.
     record.text &&= target.secrets.serverText.maskValues(record.text);
     settings.onRecord?.(record, { case: planned.name, repeat });
-    serverWatch.add(outcome);
+    lostServer.add(outcome);
   }
 
   // The label sets this repeat's prompts and request ids apart from the rest of the run's.
   const label = `${session.nonce}-${caseIndex}-${repeat}`;
-  const signal = settings.signal
-    ? AbortSignal.any([serverWatch.signal, settings.signal])
-    : serverWatch.signal;
+  const signal = settings.signal ? AbortSignal.any([lostServer.signal, settings.signal]) : lostServer.signal;
   const pass: Partial<PassSummary> = await runPass(session.threads, {
     setup: {
       ...session.setup,
@@ -96,28 +97,36 @@ export async function runRepeat(
     firstWave: pacing.firstWave,
     durationMs: pacing.deadlineMs,
     signal,
-    whenReady: barrier && (() => barrier("measuring")),
+    async whenReady() {
+      await serverWatch.sampler?.prepare();
+      await barrier?.("measuring");
+    },
     onStart(at) {
       startAt = at;
       startedAt = new Date();
-      if (settings.sample) sampler = startSampler(target);
+      serverWatch.sampler?.start();
       showProgress();
     },
-    onReport(report) {
+    onReport(report, partialReplies) {
       health.addReport(report);
       for (const outcome of report.outcomes) addOutcome(outcome);
-      showProgress();
+      showProgress(partialReplies);
     },
   }).catch((error) => ({ error }));
-  serverWatch.checkAtEnd();
+  lostServer.checkAtEnd();
   const stoppedBy = signal.aborted ? signal.reason : pass.error;
-  const samples = await sampler?.stop();
 
   const figures = tally.figures();
+  const serverSide = await serverWatch.finish(
+    tally,
+    figures,
+    stoppedBy !== undefined || Boolean(pass.dropped),
+  );
   const unsent = planned.requestRate && !stoppedBy ? pacing.count - jobsDone : 0;
   const values: ServingValues = {
     ...figures.values,
     ...health.values,
+    ...serverSide.values,
     peak_concurrency: pass.peakInFlight,
     unfinished_requests: pass.dropped || undefined,
     unsent_requests: unsent || undefined,
@@ -127,11 +136,18 @@ export async function runRepeat(
     ...figures,
     ...timelines?.figures(tally),
     values,
-    samples,
+    samples: serverSide.samples,
     startedAt,
     complete: stoppedBy === undefined,
   };
-  return { measurement, tally, clientSymptoms: health.symptoms, threads: pass.threads ?? 0, stoppedBy };
+  return {
+    measurement,
+    tally,
+    serverSide,
+    clientSymptoms: health.symptoms,
+    threads: pass.threads ?? 0,
+    stoppedBy,
+  };
 }
 
 /** Undefined if no text was kept, or if the tokenizer fails: an extra figure must not cost the run. */

@@ -1,7 +1,8 @@
+import { readMetricsPage } from "@llmkit/engines";
 import { describe, expect, test } from "vitest";
 import { bareServer, oneToken, run, simulator, steadyPace } from "../../test/harness.js";
+import { valuesOf } from "../account/sampler.js";
 import { formatSglangTable, planServingBenchmark, toSglangRow } from "../index.js";
-import { parseMetrics } from "../server/sampler.js";
 import { bracketRate } from "./search.js";
 
 test.each(
@@ -80,7 +81,7 @@ test("the server's metrics are sampled before and after", async () => {
   expect(samples.at(-1).values["sglang:generation_tokens_total"]).toBe(120 + 8);
   const text =
     '# HELP x\na:n{r="0"} 2\na:n{r="1} "} 3 17\na:usage{r="0"} 0.2\na:usage{r="1"} 0.4\nb NaN\nc_bucket{le="1"} 4\n';
-  expect(parseMetrics(text)).toEqual({ "a:n": 5, "a:usage": expect.closeTo(0.3) });
+  expect(valuesOf(readMetricsPage(text))).toEqual({ "a:n": 5, "a:usage": expect.closeTo(0.3) });
 });
 
 test("SGLang's row and table hold the same figures", async () => {

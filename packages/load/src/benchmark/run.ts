@@ -95,12 +95,17 @@ async function runPlan(session: Session, plan: ServingCase[], document: ResultDo
 
 /** Runs after each case's load, since a server's account of itself may include figures from that load. */
 async function recordServer(
-  { settings, target, server, engine }: Session,
+  { settings, target, server, engine, serverSettings }: Session,
   document: ResultDocument,
 ): Promise<void> {
   const info = await serverInfo(target, engine, settings.signal);
   // A server that has gone away keeps what it said after an earlier case.
   if (!info && document.environment.server) return;
   const version = engine?.describe?.(info ?? {}, {}).version;
-  document.environment.server = withoutUndefined({ engine: server.engine?.name, version, info });
+  document.environment.server = withoutUndefined({
+    engine: server.engine?.name,
+    version,
+    settings: Object.keys(serverSettings).length > 0 ? serverSettings : undefined,
+    info,
+  });
 }

@@ -1,16 +1,18 @@
 // Gets from a URL to a server that is known to answer, and to what the workloads need to know about it.
-import { type Engine, engineOfBackend, type Route } from "@llmkit/engines";
+import { type Engine, engineOfBackend, type Route, type ServerSettings } from "@llmkit/engines";
 import type { Warning } from "@llmkit/results";
 import { type BackendName, backendOfRoute, backendRoutes } from "../backends.js";
 import type { LoadError } from "../error.js";
 import type { PassSetup, RequestOutcome } from "../sender/messages.js";
 import { runPass } from "../sender/pass.js";
 import type { SenderThreads } from "../sender/threads.js";
+import { serverSettings } from "../server/describe.js";
 import { type DiscoveredServer, discover } from "../server/discover.js";
 import { PROBE_TOKENS, probe } from "../server/probe.js";
 import { explainFailure, parseTarget, pathsOf, type ServerTarget } from "../server/target.js";
 import { serverTokenizer } from "../server/tokenize.js";
 import type { Failure } from "../wire/failure.js";
+import type { RequestStyle } from "../wire/request.js";
 import { timeoutsOf } from "../wire/timeouts.js";
 import { type Dataset, loadTokenizer, probeText } from "../workloads/index.js";
 import type { LoadJob, WorkloadContext } from "../workloads/types.js";
@@ -28,6 +30,7 @@ export interface Session {
   server: DiscoveredServer;
   /** The engine that was recognised, or else the one that the backend is named after, as behind a router. */
   engine?: Engine;
+  serverSettings: ServerSettings;
   threads: SenderThreads;
   backend: BackendName;
   /** How the probe's request was sent. Each pass changes what it needs to. */
@@ -99,9 +102,10 @@ export async function openSession(
     target,
     server,
     engine,
+    serverSettings: failure ? {} : await serverSettings(target, { ...server, engine }, model, signal),
     threads,
     backend: settings.backend ?? backendOfRoute(probed.style.route),
-    setup: { ...setup, style: probed.style },
+    setup: { ...setup, style: probed.style, pinnedStyles: pinnedStyles(probed.style, settings, engine) },
     context: { seed: settings.seed, tokenizer, overheadTokens, leftOut: dataset?.leftOut, signal },
     dataset,
     nonce,
@@ -118,6 +122,23 @@ export function withRank(name: string, { ranks }: ServingSettings): string {
 /** Whether the requests tell the server to generate up to the length limit. */
 export function sendsIgnoreEos({ setup: { style } }: Session): boolean {
   return style.ignoreEos && !style.omit.includes("ignore_eos");
+}
+
+function pinnedStyles(
+  style: RequestStyle,
+  { pinnedDpRanks = 1 }: ServingSettings,
+  engine?: Engine,
+): RequestStyle[] | undefined {
+  const pinToRank = engine?.pinToRank;
+  if (!pinToRank || pinnedDpRanks === 1) return undefined;
+  return Array.from({ length: pinnedDpRanks }, (_, rank) => {
+    const { headers, fields } = pinToRank(rank);
+    return {
+      ...style,
+      headers: { ...style.headers, ...headers },
+      extraBody: { ...style.extraBody, ...fields },
+    };
+  });
 }
 
 function routesToTry(

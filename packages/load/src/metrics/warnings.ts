@@ -16,6 +16,8 @@ export interface CaseFacts {
   tallies: readonly Tally[];
   failures: readonly FailureGroup[];
   clientSymptoms: readonly string[];
+  /** Whether the server's counters cover someone else's requests too. */
+  isServerShared: boolean;
   /** The cached tokens in each request that the template accounts for. */
   overheadTokens: number;
   expectsCacheHits: boolean;
@@ -148,11 +150,15 @@ function* notStreamed(facts: CaseFacts): Iterable<Warning> {
 }
 
 function* cacheHits(facts: CaseFacts): Iterable<Warning> {
-  const cachedShare = metricOf(facts, "cached_share");
+  // A default vLLM reports its cached tokens only in its metrics.
+  const usesCounters = !facts.result.metrics.cached_share && !facts.isServerShared;
+  const cachedShare = metricOf(facts, usesCounters ? "server_cached_share" : "cached_share");
   if (facts.expectsCacheHits || cachedShare === 0) return;
+  const inputTokens = metricOf(facts, "input_tokens");
+  const cachedTokens = usesCounters ? cachedShare * inputTokens : metricOf(facts, "cached_tokens");
   const templateTokens = facts.overheadTokens * metricOf(facts, "completed");
-  const cachedBeyondTemplate = metricOf(facts, "cached_tokens") - templateTokens;
-  if (cachedBeyondTemplate > SURPRISING_CACHED_SHARE * metricOf(facts, "input_tokens")) {
+  const cachedBeyondTemplate = cachedTokens - templateTokens;
+  if (cachedBeyondTemplate > SURPRISING_CACHED_SHARE * inputTokens) {
     const percent = Math.round(100 * cachedShare);
     yield note(
       "cache-hits",

@@ -33,15 +33,14 @@ export async function sendJob(
   { index, job, dueAt, lateMs }: ClaimedJob,
 ): Promise<void> {
   const { setup, connections } = context;
+  const style = setup.pinnedStyles?.[index % setup.pinnedStyles.length] ?? setup.style;
   let history: { prompt: Prompt; reply: string } | undefined;
   for (const [turn, { prompt: newPart, maxTokens, inputTokens }] of job.turns.entries()) {
     const isFirst = turn === 0;
     if (!isFirst && !context.maySend()) return;
-    const prompt = history
-      ? nextTurnPrompt(setup.style.route, history.prompt, history.reply, newPart)
-      : newPart;
+    const prompt = history ? nextTurnPrompt(style.route, history.prompt, history.reply, newPart) : newPart;
     const id = `${setup.idPrefix}-${index}-${turn}`;
-    const request = encodeRequest(setup.style, prompt, maxTokens, id);
+    const request = encodeRequest(style, prompt, maxTokens, id);
     const outcome: RequestOutcome = {
       id,
       job: index,

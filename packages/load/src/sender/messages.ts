@@ -20,6 +20,8 @@ export const counter = {
 export interface PassSetup {
   endpoint: Endpoint;
   style: RequestStyle;
+  /** One style for each data-parallel rank. The jobs take these in turn, in place of `style`. */
+  pinnedStyles?: RequestStyle[];
   /** The most jobs in progress at once. It may be Infinity. */
   concurrency: number;
   timeouts: Timeouts;
@@ -77,6 +79,8 @@ export interface SenderReport {
   outcomes: RequestOutcome[];
   /** How late a steady timer fired. An event that arrived at that moment would have waited as long. */
   lagsMs: number[];
+  /** How much of each reply in flight has come, from 0 to 1, added up. */
+  partialReplies: number;
   busyMs: number;
   elapsedMs: number;
   /** Set on the last report of a pass. */

@@ -2,6 +2,7 @@
 // reports, and adds a thread while they are busy.
 import { setImmediate } from "node:timers/promises";
 import type { Worker } from "node:worker_threads";
+import { sum } from "@llmkit/core";
 import { now } from "../clock.js";
 import type { LoadJob } from "../workloads/types.js";
 import { Feeder } from "./feeder.js";
@@ -27,7 +28,8 @@ export interface PassOptions {
   /** Holds the start back, once the connections are open. If it rejects, the pass ends with that error. */
   whenReady?(): Promise<void>;
   onStart?(startAt: number): void;
-  onReport(report: SenderReport): void;
+  /** `partialReplies` is that of all the threads together. */
+  onReport(report: SenderReport, partialReplies: number): void;
 }
 
 export interface PassSummary {
@@ -54,6 +56,7 @@ class Pass {
   );
   /** The threads that have joined this pass and not yet sent their last report. */
   readonly #running = new Set<Worker>();
+  readonly #partialReplies = new Map<Worker, number>();
   #readyThreads = 0;
   #busyReports = 0;
   /** The first thing that a callback threw. */
@@ -158,8 +161,9 @@ class Pass {
     const isBusy = report.busyMs > BUSY_UTILIZATION * report.elapsedMs;
     this.#busyReports = isBusy ? this.#busyReports + 1 : 0;
     if (report.done) this.#running.delete(worker);
+    this.#partialReplies.set(worker, report.partialReplies);
     try {
-      this.#options.onReport(report);
+      this.#options.onReport(report, sum([...this.#partialReplies.values()]));
     } catch (error) {
       this.#thrown ??= { error };
     }

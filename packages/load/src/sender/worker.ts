@@ -58,8 +58,11 @@ function openPass({ setup, counters, reuseConnections }: PrepareMessage): Thread
     const { active, idle } = performance.eventLoopUtilization(utilization);
     utilization = performance.eventLoopUtilization();
     reportedAt = now();
+    let partialReplies = 0;
+    for (const exchange of context.exchanges) partialReplies += exchange.progress;
     post({
       type: "report",
+      partialReplies,
       outcomes: outcomes.splice(0),
       lagsMs: lagsMs.splice(0),
       busyMs: active,

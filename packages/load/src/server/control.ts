@@ -2,6 +2,8 @@
 import http from "node:http";
 import https from "node:https";
 import { MIB } from "@llmkit/core";
+import type { GetText } from "@llmkit/engines";
+import { LoadError } from "../error.js";
 import { connectFailure, statusFailure } from "../wire/failure.js";
 import type { RequestHeaders } from "./credentials.js";
 import { explainFailure, type ServerTarget } from "./target.js";
@@ -41,6 +43,15 @@ export function control(
   return target.credentials
     .send((headers) => requestOnce(target, path, headers, options))
     .catch((error: Error) => error);
+}
+
+/** Makes the function with which an engine's record asks the server for a text. */
+export function textGetter(target: ServerTarget, options: ControlOptions): GetText {
+  return async (path) => {
+    const reply = await control(target, path, options);
+    if (isSuccess(reply)) return reply.text;
+    throw new LoadError("probe-failed", `GET ${path} failed: ${controlProblem(target, reply)}`);
+  };
 }
 
 export function isSuccess(result: ControlResult): result is ControlReply & { status: 200 } {

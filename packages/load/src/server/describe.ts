@@ -1,13 +1,22 @@
 // Asks a server for its version and settings, by the routes that its engine's record names.
 import { isObject, MIB } from "@llmkit/core";
-import type { Engine, EngineName, JsonObject, ServerFacts } from "@llmkit/engines";
+import {
+  type Engine,
+  type EngineName,
+  type JsonObject,
+  readServerSettings,
+  type ServerFacts,
+  type ServerSettings,
+} from "@llmkit/engines";
 import { LoadError } from "../error.js";
-import { control, controlProblem, isSuccess, OPTIONAL_ROUTE_TIMEOUT_MS } from "./control.js";
+import { control, controlProblem, isSuccess, textGetter } from "./control.js";
 import type { DiscoveredServer } from "./discover.js";
 import type { ServerTarget } from "./target.js";
 
-/** The settings are stored in every result, so a longer reply is left out. */
+/** The JSON is stored in every result, so a longer one is left out. */
 const MAX_INFO_LENGTH = MIB;
+/** SGLang asks each of its ranks, and vLLM lists its Python packages. */
+const INFO_TIMEOUT_MS = 30_000;
 
 /** What a server says of itself. What it does not say is left out. */
 export interface ServerDescription extends ServerFacts {
@@ -19,7 +28,7 @@ export interface ServerDescription extends ServerFacts {
 /** Throws if the server did not answer, or wants a key that may not be sent to it. */
 export async function describeServer(
   target: ServerTarget,
-  { engine, models, simulated, listing }: DiscoveredServer,
+  { engine, models, firstModel, simulated, listing }: DiscoveredServer,
   signal?: AbortSignal,
 ): Promise<ServerDescription> {
   if (listing instanceof Error) {
@@ -30,10 +39,7 @@ export async function describeServer(
     const message = `${target.url} asks for a key: ${controlProblem(target, listing)}`;
     throw new LoadError("probe-failed", message, { option: "apiKey" });
   }
-  const firstListed: unknown = listing.json?.data?.[0];
-  const model = isObject(firstListed) ? firstListed : {};
-  const info = await serverInfo(target, engine, signal);
-  const facts = engine?.describe?.(info ?? {}, model) ?? factsInListing(model);
+  const facts = factsOf(engine, await serverInfo(target, engine, signal), firstModel);
   return {
     engine: engine?.name,
     version: facts.version,
@@ -52,12 +58,28 @@ export async function serverInfo(
   signal?: AbortSignal,
 ): Promise<JsonObject | null> {
   for (const path of engine?.infoPaths ?? []) {
-    const reply = await control(target, path, { signal, timeoutMs: OPTIONAL_ROUTE_TIMEOUT_MS });
-    if (isSuccess(reply) && isObject(reply.json) && reply.text.length < MAX_INFO_LENGTH) {
-      return target.secrets.serverText.maskData(reply.json);
-    }
+    const reply = await control(target, path, { signal, timeoutMs: INFO_TIMEOUT_MS });
+    if (!isSuccess(reply) || !isObject(reply.json)) continue;
+    const info = engine?.trimInfo?.(reply.json) ?? reply.json;
+    if (JSON.stringify(info).length < MAX_INFO_LENGTH) return target.secrets.serverText.maskData(info);
   }
   return null;
+}
+
+/** The settings with which the server serves `model`, with its secrets masked. */
+export async function serverSettings(
+  target: ServerTarget,
+  { engine, firstModel }: Pick<DiscoveredServer, "firstModel"> & { engine?: Engine },
+  model: string,
+  signal?: AbortSignal,
+): Promise<ServerSettings> {
+  const facts = factsOf(engine, await serverInfo(target, engine, signal), firstModel);
+  const get = textGetter(target, { signal, timeoutMs: INFO_TIMEOUT_MS });
+  return target.secrets.serverText.maskData(await readServerSettings(engine, get, facts, model));
+}
+
+function factsOf(engine: Engine | undefined, info: JsonObject | null, model: JsonObject): ServerFacts {
+  return engine?.describe?.(info ?? {}, model) ?? factsInListing(model);
 }
 
 /** Many servers with OpenAI's API give the context length, or the number of parameters, in their list of models. */

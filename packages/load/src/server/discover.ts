@@ -1,8 +1,8 @@
 // Learns what a server is from OpenAI's list of models, which names the models and, as their owner, the engine.
 import { setTimeout } from "node:timers/promises";
 import { isObject } from "@llmkit/core";
-import { type Engine, type EngineName, engineOfOwner } from "@llmkit/engines";
-import { type ControlResult, control } from "./control.js";
+import { type Engine, type EngineName, type JsonObject, recogniseEngine } from "@llmkit/engines";
+import { type ControlResult, control, OPTIONAL_ROUTE_TIMEOUT_MS, textGetter } from "./control.js";
 import type { ServerTarget } from "./target.js";
 
 const LOADING_WAIT_MS = 60_000;
@@ -19,6 +19,8 @@ export interface DiscoveredServer extends ModelListing {
   /** Undefined for a server that llmkit does not recognise. */
   engine?: Engine<EngineName>;
   models: string[];
+  /** The first entry of the list, or `{}`. */
+  firstModel: JsonObject;
   simulated: boolean;
 }
 
@@ -36,7 +38,9 @@ export async function discover(
     // A server that says it is loading is waited for. An absent one is only on request, so that a typo fails at once.
     const limitMs = waitMs ?? (isLoading(listing) ? LOADING_WAIT_MS : 0);
     if (isUp || performance.now() - startedAt >= limitMs) {
-      return { ...readListing(listing), listing, listedAt };
+      const described = readListing(listing);
+      const get = textGetter(target, { signal, timeoutMs: OPTIONAL_ROUTE_TIMEOUT_MS });
+      return { ...described, engine: await recogniseEngine(described.firstModel, get), listing, listedAt };
     }
     await setTimeout(POLL_MS, undefined, { signal });
   }
@@ -58,12 +62,12 @@ function isLoading(listing: ControlResult): boolean {
   return !(listing instanceof Error) && listing.status === 503 && /load|start/i.test(listing.text);
 }
 
-function readListing(listing: ControlResult): Omit<DiscoveredServer, keyof ModelListing> {
-  if (listing instanceof Error) return { models: [], simulated: false };
+function readListing(listing: ControlResult): Omit<DiscoveredServer, keyof ModelListing | "engine"> {
+  if (listing instanceof Error) return { models: [], firstModel: {}, simulated: false };
   const data: unknown[] = Array.isArray(listing.json?.data) ? listing.json.data : [];
   const entries = data.filter(isObject);
   return {
-    engine: engineOfOwner(entries[0]?.owned_by),
+    firstModel: entries[0] ?? {},
     models: entries.map(({ id }) => id).filter((id) => typeof id === "string"),
     simulated: "llmkit-simulated" in listing.headers,
   };

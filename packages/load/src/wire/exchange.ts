@@ -66,6 +66,12 @@ export class Exchange implements Reader, ResponseHandler {
     connection.socket.write(request.bytes);
   }
 
+  /** How much of the reply has come, from 0 to 1, if each event has one token. */
+  get progress(): number {
+    const events = this.#reply.facts.times.length + this.#pendingLength / 2;
+    return Math.min(1, events / this.#maxTokens);
+  }
+
   onHead(status: number, headers: string): void {
     this.#status = status;
     if (status !== 200) this.#errorAt = this.#readAt;

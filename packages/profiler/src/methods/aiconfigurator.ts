@@ -78,7 +78,7 @@ export async function openAiconfigurator(settings: ProfileSettings): Promise<Met
     const question = { do: "measure", ...setup, shared: description.shared, version: description.version };
     return {
       deployment,
-      measure: (point) => estimatePoint(bridge, question, deployment, settings.attentionDpSize, point),
+      measure: (point) => estimatePoint(bridge, question, deployment, point),
       expectedMs: () => EXPECTED_POINT_MS,
       close: bridge.close,
     };
@@ -115,7 +115,7 @@ function setupOf(settings: ProfileSettings): EstimatorSetup {
     shared: {
       tp_size: tensorParallelSizeOf(settings),
       pp_size: settings.pipelineParallelSize,
-      attention_dp_size: settings.attentionDpSize,
+      attention_dp_size: settings.attentionDpSize ?? 1,
       moe_tp_size: settings.moeTpSize,
       moe_ep_size: settings.moeEpSize,
       gemm_quant_mode: weightMode?.dense,
@@ -126,8 +126,8 @@ function setupOf(settings: ProfileSettings): EstimatorSetup {
 }
 
 function tensorParallelSizeOf(settings: ProfileSettings): number {
-  const { numGpus } = settings;
-  const otherSizes = settings.attentionDpSize * settings.pipelineParallelSize;
+  const { numGpus, attentionDpSize = 1 } = settings;
+  const otherSizes = attentionDpSize * settings.pipelineParallelSize;
   const size = settings.tensorParallelSize ?? (numGpus ?? otherSizes) / otherSizes;
   if (!Number.isInteger(size) || (numGpus !== undefined && numGpus !== size * otherSizes)) {
     const problem = "must be the product of the tensor, pipeline and attention DP sizes";
@@ -163,6 +163,7 @@ function deploymentOf(
     source: "estimated",
     model: settings.model,
     numGpus: tp_size * pp_size * attention_dp_size,
+    attentionDpSize: attention_dp_size,
     hardware: {
       gpu: system,
       weights: settings.weightDtype ?? "the model's",
@@ -188,10 +189,10 @@ async function estimatePoint(
   bridge: Bridge,
   question: object,
   deployment: Deployment,
-  attentionDp: number,
   point: SweepPoint,
 ): Promise<PointOutcome> {
   const { kind, isl, osl, concurrency } = point;
+  const { attentionDpSize, numGpus } = deployment;
   const isDecode = kind === "decode";
   const startedAt = new Date();
   const estimate = await bridge.ask<Estimate>({
@@ -200,15 +201,13 @@ async function estimatePoint(
     osl,
     mode: isDecode ? "static_gen" : "static_ctx",
     // aiconfigurator's batch is that of one rank.
-    batch_size: isDecode ? concurrency / attentionDp : 1,
+    batch_size: isDecode ? concurrency / attentionDpSize : 1,
   });
   const latencyMs = isDecode ? estimate.tpot : estimate.ttft;
   if (!(latencyMs > 0)) {
     const failure = { cause: "aiconfigurator", message: estimate.error ?? "it gave no time" };
     return failedOutcome(point, deployment, failure, startedAt);
   }
-  const perGpu = isDecode
-    ? estimate.perGpu
-    : throughputPerGpu(point, latencyMs, attentionDp, deployment.numGpus);
+  const perGpu = isDecode ? estimate.perGpu : throughputPerGpu(point, latencyMs, attentionDpSize, numGpus);
   return { case: caseOf(point, deployment, [{ latencyMs, perGpu }], startedAt), warnings: [] };
 }

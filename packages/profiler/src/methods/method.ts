@@ -18,6 +18,8 @@ export interface Deployment {
   source: Case["source"];
   model?: string;
   numGpus: number;
+  /** The ranks that each have their own requests and their own KV cache. */
+  attentionDpSize: number;
   hardware: Hardware;
   maxKvTokens?: number;
   maxContextLength?: number;

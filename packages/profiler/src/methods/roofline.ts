@@ -23,7 +23,14 @@ const PCIE_BYTES_PER_S = 25e9;
 const FP8_SPEEDUP = 2;
 
 export async function openRoofline(settings: ProfileSettings): Promise<Method> {
-  const { model = "", numGpus = 1, attentionDpSize, weightDtype, kvDtype, signal } = settings;
+  const {
+    model = "",
+    attentionDpSize = 1,
+    numGpus = attentionDpSize,
+    weightDtype,
+    kvDtype,
+    signal,
+  } = settings;
   const gpu = gpuOf(settings);
   const shape = await loadModel(model, { signal }).catch((cause) => {
     throw cause instanceof ModelError ? badModel(cause) : cause;
@@ -38,6 +45,7 @@ export async function openRoofline(settings: ProfileSettings): Promise<Method> {
     source: "estimated",
     model,
     numGpus,
+    attentionDpSize,
     hardware: {
       gpu: gpuLabel(gpu),
       weights: weightsLabel(shape, weightDtype),
@@ -90,7 +98,7 @@ function gpuOf({ gpu, gpuMemoryBytes, gpuBandwidth, gpuTflops }: ProfileSettings
 function rooflineOf(
   shape: ModelShape,
   gpu: GpuSheet,
-  { numGpus = 1, attentionDpSize, weightDtype, kvDtype }: ProfileSettings,
+  { attentionDpSize = 1, numGpus = attentionDpSize, weightDtype, kvDtype }: ProfileSettings,
 ): ReturnType<typeof roofline> {
   try {
     return roofline(shape, { gpu, gpus: numGpus, attentionDp: attentionDpSize, weightDtype, kvDtype });

@@ -1,14 +1,15 @@
 // The checks on what a server sent back for one point.
-import { sum } from "@llmkit/core";
 import type { RequestRecord } from "@llmkit/load";
 import type { Case, Warning } from "@llmkit/results";
 import type { SweepPoint } from "../sweep/grid.js";
 import type { PointFailure } from "./method.js";
 import type { PointLoad } from "./server-load.js";
 
-/** The slack in a count of cached tokens: a cache holds whole blocks, and a template's opening is always in it. */
+/** A template's opening is always in the cache, and has at most this many tokens. */
 const CACHE_SLACK_TOKENS = 64;
-/** Beyond that slack, a prefill point may have this share of its prompt cached, and a decode point needs this share. */
+/** A cache holds only whole blocks. vLLM's on a CPU have this many tokens. */
+const MAX_BLOCK_TOKENS = 128;
+/** Beyond those tokens, a prefill point may have this share of its prompt cached, and a decode point needs this share. */
 const MAX_PREFILL_CACHED_SHARE = 0.05;
 const MIN_DECODE_CACHED_SHARE = 0.9;
 /** A prompt may be off by the special tokens that a server adds, and by this share from being encoded again. */
@@ -21,6 +22,7 @@ const IRRELEVANT_LOAD_WARNINGS = [
   "few-samples",
   // A point sends all its requests at once, and their overlap is checked from the token times.
   "queue-growing",
+  "server-queued",
   // These two have checks of their own here, since a decode point is meant to hit the cache.
   "cache-hits",
   "inexact-prompts",
@@ -74,8 +76,11 @@ export function findFailure(
     return { cause: "not-streamed", message: "the replies did not come token by token" };
   }
   if (kind === "decode" && repeats.some(isBuffered)) return BUFFERED;
-  if (kind === "prefill" && meanCachedTokens(records) > CACHE_SLACK_TOKENS + MAX_PREFILL_CACHED_SHARE * isl) {
-    const message = `${describeCachedShare(records, isl)} were cached, so the TTFT is not that of a prefill`;
+  if (
+    kind === "prefill" &&
+    (meanCachedTokens(cases) ?? 0) > CACHE_SLACK_TOKENS + MAX_PREFILL_CACHED_SHARE * isl
+  ) {
+    const message = `${describeCachedShare(cases)} were cached, so the TTFT is not that of a prefill`;
     return { cause: "cache-hits", message };
   }
   return undefined;
@@ -87,27 +92,37 @@ export function pointWarnings(point: SweepPoint, { cases, warnings, repeats }: P
   const relevant = warnings
     .filter((warning) => warning.case === undefined || warning.case === timedCase.name)
     .filter(({ code }) => !IRRELEVANT_LOAD_WARNINGS.includes(code));
-  if (point.kind === "decode") return [...relevant, ...cacheWarnings(point, repeats.flat())];
+  if (point.kind === "decode") return [...relevant, ...cacheWarnings(point, cases)];
   // A prefill point passes with its few tokens in one piece only once a longer reply has been seen to stream.
   return repeats.some(isBuffered) ? relevant.filter(({ code }) => code !== "buffered") : relevant;
 }
 
-function cacheWarnings({ isl }: SweepPoint, records: RequestRecord[]): Warning[] {
-  if (records.every(({ cachedTokens }) => cachedTokens === undefined)) {
+function cacheWarnings({ isl }: SweepPoint, cases: Case[]): Warning[] {
+  const cachedTokens = meanCachedTokens(cases);
+  if (cachedTokens === undefined) {
     const message = "the server reports no cached tokens, so prefill may have slowed the decoding";
     return [{ code: "cache-unverified", severity: "inconclusive", message }];
   }
-  if (meanCachedTokens(records) < MIN_DECODE_CACHED_SHARE * isl - CACHE_SLACK_TOKENS) {
-    const message = `only ${describeCachedShare(records, isl)} were cached, so prefill may have slowed the decoding; turn the prefix cache on`;
+  if (cachedTokens < MIN_DECODE_CACHED_SHARE * isl - MAX_BLOCK_TOKENS) {
+    const message = `only ${describeCachedShare(cases)} were cached, so prefill may have slowed the decoding; turn the prefix cache on`;
     return [{ code: "cache-missed", severity: "inconclusive", message }];
   }
   return [];
 }
 
-function meanCachedTokens(records: RequestRecord[]): number {
-  return sum(records.map(({ cachedTokens = 0 }) => cachedTokens)) / records.length;
+/** That of the timed case: by the replies, or else by the server's counters, as on a default vLLM. */
+function cachedShare(cases: Case[]): number | undefined {
+  const metrics = cases.at(-1)?.metrics;
+  return (metrics?.cached_share ?? metrics?.server_cached_share)?.value;
 }
 
-function describeCachedShare(records: RequestRecord[], isl: number): string {
-  return `${((100 * meanCachedTokens(records)) / isl).toFixed(0)}% of the prompts' tokens`;
+function meanCachedTokens(cases: Case[]): number | undefined {
+  const share = cachedShare(cases);
+  if (share === undefined) return undefined;
+  const { input_tokens, completed } = cases[cases.length - 1].metrics;
+  return (share * (input_tokens?.value ?? 0)) / completed.value;
+}
+
+function describeCachedShare(cases: Case[]): string {
+  return `${(100 * (cachedShare(cases) ?? 0)).toFixed(0)}% of the prompts' tokens`;
 }

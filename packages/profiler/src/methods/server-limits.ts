@@ -22,7 +22,7 @@ export function limitWarnings(
   if (capacityGuess && settings.maxKvTokens === undefined) {
     warnings.push({ code: "capacity-guessed", severity: "note", message: capacityGuess });
   }
-  if (dpSize !== undefined && dpSize !== attentionDpSize) {
+  if (dpSize !== undefined && attentionDpSize !== undefined && dpSize !== attentionDpSize) {
     const message = `the server has ${dpSize} data-parallel ranks, and the attention DP size is ${attentionDpSize}`;
     warnings.push({ code: "dp-mismatch", severity: "note", message });
   }
@@ -31,7 +31,8 @@ export function limitWarnings(
     warnings.push({ code: "gpus-mismatch", severity: "note", message });
   }
   if (statedGpus === undefined && givenGpus === undefined && !server.simulated) {
-    const message = "the server does not state its GPUs, so the figures are for one; give their number";
+    const assumed = (attentionDpSize ?? dpSize ?? 1) > 1 ? "one a rank" : "one";
+    const message = `the server does not state its GPUs, so the figures are for ${assumed}; give their number`;
     warnings.push({ code: "gpus-assumed", severity: "note", message });
   }
   const exceeded = exceededLimits(settings, limits, server);

@@ -15,7 +15,6 @@ export interface ServerConnection {
   target: ServingBenchmarkOptions;
   deployment: Deployment;
   repeat: number;
-  attentionDp: number;
   /** The limits that the grid was made for. */
   maxKvTokens: number;
   maxContextLength: number;
@@ -89,7 +88,7 @@ class WaveCounter {
 }
 
 function workloadOf(
-  { target, repeat, attentionDp }: ServerConnection,
+  { target, repeat, deployment }: ServerConnection,
   { kind, isl, osl, concurrency }: SweepPoint,
 ): ServingBenchmarkOptions {
   const common = {
@@ -98,10 +97,9 @@ function workloadOf(
     maxConcurrency: concurrency,
     numPrompts: concurrency,
     repeat,
-    sample: false,
   };
   if (kind === "prefill") {
-    return { ...common, randomOutputLen: osl, warmupRequests: PREFILL_WARM_UPS * attentionDp };
+    return { ...common, randomOutputLen: osl, warmupRequests: PREFILL_WARM_UPS * deployment.attentionDpSize };
   }
   return {
     ...common,
@@ -109,7 +107,7 @@ function workloadOf(
     randomOutputLen: [1, osl],
     nonce: false,
     seed: Number(target.seed) + SEED_STEP_PER_TOKEN * isl + concurrency,
-    // With no request between the passes, a prompt goes to the same rank in both.
+    // Where requests cannot be pinned, a round-robin router at least meets no other request between the passes.
     warmupRequests: 0,
   };
 }

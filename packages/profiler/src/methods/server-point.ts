@@ -4,7 +4,7 @@
 // replies tells a limit of the server's from requests that only missed each other in time.
 import { sum } from "@llmkit/core";
 import type { RequestRecord } from "@llmkit/load";
-import type { Case } from "@llmkit/results";
+import { type Case, serverAccountMetrics } from "@llmkit/results";
 import { PREFILL_WAVES, type SweepPoint } from "../sweep/grid.js";
 import {
   caseOf,
@@ -35,7 +35,14 @@ const STREAMING_TRIAL: SweepPoint = { kind: "decode", isl: 100, osl: 64, concurr
 /** With less of the replies' time shared than this, their mean time per token is not that of the whole batch. */
 const MIN_SHARED_TIME = 0.9;
 /** The load's metrics that a point's case also shows. */
-const LOAD_METRICS = ["completed", "input_tokens", "output_tokens", "cached_share", "ttft_mean_ms"];
+const LOAD_METRICS = [
+  "completed",
+  "input_tokens",
+  "output_tokens",
+  "cached_share",
+  "ttft_mean_ms",
+  ...Object.keys(serverAccountMetrics),
+];
 
 export async function measurePoint(connection: ServerConnection, point: SweepPoint): Promise<PointOutcome> {
   const { deployment } = connection;
@@ -119,13 +126,13 @@ function passedOutcome(
 
 /** ITL is the mean time per output token, and throughput is the output tokens over the whole pass. */
 function decodeSample(
-  { deployment: { numGpus }, attentionDp }: ServerConnection,
+  { deployment: { numGpus, attentionDpSize } }: ServerConnection,
   point: SweepPoint,
   records: RequestRecord[],
 ): PointSample {
   const { share, itlMs } = sharedStepsOf(records);
   if (share < MIN_SHARED_TIME && itlMs !== undefined) {
-    return { latencyMs: itlMs, perGpu: throughputPerGpu(point, itlMs, attentionDp, numGpus) };
+    return { latencyMs: itlMs, perGpu: throughputPerGpu(point, itlMs, attentionDpSize, numGpus) };
   }
   const startMs = Math.min(...records.map(({ sentAtMs }) => sentAtMs));
   const endMs = Math.max(...records.map(({ endedAtMs }) => endedAtMs));
@@ -135,18 +142,18 @@ function decodeSample(
 
 /** With attention DP the prompts run in waves, and a prefill's time is the last wave's TTFT over their number. */
 function prefillSample(
-  { deployment: { numGpus }, attentionDp }: ServerConnection,
+  { deployment: { numGpus, attentionDpSize } }: ServerConnection,
   point: SweepPoint,
   records: RequestRecord[],
 ): PointSample {
-  const waves = attentionDp > 1 ? PREFILL_WAVES : 1;
+  const waves = attentionDpSize > 1 ? PREFILL_WAVES : 1;
   const lastTtftMs = Math.max(...records.map(({ ttftMs }) => Number(ttftMs)));
   // The last wave also waits for a few steps of decoding after each earlier wave. An estimate of those steps
   // that comes to half its wait or more is not believed.
   const decodingMs = (waves - 1) * (point.osl - 1) * meanTpotMs(records);
   const allPrefillsMs = decodingMs < lastTtftMs / 2 ? lastTtftMs - decodingMs : lastTtftMs;
   const latencyMs = allPrefillsMs / waves;
-  return { latencyMs, perGpu: throughputPerGpu(point, latencyMs, attentionDp, numGpus) };
+  return { latencyMs, perGpu: throughputPerGpu(point, latencyMs, attentionDpSize, numGpus) };
 }
 
 /** Gives 0 if no reply has a time per token, which only a prefill point's short replies may lack. */

@@ -53,7 +53,7 @@ export async function openServer(settings: ProfileSettings): Promise<Method> {
     return {
       deployment: connection.deployment,
       measure: (point) => measurePoint(connection, point),
-      expectedMs: (point) => expectedMs(settings, point),
+      expectedMs: (point) => expectedMs(settings, connection.deployment, point),
       close,
     };
   } catch (cause) {
@@ -79,12 +79,13 @@ async function connect(settings: ProfileSettings, baseUrl: string | undefined): 
   // This refuses a bad URL or backend before the server is asked anything.
   planServingBenchmark(target);
   const client = await openClient({ baseUrl, apiKey, inheritedApiKey, signal });
-  const deployment = deploymentOf(settings, target, client.server, await readLimits(client));
+  const limits = await readLimits(client);
+  const deployment = deploymentOf(settings, target, client.server, limits);
   return {
-    target,
+    // A server routes by load or by order of arrival, so a prompt might not return to the rank that cached it.
+    target: { ...target, pinnedDpRanks: limits.dpSize },
     deployment,
     repeat: settings.repeat,
-    attentionDp: settings.attentionDpSize,
     maxKvTokens: settings.maxKvTokens ?? deployment.maxKvTokens ?? Infinity,
     maxContextLength: settings.maxContextLength ?? deployment.maxContextLength ?? Infinity,
   };
@@ -100,10 +101,12 @@ function deploymentOf(
   const { engine, version, maxRunning } = server;
   const { maxKvTokens } = limits;
   const url = baseUrl && recordedUrl(baseUrl);
+  const attentionDpSize = settings.attentionDpSize ?? limits.dpSize ?? 1;
   return {
     source: server.simulated ? "simulated" : "measured",
     model: target.model ?? server.models[0],
-    numGpus: settings.numGpus ?? limits.numGpus ?? 1,
+    numGpus: settings.numGpus ?? limits.numGpus ?? attentionDpSize,
+    attentionDpSize,
     hardware: {
       gpu: gpu && (findGpuSheet(gpu)?.name ?? gpu),
       weights: limits.hardware?.weights,
@@ -135,7 +138,8 @@ function recordedUrl(baseUrl: string): string {
 }
 
 function expectedMs(
-  { simulate, repeat, attentionDpSize }: ProfileSettings,
+  { simulate, repeat }: ProfileSettings,
+  { attentionDpSize }: Deployment,
   { kind, isl, osl, concurrency }: SweepPoint,
 ): number {
   const { itlMs, prefillMsPerToken } = simulate ? SIMULATOR_SPEED : TYPICAL_SPEED;

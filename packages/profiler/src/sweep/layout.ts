@@ -34,6 +34,10 @@ export class SweepLayout {
     return this.points.flatMap((point) => this.#ended.get(pointName(point)) ?? []);
   }
 
+  get pending(): SweepPoint[] {
+    return this.points.filter((point) => !this.#ended.has(pointName(point)));
+  }
+
   /** The next point to measure. A row's ends come first, since its largest point decides where the others lie. */
   next(kind: SweepPoint["kind"]): SweepPoint | undefined {
     const isPending = (point: SweepPoint): boolean => !this.#ended.has(pointName(point));

@@ -63,7 +63,7 @@ function limitsOf(settings: ProfileSettings, deployment: Deployment): ProfileLim
     maxKvTokens: maxKvTokens ?? Infinity,
     maxContextLength,
     maxRunningRequests: settings.maxRunningRequests ?? deployment.maxRunningRequests,
-    attentionDpSize: settings.attentionDpSize,
+    attentionDpSize: deployment.attentionDpSize,
   };
 }
 

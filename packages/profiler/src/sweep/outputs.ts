@@ -1,13 +1,11 @@
 // Writes the profile's files from the points that ended.
-import { existsSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { resolve } from "node:path";
 import { messageOf } from "@llmkit/core";
 import type { ProfileResult, Warning } from "@llmkit/results";
 import { LATENCY_METRICS, THROUGHPUT_METRIC } from "../methods/method.js";
 import { onePerCode } from "../profile/doubts.js";
 import { drawDecode, drawPrefill } from "../profile/plots.js";
 import {
-  DATA_FILE,
   type DecodeTable,
   PLANNER_FOLDERS,
   type PrefillTable,
@@ -58,9 +56,8 @@ function destinationsOf({ settings: { workDir, sweep } }: Sweep): Destination[] 
   if (sweep === "both") return [prefill, decode];
   if (sweep === "prefill") return [prefill];
   const inWorkDir: Destination = { kind: "decode", folder: resolve(workDir) };
-  // A plan reads the planner's folder first, so an earlier decode profile there would hide this one.
-  const hasEarlier = existsSync(join(decode.folder, DATA_FILE));
-  return hasEarlier ? [inWorkDir, decode] : [inWorkDir];
+  // Dynamo's planner reads only its own folder, and programs that follow its older script only the work folder.
+  return [inWorkDir, decode];
 }
 
 async function writeProfile(

@@ -13,13 +13,13 @@ const MAX_TRIES = 2;
 
 /** Measures one saved point again. If its time has changed, the saved points are not used. */
 export async function checkSavedPoints(
-  { settings, method, points }: Sweep,
+  { settings, method, limits, points }: Sweep,
   store: PointStore,
 ): Promise<Warning[]> {
   if (settings.method !== "server") return [];
   // A row's first point costs least. The last of the saved ones is a decode point, or else the longest prefill.
   const rowStarts = points.filter(
-    ({ kind, concurrency }) => kind === "prefill" || concurrency === settings.attentionDpSize,
+    ({ kind, concurrency }) => kind === "prefill" || concurrency === limits.attentionDpSize,
   );
   for (const point of rowStarts.reverse()) {
     const saved = await store.read(point);

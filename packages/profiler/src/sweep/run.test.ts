@@ -101,7 +101,7 @@ test.each([
   [{ gpu: "h900" }, "gpu", "name one of t4"],
   [{ gpu: "t4" }, "numGpus", "leaves no KV cache"],
   [{ numGpus: 3 }, "numGpus", "heads"],
-  [{ attentionDpSize: 2 }, "numGpus", "a multiple"],
+  [{ attentionDpSize: 2, numGpus: 1 }, "numGpus", "a multiple"],
   [{ baseUrl: "http://127.0.0.1:1" }, "baseUrl", "applies only to the method server"],
   [{ model: "none/config.json" }, "model", "no such file"],
   [{ method: "server", gpu: undefined, baseUrl: "http://127.0.0.1:1" }, "baseUrl", "cannot reach"],

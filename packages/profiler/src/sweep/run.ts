@@ -15,6 +15,7 @@ import type { SweepPoint } from "./grid.js";
 import { SweepLayout } from "./layout.js";
 import { type Sweep, withSweep } from "./open.js";
 import { writeOutputs } from "./outputs.js";
+import { Pace } from "./pace.js";
 import { checkSavedPoints } from "./resume.js";
 import { PointStore } from "./store.js";
 
@@ -50,11 +51,13 @@ async function runSweep(sweep: Sweep): Promise<ProfileResult> {
   };
   const store = new PointStore(sweep);
   const layout = new SweepLayout(points, limits);
+  const pace = new Pace(method);
   let done = 0;
   const measure: MeasurePoint = async (point) => {
     settings.signal?.throwIfAborted();
     const saved = await store.read(point);
-    const outcome = saved ?? (await method.measure(point));
+    settings.onEstimate?.({ done, total: layout.points.length, leftMs: pace.leftMs(layout.pending) });
+    const outcome = saved ?? (await pace.time(point, () => method.measure(point)));
     const isInGrid = layout.record(point, outcome);
     if (!isInGrid) return undefined;
     const resumed = saved !== undefined;

@@ -27,8 +27,8 @@ export class PointStore {
   #hasSaved = false;
 
   constructor({ settings, method: { deployment }, points }: Sweep) {
-    const { source, model, numGpus } = deployment;
-    const setUp = [source, model, numGpus, settings.attentionDpSize, deployment.settings];
+    const { source, model, numGpus, attentionDpSize } = deployment;
+    const setUp = [source, model, numGpus, attentionDpSize, deployment.settings];
     this.id = `${settings.method}-${hashOfJson(setUp, ID_HASH_LENGTH)}`;
     this.#finishedFolder = resolve(settings.workDir, POINTS_FOLDER, this.id);
     this.#unfinishedFolder = `${this.#finishedFolder}-unfinished`;

@@ -129,11 +129,16 @@ function usableRuns(runs: Sides<RunDocuments[]>, paired: boolean, labels: Labels
 }
 
 function nothingInCommon({ base, next }: Sides<Workload[]>, labels: Labels): ResultError {
-  let cause: string;
-  if (base.length === 0) cause = `${labels.base} has none`;
-  else if (next.length === 0) cause = `${labels.new} has none`;
-  else cause = whyUnmatched(base[0], next);
-  return new ResultError("not-comparable", `no case is on both sides: ${cause}`);
+  const problem = "no case is on both sides";
+  if (base.length === 0 || next.length === 0) {
+    return new ResultError(
+      "not-comparable",
+      `${problem}: ${base.length === 0 ? labels.base : labels.new} has none`,
+    );
+  }
+  const { cause, isAboutParams } = whyUnmatched(base[0], next);
+  const option = isAboutParams ? "ignoreParams" : undefined;
+  return new ResultError("not-comparable", `${problem}: ${cause}`, { option });
 }
 
 /** When the user chose the metrics, a case that has none of them is of no interest, unless it failed. */

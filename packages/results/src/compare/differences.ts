@@ -4,10 +4,11 @@ import { uniqueBy } from "../unique.js";
 import type { Difference } from "./types.js";
 import { mapSides, type Sides } from "./workloads.js";
 
-// These keys have a new value in every run.
-const PER_RUN_KEYS = new Set(["nonce"]);
-// Earlier releases did not record these keys, so their absence says nothing about a run.
-const LATER_KEYS = new Set(["datasetFingerprint"]);
+// These keys have a new value in every run, or at every start of a server.
+const PER_RUN_KEY =
+  /^nonce$|^server\.info\.(internal_states|startup_time|random_seed|nccl_port|media_marker)\b/;
+// Earlier releases did not record these keys, and not every server states them. Their absence says nothing about a run.
+const OPTIONAL_KEY = /^(datasetFingerprint$|server\.(engine$|version$|settings\.|info\b))/;
 // Anything nested more deeply is compared as one value.
 const MAX_DEPTH = 8;
 
@@ -45,8 +46,8 @@ function distinctValues(runs: readonly Flattened[], key: string): unknown[] {
 }
 
 function tellsSidesApart(key: string, { base, next }: Sides<unknown[]>): boolean {
-  if (PER_RUN_KEYS.has(key)) return false;
-  if (LATER_KEYS.has(key) && (base.includes(undefined) || next.includes(undefined))) return false;
+  if (PER_RUN_KEY.test(key)) return false;
+  if (OPTIONAL_KEY.test(key) && (base.includes(undefined) || next.includes(undefined))) return false;
   // A value that varies within both sides, as a port does, belongs to the run and not to the side.
   if (base.length > 1 && next.length > 1) return false;
   return canonical(base) !== canonical(next);

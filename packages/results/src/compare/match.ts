@@ -76,17 +76,22 @@ function isInBoth(name: string, a: Workload, b: Workload): boolean {
 }
 
 /** Says what sets `base` apart from the workload of the new side that is most like it. */
-export function whyUnmatched(base: Workload, next: readonly Workload[]): string {
+export function whyUnmatched(
+  base: Workload,
+  next: readonly Workload[],
+): { cause: string; isAboutParams?: true } {
   const sameTool = next.filter(({ tool }) => tool === base.tool);
-  if (sameTool.length === 0) return `one is from ${base.tool} and the other from ${next[0].tool}`;
+  if (sameTool.length === 0) return { cause: `one is from ${base.tool} and the other from ${next[0].tool}` };
 
   const distanceTo = (other: Workload): number => conflictingParams(base, other).length;
   const [nearest] = sameTool.sort((a, b) => distanceTo(a) - distanceTo(b));
   const conflicts = conflictingParams(base, nearest);
-  if (conflicts.length === 0) return "the imported file does not say which of several cases it measured";
-  return conflicts
+  if (conflicts.length === 0)
+    return { cause: "the imported file does not say which of several cases it measured" };
+  const cause = conflicts
     .map((name) => `${name} is ${quoteParam(base, name)} against ${quoteParam(nearest, name)}`)
     .join(", ");
+  return { cause, isAboutParams: true };
 }
 
 function quoteParam({ params }: Workload, name: string): string {

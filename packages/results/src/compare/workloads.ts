@@ -57,7 +57,7 @@ export function workloadsOf(runs: readonly RunDocuments[], ignoreParams: readonl
     const timesSeen = new Map<string, number>();
     for (const { tool, cases, warnings, importedFrom } of run) {
       for (const measured of cases) {
-        const params = withoutParams(measured.params, ignoreParams);
+        const params = withoutParams(withPlainDataset(measured.params), ignoreParams);
         const identity = identityOf({ tool, params });
         // Where a run has the same workload twice, the first matches the first and the second the second.
         const occurrence = (timesSeen.get(identity) ?? 0) + 1;
@@ -77,6 +77,11 @@ export function workloadsOf(runs: readonly RunDocuments[], ignoreParams: readonl
     }
   }
   return [...workloads.values()];
+}
+
+/** `random-ids` is another name of the workload `random`. */
+function withPlainDataset(params: Case["params"]): Case["params"] {
+  return params.dataset === "random-ids" ? { ...params, dataset: "random" } : params;
 }
 
 function withoutParams(params: Case["params"], names: readonly string[]): Case["params"] {

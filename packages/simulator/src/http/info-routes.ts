@@ -57,6 +57,7 @@ const serverInfo = get(({ settings, metrics }) => {
     timing === "fixed"
       ? { ttftMs, tpotMs }
       : { prefillMsPerToken, decodeBaseMs, decodeMsPerSequence, decodeMsPerKvToken };
+  const maxRunning = timing === "batching" ? settings.maxRunning : null;
   return {
     version: packageVersion(),
     model_path: model,
@@ -64,12 +65,14 @@ const serverInfo = get(({ settings, metrics }) => {
     served_model_name: model,
     context_length: settings.contextLength,
     max_total_num_tokens: kvTokens,
-    max_running_requests: timing === "batching" ? settings.maxRunning : null,
+    max_running_requests: maxRunning,
     page_size: settings.blockSize,
     disable_radix_cache: !settings.prefixCache,
     tp_size: 1,
     dp_size: 1,
-    internal_states: [{ memory_usage: { token_capacity: kvTokens } }],
+    internal_states: [
+      { effective_max_running_requests_per_dp: maxRunning, memory_usage: { token_capacity: kvTokens } },
+    ],
     simulator: { timing, ...times, ...metrics.stats },
   };
 });

@@ -56,8 +56,9 @@ export class Reply implements StreamListener {
       prompt: request.prompt,
       // A reply with no token still waits for its prefill.
       outputTokens: Math.max(1, this.output.tokens),
-      onStart: (cachedTokens) => {
+      onStart: (cachedTokens, startMs) => {
         record.cachedTokens = cachedTokens;
+        server.metrics.admit(startMs - record.receivedAtMs);
       },
       onToken: () => {
         this.generated++;

@@ -77,7 +77,7 @@ export class BatchingScheduler implements Scheduler {
     this.queue.delete(sequence);
     this.batch.add(sequence);
     const cachedTokens = cachedTokensOf(sequence.lease.hitTokens, request.prompt.length);
-    request.onStart(cachedTokens);
+    request.onStart(cachedTokens, startMs);
     const stepMs = (request.prompt.length - cachedTokens) * this.settings.prefillMsPerToken;
     this.endStepAt(startMs + stepMs, [sequence]);
     return true;

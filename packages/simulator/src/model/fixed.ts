@@ -34,7 +34,10 @@ export class FixedScheduler implements Scheduler {
     };
 
     this.running++;
-    request.onStart(cachedTokensOf(this.pool.visit(request.prompt), request.prompt.length));
+    request.onStart(
+      cachedTokensOf(this.pool.visit(request.prompt), request.prompt.length),
+      submitted.arrivedAtMs,
+    );
     this.clock.at(firstMs, makeToken);
     return end;
   }

@@ -4,8 +4,8 @@ export interface ScheduledRequest {
   prompt: readonly number[];
   /** At least 1. */
   outputTokens: number;
-  /** Called once, before the first token. */
-  onStart(cachedTokens: number): void;
+  /** Called once, with the time at which its prefill starts. */
+  onStart(cachedTokens: number, startMs: number): void;
   /** Called with the time at which the token is due, which a late clock does not change. */
   onToken(dueMs: number): void;
 }

@@ -3,13 +3,11 @@ import type { Placement, TuningHardware, Warning } from "@llmkit/results";
 import { launchAt } from "../engines/command.js";
 import { adapterOf } from "../engines/list.js";
 import type { TunerOptions } from "../options.js";
-import { maxSearchLaunches, nextStep } from "../search/boundary.js";
+import { mostLaunches, nextStep } from "../search/boundary.js";
 import { expectedStep, forecast } from "../search/forecast.js";
 import { longPromptLengths } from "../trial/probe.js";
 import { prepareJob, type TuningJob } from "./job.js";
 import { placementAt } from "./placement.js";
-
-const CONFIRMATION_LAUNCHES = 1;
 
 export interface TuningPlan {
   model: string;
@@ -55,7 +53,7 @@ export async function planTuning(options: TunerOptions = {}): Promise<TuningPlan
     estimate: isKvKnown ? expectedPlacement(job) : undefined,
     firstCommand: describeCommand(launchAt(job, { step: firstStep, poolTokens }, "trial")),
     promptTokens: longPromptLengths(job, poolTokens).sent,
-    mostLaunches: maxSearchLaunches(estimate.steps) + CONFIRMATION_LAUNCHES,
+    mostLaunches: mostLaunches(estimate.steps),
     warnings: job.warnings,
   };
 }

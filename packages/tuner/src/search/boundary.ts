@@ -37,8 +37,13 @@ export function boundsOf(trials: readonly TrialEvidence[], steps: number, poolTo
 }
 
 /** The most launches that finding the maximum takes. The answer is a step from 0 to `steps`, or that none fits. */
-export function maxSearchLaunches(steps: number): number {
+function maxSearchLaunches(steps: number): number {
   return bisectionLaunches(steps + 2) + EXTRA_LAUNCHES;
+}
+
+/** The most launches for the search and the confirmation of its answer. */
+export function mostLaunches(steps: number): number {
+  return maxSearchLaunches(steps) + 1;
 }
 
 /** The step to try next, or undefined once the boundary is proved. */

@@ -14,6 +14,7 @@ import { adapterOf } from "../engines/list.js";
 import { TunerError } from "../error.js";
 import { readFreeBytes } from "../run/hardware.js";
 import type { TuningJob } from "../run/job.js";
+import { mostLaunches } from "../search/boundary.js";
 import { standInFor } from "../simulate/launch.js";
 import { longPromptLengths, Probe } from "./probe.js";
 import type { Trial } from "./trial.js";
@@ -52,7 +53,15 @@ export async function runTrial(job: TuningJob, request: TrialRequest): Promise<T
     log: `trial-${number}.log`,
   };
   const command = describeCommand(launch);
-  settings.onProgress?.({ phase: "launching", number, flag: adapter.flag, value, poolTokens, command });
+  settings.onProgress?.({
+    phase: "launching",
+    number,
+    flag: adapter.flag,
+    value,
+    poolTokens,
+    command,
+    mostLaunches: mostLaunches(job.estimate.steps),
+  });
 
   const watch = new TrialWatch(job, request);
   let server: Server | undefined;
