@@ -13,6 +13,7 @@ import { gateAwk, gateBenchExpert, gateBenchServing, gateMd5 } from "./gate/real
 import { studyGate, studyServingGate } from "./gate/seeded.js";
 import { checkHelp } from "./help.js";
 import { type Comparison, median } from "./interleave.js";
+import { checkEnginePlans } from "./profiler/engines.js";
 import { checkH200 } from "./profiler/h200.js";
 import { checkLlamaRate, checkPlans } from "./profiler/plans.js";
 import { checkProfileSpeed } from "./profiler/speed.js";
@@ -24,7 +25,7 @@ import { checkAccuracy } from "./serving/accuracy.js";
 import { checkAgreement } from "./serving/agreement.js";
 import { compareCpu } from "./serving/cpu.js";
 import { checkFootprint } from "./serving/footprint.js";
-import { compareHttpClients } from "./serving/http.js";
+import { measureUsageCost } from "./serving/usage-cost.js";
 import { checkStorageMemory } from "./storage/memory.js";
 import { compareStore, compareWithFio } from "./storage/speed.js";
 import { countLaunches } from "./tuner/launches.js";
@@ -38,7 +39,7 @@ const suites: Record<string, () => Promise<Comparison[]>> = {
   echo: compareEcho,
   memory: checkMemory,
   "serving-cpu": compareCpu,
-  "serving-http": compareHttpClients,
+  "serving-usage-cost": measureUsageCost,
   "serving-agreement": checkAgreement,
   "serving-accuracy": checkAccuracy,
   "serving-footprint": checkFootprint,
@@ -55,6 +56,7 @@ const suites: Record<string, () => Promise<Comparison[]>> = {
   "profile-unseen": checkUnseen,
   "profile-plan": checkPlans,
   "profile-llama": checkLlamaRate,
+  "profile-engines": checkEnginePlans,
   "profile-speed": checkProfileSpeed,
   "gate-seeded": studyGate,
   "gate-seeded-serving": studyServingGate,

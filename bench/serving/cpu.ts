@@ -1,7 +1,7 @@
 // Measures the tokens that each serving benchmark reads for one CPU second, at 500 streams from the simulator.
 import { type Comparison, type Contenders, interleave, median, ratios } from "../interleave.js";
 import { type Client, clients, type Load, runClient } from "./clients.js";
-import { bareLoop, cpuSecondsOf, installClients } from "./programs.js";
+import { bareLoop, cpuSecondsOf, httpReader, installClients } from "./programs.js";
 import { writePrompts } from "./prompts.js";
 import { PACED, withLog } from "./simulated.js";
 
@@ -10,11 +10,18 @@ const SHORT = 20;
 const LONG = 420;
 const ROUNDS = 5;
 const BARE = "node:net read loop";
+/** How many times each peer's figure llmkit must reach. It must be level with any other peer. */
+const TARGETS: Record<string, number> = { aiperf: 2.5, "SGLang Python": 2.5, [BARE]: 0.8 };
 
 /** Gives the CPU seconds that a load took. */
-type Runner = (load: Load) => Promise<number>;
+type Runner = (load: Load, outputTokens: number) => Promise<number>;
 
 const runBare: Runner = ({ url, model, prompts }) => cpuSecondsOf([...bareLoop, url, model, prompts.jsonl]);
+
+function httpRunner(client: string): Runner {
+  return ({ url }, outputTokens) =>
+    cpuSecondsOf([...httpReader, client, url, String(STREAMS), String(outputTokens)]);
+}
 
 function runnerOf(client: Client): Runner {
   return async (load) => {
@@ -27,7 +34,7 @@ function runnerOf(client: Client): Runner {
 async function cpuSecondsFor(run: Runner, output: number): Promise<number> {
   const [seconds, log] = await withLog(PACED, (url, folder) => {
     const prompts = writePrompts(folder, Array(STREAMS).fill({ input: 32, output }));
-    return run({ url, model: "simulated", prompts, concurrency: STREAMS, warmUps: 0 });
+    return run({ url, model: "simulated", prompts, concurrency: STREAMS, warmUps: 0 }, output);
   });
   const whole = log.filter(({ outputTokens, aborted }) => outputTokens === output && !aborted).length;
   if (whole !== STREAMS) throw new Error(`the simulator sent ${whole} of ${STREAMS} streams whole`);
@@ -51,12 +58,14 @@ export async function compareCpu(): Promise<Comparison[]> {
   );
   const { llmkit, ...others } = await interleave(ROUNDS, {
     ...contenders,
+    "node:http": () => tokensPerCpuSecond(httpRunner("node:http")),
+    undici: () => tokensPerCpuSecond(httpRunner("undici")),
     [BARE]: () => tokensPerCpuSecond(runBare),
   });
   return Object.entries(others).map(([name, theirs]) => ({
     name,
     figures: `llmkit ${median(llmkit).toFixed(0)}, peer ${median(theirs).toFixed(0)} tokens/CPU-s`,
     ratios: ratios(llmkit, theirs),
-    target: name === BARE ? 0.8 : 2.5,
+    target: TARGETS[name] ?? 1,
   }));
 }

@@ -1,12 +1,10 @@
-// Sends requests all at once through one HTTP client, reads every reply to its end, and prints the CPU seconds that
-// this took. All clients send the same body, and hand what they read to llmkit's own reader of events, so the
-// difference between them is that of their HTTP layers.
+// Sends requests all at once through one of Node's HTTP clients, and reads every reply to its end. What it reads goes
+// to llmkit's own reader of events, so it differs from llmkit's client only in the HTTP layer.
 // Usage: http-reader.ts CLIENT URL STREAMS TOKENS
 import { request as httpRequest } from "node:http";
+import { Pool } from "undici";
 import { now } from "../../packages/load/src/clock.js";
-import { Connections } from "../../packages/load/src/wire/connections.js";
 import { EventPatterns } from "../../packages/load/src/wire/event-patterns.js";
-import { Exchange } from "../../packages/load/src/wire/exchange.js";
 import { Reply, type ReplyFacts } from "../../packages/load/src/wire/reply.js";
 import { encodeRequest } from "../../packages/load/src/wire/request.js";
 
@@ -33,20 +31,7 @@ const request = encodeRequest(
 );
 const [, body] = request.bytes.toString().split("\r\n\r\n");
 const patterns = new EventPatterns();
-const connections = new Connections(
-  { host: url.hostname, port: Number(url.port), tls: false, insecure: false },
-  false,
-);
-
-async function readWithLlmkit(): Promise<ReplyFacts> {
-  const connection = await connections.open();
-  return new Promise((resolve, reject) => {
-    new Exchange(connections, connection, request, false, ({ reply, failure }) => {
-      if (failure) reject(new Error(failure.message));
-      else resolve(reply);
-    });
-  });
-}
+const pool = new Pool(url.origin);
 
 async function readWithNodeHttp(): Promise<ReplyFacts> {
   const reply = new Reply(false, patterns);
@@ -63,27 +48,27 @@ async function readWithNodeHttp(): Promise<ReplyFacts> {
   return reply.facts;
 }
 
-async function readWithFetch(): Promise<ReplyFacts> {
+/** `dispatch` is undici's lowest and fastest level. */
+async function readWithUndici(): Promise<ReplyFacts> {
   const reply = new Reply(false, patterns);
-  const response = await fetch(url, { method: "POST", headers, body });
-  for await (const bytes of response.body ?? []) {
-    reply.push(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString("latin1"), now());
-  }
+  await new Promise((resolve, reject) => {
+    pool.dispatch(
+      { path: url.pathname, method: "POST", headers, body },
+      {
+        onRequestStart: () => undefined,
+        onResponseData: (_, bytes) => reply.push(bytes.toString("latin1"), now()),
+        onResponseEnd: resolve,
+        onResponseError: (_, error) => reject(error),
+      },
+    );
+  });
   reply.finish();
   return reply.facts;
 }
 
-const readers: Record<string, () => Promise<ReplyFacts>> = {
-  llmkit: readWithLlmkit,
-  "node:http": readWithNodeHttp,
-  "undici (fetch)": readWithFetch,
-};
-
-const cpuBefore = process.cpuUsage();
-const replies = await Promise.all(Array.from({ length: Number(streamsText) }, readers[clientName]));
-const { user, system } = process.cpuUsage(cpuBefore);
-connections.closeAll();
+const read = clientName === "undici" ? readWithUndici : readWithNodeHttp;
+const replies = await Promise.all(Array.from({ length: Number(streamsText) }, read));
+await pool.close();
 if (replies.some(({ times }) => times.length !== tokens)) {
   throw new Error(`${clientName} did not time ${tokens} tokens in every reply`);
 }
-console.log((user + system) / 1e6);

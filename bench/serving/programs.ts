@@ -7,8 +7,9 @@ import { python } from "../../test/peers.js";
 
 const pathOf = (relative: string): string => fileURLToPath(new URL(relative, import.meta.url));
 
-const benchServing: string = pathOf("../../apps/bench-serving/dist/bin.js");
+export const benchServing: string = pathOf("../../apps/bench-serving/dist/bin.js");
 export const bareLoop: string[] = [process.execPath, "--import", "tsx", pathOf("bare-loop.ts")];
+export const httpReader: string[] = [process.execPath, "--import", "tsx", pathOf("http-reader.ts")];
 export const aiperf: string = pathOf("../../.peers/serving/aiperf/bin/aiperf");
 export const sglangPython: string = pathOf("../../.peers/serving/sglang/bin/python");
 export const gpt2Tokenizer: string = pathOf("../../.peers/serving/gpt2");

@@ -5,7 +5,7 @@ import type { Simulator } from "@llmkit/simulator";
 import type { CommandOptions } from "./flags.js";
 import { openLineOutputs, withRankFiles } from "./line-outputs.js";
 import { libraryOptionsOf } from "./options.js";
-import { progressDescriber } from "./progress.js";
+import { describeProgress } from "./progress.js";
 import { caseLines, planLines, sglangTableLines, sweepLines } from "./summary.js";
 
 export async function measure(given: CommandOptions, rankedContext: RankedContext): Promise<number> {
@@ -33,7 +33,7 @@ export async function measure(given: CommandOptions, rankedContext: RankedContex
   const exitCode = await runTool(context, {
     dryRun: { plan: async () => plan, lines: () => planLines(plan, options) },
     run,
-    describeProgress: progressDescriber(plan),
+    describeProgress: (progress) => describeProgress(plan, progress),
     caseLines(document, index) {
       const result = document.cases[index];
       return given.sglangTable ? sglangTableLines(document, result) : caseLines(result);

@@ -7,28 +7,21 @@ const STATUS_STEP = 100;
 
 type Measuring = Extract<ServingProgress, { phase: "measuring" }>;
 
-export function progressDescriber(
+export function describeProgress(
   plan: readonly ServingCase[],
-): (progress: ServingProgress) => ProgressUpdate | undefined {
-  // The later turns of conversations make the count fall at times, which would start a new bar.
-  let shown = { label: "", done: 0 };
-  return (progress) => {
-    if (progress.phase === "probing") return { note: `Probing ${progress.url}...` };
-    if (progress.phase !== "measuring") return undefined;
-    const { done, partial, total, elapsedMs, durationMs } = progress;
-    const label = progress.repeat === 0 ? progress.case : `${progress.case}, repeat ${progress.repeat + 1}`;
-    const step = `Running ${label}${aboutCase(plan, progress)}...`;
-    if (total !== undefined) {
-      const earlier = shown.label === label ? shown.done : 0;
-      shown = { label, done: Math.min(total, Math.max(earlier, done + partial)) };
-      return { step, bar: { ...shown, total } };
-    }
-    if (durationMs === undefined) {
-      return { step, status: `${label}: ${Math.floor(done / STATUS_STEP) * STATUS_STEP}+ done` };
-    }
-    const elapsedS = Math.min(elapsedMs, durationMs) / 1000;
-    return { step, bar: { label: `${label}, seconds`, done: elapsedS, total: Math.ceil(durationMs / 1000) } };
-  };
+  progress: ServingProgress,
+): ProgressUpdate | undefined {
+  if (progress.phase === "probing") return { note: `Probing ${progress.url}...` };
+  if (progress.phase !== "measuring") return undefined;
+  const { done, doneInPart, total, elapsedMs, durationMs } = progress;
+  const label = progress.repeat === 0 ? progress.case : `${progress.case}, repeat ${progress.repeat + 1}`;
+  const step = `Running ${label}${aboutCase(plan, progress)}...`;
+  if (total !== undefined) return { step, bar: { label, done: doneInPart, total } };
+  if (durationMs === undefined) {
+    return { step, status: `${label}: ${Math.floor(done / STATUS_STEP) * STATUS_STEP}+ done` };
+  }
+  const elapsedS = Math.min(elapsedMs, durationMs) / 1000;
+  return { step, bar: { label: `${label}, seconds`, done: elapsedS, total: Math.ceil(durationMs / 1000) } };
 }
 
 /** A search's trials are not in the plan. */

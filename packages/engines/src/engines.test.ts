@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { describe, expect, expectTypeOf, test } from "vitest";
 import {
   anyEngineLog,
@@ -14,6 +15,8 @@ import {
   type GetText,
   pythonPackages,
   pythonVersions,
+  readServerSettings,
+  recogniseEngine,
 } from "./index.js";
 
 function serverWith(pages: Record<string, string>): GetText {
@@ -124,4 +127,47 @@ describe("a server's own account", () => {
 
 test("a Python that does not start has no versions", async () => {
   expect(await pythonVersions("/no/such/python", {})).toEqual({});
+});
+
+describe("the recorded replies of the real vLLM", () => {
+  const recorded = (name) =>
+    readFileSync(new URL(`../../../test/recorded/vllm/${name}`, import.meta.url), "utf8");
+  const pages = { "/metrics": recorded("metrics-after.txt"), "/v1/models": recorded("models.json") };
+  const settingsFrom = (texts) => readServerSettings(findEngine("vllm"), serverWith(texts), {}, "tiny");
+  const usual = {
+    weights: "/opt/models/tiny",
+    kvTokens: 65_536,
+    kvDtype: "auto",
+    prefixCache: true,
+    dataParallelSize: 1,
+  };
+
+  test("give its pool and its cache by default", async () => {
+    expect(await settingsFrom(pages)).toEqual(usual);
+  });
+
+  test("give its dtype and its limits in its development mode", async () => {
+    const config = { "/server_info?config_format=json": recorded("server-info.json") };
+    expect(await settingsFrom({ ...pages, ...config })).toMatchObject({
+      ...usual,
+      dtype: "float32",
+      maxRunning: 2,
+      tensorParallelSize: 1,
+      speculation: "ngram",
+    });
+  });
+});
+
+test("an owner that others share does not make a server Dynamo, nor a tag Ollama", async () => {
+  const nim = serverWith({ "/openapi.json": '{"info":{"title":"NVIDIA NIM for LLMs"}}' });
+  expect(await recogniseEngine({ owned_by: "nvidia" }, nim)).toBeUndefined();
+  expect(await recogniseEngine({ id: "a/b:free" }, serverWith({}))).toBeUndefined();
+});
+
+test("of SGLang's many ranks, only the first one's own state is stored", () => {
+  const rank = { tp_size: 8, last_gen_throughput: 3 };
+  expect(findEngine("sglang").trimInfo({ tp_size: 8, internal_states: Array(64).fill(rank) })).toEqual({
+    tp_size: 8,
+    internal_states: [{ last_gen_throughput: 3 }],
+  });
 });

@@ -9,7 +9,7 @@ interface GatewayOptions {
   admitMs?: number;
   /** Holds each reply until it is whole. */
   buffers?: boolean;
-  /** Does not pass on the count of cached tokens, as a default vLLM gives none. */
+  /** Does not pass on the count of cached tokens, in a reply or in a metric. */
   hidesCache?: boolean;
 }
 
@@ -25,6 +25,7 @@ export async function gatewayTo(
       admitted = admitted.then(() => (outgoing.destroyed ? undefined : setTimeout(admitMs)));
       await admitted;
     }
+    if (hidesCache && incoming.url === "/metrics") return outgoing.writeHead(404).end();
     const forwarded = request(url + incoming.url, { method: incoming.method, headers: incoming.headers });
     forwarded.on("error", () => outgoing.destroy());
     forwarded.on("response", async (reply) => {

@@ -61,6 +61,7 @@ export class Metrics {
   private promptTokens = 0;
   private cachedTokens = 0;
   private outputTokens = 0;
+  private lastCachedShare = 0;
   private readonly promptLengths = new Histogram(PROMPT_BOUNDS_TOKENS);
   private readonly ttft = new Histogram(LATENCY_BOUNDS_SECONDS);
   private readonly queueTimes = new Histogram(LATENCY_BOUNDS_SECONDS);
@@ -71,9 +72,10 @@ export class Metrics {
     this.stats.peakActive = Math.max(this.stats.peakActive, this.stats.active);
   }
 
-  /** Notes that a request has left the queue after this long. */
-  admit(queuedMs: number): void {
-    this.queueTimes.add(queuedMs / 1000);
+  /** Notes that a request has left the queue. */
+  admit({ promptTokens, cachedTokens, receivedAtMs }: RequestRecord, startMs: number): void {
+    this.lastCachedShare = cachedTokens / promptTokens;
+    this.queueTimes.add((startMs - receivedAtMs) / 1000);
   }
 
   end({ promptTokens, cachedTokens, outputTokens, receivedAtMs, tokenAtMs, aborted }: RequestRecord): void {
@@ -105,11 +107,7 @@ export class Metrics {
       gauge("num_used_tokens", "KV tokens that requests hold.", pool.usedTokens),
       gauge("max_total_num_tokens", "Tokens in the KV pool.", kvTokens),
       gauge("token_usage", "The share of the KV pool that requests hold.", pool.usedTokens / kvTokens),
-      gauge(
-        "cache_hit_rate",
-        "The cached share of all prompts.",
-        this.cachedTokens / (this.promptTokens || 1),
-      ),
+      gauge("cache_hit_rate", "The cached share of the last prefill.", this.lastCachedShare),
       counter("num_requests_total", "Requests that have ended.", this.ended),
       counter("num_aborted_requests_total", "Requests whose client left.", this.aborted),
       counter("prompt_tokens_total", "Prompt tokens.", this.promptTokens),

@@ -34,7 +34,7 @@ export const load: FileKind<LoadSettings> = {
       signal,
       timeoutMs: REQUEST_TIMEOUT_MS,
       onProgress(progress) {
-        if (progress.phase === "measuring") onProgress(progress.done, progress.total);
+        if (progress.phase === "measuring") onProgress(progress.doneInPart, progress.total);
       },
     });
     for (const result of document.cases.filter(({ metrics }) => metrics.duration_s)) {

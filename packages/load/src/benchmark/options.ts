@@ -30,8 +30,8 @@ export type ServingProgress =
       repeat: number;
       /** The requests or conversations whose first turn has ended. */
       done: number;
-      /** How much of the replies in flight has come, in replies. It lets a run tell its pace before one has ended. */
-      partial: number;
+      /** The same, with a fraction for each reply in flight. It shows the pace before any reply has ended. */
+      doneInPart: number;
       /** How many there will be, where that is known. */
       total?: number;
       elapsedMs: number;

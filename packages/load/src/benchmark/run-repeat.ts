@@ -50,14 +50,17 @@ export async function runRepeat(
   let startAt = 0;
   let startedAt = new Date();
   let jobsDone = 0;
+  let doneInPart = 0;
 
-  function showProgress(partial = 0): void {
+  function showProgress(partialReplies = 0): void {
+    // The later turns of conversations are replies too, and would make the sum fall as they end.
+    doneInPart = Math.min(pacing.count, Math.max(doneInPart, jobsDone + partialReplies));
     settings.onProgress?.({
       phase: "measuring",
       case: planned.name,
       repeat,
       done: jobsDone,
-      partial,
+      doneInPart,
       total: pacing.count === Infinity ? undefined : pacing.count,
       elapsedMs: now() - startAt,
       durationMs: settings.durationMs,

@@ -4,7 +4,7 @@ import { MAX_TOKEN_ID, tokenize } from "../model/tokenizer.js";
 import type { SimulatorSettings } from "../settings.js";
 import { describeValue } from "./describe-value.js";
 import { jsonAnswer } from "./json-answer.js";
-import { Refusal } from "./respond.js";
+import { Refusal, RefusalInStream } from "./respond.js";
 
 export type Api = "completions" | "chat" | "generate";
 export type Body = Record<string, unknown>;
@@ -146,6 +146,10 @@ export function parseGeneration(
   if ((sampling.n ?? 1) !== 1) throw badField("n", "1", sampling.n);
   const prompt = promptOf(api, body, driftTokens);
   if (prompt.length === 0) throw new Refusal(400, "the prompt is empty");
+  if (api === "generate" && body.stream === true && prompt.length >= settings.contextLength) {
+    const message = `The prompt's ${prompt.length} tokens fill the model's maximum context length of ${settings.contextLength}.`;
+    throw new RefusalInStream(400, message);
+  }
   const streamOptions = objectField(body, "stream_options");
   return {
     api,

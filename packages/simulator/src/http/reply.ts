@@ -58,7 +58,7 @@ export class Reply implements StreamListener {
       outputTokens: Math.max(1, this.output.tokens),
       onStart: (cachedTokens, startMs) => {
         record.cachedTokens = cachedTokens;
-        server.metrics.admit(startMs - record.receivedAtMs);
+        server.metrics.admit(record, startMs);
       },
       onToken: () => {
         this.generated++;

@@ -13,6 +13,9 @@ export class Refusal extends Error {
   }
 }
 
+/** SGLang finds a prompt too long only after it has begun the stream, so it refuses that one in an event. */
+export class RefusalInStream extends Refusal {}
+
 const errorTypes: Record<number, string> = {
   401: "AuthenticationError",
   404: "NotFoundError",

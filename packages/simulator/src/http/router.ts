@@ -9,7 +9,7 @@ import { describeValue } from "./describe-value.js";
 import { infoRoutes } from "./info-routes.js";
 import { type Api, parseBody, parseGeneration } from "./parse.js";
 import { Reply } from "./reply.js";
-import { errorJson, Refusal, respond } from "./respond.js";
+import { errorJson, Refusal, RefusalInStream, respond } from "./respond.js";
 
 const MAX_BODY_MIB = 32;
 
@@ -64,8 +64,13 @@ export function handleRequest(
 /** Answers with an error, and returns its status. */
 function refuse(response: ServerResponse, error: unknown): number {
   const { status, message, param } = error instanceof Refusal ? error : new Refusal(500, messageOf(error));
+  const json = errorJson(status, message, param);
+  if (error instanceof RefusalInStream) {
+    respond(response, 200, `data: ${json}\n\ndata: [DONE]\n\n`, "text/event-stream; charset=utf-8");
+    return 200;
+  }
   if (response.headersSent) response.destroy();
-  else respond(response, status, errorJson(status, message, param));
+  else respond(response, status, json);
   return status;
 }
 

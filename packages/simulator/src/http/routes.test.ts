@@ -109,6 +109,11 @@ it.each([
   expect(await response.json()).toMatchObject({ error: { code, message: expect.stringContaining(message) } });
 });
 
+it("refuses a streamed /generate that is too long in an event, as SGLang does", async () => {
+  const events = await streamed(await serve({ contextLength: 10 }), "/generate", { text: "a ".repeat(10) });
+  expect(events).toMatchObject([{ error: { code: 400 } }, "[DONE]"]);
+});
+
 it("refuses a body over its limit, and a request that the pool can never hold", async () => {
   const server = await serve({ timing: "batching", kvTokens: 16 });
   expect((await postJson(server, COMPLETIONS, { prompt: "a".repeat(2 ** 25) })).error.code).toBe(413);

@@ -37,9 +37,10 @@ export class SglangFormat implements Format {
 
   private event(tokens: number, finishes: boolean): string {
     const { id, promptTokens, cachedTokens, receivedAtMs } = this.record;
+    const cacheDetails = cachedTokens > 0 ? `{"device":${cachedTokens},"host":0}` : "null";
     const counts = this.faults["no-usage"]
       ? ""
-      : `"prompt_tokens":${promptTokens},"reasoning_tokens":0,"completion_tokens":${tokens},"cached_tokens":${cachedTokens},"cached_tokens_details":{"device":${cachedTokens},"host":0},`;
+      : `"prompt_tokens":${promptTokens},"reasoning_tokens":0,"completion_tokens":${tokens},"cached_tokens":${cachedTokens},"cached_tokens_details":${cacheDetails},`;
     let reason = "null";
     let latency = "";
     if (finishes) {
