@@ -30,8 +30,7 @@ function poolTable({ separate, colocated, unlike, dynamo, percentile }: Sizing):
   }
   if (colocated) rows.push(poolRow("co-located", colocated));
   else if (unlike.length === 0) rows.push(countRow("co-located", "unreachable"));
-  // The planner gives a count even for targets that no count meets.
-  if (dynamo && separate) {
+  if (dynamo) {
     const { prefillReplicas, decodeReplicas, gpus } = dynamo;
     rows.push(countRow("Dynamo 1.0's planner", `${prefillReplicas} + ${decodeReplicas}`, gpus));
   }
@@ -61,7 +60,7 @@ function formatMs(ms: number | undefined): string {
 }
 
 /** Says what the answer rests on. */
-function basisLines({ profiles, profileSource, maxBatch, best, dynamo, separate }: Sizing): string[] {
+function basisLines({ profiles, profileSource, maxBatch, best, dynamo }: Sizing): string[] {
   const [prefill, decode] = profiles;
   const source =
     profileSource === "unknown" ? "Dynamo's, which does not say whether it was measured" : profileSource;
@@ -72,7 +71,7 @@ function basisLines({ profiles, profileSource, maxBatch, best, dynamo, separate 
     `The profile is ${source}.`,
     `The best that is possible, on an idle replica: TTFT ${formatMs(best.ttftMs)} ms, ITL ${formatNumber(best.itlMs, 2)} ms.`,
   ];
-  if (dynamo && separate) {
+  if (dynamo) {
     lines.push("Dynamo 1.0's planner sizes for the mean, without queueing, the TTFT target or prefix hits.");
   }
   return lines;

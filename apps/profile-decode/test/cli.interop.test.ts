@@ -19,7 +19,7 @@ test("a roofline profile, its plan, and commands that bench-serving takes", asyn
   const { exitCode, stdout } = await run(`plan ${load} --itl-ms 20 --prefix-hit-rate 50%`, cwd);
   expect([exitCode, stdout]).toEqual([
     0,
-    expect.stringMatching(/separate pools +\d+ \+ \d+.*co-located +\d+.*Dynamo's planner +\d+ \+ \d+/s),
+    expect.stringMatching(/separate pools +\d+ \+ \d+.*co-located +\d+.*Dynamo 1.0's planner +\d+ \+ \d+/s),
   ]);
   const commands = stdout
     .match(/^bench-serving .*/gm)
@@ -29,7 +29,7 @@ test("a roofline profile, its plan, and commands that bench-serving takes", asyn
 
   const hopeless = await run(`plan ${load} --itl-ms 1`, cwd);
   expect([hopeless.exitCode, hopeless.stdout]).toEqual([1, expect.stringMatching(/co-located +unreachable/)]);
-  expect(hopeless.stdout).not.toContain("Dynamo's planner");
+  expect(hopeless.stdout).not.toContain("Dynamo 1.0's planner");
   expect(
     (await run("plan --request-rate 1 --isl 50 --osl 9 --ttft-ms 999 --itl-ms 99 --strict", cwd)).exitCode,
   ).toBe(3);

@@ -44,7 +44,7 @@ export const sglang = defineEngine({
   readSettings,
   limitSettings: {
     running: "--max-running-requests",
-    kv: "--mem-fraction-static",
+    kv: "--mem-fraction-static or --max-total-tokens",
     prefill: "--chunked-prefill-size",
   },
   flushCache: { path: "/flush_cache?timeout=30" },

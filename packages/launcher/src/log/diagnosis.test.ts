@@ -42,6 +42,16 @@ test("a failed start of the real vLLM gives the reason under pydantic's heading"
   expect(message).toMatch(/ready: Value error, max_num_batched_tokens \(256\) is smaller than max_model_len/);
 });
 
+test("the SIGKILL that SGLang sends itself after a crash is not named as the cause", () => {
+  const crashed = after(
+    "Scheduler hit an exception:",
+    "ValueError: CPU FP8 KV cache requires Intel AMX support.",
+  );
+  expect(crashed.failure(KILLED, false).message).toMatch(
+    /^the server crashed before it was ready: ValueError: CPU/,
+  );
+});
+
 test("a hang after a failed allocation is blamed on it, unless it was retried", () => {
   expect(after(MALLOC).timeout("late").code).toBe("gpu-oom");
   expect(after(MALLOC, RETRY).timeout("late").code).toBe("timeout");

@@ -102,7 +102,8 @@ export class Diagnosis {
     }
 
     const clearestLine = lastException(lines) ?? this.#crashLine;
-    const message = `the server ${describeExit(exit)}${this.#ready ? "" : " before it was ready"}`;
+    const killedItself = killed && this.#crashLine !== undefined;
+    const message = `the server ${killedItself ? "crashed" : describeExit(exit)}${this.#ready ? "" : " before it was ready"}`;
     return new LauncherError("unknown", message + quote(clearestLine ?? lines.at(-1)), { lines });
   }
 

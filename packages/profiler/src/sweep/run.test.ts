@@ -23,6 +23,9 @@ test("a server's sweep fills the cache, times the second pass, and keeps each re
     "raw_data.npz",
     "decode_itl_interpolation.png",
     "decode_throughput_interpolation.png",
+    "selected_decode_interpolation/raw_data.npz",
+    "selected_decode_interpolation/decode_itl_interpolation.png",
+    "selected_decode_interpolation/decode_throughput_interpolation.png",
   ]);
   // A probe, and each prompt twice.
   expect(server.stats().requests).toBe(4 + 2 * 23);

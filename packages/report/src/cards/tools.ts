@@ -83,7 +83,7 @@ function sizingHeadline(sizing: Extras["sizing"]): Headline {
         note: colocated && formatCount(colocated.replicas, "replica"),
       },
       {
-        label: "Dynamo's planner",
+        label: "Dynamo 1.0's planner",
         value: dynamo?.gpus,
         unit: "GPUs",
         note: "for the mean, without queueing",

@@ -93,6 +93,26 @@ describe("unlike things", () => {
     expect(comparison.environment).toEqual([{ key: "gpus.0.driver", base: "1", new: "2" }]);
   });
 
+  test("a server's settings are shown where both sides state them, and its counters never", () => {
+    const side = (server) => documentOf(sized(1), { environment: { server } });
+    const running = (maxRunning) => {
+      const info = { internal_states: [{ last_gen_throughput: maxRunning }], random_seed: maxRunning };
+      return side({ engine: "sglang", settings: { maxRunning, dtype: "auto" }, info });
+    };
+    expect(compareResults(running(2), running(8)).comparison.environment).toEqual([
+      { key: "server.settings.maxRunning", base: 2, new: 8 },
+    ]);
+    expect(compareResults(side({ info: null }), running(8)).comparison.environment).toEqual([]);
+  });
+
+  test("random-ids is the workload random, and another workload is refused with the way round", () => {
+    const side = (dataset) => documentOf({ ...sized(1), params: { dataset } });
+    expect(compareResults(side("random-ids"), side("random")).comparison.cases).toHaveLength(1);
+    expect(() => compareResults(side("sharegpt"), side("random"))).toThrow(
+      expect.objectContaining({ code: "not-comparable", option: "ignoreParams" }),
+    );
+  });
+
   test("a run's own warnings are passed on", () => {
     const next = documentOf(sized(1), { warnings: [{ code: "client-bound", message: "too slow" }] });
     expect(compareResults(documentOf(sized(1)), next).warnings).toEqual([
