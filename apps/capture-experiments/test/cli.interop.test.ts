@@ -87,7 +87,7 @@ test("init, record, drift, diff and accept", async () => {
   const diff = await run("diff out-capture new-capture");
   expect([diff.exitCode, diff.stdout.match(/^drift: .*/gm)]).toEqual([
     1,
-    ["drift: cache-experiment.txt", "drift: server-default.command.txt"],
+    ["drift: cache-experiment.txt", "drift: server-default.command.txt", "drift: server-info.txt"],
   ]);
   expect((await run("accept")).exitCode).toBe(0);
   expect(read("out-capture/server-default.command.txt")).toContain("--no-cache-prompt");

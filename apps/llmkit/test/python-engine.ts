@@ -42,11 +42,20 @@ export function testServing({ start, runningFlag, settings, moreTests = {} }) {
     });
 
     test("two requests that outgrow the pool are seen to be preempted", async () => {
-      const growing = { randomInputLen: 50, randomOutputLen: 700, numPrompts: 2, maxConcurrency: 2 };
+      // With ignore_eos, SGLang would set each whole reply aside, and make the second request wait.
+      const growing = {
+        ignoreEos: false,
+        randomInputLen: 50,
+        randomOutputLen: 600,
+        numPrompts: 2,
+        maxConcurrency: 2,
+      };
       const { result, values, codes } = await measure(server.baseUrl, growing);
       expect(result.limit?.kind).toBe("kv");
       expect(values.server_kv_usage_peak).toBeGreaterThan(0.3);
-      expect(codes).toContain(values.server_preemptions > 0 ? "server-preempted" : "server-queued");
+      expect(values.server_preemptions).toBeGreaterThan(0);
+      expect(codes).toContain("server-preempted");
+      expect(values).toMatchObject({ server_input_tokens: 100, server_output_tokens: 1200 });
     });
 
     test("a profile keeps within the running limit, and a plan follows it", async () => {

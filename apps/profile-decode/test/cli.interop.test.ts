@@ -67,7 +67,7 @@ test("a plan reads the newer decode profile, where a decode sweep followed a swe
 test("--simulate measures, and prints the result document", async () => {
   const { exitCode, stdout } = await run("--simulate --osl 500 --interpolation-granularity 2 --json");
   const { cases, profile } = JSON.parse(stdout);
-  expect([exitCode, cases.length, cases[0].source, profile.files.length]).toEqual([0, 4, "simulated", 3]);
+  expect([exitCode, cases.length, cases[0].source, profile.files.length]).toEqual([0, 4, "simulated", 6]);
 });
 
 test.each([

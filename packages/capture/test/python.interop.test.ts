@@ -15,7 +15,7 @@ test("Python's jsonschema accepts the shipped suites under the published schema,
   const bad = [{ port: "high" }, { modle: "m" }, { experiments: [{ name: "../a" }] }];
   const schema = JSON.parse(read("schema/llmkit-suite-1.json"));
   const documents = [...good, ...bad.map((change) => ({ ...good[0], ...change }))];
-  expect(ask("validate", { schema, documents })).toEqual([true, true, true, false, false, false]);
+  expect(ask("validate", { schema, documents })).toEqual([...good.map(() => true), false, false, false]);
 });
 
 test("an XML parser reads a server's text back from the JUnit file", async () => {

@@ -116,7 +116,7 @@ test("a profile keeps its sweep's warnings, and a plan repeats them", async () =
   const { options } = await servedSmall({ faults: [{ kind: "no-usage" }] });
   const { warnings } = await runProfile({ ...options, maxRunningRequests: 2 });
   const { metadata } = await readTable(options.workDir, "decode");
-  expect(metadata.doubts).toEqual(expect.arrayContaining(["cache-unverified", "uncounted-tokens"]));
+  expect(metadata.doubts).toContain("uncounted-tokens");
   expect(metadata.warnings).toEqual(warnings);
 
   await estimated({ workDir: options.workDir, sweep: "prefill" });

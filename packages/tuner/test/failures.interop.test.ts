@@ -142,7 +142,9 @@ async function outcomeOf(always) {
   const stop = new AbortController();
   const { tune } = rig(undefined, { world: roomy, always });
   const onProgress = ({ phase }) => phase === "ended" && stop.abort();
-  return (await tune({ maxTotalTokens: 12_079, signal: stop.signal, onProgress })).trials[0].outcome;
+  // These are the limits in the recorded line that ends a start.
+  const limits = { maxTotalTokens: 12_079, maxRunningRequests: 1 };
+  return (await tune({ ...limits, signal: stop.signal, onProgress })).trials[0].outcome;
 }
 
 test.each([

@@ -3,7 +3,7 @@ import { setTimeout } from "node:timers/promises";
 import { type EngineMetrics, type MetricsPage, readMetricsPage, type ServerReading } from "@llmkit/engines";
 import type { Sample } from "@llmkit/results";
 import { readGpuStates } from "@llmkit/system";
-import { control, isSuccess } from "../server/control.js";
+import { control, isSuccess, OPTIONAL_ROUTE_TIMEOUT_MS } from "../server/control.js";
 import type { ServerTarget } from "../server/target.js";
 
 const FIRST_INTERVAL_MS = 1000;
@@ -110,7 +110,7 @@ export class Sampler {
   }
 
   async #readPage(): Promise<MetricsPage | undefined> {
-    const reply = await control(this.#target, "/metrics");
+    const reply = await control(this.#target, "/metrics", { timeoutMs: OPTIONAL_ROUTE_TIMEOUT_MS });
     const page = isSuccess(reply) ? readMetricsPage(reply.text, this.#metrics) : undefined;
     return page?.names.length ? page : undefined;
   }

@@ -15,8 +15,10 @@ import type { ServerTarget } from "./target.js";
 
 /** The JSON is stored in every result, so a longer one is left out. */
 const MAX_INFO_LENGTH = MIB;
-/** SGLang asks each of its ranks, and vLLM lists its Python packages. */
-const INFO_TIMEOUT_MS = 30_000;
+/** SGLang asks each of its ranks before it answers. */
+const INFO_TIMEOUT_MS = 10_000;
+/** The first time that vLLM is asked for its config, it lists all its Python packages. */
+const SETTINGS_TIMEOUT_MS = 30_000;
 
 /** What a server says of itself. What it does not say is left out. */
 export interface ServerDescription extends ServerFacts {
@@ -74,7 +76,7 @@ export async function serverSettings(
   signal?: AbortSignal,
 ): Promise<ServerSettings> {
   const facts = factsOf(engine, await serverInfo(target, engine, signal), firstModel);
-  const get = textGetter(target, { signal, timeoutMs: INFO_TIMEOUT_MS });
+  const get = textGetter(target, { signal, timeoutMs: SETTINGS_TIMEOUT_MS });
   return target.secrets.serverText.maskData(await readServerSettings(engine, get, facts, model));
 }
 

@@ -75,6 +75,14 @@ test("llama-server's figures leave out the host's buffers, in any locale", () =>
   });
 });
 
+test("the buffers of llama-server's remote devices count for those devices", () => {
+  const found = read("llama-server", [
+    "I llama_prepare_model_devices: using device RPC1 (127.0.0.1:2) (unknown id) - 2048 MiB free",
+    "I load_tensors: RPC0[127.0.0.1:2] model buffer size =  1024.00 MiB",
+  ]);
+  expect(found.weightBytes).toBe(GIB);
+});
+
 test("vLLM's pool is priced by its own figures", () => {
   const found = read("vllm", [
     "INFO [gpu_worker.py:867] Available KV cache memory: 2.00 GiB",

@@ -17,7 +17,7 @@ const DEFAULT_BATCH_TOKENS = 2048;
 const SPLIT_SETTING =
   /^(-ts|--tensor-split|-sm|--split-mode|-dev|--device|--rpc|LLAMA_ARG_(TENSOR_SPLIT|SPLIT_MODE|DEVICE|RPC))(=|$)/;
 
-const DEVICE_LINE = /using device (\S+) .* - (\d+) MiB free/;
+const DEVICE_LINE = /using device (\S+) \((\S*?)[ )].* - (\d+) MiB free/;
 const BUFFER_LINE =
   /(\S+) +(model|KV|RS|rotation|LoRA|DSV4 \S+ state|compute) buffer size = +(\d+[.,]\d+) MiB/;
 const REFUSED_BUFFER_LINE = /failed to allocate (\S+) buffer of size (\d+)/;
@@ -121,7 +121,7 @@ function logReader(
   const devices = new Map<string, DeviceMemory>();
 
   const addBuffer = (deviceName: string, kind: string, bytes: number): void => {
-    const device = devices.get(deviceName);
+    const device = devices.get(deviceName.replace(/^RPC\d+\[(.*)\]$/, "$1"));
     // The host's buffers are logged too.
     if (!device) return;
     // The compute buffer is reserved again for each new shape of graph, so only its last size counts.
@@ -145,9 +145,14 @@ function logReader(
     if (line.includes("no usable GPU found")) {
       found.hasNoGpu = true;
     } else if (device) {
-      const [, name, freeMib] = device;
+      const [, name, description, freeMib] = device;
       const freeBytes = Number(freeMib) * MIB;
-      devices.set(name, { freeBytes, weightBytes: 0, computeBytes: 0 });
+      // A remote device is described by its address, and its buffers are named after that.
+      devices.set(name.startsWith("RPC") ? description : name, {
+        freeBytes,
+        weightBytes: 0,
+        computeBytes: 0,
+      });
       found.freeAtStartBytes = (found.freeAtStartBytes ?? 0) + freeBytes;
       if (devices.size > 1 && !setsSplit(subject) && !userSetsSplit(subject)) found.isSplitBlindly = true;
     } else if (buffer) {
