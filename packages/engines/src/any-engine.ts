@@ -12,6 +12,7 @@ export const anyEngineLog: Required<Omit<EngineLog, "lines">> = {
   requestEchoes: logs.flatMap((log) => log.requestEchoes ?? []),
   retries: logs.flatMap((log) => log.retries ?? []),
   errorMarks: logs.flatMap((log) => log.errorMarks ?? []),
+  stopMarks: logs.flatMap((log) => log.stopMarks ?? []),
   loggedSettings: [...new Set(logs.flatMap((log) => log.loggedSettings ?? []))],
 };
 

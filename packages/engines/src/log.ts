@@ -36,6 +36,8 @@ export interface EngineLog {
   retries?: readonly RegExp[];
   /** What marks a line as an error, in text of many lines that starts with a line break. No capturing groups. */
   errorMarks?: readonly RegExp[];
+  /** Lines by which the server says that it was told to stop. No capturing groups. */
+  stopMarks?: readonly RegExp[];
   /** Limits that the server chooses itself, and logs as `NAME=NUMBER`. */
   loggedSettings?: readonly string[];
 }

@@ -124,9 +124,7 @@ test("a profile keeps its sweep's warnings, and a plan repeats them", async () =
   expect((await sizeDeployment({ ...load, workDir: options.workDir })).warnings).toContainEqual({
     code: "doubtful-profile",
     severity: "inconclusive",
-    message: expect.stringContaining(
-      "the decode sweep warned of cache-unverified: the server reports no cached",
-    ),
+    message: expect.stringContaining("the decode sweep warned of uncounted-tokens: 1 of 1 replies"),
   });
 });
 

@@ -10,11 +10,13 @@ import { MAX_ERROR_CHARS, readWholeLines } from "./log-lines.js";
 /** The different errors, and the values of a setting, that are kept. With this, memory is flat whatever the log holds. */
 const MAX_DISTINCT = 200;
 
-const { loggedSettings, errorMarks, settingsEchoes } = anyEngineLog;
+const { loggedSettings, errorMarks, settingsEchoes, stopMarks } = anyEngineLog;
 const SETTING = new RegExp(`(${loggedSettings.join("|")})=(\\d+)`);
 const PYTHON_OR_GPU_ERROR = /Error:|Exception:|AssertionError(?=\n)|(?:CUDA|HIP|NCCL) (?:error|failure)/;
-/** Its first two groups are a setting's name and value. A match without them is an error. */
-const SETTING_OR_ERROR = anyOf([SETTING, PYTHON_OR_GPU_ERROR, ...errorMarks], "g");
+/** Its first two groups are a setting's name and value. A match without them is an error, or the stop. */
+const SETTING_OR_ERROR = anyOf([SETTING, PYTHON_OR_GPU_ERROR, ...errorMarks, ...stopMarks], "g");
+/** A server's processes end in no fixed order, so the errors that they log after this differ from run to run. */
+const STOP = anyOf(stopMarks);
 /** An echo of the flags, which names the settings before the server has chosen them. */
 const FLAGS_ECHO = anyOf(settingsEchoes);
 
@@ -42,6 +44,7 @@ interface LogFindings {
   /** The values that the log gives each setting. */
   settings: Map<string, Set<number>>;
   errors: Set<string>;
+  hasStopped: boolean;
 }
 
 export const log: FileKind = {
@@ -49,8 +52,12 @@ export const log: FileKind = {
     const found: LogFindings = {
       settings: new Map(loggedSettings.map((name) => [name, new Set()])),
       errors: new Set(),
+      hasStopped: false,
     };
-    for await (const text of readWholeLines(path)) search(text, found);
+    for await (const text of readWholeLines(path)) {
+      search(text, found);
+      if (found.hasStopped) break;
+    }
 
     const facts = new Map<string, Fact>();
     for (const [name, values] of found.settings) {
@@ -67,7 +74,8 @@ export const log: FileKind = {
 };
 
 /** Adds to `found`. `text` starts and ends with a line break. */
-function search(text: string, { settings, errors }: LogFindings): void {
+function search(text: string, found: LogFindings): void {
+  const { settings, errors } = found;
   let line = "";
   let lineEnd = 0;
   // The rest of a line is skipped if the line is an echo of the flags, or has been taken as an error.
@@ -81,7 +89,9 @@ function search(text: string, { settings, errors }: LogFindings): void {
       isLineDone = FLAGS_ECHO.test(line) || QUOTED_ERROR.test(line);
     }
     if (isLineDone) continue;
-    const [, setting, value] = match;
+    const [matched, setting, value] = match;
+    found.hasStopped = STOP.test(matched);
+    if (found.hasStopped) return;
     const values = settings.get(setting);
     if (values) {
       if (values.size < MAX_DISTINCT) values.add(Number(value));

@@ -14,6 +14,15 @@ test("a good start of the real vLLM has no error, though a warning quotes one", 
   expect([...(await readAs("log", log)).facts.keys()]).toEqual([]);
 });
 
+test("an error counts before the server is told to stop, and not after", async () => {
+  const stop = readFileSync(new URL("../../../../test/recorded/vllm/stop.log", import.meta.url), "utf8");
+  const error = "(APIServer pid=1) ERROR 12-31 14:11:02 [async_llm.py:1] AsyncLLM output_handler failed.\n";
+  expect([...(await readAs("log", stop + error)).facts.keys()]).toEqual([]);
+  expect([...(await readAs("log", error + stop)).facts.keys()]).toEqual([
+    "logged AsyncLLM output_handler failed.",
+  ]);
+});
+
 test("replies that agree only because they are empty make a blind probe", async () => {
   const withText = (text) =>
     jsonLines({ mode: "alone", round: 1, text }, { summary: true, distinct_alone: 1, rounds: 1 });

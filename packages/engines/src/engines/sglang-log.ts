@@ -28,5 +28,6 @@ export const sglangLog: EngineLog = {
   },
   settingsEchoes: [/server_args=/],
   requestEchoes: [/\b(Receive|Finish): obj=/],
+  stopMarks: [/\] SIGTERM received\. signum=/],
   loggedSettings: ["max_running_requests", "context_len"],
 };

@@ -24,6 +24,7 @@ export const vllmLog: EngineLog = {
     ],
   },
   settingsEchoes: [/non-default args:/],
+  stopMarks: [/\[shutdown\] (?:API server: shutdown triggered|EngineCore: trigger received signal)/],
   requestEchoes: [/\bReceived request /],
   // The error level, without the indented lines of a traceback, which change with every release.
   errorMarks: [/ERROR [^\n\]]{0,80}\] (?=\S)/],
