@@ -1,3 +1,5 @@
+import { expect } from "vitest";
+import { measure } from "../../../test/engine-checks.js";
 import { startVllm } from "../../../test/engines.js";
 import { testCapture, testServing } from "./python-engine.js";
 
@@ -6,7 +8,18 @@ testServing({
   start: () =>
     startVllm(["--max-num-seqs", "2", "--max-model-len", "1024", "--num-gpu-blocks-override", "9"]),
   runningFlag: "--max-num-seqs",
-  settings: { kvTokens: 1152, contextLength: 1024, prefixCache: true },
+  settings: { kvTokens: 1152, contextLength: 1024, prefixCache: true, speculation: "none" },
+  moreTests: {
+    async "without a running count, each token is still an event"(baseUrl) {
+      for (const backend of ["openai", "openai-chat"]) {
+        const events = [];
+        const onRecord = ({ eventTokens }) => events.push(eventTokens.length);
+        await measure(baseUrl, { backend, maxConcurrency: 1, onRecord });
+        // vLLM joins two tokens when its API process is late for the first.
+        expect(Math.max(...events)).toBe(48);
+      }
+    },
+  },
 });
 
 testCapture({

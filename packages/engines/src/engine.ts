@@ -44,6 +44,11 @@ export interface Engine<Name extends string = string, Backend extends string = n
   noCacheFields?: Readonly<JsonObject>;
   /** What a request carries in order to run on one data-parallel rank. Header names are in lower case. */
   pinToRank?(rank: number): { headers?: Record<string, string>; fields?: JsonObject };
+  /**
+   * Set where a running token count in each event slows the server. Unless it speculates, such an engine must send an
+   * event for each token, even one that has no text.
+   */
+  isRunningCountSlow?: boolean;
   /** The fields of a `POST /tokenize` for the tokens of `text`, with no special tokens added. */
   tokenizeFields?(text: string): JsonObject;
   log?: EngineLog;

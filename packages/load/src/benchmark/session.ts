@@ -97,15 +97,17 @@ export async function openSession(
   // What the server counted beyond the probe's own text is its start token or its chat template.
   const textTokens = tokenizer ? (await tokenizer.encode(text)).length : words;
   const overheadTokens = Math.max(0, (probed.reply?.promptTokens ?? 0) - textTokens);
+  const stated = failure ? {} : await serverSettings(target, { ...server, engine }, model, signal);
+  const style = { ...probed.style, eventsAreTokens: canCountEvents(probed.style, stated, server.engine) };
   return {
     settings,
     target,
     server,
     engine,
-    serverSettings: failure ? {} : await serverSettings(target, { ...server, engine }, model, signal),
+    serverSettings: stated,
     threads,
     backend: settings.backend ?? backendOfRoute(probed.style.route),
-    setup: { ...setup, style: probed.style, pinnedStyles: pinnedStyles(probed.style, settings, engine) },
+    setup: { ...setup, style, pinnedStyles: pinnedStyles(style, settings, engine) },
     context: { seed: settings.seed, tokenizer, overheadTokens, leftOut: dataset?.leftOut, signal },
     dataset,
     nonce,
@@ -122,6 +124,19 @@ export function withRank(name: string, { ranks }: ServingSettings): string {
 /** Whether the requests tell the server to generate up to the length limit. */
 export function sendsIgnoreEos({ setup: { style } }: Session): boolean {
   return style.ignoreEos && !style.omit.includes("ignore_eos");
+}
+
+/**
+ * Whether to spare the server a running token count. A speculating server's events hold unequal numbers of tokens, and a
+ * router may add or drop events, so the engine must be one that was recognised and not only named.
+ */
+function canCountEvents(
+  { omit }: RequestStyle,
+  { speculation }: ServerSettings,
+  recognised?: Engine,
+): boolean {
+  const hasTotal = !omit.includes("stream_options");
+  return Boolean(recognised?.isRunningCountSlow) && speculation === "none" && hasTotal;
 }
 
 function pinnedStyles(

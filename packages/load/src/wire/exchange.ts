@@ -57,7 +57,7 @@ export class Exchange implements Reader, ResponseHandler {
   ) {
     this.#connections = connections;
     this.#connection = connection;
-    this.#reply = new Reply(keepText, patterns);
+    this.#reply = new Reply(keepText, patterns, request.eventsAreTokens);
     this.#maxTokens = request.maxTokens;
     this.#onDone = onDone;
     connection.reader = this;

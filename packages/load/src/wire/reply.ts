@@ -45,6 +45,7 @@ export class Reply {
   ended = false;
   readonly #events = new EventStream((data) => this.#onData(data));
   readonly #patterns?: EventPatterns;
+  readonly #eventsAreTokens: boolean;
   #form?: "events" | "json";
   /** The whole of a JSON reply, or the start of a stream for an error message. */
   #body = "";
@@ -62,7 +63,8 @@ export class Reply {
   readonly #textEnds?: number[];
 
   /** With `patterns`, which the replies of one server share, most events need no parsing. */
-  constructor(keepText: boolean, patterns?: EventPatterns) {
+  constructor(keepText: boolean, patterns?: EventPatterns, eventsAreTokens = false) {
+    this.#eventsAreTokens = eventsAreTokens;
     this.#patterns = keepText ? undefined : patterns;
     this.#textEnds = keepText ? [] : undefined;
     this.facts = {
@@ -256,7 +258,7 @@ export class Reply {
     }
     this.#hadOutput = hasOutput;
     if (!isCount(count)) {
-      if (hasOutput) this.#markEvent(this.#readAt);
+      if (hasOutput || this.#eventsAreTokens) this.#markEvent(this.#readAt);
       return;
     }
     facts.outputTokens = count;

@@ -24,6 +24,8 @@ export interface RequestStyle {
   extraBody: Record<string, unknown>;
   /** Fields that this server refuses. */
   omit: OptionalField[];
+  /** Set if every event stands for a token, even without text. The request then asks for no running count. */
+  eventsAreTokens?: boolean;
 }
 
 /** A field that a strict server may refuse, and that a request can go without. */
@@ -49,6 +51,8 @@ export interface EncodedRequest {
   bytes: Buffer;
   /** The most output tokens that it asks for. */
   maxTokens: number;
+  /** As in its style. */
+  eventsAreTokens?: boolean;
 }
 
 export function encodeRequest(
@@ -64,6 +68,7 @@ export function encodeRequest(
   return {
     bytes: Buffer.from(`${head}content-length: ${Buffer.byteLength(body)}\r\n\r\n${body}`),
     maxTokens: Math.max(maxTokens, ...lengthLimitsIn(style.extraBody)),
+    eventsAreTokens: style.eventsAreTokens,
   };
 }
 
@@ -119,8 +124,8 @@ function requestBody(style: RequestStyle, prompt: Prompt, maxTokens: number): Re
 /** Asks an OpenAI route for the token counts, and for a running count in each event. */
 function usageFields(style: RequestStyle): RequestBody {
   if (!style.stream) return {};
-  const streamOptions = { include_usage: true, ...unlessOmitted(style, { continuous_usage_stats: true }) };
-  return unlessOmitted(style, { stream_options: streamOptions });
+  const runningCount = style.eventsAreTokens ? {} : unlessOmitted(style, { continuous_usage_stats: true });
+  return unlessOmitted(style, { stream_options: { include_usage: true, ...runningCount } });
 }
 
 function unlessOmitted({ omit }: RequestStyle, fields: RequestBody): RequestBody {
