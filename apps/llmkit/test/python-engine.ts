@@ -43,10 +43,11 @@ export function testServing({ start, runningFlag, settings, moreTests = {} }) {
 
     test("two requests that outgrow the pool are seen to be preempted", async () => {
       // With ignore_eos, SGLang would set each whole reply aside, and make the second request wait.
+      // Without, it sets 70% of the first aside, which at this length still lets the second in.
       const growing = {
         ignoreEos: false,
         randomInputLen: 50,
-        randomOutputLen: 600,
+        randomOutputLen: 500,
         numPrompts: 2,
         maxConcurrency: 2,
       };
@@ -55,7 +56,7 @@ export function testServing({ start, runningFlag, settings, moreTests = {} }) {
       expect(values.server_kv_usage_peak).toBeGreaterThan(0.3);
       expect(values.server_preemptions).toBeGreaterThan(0);
       expect(codes).toContain("server-preempted");
-      expect(values).toMatchObject({ server_input_tokens: 100, server_output_tokens: 1200 });
+      expect(values).toMatchObject({ server_input_tokens: 100, server_output_tokens: 1000 });
     });
 
     test("a profile keeps within the running limit, and a plan follows it", async () => {
@@ -78,7 +79,7 @@ export function testServing({ start, runningFlag, settings, moreTests = {} }) {
 }
 
 /** `options` gives the suite to record, from the work folder. */
-export function testCapture({ engine, options, noCacheFlag }) {
+export function testCapture({ engine, options, noCacheFlag, cachedExtent = "all" }) {
   test("a recording passes an unchanged check, and a check finds the prefix cache off", {
     timeout: 3 * START_MS,
   }, async () => {
@@ -97,7 +98,7 @@ export function testCapture({ engine, options, noCacheFlag }) {
     });
     expect(drifts(changed)).toEqual(
       expect.arrayContaining([
-        ["cache-experiment.txt", "stable-system-prompt cached", "all", "none"],
+        ["cache-experiment.txt", "stable-system-prompt cached", cachedExtent, "none"],
         ["server-info.txt", "prefix_cache", true, false],
       ]),
     );

@@ -25,5 +25,7 @@ testServing({
 testCapture({
   engine: "vllm",
   noCacheFlag: "--no-enable-prefix-caching",
+  // On a CPU a block has 128 tokens, and the prompt's last block is never cached.
+  cachedExtent: "part",
   options: () => ({ suite: "vllm", serverArgs: ["--kv-cache-memory-bytes", "64M"] }),
 });
