@@ -82,11 +82,13 @@ test("an inference engine is asked for its version and its devices as its record
     "llama-server":
       'if [ "$1" = --version ]; then echo "version: 1 (abc)"; else echo "CUDA0: H100 (81559 MiB)"; fi',
     sglang: '[ "$1" = version ] && echo "sglang version: 0.5.1"',
-    vllm: 'echo "0.11.0 with stats off: $VLLM_NO_USAGE_STATS"',
+    ollama: 'echo "Warning: client version is 0.24.0 at $OLLAMA_HOST"',
+    vllm: 'echo "W1231 22:20:12.010000 python3.12/triton.py:53] no Triton"; echo "0.11.0 with stats off: $VLLM_NO_USAGE_STATS"',
   });
-  const { checks } = await runDoctor({ only: ["vllm", "sglang", "llama-server"] });
+  const { checks } = await runDoctor({ only: ["vllm", "sglang", "llama-server", "ollama"] });
   expect(checks.map(({ name, detail }) => [name, detail])).toEqual([
     ["llama-server", "version: 1 (abc), on H100"],
+    ["ollama", "0.24.0 at 127.0.0.1:0"],
     ["sglang", "sglang version: 0.5.1"],
     ["vllm", "0.11.0 with stats off: 1"],
   ]);

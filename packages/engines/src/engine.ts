@@ -124,6 +124,7 @@ export type InstallationCheck =
   | {
       kind: "binary";
       versionArgs: readonly string[];
+      /** If it has a group, only that is shown. */
       versionLine: RegExp;
       deviceArgs?: readonly string[];
       deviceLine?: RegExp;

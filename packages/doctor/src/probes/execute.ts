@@ -32,10 +32,13 @@ export async function ifInstalled(
   return { status: "unavailable", detail };
 }
 
-/** The first line of a program's output that matches. It throws if there is none. */
-export function findVersionLine(lines: readonly string[], pattern = /\d+\.\d+/): string {
+/** A version starts a word, which tells it from a log line's time and from a path such as `python3.12/`. */
+const ANY_VERSION = /(?:^|\s)v?\d+\.\d+/;
+
+/** The first line of a program's output that matches, or the pattern's group in it. It throws if there is none. */
+export function findVersionLine(lines: readonly string[], pattern = ANY_VERSION): string {
   const line = lines.find((each) => pattern.test(each));
-  if (line !== undefined) return line;
+  if (line !== undefined) return pattern.exec(line)?.[1] ?? line;
   throw new Error(lines.length > 0 ? `it gave no version, but: ${lines[0]}` : "it gave no version");
 }
 

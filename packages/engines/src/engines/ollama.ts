@@ -41,7 +41,9 @@ export const ollama = defineEngine({
     usedBy: "capture-experiments",
     install: "install Ollama, as with `micromamba install -c conda-forge ollama`, and put it on the PATH",
     repair: "install Ollama again",
-    check: { kind: "binary", versionArgs: ["--version"], versionLine: /version is/ },
+    check: { kind: "binary", versionArgs: ["--version"], versionLine: /version is (.+)/ },
+    // Ollama asks a server for its version, wherever that is. Port 0 has none, so the program gives its own.
+    offlineEnv: { OLLAMA_HOST: "127.0.0.1:0" },
   },
 
   log: {
