@@ -18,8 +18,9 @@ export const otherModel: string = fileURLToPath(new URL("llama/other.gguf", peer
 export const moeModel: string = fileURLToPath(new URL("llama/moe.gguf", peers));
 /** A safetensors folder: random weights, SmolLM2's tokenizer and a context of 32,768. It never stops either. */
 export const tinyFolder: string = fileURLToPath(new URL("models/tiny", peers));
-/** SmolLM2-135M-Instruct, which gives real answers. */
+/** A safetensors folder with a tiny MoE model. */
 export const moeFolder: string = fileURLToPath(new URL("models/moe", peers));
+/** SmolLM2-135M-Instruct, which gives real answers. */
 export const smolFolder: string = fileURLToPath(new URL("models/smol", peers));
 export const ollama: string = fileURLToPath(new URL("ollama/bin/ollama", peers));
 export const vulkanDriver: string = fileURLToPath(

@@ -43,7 +43,7 @@ export function testServing({ start, runningFlag, settings, moreTests = {} }) {
 
     test("two requests that outgrow the pool are seen to be preempted", async () => {
       // With ignore_eos, SGLang would set each whole reply aside, and make the second request wait.
-      // Without, it sets 70% of the first aside, which at this length still lets the second in.
+      // Without it, SGLang sets aside 70% of the first reply, and at 500 tokens the second request still fits.
       const growing = {
         ignoreEos: false,
         randomInputLen: 50,

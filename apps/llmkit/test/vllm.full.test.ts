@@ -15,7 +15,7 @@ testServing({
         const events = [];
         const onRecord = ({ eventTokens }) => events.push(eventTokens.length);
         await measure(baseUrl, { backend, maxConcurrency: 1, onRecord });
-        // vLLM joins two tokens when its API process is late for the first.
+        // vLLM joins tokens into one event when its API process falls behind, so some replies have fewer events.
         expect(Math.max(...events)).toBe(48);
       }
     },

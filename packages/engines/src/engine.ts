@@ -124,7 +124,7 @@ export type InstallationCheck =
   | {
       kind: "binary";
       versionArgs: readonly string[];
-      /** If it has a group, only that is shown. */
+      /** Matches the line with the version. If the pattern has a group, only that part of the line is shown. */
       versionLine: RegExp;
       deviceArgs?: readonly string[];
       deviceLine?: RegExp;

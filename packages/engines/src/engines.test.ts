@@ -1,5 +1,5 @@
-import { readFileSync } from "node:fs";
 import { describe, expect, expectTypeOf, test } from "vitest";
+import { recordedVllm } from "../../../test/recorded.js";
 import {
   anyEngineLog,
   anyEngineTokenizeFields,
@@ -130,9 +130,7 @@ test("a Python that does not start has no versions", async () => {
 });
 
 describe("the recorded replies of the real vLLM", () => {
-  const recorded = (name) =>
-    readFileSync(new URL(`../../../test/recorded/vllm/${name}`, import.meta.url), "utf8");
-  const pages = { "/metrics": recorded("metrics-after.txt"), "/v1/models": recorded("models.json") };
+  const pages = { "/metrics": recordedVllm("metrics-after.txt"), "/v1/models": recordedVllm("models.json") };
   const settingsFrom = (texts) => readServerSettings(findEngine("vllm"), serverWith(texts), {}, "tiny");
   const usual = {
     weights: "/opt/models/tiny",
@@ -147,7 +145,7 @@ describe("the recorded replies of the real vLLM", () => {
   });
 
   test("give its dtype and its limits in its development mode", async () => {
-    const config = { "/server_info?config_format=json": recorded("server-info.json") };
+    const config = { "/server_info?config_format=json": recordedVllm("server-info.json") };
     expect(await settingsFrom({ ...pages, ...config })).toMatchObject({
       ...usual,
       dtype: "float32",

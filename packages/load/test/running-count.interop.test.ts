@@ -1,11 +1,9 @@
 // A running token count slows vLLM, so it is asked for only where events cannot be counted in its place.
-import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
+import { recordedVllm } from "../../../test/recorded.js";
 import { event, gateway, run } from "./harness.js";
 
-const recorded = (name) =>
-  readFileSync(new URL(`../../../test/recorded/vllm/${name}`, import.meta.url), "utf8");
-const speculating = recorded("metrics-before.txt");
+const speculating = recordedVllm("metrics-before.txt");
 const plain = speculating.replace(/^.*spec_decode.*\n/gm, "");
 
 /** Four tokens, of which the first and the last have no text, as when a model repeats its end token. */
@@ -19,7 +17,7 @@ const reply = [
 ].join("");
 
 async function measure(metrics, options = {}) {
-  const pages = { "/metrics": metrics, "/v1/models": recorded("models.json"), "/v1/completions": reply };
+  const pages = { "/metrics": metrics, "/v1/models": recordedVllm("models.json"), "/v1/completions": reply };
   const server = await gateway(({ path }) => (pages[path] ? { text: pages[path] } : { status: 404 }));
   const { records } = await run(server.url, { randomOutputLen: 4, ...options });
   const { body } = server.requests.findLast((request) => request.body?.stream);

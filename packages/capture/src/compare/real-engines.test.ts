@@ -1,7 +1,7 @@
 // What real engines showed about the facts of a recording.
-import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { recordedVllm } from "../../../../test/recorded.js";
 import { scratchFolder } from "../../../../test/scratch.js";
 import { diffOf, drifts, jsonLines } from "../../test/harness.js";
 import { kinds } from "../clients/index.js";
@@ -9,13 +9,13 @@ import { kinds } from "../clients/index.js";
 const readAs = (kind, text) => kinds[kind].read(join(scratchFolder({ file: text }), "file"));
 
 test("a good start of the real vLLM has no error, though a warning quotes one", async () => {
-  const log = readFileSync(new URL("../../../../test/recorded/vllm/good-start.log", import.meta.url), "utf8");
+  const log = recordedVllm("good-start.log");
   expect(log).toMatch(/WARNING .*Found ulimit .*OSError:/);
   expect([...(await readAs("log", log)).facts.keys()]).toEqual([]);
 });
 
 test("an error counts before the server is told to stop, and not after", async () => {
-  const stop = readFileSync(new URL("../../../../test/recorded/vllm/stop.log", import.meta.url), "utf8");
+  const stop = recordedVllm("stop.log");
   const error = "(APIServer pid=1) ERROR 12-31 14:11:02 [async_llm.py:1] AsyncLLM output_handler failed.\n";
   expect([...(await readAs("log", stop + error)).facts.keys()]).toEqual([]);
   expect([...(await readAs("log", error + stop)).facts.keys()]).toEqual([

@@ -1,6 +1,7 @@
 import { sum } from "@llmkit/core";
 import { defineEngine, type GetText, type JsonObject, type ServerLimits } from "../engine.js";
-import { type PrometheusSample, parsePrometheus, parsePrometheusLabels } from "../prometheus.js";
+import { readMetricsPage } from "../metrics.js";
+import { parsePrometheus, parsePrometheusLabels } from "../prometheus.js";
 import {
   booleanOrUndefined,
   firstCount,
@@ -20,8 +21,6 @@ import { vllmMetrics } from "./vllm-metrics.js";
 const CACHE_CONFIG_METRIC = "vllm:cache_config_info";
 /** vLLM has this route only under VLLM_SERVER_DEV_MODE=1. No other states its dtype, its sizes or its running limit. */
 const CONFIG_PATH = "/server_info?config_format=json";
-/** vLLM registers this metric only when it speculates. */
-const DRAFTS_METRIC = "vllm:spec_decode_num_drafts_total";
 const SPEED_SETTINGS = ["cache_dtype", "enable_prefix_caching"];
 
 export const vllm = defineEngine({
@@ -77,7 +76,7 @@ export const vllm = defineEngine({
 });
 
 async function readLimits(get: GetText): Promise<ServerLimits> {
-  const ranks = cacheConfigsIn(await readSamples(get));
+  const ranks = await readCacheConfigs(get);
   const { scheduler_config } = await readConfig(get);
   const settings = pick(ranks[0] ?? {}, SPEED_SETTINGS);
   return {
@@ -90,8 +89,7 @@ async function readLimits(get: GetText): Promise<ServerLimits> {
 }
 
 async function readSettings(get: GetText, model: string): Promise<ServerSettings> {
-  const samples = await readSamples(get);
-  const [cache] = cacheConfigsIn(samples);
+  const [cache] = await readCacheConfigs(get);
   const config = await readConfig(get);
   const { dtype, quantization } = objectOrEmpty(config.model_config);
   const { tensor_parallel_size, pipeline_parallel_size } = objectOrEmpty(config.parallel_config);
@@ -106,24 +104,23 @@ async function readSettings(get: GetText, model: string): Promise<ServerSettings
     pipelineParallelSize: firstCount(pipeline_parallel_size),
     prefillTokens: firstCount(objectOrEmpty(config.scheduler_config).max_num_batched_tokens),
     prefixCache: booleanOrUndefined(isCacheOn),
-    speculation: speculationOf(config, samples),
+    speculation: await readSpeculation(get, config),
   };
 }
 
-/** Without the config, the metrics can still show that there is no speculation. They do not name a method. */
-function speculationOf({ speculative_config }: JsonObject, samples: PrometheusSample[]): string | undefined {
-  const stated = textOrNone(speculative_config && objectOrEmpty(speculative_config).method);
-  const hasMetric = (wanted: string): boolean => samples.some(({ name }) => name === wanted);
-  const isOff = hasMetric(CACHE_CONFIG_METRIC) && !hasMetric(DRAFTS_METRIC);
-  return stated ?? (isOff ? "none" : undefined);
+/** Without the config, the metrics can still show that vLLM does not speculate, since it then counts no drafts. */
+async function readSpeculation(
+  get: GetText,
+  { speculative_config }: JsonObject,
+): Promise<string | undefined> {
+  const method = textOrNone(speculative_config && objectOrEmpty(speculative_config).method);
+  const counters = vllmMetrics.read(readMetricsPage(await firstText(get, ["/metrics"])))?.counters;
+  const isOff = counters !== undefined && counters.verifySteps === undefined;
+  return method ?? (isOff ? "none" : undefined);
 }
 
-async function readSamples(get: GetText): Promise<PrometheusSample[]> {
-  return parsePrometheus(await firstText(get, ["/metrics"]));
-}
-
-function cacheConfigsIn(samples: PrometheusSample[]): Record<string, string>[] {
-  return samples
+async function readCacheConfigs(get: GetText): Promise<Record<string, string>[]> {
+  return parsePrometheus(await firstText(get, ["/metrics"]))
     .filter(({ name }) => name === CACHE_CONFIG_METRIC)
     .map(({ labelText }) => parsePrometheusLabels(labelText));
 }

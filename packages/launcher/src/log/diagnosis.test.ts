@@ -1,5 +1,5 @@
-import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
+import { recordedVllm } from "../../../../test/recorded.js";
 import { classifyLogLine } from "./classify.js";
 import { Diagnosis } from "./diagnosis.js";
 
@@ -37,7 +37,7 @@ test("SIGKILL means host memory only if the kernel has killed for memory", () =>
 });
 
 test("a failed start of the real vLLM gives the reason under pydantic's heading", () => {
-  const log = readFileSync(new URL("../../../../test/recorded/vllm/bad-config.log", import.meta.url), "utf8");
+  const log = recordedVllm("bad-config.log");
   const { message } = after(...log.trim().split("\n")).failure(EXITED, false);
   expect(message).toMatch(/ready: Value error, max_num_batched_tokens \(256\) is smaller than max_model_len/);
 });

@@ -1,7 +1,7 @@
-import { readFileSync } from "node:fs";
 import { createServer, request } from "node:http";
 import { findEngine, readMetricsPage } from "@llmkit/engines";
 import { expect, onTestFinished, test } from "vitest";
+import { recordedVllm } from "../../../../test/recorded.js";
 import { run, simulator, steadyPace } from "../../test/harness.js";
 import { openClient } from "../index.js";
 import { accountOf } from "./account.js";
@@ -110,7 +110,7 @@ test("the metrics of another replica give no figure", async () => {
 
 test("a recorded run of the real vLLM gives its cache hits, its queue and its acceptance", () => {
   const snapshot = (name) => {
-    const text = readFileSync(new URL(`../../../../test/recorded/vllm/${name}.txt`, import.meta.url), "utf8");
+    const text = recordedVllm(`${name}.txt`);
     return { server: findEngine("vllm").metrics.read(readMetricsPage(text)) };
   };
   const sampled = { before: snapshot("metrics-before"), during: [], after: snapshot("metrics-after") };

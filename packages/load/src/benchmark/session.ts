@@ -127,8 +127,9 @@ export function sendsIgnoreEos({ setup: { style } }: Session): boolean {
 }
 
 /**
- * Whether to spare the server a running token count. A speculating server's events hold unequal numbers of tokens, and a
- * router may add or drop events, so the engine must be one that was recognised and not only named.
+ * Whether each event can be counted as a token, which spares the server a running token count. That fails on a server
+ * that speculates, whose events hold unequal numbers of tokens. An engine that only `--backend` names may be behind a
+ * router that adds or drops events, so the server itself must have been recognised.
  */
 function canCountEvents(
   { omit }: RequestStyle,

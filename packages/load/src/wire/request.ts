@@ -51,7 +51,7 @@ export interface EncodedRequest {
   bytes: Buffer;
   /** The most output tokens that it asks for. */
   maxTokens: number;
-  /** As in its style. */
+  /** Set if every event of the reply stands for a token, even without text. */
   eventsAreTokens?: boolean;
 }
 
@@ -121,7 +121,7 @@ function requestBody(style: RequestStyle, prompt: Prompt, maxTokens: number): Re
   }
 }
 
-/** Asks an OpenAI route for the token counts, and for a running count in each event. */
+/** Asks an OpenAI route for the token counts, and for a running count unless events can be counted instead. */
 function usageFields(style: RequestStyle): RequestBody {
   if (!style.stream) return {};
   const runningCount = style.eventsAreTokens ? {} : unlessOmitted(style, { continuous_usage_stats: true });
