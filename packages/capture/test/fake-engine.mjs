@@ -12,6 +12,7 @@ const fake = Object.assign({ version: "1.0" }, settings, ...args.map((arg) => se
 const flag = (name) => (args.includes(name) ? args[args.indexOf(name) + 1] : undefined);
 appendFileSync("starts.txt", `${args.join(" ")}\n`);
 process.stdout.write(`[${new Date().toISOString()}] started with ${args.join(" ")}\n${fake.log ?? ""}\n`);
+if (fake.logsVariable) process.stdout.write(`${fake.logsVariable}=${process.env[fake.logsVariable]}\n`);
 if (fake.failToStart) process.exit(1);
 
 const simulator = await startSimulator({

@@ -5,4 +5,4 @@ export { availableMemory, usableCpus } from "./limits.js";
 export { describeMachine, type Machine } from "./machine.js";
 export { type BlockDevice, describeBlockDevice, findMount, type Mount } from "./mounts.js";
 export { cacheBytes, describeNumaNode, type NumaNode } from "./topology.js";
-export { findVisibleGpus } from "./visible-gpus.js";
+export { findVisibleGpus, gpuOrderEnv } from "./visible-gpus.js";

@@ -26,6 +26,17 @@ export async function findVisibleGpus(env: SpawnOptions["env"] = {}): Promise<Gp
   return selectGpus(gpus, await nvidiaSmi(["-L"]), list);
 }
 
+/**
+ * The variables to add so that CUDA numbers the GPUs as nvidia-smi does. By itself CUDA numbers unlike GPUs by its guess
+ * at their speed, so its GPU 0 would not be the one that llmkit describes. An order that the user set is kept.
+ */
+export async function gpuOrderEnv(env?: SpawnOptions["env"]): Promise<Record<string, string>> {
+  const { CUDA_DEVICE_ORDER } = { ...process.env, ...env };
+  if (CUDA_DEVICE_ORDER !== undefined) return {};
+  const names = new Set((await listGpus()).map(({ name }) => name));
+  return names.size > 1 ? { CUDA_DEVICE_ORDER: "PCI_BUS_ID" } : {};
+}
+
 /** `listing` is the output of `nvidia-smi -L`, and `list` the value of CUDA_VISIBLE_DEVICES. */
 export function selectGpus(gpus: readonly Gpu[], listing: string, list: string | undefined): Gpu[] {
   const cards = cardsOf(gpus, listing);

@@ -1,4 +1,5 @@
 // One experiment, from starting its server to its saved files.
+
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { messageOf, writeFileAtomic } from "@llmkit/core";
@@ -6,6 +7,7 @@ import { findLaunchableEngine } from "@llmkit/engines";
 import { apiKeyOf, LauncherError, type LaunchOptions, launchServer, type Server } from "@llmkit/launcher";
 import { openClient, type ServerDescription } from "@llmkit/load";
 import { buildCase, type Case, type ResultDocument, saveResult, typicalMetric } from "@llmkit/results";
+import { gpuOrderEnv } from "@llmkit/system";
 import type { ExperimentEntry } from "../recording/manifest.js";
 import { allFilesOf, logFile, resultFile } from "../recording/names.js";
 import type { PlannedExperiment } from "../suite/types.js";
@@ -104,7 +106,7 @@ async function startServer(
   try {
     return await launchServer({
       ...options,
-      env: { ...run.unrecordedEnv, ...options.env },
+      env: { ...(await gpuOrderEnv(options.env)), ...run.unrecordedEnv, ...options.env },
       logFile: join(run.folder, logFile(experiment.name)),
       signal: run.settings.signal,
       onLine(line) {

@@ -3,7 +3,7 @@ import { cpus, hostname, totalmem } from "node:os";
 import { MIB, maxOf, minOf, sum } from "@llmkit/core";
 import { findGpuSheet, gpuSheets } from "@llmkit/model";
 import type { TuningHardware } from "@llmkit/results";
-import { findVisibleGpus, type Gpu, listGpus, readGpuField } from "@llmkit/system";
+import { findVisibleGpus, type Gpu, gpuOrderEnv, readGpuField } from "@llmkit/system";
 import { adapterOf } from "../engines/list.js";
 import { TunerError } from "../error.js";
 import type { TunerSettings } from "../options.js";
@@ -24,14 +24,10 @@ export interface TuningMachine {
   identity: unknown;
 }
 
-/** CUDA numbers unlike GPUs by its guess at their speed, so its GPU 0 would not be the one that nvidia-smi watches. */
+/** Makes the server's GPU 0 the one that nvidia-smi watches. */
 export async function withGpusInBusOrder(settings: TunerSettings): Promise<TunerSettings> {
-  const { CUDA_DEVICE_ORDER } = { ...process.env, ...settings.env };
-  if (settings.simulate || CUDA_DEVICE_ORDER !== undefined) return settings;
-  const names = new Set((await listGpus()).map(({ name }) => name));
-  return names.size > 1
-    ? { ...settings, env: { ...settings.env, CUDA_DEVICE_ORDER: "PCI_BUS_ID" } }
-    : settings;
+  const order = settings.simulate ? {} : await gpuOrderEnv(settings.env);
+  return Object.keys(order).length > 0 ? { ...settings, env: { ...settings.env, ...order } } : settings;
 }
 
 export async function inspectMachine(settings: TunerSettings): Promise<TuningMachine> {
