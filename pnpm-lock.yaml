@@ -689,9 +689,6 @@ importers:
 
   packages/tuner:
     dependencies:
-      '@huggingface/gguf':
-        specifier: ^0.4.6
-        version: 0.4.6
       '@llmkit/core':
         specifier: workspace:*
         version: link:../core
@@ -716,6 +713,9 @@ importers:
       '@llmkit/system':
         specifier: workspace:*
         version: link:../system
+      '@llmkit/tensor':
+        specifier: workspace:*
+        version: link:../tensor
       zod:
         specifier: ^4.6.7
         version: 4.6.7
@@ -1253,14 +1253,6 @@ packages:
     peerDependenciesMeta:
       '@noble/hashes':
         optional: true
-
-  '@huggingface/gguf@0.4.6':
-    resolution: {integrity: sha512-+S4ysHzzNN77rU0gBcuuGN+x1TYNP4M7EgOEZ2rKaTz8dZ8o2N92qapQaeTjnPPNiWSc23iCV9E8u2A9VvK+rg==}
-    engines: {node: '>=20'}
-    hasBin: true
-
-  '@huggingface/tasks@0.21.54':
-    resolution: {integrity: sha512-OVFpVlLV6SSjG67Vdo98+qLvs/5yki0Ni1EWzbLrlBfZ+N6t4kM6aAeJLkFhikYYOZQyVNcWUN8UtPTs3Km05g==}
 
   '@huggingface/tokenizers@0.2.0':
     resolution: {integrity: sha512-LidMHe1FpcSYH4vcSjXooda34pC0M8m1gmDOv7SQi6Iv+ib1zX7J3sHBCC9/3FPCkn2k1b55FneVqMRxrr99pg==}
@@ -3132,12 +3124,6 @@ snapshots:
     optional: true
 
   '@exodus/bytes@1.16.0': {}
-
-  '@huggingface/gguf@0.4.6':
-    dependencies:
-      '@huggingface/tasks': 0.21.54
-
-  '@huggingface/tasks@0.21.54': {}
 
   '@huggingface/tokenizers@0.2.0': {}
 

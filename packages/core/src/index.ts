@@ -79,7 +79,7 @@ export {
   word,
 } from "./options/words.js";
 export { findProgram, flagValue, pythonOf, type SpawnOptions, stampOf } from "./program.js";
-export { fillUniform, normalAt, streamKey, uniformAt } from "./random.js";
+export { fillRandomWords, fillUniform, normalAt, streamKey, uniformAt } from "./random.js";
 export { formatRanges, parseRanges } from "./ranges.js";
 export { readTextIfPresent } from "./read-text.js";
 export { escapeRegExp } from "./regexp.js";

@@ -41,3 +41,12 @@ export function fillUniform(values: Float32Array, key: number, bound: number): v
     counter = (counter + (GOLDEN_RATIO | 0)) | 0;
   }
 }
+
+/** Fills `words` with the stream's random bits. */
+export function fillRandomWords(words: Uint32Array, key: number): void {
+  let counter = key;
+  for (let i = 0; i < words.length; i++) {
+    words[i] = mix(counter);
+    counter = (counter + (GOLDEN_RATIO | 0)) | 0;
+  }
+}

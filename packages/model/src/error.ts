@@ -12,6 +12,8 @@ export class ModelError extends LlmkitError<ModelErrorCode> {
     "missing-key": "usage",
     /** A key changes the KV cache or the experts in a way that is not modelled. */
     "unsupported-layout": "usage",
+    /** Routed experts are asked for, and the model is dense. */
+    "no-experts": "usage",
     /** The size of the weights is needed, and their format is not known. */
     "unsupported-quantization": "usage",
     /** The file is not a JSON object, or a value in it is impossible. */

@@ -2,7 +2,7 @@
 
 import { type ConfigKeys, isEnabled } from "./config-keys.js";
 import type { Family } from "./families.js";
-import type { CoreSizes, Experts } from "./shape.js";
+import type { CoreSizes, Experts, RoutedExperts } from "./shape.js";
 
 const EXPERT_COUNT_KEYS = ["n_routed_experts", "num_experts", "num_local_experts", "moe_num_experts"];
 const TOP_K_KEYS = [
@@ -12,7 +12,10 @@ const TOP_K_KEYS = [
   "moe_k",
   "moe_topk",
   "moe_top_k",
+  "top_k_experts",
 ];
+/** Some models route a narrower projection of the hidden state. */
+export const EXPERT_INPUT_KEYS: string[] = ["routed_expert_hidden_size", "moe_latent_size"];
 const SHARED_COUNT_KEYS = [
   "n_shared_experts",
   "num_shared_experts",
@@ -35,12 +38,17 @@ const MOE_STEP_KEYS = ["decoder_sparse_step", "interleave_moe_layer_step", "moe_
 /** An expert has a gate, an up and a down projection. */
 const MATRICES_PER_EXPERT = 3;
 
-export function readExperts(keys: ConfigKeys, { hiddenSize, layers }: CoreSizes, family?: Family): Experts {
+/** Gives undefined for a dense model. */
+export function readRoutedExperts(
+  keys: ConfigKeys,
+  { hiddenSize, layers }: Pick<CoreSizes, "hiddenSize" | "layers">,
+  family?: Family,
+): RoutedExperts | undefined {
   // DBRX keeps its experts' keys in a section.
   const ffn = keys.section("ffn_config");
   const section = ffn?.find(EXPERT_COUNT_KEYS) ? ffn : undefined;
   const expertKeys = section ?? keys;
-  if (["is_moe", "use_moe", "enable_moe_block"].some((name) => keys.get(name) === false)) return noExperts();
+  if (["is_moe", "use_moe", "enable_moe_block"].some((name) => keys.get(name) === false)) return undefined;
   const routedExperts = expertKeys.optionalInteger(EXPERT_COUNT_KEYS, 0);
   if (routedExperts === undefined) {
     const byType = family?.usesIntermediateSizeForExperts ? "model_type" : undefined;
@@ -52,15 +60,21 @@ export function readExperts(keys: ConfigKeys, { hiddenSize, layers }: CoreSizes,
     }
   }
   const moeLayerIndices = routedExperts ? readMoeLayers(keys, layers) : [];
-  if (!routedExperts || moeLayerIndices.length === 0) return noExperts();
+  if (!routedExperts || moeLayerIndices.length === 0) return undefined;
 
   const topK = expertKeys.requiredInteger(TOP_K_KEYS);
   if (topK > routedExperts) throw expertKeys.invalid(TOP_K_KEYS, `at most the ${routedExperts} experts`);
   const size = section?.requiredInteger("ffn_hidden_size") ?? readExpertSize(keys, family);
   // Hunyuan repeats the width under a name of its own.
   keys.markReadIfEqual("expert_hidden_dim", size);
-  // Some models route a narrower projection of the hidden state.
-  const expertInputSize = keys.optionalInteger("routed_expert_hidden_size") ?? hiddenSize;
+  const inputSize = keys.optionalInteger(EXPERT_INPUT_KEYS) ?? hiddenSize;
+  return { routedExperts, topK, inputSize, intermediateSize: size, moeLayerIndices };
+}
+
+export function readExperts(keys: ConfigKeys, sizes: CoreSizes, family?: Family): Experts {
+  const routed = readRoutedExperts(keys, sizes, family);
+  if (!routed) return noExperts();
+  const { routedExperts, topK, inputSize, intermediateSize: size, moeLayerIndices } = routed;
   const sharedSize = keys.optionalInteger(SHARED_SIZE_KEYS, 0);
   const sharedCount = keys.optionalInteger(SHARED_COUNT_KEYS, 0) ?? (sharedSize ? 1 : 0);
   // Hunyuan turns its shared experts off with a key of its own.
@@ -79,7 +93,7 @@ export function readExperts(keys: ConfigKeys, { hiddenSize, layers }: CoreSizes,
     expertIntermediateSize: size,
     moeLayers: moeLayerIndices.length,
     moeLayerIndices,
-    routedExpertParams: MATRICES_PER_EXPERT * expertInputSize * size * routedExperts * moeLayerIndices.length,
+    routedExpertParams: MATRICES_PER_EXPERT * inputSize * size * routedExperts * moeLayerIndices.length,
     sharedExperts,
     sharedIntermediateSize: sharedExperts * (sharedSize || size),
   };
@@ -91,9 +105,10 @@ function expertLikeKey(keys: ConfigKeys): string | undefined {
 
 function readExpertSize(keys: ConfigKeys, family: Family | undefined): number {
   // An unknown family with `num_local_experts` most likely derives from Mixtral, and names its sizes alike.
+  // Jamba does so too, and is known by its rule for MoE layers.
   const usesIntermediateSize = family
     ? family.usesIntermediateSizeForExperts
-    : keys.find(EXPERT_COUNT_KEYS) === "num_local_experts";
+    : keys.find(EXPERT_COUNT_KEYS) === "num_local_experts" || keys.has("expert_layer_period");
   return keys.requiredInteger(
     usesIntermediateSize ? ["moe_intermediate_size", "intermediate_size"] : "moe_intermediate_size",
   );
@@ -107,21 +122,43 @@ function readMoeLayers(keys: ConfigKeys, layers: number): number[] {
   const flags =
     keys.perLayer("mlp_layer_types", layers, { dense: false, sparse: true }) ??
     (frequency ? undefined : keys.perLayer("moe_layer_freq", layers, { 0: false, 1: true }));
-  const moeLayers = keys.layerNumbers("moe_layers");
+  const moeLayers = keys.layerNumbers("moe_layers") ?? readListedMoeLayers(keys);
   const excluded = keys.layerNumbers("mlp_only_layers") ?? [];
   const first = keys.optionalInteger(FIRST_MOE_LAYER_KEYS, 0) ?? 0;
   // -1 stands for the model's last layer.
   const last = keys.optionalInteger("moe_layer_end_index", -1) ?? -1;
   const step = keys.optionalInteger(MOE_STEP_KEYS) ?? 1;
+  const period = keys.optionalInteger("expert_layer_period") ?? 1;
+  const offset = keys.optionalInteger("expert_layer_offset", 0) ?? 0;
 
   const isMoeByRule = (index: number): boolean =>
     index >= first &&
     (last === -1 || index <= last) &&
     index % (frequency ?? 1) === 0 &&
     (index + 1) % step === 0 &&
+    index % period === offset &&
     !excluded.includes(index);
   const indices = Array.from({ length: layers }, (_, index) => index);
   return indices.filter((index) => flags?.[index] ?? moeLayers?.includes(index) ?? isMoeByRule(index));
+}
+
+/** The kind of each of Nemotron's layers, which holds either Mamba, attention, a dense block or experts. */
+export function readLayerKinds(keys: ConfigKeys): unknown[] | undefined {
+  const kinds = keys.get(["layers_block_type", "hybrid_override_pattern"]);
+  return Array.isArray(kinds) || typeof kinds === "string" ? [...kinds] : undefined;
+}
+
+function readListedMoeLayers(keys: ConfigKeys): number[] | undefined {
+  const ofKind = readLayerKinds(keys)?.flatMap((kind, index) =>
+    kind === "moe" || kind === "E" ? index : [],
+  );
+  if (ofKind?.length) return ofKind;
+  // Step lists its MoE layers in a string, such as "3,4,5".
+  const listed = keys.get("moe_layers_enum");
+  if (typeof listed !== "string") return keys.layerNumbers("moe_layers_enum");
+  if (!/^\s*\d+(\s*,\s*\d+)*\s*$/.test(listed))
+    throw keys.invalid("moe_layers_enum", "a list of layer numbers");
+  return listed.split(",").map(Number);
 }
 
 function noExperts(): Experts {

@@ -1,21 +1,26 @@
 export { ModelError, type ModelErrorCode } from "./error.js";
 export { findGpuSheet, type GpuSheet, gpuSheets } from "./gpus.js";
 export { type KvCache, type KvCacheOptions, kvBytesFor, kvCache } from "./kv-cache.js";
-export { type LoadModelOptions, loadModel } from "./load.js";
+export { type LoadModelOptions, loadExperts, loadModel } from "./load.js";
 export { type KvDtype, kvDtypes, type WeightDtype, weightDtypes } from "./option-table.js";
 export { parseModelConfig } from "./parse.js";
 export { type Roofline, type RooflineOptions, roofline } from "./roofline.js";
 export type {
   ActivationDtype,
   AttentionLayer,
+  ExpertActivation,
   ExpertMath,
+  ExpertQuantization,
   Experts,
   GqaLayer,
   LinearLayer,
   MlaLayer,
+  ModelExperts,
   ModelShape,
   OtherParams,
   Quantization,
+  RoutedExperts,
+  ScaleSpan,
   UnknownWeights,
   WeightSizes,
 } from "./shape.js";

@@ -8,9 +8,10 @@ import { readConfigFile } from "./config-file.js";
 import type { JsonObject } from "./config-keys.js";
 import { ModelError } from "./error.js";
 import { parseModelConfig } from "./parse.js";
+import { parseExpertConfig } from "./parse-experts.js";
 import { needsSideFile, SIDE_FILES, withSideFile } from "./quantization/side-file.js";
 import { parseRoughly } from "./rough.js";
-import type { ModelShape } from "./shape.js";
+import type { ModelExperts, ModelShape } from "./shape.js";
 import { readCheckpoint } from "./weights/checkpoint.js";
 import { hasQuantisedTensors, moeLayersFromHeaders, sizesFromHeaders } from "./weights/from-headers.js";
 
@@ -34,9 +35,34 @@ const QUANTISED_NAME = /fp[468]|int[2348]|w\d+a\d+|awq|gptq|\d-?bit|bnb|quant|mo
 
 /** Reads a model. `model` is the path of a config file, a folder with a `config.json`, or a name on the hub. */
 export async function loadModel(model: string, options?: LoadModelOptions): Promise<ModelShape> {
-  const { rough, signal } = options ?? {};
+  const { shape, tensors } = await loadConfig(
+    model,
+    options?.rough ? parseRoughly : parseModelConfig,
+    options,
+  );
+  const weights = tensors && sizesFromHeaders(tensors, shape);
+  if (!weights) return shape;
+  if (!shape.unreadLayers) return { ...shape, weights };
+  const moeLayerIndices = moeLayersFromHeaders(tensors, shape);
+  return { ...shape, weights, moeLayerIndices, moeLayers: moeLayerIndices.length };
+}
+
+/** Reads a model's routed experts alone. `model` is as for `loadModel`. */
+export async function loadExperts(
+  model: string,
+  options?: Omit<LoadModelOptions, "rough">,
+): Promise<ModelExperts> {
+  const { shape } = await loadConfig(model, parseExpertConfig, options);
+  return shape;
+}
+
+async function loadConfig<Shape extends Pick<ModelShape, "warning">>(
+  model: string,
+  parse: (config: unknown) => Shape,
+  options?: LoadModelOptions,
+): Promise<{ shape: Shape; tensors: Awaited<ReturnType<typeof readCheckpoint>> }> {
+  const signal = options?.signal;
   signal?.throwIfAborted();
-  const parse = rough ? parseRoughly : parseModelConfig;
   const { path, isOnHub } = await locate(model, options);
   const config = (await withPathInErrors(path, () => readConfigFile(path, signal))) as JsonObject;
   let shape = await withPathInErrors(path, () => parse(config));
@@ -55,11 +81,7 @@ export async function loadModel(model: string, options?: LoadModelOptions): Prom
     }
     if (search.warning) shape = { ...shape, warning: search.warning };
   }
-  const weights = tensors && sizesFromHeaders(tensors, shape);
-  if (!weights) return shape;
-  if (!shape.unreadLayers) return { ...shape, weights };
-  const moeLayerIndices = moeLayersFromHeaders(tensors, shape);
-  return { ...shape, weights, moeLayerIndices, moeLayers: moeLayerIndices.length };
+  return { shape, tensors };
 }
 
 /** Puts the file's path before the message of any error in reading it. */

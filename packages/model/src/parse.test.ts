@@ -138,8 +138,8 @@ describe("errors name the key", () => {
     [{ attn_config: { sliding_window_size: 16 } }, "attn_config.sliding_window_size"],
     [{ ...mla, index_head_dim: 8, index_topk_freq: 4 }, "index_topk_freq"],
     [{ ...mla, sliding_window: 16, layer_types: each("sliding_attention") }, "kv_lora_rank"],
-    [{ ...moe, expert_layer_period: 2 }, "expert_layer_period"],
-    [{ ...moe, moe_latent_size: 16 }, "moe_latent_size"],
+    [{ ...moe, expert_layer_stride: 2 }, "expert_layer_stride"],
+    [{ ...moe, moe_bottleneck_size: 16 }, "moe_bottleneck_size"],
     [{ ...moe, n_shared_experts: 2, shared_intermediate_size: 32 }, "shared_intermediate_size"],
   ])("unsupported: %j", fails("unsupported-layout"));
 

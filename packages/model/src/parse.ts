@@ -7,9 +7,9 @@ import { readDtype } from "./dtype.js";
 import { ModelError } from "./error.js";
 import { readExpertMath } from "./expert-math.js";
 import { readExperts } from "./experts.js";
-import { baseModelType, familyOf } from "./families.js";
+import { baseModelType, type Family, familyOf } from "./families.js";
 import { MAX_CONTEXT_KEYS } from "./layer-types.js";
-import type { CoreSizes, ModelShape } from "./shape.js";
+import type { ActivationDtype, CoreSizes, ModelShape } from "./shape.js";
 import { refuseOtherArchitectures, refuseUnreadLayoutKeys } from "./unsupported-keys.js";
 import { readWeights } from "./weights/from-config.js";
 
@@ -19,24 +19,48 @@ const LAYER_COUNT_KEYS = ["num_hidden_layers", "n_layers", "n_layer", "num_layer
 const DTYPE_KEYS = ["dtype", "torch_dtype"];
 /** This is far above any real model, and low enough that a mistyped count cannot exhaust memory. */
 const MAX_LAYERS = 10_000;
+const HIDDEN_SIZE_KEYS = ["hidden_size", "d_model", "n_embd", "n_embed"];
 
-/** The shape of the language model in a parsed `config.json`. */
-export function parseModelConfig(config: unknown): ModelShape {
+/** The language model of a config, before any of its sizes are read. */
+export interface LanguageModel {
+  /** The config and the models nested in it, outermost first. */
+  levels: ConfigKeys[];
+  /** The language model's own keys, with its family's defaults. */
+  keys: ConfigKeys;
+  modelType: string;
+  family?: Family;
+}
+
+export function findLanguageModel(config: unknown): LanguageModel {
   if (!isObject(config)) {
     throw new ModelError("invalid-config", `a config must be a JSON object, got ${showValue(config)}`);
   }
   const levels = levelsOf(config);
   const outer = levels[0];
   const inner = levels[levels.length - 1];
+  const modelType = baseModelType(inner.text("model_type") || outer.text("model_type") || "");
+  const family = familyOf(modelType);
+  return { levels, keys: inner.withDefaults(family?.defaults), modelType, family };
+}
+
+/** Servers look at the outer object first, and a nested one may keep a dtype from before a conversion. */
+export function readStatedDtype({ levels, keys }: LanguageModel): ActivationDtype | undefined {
+  return readDtype(levels[0], DTYPE_KEYS) ?? readDtype(keys, DTYPE_KEYS);
+}
+
+/** The shape of the language model in a parsed `config.json`. */
+export function parseModelConfig(config: unknown): ModelShape {
+  const model = findLanguageModel(config);
+  const { levels, keys, modelType, family } = model;
+  const outer = levels[0];
   if (outer.get("is_encoder_decoder")) {
     throw outer.unsupported("is_encoder_decoder", "cross-attention to an encoder");
   }
-
-  const modelType = baseModelType(inner.text("model_type") || outer.text("model_type") || "");
-  const family = familyOf(modelType);
-  const keys = inner.withDefaults(family?.defaults);
   refuseOtherArchitectures(keys, modelType);
-  const sizes = readSizes(keys);
+  const sizes = {
+    ...readSizes(keys),
+    attentionHeads: keys.requiredInteger(["num_attention_heads", "n_heads", "n_head"]),
+  };
   for (const needed of family?.requiredKeys ?? []) {
     if (![needed].flat().some((key) => keys.has(key))) {
       throw keys.missing(needed, `a ${modelType} model needs it`);
@@ -47,8 +71,7 @@ export function parseModelConfig(config: unknown): ModelShape {
   const expertDtype = experts.isMoe ? keys.text("expert_dtype") : undefined;
   refuseUnreadLayoutKeys(keys, experts.isMoe);
 
-  // Servers look at the outer object first, and a nested one may keep a dtype from before a conversion.
-  const dtype = readDtype(outer, DTYPE_KEYS) ?? readDtype(keys, DTYPE_KEYS);
+  const dtype = readStatedDtype(model);
   const layout = {
     knownFamily: family !== undefined,
     dtype: dtype ?? "bf16",
@@ -78,13 +101,10 @@ export function levelsOf(config: JsonObject): ConfigKeys[] {
   return levels;
 }
 
-function readSizes(keys: ConfigKeys): CoreSizes {
-  const hiddenSize = keys.requiredInteger(["hidden_size", "d_model", "n_embd", "n_embed"]);
-  const layers = keys.requiredInteger(LAYER_COUNT_KEYS);
+/** `listedLayers` stands in for the count of layers in a config that only lists them. */
+export function readSizes(keys: ConfigKeys, listedLayers?: number): Pick<CoreSizes, "hiddenSize" | "layers"> {
+  const hiddenSize = keys.requiredInteger(HIDDEN_SIZE_KEYS);
+  const layers = listedLayers ?? keys.requiredInteger(LAYER_COUNT_KEYS);
   if (layers > MAX_LAYERS) throw keys.invalid(LAYER_COUNT_KEYS, `at most ${MAX_LAYERS}`);
-  return {
-    hiddenSize,
-    layers,
-    attentionHeads: keys.requiredInteger(["num_attention_heads", "n_heads", "n_head"]),
-  };
+  return { hiddenSize, layers };
 }

@@ -69,6 +69,65 @@ export interface Experts {
   sharedIntermediateSize: number;
 }
 
+export interface RoutedExperts {
+  /** The routed experts in one MoE layer. */
+  routedExperts: number;
+  topK: number;
+  /** The size of an expert's input and output: the hidden size, or that of a projection of it. */
+  inputSize: number;
+  intermediateSize: number;
+  /** The layers that have routed experts, counted from 0. */
+  moeLayerIndices: number[];
+}
+
+/**
+ * What turns the outputs of an expert's gate and up into its neurons.
+ * With `g = min(gate, gateLimit)` and `u = clamp(up, -upLimit, upLimit)`:
+ * - `silu`: `g * sigmoid(g) * u`
+ * - `swiglu-oai`, as in gpt-oss: `g * sigmoid(alpha * g) * (u + 1)`
+ * - `gelu-tanh`, as in Gemma: `gelu(gate) * up`, with the tanh approximation
+ * - `situ`, as in Kimi K3: `soft(gate, gateLimit) * sigmoid(gate) * soft(up, upLimit)`, where
+ *   `soft(x, limit) = limit * tanh(x / limit)`
+ * - `relu2`, as in Nemotron: `max(up, 0)²`. Such an expert has no gate.
+ */
+export interface ExpertActivation {
+  readonly kind: "silu" | "swiglu-oai" | "gelu-tanh" | "situ" | "relu2";
+  readonly gateLimit?: number;
+  readonly upLimit?: number;
+  readonly alpha?: number;
+}
+
+/** The rows and columns of a matrix that share a scale. Infinity spans the matrix. */
+export interface ScaleSpan {
+  rows: number;
+  columns: number;
+}
+
+/** What a config says of its routed experts' format. */
+export interface ExpertQuantization {
+  /** The config's `quant_method`. */
+  method: string;
+  /** How the method arranges its tensors, where it has several ways: `gptq_v2`, or AWQ's `gemm`. */
+  variant?: string;
+  /** The format of most MoE layers. It is null if they are not quantised, and undefined if it is not known. */
+  format?: { bits: number; isInteger: boolean; span: ScaleSpan } | null;
+  /** The spans of all the formats that the config names. */
+  spans: ScaleSpan[];
+}
+
+/** A model's routed experts, whatever the rest of it looks like. */
+export interface ModelExperts
+  extends RoutedExperts,
+    ExpertMath,
+    Pick<ModelShape, "knownFamily" | "dtype" | "dtypeStated" | "warning"> {
+  /** Null where the config names one that is not known here. */
+  activation: ExpertActivation | null;
+  /** False where the model also clamps in a way that `activation` leaves out. */
+  isActivationExact: boolean;
+  hasBiases: boolean;
+  quantization: ExpertQuantization | null;
+}
+
 /** What a routed expert computes. */
 export interface ExpertMath {
   /** How an expert differs from `down(silu(gate(x)) * up(x))` on the hidden state, in words. Null if it does not. */

@@ -93,6 +93,12 @@ export function refuseUnreadLayoutKeys(keys: ConfigKeys, isMoe: boolean): void {
   refuseMatches(candidates, isMoe ? [...ATTENTION_KEYS, ...EXPERT_KEYS] : ATTENTION_KEYS);
 }
 
+/** As `refuseUnreadLayoutKeys`, for a reader of the routed experts alone. */
+export function refuseUnreadExpertKeys(keys: ConfigKeys): void {
+  const candidates = keys.unread().filter(({ name }) => !HARMLESS_KEYS.test(name) && !/shared?_/.test(name));
+  refuseMatches(candidates, EXPERT_KEYS);
+}
+
 function refuseMatches(candidates: UnreadKey[], refusals: RefusalRule[]): void {
   for (const { pattern, meaning } of refusals) {
     const found = candidates.find(({ name, value }) => pattern.test(name) && isEnabled(value));

@@ -10,6 +10,8 @@ export class TensorError extends LlmkitError<TensorErrorCode> {
     malformed: "run",
     /** A valid file holds something other than a plain fp32, bf16 or fp16 tensor, or in an npz, plain numbers. */
     unsupported: "run",
+    /** A file is missing or cannot be read. */
+    unreadable: "run",
     /** A size limit is passed. */
     "too-large": "run",
     /** A tensor's data does not match its shape and dtype, or the dtype is unknown. */

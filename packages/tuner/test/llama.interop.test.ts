@@ -34,10 +34,8 @@ test("a dense GGUF, a cut one and a text file are named", async () => {
     "text.gguf": "hello",
   });
   await expect(tuneLlama({ model: tinyModel })).rejects.toMatchObject({ code: "dense-model" });
-  await expect(tuneLlama({ model: join(folder, "cut.gguf") })).rejects.toThrow(
-    "it is cut short; download it again",
-  );
-  await expect(tuneLlama({ model: join(folder, "text.gguf") })).rejects.toThrow("not a valid gguf file");
+  await expect(tuneLlama({ model: join(folder, "cut.gguf") })).rejects.toThrow("it is cut short");
+  await expect(tuneLlama({ model: join(folder, "text.gguf") })).rejects.toThrow("not a GGUF file");
 });
 
 test("on a CPU every count passes, the result says that no GPU was used, and its command serves", async () => {

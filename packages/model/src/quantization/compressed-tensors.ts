@@ -2,6 +2,7 @@
 import type { ConfigKeys } from "../config-keys.js";
 import type { Matrix } from "../weights/matrices.js";
 import {
+  asInteger,
   INT32_BYTES,
   MX_GROUP,
   microscaled,
@@ -113,6 +114,7 @@ function readFormat(
   const hasGroupIndex = ordering === true || ordering === "group" || ordering === "dynamic";
   return {
     ...format,
+    isInteger: type === "int",
     columnBytes: hasGroupIndex ? INT32_BYTES : 0,
     matrixBytes: packing === "pack-quantized" ? SHAPE_BYTES : 0,
   };
@@ -124,13 +126,14 @@ function presetFormat(name: string, { modelDtypeBytes }: SchemeContext): Storage
     case "UNQUANTIZED":
       return undefined;
     case "W4A16":
-      return perGroup(4, PRESET_GROUP, modelDtypeBytes);
+      return asInteger(perGroup(4, PRESET_GROUP, modelDtypeBytes));
     case "W4A16_ASYM":
-      return perGroup(4, PRESET_GROUP, modelDtypeBytes + 4 / 8);
+      return asInteger(perGroup(4, PRESET_GROUP, modelDtypeBytes + 4 / 8));
     case "W8A16":
-      return perGroup(8, PRESET_GROUP, modelDtypeBytes);
+      return asInteger(perGroup(8, PRESET_GROUP, modelDtypeBytes));
     case "W8A8":
     case "INT8":
+      return asInteger(perRow(8, modelDtypeBytes));
     case "FP8_DYNAMIC":
       return perRow(8, modelDtypeBytes);
     case "FP8":

@@ -6,6 +6,8 @@ import type { Quantization } from "../shape.js";
 
 export interface StorageFormat {
   bits: number;
+  /** Whether the weights are whole numbers, and not small floats. */
+  isInteger?: boolean;
   /** The rows and columns that share a scale. `WHOLE` spans the matrix. */
   span: { rows: number; columns: number };
   /** The bytes of one scale with its zero point. */
@@ -58,6 +60,10 @@ export function microscaled(bits: number): StorageFormat {
 /** An FP8 scale for each group, under one fp32 scale for the matrix. */
 export function nvfp4(groupSize: number = NVFP4_GROUP): StorageFormat {
   return { ...perGroup(4, groupSize, 1), matrixBytes: DTYPE_BYTES.fp32 };
+}
+
+export function asInteger(format: StorageFormat): StorageFormat {
+  return { ...format, isInteger: true };
 }
 
 /** Adds the fp32 scale that calibration stores for a matrix's input. */

@@ -35,7 +35,11 @@ function readPacked(section: ConfigKeys, groupIndexBytes: number): QuantizationS
     const groupSize =
       keys?.optionalInteger(GROUP_SIZE_KEYS, -1) ?? section.requiredInteger(GROUP_SIZE_KEYS, -1);
     // Both formats store a packed zero point even for symmetric weights.
-    return { ...perGroup(bits, groupSize, DTYPE_BYTES.fp16 + bits / 8), columnBytes: groupIndexBytes };
+    return {
+      ...perGroup(bits, groupSize, DTYPE_BYTES.fp16 + bits / 8),
+      isInteger: true,
+      columnBytes: groupIndexBytes,
+    };
   };
   const format = formatFrom();
   const overrides = readOverrides(section, formatFrom);

@@ -5,6 +5,7 @@ import { DTYPE_BYTES } from "../dtype.js";
 import type { Matrix } from "../weights/matrices.js";
 import { readCompressedTensors } from "./compressed-tensors.js";
 import {
+  asInteger,
   microscaled,
   nvfp4,
   perGroup,
@@ -89,9 +90,10 @@ function readFormat(entry: ConfigKeys | undefined, section: ConfigKeys): Storage
     case "W8A16_FP8":
       return perTensor(8, DTYPE_BYTES.fp32);
     case "FP8_PER_CHANNEL_PER_TOKEN":
+      return perRow(8, DTYPE_BYTES.fp32);
     case "W8A16":
     case "W8A8_SQ_PER_CHANNEL":
-      return perRow(8, DTYPE_BYTES.fp32);
+      return asInteger(perRow(8, DTYPE_BYTES.fp32));
     case "FP8_PB_WO":
     case "FP8_BLOCK_SCALES":
       return { bits: 8, span: { rows: DEFAULT_GROUP, columns: DEFAULT_GROUP }, scaleBytes: DTYPE_BYTES.fp32 };
@@ -110,7 +112,7 @@ function readFormat(entry: ConfigKeys | undefined, section: ConfigKeys): Storage
       return withInputScale(nvfp4(groupSize));
     case "W4A16_AWQ":
     case "W4A8_AWQ":
-      return perGroup(4, groupSize ?? DEFAULT_GROUP, DTYPE_BYTES.fp32);
+      return asInteger(perGroup(4, groupSize ?? DEFAULT_GROUP, DTYPE_BYTES.fp32));
     default:
       throw unknownFormat("quant_algo", algorithm);
   }

@@ -64,6 +64,10 @@ function readFormat(
     /^e\dm\d$/.test(weight.text("scale_format") ?? "") || stages.some((stage) => stage.get("is_scale_quant"));
   const zeroPointBytes = kind === "fp" ? 0 : bits / 8;
   const scaleBytes = (hasByteScales ? 1 : modelDtypeBytes) + zeroPointBytes;
+  return { ...readSpan(weight, bits, scaleBytes), isInteger: kind !== "fp" };
+}
+
+function readSpan(weight: ConfigKeys, bits: number, scaleBytes: number): StorageFormat {
   const granularity = weight.text("qscheme");
   if (granularity === "per_tensor") return perTensor(bits, scaleBytes);
   if (granularity === "per_channel") return perRow(bits, scaleBytes);

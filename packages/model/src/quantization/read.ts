@@ -1,4 +1,5 @@
 // Finds a config's quantisation section, and hands it to the reader of its method.
+import { isObject } from "@llmkit/core";
 import { ConfigKeys } from "../config-keys.js";
 import { readBitsAndBytes } from "./bitsandbytes.js";
 import { readCompressedTensors } from "./compressed-tensors.js";
@@ -54,6 +55,17 @@ export function methodOf(section: ConfigKeys): string {
   if (named) return named;
   if (section.has("quant_algo")) return "modelopt";
   return section.get("load_in_4bit") || section.get("load_in_8bit") ? "bitsandbytes" : "unknown";
+}
+
+/** Every key and string in the section, since any of them may be the name of a module or a pattern for one. */
+export function listedNames(section: ConfigKeys | undefined): string[] {
+  return section ? section.names().flatMap((name) => stringsIn(section.get(name))) : [];
+}
+
+function stringsIn(value: unknown): string[] {
+  if (typeof value === "string") return [value];
+  if (Array.isArray(value)) return value.flatMap(stringsIn);
+  return isObject(value) ? Object.entries(value).flatMap(stringsIn) : [];
 }
 
 export function readScheme(section: ConfigKeys, context: SchemeContext): QuantizationScheme {

@@ -1,10 +1,9 @@
 // Sizes the weights from a config alone: each matrix by the format that the quantisation config gives it.
-import { isObject } from "@llmkit/core";
 import type { ConfigKeys } from "../config-keys.js";
 import { DTYPE_BYTES } from "../dtype.js";
 import { ModelError } from "../error.js";
 import { storedBytes, summarize } from "../quantization/formats.js";
-import { findSection, methodOf, readKvQuantization, readScheme } from "../quantization/read.js";
+import { findSection, listedNames, methodOf, readKvQuantization, readScheme } from "../quantization/read.js";
 import { type QuantizationScheme, unknownFormat, unknownSize } from "../quantization/scheme.js";
 import type { CoreSizes, Experts, ModelShape, OtherParams, WeightSizes } from "../shape.js";
 import { listMatrices, type Matrix, type MatrixContext } from "./matrices.js";
@@ -33,8 +32,7 @@ export type WeightFacts = OtherParams & Pick<ModelShape, "quantization" | "kvQua
 /** `keys` are the language model's, and `levels` the config and the models nested in it. */
 export function readWeights(keys: ConfigKeys, levels: ConfigKeys[], layout: ParsedLayout): WeightFacts {
   const section = findSection(levels);
-  // Any key or string in the quantisation config may be the name of a module, or a pattern for one.
-  const listed = section ? section.names().flatMap((name) => stringsIn(section.get(name))) : [];
+  const listed = listedNames(section);
   const isTied =
     keys.get("tie_word_embeddings") ?? levels[0].get("tie_word_embeddings") ?? TIED_TYPES.test(layout.type);
   const naming = moduleNamesOf(layout.type, layout.knownFamily, listed);
@@ -145,11 +143,4 @@ function checkModulesKnown(listed: string[], naming: ModuleNames): void {
     if (module === undefined || known.has(module)) continue;
     throw unknownSize(`the quantisation config names ${entry}, and this model's modules are not known`);
   }
-}
-
-/** Every key and every string in a value, at any depth. */
-function stringsIn(value: unknown): string[] {
-  if (typeof value === "string") return [value];
-  if (Array.isArray(value)) return value.flatMap(stringsIn);
-  return isObject(value) ? Object.entries(value).flatMap(stringsIn) : [];
 }

@@ -1,4 +1,5 @@
 // Lists the language model's matrices with the names that a checkpoint gives them. Norms and biases are left out.
+import { EXPERT_INPUT_KEYS } from "../experts.js";
 import type { AttentionLayer, Experts } from "../shape.js";
 import {
   type AttentionContext,
@@ -80,7 +81,7 @@ function* moeMatrices(layer: string[], context: MatrixContext): Generator<Matrix
   }
 
   const experts = joinNames(block, ["experts"]);
-  const inputSize = sizeOf(keys, "routed_expert_hidden_size") ?? hiddenSize;
+  const inputSize = sizeOf(keys, EXPERT_INPUT_KEYS) ?? hiddenSize;
   const width = context.expertIntermediateSize ?? 0;
   const spellings = naming.expertNames.map((names) => mlpProjections(names, inputSize, width));
   const listedExperts = listsEachExpert ? routedExperts : 1;
@@ -115,6 +116,6 @@ function layerMatrices(modules: string[], projections: Projection[]): Matrix[] {
 }
 
 /** Puts each child under each parent. An empty child is the parent itself. */
-function joinNames(parents: string[], children: string[]): string[] {
+export function joinNames(parents: string[], children: string[]): string[] {
   return parents.flatMap((parent) => children.map((child) => (child ? `${parent}.${child}` : parent)));
 }

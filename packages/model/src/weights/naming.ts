@@ -142,18 +142,21 @@ const DIFFERENCES: { types: RegExp; names: Partial<ModuleNames> }[] = [
   },
 ];
 
-/** Where multimodal models keep their language model. The same model has other names in other versions. */
+/** Where multimodal and hybrid models keep their language model. The same model has other names in other versions. */
 const ROOTS = [
   "model.language_model",
   "language_model.model",
   "thinker.model",
   "llm.model",
   "model.text_model",
+  "backbone",
 ];
 /** Where multimodal models keep their output layer. */
 const OUTPUTS = ["language_model.lm_head", "thinker.lm_head", "llm.lm_head", "model.language_model.lm_head"];
 /** The names that families give to a feed-forward or MoE block. */
 const BLOCKS = ["mlp", "block_sparse_moe", "feed_forward", "ffn", "moe"];
+/** Nemotron calls every kind of block this, so the name alone does not show a feed-forward block. */
+const MIXER = "mixer";
 
 /**
  * The family's names, with the other spellings that its quantisation config uses.
@@ -169,8 +172,8 @@ export function moduleNamesOf(type: string, isKnownFamily: boolean, listed: stri
   // A pattern such as `re:.*language_model.*` does not say which of the two usual roots it means.
   const likelyRoots = isListed("language_model") ? ROOTS.filter((root) => root.includes("language")) : [];
   const roots = unique([...ROOTS.filter(isListed), ...likelyRoots]);
-  const blocks = BLOCKS.filter(
-    (block) => isListed(`${block}.experts`) || (!isKnownFamily && isListed(`${block}\\W`)),
+  const blocks = [...BLOCKS, MIXER].filter(
+    (block) => isListed(`${block}.experts`) || (!isKnownFamily && block !== MIXER && isListed(`${block}\\W`)),
   );
   const moe = unique([...blocks, ...own.moe]);
   const otherExpertNames = [GATED, NUMBERED].filter(({ down }) => isListed(`experts\\W[^\\n]*${down}`));

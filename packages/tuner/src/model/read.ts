@@ -7,7 +7,7 @@ import { TunerError } from "../error.js";
 import type { TunerSettings } from "../options.js";
 import { sampleModel } from "../simulate/sample-model.js";
 import { isGgufPath, type ModelFacts } from "./facts.js";
-import { readGguf } from "./gguf.js";
+import { readGgufFacts } from "./gguf.js";
 
 export async function readModel(settings: TunerSettings): Promise<ModelFacts> {
   const { model } = settings;
@@ -26,7 +26,7 @@ async function readFacts(model: string, settings: TunerSettings): Promise<ModelF
     const shape = await loadModel(model, { rough: true, signal: settings.signal }).catch(throwBadModel);
     return factsOf(model, shape, settings);
   }
-  if (adapterOf(settings.engine).readsGguf) return readGguf(model);
+  if (adapterOf(settings.engine).readsGguf) return readGgufFacts(model);
   const ggufEngines = adapters.filter(({ readsGguf }) => readsGguf).map(({ engine }) => engine);
   const message = `${model} is a GGUF file, which the engine ${ggufEngines.join(" or ")} takes`;
   throw TunerError.blameOption("engine", message);
