@@ -82,6 +82,28 @@ install_quantizers() {
     loguru 'omegaconf>=2.4' 'pulp<4' requests urllib3 charset-normalizer
 }
 
+# conda-forge's ggml uses no AVX, so it is built for this CPU from the copy in llama-cpp-python's source.
+install_ggml() {
+  conda_env ggml/tools cmake make
+  "$peers/python/bin/python" -m pip download --quiet --no-deps --no-binary llama-cpp-python \
+    --dest "$peers/ggml" llama-cpp-python==0.3.38
+  tar --extract --file "$peers"/ggml/*.tar.gz --directory "$peers/ggml" --strip-components 2 --wildcards '*/vendor/llama.cpp'
+  (
+    PATH=$PATH:$peers/ggml/tools/bin
+    cmake -S "$peers/ggml/llama.cpp" -B "$peers/ggml/build" -DCMAKE_BUILD_TYPE=Release -DGGML_NATIVE=ON \
+      -DLLAMA_BUILD_COMMON=OFF --log-level=WARNING
+    cmake --build "$peers/ggml/build" --target ggml --parallel "$(nproc)"
+  )
+  ln -s llama.cpp/ggml/include "$peers/ggml/include"
+  ln -s build/bin "$peers/ggml/lib"
+}
+
+# Its extension needs neither PyTorch nor a GPU.
+install_kt_kernel() {
+  conda_env kt_kernel python=3.12 pip numpy
+  "$peers/kt_kernel/bin/python" -m pip install --quiet --root-user-action=ignore --no-deps kt-kernel==0.7.2
+}
+
 install_actionlint() {
   conda_env actionlint actionlint shellcheck
 }

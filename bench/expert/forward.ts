@@ -1,6 +1,5 @@
 // One pass through one expert of the default shape, against PyTorch, ONNX Runtime, tfjs and the machine's limits.
 import {
-  activationDtypeOf,
   type Backend,
   type Expert,
   flopsPerToken,
@@ -26,7 +25,7 @@ async function timePass(
   clock: "wall" | "own",
 ): Promise<number> {
   const values = new Float32Array(batch * expert.hiddenSize).map((_, i) => Math.sin(i));
-  const input = fromFloat32(values, activationDtypeOf(expert.dtype), [batch, expert.hiddenSize]);
+  const input = fromFloat32(values, expert.dtype, [batch, expert.hiddenSize]);
   const times: number[] = [];
   for (let pass = 0; pass <= PASSES; pass++) {
     const started = performance.now();

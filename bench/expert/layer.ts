@@ -1,7 +1,6 @@
 // A Qwen3-30B-A3B layer under uniform routing.
 import { MIB } from "@llmkit/core";
 import {
-  activationDtypeOf,
   type Backend,
   type Expert,
   openBackend,
@@ -31,7 +30,7 @@ async function timeLayer(
   const { dtype, hiddenSize } = experts[0];
   const router = await openRouter({ ...layout, dtype }, 1, {});
   const values = new Float32Array(tokens * hiddenSize).map((_, i) => Math.sin(i));
-  const input = fromFloat32(values, activationDtypeOf(dtype), [tokens, hiddenSize]);
+  const input = fromFloat32(values, dtype, [tokens, hiddenSize]);
   const times: number[] = [];
   for (let visit = 0; visit <= passes; visit++) {
     const routing = router.draw({ layer: 0, visit, visits: passes + 1, tokens });

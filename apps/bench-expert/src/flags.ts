@@ -30,13 +30,34 @@ const ignoredByMode: Record<Mode, string[]> = {
   both: Object.keys(trustOptions),
 };
 
-export function modeOf({ mode, workers }: CommandOptions): Mode {
+const NETWORK_OPTIONS: (keyof CommandOptions)[] = [
+  "host",
+  "port",
+  "timeoutMs",
+  "maxQueue",
+  "tlsCert",
+  "tlsKey",
+  "metricsPort",
+  "drainMs",
+  "apiKey",
+  "instanceId",
+  "modelName",
+  "bareWorker",
+];
+
+function modeOf({ mode, workers }: CommandOptions): Mode {
   return mode ?? (workers ? "client" : "both");
 }
 
 /** The given options that the mode has no use for. They are accepted, so that one command line serves both sides. */
-export function ignoredOptions(options: CommandOptions): string[] {
-  return ignoredByMode[modeOf(options)].filter((name) => name in options);
+export function ignoredOptions(options: CommandOptions): { by: string; names: string[] } {
+  const mode = modeOf(options);
+  const isInProcess = mode === "both" && options.inProcess;
+  const names = [...ignoredByMode[mode], ...(isInProcess ? NETWORK_OPTIONS : [])];
+  return {
+    by: isInProcess ? "--in-process" : `--mode ${mode}`,
+    names: names.filter((name) => name in options),
+  };
 }
 
 /** Other users of the machine can see a flag, so the token may come from the environment. */

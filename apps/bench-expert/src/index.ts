@@ -1,21 +1,23 @@
 import { setFlagsFromString } from "node:v8";
 import { type Command, defineCommand, withRanks } from "@llmkit/cli-kit";
-import { apiKeyOf, commandOptions, ignoredOptions, modeOf } from "./flags.js";
+import { apiKeyOf, commandOptions, ignoredOptions } from "./flags.js";
 
 /** The `bench-expert` command, to mount in a yargs program. */
 export const command: Command = defineCommand({
   name: "bench-expert",
-  describe: "Benchmark an MoE expert or a routed layer over gRPC, with every answer checked",
+  describe: "Benchmark an MoE expert or a routed layer, in any weight format, with every answer checked",
   examples: {
     "--batch-size 1,32,128 --dtype fp32,bf16": "Sweep one expert",
     "--model Qwen/Qwen3-30B-A3B": "A real model's routed layer",
+    "--weights model.gguf --batch-size 1 --in-process": "The decode speed that a GGUF's experts allow",
     "--repeat 5 --output base.json": "A baseline to compare with",
   },
   options: commandOptions,
   async run(given, context) {
-    const ignoredFlags = ignoredOptions(given).map((name) => context.flagLabels[name]);
+    const ignored = ignoredOptions(given);
+    const ignoredFlags = ignored.names.map((name) => context.flagLabels[name]);
     if (ignoredFlags.length > 0) {
-      context.terminal.note(`warning: --mode ${modeOf(given)} ignores ${ignoredFlags.join(", ")}`);
+      context.terminal.note(`warning: ${ignored.by} ignores ${ignoredFlags.join(", ")}`);
     }
     // V8 counts tensors against a limit set by the small heap, and would collect all of it every few requests.
     setFlagsFromString("--heap-growing-percent=400");

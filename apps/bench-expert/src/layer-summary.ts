@@ -10,7 +10,7 @@ export function routingLines({ params, settings }: Case): string[] {
   const parts = [
     `top-${topK} of ${numExperts} experts`,
     skew === undefined ? `${routing} routing` : `${routing} routing (${skew})`,
-    `protocol ${settings.protocol}`,
+    settings.inProcess ? "in this process" : `protocol ${settings.protocol}`,
     `layers ${settings.layers}`,
   ];
   return [`A request is one layer: ${parts.join(", ")}`];
@@ -44,9 +44,41 @@ export function loadLines(result: Case): string[] {
 
 export function decodeLines(result: Case): string[] {
   const show = metricFormatter(result);
+  const lineOf = (where: string, prefix: string): string[] => {
+    if (!result.metrics[`${prefix}_step_ms`]) return [];
+    return [
+      `${where}: at most ${show(`${prefix}_tokens_per_s`, "tokens/sec")}, ${show(`${prefix}_step_ms`, "ms")} a step`,
+    ];
+  };
   return [
     "",
-    `Whole-model decode (${provenance(result)}): at most ${show("decode_tokens_per_s", "tokens/sec")}`,
-    `A step spends ${show("decode_step_ms", "ms")} in the routed experts of ${result.params.moeLayers} layers; the rest of the model is not counted.`,
+    `Whole-model decode (${provenance(result)}):`,
+    ...lineOf("Experts in the engine's process", "decode"),
+    ...lineOf("Experts on remote workers", "remote_decode"),
+    `A step counts the routed experts of ${result.params.moeLayers} layers, and nothing else of the model.`,
+  ];
+}
+
+/** Every case of a run has the same recording, so its table is printed once. */
+export function hottestLines(cases: readonly Case[]): string[] {
+  const hottest = cases[0]?.tables?.hottest;
+  if (!hottest) return [];
+  const percent = (share: unknown): string =>
+    share === undefined ? "-" : `${formatNumber(100 * Number(share), 1)}%`;
+  const isListed = (experts: number): boolean =>
+    experts < hottest.length && Number.isInteger(Math.log2(experts));
+  const rows = hottest
+    .filter(({ experts }) => isListed(Number(experts)))
+    .map((row) => [
+      String(row.experts),
+      percent(row.expertShare),
+      percent(row.workShare),
+      percent(row.heldOutWorkShare),
+    ]);
+  const header = ["hottest a layer", "of the experts", "of the work", "of held-out work"];
+  return [
+    "",
+    "What a GPU would take over with the recording's hottest experts:",
+    ...formatTable(header, rows, 0),
   ];
 }

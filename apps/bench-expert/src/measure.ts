@@ -5,6 +5,7 @@ import {
   planExpertBenchmark,
   runExpertBenchmark,
 } from "@llmkit/expert";
+import { hottestLines } from "./layer-summary.js";
 import { caseLines, planLines, sweepLines } from "./summary.js";
 
 /** `--mode both` and `--mode client`. */
@@ -15,7 +16,7 @@ export function measure(given: ExpertBenchmarkOptions, context: RankedContext): 
     describeProgress,
     run: ({ onProgress, onCase }) => runExpertBenchmark({ ...options, onProgress, onCase }),
     caseLines: (document, index) => caseLines(document.cases[index]),
-    endLines: (document) => sweepLines(document.cases),
+    endLines: ({ cases }) => [...hottestLines(cases), ...sweepLines(cases)],
   });
 }
 

@@ -20,6 +20,8 @@ export async function serve(given: CommandOptions, context: CommandContext): Pro
     hiddenSize: onlyValue(flagLabels.hiddenSize, given.hiddenSize),
     intermediateSize: onlyValue(flagLabels.intermediateSize, given.intermediateSize),
     dtype: onlyValue(flagLabels.dtype, given.dtype),
+    weightFormat: onlyValue(flagLabels.weightFormat, given.weightFormat),
+    computeThreads: onlyValue(flagLabels.computeThreads, given.computeThreads),
     signal,
   };
   const exitCode = await runTool(context, {
@@ -64,7 +66,7 @@ async function serveUntilStopped(
 
 function onlyValue<Value>(flag: string, values: Value[] | undefined): Value | undefined {
   if (values && values.length > 1) {
-    throw new UsageError(`a server holds experts of one kind, so ${flag} takes one value`);
+    throw new UsageError(`a server runs one set-up, so ${flag} takes one value`);
   }
   return values?.[0];
 }

@@ -8,15 +8,17 @@ import { decodeLines, loadLines, routingLines } from "./layer-summary.js";
 const PRINTED_PERCENTILES = [50, 90, 99];
 
 export function caseLines(result: Case): string[] {
+  if (result.tables?.threads) return saturationLines(result);
   if (result.source === "estimated") return decodeLines(result);
   const { metrics, params, settings, repeats } = result;
   const show = metricFormatter(result);
   const repeatLines =
     repeats.length > 1 ? [`Counts add up ${repeats.length} repeats; other figures are their median.`] : [];
+  const rmsError = metrics.rms_error ? `; RMS error ${formatError(result)}` : "";
   const sizes = [params.hiddenSize, params.intermediateSize].filter(Boolean).join(" x ");
   return [
     "",
-    `${result.name}: ${sizes} ${params.dtype}, ${metrics.peak_concurrency.value} in flight (${provenance(result)})`,
+    `${result.name}: ${sizes} ${params.weightFormat ?? params.dtype}, ${metrics.peak_concurrency.value} in flight (${provenance(result)})`,
     ...routingLines(result),
     ...backendLines(result),
     ...repeatLines,
@@ -29,12 +31,25 @@ export function caseLines(result: Case): string[] {
     `Throughput: ${show("tokens_per_s", "tokens/sec")}`,
     `Failed requests: ${metrics.failed_requests.value}`,
     settings.verified
-      ? `Answers: ${metrics.verified_requests.value} match the float64 reference, ${metrics.wrong_answers.value} wrong`
+      ? `Answers: ${metrics.verified_requests.value} match the float64 reference, ${metrics.wrong_answers.value} wrong${rmsError}`
       : "Answers: not verified",
     ...breakdownLines(result),
     ...loadLines(result),
     ...(metrics.server_requests ? serverLines(result) : []),
   ];
+}
+
+function formatError({ metrics }: Case): string {
+  return metrics.rms_error?.value.toExponential(1) ?? "-";
+}
+
+function saturationLines(result: Case): string[] {
+  const show = metricFormatter(result);
+  const peak = show("peak_weights_gb_per_s", "GB/s", 1);
+  const verdict = result.metrics.saturating_threads
+    ? `the fewest compute threads that saturate the memory: ${show("saturating_threads", "", 0)}, of a peak of ${peak}`
+    : `no count of compute threads was seen to saturate the memory; the peak is ${peak}`;
+  return ["", `${result.name} (${provenance(result)}): ${verdict}`];
 }
 
 function backendLines({ settings }: Case): string[] {
@@ -89,18 +104,33 @@ export function sweepLines(all: readonly Case[]): string[] {
     "GFLOP/s": "gflops",
     "GB/s": "weights_gb_per_s",
   };
+  const decodeOf = ({ name }: Case): string => {
+    const estimate = all.find((each) => each.name === `${name} decode`);
+    return estimate ? metricFormatter(estimate)("decode_tokens_per_s") : "-";
+  };
+  const hasDecode = all.some(({ metrics }) => metrics.decode_tokens_per_s);
   const rows = cases.map((each) => [
     each.name,
     provenance(each),
     ...Object.values(columns).map((name) => metricFormatter(each)(name)),
+    ...(hasDecode ? [decodeOf(each)] : []),
+    formatError(each),
     String(each.metrics.failed_requests.value),
   ]);
-  return ["", ...formatTable(["case", "source", ...Object.keys(columns), "failed"], rows, 2)];
+  const header = [
+    "case",
+    "source",
+    ...Object.keys(columns),
+    ...(hasDecode ? ["est. decode tokens/s"] : []),
+    "RMS error",
+    "failed",
+  ];
+  return ["", ...formatTable(header, rows, 2)];
 }
 
 function describeHolding(planned: PlannedServer | PlannedCase): string {
-  const { hiddenSize, intermediateSize, dtype, layers, experts } = planned;
-  const shape = `${hiddenSize} x ${intermediateSize} ${dtype}`;
+  const { hiddenSize, intermediateSize, dtype, weightFormat = dtype, layers, experts } = planned;
+  const shape = `${hiddenSize} x ${intermediateSize} ${weightFormat}`;
   if (layers.length * experts.length === 1) return `a ${shape} expert`;
   return `experts ${formatRanges(experts)} of layers ${formatRanges(layers)}, each ${shape}`;
 }

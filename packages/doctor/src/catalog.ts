@@ -28,9 +28,11 @@ const RELOAD_MODULE = "load the module that it belongs to, or reinstall it";
 
 /** What each native kernel needs. `arch` is as `process.arch` names it. */
 const kernelNeeds: Record<KernelName, { arch?: string; cpuFeature: string }> = {
+  "avx512-vnni": { arch: "x64", cpuFeature: "AVX-512 VNNI" },
   "avx512-bf16": { arch: "x64", cpuFeature: "AVX-512 BF16" },
   avx512: { arch: "x64", cpuFeature: "AVX-512" },
   avx2: { arch: "x64", cpuFeature: "AVX2" },
+  "neon-dot": { arch: "arm64", cpuFeature: "NEON dot products" },
   neon: { arch: "arm64", cpuFeature: "NEON" },
   portable: { cpuFeature: "no special instructions" },
 };

@@ -4,6 +4,7 @@
 
 #include "call.h"
 #include "engine.h"
+#include "load_arguments.h"
 
 namespace llmkit {
 namespace {
@@ -17,9 +18,6 @@ struct State {
 // A pass in flight keeps the state alive, even if JavaScript closes or drops its handle.
 using Handle = std::shared_ptr<State>;
 
-// Sizes stay below this, so that the product of two of them and a width in bytes cannot overflow.
-constexpr size_t kSizeLimit = size_t{1} << 28;
-
 // The positions in a `NativeJob`.
 enum JobField : uint32_t { kJobDType, kJobHidden, kJobInput, kJobOutput, kJobSlots, kJobWeights };
 
@@ -32,18 +30,14 @@ Handle& handleOf(const Call& call) {
   return handle;
 }
 
-WeightFormat weightFormatOf(const Call& call, napi_value value) {
-  return call.enumerator<WeightFormat>(value, "weight format");
-}
-
-// kernels(format)
+// kernels(matrix, depth)
 napi_value listKernels(const Call& call) {
-  const auto kernels = availableKernels(weightFormatOf(call, call.args[0]));
+  const auto kernels = kernelNamesFor(matrixFormatOf(call, call.args[0]), sizeOf(call, call.args[1]));
   napi_value names;
   check(napi_create_array(call.env, &names));
   for (uint32_t i = 0; i < kernels.size(); i++) {
     napi_value name;
-    check(napi_create_string_utf8(call.env, kernels[i]->name, NAPI_AUTO_LENGTH, &name));
+    check(napi_create_string_utf8(call.env, kernels[i].c_str(), NAPI_AUTO_LENGTH, &name));
     check(napi_set_element(call.env, names, i, name));
   }
   return names;
@@ -71,42 +65,43 @@ napi_value closeEngine(const Call& call) {
   return nullptr;
 }
 
-const Kernel& findKernel(WeightFormat format, const std::string& name) {
-  for (const Kernel* kernel : availableKernels(format)) {
-    if (name == kernel->name) return *kernel;
-  }
-  throw std::invalid_argument("this CPU has no " + name + " kernel for " + nameOf(format));
-}
-
-// addExpert(engine, format, kernel, hiddenSize, intermediateSize)
+// addExpert(engine, expert)
 napi_value addExpert(const Call& call) {
   Engine& engine = handleOf(call)->engine;
-  const Kernel& kernel = findKernel(weightFormatOf(call, call.args[1]), call.name(call.args[2]));
-  const size_t hidden = call.integerBelow(call.args[3], kSizeLimit);
-  const size_t intermediate = call.integerBelow(call.args[4], kSizeLimit);
-  require(hidden > 0 && intermediate > 0, "a size is zero");
+  const auto field = [&](const char* key) { return call.property(call.args[1], key); };
+  const size_t hidden = sizeOf(call, field("hiddenSize"));
+  const size_t intermediate = sizeOf(call, field("intermediateSize"));
+  const Activation activation = activationOf(call, field("activation"));
+  std::unique_ptr<Projection> gate;
+  if (activation.kind != ActivationKind::relu2) {
+    gate = std::make_unique<Projection>(projectionOf(call, field("gate"), intermediate, hidden));
+  }
+  const Expert& expert = engine.addExpert(activation, std::move(gate), projectionOf(call, field("up"), intermediate, hidden),
+                                          projectionOf(call, field("down"), hidden, intermediate));
   napi_value number;
-  check(napi_create_uint32(call.env, engine.addExpert(kernel, hidden, intermediate).number, &number));
+  check(napi_create_uint32(call.env, expert.number, &number));
   return number;
+}
+
+Projection& projectionNamed(Expert& expert, const std::string& name) {
+  if (name == "gate" && expert.gate) return *expert.gate;
+  if (name == "up") return expert.up;
+  if (name == "down") return expert.down;
+  throw std::invalid_argument("unknown matrix \"" + name + "\"");
 }
 
 // setRows(engine, expert, matrix, firstRow, rows)
 napi_value setRows(const Call& call) {
   Engine& engine = handleOf(call)->engine;
   Expert& expert = engine.experts()[call.integerBelow(call.args[1], engine.experts().size())];
-  const auto matrix = call.enumerator<Matrix>(call.args[2], "matrix");
-  const size_t matrixRows = matrix == Matrix::down ? expert.hidden : expert.intermediate;
-  const size_t matrixColumns = matrix == Matrix::down ? expert.intermediate : expert.hidden;
-  const size_t firstRow = call.integerBelow(call.args[3], matrixRows);
-  const auto weights = call.bytes(call.args[4]);
-
-  const size_t rowBytes = matrixColumns * bytesPerWeight(expert.kernel.weightFormat);
-  const size_t count = weights.length / rowBytes;
-  require(weights.length % rowBytes == 0 && count <= matrixRows - firstRow, "the rows do not fit the matrix");
+  Projection& projection = projectionNamed(expert, call.name(call.args[2]));
+  const size_t firstRow = call.integerBelow(call.args[3], projection.outputs);
+  const StoredRows rows(call, call.args[4], projection);
+  require(rows.count() <= projection.outputs - firstRow, "the rows do not fit the matrix");
   // Where memory cannot be bound to the node, it lands on the node of the thread that first writes it.
   const CpuPin pin(engine.placement());
-  for (size_t i = 0; i < count; i++) {
-    expert.setRow(matrix, firstRow + i, weights.data + i * rowBytes);
+  for (size_t i = 0; i < rows.count(); i++) {
+    expert.setRow(projection, firstRow + i, rows.at(i));
   }
   return nullptr;
 }
@@ -187,7 +182,7 @@ void addJob(const Call& call, napi_value job, Pass& pass) {
       continue;
     }
     const size_t number = slots.data[slot];
-    require(number < experts.size() && experts[number].hidden == hidden, "no such expert");
+    require(number < experts.size() && experts[number].hidden() == hidden, "no such expert");
     if (isWeighted) {
       pass.batch.addWeighted(experts[number], inputRow, weights.data[slot]);
     } else {

@@ -7,7 +7,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "expert.h"
+#include "formats.h"
 
 namespace llmkit {
 
@@ -37,6 +37,12 @@ struct Call {
     return number;
   }
 
+  float number(napi_value value) const {
+    double number;
+    check(napi_get_value_double(env, value, &number));
+    return static_cast<float>(number);
+  }
+
   // A longer string is cut short, and is then still longer than every known name.
   std::string name(napi_value value) const {
     char text[kMaxNameBytes];
@@ -49,9 +55,7 @@ struct Call {
   template <class Enum>
   Enum enumerator(napi_value value, const char* what) const {
     const std::string given = name(value);
-    for (int index = 0; nameOf(static_cast<Enum>(index)); index++) {
-      if (given == nameOf(static_cast<Enum>(index))) return static_cast<Enum>(index);
-    }
+    if (const auto found = enumeratorNamed<Enum>(given)) return *found;
     throw std::invalid_argument(std::string("unknown ") + what + " \"" + given + "\"");
   }
 
@@ -73,6 +77,15 @@ struct Call {
     uint32_t length;
     check(napi_get_array_length(env, list, &length));
     return length;
+  }
+
+  // Null where the property is undefined.
+  napi_value property(napi_value object, const char* key) const {
+    napi_value value;
+    napi_valuetype type;
+    check(napi_get_named_property(env, object, key, &value));
+    check(napi_typeof(env, value, &type));
+    return type == napi_undefined ? nullptr : value;
   }
 
   napi_value element(napi_value list, uint32_t index) const {

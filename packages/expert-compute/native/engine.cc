@@ -24,10 +24,38 @@ constexpr size_t kReadCostInRows = 4;
 constexpr size_t kTasksPerShare = 4;
 // The columns that one task of addResultsToTotals takes.
 constexpr size_t kColumnsPerAddTask = 256;
-// Each thread's sums start on a 4 KiB page of their own.
+// Each thread's workspace starts on a 4 KiB page of their own.
 constexpr size_t kFloatsPerPage = 1024;
 
 float* floatsOf(const Pages& pages) { return reinterpret_cast<float*>(pages.data()); }
+
+// Stores a token as a row of the projection's activations. `spare` has room for the token in another order.
+void writeToken(const Projection& projection, PackedMatrix::Activations to, size_t row, const float* token, float* spare) {
+  const PackedMatrix& matrix = *projection.matrix;
+  const std::vector<int32_t>& order = projection.inputOrder;
+  if (order.empty()) return matrix.write(to, row, 0, token, matrix.paddedDepth());
+  for (size_t position = 0; position < matrix.paddedDepth(); position++) {
+    spare[position] = position < order.size() ? token[order[position]] : 0;
+  }
+  matrix.write(to, row, 0, spare, matrix.paddedDepth());
+}
+
+// sums[row][0..groupWidth) = the projection's outputs in one column group
+void project(const Projection& projection, size_t columnGroup, PackedMatrix::Activations inputs, float* sums) {
+  projection.matrix->multiply(columnGroup, inputs, sums);
+  if (projection.bias.empty()) return;
+  const size_t width = projection.matrix->groupWidth();
+  const size_t firstColumn = columnGroup * width;
+  const size_t count = std::min(width, projection.outputs - firstColumn);
+  for (size_t row = 0; row < inputs.rows; row++) {
+    for (size_t column = 0; column < count; column++) {
+      sums[row * width + column] += projection.bias[firstColumn + column];
+    }
+  }
+}
+
+// The floats that a token takes in a workspace. A kernel pads its depth by one at most.
+size_t tokenFloats(const Expert& expert) { return expert.hidden() + 1; }
 
 }  // namespace
 
@@ -37,8 +65,11 @@ Engine::Engine(size_t threads, Placement placement) : placement_(std::move(place
   pool_ = std::make_unique<ThreadPool>(threads);
 }
 
-Expert& Engine::addExpert(const Kernel& kernel, size_t hidden, size_t intermediate) {
-  return experts_.emplace_back(experts_.size(), kernel, hidden, intermediate, pool_->size(), arena_);
+Expert& Engine::addExpert(const Activation& activation, std::unique_ptr<Projection> gate, Projection up,
+                          Projection down) {
+  auto expert = Expert(experts_.size(), activation, std::move(gate), std::move(up), std::move(down));
+  expert.allocate(pool_->size(), arena_);
+  return experts_.emplace_back(std::move(expert));
 }
 
 void Engine::forward(Batch& batch, const std::atomic<bool>& cancelled) {
@@ -74,17 +105,22 @@ void Engine::forward(Batch& batch, const std::atomic<bool>& cancelled) {
 
 void Engine::Wave::add(const Batch::Row* first, size_t count) {
   const Expert& expert = *first->expert;
-  groups.push_back({&expert, first, count, inputBytes, neuronBytes, resultFloats});
+  const size_t upInputsOffset = inputBytes;
+  inputBytes += expert.up.matrix->activationBytes(count);
+  const size_t gateInputsOffset = expert.hasGateInputs ? inputBytes : upInputsOffset;
+  if (expert.hasGateInputs) inputBytes += expert.gate->matrix->activationBytes(count);
+  groups.push_back({&expert, first, count, gateInputsOffset, upInputsOffset, neuronBytes, resultFloats});
+
   rows += count;
-  work += count * expert.hidden * expert.intermediate;
-  maxHidden = std::max(maxHidden, expert.hidden);
-  inputBytes += Activations::bytesFor(count, expert.hidden, expert.kernel.activationType);
-  neuronBytes += Activations::bytesFor(count, expert.intermediate, expert.kernel.activationType);
+  work += count * expert.hidden() * expert.intermediate();
+  maxHidden = std::max(maxHidden, expert.hidden());
+  neuronBytes += expert.down.matrix->activationBytes(count);
   if (std::any_of(first, first + count, [](const Batch::Row& row) { return row.isWeighted(); })) {
-    resultFloats += count * expert.hidden;
+    resultFloats += count * expert.hidden();
   }
-  const size_t groupWidth = std::max(expert.gateAndUp.groupWidth(), expert.down.groupWidth());
-  sumFloatsPerThread = std::max(sumFloatsPerThread, roundUp(count * groupWidth, kFloatsPerPage));
+  const size_t sumsPerRow = std::max(2 * expert.up.matrix->groupWidth(), expert.down.matrix->groupWidth());
+  const size_t floats = std::max(count * sumsPerRow, 2 * tokenFloats(expert));
+  workspaceFloats = std::max(workspaceFloats, roundUp(floats, kFloatsPerPage));
 }
 
 void Engine::runWave(const Wave& wave) {
@@ -92,7 +128,7 @@ void Engine::runWave(const Wave& wave) {
   inputs_.reserve(wave.inputBytes);
   neurons_.reserve(wave.neuronBytes);
   results_.reserve(wave.resultFloats * sizeof(float));
-  sums_.reserve(pool_->size() * wave.sumFloatsPerThread * sizeof(float));
+  workspaces_.reserve(pool_->size() * wave.workspaceFloats * sizeof(float));
 
   gatherInputs(wave);
   computeNeurons(wave);
@@ -101,31 +137,36 @@ void Engine::runWave(const Wave& wave) {
 }
 
 void Engine::gatherInputs(const Wave& wave) {
-  runTasks(wave.work, wave.rows, [&](size_t index, size_t) {
+  runTasks(wave.work, wave.rows, [&](size_t index, size_t thread) {
     // A wave's rows lie next to each other in the batch.
     const Batch::Row* row = wave.groups[0].rows + index;
     const auto endsBeforeRow = [&](const RowGroup& group) { return group.rows + group.count <= row; };
     const RowGroup& group = *std::partition_point(wave.groups.begin(), wave.groups.end(), endsBeforeRow);
     const size_t rowInGroup = row - group.rows;
-    const size_t hidden = group.expert->hidden;
-    const float padding = 0;
-    inputsOf(group).write(rowInGroup, 0, row->input, row->dtype, hidden);
-    inputsOf(group).write(rowInGroup, hidden, &padding, DType::fp32, paddedDepth(hidden) - hidden);
+    const Expert& expert = *group.expert;
+    float* const token = workspaceOf(wave, thread);
+    float* const spare = token + tokenFloats(expert);
+    convert(row->input, row->dtype, token, DType::fp32, expert.hidden());
+    token[expert.hidden()] = 0;
+    writeToken(expert.up, upInputsOf(group), rowInGroup, token, spare);
+    if (expert.hasGateInputs) writeToken(*expert.gate, gateInputsOf(group), rowInGroup, token, spare);
   });
 }
 
 void Engine::computeNeurons(const Wave& wave) {
-  forEachColumnGroup(wave, &Expert::gateAndUp, [&](const RowGroup& group, size_t columnGroup, float* sums) {
+  forEachColumnGroup(wave, &Expert::up, [&](const RowGroup& group, size_t columnGroup, float* sums) {
     const Expert& expert = *group.expert;
-    const size_t neuronsPerGroup = expert.neuronsPerGroup();
-    const size_t firstNeuron = columnGroup * neuronsPerGroup;
-    const size_t count = std::min(neuronsPerGroup, paddedDepth(expert.intermediate) - firstNeuron);
-    expert.gateAndUp.multiply(columnGroup, inputsOf(group), sums);
+    const PackedMatrix& down = *expert.down.matrix;
+    const size_t width = expert.up.matrix->groupWidth();
+    const size_t firstNeuron = columnGroup * width;
+    const size_t count = std::min(width, down.paddedDepth() - firstNeuron);
+    float* const neurons = sums;
+    float* const upSums = sums + group.count * width;
+    if (expert.gate) project(*expert.gate, columnGroup, gateInputsOf(group), neurons);
+    project(expert.up, columnGroup, upInputsOf(group), upSums);
+    down.activate()(expert.activation, neurons, upSums, group.count * width);
     for (size_t row = 0; row < group.count; row++) {
-      float* gate = sums + row * 2 * neuronsPerGroup;
-      const float* up = gate + neuronsPerGroup;
-      expert.kernel.activate(gate, up, count);
-      neuronsOf(group).write(row, firstNeuron, gate, DType::fp32, count);
+      down.write(neuronsOf(group), row, firstNeuron, neurons + row * width, count);
     }
   });
 }
@@ -133,10 +174,10 @@ void Engine::computeNeurons(const Wave& wave) {
 void Engine::computeOutputs(const Wave& wave) {
   forEachColumnGroup(wave, &Expert::down, [&](const RowGroup& group, size_t columnGroup, float* sums) {
     const Expert& expert = *group.expert;
-    const size_t width = expert.down.groupWidth();
+    const size_t width = expert.down.matrix->groupWidth();
     const size_t firstColumn = columnGroup * width;
-    const size_t count = std::min(width, expert.hidden - firstColumn);
-    expert.down.multiply(columnGroup, neuronsOf(group), sums);
+    const size_t count = std::min(width, expert.hidden() - firstColumn);
+    project(expert.down, columnGroup, neuronsOf(group), sums);
     for (size_t index = 0; index < group.count; index++) {
       const Batch::Row& row = group.rows[index];
       const float* rowSums = sums + index * width;
@@ -154,7 +195,7 @@ void Engine::addResultsToTotals(const Wave& wave) {
   runTasks(wave.resultFloats, divideUp(wave.maxHidden, kColumnsPerAddTask), [&](size_t task, size_t) {
     const size_t firstColumn = task * kColumnsPerAddTask;
     for (const RowGroup& group : wave.groups) {
-      const size_t endColumn = std::min(group.expert->hidden, firstColumn + kColumnsPerAddTask);
+      const size_t endColumn = std::min(group.expert->hidden(), firstColumn + kColumnsPerAddTask);
       for (size_t index = 0; index < group.count; index++) {
         const Batch::Row& row = group.rows[index];
         if (!row.isWeighted()) continue;
@@ -169,16 +210,12 @@ void Engine::addResultsToTotals(const Wave& wave) {
   });
 }
 
-Activations Engine::inputsOf(const RowGroup& group) const {
-  return {inputs_.data() + group.inputsOffset, group.count, group.expert->kernel.activationType};
-}
-
-Activations Engine::neuronsOf(const RowGroup& group) const {
-  return {neurons_.data() + group.neuronsOffset, group.count, group.expert->kernel.activationType};
+float* Engine::workspaceOf(const Wave& wave, size_t thread) const {
+  return floatsOf(workspaces_) + thread * wave.workspaceFloats;
 }
 
 float* Engine::resultOf(const RowGroup& group, size_t row) const {
-  return floatsOf(results_) + group.resultsOffset + row * group.expert->hidden;
+  return floatsOf(results_) + group.resultsOffset + row * group.expert->hidden();
 }
 
 // Runs the tasks on the pool, or on this thread alone if `work` is small.
@@ -197,19 +234,20 @@ void Engine::forEachTotal(const Batch& batch, Step step) {
   });
 }
 
-// Calls `step` for each row group and each column group of its `matrix`, with guided scheduling. Early tasks are long,
-// so that a thread reads memory in one stream. Late ones are short, so that all threads end together.
+// Calls `step` for each row group and each column group of its `projection`, with guided scheduling. Early tasks are
+// long, so that a thread reads memory in one stream. Late ones are short, so that all threads end together.
 template <class Step>
-void Engine::forEachColumnGroup(const Wave& wave, PackedMatrix Expert::*matrix, Step step) {
+void Engine::forEachColumnGroup(const Wave& wave, Projection Expert::*projection, Step step) {
   // One task: the column groups from `first` up to `end`.
   struct Span {
     const RowGroup* group;
     size_t first;
     size_t end;
   };
-  const auto columnGroupsOf = [&](const RowGroup& group) { return (group.expert->*matrix).groupCount(); };
+  const auto columnGroupsOf = [&](const RowGroup& group) { return (group.expert->*projection).groupCount(); };
   const auto columnGroupCostOf = [&](const RowGroup& group) {
-    return (group.count + kReadCostInRows) * (group.expert->*matrix).weightsPerGroup();
+    const PackedMatrix& matrix = *(group.expert->*projection).matrix;
+    return (group.count + kReadCostInRows) * matrix.groupWidth() * matrix.depth();
   };
 
   size_t costLeft = 0;
@@ -233,7 +271,7 @@ void Engine::forEachColumnGroup(const Wave& wave, PackedMatrix Expert::*matrix, 
 
   runTasks(wave.work, spans.size(), [&](size_t index, size_t thread) {
     const Span& span = spans[index];
-    float* sums = floatsOf(sums_) + thread * wave.sumFloatsPerThread;
+    float* sums = workspaceOf(wave, thread);
     for (size_t columnGroup = span.first; columnGroup < span.end; columnGroup++) {
       step(*span.group, columnGroup, sums);
     }

@@ -15,7 +15,7 @@ class Engine {
 
   const Placement& placement() const { return placement_; }
   std::deque<Expert>& experts() { return experts_; }
-  Expert& addExpert(const Kernel& kernel, size_t hidden, size_t intermediate);
+  Expert& addExpert(const Activation& activation, std::unique_ptr<Projection> gate, Projection up, Projection down);
 
   // Once `cancelled` is set it returns early, with the outputs unfinished.
   void forward(Batch& batch, const std::atomic<bool>& cancelled);
@@ -26,8 +26,9 @@ class Engine {
     const Expert* expert;
     const Batch::Row* rows;
     size_t count;
-    // Where its part of each scratch buffer starts: in bytes for the first two, and in floats for the last.
-    size_t inputsOffset;
+    // Where its part of each scratch buffer starts: in floats for the results, and else in bytes.
+    size_t gateInputsOffset;
+    size_t upInputsOffset;
     size_t neuronsOffset;
     size_t resultsOffset;
   };
@@ -43,7 +44,7 @@ class Engine {
     size_t inputBytes = 0;
     size_t neuronBytes = 0;
     size_t resultFloats = 0;
-    size_t sumFloatsPerThread = 0;
+    size_t workspaceFloats = 0;
 
     void add(const Batch::Row* first, size_t count);
   };
@@ -54,15 +55,18 @@ class Engine {
   void computeOutputs(const Wave& wave);
   void addResultsToTotals(const Wave& wave);
 
-  Activations inputsOf(const RowGroup& group) const;
-  Activations neuronsOf(const RowGroup& group) const;
+  using Activations = PackedMatrix::Activations;
+  Activations gateInputsOf(const RowGroup& group) const { return {inputs_.data() + group.gateInputsOffset, group.count}; }
+  Activations upInputsOf(const RowGroup& group) const { return {inputs_.data() + group.upInputsOffset, group.count}; }
+  Activations neuronsOf(const RowGroup& group) const { return {neurons_.data() + group.neuronsOffset, group.count}; }
+  float* workspaceOf(const Wave& wave, size_t thread) const;
   float* resultOf(const RowGroup& group, size_t row) const;
 
   void runTasks(size_t work, size_t count, const ThreadPool::Task& task);
   template <class Step>
   void forEachTotal(const Batch& batch, Step step);
   template <class Step>
-  void forEachColumnGroup(const Wave& wave, PackedMatrix Expert::*matrix, Step step);
+  void forEachColumnGroup(const Wave& wave, Projection Expert::*projection, Step step);
 
   const Placement placement_;
   Arena arena_;
@@ -70,11 +74,11 @@ class Engine {
   std::unique_ptr<ThreadPool> pool_;
 
   // The scratch buffers, which grow to the largest wave so far.
-  Pages inputs_;   // The tokens, converted for their kernels.
-  Pages neurons_;  // silu(gate(x)) * up(x), which is the input of down.
-  Pages sums_;     // Each thread's sums for the column group that it is on.
-  Pages results_;  // The outputs of weighted rows, before they are weighted.
-  Pages totals_;   // Each token's weighted sum.
+  Pages inputs_;      // The tokens, converted for their kernels.
+  Pages neurons_;     // The activation's outputs, which are the inputs of down.
+  Pages workspaces_;  // For each thread, the token that it converts, or the sums of the column group that it is on.
+  Pages results_;     // The outputs of weighted rows, before they are weighted.
+  Pages totals_;      // Each token's weighted sum.
 };
 
 }  // namespace llmkit

@@ -1,59 +1,67 @@
+// The weights of down(activation(gate(x), up(x))). A neuron is one of the `intermediate` outputs of gate and up.
 #pragma once
 
+#include <memory>
+#include <string>
+
+#include "arena.h"
 #include "packed_matrix.h"
 
 namespace llmkit {
 
-enum class Matrix { gate, up, down };
+// How one matrix is to be held.
+struct MatrixFormat {
+  // The name of a FloatType or of a CodeType.
+  std::string weightType;
+  Scaling scaling;
+  // The name of its kernel.
+  std::string kernel;
+};
 
-namespace {
+// The names of the kernels that this CPU can run for the format, fastest first.
+std::vector<std::string> kernelNamesFor(const MatrixFormat& format, size_t depth);
 
-// Null for a value past the last enumerator, which lets a loop visit them all.
-constexpr const char* nameOf(Matrix matrix) {
-  switch (matrix) {
-    case Matrix::gate: return "gate";
-    case Matrix::up: return "up";
-    case Matrix::down: return "down";
-  }
-  return nullptr;
-}
+// One of an expert's matrices, with what goes with it.
+struct Projection {
+  Projection(const MatrixFormat& format, size_t outputs, size_t inputs);
 
-}  // namespace
+  const size_t outputs;
+  const Scaling scaling;
+  std::unique_ptr<PackedMatrix> matrix;
+  // The bytes of one weight in a StoredRow.
+  size_t storedWeightBytes = 1;
+  // A value to add to each output. It is empty if there is none.
+  std::vector<float> bias;
+  // The input that each position of the depth takes. It is empty if they are in order.
+  std::vector<int32_t> inputOrder;
 
-// The weights of down(silu(gate(x)) * up(x)). A neuron is one of the `intermediate` outputs of gate and up.
+  size_t groupCount() const { return divideUp(outputs, matrix->groupWidth()); }
+};
+
 struct Expert {
-  Expert(size_t number, const Kernel& kernel, size_t hidden, size_t intermediate, size_t threads, Arena& arena)
-      : number(number),
-        kernel(kernel),
-        hidden(hidden),
-        intermediate(intermediate),
-        gateAndUp(kernel, 2 * paddedDepth(intermediate), hidden, threads, arena),
-        down(kernel, hidden, intermediate, threads, arena) {}
+  // `gate` is null for an activation that has none.
+  Expert(size_t number, const Activation& activation, std::unique_ptr<Projection> gate, Projection up, Projection down);
 
-  size_t neuronsPerGroup() const { return gateAndUp.groupWidth() / 2; }
+  // Gives the matrices their memory, in groups that suit this many threads.
+  void allocate(size_t threads, Arena& arena);
 
-  // Takes one row of a matrix in PyTorch's [out, in] order, in the kernel's weight format.
-  void setRow(Matrix matrix, size_t row, const char* weights) {
-    switch (matrix) {
-      case Matrix::gate: return gateAndUp.setColumn(gateColumnOf(row), weights);
-      case Matrix::up: return gateAndUp.setColumn(gateColumnOf(row) + neuronsPerGroup(), weights);
-      case Matrix::down: return down.setColumn(row, weights);
-    }
-  }
+  // Takes one row of a matrix in PyTorch's [out, in] order.
+  void setRow(Projection& projection, size_t row, const StoredRow& weights);
+
+  size_t hidden() const { return down.outputs; }
+  size_t intermediate() const { return up.outputs; }
 
   const size_t number;
-  const Kernel& kernel;
-  const size_t hidden;
-  const size_t intermediate;
-  // Each group holds some neurons' gate columns, then the same neurons' up columns, so one task activates them.
-  PackedMatrix gateAndUp;
-  PackedMatrix down;
+  const Activation activation;
+  std::unique_ptr<Projection> gate;
+  Projection up;
+  Projection down;
+  // Whether gate needs activations of its own, because its kernel or its order of inputs is not up's.
+  const bool hasGateInputs;
 
  private:
-  size_t gateColumnOf(size_t neuron) const {
-    const size_t group = neuron / neuronsPerGroup();
-    return group * gateAndUp.groupWidth() + neuron % neuronsPerGroup();
-  }
+  // The column of gate and up that computes each neuron. It is empty if they are in order.
+  std::vector<size_t> columnOfNeuron_;
 };
 
 }  // namespace llmkit

@@ -30,6 +30,7 @@ inline To bitsAs(From value) {
 }
 
 // Bit patterns of IEEE 754 floats. An fp32 has 23 fraction bits and an fp16 has 10.
+constexpr int kFp32FractionBits = 23;
 constexpr uint32_t kExtraFractionBits = 13;
 constexpr uint32_t kFp32Magnitude = 0x7fffffff;
 constexpr uint32_t kFp32Infinity = 0x7f800000;
@@ -44,6 +45,9 @@ constexpr uint32_t kBiasDifference = 112 << 23;
 // The fp32 bits of 65520, from which values round to an fp16 infinity, and of 2^-14, the smallest normal fp16.
 constexpr uint32_t kFp16OverflowAsFp32 = 0x477ff000;
 constexpr uint32_t kFp16MinNormalAsFp32 = 0x38800000;
+
+// Adding 1.5 * 2^23 rounds a float to a whole number, and leaves that number in its low bits.
+constexpr float kRoundingShift = 12582912.0f;
 
 // A bf16 is the upper half of an fp32.
 inline float fromBf16(uint16_t half) { return bitsAs<float>(uint32_t{half} << 16); }
@@ -76,6 +80,19 @@ inline uint16_t toFp16(float value) {
   }
   // Floats just above one half are 2^-24 apart, as subnormal halves are, so this addition does the rounding.
   return sign | (bitsAs<uint32_t>(bitsAs<float>(magnitude) + 0.5f) - bitsAs<uint32_t>(0.5f));
+}
+
+// An e4m3 becomes an fp16 of 1/256 of its value, subnormals included, if it is sign-extended, shifted and masked.
+constexpr int kE4m3ToFp16Shift = 7;
+constexpr int16_t kE4m3InFp16Mask = static_cast<int16_t>(0xbf80);
+constexpr float kE4m3OverFp16 = 256;
+// All of these bits are set in its NaN.
+constexpr uint8_t kE4m3Nan = 0x7f;
+
+// The value must be one that an e4m3 can hold.
+inline uint8_t toE4m3(float value) {
+  const uint16_t half = toFp16(value / kE4m3OverFp16);
+  return (half & kFp16Sign) >> 8 | (half & kFp16Magnitude) >> kE4m3ToFp16Shift;
 }
 
 template <class From, class To, class Convert>

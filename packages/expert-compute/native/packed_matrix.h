@@ -1,58 +1,70 @@
-// The two sides of a matrix product, each laid out in the order that a kernel reads it.
+// A weight matrix, laid out in the order that its kernel reads it, and the activations that it multiplies.
 // The depth is the dimension that the product sums over. A column is one output, which is one row in PyTorch's order.
+//
+// The weights lie as [group][block of the depth][panel], and the activations as [block of the depth][row].
+// A panel is the columns of one register tile. A group of panels is one thread's task, and its panels share each
+// block of activations while that is in cache.
 #pragma once
 
-#include "arena.h"
+#include <vector>
+
 #include "kernel.h"
 
 namespace llmkit {
-namespace {
 
-// An odd depth is padded with a zero, because bf16 dot products take pairs.
-constexpr size_t paddedDepth(size_t depth) { return roundUp(depth, 2); }
-
-}  // namespace
-
-// Activations as [block of the depth][row][kBlockRowBytes], so a tile's rows sit at fixed offsets.
-struct Activations {
-  char* data;
-  size_t rows;
-  DType dtype;
-
-  static size_t bytesFor(size_t rows, size_t depth, DType dtype) {
-    return rows * roundUp(paddedDepth(depth) * bytesPerElement(dtype), kBlockRowBytes);
-  }
-
-  // Converts `count` values and stores them in a row, from position `start` of the depth on.
-  void write(size_t row, size_t start, const void* values, DType valueType, size_t count) const;
-};
-
-// A weight matrix as [group][block of the depth][panel][depth][column].
-// A panel is the columns of one register tile. A group of panels is one thread's task, and its panels share each
-// block of activations while that is in cache.
 class PackedMatrix {
  public:
-  PackedMatrix(const Kernel& kernel, size_t columns, size_t depth, size_t threads, Arena& arena);
+  virtual ~PackedMatrix() = default;
 
-  size_t groupCount() const { return groupCount_; }
+  size_t depth() const { return depth_; }
+  // The depth that the kernel walks. The weights beyond `depth` are zero, and the activations must be too.
+  size_t paddedDepth() const { return roundUp(depth_, depthMultiple()); }
   size_t groupWidth() const { return groupWidth_; }
-  size_t weightsPerGroup() const { return groupWidth_ * depth_; }
 
-  // Stores one output's weights, given in the kernel's weight format.
-  void setColumn(size_t column, const char* weights);
+  virtual const char* kernelName() const = 0;
+  virtual Activate activate() const = 0;
+  virtual size_t panelWidth() const = 0;
+  // Activations are written in multiples of this many.
+  virtual size_t depthMultiple() const = 0;
+  // The bytes of one panel over the whole depth.
+  virtual size_t panelBytes() const = 0;
+
+  // Gives the matrix its zeroed memory. Another matrix's groups may lie between its own.
+  void place(char* data, size_t groupWidth, size_t groupStride) {
+    data_ = data;
+    groupWidth_ = groupWidth;
+    groupStride_ = groupStride;
+  }
+
+  // Stores one output's weights.
+  virtual void setColumn(size_t column, const StoredRow& row) = 0;
+
+  // Two matrices with the same key can read the same activations.
+  virtual const void* activationKey() const = 0;
+  virtual size_t activationBytes(size_t rows) const = 0;
+
+  // The rows of activations that one read of the weights multiplies.
+  struct Activations {
+    char* data;
+    size_t rows;
+  };
+
+  // Converts `count` values and stores them in a row, from position `start` of the depth on.
+  virtual void write(Activations to, size_t row, size_t start, const float* values, size_t count) const = 0;
 
   // sums[row][0..groupWidth) = activations × the group's columns
-  void multiply(size_t group, const Activations& activations, float* sums) const;
+  virtual void multiply(size_t group, Activations activations, float* sums) const = 0;
+
+ protected:
+  explicit PackedMatrix(size_t depth) : depth_(depth) {}
+
+  char* groupData(size_t group) const { return data_ + group * groupStride_; }
 
  private:
-  const Kernel& kernel_;
-  const size_t weightBytes_;
-  const size_t unpaddedDepth_;
   const size_t depth_;
-  const size_t blockDepth_;
-  const size_t groupWidth_;
-  const size_t groupCount_;
-  char* const data_;
+  char* data_ = nullptr;
+  size_t groupWidth_ = 0;
+  size_t groupStride_ = 0;
 };
 
 }  // namespace llmkit

@@ -30,10 +30,11 @@ function kernelsFor(arch) {
     return [
       kernelFile("avx512", ["-mavx512f", "-mavx512bw", "-mfma"]),
       kernelFile("avx512_bf16", ["-mavx512f", "-mavx512bw", "-mfma", "-mavx512bf16"]),
+      kernelFile("avx512_vnni", ["-mavx512f", "-mavx512bw", "-mfma", "-mavx512vnni"]),
       kernelFile("avx2", ["-mavx2", "-mfma", "-mf16c"]),
     ];
   }
-  return arch === "arm64" ? [kernelFile("neon")] : [];
+  return arch === "arm64" ? [kernelFile("neon"), kernelFile("neon_dot", ["-march=armv8.2-a+dotprod"])] : [];
 }
 
 /**
@@ -46,7 +47,9 @@ export function engineSources(arch) {
     kernelFile("portable"),
     sourceFile("dispatch.cc"),
     sourceFile("engine.cc"),
-    sourceFile("packed_matrix.cc"),
+    sourceFile("expert.cc"),
+    sourceFile("float_matrix.cc"),
+    sourceFile("integer_matrix.cc"),
     sourceFile("placement.cc"),
     sourceFile("thread_pool.cc"),
   ];

@@ -4,7 +4,7 @@ import { formatBytes, MIB } from "@llmkit/core";
 import { availableMemory, describeNumaNode } from "@llmkit/system";
 import type { BackendOptions } from "./backends/types.js";
 import { ExpertError } from "./error.js";
-import { type ExpertShape, weightBytes } from "./weights.js";
+import { type ExpertShape, weightBytes } from "./shape.js";
 
 /** Room for scratch buffers and garbage that awaits collection. */
 const HEADROOM_BYTES = 96 * MIB;
@@ -35,7 +35,7 @@ export function requireWeightRoom(shape: ExpertShape, count: number, options: Ba
 /** One expert's size in a backend. wasm and tfjs hold every weight format as fp32. */
 export function storedBytes(shape: ExpertShape, backend: BackendOptions["backend"]): number {
   const widensWeights = backend === "wasm" || backend === "tfjs";
-  return weightBytes(shape, widensWeights ? "fp32" : shape.dtype);
+  return weightBytes(shape, widensWeights ? "fp32" : undefined);
 }
 
 /** The option to blame when experts do not fit. */
@@ -45,7 +45,7 @@ export function optionToShrink({ hiddenSize, intermediateSize }: ExpertShape, co
 }
 
 /** The subject of a sentence about memory, such as "a 4096 x 11008 fp32 expert". */
-export function describeShape({ hiddenSize, intermediateSize, dtype }: ExpertShape, count = 1): string {
-  const shape = `${hiddenSize} x ${intermediateSize} ${dtype}`;
+export function describeShape(given: ExpertShape, count = 1): string {
+  const shape = `${given.hiddenSize} x ${given.intermediateSize} ${given.weightFormat ?? given.dtype}`;
   return count === 1 ? `a ${shape} expert` : `holding ${count} experts of ${shape}`;
 }

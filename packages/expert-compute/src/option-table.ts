@@ -1,7 +1,7 @@
 // The options that choose a backend and describe a model. `@llmkit/expert` spreads them into its own table.
 import { integer, oneOf, option, path, pathOrName, showGiven, type ValueType, word } from "@llmkit/core";
 import { type BackendName, backendNames, type KernelName, kernelNames } from "./backends/names.js";
-import { type WeightFormat, weightFormats } from "./weight-format.js";
+import { floatFormats, type WeightFormat, weightFormats } from "./weight-format.js";
 
 export type { BackendName, KernelName, WeightFormat };
 
@@ -33,7 +33,7 @@ const device: ValueType<string> = {
 export const backendOptions = {
   backend: option({
     type: oneOf(["auto", ...backendNames]),
-    help: "What computes the experts; auto takes tfjs where it has a GPU, else the fastest that loads",
+    help: "What computes the experts; auto takes the fastest on the CPU that loads",
     default: "auto",
   }),
   device: option({ type: device, help: "Where to compute: auto, cpu, cuda or cuda:N", default: "auto" }),
@@ -59,7 +59,10 @@ export const modelOptions = {
     type: pathOrName,
     help: "A config.json, its folder or a hub name; it fixes the sizes, and the weights are seeded",
   }),
-  weights: option({ type: path, help: "A safetensors checkpoint to load: its folder, or its one file" }),
+  weights: option({
+    type: path,
+    help: "A checkpoint to load: a GGUF file, a safetensors file, or their folder",
+  }),
   hiddenSize: option({
     type: integer({ min: 1, max: MAX_MATRIX_SIDE }),
     help: "An expert's hidden size",
@@ -71,9 +74,14 @@ export const modelOptions = {
     defaultText: `the model's, or ${modelDefaults.intermediateSize}`,
   }),
   dtype: option({
-    type: oneOf(weightFormats),
-    help: "The format that the weights are rounded to",
+    type: oneOf(floatFormats),
+    help: "The dtype of the hidden states, and of weights that have no format of their own",
     defaultText: `the model's, or ${modelDefaults.dtype}`,
+  }),
+  weightFormat: option({
+    type: oneOf(weightFormats),
+    help: "The format of the weights",
+    defaultText: "the model's own, or the dtype",
   }),
   numExperts: option({
     type: integer({ min: 1, max: MAX_EXPERTS }),

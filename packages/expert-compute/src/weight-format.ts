@@ -1,27 +1,45 @@
-// A weight format says how an expert's matrices are stored. It is a type of its own, apart from the `DType` of
-// the activations that go in and out, although today's formats all have the name of a dtype.
-// Code that depends on the format switches over it and ends in `unknownFormat`, so a new format does not compile
-// until each such place handles it. The option table imports this file, so it may import only types.
-import type { DType } from "@llmkit/tensor";
+// The names of the formats that an expert's matrices can be stored in. The option table imports this file, so it
+// imports nothing.
 
-export const weightFormats = ["fp32", "bf16", "fp16"] as const;
+export const floatFormats = ["fp32", "bf16", "fp16"] as const;
+
+/** GGUF's block types, and then the formats of safetensors checkpoints. MXFP4 is both. */
+export const quantizedFormats = [
+  "q4_0",
+  "q5_0",
+  "q5_1",
+  "q8_0",
+  "q4_k",
+  "q5_k",
+  "q6_k",
+  "iq4_nl",
+  "iq4_xs",
+  "mxfp4",
+  "nvfp4",
+  "int4",
+  "gptq",
+  "awq",
+  "fp8",
+] as const;
+
+export const weightFormats = [...floatFormats, ...quantizedFormats] as const;
+
+export type QuantizedFormat = (typeof quantizedFormats)[number];
 export type WeightFormat = (typeof weightFormats)[number];
 
-/** The dtype of the activations that a server or a benchmark pairs with weights of this format. */
-export function activationDtypeOf(format: WeightFormat): DType {
-  switch (format) {
-    case "fp32":
-      return "fp32";
-    case "bf16":
-      return "bf16";
-    case "fp16":
-      return "fp16";
-    default:
-      return unknownFormat(format);
-  }
+/** Joins the formats of a checkpoint that mixes them, as in `q4_k+q6_k`. */
+const MIX_SEPARATOR = "+";
+
+export function isQuantized(format: string): format is QuantizedFormat {
+  return (quantizedFormats as readonly string[]).includes(format);
 }
 
-/** Ends a switch over the formats. A caller's format is checked earlier, so reaching this is a bug. */
-export function unknownFormat(format: never): never {
-  throw new TypeError(`unknown weight format ${JSON.stringify(format)}`);
+/** One name for some formats, which does not depend on their order. */
+export function nameOfMix(names: readonly string[]): string {
+  const present = names.flatMap(formatsInMix);
+  return weightFormats.filter((format) => present.includes(format)).join(MIX_SEPARATOR);
+}
+
+export function formatsInMix(name: string): string[] {
+  return name.split(MIX_SEPARATOR);
 }

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
-#include <random>
 
 #include "../native/engine.h"
+#include "random_matrix.h"
 
 using namespace llmkit;
 
@@ -14,30 +14,6 @@ struct Shape {
   size_t intermediate;
   size_t rows;
 };
-
-// Random values, both in `dtype` and as the floats that those stand for.
-struct Values {
-  Values(size_t count, DType dtype, float bound, std::mt19937& random)
-      : floats(count), bytes(count * bytesPerElement(dtype)) {
-    for (float& value : floats) {
-      value = std::uniform_real_distribution<float>(-bound, bound)(random);
-    }
-    convert(floats.data(), DType::fp32, bytes.data(), dtype, count);
-    convert(bytes.data(), dtype, floats.data(), DType::fp32, count);
-  }
-  std::vector<float> floats;
-  std::vector<char> bytes;
-};
-
-// The dtype whose elements are stored as this format's weights are. The check uses it for the activations too.
-static DType dtypeOf(WeightFormat format) {
-  switch (format) {
-    case WeightFormat::fp32: return DType::fp32;
-    case WeightFormat::bf16: return DType::bf16;
-    case WeightFormat::fp16: return DType::fp16;
-  }
-  unknownEnumerator();
-}
 
 template <class Number>
 static double dot(const Number* a, const float* b, size_t count) {
@@ -48,26 +24,26 @@ static double dot(const Number* a, const float* b, size_t count) {
   return sum;
 }
 
-static void setMatrix(Expert& expert, Matrix matrix, const Values& weights, size_t rows) {
-  const size_t rowBytes = weights.bytes.size() / rows;
-  for (size_t row = 0; row < rows; row++) {
-    expert.setRow(matrix, row, &weights.bytes[row * rowBytes]);
+static void setMatrix(Expert& expert, Projection& projection, const RandomMatrix& weights) {
+  for (size_t row = 0; row < projection.outputs; row++) {
+    expert.setRow(projection, row, weights.storedRow(row));
   }
 }
 
-static double worstError(Engine& engine, const Kernel& kernel, Shape shape) {
+static double worstError(Engine& engine, const MatrixFormat& format, Shape shape) {
   const auto [hidden, intermediate, rows] = shape;
   std::mt19937 random(1);
-  const DType dtype = dtypeOf(kernel.weightFormat);
+  const DType dtype = enumeratorNamed<DType>(format.weightType).value_or(DType::fp32);
   // These bounds make outputs of about 1.
-  const Values gate(hidden * intermediate, dtype, 2 / std::sqrt(hidden), random);
-  const Values up(hidden * intermediate, dtype, 2 / std::sqrt(hidden), random);
-  const Values down(hidden * intermediate, dtype, 2 / std::sqrt(intermediate), random);
-  const Values input(rows * hidden, dtype, 2, random);
-  Expert& expert = engine.addExpert(kernel, hidden, intermediate);
-  setMatrix(expert, Matrix::gate, gate, intermediate);
-  setMatrix(expert, Matrix::up, up, intermediate);
-  setMatrix(expert, Matrix::down, down, hidden);
+  const RandomMatrix gate(format, intermediate, hidden, 2 / std::sqrt(hidden), random);
+  const RandomMatrix up(format, intermediate, hidden, 2 / std::sqrt(hidden), random);
+  const RandomMatrix down(format, hidden, intermediate, 2 / std::sqrt(intermediate), random);
+  const RandomMatrix input({nameOf(dtype), {}, ""}, rows, hidden, 2, random);
+  Expert& expert = engine.addExpert({}, std::make_unique<Projection>(format, intermediate, hidden),
+                                    Projection(format, intermediate, hidden), Projection(format, hidden, intermediate));
+  setMatrix(expert, *expert.gate, gate);
+  setMatrix(expert, expert.up, up);
+  setMatrix(expert, expert.down, down);
 
   const size_t rowBytes = hidden * bytesPerElement(dtype);
   std::vector<char> output(input.bytes.size());
@@ -104,21 +80,46 @@ static double worstError(Engine& engine, const Kernel& kernel, Shape shape) {
   return worst;
 }
 
-int main() {
-  Engine engine(3);
-  // Shapes that cross the edges of panels, blocks and row groups, and then every height of a tile.
+// Shapes that cross the edges of panels, blocks and row groups, and then every height of a tile.
+static std::vector<Shape> shapesFor(const MatrixFormat& format) {
+  const bool isFloat = enumeratorNamed<FloatType>(format.weightType).has_value();
   std::vector<Shape> shapes = {{1, 1, 1}, {515, 37, 19}, {29, 531, 19}, {7, 5, 300}, {5, 4801, 11}};
+  if (!isFloat) shapes = {{544, 96, 27}, {32, 288, 19}};
   for (size_t rows = 1; rows <= 8; rows++) {
-    shapes.push_back({9, 13, rows});
+    shapes.push_back(isFloat ? Shape{9, 13, rows} : Shape{64, 32, rows});
   }
-  for (int index = 0; nameOf(static_cast<WeightFormat>(index)); index++) {
-    const auto format = static_cast<WeightFormat>(index);
-    for (const Kernel* kernel : availableKernels(format)) {
+  return shapes;
+}
+
+int main() {
+  // Between them, these have every type of code, of scale and of minimum.
+  const std::pair<const char*, MatrixFormat> formats[] = {
+      {"fp32", {"fp32", {}, ""}},
+      {"bf16", {"bf16", {}, ""}},
+      {"fp16", {"fp16", {}, ""}},
+      {"fp8", {"e4m3", {128, ScaleType::fp32}, ""}},
+      {"q4_0", {"int4", {32, ScaleType::fp16}, ""}},
+      {"q5_0", {"int5", {32, ScaleType::fp32}, ""}},
+      {"q5_1", {"uint5", {32, ScaleType::fp16, MinType::fp16}, ""}},
+      {"q8_0", {"int8", {32, ScaleType::fp16}, ""}},
+      {"q4_k", {"uint4", {32, ScaleType::superblock, MinType::superblock}, ""}},
+      {"q5_k", {"uint5", {32, ScaleType::superblock, MinType::superblock}, ""}},
+      {"q6_k", {"int6", {16, ScaleType::superblock}, ""}},
+      {"iq4_nl", {"iq4", {32, ScaleType::fp16}, ""}},
+      {"mxfp4", {"fp4", {32, ScaleType::e8m0}, ""}},
+      {"nvfp4", {"fp4", {16, ScaleType::e4m3, MinType::none, 0.125f}, ""}},
+      {"int4", {"int4", {32, ScaleType::bf16}, ""}},
+      {"gptq", {"uint4", {128, ScaleType::fp16, MinType::zeroPoint}, ""}},
+  };
+  Engine engine(3);
+  for (auto [name, format] : formats) {
+    for (const std::string& kernel : kernelNamesFor(format, kIntegerBlockDepth)) {
+      format.kernel = kernel;
       double worst = 0;
-      for (const Shape& shape : shapes) {
-        worst = std::max(worst, worstError(engine, *kernel, shape));
+      for (const Shape& shape : shapesFor(format)) {
+        worst = std::max(worst, worstError(engine, format, shape));
       }
-      std::printf("%s %s %g\n", kernel->name, nameOf(format), worst);
+      std::printf("%s %s %g\n", kernel.c_str(), name, worst);
     }
   }
 }

@@ -30,12 +30,17 @@ async function kernelsPassing(command, ...args) {
     .split("\n")
     .map((line) => line.split(" "));
   expect(results.filter(([, format, error]) => !(Number(error) < toleranceOf(format)))).toEqual([]);
-  return [...new Set(results.map(([kernel]) => kernel))];
+  return [...new Set(results.map(([kernel]) => kernel))].sort();
 }
 
 test("NEON, emulated", async () => {
   const program = await build("arm64", { compiler: "aarch64-linux-gnu-g++", flags: ["-static", "-Werror"] });
   expect(await kernelsPassing("qemu-aarch64", "-cpu", "cortex-a72", program)).toEqual(["neon", "portable"]);
+  expect(await kernelsPassing("qemu-aarch64", "-cpu", "neoverse-n1", program)).toEqual([
+    "neon",
+    "neon-dot",
+    "portable",
+  ]);
 });
 
 test("one x86 build picks only what each emulated CPU has", async () => {
@@ -57,7 +62,9 @@ test.each(["address,undefined", "thread"])(
 );
 
 test.each([
-  ["WeightFormat", "kernels/widening.h"],
+  ["FloatType", "kernels/widening.h"],
+  ["CodeType", "kernels/codes.h"],
+  ["ScaleType", "kernels/scales.h"],
   ["DType", "numbers.h"],
 ])("a new %s does not compile until %s handles it", async (enumName, header) => {
   const folder = scratchFolder();

@@ -4,7 +4,7 @@ import { expect } from "vitest";
 import { scratchFolder } from "../../../test/scratch.js";
 import { referenceForward, toleranceOf, tolerances, worstError } from "../src/reference.js";
 import { seededWeights } from "../src/seeded-weights.js";
-import { matrices, matrixShape } from "../src/weights.js";
+import { matrices, matrixShape } from "../src/shape.js";
 
 export const sizes = { hiddenSize: 20, intermediateSize: 12 };
 export const smallModel = { ...sizes, numExperts: 6, numLayers: 3 };

@@ -27,6 +27,8 @@ export type Protocol = (typeof protocols)[number];
 export const DEFAULT_THREADS = { expert: 4, layer: 1 };
 export const DEFAULT_LAYER_PROTOCOL: Protocol = "v2";
 export const DEFAULT_SKEW = 1;
+/** Expert Kit's controller numbers its instances from 1. */
+export const DEFAULT_V2_INSTANCE_ID = "1";
 
 export const MAX_QUEUE = 1_000_000;
 
@@ -69,6 +71,7 @@ const credentialOptions = {
   instanceId: option({
     type: word,
     help: "The instance id to send in v1 and v2, where v2 takes only a number; a server that is given it refuses any other",
+    defaultText: `${DEFAULT_V2_INSTANCE_ID} in v2`,
     group: LAYER_GROUP,
   }),
 };
@@ -158,7 +161,7 @@ export const layerOptions = inGroup(LAYER_GROUP, {
   topK: option({ ...modelOptions.topK, default: undefined, param: true }),
   routing: option({
     type: routingSource,
-    help: "How tokens choose experts: uniform, skewed, or the path of a recording to replay",
+    help: "How tokens choose experts: uniform, skewed, or a file of recorded tokens or of counts for each expert",
     defaultText: "uniform, or skewed with --skew",
     param: true,
   }),
@@ -206,6 +209,11 @@ export const benchmarkOptions = {
     help: "Start a server in this process, or measure a running one",
     defaultText: "both, or client with --workers",
   }),
+  inProcess: option({
+    type: toggle,
+    help: "Call the kernels directly, as an engine with its own CPU experts does, and skip gRPC",
+    default: false,
+  }),
   ...addressOptions,
   batchSize: option({
     ...sweep({ type: integer({ min: 1, max: 2 ** 31 - 1 }), help: "Tokens in a request" }),
@@ -213,7 +221,8 @@ export const benchmarkOptions = {
   }),
   hiddenSize: sweep(modelOptions.hiddenSize),
   intermediateSize: sweep(modelOptions.intermediateSize),
-  dtype: sweep({ ...modelOptions.dtype, help: "The format of the weights and of the requests" }),
+  dtype: sweep(modelOptions.dtype),
+  weightFormat: sweep(modelOptions.weightFormat),
   ...layerOptions,
   protocol: option({
     type: oneOf(protocols),
@@ -246,6 +255,8 @@ export const benchmarkOptions = {
   ...seedOptions,
   ...requestOptions,
   ...servingOptions,
+  // The threads describe the server and not the workload, so they are a param only where they tell cases apart.
+  computeThreads: { ...sweep(servingOptions.computeThreads), param: undefined },
   ...trustOptions,
   ...credentialOptions,
   ...bareWorkerOptions,

@@ -18,6 +18,7 @@ export {
   ComputationService as ComputationServiceV2,
   type ComputeError,
   ComputeErrorCode,
+  ComputeErrorSchema,
   type ExecuteRequest,
   ExecuteRequestSchema,
   type ExecuteResponse,

@@ -1,12 +1,23 @@
 // The probes of the expert backends, the native kernels and the GPUs. Each computes a small expert.
-import { type BackendOptions, type KernelName, openBackend, weightFormats } from "@llmkit/expert-compute";
+import {
+  type Backend,
+  type BackendOptions,
+  isQuantized,
+  type KernelName,
+  kernelRuns,
+  openBackend,
+  weightFormats,
+} from "@llmkit/expert-compute";
 import { findVisibleGpus } from "@llmkit/system";
 import type { Finding, ProbeTask } from "../types.js";
 import { checkAnswers } from "./known-answer.js";
+import { checkQuantizedAnswers } from "./quantized-answer.js";
 import { findingOfRefusal } from "./refusal.js";
 
 /** With two threads, the work is split and joined as in a real run. */
 const COMPUTE_THREADS = 2;
+
+const FLOAT_FORMATS = ["fp32", "bf16", "fp16"] as const;
 
 /** `name` is a backend, a native kernel or `cuda`. */
 export async function probeExpert({ name, localScratch }: ProbeTask): Promise<Finding> {
@@ -42,13 +53,24 @@ async function probeGpus(): Promise<Finding> {
   return { status: "ok", detail: `right answers on ${devices.join(", ")}` };
 }
 
+async function checkBackend(backend: Backend, kernel?: KernelName): Promise<Finding> {
+  const runs = (format: string): boolean => !kernel || kernelRuns(kernel, format);
+  const floats = FLOAT_FORMATS.filter(runs);
+  // The other backends widen quantised weights as they load, so only the native one has kernels for them.
+  const quantized = backend.name === "native" ? weightFormats.filter(isQuantized).filter(runs) : [];
+  const kernels = new Set([
+    ...(await checkAnswers(backend, floats)),
+    ...(await checkQuantizedAnswers(backend, quantized)),
+  ]);
+  const quantizedNames = quantized.length > 1 ? [`${quantized.length} quantised formats`] : quantized;
+  const detail = `right answers in ${[...floats, ...quantizedNames].join(", ")}`;
+  return { status: "ok", detail: kernel ? detail : `${detail}, with ${[...kernels].join(", ")}` };
+}
+
 async function tryBackend(options: BackendOptions): Promise<Finding> {
   try {
     const backend = await openBackend({ ...options, computeThreads: COMPUTE_THREADS });
-    const formats = options.kernel === "avx512-bf16" ? (["bf16"] as const) : weightFormats;
-    const kernels = await checkAnswers(backend, formats).finally(() => backend.close());
-    const detail = `right answers in ${formats.join(", ")}`;
-    return { status: "ok", detail: options.kernel ? detail : `${detail}, with ${kernels.join(", ")}` };
+    return await checkBackend(backend, options.kernel).finally(() => backend.close());
   } catch (error) {
     const { status, detail, fix } = findingOfRefusal(error, ["backend-unavailable", "device-unavailable"]);
     // tfjs is broken, and not just absent, if it fails to start or if LLMKIT_TFJS_DIR names a folder without it.

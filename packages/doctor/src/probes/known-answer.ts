@@ -1,7 +1,9 @@
 // Runs a small expert on a backend, and compares the answers with a plain float64 computation.
 // The weights are exact in every format, so a backend that is right differs only by its own rounding.
 import { streamKey, uniformAt } from "@llmkit/core";
-import type { Backend, Expert, ExpertWeights, MatrixName, WeightFormat } from "@llmkit/expert-compute";
+import type { Backend, Expert, ExpertWeights, MatrixName } from "@llmkit/expert-compute";
+
+type FloatFormat = ExpertWeights["dtype"];
 
 // Neither size is a multiple of a register tile, so the kernels' edge cases run too.
 const HIDDEN_SIZE = 72;
@@ -26,7 +28,7 @@ function tokenAt(row: number): number[] {
   return Array.from({ length: HIDDEN_SIZE }, (_, column) => 4 * valueAt("input", row * HIDDEN_SIZE + column));
 }
 
-function weightsIn(format: WeightFormat): ExpertWeights {
+function weightsIn(format: FloatFormat): ExpertWeights {
   return {
     hiddenSize: HIDDEN_SIZE,
     intermediateSize: INTERMEDIATE_SIZE,
@@ -66,7 +68,7 @@ async function actualOutputs(
 /** Runs the expert in each weight format, and throws on a wrong answer. Returns the kernels that ran. */
 export async function checkAnswers(
   backend: Pick<Backend, "load" | "run">,
-  formats: readonly WeightFormat[],
+  formats: readonly FloatFormat[],
 ): Promise<string[]> {
   const tokens = Array.from({ length: Math.max(...BATCH_SIZES) }, (_, row) => tokenAt(row));
   const expected = tokens.flatMap(expectedOutput);

@@ -12,7 +12,7 @@ struct Avx512Bf16 {
   static constexpr size_t kRows = 8;
   static constexpr size_t kVectors = 3;
   static constexpr bool kFetchesPanelForOneRow = true;
-  static constexpr WeightFormat kWeightFormat = WeightFormat::bf16;
+  static constexpr FloatType kWeightType = FloatType::bf16;
   static constexpr DType kActivationType = DType::bf16;
 
   static Vec load(const char* weights) { return loadAs<Vec>(weights); }
@@ -22,12 +22,13 @@ struct Avx512Bf16 {
 
 }  // namespace
 
-const Kernel* avx512Bf16Kernel(WeightFormat format) {
-  switch (format) {
-    case WeightFormat::bf16:
+const FloatKernel* avx512Bf16Kernel(FloatType type) {
+  switch (type) {
+    case FloatType::bf16:
       return &kKernelOf<Avx512Bf16>;
-    case WeightFormat::fp32:
-    case WeightFormat::fp16:
+    case FloatType::fp32:
+    case FloatType::fp16:
+    case FloatType::e4m3:
       return nullptr;
   }
   unknownEnumerator();

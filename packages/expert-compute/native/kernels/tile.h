@@ -1,4 +1,4 @@
-// The register tile that every instruction set shares: sums[row][column] += x[row][k] * w[k][column], in fp32.
+// The register tile of the float kernels: sums[row][column] += x[row][k] * w[k][column], in fp32.
 // A tile keeps its sums in vector registers while it walks the depth k, and meanwhile prefetches the next panel.
 // Each sum runs over k in order, so a token's result does not depend on its batch or on the thread count.
 //
@@ -7,31 +7,28 @@
 //   Vec                     a vector of floats
 //   kRows, kVectors         the tile's height in rows, and its width in vectors
 //   kFetchesPanelForOneRow  whether to prefetch the next panel even when there is only one row
-//   kWeightFormat, kActivationType
+//   kWeightType, kActivationType
 //   load                    reads a vector of weights
 //   broadcast               spreads one step's activations over a vector
 //   multiplyAdd             adds their product to a sum
 #pragma once
 
 #include "../kernel.h"
-#include "silu.h"
+#include "activation.h"
+#include "prefetch.h"
 
 namespace llmkit {
 namespace {
 
-constexpr size_t kCacheLine = 64;
 // How far ahead a single row prefetches where it does not fetch the next panel.
 constexpr size_t kShortPrefetchLead = 24 * kCacheLine;
-// The arguments of __builtin_prefetch that ask for a read into L2.
-constexpr int kPrefetchRead = 0;
-constexpr int kPrefetchToL2 = 2;
 
 // The sizes of one step along the depth.
 template <class Ops>
 struct Step {
   static constexpr size_t kLanes = sizeof(typename Ops::Vec) / sizeof(float);
   static constexpr size_t kDepth = kStepActivationBytes / bytesPerElement(Ops::kActivationType);
-  static constexpr size_t kVectorBytes = kLanes * kDepth * bytesPerWeight(Ops::kWeightFormat);
+  static constexpr size_t kVectorBytes = kLanes * kDepth * bytesPerWeight(Ops::kWeightType);
   static constexpr size_t kWeightBytes = kVectorBytes * Ops::kVectors;
   static constexpr size_t kCacheLines = divideUp(kWeightBytes, kCacheLine);
 };
@@ -44,7 +41,7 @@ struct Prefetch {
 
 // The loops are unrolled whole, so that `sums` and `weights` stay in registers.
 template <class Ops, size_t Rows, size_t PrefetchLines>
-__attribute__((noinline)) void tile(const Product& product, size_t firstRow, Prefetch prefetch) {
+__attribute__((noinline)) void tile(const FloatProduct& product, size_t firstRow, Prefetch prefetch) {
   using Vec = typename Ops::Vec;
   constexpr size_t kVectors = Ops::kVectors;
   constexpr size_t kLanes = Step<Ops>::kLanes;
@@ -53,6 +50,8 @@ __attribute__((noinline)) void tile(const Product& product, size_t firstRow, Pre
   const char* x = product.activations + firstRow * kBlockRowBytes;
   const char* const end = x + product.depth / Step<Ops>::kDepth * kStepActivationBytes;
   const char* w = product.weights;
+  // Scaled weights are summed from zero, and the scaled sums are then added to the earlier ones.
+  constexpr bool kHasScales = Ops::kWeightType == FloatType::e4m3;
 
   Vec sums[Rows][kVectors];
 #pragma GCC unroll 32
@@ -60,14 +59,13 @@ __attribute__((noinline)) void tile(const Product& product, size_t firstRow, Pre
     const size_t row = i / kVectors;
     const size_t v = i % kVectors;
     const float* earlierSum = out + row * stride + v * kLanes;
-    sums[row][v] = product.isFirstBlock ? Vec{} : loadAs<Vec>(earlierSum);
+    sums[row][v] = product.isFirstBlock || kHasScales ? Vec{} : loadAs<Vec>(earlierSum);
   }
 
   do {
 #pragma GCC unroll 4
     for (size_t line = 0; line < PrefetchLines; line++) {
-      const auto* address = reinterpret_cast<const void*>(prefetch.address + line * kCacheLine);
-      __builtin_prefetch(address, kPrefetchRead, kPrefetchToL2);
+      prefetchLine(prefetch.address + line * kCacheLine);
     }
     prefetch.address += prefetch.bytesPerStep;
 
@@ -92,14 +90,19 @@ __attribute__((noinline)) void tile(const Product& product, size_t firstRow, Pre
   for (size_t i = 0; i < Rows * kVectors; i++) {
     const size_t row = i / kVectors;
     const size_t v = i % kVectors;
-    const Vec sum = sums[row][v];
-    std::memcpy(out + row * stride + v * kLanes, &sum, sizeof sum);
+    float* const place = out + row * stride + v * kLanes;
+    Vec sum = sums[row][v];
+    if constexpr (kHasScales) {
+      const Vec earlierSum = product.isFirstBlock ? Vec{} : loadAs<Vec>(place);
+      sum = earlierSum + sum * loadAs<Vec>(product.scales + v * sizeof(Vec));
+    }
+    std::memcpy(place, &sum, sizeof sum);
   }
 }
 
 // Calls the tile that was compiled for `rows`, which is at most `Rows`.
 template <class Ops, size_t Rows>
-void tileOfHeight(size_t rows, const Product& product, size_t firstRow, Prefetch prefetch) {
+void tileOfHeight(size_t rows, const FloatProduct& product, size_t firstRow, Prefetch prefetch) {
   if constexpr (Rows > 1) {
     if (rows < Rows) return tileOfHeight<Ops, Rows - 1>(rows, product, firstRow, prefetch);
   }
@@ -112,7 +115,7 @@ void tileOfHeight(size_t rows, const Product& product, size_t firstRow, Prefetch
 
 // Splits the rows into tiles of nearly equal height, which share the prefetching of the next panel.
 template <class Ops>
-void multiply(const Product& product) {
+void multiply(const FloatProduct& product) {
   constexpr size_t kStepBytes = Step<Ops>::kWeightBytes;
   const size_t steps = product.depth / Step<Ops>::kDepth;
   const size_t tiles = divideUp(product.rows, Ops::kRows);
@@ -120,7 +123,7 @@ void multiply(const Product& product) {
   // Panels lie in the order of use, so the next one starts where this one ends.
   Prefetch prefetch{panel + steps * kStepBytes, divideUp(kStepBytes, tiles)};
   if (product.rows == 1 && !Ops::kFetchesPanelForOneRow) {
-    if (bytesPerWeight(Ops::kWeightFormat) == sizeof(float)) {
+    if (bytesPerWeight(Ops::kWeightType) == sizeof(float)) {
       // The CPU's own prefetcher follows this single stream best unaided.
       prefetch.bytesPerStep = 0;
     } else {
@@ -138,9 +141,9 @@ void multiply(const Product& product) {
 }
 
 template <class Ops>
-constexpr Kernel kKernelOf = {
+constexpr FloatKernel kKernelOf = {
     Ops::kName,
-    Ops::kWeightFormat,
+    Ops::kWeightType,
     Ops::kActivationType,
     Step<Ops>::kLanes * Ops::kVectors,
     multiply<Ops>,

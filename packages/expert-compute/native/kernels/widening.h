@@ -1,5 +1,5 @@
 // Kernels that widen the weights to fp32 as they load them, and keep the activations in fp32.
-// `Isa` gives the name, the vector type and the tile's size that tile.h asks for, and a loader for each narrow format.
+// `Isa` gives the name, the vector type and the tile's size that tile.h asks for, and a loader for each narrow type.
 #pragma once
 
 #include "tile.h"
@@ -7,18 +7,19 @@
 namespace llmkit {
 namespace {
 
-template <class Isa, WeightFormat Format>
+template <class Isa, FloatType Type>
 struct Widening : Isa {
   using Vec = typename Isa::Vec;
-  static constexpr WeightFormat kWeightFormat = Format;
+  static constexpr FloatType kWeightType = Type;
   static constexpr DType kActivationType = DType::fp32;
 
-  // `Format` is a constant, so only one case is left in the tile.
+  // `Type` is a constant, so only one case is left in the tile.
   static Vec load(const char* weights) {
-    switch (Format) {
-      case WeightFormat::fp32: return loadAs<Vec>(weights);
-      case WeightFormat::bf16: return Isa::loadBf16(weights);
-      case WeightFormat::fp16: return Isa::loadFp16(weights);
+    switch (Type) {
+      case FloatType::fp32: return loadAs<Vec>(weights);
+      case FloatType::bf16: return Isa::loadBf16(weights);
+      case FloatType::fp16: return Isa::loadFp16(weights);
+      case FloatType::e4m3: return Isa::loadE4m3(weights);
     }
     unknownEnumerator();
   }
@@ -30,11 +31,12 @@ struct Widening : Isa {
 };
 
 template <class Isa>
-const Kernel* wideningKernel(WeightFormat format) {
-  switch (format) {
-    case WeightFormat::fp32: return &kKernelOf<Widening<Isa, WeightFormat::fp32>>;
-    case WeightFormat::bf16: return &kKernelOf<Widening<Isa, WeightFormat::bf16>>;
-    case WeightFormat::fp16: return &kKernelOf<Widening<Isa, WeightFormat::fp16>>;
+const FloatKernel* wideningKernel(FloatType type) {
+  switch (type) {
+    case FloatType::fp32: return &kKernelOf<Widening<Isa, FloatType::fp32>>;
+    case FloatType::bf16: return &kKernelOf<Widening<Isa, FloatType::bf16>>;
+    case FloatType::fp16: return &kKernelOf<Widening<Isa, FloatType::fp16>>;
+    case FloatType::e4m3: return &kKernelOf<Widening<Isa, FloatType::e4m3>>;
   }
   unknownEnumerator();
 }

@@ -3,33 +3,44 @@ import { describeNumaNode } from "@llmkit/system";
 import { fromFloat32, toFloat32 } from "@llmkit/tensor";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { backendSuite, randomInput } from "../../test/backend-suite.js";
+import { layoutOf } from "../quantized/formats.js";
 import { seededWeights } from "../seeded-weights.js";
-import { weightFormats } from "../weight-format.js";
+import { isQuantized, weightFormats } from "../weight-format.js";
 import { kernelNames } from "./names.js";
 import { openNative } from "./native.js";
 import { loadNativeAddon } from "./native-addon.js";
 import { openBackend } from "./open.js";
 
+function kernelsFor(format) {
+  const layout = isQuantized(format) ? layoutOf(format) : undefined;
+  return loadNativeAddon().kernels({ ...layout, factor: 1, weightType: layout?.codeType ?? format }, 256);
+}
+
 describe("wasm", () => backendSuite({ backend: "wasm" }, weightFormats));
 
 // Kernels that this CPU lacks run under emulation, in test/kernels.interop.test.ts.
 for (const kernel of kernelNames) {
-  const supported = weightFormats.filter((format) => loadNativeAddon().kernels(format).includes(kernel));
+  const supported = weightFormats.filter((format) => kernelsFor(format).includes(kernel));
   if (supported.length > 0) describe(`native ${kernel}`, () => backendSuite({ kernel }, supported));
 }
 
-test("a token's native result depends on neither its batch nor the thread count", async () => {
-  const input = randomInput("fp32", [40, 300]);
-  const run = async (computeThreads, inputs) => {
-    const backend = await openBackend({ backend: "native", computeThreads });
-    const expert = await backend.load(seededWeights({ hiddenSize: 300, intermediateSize: 2000 }));
-    const { outputs } = await backend.run(inputs.map((each) => ({ expert, input: each })));
-    await backend.close();
-    await expect(backend.run([])).rejects.toThrow("closed");
-    return toFloat32(outputs.at(-1));
-  };
-  expect(await run(4, [randomInput("fp32", [3, 300]), input])).toEqual(await run(1, [input]));
-});
+test.each(["fp32", "q4_k", "q8_0", "fp8"])(
+  "a token's %s result depends on neither its batch nor the thread count",
+  async (weightFormat) => {
+    const input = randomInput("fp32", [40, 512]);
+    const run = async (computeThreads, inputs) => {
+      const backend = await openBackend({ backend: "native", computeThreads });
+      const expert = await backend.load(
+        seededWeights({ hiddenSize: 512, intermediateSize: 2048, weightFormat }),
+      );
+      const { outputs } = await backend.run(inputs.map((each) => ({ expert, input: each })));
+      await backend.close();
+      await expect(backend.run([])).rejects.toThrow("closed");
+      return toFloat32(outputs.at(-1));
+    };
+    expect(await run(4, [randomInput("fp32", [3, 512]), input])).toEqual(await run(1, [input]));
+  },
+);
 
 test("a cancelled native pass stops early, and harms no later one", async () => {
   const driver = openNative(1);

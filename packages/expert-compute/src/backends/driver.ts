@@ -1,5 +1,6 @@
 import type { Tensor } from "@llmkit/tensor";
-import type { ExpertShape, ExpertWeights } from "../weights.js";
+import type { ExpertShape } from "../shape.js";
+import type { ExpertWeights } from "../weights.js";
 import type { BackendName } from "./names.js";
 
 /** What each backend implements. `wrapDriver` checks the arguments and makes one call at a time. */

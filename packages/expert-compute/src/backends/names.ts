@@ -4,5 +4,13 @@ export const backendNames = ["native", "tfjs", "wasm"] as const;
 export type BackendName = (typeof backendNames)[number];
 
 /** The native backend's kernels, each named after the instruction set that it needs. */
-export const kernelNames = ["avx512-bf16", "avx512", "avx2", "neon", "portable"] as const;
+export const kernelNames = [
+  "avx512-vnni",
+  "avx512-bf16",
+  "avx512",
+  "avx2",
+  "neon-dot",
+  "neon",
+  "portable",
+] as const;
 export type KernelName = (typeof kernelNames)[number];

@@ -1,11 +1,13 @@
-// The functions of native/addon.cc. It refuses a dtype, a weight format, a kernel or a matrix that it does not know.
+// The functions of native/addon.cc. It refuses a dtype, a weight type, a kernel or a matrix that it does not know.
 import { messageOf } from "@llmkit/core";
 import { loadAddon } from "@llmkit/system";
 import type { DType } from "@llmkit/tensor";
+import type { Activation } from "../activation.js";
 import { packageFolder } from "../assets.js";
 import { ExpertError } from "../error.js";
-import type { WeightFormat } from "../weight-format.js";
-import type { MatrixName } from "../weights.js";
+import type { CodeType } from "../quantized/codes.js";
+import type { QuantizedLayout, QuantizedRows } from "../quantized/layout.js";
+import type { MatrixName } from "../shape.js";
 import type { KernelName } from "./names.js";
 
 /** An opaque handle to the addon's threads and experts. */
@@ -22,20 +24,34 @@ export type NativeJob = [
   weights: Float32Array,
 ];
 
+/** How one matrix is to be held. Only quantised weights have more than a type and a kernel. */
+export interface NativeMatrix extends Partial<Pick<QuantizedLayout, "groupSize" | "scaleType" | "minType">> {
+  weightType: DType | CodeType;
+  kernel?: KernelName;
+  factor?: number;
+  inputOrder?: Int32Array;
+  bias?: Float32Array;
+}
+
+export interface NativeExpert extends Partial<Record<MatrixName, NativeMatrix>> {
+  hiddenSize: number;
+  intermediateSize: number;
+  activation: Activation;
+}
+
+export interface NativeRows extends Partial<Omit<QuantizedRows, "codes">> {
+  /** Floats, or a byte for each code. */
+  weights: Uint8Array;
+}
+
 export interface NativeAddon {
-  /** The kernels that this CPU can run for the format, fastest first. */
-  kernels(format: WeightFormat): KernelName[];
+  /** The kernels that this CPU can run for such a matrix with rows of `columns`, fastest first. */
+  kernels(matrix: NativeMatrix, columns: number): KernelName[];
   /** With no `cpus`, threads are not pinned and `node` is ignored. */
   open(threads: number, cpus: Int32Array, node: number): NativeEngine;
   /** Returns the new expert's number. Its weights are zero until `setRows` gives them. */
-  addExpert(
-    engine: NativeEngine,
-    format: WeightFormat,
-    kernel: KernelName,
-    hiddenSize: number,
-    intermediateSize: number,
-  ): number;
-  setRows(engine: NativeEngine, expert: number, matrix: MatrixName, firstRow: number, rows: Uint8Array): void;
+  addExpert(engine: NativeEngine, expert: NativeExpert): number;
+  setRows(engine: NativeEngine, expert: number, matrix: MatrixName, firstRow: number, rows: NativeRows): void;
   /** Resolves with the milliseconds that the pass took. Calls must not overlap. */
   forward(engine: NativeEngine, jobs: NativeJob[]): Promise<number>;
   /** Makes the running pass end early, with its outputs unfinished. */

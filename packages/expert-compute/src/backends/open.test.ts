@@ -8,15 +8,25 @@ import { tfjsEnvironment } from "./tfjs-process.js";
 
 afterEach(() => vi.unstubAllEnvs());
 
-/** A machine with one GPU, and a stand-in for tfjs that finds it if it is left visible. */
-function pretendGpu({ tfjs }) {
+/** What TensorFlow logs of a library that it cannot load. */
+const loaderLine = (name) =>
+  `I dso_loader.cc:74] Could not load dynamic library '${name}'; dlerror: ${name}: cannot open shared object file`;
+
+/**
+ * A machine with one GPU, and a stand-in for tfjs that finds it if it is left visible and no library is `missing`.
+ * Its every pass gives `answer`.
+ */
+function pretendGpu({ tfjs, missing = [], answer = 1 / (1 + Math.exp(-1)) }) {
   const module = "node_modules/@tensorflow/tfjs-node-gpu";
   const folder = scratchFolder({
     "nvidia-smi": "#!/bin/sh\necho '0, 550.54, 81559, Pretend GPU'\n",
     ...(tfjs && {
       [`${module}/package.json`]: "{}",
-      [`${module}/index.js`]: `exports.backend = () =>
-        ({ isUsingGpuDevice: process.env.CUDA_VISIBLE_DEVICES === "0", binding: { TF_Version: "0" } });`,
+      [`${module}/index.js`]: `
+        if (process.env.TF_CPP_VMODULE) console.error(${JSON.stringify(missing.map(loaderLine).join("\n"))});
+        const isUsingGpuDevice = process.env.CUDA_VISIBLE_DEVICES === "0" && ${missing.length === 0};
+        exports.backend = () => ({ isUsingGpuDevice, binding: { TF_Version: "2.19" } });
+        exports.tidy = () => ({ dataSync: () => [${answer}], dispose() {} });`,
     }),
   });
   chmodSync(join(folder, "nvidia-smi"), 0o755);
@@ -31,20 +41,30 @@ async function open(options) {
   return backend;
 }
 
-test("tfjs is the default where it has a GPU", async () => {
+test("a GPU is used only when it is asked for", async () => {
   pretendGpu({ tfjs: true });
-  expect(await open()).toMatchObject({ name: "tfjs", device: "cuda:0", warnings: [] });
-  expect(await open({ device: "cpu" })).toMatchObject({ name: "native", warnings: [{ code: "gpu-unused" }] });
+  expect(await open()).toMatchObject({ name: "native", warnings: [{ code: "gpu-unused" }] });
+  expect(await open({ device: "cuda" })).toMatchObject({ name: "tfjs", device: "cuda:0", warnings: [] });
+  expect(await open({ backend: "tfjs" })).toMatchObject({ device: "cuda:0" });
   await expect(open({ device: "cuda:1" })).rejects.toMatchObject({ code: "device-unavailable" });
 });
 
-test("a GPU that tfjs cannot use is warned of, and is an error if named", async () => {
+test("a failure to find the GPU names the missing libraries", async () => {
+  pretendGpu({
+    tfjs: true,
+    missing: ["libcudnn.so.9", "libnvinfer.so.8", "libcublas.so.12", "libcudnn.so.9"],
+  });
+  await expect(open({ device: "cuda" })).rejects.toThrow(/it cannot load libcudnn.so.9, libcublas.so.12$/);
+  expect((await open({ backend: "tfjs" })).warnings[0].message).toMatch(/unused: .*libcudnn.so.9/);
+});
+
+test("a GPU that fails its first pass is refused when it opens", async () => {
+  pretendGpu({ tfjs: true, answer: 0 });
+  await expect(open({ device: "cuda" })).rejects.toThrow(/a small pass gave 0, not 0.73/);
+});
+
+test("a GPU without tfjs is an error if either is named", async () => {
   pretendGpu({ tfjs: false });
-  const { name, warnings } = await open();
-  expect([name, warnings[0].message]).toEqual([
-    "native",
-    expect.stringMatching(/Pretend GPU .*unused.*not installed/),
-  ]);
   await expect(open({ device: "cuda" })).rejects.toMatchObject({
     code: "device-unavailable",
     option: "device",

@@ -1,5 +1,5 @@
-// Opens the backend that the options name. For `auto` it takes the first that works of tfjs on a GPU, native,
-// tfjs on the CPU and wasm, and warns of a slower choice and of a GPU left unused.
+// Opens the backend that the options name. For `auto` it takes the first that works of native, tfjs on the CPU and
+// wasm. It takes no GPU unasked: tfjs computes there in fp32 without tensor cores, as no serving engine does.
 import type { Warning } from "@llmkit/results";
 import { type Gpu, listGpus } from "@llmkit/system";
 import { ExpertError } from "../error.js";
@@ -11,9 +11,6 @@ import { startTfjs } from "./tfjs-process.js";
 import type { Backend, BackendOptions } from "./types.js";
 import { openWasm } from "./wasm.js";
 import { wrapDriver } from "./wrap-driver.js";
-
-const NO_GPU =
-  "TensorFlow finds no usable GPU (a CPU build of libtensorflow, or missing CUDA libraries or driver)";
 
 interface OpenedDriver {
   driver: Driver;
@@ -28,69 +25,57 @@ export async function openBackend(options: BackendOptions = {}): Promise<Backend
   const settings = checkBackendOptions(options);
   options.signal?.throwIfAborted();
   const gpus = await listGpus();
-  const opened = await openDriver(settings, gpus, options.signal);
+  const opened = await openDriver(settings, options.signal);
   const warnings = warningsFor(opened, settings, gpus);
   return wrapDriver(opened.driver, settings.threads, warnings, settings.placement?.node);
 }
 
-async function openDriver(
-  settings: BackendSettings,
-  gpus: Gpu[],
-  signal?: AbortSignal,
-): Promise<OpenedDriver> {
+async function openDriver(settings: BackendSettings, signal?: AbortSignal): Promise<OpenedDriver> {
   const { backend, device, threads, kernel, placement } = settings;
-  if (typeof device === "number") {
-    const { driver, problem } = await tryToOpen(() => openGpu(threads, device, signal));
-    if (driver) return { driver };
-    throw new ExpertError("device-unavailable", `cuda:${device} is not usable: ${problem}`, {
-      option: "device",
-    });
-  }
+  if (typeof device === "number") return openGpu(threads, device, signal);
   switch (backend) {
     case "native":
       return { driver: openNative(threads, kernel, placement) };
     case "wasm":
       return { driver: await openWasm(threads) };
     case "tfjs":
-      if (device === "cpu") return { driver: await openTfjs(threads, undefined, signal) };
-      // TensorFlow takes the first GPU if it can, and else the CPU. The problem is shown only in that case.
-      return { driver: await openTfjs(threads, 0, signal), gpuProblem: NO_GPU };
+      // TensorFlow takes the first GPU if it can, and else the CPU.
+      return openTfjs(threads, device === "cpu" ? undefined : 0, signal);
     case "auto":
-      return openFastest(threads, device === "auto" && gpus.length > 0, signal);
+      return openFastest(threads, signal);
   }
 }
 
-async function openFastest(threads: number, tryGpu: boolean, signal?: AbortSignal): Promise<OpenedDriver> {
-  const gpu = tryGpu ? await tryToOpen(() => openGpu(threads, 0, signal)) : {};
-  if (gpu.driver) return { driver: gpu.driver };
-
-  const native = await tryToOpen(async () => openNative(threads));
-  if (native.driver) return { driver: native.driver, gpuProblem: gpu.problem };
-
+async function openFastest(threads: number, signal?: AbortSignal): Promise<OpenedDriver> {
+  const native = await tryToOpen(async () => ({ driver: openNative(threads) }));
+  if (native.opened) return native.opened;
   const tfjs = await tryToOpen(() => openTfjs(threads, undefined, signal));
-  const driver = tfjs.driver ?? (await openWasm(threads));
-  return { driver, gpuProblem: gpu.problem, nativeProblem: native.problem };
+  return { driver: tfjs.opened?.driver ?? (await openWasm(threads)), nativeProblem: native.problem };
 }
 
 async function openTfjs(
   threads: number,
   gpuIndex: number | undefined,
   signal?: AbortSignal,
-): Promise<Driver> {
-  return tfjsDriver(await startTfjs(threads, gpuIndex, signal), gpuIndex);
+): Promise<OpenedDriver> {
+  const tfjs = await startTfjs(threads, gpuIndex, signal);
+  return { driver: tfjsDriver(tfjs, gpuIndex), gpuProblem: tfjs.gpuProblem };
 }
 
-async function openGpu(threads: number, gpuIndex: number, signal?: AbortSignal): Promise<Driver> {
-  const driver = await openTfjs(threads, gpuIndex, signal);
-  if (driver.device !== "cpu") return driver;
-  await driver.close();
-  throw new ExpertError("backend-unavailable", NO_GPU);
+async function openGpu(threads: number, gpuIndex: number, signal?: AbortSignal): Promise<OpenedDriver> {
+  const { opened, problem } = await tryToOpen(() => openTfjs(threads, gpuIndex, signal));
+  if (opened && !opened.gpuProblem) return opened;
+  await opened?.driver.close();
+  const message = `cuda:${gpuIndex} is not usable: ${problem ?? opened?.gpuProblem}`;
+  throw new ExpertError("device-unavailable", message, { option: "device" });
 }
 
 /** Gives the driver, or why it is unavailable. Any other error is thrown. */
-async function tryToOpen(open: () => Promise<Driver>): Promise<{ driver?: Driver; problem?: string }> {
+async function tryToOpen(
+  open: () => Promise<OpenedDriver>,
+): Promise<{ opened?: OpenedDriver; problem?: string }> {
   try {
-    return { driver: await open() };
+    return { opened: await open() };
   } catch (error) {
     if (error instanceof ExpertError && error.code === "backend-unavailable") {
       return { problem: error.message };
@@ -107,7 +92,8 @@ function warningsFor(opened: OpenedDriver, { threads, cpus }: BackendSettings, g
     warnings.push({ code: "backend-fallback", severity: "note", message });
   }
   if (driver.device === "cpu" && gpus.length > 0) {
-    const reason = gpuProblem ?? `the ${driver.name} backend runs on the CPU, as asked`;
+    const reason =
+      gpuProblem ?? `the ${driver.name} backend runs on the CPU, and only the device cuda takes a GPU`;
     const message = `${gpus[0].name} is present but unused: ${reason}`;
     warnings.push({ code: "gpu-unused", severity: "note", message });
   }

@@ -1,7 +1,9 @@
 // Finds tfjs, and starts the child process that runs it.
 import { fork } from "node:child_process";
+import { existsSync, realpathSync } from "node:fs";
 import { createRequire } from "node:module";
 import { delimiter, dirname, join, resolve } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import { messageOf } from "@llmkit/core";
 import { builtFile } from "../assets.js";
 import { ExpertError } from "../error.js";
@@ -9,12 +11,14 @@ import { connectRemote, type Remote } from "./remote.js";
 import type { TfjsChild } from "./tfjs-child.js";
 
 const PACKAGE = "@tensorflow/tfjs-node-gpu";
-/** The end of the child's stderr is kept, since its last line says why it died. */
-const KEPT_LOG_CHARACTERS = 1000;
+/** The end of the child's stderr is kept, since it names the libraries that did not load, and why it died. */
+const KEPT_LOG_CHARACTERS = 20_000;
 
 export interface TfjsProcess {
   call: Remote<TfjsChild>;
   usesGpu: boolean;
+  /** Why the GPU that was asked for is not used. */
+  gpuProblem?: string;
   /** The version of libtensorflow. */
   version: string;
   stop(): Promise<void>;
@@ -52,7 +56,10 @@ export async function startTfjs(
   signal?.addEventListener("abort", stop);
   try {
     const { usesGpu, version } = await call("open", folder);
-    return { call, usesGpu, version, stop };
+    // The child's log comes through another pipe than its answer, and may be read just after it.
+    await setImmediate();
+    const gpuProblem = gpuIndex === undefined || usesGpu ? undefined : explainMissingGpu(version, log);
+    return { call, usesGpu, gpuProblem, version, stop };
   } catch (cause) {
     await stop();
     signal?.throwIfAborted();
@@ -62,17 +69,34 @@ export async function startTfjs(
   }
 }
 
+function explainMissingGpu(version: string, log: string): string {
+  const failures = [...log.matchAll(/Could not load dynamic library '([^']+)'/g)].map(([, name]) => name);
+  // TensorRT is optional.
+  const missing = [...new Set(failures)].filter((name) => !name.startsWith("libnvinfer"));
+  const cause =
+    missing.length > 0
+      ? `it cannot load ${missing.join(", ")}`
+      : "it is a CPU build, or the driver shows it no such GPU";
+  return `TensorFlow ${version} finds no usable GPU: ${cause}`;
+}
+
 export function tfjsEnvironment(
   env: NodeJS.ProcessEnv,
   folder: string,
   threads: number,
   gpuIndex?: number,
 ): NodeJS.ProcessEnv {
+  const libraries = join(folder, "deps", "lib");
+  // TensorFlow compiles some GPU kernels at run time, with the libdevice that conda puts in the libraries' prefix.
+  const cudaFolder = existsSync(libraries) ? dirname(realpathSync(libraries)) : undefined;
   return {
-    // The user's environment may override these two, and none of the others.
-    TF_CPP_MIN_LOG_LEVEL: "2",
+    // The user's environment may override these, and none of those after it.
     TF_FORCE_GPU_ALLOW_GROWTH: "true",
+    XLA_FLAGS: cudaFolder && `--xla_gpu_cuda_data_dir=${cudaFolder}`,
     ...env,
+    // TensorFlow names a library that it cannot load only in the verbose log of its loader.
+    TF_CPP_MIN_LOG_LEVEL: gpuIndex === undefined ? "2" : "0",
+    TF_CPP_VMODULE: "dso_loader=1",
     CUDA_VISIBLE_DEVICES: visibleDevice(env, gpuIndex),
     // TensorFlow would otherwise round fp32 products to 10 bits on Ampere and later.
     NVIDIA_TF32_OVERRIDE: "0",
@@ -80,7 +104,7 @@ export function tfjsEnvironment(
     TF_NUM_INTEROP_THREADS: "1",
     OMP_NUM_THREADS: String(threads),
     // A libtensorflow from conda-forge needs the newer libstdc++ beside it to load first.
-    LD_LIBRARY_PATH: [join(folder, "deps", "lib"), env.LD_LIBRARY_PATH].filter(Boolean).join(delimiter),
+    LD_LIBRARY_PATH: [libraries, env.LD_LIBRARY_PATH].filter(Boolean).join(delimiter),
   };
 }
 

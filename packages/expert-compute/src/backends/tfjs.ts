@@ -1,7 +1,8 @@
 // The tfjs backend: TensorFlow in a child process, on a GPU or the CPU.
-// tfjs has no 16-bit tensors, so weights are rounded to their format, then stored and multiplied as fp32.
-import { decodeWeights } from "../weight-encoding.js";
-import { matrixShape, streamWeights, weightBytes } from "../weights.js";
+// tfjs has no narrow tensors, so weights are rounded to their format, then stored and multiplied as fp32.
+import { SILU } from "../activation.js";
+import { matrixShape, weightBytes } from "../shape.js";
+import { streamWeights } from "../weights.js";
 import type { Driver } from "./driver.js";
 import { type ComputeWave, runInFloat32 } from "./float32-pass.js";
 import type { TfjsProcess } from "./tfjs-process.js";
@@ -28,16 +29,13 @@ export function tfjsDriver({ call, usesGpu, version, stop }: TfjsProcess, gpuInd
     },
     async load(weights, signal) {
       const number = nextNumber++;
-      for await (const { matrix, firstRow, rows, bytes } of streamWeights(weights, signal)) {
+      await call("addExpert", number, weights.activation ?? SILU);
+      for await (const { matrix, firstRow, rows, decode } of streamWeights(weights, signal)) {
         const [matrixRows, columns] = matrixShape(weights, matrix);
-        await call(
-          "stageRows",
-          matrixRows * columns,
-          firstRow * columns,
-          decodeWeights(bytes, weights.dtype),
-        );
+        await call("stageRows", matrixRows * columns, firstRow * columns, decode());
         const isLastPiece = firstRow + rows === matrixRows;
-        if (isLastPiece) await call("keepStaged", number, matrix, [matrixRows, columns]);
+        if (isLastPiece)
+          await call("keepStaged", number, matrix, [matrixRows, columns], weights.biases?.[matrix]);
       }
       return { number, kernel: `libtensorflow-${version}`, weightBytes: weightBytes(weights, "fp32") };
     },

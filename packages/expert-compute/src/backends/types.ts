@@ -2,7 +2,8 @@ import type { OptionsOf } from "@llmkit/core";
 import type { Warning } from "@llmkit/results";
 import type { Tensor } from "@llmkit/tensor";
 import type { backendOptions } from "../option-table.js";
-import type { ExpertShape, ExpertWeights } from "../weights.js";
+import type { ExpertShape } from "../shape.js";
+import type { ExpertWeights } from "../weights.js";
 import type { BackendName } from "./names.js";
 
 /** A backend, device or kernel that is named here and is missing is an error. Only `auto` falls back. */
@@ -51,6 +52,8 @@ export interface Pass {
   computeMs: number;
   /** The number of experts that got at least one token. */
   expertsRead: number;
+  /** The size of their weights. */
+  bytesRead: number;
 }
 
 export interface Backend {

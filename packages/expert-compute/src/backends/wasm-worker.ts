@@ -2,7 +2,8 @@
 // output. Addresses are byte offsets into the kernel's memory, which only grows.
 import { readFileSync } from "node:fs";
 import { parentPort, workerData } from "node:worker_threads";
-import type { MatrixName } from "../weights.js";
+import { type Activation, activate } from "../activation.js";
+import type { MatrixName } from "../shape.js";
 import type { ExpertBatch } from "./float32-pass.js";
 import { serveRemote } from "./remote.js";
 
@@ -27,9 +28,17 @@ interface ScratchBuffers {
   upSums: number;
 }
 
-interface ExpertSlice {
+export interface SliceShape {
   hiddenSize: number;
   neurons: number;
+  /** Absent for plain SiLU. */
+  activation?: Activation;
+  gateBias?: Float32Array;
+  upBias?: Float32Array;
+  downBias?: Float32Array;
+}
+
+interface ExpertSlice extends SliceShape {
   /** The address of each packed matrix. */
   matrices: Record<MatrixName, number>;
   scratch: ScratchBuffers;
@@ -78,18 +87,44 @@ function scratchFor(hiddenSize: number, neurons: number): ScratchBuffers {
   return scratch;
 }
 
-function createSlice(hiddenSize: number, neurons: number): ExpertSlice {
+function createSlice(shape: SliceShape): ExpertSlice {
+  const { hiddenSize, neurons } = shape;
   const scratch = scratchFor(hiddenSize, neurons);
   const gateFloats = padToPanels(neurons) * hiddenSize;
   const downFloats = padToPanels(neurons) * padToPanels(hiddenSize);
-  const gate = allocate(2 * gateFloats + downFloats);
-  const up = gate + gateFloats * FLOAT_BYTES;
+  // Without a gate, that matrix's address is never used.
+  const up = allocate((hasGate(shape) ? 2 : 1) * gateFloats + downFloats);
   const down = up + gateFloats * FLOAT_BYTES;
-  return { hiddenSize, neurons, matrices: { gate, up, down }, scratch };
+  const gate = down + downFloats * FLOAT_BYTES;
+  return { ...shape, matrices: { gate, up, down }, scratch };
+}
+
+function hasGate({ activation }: SliceShape): boolean {
+  return activation?.kind !== "relu2";
+}
+
+function addBias(address: number, rows: number, stride: number, bias?: Float32Array): void {
+  if (!bias) return;
+  const sums = floatsAt(address, rows * stride);
+  for (let row = 0; row < rows; row++) {
+    for (let i = 0; i < bias.length; i++) sums[row * stride + i] += bias[i];
+  }
+}
+
+/** Leaves the neurons in place of gate's sums. The kernel has only SiLU, and the others are rare. */
+function activateSums({ activation, scratch }: ExpertSlice, count: number): void {
+  if (!activation) {
+    kernel.activate(scratch.gateSums, scratch.upSums, count);
+    return;
+  }
+  const gate = floatsAt(scratch.gateSums, count);
+  const up = floatsAt(scratch.upSums, count);
+  for (let i = 0; i < count; i++) gate[i] = activate(activation, gate[i], up[i]);
 }
 
 /** Replaces the tokens in `values` with the slice's share of their outputs. */
-function runSlice({ hiddenSize, neurons, matrices, scratch }: ExpertSlice, values: Float32Array): void {
+function runSlice(slice: ExpertSlice, values: Float32Array): void {
+  const { hiddenSize, neurons, matrices, scratch } = slice;
   const { tokens, gateSums, upSums } = scratch;
   const paddedNeurons = padToPanels(neurons);
   const paddedHidden = padToPanels(hiddenSize);
@@ -97,10 +132,14 @@ function runSlice({ hiddenSize, neurons, matrices, scratch }: ExpertSlice, value
     const chunk = values.subarray(start, start + CHUNK_ROWS * hiddenSize);
     const rows = chunk.length / hiddenSize;
     floatsAt(tokens, chunk.length).set(chunk);
-    kernel.multiply(tokens, rows, hiddenSize, matrices.gate, paddedNeurons / PANEL_WIDTH, gateSums);
+    if (hasGate(slice))
+      kernel.multiply(tokens, rows, hiddenSize, matrices.gate, paddedNeurons / PANEL_WIDTH, gateSums);
     kernel.multiply(tokens, rows, hiddenSize, matrices.up, paddedNeurons / PANEL_WIDTH, upSums);
-    kernel.activate(gateSums, upSums, rows * paddedNeurons);
+    addBias(gateSums, rows, paddedNeurons, slice.gateBias);
+    addBias(upSums, rows, paddedNeurons, slice.upBias);
+    activateSums(slice, rows * paddedNeurons);
     kernel.multiply(gateSums, rows, paddedNeurons, matrices.down, paddedHidden / PANEL_WIDTH, tokens);
+    addBias(tokens, rows, paddedHidden, slice.downBias);
     for (let row = 0; row < rows; row++) {
       chunk.set(floatsAt(tokens + row * paddedHidden * FLOAT_BYTES, hiddenSize), row * hiddenSize);
     }
@@ -110,8 +149,8 @@ function runSlice({ hiddenSize, neurons, matrices, scratch }: ExpertSlice, value
 const api = {
   ready: (): boolean => true,
 
-  addSlice(expert: number, hiddenSize: number, neurons: number): void {
-    slices.set(expert, createSlice(hiddenSize, neurons));
+  addSlice(expert: number, shape: SliceShape): void {
+    slices.set(expert, createSlice(shape));
   },
 
   /** Rows and columns count from the start of the slice. */

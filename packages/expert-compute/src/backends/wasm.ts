@@ -5,12 +5,12 @@ import { Worker } from "node:worker_threads";
 import { messageOf } from "@llmkit/core";
 import { builtFile } from "../assets.js";
 import { ExpertError } from "../error.js";
-import { decodeWeights } from "../weight-encoding.js";
-import { streamWeights, type WeightPiece, weightBytes } from "../weights.js";
+import { weightBytes } from "../shape.js";
+import { type ExpertWeights, streamWeights, type WeightPiece } from "../weights.js";
 import type { Driver } from "./driver.js";
 import { type ComputeWave, runInFloat32 } from "./float32-pass.js";
 import { connectRemote, type Remote } from "./remote.js";
-import type { WasmWorker } from "./wasm-worker.js";
+import type { SliceShape, WasmWorker } from "./wasm-worker.js";
 
 /** The neurons from `start` up to `end`, and the worker that holds them. */
 interface NeuronSlice {
@@ -53,11 +53,9 @@ export async function openWasm(threads: number): Promise<Driver> {
     async load(weights, signal) {
       const number = nextNumber++;
       const slices = sliceNeurons(weights.intermediateSize, calls);
-      await Promise.all(
-        slices.map(({ call, start, end }) => call("addSlice", number, weights.hiddenSize, end - start)),
-      );
+      await Promise.all(slices.map((slice) => slice.call("addSlice", number, shapeOfSlice(weights, slice))));
       for await (const piece of streamWeights(weights, signal)) {
-        const values = decodeWeights(piece.bytes, weights.dtype);
+        const values = piece.decode();
         await Promise.all(slices.map((slice) => sendShare(number, slice, piece, values)));
       }
       return { number, kernel: "simd128", weightBytes: weightBytes(weights, "fp32") };
@@ -85,6 +83,21 @@ function sliceNeurons(neurons: number, calls: readonly Remote<WasmWorker>[]): Ne
   return calls
     .map((call, worker) => ({ call, start: startOf(worker), end: startOf(worker + 1) }))
     .filter(({ start, end }) => end > start);
+}
+
+function shapeOfSlice(
+  { hiddenSize, activation, biases }: ExpertWeights,
+  { start, end }: NeuronSlice,
+): SliceShape {
+  return {
+    hiddenSize,
+    neurons: end - start,
+    activation,
+    gateBias: biases?.gate?.slice(start, end),
+    upBias: biases?.up?.slice(start, end),
+    // The slices' outputs are summed, so only one of them adds this.
+    downBias: start === 0 ? biases?.down : undefined,
+  };
 }
 
 /** Sends a worker its part of a piece. A neuron is a row of gate and up, and a column of down. */

@@ -1,8 +1,9 @@
-import { codeOf, messageOf } from "@llmkit/core";
+import { codeOf, messageOf, sum } from "@llmkit/core";
 import type { Warning } from "@llmkit/results";
 import { ExpertError } from "../error.js";
 import { describeShape, optionToShrink, requireMemory } from "../memory.js";
-import { checkShape, type ExpertShape, type ExpertWeights } from "../weights.js";
+import { checkShape, type ExpertShape } from "../shape.js";
+import type { ExpertWeights } from "../weights.js";
 import { type Driver, type DriverJob, SKIPPED_SLOT } from "./driver.js";
 import { toDriverJob } from "./jobs.js";
 import type { Backend, Expert, ExpertJob, Pass } from "./types.js";
@@ -15,6 +16,7 @@ export function wrapDriver(
   numaNode?: number,
 ): Backend {
   const expertNumbers = new Map<Expert, number>();
+  const bytesByNumber = new Map<number, number>();
   let closing: Promise<void> | undefined;
   let lastCall: Promise<unknown> = Promise.resolve();
 
@@ -43,6 +45,7 @@ export function wrapDriver(
     const { number, kernel, weightBytes } = await driver.load(weights, signal);
     const expert = Object.freeze({ ...shape, kernel, weightBytes });
     expertNumbers.set(expert, number);
+    bytesByNumber.set(number, weightBytes);
     return expert;
   }
 
@@ -52,10 +55,12 @@ export function wrapDriver(
     const withTokens = driverJobs.filter(({ input }) => input.data.length > 0);
     const computeMs = withTokens.length > 0 ? await driver.forward(withTokens, signal) : 0;
     signal?.throwIfAborted();
+    const read = expertsOf(withTokens);
     return {
       outputs: driverJobs.map(({ output }) => output),
       computeMs,
-      expertsRead: countExperts(withTokens),
+      expertsRead: read.length,
+      bytesRead: sum(read.map((number) => bytesByNumber.get(number) as number)),
     };
   }
 
@@ -74,14 +79,14 @@ export function wrapDriver(
   };
 }
 
-function countExperts(jobs: readonly DriverJob[]): number {
+function expertsOf(jobs: readonly DriverJob[]): number[] {
   const numbers = new Set<number>();
   for (const { slots } of jobs) {
     for (const number of slots) {
       if (number !== SKIPPED_SLOT) numbers.add(number);
     }
   }
-  return numbers.size;
+  return [...numbers];
 }
 
 function ignore(): void {}

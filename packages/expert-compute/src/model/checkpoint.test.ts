@@ -49,13 +49,10 @@ async function readerOf(files, expert) {
   const model = await describeModel({ weights });
   return async (matrix, firstRow, count) => {
     const source = await openCheckpoint(weights, model, { layers: [0], experts: [expert] });
-    const rows = await (await source.weightsOf(0, expert)).readRows(
-      matrix,
-      firstRow,
-      new Float32Array(count),
-    );
+    const into = new Float32Array(count);
+    const rows = await (await source.weightsOf(0, expert)).readRows(matrix, firstRow, into);
     await source.close();
-    return [...toFloat32(rows)];
+    return [...(rows ? toFloat32(rows) : into)];
   };
 }
 
@@ -170,28 +167,16 @@ test.each([
   ],
   ["GELU", withKeys({ hidden_act: "gelu" }), "unsupported-model", /the activation "gelu"/],
   [
-    "AWQ",
-    withKeys({ quantization_config: { quant_method: "awq", bits: 4, group_size: 4 } }),
-    "unsupported-model",
-    /quantisation is awq/,
-  ],
-  [
-    "per-tensor FP8",
-    withKeys({ quantization_config: { quant_method: "fp8" } }),
-    "unsupported-model",
-    /fp8 without block scales/,
-  ],
-  [
-    "a bias",
+    "a bias of the wrong shape",
     single({ ...layerTensors(0), [`${prefix}2.up_proj.bias`]: fourScales }),
-    "unsupported-model",
-    /2\.up_proj\.bias means biases/,
+    "bad-checkpoint",
+    /2\.up_proj\.bias has shape \[2, 2\], but the config gives \[12\]/,
   ],
   [
-    "packed weights",
-    single({ [`${prefix}0.up_proj.qweight`]: fourScales }),
+    "an unknown quantisation",
+    single({ ...layerTensors(0), [`${prefix}0.up_proj.weight.absmax`]: fourScales }),
     "unsupported-model",
-    /qweight means another quantisation/,
+    /absmax means another quantisation/,
   ],
   [
     "integers",
@@ -205,7 +190,7 @@ test.each([
     "unsupported-model",
     /without a weight_block_size/,
   ],
-  ["FP8 without scales", withFp8(new Uint8Array(240)), "bad-checkpoint", /no tensor .*weight_scale_inv/],
+  ["FP8 without scales", withFp8(new Uint8Array(240)), "bad-checkpoint", /no scales for .*gate_proj/],
   [
     "scales of other blocks",
     withFp8(new Uint8Array(240), { ...fourScales, shape: [1, 4] }),

@@ -1,17 +1,19 @@
-// Works out what a model's routed experts look like, from its config or from options.
+// Works out what a model's routed experts look like, from a GGUF file, from a config or from options.
 import { stat } from "node:fs/promises";
 import { dirname } from "node:path";
 import { type CheckedOptions, checkOptions, checkValue, type OptionsOf } from "@llmkit/core";
-import type { ModelShape } from "@llmkit/model";
 import type { Warning } from "@llmkit/results";
+import { type DType, dtypes } from "@llmkit/tensor";
 import { ExpertError } from "../error.js";
 import { modelDefaults, modelOptions } from "../option-table.js";
-import type { WeightFormat } from "../weight-format.js";
-import { checkShape } from "../weights.js";
-import { badCheckpoint } from "./checkpoint-errors.js";
+import { checkShape, matricesOf, matrixShape, nameOfFormat, seededFormatOf } from "../shape.js";
+import { formatsInMix, isQuantized, nameOfMix } from "../weight-format.js";
 import { countUp } from "./choice.js";
-import { storedFormat } from "./stored-format.js";
-import type { MoeModel } from "./types.js";
+import { formatOfConfig, loadConfig, modelOf } from "./from-config.js";
+import { readGgufLayout } from "./gguf/architecture.js";
+import { findGguf } from "./gguf/open.js";
+import { readLayerFormats } from "./source.js";
+import type { LayerFormat, MoeModel } from "./types.js";
 
 /** The config is `model`, or else lies beside `weights`. Without either, the sizes come from the other options. */
 export interface ModelOptions extends OptionsOf<typeof modelOptions> {
@@ -22,8 +24,10 @@ type CheckedModelOptions = CheckedOptions<typeof modelOptions>;
 
 export async function describeModel(given: ModelOptions): Promise<MoeModel> {
   const options = checkOptions(modelOptions, given, ExpertError);
-  const config = await loadConfig(options, given.signal);
-  const model = config ? await fromConfig(config, options) : fromOptions(options);
+  const model =
+    options.weights === undefined
+      ? await describeSeeded(options, given.signal)
+      : await describeCheckpoint(options.weights, options, given.signal);
   const topK = checkValue("topK", modelOptions.topK.type, options.topK ?? model.topK, ExpertError);
   if (topK > model.numExperts) {
     throw ExpertError.invalidOption(
@@ -31,7 +35,18 @@ export async function describeModel(given: ModelOptions): Promise<MoeModel> {
       `must be at most the ${model.numExperts} experts of a layer, got ${topK}`,
     );
   }
-  return { ...model, topK };
+  return { ...model, weightFormat: undefined, ...checkShape(model), topK };
+}
+
+async function describeSeeded(options: CheckedModelOptions, signal?: AbortSignal): Promise<MoeModel> {
+  const { weightFormat } = options;
+  const base =
+    options.model === undefined
+      ? fromOptions(options)
+      : checkSizes(modelOf(await loadConfig(options.model, "model", signal), false, "model"), options);
+  const format = weightFormat === undefined ? formatOfConfig(base, "model") : { weightFormat };
+  const model = { ...base, dtype: options.dtype ?? base.dtype, ...format };
+  return { ...model, warnings: [...model.warnings, ...fallbackNotes(model)] };
 }
 
 function fromOptions(options: CheckedModelOptions): MoeModel {
@@ -39,7 +54,7 @@ function fromOptions(options: CheckedModelOptions): MoeModel {
   return {
     hiddenSize: options.hiddenSize ?? modelDefaults.hiddenSize,
     intermediateSize: options.intermediateSize ?? modelDefaults.intermediateSize,
-    dtype: options.dtype ?? modelDefaults.dtype,
+    dtype: modelDefaults.dtype,
     numExperts,
     topK: Math.min(modelDefaults.topK, numExperts),
     moeLayers: countUp(options.numLayers ?? modelDefaults.numLayers),
@@ -47,41 +62,78 @@ function fromOptions(options: CheckedModelOptions): MoeModel {
   };
 }
 
-/** The option that a fault in the config is blamed on. */
-function configOptionOf({ model }: CheckedModelOptions): string {
-  return model ? "model" : "weights";
-}
-
-async function loadConfig(
-  options: CheckedModelOptions,
-  signal?: AbortSignal,
-): Promise<ModelShape | undefined> {
-  const weightsFolder = options.weights === undefined ? undefined : await folderOfCheckpoint(options.weights);
-  const source = options.model ?? weightsFolder;
-  if (source === undefined) return undefined;
-  // The package is loaded only here, so that a single expert starts without it.
-  const { loadModel, ModelError } = await import("@llmkit/model");
-  return loadModel(source, { signal }).catch((cause) => {
-    if (!(cause instanceof ModelError)) throw cause;
-    throw new ExpertError("bad-model", cause.message, { cause, option: configOptionOf(options) });
+/** Throws if the format cannot hold the model's rows, and notes the matrices that get another. */
+function fallbackNotes(model: MoeModel): Warning[] {
+  const asked = model.weightFormat ?? model.dtype;
+  return matricesOf(model).flatMap((matrix) => {
+    const held = nameOfFormat(seededFormatOf(model, matrix));
+    if (held === asked) return [];
+    const [, columns] = matrixShape(model, matrix);
+    const message = `${matrix}'s rows of ${columns} are not whole ${asked} blocks, so it is ${held}, as in llama.cpp`;
+    return { code: "format-fallback", severity: "note", message };
   });
 }
 
-async function folderOfCheckpoint(path: string): Promise<string> {
-  const stats = await stat(path).catch(() => undefined);
-  if (!stats) throw badCheckpoint(`no such folder or file: ${path}`);
-  return stats.isFile() ? dirname(path) : path;
+async function describeCheckpoint(
+  path: string,
+  options: CheckedModelOptions,
+  signal?: AbortSignal,
+): Promise<MoeModel> {
+  const { base, statedDtype } = await readCheckpointModel(path, options, signal);
+  const { weightFormat: asked } = options;
+  const widenTo = asked === undefined || isQuantized(asked) ? undefined : asked;
+  const dtype = options.dtype ?? statedDtype;
+  const model = checkSizes(
+    { ...base, conversion: { floats: widenTo ?? dtype, quantized: widenTo } },
+    options,
+  );
+  const layerFormats = await readLayerFormats(path, { ...model, dtype: dtype ?? model.dtype });
+  if (layerFormats.length === 0) return { ...model, dtype: dtype ?? model.dtype, weightFormat: asked };
+
+  const weightFormat = nameOfMix(layerFormats.map((layer) => layer.weightFormat));
+  if (asked !== undefined && !formatsInMix(weightFormat).includes(asked)) {
+    const rule = `must be the checkpoint's own, ${weightFormat}, or a float format to widen it to`;
+    throw ExpertError.invalidOption("weightFormat", `${rule}; got ${asked}`);
+  }
+  return {
+    ...model,
+    // The checkpoint decides, as it does in transformers, so that fp32 weights are not rounded unasked.
+    dtype: dtype ?? floatFormatOf(layerFormats) ?? model.dtype,
+    weightFormat,
+    storedBytes: Math.max(...layerFormats.map(({ storedBytes }) => storedBytes)),
+    layerFormats,
+  };
 }
 
-async function fromConfig(config: ModelShape, options: CheckedModelOptions): Promise<MoeModel> {
-  const refusal = whyUnsupported(config, options.weights !== undefined);
-  if (refusal) throw new ExpertError("unsupported-model", refusal, { option: configOptionOf(options) });
+async function readCheckpointModel(
+  path: string,
+  options: CheckedModelOptions,
+  signal?: AbortSignal,
+): Promise<{ base: MoeModel; statedDtype?: DType }> {
+  const gguf = await findGguf(path);
+  if (gguf && options.model !== undefined) {
+    throw ExpertError.invalidOption("model", "must be left out, since a GGUF file gives its own sizes");
+  }
+  // llama.cpp keeps its hidden states in fp32.
+  if (gguf) return { base: { ...readGgufLayout(gguf), dtype: "fp32", warnings: [] } };
 
+  const option = options.model === undefined ? "weights" : "model";
+  const folder = (await stat(path)).isFile() ? dirname(path) : path;
+  const config = await loadConfig(options.model ?? folder, option, signal);
+  return { base: modelOf(config, true, option), statedDtype: config.dtypeStated ? config.dtype : undefined };
+}
+
+function floatFormatOf([first]: LayerFormat[]): DType | undefined {
+  return dtypes.find((dtype) => dtype === first.weightFormat);
+}
+
+/** Returns the model. An option may repeat one of its sizes, but not change it. */
+function checkSizes(model: MoeModel, options: CheckedModelOptions): MoeModel {
   const sizes = {
-    hiddenSize: config.hiddenSize,
-    intermediateSize: Number(config.expertIntermediateSize),
-    numExperts: checkValue("numExperts", modelOptions.numExperts.type, config.routedExperts, ExpertError),
-    numLayers: config.moeLayers,
+    hiddenSize: model.hiddenSize,
+    intermediateSize: model.intermediateSize,
+    numExperts: checkValue("numExperts", modelOptions.numExperts.type, model.numExperts, ExpertError),
+    numLayers: model.moeLayers.length,
   };
   for (const option of Object.keys(sizes) as (keyof typeof sizes)[]) {
     const given = options[option];
@@ -92,55 +144,5 @@ async function fromConfig(config: ModelShape, options: CheckedModelOptions): Pro
       );
     }
   }
-
-  const blockSize = config.quantization?.blockSize;
-  return {
-    ...checkShape({ ...sizes, dtype: await chooseFormat(config, options) }),
-    numExperts: sizes.numExperts,
-    topK: config.topK,
-    moeLayers: config.moeLayerIndices,
-    warnings: warningsOf(config),
-    fp8Block: blockSize ? { rows: blockSize[0], columns: blockSize[1] } : undefined,
-  };
-}
-
-async function chooseFormat(
-  config: ModelShape,
-  { dtype, weights }: CheckedModelOptions,
-): Promise<WeightFormat> {
-  if (dtype !== undefined) return dtype;
-  if (config.dtypeStated || weights === undefined) return config.dtype;
-  // The checkpoint decides, as it does in transformers, so that fp32 weights are not rounded unasked.
-  return (await storedFormat(weights)) ?? config.dtype;
-}
-
-function warningsOf(config: ModelShape): Warning[] {
-  const warnings: Warning[] = config.warning ? [config.warning] : [];
-  if (config.quantization) {
-    const message =
-      "the model's FP8 weights are widened as they load, so a pass reads more bytes than an FP8 kernel would";
-    warnings.push({ code: "dequantized", severity: "note", message });
-  }
-  if (!config.knownFamily) {
-    const message = "the model's family is not known, so its experts are taken to be plain SiLU ones";
-    warnings.push({ code: "unknown-family", severity: "note", message });
-  }
-  return warnings;
-}
-
-/** Says why the model's experts cannot be computed here, if they cannot. */
-function whyUnsupported(config: ModelShape, hasCheckpoint: boolean): string | undefined {
-  if (!config.isMoe) return "the model has no routed experts";
-  if (config.expertDifference) {
-    return `the model's experts have ${config.expertDifference}; only down(silu(gate(x)) * up(x)) is computed`;
-  }
-  if (hasCheckpoint && config.routingScalesInputs) {
-    return "the model's routing weights scale its experts' inputs, and a weighted sum would give other answers";
-  }
-  const { quantization } = config;
-  if (!quantization) return undefined;
-  const isFp8 = quantization.method === "fp8";
-  if (isFp8 && quantization.blockSize) return undefined;
-  const name = isFp8 ? "fp8 without block scales" : quantization.method;
-  return `the model's quantisation is ${name}; only fp32, bf16, fp16 and block-scaled fp8 are computed`;
+  return model;
 }

@@ -1,20 +1,26 @@
-// The two sources of a model's weights: a seed and a safetensors checkpoint.
+// The two sources of a model's weights: a seed and a checkpoint.
+import { ExpertError } from "../error.js";
 import { seededWeights } from "../seeded-weights.js";
-import { type ExpertWeights, type MatrixName, matrices, matrixShape } from "../weights.js";
-import { type LayerNaming, namingsOf } from "./naming.js";
-import { requireShape, Shards } from "./shards.js";
-import { type MatrixCache, rowReader, transposedReader } from "./stored-matrix.js";
-import type { Holding, Layout, MoeModel, RowReader, WeightSource } from "./types.js";
+import { matricesOf, matrixShape, nameOfFormat, shapeOf } from "../shape.js";
+import { nameOfMix } from "../weight-format.js";
+import { type ExpertWeights, formatOfStored, type StoredMatrix, weightsFrom } from "../weights.js";
+import { findGguf, openGguf } from "./gguf/open.js";
+import { asFloats } from "./matrix-views.js";
+import { openSafetensors } from "./safetensors/open.js";
+import type {
+  CheckpointFiles,
+  Holding,
+  LayerFormat,
+  Layout,
+  MoeModel,
+  StoredExpert,
+  WeightSource,
+} from "./types.js";
 
-interface Checkpoint {
-  shards: Shards;
-  model: MoeModel;
-  cache: MatrixCache;
-}
-
-export function seededSource({ hiddenSize, intermediateSize, dtype }: Layout, seed: number): WeightSource {
+export function seededSource(model: Layout, seed: number): WeightSource {
+  const shape = shapeOf(model);
   return {
-    weightsOf: async (layer, idx) => seededWeights({ hiddenSize, intermediateSize, dtype, seed, layer, idx }),
+    weightsOf: async (layer, idx) => seededWeights({ ...shape, seed, layer, idx }),
     close: async () => {},
   };
 }
@@ -26,70 +32,67 @@ export async function openCheckpoint(
   holding: Holding,
   signal?: AbortSignal,
 ): Promise<WeightSource> {
-  const shards = new Shards();
+  const files = await openFiles(path, model);
   try {
-    const namings = namingsOf(await shards.list(path), holding.layers);
-    const checkpoint: Checkpoint = { shards, model, cache: { values: new Float32Array(0) } };
-    const weightsOf = (layer: number, expert: number) =>
-      storedWeights(checkpoint, namings.get(layer) as LayerNaming, expert);
     for (const layer of holding.layers) {
       signal?.throwIfAborted();
-      for (const expert of holding.experts) await weightsOf(layer, expert);
+      for (const expert of holding.experts) await files.find(layer, expert);
     }
-    return { weightsOf, close: () => shards.close() };
   } catch (error) {
-    await shards.close();
+    await files.close();
     throw error;
   }
-}
-
-/** Finds and checks an expert's tensors. It reads none of their values. */
-async function storedWeights(
-  checkpoint: Checkpoint,
-  naming: LayerNaming,
-  expert: number,
-): Promise<ExpertWeights> {
-  const { shards, model, cache } = checkpoint;
-  const { hiddenSize, intermediateSize, dtype } = model;
-  const { isFused } = naming;
-  const isTransposed = isFused && (await areStacksTransposed(checkpoint, naming, expert));
-
-  const readers = {} as Record<MatrixName, RowReader>;
-  for (const matrix of matrices) {
-    const tensor = await shards.find(naming.nameOf(expert, matrix));
-    const reader = await rowReader(tensor, shards, model.fp8Block);
-    const shape = isFused ? stackShape(model, matrix, isTransposed) : matrixShape(model, matrix);
-    requireShape(tensor, shape, "the config gives");
-    readers[matrix] = isTransposed ? transposedReader(tensor, reader, cache) : reader;
-  }
-
   return {
-    hiddenSize,
-    intermediateSize,
-    dtype,
-    readRows(matrix, firstRow, into) {
-      if (!isFused) return readers[matrix](0, firstRow, into);
-      // In a fused tensor, an expert's up rows follow its gate rows.
-      const storedRow = matrix === "up" ? intermediateSize + firstRow : firstRow;
-      return readers[matrix](expert, storedRow, into);
-    },
+    weightsOf: async (layer, expert) => weightsOf(model, await files.find(layer, expert)),
+    close: files.close,
   };
 }
 
-/** The shape of the fused tensor that holds this matrix of every expert. Gate and up share one. */
-function stackShape(model: Layout, matrix: MatrixName, isTransposed: boolean): number[] {
-  const [rows, inputs] = matrixShape(model, matrix);
-  const outputs = matrix === "down" ? rows : 2 * rows;
-  return isTransposed ? [model.numExperts, inputs, outputs] : [model.numExperts, outputs, inputs];
+/**
+ * The format of each layer that has an expert on this machine, since a worker needs only its own shards.
+ * Damage is left for `openCheckpoint` to report, which knows which tensors are needed.
+ */
+export async function readLayerFormats(path: string, model: MoeModel): Promise<LayerFormat[]> {
+  const files = await openFiles(path, model).catch(ignoreDamage);
+  if (!files) return [];
+  const formats: LayerFormat[] = [];
+  try {
+    for (const layer of model.moeLayers) {
+      for (const expert of files.sampleExperts(layer)) {
+        const found = await files.find(layer, expert).catch(ignoreDamage);
+        if (!found) continue;
+        const { weightFormat, dtype, storedBytes = 0 } = weightsOf(model, found);
+        formats.push({ layer, weightFormat: weightFormat ?? dtype, storedBytes });
+        break;
+      }
+    }
+    return formats;
+  } finally {
+    await files.close();
+  }
 }
 
-/** Some models stack their experts as [experts, in, out]. Only a stack whose matrices are not square shows which. */
-async function areStacksTransposed(
-  { shards, model }: Checkpoint,
-  naming: LayerNaming,
-  expert: number,
-): Promise<boolean> {
-  const notSquare = model.hiddenSize === model.intermediateSize ? "gate" : "down";
-  const tensor = await shards.find(naming.nameOf(expert, notSquare));
-  return tensor.shape[1] === stackShape(model, notSquare, true)[1];
+function ignoreDamage(error: unknown): undefined {
+  if (error instanceof ExpertError && error.code === "bad-checkpoint") return undefined;
+  throw error;
+}
+
+async function openFiles(path: string, model: MoeModel): Promise<CheckpointFiles> {
+  const gguf = await findGguf(path);
+  return gguf ? openGguf(gguf, model) : openSafetensors(path, model);
+}
+
+function weightsOf(
+  model: MoeModel,
+  { stored, biases, activation = model.activation }: StoredExpert,
+): ExpertWeights {
+  const held: StoredExpert["stored"] = {};
+  for (const matrix of matricesOf(model)) {
+    const source = stored[matrix] as StoredMatrix;
+    const dtype = "layout" in source ? model.conversion?.quantized : model.conversion?.floats;
+    const [, columns] = matrixShape(model, matrix);
+    held[matrix] = dtype ? asFloats(source, columns, dtype) : source;
+  }
+  const weightFormat = nameOfMix(Object.values(held).map((matrix) => nameOfFormat(formatOfStored(matrix))));
+  return weightsFrom({ ...model, activation, weightFormat }, held, biases);
 }

@@ -1,8 +1,11 @@
+import type { ExpertQuantization } from "@llmkit/model";
 import type { Warning } from "@llmkit/results";
-import type { Tensor } from "@llmkit/tensor";
-import type { ExpertShape, ExpertWeights } from "../weights.js";
+import type { DType } from "@llmkit/tensor";
+import type { Activation } from "../activation.js";
+import type { ExpertShape } from "../shape.js";
+import type { ExpertWeights } from "../weights.js";
 
-/** What a model's routed experts look like. */
+/** What a model's routed experts look like. Where its layers differ, `storedBytes` is that of the largest expert. */
 export interface Layout extends ExpertShape {
   /** The routed experts in each MoE layer. */
   numExperts: number;
@@ -11,14 +14,21 @@ export interface Layout extends ExpertShape {
   moeLayers: number[];
 }
 
-/** The weights that share one scale in an FP8 checkpoint. */
-export interface Fp8Block {
-  rows: number;
-  columns: number;
+/** How the experts of one of a checkpoint's layers are held. */
+export interface LayerFormat {
+  layer: number;
+  weightFormat: string;
+  /** The size of one expert. */
+  storedBytes: number;
 }
 
 export interface MoeModel extends Layout {
-  fp8Block?: Fp8Block;
+  /** What the config says of a safetensors checkpoint's format. */
+  quantization?: ExpertQuantization;
+  /** What a checkpoint's matrices of each kind are turned into. A kind that is left out stays as it is stored. */
+  conversion?: { floats?: DType; quantized?: DType };
+  /** For each layer of a checkpoint that is on this machine. */
+  layerFormats?: LayerFormat[];
   warnings: Warning[];
 }
 
@@ -35,8 +45,17 @@ export interface WeightSource {
   close(): Promise<void>;
 }
 
-/**
- * Reads as many rows as `into` has room for, from the matrix at `stackIndex` of a checkpoint's tensor.
- * A tensor that is one matrix has only the index 0. The result may use `into`'s memory.
- */
-export type RowReader = (stackIndex: number, firstRow: number, into: Float32Array) => Promise<Tensor>;
+/** One expert as a checkpoint's files hold it. */
+export interface StoredExpert extends Required<Pick<ExpertWeights, "stored" | "biases">> {
+  /** Where the layer has one of its own. */
+  activation?: Activation;
+}
+
+/** The open files of a checkpoint in either format. */
+export interface CheckpointFiles {
+  /** Finds and checks an expert's tensors. It reads none of their weights. */
+  find(layer: number, expert: number): Promise<StoredExpert>;
+  /** An expert for each file that holds some of the layer's. */
+  sampleExperts(layer: number): number[];
+  close(): Promise<void>;
+}

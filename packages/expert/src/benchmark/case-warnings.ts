@@ -32,6 +32,7 @@ export function caseWarnings(facts: CaseFacts): Warning[] {
   const completed = sum(tallies.map((tally) => tally.completed));
   const failed = sum(tallies.map((tally) => tally.failed));
   const unsent = sum(tallies.map((tally) => tally.unsent));
+  const retries = sum(tallies.map((tally) => tally.retries));
   const warnings: Warning[] = [];
 
   if (failed > 0) {
@@ -43,6 +44,10 @@ export function caseWarnings(facts: CaseFacts): Warning[] {
   if (numThreads > 1 && numRequests < MIN_REQUESTS_PER_THREAD * numThreads) {
     const message = `${numRequests} requests are too few to keep ${numThreads} in flight, so this measures a burst`;
     warnings.push({ code: "low-concurrency", severity: "note", message });
+  }
+  if (retries > 0) {
+    const message = `a busy worker refused ${retries} calls, which were sent again; the latencies include those waits`;
+    warnings.push({ code: "retried-requests", severity: "note", message });
   }
   if (unsent > 0) {
     const message = `${unsent} of ${completed} requests were routed to none of the experts that ran, and count with almost no latency`;

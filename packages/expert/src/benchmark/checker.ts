@@ -1,4 +1,4 @@
-import { worstError } from "@llmkit/expert-compute";
+import { RMS_TOLERANCE, rmsError, worstError } from "@llmkit/expert-compute";
 import { type Tensor, toFloat32 } from "@llmkit/tensor";
 import type { Batch } from "./workload.js";
 
@@ -17,6 +17,8 @@ export class Checker {
   readonly #passed = new Map<number, Buffer>();
   /** The largest relative error among the rows checked, failed ones included. */
   maxError?: number;
+  #squaredRmsErrors = 0;
+  #checkedRows = 0;
 
   constructor(expected?: Expected) {
     this.#expected = expected;
@@ -24,6 +26,11 @@ export class Checker {
 
   get verifies(): boolean {
     return this.#expected !== undefined;
+  }
+
+  /** The root of the mean squared relative error of the distinct rows checked. */
+  get rmsError(): number | undefined {
+    return this.#checkedRows > 0 ? Math.sqrt(this.#squaredRmsErrors / this.#checkedRows) : undefined;
   }
 
   /** What is wrong with `output` as the answer to `batch`, if anything. */
@@ -55,7 +62,11 @@ export class Checker {
     const expected = outputs.subarray(expectedRow * values.length, (expectedRow + 1) * values.length);
     const error = worstError(values, expected, scaleOf(expectedRow));
     this.maxError = Math.max(this.maxError ?? 0, error);
-    return error <= tolerance ? undefined : `has a relative error over ${tolerance}`;
+    const rowError = rmsError(values, expected, scaleOf(expectedRow));
+    this.#squaredRmsErrors += rowError ** 2;
+    this.#checkedRows++;
+    if (error > tolerance) return `has a relative error over ${tolerance}`;
+    return rowError > RMS_TOLERANCE ? `has an RMS error over ${RMS_TOLERANCE}` : undefined;
   }
 }
 

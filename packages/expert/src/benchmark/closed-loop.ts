@@ -1,6 +1,6 @@
 // A closed-loop load: a fixed number of senders, each of which sends its next request when its last is answered.
 // A failed request is counted and the loop goes on, until the failures show that the server has gone.
-import { ExpertError } from "@llmkit/expert-compute";
+import { ExpertError, shapeOf } from "@llmkit/expert-compute";
 import type { CallOptions } from "../client/client.js";
 import type { Answer } from "../client/spread.js";
 import type { ServerInfo, WorkerInfos } from "../rpc/metadata.js";
@@ -61,7 +61,7 @@ export async function runClosedLoop<Request extends Batch>(loop: ClosedLoop<Requ
   let stoppedBy: unknown;
 
   function onFailure(error: ExpertError, sentAt: number): void {
-    tally.addFailure(error.message, error.code === "bad-reply");
+    tally.addFailure(withHint(error), error.code === "bad-reply");
     if (isReply(error)) {
       unanswered = { since: performance.now(), count: 0 };
     } else if (sentAt >= unanswered.since) {
@@ -129,9 +129,13 @@ export async function runClosedLoop<Request extends Batch>(loop: ClosedLoop<Requ
   return { durationS: (endedAt - startedAt) / 1000, utilization, stoppedBy };
 }
 
+/** Failures are counted and not thrown, so their message is all that can point to the cure. */
+function withHint({ message, option }: ExpertError): string {
+  return option === "instanceId" ? `${message} (give the worker's with --instance-id)` : message;
+}
+
 /** Whether a server with other weights now answers in place of the one that was described before. */
 function isReplaced(before?: ServerInfo, now?: ServerInfo): boolean {
-  const identity = (info?: ServerInfo): string =>
-    JSON.stringify([info?.weights, info?.intermediateSize, info?.dtype]);
+  const identity = (info?: ServerInfo): string => JSON.stringify([info?.weights, info && shapeOf(info)]);
   return before !== undefined && before !== now && identity(before) !== identity(now);
 }

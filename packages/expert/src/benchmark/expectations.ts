@@ -1,13 +1,21 @@
 import {
+  generatorOf,
   referenceForward,
   seededWeights,
+  shapeOf,
   toleranceOf,
   tolerances,
-  WEIGHTS_GENERATOR,
 } from "@llmkit/expert-compute";
 import { type Tensor, toFloat32 } from "@llmkit/tensor";
 import type { ServerInfo } from "../rpc/metadata.js";
 import type { Expected } from "./checker.js";
+
+/** Whether this version makes the same weights from the server's seed as the server did. */
+export function hasKnownSeed(
+  server?: ServerInfo,
+): server is ServerInfo & Required<Pick<ServerInfo, "weights">> {
+  return server !== undefined && server.weights?.generator === generatorOf(server);
+}
 
 /** Computes the right answers for a server's weights, keeping the latest for the next case of a sweep. */
 export class Expectations {
@@ -24,9 +32,8 @@ export class Expectations {
     onCompute: () => void,
     signal?: AbortSignal,
   ): Promise<Expected | undefined> {
-    if (server?.weights?.generator !== WEIGHTS_GENERATOR) return undefined;
-    const { hiddenSize, intermediateSize, dtype } = server;
-    const recipe = { hiddenSize, intermediateSize, dtype, seed: server.weights.seed };
+    if (!hasKnownSeed(server)) return undefined;
+    const recipe = { ...shapeOf(server), seed: server.weights.seed };
     const key = JSON.stringify([recipe, tokens.dtype]);
     if (key !== this.#key) {
       onCompute();
@@ -34,7 +41,7 @@ export class Expectations {
       this.#latest = {
         outputs,
         scaleOf: () => scale,
-        tolerance: Math.max(toleranceOf(dtype), tolerances[tokens.dtype]),
+        tolerance: Math.max(toleranceOf(server.weightFormat ?? server.dtype), tolerances[tokens.dtype]),
       };
       this.#key = key;
     }

@@ -118,18 +118,23 @@ export async function measureCase<Request extends Batch>(
 
 /** Params describe the whole run, so they give the threads and the requests of all ranks together. */
 function caseParams<Request extends Batch>(
-  { batchSize, hiddenSize, dtype, numThreads }: PlannedCase,
+  { batchSize, hiddenSize, dtype, numThreads, computeThreads }: PlannedCase,
   settings: BenchmarkSettings,
   prepared: PreparedCase<Request>,
 ): Case["params"] {
+  const server = prepared.infos.find(Boolean);
   // The dtype of a separate server's weights describes the workload too, although it is no option.
-  const serverDtype = prepared.infos.find(Boolean)?.dtype;
+  const serverDtype = server?.weightFormat ? undefined : server?.dtype;
   const caseValues = {
     batchSize,
     hiddenSize,
     intermediateSize: prepared.intermediateSize,
     dtype,
     weightsDtype: serverDtype === dtype ? undefined : serverDtype,
+    // Another program's server does not say, so the user's word is taken.
+    weightFormat: server ? server.weightFormat : settings.weightFormat?.[0],
+    groupSize: server?.groupSize,
+    computeThreads,
     ...prepared.params,
     numThreads: numThreads * (settings.ranks?.rankInfo.size ?? 1),
     numRequests: settings.totalRequests,
@@ -139,11 +144,12 @@ function caseParams<Request extends Batch>(
 }
 
 function caseSettings<Request extends Batch>(
-  { isClient, seed, warmup, ranks }: BenchmarkSettings,
+  { isClient, inProcess, seed, warmup, ranks }: BenchmarkSettings,
   { workers, infos, settings: layerSettings, expected }: PreparedCase<Request>,
 ): Case["settings"] {
   return withoutUndefined({
     mode: isClient ? "client" : "both",
+    inProcess: inProcess ? true : undefined,
     server: isClient ? workers.clients.map(({ address }) => address).join() : undefined,
     ...recordedServerSettings(infos),
     ...layerSettings,
@@ -158,7 +164,7 @@ function caseSettings<Request extends Batch>(
 
 async function measureRepeat<Request extends Batch>(
   { batchSize, numThreads }: PlannedCase,
-  { numRequests, signal, ranks }: BenchmarkSettings,
+  { numRequests, inProcess, signal, ranks }: BenchmarkSettings,
   { workers, infos, batches, send, expected, observeRepeat }: PreparedCase<Request>,
   { barrier, onRequestDone }: { barrier?(): Promise<void>; onRequestDone(): void },
 ): Promise<RepeatOutcome> {
@@ -169,7 +175,7 @@ async function measureRepeat<Request extends Batch>(
   const ownServer = workers.ownServers.length === 1 ? workers.ownServers[0] : undefined;
 
   await barrier?.();
-  const statsBefore = ownServer?.stats();
+  const statsBefore = ownServer?.stats?.();
   const startedAt = new Date();
   const { durationS, utilization, stoppedBy } = await runClosedLoop({
     workers,
@@ -187,7 +193,8 @@ async function measureRepeat<Request extends Batch>(
   if (tally.completed + tally.failed === 0) return { stoppedBy };
 
   const figures = tally.figures(durationS);
-  const serverStats = ownServer && statsBefore && statsBetween(statsBefore, ownServer.stats());
+  const statsAfter = ownServer?.stats?.();
+  const serverStats = statsBefore && statsAfter && statsBetween(statsBefore, statsAfter);
   if (figures.forMerge && serverStats) figures.forMerge.weights.server_request_mean_ms = serverStats.requests;
   const values = {
     ...figures.values,
@@ -196,6 +203,8 @@ async function measureRepeat<Request extends Batch>(
     wrong_answers: checker.verifies || tally.wrong > 0 ? tally.wrong : undefined,
     verified_requests: checker.verifies ? tally.completed - tally.unsent : 0,
     max_error: checker.maxError,
+    rms_error: checker.rmsError,
+    wire_gb_per_s: inProcess ? undefined : figures.values.wire_gb_per_s,
     peak_concurrency: Math.min(numThreads, numRequests),
     ...(serverStats && serverValues(serverStats)),
   };

@@ -30,6 +30,7 @@ export const benchmarkMetrics: Record<string, MetricDefinition> = {
   total_tokens: totalMetric("tokens"),
   peak_concurrency: { unit: "requests", overRepeats: "max", overRanks: "sum" },
   max_error: { unit: "relative", overRepeats: "max", overRanks: "max" },
+  rms_error: { unit: "relative", overRepeats: "max", overRanks: "max" },
   ...Object.fromEntries(
     latencyParts.flatMap((part) => [
       [`${part}_mean_ms`, timeMetric(part)],
@@ -51,6 +52,13 @@ export const benchmarkMetrics: Record<string, MetricDefinition> = {
 export const decodeMetrics: Record<string, MetricDefinition> = {
   decode_tokens_per_s: { ...ownTimeRate("tokens/s"), better: "higher" },
   decode_step_ms: { ...ratioMetric("ms"), better: "lower" },
+  remote_decode_tokens_per_s: { ...ownTimeRate("tokens/s"), better: "higher" },
+  remote_decode_step_ms: { ...ratioMetric("ms"), better: "lower" },
+};
+
+export const saturationMetrics: Record<string, MetricDefinition> = {
+  saturating_threads: { unit: "threads", overRepeats: "median", overRanks: "none" },
+  peak_weights_gb_per_s: { unit: "GB/s", overRepeats: "median", overRanks: "none" },
 };
 
 export function serverValues(stats: ServerStats): Record<string, number | undefined> {

@@ -1,27 +1,26 @@
 // Expands the swept options into cases, and works out what each case costs and whether it fits in memory.
 import { formatBytes } from "@llmkit/core";
 import {
-  activationDtypeOf,
+  checkKernelRuns,
+  describeModel,
   ExpertError,
   type ExpertShape,
   flopsPerToken,
   type Holding,
+  type MoeModel,
   openCheckpoint,
   requireMemory,
   requireWeightRoom,
-  type WeightFormat,
+  shapeOf,
 } from "@llmkit/expert-compute";
-import { modelDefaults } from "@llmkit/expert-compute/option-table";
 import { bytesPerElement } from "@llmkit/tensor";
-import { DEFAULT_THREADS } from "../option-table.js";
 import { MAX_MESSAGE_BYTES, MAX_TENSOR_BYTES } from "../rpc/limits.js";
 import type { WorkerInfos } from "../rpc/metadata.js";
 import { chooseHolding } from "./layer/holding.js";
-import { type LayerSetup, setUpLayer } from "./layer/setup.js";
+import { findModel, type LayerSetup, setUpLayer } from "./layer/setup.js";
 import { type BenchmarkSettings, benchmarkSettingsOf, type ExpertBenchmarkOptions } from "./settings.js";
+import { type LoadPoint, sweepOf } from "./sweep.js";
 import { connectWorkers, describeWorkers } from "./workers.js";
-
-const MAX_CASES = 1000;
 
 /** A request's bytes exist this many times in one process, between being sent and being collected as garbage. */
 const COPIES_PER_SIDE = 4;
@@ -29,10 +28,8 @@ const COPIES_PER_SIDE = 4;
 /** Each slot of a routed request carries a 32-bit expert id and a 32-bit weight. */
 const ROUTING_BYTES_PER_SLOT = 8;
 
-export interface PlannedCase extends ExpertShape, Holding {
+export interface PlannedCase extends ExpertShape, Holding, LoadPoint {
   name: string;
-  batchSize: number;
-  numThreads: number;
   /** The experts that each token goes through. */
   topK: number;
   /** The requests of all repeats and of the warm-up. */
@@ -45,27 +42,13 @@ export interface PlannedCase extends ExpertShape, Holding {
   memoryBytes: number;
 }
 
-/** One value of each swept option. */
-interface SweepPoint {
-  hiddenSize: number;
-  intermediateSize: number;
-  dtype: WeightFormat;
-  batchSize: number;
-  numThreads: number;
+/** The cases that share one set of weights. */
+export interface ModelPlan {
+  model: MoeModel;
+  cases: PlannedCase[];
 }
 
-type SweepAxes = { [Axis in keyof SweepPoint]: SweepPoint[Axis][] };
-
 type CaseCost = Pick<PlannedCase, "topK" | "requests" | "flops" | "payloadBytes" | "memoryBytes">;
-
-/** How a case's name shows each axis, in the order of the name. */
-const axisLabels: Record<keyof SweepPoint, string> = {
-  batchSize: "batch",
-  numThreads: "threads",
-  dtype: "dtype",
-  hiddenSize: "hidden",
-  intermediateSize: "intermediate",
-};
 
 /**
  * The cases that `runExpertBenchmark` would run, in order. Throws for bad options, a faulty checkpoint and sizes
@@ -80,77 +63,44 @@ export async function planExpertBenchmark(options: ExpertBenchmarkOptions = {}):
     const workers = connectWorkers(settings);
     infos = await describeWorkers(workers, settings).finally(workers.close);
   }
-  const { cases, layer } = await makePlan(settings, infos);
-  if (layer && settings.weights) {
+  const { models } = await makePlan(settings, infos);
+  if (settings.weights) {
     // Opening a checkpoint checks the header of every tensor that would be loaded.
-    const checkpoint = await openCheckpoint(settings.weights, layer.model, cases[0], settings.signal);
+    const [{ model, cases }] = models;
+    const checkpoint = await openCheckpoint(settings.weights, model, cases[0], settings.signal);
     await checkpoint.close();
   }
-  return cases;
+  return models.flatMap(({ cases }) => cases);
 }
 
 /** `layer` is absent where each request is one expert. */
 export async function makePlan(
   settings: BenchmarkSettings,
   infos: WorkerInfos,
-): Promise<{ cases: PlannedCase[]; layer?: LayerSetup }> {
+): Promise<{ models: ModelPlan[]; layer?: LayerSetup }> {
   const isLayer = settings.asksForLayer || infos.length > 0;
-  const layer = isLayer ? await setUpLayer(settings, infos) : undefined;
-  const axes = axesOf(settings, layer);
-  const cases = combinations(axes).map((point) => {
+  const { variants, loads, nameOf } = sweepOf(settings, isLayer);
+  const layer = isLayer ? await setUpLayer(settings, infos, variants[0]) : undefined;
+  const models: ModelPlan[] = [];
+  for (const variant of variants) {
+    const model = layer ? await findModel(settings, infos, variant) : await describeModel(variant);
     const holding = layer
-      ? chooseHolding({ ...layer, model: { ...layer.model, ...point } }, settings, infos)
+      ? chooseHolding({ ...layer, model }, settings, infos)
       : { layers: [0], experts: [0] };
-    const name = nameOf(point, axes, settings);
-    return { name, ...point, ...holding, ...costOf(point, holding, settings, layer) };
-  });
-  return { cases, layer };
-}
-
-function axesOf(settings: BenchmarkSettings, layer: LayerSetup | undefined): SweepAxes {
-  const shape = layer?.model ?? modelDefaults;
-  // The first axis varies slowest. The weights' axes come first, so that each set of weights is made once.
-  const axes: SweepAxes = {
-    hiddenSize: settings.hiddenSize ?? [shape.hiddenSize],
-    intermediateSize: settings.intermediateSize ?? [shape.intermediateSize],
-    dtype: settings.dtype ?? [shape.dtype],
-    batchSize: settings.batchSize,
-    numThreads: settings.numThreads ?? [layer ? DEFAULT_THREADS.layer : DEFAULT_THREADS.expert],
-  };
-  if (settings.isClient && axes.intermediateSize.length > 1) {
-    throw ExpertError.blameOption(
-      "intermediateSize",
-      "a client cannot sweep the intermediate size: the server fixes it",
-    );
+    const cases = loads.map((load) => ({
+      name: nameOf(variant, load),
+      ...shapeOf(model),
+      ...load,
+      ...holding,
+      ...costOf({ ...model, ...load }, holding, settings, layer),
+    }));
+    models.push({ model, cases });
   }
-  return axes;
-}
-
-function combinations(axes: SweepAxes): SweepPoint[] {
-  const lists = Object.entries<unknown[]>(axes).map(([axis, values]) => ({ axis, values }));
-  const count = lists.reduce((product, { values }) => product * values.length, 1);
-  if (count > MAX_CASES) {
-    const [longest] = lists.toSorted((a, b) => b.values.length - a.values.length);
-    throw ExpertError.blameOption(longest.axis, `the lists make ${count} cases; the limit is ${MAX_CASES}`);
-  }
-  let points = [{}];
-  for (const { axis, values } of lists) {
-    points = points.flatMap((point) => values.map((value) => ({ ...point, [axis]: value })));
-  }
-  return points as SweepPoint[];
-}
-
-/** A name has the batch size and every other axis that varies. It gives the threads of all ranks together. */
-function nameOf(point: SweepPoint, axes: SweepAxes, { ranks }: BenchmarkSettings): string {
-  const values = { ...point, numThreads: point.numThreads * (ranks?.rankInfo.size ?? 1) };
-  return (Object.keys(axisLabels) as (keyof SweepPoint)[])
-    .filter((axis) => axis === "batchSize" || axes[axis].length > 1)
-    .map((axis) => `${axisLabels[axis]}=${values[axis]}`)
-    .join(" ");
+  return { models, layer };
 }
 
 function costOf(
-  point: SweepPoint,
+  point: ExpertShape & LoadPoint,
   holding: Holding,
   settings: BenchmarkSettings,
   layer: LayerSetup | undefined,
@@ -158,7 +108,7 @@ function costOf(
   const { batchSize, hiddenSize, dtype, numThreads } = point;
   const { isClient, numRequests } = settings;
   const { topK = 1, numExperts = 1 } = layer?.model ?? {};
-  const payloadBytes = batchSize * hiddenSize * bytesPerElement(activationDtypeOf(dtype));
+  const payloadBytes = batchSize * hiddenSize * bytesPerElement(dtype);
 
   // A v1 reply holds every slot's output, and is the largest message.
   const hasOutputPerSlot = layer?.protocol === "v1" && !settings.bareWorker;
@@ -183,7 +133,10 @@ function costOf(
   return { topK, requests, flops: slots * flopsPerToken(point), payloadBytes, memoryBytes };
 }
 
-function checkMessageSize({ batchSize, hiddenSize, dtype }: SweepPoint, messageBytes: number): void {
+function checkMessageSize(
+  { batchSize, hiddenSize, dtype }: ExpertShape & LoadPoint,
+  messageBytes: number,
+): void {
   if (messageBytes <= MAX_TENSOR_BYTES) return;
   const maxTokens = Math.floor(MAX_TENSOR_BYTES / (messageBytes / batchSize));
   const problem = `a batch of ${batchSize} x ${hiddenSize} ${dtype} values takes ${formatBytes(messageBytes)}`;
@@ -192,11 +145,9 @@ function checkMessageSize({ batchSize, hiddenSize, dtype }: SweepPoint, messageB
 }
 
 /** Refuses now what this process's servers would refuse in the middle of a sweep. */
-function checkOwnServers({ dtype }: SweepPoint, { experts }: Holding, settings: BenchmarkSettings): void {
+function checkOwnServers(shape: ExpertShape, { experts }: Holding, settings: BenchmarkSettings): void {
   const { kernel, numWorkers } = settings;
-  if (kernel === "avx512-bf16" && dtype !== "bf16") {
-    throw ExpertError.invalidOption("kernel", `is avx512-bf16, which cannot run ${dtype}`);
-  }
+  if (kernel) checkKernelRuns(kernel, shape);
   if (numWorkers > experts.length) {
     const problem = `must be at most the ${experts.length} experts, got ${numWorkers}`;
     throw ExpertError.invalidOption("numWorkers", problem);

@@ -1,11 +1,11 @@
 // A case of one expert: every token goes through that expert, in protocol v0.
-import { activationDtypeOf, ExpertError } from "@llmkit/expert-compute";
+import { ExpertError } from "@llmkit/expert-compute";
 import type { Warning } from "@llmkit/results";
 import type { ServerInfo } from "../rpc/metadata.js";
 import { cachedShare, cacheWarnings } from "./caches.js";
 import type { Expected } from "./checker.js";
 import type { Send } from "./closed-loop.js";
-import { Expectations } from "./expectations.js";
+import type { Expectations } from "./expectations.js";
 import { type CaseRunner, measureCase } from "./measure-case.js";
 import type { BenchmarkSettings } from "./settings.js";
 import { warmUp } from "./warm-up.js";
@@ -13,9 +13,12 @@ import type { Workers } from "./workers.js";
 import { type Batch, distinctTokens, makeBatches } from "./workload.js";
 
 /** Makes the function that runs each case of one shape. */
-export function expertCaseRunner(settings: BenchmarkSettings, workers: Workers): CaseRunner {
+export function expertCaseRunner(
+  settings: BenchmarkSettings,
+  workers: Workers,
+  expectations: Expectations,
+): CaseRunner {
   const { seed, signal, onProgress } = settings;
-  const expectations = new Expectations();
 
   const send: Send<Batch> = async ({ input }, callOptions) => {
     const { server, ...result } = await workers.clients[0].forward(input, callOptions);
@@ -33,7 +36,7 @@ export function expertCaseRunner(settings: BenchmarkSettings, workers: Workers):
 
   return async (planned) => {
     const { name, batchSize, hiddenSize, dtype } = planned;
-    const tokens = distinctTokens(seed, hiddenSize, activationDtypeOf(dtype));
+    const tokens = distinctTokens(seed, hiddenSize, dtype);
     const batches = makeBatches(seed, tokens, batchSize);
 
     async function expectedOf(server: ServerInfo | undefined): Promise<Expected | undefined> {

@@ -1,13 +1,17 @@
 // The course of a benchmark: plan the cases, start or find the servers, and measure each case.
 import { groupBy, maxOf } from "@llmkit/core";
-import { describeModel, describeShape } from "@llmkit/expert-compute";
+import { checkBackendOptions, type MoeModel } from "@llmkit/expert-compute";
 import { type ResultDocument, stopReason } from "@llmkit/results";
 import type { WorkerInfos } from "../rpc/metadata.js";
+import { Expectations } from "./expectations.js";
+import { startInProcess } from "./in-process.js";
+import type { References } from "./layer/expected-sums.js";
 import { layerCaseRunner } from "./layer/run-layer.js";
 import type { LayerSetup } from "./layer/setup.js";
 import type { CaseOutcome } from "./measure-case.js";
 import { makePlan, type PlannedCase } from "./plan.js";
 import { expertCaseRunner } from "./run-expert.js";
+import { saturationsOf } from "./saturation.js";
 import { emptyResult } from "./server-result.js";
 import { type BenchmarkSettings, benchmarkSettingsOf, type ExpertBenchmarkOptions } from "./settings.js";
 import { connectWorkers, describeWorkers, startWorkers, type Workers } from "./workers.js";
@@ -21,6 +25,15 @@ interface BenchmarkRun {
   remote?: { workers: Workers; infos: WorkerInfos };
 }
 
+/** What the cases with the same weights share. */
+interface SharedWeights {
+  model: MoeModel;
+  /** The reference answers of a layer's experts. */
+  references: References;
+  /** The reference answers of one expert. */
+  expectations: Expectations;
+}
+
 /**
  * Measures one expert, or a routed layer, under a closed loop of requests, checking every answer.
  * Throws if nothing could be measured. Once something is, a failure or an abort gives the document so far,
@@ -32,11 +45,19 @@ export async function runExpertBenchmark(options: ExpertBenchmarkOptions = {}): 
   const workers = settings.isClient ? connectWorkers(settings) : undefined;
   try {
     const infos = workers ? await describeWorkers(workers, settings) : [];
-    const { cases, layer } = await makePlan(settings, infos);
+    const { models, layer } = await makePlan(settings, infos);
     document.warnings.push(...(workers?.warnings ?? []));
     const run = { settings, document, layer, remote: workers && { workers, infos } };
-    for (const casesOfShape of groupBy(cases, (planned) => describeShape(planned)).values()) {
-      await runCasesOfShape(casesOfShape, run);
+    for (const { model, cases } of models) {
+      const weights: SharedWeights = { model, references: new Map(), expectations: new Expectations() };
+      for (const casesOfServer of groupBy(cases, ({ computeThreads }) => computeThreads)) {
+        await runCasesOfServer(casesOfServer, weights, run);
+      }
+    }
+    if (settings.computeThreadSweep && !settings.ranks) {
+      const { cases, warnings } = saturationsOf(document, checkBackendOptions(settings).cpus);
+      document.cases.push(...cases);
+      document.warnings.push(...warnings);
     }
   } catch (error) {
     if (document.cases.length === 0) throw error;
@@ -47,20 +68,28 @@ export async function runExpertBenchmark(options: ExpertBenchmarkOptions = {}): 
   return document;
 }
 
-/** Cases of one shape share their weights, so they also share the servers and the reference answers. */
-async function runCasesOfShape(cases: PlannedCase[], run: BenchmarkRun): Promise<void> {
-  const { settings, document, layer, remote } = run;
-  const { hiddenSize, intermediateSize, dtype, layers, experts } = cases[0];
-  const shape = { hiddenSize, intermediateSize, dtype };
+/** Cases with the same weights and compute threads share their servers. */
+async function runCasesOfServer(
+  cases: PlannedCase[],
+  weights: SharedWeights,
+  run: BenchmarkRun,
+): Promise<void> {
+  const { document, layer, remote } = run;
+  const { model, references, expectations } = weights;
+  const { layers, experts, computeThreads = run.settings.computeThreads } = cases[0];
+  const settings = { ...run.settings, computeThreads };
   const holding = { layers, experts };
-  const model = layer ? { ...layer.model, ...shape } : await describeModel(shape);
   // With v0 or a bare worker, each request of the benchmark becomes a call for each expert.
   const maxCallsInFlight = experts.length * maxOf(cases.map(({ numThreads }) => numThreads));
-  const workers = remote?.workers ?? (await startWorkers(model, holding, maxCallsInFlight, settings));
+  const start = (): Promise<Workers> =>
+    settings.inProcess
+      ? startInProcess(model, holding, settings)
+      : startWorkers(model, holding, maxCallsInFlight, settings);
+  const workers = remote?.workers ?? (await start());
   const infos = remote?.infos ?? workers.ownServers.map(({ info }) => info);
   const runCase = layer
-    ? layerCaseRunner({ ...layer, ...holding, model, settings, workers, infos })
-    : expertCaseRunner(settings, workers);
+    ? layerCaseRunner({ ...layer, ...holding, model, settings, workers, infos, references })
+    : expertCaseRunner(settings, workers, expectations);
 
   try {
     for (const planned of cases) {

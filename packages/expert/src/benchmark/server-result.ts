@@ -1,5 +1,5 @@
 // What a result document says about a server.
-import { formatRanges } from "@llmkit/core";
+import { formatRanges, withoutUndefined } from "@llmkit/core";
 import type { RankInfo } from "@llmkit/ranks";
 import { buildCase, type Case, createResult, type ResultDocument, stopReason } from "@llmkit/results";
 import { recordedVersions } from "../assets.js";
@@ -33,10 +33,10 @@ export function recordedServerSettings(infos: WorkerInfos): Case["settings"] {
 /** What a server has served so far, as a result document with one case. */
 export async function expertServerResult(server: ExpertServer): Promise<ResultDocument> {
   const { info, startedAt } = server;
-  const { hiddenSize, intermediateSize, dtype, numExperts } = info;
+  const { hiddenSize, intermediateSize, dtype, weightFormat, numExperts } = info;
   const durationS = Math.max(0, Date.now() - startedAt.getTime()) / 1000;
   const hasManyExperts = numExperts * info.moeLayers.length > 1;
-  const shape = { hiddenSize, intermediateSize, dtype };
+  const shape = withoutUndefined({ hiddenSize, intermediateSize, dtype, weightFormat });
   const holding = { numExperts, layers: formatRanges(info.layers), experts: formatRanges(info.experts) };
   const { case: served } = buildCase({
     name: "server",

@@ -22,11 +22,19 @@ export interface BenchmarkHooks {
   onCase?(document: ResultDocument): void | Promise<void>;
 }
 
-/** `batchSize`, `hiddenSize`, `intermediateSize`, `dtype` and `numThreads` take lists. Every combination is a case. */
+/**
+ * `batchSize`, `hiddenSize`, `intermediateSize`, `dtype`, `weightFormat`, `computeThreads` and `numThreads` take lists.
+ * Every combination is a case.
+ */
 export interface ExpertBenchmarkOptions extends OptionsOf<typeof benchmarkOptions>, BenchmarkHooks {}
 
 /** Checked options. `numThreads` and `numRequests` are this rank's share of them. */
-export interface BenchmarkSettings extends Ranked<CheckedOptions<typeof benchmarkOptions> & BenchmarkHooks> {
+export interface BenchmarkSettings
+  extends Ranked<Omit<CheckedOptions<typeof benchmarkOptions>, "computeThreads"> & BenchmarkHooks> {
+  /** The compute threads of the cases that are running, or of the first. */
+  computeThreads?: number;
+  /** Present if the user gave several counts of compute threads for this process. */
+  computeThreadSweep?: number[];
   /** The servers run elsewhere. Otherwise this process starts them. */
   isClient: boolean;
   /** The options ask for a routed layer. Otherwise a request is one expert, unless the server turns out to have many. */
@@ -45,6 +53,10 @@ export function benchmarkSettingsOf(given: Ranked<ExpertBenchmarkOptions>): Benc
     throw ExpertError.invalidOption("workers", "must be different addresses");
   }
 
+  if (checked.inProcess) checkInProcess(given);
+
+  const isClient = mode === "client" || workers !== undefined;
+  const threadCounts = checked.computeThreads?.toSorted((a, b) => a - b) ?? [];
   const layerOptionNames = Object.keys(layerOptions) as (keyof typeof layerOptions)[];
   const { signal, onProgress, onCase, ranks } = given;
   let settings: BenchmarkSettings = {
@@ -53,7 +65,9 @@ export function benchmarkSettingsOf(given: Ranked<ExpertBenchmarkOptions>): Benc
     onProgress,
     onCase,
     ranks,
-    isClient: mode === "client" || workers !== undefined,
+    isClient,
+    computeThreads: threadCounts.at(0),
+    computeThreadSweep: threadCounts.length > 1 && !isClient ? threadCounts : undefined,
     asksForLayer: protocol !== "v0" || layerOptionNames.some((name) => given[name] !== undefined),
     totalRequests: checked.numRequests,
     isMaxQueueGiven: given.maxQueue !== undefined,
@@ -69,6 +83,14 @@ export function benchmarkSettingsOf(given: Ranked<ExpertBenchmarkOptions>): Benc
     guardOf(settings);
   }
   return settings;
+}
+
+function checkInProcess({ mode, workers, protocol, numWorkers = 1 }: ExpertBenchmarkOptions): void {
+  const refuse = (what: string): ExpertError =>
+    ExpertError.invalidOption("inProcess", `computes in this process without gRPC, so it cannot ${what}`);
+  if (mode === "client" || workers) throw refuse("measure a running server");
+  if (protocol) throw refuse("speak a protocol");
+  if (numWorkers > 1) throw refuse("have several workers");
 }
 
 /** Counts that the user gave are the whole run's, and are split among the ranks. A default is each rank's own. */

@@ -6,6 +6,12 @@ import type { Answer, WorkerCall } from "../client/spread.js";
 /** This many are enough to tell causes apart, and bound the memory even if each message is unique. */
 const CAUSES_KEPT = 5;
 
+/** The part of its pass that a call takes, where the server tells. */
+export function shareOfPass({ slots, timing }: WorkerCall): number | undefined {
+  // A pass cannot be smaller than a request in it, so such a timing header is not to be trusted.
+  return timing && timing.passTokens >= slots ? slots / timing.passTokens : undefined;
+}
+
 /** Adds up one repeat. A failed request adds only to the failures and to the wall time. */
 export class AnswerTally {
   completed = 0;
@@ -13,6 +19,8 @@ export class AnswerTally {
   wrong = 0;
   /** Completed requests that had no slot for any worker, so that nothing was sent. */
   unsent = 0;
+  /** How often a busy worker refused a call of a request that was completed in the end. */
+  retries = 0;
   /** How many requests failed with each message. */
   readonly causes = new Map<string, number>();
   readonly #batchSize: number;
@@ -37,11 +45,12 @@ export class AnswerTally {
   }
 
   /** `atMs` is when the answer arrived, counted from the start of the repeat. */
-  addAnswer({ latencyMs, serializationMs, timing, calls }: Answer, atMs: number): void {
+  addAnswer({ latencyMs, serializationMs, timing, calls, retries }: Answer, atMs: number): void {
     const second = Math.floor(atMs / 1000);
     while (this.#requestsBySecond.length <= second) this.#requestsBySecond.push(0);
     this.#requestsBySecond[second]++;
     this.completed++;
+    this.retries += retries;
     for (const call of calls) this.#addCall(call);
     if (this.#timelines) {
       // No work is done for a request while it waits in a queue.
@@ -67,15 +76,15 @@ export class AnswerTally {
     transport_ms.record(Math.max(0, latencyMs - timing.computeMs - timing.queueMs - serialization));
   }
 
-  #addCall({ wireBytes, slots, timing, server }: WorkerCall): void {
+  #addCall(call: WorkerCall): void {
+    const { wireBytes, slots, timing, server } = call;
     this.#wireBytes += wireBytes;
-    // A pass cannot be smaller than a request in it, so such a timing header is not to be trusted.
-    if (!timing || !server || timing.passTokens < slots) return;
-    const share = slots / timing.passTokens;
+    const share = shareOfPass(call);
+    if (!timing || !server || share === undefined) return;
     this.#shares.slots += slots;
     this.#shares.reads += share * timing.passExperts;
     this.#shares.flops += slots * flopsPerToken(server);
-    this.#shares.weightBytes += share * timing.passExperts * server.weightBytes;
+    this.#shares.weightBytes += share * (timing.passBytes ?? timing.passExperts * server.weightBytes);
     this.#shares.computeMs += share * timing.computeMs;
   }
 

@@ -7,16 +7,19 @@ import { MAX_QUEUE } from "../option-table.js";
 import type { WorkerInfos } from "../rpc/metadata.js";
 import type { ExpertServer } from "../server/serve.js";
 import { serveModel } from "../server/server.js";
-import { serverSettingsOf } from "../server/settings.js";
+import { type ExpertServerOptions, serverSettingsOf } from "../server/settings.js";
 import { parseAddress } from "../value-types.js";
 import { splitEvenly } from "./layer/owners.js";
 import type { BenchmarkSettings } from "./settings.js";
+
+/** Experts that are called without gRPC have no `stats`. */
+export type OwnServer = Pick<ExpertServer, "info" | "failure"> & Partial<Pick<ExpertServer, "stats">>;
 
 export interface Workers {
   /** One for each worker. */
   clients: ExpertClient[];
   /** The servers in this process. Client mode has none. */
-  ownServers: ExpertServer[];
+  ownServers: OwnServer[];
   isSecure: boolean;
   warnings: Warning[];
   close(): Promise<void>;
@@ -101,10 +104,7 @@ export async function startWorkers(
     for (const experts of splitEvenly(holding.experts, numWorkers)) {
       const isFirst = ownServers.length === 0;
       const serverSettings = serverSettingsOf({
-        ...settings,
-        ...model,
-        layers,
-        experts,
+        ...ownServerOptions(model, { layers, experts }, settings),
         computeThreads,
         maxQueue,
         port: isFirst ? settings.port : 0,
@@ -131,6 +131,16 @@ export async function startWorkers(
     await close();
     throw error;
   }
+}
+
+/** The benchmark's options, with one value in place of each list. The weights' format comes with the model itself. */
+export function ownServerOptions(
+  model: MoeModel,
+  holding: Holding,
+  settings: BenchmarkSettings,
+): ExpertServerOptions {
+  const { hiddenSize, intermediateSize, dtype, topK } = model;
+  return { ...settings, ...holding, hiddenSize, intermediateSize, dtype, weightFormat: undefined, topK };
 }
 
 function queueLimit({ maxQueue, isMaxQueueGiven }: BenchmarkSettings, maxCallsInFlight: number): number {

@@ -4,7 +4,7 @@ import { Code, ConnectError } from "@connectrpc/connect";
 import { checkOptions, checkValue, formatBytes, messageOf, type OptionsOf } from "@llmkit/core";
 import { ExpertError, type ExpertErrorCode, type Routing } from "@llmkit/expert-compute";
 import { layerOrExpertIndex } from "@llmkit/expert-compute/option-table";
-import { Health } from "@llmkit/proto";
+import { ComputationServiceV2, Health } from "@llmkit/proto";
 import type { Tensor } from "@llmkit/tensor";
 import { clientOptions } from "../option-table.js";
 import { MAX_MESSAGE_BYTES, MAX_TENSOR_BYTES } from "../rpc/limits.js";
@@ -18,6 +18,7 @@ import {
   TIMING_HEADER,
   WARMUP_HEADER,
 } from "../rpc/metadata.js";
+import { BusyRetry } from "./busy-retry.js";
 import { connectTo, type GrpcConnection } from "./connection.js";
 import { type Exchange, exchangeV0, exchangeV1, exchangeV2 } from "./messages.js";
 
@@ -42,6 +43,8 @@ export interface ForwardResult {
   latencyMs: number;
   /** The client's encoding and decoding. */
   serializationMs: number;
+  /** How often a busy worker refused the request before it took it. The latency includes those waits. */
+  retries: number;
   /** From llmkit servers only. */
   timing?: ServerTiming;
   /** From llmkit servers only. */
@@ -55,7 +58,7 @@ export interface ExpertClient {
   forward(input: Tensor, options?: ForwardOptions): Promise<ForwardResult>;
   /** Protocol v1: each slot's output, unweighted, as `[tokens, topK, hidden]`. */
   forwardEach(input: Tensor, routing: Routing, options?: CallOptions): Promise<ForwardResult>;
-  /** Protocol v2: each token's weighted sum. A refusal's `cause` is the protocol's error message. */
+  /** Protocol v2: each token's weighted sum. The `cause` of a refusal within the reply is the protocol's error message. */
   execute(input: Tensor, routing: Required<Routing>, options?: CallOptions): Promise<ForwardResult>;
   /** What an llmkit server holds. Undefined for any other that answers. */
   describe(options?: { signal?: AbortSignal }): Promise<ServerInfo | undefined>;
@@ -68,7 +71,8 @@ export function createExpertClient(options: ExpertClientOptions = {}): ExpertCli
   const connection = connectTo(settings);
   const { instanceId, modelName } = settings;
   // Every reply repeats the server's description, so it is parsed only when it changes.
-  let described: { header: string | null; server?: ServerInfo } = { header: null };
+  let described: { header?: string; server?: ServerInfo } = {};
+  const busyRetry = new BusyRetry(settings.timeoutMs);
 
   async function send<Input extends DescMessage, Output extends DescMessage>(
     input: Tensor,
@@ -85,21 +89,21 @@ export function createExpertClient(options: ExpertClientOptions = {}): ExpertCli
     });
     const sent = performance.now();
     const warmupHeader = warmup ? { [WARMUP_HEADER]: "1" } : undefined;
-    const { message, header } = await connection.call(method, request, {
-      attachment,
-      header: warmupHeader,
-      signal,
-    });
+    const call = () => connection.call(method, request, { attachment, headers: warmupHeader, signal });
+    const isV2 = method.parent === ComputationServiceV2;
+    const { reply, retries } = isV2 ? await busyRetry.run(call) : { reply: await call(), retries: 0 };
+    const { message, headers } = reply;
     const received = performance.now();
     const output = attempt("bad-reply", "the reply holds no readable tensor", () => decode(message));
     const ended = performance.now();
-    const info = header.get(INFO_HEADER);
+    const info = headers[INFO_HEADER]?.toString();
     if (info !== described.header) described = { header: info, server: parseInfo(info) };
     return {
       output,
       latencyMs: ended - began,
       serializationMs: sent - began + (ended - received),
-      timing: parseTiming(header.get(TIMING_HEADER)),
+      retries,
+      timing: parseTiming(headers[TIMING_HEADER]?.toString()),
       server: described.server,
     };
   }
@@ -119,12 +123,12 @@ export function createExpertClient(options: ExpertClientOptions = {}): ExpertCli
 
 async function describe(connection: GrpcConnection, signal?: AbortSignal): Promise<ServerInfo | undefined> {
   try {
-    const { header } = await connection.call(
+    const { headers } = await connection.call(
       Health.method.check,
       {},
-      { header: { [DESCRIBE_HEADER]: "1" }, signal },
+      { headers: { [DESCRIBE_HEADER]: "1" }, signal },
     );
-    return parseInfo(header.get(INFO_HEADER));
+    return parseInfo(headers[INFO_HEADER]?.toString());
   } catch (error) {
     if (!(error instanceof ExpertError) || error.option === "apiKey") throw error;
     const lacksHealth = error.cause instanceof ConnectError && error.cause.code === Code.Unimplemented;

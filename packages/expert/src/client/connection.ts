@@ -1,10 +1,10 @@
 // Unary calls to one server, with failures put into words.
-import type { DescMessage, DescMethodUnary, MessageInitShape, MessageShape } from "@bufbuild/protobuf";
+import type { DescMessage, DescMethodUnary, MessageInitShape } from "@bufbuild/protobuf";
 import { Code, ConnectError } from "@connectrpc/connect";
 import { type CheckedOptions, codeOf } from "@llmkit/core";
 import { ExpertError } from "@llmkit/expert-compute";
 import type { clientOptions } from "../option-table.js";
-import type { Attachment } from "../rpc/attachment.js";
+import { callUnary, type UnaryOptions, type UnaryReply } from "../rpc/call-unary.js";
 import { openChannel } from "../rpc/channel.js";
 import { MAX_QUOTED_ERROR_LENGTH } from "../rpc/limits.js";
 import { formatAddress } from "../rpc/listen.js";
@@ -15,8 +15,8 @@ export interface GrpcConnection {
   call<Input extends DescMessage, Output extends DescMessage>(
     method: DescMethodUnary<Input, Output>,
     request: MessageInitShape<Input>,
-    options: { attachment?: Attachment; header?: Record<string, string>; signal?: AbortSignal },
-  ): Promise<{ message: MessageShape<Output>; header: Headers }>;
+    options: Omit<UnaryOptions, "timeoutMs">,
+  ): Promise<UnaryReply<Output>>;
   close(): void;
 }
 
@@ -24,9 +24,7 @@ export function connectTo(settings: CheckedOptions<typeof clientOptions>): GrpcC
   const { host, port, timeoutMs, apiKey } = settings;
   const address = formatAddress(host, port);
   const credentials = apiKey === undefined ? undefined : { authorization: `Bearer ${apiKey}` };
-  const channel = openChannel(address, clientTls(settings));
-  // A call whose session is destroyed under it would otherwise wait out its timeout.
-  const calls = new Set<AbortController>();
+  const channel = openChannel(host, port, clientTls(settings));
   let closed = false;
   const throwIfStopped = (signal?: AbortSignal): void => {
     signal?.throwIfAborted();
@@ -36,25 +34,16 @@ export function connectTo(settings: CheckedOptions<typeof clientOptions>): GrpcC
     address,
     close() {
       closed = true;
-      for (const call of calls) call.abort();
       channel.close();
     },
-    async call(method, request, { attachment, header, signal }) {
+    async call(method, request, { attachment, headers, signal }) {
       throwIfStopped(signal);
-      const call = new AbortController();
-      const abort = (): void => call.abort();
-      signal?.addEventListener("abort", abort);
-      calls.add(call);
       try {
-        return await channel
-          .transport(attachment)
-          .unary(method, call.signal, timeoutMs, { ...credentials, ...header }, request);
+        const options = { attachment, headers: { ...credentials, ...headers }, timeoutMs, signal };
+        return await callUnary(channel, method, request, options);
       } catch (error) {
         throwIfStopped(signal);
         throw explain(ConnectError.from(error), address, timeoutMs);
-      } finally {
-        calls.delete(call);
-        signal?.removeEventListener("abort", abort);
       }
     },
   };
@@ -90,7 +79,7 @@ function unreachable(cause: ConnectError, address: string): ExpertError | undefi
 function explain(cause: ConnectError, address: string, timeoutMs: number): ExpertError {
   const unreachableError = unreachable(cause, address);
   if (unreachableError) return unreachableError;
-  // connect makes up a status for failures on this side, so only a `grpc-status` shows that the server answered.
+  // Failures on this side have a code too, so only a `grpc-status` shows that the server answered.
   const isFromServer = cause.metadata.has("grpc-status");
   if (cause.code === Code.DeadlineExceeded && !isFromServer) {
     const message = `no reply from ${address} within ${timeoutMs / 1000} s`;
@@ -108,5 +97,11 @@ function explain(cause: ConnectError, address: string, timeoutMs: number): Exper
   // gRPC spells connect's `NotFound` as `NOT_FOUND`.
   const status = Code[cause.code].replace(/\B[A-Z]/g, "_$&").toUpperCase();
   const message = `${status}: ${cause.rawMessage.slice(0, MAX_QUOTED_ERROR_LENGTH)}`;
-  return new ExpertError("request-failed", message, { cause });
+  if (cause.code === Code.Unimplemented) {
+    const hint = "the server does not speak this protocol, and an Expert Kit worker takes only v2";
+    return new ExpertError("request-failed", `${message} (${hint})`, { cause, option: "protocol" });
+  }
+  // A worker serves one instance, whose id its controller chose.
+  const option = /\binstance\b/i.test(cause.rawMessage) ? "instanceId" : undefined;
+  return new ExpertError("request-failed", message, { cause, option });
 }

@@ -20,7 +20,8 @@ import {
   encodeTorchPieces,
   type Tensor,
 } from "@llmkit/tensor";
-import type { Attachment } from "../rpc/attachment.js";
+import { DEFAULT_V2_INSTANCE_ID } from "../option-table.js";
+import type { Attachment } from "../rpc/framing.js";
 import { MAX_QUOTED_ERROR_LENGTH, MAX_TENSOR_BYTES } from "../rpc/limits.js";
 import { wireDtypes } from "../rpc/wire-dtypes.js";
 
@@ -119,7 +120,7 @@ export function exchangeV2(
 }
 
 /** Protocol v2 sends the instance id as a 64-bit number. */
-export function instanceNumber(instanceId = "0"): bigint {
+export function instanceNumber(instanceId: string = DEFAULT_V2_INSTANCE_ID): bigint {
   if (/^(0|[1-9]\d{0,19})$/.test(instanceId) && BigInt(instanceId) < 2n ** 64n) return BigInt(instanceId);
   const problem = `must be a whole number below 2^64 in protocol v2, got ${JSON.stringify(instanceId)}`;
   throw ExpertError.invalidOption("instanceId", problem);

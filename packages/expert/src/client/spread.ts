@@ -1,5 +1,6 @@
 // Runs one layer on several workers at once, and sums their answers.
 import { setMaxListeners } from "node:events";
+import { sum } from "@llmkit/core";
 import { ExpertError, type Routing } from "@llmkit/expert-compute";
 import { elementCount, fromFloat32, type Tensor, toFloat32 } from "@llmkit/tensor";
 import type { CallOptions, ExpertClient, ForwardResult } from "./client.js";
@@ -52,6 +53,7 @@ export async function spreadLayer(
     output,
     latencyMs: ended - began,
     serializationMs: split - began + (last?.serializationMs ?? 0) + (ended - answered),
+    retries: sum(results.map(({ retries }) => retries)),
     timing: last?.timing,
     calls: results.map(({ timing, server, endedMs, output }, index) => {
       const { worker, slots, input } = requests[index];

@@ -1,16 +1,16 @@
-// A gRPC server on node:http2, assembled from connect-node's parts. connect-node's own adapter prints errors, and
-// has no hook before a body is read, which is when a full server must refuse a request.
+// A gRPC server on node:http2. It answers the experts' methods itself, and leaves health and reflection to connect.
 import {
   createSecureServer,
   createServer,
-  type Http2ServerRequest,
-  type Http2ServerResponse,
+  Http2ServerRequest,
+  Http2ServerResponse,
   type IncomingHttpHeaders,
   type ServerHttp2Session,
+  type ServerHttp2Stream,
 } from "node:http2";
 import { setTimeout } from "node:timers/promises";
 import { Code, type ConnectRouter, createConnectRouter, createContextValues } from "@connectrpc/connect";
-import type { UniversalHandler, UniversalServerResponse } from "@connectrpc/connect/protocol";
+import type { UniversalHandler } from "@connectrpc/connect/protocol";
 import {
   compressionGzip,
   universalRequestFromNodeRequest,
@@ -19,12 +19,11 @@ import {
 import { KIB } from "@llmkit/core";
 import { Health } from "@llmkit/proto";
 import type { Ticket } from "./admission.js";
-import { withAttachment } from "./attachment.js";
-import { type Call, callKey } from "./call.js";
-import { MAX_MESSAGE_BYTES, sessionOptions, widenWindow } from "./limits.js";
+import { answerStream } from "./answer-stream.js";
+import { pathOf, type Route } from "./call.js";
+import { sessionOptions, widenWindow } from "./limits.js";
 import { type Listener, listen } from "./listen.js";
 import { DESCRIBE_HEADER } from "./metadata.js";
-import { admittedBody } from "./request-body.js";
 import type { Guard } from "./security.js";
 
 export interface GrpcServerOptions {
@@ -32,7 +31,7 @@ export interface GrpcServerOptions {
   port: number;
   guard?: Guard;
   /** Unary methods, each call of which needs a ticket. */
-  routes(router: ConnectRouter): void;
+  routes: readonly Route[];
   /** Methods with small messages, which are answered however busy the server is. */
   sideRoutes?(router: ConnectRouter): void;
   admit(): Ticket;
@@ -40,8 +39,6 @@ export interface GrpcServerOptions {
   onFailure?(service: string, reason: string, header: IncomingHttpHeaders): void;
 }
 
-/** A caller that stops sending or reading is dropped after this, or it would hold its place in the queue for ever. */
-const STALL_MS = 60_000;
 /** How long a closing server waits for its clients to end their sessions. */
 const GOAWAY_MS = 1000;
 const SIDE_MESSAGE_BYTES = 64 * KIB;
@@ -52,53 +49,48 @@ const UNAUTHENTICATED = {
   "grpc-message": "this server needs its bearer token",
 };
 
-function handlersOf(
-  routes: GrpcServerOptions["sideRoutes"],
-  readMaxBytes: number,
-): Map<string, UniversalHandler> {
-  const router = createConnectRouter({
-    connect: false,
-    grpcWeb: false,
-    // Tensors barely compress: gzip is accepted, but never sent.
-    acceptCompression: [compressionGzip],
-    compressMinBytes: Number.MAX_SAFE_INTEGER,
-    readMaxBytes,
-  });
-  routes?.(router);
-  return new Map(router.handlers.map((handler) => [handler.requestPath, handler]));
-}
-
 export async function serveGrpc(options: GrpcServerOptions): Promise<Listener> {
-  const { guard } = options;
-  const main = handlersOf(options.routes, MAX_MESSAGE_BYTES);
-  const side = handlersOf(options.sideRoutes, SIDE_MESSAGE_BYTES);
+  const { guard, onFailure } = options;
+  const routes = new Map(options.routes.map((route) => [pathOf(route.method), route]));
+  const sideHandlers = handlersOf(options.sideRoutes);
 
-  async function respond(request: Http2ServerRequest, response: Http2ServerResponse): Promise<unknown> {
-    const { url, headers } = request;
-    if (!/^application\/grpc(\+proto)?$/i.test(headers["content-type"] ?? "")) {
-      return response.writeHead(415).end();
+  async function dispatch(stream: ServerHttp2Stream, headers: IncomingHttpHeaders): Promise<void> {
+    const refuse = (reply: Record<string, string | number>): void =>
+      stream.respond(reply, { endStream: true });
+    if (!/^application\/grpc(\+proto)?$/i.test(headers["content-type"] ?? ""))
+      return refuse({ ":status": 415 });
+    if (headers[":method"] !== "POST") return refuse({ ":status": 405 });
+    const path = headers[":path"] ?? "";
+    const isAllowed = guard?.allows(headers.authorization) ?? true;
+
+    const route = routes.get(path);
+    if (route) {
+      const service = route.method.parent.typeName;
+      if (!isAllowed) {
+        onFailure?.(service, "unauthenticated", {});
+        return refuse(UNAUTHENTICATED);
+      }
+      const failure = await answerStream(route, stream, headers, options.admit());
+      if (failure) onFailure?.(service, failure, headers);
+      return;
     }
+
     // Older clients call reflection by its v1alpha name. The messages are the same.
-    const handler = main.get(url) ?? side.get(url.replace("reflection.v1alpha.", "reflection.v1."));
-    if (!handler) return response.writeHead(404).end();
+    const handler = sideHandlers.get(path.replace("reflection.v1alpha.", "reflection.v1."));
+    if (!handler) return refuse({ ":status": 404 });
     // Kubernetes' probes cannot send a token.
     const isProbe = handler.service === Health && !headers[DESCRIBE_HEADER];
-    if (guard && !isProbe && !guard.allows(headers.authorization)) {
-      if (main.has(url)) options.onFailure?.(handler.service.typeName, "unauthenticated", {});
-      return request.stream.respond(UNAUTHENTICATED, { endStream: true });
-    }
-    if (main.has(url)) return answer(handler, request, response, options);
-    const universal = universalRequestFromNodeRequest(request, response, undefined, createContextValues());
-    return universalResponseToNodeResponse(await handler(universal), response);
+    return isAllowed || isProbe ? answerWithConnect(handler, stream, headers) : refuse(UNAUTHENTICATED);
   }
 
   const server = guard?.tls
     ? createSecureServer({ ...sessionOptions, ...guard.tls })
     : createServer(sessionOptions);
-  // Writing fails only when the caller has gone.
-  server.on("request", (request, response) =>
-    respond(request, response).catch(() => request.stream.destroy()),
-  );
+  server.on("stream", (stream: ServerHttp2Stream, headers) => {
+    // A stream fails only when its caller has gone, and then it also closes.
+    stream.on("error", () => undefined);
+    dispatch(stream, headers).catch(() => stream.destroy());
+  });
   const sessions = new Set<ServerHttp2Session>();
   server.on("session", (session) => {
     widenWindow(session);
@@ -120,50 +112,25 @@ export async function serveGrpc(options: GrpcServerOptions): Promise<Listener> {
   };
 }
 
-async function answer(
-  handler: UniversalHandler,
-  request: Http2ServerRequest,
-  response: Http2ServerResponse,
-  options: GrpcServerOptions,
-): Promise<void> {
-  const call: Call = { ticket: options.admit() };
-  const { stream } = request;
-  stream.once("close", call.ticket.release);
-  stream.on("timeout", () => {
-    // Silence is normal only between the request's end and the start of the reply.
-    const isComputing = request.complete && !response.headersSent;
-    if (!isComputing) stream.destroy();
+function handlersOf(routes: GrpcServerOptions["sideRoutes"]): Map<string, UniversalHandler> {
+  const router = createConnectRouter({
+    connect: false,
+    grpcWeb: false,
+    acceptCompression: [compressionGzip],
+    compressMinBytes: Number.MAX_SAFE_INTEGER,
+    readMaxBytes: SIDE_MESSAGE_BYTES,
   });
-  stream.setTimeout(STALL_MS);
-
-  const values = createContextValues().set(callKey, call);
-  const universal = universalRequestFromNodeRequest(request, response, undefined, values);
-  const reply = await handler({ ...universal, body: admittedBody(request, call) });
-  blameUnreadableRequest(reply);
-  const status = Number(reply.trailer?.get("grpc-status"));
-  if (status !== 0 || call.refusal) {
-    call.ticket.release();
-    const otherReason = stream.closed ? "cancelled" : "failed";
-    const reason = call.refusal?.reason ?? failureNames[status] ?? otherReason;
-    options.onFailure?.(handler.service.typeName, reason, request.headers);
-    // Discards the rest of a refused upload, so that the caller gets to read the status.
-    request.resume();
-  } else if (call.attachment && reply.body) {
-    reply.body = withAttachment(reply.body, call.attachment);
-  }
-  await universalResponseToNodeResponse(reply, response);
+  routes?.(router);
+  return new Map(router.handlers.map((handler) => [handler.requestPath, handler]));
 }
 
-const failureNames: Record<number, string> = {
-  [Code.DeadlineExceeded]: "deadline",
-  [Code.InvalidArgument]: "invalid",
-  [Code.ResourceExhausted]: "too_large",
-};
-
-/** connect reports bytes that are not protobuf as INTERNAL, though the fault is the caller's. */
-function blameUnreadableRequest({ trailer }: UniversalServerResponse): void {
-  const message = decodeURIComponent(trailer?.get("grpc-message") ?? "");
-  if (/^(parse binary|received compressed envelope)/.test(message)) {
-    trailer?.set("grpc-status", String(Code.InvalidArgument));
-  }
+async function answerWithConnect(
+  handler: UniversalHandler,
+  stream: ServerHttp2Stream,
+  headers: IncomingHttpHeaders,
+): Promise<void> {
+  const request = new Http2ServerRequest(stream, headers, {}, []);
+  const response = new Http2ServerResponse(stream);
+  const universal = universalRequestFromNodeRequest(request, response, undefined, createContextValues());
+  await universalResponseToNodeResponse(await handler(universal), response);
 }

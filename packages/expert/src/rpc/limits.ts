@@ -6,10 +6,6 @@ export const MAX_MESSAGE_BYTES = 100 * MIB;
 /** Leaves room in a message for the archive around a tensor. */
 export const MAX_TENSOR_BYTES = MAX_MESSAGE_BYTES - 2 * KIB;
 
-/** A gRPC message starts with a compression flag and a four-byte length. */
-export const PREFIX_BYTES = 5;
-export const LENGTH_OFFSET = 1;
-
 /** How many characters of a server's error message the client repeats. */
 export const MAX_QUOTED_ERROR_LENGTH = 500;
 

@@ -1,8 +1,14 @@
 // What llmkit's client and server tell each other beside the protocols. Other peers ignore these headers.
 import { formatRanges, parseRanges } from "@llmkit/core";
-import type { Holding, Layout } from "@llmkit/expert-compute";
-import { modelOptions, type WeightFormat } from "@llmkit/expert-compute/option-table";
+import {
+  activationKinds,
+  formatsInMix,
+  type Holding,
+  type Layout,
+  weightFormats,
+} from "@llmkit/expert-compute";
 import { severityOf, type Warning } from "@llmkit/results";
+import { dtypes } from "@llmkit/tensor";
 import { z } from "zod";
 
 /** On a request: leave this one out of the server's figures. */
@@ -11,14 +17,14 @@ export const WARMUP_HEADER = "llmkit-warmup";
 export const DESCRIBE_HEADER = "llmkit-describe";
 /** On a reply: a `ServerInfo` as JSON. */
 export const INFO_HEADER = "llmkit-server";
-/** On a reply: a `ServerTiming` as five numbers. */
+/** On a reply: a `ServerTiming` as six numbers. */
 export const TIMING_HEADER = "llmkit-timing";
 
 /** What an llmkit server computes, and how. */
 export interface ServerInfo extends Layout, Holding {
   /** Present when the weights come from `seededWeights`, so that a client can make them too. */
   weights?: { generator: number; seed: number };
-  /** The size of one expert's weights, as the backend stores them. */
+  /** The mean size of one expert's weights, as the backend stores them. */
   weightBytes: number;
   backend: string;
   device: string;
@@ -43,7 +49,7 @@ export type WorkerInfos = readonly (ServerInfo | undefined)[];
 export interface ServerTiming {
   /** Decoding the input tensor and encoding the output. */
   serializationMs: number;
-  /** QueuedJob for earlier passes, and the hand-over to and from the compute threads. */
+  /** Waiting for earlier passes, and the hand-over to and from the compute threads. */
   queueMs: number;
   /** The whole pass that the request was in. */
   computeMs: number;
@@ -51,6 +57,8 @@ export interface ServerTiming {
   passTokens: number;
   /** The experts whose weights that pass read. */
   passExperts: number;
+  /** The size of those weights. A server of an earlier release does not send it. */
+  passBytes?: number;
 }
 
 // The header comes from another process, so the schema bounds every size that the client would allocate by.
@@ -68,10 +76,22 @@ const warning = z
     message: z.string(),
   })
   .transform((sent) => ({ ...sent, severity: severityOf(sent) }));
+const activation = z.object({
+  kind: z.enum(activationKinds),
+  gateLimit: z.number().optional(),
+  upLimit: z.number().optional(),
+  alpha: z.number().optional(),
+});
+const isKnownFormat = (name: string): boolean => weightFormats.some((format) => format === name);
 const infoSchema: z.ZodType<ServerInfo> = z.object({
   hiddenSize: size,
   intermediateSize: size,
-  dtype: z.custom<WeightFormat>((dtype) => modelOptions.dtype.type.findProblem(dtype) === undefined),
+  dtype: z.enum(dtypes),
+  weightFormat: text.refine((mix) => formatsInMix(mix).every(isKnownFormat)).optional(),
+  groupSize: size.optional(),
+  activation: activation.optional(),
+  hasBiases: z.boolean().optional(),
+  storedBytes: z.number().positive().optional(),
   numExperts: size.max(2 ** 16),
   topK: size,
   moeLayers: ranges,
@@ -104,27 +124,29 @@ export function formatInfo(info: ServerInfo): string {
 }
 
 /** Undefined for a server that says nothing, or nothing we understand. */
-export function parseInfo(header: string | null): ServerInfo | undefined {
+export function parseInfo(header?: string | null): ServerInfo | undefined {
   try {
-    return header === null ? undefined : infoSchema.parse(JSON.parse(header));
+    return header ? infoSchema.parse(JSON.parse(header)) : undefined;
   } catch {
     return undefined;
   }
 }
 
-const TIMING_FIELDS = 5;
-/** No real time or count is this large, and a larger one could overflow the sums that it goes into. */
-const MAX_TIMING_VALUE = 1e12;
+const MIN_TIMING_FIELDS = 5;
+const MAX_TIMING_FIELDS = 6;
+/** No real time, count or size is this large, and a larger one could overflow the sums that it goes into. */
+const MAX_TIMING_VALUE = 1e13;
 
-export function formatTiming(timing: ServerTiming): string {
-  const { serializationMs, queueMs, computeMs, passTokens, passExperts } = timing;
-  return `${serializationMs.toFixed(6)} ${queueMs.toFixed(6)} ${computeMs.toFixed(6)} ${passTokens} ${passExperts}`;
+export function formatTiming(timing: Required<ServerTiming>): string {
+  const { serializationMs, queueMs, computeMs, passTokens, passExperts, passBytes } = timing;
+  const times = [serializationMs, queueMs, computeMs].map((ms) => ms.toFixed(6));
+  return [...times, passTokens, passExperts, passBytes].join(" ");
 }
 
-export function parseTiming(header: string | null): ServerTiming | undefined {
-  const numbers = header?.split(" ", TIMING_FIELDS).map(Number);
-  if (numbers?.length !== TIMING_FIELDS) return undefined;
+export function parseTiming(header = ""): ServerTiming | undefined {
+  const numbers = header.split(" ", MAX_TIMING_FIELDS).map(Number);
+  if (numbers.length < MIN_TIMING_FIELDS) return undefined;
   if (!numbers.every((value) => value >= 0 && value < MAX_TIMING_VALUE)) return undefined;
-  const [serializationMs, queueMs, computeMs, passTokens, passExperts] = numbers;
-  return { serializationMs, queueMs, computeMs, passTokens, passExperts };
+  const [serializationMs, queueMs, computeMs, passTokens, passExperts, passBytes] = numbers;
+  return { serializationMs, queueMs, computeMs, passTokens, passExperts, passBytes };
 }

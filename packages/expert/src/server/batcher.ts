@@ -1,4 +1,4 @@
-import type { Backend, ExpertJob } from "@llmkit/expert-compute";
+import { type Backend, countTokens, type ExpertJob } from "@llmkit/expert-compute";
 import type { Tensor } from "@llmkit/tensor";
 
 /** Merging saves reads of the weights. Beyond this many tokens it saves almost nothing, and only adds waiting. */
@@ -9,12 +9,19 @@ export interface JobResult {
   computeMs: number;
   passTokens: number;
   passExperts: number;
+  passBytes: number;
 }
 
 export interface JobSize {
   tokens: number;
   /** The number of (token, expert) pairs to compute. */
   slots: number;
+}
+
+export function sizeOf(job: ExpertJob, hiddenSize: number): JobSize {
+  const tokens = countTokens(job.input, hiddenSize);
+  const slots = "expert" in job ? tokens : job.routing.ids.reduce((count, id) => count + Number(id >= 0), 0);
+  return { tokens, slots };
 }
 
 interface QueuedJob extends JobSize {
@@ -70,10 +77,10 @@ export class Batcher {
     const jobs = batch.map((entry) => entry.job);
     // The next pass starts before this one's replies are encoded, so the compute threads do not idle.
     this.#backend.run(jobs, { signal: this.#running.stop.signal }).then(
-      ({ outputs, computeMs, expertsRead: passExperts }) => {
+      ({ outputs, computeMs, expertsRead: passExperts, bytesRead: passBytes }) => {
         this.#startPass();
         for (const [i, entry] of batch.entries()) {
-          entry.resolve({ output: outputs[i], computeMs, passTokens, passExperts });
+          entry.resolve({ output: outputs[i], computeMs, passTokens, passExperts, passBytes });
         }
       },
       (error) => {

@@ -38,15 +38,17 @@ export class HeldExperts {
     this.#layout = layout;
   }
 
-  /** Returns the first expert; all are alike. */
+  /** Returns the kernels that the experts use, and their mean size, since the layers of a checkpoint may differ. */
   async load(
     backend: Backend,
     source: WeightSource,
     { layers, experts: ids }: Holding,
     options: LoadOptions,
-  ): Promise<Expert> {
+  ): Promise<Pick<Expert, "kernel" | "weightBytes">> {
     const total = layers.length * ids.length;
     backend.checkRoom(this.#layout, total);
+    const kernels = new Set<string>();
+    let heldBytes = 0;
     let done = 0;
     options.onLoad?.(done, total);
     for (const layer of layers) {
@@ -54,11 +56,13 @@ export class HeldExperts {
       this.#layers.set(layer, { experts, tokens: new Float64Array(this.#layout.numExperts) });
       for (const id of ids) {
         experts[id] = await backend.load(await source.weightsOf(layer, id), options);
+        for (const kernel of experts[id].kernel.split("+")) kernels.add(kernel);
+        heldBytes += experts[id].weightBytes;
         done++;
         options.onLoad?.(done, total);
       }
     }
-    return this.#layers.get(layers[0])?.experts[ids[0]] as Expert;
+    return { kernel: [...kernels].join("+"), weightBytes: heldBytes / total };
   }
 
   /** The job for one expert. Throws a `Refusal` unless this server holds the expert. */

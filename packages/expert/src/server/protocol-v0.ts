@@ -1,17 +1,15 @@
 // Protocol v0: a tensor in `torch.save`'s format goes through one expert.
-import type { ConnectRouter } from "@connectrpc/connect";
 import { ExpertComputation, ExpertForwardReplySchema, type ExpertForwardRequest } from "@llmkit/proto";
 import { decodeTorch, encodeTorchPieces } from "@llmkit/tensor";
+import { type Route, route } from "../rpc/call.js";
 import { MAX_TENSOR_BYTES } from "../rpc/limits.js";
 import { type DecodedRequest, type ServerState, serveCall } from "./serve-call.js";
 
-export function routeProtocolV0(router: ConnectRouter, server: ServerState): void {
-  router.service(ExpertComputation, {
-    async forward(request, context) {
-      const refusal = await serveCall(context, server, () => decode(request, server));
-      if (refusal) throw refusal.toStatus();
-      return {};
-    },
+export function routeProtocolV0(server: ServerState): Route {
+  return route(ExpertComputation.method.forward, async (request, call) => {
+    const refusal = await serveCall(call, server, () => decode(request, server));
+    if (refusal) throw refusal.toStatus();
+    return {};
   });
 }
 

@@ -1,19 +1,17 @@
 // Protocol v1: a safetensors input and each token's experts by name. The reply has every expert's output, unweighted.
-import type { ConnectRouter } from "@connectrpc/connect";
 import { formatBytes, messageOf } from "@llmkit/core";
 import { ComputationServiceV1, type ForwardReq, ForwardRespSchema } from "@llmkit/proto";
 import { decodeSafetensors, encodeSafetensorsPieces, type Tensor } from "@llmkit/tensor";
+import { type Route, route } from "../rpc/call.js";
 import { MAX_MESSAGE_BYTES, MAX_TENSOR_BYTES } from "../rpc/limits.js";
 import { Refusal } from "../rpc/refusal.js";
 import { checkRequirements, type DecodedRequest, quote, type ServerState, serveCall } from "./serve-call.js";
 
-export function routeProtocolV1(router: ConnectRouter, server: ServerState): void {
-  router.service(ComputationServiceV1, {
-    async forward(request, context) {
-      const refusal = await serveCall(context, server, () => decode(request, server));
-      if (refusal) throw refusal.toStatus();
-      return {};
-    },
+export function routeProtocolV1(server: ServerState): Route {
+  return route(ComputationServiceV1.method.forward, async (request, call) => {
+    const refusal = await serveCall(call, server, () => decode(request, server));
+    if (refusal) throw refusal.toStatus();
+    return {};
   });
 }
 

@@ -1,22 +1,21 @@
-// Protocol v2: raw tensor bytes with expert ids and routing weights. The reply has each token's weighted sum, and a
-// refusal travels in the reply and not as a gRPC status.
-import type { ConnectRouter } from "@connectrpc/connect";
+// Protocol v2: raw tensor bytes with expert ids and routing weights. The reply has each token's weighted sum. As with
+// an Expert Kit worker, a malformed request gets a gRPC status, and any other refusal travels in the reply.
 import { ComputationServiceV2, type ExecuteRequest, ExecuteResponseSchema } from "@llmkit/proto";
 import { bytesPerElement, dtypes } from "@llmkit/tensor";
+import { type Route, route } from "../rpc/call.js";
 import { Refusal, reasons } from "../rpc/refusal.js";
 import { wireDtypes } from "../rpc/wire-dtypes.js";
 import { checkRequirements, type DecodedRequest, type ServerState, serveCall } from "./serve-call.js";
 
 /** There is no controller, so no topology version is ever stale. */
-export function routeProtocolV2(router: ConnectRouter, server: ServerState): void {
-  router.service(ComputationServiceV2, {
-    async execute(request, context) {
-      const refusal = await serveCall(context, server, () => decode(request, server));
-      if (!refusal) return {};
-      const { code, retryable } = reasons[refusal.reason];
-      const value = { code, retryable, unavailableExpertIds: refusal.experts, diagnostic: refusal.message };
-      return { result: { case: "error", value } };
-    },
+export function routeProtocolV2(server: ServerState): Route {
+  return route(ComputationServiceV2.method.execute, async (request, call) => {
+    const refusal = await serveCall(call, server, () => decode(request, server));
+    if (!refusal) return {};
+    const { inReply } = reasons[refusal.reason];
+    if (!inReply) throw refusal.toStatus();
+    const value = { ...inReply, unavailableExpertIds: refusal.experts, diagnostic: refusal.message };
+    return { result: { case: "error" as const, value } };
   });
 }
 

@@ -1,12 +1,12 @@
 // What every protocol does with a request: decode, queue, compute, encode, and account for it.
-import { Code, ConnectError, type HandlerContext } from "@connectrpc/connect";
-import { countTokens, type ExpertJob } from "@llmkit/expert-compute";
+import { Code, ConnectError } from "@connectrpc/connect";
+import type { ExpertJob } from "@llmkit/expert-compute";
 import type { DType, Tensor } from "@llmkit/tensor";
-import type { Attachment } from "../rpc/attachment.js";
-import { callOf } from "../rpc/call.js";
+import type { Call } from "../rpc/call.js";
+import type { Attachment } from "../rpc/framing.js";
 import { formatTiming, INFO_HEADER, TIMING_HEADER, WARMUP_HEADER } from "../rpc/metadata.js";
 import { Refusal } from "../rpc/refusal.js";
-import type { Batcher } from "./batcher.js";
+import { type Batcher, sizeOf } from "./batcher.js";
 import type { Counters } from "./counters.js";
 import type { HeldExperts } from "./held-experts.js";
 import type { MetricsServer } from "./prometheus.js";
@@ -44,37 +44,36 @@ export interface DecodedRequest {
 
 /** Attaches the output to the reply, or returns why it will not. Throws a status for any other failure. */
 export async function serveCall(
-  context: HandlerContext,
+  call: Call,
   server: ServerState,
   decode: () => DecodedRequest,
 ): Promise<Refusal | undefined> {
   // On every reply, so that a client notices another server behind the address. HTTP/2 sends it only once.
-  context.responseHeader.set(INFO_HEADER, server.infoHeader);
-  const call = callOf(context);
+  call.replyHeaders[INFO_HEADER] = server.infoHeader;
   if (call.refusal) return call.refusal;
   // A warm-up request is counted nowhere.
-  const counters = context.requestHeader.has(WARMUP_HEADER) ? undefined : server.counters;
+  const counters = call.requestHeaders[WARMUP_HEADER] ? undefined : server.counters;
   const began = performance.now();
   let answeredTokens: number | undefined;
   counters?.begin(began);
   try {
     const { layer, ids, job, bytes, encode } = decode();
-    const tokens = countTokens(job.input, server.hiddenSize);
-    const slots = "expert" in job ? tokens : ids.reduce((count, id) => count + Number(id >= 0), 0);
+    const size = sizeOf(job, server.hiddenSize);
+    const { tokens } = size;
     call.ticket.hold(bytes);
 
     const decoded = performance.now();
-    const { output, ...pass } = await server.batcher.submit(job, { tokens, slots }, context.signal);
+    const { output, ...pass } = await server.batcher.submit(job, size, call.signal);
     const computed = performance.now();
     call.attachment = encode(output);
 
     const serializationMs = decoded - began + (performance.now() - computed);
     const queueMs = Math.max(0, computed - decoded - pass.computeMs);
-    context.responseHeader.set(TIMING_HEADER, formatTiming({ serializationMs, queueMs, ...pass }));
+    call.replyHeaders[TIMING_HEADER] = formatTiming({ serializationMs, queueMs, ...pass });
     answeredTokens = tokens;
     if (counters) {
       server.held.count(layer, ids, "expert" in job ? tokens : 1);
-      server.metrics?.answered(context.service.typeName, performance.now() - began, queueMs);
+      server.metrics?.answered(call.service, performance.now() - began, queueMs);
     }
     return undefined;
   } catch (error) {

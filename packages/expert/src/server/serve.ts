@@ -1,7 +1,7 @@
 // Puts loaded experts on the network, and takes them off again.
 import { setMaxListeners } from "node:events";
 import { setTimeout } from "node:timers/promises";
-import { activationDtypeOf, type Backend, type ExpertError } from "@llmkit/expert-compute";
+import type { Backend, ExpertError } from "@llmkit/expert-compute";
 import { ComputationServiceV1, ComputationServiceV2, ExpertComputation } from "@llmkit/proto";
 import { availableMemory } from "@llmkit/system";
 import { Admission } from "../rpc/admission.js";
@@ -12,7 +12,8 @@ import { formatInfo, type ServerInfo, WARMUP_HEADER } from "../rpc/metadata.js";
 import { routeHealth, routeReflection } from "../rpc/standard-services.js";
 import { Batcher } from "./batcher.js";
 import { Counters, type ServerStats } from "./counters.js";
-import type { ExpertLoad, HeldExperts } from "./held-experts.js";
+import type { ExpertLoad } from "./held-experts.js";
+import type { LoadedModel } from "./load-model.js";
 import { type MetricsServer, startMetricsServer } from "./prometheus.js";
 import { routeProtocolV0 } from "./protocol-v0.js";
 import { routeProtocolV1 } from "./protocol-v1.js";
@@ -33,12 +34,6 @@ export interface ExpertServer {
   loads(): ExpertLoad[];
   /** Refuses new requests, and gives those in progress `drainMs` to finish. */
   close(): Promise<void>;
-}
-
-export interface LoadedModel {
-  backend: Backend;
-  held: HeldExperts;
-  info: ServerInfo;
 }
 
 const services = [ExpertComputation, ComputationServiceV1, ComputationServiceV2];
@@ -99,7 +94,7 @@ export async function serve(
     bareWorker: settings.bareWorker,
     required: {
       instanceId: settings.instanceId,
-      dtype: settings.dtype && activationDtypeOf(settings.dtype),
+      dtype: settings.dtype,
       topK: settings.topK,
     },
     infoHeader: formatInfo(info),
@@ -114,11 +109,7 @@ export async function serve(
       port,
       guard,
       admit: () => admission.admit(),
-      routes(router) {
-        routeProtocolV0(router, state);
-        routeProtocolV1(router, state);
-        routeProtocolV2(router, state);
-      },
+      routes: [routeProtocolV0(state), routeProtocolV1(state), routeProtocolV2(state)],
       sideRoutes(router) {
         routeHealth(router, services, state.infoHeader, draining.signal);
         routeReflection(router, services);

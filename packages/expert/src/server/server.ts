@@ -1,26 +1,17 @@
 // Starts a server: checks the options, loads the experts and then opens the port.
-import { cpus } from "node:os";
-import { packageVersions } from "@llmkit/core";
 import {
-  type Backend,
-  checkBackendOptions,
   describeModel,
   type Holding,
   type Layout,
+  layoutOf,
   type MoeModel,
-  openBackend,
   openCheckpoint,
   requireWeightRoom,
-  seededSource,
-  WEIGHTS_GENERATOR,
 } from "@llmkit/expert-compute";
-import { cacheBytes, usableCpus } from "@llmkit/system";
-import { manifestUrl } from "../assets.js";
 import { listen } from "../rpc/listen.js";
-import type { ServerInfo } from "../rpc/metadata.js";
 import { exposureWarnings } from "../rpc/security.js";
-import { HeldExperts } from "./held-experts.js";
-import { type ExpertServer, type LoadedModel, serve } from "./serve.js";
+import { loadModel } from "./load-model.js";
+import { type ExpertServer, serve } from "./serve.js";
 import { type ExpertServerOptions, holdingOf, type ServerSettings, serverSettingsOf } from "./settings.js";
 
 export interface PlannedServer extends Layout, Holding {
@@ -50,15 +41,14 @@ export async function startExpertServer(options: ExpertServerOptions = {}): Prom
 
 export async function serveModel(model: MoeModel, settings: ServerSettings): Promise<ExpertServer> {
   const { host, port, metricsPort } = settings;
-  const holding = holdingOf(model, settings);
   // A busy port is reported before the weights load, which can take minutes.
   await checkPortIsFree(host, port, "port");
   if (metricsPort !== undefined) await checkPortIsFree(host, metricsPort, "metricsPort");
 
-  const backend = await openBackend(settings);
+  const { backend, held, info } = await loadModel(model, settings);
+  const warnings = [...info.warnings, ...exposureWarnings(host, settings)];
   try {
-    const loaded = await loadModel(backend, model, holding, settings);
-    return await serve(loaded, settings);
+    return await serve({ backend, held, info: { ...info, warnings } }, settings);
   } catch (error) {
     await backend.close();
     throw error;
@@ -68,39 +58,4 @@ export async function serveModel(model: MoeModel, settings: ServerSettings): Pro
 async function checkPortIsFree(host: string, port: number, option: string): Promise<void> {
   const listener = await listen(host, port, (socket) => socket.destroy(), option);
   await listener.close();
-}
-
-async function loadModel(
-  backend: Backend,
-  model: MoeModel,
-  holding: Holding,
-  settings: ServerSettings,
-): Promise<LoadedModel> {
-  const { weights, seed, signal } = settings;
-  const source =
-    weights === undefined ? seededSource(model, seed) : await openCheckpoint(weights, model, holding, signal);
-  const held = new HeldExperts(model);
-  const expert = await held.load(backend, source, holding, settings).finally(source.close);
-  const isOnCpu = backend.device === "cpu";
-  const info: ServerInfo = {
-    ...layoutOf(model),
-    ...holding,
-    ...expert,
-    weights: weights === undefined ? { generator: WEIGHTS_GENERATOR, seed } : undefined,
-    backend: backend.name,
-    device: backend.device,
-    computeThreads: backend.computeThreads,
-    numaNode: settings.numaNode,
-    merge: settings.merge,
-    version: packageVersions(manifestUrl)["@llmkit/expert"],
-    cpu: cpus()[0]?.model.trim() ?? "unknown",
-    usableCpus: usableCpus(),
-    cacheBytes: isOnCpu ? cacheBytes(checkBackendOptions(settings).placement?.cpus) : undefined,
-    warnings: [...backend.warnings, ...model.warnings, ...exposureWarnings(settings.host, settings)],
-  };
-  return { backend, held, info };
-}
-
-function layoutOf({ hiddenSize, intermediateSize, dtype, numExperts, topK, moeLayers }: MoeModel): Layout {
-  return { hiddenSize, intermediateSize, dtype, numExperts, topK, moeLayers };
 }

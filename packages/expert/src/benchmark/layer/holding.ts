@@ -1,7 +1,15 @@
 // Chooses the layers that a benchmark cycles over. Unless the user names them, they are the fewest whose weights
-// outgrow the CPU's caches, since a whole model's weights would come from memory.
-import { formatRanges } from "@llmkit/core";
-import { checkBackendOptions, ExpertError, type Holding, storedBytes } from "@llmkit/expert-compute";
+// outgrow the CPU's caches, since a whole model's weights would come from memory. Where a checkpoint's layers differ in
+// format, there is one of each.
+import { formatRanges, groupBy } from "@llmkit/core";
+import {
+  checkBackendOptions,
+  ExpertError,
+  formatsInMix,
+  type Holding,
+  type MoeModel,
+  storedBytes,
+} from "@llmkit/expert-compute";
 import { availableMemory, cacheBytes } from "@llmkit/system";
 import type { WorkerInfos } from "../../rpc/metadata.js";
 import { holdingOf } from "../../server/settings.js";
@@ -38,7 +46,8 @@ export function chooseHolding(
     const needed = layersToOutgrow(cache, minBytesRead(expertBytes, experts.length));
     const layerBytes = expertBytes * experts.length;
     const fitting = Math.max(1, Math.floor((availableMemory() * MAX_MEMORY_SHARE) / layerBytes));
-    return { layers: routableLayers.slice(0, Math.min(needed, fitting)), experts };
+    const chosen = enoughLayers(routableLayers, needed, model).slice(0, fitting);
+    return { layers: routableLayers.filter((layer) => chosen.includes(layer)), experts };
   }
 
   // A dry run may have asked no server, and then plans for one that says nothing of itself.
@@ -47,7 +56,13 @@ export function chooseHolding(
   const chosen = workers.flatMap((info) => {
     const heldLayers = routableLayers.filter((layer) => info?.layers.includes(layer) ?? true);
     const bytesRead = minBytesRead(info?.weightBytes ?? expertBytes, expertsPerWorker);
-    return heldLayers.slice(0, layersToOutgrow(info?.cacheBytes ?? ASSUMED_CACHE_BYTES, bytesRead));
+    const hasUnknownMix = !model.layerFormats && formatsInMix(info?.weightFormat ?? "").length > 1;
+    if (hasUnknownMix) return heldLayers;
+    return enoughLayers(
+      heldLayers,
+      layersToOutgrow(info?.cacheBytes ?? ASSUMED_CACHE_BYTES, bytesRead),
+      model,
+    );
   });
   if (chosen.length === 0) {
     throw ExpertError.blameOption(
@@ -56,4 +71,17 @@ export function chooseHolding(
     );
   }
   return { layers: routableLayers.filter((layer) => chosen.includes(layer)), experts };
+}
+
+/** The first layer of each format, and then more layers up to `needed`. */
+function enoughLayers(layers: number[], needed: number, model: MoeModel): number[] {
+  const byFormat = groupBy(layers, (layer) => formatOfLayer(model, layer));
+  const firstOfEach = byFormat.map(([first]) => first);
+  return [...new Set([...firstOfEach, ...layers])].slice(0, Math.max(needed, firstOfEach.length));
+}
+
+/** A name that is the same for layers whose experts cost the same. */
+export function formatOfLayer({ layerFormats }: MoeModel, layer: number): string {
+  const format = layerFormats?.find((each) => each.layer === layer);
+  return `${format?.weightFormat} ${format?.storedBytes}`;
 }

@@ -1,8 +1,7 @@
 // Assigns each expert of a layer to a worker, greedily. Experts with the fewest holders are assigned first, each to
-// the holder that has the fewest experts so far. Servers that do not say what they hold share the rest.
+// the holder that has the fewest experts so far. Workers whose experts are unknown share the rest.
 import { formatRanges } from "@llmkit/core";
 import { ExpertError } from "@llmkit/expert-compute";
-import type { WorkerInfos } from "../../rpc/metadata.js";
 
 /** Splits `experts` into `parts` consecutive runs of about equal length. */
 export function splitEvenly(experts: readonly number[], parts: number): number[][] {
@@ -10,19 +9,15 @@ export function splitEvenly(experts: readonly number[], parts: number): number[]
   return Array.from({ length: parts }, (_, part) => experts.slice(startOf(part), startOf(part + 1)));
 }
 
-/** Each expert's worker, or -1 for an expert that is not among `experts`. */
+/** Each expert's worker, or -1 for an expert that is not among `experts`. `heldByWorker` has undefined for the unknown. */
 export function ownersOf(
   layer: number,
   experts: readonly number[],
   numExperts: number,
-  infos: WorkerInfos,
+  heldByWorker: readonly (readonly number[] | undefined)[],
 ): Int32Array {
   const owners = new Int32Array(numExperts).fill(-1);
-  const workers = infos.map((info, index) => ({
-    index,
-    assigned: 0,
-    held: new Set(info?.layers.includes(layer) ? info.experts : []),
-  }));
+  const workers = heldByWorker.map((held, index) => ({ index, assigned: 0, held: new Set(held) }));
   const candidates = experts.map((expert) => ({
     expert,
     holders: workers.filter(({ held }) => held.has(expert)),
@@ -37,13 +32,13 @@ export function ownersOf(
   }
 
   const unheld = candidates.filter(({ holders }) => holders.length === 0).map(({ expert }) => expert);
-  const foreignWorkers = workers.filter(({ index }) => !infos[index]);
-  if (unheld.length > 0 && foreignWorkers.length === 0) {
+  const unknownWorkers = workers.filter(({ index }) => !heldByWorker[index]);
+  if (unheld.length > 0 && unknownWorkers.length === 0) {
     const problem = `no worker holds experts ${formatRanges(unheld)} of layer ${layer}`;
     throw ExpertError.blameOption("experts", `${problem}; add their workers, or name the experts to measure`);
   }
-  for (const [part, share] of splitEvenly(unheld, foreignWorkers.length).entries()) {
-    for (const expert of share) owners[expert] = foreignWorkers[part].index;
+  for (const [part, share] of splitEvenly(unheld, unknownWorkers.length).entries()) {
+    for (const expert of share) owners[expert] = unknownWorkers[part].index;
   }
   return owners;
 }

@@ -1,5 +1,8 @@
 // Which of a recording's tokens a request replays, and which are never replayed.
+
+import type { Layout } from "@llmkit/expert-compute";
 import type { Warning } from "@llmkit/results";
+import type { LayerCounts } from "./hottest.js";
 import type { RecordedLayer, Recording } from "./routing-file.js";
 import type { Visit } from "./visit.js";
 
@@ -30,11 +33,22 @@ export function replayWarnings(recording: Recording, visits: readonly Visit[]): 
 }
 
 /** A recording that names no layers serves for every layer. */
-function layerOf({ layers }: Recording, { layer }: Visit): RecordedLayer {
-  return (layers.get(layer) ?? layers.get(undefined)) as RecordedLayer;
+export function layerOf<Layer>({ layers }: Recording<Layer>, { layer }: Visit): Layer {
+  return (layers.get(layer) ?? layers.get(undefined)) as Layer;
 }
 
 /** A request's tokens are consecutive. A long recording is sampled evenly, and a short one repeats. */
 function firstToken({ places }: RecordedLayer, { visit, visits, tokens }: Visit): number {
   return Math.floor(visit * Math.max(tokens, places.length / visits));
+}
+
+/** A layer's tokens by expert, in the two halves of the recording. */
+export function countHalves({ ids, places }: RecordedLayer, { topK, numExperts }: Layout): LayerCounts {
+  const middle = Math.ceil(places.length / 2) * topK;
+  const halves = [ids.slice(0, middle), ids.slice(middle)].filter((half) => half.length > 0);
+  return halves.map((half) => {
+    const counts = new Float64Array(numExperts);
+    for (const id of half) counts[id]++;
+    return counts;
+  });
 }

@@ -1,19 +1,13 @@
-// Reads recorded routing: a token's experts on each line, or a NumPy array.
+// Reads recorded routing: a token's experts on each line, a NumPy array, or a table of each expert's count.
 import { createHash } from "node:crypto";
 import { readFile, stat } from "node:fs/promises";
 import { basename } from "node:path";
-import {
-  formatBytes,
-  formatRanges,
-  LeftOutRows,
-  MIB,
-  messageOf,
-  type RowPlace,
-  readTextFile,
-} from "@llmkit/core";
+import { formatBytes, LeftOutRows, MIB, messageOf, type RowPlace, readTextFile } from "@llmkit/core";
 import { ExpertError, type Layout } from "@llmkit/expert-compute";
 import { decodeNpy } from "@llmkit/tensor";
-import { layerPositions, type RoutingRow, tokenPlace } from "./routing-row.js";
+import { addUp } from "./hottest.js";
+import { type CountedLayer, type CountRow, countLayers } from "./routing-counts.js";
+import { checkLayer, layerPositions, type RoutingRow, tokenPlace } from "./routing-row.js";
 import { textRows } from "./routing-text.js";
 
 const MAX_BYTES = 32 * MIB;
@@ -26,20 +20,28 @@ export interface RecordedLayer {
   places: RowPlace[];
 }
 
-export interface Recording {
+export interface Recording<Layer = RecordedLayer> {
   /** A recording that names no layers is under `undefined`. */
-  layers: Map<number | undefined, RecordedLayer>;
-  /** A hash of the ids, so that the file's format does not matter. */
+  layers: Map<number | undefined, Layer>;
+  /** A hash of the ids or the counts, so that the file's format does not matter. */
   hash: string;
   /** The lines that have content and are not tokens, such as titles. */
   leftOut: LeftOutRows;
 }
 
-export async function readRecording(path: string, layout: Layout): Promise<Recording> {
+export type RoutingFile = ({ kind: "tokens" } & Recording) | ({ kind: "counts" } & Recording<CountedLayer>);
+
+export async function readRecording(path: string, layout: Layout): Promise<RoutingFile> {
+  const countRows: CountRow[] = [];
   const layers: Recording["layers"] = new Map();
   const leftOut = new LeftOutRows(basename(path));
   const add = (row: RoutingRow): void => {
-    const { layer, experts } = checkRow(row, layout);
+    if (row.counted) {
+      countRows.push(row as CountRow);
+      return;
+    }
+    const experts = checkExperts(row, layout);
+    const layer = checkLayer(row, layout);
     const recorded = layers.get(layer) ?? { ids: [], places: [] };
     recorded.ids.push(...experts);
     recorded.places.push(row.place);
@@ -52,6 +54,15 @@ export async function readRecording(path: string, layout: Layout): Promise<Recor
       const text = await readTextFile(path, MAX_BYTES);
       for await (const row of textRows(text, layout, leftOut)) add(row);
     }
+    if (countRows.length > 0) {
+      const counted = countLayers(countRows, layout, leftOut);
+      return {
+        kind: "counts",
+        layers: counted,
+        hash: hashOf(counted, ({ counts }) => [...addUp(counts)]),
+        leftOut,
+      };
+    }
     if (layers.size === 0) throw new Error("it has no tokens");
     if (layers.size > 1 && layers.has(undefined)) throw new Error("only some of its tokens name a layer");
   } catch (error) {
@@ -61,20 +72,17 @@ export async function readRecording(path: string, layout: Layout): Promise<Recor
     if (message.endsWith("no such file")) message += "; give uniform, skewed or a recording";
     throw ExpertError.blameOption("routing", message);
   }
-  return { layers, hash: hashOf(layers), leftOut };
+  return { kind: "tokens", layers, hash: hashOf(layers, ({ ids }) => ids), leftOut };
 }
 
 /** Stored results hold this hash, so what goes into it must not change. */
-function hashOf(layers: Recording["layers"]): string {
+function hashOf<Layer>(layers: Recording<Layer>["layers"], numbersOf: (layer: Layer) => number[]): string {
   const sorted = [...layers].sort(([a], [b]) => Number(a) - Number(b));
-  const idsByLayer = sorted.map(([layer, { ids }]) => [layer, ids]);
-  return createHash("sha256").update(JSON.stringify(idsByLayer)).digest("hex").slice(0, HASH_DIGITS);
+  const numbersByLayer = sorted.map(([layer, recorded]) => [layer, numbersOf(recorded)]);
+  return createHash("sha256").update(JSON.stringify(numbersByLayer)).digest("hex").slice(0, HASH_DIGITS);
 }
 
-function checkRow(
-  { where, layer, experts }: RoutingRow,
-  { topK, numExperts, moeLayers }: Layout,
-): { layer?: number; experts: number[] } {
+function checkExperts({ where, experts }: RoutingRow, { topK, numExperts }: Layout): number[] {
   if (!Array.isArray(experts) || !experts.every(Number.isInteger)) {
     throw new Error(`${where} is not a list of expert ids`);
   }
@@ -86,13 +94,8 @@ function checkRow(
     throw new Error(`${where} has expert ${unknownId}, out of the range 0 to ${numExperts - 1}`);
   }
   if (new Set(experts).size < topK) throw new Error(`${where} names an expert twice`);
-  if (layer !== undefined && !moeLayers.includes(layer as number)) {
-    throw new Error(
-      `${where} has layer ${JSON.stringify(layer)}, not among the MoE layers ${formatRanges(moeLayers)}`,
-    );
-  }
   // The order of a token's slots changes nothing, so the ids are sorted for the hash.
-  return { layer: layer as number | undefined, experts: experts.sort((a, b) => a - b) };
+  return experts.sort((a, b) => a - b);
 }
 
 async function readBytes(path: string): Promise<Uint8Array> {

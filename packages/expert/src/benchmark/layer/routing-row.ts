@@ -2,13 +2,22 @@
 import { formatRanges, type RowPlace } from "@llmkit/core";
 import type { Layout } from "@llmkit/expert-compute";
 
-/** One token in one layer. */
+/** One token in one layer, or one expert's count of tokens. */
 export interface RoutingRow {
   place: RowPlace;
   /** Names the row in an error. */
   where: string;
   layer?: unknown;
   experts: unknown;
+  /** Present in a table of counts, where `experts` has one id. */
+  counted?: { count: number; model: string; domain: string };
+}
+
+export function checkLayer({ where, layer }: RoutingRow, { moeLayers }: Layout): number | undefined {
+  if (layer === undefined || moeLayers.includes(layer as number)) return layer as number | undefined;
+  throw new Error(
+    `${where} has layer ${JSON.stringify(layer)}, not among the MoE layers ${formatRanges(moeLayers)}`,
+  );
 }
 
 export function tokenPlace(token: number): Pick<RoutingRow, "place" | "where"> {

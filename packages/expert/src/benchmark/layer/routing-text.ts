@@ -15,6 +15,12 @@ import { layerPositions, type RoutingRow, tokenPlace } from "./routing-row.js";
 /** Matches numbered columns such as `e0`, `expert_1` and `topk_ids_2`, and columns of lists such as `experts`. */
 const EXPERT_COLUMN =
   /^((e|k|id|top_?k?|slot|experts?)[ _-]?(ids?|idx)?[ _-]?\d+|(experts?|top_?k)[ _-]?(ids?|idx|index)?)$/i;
+/** A table with these two columns counts each expert's tokens. */
+const ONE_EXPERT_COLUMN = /^expert[ _-]?(id|idx|index)?$/i;
+const COUNT_COLUMN = /^(counts?|token[ _-]?count|num[ _-]?tokens)$/i;
+/** Such a table may hold several models, and several kinds of text for each. */
+const MODEL_COLUMN = /^model([ _-]?name)?$/i;
+const DOMAIN_COLUMN = /^(domain|dataset|task)$/i;
 /** Where semicolons or tabs separate the cells, a comma is a decimal mark, so the comma is tried after them. */
 const DELIMITERS = [";", "\t", ",", "|"];
 /** `#N/A` is a spreadsheet's error, not a comment. */
@@ -122,8 +128,19 @@ async function* tableRows(
     // A row whose first cell is a token may start with "#", and then still has its numbers.
     const hasNumbers = experts.length > 0 && ![...experts, layer].some(Number.isNaN);
     if (COMMENT.test(lines[line - 1]) && !hasNumbers) skipComment(lines[line - 1], line, layout, leftOut);
-    else yield { ...linePlace(lines, line), layer, experts };
+    else yield { ...linePlace(lines, line), layer, experts, counted: countedIn(cells, columns) };
   }
+}
+
+function countedIn(cells: string[], columns: string[]): RoutingRow["counted"] {
+  const columnOf = (name: RegExp): number => columns.findIndex((column) => name.test(column));
+  if (columnOf(COUNT_COLUMN) < 0 || columnOf(ONE_EXPERT_COLUMN) < 0) return undefined;
+  const cellOf = (name: RegExp): string => cells[columnOf(name)] ?? "";
+  return {
+    count: numberOf(cellOf(COUNT_COLUMN)),
+    model: cellOf(MODEL_COLUMN),
+    domain: cellOf(DOMAIN_COLUMN),
+  };
 }
 
 /** The header and what follows it. */

@@ -1,11 +1,13 @@
-// Chooses which experts each token of a request goes through: by a seeded draw, or by replaying a recording.
+// Chooses which experts each token of a request goes through: by a seeded draw, or from a recording.
 import { streamKey, uniformAt } from "@llmkit/core";
 import { countUp, ExpertError, type Layout, type Routing } from "@llmkit/expert-compute";
-import type { Warning } from "@llmkit/results";
+import type { Case, Warning } from "@llmkit/results";
 import { DEFAULT_SKEW } from "../../option-table.js";
 import { streams } from "../random-streams.js";
-import { replayIds, replayWarnings } from "./replay.js";
-import { readRecording } from "./routing-file.js";
+import { addUp, hottestTable } from "./hottest.js";
+import { countHalves, layerOf, replayIds, replayWarnings } from "./replay.js";
+import { type CountedLayer, chancesOf, drawByChances } from "./routing-counts.js";
+import { type Recording, readRecording } from "./routing-file.js";
 import type { Visit } from "./visit.js";
 
 /** Added to each weight before the weights are normalised, so that no expert's output is too small to be checked. */
@@ -18,6 +20,8 @@ export interface Router {
   layers?: number[];
   /** Identifies a recording's content. */
   fingerprint?: string;
+  /** What the whole of a recording shows. */
+  tables?: Case["tables"];
   draw(visit: Visit): Required<Routing>;
   /** Counts and names the rows of a recording that none of these visits replays. */
   warnings?(visits: readonly Visit[]): Warning[];
@@ -53,13 +57,38 @@ export async function openRouter(
 
   const recording = await readRecording(routing, layout);
   const namesLayers = !recording.layers.has(undefined);
+  const layers = namesLayers ? layout.moeLayers.filter((layer) => recording.layers.has(layer)) : undefined;
+  if (recording.kind === "counts") {
+    const chancesAt = (visit: Visit): Float64Array =>
+      chancesOf(addUp(layerOf(recording, visit).counts), topK);
+    return {
+      params: { routing: "counted", routingHash: recording.hash },
+      layers,
+      fingerprint: recording.hash,
+      tables: { hottest: hottestTable([...recording.layers.values()].map(({ counts }) => counts)) },
+      draw: (visit) => withWeights(drawByChances(chancesAt(visit), topK, seed, visit), visit),
+      warnings: (visits) => countWarnings(recording, visits),
+    };
+  }
   return {
     params: { routing: "replayed", routingHash: recording.hash },
-    layers: namesLayers ? layout.moeLayers.filter((layer) => recording.layers.has(layer)) : undefined,
-    draw: (visit) => withWeights(replayIds(recording, topK, visit), visit),
+    layers,
     fingerprint: recording.hash,
+    tables: {
+      hottest: hottestTable([...recording.layers.values()].map((layer) => countHalves(layer, layout))),
+    },
+    draw: (visit) => withWeights(replayIds(recording, topK, visit), visit),
     warnings: (visits) => replayWarnings(recording, visits),
   };
+}
+
+function countWarnings(recording: Recording<CountedLayer>, visits: readonly Visit[]): Warning[] {
+  const leftOut = recording.leftOut.copy();
+  const visited = new Set(visits.map((visit) => layerOf(recording, visit)));
+  for (const layer of recording.layers.values()) {
+    if (!visited.has(layer)) leftOut.addMany(layer.places.length, layer.places, "its layer was not run");
+  }
+  return leftOut.warnings();
 }
 
 /**

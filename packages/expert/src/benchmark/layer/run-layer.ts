@@ -1,21 +1,9 @@
 // A case of a routed layer: each request sends its tokens to their experts' workers, and sums the answers.
 import { formatRanges } from "@llmkit/core";
-import {
-  activationDtypeOf,
-  type Holding,
-  openCheckpoint,
-  seededSource,
-  toleranceOf,
-  WEIGHTS_GENERATOR,
-  type WeightSource,
-  weightBytes,
-} from "@llmkit/expert-compute";
+import { type MoeModel, weightBytes } from "@llmkit/expert-compute";
 import type { Warning } from "@llmkit/results";
-import type { Tensor } from "@llmkit/tensor";
 import { spreadLayer } from "../../client/spread.js";
-import type { WorkerInfos } from "../../rpc/metadata.js";
 import { ASSUMED_CACHE_BYTES, cachedShare, cacheWarnings } from "../caches.js";
-import type { Expected } from "../checker.js";
 import type { Send } from "../closed-loop.js";
 import { type CaseOutcome, type CaseRunner, measureCase, type RepeatObserver } from "../measure-case.js";
 import type { PlannedCase } from "../plan.js";
@@ -24,45 +12,68 @@ import { warmUp } from "../warm-up.js";
 import type { Workers } from "../workers.js";
 import { distinctTokens } from "../workload.js";
 import { estimateDecode, StepTime } from "./estimate.js";
-import { expectedSums, type References } from "./expected-sums.js";
+import { findExpected, type ReferenceContext } from "./find-expected.js";
+import { formatOfLayer } from "./holding.js";
 import { type ExpertAssignment, Loads } from "./loads.js";
 import { ownersOf } from "./owners.js";
+import { probeHeldExperts } from "./probe.js";
 import { DISTINCT_LAYER_TOKENS, expertKey, expertsOf, type LayerRequest, makeCycle } from "./requests.js";
 import type { LayerSetup } from "./setup.js";
 
 /** What the cases of one shape share. */
-export interface LayerContext extends LayerSetup, Holding {
-  settings: BenchmarkSettings;
+export interface LayerContext extends LayerSetup, ReferenceContext {
   workers: Workers;
-  infos: WorkerInfos;
 }
 
 /** Makes the function that runs each case of one shape. */
 export function layerCaseRunner(context: LayerContext): CaseRunner {
-  const references: References = new Map();
-  return (planned) => runLayerCase(planned, context, references);
+  const { settings, workers } = context;
+  let assignment: ExpertAssignment | undefined;
+  return async (planned) => {
+    if (!assignment) {
+      const owners = new Map<number, Int32Array>();
+      for (const layer of context.layers.slice(0, cycleRequests(settings))) {
+        owners.set(
+          layer,
+          ownersOf(layer, context.experts, context.model.numExperts, await findHeld(layer, context)),
+        );
+      }
+      assignment = { owners, addresses: workers.clients.map(({ address }) => address) };
+    }
+    return runLayerCase(planned, context, assignment);
+  };
+}
+
+/** The cycle is drawn for all the requests that the workers get, and ranks in client mode share their workers. */
+function cycleRequests({ isClient, totalRequests, numRequests }: BenchmarkSettings): number {
+  return isClient ? totalRequests : numRequests;
+}
+
+/** The experts of a layer that each worker holds, where it says so or a probe shows it. */
+function findHeld(layer: number, context: LayerContext): Promise<(readonly number[] | undefined)[]> {
+  const { workers, infos, model, protocol, experts, settings } = context;
+  const held = workers.clients.map(async (client, worker) => {
+    const info = infos[worker];
+    if (info) return info.layers.includes(layer) ? info.experts : [];
+    if (protocol !== "v2") return undefined;
+    return probeHeldExperts(client, experts, { model, layer, signal: settings.signal });
+  });
+  return Promise.all(held);
 }
 
 async function runLayerCase(
   planned: PlannedCase,
   context: LayerContext,
-  references: References,
+  assignment: ExpertAssignment,
 ): Promise<CaseOutcome> {
   const { settings, workers, infos, model, router, protocol, experts } = context;
   const { seed, signal, bareWorker } = settings;
   const { name, batchSize } = planned;
-  // The cycle is drawn for all the requests that the workers get, and ranks in client mode share their workers.
-  const numRequests = settings.isClient ? settings.totalRequests : settings.numRequests;
-  const layers = context.layers.slice(0, numRequests);
-  const owners = new Map(layers.map((layer) => [layer, ownersOf(layer, experts, model.numExperts, infos)]));
-  const assignment = { owners, addresses: workers.clients.map(({ address }) => address) };
+  const { owners } = assignment;
+  const numRequests = cycleRequests(settings);
+  const layers = [...owners.keys()];
 
-  const tokens = distinctTokens(
-    seed,
-    model.hiddenSize,
-    activationDtypeOf(model.dtype),
-    DISTINCT_LAYER_TOKENS,
-  );
+  const tokens = distinctTokens(seed, model.hiddenSize, model.dtype, DISTINCT_LAYER_TOKENS);
   const cycle = makeCycle(tokens, router, { seed, numRequests, batchSize, layers, experts });
   const requests = rotateForRank(cycle, settings);
   const send: Send<LayerRequest> = ({ input, layer, routing }, callOptions) =>
@@ -73,7 +84,7 @@ async function runLayerCase(
       bareWorker,
       owners: owners.get(layer) as Int32Array,
     });
-  const expected = await findExpected(name, cycle, tokens, context, references);
+  const expected = await findExpected(name, cycle, tokens, context);
 
   // The warm-up sends the end of the cycle, so that the first timed requests do not find their experts in the caches.
   settings.onProgress?.({ phase: "warm-up", case: name });
@@ -84,19 +95,19 @@ async function runLayerCase(
 
   const caseLoads = new Loads(assignment);
   const stepTimes: StepTime[] = [];
-  const holdersByLayer = new Map(
-    model.moeLayers.map((layer) => [layer, infos.map((info) => info?.layers.includes(layer)).join()]),
-  );
+  const kindOf = (layer: number): string =>
+    [formatOfLayer(model, layer), ...infos.map((info) => info?.layers.includes(layer))].join();
+  const kindByLayer = new Map(model.moeLayers.map((layer) => [layer, kindOf(layer)]));
   function observeRepeat(): RepeatObserver<LayerRequest> {
     const repeatLoads = new Loads(assignment);
-    const stepTime = new StepTime(holdersByLayer);
+    const stepTime = new StepTime(kindByLayer);
     stepTimes.push(stepTime);
     return {
       values: () => repeatLoads.values(),
       add(request, answer) {
         repeatLoads.add(request, answer);
         caseLoads.add(request, answer);
-        stepTime.add(request.layer, answer.latencyMs);
+        stepTime.add(request.layer, answer);
       },
     };
   }
@@ -116,7 +127,7 @@ async function runLayerCase(
       experts: isPartial ? formatRanges(experts) : undefined,
     },
     settings: {
-      protocol,
+      protocol: settings.inProcess ? undefined : protocol,
       bareWorker: bareWorker ? true : undefined,
       workers: infos.length,
       layers: formatRanges(layers),
@@ -125,20 +136,26 @@ async function runLayerCase(
     },
     warnings: [
       ...(router.warnings?.(requests.map(({ visit }) => visit)) ?? []),
+      ...unmeasuredFormatWarnings(layers, model),
       ...residencyWarnings(requests, assignment, context),
       ...(isPartial ? [partialWarning(experts.length, model.numExperts)] : []),
     ],
     observeRepeat,
   });
-  const measured = { ...outcome.cases[0], tables: caseLoads.tables() };
+  const measured = { ...outcome.cases[0], tables: { ...caseLoads.tables(), ...router.tables } };
 
   const moeLayers = model.moeLayers.length;
   const isWholeModel =
     moeLayers > 1 || (settings.model ?? settings.weights ?? settings.numLayers) !== undefined;
   if (!isWholeModel) return { ...outcome, cases: [measured] };
-  const tokensInFlight = batchSize * Math.min(planned.numThreads, settings.numRequests);
-  const { measurements } = outcome;
-  const estimates = estimateDecode(measured, { measurements, stepTimes, moeLayers, tokensInFlight });
+  const estimates = estimateDecode(measured, {
+    measurements: outcome.measurements,
+    stepTimes,
+    moeLayers,
+    batchSize,
+    requestsInFlight: Math.min(planned.numThreads, settings.numRequests),
+    isRemote: !settings.inProcess,
+  });
   return { ...outcome, cases: [measured, ...estimates] };
 }
 
@@ -148,38 +165,6 @@ function rotateForRank(cycle: LayerRequest[], { isClient, ranks }: BenchmarkSett
   const { rank, size } = ranks.rankInfo;
   const first = Math.floor((rank * cycle.length) / size);
   return [...cycle.slice(first), ...cycle.slice(0, first)];
-}
-
-/** The right answers, or undefined where they are not wanted or the workers' weights cannot be known. */
-async function findExpected(
-  caseName: string,
-  cycle: LayerRequest[],
-  tokens: Tensor,
-  context: LayerContext,
-  references: References,
-): Promise<Expected | undefined> {
-  const { settings, infos, model } = context;
-  const { weights, signal, onProgress } = settings;
-  if (!settings.verify) return undefined;
-
-  // A separate server may hold its weights in another format than the one that the requests are sent in.
-  const servedModel = { ...model, dtype: infos.find(Boolean)?.dtype ?? model.dtype };
-  const areAllSeeded = infos.every((info) => info?.weights?.generator === WEIGHTS_GENERATOR);
-  let source: WeightSource;
-  if (weights !== undefined) {
-    source = await openCheckpoint(weights, servedModel, context, signal);
-  } else if (areAllSeeded) {
-    source = seededSource(servedModel, Number(infos[0]?.weights?.seed));
-  } else {
-    return undefined;
-  }
-  return expectedSums(cycle, tokens, {
-    source,
-    references,
-    tolerance: Math.max(toleranceOf(servedModel.dtype), toleranceOf(model.dtype)),
-    onProgress: (done, total) => onProgress?.({ phase: "reference", case: caseName, done, total }),
-    signal,
-  }).finally(source.close);
 }
 
 /** Warns about the worker with the most cache hits. Workers in this process count as one, since they share caches. */
@@ -199,7 +184,7 @@ function residencyWarnings(
         .filter((id) => sharesCaches || owners.get(request.layer)?.[id] === worker)
         .map((id) => expertKey(request.layer, id)),
     );
-    const expertBytes = info?.weightBytes ?? weightBytes(model, model.dtype);
+    const expertBytes = info?.weightBytes ?? weightBytes(model);
     return [{ isAssumed: !info, cacheBytes, share: cachedShare(reads, expertBytes, cacheBytes) }];
   });
   const [worst] = estimates.sort((a, b) => b.share - a.share);
@@ -210,6 +195,15 @@ function residencyWarnings(
   else if (layers.length < model.moeLayers.length) fix = "use more layers";
   if (worst.isAssumed) fix += " (the size is assumed, as the server does not state it)";
   return cacheWarnings(worst.share, worst.cacheBytes, fix);
+}
+
+function unmeasuredFormatWarnings(layers: number[], model: MoeModel): Warning[] {
+  const measured = new Set(layers.map((layer) => formatOfLayer(model, layer)));
+  const others = model.layerFormats?.filter(({ layer }) => !measured.has(formatOfLayer(model, layer))) ?? [];
+  if (others.length === 0) return [];
+  const names = formatRanges(others.map(({ layer }) => layer));
+  const message = `layers ${names} have other formats than those measured, and the decode estimate takes them for the same`;
+  return [{ code: "unmeasured-format", severity: "note", message }];
 }
 
 function partialWarning(servedExperts: number, numExperts: number): Warning {

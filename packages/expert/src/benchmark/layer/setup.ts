@@ -4,6 +4,7 @@ import { instanceNumber } from "../../client/messages.js";
 import { DEFAULT_LAYER_PROTOCOL, type Protocol } from "../../option-table.js";
 import type { ServerInfo, WorkerInfos } from "../../rpc/metadata.js";
 import type { BenchmarkSettings } from "../settings.js";
+import type { ModelVariant } from "../sweep.js";
 import { openRouter, type Router } from "./routing.js";
 
 export interface LayerSetup {
@@ -12,13 +13,17 @@ export interface LayerSetup {
   protocol: Protocol;
 }
 
-export async function setUpLayer(settings: BenchmarkSettings, infos: WorkerInfos): Promise<LayerSetup> {
+export async function setUpLayer(
+  settings: BenchmarkSettings,
+  infos: WorkerInfos,
+  firstVariant: ModelVariant,
+): Promise<LayerSetup> {
   const protocol = settings.protocol ?? DEFAULT_LAYER_PROTOCOL;
   // An id that v2 cannot send is refused now, and not at the first request.
   if (protocol === "v2") instanceNumber(settings.instanceId);
 
   const servers = infos.filter((info) => info !== undefined);
-  const model = await findModel(settings, servers.at(0));
+  const model = await findModel(settings, infos, firstVariant);
   for (const server of servers) {
     checkSameModel(servers[0], server);
     checkServesModel(server, model, settings);
@@ -26,18 +31,19 @@ export async function setUpLayer(settings: BenchmarkSettings, infos: WorkerInfos
   return { model, protocol, router: await openRouter(model, settings.seed, settings) };
 }
 
-/** The model of the first case. It comes from a config, or else from the server, or else from the options alone. */
-async function findModel(settings: BenchmarkSettings, server: ServerInfo | undefined): Promise<MoeModel> {
+/** The model comes from a config or a checkpoint, or else from the server, or else from the options alone. */
+export async function findModel(
+  settings: BenchmarkSettings,
+  infos: WorkerInfos,
+  variant: ModelVariant,
+): Promise<MoeModel> {
+  const server = infos.find(Boolean);
   const hasConfig = settings.model !== undefined || settings.weights !== undefined;
   if (hasConfig) refuseSizeSweeps(settings, "model");
   else if (server) refuseSizeSweeps(settings, "server");
 
-  const given: ModelOptions = {
-    ...settings,
-    hiddenSize: settings.hiddenSize?.[0],
-    intermediateSize: settings.intermediateSize?.[0],
-    dtype: settings.dtype?.[0],
-  };
+  const { hiddenSize, intermediateSize, dtype, weightFormat } = variant;
+  const given: ModelOptions = { ...settings, hiddenSize, intermediateSize, dtype, weightFormat };
   if (hasConfig || !server) return describeModel(given);
 
   const model = await describeModel({
@@ -45,10 +51,16 @@ async function findModel(settings: BenchmarkSettings, server: ServerInfo | undef
     hiddenSize: given.hiddenSize ?? server.hiddenSize,
     intermediateSize: given.intermediateSize ?? server.intermediateSize,
     dtype: given.dtype ?? server.dtype,
+    weightFormat: undefined,
     numExperts: settings.numExperts ?? server.numExperts,
     topK: settings.topK ?? server.topK,
   });
-  return settings.numLayers === undefined ? { ...model, moeLayers: server.moeLayers } : model;
+  const { activation } = server;
+  return {
+    ...model,
+    activation,
+    moeLayers: settings.numLayers === undefined ? server.moeLayers : model.moeLayers,
+  };
 }
 
 function refuseSizeSweeps(settings: BenchmarkSettings, fixedBy: string): void {
@@ -60,15 +72,11 @@ function refuseSizeSweeps(settings: BenchmarkSettings, fixedBy: string): void {
   }
 }
 
-function describeServedModel({
-  hiddenSize,
-  intermediateSize,
-  numExperts,
-  dtype,
-  weights,
-}: ServerInfo): string {
-  const source = weights ? `seed ${weights.seed}` : "a checkpoint";
-  return `${numExperts} experts of ${hiddenSize} x ${intermediateSize} ${dtype} from ${source}`;
+function describeServedModel(server: ServerInfo): string {
+  const { hiddenSize, intermediateSize, numExperts, dtype, weightFormat = dtype, weights } = server;
+  // Workers with different shards of a checkpoint may each see other formats in it.
+  const source = weights ? `${weightFormat} from seed ${weights.seed}` : `${dtype} from a checkpoint`;
+  return `${numExperts} experts of ${hiddenSize} x ${intermediateSize} ${source}`;
 }
 
 function checkSameModel(first: ServerInfo, other: ServerInfo): void {

@@ -2,7 +2,7 @@
 import { dirname, join } from "node:path";
 import { isGitLfsPointer, MIB, messageOf, readTextFile } from "@llmkit/core";
 import { z } from "zod";
-import { badCheckpoint } from "./checkpoint-errors.js";
+import { badCheckpoint } from "../checkpoint-errors.js";
 
 const MAX_INDEX_BYTES = 256 * MIB;
 const indexSchema = z.object({ weight_map: z.record(z.string(), z.string()) });

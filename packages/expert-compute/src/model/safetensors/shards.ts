@@ -1,9 +1,9 @@
 // The safetensors files of a checkpoint. Only those that are asked for are opened, so a worker needs only its own.
 import { type FileHandle, open, readdir, stat } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
-import { codeOf, GIB, messageOf } from "@llmkit/core";
 import { readSafetensorsHeader, type StoredTensor, safetensorsHeaderBytes } from "@llmkit/tensor";
-import { badCheckpoint } from "./checkpoint-errors.js";
+import { badCheckpoint } from "../checkpoint-errors.js";
+import { blameFile, type FileTensor, filesEndingIn, readExactly } from "../file-tensor.js";
 import { readShardIndex } from "./shard-index.js";
 
 const SINGLE_FILE = "model.safetensors";
@@ -11,14 +11,6 @@ const INDEX_SUFFIX = ".safetensors.index.json";
 const USUAL_INDEX = `model${INDEX_SUFFIX}`;
 /** What `safetensorsHeaderBytes` asks to see of a file. */
 const FILE_START_BYTES = 64;
-/** Node refuses a single read of 2 GiB or more. */
-const MAX_READ_BYTES = GIB;
-
-export interface FileTensor extends StoredTensor {
-  name: string;
-  /** Fills `into` with the tensor's bytes from `offset` on. */
-  read(offset: number, into: Uint8Array): Promise<void>;
-}
 
 interface Shard {
   file: FileHandle;
@@ -51,14 +43,10 @@ export class Shards {
     return [...this.#pathByTensor.keys()];
   }
 
-  has(name: string): boolean {
-    return this.#pathByTensor.has(name);
-  }
-
-  /** One of `names` for each shard that they are in. */
-  onePerShard(names: readonly string[]): string[] {
-    const nameByPath = new Map(names.map((name) => [this.#pathByTensor.get(name), name]));
-    return [...nameByPath.values()];
+  /** One of `tensors` for each shard that they are in. */
+  onePerShard<Tensor extends { name: string }>(tensors: readonly Tensor[]): Tensor[] {
+    const byPath = new Map(tensors.map((tensor) => [this.#pathByTensor.get(tensor.name), tensor]));
+    return [...byPath.values()];
   }
 
   async find(name: string): Promise<FileTensor> {
@@ -80,7 +68,7 @@ export class Shards {
   }
 
   async #listFiles(folder: string, files: readonly string[]): Promise<void> {
-    if (files.length === 0) throw badCheckpoint(`${folder} has no .safetensors file`);
+    if (files.length === 0) throw badCheckpoint(`${folder} has no .safetensors or .gguf file`);
     for (const file of files) {
       const path = join(folder, file);
       const shard = await this.#open(path);
@@ -112,38 +100,8 @@ export class Shards {
   }
 }
 
-/** Leaves out the `._` file that macOS puts beside each one that it copies. */
-function filesEndingIn(suffix: string, files: readonly string[]): string[] {
-  return files.filter((file) => file.endsWith(suffix) && !file.startsWith("._")).sort();
-}
-
 async function readStart(file: FileHandle, bytes: number): Promise<Uint8Array> {
   const start = Buffer.alloc(bytes);
   await readExactly(file, 0, start);
   return start;
-}
-
-async function readExactly(file: FileHandle, position: number, into: Uint8Array): Promise<void> {
-  let done = 0;
-  while (done < into.length) {
-    const length = Math.min(into.length - done, MAX_READ_BYTES);
-    const { bytesRead } = await file.read(into, done, length, position + done);
-    if (bytesRead === 0) throw new Error("it shrank while it was read");
-    done += bytesRead;
-  }
-}
-
-/** Makes a `catch` handler that throws `bad-checkpoint` with the file's path. */
-function blameFile(path: string): (cause: unknown) => never {
-  return (cause) => {
-    const message =
-      codeOf(cause) === "ENOENT" ? `the shard ${path} is missing` : `${path}: ${messageOf(cause)}`;
-    throw badCheckpoint(message, cause);
-  };
-}
-
-/** `source` ends the sentence "NAME has shape […], but SOURCE […]". */
-export function requireShape({ name, shape }: FileTensor, wanted: readonly number[], source: string): void {
-  if (shape.join() === wanted.join()) return;
-  throw badCheckpoint(`${name} has shape [${shape.join(", ")}], but ${source} [${wanted.join(", ")}]`);
 }
