@@ -9,6 +9,8 @@ import { compareEcho } from "./expert/echo.js";
 import { compareForward } from "./expert/forward.js";
 import { compareLayer } from "./expert/layer.js";
 import { checkLayerMemory, checkMemory } from "./expert/memory.js";
+import { compareQuantized } from "./expert/quantized.js";
+import { compareQuantizedError } from "./expert/quantized-error.js";
 import { gateAwk, gateBenchExpert, gateBenchServing, gateMd5 } from "./gate/real.js";
 import { studyGate, studyServingGate } from "./gate/seeded.js";
 import { checkHelp } from "./help.js";
@@ -35,6 +37,8 @@ const suites: Record<string, () => Promise<Comparison[]>> = {
   "default-run": compareDefaultRun,
   forward: compareForward,
   layer: compareLayer,
+  quantized: compareQuantized,
+  "quantized-error": compareQuantizedError,
   "layer-memory": checkLayerMemory,
   echo: compareEcho,
   memory: checkMemory,

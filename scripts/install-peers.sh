@@ -75,11 +75,11 @@ install_kubernetes() {
     --target "$peers/kubernetes" kubernetes-validate==1.37.0
 }
 
-# They write the quantised checkpoints that the model's sizes are compared with. PyTorch is already there.
+# They write the quantised checkpoints that sizes and decoded weights are compared with. PyTorch is already there.
 install_quantizers() {
   "$peers/python/bin/python" -m pip install --quiet --root-user-action=ignore --no-deps \
     --target "$peers/quantizers" compressed-tensors==0.21.0 bitsandbytes==0.51.0 nvidia-modelopt==0.49.0 \
-    loguru 'omegaconf>=2.4' 'pulp<4' requests urllib3 charset-normalizer
+    auto-round==0.16.1 py-cpuinfo accelerate loguru 'omegaconf>=2.4' 'pulp<4' requests urllib3 charset-normalizer
 }
 
 # conda-forge's ggml uses no AVX, so it is built for this CPU from the copy in llama-cpp-python's source.

@@ -10,6 +10,12 @@ export const aiconfiguratorPython: string = fileURLToPath(new URL("aiconfigurato
 export const grpcurl: string = fileURLToPath(new URL("grpcurl/bin/grpcurl", peers));
 export const tfjsFolder: string = fileURLToPath(new URL("tfjs", peers));
 export const llamaServer: string = fileURLToPath(new URL("llama/bin/llama-server", peers));
+/** The Python beside llama.cpp's programs, which has the `gguf` package. */
+export const llamaPython: string = fileURLToPath(new URL("llama/bin/python", peers));
+/** ggml's headers and libraries, which `pnpm peers ggml` builds for this CPU. */
+export const ggmlFolder: string = fileURLToPath(new URL("ggml", peers));
+/** The Python that `pnpm peers kt_kernel` installs. */
+export const ktKernelPython: string = fileURLToPath(new URL("kt_kernel/bin/python", peers));
 /** Random weights, GPT-2's vocabulary and a context of 32,768. It says one word a token and never stops. */
 export const tinyModel: string = fileURLToPath(new URL("llama/tiny.gguf", peers));
 /** The same shape with other weights. */

@@ -17,6 +17,7 @@ const BASE_BYTES = 200 * MIB;
 /** An expert has three matrices of hidden x intermediate values. */
 const DEFAULT_EXPERT_VALUES = 3 * 4096 * 11008;
 const QWEN_LAYER_VALUES = 128 * 3 * 2048 * 768;
+const Q4_K_VALUE_BYTES = 144 / 256;
 
 export async function checkMemory(): Promise<Comparison[]> {
   const comparisons: Comparison[] = [];
@@ -72,6 +73,18 @@ export function checkLayerMemory(): Promise<Comparison[]> {
         valueBytes: 4,
       },
       { name: "a seeded layer", flags: "--no-verify --model", layers: 1, valueBytes: 2 },
+      {
+        name: "a seeded Q4_K layer",
+        flags: "--weight-format q4_k --model",
+        layers: 1,
+        valueBytes: Q4_K_VALUE_BYTES,
+      },
+      {
+        name: "two seeded FP8 layers",
+        flags: "--no-verify --weight-format fp8 --model",
+        layers: 2,
+        valueBytes: 1,
+      },
       { name: "a layer in wasm", flags: "--no-verify --backend wasm --weights", layers: 1, valueBytes: 4 },
     ];
     const comparisons: Comparison[] = [];

@@ -44,9 +44,9 @@ test.each([
   [{ family: "qwen3_moe", dtype: "fp32", fp8: "float" }, `${forms[0][1]}_scale_inv`],
   [{ family: "qwen3_moe", dtype: "fp32", fp8: "ue8m0" }, `${forms[0][1]}_scale_inv`],
   [{ family: "qwen3_moe", dtype: "fp32", fp8: "float", fused: true }, `${forms[3][1]}_scale_inv`],
-])("%j gives the dequantised block's output, with a warning", async (form, name) => {
+])("%j gives the dequantised block's output, and stays in 8 bits", async (form, name) => {
   const { server } = await expectSame(form, name);
-  expect(server.info.warnings.map(({ code }) => code)).toContain("dequantized");
+  expect([server.info.weightFormat, server.info.weightBytes < 1.2 * 3 * 96 * 64]).toEqual(["fp8", true]);
 });
 
 test.each(["wasm", "tfjs"])("so does the %s backend", (backend) =>
@@ -57,11 +57,11 @@ test("grpcio reads v2's refusals, also one that comes before its upload ends", a
   const { folder, server } = await expectSame({ ...forms[0][0], dtype: "fp32" }, forms[0][1]);
   const refusal = (tokens) => peer.ask({ do: "refusals", folder, port: server.port, tokens });
   expect(await refusal(1)).toEqual([
-    "COMPUTE_ERROR_INVALID_REQUEST",
+    "INVALID_ARGUMENT",
     expect.stringContaining("expert id 6 is out of range"),
   ]);
   expect(await refusal(280_000)).toEqual([
-    "COMPUTE_ERROR_INVALID_REQUEST",
+    "RESOURCE_EXHAUSTED",
     expect.stringContaining("the limit is 100 MiB"),
   ]);
 });

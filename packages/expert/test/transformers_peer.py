@@ -129,10 +129,12 @@ def compare(folder, port):
 
 
 def refusals(folder, port, tokens):
-    """v2's code for an expert out of range, in a request of that many tokens."""
+    """The status for an expert out of range, in a v2 request of that many tokens."""
     with grpc.insecure_channel(f"127.0.0.1:{port}") as channel:
-        reply = execute(channel, cases[folder][0][:1].repeat(tokens, 1), torch.full((tokens, 1), EXPERTS), torch.ones(tokens, 1))
-    return v2.ComputeErrorCode.Name(reply.error.code), reply.error.diagnostic
+        try:
+            execute(channel, cases[folder][0][:1].repeat(tokens, 1), torch.full((tokens, 1), EXPERTS), torch.ones(tokens, 1))
+        except grpc.RpcError as error:
+            return error.code().name, error.details()
 
 
 with torch.no_grad():

@@ -23,10 +23,7 @@ namespace llmkit {
 namespace {
 
 // How far ahead of the panel in use the weights are fetched from memory.
-#ifndef LEAD
-#define LEAD 4096
-#endif
-constexpr size_t kPrefetchLead = LEAD;
+constexpr size_t kPrefetchLead = 48 * kCacheLine;
 // From this many tiles on, unpacking the codes once costs less than unpacking them in each tile.
 constexpr size_t kMinTilesToUnpack = 3;
 

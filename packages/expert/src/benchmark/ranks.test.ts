@@ -89,7 +89,7 @@ test("clients of one server send between them what one client sends", async () =
   };
   expect(tokensOf(merged)).toEqual(tokensOf(alone));
   const { latency_mean_ms } = merged.cases[0].metrics;
-  expect(merged.cases[1].metrics.decode_step_ms.value).toBeCloseTo(2 * latency_mean_ms.value, 9);
+  expect(merged.cases[1].metrics.remote_decode_step_ms.value).toBeCloseTo(2 * latency_mean_ms.value, 9);
   expect(merged.warnings.map(({ code }) => code)).not.toContain("not-merged");
 });
 

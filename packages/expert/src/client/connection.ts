@@ -49,6 +49,8 @@ export function connectTo(settings: CheckedOptions<typeof clientOptions>): GrpcC
   };
 }
 
+const UNKNOWN_METHOD_HINT = "the server does not speak this protocol, and an Expert Kit worker takes only v2";
+
 const connectFailures: Record<string, string> = {
   ECONNREFUSED: "connection refused",
   ENOTFOUND: "unknown host",
@@ -89,18 +91,15 @@ function explain(cause: ConnectError, address: string, timeoutMs: number): Exper
     const message = `UNAUTHENTICATED: ${address} wants a token, and got none or a wrong one`;
     return new ExpertError("request-failed", message, { cause, option: "apiKey" });
   }
+  const hint = cause.code === Code.Unimplemented ? ` (${UNKNOWN_METHOD_HINT})` : "";
   // This side gives RESOURCE_EXHAUSTED for a message over the size limit, which is no fault of the connection.
   if (!isFromServer && cause.code !== Code.ResourceExhausted) {
-    const message = `no gRPC reply from ${address}: ${cause.rawMessage}`;
+    const message = `no gRPC reply from ${address}: ${cause.rawMessage}${hint}`;
     return new ExpertError("connection-failed", message, { cause });
   }
   // gRPC spells connect's `NotFound` as `NOT_FOUND`.
   const status = Code[cause.code].replace(/\B[A-Z]/g, "_$&").toUpperCase();
-  const message = `${status}: ${cause.rawMessage.slice(0, MAX_QUOTED_ERROR_LENGTH)}`;
-  if (cause.code === Code.Unimplemented) {
-    const hint = "the server does not speak this protocol, and an Expert Kit worker takes only v2";
-    return new ExpertError("request-failed", `${message} (${hint})`, { cause, option: "protocol" });
-  }
+  const message = `${status}: ${cause.rawMessage.slice(0, MAX_QUOTED_ERROR_LENGTH)}${hint}`;
   // A worker serves one instance, whose id its controller chose.
   const option = /\binstance\b/i.test(cause.rawMessage) ? "instanceId" : undefined;
   return new ExpertError("request-failed", message, { cause, option });

@@ -11,6 +11,8 @@ import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { selfSignedFiles } from "../../../../test/certificate.js";
 import { randomInput } from "../../../expert-compute/test/backend-suite.js";
 import { expectRouted, expertOf, routingOf, smallModel, startPair } from "../../test/layers.js";
+import { connectTo } from "../client/connection.js";
+import { exchangeV2 } from "../client/messages.js";
 import { createExpertClient, openBackend } from "../index.js";
 import { exposureWarnings } from "../rpc/security.js";
 import { HeldExperts } from "./held-experts.js";
@@ -112,16 +114,17 @@ test("a drain gives up when its time is over", async () => {
 test.each(["cancelled", "deadline"])(
   "a pass stops when its request is %s, and the server goes on",
   async (outcome) => {
-    const { server, client, passes, metrics, started } = await startGated();
+    const { server, passes, metrics, started } = await startGated();
     const cancel = new AbortController();
     // A caller that states a deadline and never acts on it.
-    const original = Headers.prototype.set;
-    const spy = vi.spyOn(Headers.prototype, "set").mockImplementation(function (name, value) {
-      original.call(this, name, /grpc-timeout/i.test(name) && outcome === "deadline" ? "500m" : value);
-    });
-    const request = client.execute(input, routing, { signal: cancel.signal }).catch((error) => error.message);
+    const headers = outcome === "deadline" ? { "grpc-timeout": "500m" } : {};
+    const connection = connectTo({ host: "localhost", port: server.port, timeoutMs: 60_000 });
+    onTestFinished(connection.close);
+    const { method, request: message, attachment } = exchangeV2(input, routing, { layer: 0 });
+    const request = connection
+      .call(method, message, { attachment, headers, signal: cancel.signal })
+      .catch((error) => error.message);
     await started();
-    spy.mockRestore();
     if (outcome === "cancelled") cancel.abort(new Error("gave up"));
     expect(await request).toMatch(outcome === "deadline" ? /^DEADLINE_EXCEEDED/ : "gave up");
     await vi.waitFor(async () => expect(await metrics()).toContain(`outcome="${outcome}"} 1`), 20_000);

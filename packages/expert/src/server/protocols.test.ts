@@ -78,28 +78,41 @@ test("one port answers all three protocols at once, and counts each expert's tok
 });
 
 const NOT_READY = 4;
-const INVALID = 5;
 const UNSUPPORTED = 6;
 
 test.each([
-  [ids(0, 6, 1, 2), INVALID, "expert id 6 is out of range"],
-  [ids(0, -2, 1, 2), INVALID, "expert id -2 is out of range"],
-  [ids(0, -1, 1, 2), INVALID, "token 0 has a routing weight of 1, which must be 0"],
-  [weights(1, 1, Number.NaN, 1), INVALID, "token 1 has a routing weight of NaN"],
-  [ids(0, 1, 2), INVALID, "expert_ids has 12 bytes, but 2 x 2 values take 16"],
-  [weights(1), INVALID, "routing_weights has 4 bytes"],
-  [{ dtype: 2 }, INVALID, "hidden_states has 160 bytes, but 2 x 20 values take 80"],
-  [{ tokenCount: 2 ** 32 - 1 }, INVALID, "hidden_states has 160 bytes"],
-  [{ tokenCount: 0 }, INVALID, "at least 1"],
-  [{ hiddenDim: 10, tokenCount: 4 }, INVALID, "hidden_dim is 10"],
-  [{ topK: 65, ...ids(...Array(130).fill(0)), ...weights(...Array(130).fill(0)) }, INVALID, "a top-k of 65"],
-  [{ layerId: 3 }, INVALID, "layer 3 is not among the MoE layers 0-2"],
+  [ids(0, 6, 1, 2), "expert id 6 is out of range"],
+  [ids(0, -2, 1, 2), "expert id -2 is out of range"],
+  [ids(0, -1, 1, 2), "token 0 has a routing weight of 1, which must be 0"],
+  [weights(1, 1, Number.NaN, 1), "token 1 has a routing weight of NaN"],
+  [ids(0, 1, 2), "expert_ids has 12 bytes, but 2 x 2 values take 16"],
+  [weights(1), "routing_weights has 4 bytes"],
+  [{ dtype: 2 }, "hidden_states has 160 bytes, but 2 x 20 values take 80"],
+  [{ tokenCount: 2 ** 32 - 1 }, "hidden_states has 160 bytes"],
+  [{ tokenCount: 0 }, "at least 1"],
+  [{ hiddenDim: 10, tokenCount: 4 }, "hidden_dim is 10"],
+  [{ topK: 65, ...ids(...Array(130).fill(0)), ...weights(...Array(130).fill(0)) }, "a top-k of 65"],
+  [{ layerId: 3 }, "layer 3 is not among the MoE layers 0-2"],
+])(
+  "v2 answers malformed request %# with INVALID_ARGUMENT, as Expert Kit's worker does",
+  async (change, words) => {
+    const { server, v2 } = await start();
+    await expect(v2.execute({ ...goodV2, ...change })).rejects.toMatchObject({
+      code: 3,
+      rawMessage: expect.stringContaining(words),
+    });
+    expect((await v2.execute(goodV2)).result.case).toBe("partialOutput");
+    expect(server.stats()).toMatchObject({ requests: 1, failed: 1 });
+  },
+);
+
+test.each([
   [{ dtype: 0 }, UNSUPPORTED, "dtype 0"],
   [{ dtype: 9 }, UNSUPPORTED, "dtype 9"],
   [ids(5, 0, 4, 5), NOT_READY, "experts 4-5 of layer 1", [4, 5]],
   [{ layerId: 2 }, NOT_READY, "does not hold layer 2", [0, 2, 3]],
 ])(
-  "v2 answers bad request %# with its code, and goes on",
+  "v2 refuses request %# within its reply, and goes on",
   async (change, code, words, unavailableExpertIds = []) => {
     const { server, v2 } = await start();
     expect((await v2.execute({ ...goodV2, ...change })).result).toMatchObject({
@@ -151,7 +164,7 @@ test.each([
 ])("%o is enforced only where it is set", async (options, change, words) => {
   const strict = await start(options);
   const free = await start();
-  expect((await strict.v2.execute(goodV2)).result.value.diagnostic).toContain(words);
+  await expect(strict.v2.execute(goodV2)).rejects.toThrow(words);
   await expect(strict.v1.forward(goodV1)).rejects.toMatchObject({ code: 3 });
   for (const { v2 } of [strict, free]) {
     expect((await v2.execute({ ...goodV2, ...change })).result.case).toBe("partialOutput");

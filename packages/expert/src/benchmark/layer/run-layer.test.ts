@@ -58,10 +58,42 @@ test("a replay's loads are the recording's, and the estimate follows from the la
     effective_batch: 2,
   });
   const stepMs = 3 * measured.metrics.latency_mean_ms.value;
-  expect([estimate.source, valuesOf(estimate)]).toEqual([
-    "estimated",
-    { decode_step_ms: stepMs, decode_tokens_per_s: 4000 / stepMs },
-  ]);
+  expect(estimate.source).toBe("estimated");
+  expect(valuesOf(estimate)).toMatchObject({
+    remote_decode_step_ms: expect.closeTo(stepMs, 6),
+    remote_decode_tokens_per_s: expect.closeTo(4000 / stepMs, 6),
+  });
+});
+
+test.each([{}, { inProcess: true }])(
+  "with %j, an engine's own experts cost only their compute",
+  async (options) => {
+    const [measured, estimate] = (await run({ ...smallModel, topK: 2, ...options })).cases;
+    const stepMs = 3 * measured.metrics.compute_mean_ms.value;
+    const values = valuesOf(estimate);
+    expect([values.decode_step_ms / stepMs, (values.decode_tokens_per_s * stepMs) / 5000]).toEqual([
+      expect.closeTo(1, 4),
+      expect.closeTo(1, 4),
+    ]);
+    expect("remote_decode_step_ms" in values).toBe(!options.inProcess);
+  },
+);
+
+test("in-process opens no port, sends no bytes and still checks every answer", async () => {
+  const { port } = (await startPair(smallModel)).server;
+  for (const model of [smallModel, { hiddenSize: 20, intermediateSize: 12 }]) {
+    const [measured] = (await run({ ...model, port, inProcess: true, numThreads: 3 })).cases;
+    expect(valuesOf(measured)).toMatchObject({
+      verified_requests: 12,
+      transport_mean_ms: expect.closeTo(0, 0),
+    });
+    expect([measured.settings.inProcess, measured.metrics.wire_gb_per_s]).toEqual([true, undefined]);
+  }
+  for (const conflict of [{ mode: "client" }, { protocol: "v1" }, { numWorkers: 2 }]) {
+    await expect(run({ ...smallModel, inProcess: true, ...conflict })).rejects.toMatchObject({
+      option: "inProcess",
+    });
+  }
 });
 
 test("a plain client and a dry run learn the model too, and v0 still means one expert", async () => {
@@ -85,8 +117,11 @@ test("a step takes each layer's time from the layers that the same workers hold"
     [1, 3],
     [5, 20],
   ])
-    time.add(layer, ms);
-  expect(time.total(8)).toBe(5 * 2 + 20 + 8);
+    time.add(layer, {
+      latencyMs: ms,
+      calls: [{ worker: 0, slots: 1, timing: { computeMs: ms, passTokens: 2 } }],
+    });
+  expect([time.latency.stepMs(), time.compute.stepMs()]).toEqual([5 * 2 + 20 + 8, 19]);
 });
 
 test("a layer with holes is an error, unless the experts to measure are named", async () => {
