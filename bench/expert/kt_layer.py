@@ -1,7 +1,7 @@
 """A Qwen3-30B-A3B layer in kt-kernel. Usage: kt_layer.py FORMAT THREADS; then one JSON question a line.
 
 Its wrapper needs a GPU, so this calls its extension. It calls `forward` itself, because the queue that SGLang uses
-keeps one more thread spinning, which would take a core from the others.
+keeps one more thread spinning.
 """
 
 import importlib.util
@@ -87,7 +87,7 @@ def median_time(tokens, passes):
     outputs = np.zeros_like(inputs)
     weights = np.full((tokens, TOP_K), 1 / TOP_K, np.float32)
     times = []
-    for _ in range(passes + 1):
+    for _ in range(passes):
         ids = random.random((tokens, EXPERTS)).argsort()[:, :TOP_K].copy()
         addresses = [array.ctypes.data for array in (ids, weights, inputs, outputs)]
         start = time.perf_counter()
@@ -95,8 +95,10 @@ def median_time(tokens, passes):
         times.append((time.perf_counter() - start) * 1000)
     if not outputs.any():
         raise RuntimeError("kt-kernel computed nothing")
-    return statistics.median(times[1:])
+    return statistics.median(times)
 
 
+# The first pass touches its scratch memory.
+median_time(MAX_TOKENS, 1)
 for line in sys.stdin:
     print(json.dumps(median_time(**json.loads(line))), file=answers, flush=True)

@@ -4,7 +4,7 @@ import { openBackend, type WeightFormat } from "@llmkit/expert-compute";
 import { usableCpus } from "@llmkit/system";
 import { type LineProcess, startLineProcess } from "../../test/line-process.js";
 import { ktKernelPython } from "../../test/peers.js";
-import { type Comparison, interleave } from "../interleave.js";
+import { type Comparison, type Contenders, interleave } from "../interleave.js";
 import { buildGgmlLayer, ggmlContenders, startGgml, stopAll } from "./ggml.js";
 import { againstLimit, againstPeers, startLimitProbe } from "./limits.js";
 import { layout, loadLayer, PROBE_BYTES, ROUNDS, SIZES, timeLayer } from "./qwen-layer.js";
@@ -52,7 +52,7 @@ export async function compareQuantized(): Promise<Comparison[]> {
 async function compareFormat(contest: Contest, probe: LineProcess): Promise<Comparison[]> {
   const { format, ggmlType, targets } = contest;
   const ggml = ggmlType ? await startGgml(ggmlType) : {};
-  const ktKernel = contest.hasKtKernel ? await startKtKernel(format) : undefined;
+  const ktKernel = contest.hasKtKernel ? await startKtKernel(format) : {};
   const native = await openBackend({ backend: "native" });
   const comparisons: Comparison[] = [];
   try {
@@ -61,7 +61,7 @@ async function compareFormat(contest: Contest, probe: LineProcess): Promise<Comp
       const { ours, limit, ...peers } = await interleave(ROUNDS, {
         ours: () => timeLayer(native, experts, tokens, passes),
         ...ggmlContenders(ggml, tokens, passes),
-        ...(ktKernel && { "kt-kernel": () => ktKernel.ask<number>({ tokens, passes }) }),
+        ...ktContenders(ktKernel, tokens, passes),
         ...(tokens === 1 && { limit: () => probe.ask<number>("read") }),
       });
       comparisons.push(againstPeers(`${format}, ${tokens} tokens`, ours, peers, targets.speed[tokens]));
@@ -77,14 +77,26 @@ async function compareFormat(contest: Contest, probe: LineProcess): Promise<Comp
     }
     return comparisons;
   } finally {
-    await Promise.all([stopAll(ggml), ktKernel?.stop(), native.close()]);
+    await Promise.all([stopAll(ggml), stopAll(ktKernel), native.close()]);
   }
 }
 
-async function startKtKernel(format: WeightFormat): Promise<LineProcess> {
+/** Its caller spins beside its workers, so a short pass may be faster with a CPU left free for that. */
+async function startKtKernel(format: WeightFormat): Promise<Record<string, LineProcess>> {
   const script = fileURLToPath(new URL("kt_layer.py", import.meta.url));
-  const peer = startLineProcess(ktKernelPython, [script, format, String(usableCpus())]);
-  // Waits for its weights.
-  await peer.ask({ tokens: 1, passes: 1 });
-  return peer;
+  const workersByName = { "kt-kernel": usableCpus(), "with a CPU free": Math.max(1, usableCpus() - 1) };
+  const started: Record<string, LineProcess> = {};
+  for (const [name, workers] of Object.entries(workersByName)) {
+    started[name] = startLineProcess(ktKernelPython, [script, format, String(workers)]);
+    // Waits for its weights.
+    await started[name].ask({ tokens: 1, passes: 1 });
+  }
+  return started;
+}
+
+/** Its passes of many tokens take seconds, so each round has one of them, with all the workers. */
+function ktContenders(peers: Record<string, LineProcess>, tokens: number, passes: number): Contenders {
+  const question = { tokens, passes: tokens === 1 ? passes : 1 };
+  const tried = Object.entries(peers).slice(0, tokens === 1 ? undefined : 1);
+  return Object.fromEntries(tried.map(([name, peer]) => [name, () => peer.ask<number>(question)]));
 }

@@ -30,6 +30,11 @@ export const DEFAULT_SKEW = 1;
 /** Expert Kit's controller numbers its instances from 1. */
 export const DEFAULT_V2_INSTANCE_ID = "1";
 
+/** V8 optimises the transport after some thousand calls, which saves about half a millisecond of each. */
+export const DEFAULT_MODEL_WARMUP_MS = 3000;
+/** A slower request would not notice that. */
+export const FAST_REQUEST_MS = 10;
+
 export const MAX_QUEUE = 1_000_000;
 
 const LAYER_GROUP = "Layers:";
@@ -245,6 +250,12 @@ export const benchmarkOptions = {
     type: integer({ min: 1, max: 1e6 }),
     help: "Untimed requests before each case",
     default: 5,
+  }),
+  warmupMs: option({
+    type: duration({ min: 0 }),
+    flag: "warmup-time",
+    help: `How long the warm-up goes on if a request takes under ${FAST_REQUEST_MS} ms, so that V8 has compiled the transport`,
+    defaultText: `${DEFAULT_MODEL_WARMUP_MS / 1000}s with --model or --weights, unless --warmup is given; otherwise 0`,
   }),
   repeat: repeatOption,
   verify: option({

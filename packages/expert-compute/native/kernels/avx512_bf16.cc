@@ -12,6 +12,7 @@ struct Avx512Bf16 {
   static constexpr size_t kRows = 8;
   static constexpr size_t kVectors = 3;
   static constexpr bool kFetchesPanelForOneRow = true;
+  static constexpr bool kHasScales = false;
   static constexpr FloatType kWeightType = FloatType::bf16;
   static constexpr DType kActivationType = DType::bf16;
 

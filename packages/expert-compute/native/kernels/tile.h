@@ -8,6 +8,7 @@
 //   kRows, kVectors         the tile's height in rows, and its width in vectors
 //   kFetchesPanelForOneRow  whether to prefetch the next panel even when there is only one row
 //   kWeightType, kActivationType
+//   kHasScales              whether each column's sum is multiplied by a scale
 //   load                    reads a vector of weights
 //   broadcast               spreads one step's activations over a vector
 //   multiplyAdd             adds their product to a sum
@@ -50,8 +51,6 @@ __attribute__((noinline)) void tile(const FloatProduct& product, size_t firstRow
   const char* x = product.activations + firstRow * kBlockRowBytes;
   const char* const end = x + product.depth / Step<Ops>::kDepth * kStepActivationBytes;
   const char* w = product.weights;
-  // Scaled weights are summed from zero, and the scaled sums are then added to the earlier ones.
-  constexpr bool kHasScales = Ops::kWeightType == FloatType::e4m3;
 
   Vec sums[Rows][kVectors];
 #pragma GCC unroll 32
@@ -59,7 +58,8 @@ __attribute__((noinline)) void tile(const FloatProduct& product, size_t firstRow
     const size_t row = i / kVectors;
     const size_t v = i % kVectors;
     const float* earlierSum = out + row * stride + v * kLanes;
-    sums[row][v] = product.isFirstBlock || kHasScales ? Vec{} : loadAs<Vec>(earlierSum);
+    // Scaled weights are summed from zero, and the scaled sums are then added to the earlier ones.
+    sums[row][v] = product.isFirstBlock || Ops::kHasScales ? Vec{} : loadAs<Vec>(earlierSum);
   }
 
   do {
@@ -92,7 +92,7 @@ __attribute__((noinline)) void tile(const FloatProduct& product, size_t firstRow
     const size_t v = i % kVectors;
     float* const place = out + row * stride + v * kLanes;
     Vec sum = sums[row][v];
-    if constexpr (kHasScales) {
+    if constexpr (Ops::kHasScales) {
       const Vec earlierSum = product.isFirstBlock ? Vec{} : loadAs<Vec>(place);
       sum = earlierSum + sum * loadAs<Vec>(product.scales + v * sizeof(Vec));
     }
@@ -113,15 +113,27 @@ void tileOfHeight(size_t rows, const FloatProduct& product, size_t firstRow, Pre
   }
 }
 
-// Splits the rows into tiles of nearly equal height, which share the prefetching of the next panel.
+// Splits the rows into tiles of nearly equal height, which share the prefetching. `prefetch` is that of all together.
+template <class Ops>
+void multiplyInTiles(const FloatProduct& product, Prefetch prefetch) {
+  const size_t steps = product.depth / Step<Ops>::kDepth;
+  const size_t tiles = divideUp(product.rows, Ops::kRows);
+  prefetch.bytesPerStep = divideUp(prefetch.bytesPerStep, tiles);
+  size_t firstRow = 0;
+  for (size_t tilesLeft = tiles; tilesLeft > 0; tilesLeft--) {
+    const size_t rows = divideUp(product.rows - firstRow, tilesLeft);
+    tileOfHeight<Ops, Ops::kRows>(rows, product, firstRow, prefetch);
+    prefetch.address += steps * prefetch.bytesPerStep;
+    firstRow += rows;
+  }
+}
+
 template <class Ops>
 void multiply(const FloatProduct& product) {
   constexpr size_t kStepBytes = Step<Ops>::kWeightBytes;
-  const size_t steps = product.depth / Step<Ops>::kDepth;
-  const size_t tiles = divideUp(product.rows, Ops::kRows);
   const auto panel = reinterpret_cast<uintptr_t>(product.weights);
   // Panels lie in the order of use, so the next one starts where this one ends.
-  Prefetch prefetch{panel + steps * kStepBytes, divideUp(kStepBytes, tiles)};
+  Prefetch prefetch{panel + product.depth / Step<Ops>::kDepth * kStepBytes, kStepBytes};
   if (product.rows == 1 && !Ops::kFetchesPanelForOneRow) {
     if (bytesPerWeight(Ops::kWeightType) == sizeof(float)) {
       // The CPU's own prefetcher follows this single stream best unaided.
@@ -131,13 +143,7 @@ void multiply(const FloatProduct& product) {
       prefetch.address = panel + kShortPrefetchLead;
     }
   }
-  size_t firstRow = 0;
-  for (size_t tilesLeft = tiles; tilesLeft > 0; tilesLeft--) {
-    const size_t rows = divideUp(product.rows - firstRow, tilesLeft);
-    tileOfHeight<Ops, Ops::kRows>(rows, product, firstRow, prefetch);
-    prefetch.address += steps * prefetch.bytesPerStep;
-    firstRow += rows;
-  }
+  multiplyInTiles<Ops>(product, prefetch);
 }
 
 template <class Ops>

@@ -144,7 +144,7 @@ function caseParams<Request extends Batch>(
 }
 
 function caseSettings<Request extends Batch>(
-  { isClient, inProcess, seed, warmup, ranks }: BenchmarkSettings,
+  { isClient, inProcess, seed, warmup, warmupMs, ranks }: BenchmarkSettings,
   { workers, infos, settings: layerSettings, expected }: PreparedCase<Request>,
 ): Case["settings"] {
   return withoutUndefined({
@@ -156,6 +156,7 @@ function caseSettings<Request extends Batch>(
     tls: workers.isSecure ? true : undefined,
     seed,
     warmup,
+    warmupMs: warmupMs || undefined,
     verified: expected !== undefined,
     ranks: ranks?.rankInfo.size,
     split: ranks ? "even" : undefined,

@@ -54,7 +54,7 @@ export function expertCaseRunner(
     onProgress?.({ phase: "warm-up", case: name });
     await expectedOf(workers.ownServers[0]?.info);
     const sendWarmUp = (index: number) => send(batches[index % batches.length], { warmup: true, signal });
-    const server = await warmUp(sendWarmUp, settings.warmup, expectedOf);
+    const server = await warmUp(sendWarmUp, settings, expectedOf);
 
     const givenIntermediateSize =
       settings.intermediateSize === undefined ? undefined : planned.intermediateSize;

@@ -4,7 +4,7 @@ import { ExpertError } from "@llmkit/expert-compute";
 import { type Ranked, type RankInfo, shareOf } from "@llmkit/ranks";
 import type { ResultDocument } from "@llmkit/results";
 import { usableCpus } from "@llmkit/system";
-import { benchmarkOptions, layerOptions } from "../option-table.js";
+import { benchmarkOptions, DEFAULT_MODEL_WARMUP_MS, layerOptions } from "../option-table.js";
 import { guardOf } from "../rpc/security.js";
 import { checkServing } from "../server/settings.js";
 
@@ -35,6 +35,7 @@ export interface BenchmarkSettings
   computeThreads?: number;
   /** Present if the user gave several counts of compute threads for this process. */
   computeThreadSweep?: number[];
+  warmupMs: number;
   /** The servers run elsewhere. Otherwise this process starts them. */
   isClient: boolean;
   /** The options ask for a routed layer. Otherwise a request is one expert, unless the server turns out to have many. */
@@ -56,6 +57,9 @@ export function benchmarkSettingsOf(given: Ranked<ExpertBenchmarkOptions>): Benc
   if (checked.inProcess) checkInProcess(given);
 
   const isClient = mode === "client" || workers !== undefined;
+  // A real model's decode speed is a figure to size by, so it is measured in the steady state.
+  const hasModel = (checked.model ?? checked.weights) !== undefined;
+  const warmsTransport = hasModel && given.warmup === undefined && !checked.inProcess;
   const threadCounts = checked.computeThreads?.toSorted((a, b) => a - b) ?? [];
   const layerOptionNames = Object.keys(layerOptions) as (keyof typeof layerOptions)[];
   const { signal, onProgress, onCase, ranks } = given;
@@ -65,6 +69,7 @@ export function benchmarkSettingsOf(given: Ranked<ExpertBenchmarkOptions>): Benc
     onProgress,
     onCase,
     ranks,
+    warmupMs: checked.warmupMs ?? (warmsTransport ? DEFAULT_MODEL_WARMUP_MS : 0),
     isClient,
     computeThreads: threadCounts.at(0),
     computeThreadSweep: threadCounts.length > 1 && !isClient ? threadCounts : undefined,

@@ -35,7 +35,7 @@ export function frameMessage<Schema extends DescMessage>(
   message: MessageInitShape<Schema>,
   attachment?: Attachment,
 ): Uint8Array[] {
-  const prefix = Buffer.alloc(PREFIX_BYTES);
+  const prefix = Buffer.allocUnsafe(PREFIX_BYTES).fill(0);
   const body: Uint8Array[] = [toBinary(schema, create(schema, message))];
   if (attachment) {
     const tag = new BinaryWriter().tag(attachment.field.number, WireType.LengthDelimited);
@@ -106,6 +106,7 @@ export class MessageReader {
       const problem = `the ${this.#subject} is truncated: it ends after ${this.#receivedBytes} bytes`;
       throw new ConnectError(problem, Code.InvalidArgument);
     }
-    return Buffer.concat(this.#chunks.splice(0)).subarray(PREFIX_BYTES);
+    const chunks = this.#chunks.splice(0);
+    return (chunks.length === 1 ? chunks[0] : Buffer.concat(chunks)).subarray(PREFIX_BYTES);
   }
 }

@@ -91,7 +91,7 @@ async function runLayerCase(
   await warmUp((index) => {
     const request = requests.at((index - settings.warmup) % requests.length) as LayerRequest;
     return send(request, { warmup: true, signal });
-  }, settings.warmup);
+  }, settings);
 
   const caseLoads = new Loads(assignment);
   const stepTimes: StepTime[] = [];
