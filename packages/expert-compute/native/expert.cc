@@ -37,6 +37,16 @@ void openMatrix(Projection& projection, const IntegerKernel& kernel, size_t dept
   projection.matrix = std::make_unique<IntegerMatrix>(kernel, depth, projection.scaling);
 }
 
+size_t groupBytes(const PackedMatrix& matrix, size_t groupWidth) {
+  return groupWidth / matrix.panelWidth() * matrix.panelBytes();
+}
+
+void placeAlone(Projection& projection, size_t groupWidth, Arena& arena) {
+  const size_t groups = divideUp(projection.outputs, groupWidth);
+  const size_t stride = groupBytes(*projection.matrix, groupWidth);
+  projection.matrix->place(arena.take(groups * stride + PackedMatrix::kSpareBytes), groupWidth, groups, stride);
+}
+
 bool readSameInputs(const Projection& a, const Projection& b) {
   return a.matrix->activationKey() == b.matrix->activationKey() && a.inputOrder == b.inputOrder;
 }
@@ -90,20 +100,19 @@ void Expert::allocate(size_t threads, Arena& arena) {
   size_t multiple = std::lcm(up.matrix->panelWidth(), down.matrix->depthMultiple());
   if (gate) multiple = std::lcm(multiple, gate->matrix->panelWidth());
   const size_t neuronWidth = chooseGroupWidth(multiple, intermediate(), threads);
-  const auto bytesOf = [](const Projection& projection, size_t width) {
-    return width / projection.matrix->panelWidth() * projection.matrix->panelBytes();
-  };
-
-  // The groups of gate and up alternate, so that a thread reads memory in one stream.
-  const size_t gateBytes = gate ? bytesOf(*gate, neuronWidth) : 0;
-  const size_t neuronStride = gateBytes + bytesOf(up, neuronWidth);
-  char* const neuronData = arena.take(divideUp(intermediate(), neuronWidth) * neuronStride);
-  if (gate) gate->matrix->place(neuronData, neuronWidth, neuronStride);
-  up.matrix->place(neuronData + gateBytes, neuronWidth, neuronStride);
-
-  const size_t outputWidth = chooseGroupWidth(down.matrix->panelWidth(), hidden(), threads);
-  const size_t outputStride = bytesOf(down, outputWidth);
-  down.matrix->place(arena.take(divideUp(hidden(), outputWidth) * outputStride), outputWidth, outputStride);
+  const size_t neuronGroups = divideUp(intermediate(), neuronWidth);
+  if (gate && gate->matrix->hasWholeGroups() && up.matrix->hasWholeGroups()) {
+    // The groups of gate and up alternate, so that a thread reads memory in one stream.
+    const size_t gateBytes = groupBytes(*gate->matrix, neuronWidth);
+    const size_t stride = gateBytes + groupBytes(*up.matrix, neuronWidth);
+    char* const data = arena.take(neuronGroups * stride);
+    gate->matrix->place(data, neuronWidth, neuronGroups, stride);
+    up.matrix->place(data + gateBytes, neuronWidth, neuronGroups, stride);
+  } else {
+    if (gate) placeAlone(*gate, neuronWidth, arena);
+    placeAlone(up, neuronWidth, arena);
+  }
+  placeAlone(down, chooseGroupWidth(down.matrix->panelWidth(), hidden(), threads), arena);
 }
 
 void Expert::setRow(Projection& projection, size_t row, const StoredRow& weights) {

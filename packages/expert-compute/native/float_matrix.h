@@ -15,6 +15,7 @@ class FloatMatrix final : public PackedMatrix {
   size_t panelWidth() const override { return kernel_.panelWidth; }
   size_t depthMultiple() const override { return kStepActivationBytes / bytesPerElement(kernel_.activationType); }
   size_t panelBytes() const override;
+  bool hasWholeGroups() const override { return true; }
   void setColumn(size_t column, const StoredRow& row) override;
 
   const void* activationKey() const override { return &kernel_; }

@@ -8,6 +8,10 @@ namespace llmkit {
 namespace {
 
 constexpr uint32_t kLowNibbles = 0x0f0f0f0f;
+// Streams that are a power of two apart would compete for the same sets of the caches.
+constexpr size_t kStreamGap = 5 * 64;
+constexpr size_t kMaxPlanesPerRun = 8;
+static_assert(kMaxPlanesPerRun * kStreamGap <= PackedMatrix::kSpareBytes);
 
 size_t scaleSpanOf(size_t depth, const Scaling& scaling) {
   return scaling.groupSize >= depth ? kIntegerBlockDepth : std::gcd(scaling.groupSize, kIntegerBlockDepth);
@@ -41,29 +45,28 @@ void storeMin(char* to, MinType type, float value) {
   unknownEnumerator();
 }
 
-// Packs one run of one column, whose codes are a byte each. Returns where the next run goes.
-char* storeRun(char* plane, size_t planeBytes, const char* codes, const IntegerKernel& kernel) {
+// Packs one run of one column, whose codes are a byte each.
+void storeRun(char* plane, size_t planeStride, const char* codes, const IntegerKernel& kernel) {
   const size_t steps = kernel.runLength / kStepActivationBytes;
   const auto stepAt = [&](size_t step) { return loadAs<uint32_t>(codes + step * kStepActivationBytes); };
   const auto addPlane = [&](uint32_t bits) {
     storeAs(plane, bits);
-    plane += planeBytes;
+    plane += planeStride;
   };
   if (kernel.codeBits == 8) {
     for (size_t step = 0; step < steps; step++) addPlane(stepAt(step));
-    return plane;
+    return;
   }
   for (size_t step = 0; step < steps; step += 2) {
     addPlane((stepAt(step) & kLowNibbles) | (stepAt(step + 1) & kLowNibbles) << 4);
   }
   const size_t highBits = kernel.codeBits - 4;
-  if (highBits == 0) return plane;
+  if (highBits == 0) return;
   uint32_t high = 0;
   for (size_t step = 0; step < steps; step++) {
     high |= (stepAt(step) >> 4 & kLowNibbles) << (step * highBits);
   }
   addPlane(high);
-  return plane;
 }
 
 }  // namespace
@@ -99,24 +102,42 @@ PanelLayout IntegerMatrix::layoutFor(size_t blockDepth) const {
   layout.mins = addPart(scales * bytesPerMin(scaling_.minType));
   layout.superScales = addPart(scaling_.scaleType == ScaleType::superblock ? sizeof(uint16_t) : 0);
   layout.superMins = addPart(scaling_.minType == MinType::superblock ? sizeof(uint16_t) : 0);
-  layout.codes = addPart(blockDepth * kernel_.codeBits / 8);
   return layout;
 }
 
+size_t IntegerMatrix::planeStride() const {
+  return groups() * (groupWidth() / panelWidth()) * planeBytesFor(depth()) + kStreamGap;
+}
+
+IntegerMatrix::Position IntegerMatrix::startOf(size_t group) const {
+  const size_t panelsBefore = group * (groupWidth() / panelWidth());
+  char* const planes = groupData(0);
+  char* const scales = planes + planesPerRun() * planeStride();
+  return {scales + panelsBefore * panelScaleBytes(), planes + panelsBefore * planeBytesFor(depth())};
+}
+
+void IntegerMatrix::skipPanels(Position& position, size_t panels, const PanelLayout& layout) const {
+  position.scales += panels * layout.bytes;
+  position.codes += panels * planeBytesFor(layout.depth);
+}
+
 void IntegerMatrix::setColumn(size_t column, const StoredRow& row) {
-  const size_t width = kernel_.panelWidth;
-  const size_t lane = column % width;
-  char* blockData = groupData(column / groupWidth());
+  const size_t lane = column % panelWidth();
+  const size_t stride = planeStride();
+  const size_t runBytes = planeBytesFor(kernel_.runLength);
+  Position blockStart = startOf(column / groupWidth());
   for (size_t block = 0; block < blocks_; block++) {
     const PanelLayout& layout = layoutOf(block);
-    char* panel = blockData + column % groupWidth() / width * layout.bytes;
-    storeScales(panel, lane, block, row);
+    Position panel = blockStart;
+    skipPanels(panel, column % groupWidth() / panelWidth(), layout);
+    storeScales(panel.scales, lane, block, row);
     const char* codes = row.weights + block * kIntegerBlockDepth;
-    char* plane = panel + layout.codes + lane * kStepActivationBytes;
+    char* plane = panel.codes + lane * kStepActivationBytes;
     for (size_t start = 0; start < layout.depth; start += kernel_.runLength) {
-      plane = storeRun(plane, width * kStepActivationBytes, codes + start, kernel_);
+      storeRun(plane, stride, codes + start, kernel_);
+      plane += runBytes;
     }
-    blockData += groupWidth() / width * layout.bytes;
+    skipPanels(blockStart, groupWidth() / panelWidth(), layout);
   }
 }
 
@@ -148,13 +169,17 @@ void IntegerMatrix::write(Activations to, size_t row, size_t start, const float*
 
 void IntegerMatrix::multiply(size_t group, Activations activations, float* sums) const {
   const auto* inputs = reinterpret_cast<const QuantizedBlock*>(activations.data);
-  const char* panel = groupData(group);
+  const size_t stride = planeStride();
+  Position panel = startOf(group);
   for (size_t block = 0; block < blocks_; block++) {
     const PanelLayout& layout = layoutOf(block);
+    const size_t planeBytes = planeBytesFor(layout.depth);
     const bool isFirstBlock = block == 0;
     for (size_t column = 0; column < groupWidth(); column += kernel_.panelWidth) {
-      kernel_.multiply({panel, &layout, &scaling_, inputs, activations.rows, sums + column, groupWidth(), isFirstBlock});
-      panel += layout.bytes;
+      kernel_.multiply({panel.scales, panel.codes, stride, &layout, &scaling_, inputs, activations.rows, sums + column,
+                        groupWidth(), isFirstBlock});
+      panel.scales += layout.bytes;
+      panel.codes += planeBytes;
     }
     inputs += activations.rows;
   }

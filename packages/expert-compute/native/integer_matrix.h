@@ -1,7 +1,8 @@
 // A matrix of integer codes with scales. Every quantised format but FP8 is repacked into this layout.
 //
-// A panel of a block holds its scales, its minimums, its superblock's two fp16, and then its codes as
-// [run][plane][column][4 bytes]. A step is the four neighbouring weights that one lane of a dot product takes:
+// A CPU reads several streams of memory at once much faster than one, so the matrix is held as several. One has each
+// panel's scales, minimums and superblock's two fp16. Each of the others has one plane of every run, as [column][4 bytes].
+// A step is the four neighbouring weights that one lane of a dot product takes:
 //   8 bits     plane p is step p.
 //   4 bits     plane p has step 2p in its low nibbles, and step 2p + 1 in its high ones.
 //   5, 6 bits  the same, and then one more plane with the high bits of every step, the first step's lowest.
@@ -22,7 +23,8 @@ class IntegerMatrix final : public PackedMatrix {
   Activate activate() const override { return kernel_.activate; }
   size_t panelWidth() const override { return kernel_.panelWidth; }
   size_t depthMultiple() const override { return kernel_.runLength; }
-  size_t panelBytes() const override { return (blocks_ - 1) * fullBlock_.bytes + lastBlock_.bytes; }
+  size_t panelBytes() const override { return panelScaleBytes() + planesPerRun() * planeBytesFor(depth()); }
+  bool hasWholeGroups() const override { return false; }
   void setColumn(size_t column, const StoredRow& row) override;
 
   const void* activationKey() const override { return &kernel_; }
@@ -31,6 +33,20 @@ class IntegerMatrix final : public PackedMatrix {
   void multiply(size_t group, Activations activations, float* sums) const override;
 
  private:
+  // Where a panel starts in the stream of scales, and in that of first planes.
+  struct Position {
+    char* scales;
+    char* codes;
+  };
+
+  size_t planesPerRun() const { return kernel_.runLength * kernel_.codeBits / 8 / kStepActivationBytes; }
+  // The bytes that `depth` of one panel take in each stream of planes.
+  size_t planeBytesFor(size_t depth) const { return depth / kernel_.runLength * kernel_.panelWidth * kStepActivationBytes; }
+  size_t panelScaleBytes() const { return (blocks_ - 1) * fullBlock_.bytes + lastBlock_.bytes; }
+  size_t planeStride() const;
+  Position startOf(size_t group) const;
+  void skipPanels(Position& position, size_t panels, const PanelLayout& layout) const;
+
   PanelLayout layoutFor(size_t blockDepth) const;
   const PanelLayout& layoutOf(size_t block) const { return block + 1 < blocks_ ? fullBlock_ : lastBlock_; }
   void storeScales(char* panel, size_t lane, size_t block, const StoredRow& row) const;

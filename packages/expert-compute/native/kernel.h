@@ -63,7 +63,7 @@ struct QuantizedBlock {
   float sums[kMaxRunsPerBlock];
 };
 
-// Where the parts of one panel of one block lie, in bytes from its start. Each part has a value for each column.
+// Where the scales of one panel of one block lie, in bytes from their start. Each part has a value for each column.
 struct PanelLayout {
   size_t depth;
   // Two to this power of runs share one stored scale.
@@ -72,13 +72,15 @@ struct PanelLayout {
   size_t mins;
   size_t superScales;
   size_t superMins;
-  size_t codes;
   size_t bytes;
 };
 
 // One panel of integer weights times one block of activations.
 struct IntegerProduct {
-  const char* panel;
+  const char* scales;
+  // The first plane of the panel's first run. A run's next plane is `planeStride` further on.
+  const char* codes;
+  size_t planeStride;
   const PanelLayout* layout;
   const Scaling* scaling;
   // One for each row.

@@ -1,7 +1,7 @@
 // A weight matrix, laid out in the order that its kernel reads it, and the activations that it multiplies.
 // The depth is the dimension that the product sums over. A column is one output, which is one row in PyTorch's order.
 //
-// The weights lie as [group][block of the depth][panel], and the activations as [block of the depth][row].
+// The weights are read as [group][block of the depth][panel], and the activations as [block of the depth][row].
 // A panel is the columns of one register tile. A group of panels is one thread's task, and its panels share each
 // block of activations while that is in cache.
 #pragma once
@@ -14,6 +14,9 @@ namespace llmkit {
 
 class PackedMatrix {
  public:
+  // What a matrix without whole groups may use beyond their size, to keep its streams apart.
+  static constexpr size_t kSpareBytes = 4096;
+
   virtual ~PackedMatrix() = default;
 
   size_t depth() const { return depth_; }
@@ -28,11 +31,14 @@ class PackedMatrix {
   virtual size_t depthMultiple() const = 0;
   // The bytes of one panel over the whole depth.
   virtual size_t panelBytes() const = 0;
+  // Whether a group's bytes lie together, so that another matrix's groups may lie between its own.
+  virtual bool hasWholeGroups() const = 0;
 
-  // Gives the matrix its zeroed memory. Another matrix's groups may lie between its own.
-  void place(char* data, size_t groupWidth, size_t groupStride) {
+  // Gives the matrix its zeroed memory, which is `groupStride` bytes for each group.
+  void place(char* data, size_t groupWidth, size_t groups, size_t groupStride) {
     data_ = data;
     groupWidth_ = groupWidth;
+    groups_ = groups;
     groupStride_ = groupStride;
   }
 
@@ -58,12 +64,14 @@ class PackedMatrix {
  protected:
   explicit PackedMatrix(size_t depth) : depth_(depth) {}
 
+  size_t groups() const { return groups_; }
   char* groupData(size_t group) const { return data_ + group * groupStride_; }
 
  private:
   const size_t depth_;
   char* data_ = nullptr;
   size_t groupWidth_ = 0;
+  size_t groups_ = 0;
   size_t groupStride_ = 0;
 };
 

@@ -52,12 +52,14 @@ struct PackedCodes {
   static constexpr size_t kLanes = sizeof(Ints) / kStepActivationBytes;
   static constexpr size_t kPanelWidth = kLanes * Isa::kVectors;
   static constexpr size_t kPlaneBytes = kPanelWidth * kStepActivationBytes;
-  static constexpr size_t kRunBytes = kPanelWidth * RunLength * kTraits.bits / 8;
+  static constexpr size_t kPlanes = kSteps * kTraits.bits / 8;
+  // From one run's first plane to the next one's.
+  static constexpr size_t kRunStride = kPlaneBytes;
   static constexpr int kBias = kTraits.isWide ? Isa::kWideBias : kTraits.bias;
 
   // One step's codes for one vector of columns, a byte each. `step` is a constant once the tile is unrolled.
-  static inline __attribute__((always_inline)) Ints load(const char* run, size_t step, size_t vector) {
-    const auto plane = [&](size_t index) { return loadAs<Words>(run + index * kPlaneBytes + vector * sizeof(Words)); };
+  static inline __attribute__((always_inline)) Ints load(const char* run, size_t planeStride, size_t step, size_t vector) {
+    const auto plane = [&](size_t index) { return loadAs<Words>(run + index * planeStride + vector * sizeof(Words)); };
     if constexpr (kTraits.bits == 8) return (Ints)plane(step);
 
     constexpr uint32_t kEachByte = 0x01010101;
@@ -78,21 +80,21 @@ struct PackedCodes {
 template <class Packed>
 struct UnpackedCodes : Packed {
   using Ints = typename Packed::Ints;
-  static constexpr size_t kRunBytes = Packed::kPanelWidth * Packed::kRunLength;
+  static constexpr size_t kRunStride = Packed::kPanelWidth * Packed::kRunLength;
 
-  static inline __attribute__((always_inline)) Ints load(const char* run, size_t step, size_t vector) {
+  static inline __attribute__((always_inline)) Ints load(const char* run, size_t, size_t step, size_t vector) {
     return loadAs<Ints>(run + step * Packed::kPlaneBytes + vector * sizeof(Ints));
   }
 
-  static void unpack(const char* packed, size_t runs, char* unpacked) {
+  static void unpack(const char* packed, size_t planeStride, size_t runs, char* unpacked) {
     for (size_t run = 0; run < runs; run++) {
 #pragma GCC unroll 32
       for (size_t i = 0; i < Packed::kSteps * Packed::Isa::kVectors; i++) {
-        const Ints codes = Packed::load(packed, i / Packed::Isa::kVectors, i % Packed::Isa::kVectors);
+        const Ints codes = Packed::load(packed, planeStride, i / Packed::Isa::kVectors, i % Packed::Isa::kVectors);
         std::memcpy(unpacked + i * sizeof codes, &codes, sizeof codes);
       }
-      packed += Packed::kRunBytes;
-      unpacked += kRunBytes;
+      packed += Packed::kRunStride;
+      unpacked += kRunStride;
     }
   }
 };

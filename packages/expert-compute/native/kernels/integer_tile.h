@@ -22,21 +22,35 @@
 namespace llmkit {
 namespace {
 
-// How far ahead of the panel in use the weights are fetched from memory.
-constexpr size_t kPrefetchLead = 48 * kCacheLine;
+// How many panels ahead of the one in use the weights are fetched from memory.
+constexpr size_t kPanelsAhead = 2;
 // From this many tiles on, unpacking the codes once costs less than unpacking them in each tile.
 constexpr size_t kMinTilesToUnpack = 3;
 
-// The part of the coming weights that a tile fetches while it multiplies.
-struct RunPrefetch {
-  uintptr_t address;
-  size_t bytesPerRun;
-};
+template <class Codes>
+inline void prefetchRun(const IntegerProduct& product, size_t run) {
+  constexpr size_t kRunsAhead = kPanelsAhead * kIntegerBlockDepth / Codes::kRunLength;
+  const uintptr_t first = reinterpret_cast<uintptr_t>(product.codes) + (run + kRunsAhead) * Codes::kPlaneBytes;
+#pragma GCC unroll 8
+  for (size_t plane = 0; plane < Codes::kPlanes; plane++) {
+    for (size_t offset = 0; offset < Codes::kPlaneBytes; offset += kCacheLine) {
+      prefetchLine(first + plane * product.planeStride + offset);
+    }
+  }
+}
+
+inline void prefetchScales(const IntegerProduct& product) {
+  const size_t bytes = product.layout->bytes;
+  const uintptr_t first = reinterpret_cast<uintptr_t>(product.scales) + kPanelsAhead * bytes;
+  for (size_t offset = 0; offset < bytes; offset += kCacheLine) {
+    prefetchLine(first + offset);
+  }
+}
 
 // The loops within a run are unrolled whole, so that `dots` and `weights` stay in registers.
 template <class Codes, size_t Rows, class Scales>
 __attribute__((noinline)) void integerTile(const IntegerProduct& product, const char* codes, const Scales& panel,
-                                           size_t firstRow, RunPrefetch prefetch) {
+                                           size_t firstRow) {
   using Isa = typename Codes::Isa;
   using Vec = typename Isa::Vec;
   using Ints = typename Isa::Ints;
@@ -45,6 +59,7 @@ __attribute__((noinline)) void integerTile(const IntegerProduct& product, const 
   const QuantizedBlock* const x = product.activations + firstRow;
   const size_t runs = product.layout->depth / Codes::kRunLength;
   const size_t runsPerScaleLog2 = product.layout->runsPerScaleLog2;
+  const size_t planeStride = product.planeStride;
   const size_t stride = product.sumStride;
   float* const out = product.sums + firstRow * stride;
 
@@ -56,10 +71,7 @@ __attribute__((noinline)) void integerTile(const IntegerProduct& product, const 
   }
 
   for (size_t run = 0; run < runs; run++) {
-    for (size_t offset = 0; offset < prefetch.bytesPerRun; offset += kCacheLine) {
-      prefetchLine(prefetch.address + offset);
-    }
-    prefetch.address += prefetch.bytesPerRun;
+    if (firstRow == 0) prefetchRun<Codes>(product, run);
 
     Ints dots[Rows][kVectors];
 #pragma GCC unroll 32
@@ -71,7 +83,7 @@ __attribute__((noinline)) void integerTile(const IntegerProduct& product, const 
       Ints weights[kVectors];
 #pragma GCC unroll 4
       for (size_t v = 0; v < kVectors; v++) {
-        weights[v] = Codes::load(codes, step, v);
+        weights[v] = Codes::load(codes, planeStride, step, v);
       }
 #pragma GCC unroll 8
       for (size_t row = 0; row < Rows; row++) {
@@ -83,7 +95,7 @@ __attribute__((noinline)) void integerTile(const IntegerProduct& product, const 
         }
       }
     }
-    codes += Codes::kRunBytes;
+    codes += Codes::kRunStride;
 
     const size_t scale = run >> runsPerScaleLog2;
 #pragma GCC unroll 32
@@ -106,41 +118,33 @@ __attribute__((noinline)) void integerTile(const IntegerProduct& product, const 
 // Calls the tile that was compiled for `rows`, which is at most `Rows`.
 template <class Codes, size_t Rows, class Scales>
 void integerTileOfHeight(size_t rows, const IntegerProduct& product, const char* codes, const Scales& panel,
-                         size_t firstRow, RunPrefetch prefetch) {
+                         size_t firstRow) {
   if constexpr (Rows > 1) {
-    if (rows < Rows) return integerTileOfHeight<Codes, Rows - 1>(rows, product, codes, panel, firstRow, prefetch);
+    if (rows < Rows) return integerTileOfHeight<Codes, Rows - 1>(rows, product, codes, panel, firstRow);
   }
-  integerTile<Codes, Rows>(product, codes, panel, firstRow, prefetch);
+  integerTile<Codes, Rows>(product, codes, panel, firstRow);
 }
 
-// Splits the rows into tiles, which share the prefetching of the panels to come.
+// Splits the rows into tiles. The first of them prefetches for the panels to come.
 template <class Codes>
 void multiplyIntegers(const IntegerProduct& product) {
   using Unpacked = UnpackedCodes<Codes>;
   constexpr size_t kRows = Codes::Isa::kRows;
-  const PanelLayout& layout = *product.layout;
-  const size_t runs = layout.depth / Codes::kRunLength;
-  const size_t tiles = divideUp(product.rows, kRows);
-  const auto share = static_cast<uint32_t>(runs * tiles);
-  RunPrefetch prefetch{reinterpret_cast<uintptr_t>(product.panel) + kPrefetchLead,
-                       (static_cast<uint32_t>(layout.bytes) + share - 1) / share};
+  prefetchScales(product);
   const PanelScales<Codes> panel(product);
-  const char* const codes = product.panel + layout.codes;
 
   size_t row = 0;
   if constexpr (Codes::kTraits.bits < 8) {
     if (product.rows >= kMinTilesToUnpack * kRows) {
       alignas(kCacheLine) char unpacked[kIntegerBlockDepth * Codes::kPanelWidth];
-      Unpacked::unpack(codes, runs, unpacked);
+      Unpacked::unpack(product.codes, product.planeStride, product.layout->depth / Codes::kRunLength, unpacked);
       for (; row + kRows <= product.rows; row += kRows) {
-        integerTile<Unpacked, kRows>(product, unpacked, panel, row, prefetch);
-        prefetch.address += runs * prefetch.bytesPerRun;
+        integerTile<Unpacked, kRows>(product, unpacked, panel, row);
       }
     }
   }
   for (; row < product.rows; row += kRows) {
-    integerTileOfHeight<Codes, kRows>(product.rows - row, product, codes, panel, row, prefetch);
-    prefetch.address += runs * prefetch.bytesPerRun;
+    integerTileOfHeight<Codes, kRows>(product.rows - row, product, product.codes, panel, row);
   }
 }
 

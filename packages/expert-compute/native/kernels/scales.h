@@ -17,7 +17,7 @@ struct PanelScales {
   Vec scales[kMaxScales][kVectors];
   Vec mins[Codes::kTraits.hasMins ? kMaxScales : 1][kVectors];
 
-  explicit PanelScales(const IntegerProduct& product) : panel_(product.panel), layout_(*product.layout) {
+  explicit PanelScales(const IntegerProduct& product) : panel_(product.scales), layout_(*product.layout) {
     widenScales(product.scaling->scaleType, product.scaling->factor * Codes::kTraits.unit);
     if constexpr (Codes::kTraits.hasMins) widenMins(product.scaling->minType);
   }
