@@ -136,7 +136,9 @@ test("a layer over two workers shows their loads and the estimate, and the token
   const { exitCode, stdout, stderr } = await run(flags, { env });
   expect(exitCode).toBe(0);
   expect(stdout).toContain("top-2 of 4 experts, skewed routing (1.5), protocol v2, layers 0-1");
-  expect(stdout).toMatch(/10 match the float64.*\(slowest\).*decode \(estimated\): at most \d/s);
+  expect(stdout).toMatch(
+    /10 match the float64.*\(slowest\).*process: at most \d.*remote workers: at most \d/s,
+  );
   expect(await run(flags)).toMatchObject({
     exitCode: 1,
     stderr: expect.stringMatching(/UNAUTHENTICATED.*\(--api-key\)\n$/),

@@ -66,7 +66,7 @@ const HARMLESS_KEYS = new RegExp(
   [
     "^(mtp|vit|vision|audio|mm|layernorm)_",
     "(bias|eps|dropout|_act|theta|_factor|_scale|_kernels|_interleave|layernorm|_norm)$",
-    "^(mamba_chunk_size|mlp_layer_types|index_skip_topk_offset|full_attn_mod)$",
+    "^(mamba_chunk_size|mlp_layer_types|index_skip_topk_offset|full_attn_mod|moe_router_dtype)$",
     "^linear_(a_log|dt|allow_neg)_",
   ].join("|"),
 );

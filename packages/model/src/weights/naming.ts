@@ -66,6 +66,8 @@ const DIFFERENCES: { types: RegExp; names: Partial<ModuleNames> }[] = [
     names: { ...mixtral, mlp: ["mlp", "block_sparse_moe"], shared: ["block_sparse_moe.shared_experts"] },
   },
   { types: /^hunyuan/, names: { router: "gate.wg", shared: ["mlp.shared_mlp"] } },
+  // Its `mlp` is a dense block that runs beside the experts.
+  { types: /^gemma4/, names: { moe: ["moe"] } },
   { types: /^gpt_oss$/, names: { router: "router", hasStackedExperts: true } },
   {
     types: /^llama4$/,
@@ -163,7 +165,9 @@ const MIXER = "mixer";
  * `listed` is every name and pattern in that config.
  */
 export function moduleNamesOf(type: string, isKnownFamily: boolean, listed: string[]): ModuleNames {
-  const own = { ...LLAMA, ...DIFFERENCES.find(({ types }) => types.test(type))?.names };
+  const differences = DIFFERENCES.find(({ types }) => types.test(type))?.names;
+  const own = { ...LLAMA, ...differences };
+  const knowsBlock = isKnownFamily || differences?.moe !== undefined;
   // Regular expressions escape their dots.
   const text = `\n${unique(listed).join("\n").replaceAll("\\", "")}\n`;
   const isListed = (pattern: string): boolean =>
@@ -173,7 +177,7 @@ export function moduleNamesOf(type: string, isKnownFamily: boolean, listed: stri
   const likelyRoots = isListed("language_model") ? ROOTS.filter((root) => root.includes("language")) : [];
   const roots = unique([...ROOTS.filter(isListed), ...likelyRoots]);
   const blocks = [...BLOCKS, MIXER].filter(
-    (block) => isListed(`${block}.experts`) || (!isKnownFamily && block !== MIXER && isListed(`${block}\\W`)),
+    (block) => isListed(`${block}.experts`) || (!knowsBlock && block !== MIXER && isListed(`${block}\\W`)),
   );
   const moe = unique([...blocks, ...own.moe]);
   const otherExpertNames = [GATED, NUMBERED].filter(({ down }) => isListed(`experts\\W[^\\n]*${down}`));

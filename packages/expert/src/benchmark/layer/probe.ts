@@ -15,12 +15,12 @@ export interface Probe {
   signal?: AbortSignal;
 }
 
-/** Those of `experts` that the worker holds. Undefined if it fails otherwise, which the benchmark then reports. */
+/** Those of `experts` that the worker holds. If it fails otherwise it counts as holding all, so that the run shows why. */
 export async function probeHeldExperts(
   client: ExpertClient,
   experts: readonly number[],
   probe: Probe,
-): Promise<number[] | undefined> {
+): Promise<readonly number[]> {
   const held: number[] = [];
   const groupSize = MAX_PROBE_TOKENS * probe.model.topK;
   for (let first = 0; first < experts.length; first += groupSize) {
@@ -28,7 +28,7 @@ export async function probeHeldExperts(
     // A worker may name only some of the experts that it lacks, so the rest are asked for until it answers.
     while (candidates.length > 0) {
       const lacking = await findLacking(client, candidates, probe);
-      if (!lacking) return undefined;
+      if (!lacking) return experts;
       if (lacking.length === 0) break;
       candidates = candidates.filter((expert) => !lacking.includes(expert));
     }

@@ -1,0 +1,47 @@
+// aiconfigurator ships copies of the configs of the models that people serve.
+import { execFileSync } from "node:child_process";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { aiconfiguratorPython } from "../../../test/peers.js";
+import { scratchFolder } from "../../../test/scratch.js";
+import { describeModel } from "../src/index.js";
+
+const FIND_PACKAGE =
+  "import importlib.util as u; print(u.find_spec('aiconfigurator_core').submodule_search_locations[0])";
+
+/** Each MoE model's weight format, or why it is refused. */
+async function readFormats() {
+  const folder = join(
+    execFileSync(aiconfiguratorPython, ["-c", FIND_PACKAGE], { encoding: "utf8" }).trim(),
+    "model_configs",
+  );
+  const names = readdirSync(folder).flatMap(
+    (file) => /^(.*)(?<!_hf_quant)_config\.json$/.exec(file)?.[1] ?? [],
+  );
+  const formats = {};
+  for (const name of names) {
+    const files = ["config.json", "hf_quant_config.json"].filter((file) =>
+      existsSync(join(folder, `${name}_${file}`)),
+    );
+    const model = scratchFolder(
+      Object.fromEntries(files.map((file) => [file, readFileSync(join(folder, `${name}_${file}`))])),
+    );
+    const format = await describeModel({ model }).then(
+      ({ weightFormat, dtype }) => weightFormat ?? dtype,
+      (error) => error.message,
+    );
+    if (!format.includes("no routed experts")) formats[name] = format;
+  }
+  return formats;
+}
+
+test("every published MoE config gives its experts, in the format that its name says", async () => {
+  const formats = await readFormats();
+  expect(Object.keys(formats).length).toBeGreaterThanOrEqual(65);
+  for (const [name, format] of Object.entries(formats)) {
+    const named = /-(NVFP4|FP8|BF16)$/.exec(name)?.[1].toLowerCase();
+    expect(format, name).toMatch(new RegExp(`^(${named ?? "bf16|fp8|mxfp4|int4"})$`));
+  }
+  expect(formats).toMatchObject({ "moonshotai--Kimi-K2.5": "int4", "openai--gpt-oss-120b": "mxfp4" });
+});
