@@ -20,6 +20,8 @@ export { layoutOf } from "./model/layout.js";
 export { openCheckpoint, seededSource } from "./model/source.js";
 export type { Holding, LayerFormat, Layout, MoeModel, WeightSource } from "./model/types.js";
 export { backendOptions, modelOptions } from "./option-table.js";
+export type { CodeType } from "./quantized/codes.js";
+export type { QuantizedLayout, QuantizedMatrix, QuantizedRows, ScaleType } from "./quantized/layout.js";
 export {
   type Reference,
   RMS_TOLERANCE,
@@ -39,5 +41,11 @@ export {
   shapeOf,
   weightBytes,
 } from "./shape.js";
-export { formatsInMix, isQuantized, type WeightFormat, weightFormats } from "./weight-format.js";
-export type { ExpertWeights } from "./weights.js";
+export {
+  formatsInMix,
+  isQuantized,
+  type QuantizedFormat,
+  type WeightFormat,
+  weightFormats,
+} from "./weight-format.js";
+export type { ExpertWeights, FloatMatrix, RowsRead, StoredMatrix } from "./weights.js";

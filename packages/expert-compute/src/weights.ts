@@ -15,7 +15,7 @@ import {
 } from "./shape.js";
 import { formatsInMix, isQuantized } from "./weight-format.js";
 
-type RowsRead = void | Promise<void> | Tensor | Promise<Tensor | undefined>;
+export type RowsRead = void | Promise<void> | Tensor | Promise<Tensor | undefined>;
 
 /** The weights of `down(activation(gate(x), up(x)))`, read in pieces so that they never sit in memory twice. */
 export interface ExpertWeights extends ExpertShape {

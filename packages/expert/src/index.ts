@@ -23,6 +23,7 @@ export { type PlannedCase, planExpertBenchmark } from "./benchmark/plan.js";
 export { runExpertBenchmark } from "./benchmark/run.js";
 export { expertServerResult } from "./benchmark/server-result.js";
 export type { BenchmarkHooks, BenchmarkProgress, ExpertBenchmarkOptions } from "./benchmark/settings.js";
+export type { LoadPoint } from "./benchmark/sweep.js";
 export {
   type CallOptions,
   createExpertClient,

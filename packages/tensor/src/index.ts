@@ -1,7 +1,7 @@
 export { bytesPerElement, type DType, dtypes } from "./dtype.js";
 export { TensorError, type TensorErrorCode } from "./error.js";
 export { type GgufModel, ggufNumbers, ggufParts, readGguf } from "./gguf/files.js";
-export type { GgufTensor, GgufValue } from "./gguf/header.js";
+export type { GgufHeader, GgufTensor, GgufValue } from "./gguf/header.js";
 export { decodeNpy, type NumberArray } from "./numpy/npy.js";
 export { decodeNpz, encodeNpz } from "./numpy/npz.js";
 export { decodeSafetensors, dtypeOfStored, encodeSafetensorsPieces } from "./safetensors/codec.js";

@@ -44,8 +44,7 @@ export async function answerStream(
   const call: Call = {
     service: method.parent.typeName,
     requestHeaders,
-    // Tensors barely compress, so gzip is accepted but never sent.
-    replyHeaders: { "content-type": GRPC_CONTENT_TYPE, "grpc-accept-encoding": compressionGzip.name },
+    replyHeaders: { "content-type": GRPC_CONTENT_TYPE },
     signal: stop.signal,
     ticket,
   };
@@ -106,9 +105,11 @@ function respond(
 }
 
 async function readRequest(method: Route["method"], stream: ServerHttp2Stream, call: Call): Promise<Message> {
+  // Tensors barely compress, so gzip is accepted but never sent.
   const encoding = call.requestHeaders["grpc-encoding"] ?? "identity";
   if (encoding !== "identity" && encoding !== compressionGzip.name) {
     stream.resume();
+    call.replyHeaders["grpc-accept-encoding"] = compressionGzip.name;
     throw new ConnectError(`the server accepts gzip, but not ${encoding}`, Code.Unimplemented);
   }
   const reader = new MessageReader("request");
