@@ -45,6 +45,7 @@ export {
   formatsInMix,
   isQuantized,
   type QuantizedFormat,
+  quantizedFormats,
   type WeightFormat,
   weightFormats,
 } from "./weight-format.js";

@@ -10,9 +10,9 @@ import { scratchFolder } from "../../../test/scratch.js";
 import { engineSources, sourceFile } from "../native/sources.js";
 import { toleranceOf } from "../src/reference.js";
 
-async function build(arch, options) {
+async function build(arch, options, changeSource = (source) => source) {
   const output = join(scratchFolder(), "check");
-  const sources = [...engineSources(arch), sourceFile("../test/kernel_check.cc")];
+  const sources = [...engineSources(arch).map(changeSource), sourceFile("../test/kernel_check.cc")];
   await compile({
     folder: fileURLToPath(new URL("../native", import.meta.url)),
     sources,
@@ -48,6 +48,15 @@ test("one x86 build picks only what each emulated CPU has", async () => {
   expect(await kernelsPassing("qemu-x86_64", "-cpu", "Haswell", program)).toEqual(["avx2", "portable"]);
   expect(await kernelsPassing("qemu-x86_64", "-cpu", "SandyBridge", program)).toEqual(["portable"]);
   expect(await kernelsPassing("qemu-x86_64", "-cpu", "core2duo", program)).toEqual(["portable"]);
+});
+
+test("AVX-512 and its VNNI, with the instructions as plain loops", async () => {
+  const header = fileURLToPath(new URL("emulated_avx512.h", import.meta.url));
+  const flags = ["-include", header, "-mavx2", "-mfma", "-mf16c", "-Wno-psabi"];
+  const emulate = (source) =>
+    /(avx512|avx512_vnni|dispatch)\.cc$/.test(source.file) ? { ...source, flags } : source;
+  const kernels = await kernelsPassing(await build("x64", { flags: ["-O1"] }, emulate));
+  expect(kernels).toEqual(expect.arrayContaining(["avx512", "avx512-vnni"]));
 });
 
 // Without address randomisation, which older sanitizer runtimes cannot cope with on newer kernels.

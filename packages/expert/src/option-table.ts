@@ -49,6 +49,12 @@ function sweep<Value>(entry: Option<Value>): Option<Value[], Value | readonly Va
   return { type: listOf(type, { isUnique: true }), help: `${help}; a list sweeps`, defaultText, param: true };
 }
 
+/** The threads describe the server and not the workload, so they are a param only where they tell cases apart. */
+const threadSweep: Option<number[], number | readonly number[]> = {
+  ...sweep(backendOptions.computeThreads),
+  param: undefined,
+};
+
 const addressOptions = {
   host: option({
     type: hostName,
@@ -266,8 +272,7 @@ export const benchmarkOptions = {
   ...seedOptions,
   ...requestOptions,
   ...servingOptions,
-  // The threads describe the server and not the workload, so they are a param only where they tell cases apart.
-  computeThreads: { ...sweep(servingOptions.computeThreads), param: undefined },
+  computeThreads: threadSweep,
   ...trustOptions,
   ...credentialOptions,
   ...bareWorkerOptions,

@@ -2,11 +2,10 @@
 import {
   type Backend,
   type BackendOptions,
-  isQuantized,
   type KernelName,
   kernelRuns,
   openBackend,
-  weightFormats,
+  quantizedFormats,
 } from "@llmkit/expert-compute";
 import { findVisibleGpus } from "@llmkit/system";
 import type { Finding, ProbeTask } from "../types.js";
@@ -57,7 +56,7 @@ async function checkBackend(backend: Backend, kernel?: KernelName): Promise<Find
   const runs = (format: string): boolean => !kernel || kernelRuns(kernel, format);
   const floats = FLOAT_FORMATS.filter(runs);
   // The other backends widen quantised weights as they load, so only the native one has kernels for them.
-  const quantized = backend.name === "native" ? weightFormats.filter(isQuantized).filter(runs) : [];
+  const quantized = backend.name === "native" ? quantizedFormats.filter(runs) : [];
   const kernels = new Set([
     ...(await checkAnswers(backend, floats)),
     ...(await checkQuantizedAnswers(backend, quantized)),

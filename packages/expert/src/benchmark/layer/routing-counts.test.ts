@@ -30,6 +30,13 @@ test.each([
   expect(ids.filter((id, slot) => slot % 2 === 1 && id === ids[slot - 1])).toHaveLength(0);
 });
 
+test("thousands marks in a count change nothing", async () => {
+  const hashOf = async (text) => (await routerOf(text)).fingerprint;
+  const plain = await hashOf(table([1200, 5, 2000000, 7]));
+  expect(await hashOf(table(['"1,200"', 5, '"2,000,000"', 7]))).toBe(plain);
+  expect(await hashOf("expert;count\n0;1.200\n1;5\n2;2\u00a0000\u00a0000\n3;7")).toBe(plain);
+});
+
 test("the hottest experts of one half of a trace take less of the other", async () => {
   const { hottest } = (await routerOf("0 1\n0 2\n3 1\n3 2")).tables;
   expect(hottest[0]).toEqual({ experts: 1, expertShare: 0.25, workShare: 0.25, heldOutWorkShare: 0 });

@@ -15,6 +15,7 @@ export interface RoutingRow {
 
 export function checkLayer({ where, layer }: RoutingRow, { moeLayers }: Layout): number | undefined {
   if (layer === undefined || moeLayers.includes(layer as number)) return layer as number | undefined;
+  if (Number.isNaN(layer)) throw new Error(`${where} has a layer that is not a number`);
   throw new Error(
     `${where} has layer ${JSON.stringify(layer)}, not among the MoE layers ${formatRanges(moeLayers)}`,
   );

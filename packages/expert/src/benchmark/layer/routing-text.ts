@@ -137,7 +137,7 @@ function countedIn(cells: string[], columns: string[]): RoutingRow["counted"] {
   if (columnOf(COUNT_COLUMN) < 0 || columnOf(ONE_EXPERT_COLUMN) < 0) return undefined;
   const cellOf = (name: RegExp): string => cells[columnOf(name)] ?? "";
   return {
-    count: numberOf(cellOf(COUNT_COLUMN)),
+    count: countOf(cellOf(COUNT_COLUMN)),
     model: cellOf(MODEL_COLUMN),
     domain: cellOf(DOMAIN_COLUMN),
   };
@@ -210,6 +210,12 @@ function withoutEmptyEnd(cells: string[]): string[] {
 function idsOf(cell: string): number[] {
   const list = /^\[(.*)\]$/.exec(cell)?.[1].trim();
   return (list?.split(/[\s,]+/) ?? [cell]).map(numberOf);
+}
+
+/** A count is whole, so any mark before a group of three digits separates thousands. */
+function countOf(cell: string): number {
+  const isGrouped = /^\d{1,3}([,.'\s]\d{3})+$/.test(cell);
+  return numberOf(isGrouped ? cell.replace(/\D/g, "") : cell);
 }
 
 function numberOf(cell: string): number {
