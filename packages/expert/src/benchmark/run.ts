@@ -112,9 +112,10 @@ async function runCasesOfServer(
 
 function addOutcome(document: ResultDocument, { cases, warnings, infos }: CaseOutcome): void {
   document.cases.push(...cases);
-  // A server repeats its warnings for every case, and the document keeps one of each code.
+  // A server repeats its warnings for every case, and the document keeps one of each.
   for (const warning of infos.flatMap((info) => info?.warnings ?? [])) {
-    if (!document.warnings.some(({ code }) => code === warning.code)) document.warnings.push(warning);
+    if (!document.warnings.some(({ message }) => message === warning.message))
+      document.warnings.push(warning);
   }
   document.warnings.push(...warnings);
 }

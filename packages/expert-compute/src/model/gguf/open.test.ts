@@ -33,7 +33,7 @@ test("a file without an extension gives its own shapes", async () => {
 
 test.each([
   [sound.subarray(0, -100), /truncated|ends|cut/],
-  [Buffer.from("version https://git-lfs.github.com/spec/v1\n"), /GGUF/],
+  [Buffer.from("version https://git-lfs.github.com/spec/v1\n"), "it is a Git LFS pointer"],
   [
     ggufFile({ ...keys, "qwen3moe.expert_count": 3 }, [gate, up, down]),
     "holds 2 experts, but qwen3moe.expert_count is 3",
