@@ -14,7 +14,6 @@ export function caseLines(result: Case): string[] {
   const show = metricFormatter(result);
   const repeatLines =
     repeats.length > 1 ? [`Counts add up ${repeats.length} repeats; other figures are their median.`] : [];
-  const rmsError = metrics.rms_error ? `; RMS error ${formatError(result)}` : "";
   const sizes = [params.hiddenSize, params.intermediateSize].filter(Boolean).join(" x ");
   return [
     "",
@@ -31,8 +30,9 @@ export function caseLines(result: Case): string[] {
     `Throughput: ${show("tokens_per_s", "tokens/sec")}`,
     `Failed requests: ${metrics.failed_requests.value}`,
     settings.verified
-      ? `Answers: ${metrics.verified_requests.value} match the float64 reference, ${metrics.wrong_answers.value} wrong${rmsError}`
+      ? `Answers: ${metrics.verified_requests.value} match the float64 reference, ${metrics.wrong_answers.value} wrong`
       : "Answers: not verified",
+    ...(metrics.rms_error ? [`RMS error: ${formatError(result)}`] : []),
     ...breakdownLines(result),
     ...loadLines(result),
     ...(metrics.server_requests ? serverLines(result) : []),
