@@ -10,7 +10,6 @@ class FloatMatrix final : public PackedMatrix {
   // Only e4m3 weights use `scaling`.
   FloatMatrix(const FloatKernel& kernel, size_t depth, const Scaling& scaling);
 
-  const char* kernelName() const override { return kernel_.name; }
   Activate activate() const override { return kernel_.activate; }
   size_t panelWidth() const override { return kernel_.panelWidth; }
   size_t depthMultiple() const override { return kStepActivationBytes / bytesPerElement(kernel_.activationType); }

@@ -19,7 +19,6 @@ class IntegerMatrix final : public PackedMatrix {
  public:
   IntegerMatrix(const IntegerKernel& kernel, size_t depth, const Scaling& scaling);
 
-  const char* kernelName() const override { return kernel_.name; }
   Activate activate() const override { return kernel_.activate; }
   size_t panelWidth() const override { return kernel_.panelWidth; }
   size_t depthMultiple() const override { return kernel_.runLength; }

@@ -24,7 +24,6 @@ class PackedMatrix {
   size_t paddedDepth() const { return roundUp(depth_, depthMultiple()); }
   size_t groupWidth() const { return groupWidth_; }
 
-  virtual const char* kernelName() const = 0;
   virtual Activate activate() const = 0;
   virtual size_t panelWidth() const = 0;
   // Activations are written in multiples of this many.

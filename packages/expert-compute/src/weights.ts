@@ -2,7 +2,7 @@
 import { setImmediate } from "node:timers/promises";
 import { type DType, fromFloat32, type Tensor, toFloat32 } from "@llmkit/tensor";
 import { ExpertError } from "./error.js";
-import { decodeRows } from "./quantized/decode.js";
+import { decodeRows, readDecoded } from "./quantized/decode.js";
 import type { QuantizedMatrix, QuantizedRows } from "./quantized/layout.js";
 import {
   type ExpertShape,
@@ -71,15 +71,6 @@ export function weightsFrom(
       return readDecoded(source, firstRow, columns, into);
     },
   };
-}
-
-async function readDecoded(
-  source: QuantizedMatrix,
-  firstRow: number,
-  columns: number,
-  into: Float32Array,
-): Promise<undefined> {
-  decodeRows(source, await source.readRows(firstRow, into.length / columns), columns, into);
 }
 
 export function storedMatrixOf(weights: ExpertWeights, matrix: MatrixName): StoredMatrix {

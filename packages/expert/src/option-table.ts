@@ -32,7 +32,7 @@ export const DEFAULT_V2_INSTANCE_ID = "1";
 
 /** V8 optimises the transport after some thousand calls, which saves about half a millisecond of each. */
 export const DEFAULT_MODEL_WARMUP_MS = 3000;
-/** A slower request would not notice that. */
+/** Only requests faster than this get that warm-up, since half a millisecond is lost in the time of slower ones. */
 export const FAST_REQUEST_MS = 10;
 
 export const MAX_QUEUE = 1_000_000;

@@ -2,6 +2,7 @@
 import {
   type Backend,
   type BackendOptions,
+  floatFormats,
   type KernelName,
   kernelRuns,
   openBackend,
@@ -15,8 +16,6 @@ import { findingOfRefusal } from "./refusal.js";
 
 /** With two threads, the work is split and joined as in a real run. */
 const COMPUTE_THREADS = 2;
-
-const FLOAT_FORMATS = ["fp32", "bf16", "fp16"] as const;
 
 /** `name` is a backend, a native kernel or `cuda`. */
 export async function probeExpert({ name, localScratch }: ProbeTask): Promise<Finding> {
@@ -54,7 +53,7 @@ async function probeGpus(): Promise<Finding> {
 
 async function checkBackend(backend: Backend, kernel?: KernelName): Promise<Finding> {
   const runs = (format: string): boolean => !kernel || kernelRuns(kernel, format);
-  const floats = FLOAT_FORMATS.filter(runs);
+  const floats = floatFormats.filter(runs);
   // The other backends widen quantised weights as they load, so only the native one has kernels for them.
   const quantized = backend.name === "native" ? quantizedFormats.filter(runs) : [];
   const kernels = new Set([

@@ -1,6 +1,6 @@
 // Other views of a stored matrix: some of its rows, its transpose, or its values in a float format.
 import { type DType, fromFloat32, toFloat32 } from "@llmkit/tensor";
-import { decodeRows } from "../quantized/decode.js";
+import { readDecoded } from "../quantized/decode.js";
 import type { QuantizedRows } from "../quantized/layout.js";
 import { type FloatMatrix, PIECE_WEIGHTS, type StoredMatrix } from "../weights.js";
 
@@ -54,22 +54,14 @@ export function asFloats(matrix: StoredMatrix, columns: number, dtype: DType): F
   return {
     dtype,
     async readRows(row: number, into: Float32Array) {
-      return fromFloat32(await readValues(matrix, row, into, columns), "fp32");
+      await readDecoded(matrix, row, columns, into);
+      return fromFloat32(into, "fp32");
     },
   };
 }
 
-/** Fills `into` with rows as floats. Only a quantised matrix needs its `columns`. */
-async function readValues(
-  matrix: StoredMatrix,
-  row: number,
-  into: Float32Array,
-  columns = 0,
-): Promise<Float32Array> {
-  if ("layout" in matrix) {
-    decodeRows(matrix, await matrix.readRows(row, into.length / columns), columns, into);
-    return into;
-  }
+/** Fills `into` with rows as fp32, whichever way the matrix gives them. */
+async function readValues(matrix: FloatMatrix, row: number, into: Float32Array): Promise<Float32Array> {
   const tensor = await matrix.readRows(row, into);
   if (tensor) into.set(toFloat32(tensor));
   return into;

@@ -3,6 +3,16 @@
 import { codeValues } from "./codes.js";
 import { type QuantizedMatrix, type QuantizedRows, SUPERBLOCK } from "./layout.js";
 
+/** Reads whole rows from `firstRow` on, and fills `into` with their values. */
+export async function readDecoded(
+  matrix: QuantizedMatrix,
+  firstRow: number,
+  columns: number,
+  into: Float32Array,
+): Promise<void> {
+  decodeRows(matrix, await matrix.readRows(firstRow, into.length / columns), columns, into);
+}
+
 /** Fills `into`, which has a float for each code. */
 export function decodeRows(
   { layout, factor, inputOrder }: QuantizedMatrix,

@@ -19,7 +19,7 @@ import type { WorkerInfos } from "../rpc/metadata.js";
 import { chooseHolding } from "./layer/holding.js";
 import { findModel, type LayerSetup, setUpLayer } from "./layer/setup.js";
 import { type BenchmarkSettings, benchmarkSettingsOf, type ExpertBenchmarkOptions } from "./settings.js";
-import { type LoadPoint, sweepOf } from "./sweep.js";
+import { type LoadPoint, type ModelVariant, sweepOf } from "./sweep.js";
 import { connectWorkers, describeWorkers } from "./workers.js";
 
 /** A request's bytes exist this many times in one process, between being sent and being collected as garbage. */
@@ -81,9 +81,14 @@ export async function makePlan(
   const isLayer = settings.asksForLayer || infos.length > 0;
   const { variants, loads, nameOf } = sweepOf(settings, isLayer);
   const layer = isLayer ? await setUpLayer(settings, infos, variants[0]) : undefined;
+  const modelOf = async (variant: ModelVariant): Promise<MoeModel> => {
+    if (!layer) return describeModel(variant);
+    // Setting up the layer has read the first variant's config or checkpoint already.
+    return variant === variants[0] ? layer.model : findModel(settings, infos, variant);
+  };
   const models: ModelPlan[] = [];
   for (const variant of variants) {
-    const model = layer ? await findModel(settings, infos, variant) : await describeModel(variant);
+    const model = await modelOf(variant);
     const holding = layer
       ? chooseHolding({ ...layer, model }, settings, infos)
       : { layers: [0], experts: [0] };

@@ -5,7 +5,7 @@ import { create, fromBinary, type Message } from "@bufbuild/protobuf";
 import { Code, ConnectError } from "@connectrpc/connect";
 import { parseTimeout } from "@connectrpc/connect/protocol-grpc";
 import { compressionGzip } from "@connectrpc/connect-node";
-import { formatBytes, messageOf } from "@llmkit/core";
+import { formatBytes, MAX_TIMER_MS, messageOf } from "@llmkit/core";
 import type { Ticket } from "./admission.js";
 import type { Call, Route } from "./call.js";
 import {
@@ -20,9 +20,6 @@ import { Refusal } from "./refusal.js";
 
 /** A caller that stops sending or reading is dropped after this, or it would hold its place in the queue for ever. */
 const STALL_MS = 60_000;
-
-/** A timer cannot wait longer, so a later deadline is taken for none. */
-const MAX_TIMER_MS = 2 ** 31 - 1;
 
 const OK_TRAILERS = { "grpc-status": "0" };
 
@@ -85,6 +82,7 @@ export async function answerStream(
 function startDeadline(headers: IncomingHttpHeaders, stop: AbortController): NodeJS.Timeout | undefined {
   const { timeoutMs, error } = parseTimeout(headers["grpc-timeout"]?.toString() ?? null, Infinity);
   if (error) throw error;
+  // A deadline that is later than a timer can wait is taken for none.
   if (timeoutMs === undefined || timeoutMs > MAX_TIMER_MS) return undefined;
   return setTimeout(
     () => stop.abort(new ConnectError("the deadline passed", Code.DeadlineExceeded)),
@@ -153,8 +151,10 @@ function receive(stream: ServerHttp2Stream, reader: MessageReader, call: Call): 
       }
     };
     stream.on("data", onChunk);
-    // A stream that the caller resets also ends.
-    stream.once("end", () => stream.rstCode || settle());
+    // A stream that the caller resets also ends, and is then settled by the call's signal.
+    stream.once("end", () => {
+      if (!stream.rstCode) settle();
+    });
     call.signal.addEventListener("abort", () => settle(call.signal.reason));
   });
 }

@@ -96,7 +96,9 @@ function exchange(
       }
     });
     // Without a status the stream was cut, and the error that says why follows its end.
-    stream.on("end", () => replyHeaders["grpc-status"] === undefined || settle());
+    stream.on("end", () => {
+      if (replyHeaders["grpc-status"] !== undefined) settle();
+    });
     stream.on("error", settle);
     stream.on("close", () => settle());
     writeAndEnd(stream, body);

@@ -27,7 +27,9 @@ export function openChannel(host: string, port: number, tls?: ConnectionOptions)
     const session = connect(authority, { ...sessionOptions, createConnection: () => socket });
     sessions.set(session, socket);
     socket.on("close", () => sessions.delete(session));
-    session.on("connect", () => session.destroyed || widenWindow(session));
+    session.on("connect", () => {
+      if (!session.destroyed) widenWindow(session);
+    });
     // A session passes its error on to its streams.
     session.on("error", () => undefined);
     // An idle client must not keep the process alive. During a call, the timer of its deadline does.

@@ -135,7 +135,7 @@ export function parseInfo(header?: string | null): ServerInfo | undefined {
 const MIN_TIMING_FIELDS = 5;
 const MAX_TIMING_FIELDS = 6;
 /** No real time, count or size is this large, and a larger one could overflow the sums that it goes into. */
-const MAX_TIMING_VALUE = 1e13;
+const MAX_TIMING_VALUE = 1e12;
 
 export function formatTiming(timing: Required<ServerTiming>): string {
   const { serializationMs, queueMs, computeMs, passTokens, passExperts, passBytes } = timing;

@@ -1,4 +1,5 @@
 // Finds the format that a quantisation config gives to the routed experts.
+import { groupBy } from "@llmkit/core";
 import { DTYPE_BYTES } from "../dtype.js";
 import { ModelError } from "../error.js";
 import type { LanguageModel } from "../parse.js";
@@ -50,10 +51,8 @@ function downMatrix(naming: ModuleNames, layer: number, routed: RoutedExperts): 
   };
 }
 
+/** Of values that are equally common, the first wins. */
 function mostCommon<Value>(values: Value[]): Value {
-  const texts = values.map((value) => JSON.stringify(value));
-  const counts = new Map<string, number>();
-  for (const text of texts) counts.set(text, (counts.get(text) ?? 0) + 1);
-  const highest = Math.max(...counts.values());
-  return values[texts.findIndex((text) => counts.get(text) === highest)];
+  const [largestGroup] = groupBy(values, (value) => value).sort((a, b) => b.length - a.length);
+  return largestGroup?.[0];
 }

@@ -19,7 +19,7 @@ export type HottestRow = {
 /** A row for every number of experts. Each layer counts the same, since a token goes through them all. */
 export function hottestTable(layers: readonly LayerCounts[]): HottestRow[] {
   const numExperts = layers[0][0].length;
-  const seen = layers.map((parts) => cumulativeShares(addUp(parts), addUp(parts)));
+  const seen = layers.map(addUp).map((counts) => cumulativeShares(counts, counts));
   const heldOut = layers.filter((parts) => parts.length > 1).map(heldOutShares);
   const meanAt = (curves: number[][], index: number): number =>
     sum(curves.map((curve) => curve[index])) / curves.length;

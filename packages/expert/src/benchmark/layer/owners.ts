@@ -9,7 +9,10 @@ export function splitEvenly(experts: readonly number[], parts: number): number[]
   return Array.from({ length: parts }, (_, part) => experts.slice(startOf(part), startOf(part + 1)));
 }
 
-/** Each expert's worker, or -1 for an expert that is not among `experts`. `heldByWorker` has undefined for the unknown. */
+/**
+ * Each expert's worker, or -1 for an expert that is not among `experts`. An entry of `heldByWorker` is undefined
+ * where that worker's experts are not known.
+ */
 export function ownersOf(
   layer: number,
   experts: readonly number[],

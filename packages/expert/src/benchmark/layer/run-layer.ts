@@ -27,21 +27,22 @@ export interface LayerContext extends LayerSetup, ReferenceContext {
 
 /** Makes the function that runs each case of one shape. */
 export function layerCaseRunner(context: LayerContext): CaseRunner {
-  const { settings, workers } = context;
   let assignment: ExpertAssignment | undefined;
   return async (planned) => {
-    if (!assignment) {
-      const owners = new Map<number, Int32Array>();
-      for (const layer of context.layers.slice(0, cycleRequests(settings))) {
-        owners.set(
-          layer,
-          ownersOf(layer, context.experts, context.model.numExperts, await findHeld(layer, context)),
-        );
-      }
-      assignment = { owners, addresses: workers.clients.map(({ address }) => address) };
-    }
+    assignment ??= await assignExperts(context);
     return runLayerCase(planned, context, assignment);
   };
+}
+
+/** Covers the layers that the cycle of requests reaches. */
+async function assignExperts(context: LayerContext): Promise<ExpertAssignment> {
+  const { settings, workers, model, layers, experts } = context;
+  const owners = new Map<number, Int32Array>();
+  for (const layer of layers.slice(0, cycleRequests(settings))) {
+    const heldByWorker = await findHeld(layer, context);
+    owners.set(layer, ownersOf(layer, experts, model.numExperts, heldByWorker));
+  }
+  return { owners, addresses: workers.clients.map(({ address }) => address) };
 }
 
 /** The cycle is drawn for all the requests that the workers get, and ranks in client mode share their workers. */
