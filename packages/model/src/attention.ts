@@ -4,9 +4,13 @@ import type { ConfigKeys } from "./config-keys.js";
 import type { Family } from "./families.js";
 import { readLayerTypes, slidingWindow } from "./layer-types.js";
 import { readLinearLayer } from "./linear-layer.js";
-import type { AttentionLayer, CoreSizes, GqaLayer, MlaLayer } from "./shape.js";
+import type { AttentionLayer, CoreSizes, GqaLayer, MlaLayer, SparseAttention } from "./shape.js";
 
-const KV_HEADS_KEYS = ["num_key_value_heads", "num_kv_heads", "n_head_kv"];
+const KV_HEADS_KEYS = ["num_key_value_heads", "num_kv_heads", "n_head_kv", "num_attention_groups"];
+
+/** transformers' defaults for DeepSeek-V3.2 and GLM-5. */
+const DEFAULT_INDEX_TOP_K = 2048;
+const DEFAULT_INDEXER_OFFSET = 2;
 
 export function readAttention(
   keys: ConfigKeys,
@@ -31,8 +35,12 @@ export function readAttention(
     keys.requiredInteger("index_head_dim");
   }
 
-  return types.map((type) => {
-    if (type === "full" || type === "indexed") return { ...full };
+  const hasOwnIndexer =
+    full.kind === "mla" && full.sparse ? readIndexerLayers(keys, sizes.layers) : undefined;
+  return types.map((type, index) => {
+    if (type === "full" || type === "indexed") {
+      return hasOwnIndexer?.[index] === false ? { ...full, indexHeadDim: 0 } : { ...full };
+    }
     if (type === "linear" && linear) return { ...linear };
     if (full.kind === "mla") throw keys.unsupported("kv_lora_rank", "latent attention in windowed layers");
     if (type === "chunked") {
@@ -50,26 +58,39 @@ function readMla(keys: ConfigKeys): MlaLayer {
   // These keys size the heads that the latent vector expands to, which are not cached.
   keys.markRead(...KV_HEADS_KEYS, "head_dim", "qk_head_dim", "qk_nope_head_dim", "v_head_dim");
   if (keys.flag("use_mla") === false) throw keys.unsupported("use_mla", "an unused kv_lora_rank");
-  const hasIndexer = keys.find(["index_head_dim", "index_topk", "index_n_heads"]);
-  if (hasIndexer) refuseSharedIndexers(keys);
-  return {
+  const layer: MlaLayer = {
     kind: "mla",
     kvLoraRank: keys.requiredInteger("kv_lora_rank"),
     ropeHeadDim: keys.requiredInteger("qk_rope_head_dim", 0),
-    indexHeadDim: hasIndexer ? keys.requiredInteger("index_head_dim") : 0,
+    indexHeadDim: 0,
+  };
+  if (!keys.find(["index_head_dim", "index_topk", "index_n_heads"])) return layer;
+  return { ...layer, indexHeadDim: keys.requiredInteger("index_head_dim"), sparse: readIndexer(keys) };
+}
+
+export function readIndexer(keys: ConfigKeys): SparseAttention {
+  return {
+    topK: keys.optionalInteger("index_topk") ?? DEFAULT_INDEX_TOP_K,
+    indexHeads: keys.optionalInteger("index_n_heads") ?? 1,
   };
 }
 
-function refuseSharedIndexers(keys: ConfigKeys): void {
-  const meaning = "indexers shared between layers";
-  if ((keys.optionalInteger("index_topk_freq", 0) ?? 1) > 1) {
-    throw keys.unsupported("index_topk_freq", meaning);
-  }
-  const types = [keys.get("indexer_types") ?? []].flat();
-  if (types.some((type) => type !== "full")) throw keys.unsupported("indexer_types", meaning);
+/** Whether each layer has an indexer of its own. The others reuse the tokens that the last one chose. */
+function readIndexerLayers(keys: ConfigKeys, layers: number): boolean[] {
+  const period = Math.max(1, keys.optionalInteger("index_topk_freq", 0) ?? 1);
+  const offset = keys.optionalInteger("index_skip_topk_offset") ?? DEFAULT_INDEXER_OFFSET;
+  const meanings = { full: true, shared: false, F: true, S: false };
+  return (
+    keys.perLayer(["indexer_types", "index_topk_pattern"], layers, meanings) ??
+    Array.from({ length: layers }, (_, index) => Math.max(0, index - offset + 1) % period === 0)
+  );
 }
 
-function readGqa(keys: ConfigKeys, { hiddenSize, attentionHeads }: CoreSizes, modelType: string): GqaLayer {
+export function readGqa(
+  keys: ConfigKeys,
+  { hiddenSize, attentionHeads }: CoreSizes,
+  modelType: string,
+): GqaLayer {
   if (keys.get(["qk_rope_head_dim", "qk_nope_head_dim"])) {
     throw keys.missing("kv_lora_rank", "the config has other keys of latent attention");
   }

@@ -120,21 +120,26 @@ export class ConfigKeys {
     throw this.invalid(name, "a list of layer numbers");
   }
 
-  /** A list with an entry for each layer, each translated by `meanings`. */
+  /**
+   * A list with an entry for each layer, each translated by `meanings`. A pattern may be a string of letters.
+   * Entries for the speculative layers, which follow the model's own, are dropped.
+   */
   perLayer<T>(names: Names, layers: number, meanings: Record<string, T>): T[] | undefined {
     const name = this.find(names);
     if (name === undefined) return undefined;
-    const value = this.#values[name];
+    const stated = this.#values[name];
+    const value = typeof stated === "string" && /pattern$/.test(name) ? [...stated] : stated;
     if (!Array.isArray(value)) throw this.invalid(name, "a list with an entry for each layer");
     const unknownAt = value.findIndex(
       (entry) => typeof entry === "object" || !Object.hasOwn(meanings, entry),
     );
     if (unknownAt >= 0) throw this.unsupported(name, `a layer of type ${showValue(value[unknownAt])}`);
-    if (value.length !== layers) {
+    const speculativeLayers = Number(this.#values.num_nextn_predict_layers ?? 0);
+    if (value.length !== layers && value.length !== layers + speculativeLayers) {
       const message = `${this.#path}${name} has ${value.length} entries for ${layers} layers`;
       throw new ModelError("invalid-config", message);
     }
-    return value.map((entry) => meanings[entry]);
+    return value.slice(0, layers).map((entry) => meanings[entry]);
   }
 
   section(names: Names): ConfigKeys | undefined {
@@ -145,6 +150,15 @@ export class ConfigKeys {
     const section = this.#sections.get(name) ?? new ConfigKeys(value, `${this.#path}${name}.`);
     this.#sections.set(name, section);
     return section;
+  }
+
+  /** A list with an object for each layer. */
+  sectionPerLayer(name: string, layers: number): ConfigKeys[] {
+    const value = this.get(name);
+    if (!Array.isArray(value) || value.length !== layers || !value.every(isObject)) {
+      throw this.invalid(name, `a list with an object for each of the ${layers} layers`);
+    }
+    return value.map((entry, index) => new ConfigKeys(entry, `${this.#path}${name}[${index}].`));
   }
 
   /** The keys that nothing has read, here and in the sections that were opened. */

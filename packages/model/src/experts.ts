@@ -26,6 +26,8 @@ const SHARED_SIZE_KEYS = [
   "shared_expert_intermediate_size",
   "moe_shared_expert_intermediate_size",
   "shared_intermediate_size",
+  "share_expert_dim",
+  "share_expert_dims",
 ];
 
 const FIRST_MOE_LAYER_KEYS = [
@@ -35,8 +37,9 @@ const FIRST_MOE_LAYER_KEYS = [
   "moe_layer_num_skipped",
 ];
 const MOE_STEP_KEYS = ["decoder_sparse_step", "interleave_moe_layer_step", "moe_layer_interval"];
-/** An expert has a gate, an up and a down projection. */
-const MATRICES_PER_EXPERT = 3;
+/** An expert has a gate, an up and a down projection, or in some families no gate. */
+const GATED_MATRICES = 3;
+const UNGATED_MATRICES = 2;
 
 /** Gives undefined for a dense model. */
 export function readRoutedExperts(
@@ -51,6 +54,7 @@ export function readRoutedExperts(
   if (["is_moe", "use_moe", "enable_moe_block"].some((name) => keys.get(name) === false)) return undefined;
   const routedExperts = expertKeys.optionalInteger(EXPERT_COUNT_KEYS, 0);
   if (routedExperts === undefined) {
+    if (family?.layout === "nemotron-h" && readListedMoeLayers(keys)?.length === 0) return undefined;
     const byType = family?.usesIntermediateSizeForExperts ? "model_type" : undefined;
     const hint = expertKeys.get(TOP_K_KEYS)
       ? expertKeys.find(TOP_K_KEYS)
@@ -86,6 +90,7 @@ export function readExperts(keys: ConfigKeys, sizes: CoreSizes, family?: Family)
       "several shared experts of a width of their own",
     );
   }
+  const matrices = family?.hasUngatedExperts ? UNGATED_MATRICES : GATED_MATRICES;
   return {
     isMoe: true,
     routedExperts,
@@ -93,7 +98,7 @@ export function readExperts(keys: ConfigKeys, sizes: CoreSizes, family?: Family)
     expertIntermediateSize: size,
     moeLayers: moeLayerIndices.length,
     moeLayerIndices,
-    routedExpertParams: MATRICES_PER_EXPERT * inputSize * size * routedExperts * moeLayerIndices.length,
+    routedExpertParams: matrices * inputSize * size * routedExperts * moeLayerIndices.length,
     sharedExperts,
     sharedIntermediateSize: sharedExperts * (sharedSize || size),
   };
@@ -120,7 +125,7 @@ function readMoeLayers(keys: ConfigKeys, layers: number): number[] {
     ? undefined
     : keys.optionalInteger("moe_layer_freq");
   const flags =
-    keys.perLayer("mlp_layer_types", layers, { dense: false, sparse: true }) ??
+    keys.perLayer("mlp_layer_types", layers, { dense: false, sparse: true, moe: true, hash_moe: true }) ??
     (frequency ? undefined : keys.perLayer("moe_layer_freq", layers, { 0: false, 1: true }));
   const moeLayers = keys.layerNumbers("moe_layers") ?? readListedMoeLayers(keys);
   const excluded = keys.layerNumbers("mlp_only_layers") ?? [];
@@ -152,7 +157,7 @@ function readListedMoeLayers(keys: ConfigKeys): number[] | undefined {
   const ofKind = readLayerKinds(keys)?.flatMap((kind, index) =>
     kind === "moe" || kind === "E" ? index : [],
   );
-  if (ofKind?.length) return ofKind;
+  if (ofKind) return ofKind;
   // Step lists its MoE layers in a string, such as "3,4,5".
   const listed = keys.get("moe_layers_enum");
   if (typeof listed !== "string") return keys.layerNumbers("moe_layers_enum");

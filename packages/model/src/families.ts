@@ -15,6 +15,12 @@ export interface Family {
   isSlidingLayer?: (index: number, keys: ConfigKeys) => boolean;
   /** The experts' width is `intermediate_size`, which elsewhere is that of dense layers. */
   usesIntermediateSizeForExperts?: boolean;
+  /** The experts have an up and a down projection, and no gate. */
+  hasUngatedExperts?: boolean;
+  /** The reader in `layouts/` that the family's layers need. */
+  layout?: "deepseek-v4" | "gemma4" | "mimo" | "minimax-m3" | "nemotron-h" | "nemotron-nas" | "step";
+  /** The format in which servers keep the KV cache, where they have no other for the family. */
+  kvQuantization?: string;
 }
 
 const KV_HEADS = "num_key_value_heads";
@@ -106,6 +112,13 @@ const FAMILIES: Family[] = [
     requiredKeys: [...MLA_KEYS, ["linear_attn_config", "layer_types"]],
     defaults: { first_k_dense_replace: 1, num_shared_experts: 1 },
   },
+  {
+    types: ["deepseek_v4", "deepseek_ref"],
+    requiredKeys: [["compress_ratios", "layer_types"]],
+    defaults: { n_shared_experts: 1, index_topk: 512, index_n_heads: 64 },
+    layout: "deepseek-v4",
+    kvQuantization: "fp8",
+  },
   { types: ["minicpm3"], requiredKeys: MLA_KEYS },
   { types: ["glm", "glm4", "ernie4_5", "seed_oss"], requiredKeys: [KV_HEADS], defaults: { head_dim: 128 } },
   { types: ["glm4_moe", "glm4v_moe"], requiredKeys: [KV_HEADS], defaults: glm },
@@ -136,6 +149,54 @@ const FAMILIES: Family[] = [
     usesIntermediateSizeForExperts: true,
   },
   {
+    types: ["minimax_m3", "minimax_m3_vl"],
+    requiredKeys: [KV_HEADS],
+    defaults: {
+      head_dim: 128,
+      dense_intermediate_size: 12_288,
+      shared_intermediate_size: 3072,
+      index_head_dim: 128,
+      index_n_heads: 4,
+      index_block_size: 128,
+      index_topk_blocks: 16,
+    },
+    usesIntermediateSizeForExperts: true,
+    layout: "minimax-m3",
+  },
+  {
+    types: ["mimo_v2", "mimo_v2_flash"],
+    requiredKeys: [
+      KV_HEADS,
+      "head_dim",
+      "v_head_dim",
+      ["hybrid_layer_pattern", "layer_types"],
+      ["moe_layer_freq", "mlp_layer_types"],
+    ],
+    layout: "mimo",
+  },
+  {
+    types: ["step3p5", "step3p7"],
+    requiredKeys: [
+      [KV_HEADS, "num_attention_groups"],
+      ["share_expert_dim", "share_expert_dims"],
+      "layer_types",
+    ],
+    defaults: { head_dim: 128, first_k_dense_replace: 3 },
+    layout: "step",
+  },
+  {
+    types: ["nemotron_h"],
+    requiredKeys: [
+      KV_HEADS,
+      ["hybrid_override_pattern", "layers_block_type"],
+      ["head_dim", "attention_head_dim"],
+    ],
+    defaults: { moe_shared_expert_intermediate_size: 7688 },
+    hasUngatedExperts: true,
+    layout: "nemotron-h",
+  },
+  { types: ["nemotron-nas"], layout: "nemotron-nas" },
+  {
     types: ["ernie4_5_moe"],
     requiredKeys: [KV_HEADS],
     defaults: { moe_layer_start_index: 1, moe_num_shared_experts: 2 },
@@ -154,6 +215,20 @@ const FAMILIES: Family[] = [
     types: ["gemma3"],
     defaults: { ...gemma, num_attention_heads: 8, [KV_HEADS]: 4, max_position_embeddings: 131_072 },
     isSlidingLayer: allButEvery(6),
+  },
+  {
+    types: ["gemma4"],
+    requiredKeys: [KV_HEADS],
+    defaults: {
+      head_dim: 256,
+      global_head_dim: 512,
+      sliding_window: 512,
+      enable_moe_block: false,
+      hidden_size_per_layer_input: 256,
+      vocab_size_per_layer_input: 262_144,
+    },
+    isSlidingLayer: allButEvery(6),
+    layout: "gemma4",
   },
   { types: ["cohere2", "olmo3"], defaults: { sliding_window: 4096 }, isSlidingLayer: allButEvery(4) },
 ];

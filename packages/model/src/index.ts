@@ -1,4 +1,5 @@
 export { ModelError, type ModelErrorCode } from "./error.js";
+export type { GpuArchitecture } from "./gpu-table.js";
 export { findGpuSheet, type GpuSheet, gpuSheets } from "./gpus.js";
 export { type KvCache, type KvCacheOptions, kvBytesFor, kvCache } from "./kv-cache.js";
 export { type LoadModelOptions, loadExperts, loadModel } from "./load.js";
@@ -8,19 +9,23 @@ export { type Roofline, type RooflineOptions, roofline } from "./roofline.js";
 export type {
   ActivationDtype,
   AttentionLayer,
+  CompressedLayer,
   ExpertActivation,
   ExpertMath,
   ExpertQuantization,
   Experts,
   GqaLayer,
   LinearLayer,
+  MatrixKind,
   MlaLayer,
   ModelExperts,
   ModelShape,
+  NoAttentionLayer,
   OtherParams,
   Quantization,
   RoutedExperts,
   ScaleSpan,
+  SparseAttention,
   UnknownWeights,
   WeightSizes,
 } from "./shape.js";

@@ -1,13 +1,10 @@
 // Adds up what one tensor-parallel rank caches, layer by layer. The README's Formulas section gives each formula.
 
 import { showValue } from "./config-keys.js";
-import { DTYPE_BYTES } from "./dtype.js";
 import { ModelError } from "./error.js";
+import { layerCache, split } from "./layer-cache.js";
 import { type KvDtype, kvDtypes } from "./option-table.js";
-import type { LinearLayer, MlaLayer, ModelShape } from "./shape.js";
-
-/** Sparse-attention kernels store FP8 with one fp32 scale for this many values. */
-const VALUES_PER_FP8_SCALE = 128;
+import type { ModelShape } from "./shape.js";
 
 export interface KvCacheOptions {
   /** Default: the KV-cache quantisation that the config states, or else the model's activation dtype. */
@@ -26,7 +23,7 @@ export interface KvCache {
   fullBytesPerToken: number;
   /** The rest of `bytesPerToken`, by the most tokens that its sliding or chunked layers keep. */
   windows: { tokens: number; bytesPerToken: number }[];
-  /** The state of linear-attention and Mamba layers, for one sequence of any length. */
+  /** The state of linear-attention and Mamba layers, and of a pooling that is under way, for one sequence of any length. */
   stateBytes: number;
 }
 
@@ -47,17 +44,15 @@ export function kvCache(shape: ModelShape, options?: KvCacheOptions): KvCache {
   let stateBytes = 0;
   const byWindow = new Map<number, number>();
   for (const layer of shape.attention) {
-    if (layer.kind === "linear") {
-      stateBytes += linearStateBytes(layer, shape, tensorParallel);
-    } else if (layer.kind === "mla") {
-      fullBytesPerToken += mlaBytesPerToken(layer, dtype);
-    } else {
-      const heads = splitOrCopy(layer.kvHeads, tensorParallel, "KV heads");
-      const bytes = heads * (layer.headDim + layer.valueHeadDim) * DTYPE_BYTES[dtype];
-      if (layer.window) byWindow.set(layer.window.tokens, (byWindow.get(layer.window.tokens) ?? 0) + bytes);
-      else fullBytesPerToken += bytes;
+    const own = layerCache(layer, shape, { dtype, tensorParallel });
+    fullBytesPerToken += own.fullBytesPerToken;
+    stateBytes += own.stateBytes;
+    if (own.window) {
+      byWindow.set(own.window.tokens, (byWindow.get(own.window.tokens) ?? 0) + own.window.bytesPerToken);
     }
   }
+  // A pooled entry gives each of its tokens a fraction of a byte.
+  fullBytesPerToken = Math.ceil(fullBytesPerToken);
 
   const windows = [...byWindow].map(([tokens, bytesPerToken]) => ({ tokens, bytesPerToken }));
   const bytesPerToken = windows.reduce((sum, window) => sum + window.bytesPerToken, fullBytesPerToken);
@@ -94,43 +89,6 @@ function defaultDtype({ dtype, kvQuantization }: ModelShape): KvDtype {
     `quantization_config asks for a KV cache in ${kvQuantization} (kv_cache_scheme or kv_cache_quant_algo), ` +
       `which is not supported; name one of the KV dtypes ${kvDtypes.join(", ")}`,
   );
-}
-
-function mlaBytesPerToken({ kvLoraRank, ropeHeadDim, indexHeadDim }: MlaLayer, dtype: KvDtype): number {
-  const unscaledBytes = (kvLoraRank + ropeHeadDim) * DTYPE_BYTES[dtype];
-  if (indexHeadDim === 0) return unscaledBytes;
-  // Sparse-attention kernels always keep the indexer's key in FP8. In an FP8 cache they scale the latent too, and
-  // keep the rotary key in bf16.
-  const indexerBytes = scaledFp8Bytes(indexHeadDim);
-  if (dtype !== "fp8") return indexerBytes + unscaledBytes;
-  return indexerBytes + scaledFp8Bytes(kvLoraRank) + ropeHeadDim * DTYPE_BYTES.bf16;
-}
-
-function scaledFp8Bytes(values: number): number {
-  return values * DTYPE_BYTES.fp8 + Math.ceil(values / VALUES_PER_FP8_SCALE) * DTYPE_BYTES.fp32;
-}
-
-function linearStateBytes(layer: LinearLayer, shape: ModelShape, ranks: number): number {
-  const values = split(layer.valueHeads, ranks, "linear value heads") * layer.valueHeadDim;
-  const keys = splitOrCopy(layer.keyHeads, ranks, "linear key heads") * layer.keyHeadDim;
-  // The convolution runs over queries, keys and values.
-  const convolution = (2 * keys + values) * layer.convTokens * DTYPE_BYTES[shape.dtype];
-  return values * layer.keyHeadDim * DTYPE_BYTES[layer.stateDtype] + convolution;
-}
-
-/** The heads on each rank. */
-function split(heads: number, ranks: number, what: string): number {
-  if (heads % ranks === 0) return heads / ranks;
-  throw new ModelError(
-    "invalid-argument",
-    `a tensor-parallel size of ${ranks} cannot split the model's ${heads} ${what}`,
-    { option: "tensorParallel" },
-  );
-}
-
-/** With more ranks than heads, each rank holds a copy of one head. */
-function splitOrCopy(heads: number, ranks: number, what: string): number {
-  return ranks % heads === 0 ? 1 : split(heads, ranks, what);
 }
 
 function checkCount(option: string, what: string, value: number, min: number): void {

@@ -24,6 +24,7 @@ export function readLayerTypes(keys: ConfigKeys, layers: number, family: Family 
   const listed =
     keys.perLayer("layer_types", layers, LAYER_TYPE_NAMES) ??
     keys.perLayer<LayerType>("attn_type_list", layers, { 0: "linear", 1: "full" }) ??
+    mimoLayerTypes(keys, layers, family) ??
     kimiLayerTypes(keys, layers);
   const types = listed ?? typesByRule(keys, layers, family);
   keys.markRead("sliding_window", "use_sliding_window", "max_window_layers");
@@ -31,7 +32,7 @@ export function readLayerTypes(keys: ConfigKeys, layers: number, family: Family 
   keys.markReadIfEqual("sliding_window_size", keys.get("sliding_window"));
   if (listed) {
     keys.markRead("sliding_window_pattern", "_sliding_window_pattern", "full_attention_interval");
-    keys.markRead("attn_type_list", "attention_chunk_size");
+    keys.markRead("attn_type_list", "attention_chunk_size", "hybrid_layer_pattern");
   }
   return types;
 }
@@ -69,6 +70,12 @@ function typesByRule(keys: ConfigKeys, layers: number, family: Family | undefine
     return eachLayer((index) => ((index + 1) % period === 0 ? "full" : "chunked"));
   }
   return eachLayer(() => "full");
+}
+
+/** Other families use the same key for other kinds of layer. */
+function mimoLayerTypes(keys: ConfigKeys, layers: number, family?: Family): LayerType[] | undefined {
+  if (family?.layout !== "mimo") return undefined;
+  return keys.perLayer<LayerType>("hybrid_layer_pattern", layers, { 0: "full", 1: "sliding" });
 }
 
 function kimiLayerTypes(keys: ConfigKeys, layers: number): LayerType[] | undefined {

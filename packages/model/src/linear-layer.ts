@@ -2,7 +2,7 @@
 
 import type { ConfigKeys } from "./config-keys.js";
 import { readDtype } from "./dtype.js";
-import type { GqaLayer, LinearLayer, MlaLayer } from "./shape.js";
+import type { ActivationDtype, GqaLayer, LinearLayer, MlaLayer } from "./shape.js";
 
 type Geometry = Omit<LinearLayer, "kind" | "stateDtype">;
 
@@ -24,8 +24,11 @@ export function readLinearLayer(keys: ConfigKeys, context: LinearLayerContext): 
   // Granite 4 lists these keys even when all its layers are attention.
   if (context.modelType === "granitemoehybrid") keys.markRead(...MAMBA_KEYS, "mamba_expand");
   if (!context.isUsed) return undefined;
-  const stateDtype = readDtype(keys, ["mamba_ssm_dtype", "mamba_ssm_cache_dtype"]) ?? "fp32";
-  return { kind: "linear", ...readGeometry(keys, context), stateDtype };
+  return { kind: "linear", ...readGeometry(keys, context), stateDtype: readStateDtype(keys) };
+}
+
+export function readStateDtype(keys: ConfigKeys): ActivationDtype {
+  return readDtype(keys, ["mamba_ssm_dtype", "mamba_ssm_cache_dtype"]) ?? "fp32";
 }
 
 function readGeometry(

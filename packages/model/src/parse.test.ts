@@ -136,7 +136,7 @@ describe("errors name the key", () => {
     [{ num_query_groups: 1 }, "num_query_groups"],
     [{ layer_types: each("conv") }, '"conv"'],
     [{ attn_config: { sliding_window_size: 16 } }, "attn_config.sliding_window_size"],
-    [{ ...mla, index_head_dim: 8, index_topk_freq: 4 }, "index_topk_freq"],
+    [{ ...mla, index_head_dim: 8, indexer_types: each("pooled") }, '"pooled"'],
     [{ ...mla, sliding_window: 16, layer_types: each("sliding_attention") }, "kv_lora_rank"],
     [{ ...moe, expert_layer_stride: 2 }, "expert_layer_stride"],
     [{ ...moe, moe_bottleneck_size: 16 }, "moe_bottleneck_size"],

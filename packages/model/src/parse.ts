@@ -6,9 +6,10 @@ import { ConfigKeys, type JsonObject, showValue } from "./config-keys.js";
 import { readDtype } from "./dtype.js";
 import { ModelError } from "./error.js";
 import { readExpertMath } from "./expert-math.js";
-import { readExperts } from "./experts.js";
+import { readExperts, readLayerKinds } from "./experts.js";
 import { baseModelType, type Family, familyOf } from "./families.js";
 import { MAX_CONTEXT_KEYS } from "./layer-types.js";
+import { readOwnLayout } from "./layouts/list.js";
 import type { ActivationDtype, CoreSizes, ModelShape } from "./shape.js";
 import { refuseOtherArchitectures, refuseUnreadLayoutKeys } from "./unsupported-keys.js";
 import { readWeights } from "./weights/from-config.js";
@@ -56,9 +57,10 @@ export function parseModelConfig(config: unknown): ModelShape {
   if (outer.get("is_encoder_decoder")) {
     throw outer.unsupported("is_encoder_decoder", "cross-attention to an encoder");
   }
-  refuseOtherArchitectures(keys, modelType);
+  // A family's own reader knows some of the keys that would be refused, so it must see them first.
+  if (!family?.layout) refuseOtherArchitectures(keys, modelType);
   const sizes = {
-    ...readSizes(keys),
+    ...readSizes(model),
     attentionHeads: keys.requiredInteger(["num_attention_heads", "n_heads", "n_head"]),
   };
   for (const needed of family?.requiredKeys ?? []) {
@@ -66,7 +68,9 @@ export function parseModelConfig(config: unknown): ModelShape {
       throw keys.missing(needed, `a ${modelType} model needs it`);
     }
   }
-  const attention = readAttention(keys, sizes, modelType, family);
+  const ownLayout = readOwnLayout({ keys, sizes, modelType, family });
+  if (ownLayout) refuseOtherArchitectures(keys, modelType);
+  const attention = ownLayout?.attention ?? readAttention(keys, sizes, modelType, family);
   const experts = readExperts(keys, sizes, family);
   const expertDtype = experts.isMoe ? keys.text("expert_dtype") : undefined;
   refuseUnreadLayoutKeys(keys, experts.isMoe);
@@ -79,12 +83,15 @@ export function parseModelConfig(config: unknown): ModelShape {
     attention,
     ...experts,
   };
+  const denseWidths = ownLayout?.denseWidths;
+  const weights = readWeights(keys, levels, { ...layout, type: modelType, expertDtype, denseWidths });
   return {
     modelType: outer.text("model_type") ?? null,
     dtypeStated: dtype !== undefined,
     ...layout,
     ...readExpertMath(keys, modelType, sizes.hiddenSize),
-    ...readWeights(keys, levels, { ...layout, type: modelType, expertDtype }),
+    ...weights,
+    kvQuantization: weights.kvQuantization ?? family?.kvQuantization ?? null,
     vocabSize: keys.optionalInteger("vocab_size") ?? null,
     maxContext: keys.optionalInteger(MAX_CONTEXT_KEYS) ?? null,
   };
@@ -101,9 +108,10 @@ export function levelsOf(config: JsonObject): ConfigKeys[] {
   return levels;
 }
 
-/** `listedLayers` stands in for the count of layers in a config that only lists them. */
-export function readSizes(keys: ConfigKeys, listedLayers?: number): Pick<CoreSizes, "hiddenSize" | "layers"> {
+export function readSizes({ keys, family }: LanguageModel): Pick<CoreSizes, "hiddenSize" | "layers"> {
   const hiddenSize = keys.requiredInteger(HIDDEN_SIZE_KEYS);
+  // Nemotron's configs may list their layers without counting them.
+  const listedLayers = family?.layout === "nemotron-h" ? readLayerKinds(keys)?.length : undefined;
   const layers = listedLayers ?? keys.requiredInteger(LAYER_COUNT_KEYS);
   if (layers > MAX_LAYERS) throw keys.invalid(LAYER_COUNT_KEYS, `at most ${MAX_LAYERS}`);
   return { hiddenSize, layers };

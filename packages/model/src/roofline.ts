@@ -91,7 +91,7 @@ export function roofline(model: ModelShape, options: RooflineOptions): Roofline 
     const bytes = sizes.layerBytes + (sizes.outputBytes || sizes.embeddingBytes);
     const flops =
       FLOPS_PER_MULTIPLY_ADD * (tokens * shape.layerParams + sampledTokens * shape.embeddingParams);
-    return rooflineS(bytes, flops, sizes.hasEightBitLayers ? rate8Bits : rate16Bits) / gpusPerGroup;
+    return rooflineS(bytes, flops, sizes.layerKind === "8-bit" ? rate8Bits : rate16Bits) / gpusPerGroup;
   }
 
   function routedExpertsS(tokens: number): number {
@@ -100,7 +100,7 @@ export function roofline(model: ModelShape, options: RooflineOptions): Roofline 
     // With even routing, this share of the experts gets at least one token.
     const shareRead = 1 - (1 - sharePerToken) ** allTokens;
     const flops = FLOPS_PER_MULTIPLY_ADD * allTokens * sharePerToken * shape.routedExpertParams;
-    const rate = sizes.hasEightBitExperts ? rate8Bits : rate16Bits;
+    const rate = sizes.expertKind === "8-bit" ? rate8Bits : rate16Bits;
     return rooflineS(shareRead * weights.routedExperts, flops, rate) / gpus;
   }
 
@@ -161,7 +161,7 @@ function windowOf(layer: AttentionLayer): number {
 
 /** What one head multiplies for one query-key pair: the score, and the value's share of the output. */
 function multiplyAddsPerPair(layer: AttentionLayer, phase: Phase): number {
-  if (layer.kind === "linear") return 0;
+  if (layer.kind !== "gqa" && layer.kind !== "mla") return 0;
   if (layer.kind === "gqa") return layer.headDim + layer.valueHeadDim;
   // Latent attention decodes in the latent space, and prefills with expanded heads.
   const headDim = phase === "decode" ? layer.kvLoraRank : DEFAULT_MLA_HEAD_DIM;

@@ -4,6 +4,13 @@ import type { KvDtype } from "./option-table.js";
 
 export type ActivationDtype = Exclude<KvDtype, "fp8">;
 
+/** Sparse attention: an indexer scores every cached entry, and a query attends to the best of them alone. */
+export interface SparseAttention {
+  /** The entries that a query attends to. */
+  topK: number;
+  indexHeads: number;
+}
+
 /** Keeps a key and a value for each KV head and token. Multi-head and multi-query attention are special cases. */
 export interface GqaLayer {
   kind: "gqa";
@@ -12,6 +19,15 @@ export interface GqaLayer {
   valueHeadDim: number;
   /** The most tokens that the layer attends to, or null for all of them. */
   window: { kind: "sliding" | "chunked"; tokens: number } | null;
+  /** Set where the layer has more or fewer query heads than the model's `attentionHeads`. */
+  queryHeads?: number;
+  sparse?: SparseAttention;
+  /** The size of the key that a sparse-attention indexer also keeps for each token. */
+  indexHeadDim?: number;
+  /** The layer reads an earlier layer's cache, and keeps none of its own. */
+  sharesCache?: boolean;
+  /** One matrix gives both keys and values. They are normalised apart, so both are still cached. */
+  sharesProjection?: boolean;
 }
 
 /** Keeps one latent vector and one rotary key for each token, which all heads share. */
@@ -19,8 +35,34 @@ export interface MlaLayer {
   kind: "mla";
   kvLoraRank: number;
   ropeHeadDim: number;
-  /** The size of the key that a sparse-attention indexer also keeps for each token, or 0. */
+  sparse?: SparseAttention;
+  /**
+   * The size of the key that a sparse-attention indexer also keeps for each token. It is 0 in a layer that is not
+   * sparse, or that reuses an earlier layer's choice of tokens.
+   */
   indexHeadDim: number;
+}
+
+/**
+ * DeepSeek-V4's attention. All heads share one entry, which is both key and value. The layer keeps an entry for each
+ * token of a short window, and one pooled entry for every `ratio` tokens of the whole sequence.
+ */
+export interface CompressedLayer {
+  kind: "compressed";
+  headDim: number;
+  /** The part of `headDim` that is rotated. */
+  ropeHeadDim: number;
+  windowTokens: number;
+  /** 0 in a layer that has the window alone. */
+  ratio: number;
+  sparse?: SparseAttention;
+  /** The size of the key that a sparse-attention indexer also keeps for each pooled entry, or 0. */
+  indexHeadDim: number;
+}
+
+/** A layer that has only a feed-forward block or experts, as many of Nemotron's do. */
+export interface NoAttentionLayer {
+  kind: "none";
 }
 
 /** Linear attention or Mamba-2: keeps a state whose size does not depend on the sequence's length. */
@@ -36,7 +78,7 @@ export interface LinearLayer {
   stateDtype: ActivationDtype;
 }
 
-export type AttentionLayer = GqaLayer | MlaLayer | LinearLayer;
+export type AttentionLayer = GqaLayer | MlaLayer | CompressedLayer | LinearLayer | NoAttentionLayer;
 
 /** How the quantised weights are stored. Checkpoints leave some, such as embeddings, in the model's dtype. */
 export interface Quantization {
@@ -61,7 +103,7 @@ export interface Experts {
   moeLayers: number;
   /** The layers that have routed experts, counted from 0. */
   moeLayerIndices: number[];
-  /** The weights in the three matrices of every routed expert of every layer, without biases and scales. */
+  /** The weights in the matrices of every routed expert of every layer, without biases and scales. */
   routedExpertParams: number;
   /** The experts of one MoE layer that every token passes through. */
   sharedExperts: number;
@@ -144,7 +186,15 @@ export interface OtherParams {
   outputParams: number;
   /** Attention, dense layers, shared experts and routers. */
   layerParams: number;
+  /** The layers that have a dense feed-forward block, experts, or both. */
+  feedForwardLayers: number;
 }
+
+/**
+ * How a matrix is stored, as far as that decides which tensor cores can multiply it. `weight-only` formats, such as
+ * AWQ's, are widened to 16 bits first.
+ */
+export type MatrixKind = "plain" | "8-bit" | "nvfp4" | "mxfp4" | "weight-only";
 
 /** The bytes of the weights that a server loads, with their scales and zero points, over all ranks. */
 export interface WeightSizes {
@@ -158,9 +208,9 @@ export interface WeightSizes {
   outputBytes: number;
   /** Vision and audio towers, which a server holds and a text step does not read. Only headers show them. */
   towerBytes: number;
-  /** Whether most of these weights have 8 bits, which some GPUs multiply at twice the rate. */
-  hasEightBitExperts: boolean;
-  hasEightBitLayers: boolean;
+  /** The kind of most of the routed experts' weights, and of most of the layers' other weights. */
+  expertKind: MatrixKind;
+  layerKind: MatrixKind;
 }
 
 /** Weights in a format or a layout that is not known, without headers that would give their size. */

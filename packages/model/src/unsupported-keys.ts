@@ -67,6 +67,7 @@ const HARMLESS_KEYS = new RegExp(
     "^(mtp|vit|vision|audio|mm|layernorm)_",
     "(bias|eps|dropout|_act|theta|_factor|_scale|_kernels|_interleave|layernorm|_norm)$",
     "^(mamba_chunk_size|mlp_layer_types|index_skip_topk_offset|full_attn_mod|moe_router_dtype)$",
+    "_for_mtp_",
     "^linear_(a_log|dt|allow_neg)_",
   ].join("|"),
 );
@@ -74,7 +75,6 @@ const HARMLESS_KEYS = new RegExp(
 /** Model types whose configs can look ordinary, while their code is not. */
 const REFUSED_TYPES: RefusalRule[] = [
   { pattern: /bert|^(clip|siglip|vit|dinov2|openai-gpt$)/, meaning: "a model without a KV cache" },
-  { pattern: /^mimo_v2/, meaning: "heads that differ between layers" },
   { pattern: /^jetmoe$/, meaning: "experts inside attention" },
 ];
 
@@ -82,7 +82,7 @@ export function refuseOtherArchitectures(keys: ConfigKeys, modelType: string): v
   refuseMatches(keys.unread(), OTHER_ARCHITECTURE_KEYS);
   const refused = REFUSED_TYPES.find(({ pattern }) => pattern.test(modelType));
   if (refused) throw keys.unsupported("model_type", refused.meaning);
-  if (keys.get("use_bidirectional_attention") === true) {
+  if ([true, "all"].includes(keys.get("use_bidirectional_attention") as boolean | string)) {
     throw keys.unsupported("use_bidirectional_attention", "an encoder without a KV cache");
   }
 }

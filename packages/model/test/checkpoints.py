@@ -13,11 +13,12 @@ from pathlib import Path
 
 import torch
 import transformers
+from language_model import build
 from transformers import AutoConfig, AutoModelForCausalLM, BitsAndBytesConfig
 
 sys.path.append(str(Path(__file__).parents[3] / ".peers" / "quantizers"))
 
-NOT_A_MATRIX = re.compile(r"bias|conv1d|A_log|shared_expert_gate|wpe")
+NOT_A_MATRIX = re.compile(r"bias|conv1d|A_log|shared_expert_gate|wpe|_hc\.|hc_head")
 
 
 def save_compressed(model, folder, quantization):
@@ -58,7 +59,7 @@ def save_modelopt(model, folder, recipe):
 
 def write(case):
     config = AutoConfig.for_model(**copy.deepcopy(case["config"]))
-    model = AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16)
+    model = build(config, torch.bfloat16)
     matrices = [p for name, p in model.named_parameters() if p.dim() > 1 and not NOT_A_MATRIX.search(name)]
     weights = sum(matrix.numel() for matrix in matrices)
     if "compressed" in case:

@@ -38,6 +38,19 @@ const llama4 = { ...wide, ...mixtral, intermediate_size_mlp: 56, attention_chunk
 const gpt2 = { vocab_size: 64, n_embd: 48, n_layer: 3, n_head: 4 };
 const falcon = { ...base, num_kv_heads: 2 };
 const hybrid = (linear, full) => [linear, linear, full, linear, full, linear];
+const slidingThenFull = hybrid("sliding_attention", "full_attention").with(5, "full_attention");
+const gemma4 = { ...wide, ...window, layer_types: slidingThenFull, global_head_dim: 32 };
+const nemotron = {
+  ...wide,
+  ssm_state_size: 10,
+  mamba_num_heads: 8,
+  mamba_head_dim: 12,
+  n_groups: 2,
+  conv_kernel: 4,
+  chunk_size: 8,
+};
+const nemotronExperts = { ...routed, n_routed_experts: 4, moe_shared_expert_intermediate_size: 56 };
+const laterLayers = [0, 0, 1, 1, 1, 1];
 
 /** Written with the keys of published configs. No two sizes are equal, so a swapped key shows. */
 export const tinyConfigs = [
@@ -58,6 +71,100 @@ export const tinyConfigs = [
   ["qwen3_5_moe_text", { ...wide, ...qwenShared, ...deltaNet }],
   ...["deepseek_v2", "deepseek_v3"].map((type) => [type, { ...mla, ...deepseek }]),
   ...["deepseek_v32", "glm_moe_dsa"].map((type) => [type, { ...mla, ...deepseek, ...indexer }]),
+  ["glm_moe_dsa", { ...mla, ...deepseek, ...indexer, index_topk_freq: 2, index_skip_topk_offset: 3 }],
+  [
+    "deepseek_v4",
+    {
+      ...base,
+      ...routed,
+      ...indexer,
+      ...window,
+      intermediate_size: undefined,
+      n_routed_experts: 4,
+      num_key_value_heads: 1,
+      head_dim: 32,
+      qk_rope_head_dim: 8,
+      q_lora_rank: 20,
+      o_lora_rank: 12,
+      o_groups: 2,
+      compress_ratios: [0, 4, 128, 4, 128, 4, 0],
+      num_nextn_predict_layers: 1,
+    },
+  ],
+  [
+    "gemma4_text",
+    {
+      ...gemma4,
+      attention_k_eq_v: true,
+      num_global_key_value_heads: 1,
+      hidden_size_per_layer_input: 0,
+      enable_moe_block: true,
+      num_experts: 4,
+      top_k_experts: 2,
+      moe_intermediate_size: 24,
+    },
+  ],
+  [
+    "gemma4_text",
+    {
+      ...gemma4,
+      num_kv_shared_layers: 2,
+      use_double_wide_mlp: true,
+      hidden_size_per_layer_input: 10,
+      vocab_size_per_layer_input: 60,
+    },
+  ],
+  ["nemotron_h", { ...nemotron, hybrid_override_pattern: "M-M*M-" }],
+  ["nemotron_h", { ...nemotron, ...nemotronExperts, hybrid_override_pattern: "MEM*E*", moe_latent_size: 20 }],
+  [
+    "mimo_v2_flash",
+    {
+      ...wide,
+      ...routed,
+      ...window,
+      v_head_dim: 10,
+      n_routed_experts: 4,
+      // transformers ignores both lists, and fixes these patterns in its code.
+      hybrid_layer_pattern: [0, 1, 1, 1, 1, 0],
+      moe_layer_freq: [0, 1, 1, 1, 1, 1],
+    },
+  ],
+  [
+    "minimax_m3_vl_text",
+    {
+      ...wide,
+      ...mixtral,
+      rotary_dim: 8,
+      dense_intermediate_size: 72,
+      shared_intermediate_size: 56,
+      moe_layer_freq: laterLayers,
+      sparse_attention_config: {
+        sparse_attention_freq: laterLayers,
+        sparse_index_dim: 24,
+        sparse_num_index_heads: 2,
+        sparse_block_size: 2,
+        sparse_topk_blocks: 3,
+      },
+    },
+  ],
+  [
+    "step3p5",
+    {
+      ...base,
+      ...window,
+      head_dim: 16,
+      num_attention_groups: 2,
+      moe_num_experts: 4,
+      moe_top_k: 2,
+      moe_intermediate_size: 24,
+      share_expert_dim: 56,
+      tie_word_embeddings: true,
+      moe_layers_enum: "2,3,5",
+      layer_types: [...slidingThenFull, "sliding_attention"],
+      num_nextn_predict_layers: 1,
+      attention_other_setting: { attention_type: "sliding_attention", num_attention_heads: 6 },
+    },
+  ],
   ["minicpm3", mla],
   ["glm4_moe", { ...wide, ...deepseek }],
   ["glm4_moe_lite", { ...mla, ...deepseek, first_k_dense_replace: 1 }],

@@ -22,12 +22,13 @@ export function compare(config, theirs, label) {
   const shape = parseModelConfig(config);
   const ours = {
     routedExpertParams: shape.routedExpertParams,
-    sharedExpertParams: 3 * shape.hiddenSize * shape.sharedIntermediateSize * shape.moeLayers,
+    sharedExpertParams: matricesOf(shape) * shape.hiddenSize * shape.sharedIntermediateSize * shape.moeLayers,
     moeLayerIndices: shape.moeLayerIndices,
     layers: shape.attention.map((layer) => ({
       valuesPerToken: valuesPerToken(shape, layer),
       indexValuesPerToken: layer.indexHeadDim ?? 0,
-      window: layer.window?.tokens ?? null,
+      pooledValues: layer.ratio ? layer.headDim : 0,
+      window: layer.sharesCache ? null : (layer.window?.tokens ?? layer.windowTokens ?? null),
     })),
   };
   expect.soft(theirs, label).toMatchObject(ours);
@@ -39,9 +40,11 @@ export function compare(config, theirs, label) {
   expect.soft(kvCache({ ...shape, dtype: "fp32" }).stateBytes, label).toBe(4 * stateValues);
 }
 
+const matricesOf = (shape) => (shape.modelType === "nemotron_h" ? 2 : 3);
+
 function valuesPerToken(shape, layer) {
-  if (layer.kind === "linear") return 0;
-  // Servers keep the indexer's key in FP8, so it is compared apart.
-  const alone = { ...shape, attention: [{ ...layer, indexHeadDim: 0 }] };
+  if (layer.kind === "linear" || layer.kind === "none" || layer.sharesCache) return 0;
+  // The indexer's key and the pooled entries are compared apart.
+  const alone = { ...shape, attention: [{ ...layer, indexHeadDim: 0, ratio: 0 }] };
   return kvCache(alone, { dtype: "fp32" }).bytesPerToken / 4;
 }

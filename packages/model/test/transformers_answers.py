@@ -12,7 +12,8 @@ import sys
 
 import torch
 import transformers
-from transformers import AutoConfig, AutoModel, AutoModelForCausalLM
+from language_model import build
+from transformers import AutoConfig
 from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
 
 
@@ -34,17 +35,24 @@ def tensors(value):
     return [v for v in values if torch.is_tensor(v) and v.numel() > 0]
 
 
-def describe_layer(cache, i):
+def describe_layer(cache, i, is_key_the_value):
     layer = cache.layers[i] if i < len(cache.layers) else None
     kv = tensors(getattr(layer, "keys", None)) + tensors(getattr(layer, "values", None))
+    streams = dict(getattr(layer, "compressed_states", None) or {})
+    pooled = streams.pop("compressor", None)
+    tails = getattr(layer, "compression_tails", None) or {}
+    # DeepSeek-V4's one entry is both key and value. transformers keeps it twice, and servers keep it once.
+    if is_key_the_value:
+        kv = kv[:1]
     state = tensors(getattr(layer, "recurrent_states", None))
     # MiniMax keeps its linear layers' state in a list of its own.
     state += [t for entry in getattr(cache, "linear_cache", [])[i : i + 1] for t in tensors(entry)]
     return {
         "valuesPerToken": sum(t.numel() // t.shape[-2] for t in kv),
-        "indexValuesPerToken": sum(t.shape[-1] for t in tensors(getattr(layer, "compressed_states", None))),
+        "indexValuesPerToken": sum(t.shape[-1] for t in tensors(streams)),
+        "pooledValues": 0 if pooled is None else pooled.shape[-1],
         "window": getattr(layer, "sliding_window", None),
-        "stateValues": sum(t.numel() for t in state),
+        "stateValues": sum(t.numel() for t in state + tensors(tails)),
         "convChannels": sum(t.shape[-2] for t in tensors(getattr(layer, "conv_states", None))),
     }
 
@@ -69,16 +77,16 @@ def describe_experts(model):
 def measure(values, tokens, device):
     config = AutoConfig.for_model(**copy.deepcopy(values))
     text = config.get_text_config()
-    builder = AutoModelForCausalLM if text.model_type in MODEL_FOR_CAUSAL_LM_MAPPING_NAMES else AutoModel
     answer = {"saved": saved(config)}
     if device == "meta":
         # The other implementations branch on the router's output, which a meta tensor does not have.
         text._experts_implementation = "batched_mm"
     with torch.device(device), torch.no_grad():
-        model = builder.from_config(text, dtype=torch.float32).eval()
+        model = build(text, torch.float32).eval()
         cache = model(input_ids=torch.ones(1, tokens, dtype=torch.long), use_cache=True).past_key_values
     count = max(len(cache.layers), text.num_hidden_layers)
-    return {**answer, **describe_experts(model), "layers": [describe_layer(cache, i) for i in range(count)]}
+    layers = [describe_layer(cache, i, text.model_type == "deepseek_v4") for i in range(count)]
+    return {**answer, **describe_experts(model), "layers": layers}
 
 
 def attempt(*args):

@@ -81,10 +81,12 @@ function readGroup(
   const group = groups.section(name);
   if (!group) return { targets: [] };
   const weights = group.section("weights");
+  const format = weights && readFormat(weights, group.text("format") ?? outerPacking, context);
+  const quantisesInputs = group.section("input_activations") !== undefined;
   return {
     // ModelOpt leaves the key out where it means every linear layer.
     targets: group.find("targets") ? readList(group, "targets") : ["Linear"],
-    format: weights && readFormat(weights, group.text("format") ?? outerPacking, context),
+    format: format && { ...format, quantisesInputs },
   };
 }
 
@@ -141,6 +143,7 @@ function presetFormat(name: string, { modelDtypeBytes }: SchemeContext): Storage
     case "FP8_BLOCK":
       return { bits: 8, span: { rows: PRESET_GROUP, columns: PRESET_GROUP }, scaleBytes: modelDtypeBytes };
     case "NVFP4":
+      return { ...nvfp4(), quantisesInputs: true };
     case "NVFP4A16":
       return nvfp4();
     case "MXFP4":

@@ -2,7 +2,7 @@
 
 import type { ConfigKeys } from "../config-keys.js";
 import { DTYPE_BYTES } from "../dtype.js";
-import type { Quantization } from "../shape.js";
+import type { MatrixKind, Quantization } from "../shape.js";
 
 export interface StorageFormat {
   bits: number;
@@ -16,6 +16,8 @@ export interface StorageFormat {
   columnBytes?: number;
   /** The bytes that are kept once for the matrix, such as a second-level scale. */
   matrixBytes?: number;
+  /** The matrix's input is quantised too, so that narrow tensor cores can multiply the two. */
+  quantisesInputs?: boolean;
 }
 
 const WHOLE = Number.POSITIVE_INFINITY;
@@ -68,7 +70,15 @@ export function asInteger(format: StorageFormat): StorageFormat {
 
 /** Adds the fp32 scale that calibration stores for a matrix's input. */
 export function withInputScale(format: StorageFormat): StorageFormat {
-  return { ...format, matrixBytes: (format.matrixBytes ?? 0) + DTYPE_BYTES.fp32 };
+  return { ...format, quantisesInputs: true, matrixBytes: (format.matrixBytes ?? 0) + DTYPE_BYTES.fp32 };
+}
+
+export function kindOf(format: StorageFormat | undefined): MatrixKind {
+  if (!format) return "plain";
+  if (format.bits === 8) return "8-bit";
+  if (format.bits !== 4 || format.isInteger) return "weight-only";
+  if (format.span.columns === MX_GROUP) return "mxfp4";
+  return format.span.columns === NVFP4_GROUP && format.quantisesInputs ? "nvfp4" : "weight-only";
 }
 
 export function storedBytes(format: StorageFormat, rows: number, columns: number): number {

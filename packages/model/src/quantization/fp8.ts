@@ -73,7 +73,7 @@ function readExpertFormat(section: ConfigKeys, { expertDtype }: SchemeContext): 
     case "mxfp4":
       return microscaled(4);
     case "nvfp4":
-      return nvfp4();
+      return { ...nvfp4(), quantisesInputs: true };
     default:
       throw unknownFormat(section.find(EXPERT_FORMAT_KEYS) ?? "expert_dtype", name);
   }

@@ -1,6 +1,13 @@
 // Lists the matrices of one attention layer, with the names and sizes that a checkpoint gives them.
 import type { ConfigKeys } from "../config-keys.js";
-import type { AttentionLayer, CoreSizes, GqaLayer, LinearLayer, MlaLayer } from "../shape.js";
+import type {
+  AttentionLayer,
+  CompressedLayer,
+  CoreSizes,
+  GqaLayer,
+  LinearLayer,
+  MlaLayer,
+} from "../shape.js";
 import type { ModuleNames } from "./naming.js";
 
 export interface Projection {
@@ -10,6 +17,8 @@ export interface Projection {
   rows: number;
   /** The size of its input. */
   columns: number;
+  /** The model's code keeps the matrix in the model's dtype, whatever the quantisation config says. */
+  isPlain?: boolean;
 }
 
 export function projection(name: string, rows: number, columns: number): Projection {
@@ -27,6 +36,11 @@ export interface AttentionContext extends CoreSizes {
 export const DEFAULT_MLA_HEAD_DIM = 128;
 /** In these model types, the query projection also gives a gate for each head's output. */
 const GATED_QUERIES = /^(qwen3_next|qwen3_5)/;
+/** In these, a matrix of its own gives one gate for each head. */
+const GATED_HEADS = /^step3p/;
+/** transformers' defaults for DeepSeek-V4's low-rank projections. */
+const DEFAULT_V4_RANK = 1024;
+const DEFAULT_V4_GROUPS = 8;
 
 /** Reads a width. A bad one counts as absent and is no error, since the KV cache and the experts do not need it. */
 export function sizeOf(keys: ConfigKeys, names: string | string[]): number | undefined {
@@ -40,21 +54,62 @@ export function attentionMatrices(
   context: AttentionContext,
 ): { modules: string[]; projections: Projection[] } {
   if (layer.kind === "linear") return linearAttention(layer, context);
-  const projections = layer.kind === "gqa" ? gqa(layer, context) : mla(layer, context);
-  return { modules: context.naming.attention, projections };
+  const modules = context.naming.attention;
+  if (layer.kind === "none") return { modules, projections: [] };
+  if (layer.kind === "compressed") return { modules, projections: compressed(layer, context) };
+  return { modules, projections: layer.kind === "gqa" ? gqa(layer, context) : mla(layer, context) };
 }
 
 function gqa(layer: GqaLayer, { hiddenSize, attentionHeads, type, naming }: AttentionContext): Projection[] {
-  const queries = attentionHeads * layer.headDim * (GATED_QUERIES.test(type) ? 2 : 1);
+  const heads = layer.queryHeads ?? attentionHeads;
+  const queries = heads * layer.headDim * (GATED_QUERIES.test(type) ? 2 : 1);
   const keys = layer.kvHeads * layer.headDim;
   const values = layer.kvHeads * layer.valueHeadDim;
-  const output = projection(naming.attentionOutput, hiddenSize, attentionHeads * layer.valueHeadDim);
+  const output = projection(naming.attentionOutput, hiddenSize, heads * layer.valueHeadDim);
   if (naming.fusedQkv) return [projection(naming.fusedQkv, queries + keys + values, hiddenSize), output];
+
+  const projections = [projection("q_proj", queries, hiddenSize), output];
+  if (layer.sharesCache) return projections;
+  projections.push(projection("k_proj", keys, hiddenSize));
+  if (!layer.sharesProjection) projections.push(projection("v_proj", values, hiddenSize));
+  if (GATED_HEADS.test(type)) projections.push(projection("g_proj", heads, hiddenSize));
+  if (layer.sparse && layer.indexHeadDim) {
+    projections.push(
+      projection("index_q_proj", layer.sparse.indexHeads * layer.indexHeadDim, hiddenSize),
+      projection("index_k_proj", layer.indexHeadDim, hiddenSize),
+    );
+  }
+  return projections;
+}
+
+function compressed(layer: CompressedLayer, context: AttentionContext): Projection[] {
+  const { hiddenSize, attentionHeads, keys } = context;
+  const queries = attentionHeads * layer.headDim;
+  const queryRank = sizeOf(keys, "q_lora_rank") ?? DEFAULT_V4_RANK;
+  // The output is narrowed in groups of heads before it is mixed.
+  const groups = sizeOf(keys, "o_groups") ?? DEFAULT_V4_GROUPS;
+  const narrowed = groups * (sizeOf(keys, "o_lora_rank") ?? DEFAULT_V4_RANK);
+  const projections = [
+    projection("wq_a", queryRank, hiddenSize),
+    projection("wq_b", queries, queryRank),
+    projection("wkv", layer.headDim, hiddenSize),
+    projection("wo_a", narrowed, queries / groups),
+    projection("wo_b", hiddenSize, narrowed),
+  ];
+  const compressor = (module: string, width: number): Projection[] =>
+    ["wkv", "wgate"].map((name) => ({
+      ...projection(`${module}.${name}`, width, hiddenSize),
+      isPlain: true,
+    }));
+  if (layer.ratio === 0) return projections;
+  if (!layer.sparse) return [...projections, ...compressor("compressor", layer.headDim)];
+  // A layer with an indexer pools overlapping groups, so it projects each token twice.
   return [
-    projection("q_proj", queries, hiddenSize),
-    projection("k_proj", keys, hiddenSize),
-    projection("v_proj", values, hiddenSize),
-    output,
+    ...projections,
+    ...compressor("compressor", 2 * layer.headDim),
+    ...compressor("indexer.compressor", 2 * layer.indexHeadDim),
+    projection("indexer.wq_b", layer.sparse.indexHeads * layer.indexHeadDim, queryRank),
+    { ...projection("indexer.weights_proj", layer.sparse.indexHeads, hiddenSize), isPlain: true },
   ];
 }
 
@@ -76,8 +131,8 @@ function mla(layer: MlaLayer, { hiddenSize, attentionHeads: heads, keys }: Atten
   } else {
     projections.push(projection("q_proj", queries, hiddenSize));
   }
-  if (layer.indexHeadDim > 0) {
-    const indexHeads = sizeOf(keys, "index_n_heads") ?? 1;
+  if (layer.sparse && layer.indexHeadDim > 0) {
+    const { indexHeads } = layer.sparse;
     projections.push(
       projection("indexer.wq_b", indexHeads * layer.indexHeadDim, queryRank ?? hiddenSize),
       projection("indexer.wk", layer.indexHeadDim, hiddenSize),
@@ -97,8 +152,9 @@ function linearAttention(
   const fromHidden = (name: string, rows: number): Projection => projection(name, rows, hiddenSize);
   const output = projection("out_proj", hiddenSize, values);
 
-  if (type === "granitemoehybrid") {
-    return { modules: ["mamba"], projections: [fromHidden("in_proj", qkv + values + heads), output] };
+  if (type === "granitemoehybrid" || type === "nemotron_h") {
+    const modules = [type === "nemotron_h" ? "mixer" : "mamba"];
+    return { modules, projections: [fromHidden("in_proj", qkv + values + heads), output] };
   }
   if (type.startsWith("minimax")) {
     return {

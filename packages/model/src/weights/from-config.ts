@@ -2,11 +2,11 @@
 import type { ConfigKeys } from "../config-keys.js";
 import { DTYPE_BYTES } from "../dtype.js";
 import { ModelError } from "../error.js";
-import { storedBytes, summarize } from "../quantization/formats.js";
+import { kindOf, storedBytes, summarize } from "../quantization/formats.js";
 import { findSection, listedNames, methodOf, readKvQuantization, readScheme } from "../quantization/read.js";
 import { type QuantizationScheme, unknownFormat, unknownSize } from "../quantization/scheme.js";
-import type { CoreSizes, Experts, ModelShape, OtherParams, WeightSizes } from "../shape.js";
-import { listMatrices, type Matrix, type MatrixContext } from "./matrices.js";
+import type { CoreSizes, Experts, MatrixKind, ModelShape, OtherParams, WeightSizes } from "../shape.js";
+import { listMatrices, type Matrix, type MatrixContext, usualDenseWidths } from "./matrices.js";
 import { type ModuleNames, moduleNamesOf } from "./naming.js";
 
 /** These model types tie their embeddings unless the config says otherwise. */
@@ -25,6 +25,8 @@ export interface ParsedLayout
   /** The language model's type. */
   type: string;
   expertDtype?: string;
+  /** From a family's own reader. */
+  denseWidths?: number[];
 }
 
 export type WeightFacts = OtherParams & Pick<ModelShape, "quantization" | "kvQuantization" | "weights">;
@@ -37,9 +39,11 @@ export function readWeights(keys: ConfigKeys, levels: ConfigKeys[], layout: Pars
     keys.get("tie_word_embeddings") ?? levels[0].get("tie_word_embeddings") ?? TIED_TYPES.test(layout.type);
   const naming = moduleNamesOf(layout.type, layout.knownFamily, listed);
   const savedBy = Number.parseInt(String(levels[0].get("transformers_version")), 10);
+  const denseWidths = layout.denseWidths ?? usualDenseWidths(keys, layout);
   const context: MatrixContext = {
     ...layout,
     keys,
+    denseWidths,
     naming: savedBy >= STACKING_VERSION ? { ...naming, hasStackedExperts: true } : naming,
     isTied: Boolean(isTied),
     listsEachExpert: false,
@@ -48,7 +52,10 @@ export function readWeights(keys: ConfigKeys, levels: ConfigKeys[], layout: Pars
   return {
     embeddingParams: params.embedding,
     outputParams: params.output,
-    layerParams: params.layer + params.router,
+    layerParams: params.layer,
+    feedForwardLayers: denseWidths.filter(
+      (width, index) => width > 0 || layout.moeLayerIndices.includes(index),
+    ).length,
     kvQuantization: readKvQuantization(section),
     ...readSizes(section, listed, context, layout),
   };
@@ -89,8 +96,7 @@ function addUpSizes(
 ): WeightSizes {
   const matrices = Array.from(listMatrices(context), (matrix) => ({
     ...matrix,
-    // Servers keep routers in the model's dtype, whatever a config says of linear layers.
-    format: matrix.role === "router" ? undefined : scheme?.formatOf(matrix),
+    format: matrix.isPlain ? undefined : scheme?.formatOf(matrix),
   }));
   if (scheme?.includeList && !matrices.some(({ format }) => format)) {
     throw unknownSize(
@@ -100,19 +106,23 @@ function addUpSizes(
   const bytes = totalByRole(matrices, ({ format, rows, columns }) =>
     format ? storedBytes(format, rows, columns) : rows * columns * modelDtypeBytes,
   );
-  // This total is positive for a role in which most weights have 8 bits.
-  const eightBitMajority = totalByRole(matrices, ({ format, rows, columns }) =>
-    format?.bits === 8 ? rows * columns : -rows * columns,
-  );
+  const commonestKind = (role: Matrix["role"]): MatrixKind => {
+    const weightsByKind = new Map<MatrixKind, number>([["plain", 0]]);
+    for (const { format, rows, columns, count } of matrices.filter((matrix) => matrix.role === role)) {
+      const kind = kindOf(format);
+      weightsByKind.set(kind, (weightsByKind.get(kind) ?? 0) + count * rows * columns);
+    }
+    return [...weightsByKind].reduce((most, each) => (each[1] > most[1] ? each : most))[0];
+  };
   return {
     source: "config",
     routedExpertBytes: bytes.expert,
-    layerBytes: bytes.layer + bytes.router,
+    layerBytes: bytes.layer,
     embeddingBytes: bytes.embedding,
     outputBytes: bytes.output,
     towerBytes: 0,
-    hasEightBitExperts: eightBitMajority.expert > 0,
-    hasEightBitLayers: eightBitMajority.layer > 0,
+    expertKind: commonestKind("expert"),
+    layerKind: commonestKind("layer"),
   };
 }
 
@@ -120,7 +130,7 @@ function totalByRole<Item extends Matrix>(
   matrices: Iterable<Item>,
   amountOf: (matrix: Item) => number,
 ): Record<Matrix["role"], number> {
-  const totals = { embedding: 0, output: 0, layer: 0, router: 0, expert: 0 };
+  const totals = { embedding: 0, output: 0, layer: 0, expert: 0 };
   for (const matrix of matrices) totals[matrix.role] += matrix.count * amountOf(matrix);
   return totals;
 }

@@ -10,7 +10,8 @@ const NOT_LOADED =
 const TOWER = /vision|visual|(^|\.)(vit|vpm|resampler|mlp1)[._]|audio|image_|projector|patch_merge/;
 const LAYER = /(?:^|\.)(?:layers|h|blocks)\.(\d+)\./;
 const ROUTED_EXPERT = /\.experts\.|moe\.(in|out)put_linear\.|\.moe\.(gate|up|down)_proj\b/;
-const EMBEDDING = /(^|\.)(embed_tokens|embed_in|embed|embeddings|tok_embeddings|word_embeddings|wte|wpe)\./;
+const EMBEDDING =
+  /(^|\.)(embed_tokens(_per_layer)?|embed_in|embed|embeddings|tok_embeddings|word_embeddings|wte|wpe)\./;
 const OUTPUT = /(^|\.)(lm_head|embed_out|output_layer|output|head)\./;
 const UNQUANTISED_DTYPE = /^(BF16|F16|F32)$/;
 
@@ -36,7 +37,7 @@ export function sizesFromHeaders(tensors: Tensors, shape: ModelShape): WeightSiz
   if (layersSeen.size < shape.layers || hasExperts !== shape.isMoe) return undefined;
 
   const isTied = shape.outputParams === 0;
-  // Packed integers do not show their width, so the config tells whether they have 8 bits.
+  // Packed integers do not show their width, so the config tells their kind.
   const stated = shape.weights.source === "unknown" ? undefined : shape.weights;
   const isMostlyFp8 = (part: Part): boolean => fp8Bytes[part] > bytes[part] / 2;
   return {
@@ -47,8 +48,8 @@ export function sizesFromHeaders(tensors: Tensors, shape: ModelShape): WeightSiz
     embeddingBytes: isTied ? bytes.embedding || bytes.output : bytes.embedding,
     outputBytes: isTied ? 0 : bytes.output,
     towerBytes: bytes.towers,
-    hasEightBitExperts: isMostlyFp8("routedExperts") || (stated?.hasEightBitExperts ?? false),
-    hasEightBitLayers: isMostlyFp8("layers") || (stated?.hasEightBitLayers ?? false),
+    expertKind: isMostlyFp8("routedExperts") ? "8-bit" : (stated?.expertKind ?? "plain"),
+    layerKind: isMostlyFp8("layers") ? "8-bit" : (stated?.layerKind ?? "plain"),
   };
 }
 

@@ -27,6 +27,8 @@ export interface ModuleNames {
   sharedNames: MlpNames;
   /** A layer's experts are one tensor, and not linear layers. */
   hasStackedExperts?: boolean;
+  /** The stacks are named after their projections, directly under the MoE block. */
+  hasStacksInBlock?: boolean;
 }
 
 const GATED: MlpNames = { up: ["gate_proj", "up_proj"], down: "down_proj" };
@@ -35,6 +37,7 @@ const NUMBERED: MlpNames = { up: ["w1", "w3"], down: "w2" };
 const GRANITE: MlpNames = { up: ["input_linear"], down: "output_linear", isFused: true };
 const MEGATRON: MlpNames = { up: ["dense_h_to_4h"], down: "dense_4h_to_h" };
 const GPT2: MlpNames = { up: ["c_fc"], down: "c_proj" };
+const UNGATED: MlpNames = { up: ["up_proj"], down: "down_proj" };
 const FC: MlpNames = { up: ["fc1"], down: "fc2" };
 
 const LLAMA: ModuleNames = {
@@ -60,6 +63,37 @@ const megatron = { fusedQkv: "query_key_value", attentionOutput: "dense", mlpNam
 const DIFFERENCES: { types: RegExp; names: Partial<ModuleNames> }[] = [
   { types: /^(qwen2_moe|qwen3_next|qwen3_5_moe)$/, names: { shared: ["mlp.shared_expert"] } },
   { types: /^(mixtral|phimoe)$/, names: mixtral },
+  {
+    types: /^deepseek_(v4|ref)$/,
+    names: {
+      layers: ["layers", "model.layers"],
+      embedding: ["embed", "model.embed_tokens"],
+      output: ["head", "lm_head"],
+      attention: ["attn", "self_attn"],
+      moe: ["ffn", "mlp"],
+      expertNames: [NUMBERED, GATED],
+      shared: ["ffn.shared_experts", "mlp.shared_experts"],
+      sharedNames: NUMBERED,
+    },
+  },
+  {
+    types: /^nemotron_h$/,
+    names: {
+      layers: ["backbone.layers", "model.layers"],
+      embedding: ["backbone.embeddings", "model.embeddings"],
+      attention: ["mixer"],
+      mlp: ["mixer"],
+      mlpNames: UNGATED,
+      moe: ["mixer"],
+      expertNames: [UNGATED],
+      shared: ["mixer.shared_experts"],
+      sharedNames: UNGATED,
+    },
+  },
+  {
+    types: /^step3p/,
+    names: { moe: ["moe"], shared: ["share_expert"], hasStackedExperts: true, hasStacksInBlock: true },
+  },
   { types: /^minimax/, names: { ...mixtral, shared: ["block_sparse_moe.shared_experts"] } },
   {
     types: /^kimi_linear$/,
@@ -67,7 +101,7 @@ const DIFFERENCES: { types: RegExp; names: Partial<ModuleNames> }[] = [
   },
   { types: /^hunyuan/, names: { router: "gate.wg", shared: ["mlp.shared_mlp"] } },
   // Its `mlp` is a dense block that runs beside the experts.
-  { types: /^gemma4/, names: { moe: ["moe"] } },
+  { types: /^gemma4/, names: { moe: ["moe", ""] } },
   { types: /^gpt_oss$/, names: { router: "router", hasStackedExperts: true } },
   {
     types: /^llama4$/,
@@ -181,15 +215,14 @@ export function moduleNamesOf(type: string, isKnownFamily: boolean, listed: stri
   );
   const moe = unique([...blocks, ...own.moe]);
   const otherExpertNames = [GATED, NUMBERED].filter(({ down }) => isListed(`experts\\W[^\\n]*${down}`));
+  const hasGateAndUp = own.expertNames[0].up.length === GATED.up.length;
   const naming: ModuleNames = {
     ...own,
     layers: [...roots.map((root) => `${root}.layers`), ...own.layers],
     embedding: [...roots.map((root) => `${root}.embed_tokens`), ...own.embedding],
     output: [...own.output, ...OUTPUTS.filter(isListed)],
     moe,
-    expertNames: own.expertNames[0].isFused
-      ? own.expertNames
-      : unique([...own.expertNames, ...otherExpertNames]),
+    expertNames: hasGateAndUp ? unique([...own.expertNames, ...otherExpertNames]) : own.expertNames,
   };
   if (isKnownFamily) return naming;
   // An unknown family may use any of the usual names.
