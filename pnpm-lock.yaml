@@ -168,6 +168,9 @@ importers:
       '@llmkit/results':
         specifier: workspace:*
         version: link:../../packages/results
+      '@llmkit/sizing':
+        specifier: workspace:*
+        version: link:../../packages/sizing
       '@llmkit/tune-experts':
         specifier: workspace:*
         version: link:../tune-experts
@@ -243,6 +246,9 @@ importers:
       '@llmkit/simulator':
         specifier: workspace:*
         version: link:../packages/simulator
+      '@llmkit/sizing':
+        specifier: workspace:*
+        version: link:../packages/sizing
       '@llmkit/stats':
         specifier: workspace:*
         version: link:../packages/stats
@@ -258,6 +264,9 @@ importers:
       '@llmkit/tuner':
         specifier: workspace:*
         version: link:../packages/tuner
+      ml-matrix:
+        specifier: ^6.15.1
+        version: 6.15.1
       undici:
         specifier: ^7.30.5
         version: 7.30.5
@@ -648,6 +657,33 @@ importers:
       '@llmkit/core':
         specifier: workspace:*
         version: link:../core
+
+  packages/sizing:
+    dependencies:
+      '@llmkit/core':
+        specifier: workspace:*
+        version: link:../core
+      '@llmkit/engines':
+        specifier: workspace:*
+        version: link:../engines
+      '@llmkit/load':
+        specifier: workspace:*
+        version: link:../load
+      '@llmkit/model':
+        specifier: workspace:*
+        version: link:../model
+      '@llmkit/results':
+        specifier: workspace:*
+        version: link:../results
+      '@llmkit/stats':
+        specifier: workspace:*
+        version: link:../stats
+      flatqueue:
+        specifier: ^3.0.0
+        version: 3.1.0
+      ml-matrix:
+        specifier: ^6.15.1
+        version: 6.15.1
 
   packages/stats: {}
 
@@ -1915,6 +1951,9 @@ packages:
 
   fix-dts-default-cjs-exports@1.0.1:
     resolution: {integrity: sha512-pVIECanWFC61Hzl2+oOCtoJ3F17kglZC/6N94eRWycFgBH35hHx0Li604ZIzhseh97mf2p0cv7vVrOZGoqhlEg==}
+
+  flatqueue@3.1.0:
+    resolution: {integrity: sha512-Ia4qIYrrsEqIRx3c3XhkT+QDLQuUV5ovsr6ah1rIgKT5wclhoGK3lAMS1bWRAWxlx7wtlTBpV7QXB5d9fOSRxA==}
 
   fs-extra@11.3.6:
     resolution: {integrity: sha512-w8ZNZr2mKIc7qeNaQ9AVPT1+iFaI+Avd4xudVOvdDJ8VytREi1Ft5Ih7hd9jjehod8vAM5GMsfQ/TpPf4EyoEA==}
@@ -3758,6 +3797,8 @@ snapshots:
       magic-string: 0.30.21
       mlly: 1.8.2
       rollup: 4.71.1
+
+  flatqueue@3.1.0: {}
 
   fs-extra@11.3.6:
     dependencies:

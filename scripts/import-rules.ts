@@ -9,7 +9,7 @@ import { type Member, members } from "./workspace.js";
 const layers = [
   ["core", "ranks", "engines", "stats", "proto", "tensor", "model", "results", "charts", "hub", "system"],
   ["expert-compute", "expert", "storage", "launcher", "load", "simulator"],
-  ["capture", "tuner", "profiler", "ab", "doctor"],
+  ["capture", "tuner", "profiler", "sizing", "ab", "doctor"],
   ["report", "cli-kit"],
 ];
 

@@ -9,9 +9,11 @@ import { abCommand } from "./ab/command.js";
 import { compareCommand } from "./compare/command.js";
 import { completionCommand } from "./completion/command.js";
 import { doctorCommand } from "./doctor/command.js";
+import { estimateCommand } from "./estimate/command.js";
 import { mergeCommand } from "./merge/command.js";
 import { reportCommand } from "./report/command.js";
 import { rootCommand } from "./root.js";
+import { sizeCommand } from "./size/command.js";
 
 /** The `llmkit` command, to mount in a yargs program. */
 export const command: Command = rootCommand([
@@ -21,6 +23,8 @@ export const command: Command = rootCommand([
   captureExperiments,
   tuneExperts,
   profileDecode,
+  estimateCommand,
+  sizeCommand,
   compareCommand,
   abCommand,
   reportCommand,

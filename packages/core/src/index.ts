@@ -79,14 +79,22 @@ export {
   word,
 } from "./options/words.js";
 export { findProgram, flagValue, pythonOf, type SpawnOptions, stampOf } from "./program.js";
-export { fillRandomWords, fillUniform, normalAt, streamKey, uniformAt } from "./random.js";
+export {
+  drawGamma,
+  fillRandomWords,
+  fillUniform,
+  normalAt,
+  type RandomSources,
+  streamKey,
+  uniformAt,
+} from "./random.js";
 export { formatRanges, parseRanges } from "./ranges.js";
 export { readTextIfPresent } from "./read-text.js";
 export { escapeRegExp } from "./regexp.js";
 export type { SecretSources } from "./secrets/collect.js";
 export { Masker, type MaskerOptions } from "./secrets/masker.js";
 export { MASK } from "./secrets/values.js";
-export { shellWords } from "./shell-words.js";
+export { shellQuote, shellWords } from "./shell-words.js";
 export { formatBytes, GIB, KIB, MIB, parseSize, TIB } from "./sizes.js";
 export {
   type DecodeOptions,

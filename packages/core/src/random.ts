@@ -32,6 +32,27 @@ export function normalAt(key: number, index: number): number {
   return radius * Math.cos(angle);
 }
 
+/** Gives draws of a standard normal and of a uniform variable, a new one at each call. */
+export interface RandomSources {
+  normal(): number;
+  uniform(): number;
+}
+
+/** Gamma-distributed with a mean of 1, by Marsaglia and Tsang's rejection method (2000). */
+export function drawGamma(shape: number, { normal, uniform }: RandomSources): number {
+  // The names d, x and v are the paper's. The method needs a shape of at least 1, so a smaller one is drawn with
+  // shape + 1 and then corrected.
+  const d = (shape < 1 ? shape + 1 : shape) - 1 / 3;
+  for (;;) {
+    const x = normal();
+    const v = (1 + x / Math.sqrt(9 * d)) ** 3;
+    const isAccepted = v > 0 && Math.log(uniform()) < (x * x) / 2 + d - d * v + d * Math.log(v);
+    if (!isAccepted) continue;
+    const correction = shape < 1 ? uniform() ** (1 / shape) : 1;
+    return (correction * d * v) / shape;
+  }
+}
+
 /** Uniform in ±bound. */
 export function fillUniform(values: Float32Array, key: number, bound: number): void {
   const scale = bound / 2 ** 31;

@@ -62,3 +62,11 @@ export function splitShellCommand(command: string): ShellWord[][] {
 export function shellWords(command: string): string[] {
   return splitShellCommand(command).flatMap((words) => words.map(({ text }) => text));
 }
+
+/** A word that a shell reads back unchanged without quotes. */
+const PLAIN_WORD = /^[\w@%+:,./-][\w@%+=:,./-]*$/;
+
+/** The word as a user would type it in a POSIX shell. */
+export function shellQuote(word: string): string {
+  return PLAIN_WORD.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+}

@@ -1,4 +1,6 @@
 export { anyEngineLines, anyEngineLog, anyEngineTokenizeFields, anyOf } from "./any-engine.js";
+export type { EngineDeployment, ReplicaSpec, SchedulerLimits } from "./deployment.js";
+export { engineDeployments, type SizedEngineName, sizedEngineNames } from "./deployment-list.js";
 export type {
   Engine,
   EngineInstallation,

@@ -17,6 +17,7 @@ const allowed: Record<string, string> = {
   "packages/capture/src/option-table.ts": "the names of the built-in suites",
   "packages/capture/src/recording/kit.ts": "the file format of the Python capture kit",
   "packages/capture/src/suite/schema.ts": "the values of `backend` in the published suite format",
+  "packages/sizing/src/estimate/fitted.ts": "the constants that are fitted for each engine",
   "packages/profiler/src/option-table.ts": "aiconfigurator's own names for its backends",
 };
 

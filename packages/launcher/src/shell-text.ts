@@ -1,17 +1,15 @@
 // Writes a command as a user would type it in a POSIX shell.
-import type { Masker } from "@llmkit/core";
+import { type Masker, shellQuote } from "@llmkit/core";
 
 const SHELL_VARIABLE_NAME = /^[A-Za-z_]\w*$/;
-/** A word that a shell reads back unchanged without quotes. */
-const PLAIN_WORD = /^[\w@%+:,./-][\w@%+=:,./-]*$/;
 
 /** A variable in `env` whose value is undefined is one to remove. Secrets are masked. */
 export function shellText(argv: string[], env: NodeJS.ProcessEnv, masker: Masker): string {
   const removals: string[] = [];
   const assignments: string[] = [];
   for (const [name, value] of Object.entries(env)) {
-    if (value === undefined) removals.push("-u", quote(name));
-    else assignments.push(`${quote(name)}=${quoteMasked(value, masker.maskVariable(name, value))}`);
+    if (value === undefined) removals.push("-u", shellQuote(name));
+    else assignments.push(`${shellQuote(name)}=${quoteMasked(value, masker.maskVariable(name, value))}`);
   }
   const commandWords = masker.maskArguments(argv).map((masked, index) => quoteMasked(argv[index], masked));
   const text = [...removals, ...assignments, ...commandWords].join(" ");
@@ -24,9 +22,5 @@ export function shellText(argv: string[], env: NodeJS.ProcessEnv, masker: Masker
 /** The masker may have turned the home folder into `~`, which a shell expands only outside quotes. */
 function quoteMasked(original: string, masked: string): string {
   const startsAtHome = original.startsWith("/") && /^~\/./.test(masked);
-  return startsAtHome ? `~/${quote(masked.slice("~/".length))}` : quote(masked);
-}
-
-function quote(word: string): string {
-  return PLAIN_WORD.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+  return startsAtHome ? `~/${shellQuote(masked.slice("~/".length))}` : shellQuote(masked);
 }

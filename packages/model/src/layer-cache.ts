@@ -49,11 +49,7 @@ export function layerCache(layer: AttentionLayer, shape: ModelShape, format: Cac
   }
 }
 
-export function gqaCache(
-  layer: GqaLayer,
-  shape: ModelShape,
-  { dtype, tensorParallel }: CacheFormat,
-): LayerCache {
+function gqaCache(layer: GqaLayer, shape: ModelShape, { dtype, tensorParallel }: CacheFormat): LayerCache {
   const heads = splitOrCopy(layer.kvHeads, tensorParallel, "KV heads");
   const bytesPerToken = heads * (layer.headDim + layer.valueHeadDim) * DTYPE_BYTES[dtype];
   if (layer.window) return { ...NOTHING, window: { tokens: layer.window.tokens, bytesPerToken } };

@@ -86,7 +86,7 @@ test("a GPU is found by any spelling of its name", () => {
     "h200",
     "h20",
     "rtx-pro-6000",
-    undefined,
+    "a100-80gb",
     undefined,
   ]);
 });

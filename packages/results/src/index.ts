@@ -57,10 +57,25 @@ export type {
   RecordingSide,
   TimingChange,
 } from "./extras/capture.js";
+export type {
+  DeploymentPlan,
+  Deployments,
+  DeploymentsResult,
+  PlanCost,
+  PlannedPool,
+} from "./extras/deployments.js";
 export type { CheckGroup, CheckStatus, DoctorCheck, DoctorResult } from "./extras/doctor.js";
+export type {
+  Breakdown,
+  Calibration,
+  CalibrationVerdict,
+  Estimate,
+  EstimateResult,
+  ReplicaLayout,
+} from "./extras/estimate.js";
 export type { KvLimit, ProfileLimits, ProfileResult, ProfileSummary } from "./extras/profile.js";
 export type { RateSearchParams } from "./extras/serving.js";
-export type { DynamoAnswer, ReplicaPool, Sizing, SizingResult } from "./extras/sizing.js";
+export type { DynamoAnswer, PoolLimit, ReplicaPool, Sizing, SizingResult } from "./extras/sizing.js";
 export type { Saturation, StorageResult, StorageWorkload } from "./extras/storage.js";
 export {
   type Placement,

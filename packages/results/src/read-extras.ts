@@ -3,20 +3,32 @@
 import * as z from "zod";
 import type { ResultDocument } from "./document.js";
 import { type CaptureResult, captureReader } from "./extras/capture.js";
+import { type DeploymentsResult, deploymentsReader } from "./extras/deployments.js";
 import { checksReader, type DoctorResult } from "./extras/doctor.js";
+import { type EstimateResult, estimateReader } from "./extras/estimate.js";
 import { mergeReader } from "./extras/merge.js";
 import { type ProfileResult, profileReader } from "./extras/profile.js";
 import type { ReaderOf } from "./extras/reader.js";
 import { type SizingResult, sizingReader } from "./extras/sizing.js";
 import { type TuningResult, tuningReader } from "./extras/tuning.js";
 
-type Written = Required<TuningResult & ProfileResult & SizingResult & DoctorResult & CaptureResult>;
+type Written = Required<
+  TuningResult &
+    ProfileResult &
+    SizingResult &
+    DoctorResult &
+    CaptureResult &
+    EstimateResult &
+    DeploymentsResult
+>;
 
 const readers = {
   tuning: tuningReader(z),
   merge: mergeReader(z),
   profile: profileReader(z),
   sizing: sizingReader(z),
+  estimate: estimateReader(z),
+  deployments: deploymentsReader(z),
   checks: checksReader(z),
   capture: captureReader(z),
 };

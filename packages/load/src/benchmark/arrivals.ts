@@ -2,7 +2,7 @@
 //
 // The times are fixed in advance, so that one late send delays no other. The gaps between them are gamma-distributed,
 // and are then scaled so that their mean is exact: 100 Poisson gaps would otherwise miss the rate by 10%.
-import { normalAt, streamKey, uniformAt } from "@llmkit/core";
+import { drawGamma, normalAt, streamKey, uniformAt } from "@llmkit/core";
 
 /** "arrv" in ASCII. It keeps these draws apart from the workloads' under the same seed. */
 const ARRIVAL_STREAM = 0x61727276;
@@ -44,18 +44,6 @@ function gapSource(shape: number, seed: number): () => number {
   let draws = 0;
   const uniform = (): number => uniformAt(uniformKey, draws++);
   if (shape === 1) return () => -Math.log(uniform());
-
-  // Marsaglia and Tsang's rejection method (2000), with the paper's names d, x and v. It needs a shape of at least 1,
-  // so a smaller one is drawn with shape + 1 and then corrected.
-  const d = (shape < 1 ? shape + 1 : shape) - 1 / 3;
-  return () => {
-    for (;;) {
-      const x = normalAt(normalKey, draws++);
-      const v = (1 + x / Math.sqrt(9 * d)) ** 3;
-      const isAccepted = v > 0 && Math.log(uniform()) < (x * x) / 2 + d - d * v + d * Math.log(v);
-      if (!isAccepted) continue;
-      const correction = shape < 1 ? uniform() ** (1 / shape) : 1;
-      return (correction * d * v) / shape;
-    }
-  };
+  const normal = (): number => normalAt(normalKey, draws++);
+  return () => drawGamma(shape, { normal, uniform });
 }

@@ -1,7 +1,7 @@
 // The workload `mooncake`: replays a trace's times and lengths. Each of a row's `hash_ids` stands for one block of its
 // prompt. A block's words come from its hash alone, so equal hashes give equal blocks and nothing has to be remembered.
 import { basename } from "node:path";
-import { streamKey } from "@llmkit/core";
+import { type LeftOutRows, streamKey } from "@llmkit/core";
 import { mooncakeOptions } from "../option-table.js";
 import { Stream, textKey } from "./draws.js";
 import { RowFields } from "./files/fields.js";
@@ -12,14 +12,29 @@ import { type FileWorkloadSettings, workloadParams } from "./options.js";
 import { openPromptMaker, type Segment } from "./prompts.js";
 import type { LoadJob, Workload, WorkloadContext } from "./types.js";
 
-type BlockHash = number | string;
+export type BlockHash = number | string;
 
-interface TraceRequest {
+export interface TraceRequest {
   /** The time since the trace's first row. */
   sinceStartMs: number;
   inputLength: number;
   outputLength: number;
   hashIds: BlockHash[];
+}
+
+export interface TraceFormat {
+  mooncakeBlockSize: number;
+  mooncakeSlowdownFactor: number;
+}
+
+/** A trace's requests, with the file's own times. Lines that are no rows go to `leftOut`. */
+export async function* readTrace(
+  path: string,
+  format: TraceFormat,
+  { signal, leftOut }: { signal?: AbortSignal; leftOut?: LeftOutRows } = {},
+): AsyncGenerator<TraceRequest> {
+  const readRequest = traceReader(format);
+  for await (const row of readRows(path, signal, leftOut)) yield readRequest(row);
 }
 
 export async function openMooncake(
@@ -35,10 +50,9 @@ export async function openMooncake(
     async *jobs(nonce: string): AsyncGenerator<LoadJob> {
       const sharedKey = textKey(streamKey(context.seed, Stream.sharedWords), nonce);
       const ownKey = textKey(streamKey(context.seed, Stream.ownWords), nonce);
-      const readRequest = traceReader(settings);
       let index = 0;
-      for await (const row of readRows(datasetPath, context.signal, context.leftOut)) {
-        const { sinceStartMs, inputLength, outputLength, hashIds } = readRequest(row);
+      for await (const request of readTrace(datasetPath, settings, context)) {
+        const { sinceStartMs, inputLength, outputLength, hashIds } = request;
         let tokensLeft = Math.max(1, inputLength - maker.overhead);
         const segments: Segment[] = [];
         for (const hash of hashIds) {
@@ -63,7 +77,7 @@ function blockKey(hash: BlockHash, sharedKey: number): number {
 }
 
 /** Reads one trace's rows, which must come in order. */
-export function traceReader(settings: FileWorkloadSettings): (row: DatasetRow) => TraceRequest {
+export function traceReader(settings: TraceFormat): (row: DatasetRow) => TraceRequest {
   let firstTimestamp: number | undefined;
   let previous = Number.NEGATIVE_INFINITY;
   return (row) => {

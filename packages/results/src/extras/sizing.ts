@@ -12,6 +12,8 @@ export interface Sizing {
   profileSource: Case["source"] | "unknown";
   /** The prefill profile, and then the decode profile. */
   profiles: { path: string; model?: string; hardware: string }[];
+  /** The load and its targets, in words. */
+  load?: string;
   /** The most requests of the load's length that a replica decodes at once. */
   maxBatch: number;
   percentile: number;
@@ -40,7 +42,12 @@ export interface ReplicaPool {
   itlMs?: number;
   /** The most requests a second with which these replicas meet the targets. */
   maxRequestRate: number;
+  /** What gives way first above that rate. */
+  limit?: PoolLimit;
 }
+
+export type PoolLimit =
+  "TTFT target" | "ITL target" | "KV cache" | "running limit" | "GPU time" | "KV transfer";
 
 /** What NVIDIA Dynamo's planner would choose from the same profile. */
 export interface DynamoAnswer {
@@ -61,6 +68,7 @@ export function sizingReader(z: typeof Zod) {
     percentile: z.number(),
     profileSource: z.string(),
     profiles: z.array(z.object({ model: z.string().optional(), hardware: z.string().optional() })).optional(),
+    load: z.string().optional(),
     maxBatch: z.number().optional(),
     unlike: z.array(z.string()).optional(),
     separate: z.object({ prefill: pool, decode: pool, gpus: z.number() }).optional(),

@@ -1,0 +1,35 @@
+import { GIB } from "@llmkit/core";
+import { type EngineDeployment, flagWords } from "../deployment.js";
+
+/** SGLang works its running limit out from the KV pool, and never takes fewer than this. */
+const MAX_RUNNING = 2048;
+
+export const sglangDeployment: EngineDeployment<"sglang"> = {
+  name: "sglang",
+  mixesPrefill: false,
+  reservesReply: false,
+  hasOneExpertSplit: false,
+  defaultLimits: (memoryBytes) => ({ stepTokens: chunkTokens(memoryBytes), maxRunning: MAX_RUNNING }),
+  command: (replica) => [
+    ...["sglang", "serve", "--model-path", replica.model],
+    ...flagWords({
+      "--revision": replica.revision,
+      "--tp-size": replica.gpus,
+      "--attn-dp-size": replica.attentionDp > 1 && replica.attentionDp,
+      "--ep-size": replica.expertParallel > 1 && replica.expertParallel,
+      "--quantization": replica.quantisesToFp8 && "fp8",
+      "--kv-cache-dtype": replica.hasFp8Cache && "fp8_e4m3",
+      "--context-length": replica.contextLength,
+      // SGLang divides both limits between the attention groups.
+      "--max-running-requests": replica.maxRunning * replica.attentionDp,
+      "--chunked-prefill-size": replica.stepTokens * replica.attentionDp,
+      "--disaggregation-mode": replica.role !== "colocated" && replica.role,
+    }),
+  ],
+};
+
+function chunkTokens(memoryBytes: number): number {
+  if (memoryBytes < 20 * GIB) return 2048;
+  if (memoryBytes < 60 * GIB) return 4096;
+  return memoryBytes < 160 * GIB ? 8192 : 16_384;
+}

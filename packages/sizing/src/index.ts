@@ -1,0 +1,14 @@
+export type {
+  Breakdown,
+  Calibration,
+  DeploymentPlan,
+  Deployments,
+  DeploymentsResult,
+  Estimate,
+  EstimateResult,
+  PlannedPool,
+} from "@llmkit/results";
+export { SizingError, type SizingErrorCode } from "./error.js";
+export { type EstimateOptions, estimateServing } from "./estimate/run.js";
+export { estimateOptions, searchOptions } from "./option-table.js";
+export { type SearchOptions, searchDeployments } from "./search/run.js";

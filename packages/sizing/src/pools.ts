@@ -1,0 +1,12 @@
+// The model of a scheduler, and the sizing of a pool with it, for `profile-decode plan`. This entry is internal.
+export { estimatedCase, exactMetric } from "./cases.js";
+export {
+  confirmingCommands,
+  type Demand,
+  type DemandSettings,
+  describeDemand,
+  readDemand,
+} from "./demand/demand.js";
+export { modelWarnings } from "./model.js";
+export { type Latencies, PoolSizer, type Precision } from "./pools/sizer.js";
+export type { PoolRole, ReplicaModel } from "./scheduler/model.js";
