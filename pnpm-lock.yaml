@@ -486,6 +486,9 @@ importers:
       '@llmkit/core':
         specifier: workspace:*
         version: link:../core
+      undici:
+        specifier: ^7.30.5
+        version: 7.30.5
 
   packages/launcher:
     dependencies:
@@ -565,6 +568,9 @@ importers:
       '@llmkit/simulator':
         specifier: workspace:*
         version: link:../simulator
+      '@llmkit/sizing':
+        specifier: workspace:*
+        version: link:../sizing
       '@llmkit/stats':
         specifier: workspace:*
         version: link:../stats

@@ -20,7 +20,6 @@ import { checkH200 } from "./profiler/h200.js";
 import { checkLlamaRate, checkPlans } from "./profiler/plans.js";
 import { checkProfileSpeed } from "./profiler/speed.js";
 import { checkSurface } from "./profiler/surface.js";
-import { checkUnseen } from "./profiler/unseen.js";
 import { checkManyRanks } from "./scale/many-ranks.js";
 import { checkManyResults } from "./scale/many-results.js";
 import { checkAccuracy } from "./serving/accuracy.js";
@@ -28,6 +27,9 @@ import { checkAgreement } from "./serving/agreement.js";
 import { compareCpu } from "./serving/cpu.js";
 import { checkFootprint } from "./serving/footprint.js";
 import { measureUsageCost } from "./serving/usage-cost.js";
+import { scoreEstimate } from "./sizing/accuracy.js";
+import { checkReplays } from "./sizing/replay.js";
+import { checkSearchSpeed } from "./sizing/speed.js";
 import { checkStorageMemory } from "./storage/memory.js";
 import { compareStore, compareWithFio } from "./storage/speed.js";
 import { countLaunches } from "./tuner/launches.js";
@@ -57,11 +59,13 @@ const suites: Record<string, () => Promise<Comparison[]>> = {
   "tuner-stop": checkStopping,
   "profile-surface": checkSurface,
   "profile-h200": checkH200,
-  "profile-unseen": checkUnseen,
   "profile-plan": checkPlans,
   "profile-llama": checkLlamaRate,
   "profile-engines": checkEnginePlans,
   "profile-speed": checkProfileSpeed,
+  "estimate-accuracy": scoreEstimate,
+  "size-replay": checkReplays,
+  "size-speed": checkSearchSpeed,
   "gate-seeded": studyGate,
   "gate-seeded-serving": studyServingGate,
   "gate-awk": gateAwk,

@@ -32,7 +32,6 @@ const STEP_PRIORS: Record<keyof StepConstants, Prior> = {
   expertFlopsShare: [0.6, 0.3],
   attentionFlopsShare: [0.5, 0.2],
   wideningFactor: [1.2, 0.2],
-  overlapExponent: [2, 0.3],
   blockUs: [15, 0.5],
   routingUs: [3, 0.5],
   latentBlockUs: [25, 0.5],

@@ -33,6 +33,12 @@ export interface Run {
   ttftMs: number;
 }
 
+export function servingRunsFolder(): string {
+  const folder = process.env.SERVING_RUNS;
+  if (!folder) throw new Error("set SERVING_RUNS to the folder that docs/estimate.md describes");
+  return folder;
+}
+
 /** With `asStated`, the columns are taken as they are, without what the sources' notes add to them. */
 export async function readRuns(folder: string, { asStated = false } = {}): Promise<Run[]> {
   const shapes = new Map<string, ModelShape>();

@@ -13,7 +13,7 @@ export function plan(options: SizingOptions, context: CommandContext): Promise<n
   const workDir = workDirOf(options);
   return runTool(context, {
     inputs: profilePaths(workDir),
-    run: () => sizeDeployment({ ...options, workDir }),
+    run: () => sizeDeployment({ ...options, workDir, signal: context.signal }),
     endLines: ({ sizing }) => [...poolTable(sizing), "", ...basisLines(sizing), ...confirmLines(sizing)],
   });
 }
@@ -60,11 +60,12 @@ function formatMs(ms: number | undefined): string {
 }
 
 /** Says what the answer rests on. */
-function basisLines({ profiles, profileSource, maxBatch, best, dynamo }: Sizing): string[] {
+function basisLines({ load, profiles, profileSource, maxBatch, best, dynamo }: Sizing): string[] {
   const [prefill, decode] = profiles;
   const source =
     profileSource === "unknown" ? "Dynamo's, which does not say whether it was measured" : profileSource;
   const lines = [
+    `The load is ${load}.`,
     ...profiles.map(({ path, model }) => (model ? `Read ${path}, of ${model}` : `Read ${path}`)),
     `A prefill replica is ${prefill.hardware}.`,
     `A decode replica is ${decode.hardware}. It runs up to ${maxBatch} of these requests at once.`,

@@ -14,7 +14,7 @@ export interface EngineDeployment<Name extends string = string> {
   needsQuantisedCheckpoint?: boolean;
   needsNvidia?: boolean;
   /** The engine's default limits on a GPU of this memory. */
-  defaultLimits(gpuMemoryBytes: number): SchedulerLimits;
+  defaultLimits(gpuMemoryBytes: number, attentionDp: number): SchedulerLimits;
   /** The words of the command that starts one replica. */
   command(replica: ReplicaSpec): string[];
 }

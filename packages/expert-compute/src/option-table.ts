@@ -1,5 +1,6 @@
 // The options that choose a backend and describe a model. `@llmkit/expert` spreads them into its own table.
 import { integer, oneOf, option, path, pathOrName, showGiven, type ValueType, word } from "@llmkit/core";
+import { revisionOption } from "@llmkit/model/option-table";
 import { type BackendName, backendNames, type KernelName, kernelNames } from "./backends/names.js";
 import { floatFormats, type WeightFormat, weightFormats } from "./weight-format.js";
 
@@ -59,6 +60,7 @@ export const modelOptions = {
     type: pathOrName,
     help: "A config.json, its folder or a hub name; it fixes the sizes, and the weights are seeded",
   }),
+  revision: revisionOption,
   weights: option({
     type: path,
     help: "A checkpoint to load: a GGUF file, a safetensors file, or their folder",

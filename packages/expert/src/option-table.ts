@@ -166,6 +166,7 @@ const requestOptions = {
 /** Giving any of these makes each request a whole routed layer, and not one expert. */
 export const layerOptions = inGroup(LAYER_GROUP, {
   model: modelOptions.model,
+  revision: modelOptions.revision,
   weights: modelOptions.weights,
   numExperts: option({ ...modelOptions.numExperts, default: undefined, param: true }),
   numLayers: modelOptions.numLayers,

@@ -5,7 +5,7 @@
 //   trees/COMMIT.json      the list of the commit's files, which some clients save
 import { randomBytes } from "node:crypto";
 import { createWriteStream, existsSync } from "node:fs";
-import { mkdir, readFile, rename, rm } from "node:fs/promises";
+import { mkdir, readdir, readFile, rename, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { isObject, messageOf, writeFileAtomic } from "@llmkit/core";
@@ -42,6 +42,12 @@ export class ModelCache {
       .then(JSON.parse)
       .catch(() => undefined);
     return isObject(listing) && isObject(listing.files) && !Object.hasOwn(listing.files, file);
+  }
+
+  /** Whether the snapshot has more than the JSON files that this package fetches, such as a server's weights. */
+  async hasOtherFiles(snapshot: string): Promise<boolean> {
+    const files = await readdir(this.pathOf(snapshot, "")).catch(() => []);
+    return files.some((file) => !file.endsWith(".json"));
   }
 
   saveAbsence(snapshot: string, file: string): Promise<void> {

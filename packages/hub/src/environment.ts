@@ -4,7 +4,8 @@ import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { HubError } from "./error.js";
 
-const DEFAULT_TIMEOUT_S = 30;
+/** The first is for a download. The second is for asking whether a cached file is current, which can do without. */
+const DEFAULT_TIMEOUTS_S = { HF_HUB_DOWNLOAD_TIMEOUT: 30, HF_HUB_ETAG_TIMEOUT: 3 };
 const MAX_TIMEOUT_S = 86_400;
 
 export function cacheFolder(): string {
@@ -33,9 +34,16 @@ export function endpoint(): string {
 }
 
 /** How long the hub may stay silent. */
-export function timeoutSeconds(): number {
-  const seconds = Number(process.env.HF_HUB_DOWNLOAD_TIMEOUT);
-  return seconds > 0 ? Math.min(seconds, MAX_TIMEOUT_S) : DEFAULT_TIMEOUT_S;
+export function timeoutSeconds(variable: keyof typeof DEFAULT_TIMEOUTS_S): number {
+  const seconds = Number(process.env[variable]);
+  return seconds > 0 ? Math.min(seconds, MAX_TIMEOUT_S) : DEFAULT_TIMEOUTS_S[variable];
+}
+
+/** The variable that names a proxy for this URL, if one does. Its value may hold a password, and is never shown. */
+export function proxyVariable({ protocol }: URL): string | undefined {
+  const forHttp = ["http_proxy", "HTTP_PROXY"];
+  const variables = protocol === "https:" ? ["https_proxy", "HTTPS_PROXY", ...forHttp] : forHttp;
+  return variables.find((variable) => process.env[variable]);
 }
 
 /** `HF_TOKEN`, its older name, or the token that `hf auth login` saved. */

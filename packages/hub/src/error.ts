@@ -30,3 +30,14 @@ export class AbsentFileError extends HubError {
     this.isConfirmed = isConfirmed;
   }
 }
+
+/** A download failed in a way that often passes, so it is tried again. */
+export class PassingError extends HubError {
+  /** How long the hub asked to be left alone. */
+  readonly askedWaitS?: number;
+
+  constructor(message: string, { askedWaitS, cause }: { askedWaitS?: number; cause?: unknown }) {
+    super("download-failed", message, { cause });
+    this.askedWaitS = askedWaitS;
+  }
+}

@@ -13,7 +13,7 @@ let home: string;
 
 beforeEach(() => {
   for (const name of Object.keys(process.env)) {
-    if (/^(HF|HUGGING_?FACE|TRANSFORMERS)_/.test(name)) vi.stubEnv(name, undefined);
+    if (/^(HF|HUGGING_?FACE|TRANSFORMERS)_|_PROXY$/i.test(name)) vi.stubEnv(name, undefined);
   }
   home = scratchFolder();
   vi.stubEnv("HF_HOME", home);
@@ -40,6 +40,7 @@ async function hub(listener: RequestListener) {
 const contentOf = async (file = "config.json", revision?: string) =>
   readFileSync(await resolveModelFile("owner/model", file, { revision }), "utf8");
 const failure = (code: string, text: string) => ({ code, message: expect.stringContaining(text) });
+const downloadsIn = (requests) => requests.filter(({ method }) => method === "GET").map(({ url }) => url);
 const cachedFiles = () =>
   readdirSync(home, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
 
@@ -71,7 +72,7 @@ test("downloads once, and takes later files from the same commit", async () => {
     "new",
     "new",
   ]);
-  expect(requests.map((request) => request.url)).toEqual([
+  expect(downloadsIn(requests)).toEqual([
     "/owner/model/resolve/main/config.json",
     `/owner/model/resolve/${COMMIT}/a%20b/c.json`,
   ]);
@@ -169,7 +170,7 @@ test.each([
   cacheWith({});
   const { requests } = await hub((_, response) => response.writeHead(404, headers).end());
   expect([await findExtra(), await findExtra()]).toEqual([undefined, undefined]);
-  expect(requests).toHaveLength(count);
+  expect(downloadsIn(requests)).toHaveLength(count);
   vi.stubEnv("HF_HUB_OFFLINE", "1");
   expect(await findExtra()).toBeUndefined();
 });
@@ -202,7 +203,20 @@ test.each<[string, RequestListener, string, string]>([
     "not-found",
     "has no config",
   ],
-  ["a fault", (_, r) => r.writeHead(503).end(), "download-failed", "HTTP 503"],
+  ["a fault", (_, r) => r.writeHead(503, { "retry-after": "0" }).end(), "download-failed", "HTTP 503"],
+  [
+    "a long wait",
+    (_, r) => r.writeHead(429, { ratelimit: '"api";r=0;t=240' }).end(),
+    "download-failed",
+    "HTTP 429; try again in 240 s",
+  ],
+  [
+    "a gated model",
+    (_, r) =>
+      r.writeHead(403, { "x-error-code": "GatedRepo", "x-error-message": "Your request is pending." }).end(),
+    "access-denied",
+    "/owner/model, and set HF_TOKEN. The hub says: Your request is pending.",
+  ],
   [
     "a web page",
     (_, r) => r.writeHead(200, { "content-type": "text/html" }).end(),
@@ -262,4 +276,62 @@ test.each([
 test.each(["", "../x", "/x", "a\\b"])("refuses %j as a file or a revision", async (name) => {
   await expect(contentOf(name)).rejects.toMatchObject({ code: "invalid-argument" });
   await expect(contentOf("x", name)).rejects.toMatchObject({ code: "invalid-argument" });
+});
+
+test("waits out a 429 and a cut connection", async () => {
+  const answers: RequestListener[] = [
+    (_, r) => r.writeHead(429, { "retry-after": "0" }).end(),
+    (_, r) => r.destroy(),
+    (_, r) => r.end("at last"),
+  ];
+  await hub((request, response) => answers.shift()(request, response));
+  expect(await contentOf()).toBe("at last");
+});
+
+test("goes through the proxy that the environment names, unless NO_PROXY lists the hub", async () => {
+  const { url } = await hub((_, response) => response.end("direct"));
+  const proxy = await serve((_, response) => response.end("proxied"));
+  vi.stubEnv("HTTP_PROXY", proxy.url);
+  expect(await contentOf("a.json")).toBe("proxied");
+  expect(downloadsIn(proxy.requests)).toEqual([`${url}/owner/model/resolve/main/a.json`]);
+  vi.stubEnv("NO_PROXY", "127.0.0.1");
+  expect(await contentOf("b.json")).toBe("direct");
+});
+
+test("asks a proxy for a tunnel to an HTTPS hub, and blames it without its password", async () => {
+  const tunnels: string[] = [];
+  const proxy = createServer().on("connect", (request, socket) => {
+    tunnels.push(request.url);
+    socket.end("HTTP/1.1 403 Forbidden\r\n\r\n");
+  });
+  await once(proxy.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void proxy.close());
+  vi.stubEnv("HF_HUB_OFFLINE", "0");
+  vi.stubEnv("HF_ENDPOINT", "https://127.0.0.1:8443");
+  vi.stubEnv("HTTPS_PROXY", `http://me:${TOKEN}@127.0.0.1:${(proxy.address() as AddressInfo).port}`);
+  const { message } = await contentOf().catch((error) => error);
+  expect(message).toMatch(/403.*HTTPS_PROXY names a proxy/);
+  expect([message.includes(TOKEN), tunnels]).toEqual([false, ["127.0.0.1:8443"]]);
+  vi.stubEnv("HTTPS_PROXY", `me:${TOKEN} @`);
+  await expect(contentOf()).rejects.toMatchObject(failure("invalid-argument", "must be URLs"));
+});
+
+test.each([
+  ["only JSON files", {}, "new"],
+  ["a server's weights", { [`snapshots/${COMMIT}/model.safetensors`]: "" }, "old"],
+])("follows a branch that has moved from a snapshot with %s", async (_, files, offlineContent) => {
+  cacheWith({ [`snapshots/${COMMIT}/config.json`]: "old", ...files });
+  await hub((_, response) => response.writeHead(200, { "x-repo-commit": "b".repeat(40) }).end("new"));
+  expect([await contentOf(), await contentOf("config.json", COMMIT)]).toEqual(["new", "old"]);
+  vi.stubEnv("HF_HUB_OFFLINE", "1");
+  expect(await contentOf()).toBe(offlineContent);
+});
+
+test("a cached file serves when the hub is down or silent", async () => {
+  cacheWith({ [`snapshots/${COMMIT}/config.json`]: "cached" });
+  vi.stubEnv("HF_HUB_ETAG_TIMEOUT", "0.1");
+  const { close } = await hub(() => undefined);
+  expect(await contentOf()).toBe("cached");
+  close();
+  expect(await contentOf()).toBe("cached");
 });

@@ -3,9 +3,10 @@ import type { Stats } from "node:fs";
 import { stat } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import { isCommit, ModelCache } from "./cache.js";
-import { download, type HubFile } from "./download.js";
+import { currentCommit, download } from "./download.js";
 import { endpoint, offlineVariable } from "./environment.js";
 import { AbsentFileError, HubError } from "./error.js";
+import type { HubFile } from "./refusal.js";
 
 export interface ResolveOptions {
   /** A branch, tag or commit on the hub. Default `main`. */
@@ -44,10 +45,29 @@ export async function resolveModelFile(
   return resolveOnHub({ model, revision, file }, signal);
 }
 
-async function resolveOnHub({ model, revision, file }: HubFile, signal?: AbortSignal): Promise<string> {
+async function resolveOnHub(hubFile: HubFile, signal?: AbortSignal): Promise<string> {
+  const { model, revision } = hubFile;
   const cache = new ModelCache(model);
-  // Staying on the cached commit keeps a model's files together, and the cache whole for other programs.
-  const knownCommit = isCommit(revision) ? revision : await cache.commitOf(revision);
+  if (isCommit(revision)) return resolveAt(revision, hubFile, cache, signal);
+  const cachedCommit = await cache.commitOf(revision);
+  // Where the hub cannot say whether a branch has moved, the cache answers, as in Hugging Face's own client.
+  const commit = cachedCommit && !offlineVariable() ? await currentCommit(hubFile, signal) : undefined;
+  if (!cachedCommit || !commit || !isCommit(commit) || commit === cachedCommit) {
+    return resolveAt(cachedCommit, hubFile, cache, signal);
+  }
+  const path = await resolveAt(commit, hubFile, cache, signal);
+  // A server that starts offline follows the ref, and would no longer find its weights if the ref moved.
+  if (!(await cache.hasOtherFiles(cachedCommit))) await cache.saveCommit(revision, commit);
+  return path;
+}
+
+/** `knownCommit` is the commit that the revision stands for, where the cache or the hub has said. */
+async function resolveAt(
+  knownCommit: string | undefined,
+  { model, revision, file }: HubFile,
+  cache: ModelCache,
+  signal?: AbortSignal,
+): Promise<string> {
   const cachedPath = cache.pathOf(knownCommit ?? revision, file);
   if ((await statOf(cachedPath))?.isFile()) return cachedPath;
   if (knownCommit && (await cache.isAbsent(knownCommit, file))) {

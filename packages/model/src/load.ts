@@ -10,7 +10,7 @@ import { ModelError } from "./error.js";
 import { parseModelConfig } from "./parse.js";
 import { parseExpertConfig } from "./parse-experts.js";
 import { needsSideFile, SIDE_FILES, withSideFile } from "./quantization/side-file.js";
-import { parseRoughly } from "./rough.js";
+import { parseCommonKeys, parseRoughly } from "./rough.js";
 import type { ModelExperts, ModelShape } from "./shape.js";
 import { readCheckpoint } from "./weights/checkpoint.js";
 import { hasQuantisedTensors, moeLayersFromHeaders, sizesFromHeaders } from "./weights/from-headers.js";
@@ -18,8 +18,11 @@ import { hasQuantisedTensors, moeLayersFromHeaders, sizesFromHeaders } from "./w
 export interface LoadModelOptions {
   /** A branch, tag or commit on the hub. Default `main`. */
   revision?: string;
-  /** Reads a layout that is not supported as if it were an ordinary one, with `knownFamily` false. */
-  rough?: boolean;
+  /**
+   * Reads a layout that is not supported as if it were an ordinary one, with `knownFamily` false.
+   * With `always`, every config is read in that way.
+   */
+  rough?: boolean | "always";
   signal?: AbortSignal;
 }
 
@@ -30,16 +33,15 @@ interface SideFileSearch {
 }
 
 const CONFIG = "config.json";
+const COMMIT = /^[0-9a-f]{40}$/;
 /** Publishers put the format in the name of a quantised checkpoint. */
 const QUANTISED_NAME = /fp[468]|int[2348]|w\d+a\d+|awq|gptq|\d-?bit|bnb|quant|modelopt/i;
 
 /** Reads a model. `model` is the path of a config file, a folder with a `config.json`, or a name on the hub. */
 export async function loadModel(model: string, options?: LoadModelOptions): Promise<ModelShape> {
-  const { shape, tensors } = await loadConfig(
-    model,
-    options?.rough ? parseRoughly : parseModelConfig,
-    options,
-  );
+  const parseSupported = options?.rough ? parseRoughly : parseModelConfig;
+  const parse = options?.rough === "always" ? parseCommonKeys : parseSupported;
+  const { shape, tensors } = await loadConfig(model, parse, options);
   const weights = tensors && sizesFromHeaders(tensors, shape);
   if (!weights) return shape;
   if (!shape.unreadLayers) return { ...shape, weights };
@@ -128,9 +130,12 @@ async function searchHub(
 ): Promise<SideFileSearch> {
   const cached = searchBeside(configPath);
   if (cached.found) return cached;
+  // The cache names a config's folder after its commit. Asking for that commit keeps the model's files together.
+  const snapshot = basename(dirname(configPath));
+  const revision = COMMIT.test(snapshot) ? snapshot : options?.revision;
   for (const file of Object.keys(SIDE_FILES)) {
     try {
-      const path = await findModelFile(model, file, options);
+      const path = await findModelFile(model, file, { ...options, revision });
       if (path) return { found: { file, path } };
     } catch (error) {
       if (!(error instanceof HubError)) throw error;

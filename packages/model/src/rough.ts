@@ -40,7 +40,7 @@ const COMMON_KEYS = new Set([
   "quantization_bit",
 ]);
 
-/** Keys by which layers differ in what they hold. Nemotron's layers have either Mamba, attention or experts. */
+/** Keys by which layers differ in what they hold. Jamba's have either Mamba or attention, and only some have experts. */
 const LAYER_KIND_KEYS = [
   "hybrid_override_pattern",
   "layers_block_type",
@@ -54,13 +54,7 @@ export function parseRoughly(config: unknown): ModelShape {
     return parseModelConfig(config);
   } catch (error) {
     if (!(error instanceof ModelError) || error.code !== "unsupported-layout") throw error;
-    const common = commonKeysOf(config as JsonObject);
-    // Without `kv_lora_rank`, these keys belong to some newer attention, and must not be read as MLA's.
-    if (!common.kv_lora_rank) {
-      common.qk_rope_head_dim = null;
-      common.qk_nope_head_dim = null;
-    }
-    const shape = parseModelConfig(common);
+    const shape = parseCommonKeys(config);
     const key = LAYER_KIND_KEYS.find((name) =>
       levelsOf(config as JsonObject).some((level) => isEnabled(level.get(name))),
     );
@@ -68,6 +62,16 @@ export function parseRoughly(config: unknown): ModelShape {
     const reason = `${key} gives layers of different kinds, which are not supported`;
     return { ...shape, unreadLayers: reason, weights: { source: "unknown", reason } };
   }
+}
+
+export function parseCommonKeys(config: unknown): ModelShape {
+  const common = commonKeysOf(config as JsonObject);
+  // Without `kv_lora_rank`, these keys belong to some newer attention, and must not be read as MLA's.
+  if (!common.kv_lora_rank) {
+    common.qk_rope_head_dim = null;
+    common.qk_nope_head_dim = null;
+  }
+  return parseModelConfig(common);
 }
 
 function commonKeysOf(config: JsonObject): JsonObject {

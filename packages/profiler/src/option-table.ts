@@ -1,6 +1,5 @@
 // The options of a sweep and of a sizing plan. --help loads this file, so it imports nothing heavy.
 import {
-  type DecimalBounds,
   decimal,
   duration,
   GIB,
@@ -15,15 +14,20 @@ import {
   size,
   TIB,
   toggle,
-  type ValueType,
   word,
 } from "@llmkit/core";
 import { targetOptions } from "@llmkit/load/option-table";
-import { kvDtypes, weightDtypes } from "@llmkit/model/option-table";
+import { kvDtypes, revisionOption, weightDtypes } from "@llmkit/model/option-table";
+import {
+  demandOptions,
+  gpuCount,
+  percentage,
+  requestCount,
+  stepTokensOption,
+} from "@llmkit/sizing/option-table";
 
 const METHODS = ["server", "aiconfigurator", "roofline"] as const;
 const SWEEPS = ["decode", "prefill", "both"] as const;
-const ROUTINGS = ["round-robin", "random"] as const;
 
 /** The backends that aiconfigurator has figures for, by its own names. The first is the default. */
 export const AICONFIGURATOR_BACKENDS: readonly string[] = ["trtllm", "vllm", "sglang"];
@@ -32,32 +36,7 @@ export const DEFAULT_TIMEOUT_MINUTES = 30;
 /** A fit through more points would cost seconds, and add nothing to a smooth surface. */
 export const MAX_SURFACE_POINTS = 150;
 
-const gpuCount = integer({ min: 1, max: 4096 });
-const requestCount = integer({ min: 1, max: 1e6 });
 const seed = integer({ min: 0, max: 2 ** 32 });
-const targetMs = decimal({ min: 0.001, max: 1e9 });
-
-/** A number of percent, typed with or without its sign. */
-function percentage(bounds: DecimalBounds): ValueType<number> {
-  const number = decimal(bounds);
-  return {
-    ...number,
-    placeholder: "percent",
-    expects: "a percentage, such as 5 or 5%",
-    parse: (text) => number.parse(text.replace(/%$/, "")),
-  };
-}
-
-/** A number from 0 to 1, which may also be typed as a percentage. */
-const share: ValueType<number> = {
-  ...decimal({ min: 0, max: 1 }),
-  placeholder: "share",
-  expects: "a share, such as 0.6 or 60%",
-  parse(text) {
-    const number = decimal().parse(text.replace(/%$/, ""));
-    return number !== undefined && text.endsWith("%") ? number / 100 : number;
-  },
-};
 
 const workDir = option({ type: path, help: "The profile's folder", default: "profile" });
 
@@ -176,6 +155,7 @@ const estimateOptions = inGroup("Estimates:", {
     help: "The weights' format",
     defaultText: "the config's",
   }),
+  revision: revisionOption,
   kvDtype: option({ type: oneOf(kvDtypes), help: "The KV cache's dtype", defaultText: "the config's" }),
   system: option({ type: word, help: "aiconfigurator's system, such as h200_sxm" }),
   backendVersion: option({
@@ -214,55 +194,7 @@ export const profileOptions = { ...gridOptions, ...serverOptions, ...estimateOpt
 
 export const sizingOptions = {
   workDir,
-  requestRate: option({
-    type: decimal({ min: 0.0001, max: 1e7 }),
-    help: "Requests a second, arriving at random",
-    isRequired: true,
-    param: true,
-  }),
-  isl: option({
-    type: integer({ min: 1, max: 1e8 }),
-    help: "Input tokens of a request",
-    isRequired: true,
-    param: true,
-  }),
-  osl: option({
-    type: integer({ min: 2, max: 1e6 }),
-    help: "Output tokens of a request",
-    isRequired: true,
-    param: true,
-  }),
-  ttftMs: option({
-    type: targetMs,
-    help: "The target for the time to the first token",
-    isRequired: true,
-    param: true,
-  }),
-  itlMs: option({
-    type: targetMs,
-    aliases: ["tpot-ms"],
-    help: "The target for a request's time per output token",
-    isRequired: true,
-    param: true,
-  }),
-  percentile: option({
-    type: percentage({ min: 50, max: 99.9 }),
-    help: "The share of requests that must meet each target",
-    default: 95,
-    param: true,
-  }),
-  prefixHitRate: option({
-    type: share,
-    help: "The share of each prompt that is in the prefix cache",
-    default: 0,
-    param: true,
-  }),
-  routing: option({
-    type: oneOf(ROUTINGS),
-    help: "How requests are spread over the replicas",
-    default: "round-robin",
-    param: true,
-  }),
+  ...demandOptions,
   prefillGpus: option({
     type: gpuCount,
     help: "GPUs in a prefill replica",
@@ -281,5 +213,9 @@ export const sizingOptions = {
     defaultText: "the profile's",
     param: true,
   }),
-  seed: option({ type: seed, help: "Fixes the simulated arrivals", default: 1 }),
+  stepTokens: {
+    ...stepTokensOption,
+    help: "Cut prompts into chunks that share steps of this many tokens with decoding, as vLLM does",
+    defaultText: "whole prompts, while decoding pauses",
+  },
 };

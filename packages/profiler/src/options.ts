@@ -1,6 +1,7 @@
 // The types of the options, as callers give them and as they are once checked. option-table.ts describes each one.
 import type { CheckedOptions, OptionsOf } from "@llmkit/core";
 import type { Case } from "@llmkit/results";
+import type { Demand as LoadDemand } from "@llmkit/sizing/pools";
 import type { profileOptions, sizingOptions } from "./option-table.js";
 
 export interface ProfileOptions extends OptionsOf<typeof profileOptions> {
@@ -30,7 +31,10 @@ export interface ProfileProgress {
 export type ProfileSettings = CheckedOptions<typeof profileOptions> &
   Pick<ProfileOptions, "signal" | "onProgress" | "onEstimate">;
 
-export interface SizingOptions extends OptionsOf<typeof sizingOptions> {}
+export interface SizingOptions extends OptionsOf<typeof sizingOptions> {
+  /** Stops the reading of a trace. */
+  signal?: AbortSignal;
+}
 
-/** The load to size for, and its latency targets. */
-export type Demand = CheckedOptions<typeof sizingOptions>;
+/** The load to size for, its latency targets, and what the options say of the replicas. */
+export type Demand = CheckedOptions<typeof sizingOptions> & LoadDemand;

@@ -19,7 +19,7 @@ const METHOD_OPTIONS: Record<ProfileSettings["method"], (keyof ProfileOptions)[]
     "moeTpSize",
     "moeEpSize",
   ],
-  roofline: ["gpu", "gpuMemoryBytes", "gpuBandwidth", "gpuTflops", "weightDtype", "kvDtype"],
+  roofline: ["gpu", "gpuMemoryBytes", "gpuBandwidth", "gpuTflops", "revision", "weightDtype", "kvDtype"],
 };
 
 export function checkProfileOptions(options: ProfileOptions): ProfileSettings {

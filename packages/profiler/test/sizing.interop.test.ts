@@ -21,10 +21,10 @@ test("an MoE model's plan from the default grid is that of a grid that is dense 
   expect(Math.abs((await replicasFrom({ maxContextLength: 40_960 })) / dense - 1)).toBeLessThan(0.08);
 });
 
-test("a folder with two decode profiles, or of two models, is a warning, and so is attention DP", async () => {
+test("a folder with two decode profiles, or of two models, is a warning", async () => {
   const parallel = { sweep: "both", numGpus: 2, attentionDpSize: 2 };
   const { workDir } = await estimated(parallel);
-  expect(codesOf(await size({ workDir }))).toEqual(["upper-bound"]);
+  expect(codesOf(await size({ workDir }))).toEqual([]);
   const model = scratchFolder({ "config.json": JSON.stringify(qwen30b) });
   await estimated({ workDir, model, sweep: "decode" });
   await estimated({ workDir, model: workDir, ...parallel });

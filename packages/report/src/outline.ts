@@ -11,6 +11,7 @@ import { answerSection } from "./sections/answers.js";
 import { caseTables } from "./sections/case-tables.js";
 import { checkTables } from "./sections/checks.js";
 import { comparisonBlocks } from "./sections/comparisons.js";
+import { costPlots } from "./sections/costs.js";
 import { sweepPlots, tradeOffPlots } from "./sections/curves.js";
 import { distributionBlocks } from "./sections/distributions.js";
 import { environmentTable, runTable } from "./sections/files.js";
@@ -41,6 +42,13 @@ export function outlineOf(title: string, runs: ReportRuns): Outline {
       title: "Comparisons",
       intro: "Each change is new against base, with its interval. The tolerance is what counts as the same.",
       groups: forEachRun(comparisonBlocks),
+    },
+    {
+      id: "cost",
+      title: "Cost against latency",
+      intro:
+        "Each line starts at a plan, its lowest point, and adds replicas. Down and to the left is better.",
+      groups: forEachRun(costPlots),
     },
     {
       id: "cases",

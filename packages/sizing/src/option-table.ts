@@ -5,6 +5,7 @@ import {
   inGroup,
   integer,
   listOf,
+  type Option,
   oneOf,
   option,
   path,
@@ -97,6 +98,13 @@ const modelOptions = inGroup("Model:", {
   }),
 });
 
+export const stepTokensOption: Option<number> = option({
+  type: integer({ min: 16, max: 1e7 }),
+  help: "The most tokens in one step; longer prompts are cut into chunks",
+  defaultText: "the engine's",
+  param: true,
+});
+
 const engineOptions = inGroup("Engine:", {
   engine: option({
     type: oneOf(sizedEngineNames),
@@ -104,12 +112,7 @@ const engineOptions = inGroup("Engine:", {
     default: sizedEngineNames[0],
     param: true,
   }),
-  stepTokens: option({
-    type: integer({ min: 16, max: 1e7 }),
-    help: "The most tokens in one step; longer prompts are cut into chunks",
-    defaultText: "the engine's",
-    param: true,
-  }),
+  stepTokens: stepTokensOption,
   maxRunningRequests: option({
     type: requestCount,
     help: "The most requests that a replica runs at once",

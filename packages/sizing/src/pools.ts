@@ -7,6 +7,7 @@ export {
   describeDemand,
   readDemand,
 } from "./demand/demand.js";
+export { SizingError } from "./error.js";
 export { modelWarnings } from "./model.js";
-export { type Latencies, PoolSizer, type Precision } from "./pools/sizer.js";
+export { isWithin, type Latencies, PoolSizer, type Precision } from "./pools/sizer.js";
 export type { PoolRole, ReplicaModel } from "./scheduler/model.js";

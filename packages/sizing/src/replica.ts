@@ -34,7 +34,7 @@ export function replicaOf(
   constants: EstimateConstants,
 ): EngineReplica {
   const engine = engineDeployments[settings.engine];
-  const defaults = engine.defaultLimits(placement.gpu.memoryBytes);
+  const defaults = engine.defaultLimits(placement.gpu.memoryBytes, placement.attentionDp);
   const stepTokens = settings.stepTokens ?? defaults.stepTokens;
   const askedRunning =
     settings.maxRunningRequests && Math.ceil(settings.maxRunningRequests / placement.attentionDp);

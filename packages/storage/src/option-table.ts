@@ -19,7 +19,7 @@ import {
   toggle,
   type ValueType,
 } from "@llmkit/core";
-import { kvDtypes } from "@llmkit/model/option-table";
+import { kvDtypes, revisionOption } from "@llmkit/model/option-table";
 import type { StorageWorkload } from "@llmkit/results";
 import {
   DEFAULT_ENTRIES,
@@ -164,6 +164,7 @@ export const storageOptions = {
       default: [64],
       param: true,
     }),
+    revision: revisionOption,
     kvDtype: option({
       type: oneOf(kvDtypes),
       help: "The data type of the KV cache",

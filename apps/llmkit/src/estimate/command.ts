@@ -8,7 +8,8 @@ export const estimateCommand: Command = defineCommand({
   options: { ...estimateOptions, ...inGroup("Output:", resultFlags) },
   examples: {
     "--model Qwen/Qwen3-32B --gpu h200 --isl 3000 --osl 300 --concurrency 32": "Estimate one load",
-    "… --concurrency 8,32,128 --calibrate served.json": "Correct it with measurements",
+    "--model ./qwen --gpu h200 --isl 3000 --osl 300 --concurrency 8,64 --calibrate run.json":
+      "Correct it with measurements",
   },
   run: async (options, context) => (await import("./run.js")).estimate(options, context),
 });

@@ -9,7 +9,8 @@ export const sizeCommand: Command = defineCommand({
   examples: {
     "--model Qwen/Qwen3-32B --request-rate 50 --isl 3000 --osl 300 --ttft-ms 1000 --itl-ms 30":
       "Find the fewest GPUs",
-    "… --trace requests.jsonl --price h100=2.5,h200=3.2": "Find the lowest cost for a trace",
+    "--model ./qwen --trace day.jsonl --ttft-ms 1000 --itl-ms 30 --price h100=2.5,h200=3.2":
+      "Find the lowest cost for a trace",
   },
   run: async (options, context) => (await import("./run.js")).size(options, context),
 });

@@ -1,15 +1,19 @@
 import { GIB } from "@llmkit/core";
 import { type EngineDeployment, flagWords } from "../deployment.js";
 
-/** SGLang works its running limit out from the KV pool, and never takes fewer than this. */
-const MAX_RUNNING = 2048;
+/** SGLang works its running limit out from the KV pool, and takes at most this. */
+const MAX_RUNNING = 4096;
 
 export const sglangDeployment: EngineDeployment<"sglang"> = {
   name: "sglang",
   mixesPrefill: false,
   reservesReply: false,
   hasOneExpertSplit: false,
-  defaultLimits: (memoryBytes) => ({ stepTokens: chunkTokens(memoryBytes), maxRunning: MAX_RUNNING }),
+  // SGLang divides both of its limits between the attention groups.
+  defaultLimits: (memoryBytes, attentionDp) => ({
+    stepTokens: Math.ceil(chunkTokens(memoryBytes) / attentionDp),
+    maxRunning: Math.ceil(MAX_RUNNING / attentionDp),
+  }),
   command: (replica) => [
     ...["sglang", "serve", "--model-path", replica.model],
     ...flagWords({
@@ -20,7 +24,6 @@ export const sglangDeployment: EngineDeployment<"sglang"> = {
       "--quantization": replica.quantisesToFp8 && "fp8",
       "--kv-cache-dtype": replica.hasFp8Cache && "fp8_e4m3",
       "--context-length": replica.contextLength,
-      // SGLang divides both limits between the attention groups.
       "--max-running-requests": replica.maxRunning * replica.attentionDp,
       "--chunked-prefill-size": replica.stepTokens * replica.attentionDp,
       "--disaggregation-mode": replica.role !== "colocated" && replica.role,

@@ -43,7 +43,14 @@ async function describeSeeded(options: CheckedModelOptions, signal?: AbortSignal
   const base =
     options.model === undefined
       ? fromOptions(options)
-      : checkSizes(modelOf(await loadConfig(options.model, "model", signal), false, "model"), options);
+      : checkSizes(
+          modelOf(
+            await loadConfig(options.model, "model", { revision: options.revision, signal }),
+            false,
+            "model",
+          ),
+          options,
+        );
   const format = weightFormat === undefined ? formatOfConfig(base, "model") : { weightFormat };
   const model = { ...base, dtype: options.dtype ?? base.dtype, ...format };
   return { ...model, warnings: [...model.warnings, ...fallbackNotes(model)] };
@@ -119,7 +126,7 @@ async function readCheckpointModel(
 
   const option = options.model === undefined ? "weights" : "model";
   const folder = (await stat(path)).isFile() ? dirname(path) : path;
-  const config = await loadConfig(options.model ?? folder, option, signal);
+  const config = await loadConfig(options.model ?? folder, option, { revision: options.revision, signal });
   return { base: modelOf(config, true, option), statedDtype: config.dtypeStated ? config.dtype : undefined };
 }
 

@@ -11,11 +11,11 @@ import type { MoeModel } from "./types.js";
 export async function loadConfig(
   source: string,
   option: string,
-  signal?: AbortSignal,
+  hubOptions: { revision?: string; signal?: AbortSignal },
 ): Promise<ModelExperts> {
   // The package is loaded only here, so that a single expert starts without it.
   const { loadExperts, ModelError } = await import("@llmkit/model");
-  return loadExperts(source, { signal }).catch((cause) => {
+  return loadExperts(source, hubOptions).catch((cause) => {
     if (!(cause instanceof ModelError)) throw cause;
     const code = cause.code === "no-experts" ? "unsupported-model" : "bad-model";
     throw new ExpertError(code, cause.message, { cause, option });

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { byteAMillisecond } from "../../test/gpus.js";
+import { idealStep } from "../../test/gpus.js";
 import { findGpuSheet, kvCache, parseModelConfig, roofline, weightBytes } from "../index.js";
 import { parseRoughly } from "../rough.js";
 
@@ -230,8 +230,7 @@ test.each<[object, string]>([
 });
 
 test("a decoding step reads each matrix at its own size", () => {
-  const gpu = byteAMillisecond;
-  const stepMs = (shape) => roofline(shape, { gpu }).decodeMs(1, 0);
+  const stepMs = (shape) => idealStep(shape).dense + idealStep(shape).experts;
   const saved =
     stepMs(parseModelConfig(model)) - stepMs(shapeWith(mixed("model.layers.1.mlp.experts", "lm_head")));
   // One request reaches half of the layer's 12 expert matrices.

@@ -23,12 +23,12 @@ beforeEach(() => {
 });
 afterEach(() => void vi.unstubAllEnvs());
 
-/** Serves `held` for any model, and gives the names that were asked for. */
+/** Serves `held` for any model, and gives the names that were downloaded. */
 async function hub(held: Record<string, string>, statusOfOthers = 404): Promise<string[]> {
   const asked: string[] = [];
   const server = createServer((request, response) => {
     const file = basename(request.url ?? "");
-    asked.push(file);
+    if (request.method === "GET") asked.push(file);
     if (file in held) response.writeHead(200, { "x-repo-commit": COMMIT }).end(held[file]);
     else response.writeHead(statusOfOthers, { "x-error-code": "EntryNotFound" }).end();
   });
@@ -103,7 +103,7 @@ test("offline with only the config, a name with a format is refused and another 
   });
 });
 
-test("the hub is not asked about a model whose unquantised weights are cached", async () => {
+test("nothing is fetched for a model whose unquantised weights are cached", async () => {
   const weights = safetensorsFile({ "model.layers.0.mlp.up_proj.weight": 64 }, "BF16");
   cache("model", { ...configOnly, "model.safetensors": weights });
   const asked = await hub({}, 503);

@@ -16,8 +16,6 @@ export interface StepConstants {
   attentionFlopsShare: number;
   /** Weights that must be widened before they are multiplied take this many times as long to read. */
   wideningFactor: number;
-  /** Reading and computing overlap only in part: their times add as a p-norm, with this p. */
-  overlapExponent: number;
 
   /** The small kernels of one attention or feed-forward block, and the gaps between them. */
   blockUs: number;

@@ -123,19 +123,16 @@ export class StepTimer {
     };
   }
 
-  #rooflineMs(bytes: number, flops: number, { bytesPerMs, flopsPerMs }: MatrixSpeed): number {
-    const exponent = this.#constants.overlapExponent;
-    return ((bytes / bytesPerMs) ** exponent + (flops / flopsPerMs) ** exponent) ** (1 / exponent);
-  }
-
   /** Only `sampledTokens` of the `tokens` get logits. */
   #denseMs(tokens: number, sampledTokens: number): number {
     const { shape, weights, tensorParallel } = this.#placement;
     // A step reads the whole of the output layer, one row of the input table, and no vision tower.
     const outputParams = shape.outputParams || (shape.vocabSize ?? 0) * shape.hiddenSize;
-    const outputBytes = weights.outputBytes || outputParams * DTYPE_BYTES[shape.dtype];
+    // A tied output layer is the input table, without any tables that single layers have.
+    const outputBytes =
+      weights.outputBytes || Math.min(weights.embeddingBytes, outputParams * DTYPE_BYTES[shape.dtype]);
     const flops = FLOPS_PER_MULTIPLY_ADD * (tokens * shape.layerParams + sampledTokens * outputParams);
-    return this.#rooflineMs(weights.layerBytes + outputBytes, flops, this.#dense) / tensorParallel;
+    return rooflineMs(weights.layerBytes + outputBytes, flops, this.#dense) / tensorParallel;
   }
 
   /** `tokens` are those of all the attention groups, which share the experts. */
@@ -156,9 +153,7 @@ export class StepTimer {
     // Every GPU that holds a part of an expert gets a copy of each token that is sent to it.
     const copies = (tokens * shape.topK * shape.moeLayers) / expertParallel;
     const copyMs = (expertPasses * copies * this.#hiddenBytes) / this.#bytesPerMs;
-    return (
-      this.#rooflineMs(bytes, flops, this.#experts) / gpus + copyMs + (expertsRun * expertUs) / US_PER_MS
-    );
+    return rooflineMs(bytes, flops, this.#experts) / gpus + copyMs + (expertsRun * expertUs) / US_PER_MS;
   }
 
   #attentionMs({ decodes, decodeContext, prefillTokens, prefillContext }: StepWork): number {
@@ -173,7 +168,7 @@ export class StepTimer {
       prefillFlops += Math.min(span.maxTokens, prefillContext) * span.prefillFlops;
     }
     const prefillMs = (prefillTokens * prefillFlops) / this.#cache.flopsPerMs;
-    return decodes * this.#rooflineMs(decodeBytes, decodeFlops, this.#cache) + prefillMs;
+    return decodes * rooflineMs(decodeBytes, decodeFlops, this.#cache) + prefillMs;
   }
 
   /** An all-reduce follows each block. Between attention groups, the experts' inputs are gathered and scattered. */
@@ -197,6 +192,13 @@ export class StepTimer {
     // A message is sent in pieces, each with its own start. This is the time at the best size of piece.
     return (Math.sqrt(startMs) + Math.sqrt(sendMs)) ** 2;
   }
+}
+
+/** Reading and computing overlap only in part, so the corner between their two limits is rounded. */
+function rooflineMs(bytes: number, flops: number, { bytesPerMs, flopsPerMs }: MatrixSpeed): number {
+  const readMs = bytes / bytesPerMs;
+  const computeMs = flops / flopsPerMs;
+  return Math.sqrt(readMs * readMs + computeMs * computeMs);
 }
 
 /** The width in which the GPU's tensor cores multiply a matrix of this kind. */

@@ -2,8 +2,8 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { scratchFolder } from "../../../../test/scratch.js";
 import { safetensorsFile } from "../../test/checkpoints.js";
-import { byteAMillisecond } from "../../test/gpus.js";
-import { loadModel, roofline, weightBytes } from "../index.js";
+import { idealStep } from "../../test/gpus.js";
+import { loadModel, weightBytes } from "../index.js";
 
 const config = {
   model_type: "qwen3_moe",
@@ -77,11 +77,10 @@ test("headers give the size of a format that is not known", async () => {
 });
 
 test("a tied table is held once, and a step reads neither a tower nor an untied input table", async () => {
-  const gpu = byteAMillisecond;
-  const FIXED_MS = 0.615;
-  const untied = roofline(await loadModel(folderWith(shards)), { gpu });
-  expect(untied.decodeMs(1, 0)).toBeCloseTo(2 + 4 + 8 + 16 + 32 + FIXED_MS, 6);
-  const tied = roofline(await loadModel(folderWith(shards, { tie_word_embeddings: true })), { gpu });
-  expect(tied.decodeMs(1, 0)).toBeCloseTo(1 + 2 + 4 + 8 + 16 + FIXED_MS, 6);
-  expect(untied.weightBytes - tied.weightBytes).toBe(32);
+  const untied = await loadModel(folderWith(shards));
+  const tied = await loadModel(folderWith(shards, { tie_word_embeddings: true }));
+  const readBytes = (shape) => idealStep(shape).dense + idealStep(shape).experts;
+  expect(readBytes(untied)).toBeCloseTo(2 + 4 + 8 + 16 + 32, 6);
+  expect(readBytes(tied)).toBeCloseTo(1 + 2 + 4 + 8 + 16, 6);
+  expect(weightBytes(untied).other - weightBytes(tied).other).toBe(32);
 });

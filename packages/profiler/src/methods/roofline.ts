@@ -12,7 +12,7 @@ import {
   type WeightDtype,
   weightDtypes,
 } from "@llmkit/model";
-import type { Warning } from "@llmkit/results";
+import { modelWarnings } from "@llmkit/sizing/pools";
 import { ProfilerError } from "../error.js";
 import type { ProfileSettings } from "../options.js";
 import { caseOf, type Deployment, type Method, throughputPerGpu } from "./method.js";
@@ -32,7 +32,7 @@ export async function openRoofline(settings: ProfileSettings): Promise<Method> {
     signal,
   } = settings;
   const gpu = gpuOf(settings);
-  const shape = await loadModel(model, { signal }).catch((cause) => {
+  const shape = await loadModel(model, { revision: settings.revision, signal }).catch((cause) => {
     throw cause instanceof ModelError ? badModel(cause) : cause;
   });
   const estimator = rooflineOf(shape, gpu, settings);
@@ -86,11 +86,14 @@ function gpuOf({ gpu, gpuMemoryBytes, gpuBandwidth, gpuTflops }: ProfileSettings
     );
   }
   return {
+    ...sheet,
     name: sheet?.name ?? gpu ?? "GPU",
     memoryBytes,
     bandwidthBytesPerS,
     flops,
     fp8Flops: sheet?.fp8Flops && FP8_SPEEDUP * flops,
+    fp4Flops: sheet?.fp4Flops && (sheet.fp4Flops / sheet.flops) * flops,
+    hasDirectLink: sheet?.hasDirectLink ?? false,
     linkBytesPerS: sheet?.linkBytesPerS ?? PCIE_BYTES_PER_S,
   };
 }
@@ -115,16 +118,6 @@ function rooflineOf(
 
 function badModel(cause: ModelError): ProfilerError {
   return new ProfilerError("bad-model", cause.message, { option: "model", cause });
-}
-
-function modelWarnings({ knownFamily, warning }: ModelShape): Warning[] {
-  const warnings: Warning[] = [];
-  if (!knownFamily) {
-    const message = "the model's family is not known, so its keys were read in their usual sense";
-    warnings.push({ code: "unknown-family", severity: "note", message });
-  }
-  if (warning) warnings.push(warning);
-  return warnings;
 }
 
 /** The GPU's name, and its figures too unless they are its data sheet's. */

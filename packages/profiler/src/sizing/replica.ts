@@ -12,8 +12,10 @@ import { risingPolyline } from "../surface/polyline.js";
 
 /** The surface is read at the ends of this many ranges of batch sizes, and taken as straight within each. */
 const BATCH_SEGMENTS = 48;
-/** However much of a prompt is cached, its prefill takes this share of the shortest profiled one. */
-const MIN_PREFILL_SHARE = 0.01;
+/** The slope of a step's time in the context is read over this share of the mean context. */
+const CONTEXT_STEP_SHARE = 0.25;
+/** However far a line is carried beyond the profile, work takes this share of a profiled time. */
+const MIN_TIME_SHARE = 0.01;
 /** Waiting lowers a point's throughput and so raises the GPUs that it implies. A low percentile avoids such points. */
 const IMPLIED_GPUS_PERCENTILE = 25;
 
@@ -23,12 +25,15 @@ export interface Replica {
   /** The attention DP ranks, which each take their own requests. */
   prefillRanks: number;
   decodeRanks: number;
-  /** One request's prefill, on a server that is otherwise idle. */
-  prefillMs: number;
+  /** The tokens that the KV cache holds, over all ranks. */
+  kvTokens: number;
+  /** The time to prefill `tokens` after `cachedTokens`, on a server that is otherwise idle. */
+  prefillMs(tokens: number, cachedTokens: number): number;
   /** The most requests that decode at once. 0 if not even one fits. */
   maxBatch: number;
   maxProfiledBatch: number;
-  stepMs(batch: number): number;
+  /** A decode step for `batch` requests over all ranks, with this mean context. */
+  stepMs(batch: number, context: number): number;
   warnings: Warning[];
 }
 
@@ -61,7 +66,8 @@ export function replicaOf(
     decodeGpus: demand.decodeGpus ?? decode.metadata?.numGpus ?? impliedDecodeGpus(points),
     prefillRanks,
     decodeRanks,
-    prefillMs: prefillTime(prefill.table, demand),
+    kvTokens,
+    prefillMs: prefillTimes(prefill.table),
     maxBatch,
     maxProfiledBatch,
     stepMs: stepTimes(points, meanContext, maxBatch, decodeRanks),
@@ -80,35 +86,49 @@ function usablePoints({ table, metadata }: LoadedProfile<DecodeTable>): Unqueued
   return { points: decodePoints(table), kvLimits: metadata.kvLimits ?? [], queuedCount: 0 };
 }
 
-/** A decode step's time by batch size, at this context length. */
+/** A decode step's time. A batch's mean context stays near the load's, so the time is taken as straight in it. */
 function stepTimes(
   points: DecodePoint[],
-  context: number,
+  meanContext: number,
   maxBatch: number,
   ranks: number,
-): (batch: number) => number {
+): Replica["stepMs"] {
   const surface = fitSurface(points);
+  const largest = ranks * Math.ceil(Math.max(2, maxBatch) / ranks);
   // Quadratic spacing puts more knots at small batches, where the time bends most.
   const knots = Array.from({ length: BATCH_SEGMENTS + 1 }, (_, index) =>
-    Math.round(1 + (Math.max(2, maxBatch) - 1) * (index / BATCH_SEGMENTS) ** 2),
+    Math.round(1 + (largest - 1) * (index / BATCH_SEGMENTS) ** 2),
   );
   const batches = [...new Set(knots)];
-  // A step with idle ranks takes as long as one with a request on each.
-  const times = batches.map((batch) => surface.itlAt({ batch: Math.max(batch, ranks), context }));
-  return risingPolyline(batches, times);
+  const timesAt = (context: number): Float64Array => {
+    // A step with idle ranks takes as long as one with a request on each.
+    const times = batches.map((batch) => surface.itlAt({ batch: Math.max(batch, ranks), context }));
+    const timeAt = risingPolyline(batches, times);
+    return new Float64Array(largest + 1).map((_, batch) => timeAt(Math.max(1, batch)));
+  };
+  const atMean = timesAt(meanContext);
+  const atLonger = timesAt(meanContext * (1 + CONTEXT_STEP_SHARE));
+  return (batch, context) => {
+    const at = Math.min(largest, Math.round(batch));
+    const msPerToken = Math.max(0, atLonger[at] - atMean[at]) / (CONTEXT_STEP_SHARE * meanContext);
+    return Math.max(MIN_TIME_SHARE * atMean[at], atMean[at] + msPerToken * (context - meanContext));
+  };
 }
 
-function prefillTime({ prefill_isl, prefill_ttft }: PrefillTable, { isl, prefixHitRate }: Demand): number {
+function prefillTimes({ prefill_isl, prefill_ttft }: PrefillTable): Replica["prefillMs"] {
   const lengths = [...new Set(prefill_isl)].sort((a, b) => a - b);
   const medianTtfts = lengths.map((length) => {
     const ttfts = prefill_ttft.filter((_, index) => prefill_isl[index] === length);
     return percentile(ttfts, 50);
   });
   const ttftAt = risingPolyline(lengths, medianTtfts);
-  // A hit saves the time of the prefix alone, since the other tokens still attend to it. The fixed cost stays.
   const fixedMs = Math.max(0, ttftAt(0));
-  const savedMs = Math.max(0, ttftAt(prefixHitRate * isl) - fixedMs);
-  return Math.max(ttftAt(isl) - savedMs, MIN_PREFILL_SHARE * ttftAt(lengths[0]));
+  const minMs = MIN_TIME_SHARE * ttftAt(lengths[0]);
+  return (tokens, cachedTokens) => {
+    // A hit saves the time of the prefix alone, since the other tokens still attend to it. The fixed cost stays.
+    const savedMs = Math.max(0, ttftAt(cachedTokens) - fixedMs);
+    return Math.max(ttftAt(cachedTokens + tokens) - savedMs, minMs);
+  };
 }
 
 // Dynamo's files do not state a replica's GPUs. They are its whole throughput over its throughput per GPU.

@@ -3,8 +3,6 @@ import { expect, test } from "vitest";
 import { scratchFolder } from "../../../../test/scratch.js";
 import { codesOf, estimatedH200, hasPublished, measuredH200 } from "../../test/harness.js";
 import { sizeDeployment } from "../index.js";
-import { ArrivalGaps } from "./arrivals.js";
-import { simulate } from "./queue.js";
 
 // A prefill takes 0.1 ms a token, and a step 10 ms and 0.5 ms a request, on 2 GPUs.
 const lengths = [100, 1000, 2000, 4000];
@@ -32,22 +30,6 @@ const folderWith = (decode = {}, save = (text) => text) =>
   });
 const demand = { requestRate: 100, isl: 1000, osl: 101, ttftMs: 300, itlMs: 15 };
 const size = (more) => sizeDeployment({ workDir: folderWith(), ...demand, ...more });
-const mean = (values) => values.reduce((sum, value) => sum + value) / values.length;
-
-test("the queue agrees with the theory of M/D/1, and of servers that share nothing", () => {
-  const gaps = new ArrivalGaps(1, 5000);
-  const prefill = { prefillMs: 100, steps: 0, maxBatch: 1, stepMs: new Float64Array([1, 1]) };
-  const { ttftMs } = simulate(prefill, 7, gaps.forOneOf(1));
-  // Pollaczek and Khinchine: the mean wait is load / (2 (1 - load)) services, and 1 - load of the requests have none.
-  expect(mean(ttftMs) / (100 + (100 * 0.7) / 0.6)).toBeCloseTo(1, 1);
-  expect(ttftMs.filter((ms) => ms < 100.001).length / ttftMs.length).toBeCloseTo(0.3, 2);
-  const roomy = { prefillMs: 0, steps: 100, maxBatch: 500, stepMs: new Float64Array(501).fill(10) };
-  // A request waits for the step in progress, which is half a step on average.
-  expect(mean(simulate(roomy, 50, gaps.forOneOf(1)).itlMs)).toBeCloseTo(10.05, 2);
-  for (const turns of [1, 4, 30]) {
-    expect(turns * mean(gaps.forOneOf(turns).map((gap) => (gap - 1) ** 2))).toBeCloseTo(1, 1);
-  }
-});
 
 test("the pools leave room for queueing, where Dynamo's planner sizes for the mean", async () => {
   const { sizing, cases, warnings } = await size();
@@ -85,6 +67,27 @@ test("prefix hits, the percentile, the routing and the running limit each count"
   );
   // Two at a time take 1.1 s, so a replica ends 1.82 requests a second, and 55 would be fully busy.
   expect((await pools({ maxRunningRequests: 2 })).decode.replicas).toBeOneOf([56, 57]);
+});
+
+test("spread lengths and bursts need more replicas, and chunks shorten no prompt", async () => {
+  const replicas = async (more) => (await size({ routing: "random", ...more })).sizing.colocated.replicas;
+  const plain = await replicas();
+  expect(await replicas({ lengthSpread: 0.9 })).toBeGreaterThan(plain);
+  expect(await replicas({ requestRate: 2, burstiness: 0.1 })).toBeGreaterThan(
+    await replicas({ requestRate: 2 }),
+  );
+  expect((await size({ stepTokens: 256 })).sizing.best.ttftMs).toBeCloseTo(100, 3);
+});
+
+test("a trace gives the load, and the plan names it", async () => {
+  const rows = Array.from({ length: 3000 }, (_, at) => `${10 * at},1000,101`);
+  const trace = `${scratchFolder({ "t.csv": ["timestamp,input_length,output_length", ...rows].join("\n") })}/t.csv`;
+  const { sizing } = await sizeDeployment({ workDir: folderWith(), trace, ttftMs: 300, itlMs: 15 });
+  // Even arrivals never queue, so only the limit of 98.5% adds to the 10 replicas that are fully busy.
+  expect(sizing.separate.prefill).toMatchObject({ replicas: 11, ttftMs: expect.closeTo(100) });
+  expect(sizing.load).toBe(
+    "100 requests/s of 1000 tokens in and 101 out, on average in t.csv; at p95, TTFT within 300 ms and ITL within 15 ms",
+  );
 });
 
 test.each([

@@ -1,34 +1,42 @@
 // Sizes a deployment from its profiles in two ways: with separate prefill and decode pools, and with co-located
 // replicas that do both.
 import { checkOptions, packageVersions, paramsOf } from "@llmkit/core";
+import { type Case, createResult, type ReplicaPool, type Sizing, type SizingResult } from "@llmkit/results";
 import {
-  buildCase,
-  type Case,
-  createResult,
-  type MetricDefinition,
-  type ReplicaPool,
-  type Sizing,
-  type SizingResult,
-  typicalMetric,
-} from "@llmkit/results";
+  confirmingCommands,
+  describeDemand,
+  estimatedCase,
+  exactMetric,
+  isWithin,
+  type Latencies,
+  type PoolRole,
+  PoolSizer,
+  type Precision,
+  readDemand,
+  SizingError,
+} from "@llmkit/sizing/pools";
 import { manifestUrl } from "../assets.js";
 import { ProfilerError } from "../error.js";
 import { sizingOptions } from "../option-table.js";
 import type { Demand, SizingOptions } from "../options.js";
 import { type LoadedProfile, readTable } from "../profile/read.js";
 import type { DecodeTable } from "../profile/tables.js";
-import { confirmingCommand } from "./confirm.js";
 import { dynamoAnswer } from "./dynamo.js";
 import { describeHardware, differences } from "./hardware.js";
-import { type PoolRole, PoolSizer } from "./pools.js";
 import { type Replica, replicaOf } from "./replica.js";
+import { schedulerModelOf } from "./scheduled.js";
 import { missingAnswerWarnings, poolWarnings, profileWarnings } from "./warnings.js";
 
 const POOL_ROLES: PoolRole[] = ["prefill", "decode", "colocated"];
+const PRECISION: Precision = { minRequests: 16_000, requestsPerBatchSlot: 40, rateError: 0.002 };
 
 /** The replicas that a load needs. An unreachable target is in the result, with the warning `limits-unmet`. */
 export async function sizeDeployment(options: SizingOptions): Promise<SizingResult> {
-  const demand = checkOptions(sizingOptions, options, ProfilerError);
+  const settings = checkOptions(sizingOptions, options, ProfilerError);
+  const load = await readDemand(settings, ProfilerError, options.signal).catch((cause) => {
+    throw cause instanceof SizingError ? ProfilerError.wrap("invalid-option", cause) : cause;
+  });
+  const demand = { ...settings, ...load };
   const decode = await readTable(demand.workDir, "decode");
   const prefill = await readTable(demand.workDir, "prefill");
   refuseBuffered(decode);
@@ -39,14 +47,28 @@ export async function sizeDeployment(options: SizingOptions): Promise<SizingResu
   const prefillReplica = { gpus: replica.prefillGpus, metadata: prefill.metadata };
   const decodeReplica = { gpus: replica.decodeGpus, metadata: decode.metadata };
   const unlike = differences(prefillReplica, decodeReplica);
-  const unreachable = unreachableReasons(demand, replica, decode.table);
+  const sizerOf = (role: PoolRole): PoolSizer => {
+    const gpus = role === "prefill" ? replica.prefillGpus : replica.decodeGpus;
+    return new PoolSizer(demand, {
+      role,
+      gpus,
+      model: schedulerModelOf(replica, role, demand),
+      precision: PRECISION,
+    });
+  };
+  const best = sizerOf("colocated").idle();
+  const unreachable = unreachableReasons(demand, replica, best);
   const isReachable = unreachable.length === 0;
 
-  const sizer = new PoolSizer(demand, replica);
+  const poolOf = (role: PoolRole): ReplicaPool | undefined => {
+    const sizer = sizerOf(role);
+    const replicas = isReachable ? sizer.fewest() : undefined;
+    return replicas === undefined ? undefined : sizer.describe(replicas);
+  };
   const pools = {
-    prefill: sizer.size("prefill"),
-    decode: sizer.size("decode"),
-    colocated: unlike.length === 0 ? sizer.size("colocated") : undefined,
+    prefill: poolOf("prefill"),
+    decode: poolOf("decode"),
+    colocated: unlike.length === 0 ? poolOf("colocated") : undefined,
   };
   const separate = separatePools(pools.prefill, pools.decode);
   const sizing: Sizing = {
@@ -55,28 +77,27 @@ export async function sizeDeployment(options: SizingOptions): Promise<SizingResu
       { path: prefill.path, model: prefill.metadata?.model, hardware: describeHardware(prefillReplica) },
       { path: decode.path, model: decode.metadata?.model, hardware: describeHardware(decodeReplica) },
     ],
+    load: describeDemand(demand),
     maxBatch: replica.maxBatch,
     percentile: demand.percentile,
     separate,
     colocated: pools.colocated,
     unlike,
     unreachable,
-    best: { ttftMs: replica.prefillMs, itlMs: replica.stepMs(1) },
+    best,
     dynamo: isReachable ? dynamoAnswer(demand, replica, prefill.table, decode.table) : undefined,
-    confirm: separate && {
-      deployment: confirmingCommand(demand, 1),
-      replica: pools.colocated && confirmingCommand(demand, pools.colocated.replicas),
-    },
+    confirm: separate && confirmingCommands(demand, pools.colocated?.replicas),
   };
   const warnings = [
+    ...demand.warnings,
     ...replica.warnings,
-    ...profileWarnings(replica, prefill, decode),
+    ...profileWarnings(best, prefill, decode),
     ...poolWarnings(demand, replica, pools),
     ...missingAnswerWarnings(unlike, unreachable),
   ];
   const cases = POOL_ROLES.flatMap((role) => {
     const pool = pools[role];
-    return isReachable && pool ? caseOf(demand, role, pool) : [];
+    return pool ? caseOf(demand, role, pool) : [];
   });
   return { ...(await header), cases, warnings, sizing };
 }
@@ -105,19 +126,19 @@ function weakestSource(profiles: LoadedProfile<unknown>[]): Sizing["profileSourc
 }
 
 function unreachableReasons(
-  { ttftMs, itlMs, isl, osl }: Demand,
-  { prefillMs, stepMs, maxBatch }: Replica,
-  decode: DecodeTable,
+  { ttftMs, itlMs, workload }: Demand,
+  replica: Replica,
+  best: Latencies,
 ): string[] {
   const reasons: string[] = [];
-  if (maxBatch === 0) {
-    reasons.push(`a request of ${isl + osl} tokens does not fit a KV cache of ${decode.max_kv_tokens[0]}`);
+  if (workload.longest > replica.kvTokens / replica.decodeRanks) {
+    reasons.push(`a request of ${workload.longest} tokens does not fit a KV cache of ${replica.kvTokens}`);
   }
-  if (prefillMs > ttftMs) {
-    reasons.push(`the best possible TTFT is ${prefillMs.toFixed(1)} ms, above the target of ${ttftMs}`);
+  if (!isWithin(best.ttftMs, ttftMs)) {
+    reasons.push(`the best possible TTFT is ${best.ttftMs.toFixed(1)} ms, above the target of ${ttftMs}`);
   }
-  if (stepMs(1) > itlMs) {
-    reasons.push(`the best possible ITL is ${stepMs(1).toFixed(2)} ms, above the target of ${itlMs}`);
+  if (!isWithin(best.itlMs, itlMs)) {
+    reasons.push(`the best possible ITL is ${best.itlMs.toFixed(2)} ms, above the target of ${itlMs}`);
   }
   return reasons;
 }
@@ -130,10 +151,9 @@ function caseOf(demand: Demand, role: PoolRole, pool: ReplicaPool): Case {
     itl_ms: pool.itlMs,
     max_request_rate: pool.maxRequestRate,
   };
-  return buildCase({
+  return estimatedCase({
     name: role,
-    source: "estimated",
-    params: { role, ...paramsOf(sizingOptions, demand) },
+    params: { role, ...paramsOf(sizingOptions, demand), ...demand.params },
     settings: { seed: demand.seed },
     metrics: {
       replicas: exactMetric("replicas", "lower"),
@@ -142,10 +162,6 @@ function caseOf(demand: Demand, role: PoolRole, pool: ReplicaPool): Case {
       itl_ms: exactMetric("ms", "lower"),
       max_request_rate: exactMetric("requests/s", "higher"),
     },
-    measurements: [{ startedAt: new Date(), durationS: 0, complete: true, values }],
-  }).case;
-}
-
-function exactMetric(unit: string, better: "higher" | "lower"): MetricDefinition {
-  return { ...typicalMetric(unit), better, exact: true };
+    values,
+  });
 }

@@ -1,9 +1,9 @@
 // What a reader must know before trusting a plan.
 import type { ReplicaPool, Warning } from "@llmkit/results";
+import type { Latencies, PoolRole } from "@llmkit/sizing/pools";
 import type { Demand } from "../options.js";
 import type { LoadedProfile } from "../profile/read.js";
 import { shortName } from "../profile/tables.js";
-import type { PoolRole } from "./pools.js";
 import type { Replica } from "./replica.js";
 
 /** No real model decodes faster than this. */
@@ -11,7 +11,7 @@ const MIN_PLAUSIBLE_ITL_MS = 0.1;
 
 type AnyProfile = LoadedProfile<unknown>;
 
-export function profileWarnings({ stepMs }: Replica, prefill: AnyProfile, decode: AnyProfile): Warning[] {
+export function profileWarnings(best: Latencies, prefill: AnyProfile, decode: AnyProfile): Warning[] {
   const warnings: Warning[] = [];
   if (prefill.metadata?.partial || decode.metadata?.partial) {
     const message = "a sweep of this profile was cut short; run it again to finish it";
@@ -22,7 +22,7 @@ export function profileWarnings({ stepMs }: Replica, prefill: AnyProfile, decode
     const message = `the folder holds different profiles: ${mixtures.join("; ")}`;
     warnings.push({ code: "mixed-profile", severity: "inconclusive", message });
   }
-  if (stepMs(1) < MIN_PLAUSIBLE_ITL_MS) {
+  if (best.itlMs > 0 && best.itlMs < MIN_PLAUSIBLE_ITL_MS) {
     const message = `the profile's ITL is under ${MIN_PLAUSIBLE_ITL_MS} ms, so its times may be in seconds; they must be in milliseconds`;
     warnings.push({ code: "odd-unit", severity: "note", message });
   }
@@ -63,7 +63,7 @@ function repeatSweepWarnings(prefill: AnyProfile, decode: AnyProfile): Warning[]
 
 export function poolWarnings(
   { requestRate, osl }: Demand,
-  { maxBatch, maxProfiledBatch, decodeRanks }: Replica,
+  { maxBatch, maxProfiledBatch }: Replica,
   { decode, colocated }: Partial<Record<PoolRole, ReplicaPool>>,
 ): Warning[] {
   // By Little's law, a replica's mean batch is its request rate times the time that a request decodes.
@@ -76,10 +76,6 @@ export function poolWarnings(
   if (batch > maxProfiledBatch) {
     const message = `a replica would decode about ${batch} requests at once, and the profile ends at ${maxProfiledBatch}, so their time is extrapolated`;
     warnings.push({ code: "extrapolated", severity: "inconclusive", message });
-  }
-  if (colocated && decodeRanks > 1) {
-    const message = `the co-located answer has one of a replica's ${decodeRanks} ranks prefill at a time, so it may be far too high`;
-    warnings.push({ code: "upper-bound", severity: "note", message });
   }
   return warnings;
 }

@@ -11,13 +11,16 @@ import { type Extras, readExtras } from "@llmkit/results/read-extras";
 import { formatCount, formatFigure, formatList, joinPresent } from "../format.js";
 import { getOwn } from "../lists.js";
 import type { Headline, Tile } from "../outline-types.js";
+import { deploymentsHeadline, estimateHeadline } from "./deployments.js";
 
 /** Gives undefined for a result that has only cases. */
 export function toolHeadline(document: ResultDocument): Headline | undefined {
-  const { tuning, sizing, capture, checks } = readExtras(document);
+  const { tuning, sizing, estimate, deployments, capture, checks } = readExtras(document);
   if (checks) return doctorHeadline(checks);
   if (tuning) return tuningHeadline(tuning);
   if (sizing) return sizingHeadline(sizing);
+  if (estimate) return estimateHeadline(estimate, document.cases);
+  if (deployments) return deploymentsHeadline(deployments);
   if (capture) return captureHeadline(capture);
   return rateSearchHeadline(document);
 }
@@ -94,11 +97,12 @@ function sizingHeadline(sizing: Extras["sizing"]): Headline {
 }
 
 function sizingNote(sizing: Extras["sizing"]): string {
-  const { profileSource, profiles = [], maxBatch, unlike = [], unreachable } = sizing;
+  const { load, profileSource, profiles = [], maxBatch, unlike = [], unreachable } = sizing;
   const [prefill, decode] = profiles.map(({ hardware }) => hardware);
   const hardware = prefill === decode ? `Replica: ${decode}` : `Prefill: ${prefill} · Decode: ${decode}`;
   const notes = [
     formatList(unreachable),
+    load,
     prefill && decode && hardware,
     unlike.length > 0 && `No co-located answer, since ${formatList(unlike)}`,
     maxBatch !== undefined && `A replica decodes at most ${formatCount(maxBatch, "request")} at once`,

@@ -6,21 +6,21 @@ import type { Evidence } from "./interval.js";
 export const fittedConstants: EstimateConstants = {
   step: fittedStepConstants,
   loop: {
-    waitSteps: 4.37,
-    clumpSteps: 8.23,
+    waitSteps: 4.4,
+    clumpSteps: 8.27,
   },
   engines: {
     vllm: {
       smallKernels: 1.13,
-      launch: 0.611,
+      launch: 0.602,
     },
     sglang: {
       smallKernels: 1.14,
-      launch: 2.18,
+      launch: 2.19,
     },
     trtllm: {
-      smallKernels: 0.836,
-      launch: 0.874,
+      smallKernels: 0.837,
+      launch: 0.877,
     },
   },
 };
@@ -28,16 +28,16 @@ export const fittedConstants: EstimateConstants = {
 export const evidence: Evidence = {
   errors: {
     tpot: {
-      low: -0.176,
-      high: 0.245,
+      low: -0.177,
+      high: 0.246,
     },
     ttft: {
-      low: -0.386,
-      high: 0.848,
+      low: -0.385,
+      high: 0.847,
     },
     throughput: {
-      low: -0.254,
-      high: 0.171,
+      low: -0.255,
+      high: 0.172,
     },
   },
   gpus: ["b200", "h100", "h200"],
@@ -47,7 +47,7 @@ export const evidence: Evidence = {
   maxConcurrency: 512,
   loadErrors: {
     tpot: 0.104,
-    ttft: 0.312,
-    throughput: 0.0977,
+    ttft: 0.315,
+    throughput: 0.0969,
   },
 };

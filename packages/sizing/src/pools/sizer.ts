@@ -15,7 +15,6 @@ const ITL_BOUND_SLACK = 1.1;
 const MAX_EXCESS = 2 ** 14;
 /** The answer is usually a little above the bound, so the count first grows by this share of it. */
 const FIRST_STEP_SHARE = 0.15;
-const RATE_BISECTIONS = 11;
 /** A target that equals the idle time must not fail by the rounding of a long clock. */
 const ROUNDING_SLACK = 1e-6;
 /** A limit of the scheduler is to blame once requests wait for it during this share of the time. */
@@ -28,6 +27,8 @@ const MAX_REQUESTS = 400_000;
 export interface Precision {
   minRequests: number;
   requestsPerBatchSlot: number;
+  /** The highest request rate is found to within this share. */
+  rateError: number;
 }
 
 export interface PoolSpec {
@@ -81,12 +82,12 @@ export class PoolSizer {
     request.inputTokens[0] = input;
     request.cachedTokens[0] = cached;
     request.outputTokens[0] = output;
-    return this.#run([request]);
+    const { ttftMs, itlMs } = this.#run([request]);
+    return { ttftMs, itlMs };
   }
 
   meets({ ttftMs, itlMs }: Latencies): boolean {
-    const slack = 1 + ROUNDING_SLACK;
-    return ttftMs <= slack * this.#demand.ttftMs && itlMs <= slack * this.#demand.itlMs;
+    return isWithin(ttftMs, this.#demand.ttftMs) && isWithin(itlMs, this.#demand.itlMs);
   }
 
   /** The fewest replicas that meet the targets, or undefined if no number up to `max` does. */
@@ -112,12 +113,12 @@ export class PoolSizer {
 
   /** What a pool of this many replicas does under the load, and how much more it would hold. */
   describe(replicas: number): ReplicaPool {
-    const { role, gpus } = this.#spec;
+    const { role, gpus, precision } = this.#spec;
     const { ttftMs, itlMs } = this.latencies(replicas);
     let low = this.#demand.requestRate;
     let high = this.#maxRateOf(replicas);
     let limit = this.#withinItl.limit;
-    for (let round = 0; round < RATE_BISECTIONS; round++) {
+    while (high > low * (1 + precision.rateError)) {
       const middle = Math.sqrt(low * high);
       const trial = this.latencies(replicas, middle);
       if (this.meets(trial)) {
@@ -183,6 +184,10 @@ export class PoolSizer {
     if (blockedShares.kv > BLOCKED_SHARE) return { ...trial, blockedBy: "KV cache" };
     return blockedShares.running > BLOCKED_SHARE ? { ...trial, blockedBy: "running limit" } : trial;
   }
+}
+
+export function isWithin(ms: number, targetMs: number): boolean {
+  return ms <= targetMs * (1 + ROUNDING_SLACK);
 }
 
 /** By the nearest rank, so that the stated share of the requests is really within it. */

@@ -102,7 +102,8 @@ export class Group {
       this.#leaveBatch(request);
       this.#end(request, nowMs);
     }
-    for (const request of this.#prefilled) {
+    while (this.#prefilled.length > 0) {
+      const request = this.#prefilled.shift() as number;
       if (generated[request] === 0) {
         outcome.firstTokenMs[request] = nowMs + lateMs;
         // The reply's later tokens are as late as its first.
@@ -112,7 +113,6 @@ export class Group {
       if (generated[request] < this.#outputOf(request)) this.#joinBatch(request);
       else this.#end(request, nowMs);
     }
-    this.#prefilled.length = 0;
   }
 
   #growthPerStep(): number {

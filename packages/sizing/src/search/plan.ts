@@ -1,6 +1,6 @@
 // Works out all that is shown of a plan that the search has found.
 import { shellQuote, sum } from "@llmkit/core";
-import type { ModelShape } from "@llmkit/model";
+import { kvBytesFor, type ModelShape } from "@llmkit/model";
 import type { Case, DeploymentPlan, PlanCost, PlannedPool } from "@llmkit/results";
 import { estimatedCase, exactMetric } from "../cases.js";
 import type { Demand } from "../demand/demand.js";
@@ -146,7 +146,12 @@ export function launchCommand(
     ? workload.longest
     : Math.min(roomy, shape.maxContext ?? roomy);
   const words = engine.command({
-    ...limits,
+    stepTokens: limits.stepTokens,
+    // Engines refuse a running limit for which the pool has too few states.
+    maxRunning: Math.min(
+      limits.maxRunning,
+      Math.floor(placement.memory.kvBytes / kvBytesFor(placement.cache, 1)),
+    ),
     model,
     revision,
     role,

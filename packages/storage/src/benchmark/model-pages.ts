@@ -19,7 +19,7 @@ export async function modelPages(
 ): Promise<{ pageSpecs: PageSpec[]; warnings: Warning[] }> {
   // The package is loaded only for a run that names a model.
   const { kvBytesFor, kvCache, loadModel } = await import("@llmkit/model");
-  const shape = await loadModel(model, { signal }).catch((cause) => {
+  const shape = await loadModel(model, { revision: settings.revision, signal }).catch((cause) => {
     throw modelError("model", cause);
   });
   let cache: KvCache;

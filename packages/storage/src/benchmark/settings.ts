@@ -90,7 +90,7 @@ function refuseUnusedOptions(given: StorageBenchmarkOptions, { model, workload }
   const refuse = (names: (keyof StorageBenchmarkOptions)[], where: string): void =>
     refuseOptions(given, names, where, StorageError);
   if (model === undefined) {
-    refuse(["tokensPerPage", "kvDtype", "tensorParallel", "promptTokens"], "with a model");
+    refuse(["revision", "tokensPerPage", "kvDtype", "tensorParallel", "promptTokens"], "with a model");
   } else {
     refuse(["pageBytes"], "without a model, whose tokens decide the page size");
   }

@@ -1,7 +1,15 @@
 // Reads the facts of a model from its config, or from its GGUF file.
 import { dirname } from "node:path";
 import { flagValue } from "@llmkit/core";
-import { type KvDtype, kvCache, loadModel, ModelError, type ModelShape, weightBytes } from "@llmkit/model";
+import {
+  type KvDtype,
+  kvCache,
+  type LoadModelOptions,
+  loadModel,
+  ModelError,
+  type ModelShape,
+  weightBytes,
+} from "@llmkit/model";
 import { adapterOf, adapters } from "../engines/list.js";
 import { TunerError } from "../error.js";
 import type { TunerSettings } from "../options.js";
@@ -23,13 +31,30 @@ export async function readModel(settings: TunerSettings): Promise<ModelFacts> {
 
 async function readFacts(model: string, settings: TunerSettings): Promise<ModelFacts> {
   if (!isGgufPath(model)) {
-    const shape = await loadModel(model, { rough: true, signal: settings.signal }).catch(throwBadModel);
+    const shape = await loadModel(model, { ...hubOptionsOf(settings), rough: true }).catch(throwBadModel);
     return factsOf(model, shape, settings);
   }
   if (adapterOf(settings.engine).readsGguf) return readGgufFacts(model);
   const ggufEngines = adapters.filter(({ readsGguf }) => readsGguf).map(({ engine }) => engine);
   const message = `${model} is a GGUF file, which the engine ${ggufEngines.join(" or ")} takes`;
   throw TunerError.blameOption("engine", message);
+}
+
+/** The config must be that of the revision which the server is told to load. */
+function hubOptionsOf({ serverArgs, signal }: TunerSettings): LoadModelOptions {
+  return { revision: flagValue(serverArgs, ["--revision"]), signal };
+}
+
+/** The facts that a model had before its layout was supported. Undefined where it then had none. */
+export async function readRoughFacts(settings: TunerSettings): Promise<ModelFacts | undefined> {
+  const { model } = settings;
+  if (model === undefined || isGgufPath(model)) return undefined;
+  try {
+    return factsOf(model, await loadModel(model, { ...hubOptionsOf(settings), rough: "always" }), settings);
+  } catch (error) {
+    if (error instanceof ModelError || error instanceof TunerError) return undefined;
+    throw error;
+  }
 }
 
 function throwBadModel(cause: unknown): never {
@@ -83,7 +108,8 @@ function kvDtypeOf(shape: ModelShape, serverArgs: readonly string[]): KvDtype {
  * includes them, so this formula must not change, and must not depend on which shards have been downloaded.
  */
 function nominalSizesOf(shape: ModelShape, tensorParallel: number): ModelFacts["nominalSizes"] {
-  const { quantization, embeddingParams, outputParams, layerParams } = shape;
+  const { quantization, embeddingParams, outputParams } = shape;
+  const layerParams = shape.layerParams - projectionParamsOf(shape);
   const plainWidth = shape.dtype === "fp32" ? 4 : 2;
   const quantisedWidth = quantization?.bytesPerWeight ?? plainWidth;
   const hasQuantisedLayers =
@@ -94,4 +120,18 @@ function nominalSizesOf(shape: ModelShape, tensorParallel: number): ModelFacts["
     expertBytes: (shape.routedExpertParams * quantisedWidth) / tensorParallel,
     otherBytes: otherBytes / tensorParallel,
   };
+}
+
+/** The matrices that narrow the hidden state for the experts and widen it again. The hashed sizes leave them out. */
+function projectionParamsOf(shape: ModelShape): number {
+  const {
+    routedExpertParams,
+    routedExperts,
+    expertIntermediateSize,
+    moeLayers,
+    hiddenSize,
+    expertDifference,
+  } = shape;
+  const inputSize = routedExpertParams / (3 * Number(expertIntermediateSize) * routedExperts * moeLayers);
+  return expertDifference && inputSize < hiddenSize ? 2 * inputSize * hiddenSize * moeLayers : 0;
 }

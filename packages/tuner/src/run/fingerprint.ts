@@ -1,11 +1,13 @@
 // Names a tuning's folder by a hash of all that decides a trial, so that a rerun resumes only trials that still hold.
 // Any change to what is hashed, or to its order, strands the trials that users have saved.
-import { readdirSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { resolve } from "node:path";
 import { hashOfJson, stampOf } from "@llmkit/core";
 import { describeCommand } from "@llmkit/launcher";
 import { launchAt } from "../engines/command.js";
 import { adapters } from "../engines/list.js";
+import type { ModelFacts } from "../model/facts.js";
+import { readRoughFacts } from "../model/read.js";
 import type { InstalledEngine } from "./installation.js";
 import type { TuningJob } from "./job.js";
 
@@ -15,7 +17,22 @@ const COMMON_ENV_PREFIXES = ["CUDA", "HIP", "ROCR", "NCCL", "PYTORCH", "LD"];
 const ENV_PREFIXES = [...COMMON_ENV_PREFIXES, ...adapters.flatMap(({ envPrefixes }) => envPrefixes)];
 const MODEL_FILE = /\.(safetensors|gguf|bin|pt)$|^(hf_quant_)?config\.json$/;
 
-export function fingerprintOf(job: TuningJob, installed: InstalledEngine): string {
+/** A tuning that was saved before its model's layout was supported goes on in the folder that it has. */
+export async function folderOf(job: TuningJob, installed: InstalledEngine): Promise<string> {
+  const { workDir, simulate, engine } = job.settings;
+  const folderFor = (model: ModelFacts): string =>
+    resolve(workDir, `${simulate ? "simulated" : engine}-${fingerprintOf({ ...job, model }, installed)}`);
+  const folder = folderFor(job.model);
+  if (existsSync(folder) || !existsSync(workDir)) return folder;
+  const rough = await readRoughFacts(job.settings);
+  // Its trials hold only if it counted the same experts in the same layers.
+  const hasSameExperts =
+    rough?.experts === job.model.experts &&
+    String(rough.moeLayerIndices) === String(job.model.moeLayerIndices);
+  return rough && hasSameExperts && existsSync(folderFor(rough)) ? folderFor(rough) : folder;
+}
+
+function fingerprintOf(job: TuningJob, installed: InstalledEngine): string {
   const { settings, model, machine } = job;
   // The pool is left out, because each trial states its own and all of them inform the forecast.
   const command = describeCommand(launchAt(job, { step: 0, poolTokens: 0 }, "trial"));

@@ -176,7 +176,7 @@ test.each([
 });
 
 test("layers of different kinds are sized only from the checkpoint's headers, and get no KV figure", async () => {
-  const hybrid = { ...config, model_type: "nemotron_h", hybrid_override_pattern: "ME*E" };
+  const hybrid = { ...config, model_type: "nemotron_next", hybrid_override_pattern: "ME*E" };
   await expect(plan({ model: modelWith(hybrid) })).rejects.toMatchObject({
     code: "bad-model",
     message: expect.stringMatching(

@@ -1,4 +1,3 @@
-import { resolve } from "node:path";
 import { packageVersions } from "@llmkit/core";
 import { describeCommand } from "@llmkit/launcher";
 import { createResult, stopReason, type TuningResult } from "@llmkit/results";
@@ -10,7 +9,7 @@ import { buildResult, type SearchFindings } from "../report/result.js";
 import { type Confirmation, findAnswer, findMax } from "../search/search.js";
 import { type Trial, usedNoGpu } from "../trial/trial.js";
 import { searchOf } from "./attempts.js";
-import { fingerprintOf } from "./fingerprint.js";
+import { folderOf } from "./fingerprint.js";
 import { inspectInstallation } from "./installation.js";
 import { prepareJob, type TuningJob } from "./job.js";
 import { openSavedTrials, type SavedTrials } from "./state.js";
@@ -24,8 +23,7 @@ export async function tuneExperts(options: TunerOptions = {}): Promise<TuningRes
   const job = await prepareJob(options);
   const { settings } = job;
   const installed = await inspectInstallation(job);
-  const folderName = `${settings.simulate ? "simulated" : settings.engine}-${fingerprintOf(job, installed)}`;
-  const folder = resolve(settings.workDir, folderName);
+  const folder = await folderOf(job, installed);
 
   const document = await createResult({ tool: "tune-experts", packages: packageVersions(manifestUrl) });
   document.environment.server = { engine: settings.engine, ...installed.versions };
