@@ -41,3 +41,10 @@ export function askPython<Answer>(script: URL, question: unknown, ...args: strin
   const options = { input: JSON.stringify(question), encoding: "utf8", maxBuffer: 2 ** 28 } as const;
   return JSON.parse(execFileSync(python, [fileURLToPath(script), ...args], options));
 }
+
+/** The folder in which aiconfigurator ships copies of the configs of the models that people serve. */
+export function publishedConfigsFolder(): string {
+  const findPackage =
+    "import importlib.util as u; print(u.find_spec('aiconfigurator_core').submodule_search_locations[0])";
+  return `${execFileSync(aiconfiguratorPython, ["-c", findPackage], { encoding: "utf8" }).trim()}/model_configs`;
+}

@@ -1,21 +1,13 @@
-// aiconfigurator ships copies of the configs of the models that people serve.
-import { execFileSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { aiconfiguratorPython } from "../../../test/peers.js";
+import { publishedConfigsFolder } from "../../../test/peers.js";
 import { scratchFolder } from "../../../test/scratch.js";
 import { describeModel } from "../src/index.js";
 
-const FIND_PACKAGE =
-  "import importlib.util as u; print(u.find_spec('aiconfigurator_core').submodule_search_locations[0])";
-
 /** Each MoE model's weight format, or why it is refused. */
 async function readFormats() {
-  const folder = join(
-    execFileSync(aiconfiguratorPython, ["-c", FIND_PACKAGE], { encoding: "utf8" }).trim(),
-    "model_configs",
-  );
+  const folder = publishedConfigsFolder();
   const names = readdirSync(folder).flatMap(
     (file) => /^(.*)(?<!_hf_quant)_config\.json$/.exec(file)?.[1] ?? [],
   );

@@ -1,9 +1,10 @@
-import { readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { GIB } from "@llmkit/core";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { scratchFolder } from "../../../test/scratch.js";
 import { tuneExperts } from "../src/index.js";
-import { config } from "./fake.js";
+import { config, fakeIn } from "./fake.js";
 import { fakeSmi, rig } from "./harness.js";
 
 test.each([
@@ -97,4 +98,28 @@ test("measures the speed at several counts, and the most experts for another poo
     [16_384, 7],
     [32_768, 7],
   ]);
+});
+
+test("trials that were saved while a model's layout was unknown resume once it is supported", async () => {
+  const { options, launches } = fakeIn(scratchFolder());
+  const cache = scratchFolder();
+  vi.stubEnv("HF_HUB_CACHE", cache);
+  vi.stubEnv("HF_HUB_OFFLINE", "1");
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const tuneAs = (model_type) => {
+    const folder = join(cache, "models--owner--model/snapshots/main");
+    const layers = { first_k_dense_replace: 0, layer_types: Array(4).fill("full_attention") };
+    mkdirSync(folder, { recursive: true });
+    writeFileSync(
+      join(folder, "config.json"),
+      JSON.stringify({ ...config, ...layers, model_type, share_expert_dim: 64 }),
+    );
+    return tuneExperts({ ...options, model: "owner/model" });
+  };
+  const before = await tuneAs("step_of_the_future");
+  const launched = launches().length;
+  const after = await tuneAs("step3p5");
+  const isRough = ({ warnings }) => warnings.some(({ code }) => code === "rough-estimate");
+  expect([isRough(before), isRough(after), launches().length]).toEqual([true, false, launched]);
+  expect(after.tuning.answer.max).toEqual(before.tuning.answer.max);
 });

@@ -28,7 +28,7 @@ import { schedulerModelOf } from "./scheduled.js";
 import { missingAnswerWarnings, poolWarnings, profileWarnings } from "./warnings.js";
 
 const POOL_ROLES: PoolRole[] = ["prefill", "decode", "colocated"];
-const PRECISION: Precision = { minRequests: 16_000, requestsPerBatchSlot: 40, rateError: 0.002 };
+const PRECISION: Precision = { minRequests: 16_000, requestsPerBatchSlot: 40, rateError: 0.003 };
 
 /** The replicas that a load needs. An unreachable target is in the result, with the warning `limits-unmet`. */
 export async function sizeDeployment(options: SizingOptions): Promise<SizingResult> {
@@ -58,11 +58,10 @@ export async function sizeDeployment(options: SizingOptions): Promise<SizingResu
   };
   const best = sizerOf("colocated").idle();
   const unreachable = unreachableReasons(demand, replica, best);
-  const isReachable = unreachable.length === 0;
 
   const poolOf = (role: PoolRole): ReplicaPool | undefined => {
     const sizer = sizerOf(role);
-    const replicas = isReachable ? sizer.fewest() : undefined;
+    const replicas = unreachable.length === 0 ? sizer.fewest() : undefined;
     return replicas === undefined ? undefined : sizer.describe(replicas);
   };
   const pools = {
@@ -71,6 +70,10 @@ export async function sizeDeployment(options: SizingOptions): Promise<SizingResu
     colocated: unlike.length === 0 ? poolOf("colocated") : undefined,
   };
   const separate = separatePools(pools.prefill, pools.decode);
+  if (unreachable.length === 0 && !separate && !pools.colocated) {
+    unreachable.push("an idle replica meets the targets, but no count of replicas does under this load");
+  }
+  const isReachable = unreachable.length === 0;
   const sizing: Sizing = {
     profileSource: weakestSource([prefill, decode]),
     profiles: [
@@ -97,7 +100,7 @@ export async function sizeDeployment(options: SizingOptions): Promise<SizingResu
   ];
   const cases = POOL_ROLES.flatMap((role) => {
     const pool = pools[role];
-    return pool ? caseOf(demand, role, pool) : [];
+    return isReachable && pool ? caseOf(demand, role, pool) : [];
   });
   return { ...(await header), cases, warnings, sizing };
 }

@@ -1,7 +1,7 @@
 // A load that a trace gives. Of a long trace, only the busiest stretch is simulated, since a deployment must hold that.
 import { basename } from "node:path";
-import { LeftOutRows, streamKey, sum, uniformAt } from "@llmkit/core";
-import { LoadError, readTrace, type TraceFormat } from "@llmkit/load";
+import { LeftOutRows, LlmkitError, streamKey, sum, uniformAt } from "@llmkit/core";
+import type { TraceFormat } from "@llmkit/load";
 import type { Warning } from "@llmkit/results";
 import { SizingError } from "../error.js";
 import { newRequests, type Requests } from "../scheduler/model.js";
@@ -39,7 +39,7 @@ interface TraceRow {
 export async function openTrace(load: TraceLoad, signal?: AbortSignal): Promise<OpenedTrace> {
   const leftOut = new LeftOutRows(basename(load.trace));
   const { rows, count, spanMs, longest } = await readBusiest(load, leftOut, signal).catch((cause) => {
-    throw cause instanceof LoadError ? badTrace(cause.message, cause) : cause;
+    throw cause instanceof LlmkitError ? badTrace(cause.message, cause) : cause;
   });
   if (spanOf(rows) <= 0 || load.mooncakeSlowdownFactor === 0) {
     throw badTrace(`the requests of ${load.trace} all come at one time, so they give no request rate`);
@@ -70,6 +70,8 @@ async function readBusiest(
   leftOut: LeftOutRows,
   signal?: AbortSignal,
 ): Promise<{ rows: TraceRow[]; count: number; spanMs: number; longest: number }> {
+  // The package is loaded only here, so that a plan without a trace does not wait for it.
+  const { readTrace } = await import("@llmkit/load");
   const history = new PrefixHistory(load.mooncakeBlockSize);
   let latest: TraceRow[] = [];
   let busiest: TraceRow[] = [];
