@@ -74,7 +74,7 @@ test.each([
   [`${roofline} --interpolation-granularity 1`, "--interpolation-granularity must be a whole number from 2"],
   [`${roofline} --max-context-length 600`, "a context of 600 tokens is too small"],
   [`${roofline} --max-kv-tokens 500`, "(--max-kv-tokens)"],
-  ["plan --isl 5", "--request-rate is required"],
+  ["plan --isl 5 --ttft-ms 9 --itl-ms 9", "--request-rate is required"],
   [`plan ${load} --itl-ms 20`, "has no decode profile"],
   [`plan ${load} --itl-ms 20 --prefix-hit-rate 50`, "--prefix-hit-rate must be a number from 0 to 1"],
 ])("%s is bad usage", async (flags, message) => {

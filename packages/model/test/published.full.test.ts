@@ -18,8 +18,9 @@ test("every config that aiconfigurator ships has a KV cache and weights of a kno
     // A name such as NVFP4 or FP8 says that most weights are narrower than 16 bits.
     const maxBytesPerWeight = /FP4/.test(file) ? 1.3 : /FP8/.test(file) ? 1.35 : 2;
     expect.soft((routedExperts + other) / params, file).toBeLessThanOrEqual(maxBytesPerWeight);
-    // A name such as 235B states the parameters, with any vision tower.
+    // A name such as 235B states the parameters, with any vision tower. Llama 4's states the active ones.
     const billions = Number(/-(\d\d+)B/.exec(file)?.[1]);
-    if (billions) expect.soft(Math.abs(params / 1e9 / billions - 1), file).toBeLessThan(0.07);
+    if (billions && !file.includes("Llama-4"))
+      expect.soft(Math.abs(params / 1e9 / billions - 1), file).toBeLessThan(0.07);
   }
 });

@@ -101,7 +101,7 @@ test("measures the speed at several counts, and the most experts for another poo
 });
 
 test("trials that were saved while a model's layout was unknown resume once it is supported", async () => {
-  const { options, launches } = fakeIn(scratchFolder());
+  const { options, launches } = fakeIn(scratchFolder(), "vllm");
   const cache = scratchFolder();
   vi.stubEnv("HF_HUB_CACHE", cache);
   vi.stubEnv("HF_HUB_OFFLINE", "1");
@@ -109,6 +109,8 @@ test("trials that were saved while a model's layout was unknown resume once it i
   const tuneAs = (model_type) => {
     const folder = join(cache, "models--owner--model/snapshots/main");
     const layers = { first_k_dense_replace: 0, layer_types: Array(4).fill("full_attention") };
+    // Only Step's own reader knows this key.
+    layers.moe_every_n_layer = 1;
     mkdirSync(folder, { recursive: true });
     writeFileSync(
       join(folder, "config.json"),

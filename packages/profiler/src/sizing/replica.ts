@@ -126,7 +126,7 @@ function prefillTimes({ prefill_isl, prefill_ttft }: PrefillTable): Replica["pre
   const minMs = MIN_TIME_SHARE * ttftAt(lengths[0]);
   return (tokens, cachedTokens) => {
     // A hit saves the time of the prefix alone, since the other tokens still attend to it. The fixed cost stays.
-    const savedMs = Math.max(0, ttftAt(cachedTokens) - fixedMs);
+    const savedMs = cachedTokens > 0 ? Math.max(0, ttftAt(cachedTokens) - fixedMs) : 0;
     return Math.max(ttftAt(cachedTokens + tokens) - savedMs, minMs);
   };
 }

@@ -20,6 +20,7 @@ export function schedulerModelOf(replica: Replica, role: PoolRole, { stepTokens 
       const decodeMs = decodes > 0 ? stepMs(decodes * groups, decodeContext) : 0;
       if (prefillTokens === 0) return decodeMs;
       const promptMs = prefillMs(prefillTokens, prefillContext - prefillTokens / 2);
+      if (decodes === 0) return promptMs;
       // Both profiles count the reading of the weights, which a mixed step does once.
       const sharedMs = Math.min(prefillMs(0, 0), stepMs(1, decodeContext), decodeMs);
       return promptMs + decodeMs - sharedMs;
