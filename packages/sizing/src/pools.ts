@@ -9,5 +9,6 @@ export {
 } from "./demand/demand.js";
 export { SizingError } from "./error.js";
 export { modelWarnings } from "./model.js";
-export { isWithin, type Latencies, PoolSizer, type Precision } from "./pools/sizer.js";
+export { PoolSizer, type Precision } from "./pools/sizer.js";
+export { isWithin, type Latencies } from "./pools/trial.js";
 export type { PoolRole, ReplicaModel } from "./scheduler/model.js";

@@ -23,7 +23,7 @@ const TTFT_PARTS: Record<keyof Breakdown["ttft"], string> = {
   frontEnd: "HTTP and tokeniser",
   prefill: "its own prefill",
   firstWave: "all clients starting at once",
-  queue: "waiting for room",
+  queue: "waiting for other requests",
 };
 
 export function estimate(options: EstimateOptions, context: CommandContext): Promise<number> {

@@ -28,7 +28,7 @@ import { schedulerModelOf } from "./scheduled.js";
 import { missingAnswerWarnings, poolWarnings, profileWarnings } from "./warnings.js";
 
 const POOL_ROLES: PoolRole[] = ["prefill", "decode", "colocated"];
-const PRECISION: Precision = { minRequests: 16_000, requestsPerBatchSlot: 40, rateError: 0.003 };
+const PRECISION: Precision = { minRequests: 16_000, requestsPerBatchSlot: 40, error: 0.003 };
 
 /** The replicas that a load needs. An unreachable target is in the result, with the warning `limits-unmet`. */
 export async function sizeDeployment(options: SizingOptions): Promise<SizingResult> {

@@ -8,6 +8,8 @@ import type { EngineReplica } from "../replica.js";
 
 /** The batch and the latencies depend on each other, and settle in this many rounds. */
 const SETTLING_ROUNDS = 3;
+/** Of a backlog of prompts, a request has half before its own on average, and the other half while it decodes. */
+const BACKLOG_DECODING_SHARE = 0.5;
 /** Benchmarks usually send this many requests from each client. */
 const USUAL_REQUESTS_PER_CLIENT = 10;
 
@@ -47,8 +49,9 @@ export function closedLoop(replica: EngineReplica, load: ClosedLoad): ClosedLoop
   const maxRunning = Math.min(requestsInPool(replica, load), limits.maxRunning * placement.attentionDp);
   const running = Math.min(concurrency, maxRunning);
   const frontEnd = timer.frontEndMs(isl);
+  const packedMs = packedPrefillMs(replica, isl);
   // The first requests wait for half of the others' prompts on average, which go through in full steps.
-  const firstWave = ((running - 1) * packedPrefillMs(replica, isl)) / 2 / requestsPerClient;
+  const firstWave = ((running - 1) * packedMs) / 2 / requestsPerClient;
 
   let decodes = running;
   for (let round = 1; ; round++) {
@@ -56,24 +59,38 @@ export function closedLoop(replica: EngineReplica, load: ClosedLoad): ClosedLoop
     const stepMs = timer.stepMs(decodeWork);
     const prefill = prefillAmongDecodes(replica, load, decodes - 1);
     // The prompts that a request waited for at the start do not hold up its decoding as well.
-    const tpotMs = stepMs + Math.max(0, prefill.delayMs - firstWave) / osl;
+    const delayMs = Math.max(0, prefill.delayMs - firstWave);
     const prefillMs = prefill.ownMs + (running > 1 ? constants.loop.waitSteps * stepMs : 0);
+    const steadyTpotMs = stepMs + delayMs / osl;
+    // Every running request is prefilled once in a request's life. With long prompts and short replies that takes
+    // longer than all of the above, and the GPUs never run out of prompts.
+    const minLifeMs = running * packedMs - firstWave;
+    const backlogMs = Math.max(0, minLifeMs - prefillMs - (osl - 1) * steadyTpotMs);
+    const backloggedTpotMs = steadyTpotMs + (BACKLOG_DECODING_SHARE * backlogMs) / (osl - 1);
+    const tpotMs = Math.min(backloggedTpotMs, longestTokenMs(replica, decodeWork, isl));
     const decodingMs = (osl - 1) * tpotMs;
+    const lifeMs = Math.max(minLifeMs, prefillMs + decodingMs);
     if (round < SETTLING_ROUNDS) {
-      decodes = 1 + ((running - 1) * decodingMs) / (decodingMs + prefillMs);
+      decodes = 1 + ((running - 1) * decodingMs) / lifeMs;
       continue;
     }
-    const queue = (concurrency / running - 1) * (prefillMs + decodingMs);
-    const ttftMs = frontEnd + prefillMs + firstWave + queue;
+    const queue = (concurrency / running) * lifeMs - (prefillMs + decodingMs);
     return {
       tpotMs,
-      ttftMs,
+      ttftMs: frontEnd + prefillMs + firstWave + queue,
       running,
       maxRunning,
       decodeWork,
       ttftParts: { frontEnd, prefill: prefillMs, firstWave, queue },
     };
   }
+}
+
+/** Where prompts share their steps with decoding, a token never waits longer than one full step. */
+function longestTokenMs({ engine, timer, limits }: EngineReplica, decodeWork: StepWork, isl: number): number {
+  if (!engine.mixesPrefill) return Infinity;
+  const prefillTokens = Math.max(0, limits.stepTokens - decodeWork.decodes);
+  return timer.stepMs({ ...decodeWork, prefillTokens, prefillContext: isl / 2, allTokens: undefined });
 }
 
 function decodeWorkOf({ attentionDp }: Placement, requests: number, context: number): StepWork {

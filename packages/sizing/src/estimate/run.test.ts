@@ -88,6 +88,19 @@ test("requests that the KV pool cannot hold wait, and add nothing to the through
   expect((await figures({ gpu: "rtx-4090", engine: "trtllm" })).running_requests).toBe(25);
 });
 
+test.each(["vllm", "sglang"])(
+  "with long prompts and short replies, %s is bound by its prefills",
+  async (engine) => {
+    const result = await estimate({ engine, isl: 8000, osl: 2, concurrency: [1, 8, 40] });
+    const [alone, some, many] = result.cases.map(valuesOf);
+    const promptMs = result.estimate.breakdowns[0].ttft.prefill;
+    for (const { output_tokens_per_s } of [some, many]) {
+      expect(output_tokens_per_s / 2 / (1000 / promptMs)).toBeCloseTo(1, 0.5);
+    }
+    if (engine === "vllm") expect(many.tpot_ms).toBeLessThan(1.1 * alone.ttft_ms);
+  },
+);
+
 test("the interval widens where no measured run is like the question", async () => {
   const widths = [];
   for (const options of [{}, { gpu: "gb300" }, { gpu: "mi355x" }, { gpu: "rtx-5090", numGpus: 2 }]) {

@@ -1,11 +1,11 @@
 // Finds the fewest replicas that meet the latency targets. Each count is judged by simulating a replica under its
 // share of the requests. The count grows until it is enough and is then bisected, and a second bisection finds the
 // highest request rate that this count holds.
-import type { PoolLimit, ReplicaPool } from "@llmkit/results";
+import type { ReplicaPool } from "@llmkit/results";
 import type { Demand } from "../demand/demand.js";
-import { newRequests, type PoolRole, type ReplicaModel, type Requests } from "../scheduler/model.js";
-import { simulate } from "../scheduler/simulate.js";
+import { newRequests, type PoolRole, type ReplicaModel } from "../scheduler/model.js";
 import { type Capacity, capacityOf } from "./capacity.js";
+import { findLimit, isWithin, type Latencies, latenciesOf, type Trial } from "./trial.js";
 
 /** Nearer to its capacity than this, a replica's queue takes longer to build than the simulation runs. */
 const MAX_UTILIZATION = 0.985;
@@ -15,20 +15,16 @@ const ITL_BOUND_SLACK = 1.1;
 const MAX_EXCESS = 2 ** 14;
 /** The answer is usually a little above the bound, so the count first grows by this share of it. */
 const FIRST_STEP_SHARE = 0.15;
-/** A target that equals the idle time must not fail by the rounding of a long clock. */
-const ROUNDING_SLACK = 1e-6;
-/** A limit of the scheduler is to blame once requests wait for it during this share of the time. */
-const BLOCKED_SHARE = 0.02;
 /** A percentile rests on at least this many requests beyond it. */
-const TAIL_REQUESTS = 50;
+const TAIL_REQUESTS = 20;
 const MAX_REQUESTS = 400_000;
 
 /** How long a simulation is. A large batch needs many more requests than itself to settle. */
 export interface Precision {
   minRequests: number;
   requestsPerBatchSlot: number;
-  /** The highest request rate is found to within this share. */
-  rateError: number;
+  /** The highest request rate, and a count of replicas that is large enough, are found to within this share. */
+  error: number;
 }
 
 export interface PoolSpec {
@@ -39,16 +35,6 @@ export interface PoolSpec {
   precision: Precision;
   /** The most requests a second whose KV cache one replica can send or receive. */
   transferRate?: number;
-}
-
-/** At the percentile. */
-export interface Latencies {
-  ttftMs: number;
-  itlMs: number;
-}
-
-interface Trial extends Latencies {
-  blockedBy?: PoolLimit;
 }
 
 export class PoolSizer {
@@ -82,8 +68,7 @@ export class PoolSizer {
     request.inputTokens[0] = input;
     request.cachedTokens[0] = cached;
     request.outputTokens[0] = output;
-    const { ttftMs, itlMs } = this.#run([request]);
-    return { ttftMs, itlMs };
+    return latenciesOf({ ...this.#spec, demand: this.#demand, samples: [request] });
   }
 
   meets({ ttftMs, itlMs }: Latencies): boolean {
@@ -92,7 +77,7 @@ export class PoolSizer {
 
   /** The fewest replicas that meet the targets, or undefined if no number up to `max` does. */
   fewest(max = Infinity): number | undefined {
-    const holds = (replicas: number): boolean => this.meets(this.latencies(replicas));
+    const holds = (replicas: number): boolean => !findLimit(this.#trialOf(replicas));
     const min = Math.ceil(this.replicaBound);
     // Most layouts of a search cannot beat the best so far, and one simulation shows that.
     if (max < min || (max < Infinity && !holds(max))) return undefined;
@@ -103,7 +88,7 @@ export class PoolSizer {
       tooFew = enough;
       enough = Math.min(max, enough + Math.max(1, Math.ceil(FIRST_STEP_SHARE * min), enough - min));
     }
-    while (enough - tooFew > 1) {
+    while (enough - tooFew > Math.max(1, this.#spec.precision.error * enough)) {
       const middle = Math.floor((tooFew + enough) / 2);
       if (holds(middle)) enough = middle;
       else tooFew = middle;
@@ -118,15 +103,12 @@ export class PoolSizer {
     let low = this.#demand.requestRate;
     let high = this.#maxRateOf(replicas);
     let limit = this.#withinItl.limit;
-    while (high > low * (1 + precision.rateError)) {
+    while (high > low * (1 + precision.error)) {
       const middle = Math.sqrt(low * high);
-      const trial = this.latencies(replicas, middle);
-      if (this.meets(trial)) {
-        low = middle;
-      } else {
-        high = middle;
-        limit = trial.blockedBy ?? (trial.itlMs > this.#demand.itlMs ? "ITL target" : "TTFT target");
-      }
+      const found = findLimit(this.#trialOf(replicas, middle));
+      if (found) high = middle;
+      else low = middle;
+      limit = found ?? limit;
     }
     return {
       replicas,
@@ -145,52 +127,38 @@ export class PoolSizer {
     return Math.min(this.#withinItl.batch, ((requestRate / replicas) * osl * itlMs) / 1000);
   }
 
-  latencies(replicas: number, requestRate: number = this.#demand.requestRate): Trial {
-    const { workload, percentile } = this.#demand;
-    const { model, precision } = this.#spec;
+  latencies(replicas: number): Latencies {
+    return latenciesOf(this.#trialOf(replicas));
+  }
+
+  #trialOf(replicas: number, requestRate: number = this.#demand.requestRate): Trial {
+    const demand = this.#demand;
+    const { role, precision } = this.#spec;
+    const { model, parts } = partOf(this.#spec.model, role);
     const wanted = Math.max(
       precision.minRequests,
-      precision.requestsPerBatchSlot * this.meanBatch(replicas, requestRate),
-      TAIL_REQUESTS / (1 - percentile / 100),
+      (precision.requestsPerBatchSlot * this.meanBatch(replicas, requestRate)) / parts,
+      TAIL_REQUESTS / (1 - demand.percentile / 100),
     );
     const count = Math.ceil(Math.min(MAX_REQUESTS, wanted));
     const cacheTokens = (model.groups * model.pool.capacity) / model.pool.perToken;
-    return this.#run(workload.sample({ replicas, requestRate, count, cacheTokens }));
+    const samples = demand.workload.sample({ replicas: replicas * parts, requestRate, count, cacheTokens });
+    return { model, role, demand, samples };
   }
 
   #maxRateOf(replicas: number): number {
     return replicas * Math.min(MAX_UTILIZATION * this.#saturated.requestsPerS, this.#withinItl.requestsPerS);
   }
-
-  #run(samples: Requests[]): Trial {
-    const { workload, percentile } = this.#demand;
-    const ttfts: number[] = [];
-    const itls: number[] = [];
-    const blockedShares = { kv: 0, running: 0 };
-    for (const requests of samples) {
-      const { arrivalMs, outputTokens } = requests;
-      const { firstTokenMs, lastTokenMs, blockedMs } = simulate(this.#spec.model, this.#spec.role, requests);
-      const end = (1 - workload.margins.end) * arrivalMs.length;
-      for (let index = Math.floor(workload.margins.start * arrivalMs.length); index < end; index++) {
-        ttfts.push(firstTokenMs[index] - arrivalMs[index]);
-        if (outputTokens[index] > 1)
-          itls.push((lastTokenMs[index] - firstTokenMs[index]) / (outputTokens[index] - 1));
-      }
-      const totalMs = samples.length * lastTokenMs[arrivalMs.length - 1];
-      blockedShares.kv += blockedMs.kv / totalMs;
-      blockedShares.running += blockedMs.running / totalMs;
-    }
-    const trial = { ttftMs: valueAt(ttfts, percentile), itlMs: valueAt(itls, percentile) };
-    if (blockedShares.kv > BLOCKED_SHARE) return { ...trial, blockedBy: "KV cache" };
-    return blockedShares.running > BLOCKED_SHARE ? { ...trial, blockedBy: "running limit" } : trial;
-  }
 }
 
-export function isWithin(ms: number, targetMs: number): boolean {
-  return ms <= targetMs * (1 + ROUNDING_SLACK);
-}
-
-/** By the nearest rank, so that the stated share of the requests is really within it. */
-function valueAt(values: number[], percentile: number): number {
-  return Float64Array.from(values).sort()[Math.ceil((values.length * percentile) / 100) - 1] ?? 0;
+/**
+ * The groups of a decode replica never wait for each other's prompts, and their batches are alike. So a pair of them
+ * is simulated, as one of the replica's `parts`, and the other parts are taken to do the same.
+ */
+function partOf(model: ReplicaModel, role: PoolRole): { model: ReplicaModel; parts: number } {
+  const parts = model.groups / 2;
+  if (role !== "decode" || !Number.isInteger(parts) || parts === 1) return { model, parts: 1 };
+  const stepMs: ReplicaModel["stepMs"] = (work) =>
+    model.stepMs({ ...work, allTokens: parts * Number(work.allTokens) });
+  return { model: { ...model, groups: 2, stepMs }, parts };
 }

@@ -13,6 +13,8 @@ export interface Shared {
   generated: Float64Array;
   /** The group's decode step at which each decoding request ends. It is 0 for any other request. */
   lastStep: Float64Array;
+  /** Called once a request's times are in `outcome`. */
+  onEnd(request: number): void;
 }
 
 export class Group {
@@ -89,7 +91,7 @@ export class Group {
 
   /** Takes the planned step `steps` times. The last of them ends at `nowMs`, and a first token is `lateMs` later. */
   advance(steps: number, nowMs: number, lateMs: number): void {
-    const { outcome, lastStep, generated } = this.#shared;
+    const { model, requests, outcome, lastStep, generated } = this.#shared;
     if (this.decodes > 0) {
       this.#step += steps;
       this.contextSum += steps * this.decodes;
@@ -105,9 +107,10 @@ export class Group {
     while (this.#prefilled.length > 0) {
       const request = this.#prefilled.shift() as number;
       if (generated[request] === 0) {
-        outcome.firstTokenMs[request] = nowMs + lateMs;
+        const outsideMs = lateMs + model.frontEndMs(requests.inputTokens[request]);
+        outcome.firstTokenMs[request] = nowMs + outsideMs;
         // The reply's later tokens are as late as its first.
-        outcome.lastTokenMs[request] = lateMs;
+        outcome.lastTokenMs[request] = outsideMs;
       }
       generated[request]++;
       if (generated[request] < this.#outputOf(request)) this.#joinBatch(request);
@@ -223,5 +226,6 @@ export class Group {
     this.#kvUsed -= this.#heldBy(request, this.#outputOf(request));
     this.#running--;
     this.load--;
+    this.#shared.onEnd(request);
   }
 }

@@ -4,9 +4,17 @@ import type { StepWork } from "@llmkit/model";
 import { Group, type Shared } from "./group.js";
 import type { Outcome, PoolRole, ReplicaModel, Requests } from "./model.js";
 
-/** Each request must fit the KV pool when it is alone. */
-export function simulate(model: ReplicaModel, role: PoolRole, requests: Requests): Outcome {
-  const { arrivalMs, inputTokens } = requests;
+/**
+ * Each request must fit the KV pool when it is alone. `shouldStop` is asked as each request ends, and once it says
+ * so, the outcome is returned as it stands.
+ */
+export function simulate(
+  model: ReplicaModel,
+  role: PoolRole,
+  requests: Requests,
+  shouldStop?: (request: number, outcome: Outcome) => boolean,
+): Outcome {
+  const { arrivalMs } = requests;
   const count = arrivalMs.length;
   const outcome: Outcome = {
     firstTokenMs: new Float64Array(count),
@@ -14,14 +22,24 @@ export function simulate(model: ReplicaModel, role: PoolRole, requests: Requests
     blockedMs: { kv: 0, running: 0 },
     preemptions: 0,
   };
-  const generated = new Float64Array(count);
-  const shared: Shared = { model, role, requests, outcome, generated, lastStep: new Float64Array(count) };
+  let isStopped = false;
+  const shared: Shared = {
+    model,
+    role,
+    requests,
+    outcome,
+    generated: new Float64Array(count),
+    lastStep: new Float64Array(count),
+    onEnd(request) {
+      if (shouldStop?.(request, outcome)) isStopped = true;
+    },
+  };
   const groups = Array.from({ length: model.groups }, () => new Group(shared));
 
   let nowMs = 0;
   let next = 0;
   let decodeStepMs = 0;
-  for (;;) {
+  while (!isStopped) {
     while (next < count && arrivalMs[next] <= nowMs) leastLoaded(groups).add(next++);
     let steps = Infinity;
     for (const group of groups) {
@@ -49,12 +67,6 @@ export function simulate(model: ReplicaModel, role: PoolRole, requests: Requests
       if (group.blockedBy) outcome.blockedMs[group.blockedBy] += (steps * stepMs) / groups.length;
       group.advance(steps, nowMs, model.pipelineSteps * decodeStepMs);
     }
-  }
-
-  for (let request = 0; request < count; request++) {
-    const frontEndMs = role === "decode" ? 0 : model.frontEndMs(inputTokens[request]);
-    outcome.firstTokenMs[request] += frontEndMs;
-    outcome.lastTokenMs[request] += frontEndMs;
   }
   return outcome;
 }
