@@ -195,7 +195,7 @@ export const demandOptions = {
   }),
   trace: option({
     type: path,
-    help: "A trace with each request's time and lengths, in place of the five above",
+    help: "A trace with each request's time and lengths, in place of --isl and --osl",
   }),
   mooncakeBlockSize: { ...mooncakeOptions.mooncakeBlockSize, param: undefined },
   mooncakeSlowdownFactor: { ...mooncakeOptions.mooncakeSlowdownFactor, param: undefined },

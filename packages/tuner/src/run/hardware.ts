@@ -8,7 +8,15 @@ import { adapterOf } from "../engines/list.js";
 import { TunerError } from "../error.js";
 import type { TunerSettings } from "../options.js";
 
-const SIMULATED_GPU = "rtx-4090";
+/** These figures and their order are part of a saved tuning's folder name, so they must not follow the data sheets. */
+const SIMULATED_GPU = {
+  name: "rtx-4090",
+  memoryBytes: 24_564 * MIB,
+  bandwidthBytesPerS: 1008e9,
+  flops: 165e12,
+  fp8Flops: 330e12,
+  linkBytesPerS: 25e9,
+};
 
 type GpuDescription = TuningHardware["gpus"][number];
 
@@ -66,7 +74,7 @@ function capacityOf(gpus: GpuDescription[], usesAllGpus: boolean): number | unde
 
 function describedGpu({ gpu, gpuMemoryBytes, simulate }: TunerSettings): GpuDescription | undefined {
   if (gpuMemoryBytes !== undefined) return { name: gpu ?? "GPU", memoryBytes: gpuMemoryBytes };
-  if (gpu === undefined) return simulate ? findGpuSheet(SIMULATED_GPU) : undefined;
+  if (gpu === undefined) return simulate ? SIMULATED_GPU : undefined;
   const sheet = findGpuSheet(gpu);
   if (sheet) return { name: sheet.name, memoryBytes: sheet.memoryBytes };
   const knownNames = gpuSheets.map(({ name }) => name).join(", ");
