@@ -3,8 +3,10 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import { expect, test } from "vitest";
+import { config } from "../../../packages/tuner/test/fake.js";
 import { scratchFolder } from "../../../test/scratch.js";
 import { echoingGateway } from "./echoing-gateway.js";
+import { echoingHub } from "./echoing-hub.js";
 import { bin, llmkit } from "./llmkit.js";
 
 const inherited = {
@@ -52,8 +54,8 @@ const logins = (host) => [
 function workspace(files = {}) {
   const cwd = scratchFolder(files);
   const printed = [];
-  const run = async (args) => {
-    const finished = await llmkit(args, { cwd, env: inherited });
+  const run = async (args, env = {}) => {
+    const finished = await llmkit(args, { cwd, env: { ...inherited, ...env } });
     printed.push(finished.stdout, finished.stderr);
     return finished;
   };
@@ -86,7 +88,31 @@ console.log("RuntimeError: started with " + told);
 process.exit(1);
 `;
 
+/** The secrets of a tool that only reads a model's config are the hub's token and a proxy's login. */
+async function tryHubSecrets(line) {
+  const { run, finish } = workspace();
+  const { host, received } = await echoingHub(config);
+  const noProxy = { http_proxy: "", HTTP_PROXY: "", no_proxy: "", NO_PROXY: "" };
+  const online = { ...noProxy, HF_HUB_OFFLINE: "0", HF_ENDPOINT: `http://${host}` };
+  const ask = async (flags, env = {}) => {
+    const args = words(`${line} ${flags} --verbose`);
+    return (await run(args, { ...online, HF_HUB_CACHE: scratchFolder(), ...env })).exitCode;
+  };
+
+  expect(await ask("--model owner/open --output run.json")).toBe(0);
+  expect(await ask("--model owner/gated")).toBe(2);
+  expect(await ask("--model owner/open", { http_proxy: `http://me:plantedproxy@${host}` })).not.toBe(0);
+  expect(await ask("--model owner/open", { HF_ENDPOINT: `http://me:plantedmirror@${host}` })).toBe(2);
+  expect(await ask(`--model http://me:plantedpassword@${host}/m`)).toBe(2);
+  expect(received).toEqual(expect.arrayContaining(["Bearer plantedhub", "me:plantedproxy"]));
+  await finish(["run.json"]);
+}
+
 const tools = {
+  estimate: () => tryHubSecrets("estimate --gpu h100 --isl 100 --osl 10 --concurrency 4"),
+
+  size: () => tryHubSecrets("size --gpu h100 --isl 100 --osl 10 --request-rate 1 --ttft-ms 900 --itl-ms 90"),
+
   async "bench-serving"() {
     const { run, finish } = workspace();
     const results = [];

@@ -108,7 +108,7 @@ async function downloadOnce<T>(
       throw new PassingError(failure(`HTTP ${response.status}${advice}`), { askedWaitS });
     }
     if (!response.ok) {
-      const refusal = refusalOf(response, url, hubFile, token !== undefined);
+      const refusal = refusalOf(response, url, hubFile, token);
       throw refusal ?? new HubError("download-failed", failure(`HTTP ${response.status}`));
     }
     // A proxy's sign-in page would otherwise stay in the cache for good.

@@ -1,4 +1,5 @@
 // Turns the hub's answer for a file that is missing or forbidden into an error that names the cause.
+import { Masker } from "@llmkit/core";
 import type { Response } from "undici";
 import { endpoint, isTokenDisabled } from "./environment.js";
 import { AbsentFileError, HubError } from "./error.js";
@@ -14,7 +15,7 @@ export function refusalOf(
   response: Response,
   url: URL,
   hubFile: HubFile,
-  hasToken: boolean,
+  token: string | undefined,
 ): HubError | undefined {
   if (response.status === 404) return notFound(response, url, hubFile);
   if (response.status !== 401 && response.status !== 403) return undefined;
@@ -23,11 +24,13 @@ export function refusalOf(
     ? "unset HF_HUB_DISABLE_IMPLICIT_TOKEN, which keeps your token from being sent"
     : "set HF_TOKEN";
   if (response.headers.get("x-error-code") === "GatedRepo") {
-    const said = response.headers.get("x-error-message");
-    const fix = `accept its licence at ${endpoint()}/${model}, and ${hasToken ? "use that account's token" : withoutToken}`;
+    // A mirror or a proxy may quote the login that it was sent.
+    const masker = new Masker({ values: [token], inherited: process.env });
+    const said = masker.mask(response.headers.get("x-error-message") ?? "");
+    const fix = `accept its licence at ${endpoint()}/${model}, and ${token ? "use that account's token" : withoutToken}`;
     return new HubError("access-denied", `${model} is gated: ${fix}${said ? `. The hub says: ${said}` : ""}`);
   }
-  const fix = hasToken ? "check that your token may read it" : withoutToken;
+  const fix = token ? "check that your token may read it" : withoutToken;
   return new HubError(
     "access-denied",
     `the hub refused ${model} (HTTP ${response.status}): check the name, and for a private model ${fix}`,
