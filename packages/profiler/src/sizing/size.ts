@@ -28,7 +28,7 @@ import { schedulerModelOf } from "./scheduled.js";
 import { missingAnswerWarnings, poolWarnings, profileWarnings } from "./warnings.js";
 
 const POOL_ROLES: PoolRole[] = ["prefill", "decode", "colocated"];
-const PRECISION: Precision = { minRequests: 16_000, requestsPerBatchSlot: 40, error: 0.003 };
+const PRECISION: Precision = { minRequests: 16_000, requestsPerBatchSlot: 40, tolerance: 0.003 };
 
 /** The replicas that a load needs. An unreachable target is in the result, with the warning `limits-unmet`. */
 export async function sizeDeployment(options: SizingOptions): Promise<SizingResult> {
@@ -58,10 +58,11 @@ export async function sizeDeployment(options: SizingOptions): Promise<SizingResu
   };
   const best = sizerOf("colocated").idle();
   const unreachable = unreachableReasons(demand, replica, best);
+  const isMetWhenIdle = unreachable.length === 0;
 
   const poolOf = (role: PoolRole): ReplicaPool | undefined => {
     const sizer = sizerOf(role);
-    const replicas = unreachable.length === 0 ? sizer.fewest() : undefined;
+    const replicas = isMetWhenIdle ? sizer.fewest() : undefined;
     return replicas === undefined ? undefined : sizer.describe(replicas);
   };
   const pools = {
@@ -70,7 +71,7 @@ export async function sizeDeployment(options: SizingOptions): Promise<SizingResu
     colocated: unlike.length === 0 ? poolOf("colocated") : undefined,
   };
   const separate = separatePools(pools.prefill, pools.decode);
-  if (unreachable.length === 0 && !separate && !pools.colocated) {
+  if (isMetWhenIdle && !separate && !pools.colocated) {
     unreachable.push("an idle replica meets the targets, but no count of replicas does under this load");
   }
   const isReachable = unreachable.length === 0;

@@ -5,6 +5,7 @@ import type { TraceFormat } from "@llmkit/load";
 import type { Warning } from "@llmkit/results";
 import { SizingError } from "../error.js";
 import { newRequests, type Requests } from "../scheduler/model.js";
+import { nearestRank } from "./nearest-rank.js";
 import { PrefixHistory, type SharedRun } from "./prefixes.js";
 import type { Routing, SampleSpec, Workload } from "./workload.js";
 
@@ -57,7 +58,7 @@ export async function openTrace(load: TraceLoad, signal?: AbortSignal): Promise<
     longest,
     margins: { start: 0, end: 0 },
     requestAt(percentile) {
-      const row = byNewTokens[Math.ceil((rows.length * percentile) / 100) - 1];
+      const row = byNewTokens[nearestRank(rows.length, percentile) - 1];
       return { input: row.input, cached: sharedTokensOf(row), output: row.output };
     },
     sample: (spec) => sampleOf(rows, spec, load),

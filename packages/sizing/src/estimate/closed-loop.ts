@@ -8,7 +8,7 @@ import type { EngineReplica } from "../replica.js";
 
 /** The batch and the latencies depend on each other, and settle in this many rounds. */
 const SETTLING_ROUNDS = 3;
-/** Of a backlog of prompts, a request has half before its own on average, and the other half while it decodes. */
+/** When prompts pile up, a request waits for half of them before its first token, and for the rest while it decodes. */
 const BACKLOG_DECODING_SHARE = 0.5;
 /** Benchmarks usually send this many requests from each client. */
 const USUAL_REQUESTS_PER_CLIENT = 10;
@@ -62,8 +62,8 @@ export function closedLoop(replica: EngineReplica, load: ClosedLoad): ClosedLoop
     const delayMs = Math.max(0, prefill.delayMs - firstWave);
     const prefillMs = prefill.ownMs + (running > 1 ? constants.loop.waitSteps * stepMs : 0);
     const steadyTpotMs = stepMs + delayMs / osl;
-    // Every running request is prefilled once in a request's life. With long prompts and short replies that takes
-    // longer than all of the above, and the GPUs never run out of prompts.
+    // Between a request's start and its end, every running request is prefilled once, so it cannot end sooner than
+    // that. With long prompts and short replies, this bound is longer than its own prefill and decoding together.
     const minLifeMs = running * packedMs - firstWave;
     const backlogMs = Math.max(0, minLifeMs - prefillMs - (osl - 1) * steadyTpotMs);
     const backloggedTpotMs = steadyTpotMs + (BACKLOG_DECODING_SHARE * backlogMs) / (osl - 1);

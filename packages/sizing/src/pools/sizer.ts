@@ -18,13 +18,15 @@ const FIRST_STEP_SHARE = 0.15;
 /** A percentile rests on at least this many requests beyond it. */
 const TAIL_REQUESTS = 20;
 const MAX_REQUESTS = 400_000;
+/** How many of a decode replica's attention groups are simulated. */
+const SIMULATED_GROUPS = 2;
 
 /** How long a simulation is. A large batch needs many more requests than itself to settle. */
 export interface Precision {
   minRequests: number;
   requestsPerBatchSlot: number;
-  /** The highest request rate, and a count of replicas that is large enough, are found to within this share. */
-  error: number;
+  /** The bisections for the count of replicas and for the highest request rate stop within this share of the answer. */
+  tolerance: number;
 }
 
 export interface PoolSpec {
@@ -88,7 +90,7 @@ export class PoolSizer {
       tooFew = enough;
       enough = Math.min(max, enough + Math.max(1, Math.ceil(FIRST_STEP_SHARE * min), enough - min));
     }
-    while (enough - tooFew > Math.max(1, this.#spec.precision.error * enough)) {
+    while (enough - tooFew > Math.max(1, this.#spec.precision.tolerance * enough)) {
       const middle = Math.floor((tooFew + enough) / 2);
       if (holds(middle)) enough = middle;
       else tooFew = middle;
@@ -103,7 +105,7 @@ export class PoolSizer {
     let low = this.#demand.requestRate;
     let high = this.#maxRateOf(replicas);
     let limit = this.#withinItl.limit;
-    while (high > low * (1 + precision.error)) {
+    while (high > low * (1 + precision.tolerance)) {
       const middle = Math.sqrt(low * high);
       const found = findLimit(this.#trialOf(replicas, middle));
       if (found) high = middle;
@@ -134,7 +136,7 @@ export class PoolSizer {
   #trialOf(replicas: number, requestRate: number = this.#demand.requestRate): Trial {
     const demand = this.#demand;
     const { role, precision } = this.#spec;
-    const { model, parts } = partOf(this.#spec.model, role);
+    const { model, parts } = simulatedPartOf(this.#spec.model, role);
     const wanted = Math.max(
       precision.minRequests,
       (precision.requestsPerBatchSlot * this.meanBatch(replicas, requestRate)) / parts,
@@ -152,13 +154,14 @@ export class PoolSizer {
 }
 
 /**
- * The groups of a decode replica never wait for each other's prompts, and their batches are alike. So a pair of them
- * is simulated, as one of the replica's `parts`, and the other parts are taken to do the same.
+ * The attention groups of a decode replica never wait for each other's prompts, and their batches are alike. So the
+ * replica is cut into equal `parts`, and only one is simulated. Its steps still count the tokens of all the parts,
+ * since the experts serve them together.
  */
-function partOf(model: ReplicaModel, role: PoolRole): { model: ReplicaModel; parts: number } {
-  const parts = model.groups / 2;
+function simulatedPartOf(model: ReplicaModel, role: PoolRole): { model: ReplicaModel; parts: number } {
+  const parts = model.groups / SIMULATED_GROUPS;
   if (role !== "decode" || !Number.isInteger(parts) || parts === 1) return { model, parts: 1 };
   const stepMs: ReplicaModel["stepMs"] = (work) =>
     model.stepMs({ ...work, allTokens: parts * Number(work.allTokens) });
-  return { model: { ...model, groups: 2, stepMs }, parts };
+  return { model: { ...model, groups: SIMULATED_GROUPS, stepMs }, parts };
 }

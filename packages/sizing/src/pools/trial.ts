@@ -2,6 +2,7 @@
 import { sum } from "@llmkit/core";
 import type { PoolLimit } from "@llmkit/results";
 import type { Demand } from "../demand/demand.js";
+import { nearestRank } from "../demand/nearest-rank.js";
 import type { Outcome, PoolRole, ReplicaModel, Requests } from "../scheduler/model.js";
 import { simulate } from "../scheduler/simulate.js";
 
@@ -18,7 +19,7 @@ export interface Trial {
   samples: Requests[];
 }
 
-/** At the percentile. */
+/** The TTFT and the ITL at the demand's percentile. */
 export interface Latencies {
   ttftMs: number;
   itlMs: number;
@@ -40,7 +41,7 @@ export function latenciesOf({ model, role, demand, samples }: Trial): Latencies 
     }
   }
   const valueAt = (values: number[]): number =>
-    Float64Array.from(values).sort()[rankOf(values.length, demand) - 1] ?? 0;
+    Float64Array.from(values).sort()[nearestRank(values.length, demand.percentile) - 1] ?? 0;
   return { ttftMs: valueAt(ttfts), itlMs: valueAt(itls) };
 }
 
@@ -48,7 +49,7 @@ export function latenciesOf({ model, role, demand, samples }: Trial): Latencies 
 export function findLimit({ model, role, demand, samples }: Trial): PoolLimit | undefined {
   const ranges = samples.map((requests) => countedRange(requests, demand));
   const counted = sum(ranges.map(({ start, end }) => end - start));
-  const allowedMisses = counted - rankOf(counted, demand);
+  const allowedMisses = counted - nearestRank(counted, demand.percentile);
   let ttftMisses = 0;
   let itlMisses = 0;
   for (const [at, requests] of samples.entries()) {
@@ -74,11 +75,6 @@ function countedRange(
   { workload: { margins } }: Demand,
 ): { start: number; end: number } {
   return { start: Math.floor(margins.start * length), end: Math.ceil((1 - margins.end) * length) };
-}
-
-/** The nearest rank, so that the stated share of the requests is really within the value there. */
-function rankOf(count: number, { percentile }: Demand): number {
-  return Math.ceil((count * percentile) / 100);
 }
 
 function ttftOf(request: number, { arrivalMs }: Requests, { firstTokenMs }: Outcome): number {

@@ -7,7 +7,7 @@ import type { PoolRole } from "../scheduler/model.js";
 import { isRack } from "./layouts.js";
 
 /** The chance in a simulation of this length moves a count by a few percent, which is far less than the estimate's error. */
-const PRECISION: Precision = { minRequests: 2000, requestsPerBatchSlot: 10, error: 0.02 };
+const PRECISION: Precision = { minRequests: 2000, requestsPerBatchSlot: 10, tolerance: 0.02 };
 /** What clusters usually give each GPU: one port with NVLink machines, and a share of one with PCIe cards. */
 const LINKED_GBPS = 400;
 const PCIE_GBPS = 100;
