@@ -75,6 +75,21 @@ export type {
 } from "./extras/estimate.js";
 export type { KvLimit, ProfileLimits, ProfileResult, ProfileSummary } from "./extras/profile.js";
 export type { RateSearchParams } from "./extras/serving.js";
+export {
+  type BestFlagSet,
+  type ConfirmedInterval,
+  type FlagSet,
+  SERVING_TUNING_TOOL,
+  type ServingAnswer,
+  type ServingConfirmation,
+  type ServingFigures,
+  type ServingOutcome,
+  type ServingTrial,
+  type ServingTuning,
+  type ServingTuningResult,
+  servingOutcomes,
+  type VariedValue,
+} from "./extras/serving-tuning.js";
 export type { DynamoAnswer, PoolLimit, ReplicaPool, Sizing, SizingResult } from "./extras/sizing.js";
 export type { Saturation, StorageResult, StorageWorkload } from "./extras/storage.js";
 export {

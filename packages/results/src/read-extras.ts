@@ -9,6 +9,7 @@ import { type EstimateResult, estimateReader } from "./extras/estimate.js";
 import { mergeReader } from "./extras/merge.js";
 import { type ProfileResult, profileReader } from "./extras/profile.js";
 import type { ReaderOf } from "./extras/reader.js";
+import { SERVING_TUNING_TOOL, type ServingTuning, servingTuningReader } from "./extras/serving-tuning.js";
 import { type SizingResult, sizingReader } from "./extras/sizing.js";
 import { type TuningResult, tuningReader } from "./extras/tuning.js";
 
@@ -19,11 +20,12 @@ type Written = Required<
     DoctorResult &
     CaptureResult &
     EstimateResult &
-    DeploymentsResult
+    DeploymentsResult & { servingTuning: ServingTuning }
 >;
 
 const readers = {
   tuning: tuningReader(z),
+  servingTuning: servingTuningReader(z),
   merge: mergeReader(z),
   profile: profileReader(z),
   sizing: sizingReader(z),
@@ -47,10 +49,18 @@ export interface ReadExtras extends Partial<Extras> {
 export function readExtras(document: ResultDocument): ReadExtras {
   const extras: ReadExtras = { damaged: [] };
   for (const [name, reader] of Object.entries(readers)) {
-    if (!(name in document)) continue;
-    const { data, error } = reader.safeParse(Reflect.get(document, name));
-    if (error) extras.damaged.push({ name, path: [name, ...error.issues[0].path].join(".") });
+    const field = fieldOf(name, document);
+    if (field === undefined || !(field in document)) continue;
+    const { data, error } = reader.safeParse(Reflect.get(document, field));
+    if (error) extras.damaged.push({ name: field, path: [field, ...error.issues[0].path].join(".") });
     else Reflect.set(extras, name, data);
   }
   return extras;
+}
+
+/** The document's field that a reader takes, if any. Two tools write `tuning`, each in a shape of its own. */
+function fieldOf(reader: string, { tool }: ResultDocument): string | undefined {
+  if (reader !== "tuning" && reader !== "servingTuning") return reader;
+  const toolsReader = tool === SERVING_TUNING_TOOL ? "servingTuning" : "tuning";
+  return reader === toolsReader ? "tuning" : undefined;
 }
