@@ -1,34 +1,21 @@
 // The page of every tool's real result, in Chromium.
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { pathToFileURL } from "node:url";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { openChromium } from "../../../packages/report/test/chromium.js";
 import { documentsWith, hostile } from "../../../packages/report/test/hostile.js";
 import { succeed } from "../../../test/run.js";
 import { scratchFolder } from "../../../test/scratch.js";
 import { bin } from "./llmkit.js";
+import { openReport, unfoldAll, writeModel } from "./report-page.js";
 
 const folder = mkdtempSync(join(tmpdir(), "llmkit-test-"));
 const run = (line: string, cwd = folder) => succeed(process.execPath, [bin, ...line.split(" ")], { cwd });
 let browser;
 
-const config = {
-  model_type: "llama",
-  hidden_size: 4096,
-  intermediate_size: 14336,
-  num_hidden_layers: 32,
-  num_attention_heads: 32,
-  num_key_value_heads: 8,
-  vocab_size: 128256,
-  max_position_embeddings: 8192,
-  torch_dtype: "bfloat16",
-};
-
 beforeAll(async () => {
-  mkdirSync(join(folder, "model"));
-  writeFileSync(join(folder, "model", "config.json"), JSON.stringify(config));
+  writeModel(folder);
   const expert = "bench-expert --port 0 --hidden-size 64 --intermediate-size 64 --batch-size 1,8 --repeat 2";
   const lines = [
     "bench-serving --simulate --max-concurrency 2,8 --duration 3.2 --random-input-len 32 --random-output-len 8",
@@ -50,17 +37,10 @@ afterAll(async () => {
   rmSync(folder, { recursive: true });
 });
 
-/** `trouble` collects the page's errors, and whatever it asks for beyond its own file. */
 async function open(options = {}, where = folder) {
-  const page = await browser.newPage({ offline: true, ...options });
-  onTestFinished(() => page.close());
-  const url = pathToFileURL(join(where, "report.html")).href;
-  const trouble: string[] = [];
-  page.on("request", (request) => request.url() !== url && trouble.push(request.url()));
-  page.on("console", (message) => trouble.push(message.text()));
-  page.on("pageerror", (error) => trouble.push(error.message));
-  await page.goto(url);
-  return { page, trouble };
+  const opened = await openReport(browser, where, options);
+  onTestFinished(() => opened.page.close());
+  return opened;
 }
 
 test("it opens offline, answer first, and every figure says where it is from", async () => {
@@ -69,13 +49,13 @@ test("it opens offline, answer first, and every figure says where it is from", a
     "Answer",
     "Warnings",
     "Comparisons",
+    "Tuner trials",
     "Cases",
     "Latency distributions",
     "Throughput against latency",
     "Timelines",
     "Sweeps",
     "Decode surface",
-    "Tuner trials",
     "History",
     "Files",
   ]);
@@ -86,7 +66,7 @@ test("it opens offline, answer first, and every figure says where it is from", a
 
 test.each([320, 390, 1280])("nothing but a table scrolls sideways at %i pixels", async (width) => {
   const { page } = await open({ viewport: { width, height: 800 } });
-  await page.locator("details").evaluateAll((all) => all.map((each) => each.setAttribute("open", "")));
+  await unfoldAll(page);
   expect(await page.evaluate("document.documentElement.scrollWidth")).toBeLessThanOrEqual(width);
 });
 
@@ -118,8 +98,8 @@ test.each([
 
 test("the surface turns by dragging and by key, and Home resets it", async () => {
   const { page, trouble } = await open();
-  const surface = page.locator("svg[data-mesh]").first();
-  const drawing = () => surface.innerHTML();
+  const surface = page.locator(".surface .chart").first();
+  const drawing = () => surface.locator("svg").innerHTML();
   const first = await drawing();
   await surface.press("ArrowLeft");
   await expect.poll(drawing, { timeout: 20_000 }).not.toBe(first);
@@ -130,9 +110,10 @@ test("the surface turns by dragging and by key, and Home resets it", async () =>
   expect(trouble).toEqual([]);
 });
 
-test("without scripts the surface is still drawn", async () => {
+test("without scripts the surface is still drawn, and no button is offered", async () => {
   const { page } = await open({ javaScriptEnabled: false });
   expect(await page.locator("svg[data-mesh]").first().locator("circle").count()).toBeGreaterThan(3);
+  expect([await page.locator("pre").count(), await page.locator("button:visible").count()]).toEqual([1, 0]);
 });
 
 test("text from users and servers stays text, even without the page's policy", async () => {
@@ -142,7 +123,10 @@ test("text from users and servers stays text, even without the page's policy", a
   }
   await run("report . -o report.html --detail 20 --title <script>window.ran=1</script>", cwd);
   const { page, trouble } = await open({ bypassCSP: true, viewport: { width: 390, height: 800 } }, cwd);
-  expect(await page.locator("img, script, [onerror], a:not([href^='#'])").count()).toBe(0);
+  // Each readout gets its text when its chart takes the focus.
+  await page.locator(".chart").evaluateAll((all) => all.map((chart) => chart.focus()));
+  expect(await page.locator("img, main script, [onerror], a:not([href^='#'])").count()).toBe(0);
+  expect([await page.locator("script").count(), await page.evaluate("window.ran")]).toEqual([1, undefined]);
   expect(await page.locator("#warnings").textContent()).toContain(hostile[0]);
   expect(await page.locator("body").textContent()).not.toContain("\u202e");
   expect(await page.evaluate("document.documentElement.scrollWidth")).toBeLessThanOrEqual(390);

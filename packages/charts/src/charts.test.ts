@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { ChartError, drawPlotArea, lineChart, surfaceChart, toPng } from "./index.js";
+import { ChartError, drawPlotArea, lineChart, surfaceChart, surfaceMesh, toPng } from "./index.js";
 
 const labels = { x: "across", y: "deep", z: "high" };
 const points = [
@@ -8,6 +8,7 @@ const points = [
   [0, 100, 3],
   [10, 100, 4000],
 ].map(([x, y, z]) => ({ x, y, z }));
+const meanHeight = (corners) => corners.reduce((sum, [, , z]) => sum + z, 0) / corners.length;
 const dotsIn = (svg) =>
   Array.from(svg.matchAll(/<circle cx="([\d.]+)" cy="([\d.]+)"/g), ([, x, y]) => [Number(x), Number(y)]);
 
@@ -78,4 +79,34 @@ test("no points, or one that is not a number, are refused", () => {
   for (const bad of [[], [{ x: 1, y: Number.NaN, z: 1 }]]) {
     expect(() => surfaceChart({ title: "t", labels, points: bad })).toThrow(ChartError);
   }
+});
+
+test("a surface's colour key runs from its lowest point to its highest, in its facets' colours", () => {
+  const { facets, colourKey } = surfaceMesh(points);
+  expect([colourKey.low, colourKey.high]).toEqual([1, 4000]);
+  const lowestFirst = facets.toSorted((a, b) => meanHeight(a.corners) - meanHeight(b.corners));
+  expect([...new Set(lowestFirst.map(({ colour }) => colour))]).toEqual(colourKey.colours);
+  const svg = surfaceChart({ title: "t", labels, points });
+  expect(colourKey.colours.filter((colour) => !new RegExp(`<rect[^>]*${colour}`).test(svg))).toEqual([]);
+});
+
+test("labels of points that coincide take different sides, a ring's first, and the rest are left out", () => {
+  const scale = { place: (value) => value, ticks: [] };
+  const crowd = Array.from({ length: 12 }, (_, at) => ({
+    x: 50,
+    y: 50,
+    label: `p${at}`,
+    isRinged: at === 11,
+  }));
+  const svg = drawPlotArea({
+    xScale: scale,
+    yScale: scale,
+    series: [{ className: "a", lines: [crowd], hasDots: true }],
+    horizontalLines: [{ y: 80, label: "at most 80" }],
+  });
+  const drawn = [...svg.matchAll(/(dx="[^>]*)>(p\d+)</g)];
+  expect(drawn[0][2]).toBe("p11");
+  expect(new Set(drawn.map(([, offset]) => offset)).size).toBe(drawn.length);
+  expect(drawn.length).toBeLessThan(crowd.length);
+  expect(svg).toMatch(/<line class="limit" x2="100%" y1="20%" y2="20%"\/>.*>at most 80</);
 });

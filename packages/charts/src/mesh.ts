@@ -23,6 +23,17 @@ export interface SurfaceMesh {
   /** The points, in the order given. */
   points: Point[];
   facets: Facet[];
+  colourKey: ColourKey;
+}
+
+/** What the facets' colours stand for. */
+export interface ColourKey {
+  /** The colours of equally wide bands of z, the lowest first. */
+  colours: string[];
+  /** The z at which the first band starts. */
+  low: number;
+  /** The z at which the last band ends. */
+  high: number;
 }
 
 export function surfaceMesh(data: readonly { x: number; y: number; z: number }[]): SurfaceMesh {
@@ -35,7 +46,14 @@ export function surfaceMesh(data: readonly { x: number; y: number; z: number }[]
   const yScale = linearScale(ys, { isReversed: peaksInLowerHalf(zs, ys) });
   const zScale = linearScale(zs);
   const points = data.map(({ x, y, z }): Point => [xScale.place(x), yScale.place(y), zScale.place(z)]);
-  return { ticks: [xScale.ticks, yScale.ticks, zScale.ticks], points, facets: facetsOf(points) };
+  const [low = 0, high = 0] = extent(zs);
+  return {
+    ticks: [xScale.ticks, yScale.ticks, zScale.ticks],
+    points,
+    facets: facetsOf(points),
+    // A level surface lies wholly in the first band.
+    colourKey: { colours: range(high > low ? COLOUR_BANDS : 1).map(colourOfBand), low, high },
+  };
 }
 
 function peaksInLowerHalf(heights: number[], positions: number[]): boolean {
@@ -59,10 +77,14 @@ function facetsOf(points: Point[]): Facet[] {
       let corners = triangle;
       if (band > firstBand) corners = clip(corners, "above", low + band * bandHeight);
       if (band < lastBand) corners = clip(corners, "below", low + (band + 1) * bandHeight);
-      if (corners.length > 2) facets.push({ corners, colour: interpolateViridis(band / (COLOUR_BANDS - 1)) });
+      if (corners.length > 2) facets.push({ corners, colour: colourOfBand(band) });
     }
   }
   return facets;
+}
+
+function colourOfBand(band: number): string {
+  return interpolateViridis(band / (COLOUR_BANDS - 1));
 }
 
 /** The part of a convex polygon on one side of a height, by Sutherland and Hodgman's method. */

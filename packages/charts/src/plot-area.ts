@@ -4,7 +4,8 @@
 // The elements have classes and no colours, so the caller's CSS styles them. Without a `size`, positions are in
 // percent, so that a page can stretch the chart to any width with no script while its text keeps its size.
 import type { Scale } from "./axis.js";
-import { escapeText, formatCoordinate, truncate } from "./svg.js";
+import { type Place, placeLabels, type WantedLabel } from "./plot-labels.js";
+import { escapeText, formatCoordinate } from "./svg.js";
 
 /** A series with more points gets no dots, hints or whiskers, which keeps a long history small. */
 export const MAX_PLOT_DOTS = 100;
@@ -12,17 +13,11 @@ export const MAX_PLOT_DOTS = 100;
 const MAX_LARGE_DOTS = 30;
 const LARGE_DOT_RADIUS = 4;
 const SMALL_DOT_RADIUS = 2.5;
-
-/** A series with more labels shows none. */
-const MAX_LABELS = 12;
-const MAX_LABEL_LENGTH = 24;
-// The room that a point's label takes at phone width, in percent of the area.
-const LABEL_CHARACTER_WIDTH = 3;
-const LABEL_HEIGHT = 7;
-/** A longer label is not centred on a point near the left or right edge, where it would stick out. */
-const MAX_CENTRED_LABEL_LENGTH = 5;
-/** How far "near the edge" reaches, in percent of the area. */
-const EDGE_WIDTH = 30;
+const RING_RADIUS = 8;
+/** How far a label's baseline lies below its middle. */
+const BASELINE_DROP = 4;
+/** A series with more labels shows only those of its ringed points. */
+const MAX_LABELS = 24;
 
 export interface PlotArea {
   /** Positions run from 0 at the left to 100 at the right. */
@@ -31,6 +26,8 @@ export interface PlotArea {
   yScale: Scale;
   series: readonly PlotSeries[];
   verticalLines?: readonly { x: number; label: string }[];
+  /** Each is drawn with the class `limit`, and has its label written at its left end. */
+  horizontalLines?: readonly { y: number; label: string }[];
   /** The area's size in pixels. Default: the area fills the `<svg>` that it is put in. */
   size?: { width: number; height: number };
 }
@@ -50,23 +47,19 @@ export interface PlotPoint {
   y: number;
   /** The ends of a vertical whisker through the point, the lower first. */
   range?: [number, number];
-  /** Written above the point. */
+  /** Written beside the point, if there is room. */
   label?: string;
   /** Shown on hover. */
   hint?: string;
   /** Gives the point the class `flawed`, and keeps it visible in a dense series. */
   isFlawed?: boolean;
-}
-
-/** A place in the area, in percent from its top left corner. */
-interface Place {
-  left: number;
-  top: number;
+  /** Draws a circle of the class `ring` around the point, and gives its label the first choice of room. */
+  isRinged?: boolean;
 }
 
 /** Gives SVG elements. The tick labels lie outside the area, to its left and below it. */
 export function drawPlotArea(area: PlotArea): string {
-  const { xScale, yScale, series, verticalLines = [] } = area;
+  const { xScale, yScale, series, verticalLines = [], horizontalLines = [] } = area;
   const right = toX(area, 100);
   const bottom = toY(area, 100);
   const horizontalGrid = yScale.ticks.map(({ at, label }) => {
@@ -83,11 +76,17 @@ export function drawPlotArea(area: PlotArea): string {
     const x = toX(area, xScale.place(line.x));
     return `<line class="upright" y2="${bottom}" x1="${x}" x2="${x}"><title>${escapeText(line.label)}</title></line>`;
   });
+  const limits = horizontalLines.map((line) => {
+    const y = toY(area, 100 - yScale.place(line.y));
+    return `<line class="limit" x2="${right}" y1="${y}" y2="${y}"/>`;
+  });
   return [
     ...horizontalGrid,
     ...verticalGrid,
     ...markers,
+    ...limits,
     ...series.map((each) => drawSeries(area, each)),
+    ...drawLabels(area),
   ].join("");
 }
 
@@ -123,42 +122,55 @@ function drawSpecks(area: PlotArea, points: PlotPoint[], className: string): str
 }
 
 function drawDots(area: PlotArea, points: PlotPoint[]): string {
-  const showsLabels = points.filter(({ label }) => label).length <= MAX_LABELS;
   const elements: string[] = [];
-  let lastLabelled: Place | undefined;
-  for (const { x, y, range, label, hint = "", isFlawed } of points) {
+  for (const { x, y, range, hint = "", isFlawed, isRinged } of points) {
     const place = placeOf(area, x, y);
     const centreX = toX(area, place.left);
-    const centreY = toY(area, place.top);
+    const centre = `cx="${centreX}" cy="${toY(area, place.top)}"`;
     if (range) {
       const [y1, y2] = range.map((end) => toY(area, placeOf(area, x, end).top));
       elements.push(`<line class="whisker" x1="${centreX}" x2="${centreX}" y1="${y1}" y2="${y2}"/>`);
     }
+    if (isRinged) elements.push(`<circle class="ring" ${centre} r="${RING_RADIUS}"/>`);
     const radius = points.length > MAX_LARGE_DOTS && !isFlawed ? SMALL_DOT_RADIUS : LARGE_DOT_RADIUS;
-    const attributes = `${isFlawed ? ' class="flawed"' : ""} cx="${centreX}" cy="${centreY}" r="${radius}"`;
+    const attributes = `${isFlawed ? ' class="flawed"' : ""} ${centre} r="${radius}"`;
     elements.push(`<circle${attributes}><title>${escapeText(hint)}</title></circle>`);
-    if (showsLabels && label && hasRoom(label, place, lastLabelled)) {
-      const text = escapeText(truncate(label, MAX_LABEL_LENGTH));
-      elements.push(
-        `<text class="label ${anchorOf(label, place)}" x="${centreX}" y="${centreY}" dy="-9">${text}</text>`,
-      );
-      lastLabelled = place;
-    }
   }
   return elements.join("");
 }
 
-/** Whether a label would stay clear of the label before it. */
-function hasRoom(label: string, place: Place, previous: Place | undefined): boolean {
-  if (!previous) return true;
-  const isBeside = Math.abs(place.left - previous.left) > LABEL_CHARACTER_WIDTH * label.length;
-  return isBeside || Math.abs(place.top - previous.top) > LABEL_HEIGHT;
+/** Labels are drawn last, so that no line covers one. */
+function drawLabels(area: PlotArea): string[] {
+  const { yScale, series, horizontalLines = [] } = area;
+  const dotsBySeries = series.map(dottedPoints);
+  const points = dotsBySeries.flatMap(labelledPoints);
+  const labelOf = ({ x, y, label = "", isRinged }: PlotPoint): WantedLabel => ({
+    ...placeOf(area, x, y),
+    text: label,
+    kind: isRinged ? "ring" : "dot",
+  });
+  const wanted: WantedLabel[] = [
+    ...points.filter(({ isRinged }) => isRinged).map(labelOf),
+    ...horizontalLines.map(
+      ({ y, label }): WantedLabel => ({ left: 0, top: 100 - yScale.place(y), text: label, kind: "line" }),
+    ),
+    ...points.filter(({ isRinged }) => !isRinged).map(labelOf),
+  ];
+  const dots = dotsBySeries.flat().map(({ x, y }) => placeOf(area, x, y));
+  return placeLabels(wanted, dots).map(({ left, top, text, kind, anchor, dx, dy }) => {
+    const position = `x="${toX(area, left)}" y="${toY(area, top)}" dx="${dx}" dy="${dy + BASELINE_DROP}"`;
+    return `<text class="label of-${kind} ${anchor}" ${position}>${escapeText(text)}</text>`;
+  });
 }
 
-function anchorOf(label: string, { left }: Place): "start" | "end" | "" {
-  if (label.length <= MAX_CENTRED_LABEL_LENGTH) return "";
-  if (left > 100 - EDGE_WIDTH) return "end";
-  return left < EDGE_WIDTH ? "start" : "";
+function dottedPoints({ lines, hasDots }: PlotSeries): PlotPoint[] {
+  const points = lines.flat();
+  return hasDots && points.length <= MAX_PLOT_DOTS ? points : [];
+}
+
+function labelledPoints(points: PlotPoint[]): PlotPoint[] {
+  const labelled = points.filter(({ label }) => label);
+  return labelled.length <= MAX_LABELS ? labelled : labelled.filter(({ isRinged }) => isRinged);
 }
 
 function placeOf({ xScale, yScale }: PlotArea, x: number, y: number): Place {

@@ -1,10 +1,11 @@
 // Draws a surface from one fixed side, in a parallel projection. Facets are painted from the back to the front
 // (the painter's algorithm), so that the near ones cover the far ones.
-import { type Point, type SurfaceMesh, surfaceMesh } from "./mesh.js";
+import { type ColourKey, type Point, type SurfaceMesh, surfaceMesh } from "./mesh.js";
 import {
   AXIS_LABEL_SIZE,
   COLOURS,
   dot,
+  formatCoordinate,
   type Heading,
   type Position,
   page,
@@ -20,6 +21,9 @@ const X_AXIS: Position = { x: 450, y: -110 };
 const Y_AXIS: Position = { x: -310, y: -150 };
 const Z_AXIS: Position = { x: 0, y: -310 };
 
+/** The colour key is an upright bar to the right of the cube, in pixels. */
+const KEY = { left: 935, right: 955, top: 250, bottom: 480, labelGap: 14 };
+
 export interface SurfaceChart extends Heading {
   points: readonly { x: number; y: number; z: number }[];
   labels: { x: string; y: string; z: string };
@@ -27,12 +31,13 @@ export interface SurfaceChart extends Heading {
 
 /** Draws the points with flat triangles between them, and nothing beyond them. Points on one line get no surface. */
 export function surfaceChart(chart: SurfaceChart): string {
-  const { ticks, points, facets } = surfaceMesh(chart.points);
+  const { ticks, points, facets, colourKey } = surfaceMesh(chart.points);
   const farthestFirst = facets.toSorted((a, b) => depthOf(b.corners) - depthOf(a.corners));
   return page(chart, [
     ...drawFrame(ticks, chart.labels),
     ...farthestFirst.map(({ corners, colour }) => polygon(corners.map(project), colour)),
     ...points.map(project).map(dot),
+    ...drawColourKey(colourKey),
   ]);
 }
 
@@ -69,6 +74,19 @@ function drawFrame([xTicks, yTicks, zTicks]: SurfaceMesh["ticks"], labels: Surfa
     text(beside([0, 0.5, 0], { x: -62, y: 56 }), labels.y, { size, degrees: degreesOf(Y_AXIS) }),
     text(beside([0, 1, 0.5], { x: -95, y: 0 }), labels.z, { size, degrees: -90 }),
   ];
+}
+
+function drawColourKey({ colours, low, high }: ColourKey): string[] {
+  const { left, right, top, bottom, labelGap } = KEY;
+  const bandHeight = (bottom - top) / colours.length;
+  const bands = colours.map((colour, band) => {
+    const y = formatCoordinate(bottom - (band + 1) * bandHeight);
+    const size = `width="${right - left}" height="${formatCoordinate(bandHeight)}"`;
+    return `<rect x="${left}" y="${y}" ${size} fill="${colour}" stroke="${colour}"/>`;
+  });
+  const labelAt = (y: number, value: number): string =>
+    text({ x: (left + right) / 2, y }, value.toLocaleString("en-US", { maximumSignificantDigits: 4 }));
+  return [...bands, labelAt(top - labelGap, high), labelAt(bottom + labelGap, low)];
 }
 
 function path(stroke: string, ...points: Point[]): string {

@@ -9,6 +9,8 @@ const MIN_WHOLE_FIGURE = 999.95;
 const ACRONYMS = /\b(ttft|tpot|itl|e2e|gpu|cpu|kv|iops)(s?)\b/g;
 /** A server's error message can be a whole web page. */
 const MAX_TEXT_LENGTH = 2000;
+/** These move the cursor, reverse the text around them, or are not characters at all. */
+const UNSAFE_CHARACTERS = /[\p{Cc}\p{Cs}\u202a-\u202e\u2066-\u2069\ufffe\uffff]/gu;
 
 /** Whether a number is too large or too small to be read without an exponent. */
 export function needsExponent(value: number): boolean {
@@ -33,6 +35,12 @@ export function formatChange(change: number): string {
   const size = Math.abs(100 * change).toFixed(1);
   const sign = change < 0 && size !== "0.0" ? "-" : "+";
   return `${sign}${size}%`;
+}
+
+/** A share of 0.9999 is "99.9%". It is rounded down, so that "100%" means all. */
+export function formatShare(share: number): string {
+  const roundingError = 1e-9;
+  return `${Math.floor(1000 * share + roundingError) / 10}%`;
 }
 
 /** Ranks changes so that a halving is as large as a doubling. A change without a ratio, as from 0, is the largest. */
@@ -74,6 +82,11 @@ export function titleOf(name: string): string {
   return words.charAt(0).toUpperCase() + words.slice(1);
 }
 
+/** A title as it is written inside a sentence. An acronym keeps its capitals. */
+export function inSentence(title: string): string {
+  return title.replace(/^[A-Z](?![A-Z])/, (letter) => letter.toLowerCase());
+}
+
 /** A metric's title with its unit, such as "TTFT p50 (ms)", unless the title already names the unit. */
 export function titleWithUnit(name: string, { unit }: Pick<Metric, "unit">): string {
   const title = titleOf(name);
@@ -91,12 +104,17 @@ export function formatValue(key: string, value: unknown): string {
   return typeof value === "string" ? value : (JSON.stringify(value) ?? "absent");
 }
 
-/** Puts text on one line, without the characters that move the cursor or reverse the text around them. */
+/** Puts text on one line, without unsafe characters. */
 export function oneLine(text: string, maxLength = MAX_TEXT_LENGTH): string {
   const truncated = text.length > maxLength ? `${text.slice(0, maxLength - 1)}…` : text;
-  return truncated
-    .replace(/[\t-\r\u0085\u2028\u2029]+/g, " ")
-    .replace(/[\p{Cc}\p{Cs}\u202a-\u202e\u2066-\u2069\ufffe\uffff]/gu, "\ufffd");
+  return truncated.replace(/[\t-\r\u0085\u2028\u2029]+/g, " ").replace(UNSAFE_CHARACTERS, "\ufffd");
+}
+
+/** A command keeps its length, its tabs and its line ends, because what was left of it would still run. */
+export function commandText(command: string): string {
+  return command.replace(UNSAFE_CHARACTERS, (character) =>
+    "\t\n".includes(character) ? character : "\ufffd",
+  );
 }
 
 /** The relative change, or both figures where there is none because the first is 0. */

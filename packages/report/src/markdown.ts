@@ -1,10 +1,11 @@
 // Writes an outline as GitHub's Markdown: the cards, the warnings, and the tables that the HTML page shows unfolded.
-import { oneLine } from "./format.js";
+import { commandText, oneLine } from "./format.js";
 import {
   type Block,
   type BlockGroup,
   type Card,
   type Cell,
+  type Command,
   isNumberColumn,
   type Notice,
   type Outline,
@@ -21,6 +22,7 @@ const LIST_MARKER = /^(\d+)([.)])(?= |$)|^([-+])(?=[ -]|$)/;
 const ZERO_WIDTH_SPACE = "\u200b";
 /** Markdown cannot fold a list of warnings, so it shows at least this many. */
 const MIN_WARNING_LINES = 3;
+const MIN_BLOCK_FENCE = 3;
 
 export function toMarkdown({ title, subtitle, status, sections }: Outline): string {
   const paragraphs = [`# ${escapeText(title)}`, escapeText(subtitle), bold(status.text)];
@@ -55,15 +57,23 @@ function blockParagraphs(block: Block): string[] {
   }
 }
 
-function cardParagraphs({ title, origin, sources, note, tiles, flags, command }: Card): string[] {
+function cardParagraphs(card: Card): string[] {
+  const { title, origin, sources, note, tiles, facts = [], commands = [], flags } = card;
+  const factItems = facts.map(({ label, text }) => `- ${escapeText(label)}: ${escapeText(text)}`);
   const paragraphs = [
     `### ${escapeText(title)}`,
     escapeText(origin) + inBrackets(sources.join(", ")) + (note ? `. ${escapeText(note)}` : ""),
-    tiles.map(tileItem).join("\n"),
+    [...tiles.map(tileItem), ...factItems].join("\n"),
+    ...commands.flatMap(commandParagraphs),
   ];
   if (flags.length > 0) paragraphs.push(`Mind: ${flags.map(cellText).join(", ")}`);
-  if (command) paragraphs.push(codeSpan(oneLine(command, Infinity)));
   return paragraphs.filter(Boolean);
+}
+
+/** GitHub gives a fenced block a copy button, and does not wrap its lines. */
+function commandParagraphs({ label, text }: Command): string[] {
+  const fence = fenceFor(text).padEnd(MIN_BLOCK_FENCE, "`");
+  return [`${escapeText(label)}:`, `${fence}sh\n${commandText(text)}\n${fence}`];
 }
 
 function tileItem({ label, value, unit, note }: Tile): string {
@@ -74,7 +84,7 @@ function tileItem({ label, value, unit, note }: Tile): string {
 /** Every failure is listed. Of a repeated warning, the first few stand for the rest. */
 function noticeParagraphs({ title, note, lines, visibleLines, tone }: Notice): string[] {
   const kept = tone === "bad" ? lines : lines.slice(0, Math.max(MIN_WARNING_LINES, visibleLines));
-  const items = kept.map((line) => `- ${escapeText(line)}`);
+  const items = kept.map(({ text }) => `- ${escapeText(text)}`);
   if (kept.length < lines.length) items.push("- and more, which the HTML and CSV reports list");
   return [bold(title) + inBrackets(note), items.join("\n")];
 }
@@ -119,9 +129,13 @@ function escapeWord(word: string): string {
   return codeSpan(word.replaceAll("\\|", `\\${ZERO_WIDTH_SPACE}|`));
 }
 
-/** The fence is longer than any run of backticks in the text. */
 function codeSpan(plain: string): string {
+  const fence = fenceFor(plain);
+  return fence.length > 1 ? `${fence} ${plain} ${fence}` : fence + plain + fence;
+}
+
+/** A fence is longer than any run of backticks in its text. */
+function fenceFor(plain: string): string {
   const longestRun = (plain.match(/`+/g) ?? []).reduce((max, { length }) => Math.max(max, length), 0);
-  const fence = "`".repeat(longestRun + 1);
-  return longestRun > 0 ? `${fence} ${plain} ${fence}` : fence + plain + fence;
+  return "`".repeat(longestRun + 1);
 }

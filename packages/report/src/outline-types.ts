@@ -28,6 +28,8 @@ export interface Section {
 export interface BlockGroup {
   title?: string;
   blocks: Block[];
+  /** The plots are laid out two to a row. */
+  hasPairs?: boolean;
 }
 
 export type Block = Card | Notice | Table | Plot | Surface | { kind: "note"; text: string };
@@ -46,14 +48,34 @@ export interface Card extends Captioned {
   origin: string;
   tone: Tone;
   tiles: Tile[];
-  /** What is wrong with the run, and the codes of its warnings. */
-  flags: { text: string; tone: Tone }[];
-  command?: string;
+  facts?: Fact[];
+  commands?: Command[];
+  flags: CardFlag[];
+}
+
+/** One labelled line of a card, such as a plan's load. */
+export interface Fact {
+  label: string;
+  text: string;
+}
+
+export interface Command {
+  /** What the command is for. */
+  label: string;
+  text: string;
+}
+
+/** Something that is wrong with a run, or one of its warnings. */
+export interface CardFlag {
+  text: string;
+  tone: Tone;
+  /** The line in the Warnings section that explains it. */
+  anchor?: string;
 }
 
 /** The part of a card that depends on the kind of result. A `bad` or `warn` tone also reaches the status line. */
 export type Headline = Pick<Card, "title" | "tiles"> &
-  Partial<Pick<Card, "note" | "tone" | "command" | "sources">>;
+  Partial<Pick<Card, "note" | "tone" | "facts" | "commands" | "sources">>;
 
 /** A card has room for this many tiles. */
 export const MAX_TILES = 4;
@@ -73,15 +95,25 @@ export interface Notice {
   tone: Tone;
   title: string;
   note?: string;
-  lines: string[];
+  lines: NoticeLine[];
   /** This many lines are always in view, and the rest are folded. */
   visibleLines: number;
+}
+
+export interface NoticeLine {
+  text: string;
+  /** The name by which a card links to the line. */
+  anchor?: string;
 }
 
 export interface Table extends Captioned {
   kind: "table";
   columns: string[];
   rows: Cell[][];
+  /** How many of the first columns name a row. Default: 1. */
+  nameColumns?: number;
+  /** Each row is read on its own, so a narrow page puts its cells under its name. Other tables scroll sideways. */
+  isStacked?: boolean;
   /** The page shows only the table's title until it is clicked, and Markdown leaves the table out. */
   isFolded?: boolean;
   /** The table holds the figures of charts, so Markdown, which has no charts, shows it although it is folded. */
@@ -114,6 +146,8 @@ export interface Plot extends Captioned {
   series: Series[];
   /** They mark events, such as a change of the environment. */
   verticalLines?: { x: number; label: string }[];
+  /** The highest y that is acceptable. */
+  limit?: { y: number; label: string };
 }
 
 export interface Axis {
@@ -130,10 +164,13 @@ export interface Axis {
   isBytes?: boolean;
 }
 
+export type HintedPoint = PlotPoint & { hint: string };
+
 export interface Series {
   /** The name in the legend. A series with an empty name is left out of the legend. */
   name: string;
-  lines: PlotPoint[][];
+  /** Each point's hint gives its values, which the page shows after the series' name. */
+  lines: HintedPoint[][];
   hasDots?: boolean;
   /** Draws no line between the points. */
   isScatter?: boolean;

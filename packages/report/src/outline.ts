@@ -17,6 +17,7 @@ import { distributionBlocks } from "./sections/distributions.js";
 import { environmentTable, runTable } from "./sections/files.js";
 import { historyBlocks } from "./sections/history.js";
 import { rankAndWorkerBlocks } from "./sections/ranks-and-workers.js";
+import { servingTrialBlocks } from "./sections/serving-trials.js";
 import { decodeSurfaces } from "./sections/surfaces.js";
 import { timelinePlots } from "./sections/timelines.js";
 import { trialBlocks } from "./sections/trials.js";
@@ -42,6 +43,11 @@ export function outlineOf(title: string, runs: ReportRuns): Outline {
       title: "Comparisons",
       intro: "Each change is new against base, with its interval. The tolerance is what counts as the same.",
       groups: forEachRun(comparisonBlocks),
+    },
+    {
+      id: "trials",
+      title: "Tuner trials",
+      groups: [...forEachRun(servingTrialBlocks), ...forEachRun(trialBlocks)],
     },
     {
       id: "cost",
@@ -87,7 +93,6 @@ export function outlineOf(title: string, runs: ReportRuns): Outline {
       intro: "The dots are the profile's points, and the surface is flat between them.",
       groups: forEachRun(decodeSurfaces),
     },
-    { id: "trials", title: "Tuner trials", groups: forEachRun(trialBlocks) },
     { id: "checks", title: "Checks", groups: forEachRun(checkTables) },
     { id: "parts", title: "Ranks and workers", groups: forEachRun(rankAndWorkerBlocks) },
     {

@@ -16,7 +16,7 @@ export interface ReportOptions extends OptionsOf<typeof reportOptions> {
 }
 
 // This path leads to the same file from src/ and from dist/.
-const SCRIPT_FILE = new URL("../dist/rotate.js", import.meta.url);
+const SCRIPT_FILE = new URL("../dist/page-script.js", import.meta.url);
 
 /** Takes one input at a time and keeps only a summary of most, so a generator can feed it thousands. */
 export async function renderReport(

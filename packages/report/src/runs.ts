@@ -69,13 +69,14 @@ export function summarizeRun(label: string, document: ResultDocument): RunSummar
 
 /** A result can have figures outside its cases, and these have a source too. */
 function sourcesOfRun(document: ResultDocument): string[] {
-  const { capture, tuning } = readExtras(document);
+  const { capture, tuning, servingTuning } = readExtras(document);
   const sources = new Set(sourcesOf(document.cases));
   for (const compared of document.comparison?.cases ?? []) {
     sources.add(compared.sources.base);
     sources.add(compared.sources.new);
   }
-  for (const trial of tuning?.trials ?? []) sources.add(trial.simulated ? "simulated" : "measured");
+  for (const trial of (tuning ?? servingTuning)?.trials ?? [])
+    sources.add(trial.simulated ? "simulated" : "measured");
   if (capture?.now) sources.add(capture.now.source);
   return [...sources];
 }

@@ -17,6 +17,7 @@ export const SUBJECT_FACTS = [
   "backend",
   "engine",
   "method",
+  "flags",
   "profile",
   "metadata",
   "datasetFingerprint",

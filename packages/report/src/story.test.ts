@@ -339,9 +339,9 @@ describe("a plan", () => {
 
   test("shows each pool's hardware, its batch limit, and why it has no co-located answer", async () => {
     const markdown = await render([planOn(8, "1 × a100", "1 × h200", ["the GPU differs"])]);
-    expect(markdown).toContain(
-      "Prefill: 1 × a100 · Decode: 1 × h200 · No co-located answer, since the GPU differs · A replica decodes at most 4 requests at once",
-    );
+    expect(markdown).toContain("- GPU: Prefill: 1 × a100 · Decode: 1 × h200");
+    expect(markdown).toContain("No co-located answer, since the GPU differs");
+    expect(markdown).toContain("A replica decodes at most 4 requests at once");
   });
 
   test("has no common history with one for other hardware", async () => {

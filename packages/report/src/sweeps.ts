@@ -6,9 +6,11 @@
 import { canonical, groupBy } from "@llmkit/core";
 import type { Case } from "@llmkit/results";
 import { least, sum } from "d3-array";
+import { bestWithinLimits } from "./best-case.js";
 import { mainMetrics, sourcesOf } from "./cases.js";
-import { formatValue, joinPresent } from "./format.js";
-import { MAX_SERIES } from "./legend.js";
+import { formatValue, inSentence, joinPresent } from "./format.js";
+import { keyTitle } from "./key-titles.js";
+import { COLOUR_COUNT } from "./legend.js";
 import { getOwn } from "./lists.js";
 import type { DetailedRun } from "./run-types.js";
 import { CAPTION_FACTS, DEPLOYMENT_FACTS, SUBJECT_FACTS, setupLabels, setupOf } from "./setup.js";
@@ -19,6 +21,8 @@ export interface Sweep {
   /** The param that varies along each line. */
   param: string;
   lines: SweepLine[];
+  /** Each run's best case within its limits, where it has one. */
+  bestCases: Case[];
 }
 
 export interface SweepLine {
@@ -43,7 +47,7 @@ export function sweepsOf(runs: readonly DetailedRun[]): Sweep[] {
     return groupBy(measured, kindOf).flatMap((cases) => findSweep(run, cases) ?? []);
   });
   return groupBy(runSweeps, ({ key }) => key).flatMap((alike) => {
-    const fitsOnePlot = sum(alike, ({ lines }) => lines.length) <= MAX_SERIES;
+    const fitsOnePlot = sum(alike, ({ lines }) => lines.length) <= COLOUR_COUNT;
     return fitsOnePlot ? combine(alike) : alike.map((sweep) => combine([sweep]));
   });
 }
@@ -86,7 +90,9 @@ function linesAlong(param: string, varying: string[], cases: Case[]): SweepLine[
     paramsKey(each, independent),
   ]);
   return groups.map((group) => {
-    const paramLabels = independent.map((key) => `${key}=${formatValue(key, group[0].params[key])}`);
+    const paramLabels = independent.map(
+      (key) => `${inSentence(keyTitle(key))}=${formatValue(key, group[0].params[key])}`,
+    );
     return {
       name: joinPresent([setupLabelByCase.get(group[0]), ...paramLabels], " "),
       cases: group.toSorted((a, b) => Number(a.params[param]) - Number(b.params[param])),
@@ -121,5 +127,6 @@ function combine(sweeps: RunSweep[]): Sweep {
     }),
   );
   const files = sweeps.map(({ run }) => run.label).join(", ");
-  return { title: `${sweeps[0].run.tool} · ${files}`, param: sweeps[0].param, lines };
+  const bestCases = sweeps.flatMap(({ run }) => bestWithinLimits(run.document) ?? []);
+  return { title: `${sweeps[0].run.tool} · ${files}`, param: sweeps[0].param, lines, bestCases };
 }

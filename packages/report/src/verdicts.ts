@@ -1,7 +1,7 @@
 // The words and colours of a comparison, which its card and its tables share.
 import type { CaseComparison, Comparison, MetricComparison, Verdict } from "@llmkit/results";
 import { formatChange } from "./format.js";
-import type { RichCell, Tone } from "./outline-types.js";
+import type { Command, RichCell, Tone } from "./outline-types.js";
 
 /** One metric of one compared case. */
 export interface ComparedMetric {
@@ -39,9 +39,19 @@ export function intervalText(metric: MetricComparison): string | undefined {
   return `${formatChange(low)} to ${formatChange(metric.high)}`;
 }
 
-/** Names the two sides. A label can be a command that will be copied, so no punctuation touches its end. */
-export function sidesText({ base, new: next }: Comparison): string {
-  return `Base: ${base.label} · New: ${next.label}`;
+/** The sides of `llmkit ab` are commands, unless a program gave it functions, which are labelled `base` and `new`. */
+export function sideCommands({ base, new: next }: Comparison, tool: string): Command[] {
+  if (tool !== "ab" || base.label === "base") return [];
+  return [
+    { label: "Base", text: base.label },
+    { label: "New", text: next.label },
+  ];
+}
+
+/** Names the two sides, unless they are shown as commands. A label may be copied, so no punctuation touches its end. */
+export function sidesText(comparison: Comparison, tool: string): string | undefined {
+  if (sideCommands(comparison, tool).length > 0) return undefined;
+  return `Base: ${comparison.base.label} · New: ${comparison.new.label}`;
 }
 
 export function failureVerdict({ isNew, all }: ComparedFailures): RichCell {

@@ -1,10 +1,11 @@
 // Makes the card that gives one result's answer. Every other summary of a result takes its tone from the card.
 import type { ResultDocument } from "@llmkit/results";
 import { readExtras } from "@llmkit/results/read-extras";
+import { lineAnchor, type NoticeKey } from "../anchors.js";
 import { flawOf } from "../cases.js";
 import { formatCount, formatFigure, formatList, joinPresent } from "../format.js";
 import { unique } from "../lists.js";
-import type { Card, Headline } from "../outline-types.js";
+import type { Card, CardFlag, Headline, Tone } from "../outline-types.js";
 import { casesHeadline } from "./cases.js";
 import { comparisonHeadline } from "./comparison.js";
 import { runningLimitNote, toolHeadline } from "./tools.js";
@@ -20,7 +21,7 @@ export interface CardContent {
 
 export function headlineOf(document: ResultDocument): Headline {
   if (document.comparison) return comparisonHeadline(document.comparison, document);
-  const headline = toolHeadline(document) ?? casesHeadline(document.cases);
+  const headline = toolHeadline(document) ?? casesHeadline(document);
   const notes = [
     headline.note,
     runningLimitNote(document),
@@ -38,6 +39,12 @@ export function cardOf(document: ResultDocument, { label, headline, problems, so
     merge && `${formatFigure(merge.worldSize)} ranks`,
     label,
   ];
+  const flagOf = (text: string, tone: Tone, notice: NoticeKey | undefined): CardFlag => ({
+    text,
+    tone,
+    anchor: notice && lineAnchor({ label, runId: document.runId }, notice),
+  });
+  const failureNotice = problems.length > 0 ? "failures" : undefined;
   return {
     kind: "card",
     origin: joinPresent(origin, " · "),
@@ -45,8 +52,8 @@ export function cardOf(document: ResultDocument, { label, headline, problems, so
     ...headline,
     tone: problems.length > 0 ? "bad" : (headline.tone ?? "plain"),
     flags: [
-      ...redFlags(document, problems).map((text) => ({ text, tone: "bad" as const })),
-      ...amberFlags(document).map((text) => ({ text, tone: "warn" as const })),
+      ...redFlags(document, problems).map((text) => flagOf(text, "bad", failureNotice)),
+      ...amberFlags(document).map(({ text, notice }) => flagOf(text, "warn", notice)),
     ],
   };
 }
@@ -67,12 +74,20 @@ function redFlags(document: ResultDocument, problems: string[]): string[] {
   return flags;
 }
 
-function amberFlags(document: ResultDocument): string[] {
+/** Each comes with the notice that explains it, if there is one. */
+function amberFlags(document: ResultDocument): { text: string; notice?: NoticeKey }[] {
   const { rank, worldSize, warnings } = document;
   const slowRanks = readExtras(document).merge?.slowRanks ?? [];
   const slowNames = unique(slowRanks.map((slow) => `rank ${slow.rank} on ${slow.host}`));
-  const flags: string[] = [];
-  if (worldSize > 1) flags.push(`only rank ${rank} of ${worldSize}`);
-  if (slowNames.length > 0) flags.push(`slow: ${formatList(slowNames, MAX_NAMED_SLOW_RANKS)}`);
-  return [...flags, ...unique(warnings.map(({ code }) => code))];
+  const codes = unique(warnings.map(({ code }) => code));
+  const flags: { text: string; notice?: NoticeKey }[] = [];
+  if (worldSize > 1) flags.push({ text: `only rank ${rank} of ${worldSize}`, notice: "unmerged" });
+  if (slowNames.length > 0) {
+    flags.push({
+      text: `slow: ${formatList(slowNames, MAX_NAMED_SLOW_RANKS)}`,
+      notice: codes.includes("slow-rank") ? "code:slow-rank" : undefined,
+    });
+  }
+  for (const code of codes) flags.push({ text: code, notice: `code:${code}` });
+  return flags;
 }

@@ -27,6 +27,7 @@ import {
   failureVerdict,
   intervalText,
   repeatNoun,
+  sideCommands,
   sidesText,
   VERDICTS,
   verdictRank,
@@ -67,7 +68,7 @@ export function comparisonHeadline(comparison: Comparison, document: ResultDocum
   const notes = [
     verdict === "cannot-tell" && moreRepeatsNote(comparison, document, deciding),
     verdict !== "worse" && otherLossesNote(metrics),
-    sidesText(comparison),
+    sidesText(comparison, document.tool),
     verdictCounts.join(", "),
     `Tolerance ${formatFigure(100 * tolerance)}%, confidence ${formatFigure(100 * confidence)}%.`,
   ];
@@ -78,6 +79,7 @@ export function comparisonHeadline(comparison: Comparison, document: ResultDocum
     tone: verdict === "same" ? "good" : VERDICTS[verdict].tone,
     note: joinPresent(notes, " · "),
     tiles: [...oldFailures, ...findings.map(({ tile }) => tile)].slice(0, MAX_TILES),
+    commands: sideCommands(comparison, document.tool),
   };
 }
 

@@ -8,19 +8,25 @@ import type {
   ResultDocument,
 } from "@llmkit/results";
 import { type Extras, readExtras } from "@llmkit/results/read-extras";
+import { bestWithinLimits, rateSearchCase } from "../best-case.js";
 import { formatCount, formatFigure, formatList, joinPresent } from "../format.js";
 import { getOwn } from "../lists.js";
-import type { Headline, Tile } from "../outline-types.js";
-import { deploymentsHeadline, estimateHeadline } from "./deployments.js";
+import type { Headline } from "../outline-types.js";
+import { caseTiles } from "./cases.js";
+import { estimateHeadline } from "./estimate.js";
+import { deploymentsHeadline, sizingHeadline } from "./plans.js";
+import { servingTuningHeadline } from "./serving-tuning.js";
+import { numberTiles } from "./tiles.js";
 
 /** Gives undefined for a result that has only cases. */
 export function toolHeadline(document: ResultDocument): Headline | undefined {
-  const { tuning, sizing, estimate, deployments, capture, checks } = readExtras(document);
+  const { tuning, servingTuning, sizing, estimate, deployments, capture, checks } = readExtras(document);
   if (checks) return doctorHeadline(checks);
   if (tuning) return tuningHeadline(tuning);
-  if (sizing) return sizingHeadline(sizing);
+  if (servingTuning) return servingTuningHeadline(servingTuning, document.cases);
+  if (sizing) return sizingHeadline(sizing, document.cases);
   if (estimate) return estimateHeadline(estimate, document.cases);
-  if (deployments) return deploymentsHeadline(deployments);
+  if (deployments) return deploymentsHeadline(deployments, document.cases);
   if (capture) return captureHeadline(capture);
   return rateSearchHeadline(document);
 }
@@ -31,13 +37,6 @@ export function runningLimitNote(document: ResultDocument): string | undefined {
   if (maxRunningRequests === undefined) return undefined;
   const evidence = foundRunningLimit ? ", as its token times show" : "";
   return `The server runs at most ${formatCount(maxRunningRequests, "request")} at once${evidence}.`;
-}
-
-/** Formats the values, and leaves out the tiles that have none. */
-function numberTiles(tiles: (Omit<Tile, "value"> & { value: number | undefined })[]): Tile[] {
-  return tiles.flatMap(({ value, ...tile }) =>
-    value === undefined ? [] : { ...tile, value: formatFigure(value) },
-  );
 }
 
 function tuningHeadline({ answer, flag, trials }: Extras["tuning"]): Headline {
@@ -55,60 +54,8 @@ function tuningHeadline({ answer, flag, trials }: Extras["tuning"]): Headline {
       { label: "Most that fit", value: max.gpuExperts, unit: "experts/layer" },
       launches,
     ]),
-    command,
+    commands: [{ label: "Start the server", text: command }],
   };
-}
-
-function sizingHeadline(sizing: Extras["sizing"]): Headline {
-  const { separate, colocated, dynamo, percentile, confirm } = sizing;
-  const minGpus = Math.min(separate?.gpus ?? Infinity, colocated?.gpus ?? Infinity);
-  const isReachable = minGpus < Infinity;
-  const layout = minGpus === colocated?.gpus ? "co-located replicas" : "separate pools";
-  return {
-    title: isReachable
-      ? `The p${percentile} targets need ${formatCount(minGpus, "GPU")}, as ${layout}`
-      : "No number of GPUs meets the targets",
-    tone: isReachable ? undefined : "bad",
-    note: sizingNote(sizing),
-    sources: ["estimated"],
-    tiles: numberTiles([
-      {
-        label: "Separate pools",
-        value: separate?.gpus,
-        unit: "GPUs",
-        note:
-          separate && `${separate.prefill.replicas} prefill + ${separate.decode.replicas} decode replicas`,
-      },
-      {
-        label: "Co-located",
-        value: colocated?.gpus,
-        unit: "GPUs",
-        note: colocated && formatCount(colocated.replicas, "replica"),
-      },
-      {
-        label: "Dynamo 1.0's planner",
-        value: dynamo?.gpus,
-        unit: "GPUs",
-        note: "for the mean, without queueing",
-      },
-    ]),
-    command: confirm?.deployment,
-  };
-}
-
-function sizingNote(sizing: Extras["sizing"]): string {
-  const { load, profileSource, profiles = [], maxBatch, unlike = [], unreachable } = sizing;
-  const [prefill, decode] = profiles.map(({ hardware }) => hardware);
-  const hardware = prefill === decode ? `Replica: ${decode}` : `Prefill: ${prefill} · Decode: ${decode}`;
-  const notes = [
-    formatList(unreachable),
-    load,
-    prefill && decode && hardware,
-    unlike.length > 0 && `No co-located answer, since ${formatList(unlike)}`,
-    maxBatch !== undefined && `A replica decodes at most ${formatCount(maxBatch, "request")} at once`,
-    `The profile is ${profileSource === "unknown" ? "of unknown source" : profileSource}.`,
-  ];
-  return joinPresent(notes, " · ");
 }
 
 function captureHeadline(capture: Extras["capture"]): Headline {
@@ -157,27 +104,35 @@ function doctorHeadline(checks: Extras["checks"]): Headline {
 }
 
 /** For bench-serving's search for the highest request rate that meets the latency limits. */
-function rateSearchHeadline({ cases }: ResultDocument): Headline | undefined {
-  const search = cases.find(({ params }) => Object.hasOwn(params, "search"));
+function rateSearchHeadline(document: ResultDocument): Headline | undefined {
+  const search = rateSearchCase(document);
   if (!search) return undefined;
   const metricValue = (name: RateSearchMetricName): number | undefined => getOwn(search.metrics, name)?.value;
   const maxRate = metricValue("max_request_rate");
   const failingRate = metricValue("lowest_failing_rate");
   const { ttftMs, tpotMs, percentile } = (search.params.search ?? {}) as Partial<RateSearchParams>;
   const hasLimits = [ttftMs, tpotMs, percentile].every(Number.isFinite);
+  const atMaxRate = bestWithinLimits(document);
   const bound = failingRate === undefined ? "to at least" : "up to";
   return {
     title:
       maxRate === undefined
         ? "No request rate met the limits"
         : `The limits hold ${bound} ${formatFigure(maxRate)} requests/s`,
-    note: hasLimits
-      ? `At p${percentile}: TTFT within ${ttftMs} ms, and TPOT within ${tpotMs} ms.`
-      : undefined,
-    tiles: numberTiles([
-      { label: "Highest rate that held", value: maxRate, unit: "requests/s" },
-      { label: "Lowest that did not", value: failingRate, unit: "requests/s" },
-      { label: "Rates tried", value: metricValue("trials") },
-    ]),
+    note: joinPresent(
+      [
+        hasLimits && `At p${percentile}: TTFT within ${ttftMs} ms, and TPOT within ${tpotMs} ms.`,
+        `${formatCount(metricValue("trials") ?? 0, "rate")} tried.`,
+        atMaxRate && "The other figures are at the highest rate that held.",
+      ],
+      " ",
+    ),
+    tiles: [
+      ...numberTiles([
+        { label: "Highest rate that held", value: maxRate, unit: "requests/s" },
+        { label: "Lowest that did not", value: failingRate, unit: "requests/s" },
+      ]),
+      ...(atMaxRate ? caseTiles(atMaxRate) : []),
+    ],
   };
 }

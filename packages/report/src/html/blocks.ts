@@ -1,9 +1,10 @@
-import { oneLine } from "../format.js";
-import type { Block, Card, Notice, Tile } from "../outline-types.js";
-import { escapeHtml, html, Markup, noteParagraph, smallNote, sourceBadges } from "./markup.js";
+import type { Block, Notice, NoticeLine } from "../outline-types.js";
+import { cardHtml } from "./card.js";
+import { html, type Markup } from "./markup.js";
 import { plotHtml } from "./plot.js";
 import { surfaceHtml } from "./surface.js";
 import { tableHtml } from "./table.js";
+import { prose, smallNote } from "./text.js";
 
 export function blockHtml(block: Block): Markup {
   switch (block.kind) {
@@ -18,28 +19,8 @@ export function blockHtml(block: Block): Markup {
     case "surface":
       return surfaceHtml(block);
     case "note":
-      return html`<p class="note full">${block.text}</p>`;
+      return html`<p class="note full">${prose(block.text)}</p>`;
   }
-}
-
-function cardHtml({ title, origin, sources, note, tone, tiles, flags, command }: Card): Markup {
-  const flagLinks = flags.map(
-    (flag) => html`<a href="#warnings" class="flag ${flag.tone}">${flag.text}</a> `,
-  );
-  const parts = [
-    html`<p class="origin">${origin}${sourceBadges(sources)}</p>`,
-    html`<h3>${title}</h3>`,
-    noteParagraph(note),
-    tiles.length > 0 && html`<dl>${tiles.map(tileHtml)}</dl>`,
-    // A command is never truncated, because what was left of it would still run.
-    command && html`<pre>${new Markup(escapeHtml(oneLine(command, Infinity)))}</pre>`,
-    flags.length > 0 && html`<p class="flags">${flagLinks}</p>`,
-  ];
-  return html`<article class="answer edge-${tone}">${parts}</article>`;
-}
-
-function tileHtml({ label, value, unit, note, tone }: Tile): Markup {
-  return html`<div><dt>${label}</dt><dd class="${tone}"><b>${value}</b> ${unit}${smallNote(note)}</dd></div>`;
 }
 
 function noticeHtml({ tone, title, note, lines, visibleLines }: Notice): Markup {
@@ -52,6 +33,10 @@ function noticeHtml({ tone, title, note, lines, visibleLines }: Notice): Markup 
   return html`<div class="notice full edge-${tone}">${parts}</div>`;
 }
 
-function listHtml(lines: string[]): Markup {
-  return html`<ul>${lines.map((line) => html`<li>${line}</li>`)}</ul>`;
+/** The browser unfolds a folded line when a link leads to it. */
+function listHtml(lines: NoticeLine[]): Markup {
+  const items = lines.map(
+    ({ text, anchor }) => html`<li${anchor && html` id="${anchor}"`}>${prose(text)}</li>`,
+  );
+  return html`<ul>${items}</ul>`;
 }

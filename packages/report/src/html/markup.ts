@@ -1,5 +1,6 @@
 // A template tag that escapes whatever is put into it, so that no text from a result can become markup.
 import { oneLine } from "../format.js";
+import { escapeHtml } from "./escape.js";
 
 /** Text that is already HTML. */
 export class Markup {
@@ -14,10 +15,6 @@ export function html(parts: TemplateStringsArray, ...values: Content[]): Markup 
   let text = parts[0];
   for (const [at, value] of values.entries()) text += toHtmlText(value) + parts[at + 1];
   return new Markup(text);
-}
-
-export function escapeHtml(text: string): string {
-  return text.replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
 }
 
 function toHtmlText(content: Content): string {
@@ -35,10 +32,7 @@ export function sourceBadges(sources: readonly string[]): Markup[] {
   );
 }
 
-export function noteParagraph(note: string | undefined): Content {
-  return note && html`<p class="note">${note}</p>`;
-}
-
-export function smallNote(note: string | undefined): Content {
-  return note && html`<small>${note}</small>`;
+/** A value as an attribute's JSON. Text that is put into the `html` tag would be truncated. */
+export function jsonAttribute(value: unknown): Markup {
+  return new Markup(escapeHtml(JSON.stringify(value)));
 }

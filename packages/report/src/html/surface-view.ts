@@ -1,11 +1,13 @@
 // Draws a surface from any angle, in a parallel projection. Facets are painted from the back to the front (the
 // painter's algorithm), so that the near ones cover the far ones.
 //
-// This file runs in Node for the first view, and in the page for each later one, so it imports only types.
+// This file runs in Node for the first view, and in the page for each later one, so it imports no package's code.
 import type { Facet, Point, SurfaceMesh, Tick } from "@llmkit/charts";
+import { escapeHtml } from "./escape.js";
+import type { ChartReading } from "./readings.js";
+import { type AxisLabels, CHARACTER_WIDTH, fitLabels, type SurfaceLabel } from "./surface-labels.js";
 
-/** Its texts are already escaped. */
-export interface LabelledMesh extends SurfaceMesh {
+export interface LabelledMesh extends Omit<SurfaceMesh, "colourKey"> {
   /** The names of the x, y and z axes. */
   labels: string[];
   /** One for each point. */
@@ -20,12 +22,14 @@ export interface View {
 }
 
 export const FIRST_VIEW: View = { turn: 0.7, tilt: 0.4 };
-export const VIEW_BOX = "0 0 440 370";
+const VIEW_WIDTH = 440;
+const VIEW_HEIGHT = 370;
+export const VIEW_BOX = `0 0 ${VIEW_WIDTH} ${VIEW_HEIGHT}`;
 
 // Lengths are in the units of the view box. The cube is a little right of centre, to leave room for the z labels.
-const CENTRE_X = 240;
-const CENTRE_Y = 178;
-const CUBE_WIDTH = 215;
+const CENTRE_X = 232;
+const CENTRE_Y = 160;
+const CUBE_WIDTH = 200;
 /** The cube's height as a share of its width. */
 const CUBE_HEIGHT = 0.85;
 /** The whole drawing is squeezed vertically by this factor, so that it fits the view box at every tilt. */
@@ -33,17 +37,12 @@ const VERTICAL_SCALE = 0.92;
 
 /** An edge that looks shorter is seen nearly end on, and its labels would pile up. */
 const MIN_LABELLED_EDGE = 0.4 * CUBE_WIDTH;
-/** At a steeper tilt, the labels of the z axis would pile up. */
-const MAX_TILT_WITH_Z_TICKS = 1.15;
-/** An edge with more ticks labels every other one. */
-const MAX_LABELLED_TICKS = 6;
-// How far from its edge a label stands. The axis' name moves further out where the tick labels lie beside the edge.
+/** How far a tick's label stands from its edge. */
 const TICK_LABEL_DISTANCE = 13;
-const AXIS_NAME_DISTANCE = 40;
-const TICK_LABEL_WIDTH = 26;
-// Where the labels of the z axis stand, from their points on its edge.
+/** How far an axis' name stands beyond its ticks' labels. */
+const AXIS_NAME_DISTANCE = 25;
+/** Where a label of the z axis stands, from its point on the edge. */
 const Z_TICK_OFFSET: Offset = { x: -7, y: -4 };
-const Z_NAME_OFFSET: Offset = { x: -62, y: 0 };
 
 interface Offset {
   x: number;
@@ -61,9 +60,17 @@ type FloorEdge = (along: number, outward: number) => Point;
 export function drawSurface(mesh: LabelledMesh, view: View): string {
   const dots = mesh.points.map((point, at) => {
     const { x, y } = project(point, view);
-    return `<circle cx="${x.toFixed(1)}" cy="${y.toFixed(1)}" r="2.5"><title>${mesh.hints[at]}</title></circle>`;
+    return `<circle cx="${x.toFixed(1)}" cy="${y.toFixed(1)}" r="2.5"><title>${escapeHtml(mesh.hints[at])}</title></circle>`;
   });
   return [...drawFrame(mesh, view), ...drawFacets(mesh.facets, view), ...dots].join("");
+}
+
+/** Where each point lies in this view, and its values. */
+export function surfaceReadings({ points, hints }: LabelledMesh, view: View): ChartReading[] {
+  return points.map((point, at) => {
+    const { x, y } = project(point, view);
+    return [(100 * x) / VIEW_WIDTH, (100 * y) / VIEW_HEIGHT, hints[at]];
+  });
 }
 
 function project([x, y, z]: Point, { turn, tilt }: View): Projected {
@@ -102,17 +109,21 @@ function drawFrame({ ticks, labels }: LabelledMesh, view: View): string[] {
     `<polyline class="grid" points="${formatPoints(corners, view)}"/>`;
   const xEdge: FloorEdge = (along, outward) => [along, farY ? -outward : 1 + outward, 0];
   const yEdge: FloorEdge = (along, outward) => [farX ? -outward : 1 + outward, along, 0];
+  const fitted = fitLabels([
+    labelVerticalEdge(zTicks, zName, view),
+    ...labelFloorEdge(xEdge, xTicks, xName, view),
+    ...labelFloorEdge(yEdge, yTicks, yName, view),
+  ]);
   return [
     ...xTicks.map(({ at }) => gridLine([at, nearY, 0], [at, farY, 0], [at, farY, 1])),
     ...yTicks.map(({ at }) => gridLine([nearX, at, 0], [farX, at, 0], [farX, at, 1])),
     ...zTicks.map(({ at }) => gridLine([nearX, farY, at], [farX, farY, at], [farX, nearY, at])),
-    ...labelFloorEdge(xEdge, xTicks, xName, view),
-    ...labelFloorEdge(yEdge, yTicks, yName, view),
-    ...labelVerticalEdge(zTicks, zName, view),
+    ...fitted.ticks.map((label) => drawLabel(label, "")),
+    ...fitted.names.map((label) => drawLabel(label, "label")),
   ];
 }
 
-function labelFloorEdge(edge: FloorEdge, ticks: Tick[], name: string, view: View): string[] {
+function labelFloorEdge(edge: FloorEdge, ticks: Tick[], name: string, view: View): AxisLabels[] {
   const start = project(edge(0, 0), view);
   const end = project(edge(1, 0), view);
   const outside = project(edge(0, 1), view);
@@ -124,54 +135,51 @@ function labelFloorEdge(edge: FloorEdge, ticks: Tick[], name: string, view: View
   // Labels move off the edge at a right angle, to the side that faces away from the cube.
   const side = Math.sign((outside.y - start.y) * dx - (outside.x - start.x) * dy);
   const normal = { x: (side * -dy) / length, y: (side * dx) / length };
-  const offsetBy = (distance: number): Offset => ({ x: distance * normal.x, y: distance * normal.y });
+  const beside = (along: number, distance: number): Offset => {
+    const { x, y } = project(edge(along, 0), view);
+    return { x: x + distance * normal.x, y: y + distance * normal.y };
+  };
 
-  const labelled = ticks.filter((_, at) => ticks.length <= MAX_LABELLED_TICKS || at % 2 === 0);
-  const tickLabels = labelled.map(({ at, label }) =>
-    drawText(label, project(edge(at, 0), view), {
-      className: anchorClass(normal),
-      offset: offsetBy(TICK_LABEL_DISTANCE),
-    }),
-  );
-  const axisName = drawText(name, project(edge(0.5, 0), view), {
-    className: "label",
-    offset: offsetBy(AXIS_NAME_DISTANCE + TICK_LABEL_WIDTH * Math.abs(normal.x)),
-    degrees: (180 / Math.PI) * Math.atan(dy / dx),
-  });
-  return [...tickLabels, axisName];
+  const anchor = anchorOf(normal);
+  // The name moves further out where the ticks' labels lie beside the edge.
+  const nameDistance = TICK_LABEL_DISTANCE + widthOf(ticks) * Math.abs(normal.x) + AXIS_NAME_DISTANCE;
+  const degrees = (180 / Math.PI) * Math.atan(dy / dx);
+  return [
+    {
+      name: { text: name, ...beside(0.5, nameDistance), anchor: "middle", degrees },
+      ticks: ticks.map(({ at, label }) => ({ text: label, ...beside(at, TICK_LABEL_DISTANCE), anchor })),
+    },
+  ];
 }
 
 /** A label below its edge is centred. A label beside its edge has its nearer end at the tick. */
-function anchorClass(normal: Offset): string | undefined {
-  if (Math.abs(normal.x) < 0.2) return undefined;
+function anchorOf(normal: Offset): SurfaceLabel["anchor"] {
+  if (Math.abs(normal.x) < 0.2) return "middle";
   return normal.x > 0 ? "start" : "end";
 }
 
 /** The z axis is labelled on whichever vertical edge is furthest left. */
-function labelVerticalEdge(ticks: Tick[], name: string, view: View): string[] {
+function labelVerticalEdge(ticks: Tick[], name: string, view: View): AxisLabels {
   const floorCorners = [0, 1].flatMap((x) => [0, 1].map((y): Point => [x, y, 0]));
-  const [x, y] = floorCorners.sort((a, b) => project(a, view).x - project(b, view).x)[0];
-  const labelled = view.tilt < MAX_TILT_WITH_Z_TICKS ? ticks : [];
-  const tickLabels = labelled.map(({ at, label }) =>
-    drawText(label, project([x, y, at], view), { className: "end", offset: Z_TICK_OFFSET }),
-  );
-  const axisName = drawText(name, project([x, y, 0.5], view), {
-    className: "label",
-    offset: Z_NAME_OFFSET,
-    degrees: -90,
-  });
-  return [...tickLabels, axisName];
+  const [cornerX, cornerY] = floorCorners.sort((a, b) => project(a, view).x - project(b, view).x)[0];
+  const beside = (height: number, distance: number): Offset => {
+    const { x, y } = project([cornerX, cornerY, height], view);
+    return { x: x + Z_TICK_OFFSET.x - distance, y: y + Z_TICK_OFFSET.y };
+  };
+  const nameDistance = widthOf(ticks) + 2 * CHARACTER_WIDTH;
+  return {
+    name: { text: name, ...beside(0.5, nameDistance), anchor: "middle", degrees: -90 },
+    ticks: ticks.map(({ at, label }) => ({ text: label, ...beside(at, 0), anchor: "end" })),
+  };
 }
 
-function drawText(
-  content: string,
-  position: Offset,
-  { className, offset, degrees = 0 }: { className?: string; offset: Offset; degrees?: number },
-): string {
-  const x = (position.x + offset.x).toFixed(1);
-  const y = (position.y + offset.y).toFixed(1);
-  const classAttribute = className ? `class="${className}"` : "";
-  return `<text ${classAttribute} dy=".35em" transform="translate(${x} ${y}) rotate(${degrees.toFixed(1)})">${content}</text>`;
+function widthOf(ticks: Tick[]): number {
+  return CHARACTER_WIDTH * Math.max(...ticks.map(({ label }) => label.length));
+}
+
+function drawLabel({ text, x, y, anchor, degrees = 0 }: SurfaceLabel, className: string): string {
+  const transform = `translate(${x.toFixed(1)} ${y.toFixed(1)}) rotate(${degrees.toFixed(1)})`;
+  return `<text class="${anchor} ${className}" dy=".35em" transform="${transform}">${escapeHtml(text)}</text>`;
 }
 
 function formatPoints(corners: Point[], view: View): string {

@@ -1,10 +1,20 @@
 // Writes a table, with a small drawing of the confidence interval beside each change.
-import { formatFigure } from "../format.js";
-import { type Cell, type ChangeInterval, isNumberColumn, type Table } from "../outline-types.js";
-import { html, type Markup, noteParagraph, smallNote, sourceBadges } from "./markup.js";
+import { formatCount } from "../format.js";
+import {
+  type Cell,
+  type ChangeInterval,
+  isNumberColumn,
+  type RichCell,
+  type Table,
+} from "../outline-types.js";
+import { html, type Markup, sourceBadges } from "./markup.js";
+import { NARROW_COLUMNS } from "./style/tables.js";
+import { cellProse, noteParagraph, withJoinedHyphens } from "./text.js";
 
 /** A cell with more characters may wrap. */
 const MAX_UNWRAPPED_LENGTH = 48;
+/** A table with more rows scrolls under its head, so that it does not push the rest of the page far down. */
+const MAX_UNSCROLLED_ROWS = 24;
 
 // An interval's drawing, in pixels. The arrowheads in `intervalHtml` are placed for this size.
 const INTERVAL_WIDTH = 160;
@@ -15,21 +25,44 @@ const DRAWN_TOLERANCES = 3;
 const CHANGE_HEADROOM = 1.3;
 const DRAWN_CHANGE_BOUNDS = { min: 0.01, max: 1 };
 
-export function tableHtml({ title, sources, note, columns, rows, isFolded }: Table): Markup {
-  const maxChange = maxDrawnChange(rows);
-  const heads = columns.map(
-    (name, column) => html`<th scope="col"${isNumberColumn(rows, column) && html` class="n"`}>${name}</th>`,
-  );
-  const bodyRows = rows.map((row) => html`<tr>${row.map((cell) => cellHtml(cell, maxChange))}</tr>`);
-  const table = html`<table><thead><tr>${heads}</tr></thead><tbody>${bodyRows}</tbody></table>`;
+export function tableHtml(table: Table): Markup {
+  const { title, sources, note, columns, rows, nameColumns = 1, isStacked, isFolded } = table;
+  const figureColumns = columns.length - nameColumns;
+  const scrolls = !isStacked && figureColumns > NARROW_COLUMNS;
+  const classes = [isStacked ? "stacked" : "pinned", rows.length > MAX_UNSCROLLED_ROWS && " tall"];
+  const content = html`<table><thead>${headRowHtml(table)}</thead><tbody>${bodyRowsHtml(table)}</tbody></table>`;
   const body = [
-    html`<div class="scroll" tabindex="0" role="group" aria-label="${title}">${table}</div>`,
+    scrolls && html`<p class="note scroll-hint">Scroll sideways for all ${figureColumns} columns →</p>`,
+    html`<div class="scroll ${classes}" tabindex="0" role="group" aria-label="${title}">${content}</div>`,
     noteParagraph(note),
   ];
   const caption = [title, sourceBadges(sources)];
   if (!isFolded) return html`<figure class="table full"><figcaption>${caption}</figcaption>${body}</figure>`;
-  const summary = html`<summary>${caption} <small>${formatFigure(rows.length)} rows</small></summary>`;
+  const summary = html`<summary>${caption} <small>${formatCount(rows.length, "row")}</small></summary>`;
   return html`<details class="table full">${summary}${body}</details>`;
+}
+
+/** The columns that name a row share one cell, so that all of them stay in view. */
+function headRowHtml({ columns, rows, nameColumns = 1 }: Table): Markup {
+  const names = html`<th scope="col">${columns.slice(0, nameColumns).join(" · ")}</th>`;
+  const heads = columns.map(
+    (name, column) =>
+      html`<th scope="col"${isNumberColumn(rows, column) && html` class="n"`}>${cellProse(name)}</th>`,
+  );
+  return html`<tr>${names}${heads.slice(nameColumns)}</tr>`;
+}
+
+function bodyRowsHtml({ columns, rows, nameColumns = 1, isStacked }: Table): Markup[] {
+  const maxChange = maxDrawnChange(rows);
+  // A stacked row has no head above it, so each of its cells carries its column's name. A lone cell needs none.
+  const labels =
+    isStacked && columns.length > nameColumns + 1 ? columns.slice(nameColumns).map(withJoinedHyphens) : [];
+  return rows.map((row) => {
+    const cells = row.map((cell) => (typeof cell === "string" ? { text: cell } : cell));
+    const names = cells.slice(0, nameColumns).map((cell) => html`<div>${cellContent(cell)}</div>`);
+    const figures = cells.slice(nameColumns).map((cell, at) => cellHtml(cell, labels[at], maxChange));
+    return html`<tr><th scope="row">${names}</th>${figures}</tr>`;
+  });
 }
 
 /** All of a table's intervals share one scale, from minus to plus this change. An interval's end may run off it. */
@@ -44,19 +77,20 @@ function maxDrawnChange(rows: Cell[][]): number {
   return max;
 }
 
-function cellHtml(cell: Cell, maxChange: number): Markup {
-  if (typeof cell === "string") {
-    return html`<td${cell.length > MAX_UNWRAPPED_LENGTH && html` class="long"`}>${cell}</td>`;
-  }
-  const { text, isNumber, tone, note, interval } = cell;
-  const classes = [isNumber && "n", tone, text.length > MAX_UNWRAPPED_LENGTH && "long"]
-    .filter(Boolean)
-    .join(" ");
-  let content = html`${text}${smallNote(note)}`;
+function cellHtml(cell: RichCell, label: string | undefined, maxChange: number): Markup {
+  const { text, note = "", isNumber, tone, interval } = cell;
+  const isLong = Math.max(text.length, note.length) > MAX_UNWRAPPED_LENGTH;
+  const classes = [isNumber && "n", tone, isLong && "long"].filter(Boolean).join(" ");
+  const attributes = [classes && html` class="${classes}"`, label && html` data-label="${label}"`];
+  let content = cellContent(cell);
   if (interval) {
     content = html`<div class="change"><div>${content}</div>${intervalHtml(interval, maxChange)}</div>`;
   }
-  return html`<td class="${classes}">${content}</td>`;
+  return html`<td${attributes}>${content}</td>`;
+}
+
+function cellContent({ text, note }: RichCell): Markup {
+  return html`${cellProse(text)}${note && html`<small>${cellProse(note)}</small>`}`;
 }
 
 function intervalHtml(
@@ -74,5 +108,6 @@ function intervalHtml(
   const rightArrow = high > maxChange && html`<path d="M151 7l5 5-5 5"/>`;
   const dot = html`<circle cx="${xOf(change)}" cy="${middle}" r="${INTERVAL_DOT_RADIUS}"/>`;
   const parts = [toleranceBand, zeroLine, bar, leftArrow, rightArrow, dot];
-  return html`<svg width="${INTERVAL_WIDTH}" height="${INTERVAL_HEIGHT}" aria-hidden="true">${parts}</svg>`;
+  const viewBox = `0 0 ${INTERVAL_WIDTH} ${INTERVAL_HEIGHT}`;
+  return html`<svg width="${INTERVAL_WIDTH}" height="${INTERVAL_HEIGHT}" viewBox="${viewBox}" aria-hidden="true">${parts}</svg>`;
 }

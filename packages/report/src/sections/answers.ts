@@ -64,6 +64,7 @@ function overflowTable({ all, detailed }: ReportRuns, shiftCards: Card[]): Table
     title: "More results that need attention",
     sources: unique([...runs, ...shiftCards].flatMap(({ sources }) => sources)),
     columns: ["Result", "Started (UTC)", "Answer"],
+    isStacked: true,
     rows: [...runs.map(runRow), ...shiftRows],
   };
 }

@@ -15,6 +15,7 @@ export function checkTables({ document }: DetailedRun): Table[] {
     title: "What works on that machine",
     sources: [],
     columns: ["Check", "Status", "Found", "Fix"],
+    isStacked: true,
     rows: checks.map(({ name, status, detail, fix = "" }) => [
       name,
       { text: status, tone: getOwn(TONES, status) ?? "plain" },

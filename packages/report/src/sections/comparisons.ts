@@ -18,6 +18,7 @@ import {
   titleOf,
   titleWithUnit,
 } from "../format.js";
+import { keyTitleWithUnit } from "../key-titles.js";
 import type { Block, Cell, Table, Tone } from "../outline-types.js";
 import type { DetailedRun } from "../run-types.js";
 import {
@@ -51,12 +52,12 @@ export function comparisonBlocks({ document: { comparison, tool }, sources }: De
   const tables: Table[] = [
     failureTable(context),
     workDifferenceTable(context),
-    { ...changeTable("Metrics that decide", primary, context), note: sidesText(comparison) },
+    { ...changeTable("Metrics that decide", primary, context), note: sidesText(comparison, tool) },
     settingDifferenceTable(context),
     { ...changeTable("Other metrics", others, context), isFolded: true },
   ];
   return [
-    ...tables.filter(({ rows }) => rows.length > 0),
+    ...tables.filter(({ rows }) => rows.length > 0).map((table) => ({ ...table, isStacked: true })),
     ...unmatchedNotes("base", comparison.onlyInBase),
     ...unmatchedNotes("new version", comparison.onlyInNew),
   ];
@@ -99,14 +100,14 @@ function settingDifferenceTable({ comparison, sources }: ComparisonContext): Tab
     kind: "table",
     title: "What else differs",
     sources,
-    columns: ["Key", "Base", "New", "In"],
+    columns: ["Setting", "Base", "New", "In"],
     rows: [...settingRows, ...environmentRows],
   };
 }
 
 function differenceRow(difference: Difference, where: string): Cell[] {
   const { key } = difference;
-  return [key, formatValue(key, difference.base), formatValue(key, difference.new), where];
+  return [keyTitleWithUnit(key), formatValue(key, difference.base), formatValue(key, difference.new), where];
 }
 
 function unmatchedNotes(side: string, caseNames: string[]): Block[] {
@@ -125,6 +126,7 @@ function changeTable(title: string, metrics: ComparedMetric[], context: Comparis
     title,
     sources: context.sources,
     columns: ["Case", "Metric", "Verdict", "Change", "Base", "New", titleOf(`${context.noun}s`)],
+    nameColumns: 2,
     rows: metrics.toSorted((a, b) => rankOf(a) - rankOf(b)).map((each) => changeRow(each, context)),
   };
 }

@@ -1,97 +1,144 @@
-// The two ways to draw a sweep: each main metric against the swept param, and latency against throughput.
-import type { PlotPoint } from "@llmkit/charts";
+// The two ways to draw a sweep: each key figure against the swept param, and latency against throughput.
 import type { Case } from "@llmkit/results";
-import { range } from "d3-array";
-import { flawOf, isRate, mainMetrics, metricsOf, type NamedMetric, rangeOf, sourcesOf } from "../cases.js";
-import { formatFigure, formatValue, isBytesKey, titleOf, titleWithUnit } from "../format.js";
-import { MAX_SERIES, subsetNote } from "../legend.js";
-import { getOwn, pickEvenly } from "../lists.js";
-import type { BlockGroup, Plot } from "../outline-types.js";
+import { max } from "d3-array";
+import { flawOf, isRate, mainMetrics, type NamedMetric, rangeOf, sourcesOf } from "../cases.js";
+import {
+  formatFigure,
+  formatValue,
+  inSentence,
+  isBytesKey,
+  joinPresent,
+  titleOf,
+  titleWithUnit,
+} from "../format.js";
+import { isLatency, keyFiguresOfAny, sampleShortage, subjectOf } from "../key-figures.js";
+import { keyTitle, keyTitleWithUnit } from "../key-titles.js";
+import { COLOUR_COUNT, shareAmongPlots, subsetNote } from "../legend.js";
+import { limitLine } from "../limits.js";
+import { getOwn } from "../lists.js";
+import type { BlockGroup, HintedPoint, Plot } from "../outline-types.js";
 import type { Sweep, SweepLine } from "../sweeps.js";
 
-const MAX_PLOTS_PER_METRIC = 3;
 /** With more lines, labels on the first line's points would lie on top of the other lines. */
 const MAX_LINES_WITH_LABELS = 2;
+/** A limit that is more than this many times the highest point would flatten the lines, so it is only named. */
+const MAX_LIMIT_RATIO = 5;
 
-type PlotFrame = Pick<Plot, "title" | "x" | "y">;
+/** A plot of one figure of a sweep's cases. */
+interface SweepPlot extends Pick<Plot, "title" | "x"> {
+  figure: NamedMetric;
+  /** Gives a case's x, and what its hint and its label say of that. */
+  placeOf(each: Case, line: SweepLine): { x: number; hint?: string; label?: string };
+}
 
 export function sweepPlots(sweep: Sweep): BlockGroup {
-  const { title, param, lines } = sweep;
-  const blocks = mainMetrics(lines[0].cases[0]).flatMap(({ name, metric }) => {
-    const frame: PlotFrame = {
-      title: `${titleOf(name)} by ${param}`,
-      x: { label: param, scale: "steps", isBytes: isBytesKey(param) },
-      y: { label: metric.unit, scale: metric.unit === "ms" ? "log-if-wide" : "linear" },
-    };
-    return plotLines(lines, frame, (each) => pointOf(each, Number(each.params[param]), name));
-  });
-  return { title, blocks };
+  const { title, param } = sweep;
+  const blocks = figuresOf(sweep).flatMap((figure) =>
+    plotsOf(sweep, {
+      title: `${titleOf(figure.name)} by ${inSentence(keyTitle(param))}`,
+      x: { label: keyTitleWithUnit(param), scale: "steps", isBytes: isBytesKey(param) },
+      figure,
+      placeOf: (each) => ({ x: Number(each.params[param]) }),
+    }),
+  );
+  // In pairs, the goodput stands beside the throughput, and each tail beside its median.
+  return { title, blocks, hasPairs: blocks.length % 2 === 0 };
 }
 
 export function tradeOffPlots(sweep: Sweep): BlockGroup {
-  const [first] = sweep.lines[0].cases;
-  const rates = mainMetrics(first).filter(isRate);
+  const rates = mainMetrics(sweep.lines[0].cases[0]).filter(isRate);
+  const latencies = figuresOf(sweep).filter(isLatency);
   const blocks = rates.flatMap((rate) =>
-    latenciesFor(rate, first).flatMap((latency) => plotLatencyAgainstRate(sweep, latency, rate)),
+    latenciesFor(rate, rates, latencies).flatMap((latency) => plotLatencyAgainstRate(sweep, latency, rate)),
   );
   return { title: sweep.title, blocks };
 }
 
-function plotLatencyAgainstRate({ param, lines }: Sweep, latency: NamedMetric, rate: NamedMetric): Plot[] {
-  const frame: PlotFrame = {
-    title: `${titleOf(latency.name)}, as ${param} rises`,
+function figuresOf({ lines }: Sweep): NamedMetric[] {
+  return keyFiguresOfAny(lines.flatMap(({ cases }) => cases));
+}
+
+/** Where a case has a read rate and a write rate, each goes with its own latencies. */
+function latenciesFor(rate: NamedMetric, rates: NamedMetric[], latencies: NamedMetric[]): NamedMetric[] {
+  const rateSubjects = rates.map(subjectOf);
+  return latencies.filter(
+    (latency) => subjectOf(latency) === subjectOf(rate) || !rateSubjects.includes(subjectOf(latency)),
+  );
+}
+
+function plotLatencyAgainstRate(sweep: Sweep, latency: NamedMetric, rate: NamedMetric): Plot[] {
+  const { param, lines } = sweep;
+  return plotsOf(sweep, {
+    title: `${titleOf(latency.name)}, by ${inSentence(keyTitle(param))}`,
     x: { label: titleWithUnit(rate.name, rate.metric), scale: "linear" },
-    y: { label: latency.metric.unit, scale: "log-if-wide" },
-  };
-  return plotLines(lines, frame, (each, line) => {
-    const { value, unit } = each.metrics[rate.name];
-    const point = pointOf(each, value, latency.name, `${formatFigure(value)} ${unit}, `);
-    const isLabelled = line === lines[0] && lines.length <= MAX_LINES_WITH_LABELS;
-    return point && isLabelled ? { ...point, label: formatValue(param, each.params[param]) } : point;
+    figure: latency,
+    placeOf(each, line) {
+      const { value, unit } = each.metrics[rate.name];
+      const isLabelled = line === lines[0] && lines.length <= MAX_LINES_WITH_LABELS;
+      return {
+        x: value,
+        hint: `${formatFigure(value)} ${unit}`,
+        label: isLabelled ? formatValue(param, each.params[param]) : undefined,
+      };
+    },
   });
 }
 
-/** The main latencies, or else the median whose name starts like the rate's, as `read_p50_ms` does for a read rate. */
-function latenciesFor(rate: NamedMetric, each: Case): NamedMetric[] {
-  const isLatency = ({ metric }: NamedMetric): boolean => metric.unit === "ms" && metric.better === "lower";
-  const main = mainMetrics(each).filter(isLatency);
-  if (main.length > 0) return main;
-  const firstWord = (name: string): string => name.split("_")[0];
-  return metricsOf(each)
-    .filter(isLatency)
-    .filter(({ name, metric }) => metric.percentile === 50 && firstWord(name) === firstWord(rate.name));
-}
-
-/** Gives undefined if the case lacks the metric. */
-function pointOf(each: Case, x: number, metricName: string, hintPrefix = ""): PlotPoint | undefined {
-  const metric = getOwn(each.metrics, metricName);
-  if (!metric) return undefined;
-  const flaw = flawOf(each);
-  const hint = `${each.name}: ${hintPrefix}${formatFigure(metric.value)} ${metric.unit}${flaw ? ` (${flaw})` : ""}`;
-  return { x, y: metric.value, range: rangeOf(metric), hint, isFlawed: flaw !== undefined };
-}
-
-/** Shares the lines evenly among as few plots as have enough colours for them. */
-function plotLines(
-  lines: SweepLine[],
-  frame: PlotFrame,
-  pointFor: (each: Case, line: SweepLine) => PlotPoint | undefined,
-): Plot[] {
-  const drawn = pickEvenly(lines, MAX_PLOTS_PER_METRIC * MAX_SERIES);
-  const plotCount = Math.ceil(drawn.length / MAX_SERIES);
-  const linesPerPlot = Math.ceil(drawn.length / plotCount);
-  return range(0, drawn.length, linesPerPlot).map((start) => {
-    const plotted = drawn.slice(start, start + linesPerPlot);
+/** A line has dots, which cannot be dashed, so a plot holds only as many lines as there are colours. */
+function plotsOf(sweep: Sweep, plot: SweepPlot): Plot[] {
+  const { name, metric } = plot.figure;
+  const groups = shareAmongPlots(sweep.lines, COLOUR_COUNT);
+  return groups.map((lines) => {
+    const cases = lines.flatMap((line) => line.cases);
+    const shortCount = cases.filter((each) => shortageOf(each, name)).length;
+    // The limits hold the tail, so a median below them would seem to pass when it may not.
+    const limit = name.endsWith("_p50_ms") ? undefined : limitLine(name, cases);
+    const highest = max(cases, ({ metrics }) => getOwn(metrics, name)?.value) ?? 0;
+    const isLimitFar = limit !== undefined && limit.y > MAX_LIMIT_RATIO * highest;
+    const notes = [
+      isLimitFar && `The limit of ${formatFigure(limit.y)} ms is far above.`,
+      subsetNote(groups.flat(), sweep.lines, "lines"),
+      cases.some((each) => sweep.bestCases.includes(each)) &&
+        "The ring marks the best case within the limits.",
+      shortCount > 0 && `${shortCount} of the ${cases.length} cases had too few samples for this percentile.`,
+    ];
     return {
       kind: "plot",
-      ...frame,
-      sources: sourcesOf(plotted.flatMap(({ cases }) => cases)),
-      note: subsetNote(drawn, lines, "lines"),
-      series: plotted.map((line) => ({
+      title: plot.title,
+      sources: sourcesOf(cases),
+      note: joinPresent(notes, " ") || undefined,
+      x: plot.x,
+      y: { label: metric.unit, scale: metric.unit === "ms" ? "log-if-wide" : "linear" },
+      limit: isLimitFar ? undefined : limit,
+      series: lines.map((line) => ({
         name: line.name,
         hasDots: true,
-        lines: [line.cases.flatMap((each) => pointFor(each, line) ?? [])],
+        lines: [line.cases.flatMap((each) => pointOf(each, line, sweep, plot) ?? [])],
       })),
     };
   });
+}
+
+/** Gives undefined if the case lacks the figure. */
+function pointOf(each: Case, line: SweepLine, sweep: Sweep, plot: SweepPlot): HintedPoint | undefined {
+  const metric = getOwn(each.metrics, plot.figure.name);
+  if (!metric) return undefined;
+  const { x, hint, label } = plot.placeOf(each, line);
+  const flaw = flawOf(each);
+  const figures = joinPresent([hint, `${formatFigure(metric.value)} ${metric.unit}`], ", ");
+  const remarks = joinPresent([flaw, sampleShortage(each, metric)], ", ");
+  return {
+    x,
+    y: metric.value,
+    range: rangeOf(metric),
+    label,
+    hint: `${each.name}: ${figures}${remarks && ` (${remarks})`}`,
+    isFlawed: flaw !== undefined,
+    isRinged: sweep.bestCases.includes(each),
+  };
+}
+
+function shortageOf(each: Case, metricName: string): string | undefined {
+  const metric = getOwn(each.metrics, metricName);
+  return metric && sampleShortage(each, metric);
 }

@@ -3,25 +3,24 @@ import { messageOf } from "@llmkit/core";
 import type { Case } from "@llmkit/results";
 import { Histogram } from "@llmkit/stats";
 import { sourcesOf } from "../cases.js";
-import { numberCell, titleOf, titleWithUnit } from "../format.js";
-import { legendOf, MAX_SERIES, subsetNote } from "../legend.js";
+import { formatFigure, numberCell, titleOf, titleWithUnit } from "../format.js";
+import { legendOf, shareAmongPlots, subsetNote } from "../legend.js";
 import { getOwn, pickEvenly, unique } from "../lists.js";
 import type { Block, Cell, Plot, Table } from "../outline-types.js";
 import type { DetailedRun } from "../run-types.js";
 
 const MAX_DISTRIBUTIONS = 8;
-const MAX_TABLE_CASES = 40;
+const MAX_TABLE_CASES = 64;
 const TABLE_PERCENTILES = [50, 90, 99, 99.9];
 /** A case with too few samples for this percentile gets no curve. */
 const MIN_CURVE_PERCENTILE = 90;
 
-// A curve runs from p1, whose odds are 1 to 99, to p99.99, whose odds are 9,999 to 1. Its points are evenly spaced
-// in the log odds, as its axis is.
-const CURVE_STEPS = 54;
-const CURVE_PERCENTILES = Array.from(
-  { length: CURVE_STEPS + 1 },
-  (_, step) => 100 / (1 + 99 * (99 * 9999) ** (-step / CURVE_STEPS)),
-);
+/** A curve's points are round percentiles, which lie about evenly on an axis of log odds. */
+const CURVE_PERCENTILES = [
+  1, 1.5, 2, 3, 4, 5, 7, 10, 12.5, 15, 20, 25, 30, 35, 40, 45, 50, 55, 60, 65, 70, 75, 80, 85, 87.5, 90, 92,
+  93, 94, 95, 96, 97, 97.5, 98, 98.5, 99, 99.2, 99.4, 99.5, 99.6, 99.7, 99.8, 99.85, 99.9, 99.93, 99.95,
+  99.97, 99.98, 99.99,
+];
 
 /** One case's histogram of one distribution, such as `ttft_ms`. */
 interface PooledCase {
@@ -49,13 +48,18 @@ export function distributionBlocks({ document: { cases } }: DetailedRun): Block[
     }
     tabled.push(...pooled);
     const drawable = pooled.filter(({ histogram }) => hasSampleBeyond(histogram, MIN_CURVE_PERCENTILE));
-    const drawn = pickEvenly(drawable, MAX_SERIES);
-    if (drawn.length > 0) {
-      blocks.push({ ...percentilePlot(name, drawn, cases), note: subsetNote(drawn, measured) });
-    }
+    const note = curvesNote(drawable, pooled, measured);
+    for (const drawn of shareAmongPlots(drawable))
+      blocks.push({ ...percentilePlot(name, drawn, cases), note });
   }
   if (tabled.length > 0) blocks.push({ ...percentileTable(tabled, cases), note: tableNote });
   return blocks;
+}
+
+/** Says which cases have no curve, and why. */
+function curvesNote(drawable: PooledCase[], pooled: PooledCase[], measured: Case[]): string | undefined {
+  const subset = subsetNote(drawable, measured);
+  return subset && drawable.length < pooled.length ? `${subset} A curve needs at least 10 samples.` : subset;
 }
 
 function distributionNames({ repeats }: Case): string[] {
@@ -89,10 +93,10 @@ function percentilePlot(name: string, drawn: PooledCase[], allCases: Case[]): Pl
       const percentiles = CURVE_PERCENTILES.filter((percentile) =>
         hasSampleBeyond(pooled.histogram, percentile),
       );
-      const curve = percentiles.map((percentile) => ({
-        x: percentile,
-        y: pooled.histogram.percentile(percentile),
-      }));
+      const curve = percentiles.map((percentile) => {
+        const y = pooled.histogram.percentile(percentile);
+        return { x: percentile, y, hint: `p${percentile}: ${formatFigure(y)} ${unitOf(name)}`.trim() };
+      });
       return { ...legendOf(pooled.case, allCases), lines: [curve] };
     }),
   };
@@ -106,6 +110,7 @@ function percentileTable(tabled: PooledCase[], allCases: Case[]): Table {
     sources: sourcesOf(tabled.map((pooled) => pooled.case)),
     columns: ["Distribution", "Case", "Samples", "Min", ...percentileColumns, "Max"],
     rows: tabled.map((pooled) => percentileRow(pooled, allCases)),
+    nameColumns: 2,
     isFolded: true,
     replacesCharts: true,
   };

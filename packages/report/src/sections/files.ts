@@ -16,6 +16,7 @@ export function runTable(runs: readonly RunSummary[]): Table {
     sources: unique(runs.flatMap(({ sources }) => sources)),
     isFolded: runs.length > MAX_UNFOLDED_RUNS,
     columns: ["File", "Tool", "Started (UTC)", "Source", "Status", "Cases", "Warnings", "Machine"],
+    isStacked: true,
     rows: runs
       .toReversed()
       .map((run) => [
@@ -38,6 +39,7 @@ export function environmentTable({ label, sources, runId, environment }: Detaile
     sources,
     isFolded: true,
     columns: ["Key", "Value"],
+    isStacked: true,
     rows: Object.entries({ runId, ...environment }).map(([key, value]) => [key, formatValue(key, value)]),
   };
 }

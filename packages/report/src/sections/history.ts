@@ -1,5 +1,4 @@
 // The History section: a table that sets each newest run against its baseline, and plots of the metrics over time.
-import type { PlotPoint } from "@llmkit/charts";
 import { shiftTone, shiftWord, workTone } from "../cards/shifts.js";
 import { rangeOf, sourcesOf } from "../cases.js";
 import {
@@ -14,7 +13,7 @@ import {
   titleWithUnit,
 } from "../format.js";
 import type { Reading, Trend } from "../history/trends.js";
-import type { Block, Cell, Plot, Table } from "../outline-types.js";
+import type { Block, Cell, HintedPoint, Plot, Table } from "../outline-types.js";
 import type { History } from "../run-types.js";
 import { setupChangesOf } from "../setup.js";
 
@@ -35,6 +34,8 @@ export function historyBlocks(trends: readonly Trend[], workloads: readonly Hist
     title: "The newest run against those before it",
     sources: sourcesOf(trends.map(({ latest }) => latest.summary.case)),
     columns: ["Case", "Metric", "Newest", "Before", "Change", "Runs"],
+    nameColumns: 2,
+    isStacked: true,
     rows: ordered.map(trendRow),
     note:
       plottable.length > MAX_PLOTS
@@ -103,6 +104,7 @@ function separatedHistoryTable(workloads: readonly History[][]): Table {
     title: "The same load on unlike setups, kept apart",
     sources: sourcesOf(separated.map(({ entries }) => entries[0].summary.case)),
     columns: ["Case", "Setup", "Newest file", "Runs"],
+    isStacked: true,
     rows: separated.map(({ entries, label }) => {
       const { run, summary } = entries[entries.length - 1];
       return [
@@ -141,13 +143,13 @@ function trendPlot({ name, unit, history, readings, latest, shift }: Trend): Plo
   };
 }
 
-function pointOf({ run, summary: { flaw }, metric, value }: Reading, unit: string): PlotPoint {
+function pointOf({ run, summary: { flaw }, metric, value }: Reading, unit: string): HintedPoint {
   return {
     x: run.startedMs,
     y: value,
     range: rangeOf(metric),
     isFlawed: flaw !== undefined,
-    hint: `${run.label}: ${formatFigure(value)} ${unit}${flaw ? ` (${flaw})` : ""}`,
+    hint: `${run.label}, ${formatTime(run.startedMs)}: ${formatFigure(value)} ${unit}${flaw ? ` (${flaw})` : ""}`,
   };
 }
 

@@ -1,11 +1,10 @@
 // The Ranks and workers section shows a case's own tables: the ranks of a merged run, or the workers and experts of
 // an MoE layer. Slow ranks come first.
-import type { PlotPoint } from "@llmkit/charts";
 import type { Case } from "@llmkit/results";
 import { mainMetrics, type NamedMetric } from "../cases.js";
 import { formatFigure, numberCell, titleOf, titleWithUnit } from "../format.js";
 import { getOwn, unique } from "../lists.js";
-import type { Block, Cell, Plot, Series, Table } from "../outline-types.js";
+import type { Block, Cell, HintedPoint, Plot, Series, Table } from "../outline-types.js";
 import type { DetailedRun } from "../run-types.js";
 
 const MAX_UNFOLDED_ROWS = 16;
@@ -57,7 +56,7 @@ function rankPlot(each: Case, named: NamedMetric): Plot | undefined {
   };
 }
 
-function rankPoint(row: CaseTableRow, { name, metric }: NamedMetric): PlotPoint | undefined {
+function rankPoint(row: CaseTableRow, { name, metric }: NamedMetric): HintedPoint | undefined {
   const value = getOwn(row, name);
   if (typeof row.rank !== "number" || typeof value !== "number") return undefined;
   return {

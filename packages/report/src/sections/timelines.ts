@@ -3,10 +3,10 @@ import type { PlotPoint } from "@llmkit/charts";
 import type { Case, Repeat } from "@llmkit/results";
 import { greatest, least, range } from "d3-array";
 import { mainMetrics, sourcesOf } from "../cases.js";
-import { joinPresent, titleOf } from "../format.js";
-import { legendOf, MAX_SERIES, subsetNote } from "../legend.js";
+import { formatFigure, joinPresent, titleOf } from "../format.js";
+import { legendOf, shareAmongPlots, subsetNote } from "../legend.js";
 import { getOwn, pickEvenly, unique } from "../lists.js";
-import type { Plot } from "../outline-types.js";
+import type { HintedPoint, Plot } from "../outline-types.js";
 import type { DetailedRun } from "../run-types.js";
 
 const MAX_RATES = 4;
@@ -20,12 +20,14 @@ const COUNTER_NAME = /_(total|sum|count|bucket|created)(\{|$)/;
 interface Timeline {
   title: string;
   yLabel: string;
+  /** Empty where it is not known. */
+  unit: string;
   pointsOf(repeat: Repeat): PlotPoint[];
 }
 
 export function timelinePlots({ document: { cases } }: DetailedRun): Plot[] {
   const timelines = [...rateNames(cases).map(rateTimeline), ...changingGaugeNames(cases).map(gaugeTimeline)];
-  return timelines.flatMap((timeline) => plotTimeline(timeline, cases) ?? []);
+  return timelines.flatMap((timeline) => plotTimeline(timeline, cases));
 }
 
 /** The `perSecond` series behind the main metrics, or else any that the repeats have. */
@@ -41,6 +43,7 @@ function rateTimeline(name: string): Timeline {
   return {
     title: `${titleOf(name).replace(/\bgib\b/i, "GiB")} a second`,
     yLabel: `${unit}/s`,
+    unit: `${unit}/s`,
     pointsOf: (repeat) => wholeSeconds(repeat, name),
   };
 }
@@ -65,38 +68,50 @@ function changingGaugeNames(cases: Case[]): string[] {
   return [...firstValues.keys()].filter((name) => changing.has(name)).slice(0, MAX_GAUGES);
 }
 
+/** A gauge's name starts with where it is from, as in `vllm:num_requests_waiting` and `gpu0:power_w`. */
 function gaugeTimeline(name: string): Timeline {
+  const gpu = /^gpu(\d+):/.exec(name)?.[1];
+  const words = titleOf(name.replace(/^[^:]*:(num_|n_)?/, ""));
   return {
-    title: name,
-    yLabel: "Sampled beside the run",
+    title: gpu === undefined ? words : `${words}, GPU ${gpu}`,
+    yLabel: `Sampled from ${name}`,
+    unit: "",
     pointsOf: ({ samples = [] }) =>
       samples.flatMap(({ atS, values }) => (Object.hasOwn(values, name) ? { x: atS, y: values[name] } : [])),
   };
 }
 
-/** Gives undefined if no repeat has enough points. */
-function plotTimeline({ title, yLabel, pointsOf }: Timeline, cases: Case[]): Plot | undefined {
+/** Gives no plot if no repeat has enough points. */
+function plotTimeline(timeline: Timeline, cases: Case[]): Plot[] {
+  const { title, yLabel, pointsOf } = timeline;
   const drawable = cases.filter(({ repeats }) =>
     repeats.some((repeat) => pointsOf(repeat).length >= MIN_POINTS),
   );
-  if (drawable.length === 0) return undefined;
-  const drawn = pickEvenly(drawable, MAX_SERIES);
-  const hasMoreRepeats = drawn.some(({ repeats }) => repeats.length > MAX_REPEATS);
-  return {
-    kind: "plot",
-    title,
-    sources: sourcesOf(drawn),
-    note: joinPresent(
-      [subsetNote(drawn, drawable), hasMoreRepeats && `${MAX_REPEATS} repeats of each.`],
-      " ",
-    ),
-    x: { label: "Seconds into the repeat", scale: "linear" },
-    y: { label: yLabel, scale: "linear" },
-    series: drawn.map((each) => ({
-      ...legendOf(each, cases),
-      lines: pickEvenly(each.repeats, MAX_REPEATS).map((repeat) => downsample(pointsOf(repeat))),
-    })),
-  };
+  const groups = shareAmongPlots(drawable);
+  return groups.map((drawn) => {
+    const hasMoreRepeats = drawn.some(({ repeats }) => repeats.length > MAX_REPEATS);
+    const notes = [subsetNote(groups.flat(), drawable), hasMoreRepeats && `${MAX_REPEATS} repeats of each.`];
+    return {
+      kind: "plot",
+      title,
+      sources: sourcesOf(drawn),
+      note: joinPresent(notes, " "),
+      x: { label: "Seconds into the repeat", scale: "linear" },
+      y: { label: yLabel, scale: "linear" },
+      series: drawn.map((each) => ({ ...legendOf(each, cases), lines: linesOf(timeline, each.repeats) })),
+    };
+  });
+}
+
+function linesOf({ unit, pointsOf }: Timeline, repeats: Repeat[]): HintedPoint[][] {
+  return pickEvenly(repeats, MAX_REPEATS).map((repeat) => {
+    const prefix = repeats.length > 1 ? `repeat ${repeats.indexOf(repeat) + 1}, ` : "";
+    return downsample(pointsOf(repeat)).map(({ x, y }) => ({
+      x,
+      y,
+      hint: `${prefix}at ${Number(x.toFixed(1))} s: ${formatFigure(y)} ${unit}`.trim(),
+    }));
+  });
 }
 
 /** Keeps the lowest and the highest point of each stretch of a long line. A mean would hide a stall. */

@@ -39,7 +39,7 @@ function searchPlot({ flag, trials }: Extras["tuning"], sources: string[]): Plot
         x: number,
         y: value,
         label: String(value),
-        hint: `trial ${number}: ${outcome} at ${value}`,
+        hint: `trial ${number}: ${flag} ${value}`,
       }));
       return { name: outcome, tone: toneOf(outcome), hasDots: true, isScatter: true, lines: [points] };
     }),
@@ -76,10 +76,11 @@ function trialTable({ flag, trials }: Extras["tuning"], sources: string[]): Tabl
     title: "Trials",
     sources,
     columns: ["Trial", "Outcome", flag, "Pool (tokens)", "Free when ready (GiB)", "Seconds", "Remarks"],
+    isStacked: true,
     rows: trials.map((trial) => {
       const freeBytes = trial.figures.freeWhenReadyBytes;
       return [
-        String(trial.number),
+        `Trial ${trial.number}`,
         { text: trial.outcome, tone: toneOf(trial.outcome) },
         numberCell(trial.value),
         numberCell(trial.poolTokens),

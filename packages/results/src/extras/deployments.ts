@@ -62,11 +62,15 @@ export function deploymentsReader(z: typeof Zod) {
       z.object({
         role: z.string(),
         replicas: z.number(),
+        ttftMs: z.number().optional(),
+        itlMs: z.number().optional(),
+        maxRequestRate: z.number().optional(),
         limit: z.string().optional(),
         layout: z.object({ description: z.string() }),
       }),
     ),
     cost: z.object({ perHour: z.number(), perMillionTokens: z.number() }).optional(),
+    doubts: z.array(z.string()).optional(),
     curve: z.array(
       z.object({
         gpus: z.number(),
@@ -83,7 +87,11 @@ export function deploymentsReader(z: typeof Zod) {
     plans: z.array(plan),
     rejected: z.array(z.object({ gpu: z.string(), reason: z.string() })),
     commands: z
-      .object({ launch: z.array(z.object({ command: z.string() })), confirm: z.string() })
+      .object({
+        launch: z.array(z.object({ role: z.string().optional(), command: z.string() })),
+        confirm: z.string(),
+        confirmReplica: z.string().optional(),
+      })
       .optional(),
   });
 }

@@ -63,6 +63,7 @@ export function sizingReader(z: typeof Zod) {
     maxRequestRate: z.number(),
     ttftMs: z.number().optional(),
     itlMs: z.number().optional(),
+    limit: z.string().optional(),
   });
   return z.object({
     percentile: z.number(),
@@ -75,6 +76,6 @@ export function sizingReader(z: typeof Zod) {
     colocated: pool.optional(),
     dynamo: z.object({ gpus: z.number() }).optional(),
     unreachable: z.array(z.string()),
-    confirm: z.object({ deployment: z.string() }).optional(),
+    confirm: z.object({ deployment: z.string(), replica: z.string().optional() }).optional(),
   });
 }
