@@ -159,6 +159,9 @@ importers:
       '@llmkit/doctor':
         specifier: workspace:*
         version: link:../../packages/doctor
+      '@llmkit/engines':
+        specifier: workspace:*
+        version: link:../../packages/engines
       '@llmkit/profile-decode':
         specifier: workspace:*
         version: link:../profile-decode
@@ -174,6 +177,9 @@ importers:
       '@llmkit/tune-experts':
         specifier: workspace:*
         version: link:../tune-experts
+      '@llmkit/tuner':
+        specifier: workspace:*
+        version: link:../../packages/tuner
 
   apps/profile-decode:
     dependencies:
@@ -752,6 +758,9 @@ importers:
       '@llmkit/simulator':
         specifier: workspace:*
         version: link:../simulator
+      '@llmkit/stats':
+        specifier: workspace:*
+        version: link:../stats
       '@llmkit/system':
         specifier: workspace:*
         version: link:../system

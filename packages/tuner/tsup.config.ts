@@ -1,3 +1,9 @@
 import { base, entries } from "../../tsup.base.js";
 
-export default { ...base, entry: { ...entries, "stand-in": "src/simulate/stand-in.ts" } };
+const typedEntries = { ...entries, "serving/option-table": "src/serving/option-table.ts" };
+
+export default {
+  ...base,
+  entry: { ...typedEntries, "stand-in": "src/simulate/stand-in.ts" },
+  dts: base.dts && { entry: typedEntries, compilerOptions: { noCheck: true } },
+};

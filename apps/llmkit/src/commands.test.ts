@@ -11,7 +11,18 @@ const tools = [
   "tune-experts",
   "profile-decode",
 ];
-const commands = [...tools, "estimate", "size", "compare", "ab", "report", "merge", "doctor", "completion"];
+const commands = [
+  ...tools,
+  "tune-serving",
+  "estimate",
+  "size",
+  "compare",
+  "ab",
+  "report",
+  "merge",
+  "doctor",
+  "completion",
+];
 
 test.each(commands)("%s has examples, whose flags exist", async (name) => {
   const { exitCode, stdout } = await llmkit([name, "--help"]);

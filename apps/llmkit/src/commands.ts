@@ -14,6 +14,7 @@ import { mergeCommand } from "./merge/command.js";
 import { reportCommand } from "./report/command.js";
 import { rootCommand } from "./root.js";
 import { sizeCommand } from "./size/command.js";
+import { tuneServingCommand } from "./tune-serving/command.js";
 
 /** The `llmkit` command, to mount in a yargs program. */
 export const command: Command = rootCommand([
@@ -22,6 +23,7 @@ export const command: Command = rootCommand([
   benchServing,
   captureExperiments,
   tuneExperts,
+  tuneServingCommand,
   profileDecode,
   estimateCommand,
   sizeCommand,

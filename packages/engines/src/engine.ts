@@ -2,6 +2,7 @@
 import type { EngineLog } from "./log.js";
 import type { EngineMetrics } from "./metrics.js";
 import type { ServerSettings } from "./settings.js";
+import type { EngineTuning } from "./tuning.js";
 
 /**
  * The request formats that llmkit speaks: OpenAI's `completions` and `chat`, SGLang's `/generate`, and llama.cpp's
@@ -53,6 +54,7 @@ export interface Engine<Name extends string = string, Backend extends string = n
   tokenizeFields?(text: string): JsonObject;
   log?: EngineLog;
   metrics?: EngineMetrics;
+  tuning?: EngineTuning;
 }
 
 /** An engine that is installed as a program, which llmkit can start. */

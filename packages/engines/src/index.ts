@@ -44,3 +44,4 @@ export { type PrometheusSample, parsePrometheus, parsePrometheusLabels } from ".
 export { pythonPackages, pythonVersions } from "./python-versions.js";
 export { readServerSettings } from "./read-settings.js";
 export type { ServerSettings } from "./settings.js";
+export type { EngineTuning, TunableFlag, TuningContext } from "./tuning.js";

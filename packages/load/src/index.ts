@@ -1,6 +1,6 @@
 export type { BackendName } from "./backends.js";
 export type { ServingBenchmarkHooks, ServingBenchmarkOptions, ServingProgress } from "./benchmark/options.js";
-export { planServingBenchmark, type ServingCase } from "./benchmark/plan.js";
+export { checkServingBenchmark, planServingBenchmark, type ServingCase } from "./benchmark/plan.js";
 export { runServingBenchmark } from "./benchmark/run.js";
 export {
   type Client,
@@ -10,6 +10,7 @@ export {
   openClient,
 } from "./client.js";
 export { LoadError, type LoadErrorCode } from "./error.js";
+export { holdsAnswer, knownQuestions, NO_THINKING } from "./known-answers.js";
 export type { RequestRecord } from "./metrics/record.js";
 export { type DatasetName, datasetNames, servingOptions, targetOptions } from "./option-table.js";
 export type { ServerDescription } from "./server/describe.js";

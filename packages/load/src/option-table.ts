@@ -81,7 +81,7 @@ const nonce: ValueType<string | false> = {
 };
 
 /** Accepts Infinity, which means no limit, beside the type's own range. */
-function orUnlimited(type: ValueType<number>): ValueType<number> {
+export function orUnlimited(type: ValueType<number>): ValueType<number> {
   return { ...type, findProblem: (given) => (given === Infinity ? undefined : type.findProblem(given)) };
 }
 

@@ -11,6 +11,7 @@ export {
   proportionInterval,
 } from "./intervals.js";
 export { type PercentileMethod, type PercentileOptions, percentile, percentiles } from "./percentile.js";
+export { ratioInterval } from "./ratio.js";
 export type { Samples } from "./samples.js";
 export { type Summary, summarize } from "./summary.js";
 export { differenceOfMeans } from "./welch.js";

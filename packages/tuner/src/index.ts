@@ -1,5 +1,8 @@
 export type {
   Placement,
+  ServingTrial,
+  ServingTuning,
+  ServingTuningResult,
   TrialFigures,
   TrialOutcome,
   TuningAnswer,
@@ -14,4 +17,9 @@ export { describePlacement } from "./run/placement.js";
 export { planTuning, type TuningPlan } from "./run/plan.js";
 export { findTrialFolders } from "./run/state.js";
 export { tuneExperts } from "./run/tune.js";
+export { servingTunerOptions } from "./serving/option-table.js";
+export type { ServingTunerOptions, ServingTunerProgress } from "./serving/options.js";
+export { planServingTuning, type ServingTuningPlan } from "./serving/plan.js";
+export { describeFlags, describeValue } from "./serving/space/command.js";
+export { tuneServing } from "./serving/tune.js";
 export type { Trial } from "./trial/trial.js";

@@ -1,18 +1,12 @@
 // Every option of the tuner. --help loads this file, so it and the adapters import nothing heavy.
 import {
-  assignments,
-  DAY_MS,
-  duration,
   GIB,
   inGroup,
   integer,
   listOf,
-  nonEmpty,
   type Option,
   oneOf,
   option,
-  path,
-  pathOrName,
   repeatOption,
   seedOption,
   showGiven,
@@ -25,24 +19,14 @@ import {
 } from "@llmkit/core";
 import { adapters, adaptersTaking, type TunerEngine, tunerEngines } from "./engines/list.js";
 import { poolSize, type ServerOptionName, serverOptions } from "./server-options.js";
+import { MINUTE_MS, modelPath, sharedOptions, timeout } from "./shared-options.js";
 
-const MINUTE_MS = 60_000;
 const MAX_GPU_GIB = 4096;
 
 const engineNames = oneOf(tunerEngines);
 const engineName: ValueType<TunerEngine> = {
   ...engineNames,
   parse: (typed) => adapters.find(({ alias }) => alias?.test(typed))?.engine ?? engineNames.parse(typed),
-};
-
-const modelPath: ValueType<string> = {
-  ...nonEmpty(pathOrName),
-  parse(typed) {
-    // A mistyped path must not pass for a name on the hub.
-    const looksLikePath = /^[.~/]|\.(gguf|json)$/i.test(typed);
-    const model = looksLikePath ? path.parse(typed) : pathOrName.parse(typed);
-    return model?.replace(/(?<=.)\/$/, "");
-  },
 };
 
 /** Its error shows a unit, because a bare `24` is 24 bytes. */
@@ -56,12 +40,6 @@ function gpuMemory(minGib: number): ValueType<number> {
     },
   };
 }
-
-/** The launcher takes only whole milliseconds. */
-const timeout: ValueType<number> = {
-  ...duration({ min: 1, max: DAY_MS }),
-  findProblem: integer({ min: 1, max: DAY_MS }).findProblem,
-};
 
 /** Adds to a server option's help which engines take it, and their defaults. */
 function withEngineNotes(name: ServerOptionName, entry: Option): Option {
@@ -101,7 +79,7 @@ export const tunerOptions = {
       param: true,
     }),
     ...describedServerOptions,
-    env: option({ type: assignments, help: "Variables to add to the server's environment" }),
+    env: sharedOptions.env,
     serverArgs: option({
       type: wordsOf(text),
       flag: "--",
@@ -138,12 +116,7 @@ export const tunerOptions = {
       help: "Lengthens the long prompt that each trial must answer to this many tokens",
       defaultText: "a full prefill step",
     }),
-    startTimeoutMs: option({
-      type: timeout,
-      flag: "start-timeout",
-      help: "How long the server may take to become ready",
-      default: 30 * MINUTE_MS,
-    }),
+    startTimeoutMs: sharedOptions.startTimeoutMs,
     probeTimeoutMs: option({
       type: timeout,
       flag: "probe-timeout",
@@ -165,12 +138,8 @@ export const tunerOptions = {
   }),
 
   ...inGroup("Run:", {
-    workDir: option({
-      type: path,
-      help: "The folder for the trials and their logs, from which a rerun resumes",
-      default: "tuning",
-    }),
-    fresh: option({ type: toggle, help: "Set earlier trials aside, and start again" }),
+    workDir: sharedOptions.workDir,
+    fresh: sharedOptions.fresh,
     simulate: option({ type: toggle, help: "Show the whole flow with a stand-in server on a made-up GPU" }),
   }),
 };

@@ -1,37 +1,17 @@
 // Asks questions with known answers, which catch a server that is fast and wrong.
+import { holdsAnswer, knownQuestions, NO_THINKING } from "@llmkit/load";
 import { z } from "zod";
 import type { ProbeSettings } from "../suite/schema.js";
 import { blindProbeWarning, type Fact, type FileKind, numbered } from "./kind.js";
 import { readRows } from "./parse.js";
-import { NO_THINKING } from "./session.js";
 
-// These are easy enough for a very small model, so a wrong answer points at the server. No question holds its answer.
-const DEFAULT_QUESTIONS: NonNullable<ProbeSettings["answers"]["questions"]> = [
-  { question: "What is the capital of France?", answer: "Paris" },
-  { question: "What is the capital of Japan?", answer: "Tokyo" },
-  { question: "What is 2 + 2?", answer: ["4", "four"] },
-  { question: "How many days are in a week?", answer: ["7", "seven"] },
-  { question: "Which planet do humans live on?", answer: "Earth" },
-  { question: "What is the opposite of hot?", answer: "cold" },
-  { question: "Who wrote Romeo and Juliet?", answer: "Shakespeare" },
-  { question: "What is the largest ocean?", answer: "Pacific" },
-  { question: "What is the chemical symbol for gold?", answer: "Au" },
-  { question: "Which language do most people speak in Brazil?", answer: "Portuguese" },
-];
 /** How much of a reply a report shows beside an answer that changed. */
 const REPLY_PREVIEW_CHARS = 120;
-
-const THOUSANDS_MARK = /(?<=\d),(?=\d{3}\b)/g;
-const NUMBER = String.raw`(?<![\p{L}\p{N}])-?\d+(\.\d+)*`;
-/** These scripts put no spaces between words, so each of their characters counts as a word. */
-const UNSPACED_CHARACTER = String.raw`[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]`;
-const SPACED_WORD = String.raw`(?:(?!${UNSPACED_CHARACTER})[\p{L}\p{M}\p{N}])+`;
-const WORD = new RegExp([NUMBER, UNSPACED_CHARACTER, SPACED_WORD, String.raw`\S`].join("|"), "gu");
 
 const rowSchema = z.object({ question: z.string(), correct: z.boolean(), reply: z.string() });
 
 export const answers: FileKind<ProbeSettings["answers"]> = {
-  async run(session, { questions = DEFAULT_QUESTIONS, "max-tokens": maxTokens = 64 }) {
+  async run(session, { questions = knownQuestions, "max-tokens": maxTokens = 64 }) {
     let correctCount = 0;
     for (const { question, answer } of questions) {
       const prompt = [{ role: "user", content: question }];
@@ -60,20 +40,8 @@ export const answers: FileKind<ProbeSettings["answers"]> = {
     return { facts, warnings: [blindProbeWarning(message)] };
   },
 
-  names: ({ questions = DEFAULT_QUESTIONS }) => ({
+  names: ({ questions = knownQuestions }) => ({
     facts: ["correct", "questions", ...numbered("answer", questions)],
     timings: [],
   }),
 };
-
-/** Whether the reply, outside any reasoning, holds the answer as whole words: 4 is not in 14, 4.5 or -4. */
-export function holdsAnswer(reply: string, answer: string): boolean {
-  const withoutReasoning = reply.replace(/^.*<\/think>/s, "").replace(/<think>.*/s, "");
-  return spacedWords(withoutReasoning).includes(spacedWords(answer));
-}
-
-/** The text's words in lower case, with a space before and after each. */
-function spacedWords(text: string): string {
-  const words = text.normalize("NFKC").toLowerCase().replace(THOUSANDS_MARK, "").match(WORD) ?? [];
-  return ` ${words.join(" ")} `;
-}

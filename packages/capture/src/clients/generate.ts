@@ -1,8 +1,9 @@
 // Saves one completion and one chat reply whole, to show their shape and their token counts.
+
+import { NO_THINKING } from "@llmkit/load";
 import { z } from "zod";
 import type { Fact, FileKind } from "./kind.js";
 import { nonNegative, parseJson, readOutput } from "./parse.js";
-import { NO_THINKING } from "./session.js";
 
 const ROUTES = ["generate", "chat"];
 const COUNTS = ["prompt_tokens", "completion_tokens"] as const;

@@ -20,9 +20,6 @@ export interface SessionSetup {
   onProgress(done: number, total?: number): void;
 }
 
-/** Request fields that keep a reasoning model from spending its few tokens on thought. */
-export const NO_THINKING: Record<string, unknown> = { chat_template_kwargs: { enable_thinking: false } };
-
 /** One client's turn on a server, and what it has produced so far. */
 export class ClientSession {
   readonly setup: SessionSetup;

@@ -1,8 +1,10 @@
 // Checks that replies obey a JSON schema, and measures what compiling a new schema costs.
+
+import { NO_THINKING } from "@llmkit/load";
 import { z } from "zod";
 import { blindProbeWarning, type Fact, type FileKind, latency, type Timing } from "./kind.js";
 import { nonNegative, readRows } from "./parse.js";
-import { NO_THINKING, roundToTenth } from "./session.js";
+import { roundToTenth } from "./session.js";
 
 /** A case with a new variant has a schema that the server has not compiled yet. */
 const CASES = [

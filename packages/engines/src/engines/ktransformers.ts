@@ -1,6 +1,7 @@
 import { defineEngine } from "../engine.js";
 import { hasFlag } from "../flags.js";
 import { sglang } from "./sglang.js";
+import { ktransformersTuning } from "./sglang-tuning.js";
 
 /** The KTransformers fork of SGLang. A running one calls itself SGLang, so it has no `owner` of its own. */
 export const ktransformers = defineEngine({
@@ -16,6 +17,7 @@ export const ktransformers = defineEngine({
   flushCache: sglang.flushCache,
   tokenizeFields: sglang.tokenizeFields,
   metrics: sglang.metrics,
+  tuning: ktransformersTuning,
 
   launch: {
     ...sglang.launch,

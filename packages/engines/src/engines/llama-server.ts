@@ -2,6 +2,7 @@ import { defineEngine } from "../engine.js";
 import { firstCount, firstText, nonEmptyText, objectOrEmpty, parseObject } from "../replies.js";
 import { llamaServerLog } from "./llama-server-log.js";
 import { llamaServerMetrics } from "./llama-server-metrics.js";
+import { llamaServerTuning } from "./llama-server-tuning.js";
 
 /** The server of llama.cpp. */
 export const llamaServer = defineEngine({
@@ -63,4 +64,5 @@ export const llamaServer = defineEngine({
 
   log: llamaServerLog,
   metrics: llamaServerMetrics,
+  tuning: llamaServerTuning,
 });

@@ -25,6 +25,7 @@ export const ollama = defineEngine({
     };
   },
   limitSettings: { running: "OLLAMA_NUM_PARALLEL" },
+  tuning: { flags: [{ spellings: ["OLLAMA_NUM_PARALLEL"], raises: "running", offers: () => [1, 2, 4, 8] }] },
 
   launch: {
     program: ["ollama", "serve"],

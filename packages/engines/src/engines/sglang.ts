@@ -3,6 +3,7 @@ import { firstCount, firstText, nonEmptyText, objectsIn, parseObject, pick, text
 import type { ServerSettings } from "../settings.js";
 import { sglangLog } from "./sglang-log.js";
 import { sglangMetrics } from "./sglang-metrics.js";
+import { sglangTuning } from "./sglang-tuning.js";
 
 // Older releases have only the second.
 const INFO_PATHS = ["/server_info", "/get_server_info"];
@@ -74,6 +75,7 @@ export const sglang = defineEngine({
 
   log: sglangLog,
   metrics: sglangMetrics,
+  tuning: sglangTuning,
 });
 
 /** Each data-parallel rank repeats all the settings beside its own state. The first rank's own state is kept. */

@@ -1,4 +1,5 @@
 import type { Engine } from "../engine.js";
+import { runningLimits } from "../tuning.js";
 import { sglang } from "./sglang.js";
 
 /** The server of @llmkit/simulator, which imitates SGLang's routes. */
@@ -15,4 +16,14 @@ export const simulator: Engine<"simulator"> = {
   flushCache: sglang.flushCache,
   tokenizeFields: sglang.tokenizeFields,
   metrics: sglang.metrics,
+  tuning: {
+    flags: [
+      { spellings: ["--max-running"], raises: "running", offers: runningLimits },
+      {
+        spellings: ["--kv-tokens"],
+        raises: "kv",
+        offers: () => [2048, 4096, 16_384, 65_536, 262_144, 1_048_576],
+      },
+    ],
+  },
 };

@@ -16,6 +16,7 @@ import {
 import type { ServerSettings } from "../settings.js";
 import { vllmLog } from "./vllm-log.js";
 import { vllmMetrics } from "./vllm-metrics.js";
+import { vllmTuning } from "./vllm-tuning.js";
 
 /** Each data-parallel rank has one sample of this metric, with its cache's settings as labels. */
 const CACHE_CONFIG_METRIC = "vllm:cache_config_info";
@@ -73,6 +74,7 @@ export const vllm = defineEngine({
 
   log: vllmLog,
   metrics: vllmMetrics,
+  tuning: vllmTuning,
 });
 
 async function readLimits(get: GetText): Promise<ServerLimits> {

@@ -1,6 +1,11 @@
 // Turns the options that take lists into cases, one for each combination of their values.
 import { LoadError } from "../error.js";
-import { checkWorkloadOptions, type WorkloadOptions } from "../workloads/index.js";
+import {
+  checkDataset,
+  checkWorkloadOptions,
+  loadTokenizer,
+  type WorkloadOptions,
+} from "../workloads/index.js";
 import type { ServingBenchmarkOptions, ServingSettings } from "./options.js";
 import { checkServingOptions } from "./settings.js";
 
@@ -33,6 +38,14 @@ const SWEEP_AXES: readonly SweepAxis[] = [
 /** The cases that `runServingBenchmark` would run, in order. Throws for bad options. Reads no file and sends nothing. */
 export function planServingBenchmark(options: ServingBenchmarkOptions = {}): ServingCase[] {
   return planCases(checkServingOptions(options));
+}
+
+/** Throws what `runServingBenchmark` would for a bad option, dataset file or tokenizer. It needs no server. */
+export async function checkServingBenchmark(options: ServingBenchmarkOptions = {}): Promise<void> {
+  const settings = checkServingOptions(options);
+  const [first] = planCases(settings);
+  await checkDataset(workloadOptionsOf(settings, first), settings.signal);
+  if (settings.tokenizer !== undefined) await loadTokenizer(settings.tokenizer, settings.signal);
 }
 
 export function planCases(settings: ServingSettings): ServingCase[] {

@@ -11,7 +11,7 @@ import { readRoughFacts } from "../model/read.js";
 import type { InstalledEngine } from "./installation.js";
 import type { TuningJob } from "./job.js";
 
-const FINGERPRINT_LENGTH = 12;
+export const FINGERPRINT_LENGTH = 12;
 /** Inherited variables whose names start with one of these and `_` can change what fits, whatever the engine. */
 const COMMON_ENV_PREFIXES = ["CUDA", "HIP", "ROCR", "NCCL", "PYTORCH", "LD"];
 const ENV_PREFIXES = [...COMMON_ENV_PREFIXES, ...adapters.flatMap(({ envPrefixes }) => envPrefixes)];
@@ -48,17 +48,21 @@ function fingerprintOf(job: TuningJob, installed: InstalledEngine): string {
   return hashOfJson(parts, FINGERPRINT_LENGTH);
 }
 
-function inheritedVariables(): [name: string, value: string | undefined][] {
-  const affectsMemory = (name: string): boolean =>
-    name === "PYTHONPATH" || ENV_PREFIXES.some((prefix) => name.startsWith(`${prefix}_`));
+/** The inherited variables that can change a trial. `morePrefixes` add to those that can change what fits. */
+export function inheritedVariables(
+  morePrefixes: readonly string[] = [],
+): [name: string, value: string | undefined][] {
+  const prefixes = [...ENV_PREFIXES, ...morePrefixes];
+  const affectsTrial = (name: string): boolean =>
+    name === "PYTHONPATH" || prefixes.some((prefix) => name.startsWith(`${prefix}_`));
   const isSecret = (name: string): boolean => /KEY|TOKEN$/.test(name);
   return Object.entries(process.env)
-    .filter(([name]) => affectsMemory(name) && !isSecret(name))
+    .filter(([name]) => affectsTrial(name) && !isSecret(name))
     .sort();
 }
 
 /** The arguments that may be paths to a draft model, an adapter or a config. A log or a cache changes by itself. */
-function possibleInputsIn(args: readonly string[]): string[] {
+export function possibleInputsIn(args: readonly string[]): string[] {
   const words = args.flatMap((arg) => arg.split(/(?<=^--[\w-]+)=/));
   return words.filter(
     (word, index) => !word.startsWith("-") && !/log|dump|cache/.test(words[index - 1] ?? ""),
@@ -66,7 +70,7 @@ function possibleInputsIn(args: readonly string[]): string[] {
 }
 
 /** The size and age of a file, or of each weights file and config in a folder. */
-function stampsOf(path: string): (string | undefined)[] {
+export function stampsOf(path: string): (string | undefined)[] {
   try {
     const names = readdirSync(path).filter((name) => MODEL_FILE.test(name));
     return names.sort().map((name) => stampOf(name, resolve(path)));

@@ -1,6 +1,7 @@
 // Finds the engine on this machine, and refuses what only a real launch would trip over.
-import { findProgram, pythonOf, stampOf } from "@llmkit/core";
+import { findProgram, pythonOf, type SpawnOptions, stampOf } from "@llmkit/core";
 import { pythonVersions } from "@llmkit/engines";
+import type { Advice } from "../engines/adapter.js";
 import { launchAt } from "../engines/command.js";
 import { adapterOf } from "../engines/list.js";
 import { TunerError } from "../error.js";
@@ -19,13 +20,8 @@ export async function inspectInstallation(job: TuningJob): Promise<InstalledEngi
   const adapter = adapterOf(settings.engine);
 
   const [programName = ""] = launchAt(job, { step: 0, poolTokens: 0 }, "trial").command ?? [];
-  const program = findProgram(programName, settings);
-  if (!program) {
-    const message = `${programName} is no executable file, nor a command on PATH; ${adapter.installHint}`;
-    throw new TunerError("engine-missing", message, { option: adapter.programOption });
-  }
-  const python = await pythonOf(program, settings);
-  const versions = python ? await pythonVersions(python, settings) : {};
+  const advice = { fix: adapter.installHint, option: adapter.programOption };
+  const installed = await inspectProgram(programName, settings, advice);
 
   const problem = adapter.findLaunchProblem?.(job);
   if (problem) throw TunerError.blameOption(problem.option, problem.message);
@@ -36,5 +32,21 @@ export async function inspectInstallation(job: TuningJob): Promise<InstalledEngi
       `is ${settings.tensorParallelSize}, but only ${visibleGpus} GPUs are visible`,
     );
   }
+  return installed;
+}
+
+/** Throws with `advice` if there is no such program. */
+export async function inspectProgram(
+  name: string,
+  where: SpawnOptions,
+  advice: Advice,
+): Promise<InstalledEngine> {
+  const program = findProgram(name, where);
+  if (!program) {
+    const message = `${name} is no executable file, nor a command on PATH; ${advice.fix}`;
+    throw new TunerError("engine-missing", message, { option: advice.option });
+  }
+  const python = await pythonOf(program, where);
+  const versions = python ? await pythonVersions(python, where) : {};
   return { versions, stamp: stampOf(program) };
 }

@@ -3,50 +3,36 @@ import { existsSync } from "node:fs";
 import { mkdir, readdir, rename } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { MIB, messageOf, readTextFile, tryLock, writeFileAtomic } from "@llmkit/core";
-import { trialOutcomes } from "@llmkit/results";
 import { z } from "zod";
 import { TunerError } from "../error.js";
 import type { Trial } from "../trial/trial.js";
 
-const FORMAT = "llmkit-tuner/1";
 const FILE_NAME = "trials.json";
 const MAX_FILE_BYTES = 256 * MIB;
 
-const count = z.int().min(0);
-const anyObject = z.looseObject({});
-const speedCase = z.looseObject({
-  params: anyObject,
-  settings: anyObject,
-  metrics: anyObject,
-  repeats: z.array(anyObject),
-});
-const savedTrial = z.looseObject({
-  number: count,
-  step: count,
-  value: count,
-  poolTokens: count,
-  outcome: z.enum(trialOutcomes),
-  lines: z.array(z.string()),
-  figures: z.record(z.string(), z.number()),
-  doubts: z.array(z.string()),
-  simulated: z.boolean(),
-  startedAt: z.iso.datetime(),
-  durationS: z.number(),
-  log: z.string(),
-  speed: z.array(speedCase).min(1).optional(),
-});
-const savedFile = z.object({ trials: z.array(savedTrial) });
+/** How one kind of tuning saves its trials. */
+export interface TrialFormat {
+  /** The file's `format`, such as `llmkit-tuner/1`. */
+  name: string;
+  /** Checks one saved trial. */
+  schema: z.ZodType;
+}
 
-export interface SavedTrials {
+export interface SavedTrials<Saved = Trial> {
   folder: string;
-  trials: Trial[];
-  add(trial: Trial): Promise<void>;
+  trials: Saved[];
+  add(trial: Saved): Promise<void>;
   /** Lets another run use the folder. */
   close(): void;
 }
 
 /** Locks the folder and reads its trials. `header` is written beside them, for people who open the file. */
-export async function openSavedTrials(folder: string, header: object, fresh = false): Promise<SavedTrials> {
+export async function openSavedTrials<Saved = Trial>(
+  folder: string,
+  format: TrialFormat,
+  header: object,
+  fresh = false,
+): Promise<SavedTrials<Saved>> {
   await writeIn(folder, () => mkdir(dirname(folder), { recursive: true }));
   const unlock = await tryLock(dirname(folder), basename(folder)).catch((cause) => {
     throw new TunerError("unwritable", messageOf(cause), { option: "workDir", cause });
@@ -57,11 +43,14 @@ export async function openSavedTrials(folder: string, header: object, fresh = fa
       await writeIn(folder, () => rename(folder, `${folder}.before-${Date.now()}`));
     }
     const path = join(folder, FILE_NAME);
-    const trials = existsSync(path) ? await readTrials(path) : [];
+    const trials = await readSavedTrials<Saved>(folder, format);
     const save = (): Promise<void> =>
       writeIn(folder, async () => {
         await mkdir(folder, { recursive: true });
-        await writeFileAtomic(path, `${JSON.stringify({ format: FORMAT, ...header, trials }, null, 2)}\n`);
+        await writeFileAtomic(
+          path,
+          `${JSON.stringify({ format: format.name, ...header, trials }, null, 2)}\n`,
+        );
       });
     await save();
     return {
@@ -85,7 +74,10 @@ export async function findTrialFolders(workDir: string): Promise<string[]> {
   return names.map((name) => join(workDir, name)).filter((folder) => existsSync(join(folder, FILE_NAME)));
 }
 
-async function readTrials(path: string): Promise<Trial[]> {
+/** Reads a folder's trials without locking it. A folder that does not exist has none. */
+export async function readSavedTrials<Saved>(folder: string, format: TrialFormat): Promise<Saved[]> {
+  const path = join(folder, FILE_NAME);
+  if (!existsSync(path)) return [];
   const badState = (problem: string, cause?: unknown): TunerError =>
     new TunerError("bad-state", `${path} ${problem}; restore it, or start afresh`, {
       option: "fresh",
@@ -96,10 +88,10 @@ async function readTrials(path: string): Promise<Trial[]> {
     .catch((cause) => {
       throw badState("is not readable JSON", cause);
     });
-  if (typeof content?.format === "string" && content.format !== FORMAT) {
+  if (typeof content?.format === "string" && content.format !== format.name) {
     throw badState(`has the format ${content.format}, which needs a newer llmkit`);
   }
-  const { error } = savedFile.safeParse(content);
+  const { error } = z.object({ trials: z.array(format.schema) }).safeParse(content);
   if (error) throw badState(`has no valid ${error.issues[0].path.join(".") || "content"}`);
   return content.trials;
 }

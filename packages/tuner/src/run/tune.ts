@@ -7,6 +7,7 @@ import { TunerError } from "../error.js";
 import type { TunerOptions, TunerSettings } from "../options.js";
 import { buildResult, type SearchFindings } from "../report/result.js";
 import { type Confirmation, findAnswer, findMax } from "../search/search.js";
+import { trialFormat } from "../trial/format.js";
 import { type Trial, usedNoGpu } from "../trial/trial.js";
 import { searchOf } from "./attempts.js";
 import { folderOf } from "./fingerprint.js";
@@ -32,7 +33,7 @@ export async function tuneExperts(options: TunerOptions = {}): Promise<TuningRes
     versions: installed.versions,
     hardware: job.machine.hardware,
   };
-  const saved = await openSavedTrials(folder, header, settings.fresh);
+  const saved = await openSavedTrials(folder, trialFormat, header, settings.fresh);
 
   const findings: SearchFindings = { resumed: saved.trials.length, sweep: new Map() };
   try {

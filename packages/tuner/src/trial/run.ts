@@ -1,17 +1,9 @@
 // Runs one trial: starts the server, probes it, stops it, and says how it went.
 import { join } from "node:path";
-import {
-  apiKeyOf,
-  createMask,
-  describeCommand,
-  LauncherError,
-  launchServer,
-  type Server,
-} from "@llmkit/launcher";
+import { apiKeyOf, createMask, describeCommand } from "@llmkit/launcher";
 import type { TrialPoint } from "../engines/adapter.js";
 import { launchAt } from "../engines/command.js";
 import { adapterOf } from "../engines/list.js";
-import { TunerError } from "../error.js";
 import { readFreeBytes } from "../run/hardware.js";
 import type { TuningJob } from "../run/job.js";
 import { mostLaunches } from "../search/boundary.js";
@@ -19,9 +11,7 @@ import { standInFor } from "../simulate/launch.js";
 import { longPromptLengths, Probe } from "./probe.js";
 import type { Trial } from "./trial.js";
 import { TrialWatch } from "./watch.js";
-
-/** A server that has failed has no requests to finish, so it gets SIGKILL this soon after SIGTERM. */
-const FAILED_GRACE_MS = 500;
+import { withServer } from "./with-server.js";
 
 export interface TrialRequest extends TrialPoint {
   number: number;
@@ -64,31 +54,21 @@ export async function runTrial(job: TuningJob, request: TrialRequest): Promise<T
   });
 
   const watch = new TrialWatch(job, request);
-  let server: Server | undefined;
-  let failure: unknown;
-  try {
-    server = await launchServer({
-      ...(world ? standInFor(launch, world) : launch),
-      logFile: join(request.folder, trial.log),
-      startTimeoutMs: settings.startTimeoutMs,
-      signal: watch.launchSignal,
-      onLine: (line, lineClass) => watch.read(line, lineClass),
-    });
+  const options = {
+    ...(world ? standInFor(launch, world) : launch),
+    logFile: join(request.folder, trial.log),
+    startTimeoutMs: settings.startTimeoutMs,
+    signal: watch.launchSignal,
+    onLine: watch.read.bind(watch),
+  };
+  const cause = await withServer(options, settings.signal, async (server) => {
     const target = {
       baseUrl: server.baseUrl,
       apiKey: apiKeyOf(launch),
       signal: AbortSignal.any([server.signal, watch.requestSignal]),
     };
     await probeServer(job, request, new Probe(job, target, poolTokens), watch, trial);
-  } catch (error) {
-    failure = error;
-  }
-
-  const cause = server ? await stopAndFindCause(server, failure) : failure;
-  settings.signal?.throwIfAborted();
-  if (cause instanceof LauncherError && ["log-unwritable", "unsupported-platform"].includes(cause.code)) {
-    throw new TunerError("unwritable", cause.message, { option: "workDir", cause });
-  }
+  });
   const verdict = watch.verdict(cause);
   return {
     ...trial,
@@ -121,14 +101,4 @@ async function probeServer(
   if (request.measuresSpeed) trial.speed = await probe.measureSpeed();
   // The server's allocator keeps what it has taken, so the free memory now shows the peak.
   if (job.estimate.working) watch.found.freeAfterProbeBytes = await readFreeBytes(job.machine.foundGpus);
-}
-
-/** Gives what went wrong, if anything did. Why a server died is known only once it has been stopped. */
-async function stopAndFindCause(server: Server, probeFailure: unknown): Promise<unknown> {
-  try {
-    await server.stop(probeFailure === undefined ? {} : { stopTimeoutMs: FAILED_GRACE_MS });
-  } catch (notReleased) {
-    return notReleased;
-  }
-  return server.signal.aborted ? server.signal.reason : probeFailure;
 }

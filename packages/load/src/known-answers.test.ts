@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { holdsAnswer } from "./answers.js";
+import { holdsAnswer } from "./known-answers.js";
 
 test.each([
   ["It is **PARIS**.", "Paris", true],

@@ -1,0 +1,91 @@
+// What a run of tune-serving would do, and how long it would take.
+import { codeOf, sum } from "@llmkit/core";
+import { describeCommand } from "@llmkit/launcher";
+import type { ServingTuning, Warning } from "@llmkit/results";
+import { readSavedTrials } from "../run/state.js";
+import { inspectServer, prepareServingJob, type ServingJob, servingFolderOf } from "./job.js";
+import type { ServingTunerOptions } from "./options.js";
+import { searchLength } from "./search/choose.js";
+import { launchOf } from "./space/command.js";
+import { SHORT_LOAD_SHARE } from "./trial/measure.js";
+import { type SavedServingTrial, servingTrialFormat } from "./trial/trial.js";
+
+/** A guess for a server's start and stop, until a trial has been timed. */
+const ASSUMED_START_MS = 60_000;
+const SIMULATED_START_MS = 1000;
+/** A search for the rate doubles it once or twice, and then halves the gap four times. */
+const LOADS_IN_A_RATE_SEARCH = 6;
+
+export interface ServingTuningPlan extends Pick<ServingTuning, "objective" | "limits" | "space"> {
+  sets: number;
+  /** The defaults' command, for a POSIX shell and with secrets masked. `{port}` stands for a free one. */
+  defaultsCommand: string;
+  /** Estimated, with the confirmation and the saved trials. `max` leaves out the launches that a failure adds. */
+  launches: { expected: number; max: number; saved: number };
+  /** Estimated. `assumedStartMs` is absent where saved trials gave the time of a launch. */
+  time: { expectedMs: number; maxMs: number; launchMs: number; assumedStartMs?: number };
+  warnings: Warning[];
+}
+
+/** The space and the expected time. It launches nothing and writes nothing. */
+export async function planServingTuning(options: ServingTunerOptions = {}): Promise<ServingTuningPlan> {
+  const job = await prepareServingJob(options);
+  const { settings, space, looks } = job;
+  const { maxLaunches = Infinity, maxTimeMs = Infinity } = settings;
+  const saved = settings.fresh ? [] : await savedTrialsOf(job);
+
+  const { min, max } = searchLength(space);
+  const expected = Math.min(maxLaunches, 1 + Math.round((min + max) / 2) + 2 * looks.first);
+  const most = Math.min(maxLaunches, 1 + max + 2 * looks.last);
+  const timed = saved.filter(({ score }) => score !== undefined).map(({ durationS }) => 1000 * durationS);
+  const startMs = settings.simulate ? SIMULATED_START_MS : ASSUMED_START_MS;
+  const launchMs = timed.length > 0 ? sum(timed) / timed.length : startMs + loadsMs(job);
+  const timeFor = (launches: number): number =>
+    Math.min(maxTimeMs, Math.max(0, launches - saved.length) * launchMs);
+  return {
+    ...describeSearch(job),
+    sets: space.size,
+    defaultsCommand: describeCommand(launchOf(job, null, "trial")),
+    launches: { expected, max: most, saved: saved.length },
+    time: {
+      expectedMs: timeFor(expected),
+      maxMs: timeFor(most),
+      launchMs,
+      assumedStartMs: timed.length > 0 ? undefined : startMs,
+    },
+    warnings: job.warnings,
+  };
+}
+
+export function describeSearch({
+  settings,
+  limits,
+  axes,
+}: ServingJob): Pick<ServingTuning, "objective" | "limits" | "space"> {
+  return {
+    objective: settings.searchRate ? "rate" : "goodput",
+    limits,
+    space: axes.map(({ name, labels }) => ({ name, values: labels })),
+  };
+}
+
+/** A plan may be made on a machine that lacks the engine. */
+async function savedTrialsOf(job: ServingJob): Promise<SavedServingTrial[]> {
+  try {
+    return await readSavedTrials(await servingFolderOf(job, await inspectServer(job)), servingTrialFormat);
+  } catch (error) {
+    if (codeOf(error) === "engine-missing") return [];
+    throw error;
+  }
+}
+
+/** The time of a trial's loads. A count of requests is taken to be served just at the latency limits. */
+function loadsMs({ settings }: ServingJob): number {
+  const { durationMs = Infinity, numPrompts = Infinity, requestRate, searchRate, ttftMs, tpotMs } = settings;
+  const { maxConcurrency = numPrompts, randomOutputLen, randomRangeRatio } = settings;
+  const meanOutputTokens = (randomOutputLen * (1 + randomRangeRatio)) / 2;
+  const closedLoopMs = Math.ceil(numPrompts / maxConcurrency) * (ttftMs + meanOutputTokens * tpotMs);
+  const countMs = requestRate ? (1000 * numPrompts) / requestRate : closedLoopMs;
+  const fullMs = numPrompts === Infinity ? durationMs : Math.min(durationMs, countMs);
+  return fullMs * (SHORT_LOAD_SHARE + (searchRate ? LOADS_IN_A_RATE_SEARCH : 1));
+}

@@ -1,0 +1,114 @@
+import { join } from "node:path";
+import { codeOf, maxOf, packageVersions } from "@llmkit/core";
+import {
+  createResult,
+  SERVING_TUNING_TOOL,
+  type ServingTuning,
+  type ServingTuningResult,
+  stopReason,
+} from "@llmkit/results";
+import { manifestUrl } from "../assets.js";
+import { TunerError } from "../error.js";
+import { openSavedTrials, type SavedTrials } from "../run/state.js";
+import { SearchStop } from "../run/stop.js";
+import { inspectServer, prepareServingJob, type ServingJob, servingFolderOf, setUpOf } from "./job.js";
+import type { ServingTunerOptions } from "./options.js";
+import { buildServingResult, publicTrial } from "./result/result.js";
+import { stopForSetUpFault } from "./result/stop.js";
+import { judged, referenceOf } from "./search/judge.js";
+import { type LaunchRequest, searchFlags } from "./search/search.js";
+import { runServingTrial } from "./trial/run.js";
+import { isSetUpFault, type SavedServingTrial, servingTrialFormat } from "./trial/trial.js";
+
+type SavedServingTrials = SavedTrials<SavedServingTrial>;
+
+/**
+ * Finds the flags that serve a load best, and confirms their gain over the defaults. What can be known before a launch
+ * throws. Later, a failure or an abort gives the result so far, with its `error` set.
+ */
+export async function tuneServing(options: ServingTunerOptions = {}): Promise<ServingTuningResult> {
+  const startMs = performance.now();
+  const job = await prepareServingJob(options);
+  const { settings } = job;
+  const installed = await inspectServer(job);
+  const folder = await servingFolderOf(job, installed);
+  const document = await createResult({ tool: SERVING_TUNING_TOOL, packages: packageVersions(manifestUrl) });
+  document.environment.server = { engine: settings.engine, ...installed.versions };
+  const header = { ...setUpOf(job), versions: installed.versions };
+  const saved = await openSavedTrials<SavedServingTrial>(folder, servingTrialFormat, header, settings.fresh);
+
+  const resumed = saved.trials.length;
+  const timeLeftMs = (): number => (settings.maxTimeMs ?? Infinity) - (performance.now() - startMs);
+  const deadline =
+    settings.maxTimeMs === undefined ? undefined : AbortSignal.timeout(Math.max(0, Math.floor(timeLeftMs())));
+  const signal = AbortSignal.any([settings.signal, deadline].filter((each) => each !== undefined));
+  const trials = (): SavedServingTrial[] => saved.trials.map((trial) => reconsidered(job, trial));
+  let stoppedBy: ServingTuning["stoppedBy"] = "error";
+  let lines: string[] | undefined;
+  try {
+    refuseForeignTrials(job, saved);
+    for (const warning of job.warnings) settings.onProgress?.({ phase: "warning", ...warning });
+    if (resumed > 0) settings.onProgress?.({ phase: "resumed", trials: resumed, folder });
+    const { seed, maxLaunches } = settings;
+    const launch = (request: LaunchRequest): Promise<void> => launchTrial(job, saved, request, signal);
+    stoppedBy = await searchFlags({
+      space: job.space,
+      looks: job.looks,
+      seed,
+      maxLaunches,
+      timeLeftMs,
+      trials,
+      launch,
+    });
+  } catch (error) {
+    const isExpected = error instanceof SearchStop || error instanceof TunerError || signal.aborted;
+    if (!isExpected || codeOf(error) === "bad-state") throw error;
+    if (deadline?.aborted && !settings.signal?.aborted) stoppedBy = "max-time";
+    else document.error = stopReason(error, settings.signal);
+    if (error instanceof SearchStop) lines = error.lines;
+  } finally {
+    saved.close();
+  }
+  return buildServingResult(document, job, trials(), { stoppedBy, resumed, folder, lines });
+}
+
+function refuseForeignTrials({ space }: ServingJob, { trials, folder }: SavedServingTrials): void {
+  if (trials.every(({ set }) => set === null || set < space.size)) return;
+  const message = `${folder} has a trial outside the space; restore it, or start afresh`;
+  throw new TunerError("bad-state", message, { option: "fresh" });
+}
+
+/** A start that timed out is no finding once the user allows more time. */
+function reconsidered({ settings }: ServingJob, trial: SavedServingTrial): SavedServingTrial {
+  const hasMoreTime = trial.outcome === "timeout" && trial.startTimeoutMs < settings.startTimeoutMs;
+  return hasMoreTime ? { ...trial, isVoid: true } : trial;
+}
+
+/** Runs one trial and saves it. A failure that no flag set can mend stops the run. */
+async function launchTrial(
+  job: ServingJob,
+  saved: SavedServingTrials,
+  request: LaunchRequest,
+  signal: AbortSignal,
+): Promise<void> {
+  signal.throwIfAborted();
+  const earlier = saved.trials.at(-1);
+  const trial = await runServingTrial(job, {
+    ...request,
+    number: maxOf([0, ...saved.trials.map(({ number }) => number)]) + 1,
+    folder: saved.folder,
+    reference: referenceOf(saved.trials),
+    isReferenceFinal: saved.trials.some(({ set, outcome }) => set === null && outcome === "passed"),
+    signal,
+  });
+  await saved.add(trial);
+  job.settings.onProgress?.({
+    phase: "ended",
+    trial: publicTrial(judged(saved.trials)[saved.trials.length - 1]),
+  });
+  if (!isSetUpFault(trial)) return;
+  // Another process can take a free port, and a busy machine can bunch one load's replies. Each gets a second try.
+  const mayBeChance = trial.outcome === "port-in-use" || trial.outcome === "buffered";
+  if (mayBeChance && earlier?.outcome !== trial.outcome) return;
+  throw stopForSetUpFault(trial, join(saved.folder, trial.log));
+}
