@@ -33,7 +33,9 @@ import { checkSearchSpeed } from "./sizing/speed.js";
 import { checkStorageMemory } from "./storage/memory.js";
 import { compareStore, compareWithFio } from "./storage/speed.js";
 import { countLaunches } from "./tuner/launches.js";
+import { studyServingTuner } from "./tuner/serving-study.js";
 import { checkStopping } from "./tuner/stopping.js";
+import { findThrottle } from "./tuner/throttled.js";
 
 const suites: Record<string, () => Promise<Comparison[]>> = {
   "default-run": compareDefaultRun,
@@ -57,6 +59,9 @@ const suites: Record<string, () => Promise<Comparison[]>> = {
   "capture-model": checkRealModel,
   "tuner-launches": countLaunches,
   "tuner-stop": checkStopping,
+  "tune-serving-study": studyServingTuner,
+  "tune-serving-sglang": () => findThrottle("sglang"),
+  "tune-serving-vllm": () => findThrottle("vllm"),
   "profile-surface": checkSurface,
   "profile-h200": checkH200,
   "profile-plan": checkPlans,

@@ -21,6 +21,7 @@ test.each([
   "bench-storage --path prompts.jsonl --output prompts.jsonl",
   "profile-decode --method roofline --gpu h200 --model model --output model/config.json",
   "tune-experts --simulate --output prompts.jsonl -- --chat-template=prompts.jsonl",
+  "tune-serving --simulate --dataset-path prompts.jsonl --output prompts.jsonl",
 ])("%s is refused, and changes no file", expectRefused);
 
 test("a report may be drawn again into the folder of its results", async () => {

@@ -225,6 +225,26 @@ const tools = {
     expect(printed).toContain("--admin-token '***'");
   },
 
+  async "tune-serving"() {
+    const { run, finish } = workspace({ "server.cjs": talkativeServer });
+    const env = Object.entries(serverEnv).flatMap(([name, value]) => ["--env", `${name}=${value}`]);
+    const varied = words(
+      "--vary hf-token=plantedfirst,plantedsecond MY_PAT=plantedthird --max-concurrency 2",
+    );
+    const load = [...smallLoad, ...headers, ...body, ...words("--max-launches 6 --verbose")];
+    const tune = (flags, ...command) =>
+      run(["tune-serving", ...env, ...varied, ...load, ...words(flags), "--", ...command, ...serverArgs]);
+    await tune("--simulate --dry-run");
+    await tune("--simulate --dry-run --json");
+    expect((await tune("--simulate --engine vllm --output run.json")).exitCode).toBe(0);
+    const failed = await tune("--api-key plantedflag --json", process.execPath, "server.cjs", "{port}");
+    expect(JSON.parse(failed.stdout).tuning.trials.at(-1).flags).toMatchObject({ MY_PAT: "*** #1" });
+    await run(words("tune-serving --simulate --vary api-key=plantedlist,,x"));
+    const { printed } = await finish(["run.json"]);
+    expect(printed).toContain("--hf-token '***'");
+    expect(printed).toContain("RuntimeError: started with");
+  },
+
   async "bench-expert"() {
     const { run, finish } = workspace();
     const args = words("bench-expert --port 0 --hidden-size 64 --intermediate-size 96 --api-key plantedkey");

@@ -4,7 +4,8 @@ import { type RunFiles, readEnd, readStart } from "./run-files.js";
 
 // After one of these words, a benchmark's name is that of its folder or its package.
 const NOT_AFTER_FOLDER_WORD = /(?<!\b(?:cd|-C|--filter)\s+\S*)/;
-const BENCHMARK_NAME = /\b(bench-(?:serving|expert|storage)|profile-decode|tune-experts)(?:\/dist\/bin\.js)?/;
+const BENCHMARK_NAME =
+  /\b(bench-(?:serving|expert|storage)|profile-decode|tune-(?:experts|serving))(?:\/dist\/bin\.js)?/;
 // A benchmark that runs is followed by a flag other than --help or --version, or by the end of its command.
 const FLAG_OR_END = /(?:\s+--(?!help|version)|\s*(?:$|['">|;&]))/;
 const BENCHMARK_COMMAND = new RegExp(

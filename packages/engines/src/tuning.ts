@@ -5,6 +5,8 @@ export interface EngineTuning {
   flags: readonly TunableFlag[];
   /** The flag that turns a switch off, where leaving the switch out may not do so. */
   negate?(flag: string): string | undefined;
+  /** Set where the server takes `ignore_eos` and does not obey it, so that a short reply is no fault of its flags. */
+  alwaysStopsAtEos?: boolean;
 }
 
 export interface TunableFlag {

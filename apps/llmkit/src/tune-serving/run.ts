@@ -1,4 +1,10 @@
-import { type CommandContext, type GivenOptions, type ProgressUpdate, runTool } from "@llmkit/cli-kit";
+import {
+  type CommandContext,
+  formatExpectedTime,
+  type GivenOptions,
+  type ProgressUpdate,
+  runTool,
+} from "@llmkit/cli-kit";
 import { path } from "@llmkit/core";
 import {
   describeFlags,
@@ -55,9 +61,11 @@ function progressDescriber(
     switch (progress.phase) {
       case "resumed":
         return { note: `Resuming ${progress.trials} trials in ${progress.folder}; --fresh starts again.` };
-      case "launching":
+      case "launching": {
         label = `[${progress.number}] ${progress.isConfirmation ? "confirming " : ""}${describeFlags(progress.flags)}`;
-        return { note: isVerbose ? progress.command : undefined, status: `${label}: starting` };
+        const left = progress.timeLeftMs ? `; about ${formatExpectedTime(progress.timeLeftMs)} left` : "";
+        return { note: isVerbose ? progress.command : undefined, status: `${label}: starting${left}` };
+      }
       case "log":
         return isVerbose ? { note: `  | ${progress.line}` } : undefined;
       case "loading":

@@ -25,7 +25,10 @@ export const ollama = defineEngine({
     };
   },
   limitSettings: { running: "OLLAMA_NUM_PARALLEL" },
-  tuning: { flags: [{ spellings: ["OLLAMA_NUM_PARALLEL"], raises: "running", offers: () => [1, 2, 4, 8] }] },
+  tuning: {
+    flags: [{ spellings: ["OLLAMA_NUM_PARALLEL"], raises: "running", offers: () => [1, 2, 4, 8] }],
+    alwaysStopsAtEos: true,
+  },
 
   launch: {
     program: ["ollama", "serve"],

@@ -1,15 +1,12 @@
 // Gathers all that is known before the first launch of tune-serving. A dry run goes no further.
-import { cpus, hostname } from "node:os";
-import { resolve } from "node:path";
-import { canonical, hashOfJson } from "@llmkit/core";
+import { formatBytes, GIB } from "@llmkit/core";
 import { findLaunchableEngine } from "@llmkit/engines";
 import { describeCommand, LauncherError } from "@llmkit/launcher";
 import { checkServingBenchmark } from "@llmkit/load";
 import type { ServingTuning, Warning } from "@llmkit/results";
-import { findVisibleGpus, usableCpus } from "@llmkit/system";
+import { findVisibleGpus, type Gpu, usableCpus } from "@llmkit/system";
 import { TunerError } from "../error.js";
-import { FINGERPRINT_LENGTH, inheritedVariables, possibleInputsIn, stampsOf } from "../run/fingerprint.js";
-import { type InstalledEngine, inspectProgram } from "../run/installation.js";
+import { readUsedBytes } from "../run/hardware.js";
 import {
   hasCommand,
   resolveServingSettings,
@@ -19,14 +16,14 @@ import {
 } from "./options.js";
 import { type Looks, looksFor } from "./search/confirm.js";
 import { axesOf } from "./space/axes.js";
-import { launchOf, maskerOf, type TunedServer } from "./space/command.js";
+import { launchOf, type TunedServer } from "./space/command.js";
 import { Space } from "./space/space.js";
 import { simulatedFlagOf } from "./trial/simulate.js";
 
 /** The search looks at every set before each launch, which takes about a second with this many. */
 const MAX_SETS = 10_000;
-/** Inherited variables whose names start with one of these and `_` change a server's speed. */
-const SPEED_ENV_PREFIXES = ["OMP", "MKL", "KMP", "OLLAMA"];
+/** A desktop takes less than this of a GPU. */
+const MAX_OTHERS_BYTES = 2 * GIB;
 /** What a simulated run shows in its commands, where the user names no model or no command. */
 const SIMULATOR_COMMAND = ["llmkit-simulator", "--port", "{port}", "--timing", "batching"];
 
@@ -34,6 +31,9 @@ export interface ServingJob extends TunedServer {
   load: TrialLoad;
   limits: ServingTuning["limits"];
   looks: Looks;
+  gpus: Gpu[];
+  /** Whether other processes held memory on the GPU as the run started. */
+  isGpuShared: boolean;
   warnings: Warning[];
 }
 
@@ -56,13 +56,18 @@ export async function prepareServingJob(options: ServingTunerOptions): Promise<S
   checkCommands(server);
   const load = trialLoadOf(settings);
   await checkServingBenchmark({ ...load, signal: settings.signal });
+  const gpus = settings.simulate ? [] : await findVisibleGpus(settings.env);
+  // Which GPUs a command takes is unknown, but nearly every one takes the first.
+  const usedBytes = (await readUsedBytes(gpus.slice(0, 1))) ?? 0;
   const { ttftMs, tpotMs, searchRate, searchPercentile } = settings;
   return {
     ...server,
     load,
     limits: { ttftMs, tpotMs, percentile: searchRate ? searchPercentile : undefined },
     looks: looksFor(settings),
-    warnings: settings.simulate ? simulationWarnings(server) : [],
+    gpus,
+    isGpuShared: usedBytes > MAX_OTHERS_BYTES,
+    warnings: settings.simulate ? simulationWarnings(server) : sharedGpuWarnings(usedBytes),
   };
 }
 
@@ -99,39 +104,8 @@ function simulationWarnings({ settings, axes }: TunedServer): Warning[] {
   return [{ code: "not-simulated", severity: "note", message }];
 }
 
-/** Throws if the server's program is missing. */
-export async function inspectServer(job: ServingJob): Promise<InstalledEngine> {
-  const { settings } = job;
-  if (settings.simulate) return { versions: {} };
-  const [program = ""] = launchOf(job, null, "trial").command ?? [];
-  const fix = findLaunchableEngine(settings.engine)?.installation.install ?? "check the command";
-  return inspectProgram(program, settings, { fix, option: settings.engine && "program" });
-}
-
-/** What the folder's name is a hash of, and what `trials.json` starts with. It holds no secret. */
-export function setUpOf(job: ServingJob): object {
-  // A new key or another header changes no trial.
-  const { apiKey: _key, headers: _headers, timeoutMs: _timeout, ...load } = job.load;
-  return {
-    command: describeCommand(launchOf(job, null, "serve")),
-    space: job.axes.map(({ flag, labels }) => ({ flag, values: labels })),
-    load: maskerOf(job).maskData({ ...load, seed: job.settings.seed }),
-  };
-}
-
-/** Any change to what is hashed strands the trials that users have saved. */
-export async function servingFolderOf(job: ServingJob, installed: InstalledEngine): Promise<string> {
-  const { workDir, simulate, engine = "command", model, serverArgs, datasetPath, env } = job.settings;
-  const variedArgs = job.axes.flatMap(({ flag, values }) => values.flatMap((value) => [`--${flag}`, value]));
-  const inputPaths = [model, datasetPath, ...possibleInputsIn([...serverArgs, ...variedArgs])];
-  const stamps = inputPaths.map((path) => path && stampsOf(path));
-  const gpus = simulate ? [] : await findVisibleGpus(env);
-  // Without nvidia-smi, another GPU cannot be told from this one, but another machine can.
-  const machine = [gpus.length > 0 ? gpus : hostname(), cpus()[0]?.model, usableCpus()];
-  const surroundings = simulate ? [] : [machine, inheritedVariables(SPEED_ENV_PREFIXES)];
-  const fingerprint = hashOfJson(
-    [canonical(setUpOf(job)), stamps, installed, surroundings],
-    FINGERPRINT_LENGTH,
-  );
-  return resolve(workDir, `serving-${simulate ? "simulated" : engine}-${fingerprint}`);
+function sharedGpuWarnings(usedBytes: number): Warning[] {
+  if (usedBytes <= MAX_OTHERS_BYTES) return [];
+  const message = `other processes hold ${formatBytes(usedBytes)} of the first GPU, which changes what fits and how fast it runs`;
+  return [{ code: "gpu-shared", severity: "inconclusive", message }];
 }

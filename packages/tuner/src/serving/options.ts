@@ -20,7 +20,15 @@ export interface ServingTunerOptions extends OptionsOf<typeof servingTunerOption
 export type ServingTunerProgress =
   | ({ phase: "warning" } & Warning)
   | { phase: "resumed"; trials: number; folder: string }
-  | { phase: "launching"; number: number; flags: FlagSet | null; isConfirmation: boolean; command: string }
+  | {
+      phase: "launching";
+      number: number;
+      flags: FlagSet | null;
+      isConfirmation: boolean;
+      command: string;
+      /** An estimate, once a trial has been timed. */
+      timeLeftMs?: number;
+    }
   | { phase: "log"; line: string }
   | { phase: "loading"; length: "short" | "full" }
   | { phase: "ended"; trial: ServingTrial };

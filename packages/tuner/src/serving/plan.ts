@@ -1,11 +1,13 @@
 // What a run of tune-serving would do, and how long it would take.
-import { codeOf, sum } from "@llmkit/core";
+import { codeOf } from "@llmkit/core";
 import { describeCommand } from "@llmkit/launcher";
 import type { ServingTuning, Warning } from "@llmkit/results";
 import { readSavedTrials } from "../run/state.js";
-import { inspectServer, prepareServingJob, type ServingJob, servingFolderOf } from "./job.js";
+import { inspectServer, servingFolderOf } from "./folder.js";
+import { prepareServingJob, type ServingJob } from "./job.js";
 import type { ServingTunerOptions } from "./options.js";
 import { searchLength } from "./search/choose.js";
+import { typicalLaunchMs } from "./search/search.js";
 import { launchOf } from "./space/command.js";
 import { SHORT_LOAD_SHARE } from "./trial/measure.js";
 import { type SavedServingTrial, servingTrialFormat } from "./trial/trial.js";
@@ -15,6 +17,8 @@ const ASSUMED_START_MS = 60_000;
 const SIMULATED_START_MS = 1000;
 /** A search for the rate doubles it once or twice, and then halves the gap four times. */
 const LOADS_IN_A_RATE_SEARCH = 6;
+/** In the seeded study, a search ends about this far from its fewest trials to its most. */
+const USUAL_SEARCH_SHARE = 0.3;
 
 export interface ServingTuningPlan extends Pick<ServingTuning, "objective" | "limits" | "space"> {
   sets: number;
@@ -30,30 +34,38 @@ export interface ServingTuningPlan extends Pick<ServingTuning, "objective" | "li
 /** The space and the expected time. It launches nothing and writes nothing. */
 export async function planServingTuning(options: ServingTunerOptions = {}): Promise<ServingTuningPlan> {
   const job = await prepareServingJob(options);
-  const { settings, space, looks } = job;
-  const { maxLaunches = Infinity, maxTimeMs = Infinity } = settings;
+  const { settings, space } = job;
+  const { maxTimeMs = Infinity } = settings;
   const saved = settings.fresh ? [] : await savedTrialsOf(job);
 
-  const { min, max } = searchLength(space);
-  const expected = Math.min(maxLaunches, 1 + Math.round((min + max) / 2) + 2 * looks.first);
-  const most = Math.min(maxLaunches, 1 + max + 2 * looks.last);
-  const timed = saved.filter(({ score }) => score !== undefined).map(({ durationS }) => 1000 * durationS);
+  const launches = launchesOf(job);
+  const timedMs = typicalLaunchMs(saved);
   const startMs = settings.simulate ? SIMULATED_START_MS : ASSUMED_START_MS;
-  const launchMs = timed.length > 0 ? sum(timed) / timed.length : startMs + loadsMs(job);
-  const timeFor = (launches: number): number =>
-    Math.min(maxTimeMs, Math.max(0, launches - saved.length) * launchMs);
+  const launchMs = timedMs ?? startMs + loadsMs(job);
+  const timeFor = (count: number): number =>
+    Math.min(maxTimeMs, Math.max(0, count - saved.length) * launchMs);
   return {
     ...describeSearch(job),
     sets: space.size,
     defaultsCommand: describeCommand(launchOf(job, null, "trial")),
-    launches: { expected, max: most, saved: saved.length },
+    launches: { ...launches, saved: saved.length },
     time: {
-      expectedMs: timeFor(expected),
-      maxMs: timeFor(most),
+      expectedMs: timeFor(launches.expected),
+      maxMs: timeFor(launches.max),
       launchMs,
-      assumedStartMs: timed.length > 0 ? undefined : startMs,
+      assumedStartMs: timedMs === undefined ? startMs : undefined,
     },
     warnings: job.warnings,
+  };
+}
+
+export function launchesOf({ settings, space, looks }: ServingJob): { expected: number; max: number } {
+  const { maxLaunches = Infinity } = settings;
+  const { min, max } = searchLength(space);
+  const usualTrials = Math.round(min + USUAL_SEARCH_SHARE * (max - min));
+  return {
+    expected: Math.min(maxLaunches, 1 + usualTrials + 2 * looks.first),
+    max: Math.min(maxLaunches, 1 + max + 2 * looks.last),
   };
 }
 
@@ -72,7 +84,7 @@ export function describeSearch({
 /** A plan may be made on a machine that lacks the engine. */
 async function savedTrialsOf(job: ServingJob): Promise<SavedServingTrial[]> {
   try {
-    return await readSavedTrials(await servingFolderOf(job, await inspectServer(job)), servingTrialFormat);
+    return await readSavedTrials(servingFolderOf(job, await inspectServer(job)), servingTrialFormat);
   } catch (error) {
     if (codeOf(error) === "engine-missing") return [];
     throw error;

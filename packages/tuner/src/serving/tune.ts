@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { codeOf, maxOf, packageVersions } from "@llmkit/core";
+import { describeCommand } from "@llmkit/launcher";
 import {
   createResult,
   SERVING_TUNING_TOOL,
@@ -11,12 +12,15 @@ import { manifestUrl } from "../assets.js";
 import { TunerError } from "../error.js";
 import { openSavedTrials, type SavedTrials } from "../run/state.js";
 import { SearchStop } from "../run/stop.js";
-import { inspectServer, prepareServingJob, type ServingJob, servingFolderOf, setUpOf } from "./job.js";
+import { inspectServer, servingFolderOf, setUpOf } from "./folder.js";
+import { prepareServingJob, type ServingJob } from "./job.js";
 import type { ServingTunerOptions } from "./options.js";
+import { launchesOf } from "./plan.js";
 import { buildServingResult, publicTrial } from "./result/result.js";
 import { stopForSetUpFault } from "./result/stop.js";
 import { judged, referenceOf } from "./search/judge.js";
-import { type LaunchRequest, searchFlags } from "./search/search.js";
+import { type LaunchRequest, searchFlags, typicalLaunchMs } from "./search/search.js";
+import { flagsOf, launchOf } from "./space/command.js";
 import { runServingTrial } from "./trial/run.js";
 import { isSetUpFault, type SavedServingTrial, servingTrialFormat } from "./trial/trial.js";
 
@@ -31,7 +35,7 @@ export async function tuneServing(options: ServingTunerOptions = {}): Promise<Se
   const job = await prepareServingJob(options);
   const { settings } = job;
   const installed = await inspectServer(job);
-  const folder = await servingFolderOf(job, installed);
+  const folder = servingFolderOf(job, installed);
   const document = await createResult({ tool: SERVING_TUNING_TOOL, packages: packageVersions(manifestUrl) });
   document.environment.server = { engine: settings.engine, ...installed.versions };
   const header = { ...setUpOf(job), versions: installed.versions };
@@ -84,6 +88,21 @@ function reconsidered({ settings }: ServingJob, trial: SavedServingTrial): Saved
   return hasMoreTime ? { ...trial, isVoid: true } : trial;
 }
 
+function expectedTimeLeftMs(
+  job: ServingJob,
+  trials: readonly SavedServingTrial[],
+  { phase }: LaunchRequest,
+): number | undefined {
+  const confirmed = trials.length - 1 - trials.findLastIndex((trial) => trial.phase === "search");
+  const toConfirm = 2 * job.looks.first;
+  const launchesLeft =
+    phase === "confirmation"
+      ? Math.max(1, toConfirm - confirmed)
+      : Math.max(1 + toConfirm, launchesOf(job).expected - trials.length);
+  const launchMs = typicalLaunchMs(trials);
+  return launchMs && launchesLeft * launchMs;
+}
+
 /** Runs one trial and saves it. A failure that no flag set can mend stops the run. */
 async function launchTrial(
   job: ServingJob,
@@ -92,10 +111,19 @@ async function launchTrial(
   signal: AbortSignal,
 ): Promise<void> {
   signal.throwIfAborted();
-  const earlier = saved.trials.at(-1);
+  const number = maxOf([0, ...saved.trials.map((trial) => trial.number)]) + 1;
+  const earlier = saved.trials.findLast(({ set }) => set === request.set);
+  job.settings.onProgress?.({
+    phase: "launching",
+    number,
+    flags: request.set === null ? null : flagsOf(job, request.set),
+    isConfirmation: request.phase === "confirmation",
+    command: describeCommand(launchOf(job, request.set, "trial")),
+    timeLeftMs: expectedTimeLeftMs(job, saved.trials, request),
+  });
   const trial = await runServingTrial(job, {
     ...request,
-    number: maxOf([0, ...saved.trials.map(({ number }) => number)]) + 1,
+    number,
     folder: saved.folder,
     reference: referenceOf(saved.trials),
     isReferenceFinal: saved.trials.some(({ set, outcome }) => set === null && outcome === "passed"),

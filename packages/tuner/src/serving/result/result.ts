@@ -59,7 +59,9 @@ export function buildServingResult(
   };
   const result = {
     ...document,
-    cases: trials.length > 0 ? servingCasesOf(job, trials, sides, confirmation) : [],
+    cases: trials.some(({ score }) => score !== undefined)
+      ? servingCasesOf(job, trials, sides, confirmation)
+      : [],
     warnings: [...job.warnings, ...servingWarnings({ job, tuning, findings, sides })],
     error,
     tuning,

@@ -22,7 +22,7 @@ export function stopForSetUpFault(trial: SavedServingTrial, logPath: string): Se
 
 /** For a search that ran to its end. Gives undefined if it has an answer. */
 export function stopForNoAnswer(
-  { limits }: ServingJob,
+  { limits, settings }: ServingJob,
   findings: readonly SavedServingTrial[],
   { verdict, best, standings }: Conclusion,
   stoppedBy: ServingTuning["stoppedBy"],
@@ -42,13 +42,16 @@ export function stopForNoAnswer(
     const message =
       "the budget ended before any flag set was confirmed; run again with more, and the trials resume";
     return new SearchStop("unconfirmed", message, {
-      option: stoppedBy === "max-time" ? "maxTimeMs" : "maxLaunches",
+      option: settings.maxTimeMs === undefined || stoppedBy === "max-launches" ? "maxLaunches" : "maxTimeMs",
     });
   }
   const nearest = findings.find(({ set, score }) => set === standings.leader && score !== undefined);
   if (!nearest) {
     const message = `no flag set could serve the load. The last, ${describeFlags(last?.flags ?? null)}, ended as ${last?.outcome}: ${last?.message}`;
-    return new SearchStop("nothing-passed", message, { lines: last?.lines });
+    return new SearchStop("nothing-passed", `${message}. Once that is mended, start afresh`, {
+      option: "fresh",
+      lines: last?.lines,
+    });
   }
   const { ttftP99Ms = 0, tpotP99Ms = 0 } = nearest.figures ?? {};
   const tails = `a p99 TTFT of ${ttftP99Ms.toFixed(0)} ms and TPOT of ${tpotP99Ms.toFixed(1)} ms`;

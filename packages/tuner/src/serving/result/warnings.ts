@@ -1,7 +1,7 @@
 // What a reader must know before trusting an answer of tune-serving. docs/tune-serving.md lists the codes.
 import type { ServingTuning, Warning } from "@llmkit/results";
 import type { ServingJob } from "../job.js";
-import { referenceOf } from "../search/judge.js";
+import { areAllWhole, referenceOf } from "../search/judge.js";
 import type { SavedServingTrial } from "../trial/trial.js";
 import type { Sides } from "./cases.js";
 
@@ -21,16 +21,16 @@ interface Facts {
 
 export function servingWarnings(facts: Facts): Warning[] {
   if (!facts.tuning.answer) return [];
-  return [searchDoubts, loadDoubts, loadFit, uncheckedAnswers, remainingLimit].flatMap((check) => [
-    ...check(facts),
-  ]);
+  return [searchDoubts, loadDoubts, loadFit, uncheckedAnswers, shortReplies, remainingLimit].flatMap(
+    (check) => [...check(facts)],
+  );
 }
 
 function* searchDoubts({
   tuning: { answer, best, confirmation, stoppedBy, sets },
 }: Facts): Iterable<Warning> {
   if (stoppedBy === "max-launches" || stoppedBy === "max-time") {
-    const message = `the budget ended the search after ${sets.tried} of ${sets.total} flag sets, so a better one may be untried`;
+    const message = `the budget ended the run after ${sets.tried} of ${sets.total} flag sets, so a better one may be untried`;
     yield { code: "search-cut", severity: "inconclusive", message };
   }
   if (!best) {
@@ -79,6 +79,14 @@ function* uncheckedAnswers({ findings }: Facts): Iterable<Warning> {
   const message =
     "the model answered none of the known questions, so flags that spoil its replies would not show";
   yield { code: "answers-unchecked", severity: "note", message };
+}
+
+function* shortReplies({ findings }: Facts): Iterable<Warning> {
+  const { replies } = referenceOf(findings);
+  if (!replies?.mustBeWhole || areAllWhole(replies)) return;
+  const message =
+    "replies stopped before the length asked for under every flag set, so the figures are for shorter replies";
+  yield { code: "short-outputs", severity: "inconclusive", message };
 }
 
 /** A limit that still holds the answer back, and that the search could not raise any further. */

@@ -11,7 +11,7 @@ import { type Standings, setsOf } from "./standings.js";
 import { type Prediction, predict } from "./surrogate.js";
 
 /** As a share of the best score. */
-const MIN_EXPECTED_IMPROVEMENT = 0.004;
+const MIN_EXPECTED_IMPROVEMENT = 0.0012;
 const MAX_LAUNCHES_OF_A_SET = 3;
 /** The surrogate needs this many sets that lie far apart before it can be asked. */
 const SPREAD_SETS = 3;
@@ -22,7 +22,7 @@ const FIT_VALUE = 0.15;
 /** The spread sets' distances get up to this much chance added, so that the seed chooses among those about as far. */
 const SPREAD_JITTER = 0.3;
 /** A search tries at most this multiple of the square root of the space's size. */
-const MAX_TRIALS_FACTOR = 3;
+const MAX_TRIALS_FACTOR = 2;
 /** The logistic function of this multiple of z is within 0.01 of the normal distribution function. */
 const LOGISTIC_SCALE = 1.702;
 
@@ -60,13 +60,15 @@ export function chooseSet(
   if (!prediction || leader === undefined) return { stop };
 
   const launchesOf = (set: number): number => trials.filter((trial) => trial.set === set).length;
-  const candidates = open.filter((set) => launchesOf(set) < MAX_LAUNCHES_OF_A_SET);
+  // While no set has met the limits, the first that does would be a gain without bound, so the search goes on.
+  const hasScore = trials.some(({ set, score }) => set === leader && score);
+  const candidates = hasScore ? open.filter((set) => launchesOf(set) < MAX_LAUNCHES_OF_A_SET) : untried;
   if (candidates.length === 0) return { stop };
   const chanceToFit = chancesToFit(space, trials);
   const gains = candidates.map((set) => chanceToFit(set) * expectedImprovement(prediction, set, leader));
   const bestGain = maxOf(gains);
   const hasConverged =
-    bestGain < MIN_EXPECTED_IMPROVEMENT && (trials.length >= length.min || untried.length === 0);
+    hasScore && bestGain < MIN_EXPECTED_IMPROVEMENT && (trials.length >= length.min || untried.length === 0);
   return hasConverged ? { stop } : { set: candidates[gains.indexOf(bestGain)] };
 }
 

@@ -24,22 +24,33 @@ export function findingsOf<Each extends SearchTrial>(trials: readonly Each[]): E
 export function judged<Each extends SearchTrial>(trials: readonly Each[]): Each[] {
   const reference = referenceOf(trials);
   return trials.map((trial) => {
-    const flaw = trial.outcome === "passed" && trial.set !== null ? findFlaw(trial, reference) : undefined;
+    // The defaults' answers are the standard, so the defaults cannot lose any.
+    const checked = trial.set === null ? { replies: trial.replies } : trial;
+    const flaw = trial.outcome === "passed" ? findFlaw(checked, reference) : undefined;
     return flaw ? { ...trial, ...flaw, score: undefined } : trial;
   });
 }
 
-/** Where the defaults did not run, the flag sets that did best stand in for them. */
+/**
+ * The defaults' answers and replies. Where they did not run, the flag sets that did best stand in for them. A trial whose
+ * replies were all whole shows that they can be, so it is the reference even for the defaults.
+ */
 export function referenceOf(trials: readonly SearchTrial[]): Reference {
   const passed = trials.filter(({ outcome, phase }) => outcome === "passed" && phase === "search");
   const defaults = passed.find(({ set }) => set === null);
-  if (defaults) return defaults;
   const answers = passed.flatMap(({ rightAnswers }) => (rightAnswers ? [rightAnswers] : []));
-  const replies = passed.flatMap((trial) => (trial.replies?.count ? [trial.replies] : []));
+  const replies = passed.flatMap((trial) =>
+    trial.score !== undefined && trial.replies?.count ? [trial.replies] : [],
+  );
   return {
-    rightAnswers: answers.toSorted((a, b) => b.length - a.length)[0],
-    replies: replies.toSorted((a, b) => meanOf(b) - meanOf(a))[0],
+    rightAnswers: defaults?.rightAnswers ?? answers.toSorted((a, b) => b.length - a.length)[0],
+    replies:
+      replies.find(areAllWhole) ?? defaults?.replies ?? replies.toSorted((a, b) => meanOf(b) - meanOf(a))[0],
   };
+}
+
+export function areAllWhole({ mustBeWhole, sum, count }: ReplyLengths): boolean {
+  return mustBeWhole && sum === count;
 }
 
 export function findFlaw({ rightAnswers, replies }: Reference, reference: Reference): Flaw | undefined {
@@ -61,8 +72,7 @@ export function findFlaw({ rightAnswers, replies }: Reference, reference: Refere
 
 function isShorter(replies: ReplyLengths, reference: ReplyLengths): boolean {
   const shortfall = meanOf(reference) - meanOf(replies);
-  // Where every reply of the reference had its whole length, one that is cut is a flaw.
-  if (reference.sum === reference.count) return shortfall > 0;
+  if (areAllWhole(reference)) return shortfall > 0;
   const standardError = Math.sqrt(varianceOfMean(replies) + varianceOfMean(reference));
   return shortfall > Math.max(SHORTER_STANDARD_ERRORS * standardError, SHORTER_SHARE * meanOf(reference));
 }

@@ -1,6 +1,6 @@
 // The course of a search: the defaults, then flag sets until the search converges, then the confirmation.
 // Each step is decided from the saved trials alone, so a resumed run goes on where the last one stopped.
-import { maxOf, streamKey, sum, uniformAt } from "@llmkit/core";
+import { groupBy, maxOf, streamKey, sum, uniformAt } from "@llmkit/core";
 import type { ServingTuning } from "@llmkit/results";
 import { MIN_PAIRS } from "../option-table.js";
 import type { Space } from "../space/space.js";
@@ -41,6 +41,11 @@ export interface FlagSearch {
 
 type StopCause = ServingTuning["stoppedBy"];
 
+interface Room {
+  launches: number;
+  cause: StopCause;
+}
+
 /** Gives the reason why the search for a better flag set ended. `conclude` gives the answer. */
 export async function searchFlags(search: FlagSearch): Promise<StopCause> {
   while (defaultsState(findingsOf(search.trials())) === "unknown") {
@@ -57,17 +62,20 @@ export async function searchFlags(search: FlagSearch): Promise<StopCause> {
 }
 
 /** How many more launches the budgets allow, and which of them is the tighter. */
-function roomOf({ maxLaunches = Infinity, trials, timeLeftMs }: FlagSearch): {
-  launches: number;
-  cause: StopCause;
-} {
+function roomOf({ maxLaunches = Infinity, trials, timeLeftMs }: FlagSearch): Room {
   const byCount = maxLaunches - trials().length;
-  const full = trials().filter(({ score }) => score !== undefined);
-  const launchMs = full.length > 0 ? (1000 * sum(full.map(({ durationS }) => durationS))) / full.length : 0;
-  const byTime = launchMs > 0 ? Math.floor(timeLeftMs() / (TIME_MARGIN * launchMs)) : Infinity;
-  return byTime < byCount
-    ? { launches: byTime, cause: "max-time" }
-    : { launches: byCount, cause: "max-launches" };
+  const launchMs = typicalLaunchMs(trials());
+  const byTime = launchMs ? Math.floor(timeLeftMs() / (TIME_MARGIN * launchMs)) : Infinity;
+  if (byTime < byCount) return { launches: byTime, cause: "max-time" };
+  return { launches: byCount, cause: "max-launches" };
+}
+
+/** The defaults may be much slower than the rest, and they take half of the confirmation, so they count for half. */
+export function typicalLaunchMs(trials: readonly SearchTrial[]): number | undefined {
+  const full = trials.filter(({ score }) => score !== undefined);
+  const sides = groupBy(full, ({ set }) => String(set === null));
+  const meansS = sides.map((side) => sum(side.map(({ durationS }) => durationS)) / side.length);
+  return meansS.length > 0 ? (1000 * sum(meansS)) / meansS.length : undefined;
 }
 
 async function explore(search: FlagSearch): Promise<StopCause> {

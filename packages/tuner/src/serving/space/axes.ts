@@ -1,5 +1,5 @@
 // Turns each `--vary`, or the engine's own offer, into one axis of the space.
-import { Masker } from "@llmkit/core";
+import { Masker, parseSize } from "@llmkit/core";
 import {
   type EngineTuning,
   engines,
@@ -111,8 +111,10 @@ function axisOf(variation: Variation, tuning: EngineTuning): Axis {
   if (variation.values.length === 0) throw varyError(name, "is no switch, so it needs values");
 
   const kind = isVariable ? "variable" : "value";
-  const isNumeric = variation.values.every((value) => /^-?(\d+\.?\d*|\.\d+)$/.test(value));
-  const values = isNumeric ? variation.values.toSorted((a, b) => Number(a) - Number(b)) : variation.values;
+  const isNumeric = variation.values.every((value) => Number.isFinite(numberOf(value)));
+  const values = isNumeric
+    ? variation.values.toSorted((a, b) => numberOf(a) - numberOf(b))
+    : variation.values;
   return {
     name,
     kind,
@@ -121,10 +123,15 @@ function axisOf(variation: Variation, tuning: EngineTuning): Axis {
     values,
     labels: labelsOf(flag, isVariable, values),
     size: values.length,
-    numbers: isNumeric ? values.map(Number) : undefined,
+    numbers: isNumeric ? values.map(numberOf) : undefined,
     raises: known?.raises,
     mayFreeMemory: known?.mayFreeMemory,
   };
+}
+
+/** NaN for text that is neither a number nor a size such as `8k`. It only orders the values. */
+function numberOf(value: string): number {
+  return /^-?(\d+\.?\d*|\.\d+)$/.test(value) ? Number(value) : (parseSize(value) ?? Number.NaN);
 }
 
 /** A name without dashes is a long flag, unless it is one letter or the engine has it as a short one. */

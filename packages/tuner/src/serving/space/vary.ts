@@ -7,11 +7,11 @@ const RANGE_DIGITS = 12;
 
 const NAME = /^(env:)?(-{0,2}[A-Za-z_][\w.-]*)$/;
 const VARIABLE_NAME = /^[A-Z_][A-Z\d_]+$/;
-const NUMBER = String.raw`-?(?:\d+(?:\.\d+)?|\.\d+)`;
+const NUMBER = String.raw`-?\d+(?:\.\d+)?`;
 const RANGE = new RegExp(String.raw`^(${NUMBER}) *\.\. *(${NUMBER}) *(?:([:x*]) *(${NUMBER}))?$`);
 /** Text that was surely meant as a range: it has the dots, or it is a lone value in another tool's notation. */
 const BROKEN_RANGE = /^-?[\d.]*\d *(\.\.|…)/;
-const FOREIGN_RANGE = /^[\d.]+( *[-–:] *[\d.]+)+$/;
+const FOREIGN_RANGE = /^\d+(\.\d+)?( *[-–:] *\d+(\.\d+)?)+$/;
 
 export interface Variation {
   /** As it was typed, with any dashes. */
@@ -71,8 +71,9 @@ function splitList(name: string, list: string): string[] {
   if (depth !== 0) throw varyError(name, "has a bracket that is not matched");
 
   const trimmed = items.map((item) => item.trim());
-  if (trimmed.length > 1 && trimmed.at(-1) === "") trimmed.pop();
-  if (trimmed.includes("")) throw varyError(name, "has an empty value");
+  // After a comma and a space, a shell passes the next value as another word, which would be read as a switch.
+  if (trimmed.includes(""))
+    throw varyError(name, "has an empty value; leave no space or comma after the last one");
   // `1,024` is one number with a thousands mark, which must not run as 1 and 024.
   if (trimmed.slice(1).some((item) => /^0\d\d$/.test(item))) {
     throw varyError(name, "has a number with a thousands mark; write 1024, not 1,024");

@@ -1,6 +1,7 @@
 // Sends a trial's loads with `bench-serving`'s library. Every load has a nonce of its own, so none of its prompts is in
 // a cache that an earlier load or trial filled.
 import { withoutUndefined } from "@llmkit/core";
+import { findEngine } from "@llmkit/engines";
 import { LoadError, type RequestRecord, runServingBenchmark } from "@llmkit/load";
 import type { Case, ResultDocument, ServingFigures, Warning } from "@llmkit/results";
 import type { TrialLoad } from "../options.js";
@@ -16,7 +17,7 @@ export class TrialLoads {
   params?: Case["params"];
   doubts: Warning[] = [];
   readonly #load: TrialLoad;
-  readonly #replies: ReplyLengths = { count: 0, sum: 0, sumOfSquares: 0 };
+  readonly #replies: Omit<ReplyLengths, "mustBeWhole"> = { count: 0, sum: 0, sumOfSquares: 0 };
 
   constructor(load: TrialLoad) {
     this.#load = load;
@@ -36,7 +37,9 @@ export class TrialLoads {
 
     const answer = document.cases.find(({ params }) => "search" in params);
     const shown = shownCase(document, answer);
-    if (length === "full") {
+    const engine = findEngine(document.environment.server?.engine);
+    const failure = failureOf(document, shown);
+    if (length === "full" && !failure) {
       this.params = (answer ?? shown).params;
       const concerns = (warning: Warning): boolean =>
         [undefined, shown.name, answer?.name].includes(warning.case);
@@ -51,8 +54,11 @@ export class TrialLoads {
       figures: figuresOf(shown),
       // The limit of a rate search shows at the rate that just failed.
       limit: document.cases.findLast(({ limit }) => limit)?.limit,
-      replies: { ...this.#replies },
-      failure: failureOf(document, shown),
+      replies: {
+        ...this.#replies,
+        mustBeWhole: shown.params.ignoreEos === true && !engine?.tuning?.alwaysStopsAtEos,
+      },
+      failure,
     };
   }
 
@@ -69,7 +75,7 @@ export class TrialLoads {
 
 /** Whether the options or the dataset are at fault, so that no other flag set would do better. */
 export function isBadLoad(error: unknown): error is LoadError {
-  return error instanceof LoadError && error.kind === "usage";
+  return error instanceof LoadError && ["invalid-option", "bad-dataset"].includes(error.code);
 }
 
 /** It has enough requests to reach the full concurrency, where memory runs out if it is going to. */

@@ -3,6 +3,7 @@
 // A short load is compared only with the leader's short load, because a load's first requests all arrive together and
 // its last ones run alone, which weighs more in a short load. The short load also warms the server up.
 import type { ServerLimit, ServingFigures, ServingOutcome } from "@llmkit/results";
+import { proportionInterval } from "@llmkit/stats";
 import type { ReplyLengths, TrialMeasures } from "./trial.js";
 
 /** The short load's length, as a share of the full one's. */
@@ -13,8 +14,8 @@ const POOR_SHARE = 0.7;
 const MISS_CREDIT = 0.01;
 /** A short load has too few good requests to judge by alone, so a near miss counts for more there. */
 const SHORT_MISS_CREDIT = 0.25;
-/** A rate search lets a few requests miss each limit. It surely fails if this many times as many miss either. */
-const SURE_MISS_FACTOR = 4;
+/** The confidence with which a short load must miss the limits for a search for the rate to be left out. */
+const SURE_MISS_CONFIDENCE = 0.99;
 
 export interface LoadReading {
   /** The goodput, or for the full load of a rate search the highest rate that met the limits. */
@@ -65,10 +66,8 @@ export async function measureLoads({
   if (isFlawed(short)) return cutShort;
 
   if (rival && isRateSearch) {
-    const goodShare = figures?.goodputShare ?? 1;
-    const allowedMissShare = 1 - (limits.percentile ?? 100) / 100;
-    const isPoor = rival.score > 0 && 1 - goodShare > SURE_MISS_FACTOR * allowedMissShare;
-    if (isPoor) return { ...cutShort, merit: POOR_SHARE * goodShare * rival.merit };
+    const isPoor = rival.score > 0 && figures !== undefined && surelyMisses(figures, limits);
+    if (isPoor) return { ...cutShort, merit: POOR_SHARE * (figures.goodputShare ?? 0) * rival.merit };
   } else if (rival && shortMerit < POOR_SHARE * rival.shortMerit) {
     return { ...cutShort, merit: (shortMerit / rival.shortMerit) * rival.merit };
   }
@@ -76,6 +75,17 @@ export async function measureLoads({
   const full = await runLoad("full", startRate);
   if (full.failure) return { ...full, score: undefined, maxScore: undefined };
   return { ...full, shortMerit, merit: meritOf(full, limits, MISS_CREDIT) };
+}
+
+/** Whether more requests missed than the percentile allows for the two limits together, beyond chance. */
+function surelyMisses(figures: ServingFigures, { percentile = 100 }: Measuring["limits"]): boolean {
+  const requests = figures.completed + figures.failedRequests;
+  const misses = Math.round((1 - (figures.goodputShare ?? 1)) * requests);
+  const allowedShare = 2 * (1 - percentile / 100);
+  return (
+    misses > 0 &&
+    proportionInterval(misses, requests, { confidence: SURE_MISS_CONFIDENCE }).low > allowedShare
+  );
 }
 
 /** The score, plus a credit for the requests served that is larger the nearer their tail came to the limits. */

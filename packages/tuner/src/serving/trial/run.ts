@@ -2,14 +2,7 @@
 import { join } from "node:path";
 import { messageOf } from "@llmkit/core";
 import { findLaunchableEngine } from "@llmkit/engines";
-import {
-  apiKeyOf,
-  createMask,
-  describeCommand,
-  LauncherError,
-  type LaunchOptions,
-  type Server,
-} from "@llmkit/launcher";
+import { apiKeyOf, createMask, LauncherError, type LaunchOptions, type Server } from "@llmkit/launcher";
 import { LoadError, openClient } from "@llmkit/load";
 import { servingOutcomes } from "@llmkit/results";
 import { withServer } from "../../trial/with-server.js";
@@ -55,14 +48,6 @@ export async function runServingTrial(
   const log = `trial-${number}.log`;
   const startedAt = new Date().toISOString();
   const startMs = performance.now();
-  const command = describeCommand(shownLaunch);
-  settings.onProgress?.({
-    phase: "launching",
-    number,
-    flags,
-    isConfirmation: phase === "confirmation",
-    command,
-  });
 
   let probed: Probed = { simulated: simulate, doubts: [] };
   let isServing = false;
@@ -123,7 +108,7 @@ async function probeServer(
 
   const client = await openClient({ ...target, timeoutMs: settings.timeoutMs });
   const toAsk = isReferenceFinal ? reference.rightAnswers : undefined;
-  const rightAnswers = client.server.simulated ? undefined : await askKnownQuestions(client, toAsk);
+  const rightAnswers = settings.simulate ? undefined : await askKnownQuestions(client, toAsk);
 
   // Each pair has lengths and arrivals of its own, so that the gain does not rest on the one load that chose the winner.
   const loads = new TrialLoads({ ...job.load, ...target, seed: settings.seed + pair });

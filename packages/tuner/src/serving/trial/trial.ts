@@ -8,6 +8,8 @@ export interface ReplyLengths {
   count: number;
   sum: number;
   sumOfSquares: number;
+  /** Whether the server was told to run each reply to its length, and is one that obeys. */
+  mustBeWhole: boolean;
 }
 
 /** What a trial's loads showed. */
@@ -62,7 +64,9 @@ export const servingTrialFormat: TrialFormat = {
     merit: figure,
     shortMerit: figure,
     figures: z.record(z.string(), z.number()).optional(),
-    replies: z.object({ count, sum: z.number(), sumOfSquares: z.number() }).optional(),
+    replies: z
+      .object({ count, sum: z.number(), sumOfSquares: z.number(), mustBeWhole: z.boolean() })
+      .optional(),
     rightAnswers: z.array(count).optional(),
     doubts: z.array(z.looseObject({ code: z.string(), message: z.string() })),
     startedAt: z.iso.datetime(),
