@@ -238,7 +238,7 @@ const tools = {
     await tune("--simulate --dry-run --json");
     expect((await tune("--simulate --engine vllm --output run.json")).exitCode).toBe(0);
     const failed = await tune("--api-key plantedflag --json", process.execPath, "server.cjs", "{port}");
-    expect(JSON.parse(failed.stdout).tuning.trials.at(-1).flags).toMatchObject({ MY_PAT: "*** #1" });
+    expect(JSON.parse(failed.stdout).tuning.trials.at(-1).flags).toMatchObject({ MY_PAT: "***" });
     await run(words("tune-serving --simulate --vary api-key=plantedlist,,x"));
     const { printed } = await finish(["run.json"]);
     expect(printed).toContain("--hf-token '***'");

@@ -1,7 +1,7 @@
 // The record that describes an inference engine. A member that an engine lacks is absent, and has no fallback.
 import type { EngineLog } from "./log.js";
 import type { EngineMetrics } from "./metrics.js";
-import type { ServerSettings } from "./settings.js";
+import type { LimitKind, ServerSettings } from "./settings.js";
 import type { EngineTuning } from "./tuning.js";
 
 /**
@@ -9,9 +9,6 @@ import type { EngineTuning } from "./tuning.js";
  * `/completion`.
  */
 export type Route = "generate" | "completions" | "chat" | "llama";
-
-/** What can make requests wait: the most that may run at once, the KV pool, or the prompt tokens in one step. */
-export type LimitKind = "running" | "kv" | "prefill";
 
 /** What llmkit needs in order to talk to a running server. */
 export interface Engine<Name extends string = string, Backend extends string = never> {

@@ -10,7 +10,6 @@ export type {
   JsonObject,
   LaunchableEngine,
   LimitFlags,
-  LimitKind,
   Route,
   ServerFacts,
   ServerLimits,
@@ -43,5 +42,5 @@ export type { MetricsPage } from "./metrics-page.js";
 export { type PrometheusSample, parsePrometheus, parsePrometheusLabels } from "./prometheus.js";
 export { pythonPackages, pythonVersions } from "./python-versions.js";
 export { readServerSettings } from "./read-settings.js";
-export type { ServerSettings } from "./settings.js";
+export type { LimitKind, ServerSettings } from "./settings.js";
 export type { EngineTuning, TunableFlag, TuningContext } from "./tuning.js";

@@ -24,3 +24,6 @@ export interface ServerSettings {
   /** The method of speculative decoding, or `none`. */
   speculation?: string;
 }
+
+/** What can make requests wait: the most that may run at once, the KV pool, or the prompt tokens in one step. */
+export type LimitKind = "running" | "kv" | "prefill";

@@ -1,5 +1,5 @@
 // What a search over an engine's flags needs to know of them. A flag that the record does not list can be varied too.
-import type { LimitKind } from "./engine.js";
+import type { LimitKind } from "./settings.js";
 
 export interface EngineTuning {
   flags: readonly TunableFlag[];

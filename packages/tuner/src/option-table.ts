@@ -19,7 +19,15 @@ import {
 } from "@llmkit/core";
 import { adapters, adaptersTaking, type TunerEngine, tunerEngines } from "./engines/list.js";
 import { poolSize, type ServerOptionName, serverOptions } from "./server-options.js";
-import { MINUTE_MS, modelPath, sharedOptions, timeout } from "./shared-options.js";
+import {
+  envOption,
+  freshOption,
+  MINUTE_MS,
+  modelPath,
+  startTimeoutOption,
+  timeout,
+  workDirOption,
+} from "./shared-options.js";
 
 const MAX_GPU_GIB = 4096;
 
@@ -79,7 +87,7 @@ export const tunerOptions = {
       param: true,
     }),
     ...describedServerOptions,
-    env: sharedOptions.env,
+    env: envOption,
     serverArgs: option({
       type: wordsOf(text),
       flag: "--",
@@ -116,7 +124,7 @@ export const tunerOptions = {
       help: "Lengthens the long prompt that each trial must answer to this many tokens",
       defaultText: "a full prefill step",
     }),
-    startTimeoutMs: sharedOptions.startTimeoutMs,
+    startTimeoutMs: startTimeoutOption,
     probeTimeoutMs: option({
       type: timeout,
       flag: "probe-timeout",
@@ -138,8 +146,8 @@ export const tunerOptions = {
   }),
 
   ...inGroup("Run:", {
-    workDir: sharedOptions.workDir,
-    fresh: sharedOptions.fresh,
+    workDir: workDirOption,
+    fresh: freshOption,
     simulate: option({ type: toggle, help: "Show the whole flow with a stand-in server on a made-up GPU" }),
   }),
 };

@@ -30,18 +30,19 @@ export const timeout: ValueType<number> = {
   findProblem: integer({ min: 1, max: DAY_MS }).findProblem,
 };
 
-export const sharedOptions = {
-  env: option({ type: assignments, help: "Variables to add to the server's environment" }),
-  startTimeoutMs: option({
-    type: timeout,
-    flag: "start-timeout",
-    help: "How long the server may take to become ready",
-    default: 30 * MINUTE_MS,
-  }),
-  workDir: option({
-    type: path,
-    help: "The folder for the trials and their logs, from which a rerun resumes",
-    default: "tuning",
-  }),
-  fresh: option({ type: toggle, help: "Set earlier trials aside, and start again" }),
-};
+export const envOption = option({ type: assignments, help: "Variables to add to the server's environment" });
+
+export const startTimeoutOption = option({
+  type: timeout,
+  flag: "start-timeout",
+  help: "How long the server may take to become ready",
+  default: 30 * MINUTE_MS,
+});
+
+export const workDirOption = option({
+  type: path,
+  help: "The folder for the trials and their logs, from which a rerun resumes",
+  default: "tuning",
+});
+
+export const freshOption = option({ type: toggle, help: "Set earlier trials aside, and start again" });

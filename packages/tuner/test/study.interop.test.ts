@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { drawScenario, SHAPES } from "./scenarios.js";
 import { answerOf, isNearBest, searchOnPaper } from "./study.js";
 
-const seeds = Array.from({ length: 8 * SHAPES.length }, (_, index) => 50_000 + index);
+const seeds = Array.from({ length: 20 * SHAPES.length }, (_, index) => 50_000 + index);
 
 test("the answer is near the best nine times in ten, in a third of the grid's launches", async () => {
   const shares = [];

@@ -25,7 +25,14 @@ import {
   servingOptions,
   workloadOptions,
 } from "@llmkit/load/option-table";
-import { MINUTE_MS, modelPath, sharedOptions } from "../shared-options.js";
+import {
+  envOption,
+  freshOption,
+  MINUTE_MS,
+  modelPath,
+  startTimeoutOption,
+  workDirOption,
+} from "../shared-options.js";
 
 /** An interval needs two pairs. */
 export const MIN_PAIRS = 2;
@@ -47,7 +54,7 @@ const serverOptions = {
     help: "The server's executable",
     defaultText: "the one on PATH",
   }),
-  env: sharedOptions.env,
+  env: envOption,
   port: option({
     type: integer({ min: 1, max: MAX_PORT }),
     help: "The port that the server listens on",
@@ -58,7 +65,7 @@ const serverOptions = {
     help: "The path that answers once the server is ready",
     defaultText: "the engine's, or /health",
   }),
-  startTimeoutMs: sharedOptions.startTimeoutMs,
+  startTimeoutMs: startTimeoutOption,
   serverArgs: option({
     type: wordsOf(text),
     flag: "--",
@@ -151,8 +158,8 @@ export const servingTunerOptions = {
   ...inGroup("Workload:", workloadOptions),
   ...inGroup("Requests:", requestOptions),
   ...inGroup("Run:", {
-    workDir: sharedOptions.workDir,
-    fresh: sharedOptions.fresh,
+    workDir: workDirOption,
+    fresh: freshOption,
     simulate: option({ type: toggle, help: "Show the whole flow with the simulator in the server's place" }),
   }),
 };

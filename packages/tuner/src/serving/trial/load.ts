@@ -1,6 +1,6 @@
 // Sends a trial's loads with `bench-serving`'s library. Every load has a nonce of its own, so none of its prompts is in
 // a cache that an earlier load or trial filled.
-import { withoutUndefined } from "@llmkit/core";
+import { isObject, withoutUndefined } from "@llmkit/core";
 import { findEngine } from "@llmkit/engines";
 import { LoadError, type RequestRecord, runServingBenchmark } from "@llmkit/load";
 import type { Case, ResultDocument, ServingFigures, Warning } from "@llmkit/results";
@@ -37,7 +37,8 @@ export class TrialLoads {
 
     const answer = document.cases.find(({ params }) => "search" in params);
     const shown = shownCase(document, answer);
-    const engine = findEngine(document.environment.server?.engine);
+    const { server } = document.environment;
+    const engine = isObject(server) ? findEngine(String(server.engine)) : undefined;
     const failure = failureOf(document, shown);
     if (length === "full" && !failure) {
       this.params = (answer ?? shown).params;
