@@ -35,6 +35,11 @@ export async function openReport(browser, folder: string, options = {}) {
   return { page, trouble };
 }
 
+/** The first figure in a section whose caption has this text. */
+export function figureOf(page, section: string, title: string) {
+  return page.locator(`#${section} figure`, { has: page.locator("figcaption", { hasText: title }) }).first();
+}
+
 export function unfoldAll(page) {
   return page.locator("details").evaluateAll((all) => all.map((each) => each.setAttribute("open", "")));
 }

@@ -11,6 +11,7 @@ import { bin } from "./llmkit.js";
 import {
   cutCells,
   DESKTOP,
+  figureOf,
   openReport,
   overprintedLabels,
   PHONE,
@@ -67,8 +68,6 @@ afterAll(async () => {
   rmSync(folder, { recursive: true });
 });
 
-const figureOf = (page, section: string, title: string) =>
-  page.locator(`#${section} figure`, { has: page.locator("figcaption", { hasText: title }) }).first();
 const cardOf = (page, file: string) =>
   page.locator(".answer", { has: page.locator(".origin", { hasText: new RegExp(`^\\S+ · ${file}`) }) });
 const figureText = (each, metric: string) => formatFigure(each.metrics[metric].value);
@@ -282,7 +281,7 @@ describe.each([
 
   test("no title, axis or legend shows a raw key", async () => {
     const titles = await page.locator("figcaption, summary, thead th, .axis.x, .legend li").allTextContents();
-    expect(titles).toContain("Concurrency (log scale)");
+    expect(titles).toContain("Concurrency, log scale");
     expect(titles.filter((title) => /[a-z]{2}[A-Z][a-z]|\w_\w/.test(title))).toEqual([]);
   });
 

@@ -37,6 +37,11 @@ export function formatChange(change: number): string {
   return `${sign}${size}%`;
 }
 
+/** A difference of 2 is "+2". */
+export function formatDifference(difference: number): string {
+  return `${difference < 0 ? "" : "+"}${formatFigure(difference)}`;
+}
+
 /** A share of 0.9999 is "99.9%". It is rounded down, so that "100%" means all. */
 export function formatShare(share: number): string {
   const roundingError = 1e-9;

@@ -45,8 +45,12 @@ export function subjectOf({ name }: NamedMetric): string {
 export function sampleShortage({ repeats }: Case, { distribution, percentile }: Metric): string | undefined {
   if (distribution === undefined || percentile === undefined || percentile <= 50) return undefined;
   const fewest = min(repeats, ({ distributions }) => getOwn(distributions, distribution)?.count || undefined);
-  if (fewest === undefined || fewest * (100 - percentile) >= 100) return undefined;
-  return `only ${formatCount(fewest, "sample")}`;
+  return shortageOf(fewest, percentile);
+}
+
+export function shortageOf(samples: number | undefined, percentile: number): string | undefined {
+  if (samples === undefined || samples * (100 - percentile) >= 100) return undefined;
+  return `only ${formatCount(samples, "sample")}`;
 }
 
 /** The small print of a figure in a table: its range over the repeats, and whether it has too few samples. */

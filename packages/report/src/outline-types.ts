@@ -169,7 +169,7 @@ export type HintedPoint = PlotPoint & { hint: string };
 export interface Series {
   /** The name in the legend. A series with an empty name is left out of the legend. */
   name: string;
-  /** Each point's hint gives its values, which the page shows after the series' name. */
+  /** Each point's hint gives its values, which the page shows after the series' name. A mere corner has an empty one. */
   lines: HintedPoint[][];
   hasDots?: boolean;
   /** Draws no line between the points. */

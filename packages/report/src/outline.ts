@@ -121,7 +121,7 @@ function subtitleOf(runs: RunSummary[]): string {
 function tidySection(section: Section): Section {
   const filled = section.groups.filter(({ blocks }) => blocks.length > 0);
   const groups = groupBy(filled, ({ title = "" }) => title).map((sameTitle) => ({
-    title: sameTitle[0].title,
+    ...sameTitle[0],
     blocks: sameTitle.flatMap(({ blocks }) => blocks).map(truncateTable),
   }));
   return { ...section, groups };

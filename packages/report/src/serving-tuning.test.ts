@@ -105,6 +105,14 @@ describe("the card", () => {
     expect(text).toContain("**+2** requests/s (95%: +0.8 to +3.2)");
   });
 
+  test("says when its tails have too few samples", async () => {
+    const few = trials.map((trial) => ({
+      ...trial,
+      figures: trial.figures && { ...trial.figures, completed: 40 },
+    }));
+    expect(await markdownOf(tuningWith({ trials: few }))).toContain("(defaults: 1,500; only 40 samples)");
+  });
+
   test("states no gain where the defaults failed", async () => {
     const answer = { verdict: "defaults-failed", flags: { "max-num-seqs": 64 }, command: "c" };
     const text = await markdownOf(tuningWith({ answer, confirmation: undefined }));
@@ -129,7 +137,7 @@ test("the chart has the frontier, the limit, the defaults, and a ring on a confi
     lines[0].map(({ x, y, isRinged }) => `${x},${y}${isRinged ? " ring" : ""}`),
   ]);
   expect(Object.fromEntries(points)).toEqual({
-    frontier: ["500,300", "1400,600"],
+    frontier: ["500,300", "500,300", "500,600", "1400,600", "1400,1600"],
     "other flags": ["500,300"],
     "cannot win": ["2000,100"],
     defaults: ["800,1500", "800,1400 ring", "800,1600"],

@@ -1,6 +1,10 @@
 // What the card and the trials of `llmkit tune-serving` share: its words, and the part that each trial played.
 import type { ServingAnswer } from "@llmkit/results";
 import type { Extras } from "@llmkit/results/read-extras";
+import { min } from "d3-array";
+import { shortageOf } from "./key-figures.js";
+
+const TAIL_PERCENTILE = 99;
 
 export type ServingTuning = Extras["servingTuning"];
 export type ServingTrial = ServingTuning["trials"][number];
@@ -26,4 +30,12 @@ export function bestSetName(tuning: ServingTuning): string {
 /** Whether a trial ran the best flag set. */
 export function isBest({ number }: ServingTrial, { best }: ServingTuning): boolean {
   return best?.trials.includes(number) ?? false;
+}
+
+/** Says so if one of the trials had too few requests for a p99, which is then little more than the maximum. */
+export function tailShortage(trials: ServingTrial[]): string | undefined {
+  return shortageOf(
+    min(trials, ({ figures }) => figures?.completed || undefined),
+    TAIL_PERCENTILE,
+  );
 }

@@ -5,6 +5,7 @@ import { flagsText, valueText } from "../flag-sets.js";
 import {
   formatChange,
   formatCount,
+  formatDifference,
   formatFigure,
   formatList,
   inSentence,
@@ -14,7 +15,14 @@ import {
 import { limitsText } from "../limits.js";
 import { getOwn } from "../lists.js";
 import type { Headline, Tile } from "../outline-types.js";
-import { bestSetName, hasVerdict, hasWinner, type ServingTuning, scoreTitle } from "../serving-tuning.js";
+import {
+  bestSetName,
+  hasVerdict,
+  hasWinner,
+  type ServingTuning,
+  scoreTitle,
+  tailShortage,
+} from "../serving-tuning.js";
 import { numberTiles, presentFacts } from "./tiles.js";
 
 const TAILS: ServingMetricName[] = ["ttft_p99_ms", "tpot_p99_ms"];
@@ -23,7 +31,7 @@ const BUDGET_FLAGS: Record<string, string> = { "max-launches": "--max-launches",
 export function servingTuningHeadline(tuning: ServingTuning, cases: Case[]): Headline {
   const { answer, best, limits, space, trials } = tuning;
   const isWon = hasWinner(tuning);
-  const varied = space.map(({ name, values }) => `${name}: ${values.map(valueText).join(", ")}`);
+  const varied = space.map(({ name, values }) => `${name}=${values.map(valueText).join(",")}`);
   const commandLabel = isWon ? "Start the server with these flags" : "Start the server with the defaults";
   return {
     ...verdictWords(tuning),
@@ -74,9 +82,7 @@ function gainTiles(tuning: ServingTuning): Tile[] {
   const { gain, difference } = confirmation;
   const { estimate, low, high, confidence } = gain ?? difference;
   // A gain over defaults that serve next to nothing has no meaning as a share.
-  const format = gain
-    ? formatChange
-    : (value: number): string => `${value < 0 ? "" : "+"}${formatFigure(value)}`;
+  const format = gain ? formatChange : formatDifference;
   const isConfirmed = hasVerdict(tuning, "better");
   return [
     {
@@ -98,16 +104,21 @@ function sideTiles(tuning: ServingTuning, cases: Case[]): Tile[] {
   const answered = isWon ? best : defaults;
   const other = isWon ? defaults : best;
   const scoreName = tuning.objective === "rate" ? "max_request_rate" : "goodput_per_s";
+  const shortage = tailShortage(tuning.trials.filter(({ phase }) => phase === "confirmation"));
   return [scoreName, ...TAILS].flatMap((name) => {
     const metric = getOwn(answered?.metrics, name);
     if (!metric) return [];
     const otherValue = getOwn(other?.metrics, name)?.value;
     const otherName = isWon ? "defaults" : bestSetName(tuning);
+    const notes = [
+      otherValue !== undefined && `${otherName}: ${formatFigure(otherValue)}`,
+      name !== scoreName && shortage,
+    ];
     return {
       label: name === scoreName ? scoreTitle(tuning) : titleOf(name),
       value: formatFigure(metric.value),
       unit: metric.unit,
-      note: otherValue === undefined ? undefined : `${otherName}: ${formatFigure(otherValue)}`,
+      note: joinPresent(notes, "; "),
     };
   });
 }

@@ -44,7 +44,7 @@ function withOneLineTexts(point: PlotPoint): PlotPoint {
 }
 
 function axisLabel({ label }: Axis, { isLog }: AxisScale): string {
-  return isLog ? `${label} (log scale)` : label;
+  return isLog ? `${label}, log scale` : label;
 }
 
 /** The page's style has a class for each tone, and `s0` to `s7` for the palette. When those are used up, lines are dashed. */
@@ -56,7 +56,9 @@ function colourClass({ tone, colourIndex }: Series, position: number): string {
 
 function legendHtml(series: Series[], points: PlotPoint[]): Content {
   const items = series.flatMap((each, at) =>
-    each.name === "" ? [] : html`<li><i class="${colourClass(each, at)}"></i>${each.name}</li>`,
+    each.name === ""
+      ? []
+      : html`<li><i class="${colourClass(each, at)}${!each.hasDots && " line"}"></i>${each.name}</li>`,
   );
   if (points.some(({ isFlawed }) => isFlawed)) {
     items.push(html`<li><i class="flawed"></i>failed or incomplete</li>`);

@@ -23,7 +23,10 @@ export function plotReadings(
     textOf(point),
   ];
   const ofSeries = series.flatMap(({ name, lines }) =>
-    lines.map((line) => ({ name: oneLine(name), readings: line.map(readingOf) })),
+    lines.map((line) => ({
+      name: oneLine(name),
+      readings: line.filter(({ hint }) => hint !== "").map(readingOf),
+    })),
   );
   const events = verticalLines.map(
     ({ x, label }): ChartReading => [roundPercent(xScale.place(x)), 0, oneLine(label)],

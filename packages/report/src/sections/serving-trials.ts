@@ -2,11 +2,18 @@
 import type { ServingOutcome } from "@llmkit/results";
 import { readExtras } from "@llmkit/results/read-extras";
 import { flagsText } from "../flag-sets.js";
-import { formatChangeOrFigures, joinPresent, numberCell, titleOf } from "../format.js";
+import { formatChange, formatDifference, joinPresent, numberCell, titleOf } from "../format.js";
 import { getOwn, unique } from "../lists.js";
 import type { Block, Cell, Table } from "../outline-types.js";
 import type { DetailedRun } from "../run-types.js";
-import { bestSetName, isBest, type ServingTrial, type ServingTuning, scoreTitle } from "../serving-tuning.js";
+import {
+  bestSetName,
+  hasWinner,
+  isBest,
+  type ServingTrial,
+  type ServingTuning,
+  scoreTitle,
+} from "../serving-tuning.js";
 import { servingTrialPlots } from "./serving-trial-plots.js";
 
 /** Why each outcome keeps a flag set from winning. Any other failure is the machine's, and says nothing of the flags. */
@@ -38,7 +45,9 @@ function pairTable(tuning: ServingTuning, sources: string[]): Table {
   const rows = (tuning.confirmation?.pairs ?? []).map((pair, at): Cell[] => {
     const before = scoreOf(pair.defaults) ?? 0;
     const after = scoreOf(pair.best) ?? 0;
-    const change = formatChangeOrFigures(before > 0 ? after / before - 1 : undefined, before, after);
+    // The change is a share where the gain is one, and otherwise a difference.
+    const isShare = tuning.confirmation?.gain && before > 0;
+    const change = isShare ? formatChange(after / before - 1) : formatDifference(after - before);
     return [
       `Pair ${at + 1}`,
       scoreCell(pair.defaults),
@@ -51,6 +60,7 @@ function pairTable(tuning: ServingTuning, sources: string[]): Table {
     title: `${scoreTitle(tuning)} in the confirmation (requests/s)`,
     sources,
     columns: ["Pair", "Defaults", titleOf(bestSetName(tuning)), "Change"],
+    isStacked: true,
     rows,
     note: "Only these launches count in the gain and its interval.",
   };
@@ -103,7 +113,8 @@ function trialRow(trial: ServingTrial, tuning: ServingTuning): Cell[] {
 function outcomeCell(trial: ServingTrial, tuning: ServingTuning): Cell {
   const { outcome, flags } = trial;
   if (outcome === "passed") {
-    return isBest(trial, tuning) ? { text: outcome, tone: "good", note: bestSetName(tuning) } : outcome;
+    if (!isBest(trial, tuning)) return outcome;
+    return { text: outcome, tone: hasWinner(tuning) ? "good" : undefined, note: bestSetName(tuning) };
   }
   const reason = getOwn(DISQUALIFICATIONS, outcome);
   if (!reason) return { text: outcome, tone: "warn", note: "says nothing of the flags" };

@@ -71,7 +71,8 @@ function changingGaugeNames(cases: Case[]): string[] {
 /** A gauge's name starts with where it is from, as in `vllm:num_requests_waiting` and `gpu0:power_w`. */
 function gaugeTimeline(name: string): Timeline {
   const gpu = /^gpu(\d+):/.exec(name)?.[1];
-  const words = titleOf(name.replace(/^[^:]*:(num_|n_)?/, ""));
+  const ownName = name.replace(/^[^:]*:(num_|n_)?/, "");
+  const words = titleOf(ownName.replace(/tokens_seconds$/, "tokens_a_second"));
   return {
     title: gpu === undefined ? words : `${words}, GPU ${gpu}`,
     yLabel: `Sampled from ${name}`,

@@ -58,7 +58,8 @@ export class Readout {
   }
 }
 
+/** Of equals it takes the last, which in a chart is the one that is drawn on top. */
 export function indexOfLeast<Item>(items: readonly Item[], sizeOf: (item: Item) => number): number {
   const sizes = items.map(sizeOf);
-  return sizes.reduce((least, size, at) => (size < sizes[least] ? at : least), 0);
+  return sizes.reduce((least, size, at) => (size <= sizes[least] ? at : least), 0);
 }

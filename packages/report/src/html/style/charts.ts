@@ -29,7 +29,8 @@ svg .limit { stroke: var(--bad); stroke-width: 1.25; stroke-dasharray: 6 4; }
 .area path.flawed { stroke: var(--bad); stroke-width: 6; }
 .legend { display: flex; flex-wrap: wrap; gap: 2px 14px; margin-top: 8px; padding: 0; list-style: none; font-size: 12px; }
 .legend i { display: inline-block; width: 10px; height: 10px; margin-right: 6px; border-radius: 50%; background: currentColor; }
-.legend .dashed { width: 16px; height: 4px; border-top: 3px dashed; border-radius: 0; background: none; vertical-align: middle; }
+.legend .line { width: 16px; height: 4px; border-top: 3px solid; border-radius: 0; background: none; vertical-align: middle; }
+.legend .dashed { border-top-style: dashed; }
 .legend .flawed { background: none; border: 2.5px solid var(--bad); }
 
 .surface .chart { max-width: 540px; margin: auto; }

@@ -11,6 +11,7 @@ h3, figcaption { font-size: 14px; font-weight: 600; }
 h3.group { margin-top: 18px; color: var(--faint); font-size: 13px; }
 small, .note, .origin, .axis, dt { color: var(--faint); font-size: 12.5px; font-weight: 400; }
 summary { cursor: pointer; }
+summary small { white-space: nowrap; }
 :focus-visible { outline: 2px solid var(--s0); outline-offset: 2px; }
 .word { display: inline-block; max-width: 100%; }
 body:not(.scripted) .needs-script { display: none; }

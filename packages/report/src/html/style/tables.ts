@@ -46,6 +46,7 @@ table .word { white-space: nowrap; }
   .stacked tbody :is(th, td.long, td:has(.change)) { flex-basis: 100%; }
   .stacked tbody th > div { width: auto; max-width: none; }
   .stacked tbody th > div:last-child { font-weight: 600; }
+  .stacked th small { display: inline; margin-left: 8px; }
   .stacked td[data-label]::before { content: attr(data-label) " "; color: var(--faint); font-size: 12px; font-weight: 400; }
   .stacked td:has(.change) { display: flex; align-items: baseline; gap: 4px; }
   .stacked td:has(.change)::before { flex: none; }
