@@ -110,7 +110,7 @@ describe.each([
   });
   afterAll(() => page.close());
 
-  test("a table that is scrolled to its end keeps its row names", async () => {
+  test("a table that is scrolled to its end keeps its row names, and cuts no figure", async () => {
     await unfoldAll(page);
     const scrolled = await page.locator(".scroll").evaluateAll((all) =>
       all.flatMap((scroller) => {
@@ -125,6 +125,7 @@ describe.each([
     );
     expect(scrolled).toContainEqual({ title: "Every metric", hasName: true });
     expect(scrolled.filter(({ hasName }) => !hasName)).toEqual([]);
+    expect(await cutCells(page.locator(".scroll"))).toEqual([]);
     expect(await page.evaluate("document.documentElement.scrollWidth")).toBe(device.viewport.width);
   });
 

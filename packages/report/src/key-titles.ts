@@ -38,3 +38,8 @@ export function keyTitleWithUnit(key: string): string {
   const unit = UNITS.find(([pattern]) => pattern.test(key))?.[1];
   return unit ? `${keyTitle(key)} (${unit})` : keyTitle(key);
 }
+
+/** A key as it is written inside a label or a sentence. A key of one word, such as `model`, stays as it is. */
+export function keyInWords(key: string): string {
+  return /[a-z][A-Z]|_/.test(key) ? inSentence(keyTitle(key)) : key;
+}

@@ -3,6 +3,7 @@ import { canonical, groupBy, isObject } from "@llmkit/core";
 import type { Case, ResultDocument } from "@llmkit/results";
 import { readExtras } from "@llmkit/results/read-extras";
 import { joinPresent } from "./format.js";
+import { keyInWords } from "./key-titles.js";
 import { unique } from "./lists.js";
 
 /** Each fact as text, by its name. A fact that the result does not record is absent. */
@@ -155,12 +156,14 @@ export function setupKey(setup: Setup, names: readonly string[]): string {
 export function setupLabels(setups: readonly Setup[], names: readonly string[]): string[] {
   const differing = names.filter((name) => new Set(setups.flatMap((each) => each.get(name) ?? [])).size > 1);
   return setups.map((setup) =>
-    differing.flatMap((name) => (setup.has(name) ? `${name}=${setup.get(name)}` : [])).join(" "),
+    differing.flatMap((name) => (setup.has(name) ? `${keyInWords(name)}=${setup.get(name)}` : [])).join(" "),
   );
 }
 
 export interface SetupChange {
   name: string;
+  /** The name in words. */
+  title: string;
   /** Such as "cpu was A and is B". */
   text: string;
 }
@@ -171,7 +174,11 @@ export function setupChangesOf(earlier: readonly Setup[], now: Setup): SetupChan
     const before = earlier.findLast((each) => (each.get(name) ?? value) !== value)?.get(name);
     if (before === undefined) return [];
     const isShort = Math.max(before.length, value.length) <= MAX_QUOTED_LENGTH;
-    return { name, text: isShort ? `${name} was ${before} and is ${value}` : `${name} changed` };
+    return {
+      name,
+      title: keyInWords(name),
+      text: isShort ? `${name} was ${before} and is ${value}` : `${name} changed`,
+    };
   });
 }
 

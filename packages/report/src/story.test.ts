@@ -40,8 +40,9 @@ describe("unlike runs", () => {
         night(250, { [fact]: "b" }),
       ]);
       expect([tone, history]).toEqual(["good", []]);
-      expect(markdown).toContain(`| ${fact}=a | 0.json | 1 |`);
-      expect(markdown).toContain(`demo · 1.json · ${fact}=b`);
+      const words = fact.replace("Fingerprint", " fingerprint");
+      expect(markdown).toContain(`| ${words}=a | 0.json | 1 |`);
+      expect(markdown).toContain(`demo · 1.json · ${words}=b`);
     },
   );
 

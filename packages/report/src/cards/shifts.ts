@@ -77,7 +77,7 @@ function speedCard(shifts: ShiftedTrend[]): ShiftCard {
   const predicate = isConfirmed ? `is ${word}` : word;
   const preposition = first.better ? "than" : "from";
   const news = `${predicate} ${preposition} its history: ${titleOf(first.name)} ${changeText(first)}`;
-  const changedFacts = first.setupChanges.map(({ name }) => name);
+  const changedFacts = first.setupChanges.map(({ title }) => title);
   const caveat = changedFacts.length > 0 ? `, with another ${changedFacts.join(", ")}` : "";
   return {
     summary: `${run.label} ${news}${caveat}`,

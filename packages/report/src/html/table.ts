@@ -8,7 +8,7 @@ import {
   type Table,
 } from "../outline-types.js";
 import { html, type Markup, sourceBadges } from "./markup.js";
-import { NARROW_COLUMNS } from "./style/tables.js";
+import { fitClasses } from "./style/tables.js";
 import { cellProse, noteParagraph, withJoinedHyphens } from "./text.js";
 
 /** A cell with more characters may wrap. */
@@ -28,18 +28,19 @@ const DRAWN_CHANGE_BOUNDS = { min: 0.01, max: 1 };
 export function tableHtml(table: Table): Markup {
   const { title, sources, note, columns, rows, nameColumns = 1, isStacked, isFolded } = table;
   const figureColumns = columns.length - nameColumns;
-  const scrolls = !isStacked && figureColumns > NARROW_COLUMNS;
-  const classes = [isStacked ? "stacked" : "pinned", rows.length > MAX_UNSCROLLED_ROWS && " tall"];
+  const fit = isStacked ? "" : fitClasses(figureColumns).join(" ");
+  const classes = [isStacked && "stacked", rows.length > MAX_UNSCROLLED_ROWS && " tall"];
   const content = html`<table><thead>${headRowHtml(table)}</thead><tbody>${bodyRowsHtml(table)}</tbody></table>`;
   const body = [
-    scrolls && html`<p class="note scroll-hint">Scroll sideways for all ${figureColumns} columns →</p>`,
+    !isStacked && html`<p class="note scroll-hint">Scroll sideways for all ${figureColumns} columns →</p>`,
     html`<div class="scroll ${classes}" tabindex="0" role="group" aria-label="${title}">${content}</div>`,
     noteParagraph(note),
   ];
   const caption = [title, sourceBadges(sources)];
-  if (!isFolded) return html`<figure class="table full"><figcaption>${caption}</figcaption>${body}</figure>`;
+  if (!isFolded)
+    return html`<figure class="table full ${fit}"><figcaption>${caption}</figcaption>${body}</figure>`;
   const summary = html`<summary>${caption} <small>${formatCount(rows.length, "row")}</small></summary>`;
-  return html`<details class="table full">${summary}${body}</details>`;
+  return html`<details class="table full ${fit}">${summary}${body}</details>`;
 }
 
 /** The columns that name a row share one cell, so that all of them stay in view. */

@@ -6,9 +6,9 @@ import { html, Markup } from "./markup.js";
 /** A flag with the value that an equals sign joins to it, or such a pair without its dashes, as in `max-num-seqs=8`. */
 const FLAG = /(?<![\w-])(--?[a-z][\w.-]*(?:=\S+)?|[a-z]\w*-[\w.-]*=\S+)/i;
 /** A longer word may not fit a table's column on a phone. */
-const MAX_UNBROKEN_LENGTH = 13;
+const MAX_UNBROKEN_LENGTH = 11;
 /** The places in a name, a path or a URL where a line break reads well. A number's point or comma is not one. */
-const SEAM = /(?<=[=_/])(?!\/)|(?<=[.,:])(?=[a-z"@])|(?<=[a-z]{2})(?=[A-Z][a-z])/;
+const SEAM = /(?<=[=_/]|":)(?!\/)|(?<=[.,:])(?=[a-z"@])|(?<=[a-z]{2})(?=[A-Z][a-z])/;
 const WORD_JOINER = "\u2060";
 
 /** Text in which each flag stays on one line. */

@@ -1,5 +1,5 @@
 // The Cases section: a table of main figures for each kind of case, and then every metric and setting, folded.
-import { groupBy } from "@llmkit/core";
+import { formatBytes, groupBy } from "@llmkit/core";
 import type { Case, ResultDocument } from "@llmkit/results";
 import { bestWithinLimits } from "../best-case.js";
 import { flawOf, mainMetricNames, metricsOf, sourcesOf, statusCell } from "../cases.js";
@@ -105,9 +105,16 @@ function metricRows(cases: Case[]): Cell[][] {
   ];
   const units = new Map(cases.flatMap(metricsOf).map(({ name, metric }) => [name, metric.unit]));
   for (const [name, unit] of units) {
+    const values = cases.map(({ metrics }) => getOwn(metrics, name)?.value);
+    // A count of bytes has too many digits for a column, so it is written as a size.
+    const isSize = unit === "bytes";
+    const cells = values.map((value) =>
+      isSize && value !== undefined && value >= 0
+        ? { text: formatBytes(value), isNumber: true }
+        : numberCell(value),
+    );
     // The name is what `llmkit compare --metric` takes.
-    const rowName = { text: titleWithUnit(name, { unit }), note: name };
-    rows.push([rowName, ...cases.map(({ metrics }) => numberCell(getOwn(metrics, name)?.value))]);
+    rows.push([{ text: titleWithUnit(name, { unit: isSize ? "" : unit }), note: name }, ...cells]);
   }
   return rows;
 }

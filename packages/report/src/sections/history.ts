@@ -83,7 +83,7 @@ function changeCell(trend: Trend): Cell {
   if (otherWork) {
     return numberCell(undefined, { tone: workTone(trend), note: `different work: ${otherWork.kind}` });
   }
-  const changedFacts = setupChanges.map(({ name }) => name);
+  const changedFacts = setupChanges.map(({ title }) => title);
   const remarks = [
     shift && shiftWord(shift),
     changedFacts.length > 0 && `with another ${changedFacts.join(", ")}`,
@@ -157,7 +157,7 @@ function pointOf({ run, summary: { flaw }, metric, value }: Reading, unit: strin
 function setupChangeLines(readings: Reading[]): { x: number; label: string }[] {
   const steps = readings.slice(1).map(({ run, summary }, previous) => ({
     startedMs: run.startedMs,
-    changedFacts: setupChangesOf([readings[previous].summary.setup], summary.setup).map(({ name }) => name),
+    changedFacts: setupChangesOf([readings[previous].summary.setup], summary.setup).map(({ title }) => title),
   }));
   const changeCounts = new Map<string, number>();
   for (const fact of steps.flatMap(({ changedFacts }) => changedFacts)) {

@@ -33,7 +33,7 @@ svg .limit { stroke: var(--bad); stroke-width: 1.25; stroke-dasharray: 6 4; }
 .legend .dashed { border-top-style: dashed; }
 .legend .flawed { background: none; border: 2.5px solid var(--bad); }
 
-.surface .chart { max-width: 540px; margin: auto; }
+.surface .chart { max-width: 540px; margin: 4px auto; outline-offset: -2px; }
 .surface .chart svg { display: block; width: 100%; overflow: visible; }
 .surface .chart text { font-size: ${LABEL_FONT_SIZE}px; }
 .surface .chart[tabindex] { cursor: grab; }

@@ -1,13 +1,51 @@
 // The style of tables. Row names and column names stay in view while a table scrolls.
 //
-// Where there is little room, a table takes one of two forms. A `stacked` table puts each row's cells under the row's
-// name, and so does not scroll sideways. Any other table shows the names and exactly two whole columns, and snaps to
-// a column's edge when it is scrolled, so that no word is cut.
+// Where there is too little room, a table takes one of two forms. A `stacked` table puts each row's cells under the
+// row's name, and so does not scroll sideways. Any other table shows the names and a whole number of columns, and
+// snaps to a column's edge when it is scrolled. So no word is cut, and 304.3 never reads as 4.3.
 
-/** The share of a narrow table's width that the row names take, in percent. */
-const NAME_WIDTH = 36;
-export const NARROW_COLUMNS = 2;
-const COLUMN_WIDTH = (100 - NAME_WIDTH) / NARROW_COLUMNS;
+interface WidthClass {
+  /** The condition on the table's width. */
+  query: string;
+  /** The share of that width that the row names take, in percent. */
+  nameWidth: number;
+  /** How many other columns are in view. */
+  columns: number;
+}
+
+const WIDTH_CLASSES: WidthClass[] = [
+  { query: "width <= 520px", nameWidth: 36, columns: 2 },
+  { query: "520px < width <= 760px", nameWidth: 24, columns: 4 },
+  { query: "760px < width <= 1040px", nameWidth: 22, columns: 6 },
+  { query: "1040px < width", nameWidth: 17, columns: 9 },
+];
+
+/** Columns that take the width of their text need more room, so a table keeps them only with this many to spare. */
+const SPARE_COLUMNS = 2;
+
+/** The classes of the figure of a table that is not stacked. They tell each width whether the columns fill it, and whether they overflow it. */
+export function fitClasses(figureColumns: number): string[] {
+  return WIDTH_CLASSES.flatMap(({ columns }) => [
+    ...(figureColumns >= columns - SPARE_COLUMNS ? [`fills-${columns}`] : []),
+    ...(figureColumns > columns ? [`overflows-${columns}`] : []),
+  ]);
+}
+
+function wholeColumnRules({ query, nameWidth, columns }: WidthClass): string {
+  const table = `.fills-${columns}`;
+  return `@container (${query}) {
+  ${table} .scroll { scroll-snap-type: x mandatory; scroll-padding-left: ${nameWidth}cqw; }
+  ${table} table { width: 100%; table-layout: fixed; overflow-wrap: anywhere; }
+  ${table} thead th { width: ${(100 - nameWidth) / columns}cqw; font-size: 11.5px; scroll-snap-align: start; }
+  ${table} thead th:first-child { width: ${nameWidth}cqw; scroll-snap-align: none; }
+  ${table} tr > :first-child { padding-right: 4px; }
+  ${table} tr > :not(:first-child) { min-width: 0; padding-inline: 9px 1px; white-space: normal; }
+  ${table} tbody th > div { width: auto; max-width: none; }
+  ${table} :is(thead, td:not(.long)) wbr { display: inline; }
+  ${table} .word { white-space: normal; }
+  .overflows-${columns} .scroll-hint { display: block; }
+}`;
+}
 
 export const TABLE_STYLE = `
 .table { container-type: inline-size; }
@@ -35,9 +73,10 @@ table .word { white-space: nowrap; }
 .change svg { flex: none; fill: currentColor; }
 .change rect { fill: var(--line); }
 .change path { fill: none; stroke: currentColor; stroke-width: 2; }
+.table .scroll-hint { margin-top: 4px; }
 .scroll-hint { display: none; }
 
-@container (max-width: 760px) {
+@container (width <= 960px) {
   .stacked :is(table, tbody, th, td) { display: block; }
   .stacked :is(thead, td:empty) { display: none; }
   .stacked tbody tr { display: flex; flex-wrap: wrap; gap: 2px 16px; padding: 8px 0; border-top: 1px solid var(--line); }
@@ -50,23 +89,12 @@ table .word { white-space: nowrap; }
   .stacked td[data-label]::before { content: attr(data-label) " "; color: var(--faint); font-size: 12px; font-weight: 400; }
   .stacked td:has(.change) { display: flex; align-items: baseline; gap: 4px; }
   .stacked td:has(.change)::before { flex: none; }
-  .stacked .change { flex: 1; flex-wrap: wrap; justify-content: space-between; gap: 0 4px; }
+  .stacked .change { flex: 1; max-width: 340px; flex-wrap: wrap; justify-content: space-between; gap: 0 4px; }
   .stacked .change svg { width: 140px; }
   .stacked .word { white-space: normal; }
   .stacked td:not(.long) wbr { display: inline; }
 }
-@container (max-width: 440px) {
-  .pinned { scroll-snap-type: x mandatory; scroll-padding-left: ${NAME_WIDTH}cqw; }
-  .pinned table { width: 100%; table-layout: fixed; overflow-wrap: anywhere; }
-  .pinned thead th { width: ${COLUMN_WIDTH}cqw; font-size: 11.5px; scroll-snap-align: start; }
-  .pinned thead th:first-child { width: ${NAME_WIDTH}cqw; scroll-snap-align: none; }
-  .pinned tr > :first-child { padding-right: 4px; }
-  .pinned tr > :not(:first-child) { min-width: 0; padding-left: 6px; white-space: normal; }
-  .pinned tbody th > div { width: auto; max-width: none; }
-  .pinned :is(thead, td:not(.long)) wbr { display: inline; }
-  .pinned .word { white-space: normal; }
-  .scroll-hint { display: block; margin-top: 4px; }
-}
+${WIDTH_CLASSES.map(wholeColumnRules).join("\n")}
 @media print {
   .scroll, .scroll.tall { max-height: none; overflow: visible; }
 }
