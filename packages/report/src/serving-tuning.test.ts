@@ -96,6 +96,7 @@ describe("the card", () => {
     expect(text).toContain("### No better than the defaults");
     expect(text).toContain("- Difference, not confirmed: **+25.0%** (95%: -10.0% to +60.0%)");
     expect(text).toContain("- Goodput: **8** 1/s (best candidate: 10)");
+    expect(text).toContain("- TTFT p99: **1,500** ms (over the limit; best candidate: 750)");
     expect(text).toContain("Start the server with the defaults:\n\n```sh\nvllm serve m\n```");
     expect(text + JSON.stringify(await plotsOf(document))).not.toMatch(/winner/i);
   });

@@ -1,6 +1,6 @@
 // The headline of `llmkit tune-serving`. Every figure on it is from the confirmation, because the search's own
 // figures flatter the flag set that it picked.
-import type { Case, ServingMetricName } from "@llmkit/results";
+import type { Case } from "@llmkit/results";
 import { flagsText, valueText } from "../flag-sets.js";
 import {
   formatChange,
@@ -25,7 +25,6 @@ import {
 } from "../serving-tuning.js";
 import { numberTiles, presentFacts } from "./tiles.js";
 
-const TAILS: ServingMetricName[] = ["ttft_p99_ms", "tpot_p99_ms"];
 const BUDGET_FLAGS: Record<string, string> = { "max-launches": "--max-launches", "max-time": "--max-time" };
 
 export function servingTuningHeadline(tuning: ServingTuning, cases: Case[]): Headline {
@@ -105,12 +104,16 @@ function sideTiles(tuning: ServingTuning, cases: Case[]): Tile[] {
   const other = isWon ? defaults : best;
   const scoreName = tuning.objective === "rate" ? "max_request_rate" : "goodput_per_s";
   const shortage = tailShortage(tuning.trials.filter(({ phase }) => phase === "confirmation"));
-  return [scoreName, ...TAILS].flatMap((name) => {
+  const limitByTail = { ttft_p99_ms: tuning.limits.ttftMs, tpot_p99_ms: tuning.limits.tpotMs };
+  return [scoreName, ...Object.keys(limitByTail)].flatMap((name) => {
     const metric = getOwn(answered?.metrics, name);
     if (!metric) return [];
     const otherValue = getOwn(other?.metrics, name)?.value;
     const otherName = isWon ? "defaults" : bestSetName(tuning);
+    // The best goodput can come with a tail that misses its limit.
+    const isOverLimit = metric.value > (getOwn(limitByTail, name) ?? Infinity);
     const notes = [
+      isOverLimit && "over the limit",
       otherValue !== undefined && `${otherName}: ${formatFigure(otherValue)}`,
       name !== scoreName && shortage,
     ];
@@ -118,6 +121,7 @@ function sideTiles(tuning: ServingTuning, cases: Case[]): Tile[] {
       label: name === scoreName ? scoreTitle(tuning) : titleOf(name),
       value: formatFigure(metric.value),
       unit: metric.unit,
+      tone: isOverLimit ? "warn" : undefined,
       note: joinPresent(notes, "; "),
     };
   });
