@@ -19,12 +19,21 @@ export const sglangTuning: EngineTuning = {
   // Its other switches are off unless they are given.
   negate: negateAmong([
     "--allow-local-media-files",
+    "--allow-private-media-hosts",
+    "--dcp-replicate-q-proj",
     "--dllm-fdfo",
+    "--enable-decoder-swa-bounded-replay",
+    "--enable-dsa-fused-indexer",
+    "--enable-flashmla-prefill-token-packing",
+    "--enable-fused-qk-norm-rope",
+    "--enable-megamoe-for-layernorm-sp",
     "--enable-tf32-matmul",
+    "--enable-tp-lm-head-all-to-all",
     "--experts-shared-outer-loras",
     "--lora-strict-loading",
     "--mm-enable-dp-encoder",
     "--ple-offload-embedding",
+    "--speculative-enable-w4a4-mxfp4-megamoe",
   ]),
 };
 
