@@ -35,6 +35,14 @@ const simulator = await startSimulator({
 createServer(async (incoming, reply) => {
   const { url, method, headers } = incoming;
   const body = await text(incoming);
+  if (url.endsWith("/completions") && mood === "hanging") {
+    appendFileSync(`${process.env.PID_FILE}-hung`, `${url}\n`);
+    return;
+  }
+  if (mood === "only-streaming" && method === "POST" && JSON.parse(body).stream === false) {
+    reply.writeHead(500).end("this server only streams");
+    return;
+  }
   if (url === "/v1/chat/completions") {
     const content = isHonest || mood in faults ? "Paris" : "Lyon";
     reply.setHeader("content-type", "application/json");

@@ -65,6 +65,27 @@ test("a set that fails, shortens replies or loses an answer is a finding, and ca
   });
 });
 
+test("a question that fails is a failed request, and no wrong answer", async () => {
+  const { options } = moody({ vary: ["mood=only-streaming"] });
+  const { tuning } = await tuneServing(options);
+  expect(tuning.trials.at(-1)).toMatchObject({
+    flags: { mood: "only-streaming" },
+    outcome: "request-failed",
+    message: expect.stringContaining("this server only streams"),
+  });
+});
+
+test("a server that hangs is asked one question, and not all ten", async () => {
+  const { options, workDir } = moody({ vary: ["mood=hanging"], timeoutMs: 300 });
+  const { error } = await tuneServing({
+    ...options,
+    serverArgs: [...options.serverArgs, "--mood", "hanging"],
+  });
+  const hung = readFileSync(join(workDir, "pids-hung"), "utf8").trim().split("\n");
+  // Each of three launches gets one question, and the first request of a load.
+  expect([error.code, hung.length]).toEqual(["nothing-passed", 6]);
+});
+
 test("an interrupted run leaves no process, resumes, and launches nothing once it is done", async () => {
   const { options, pids } = moody({ vary: ["mood=good"] });
   const stop = new AbortController();
@@ -85,11 +106,16 @@ test("an interrupted run leaves no process, resumes, and launches nothing once i
   ]);
   const again = await tuneServing(options);
   expect([again.tuning.answer, again.tuning.resumed, pids().length]).toEqual([resumed.tuning.answer, 7, 8]);
+  expect(await planServingTuning({ ...options, maxLaunches: 20 })).toMatchObject({
+    launches: { expected: 7, max: 7, saved: 7 },
+    time: { expectedMs: 0, maxMs: 0 },
+  });
   expect((await planServingTuning({ ...options, numPrompts: 9 })).launches.saved).toBe(0);
 
   const file = join(again.tuning.folder, "trials.json");
   writeFileSync(file, readFileSync(file, "utf8").replace('"set": 0', '"set": 5'));
   await expect(tuneServing(options)).rejects.toMatchObject({ code: "bad-state" });
+  await expect(planServingTuning(options)).rejects.toMatchObject({ code: "bad-state" });
 });
 
 test("defaults that run out of memory are no end, and the full load finds nothing of the short one in the cache", async () => {

@@ -5,9 +5,11 @@ import type { ServingTuning, Warning } from "@llmkit/results";
 import { readSavedTrials } from "../run/state.js";
 import { inspectServer, servingFolderOf } from "./folder.js";
 import { prepareServingJob, type ServingJob } from "./job.js";
+import { MIN_LAUNCHES } from "./option-table.js";
 import type { ServingTunerOptions } from "./options.js";
+import { reconsidered, refuseForeignTrials } from "./resume.js";
 import { searchLength } from "./search/choose.js";
-import { typicalLaunchMs } from "./search/search.js";
+import { isFinished, launchesThatFit, typicalLaunchMs } from "./search/search.js";
 import { launchOf } from "./space/command.js";
 import { SHORT_LOAD_SHARE } from "./trial/measure.js";
 import { type SavedServingTrial, servingTrialFormat } from "./trial/trial.js";
@@ -35,28 +37,58 @@ export interface ServingTuningPlan extends Pick<ServingTuning, "objective" | "li
 export async function planServingTuning(options: ServingTunerOptions = {}): Promise<ServingTuningPlan> {
   const job = await prepareServingJob(options);
   const { settings, space } = job;
-  const { maxTimeMs = Infinity } = settings;
   const saved = settings.fresh ? [] : await savedTrialsOf(job);
 
-  const launches = launchesOf(job);
   const timedMs = typicalLaunchMs(saved);
   const startMs = settings.simulate ? SIMULATED_START_MS : ASSUMED_START_MS;
   const launchMs = timedMs ?? startMs + loadsMs(job);
-  const timeFor = (count: number): number =>
-    Math.min(maxTimeMs, Math.max(0, count - saved.length) * launchMs);
+  const left = await launchesLeft(job, saved, launchMs);
+  const launches = {
+    expected: saved.length + left.expected,
+    max: saved.length + left.max,
+    saved: saved.length,
+  };
   return {
     ...describeSearch(job),
     sets: space.size,
     defaultsCommand: describeCommand(launchOf(job, null, "trial")),
-    launches: { ...launches, saved: saved.length },
+    launches,
     time: {
-      expectedMs: timeFor(launches.expected),
-      maxMs: timeFor(launches.max),
+      expectedMs: left.expected * launchMs,
+      maxMs: left.max * launchMs,
       launchMs,
       assumedStartMs: timedMs === undefined ? startMs : undefined,
     },
-    warnings: job.warnings,
+    warnings: [...job.warnings, ...timeWarnings(job, saved, launchMs)],
   };
+}
+
+async function launchesLeft(
+  job: ServingJob,
+  saved: readonly SavedServingTrial[],
+  launchMs: number,
+): Promise<{ expected: number; max: number }> {
+  const { space, looks } = job;
+  const { seed, maxLaunches, maxTimeMs = Infinity } = job.settings;
+  const search = { space, looks, seed, maxLaunches, timeLeftMs: () => maxTimeMs, trials: () => saved };
+  if (await isFinished(search)) return { expected: 0, max: 0 };
+
+  const fitting = launchesThatFit(maxTimeMs, launchMs);
+  // A search that has outrun the estimate and is not finished has at least one more launch.
+  const leftOf = (total: number): number => Math.min(fitting, Math.max(1, total - saved.length));
+  const whole = launchesOf(job);
+  return { expected: leftOf(whole.expected), max: leftOf(whole.max) };
+}
+
+function timeWarnings(
+  { settings }: ServingJob,
+  saved: readonly SavedServingTrial[],
+  launchMs: number,
+): Warning[] {
+  const { maxTimeMs = Infinity } = settings;
+  if (saved.length + launchesThatFit(maxTimeMs, launchMs) >= MIN_LAUNCHES) return [];
+  const message = `a confirmed gain takes at least ${MIN_LAUNCHES} launches, and they are unlikely to fit; allow more time, or shorten the load`;
+  return [{ code: "time-too-short", severity: "note", message }];
 }
 
 export function launchesOf({ settings, space, looks }: ServingJob): { expected: number; max: number } {
@@ -84,7 +116,10 @@ export function describeSearch({
 /** A plan may be made on a machine that lacks the engine. */
 async function savedTrialsOf(job: ServingJob): Promise<SavedServingTrial[]> {
   try {
-    return await readSavedTrials(servingFolderOf(job, await inspectServer(job)), servingTrialFormat);
+    const folder = servingFolderOf(job, await inspectServer(job));
+    const trials = await readSavedTrials<SavedServingTrial>(folder, servingTrialFormat);
+    refuseForeignTrials(job, trials, folder);
+    return trials.map((trial) => reconsidered(job, trial));
   } catch (error) {
     if (codeOf(error) === "engine-missing") return [];
     throw error;

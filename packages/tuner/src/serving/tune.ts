@@ -18,7 +18,8 @@ import type { ServingTunerOptions } from "./options.js";
 import { launchesOf } from "./plan.js";
 import { buildServingResult, publicTrial } from "./result/result.js";
 import { stopForSetUpFault } from "./result/stop.js";
-import { judged, referenceOf } from "./search/judge.js";
+import { reconsidered, refuseForeignTrials } from "./resume.js";
+import { judged, mayBeChance, referenceOf } from "./search/judge.js";
 import { type LaunchRequest, searchFlags, typicalLaunchMs } from "./search/search.js";
 import { flagsOf, launchOf } from "./space/command.js";
 import { runServingTrial } from "./trial/run.js";
@@ -50,7 +51,7 @@ export async function tuneServing(options: ServingTunerOptions = {}): Promise<Se
   let stoppedBy: ServingTuning["stoppedBy"] = "error";
   let lines: string[] | undefined;
   try {
-    refuseForeignTrials(job, saved);
+    refuseForeignTrials(job, saved.trials, folder);
     for (const warning of job.warnings) settings.onProgress?.({ phase: "warning", ...warning });
     if (resumed > 0) settings.onProgress?.({ phase: "resumed", trials: resumed, folder });
     const { seed, maxLaunches } = settings;
@@ -74,18 +75,6 @@ export async function tuneServing(options: ServingTunerOptions = {}): Promise<Se
     saved.close();
   }
   return buildServingResult(document, job, trials(), { stoppedBy, resumed, folder, lines });
-}
-
-function refuseForeignTrials({ space }: ServingJob, { trials, folder }: SavedServingTrials): void {
-  if (trials.every(({ set }) => set === null || set < space.size)) return;
-  const message = `${folder} has a trial outside the space; restore it, or start afresh`;
-  throw new TunerError("bad-state", message, { option: "fresh" });
-}
-
-/** A start that timed out is no finding once the user allows more time. */
-function reconsidered({ settings }: ServingJob, trial: SavedServingTrial): SavedServingTrial {
-  const hasMoreTime = trial.outcome === "timeout" && trial.startTimeoutMs < settings.startTimeoutMs;
-  return hasMoreTime ? { ...trial, isVoid: true } : trial;
 }
 
 function expectedTimeLeftMs(
@@ -112,7 +101,6 @@ async function launchTrial(
 ): Promise<void> {
   signal.throwIfAborted();
   const number = maxOf([0, ...saved.trials.map((trial) => trial.number)]) + 1;
-  const earlier = saved.trials.findLast(({ set }) => set === request.set);
   job.settings.onProgress?.({
     phase: "launching",
     number,
@@ -134,9 +122,6 @@ async function launchTrial(
     phase: "ended",
     trial: publicTrial(judged(saved.trials)[saved.trials.length - 1]),
   });
-  if (!isSetUpFault(trial)) return;
-  // Another process can take a free port, and a busy machine can bunch one load's replies. Each gets a second try.
-  const mayBeChance = trial.outcome === "port-in-use" || trial.outcome === "buffered";
-  if (mayBeChance && earlier?.outcome !== trial.outcome) return;
+  if (!isSetUpFault(trial) || mayBeChance(saved.trials, saved.trials.length - 1)) return;
   throw stopForSetUpFault(trial, join(saved.folder, trial.log));
 }

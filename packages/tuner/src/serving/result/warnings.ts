@@ -39,7 +39,9 @@ function* searchDoubts({
     yield { code: "no-candidate", severity: "inconclusive", message };
   }
   if (answer?.verdict !== "no-better" || !confirmation) return;
-  if (confirmation.difference.high > NOTABLE_GAIN * confirmation.defaultsScore) {
+  // The warning follows the interval that is shown, which is that of the share wherever there is one.
+  const highestGain = confirmation.gain?.high ?? confirmation.difference.high / confirmation.defaultsScore;
+  if (highestGain > NOTABLE_GAIN) {
     const message = `${confirmation.pairs.length} pairs varied too much to rule out a gain of ${100 * NOTABLE_GAIN}%; use a longer load or more pairs`;
     yield { code: "gain-unresolved", severity: "inconclusive", message };
   }

@@ -18,7 +18,20 @@ type Flaw = Required<Pick<SearchTrial, "outcome" | "message">>;
 
 /** The trials that say something of their flags, with the outcome of each flawed one changed. */
 export function findingsOf<Each extends SearchTrial>(trials: readonly Each[]): Each[] {
-  return judged(trials).filter((trial) => !trial.isVoid && !isSetUpFault(trial));
+  return judged(trials).filter(
+    (trial, index) => !trial.isVoid && !isSetUpFault(trial) && !mayBeChance(trials, index),
+  );
+}
+
+/**
+ * Another process can take a free port, and a busy machine can bunch one load's replies. Such a trial counts only if
+ * the last trial of the same flag set ended alike.
+ */
+export function mayBeChance(trials: readonly SearchTrial[], index: number): boolean {
+  const { set, outcome } = trials[index];
+  if (outcome !== "port-in-use" && outcome !== "buffered") return false;
+  const earlier = trials.slice(0, index).findLast((trial) => trial.set === set);
+  return earlier?.outcome !== outcome;
 }
 
 export function judged<Each extends SearchTrial>(trials: readonly Each[]): Each[] {

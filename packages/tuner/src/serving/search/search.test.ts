@@ -129,6 +129,28 @@ test("a set that fails in its confirmation gives way to the next best", async ()
   expect([found.verdict, found.best]).toEqual(["better", 1]);
 });
 
+test.each([
+  ["search", 1, 2],
+  ["search", 2, 1],
+  ["confirmation", 1, 2],
+  ["confirmation", 2, 1],
+])("if the best set's replies bunch in the %s %d times in a row, set %d wins", async (phase, times, best) => {
+  const rising = scenarioOf([axis(3)], (at) => (at ? 20 + 3 * at[0] : 10));
+  const { trials } = await searchOnPaper(rising, 1, { noise: 0 });
+  const firstTry = trials.findIndex((trial) => trial.set === 2 && trial.phase === phase);
+  const bunched = Array.from({ length: times }, (_, index) => ({
+    number: firstTry + index + 1,
+    set: 2,
+    phase,
+    outcome: "buffered",
+  }));
+  const found = await searchOnPaper(rising, 1, {
+    noise: 0,
+    trials: [...trials.slice(0, firstTry), ...bunched],
+  });
+  expect([found.verdict, found.best]).toEqual(["better", best]);
+});
+
 test.each([6, 7, 9, 12, 17])("%d launches are never passed, and hold a confirmation", async (maxLaunches) => {
   const { trials, confirmation, stoppedBy } = await searchOnPaper(hill, 1, { maxLaunches });
   expect(trials.length).toBeLessThanOrEqual(maxLaunches);

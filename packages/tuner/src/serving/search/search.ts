@@ -61,11 +61,27 @@ export async function searchFlags(search: FlagSearch): Promise<StopCause> {
   }
 }
 
+/** Whether the trials so far leave nothing to launch within the budgets. */
+export async function isFinished(search: Omit<FlagSearch, "launch">): Promise<boolean> {
+  const launchWanted = new Error("the search wants another launch");
+  try {
+    await searchFlags({ ...search, launch: () => Promise.reject(launchWanted) });
+    return true;
+  } catch (error) {
+    if (error === launchWanted) return false;
+    throw error;
+  }
+}
+
+export function launchesThatFit(timeMs: number, launchMs: number): number {
+  return Math.floor(timeMs / (TIME_MARGIN * launchMs));
+}
+
 /** How many more launches the budgets allow, and which of them is the tighter. */
 function roomOf({ maxLaunches = Infinity, trials, timeLeftMs }: FlagSearch): Room {
   const byCount = maxLaunches - trials().length;
   const launchMs = typicalLaunchMs(trials());
-  const byTime = launchMs ? Math.floor(timeLeftMs() / (TIME_MARGIN * launchMs)) : Infinity;
+  const byTime = launchMs ? launchesThatFit(timeLeftMs(), launchMs) : Infinity;
   if (byTime < byCount) return { launches: byTime, cause: "max-time" };
   return { launches: byCount, cause: "max-launches" };
 }

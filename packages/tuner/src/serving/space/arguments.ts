@@ -11,3 +11,11 @@ export function findFlag(args: readonly string[], spellings: readonly string[]):
     (arg) => arg.startsWith("-") && spellings.some((flag) => isSameFlag(flag, arg.split("=")[0])),
   );
 }
+
+/** The value that the flag at this index has, after `=` or as the next argument. Another long flag is no value. */
+export function valueAt(args: readonly string[], at: number): string | undefined {
+  const equalsAt = args[at].indexOf("=");
+  if (equalsAt >= 0) return args[at].slice(equalsAt + 1);
+  const next = args.at(at + 1);
+  return next?.startsWith("--") ? undefined : next;
+}

@@ -10,7 +10,7 @@ import {
 import type { VariedValue } from "@llmkit/results";
 import { TunerError } from "../../error.js";
 import type { ServingTunerSettings } from "../options.js";
-import { findFlag, isSameFlag } from "./arguments.js";
+import { findFlag, isSameFlag, valueAt } from "./arguments.js";
 import type { Dimension } from "./space.js";
 import { parseVariation, type Variation, varyError } from "./vary.js";
 
@@ -36,7 +36,9 @@ export interface Axis extends Dimension {
 
 export function axesOf(settings: ServingTunerSettings, context: TuningContext): Axis[] {
   const variations = settings.vary?.length ? settings.vary.map(parseVariation) : offeredBy(settings, context);
-  const axes = variations.map((variation) => axisOf(variation, tuningOf(settings.engine)));
+  const axes = variations.map((variation) =>
+    axisOf(variation, tuningOf(settings.engine), settings.serverArgs),
+  );
   for (const [index, axis] of axes.entries()) {
     const isRepeat = ({ name, spellings }: Axis): boolean =>
       name === axis.name || spellings.some((each) => isSameFlag(each, axis.flag));
@@ -84,14 +86,14 @@ function offeredBy(
   );
 }
 
-function axisOf(variation: Variation, tuning: EngineTuning): Axis {
+function axisOf(variation: Variation, tuning: EngineTuning, serverArgs: readonly string[]): Axis {
   const { isVariable } = variation;
   const name = variation.name.replace(/^-+/, "");
   const flag = isVariable ? name : flagNamed(variation.name, tuning);
   const known = findTunableFlag(tuning, flag);
   const spellings = [...(known?.spellings ?? [flag])];
 
-  if (isSwitch(variation, known)) {
+  if (isSwitch(variation, known) && !hasOnOffValue(serverArgs, spellings)) {
     const states =
       variation.values.length > 0 ? variation.values.map((value) => ON.test(value)) : [false, true];
     const labels = [...new Set(states)];
@@ -145,7 +147,17 @@ function flagNamed(typed: string, tuning: EngineTuning): string {
 function isSwitch({ isVariable, isQuoted, values }: Variation, known?: TunableFlag): boolean {
   const takesValue = known?.takesOnOff || known?.raises || known?.mayFreeMemory;
   if (isVariable || isQuoted || takesValue) return false;
-  return values.every((value) => ON.test(value) || OFF.test(value));
+  return values.every(isOnOrOff);
+}
+
+/** Arguments such as `--use-cache false` show that the flag takes `true` and `false` as values. */
+function hasOnOffValue(args: readonly string[], spellings: readonly string[]): boolean {
+  const at = findFlag(args, spellings);
+  return at >= 0 && isOnOrOff(valueAt(args, at) ?? "");
+}
+
+function isOnOrOff(value: string): boolean {
+  return ON.test(value) || OFF.test(value);
 }
 
 /** Two secrets look alike once they are masked, so each also gets its place in the list. */

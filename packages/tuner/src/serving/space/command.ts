@@ -4,7 +4,7 @@ import { findLaunchableEngine } from "@llmkit/engines";
 import type { LaunchOptions } from "@llmkit/launcher";
 import type { FlagSet } from "@llmkit/results";
 import type { ServingTunerSettings } from "../options.js";
-import { findFlag } from "./arguments.js";
+import { findFlag, valueAt } from "./arguments.js";
 import type { Axis } from "./axes.js";
 import type { Space } from "./space.js";
 
@@ -50,7 +50,12 @@ function setFlag(args: string[], axis: Axis, value: string): void {
     args.push(...words);
     return;
   }
-  const hasSeparateValue = axis.kind === "value" && !args[at].includes("=");
+  // Some programs take a value only after `=`, so that form is kept.
+  if (axis.kind === "value" && args[at].includes("=")) {
+    args[at] = `${args[at].split("=")[0]}=${value}`;
+    return;
+  }
+  const hasSeparateValue = axis.kind === "value" && valueAt(args, at) !== undefined;
   args.splice(at, hasSeparateValue ? 2 : 1, ...words);
 }
 

@@ -24,6 +24,7 @@ test.each([
   ["a=4..13:4", ["4", "8", "12"]],
   ["a=32..256x2", ["32", "64", "128", "256"]],
   ["a=0.8..0.95:0.05", ["0.8", "0.85", "0.9", "0.95"]],
+  ["a=-0.3..0.1:0.1", ["-0.3", "-0.2", "-0.1", "0", "0.1"]],
   ["a=-1,1..2,2", ["-1", "1", "2"]],
   ['a={"b":[1,2],"c":"x,}"},{}', ['{"b":[1,2],"c":"x,}"}', "{}"]],
   ['a="3,1","1..2"', ["3,1", "1..2"]],
@@ -77,6 +78,8 @@ test.each([
   ["vllm", "disable-log-stats", ["", "--disable-log-stats"]],
   ["sglang", "enable-mixed-chunk=off,on", ["", "--enable-mixed-chunk"]],
   ["llama-server", "cb", ["--no-cont-batching", "-cb"]],
+  ["sglang", "enable-fused-qk-norm-rope", ["--no-enable-fused-qk-norm-rope", "--enable-fused-qk-norm-rope"]],
+  ["llama-server", "ctk=f16,q8_0", ["-ctk f16", "-ctk q8_0"]],
   ["llama-server", "mlock", ["", "--mlock"]],
   ["llama-server", "fa=on,off", ["-fa on", "-fa off"]],
   ["llama-server", "np=8,2", ["-np 2", "-np 8"]],
@@ -93,11 +96,37 @@ test("a varied flag replaces the user's own where it stands, and the defaults ke
     serverArgs: ["--max_num_seqs=2", "--enforce-eager", "-q", "fp8"],
   };
   expect(await commandsOf(options)).toEqual([
-    "--max-num-seqs 4 --no-enforce-eager -q fp8",
-    "--max-num-seqs 4 --enforce-eager -q fp8",
+    "--max_num_seqs=4 --no-enforce-eager -q fp8",
+    "--max_num_seqs=4 --enforce-eager -q fp8",
   ]);
   const plan = await planServingTuning({ ...vllm, ...options });
   expect(plan.defaultsCommand).toMatch(/--max_num_seqs=2 --enforce-eager -q fp8$/);
+});
+
+test.each([
+  ["use-cache=true,false", ["--use-cache", "false"], ["--use-cache true", "--use-cache false"]],
+  ["use-cache=on,off", ["--use-cache=off"], ["--use-cache=on", "--use-cache=off"]],
+  ["level=1,2", ["--level", "--fast"], ["--level 1 --fast", "--level 2 --fast"]],
+  ["level=1,2", ["--level", "-1"], ["--level 1", "--level 2"]],
+])("%s takes the form of the user's own %j", async (typed, own, ends) => {
+  const serverArgs = ["serve", "--port", "{port}", ...own];
+  expect(await commandsOf({ engine: undefined, model: undefined, vary: [typed], serverArgs })).toEqual(ends);
+});
+
+test("llama-server's switch is off even where the user's arguments have its short form", async () => {
+  const options = { engine: "llama-server", vary: ["cpu-moe"], serverArgs: ["-cmoe"] };
+  expect(await commandsOf(options)).toEqual(["", "--cpu-moe"]);
+});
+
+test.each([
+  // A launch is taken to last 135 s: a minute to start, and loads of 15 s and 60 s.
+  [30, { expected: 11, max: 11 }, 11 * 135_000, []],
+  [5, { expected: 1, max: 1 }, 135_000, ["time-too-short"]],
+  [600, { expected: 17, max: 26 }, 17 * 135_000, []],
+])("a plan for %d minutes has only the launches that fit", async (minutes, launches, expectedMs, codes) => {
+  const plan = await planServingTuning({ ...vllm, maxTimeMs: 60_000 * minutes });
+  expect(plan).toMatchObject({ launches, time: { expectedMs } });
+  expect(plan.warnings.map(({ code }) => code)).toEqual(codes);
 });
 
 test("any command takes variables and a program, and a secret value is masked", async () => {

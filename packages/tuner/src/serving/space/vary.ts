@@ -2,8 +2,8 @@
 import { TunerError } from "../../error.js";
 
 export const MAX_VALUES = 256;
-/** Enough to hide the rounding of a sum such as 0.8 + 0.05. */
-const RANGE_DIGITS = 12;
+/** This many decimals hide the rounding of a sum such as 0.8 + 0.05 or -0.3 + 3 * 0.1. */
+const RANGE_DECIMALS = 10;
 
 const NAME = /^(env:)?(-{0,2}[A-Za-z_][\w.-]*)$/;
 const VARIABLE_NAME = /^[A-Z_][A-Z\d_]+$/;
@@ -110,7 +110,7 @@ function expandRange(name: string, [, from, to, operator = ":", stepText]: RegEx
   const values: string[] = [];
   for (let index = 0; ; index++) {
     const exact = isGeometric ? first * step ** index : first + step * index;
-    const value = Number.isInteger(exact) ? exact : Number(exact.toPrecision(RANGE_DIGITS));
+    const value = Number(exact.toFixed(RANGE_DECIMALS));
     if (value > last) return values;
     if (index === MAX_VALUES) throw tooManyValues(name);
     values.push(String(value));

@@ -108,7 +108,15 @@ async function probeServer(
 
   const client = await openClient({ ...target, timeoutMs: settings.timeoutMs });
   const toAsk = isReferenceFinal ? reference.rightAnswers : undefined;
-  const rightAnswers = settings.simulate ? undefined : await askKnownQuestions(client, toAsk);
+  const answers = settings.simulate ? undefined : await askKnownQuestions(client, toAsk);
+  const rightAnswers = answers?.rightAnswers;
+  if (answers?.failureMessage !== undefined) {
+    return {
+      failure: { outcome: "request-failed", message: answers.failureMessage },
+      simulated: false,
+      doubts: [],
+    };
+  }
 
   // Each pair has lengths and arrivals of its own, so that the gain does not rest on the one load that chose the winner.
   const loads = new TrialLoads({ ...job.load, ...target, seed: settings.seed + pair });
