@@ -43,6 +43,11 @@ createServer(async (incoming, reply) => {
     reply.writeHead(500).end("this server only streams");
     return;
   }
+  if (mood === "no-chat" && method === "POST" && JSON.parse(body).stream === false) {
+    if (url.endsWith("/chat/completions")) reply.writeHead(400).end("this server has no chat template");
+    else reply.end(JSON.stringify({ choices: [{ index: 0, text: "Paris", finish_reason: "stop" }] }));
+    return;
+  }
   if (url === "/v1/chat/completions") {
     const content = isHonest || mood in faults ? "Paris" : "Lyon";
     reply.setHeader("content-type", "application/json");

@@ -75,6 +75,23 @@ test("a question that fails is a failed request, and no wrong answer", async () 
   });
 });
 
+test("a set that breaks the chat route cannot win, unless the defaults have none either", async () => {
+  const { options } = moody({ vary: ["mood=no-chat"] });
+  const broken = await tuneServing(options);
+  expect(broken.tuning.trials.at(-1)).toMatchObject({
+    outcome: "request-failed",
+    message: expect.stringContaining("no chat template"),
+  });
+
+  const baseModel = await tuneServing({
+    ...options,
+    vary: ["UNUSED=1"],
+    serverArgs: [...options.serverArgs, "--mood", "no-chat"],
+  });
+  expect(new Set(baseModel.tuning.trials.map(({ outcome }) => outcome))).toEqual(new Set(["passed"]));
+  expect(baseModel.warnings.map(({ code }) => code)).not.toContain("answers-unchecked");
+});
+
 test("a server that hangs is asked one question, and not all ten", async () => {
   const { options, workDir } = moody({ vary: ["mood=hanging"], timeoutMs: 300 });
   const { error } = await tuneServing({

@@ -11,6 +11,8 @@ const SHORTER_SHARE = 0.02;
 export interface Reference {
   /** The known questions that a flag set must answer rightly. Undefined before any server has been asked. */
   rightAnswers?: number[];
+  /** Whether the defaults took those questions on the chat route. */
+  hasChat?: boolean;
   replies?: ReplyLengths;
 }
 
@@ -57,6 +59,7 @@ export function referenceOf(trials: readonly SearchTrial[]): Reference {
   );
   return {
     rightAnswers: defaults?.rightAnswers ?? answers.toSorted((a, b) => b.length - a.length)[0],
+    hasChat: defaults?.hasChat,
     replies:
       replies.find(areAllWhole) ?? defaults?.replies ?? replies.toSorted((a, b) => meanOf(b) - meanOf(a))[0],
   };

@@ -32,7 +32,8 @@ export interface ServingTrialRequest extends LaunchRequest {
 }
 
 type Failure = Pick<SavedServingTrial, "outcome" | "message" | "lines">;
-type Probed = Measured & Pick<SavedServingTrial, "rightAnswers" | "simulated" | "params" | "doubts">;
+type Probed = Measured &
+  Pick<SavedServingTrial, "rightAnswers" | "hasChat" | "simulated" | "params" | "doubts">;
 
 /** Throws only if the run is stopped, no log can be written, or no server could take the load as it is described. */
 export async function runServingTrial(
@@ -107,8 +108,8 @@ async function probeServer(
   const target = { baseUrl: server.baseUrl, apiKey, headers: settings.headers, model, signal: server.signal };
 
   const client = await openClient({ ...target, timeoutMs: settings.timeoutMs });
-  const toAsk = isReferenceFinal ? reference.rightAnswers : undefined;
-  const answers = settings.simulate ? undefined : await askKnownQuestions(client, toAsk);
+  const defaults = isReferenceFinal ? reference : undefined;
+  const answers = settings.simulate ? undefined : await askKnownQuestions(client, defaults);
   const rightAnswers = answers?.rightAnswers;
   if (answers?.failureMessage !== undefined) {
     return {
@@ -135,6 +136,7 @@ async function probeServer(
   return {
     ...measured,
     rightAnswers,
+    hasChat: answers?.hasChat,
     simulated: loads.isSimulated,
     params: loads.params,
     doubts: loads.doubts,

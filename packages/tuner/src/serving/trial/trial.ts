@@ -33,6 +33,8 @@ export interface SearchTrial
   pair?: number;
   /** The indexes of the known questions that the server answered rightly. */
   rightAnswers?: number[];
+  /** Whether the chat route took every one of those questions. */
+  hasChat?: boolean;
   /** Set on a saved trial that no longer says anything of its flags. It still counts as a launch. */
   isVoid?: boolean;
 }
@@ -68,6 +70,7 @@ export const servingTrialFormat: TrialFormat = {
       .object({ count, sum: z.number(), sumOfSquares: z.number(), mustBeWhole: z.boolean() })
       .optional(),
     rightAnswers: z.array(count).optional(),
+    hasChat: z.boolean().optional(),
     doubts: z.array(z.looseObject({ code: z.string(), message: z.string() })),
     startedAt: z.iso.datetime(),
     durationS: z.number(),
