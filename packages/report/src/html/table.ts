@@ -28,7 +28,7 @@ const DRAWN_CHANGE_BOUNDS = { min: 0.01, max: 1 };
 export function tableHtml(table: Table): Markup {
   const { title, sources, note, columns, rows, nameColumns = 1, isStacked, isFolded } = table;
   const figureColumns = columns.length - nameColumns;
-  const fit = isStacked ? "" : fitClasses(figureColumns).join(" ");
+  const fit = isStacked ? "" : fitClasses(unwrappedLengths(table)).join(" ");
   const classes = [isStacked && "stacked", rows.length > MAX_UNSCROLLED_ROWS && " tall"];
   const content = html`<table><thead>${headRowHtml(table)}</thead><tbody>${bodyRowsHtml(table)}</tbody></table>`;
   const body = [
@@ -41,6 +41,22 @@ export function tableHtml(table: Table): Markup {
     return html`<figure class="table full ${fit}"><figcaption>${caption}</figcaption>${body}</figure>`;
   const summary = html`<summary>${caption} <small>${formatCount(rows.length, "row")}</small></summary>`;
   return html`<details class="table full ${fit}">${summary}${body}</details>`;
+}
+
+function unwrappedLengths({ columns, rows, nameColumns = 1 }: Table): number[] {
+  const lengths = columns.map(() => 0);
+  for (const row of rows) {
+    for (const [column, cell] of row.entries()) {
+      const length = typeof cell === "string" ? cell.length : textLengthOf(cell);
+      lengths[column] = Math.max(lengths[column], Math.min(length, MAX_UNWRAPPED_LENGTH));
+    }
+  }
+  return lengths.slice(nameColumns);
+}
+
+/** A cell's note has a line of its own. */
+function textLengthOf({ text, note = "" }: RichCell): number {
+  return Math.max(text.length, note.length);
 }
 
 /** The columns that name a row share one cell, so that all of them stay in view. */
@@ -79,8 +95,8 @@ function maxDrawnChange(rows: Cell[][]): number {
 }
 
 function cellHtml(cell: RichCell, label: string | undefined, maxChange: number): Markup {
-  const { text, note = "", isNumber, tone, interval } = cell;
-  const isLong = Math.max(text.length, note.length) > MAX_UNWRAPPED_LENGTH;
+  const { isNumber, tone, interval } = cell;
+  const isLong = textLengthOf(cell) > MAX_UNWRAPPED_LENGTH;
   const classes = [isNumber && "n", tone, isLong && "long"].filter(Boolean).join(" ");
   const attributes = [classes && html` class="${classes}"`, label && html` data-label="${label}"`];
   let content = cellContent(cell);

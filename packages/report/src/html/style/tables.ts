@@ -23,10 +23,19 @@ const WIDTH_CLASSES: WidthClass[] = [
 /** Columns that take the width of their text need more room, so a table keeps them only with this many to spare. */
 const SPARE_COLUMNS = 2;
 
-/** The classes of the figure of a table that is not stacked. They tell each width whether the columns fill it, and whether they overflow it. */
-export function fitClasses(figureColumns: number): string[] {
+/** About this many characters fit in a column of any width class. */
+const COLUMN_CHARACTERS = 12;
+
+/**
+ * The classes of the figure of a table that is not stacked. They tell each width whether the columns fill it, and
+ * whether they overflow it. `textLengths` has the longest unwrapped text of each column after the row names.
+ */
+export function fitClasses(textLengths: number[]): string[] {
+  const figureColumns = textLengths.length;
+  // A few columns of long text can need as much room as many columns of figures.
+  const neededColumns = textLengths.reduce((sum, length) => sum + Math.max(1, length / COLUMN_CHARACTERS), 0);
   return WIDTH_CLASSES.flatMap(({ columns }) => [
-    ...(figureColumns >= columns - SPARE_COLUMNS ? [`fills-${columns}`] : []),
+    ...(figureColumns >= columns - SPARE_COLUMNS || neededColumns > columns ? [`fills-${columns}`] : []),
     ...(figureColumns > columns ? [`overflows-${columns}`] : []),
   ]);
 }
