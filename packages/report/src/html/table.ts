@@ -43,6 +43,7 @@ export function tableHtml(table: Table): Markup {
   return html`<details class="table full ${fit}">${summary}${body}</details>`;
 }
 
+/** The longest line, in characters, that each column after the row names shows without wrapping. */
 function unwrappedLengths({ columns, rows, nameColumns = 1 }: Table): number[] {
   const lengths = columns.map(() => 0);
   for (const row of rows) {
@@ -54,7 +55,7 @@ function unwrappedLengths({ columns, rows, nameColumns = 1 }: Table): number[] {
   return lengths.slice(nameColumns);
 }
 
-/** A cell's note has a line of its own. */
+/** A cell's note has a line of its own, so the longer of the two lines counts. */
 function textLengthOf({ text, note = "" }: RichCell): number {
   return Math.max(text.length, note.length);
 }

@@ -3,6 +3,7 @@
 // Where there is too little room, a table takes one of two forms. A `stacked` table puts each row's cells under the
 // row's name, and so does not scroll sideways. Any other table shows the names and a whole number of columns, and
 // snaps to a column's edge when it is scrolled. So no word is cut, and 304.3 never reads as 4.3.
+import { sum } from "@llmkit/core";
 
 interface WidthClass {
   /** The condition on the table's width. */
@@ -33,7 +34,7 @@ const COLUMN_CHARACTERS = 12;
 export function fitClasses(textLengths: number[]): string[] {
   const figureColumns = textLengths.length;
   // A few columns of long text can need as much room as many columns of figures.
-  const neededColumns = textLengths.reduce((sum, length) => sum + Math.max(1, length / COLUMN_CHARACTERS), 0);
+  const neededColumns = sum(textLengths.map((length) => Math.max(1, length / COLUMN_CHARACTERS)));
   return WIDTH_CLASSES.flatMap(({ columns }) => [
     ...(figureColumns >= columns - SPARE_COLUMNS || neededColumns > columns ? [`fills-${columns}`] : []),
     ...(figureColumns > columns ? [`overflows-${columns}`] : []),
