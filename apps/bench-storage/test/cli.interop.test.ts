@@ -107,15 +107,17 @@ test.each(["command", "measuring process"])(
   },
 );
 
-test("where io_uring is refused, auto says why and io_uring is an error", async () => {
+test("where io_uring is refused, auto says why and io_uring is an error", async (context) => {
   // Not the temporary folder, which may be in memory, where auto never tries io_uring.
   const cwd = fileURLToPath(new URL("../node_modules", import.meta.url));
   const sandboxed = async (...args) =>
     start(await built("refuse_io_uring.cc"), [process.execPath, bin, ...quick, ...args], { cwd }).finished;
+  expect(ending(await sandboxed("--engine", "io_uring"))).toMatch(/^2 error: the io_uring engine cannot run/);
+  const { stdout: plan } = await sandboxed("--dry-run", "--json");
+  context.skip(!/"(ext4|xfs)"/.test(plan), "auto does not try io_uring on the checkout's file system");
   const { stdout, stderr } = await sandboxed();
   expect(stdout).toContain("Engine threads");
   expect(stderr).toMatch(/warning: using the threads engine, because .*EPERM; a container's seccomp/);
-  expect(ending(await sandboxed("--engine", "io_uring"))).toMatch(/^2 error: the io_uring engine cannot run/);
 });
 
 test("without the addon it runs on node, verifies, and says how to build one", async () => {

@@ -1,6 +1,7 @@
 // The engine for USRBIO, 3FS's own API. Each job has a ring for each direction, one thread that prepares requests,
 // and one that waits on each ring, since a wait cannot be woken for new work.
 #include <dlfcn.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <chrono>
@@ -17,14 +18,29 @@ using namespace usrbio;
 using namespace std::chrono_literals;
 
 constexpr int kAnyNumaNode = -1;
+// A request keeps its place in a ring until every older batch has ended, so one slow batch blocks a ring that has
+// only a place for each request in flight. src/engines/usrbio.ts counts the rings' memory with the same factor.
+constexpr size_t kRingPlacesPerEntry = 64;
+// Linux's own default for the most descriptors that a process may have.
+constexpr rlim_t kMaxDescriptors = 1 << 20;
 
 void check(int result, const char* call) {
   if (result < 0) throw Failure(call, -result);
 }
 
+// On loading, the library takes 8 bytes for each descriptor that the hard limit allows. Some containers allow 2^30.
+void capDescriptorLimit() {
+  rlimit limit;
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_max <= kMaxDescriptors) return;
+  limit.rlim_max = kMaxDescriptors;
+  limit.rlim_cur = std::min(limit.rlim_cur, kMaxDescriptors);
+  if (setrlimit(RLIMIT_NOFILE, &limit) != 0) throw Failure("setrlimit", errno);
+}
+
 // The library stays loaded, since its buffers can outlive a client.
 struct Mount : Functions<> {
   explicit Mount(const EngineOptions& options) {
+    capDescriptorLimit();
     void* library = dlopen(options.library.c_str(), RTLD_NOW | RTLD_LOCAL);
     if (!library) throw Failure(std::string("dlopen: ") + dlerror(), 0);
 #define LOAD(name)                                                          \
@@ -64,9 +80,9 @@ struct File : Descriptor {
 
 struct Ring {
   Ring(const Mount& api, size_t entries, bool forRead) : api(api) {
-    // A depth of 0 runs requests at once. Any other would hold back a batch that is not full.
-    check(api.iorcreate4(&ior, api.point, static_cast<int>(entries), forRead, 0, 0, kAnyNumaNode, 0),
-          "hf3fs_iorcreate4");
+    const int places = static_cast<int>(entries * kRingPlacesPerEntry);
+    // With a depth of 0, as SGLang has it, the daemon runs all that waits as one batch, whose requests end together.
+    check(api.iorcreate4(&ior, api.point, places, forRead, 0, 0, kAnyNumaNode, 0), "hf3fs_iorcreate4");
   }
   Ring(const Ring&) = delete;
   ~Ring() { api.iordestroy(&ior); }
@@ -93,7 +109,7 @@ class RingJob {
         else hasWrites = true;
         prepare(queue, std::move(request));
       }
-      // Submitting is only a hint to the daemon, which also finds requests by itself, so its result decides nothing.
+      // The daemon looks at a ring only when it is told to. Submitting fails only for a ring that was never made.
       if (hasWrites) file_->api.submit_ios(&writes_.ior);
       if (hasReads) file_->api.submit_ios(&reads_.ior);
     }
@@ -137,14 +153,17 @@ class RingJob {
     std::unique_lock lock(mutex_);
     const size_t slot = freeSlots_.back();
     freeSlots_.pop_back();
-    const Request& request = inFlight_[slot] = std::move(taken);
+    Request& request = inFlight_[slot] = std::move(taken);
     const auto* region = dynamic_cast<const SharedRegion*>(request.region.get());
     int result = -EFAULT;
     while (region) {
+      // Waiting for a blocked ring is no part of the latency, and so lowers the depth that is reported.
+      request.startedMs = nowMs();
       result = file_->api.prep_io(&ring.ior, &region->iov, &ring == &reads_, request.data, file_->fd(),
                                   request.argument, request.length, &request);
       if (result != -EAGAIN) break;
-      file_->api.submit_ios(&ring.ior);
+      file_->api.submit_ios(&writes_.ior);
+      file_->api.submit_ios(&reads_.ior);
       room_.wait_for(lock, 1ms);
     }
     ring.inFlight++;

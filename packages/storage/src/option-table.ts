@@ -65,6 +65,7 @@ export const ioOptions = {
     flag: "timeout",
     help: "How long a call to the file system may take before the mount counts as hung",
     default: 30_000,
+    defaultText: "30s, or 2m on 3FS",
   }),
 };
 

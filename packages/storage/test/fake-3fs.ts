@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { compile } from "@llmkit/system";
 import { scratchFolder } from "../../../test/scratch.js";
@@ -16,6 +17,11 @@ export async function built(file: string, flags: string[] = []): Promise<string>
 }
 
 export const usrbioLibrary: string = await built("fake_hf3fs.cc", ["-shared", "-fPIC"]);
+
+/** What the library has recorded on a mount, such as "blocked". */
+export function eventsIn(folder: string): string[] {
+  return readFileSync(join(folder, "3fs-virt/events"), "utf8").trim().split("\n");
+}
 
 /** A scratch folder that the library takes for a 3FS mount. fake_hf3fs.cc lists the faults. */
 export function fakeMount(faults: Record<string, number> = {}): string {

@@ -1,13 +1,17 @@
 // For tests only: 3FS's USRBIO calls over an ordinary folder, with their documented quirks. It aborts on a misuse
 // that 3FS would not report. A "mount" is a folder that holds 3fs-virt/, and 3fs-virt/faults lists name-value pairs.
+// What a test cannot see otherwise is added to 3fs-virt/events, one a line.
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <cstring>
+#include <deque>
 #include <filesystem>
 #include <fstream>
 #include <map>
@@ -38,6 +42,17 @@ Faults faultsOf(const fs::path& mount) {
   return faults;
 }
 
+void record(const fs::path& mount, const std::string& event) {
+  std::ofstream(mount / "3fs-virt/events", std::ios::app) << event + "\n";
+}
+
+// 3FS's library sizes a table by this limit when it is loaded.
+const rlim_t descriptorLimitAtLoad = [] {
+  rlimit limit;
+  getrlimit(RLIMIT_NOFILE, &limit);
+  return limit.rlim_max;
+}();
+
 fs::path mountOf(const fs::path& path) {
   // Throws on a missing path, as 3FS does.
   for (fs::path folder = fs::canonical(path); folder != "/"; folder = folder.parent_path()) {
@@ -54,12 +69,30 @@ struct Io {
   const void* userdata;
 };
 
+using Clock = std::chrono::system_clock;
+
+// With a depth of 0, 3FS's daemon takes all that has been submitted as one batch.
+struct Batch {
+  std::vector<Io> ios;
+  long endedBefore;
+  Clock::time_point slowUntil{};
+  bool isDone = false;
+};
+
 struct Ring {
+  fs::path mount;
   Faults faults;
   size_t capacity;
+  // A request holds a slot until its result is collected.
+  size_t slotsInUse = 0;
+  // It holds a place in the submission queue until its batch and all older ones have ended.
+  size_t queueLength = 0;
+  long endedCount = 0;
   std::mutex mutex;
   std::condition_variable submitted;
-  std::vector<Io> prepared, running;
+  std::vector<Io> prepared;
+  std::deque<Batch> batches;
+  std::deque<Cqe> results;
   std::thread::id preparer, waiter;
 };
 
@@ -95,6 +128,29 @@ int64_t perform(Faults& faults, bool read, const Io& io) {
   const ssize_t moved = pread(io.fd, io.data, length, hits(faults, "misplace", io) ? faults["misplace"] : io.offset);
   if (hits(faults, "flip", io)) io.data[faults["flip"]] ^= 1;
   return moved < 0 ? -errno : moved;
+}
+
+// A slow batch ends after `slow-ms`, or sooner once `slow-until` other requests have overtaken it.
+bool canEnd(Ring& ring, const Batch& batch) {
+  if (batch.isDone || hits(ring.faults, "hang", batch.ios[0])) return false;
+  return Clock::now() >= batch.slowUntil || ring.endedCount - batch.endedBefore >= ring.faults["slow-until"];
+}
+
+// Ends the oldest batch that can end. Its results appear together, and the tail passes only finished batches.
+void endOneBatch(Ring& ring, bool read) {
+  const auto isReady = [&](const Batch& batch) { return canEnd(ring, batch); };
+  const auto batch = std::find_if(ring.batches.begin(), ring.batches.end(), isReady);
+  if (batch == ring.batches.end()) return;
+  for (const Io& io : batch->ios) {
+    usleep(ring.faults["delay-us"]);
+    ring.results.push_back({0, 0, perform(ring.faults, read, io), io.userdata});
+    ring.faults["after"]--;
+    ring.endedCount++;
+  }
+  batch->isDone = true;
+  for (; !ring.batches.empty() && ring.batches.front().isDone; ring.batches.pop_front()) {
+    ring.queueLength -= ring.batches.front().ios.size();
+  }
 }
 
 }  // namespace
@@ -134,8 +190,13 @@ void hf3fs_iovdestroy(Iov* iov) {
 int hf3fs_iorcreate4(Ior* ior, const char* mount, int entries, bool forRead, int depth, int, int, uint64_t) {
   insist(depth <= 0, "a positive depth hangs on a batch that is not full");
   Faults faults = faultsOf(mount);
-  if (faults["iorcreate-errno"]) return -faults["iorcreate-errno"];
+  if (faults["iorcreate-errno"]) {
+    fprintf(stderr, "fake hf3fs: failed to register the ring\n");
+    return -faults["iorcreate-errno"];
+  }
+  if (faults["log"]) fprintf(stderr, "fake hf3fs: a warning\n");
   auto* ring = new Ring;
+  ring->mount = mount;
   ring->capacity = faults["ring"] ? faults["ring"] : entries;
   ring->faults = faults;
   *ior = {};
@@ -146,13 +207,15 @@ int hf3fs_iorcreate4(Ior* ior, const char* mount, int entries, bool forRead, int
 
 void hf3fs_iordestroy(Ior* ior) {
   auto* ring = static_cast<Ring*>(ior->handle);
-  insist(ring->prepared.empty() && ring->running.empty(), "a ring was destroyed with requests in it");
+  insist(ring->slotsInUse == 0, "a ring was destroyed with requests in it");
   delete ring;
 }
 
 // Success is zero or negative, and an errno is positive.
 int hf3fs_reg_fd(int fd, uint64_t) {
-  if (const long error = faultsOf(mountOf("/proc/self/fd/" + std::to_string(fd)))["reg-errno"]) return error;
+  const fs::path mount = mountOf("/proc/self/fd/" + std::to_string(fd));
+  record(mount, "descriptors " + std::to_string(descriptorLimitAtLoad));
+  if (const long error = faultsOf(mount)["reg-errno"]) return error;
   std::lock_guard lock(registryMutex);
   return registered.insert(fd).second ? -(fd + 1) : EINVAL;
 }
@@ -171,7 +234,13 @@ int hf3fs_prep_io(const Ior* ior, const Iov* iov, bool read, void* data, int fd,
   Ring& ring = *static_cast<Ring*>(ior->handle);
   std::lock_guard lock(ring.mutex);
   insistOneThread(ring.preparer);
-  if (ring.prepared.size() + ring.running.size() >= ring.capacity) return -EAGAIN;
+  if (ring.slotsInUse >= ring.capacity) return -EAGAIN;
+  if (ring.queueLength >= ring.capacity) {
+    record(ring.mount, "blocked");
+    return -EAGAIN;
+  }
+  ring.slotsInUse++;
+  ring.queueLength++;
   ring.prepared.push_back({static_cast<char*>(data), fd, static_cast<off_t>(offset), length, userdata});
   return ring.prepared.size() - 1;
 }
@@ -179,9 +248,15 @@ int hf3fs_prep_io(const Ior* ior, const Iov* iov, bool read, void* data, int fd,
 int hf3fs_submit_ios(const Ior* ior) {
   Ring& ring = *static_cast<Ring*>(ior->handle);
   std::lock_guard lock(ring.mutex);
-  // Each batch finishes last first.
-  ring.running.insert(ring.running.end(), ring.prepared.rbegin(), ring.prepared.rend());
+  if (ring.prepared.empty()) return 0;
+  // The results come last first, so that a caller who relies on their order is caught.
+  Batch batch{{ring.prepared.rbegin(), ring.prepared.rend()}, ring.endedCount};
   ring.prepared.clear();
+  if (hits(ring.faults, "slow-ms", batch.ios[0])) {
+    batch.slowUntil = Clock::now() + std::chrono::milliseconds(ring.faults["slow-ms"]);
+    record(ring.mount, "slow");
+  }
+  ring.batches.push_back(std::move(batch));
   ring.submitted.notify_all();
   return 0;
 }
@@ -193,15 +268,18 @@ int hf3fs_wait_for_ios(const Ior* ior, Cqe* cqes, int capacity, int, const times
   insistOneThread(ring.waiter);
   insist(deadline && deadline->tv_sec >= time(nullptr) - 60, "the deadline must be an absolute CLOCK_REALTIME time");
   const system_clock::time_point until(seconds(deadline->tv_sec) + nanoseconds(deadline->tv_nsec));
-  const auto isReady = [&] { return !ring.running.empty() && !hits(ring.faults, "hang", ring.running[0]); };
-  if (!ring.submitted.wait_until(lock, until, isReady)) return 0;
+  while (ring.results.empty()) {
+    endOneBatch(ring, ior->forRead);
+    if (!ring.results.empty()) break;
+    if (Clock::now() >= until) return 0;
+    ring.submitted.wait_for(lock, milliseconds(10));
+  }
   // Fewer than are ready, as 3FS may give.
   int count = 0;
-  for (; count < std::min(capacity, 2) && isReady(); count++) {
-    usleep(ring.faults["delay-us"]);
-    cqes[count] = {0, 0, perform(ring.faults, ior->forRead, ring.running[0]), ring.running[0].userdata};
-    ring.running.erase(ring.running.begin());
-    ring.faults["after"]--;
+  for (; count < std::min(capacity, 2) && !ring.results.empty(); count++) {
+    cqes[count] = ring.results.front();
+    ring.results.pop_front();
+    ring.slotsInUse--;
   }
   return count;
 }

@@ -18,7 +18,7 @@ import {
 import { withDeadline } from "../deadline.js";
 import { DEFAULT_FILE_BYTES, DEFAULT_PAGE_BYTES } from "../defaults.js";
 import { enginesFor } from "../engines/choose.js";
-import { checkSharedMemory, freeSharedMemory } from "../engines/native.js";
+import { checkSharedMemory, freeSharedMemory } from "../engines/usrbio.js";
 import { StorageError } from "../error.js";
 import { checkMemory } from "../memory.js";
 import { slotsIn } from "../store/open.js";

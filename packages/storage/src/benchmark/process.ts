@@ -1,6 +1,7 @@
 // The entry point of the measuring process, the only one that touches the mount. supervise.ts says why it is separate.
 import { errorData } from "@llmkit/core";
 import type { Terms } from "@llmkit/ranks";
+import { timeoutFor } from "../client/io-options.js";
 import { toStorageError } from "../system-errors.js";
 import { measure } from "./measure.js";
 import type { ChildMessage, FinalMessage, ParentMessage, TaskMessage } from "./messages.js";
@@ -28,7 +29,8 @@ process.on("message", async (message: ParentMessage) => {
 async function runTask({ type, settings }: TaskMessage): Promise<FinalMessage> {
   const plan = await planRun(settings, stop.signal);
   if (type === "plan") return { type: "done", value: describePlan(plan, settings) };
-  const result = await measure(plan, settings, stop.signal, {
+  const timeoutMs = timeoutFor(plan.target, settings.chosenTimeoutMs);
+  const result = await measure(plan, { ...settings, timeoutMs }, stop.signal, {
     onProgress: (progress) => send({ type: "progress", progress }),
     onCase: (document) => send({ type: "case", document }),
     onScratch: (path) => send({ type: "scratch", path }),

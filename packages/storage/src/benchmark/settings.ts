@@ -33,6 +33,8 @@ const ORIGINAL_PRESET = {
  */
 export interface StorageSettings extends CheckedOptions<typeof storageOptions> {
   rankInfo?: RankInfo;
+  /** `timeoutMs` if the user gave it. Otherwise the mount decides that, once it is known. */
+  chosenTimeoutMs?: number;
 }
 
 export function settingsOf(given: Ranked<StorageBenchmarkOptions>): StorageSettings {
@@ -42,7 +44,7 @@ export function settingsOf(given: Ranked<StorageBenchmarkOptions>): StorageSetti
   checkDepth(maxOf(entries), maxOf(numjobs));
   checkCaseCount(settings);
   refuseUnusedOptions(given, settings);
-  return settings;
+  return { ...settings, chosenTimeoutMs: given.timeoutMs };
 }
 
 /** The entries and jobs to run, before the planner lowers those that the user left open. */

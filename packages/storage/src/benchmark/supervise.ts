@@ -16,7 +16,7 @@ const EXIT_GRACE_MS = 1000;
 /** Threads beyond the depth, which can still clean up when every request hangs. */
 const SPARE_POOL_THREADS = 4;
 /** How much of the end of the child's stderr is kept, and how much of that an error shows. */
-const KEPT_STDERR_CHARACTERS = 500;
+const KEPT_STDERR_CHARACTERS = 2000;
 const SHOWN_STDERR_LINES = 3;
 
 /** `passBarrier` answers a `barrier` message. */
@@ -60,11 +60,20 @@ export async function runInChild(
   signal?.removeEventListener("abort", stopChild);
   if (ending === "stuck") abandon(child);
 
-  if (!final) throw crashError(ending, stderr);
-  if (final.type === "done") return final.value;
+  const log = stderr.trim().split("\n").slice(-SHOWN_STDERR_LINES).join(" ");
+  if (!final) throw crashError(ending, log);
+  // 3FS's library gives the cause of a failure only in its log.
+  const logNote = log && `the measuring process logged: ${log}`;
+  if (final.type === "done") {
+    if (logNote && "warnings" in final.value) {
+      final.value.warnings.push({ code: "engine-log", severity: "note", message: logNote });
+    }
+    return final.value;
+  }
   signal?.throwIfAborted();
   const { code, message, option, problem } = final.error;
-  throw new StorageError(code as StorageErrorCode, message, { option, problem, cause: final.stack });
+  const explained = logNote ? `${message}; ${logNote}` : message;
+  throw new StorageError(code as StorageErrorCode, explained, { option, problem, cause: final.stack });
 }
 
 function startChild(settings: StorageSettings): ChildProcess {
@@ -90,9 +99,8 @@ function abandon(child: ChildProcess): void {
   child.unref();
 }
 
-function crashError(ending: string, stderr: string): StorageError {
-  const lastLines = stderr.trim().split("\n").slice(-SHOWN_STDERR_LINES).join(" ");
-  const hint = ending === "SIGKILL" ? "it may have run out of memory" : lastLines;
+function crashError(ending: string, log: string): StorageError {
+  const hint = ending === "SIGKILL" ? "it may have run out of memory" : log;
   const message = `the measuring process ended with ${ending}`;
   return new StorageError("benchmark-crashed", hint ? `${message}; ${hint}` : message);
 }

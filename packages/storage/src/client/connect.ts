@@ -1,7 +1,7 @@
 // Opens a file and starts an I/O engine on it, falling back from direct I/O and from engines that cannot run.
 import { constants, type FileHandle, open } from "node:fs/promises";
 import { codeOf, messageOf } from "@llmkit/core";
-import { enginesFor } from "../engines/choose.js";
+import { depthWarnings, enginesFor } from "../engines/choose.js";
 import type { IoEngine, IoEngineName } from "../engines/engine.js";
 import { startNativeEngine } from "../engines/native.js";
 import { startNodeEngine, threadPoolSize } from "../engines/node.js";
@@ -23,7 +23,7 @@ export interface ConnectOptions extends IoSettings {
 /** Opens a file that exists with the engine that is named, or with the first that runs on its mount. */
 export async function connect(target: PathTarget, options: ConnectOptions): Promise<FileConnection> {
   let firstRefusal: unknown;
-  for (const name of enginesFor(target.mount?.type, options.engine)) {
+  for (const name of enginesFor(target.mount?.type, options.engine, options.direct !== false)) {
     try {
       const connection = await connectWith(name, target, options);
       if (firstRefusal) {
@@ -44,7 +44,8 @@ async function connectWith(
   target: PathTarget,
   options: ConnectOptions,
 ): Promise<FileConnection> {
-  const { entries, numjobs, usrbioLibrary } = options;
+  const { entries, numjobs, usrbioLibrary, readOnly } = options;
+  const fileSystem = target.mount?.type;
   // USRBIO goes around the kernel, so it needs neither O_DIRECT nor its alignment.
   const wantsDirect = name !== "usrbio" && options.direct !== false;
   const { file, isDirect } = await openFile(target, options, wantsDirect);
@@ -61,23 +62,18 @@ async function connectWith(
       const message = `the node engine keeps ${depth} requests in flight, the size of Node's pool (UV_THREADPOOL_SIZE)`;
       warnings.push({ code: "thread-pool", severity: "note", message });
     }
+    warnings.push(...depthWarnings({ engine: name, fileSystem, isDirect, entries, numjobs, readOnly }));
+    const workers = { jobs: numjobs, entries, fd: file.fd, path: target.path, library: usrbioLibrary };
     const engine =
       name === "node"
         ? startNodeEngine(file, depth)
-        : await startNativeEngine({
-            kind: name,
-            jobs: numjobs,
-            entries,
-            fd: file.fd,
-            path: target.path,
-            library: usrbioLibrary,
-          });
+        : await startNativeEngine({ kind: name, ...workers }, fileSystem);
     const info: IoInfo = {
       engine: name,
       bypassesPageCache: isDirect || name === "usrbio",
       alignment: isDirect ? target.alignment : 1,
       depth,
-      fileSystem: target.mount?.type,
+      fileSystem,
       warnings,
     };
     return { file, engine, info };

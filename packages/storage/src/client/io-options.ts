@@ -1,8 +1,10 @@
 import { type CheckedOptions, checkOptions, checkValue } from "@llmkit/core";
 import { DEFAULT_ENTRIES } from "../defaults.js";
+import { HF3FS, HF3FS_TIMEOUT_MS } from "../engines/usrbio.js";
 import { StorageError } from "../error.js";
 import { entryCount, jobCount, MAX_DEPTH } from "../limits.js";
 import { ioOptions } from "../option-table.js";
+import type { PathTarget } from "./target.js";
 import type { IoOptions } from "./types.js";
 
 /** A client's or a store's `IoOptions`, checked and with the defaults filled in. */
@@ -16,6 +18,11 @@ export function checkIoOptions(options: IoOptions): IoSettings {
   const numjobs = checkValue("numjobs", jobCount, options.numjobs ?? 1, StorageError);
   checkDepth(entries, numjobs);
   return { ...checkOptions(ioOptions, options, StorageError), entries, numjobs };
+}
+
+/** The deadline of a call on this target: the one that the user chose, or else the default for its file system. */
+export function timeoutFor({ mount }: Pick<PathTarget, "mount">, chosenMs: number | undefined): number {
+  return chosenMs ?? (mount?.type === HF3FS ? HF3FS_TIMEOUT_MS : ioOptions.timeoutMs.default);
 }
 
 export function checkDepth(entries: number, numjobs: number): void {

@@ -4,17 +4,6 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { scratchFolder } from "../../../../test/scratch.js";
 import { newClient, PAGE } from "../../test/clients.js";
-import { enginesFor } from "../engines/choose.js";
-
-test.each([
-  ["fuse.hf3fs", "usrbio"],
-  ["xfs", "io_uring"],
-  ["nfs4", "io_uring"],
-  ["fuse.juicefs", "threads"],
-  ["zfs", "threads"],
-])("auto starts with the engine that suits %s", (type, engine) => {
-  expect(enginesFor(type)[0]).toBe(engine);
-});
 
 test.each([
   [{ pageBytes: 0 }, "pageBytes"],

@@ -7,7 +7,7 @@ import { StorageError } from "../error.js";
 import { fileSize, pageSize } from "../limits.js";
 import { FileClient } from "./client.js";
 import { connect } from "./connect.js";
-import { checkIoOptions } from "./io-options.js";
+import { checkIoOptions, timeoutFor } from "./io-options.js";
 import { checkFits, checkOverwrite, checkSpace, inspectTarget, type PathTarget, spaceFor } from "./target.js";
 import type { PageClient, PageClientOptions } from "./types.js";
 
@@ -23,10 +23,10 @@ export function openPageClient(options: PageClientOptions): Promise<PageClient> 
 export async function openFileClient(options: PageClientOptions): Promise<FileClient> {
   const { readOnly, preallocate, signal } = options;
   const io = checkIoOptions(options);
-  const { timeoutMs } = io;
   const pageBytes = checkValue("pageBytes", pageSize, options.pageBytes, StorageError);
   signal?.throwIfAborted();
-  const target = await inspectTarget(options.path, timeoutMs);
+  const target = await inspectTarget(options.path, io.timeoutMs);
+  const timeoutMs = timeoutFor(target, options.timeoutMs);
   const { path } = target;
   checkOpenable(target, options);
   const sizeBytes = sizeToUse(target, options);

@@ -99,7 +99,12 @@ export class Transfers {
   }
 
   #errorOf(transfer: Transfer, result: number): StorageError {
-    if (result < 0) return toStorageError(this.#action(transfer), result);
+    if (result < 0) {
+      const action = this.#action(transfer);
+      const reason = this.engine.explainErrno?.(result);
+      if (!reason) return toStorageError(action, result);
+      return new StorageError("io-failed", `cannot ${action}: ${reason}`, { cause: result });
+    }
     const { direction, bytes, buffer } = transfer;
     const cause =
       direction === "read" ? "the file ends there, or the range was never written" : "the disk may be full";

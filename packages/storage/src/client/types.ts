@@ -46,9 +46,9 @@ export interface IoInfo {
   warnings: IoWarning[];
 }
 
-/** A fallback, with its cause. */
+/** A fallback or a limit of the engine, with its cause. */
 export interface IoWarning extends Required<Pick<Warning, "severity" | "message">> {
-  code: "engine-fallback" | "page-cache" | "thread-pool";
+  code: "engine-fallback" | "page-cache" | "thread-pool" | "serial-writes" | "batch-latency";
 }
 
 export interface PageResult {

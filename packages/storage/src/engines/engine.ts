@@ -13,6 +13,8 @@ export interface IoEngine {
   allocate(bytes: number): Promise<ArrayBuffer>;
   /** Queues a request. `buffer` must lie in memory from `allocate`. */
   submit(direction: Direction, offset: number, buffer: Uint8Array, done: OnIoDone): void;
+  /** Says what a request's negative errno means, where this engine gives it a meaning of its own. */
+  explainErrno?(errno: number): string | undefined;
   /** Makes the engine report any results that it is holding back to batch with later ones. */
   nudge?(): void;
   /** Drops the requests that wait. Those in flight may never report. */

@@ -3,7 +3,7 @@ import { constants, mkdir, open, readdir, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { checkValue, codeOf, formatBytes } from "@llmkit/core";
 import type { FileClient } from "../client/client.js";
-import { checkIoOptions } from "../client/io-options.js";
+import { checkIoOptions, timeoutFor } from "../client/io-options.js";
 import { openFileClient } from "../client/open.js";
 import { inspectTarget } from "../client/target.js";
 import { withDeadline } from "../deadline.js";
@@ -30,12 +30,14 @@ export function openPageStore(options: PageStoreOptions): Promise<PageStore> {
 
 /** `openPageStore` for the benchmark, which also uses the store's client. */
 export async function openKeyedStore(options: PageStoreOptions): Promise<KeyedStore> {
-  const { timeoutMs } = checkIoOptions(options);
+  const io = checkIoOptions(options);
   const wanted = manifestFor(options);
   const askedSlots =
     options.sizeBytes === undefined ? undefined : slotsIn(options.sizeBytes, wanted.pageBytes);
   options.signal?.throwIfAborted();
-  const { path: folder } = await inspectTarget(withoutTrailingSlash(options.path), timeoutMs);
+  const target = await inspectTarget(withoutTrailingSlash(options.path), io.timeoutMs);
+  const folder = target.path;
+  const timeoutMs = timeoutFor(target, options.timeoutMs);
   const step = <Value>(work: Promise<Value>): Promise<Value> =>
     withDeadline(`open the store ${folder}`, timeoutMs, work);
   const manifestPath = join(folder, "store.json");
