@@ -52,7 +52,8 @@ export async function startOllama(home: string): Promise<Server> {
   const env = { HOME: home, OLLAMA_NO_CLOUD: "1", OLLAMA_NUM_PARALLEL: "2", OLLAMA_CONTEXT_LENGTH: "1024" };
   const server = await launchServer({ engine: "ollama", command: [ollama, "serve"], env });
   const modelfile = join(home, "Modelfile");
-  await writeFile(modelfile, `FROM ${tinyModel}\n`);
+  // Several threads spin while they wait for each other. Beside other tests, that stalls replies for many seconds.
+  await writeFile(modelfile, `FROM ${tinyModel}\nPARAMETER num_thread 1\n`);
   const clientEnv = { ...env, OLLAMA_HOST: server.baseUrl };
   await promisify(execFile)(ollama, ["create", "tiny", "--file", modelfile], { env: clientEnv });
   return server;

@@ -47,7 +47,8 @@ test("llama-server counts as we do, cached tokens included, and its slots are na
 
 test("Ollama is recognised, its own API counts as we do, and its limit shows without metrics", async () => {
   const baseUrl = await urlOf(startOllama(scratchFolder()));
-  const measured = await measure(baseUrl, { randomInputLen: 50, randomOutputLen: 200 });
+  // Without metrics, a queue shows only where the waits are far longer than a prefill. Long replies make them so.
+  const measured = await measure(baseUrl, { randomInputLen: 20, randomOutputLen: 800 });
   expectTwoAtOnce(measured, "OLLAMA_NUM_PARALLEL");
   expect(measured.document.environment.server).toMatchObject({
     engine: "ollama",
