@@ -531,6 +531,9 @@ importers:
       '@llmkit/system':
         specifier: workspace:*
         version: link:../system
+      '@llmkit/traces':
+        specifier: workspace:*
+        version: link:../traces
     devDependencies:
       '@llmkit/launcher':
         specifier: workspace:*
@@ -734,6 +737,15 @@ importers:
       '@llmkit/core':
         specifier: workspace:*
         version: link:../core
+
+  packages/traces:
+    dependencies:
+      '@llmkit/core':
+        specifier: workspace:*
+        version: link:../core
+      flatqueue:
+        specifier: ^3.0.0
+        version: 3.1.0
 
   packages/tuner:
     dependencies:

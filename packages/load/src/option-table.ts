@@ -22,6 +22,7 @@ import {
   word,
 } from "@llmkit/core";
 import { findLaunchableEngine } from "@llmkit/engines";
+import { MAX_TOKENS } from "@llmkit/traces/option-table";
 import { backendNames } from "./backends.js";
 import { DEFAULT_OVERRUN_MS, DEFAULT_STALL_MS } from "./wire/timeouts.js";
 
@@ -39,8 +40,6 @@ export const MAX_SEARCH_TRIALS = 24;
 /** One address has about 28,000 ports to connect from. */
 export const MAX_IN_FLIGHT = 25_000;
 export const MAX_REQUEST_RATE = 1e6;
-/** The longest context on offer, and a prompt that still fits in memory many times over. */
-export const MAX_TOKENS = 10_000_000;
 /** A round of shared-prefix requests is shuffled in memory, at four bytes each. */
 export const MAX_ROUND_REQUESTS = 10_000_000;
 const MAX_DURATION_MS = 7 * 24 * 3_600_000;

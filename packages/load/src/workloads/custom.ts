@@ -2,10 +2,10 @@
 import { basename } from "node:path";
 import { MIB } from "@llmkit/core";
 import { customOptions, DEFAULT_NUM_PROMPTS } from "../option-table.js";
-import { RowFields } from "./files/fields.js";
+import { RowFields } from "@llmkit/traces/rows";
 import { messagesOf } from "./files/messages.js";
-import { badRow, type DatasetRow, quote } from "./files/row.js";
-import { readRows } from "./files/rows.js";
+import { badRow, type DatasetRow, quote } from "@llmkit/traces/rows";
+import { readRows } from "@llmkit/traces/rows";
 import { toolFieldsOf } from "./files/tools.js";
 import { withNonce } from "./nonce.js";
 import { type FileWorkloadSettings, workloadParams } from "./options.js";

@@ -4,10 +4,11 @@ import { LeftOutRows, MIB, messageOf } from "@llmkit/core";
 import type { Warning } from "@llmkit/results";
 import { DEFAULT_NUM_PROMPTS } from "../option-table.js";
 import { readCustomRow } from "./custom.js";
-import { fingerprintRows, fingerprintText } from "./files/fingerprint.js";
-import { badFile, type DatasetRow } from "./files/row.js";
-import { readRows } from "./files/rows.js";
+import { fingerprintRows, fingerprintText } from "@llmkit/traces/rows";
+import { badFile, type DatasetRow } from "@llmkit/traces/rows";
+import { readRows } from "@llmkit/traces/rows";
 import { traceReader } from "./mooncake.js";
+import { throwAsLoadError } from "./file-errors.js";
 import { fileSettings } from "./open.js";
 import { checkWorkloadOptions, type FileWorkloadSettings, type WorkloadOptions } from "./options.js";
 import { readSharegptRow } from "./sharegpt.js";
@@ -38,10 +39,11 @@ export interface Dataset {
  * Throws for a bad option, a bad line in a small file, or one at the start of a big file.
  * Undefined for a workload that reads no file.
  */
-export async function checkDataset(
-  options: WorkloadOptions,
-  signal?: AbortSignal,
-): Promise<Dataset | undefined> {
+export function checkDataset(options: WorkloadOptions, signal?: AbortSignal): Promise<Dataset | undefined> {
+  return inspectDataset(options, signal).catch(throwAsLoadError);
+}
+
+async function inspectDataset(options: WorkloadOptions, signal?: AbortSignal): Promise<Dataset | undefined> {
   checkWorkloadOptions(options);
   const settings = await fileSettings(options, signal);
   if (!settings) return undefined;

@@ -1,9 +1,9 @@
 // Picks the workload that the options name, or that a file's first row shows.
 import type { DatasetName } from "../option-table.js";
 import { openCustom } from "./custom.js";
-import { RowFields } from "./files/fields.js";
-import type { DatasetRow } from "./files/row.js";
-import { readRows } from "./files/rows.js";
+import { RowFields } from "@llmkit/traces/rows";
+import type { DatasetRow } from "@llmkit/traces/rows";
+import { readRows } from "@llmkit/traces/rows";
 import { openMooncake } from "./mooncake.js";
 import {
   checkWorkloadOptions,
@@ -12,12 +12,19 @@ import {
   settingsOf,
   type WorkloadOptions,
 } from "./options.js";
+import { throwAsLoadError, withLoadErrors } from "./file-errors.js";
 import { openRandom } from "./random.js";
 import { openSharedPrefix } from "./shared-prefix.js";
 import { openSharegpt } from "./sharegpt.js";
 import type { Workload, WorkloadContext } from "./types.js";
 
 export async function openWorkload(options: WorkloadOptions, context: WorkloadContext): Promise<Workload> {
+  const workload = await openByName(options, context).catch(throwAsLoadError);
+  if (!readsFile(options)) return workload;
+  return { ...workload, jobs: (nonce, isWanted) => withLoadErrors(workload.jobs(nonce, isWanted)) };
+}
+
+async function openByName(options: WorkloadOptions, context: WorkloadContext): Promise<Workload> {
   checkWorkloadOptions(options);
   context.signal?.throwIfAborted();
   const settings = await fileSettings(options, context.signal);

@@ -1,6 +1,6 @@
 // The tools that a chat row offers. A server writes them into the prompt, and they are often most of it.
 import { isObject } from "@llmkit/core";
-import { type FieldName, parseOrKeep, type RowFields } from "./fields.js";
+import { type FieldName, parseOrKeep, type RowFields } from "@llmkit/traces/rows";
 
 type Definition = Record<string, unknown>;
 

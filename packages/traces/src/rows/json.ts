@@ -7,7 +7,7 @@ import {
   type DatasetRow,
   MAX_ROW_CHARS,
   quote,
-  ROW_TOO_LONG,
+  rowTooLong,
   type RowLocation,
 } from "./row.js";
 
@@ -23,8 +23,8 @@ const CLOSE_OBJECT = "}".charCodeAt(0);
 const EXCERPT_CHARS = 50;
 
 /** The values of JSONL, of a JSON array or of indented objects in a row, holding only one at a time. */
-export async function* jsonRows(path: string, texts: AsyncIterable<string>): AsyncGenerator<DatasetRow> {
-  const splitter = new Splitter(path);
+export async function* jsonRows(path: string, texts: AsyncIterable<string>, maxRowChars = MAX_ROW_CHARS): AsyncGenerator<DatasetRow> {
+  const splitter = new Splitter(path, maxRowChars);
   for await (const text of texts) {
     splitter.feed(text);
     for (let row = splitter.next(); row; row = splitter.next()) yield row;
@@ -34,6 +34,7 @@ export async function* jsonRows(path: string, texts: AsyncIterable<string>): Asy
 
 class Splitter {
   readonly #path: string;
+  readonly #maxRowChars: number;
   #text = "";
   #at = 0;
   #line = 1;
@@ -47,8 +48,9 @@ class Splitter {
   /** Whether the last piece ended with a backslash, which escapes the first character of the next. */
   #escaped = false;
 
-  constructor(path: string) {
+  constructor(path: string, maxRowChars: number) {
     this.#path = path;
+    this.#maxRowChars = maxRowChars;
   }
 
   feed(text: string): void {
@@ -64,7 +66,7 @@ class Splitter {
     const start = this.#at;
     const ended = this.#findEnd(place);
     const source = this.#earlier + this.#text.slice(start, this.#at);
-    if (source.length > MAX_ROW_CHARS) throw badRow(place, ROW_TOO_LONG);
+    if (source.length > this.#maxRowChars) throw badRow(place, rowTooLong(this.#maxRowChars));
     this.#earlier = ended ? "" : source;
     if (!ended) return undefined;
     this.#place = undefined;

@@ -1,9 +1,9 @@
 import { MIB } from "@llmkit/core";
-import { LoadError } from "../../error.js";
+import { TraceError } from "../error.js";
 
 /** Room for a prompt of a few million tokens, or for images inline. */
 export const MAX_ROW_CHARS = 16 * MIB;
-export const ROW_TOO_LONG = "the row is over 16 MiB long, or has a quote or bracket that is never closed";
+export const ROW_TOO_LONG: string = rowTooLong(MAX_ROW_CHARS);
 
 const MAX_QUOTED_CHARS = 40;
 
@@ -21,11 +21,15 @@ export interface DatasetRow {
 
 export type RowLocation = Pick<DatasetRow, "path" | "line" | "item">;
 
-export function badFile(path: string, problem: string, cause?: unknown): LoadError {
-  return new LoadError("bad-dataset", `${path}: ${problem}`, { cause });
+export function rowTooLong(maxChars: number): string {
+  return `the row is over ${maxChars / MIB} MiB long, or has a quote or bracket that is never closed`;
 }
 
-export function badRow({ path, line, item }: RowLocation, problem: string): LoadError {
+export function badFile(path: string, problem: string, cause?: unknown): TraceError {
+  return new TraceError("bad-file", `${path}: ${problem}`, { cause });
+}
+
+export function badRow({ path, line, item }: RowLocation, problem: string): TraceError {
   const inArray = item === undefined ? "" : ` (item ${item})`;
   return badFile(`${path}, line ${line}${inArray}`, problem);
 }

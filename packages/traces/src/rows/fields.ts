@@ -1,6 +1,6 @@
 // Finds a row's fields by their meaning, under any of the names that people and other tools give them.
 import { isObject } from "@llmkit/core";
-import { MAX_TOKENS } from "../../option-table.js";
+import { MAX_TOKENS } from "../option-table.js";
 import { badRow, type DatasetRow, quote } from "./row.js";
 
 /** Each field's names, the preferred one first. */
@@ -37,8 +37,9 @@ const NAMES = {
     "n_predict",
     "expected_output_len",
     "generated_tokens",
+    "response_tokens",
   ],
-  inputLength: ["input_length", "input_len", "input_tokens", "context_tokens"],
+  inputLength: ["input_length", "input_len", "input_tokens", "context_tokens", "request_tokens"],
   hashIds: ["hash_ids"],
   timestamp: ["timestamp", "timestamp_ms"],
   parentChat: ["parent_chat_id"],
@@ -49,9 +50,18 @@ const MAX_LISTED_FIELDS = 8;
 
 export type FieldName = keyof typeof NAMES;
 
+/** Every row of a file has the same few names, so each name's key is made once. */
+const knownKeys = new Map<string, string>();
+const MAX_KNOWN_KEYS = 1000;
+
 /** `Max Tokens`, `maxTokens` and `max_tokens` are one name. */
 export function fieldKey(name: string): string {
-  return name.toLowerCase().replace(/[\s_"-]/g, "");
+  let key = knownKeys.get(name);
+  if (key === undefined) {
+    key = name.toLowerCase().replace(/[\s_"-]/g, "");
+    if (knownKeys.size < MAX_KNOWN_KEYS) knownKeys.set(name, key);
+  }
+  return key;
 }
 
 const KEYS = Object.fromEntries(

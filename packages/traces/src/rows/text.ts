@@ -5,7 +5,7 @@ import { pipeline, type Readable } from "node:stream";
 import type { TextDecoder } from "node:util";
 import { createGunzip } from "node:zlib";
 import { codeOf, isGitLfsPointer, KIB, messageOf, textDecoderFor } from "@llmkit/core";
-import { LoadError } from "../../error.js";
+import { TraceError } from "../error.js";
 import { badFile } from "./row.js";
 
 /** Small enough that parsing one chunk does not hold up the requests being timed. */
@@ -53,7 +53,7 @@ export async function* readText(path: string, signal?: AbortSignal): AsyncGenera
     }
   } catch (cause) {
     signal?.throwIfAborted();
-    if (cause instanceof LoadError) throw cause;
+    if (cause instanceof TraceError) throw cause;
     throw badFile(path, PROBLEMS_BY_CODE[codeOf(cause) ?? ""] ?? messageOf(cause), cause);
   }
 }

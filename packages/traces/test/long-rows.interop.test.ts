@@ -2,8 +2,8 @@ import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { scratchFolder } from "../../../test/scratch.js";
-import { type DatasetRow, MAX_ROW_CHARS } from "../src/workloads/files/row.js";
-import { readRows } from "../src/workloads/files/rows.js";
+import { type DatasetRow, MAX_ROW_CHARS } from "../src/rows/row.js";
+import { readRows } from "../src/rows/rows.js";
 
 async function collect(rows: AsyncIterable<DatasetRow>): Promise<DatasetRow[]> {
   const all = [];

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { scratchFolder } from "../../../../../test/scratch.js";
+import { scratchFolder } from "../../../../test/scratch.js";
 import { toNumber } from "./fields.js";
 import { jsonRows } from "./json.js";
 import type { DatasetRow } from "./row.js";
@@ -98,7 +98,7 @@ describe("JSON cut into pieces anywhere", () => {
           () => "read",
           (error) => error.code,
         );
-        expect(["read", "bad-dataset"]).toContain(outcome);
+        expect(["read", "bad-file"]).toContain(outcome);
       }),
       { numRuns: 1000 },
     );
@@ -130,7 +130,7 @@ test.each<[string, string | Uint8Array, string]>([
   ["UTF-16 with no byte-order mark", Buffer.from(clean.CSV, "utf16le"), "UTF-16 with a byte-order mark"],
 ])("explains %s", async (_, data, problem) => {
   await expect(read(data)).rejects.toMatchObject({
-    code: "bad-dataset",
+    code: "bad-file",
     message: expect.stringContaining(problem),
   });
 });

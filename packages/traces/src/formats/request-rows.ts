@@ -1,0 +1,106 @@
+// The formats that have one request a row, in the order of their times. They are read a row at a time.
+import { basename } from "node:path";
+import { LeftOutRows } from "@llmkit/core";
+import type { TimeUnit, TraceFormat } from "../option-table.js";
+import { checkHashes, prefixIdsOf } from "../prefix-ids.js";
+import { RowFields } from "../rows/fields.js";
+import { badFile, badRow } from "../rows/row.js";
+import { readRows } from "../rows/rows.js";
+import { dateMsOf, MS_PER_UNIT, timestampField, timestampOf, timeUnitOf } from "../time.js";
+import type { Trace, TraceOptions, TraceRequest } from "../types.js";
+import { FAILED } from "./conversations.js";
+
+export type RowFormat = Exclude<TraceFormat, "weka" | "tracelab">;
+
+interface Conventions {
+  timeUnit?: TimeUnit;
+  blockTokens?: number;
+  /** Whether a reply of no tokens marks a failed request. Elsewhere it may be a request that only prefills. */
+  isEmptyReplyFailure?: boolean;
+}
+
+const MOONCAKE_BLOCK_TOKENS = 512;
+
+/** From each publisher's README. Azure's times are dates. */
+const CONVENTIONS: Record<RowFormat, Conventions> = {
+  mooncake: { timeUnit: "ms" },
+  azure: {},
+  burstgpt: { timeUnit: "s", isEmptyReplyFailure: true },
+  "qwen-bailian": { timeUnit: "s", blockTokens: 16 },
+  table: {},
+};
+
+interface Layout {
+  hasDates: boolean;
+  msPerUnit: number;
+  blockTokens: number;
+  isEmptyReplyFailure?: boolean;
+}
+
+/** `start` holds the file's first rows. */
+export function openRequestRows(format: RowFormat, start: RowFields[], options: TraceOptions): Trace {
+  const { path } = start[0].row;
+  const { timeUnit, blockTokens, isEmptyReplyFailure } = CONVENTIONS[format];
+  // A file that is no trace is named as such before its time unit is asked for.
+  lengthsOf(start[0]);
+  const hasDates = dateMsOf(timestampField(start[0]).value) !== undefined;
+  const layout: Layout = {
+    hasDates,
+    msPerUnit: hasDates ? 1 : MS_PER_UNIT[options.traceTimeUnit ?? timeUnitOf(start, timeUnit)],
+    blockTokens: options.traceBlockSize ?? blockTokens ?? MOONCAKE_BLOCK_TOKENS,
+    isEmptyReplyFailure,
+  };
+  const readEarlyRow = requestReader(layout);
+  for (const fields of start) readEarlyRow(fields);
+
+  let fullest = new LeftOutRows(basename(path));
+  return {
+    format,
+    blockTokens: start.some((fields) => fields.get("hashIds")) ? layout.blockTokens : undefined,
+    async *requests() {
+      const leftOut = new LeftOutRows(basename(path));
+      const read = requestReader(layout);
+      let isEmpty = true;
+      for await (const row of readRows(path, options.signal, leftOut)) {
+        const request = read(new RowFields(row));
+        if (!request) leftOut.addMany(1, [row], FAILED);
+        if (leftOut !== fullest && leftOut.count >= fullest.count) fullest = leftOut;
+        if (!request) continue;
+        isEmpty = false;
+        yield request;
+      }
+      if (isEmpty) throw badFile(path, `no row can be used (${leftOut.describe()})`);
+    },
+    warnings: () => fullest.warnings(),
+  };
+}
+
+function lengthsOf(fields: RowFields): { inputLength: number; outputLength: number } {
+  const inputLength = fields.tokens("inputLength", 0);
+  if (inputLength === undefined) throw fields.missing("inputLength", "input_length");
+  const outputLength = fields.tokens("outputLength", 0);
+  if (outputLength === undefined) throw fields.missing("outputLength", "output_length");
+  return { inputLength, outputLength };
+}
+
+/** Reads one pass's rows. The row of a failed request gives undefined. */
+function requestReader(layout: Layout): (fields: RowFields) => TraceRequest | undefined {
+  let first: number | undefined;
+  let previous = Number.NEGATIVE_INFINITY;
+  return (fields) => {
+    const { inputLength, outputLength } = lengthsOf(fields);
+    if (outputLength === 0 && (layout.isEmptyReplyFailure || inputLength === 0)) return undefined;
+
+    const timestamp = timestampOf(fields, layout.hasDates);
+    if (timestamp < previous) {
+      throw badRow(fields.row, `the timestamp goes back from ${previous} to ${timestamp}; sort the trace by it`);
+    }
+    previous = timestamp;
+    first ??= timestamp;
+
+    const hashes = fields.list("hashIds")?.value ?? [];
+    checkHashes(fields.row, hashes, inputLength, layout.blockTokens);
+    const sinceStartMs = (timestamp - first) * layout.msPerUnit;
+    return { sinceStartMs, inputLength, outputLength, hashIds: prefixIdsOf(hashes) };
+  };
+}

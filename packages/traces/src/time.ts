@@ -1,0 +1,56 @@
+// The times in a trace's rows, and their unit.
+import { TraceError } from "./error.js";
+import type { TimeUnit } from "./option-table.js";
+import { type Field, fieldKey, type RowFields, toNumber } from "./rows/fields.js";
+import { badRow, quote } from "./rows/row.js";
+
+export const MS_PER_UNIT: Record<TimeUnit, number> = { s: 1000, ms: 1, us: 1e-3, ns: 1e-6 };
+
+/** ISO 8601, also with a space for the T, as in Azure's traces. */
+const DATE_TIME = /^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)(?:[.,](\d+))?\s*(Z|[+-]\d\d:\d\d)?$/;
+
+/** Unix times from late 2017 to 2033. */
+const RECENT_UNIX_MS = { min: 1.5e12, max: 2e12 };
+
+/** Only the gaps between rows matter, so a time without a zone is taken as UTC, which has no summer time. */
+export function dateMsOf(value: unknown): number | undefined {
+  const date = typeof value === "string" ? DATE_TIME.exec(value.trim()) : null;
+  if (!date) return undefined;
+  const [, day, time, fraction = "0", zone = "Z"] = date;
+  return Date.parse(`${day}T${time}${zone}`) + 1000 * Number(`0.${fraction}`);
+}
+
+export function timestampField(fields: RowFields): Field {
+  const field = fields.get("timestamp");
+  if (field) return field;
+  throw fields.missing("timestamp", "timestamp");
+}
+
+/** A row's time as the file counts it, or in milliseconds if the file `hasDates`. */
+export function timestampOf(fields: RowFields, hasDates: boolean): number {
+  const { name, value } = timestampField(fields);
+  const timestamp = hasDates ? dateMsOf(value) : toNumber(value);
+  if (timestamp !== undefined && Number.isFinite(timestamp)) return timestamp;
+  const expected = "a number or a time such as 2024-03-05 09:00:01.25, in the same form on every row";
+  throw badRow(fields.row, `${name} must be ${expected}, got ${quote(value)}`);
+}
+
+/** The unit of the numeric times of a trace that starts with `rows`. It throws if the rows leave any doubt. */
+export function timeUnitOf(rows: RowFields[], formatUnit: TimeUnit | undefined): TimeUnit {
+  const { name } = timestampField(rows[0]);
+  if (fieldKey(name) === "timestampms") return "ms";
+  const times = rows.map((fields) => timestampOf(fields, false));
+  const isUnixTimeIn = (unit: TimeUnit): boolean => {
+    const ms = times[0] * MS_PER_UNIT[unit];
+    return ms >= RECENT_UNIX_MS.min && ms <= RECENT_UNIX_MS.max;
+  };
+  if (isUnixTimeIn("ms")) return "ms";
+  if (formatUnit === "s") return formatUnit;
+  // Other traces are often put into Mooncake's fields without a change to their times. Its own are whole numbers.
+  const fractional = times.find((time) => !Number.isInteger(time));
+  const isOtherUnixTime = (["s", "us", "ns"] as const).some(isUnixTimeIn);
+  if (formatUnit && fractional === undefined && !isOtherUnixTime) return formatUnit;
+  const example = fractional ?? times.find((time) => time > 0) ?? 0;
+  const doubt = `${rows[0].row.path} does not say what unit a ${name} such as ${example} is in`;
+  throw TraceError.invalidOption("traceTimeUnit", `is needed: ${doubt}; give s, ms, us or ns`);
+}
