@@ -7,7 +7,20 @@ import { type Member, members } from "./workspace.js";
 
 /** A package may use its own layer and those before it. The apps come after them all. */
 const layers = [
-  ["core", "ranks", "engines", "stats", "proto", "tensor", "model", "results", "charts", "hub", "system", "traces"],
+  [
+    "core",
+    "ranks",
+    "engines",
+    "stats",
+    "proto",
+    "tensor",
+    "model",
+    "results",
+    "charts",
+    "hub",
+    "system",
+    "traces",
+  ],
   ["expert-compute", "expert", "storage", "launcher", "load", "simulator"],
   ["capture", "tuner", "profiler", "sizing", "ab", "doctor"],
   ["report", "cli-kit"],

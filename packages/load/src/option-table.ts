@@ -26,6 +26,8 @@ import { MAX_TOKENS } from "@llmkit/traces/option-table";
 import { backendNames } from "./backends.js";
 import { DEFAULT_OVERRUN_MS, DEFAULT_STALL_MS } from "./wire/timeouts.js";
 
+export { MAX_TOKENS };
+
 export const DEFAULT_HOST = "127.0.0.1";
 export const DEFAULT_PORT: number = findLaunchableEngine("sglang").defaultPort;
 

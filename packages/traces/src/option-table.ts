@@ -4,7 +4,15 @@ import { integer, oneOf, option } from "@llmkit/core";
 /** The longest context on offer, and a prompt that still fits in memory many times over. */
 export const MAX_TOKENS = 10_000_000;
 
-export const traceFormats = ["mooncake", "azure", "burstgpt", "qwen-bailian", "weka", "tracelab", "table"] as const;
+export const traceFormats = [
+  "mooncake",
+  "azure",
+  "burstgpt",
+  "qwen-bailian",
+  "weka",
+  "tracelab",
+  "table",
+] as const;
 export type TraceFormat = (typeof traceFormats)[number];
 
 export const timeUnits = ["s", "ms", "us", "ns"] as const;

@@ -16,7 +16,10 @@ export async function filesOf(path: string): Promise<string[]> {
   return files.length > 0 ? files.map((name) => join(path, name)) : [path];
 }
 
-export async function agentFormatOf(file: string, signal?: AbortSignal): Promise<"weka" | "tracelab" | undefined> {
+export async function agentFormatOf(
+  file: string,
+  signal?: AbortSignal,
+): Promise<"weka" | "tracelab" | undefined> {
   for await (const start of readText(file, signal)) {
     if (WEKA_START.test(start)) return "weka";
     return TRACELAB_START.test(start) ? "tracelab" : undefined;

@@ -1,11 +1,9 @@
 // The workload `custom`: the user's own prompts, in the file's order. It starts again at the file's end.
 import { basename } from "node:path";
 import { MIB } from "@llmkit/core";
+import { badRow, type DatasetRow, quote, RowFields, readRows } from "@llmkit/traces/rows";
 import { customOptions, DEFAULT_NUM_PROMPTS } from "../option-table.js";
-import { RowFields } from "@llmkit/traces/rows";
 import { messagesOf } from "./files/messages.js";
-import { badRow, type DatasetRow, quote } from "@llmkit/traces/rows";
-import { readRows } from "@llmkit/traces/rows";
 import { toolFieldsOf } from "./files/tools.js";
 import { withNonce } from "./nonce.js";
 import { type FileWorkloadSettings, workloadParams } from "./options.js";

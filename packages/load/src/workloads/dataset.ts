@@ -2,13 +2,11 @@
 import { basename } from "node:path";
 import { LeftOutRows, MIB, messageOf } from "@llmkit/core";
 import type { Warning } from "@llmkit/results";
+import { badFile, type DatasetRow, fingerprintRows, fingerprintText, readRows } from "@llmkit/traces/rows";
 import { DEFAULT_NUM_PROMPTS } from "../option-table.js";
 import { readCustomRow } from "./custom.js";
-import { fingerprintRows, fingerprintText } from "@llmkit/traces/rows";
-import { badFile, type DatasetRow } from "@llmkit/traces/rows";
-import { readRows } from "@llmkit/traces/rows";
-import { traceReader } from "./mooncake.js";
 import { throwAsLoadError } from "./file-errors.js";
+import { traceReader } from "./mooncake.js";
 import { fileSettings } from "./open.js";
 import { checkWorkloadOptions, type FileWorkloadSettings, type WorkloadOptions } from "./options.js";
 import { readSharegptRow } from "./sharegpt.js";

@@ -2,11 +2,9 @@
 // prompt. A block's words come from its hash alone, so equal hashes give equal blocks and nothing has to be remembered.
 import { basename } from "node:path";
 import { type LeftOutRows, streamKey } from "@llmkit/core";
+import { badRow, type DatasetRow, RowFields, readRows } from "@llmkit/traces/rows";
 import { mooncakeOptions } from "../option-table.js";
 import { Stream, textKey } from "./draws.js";
-import { RowFields } from "@llmkit/traces/rows";
-import { badRow, type DatasetRow } from "@llmkit/traces/rows";
-import { readRows } from "@llmkit/traces/rows";
 import { checkMilliseconds, timestampOf } from "./files/timestamp.js";
 import { type FileWorkloadSettings, workloadParams } from "./options.js";
 import { openPromptMaker, type Segment } from "./prompts.js";

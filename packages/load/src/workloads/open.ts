@@ -1,9 +1,10 @@
 // Picks the workload that the options name, or that a file's first row shows.
+
+import type { DatasetRow } from "@llmkit/traces/rows";
+import { RowFields, readRows } from "@llmkit/traces/rows";
 import type { DatasetName } from "../option-table.js";
 import { openCustom } from "./custom.js";
-import { RowFields } from "@llmkit/traces/rows";
-import type { DatasetRow } from "@llmkit/traces/rows";
-import { readRows } from "@llmkit/traces/rows";
+import { throwAsLoadError, withLoadErrors } from "./file-errors.js";
 import { openMooncake } from "./mooncake.js";
 import {
   checkWorkloadOptions,
@@ -12,7 +13,6 @@ import {
   settingsOf,
   type WorkloadOptions,
 } from "./options.js";
-import { throwAsLoadError, withLoadErrors } from "./file-errors.js";
 import { openRandom } from "./random.js";
 import { openSharedPrefix } from "./shared-prefix.js";
 import { openSharegpt } from "./sharegpt.js";

@@ -2,13 +2,11 @@
 // The file may be larger than memory, so each conversation is drawn from a window that slides over it.
 import { basename } from "node:path";
 import { type LeftOutRows, MIB, type RowPlace, streamKey, sum } from "@llmkit/core";
+import { badFile, type DatasetRow, RowFields, readRows } from "@llmkit/traces/rows";
 import { DEFAULT_NUM_PROMPTS, sharegptOptions } from "../option-table.js";
 import { indexAt, Stream } from "./draws.js";
-import { RowFields } from "@llmkit/traces/rows";
 import { messagesOf } from "./files/messages.js";
 import { pairsOf } from "./files/pairs.js";
-import { badFile, type DatasetRow } from "@llmkit/traces/rows";
-import { readRows } from "@llmkit/traces/rows";
 import { NONCE_TOKENS, withNonce } from "./nonce.js";
 import { type FileWorkloadSettings, workloadParams } from "./options.js";
 import { encode, requireTokenizer } from "./prompts.js";

@@ -15,7 +15,11 @@ describe("weka", () => {
     api_time: 1,
     ...more,
   });
-  const session = (requests: unknown[], hash_id_scope = "local") => ({ block_size: 64, hash_id_scope, requests });
+  const session = (requests: unknown[], hash_id_scope = "local") => ({
+    block_size: 64,
+    hash_id_scope,
+    requests,
+  });
   const first = [turn(0, [1, 2]), turn(9, [1, 2, 3], { think_time: 3 }), turn(20, [1, 4, 3])];
   const second = [turn(0.5, [1, 2]), turn(4, [1, 2, 3, 4])];
 
@@ -40,7 +44,11 @@ describe("weka", () => {
   });
 
   test.each([0, 10])("places a sub-agent whose times count from %d", async (origin) => {
-    const subagent = { t: 10, type: "subagent", requests: [turn(origin, [1, 7]), turn(origin + 3, [1, 7, 8])] };
+    const subagent = {
+      t: 10,
+      type: "subagent",
+      requests: [turn(origin, [1, 7]), turn(origin + 3, [1, 7, 8])],
+    };
     const trace = await readWhole(file(jsonl(session([turn(0, [1, 2]), subagent, turn(30, [1, 2, 3])]))));
     expect(trace.times).toEqual([0, 10_000, 13_000, 30_000]);
     expect(trace.requests.map(({ conversation }) => conversation)).toEqual([0, 1, 1, 0]);
@@ -60,7 +68,11 @@ describe("tracelab", () => {
     prefix_tokens: prefix,
     newly_append_tokens: total - prefix,
     output_tokens: 5,
-    timing_events: [event("tool_result", second - 1), event("tool_result", second), event("text", second + 2)],
+    timing_events: [
+      event("tool_result", second - 1),
+      event("tool_result", second),
+      event("text", second + 2),
+    ],
   });
 
   test("derives blocks from the cached prefixes, and think times from the events", async () => {

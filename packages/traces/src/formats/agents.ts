@@ -20,7 +20,10 @@ export interface AgentFiles {
   format: "weka" | "tracelab";
 }
 
-export async function openAgentTrace({ path, files, format }: AgentFiles, options: TraceOptions): Promise<Trace> {
+export async function openAgentTrace(
+  { path, files, format }: AgentFiles,
+  options: TraceOptions,
+): Promise<Trace> {
   const { signal } = options;
   const leftOut = new LeftOutRows(basename(path));
   let blockTokens = options.traceBlockSize;
@@ -40,7 +43,10 @@ export async function openAgentTrace({ path, files, format }: AgentFiles, option
       ? await outlineWeka(rows(), { blockTokens, msPerUnit }, leftOut)
       : await outlineTracelab(rows(), blockTokens, leftOut);
   if (conversations.length === 0) {
-    throw badFile(path, leftOut.count > 0 ? `no row can be used (${leftOut.describe()})` : "it has no requests");
+    throw badFile(
+      path,
+      leftOut.count > 0 ? `no row can be used (${leftOut.describe()})` : "it has no requests",
+    );
   }
 
   const notes: TraceWarning[] = [];

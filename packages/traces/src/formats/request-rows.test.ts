@@ -34,7 +34,11 @@ test.each([
 5,${cells}ChatGPT,400,20,420,API log
 6,${cells}ChatGPT,300,0,300,API log
 9,${cells}GPT-4,900,70,970,Conversation log`);
-  expect(await readWhole(path)).toMatchObject({ format: "burstgpt", blockTokens: undefined, times: [0, 4000] });
+  expect(await readWhole(path)).toMatchObject({
+    format: "burstgpt",
+    blockTokens: undefined,
+    times: [0, 4000],
+  });
   const trace = await openTrace(path);
   for await (const _ of trace.requests());
   for await (const _ of trace.requests()) break;
@@ -44,7 +48,10 @@ test.each([
 });
 
 test("Qwen-Bailian counts seconds, and an equal block after another prefix is not shared", async () => {
-  const chat = (timestamp: number, hashes: number[]) => ({ parent_chat_id: -1, ...request(timestamp, 40, hashes) });
+  const chat = (timestamp: number, hashes: number[]) => ({
+    parent_chat_id: -1,
+    ...request(timestamp, 40, hashes),
+  });
   const trace = await readWhole(file(jsonl(chat(0, [1, 2, 3]), chat(0.25, [9, 2, 3]), chat(61, [1, 2, 2]))));
   expect(trace).toMatchObject({ format: "qwen-bailian", blockTokens: 16, times: [0, 250, 61_000] });
   expect(reusedBlocks(trace.requests)).toEqual([0, 0, 2]);
@@ -61,9 +68,15 @@ test("different prefixes get different ids", async () => {
 test.each([
   ["a table of no known format", "timestamp,input_tokens,output_tokens\n3,10,5\n5,10,5"],
   ["Mooncake's fields with fractions", jsonl(request(0.5, 10, [1]), request(2.5, 10, [1]))],
-  ["Mooncake's fields in Unix seconds", jsonl(request(1_709_629_201, 10, [1]), request(1_709_629_203, 10, [1]))],
+  [
+    "Mooncake's fields in Unix seconds",
+    jsonl(request(1_709_629_201, 10, [1]), request(1_709_629_203, 10, [1])),
+  ],
 ])("asks for the time unit of %s", async (_, data) => {
-  await expect(openTrace(file(data))).rejects.toMatchObject({ code: "invalid-option", option: "traceTimeUnit" });
+  await expect(openTrace(file(data))).rejects.toMatchObject({
+    code: "invalid-option",
+    option: "traceTimeUnit",
+  });
   expect((await readWhole(file(data), { traceTimeUnit: "s" })).times).toEqual([0, 2000]);
 });
 

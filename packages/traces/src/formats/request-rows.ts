@@ -93,7 +93,10 @@ function requestReader(layout: Layout): (fields: RowFields) => TraceRequest | un
 
     const timestamp = timestampOf(fields, layout.hasDates);
     if (timestamp < previous) {
-      throw badRow(fields.row, `the timestamp goes back from ${previous} to ${timestamp}; sort the trace by it`);
+      throw badRow(
+        fields.row,
+        `the timestamp goes back from ${previous} to ${timestamp}; sort the trace by it`,
+      );
     }
     previous = timestamp;
     first ??= timestamp;

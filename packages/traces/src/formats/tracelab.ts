@@ -3,7 +3,13 @@
 import type { LeftOutRows } from "@llmkit/core";
 import { badRow, type DatasetRow, quote } from "../rows/row.js";
 import { dateMsOf } from "../time.js";
-import { appendRun, type ConversationOutline, FAILED, leadingRuns, type TurnOutline } from "./conversations.js";
+import {
+  appendRun,
+  type ConversationOutline,
+  FAILED,
+  leadingRuns,
+  type TurnOutline,
+} from "./conversations.js";
 import { type Entry, entryOf, listAt, numberAt, tokensAt } from "./values.js";
 
 /** The format has no blocks of its own. These are as large as those of the other agent traces. */

@@ -18,7 +18,8 @@ export function listAt(row: RowLocation, entry: Entry, name: string): unknown[] 
 
 export function tokensAt(row: RowLocation, entry: Entry, name: string, min = 0): number {
   const value = entry[name];
-  if (typeof value === "number" && Number.isInteger(value) && value >= min && value <= MAX_TOKENS) return value;
+  if (typeof value === "number" && Number.isInteger(value) && value >= min && value <= MAX_TOKENS)
+    return value;
   throw badRow(row, `${name} must be a whole number from ${min} to ${MAX_TOKENS}, got ${describe(value)}`);
 }
 

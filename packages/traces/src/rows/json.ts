@@ -7,8 +7,8 @@ import {
   type DatasetRow,
   MAX_ROW_CHARS,
   quote,
-  rowTooLong,
   type RowLocation,
+  rowTooLong,
 } from "./row.js";
 
 const LINE_FEED = "\n".charCodeAt(0);
@@ -23,7 +23,11 @@ const CLOSE_OBJECT = "}".charCodeAt(0);
 const EXCERPT_CHARS = 50;
 
 /** The values of JSONL, of a JSON array or of indented objects in a row, holding only one at a time. */
-export async function* jsonRows(path: string, texts: AsyncIterable<string>, maxRowChars = MAX_ROW_CHARS): AsyncGenerator<DatasetRow> {
+export async function* jsonRows(
+  path: string,
+  texts: AsyncIterable<string>,
+  maxRowChars = MAX_ROW_CHARS,
+): AsyncGenerator<DatasetRow> {
   const splitter = new Splitter(path, maxRowChars);
   for await (const text of texts) {
     splitter.feed(text);

@@ -1,7 +1,7 @@
 import { isObject } from "@llmkit/core";
-import type { Message } from "../types.js";
 import type { RowFields } from "@llmkit/traces/rows";
 import { badRow, quote } from "@llmkit/traces/rows";
+import type { Message } from "../types.js";
 
 /** What datasets call the user and the assistant. */
 const USER_NAMES = ["human", "prompter"];

@@ -1,6 +1,5 @@
 // The time of a trace's row.
-import { type Field, fieldKey, type RowFields, toNumber } from "@llmkit/traces/rows";
-import { badRow, quote } from "@llmkit/traces/rows";
+import { badRow, type Field, fieldKey, quote, type RowFields, toNumber } from "@llmkit/traces/rows";
 
 /** ISO 8601, also with a space for the T, as in Azure's traces. */
 const DATE_TIME = /^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)(?:[.,](\d+))?\s*(Z|[+-]\d\d:\d\d)?$/;
