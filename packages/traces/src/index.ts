@@ -1,4 +1,4 @@
 export { TraceError, type TraceErrorCode } from "./error.js";
 export { openTrace } from "./open.js";
-export { type TimeUnit, type TraceFormat, traceOptions } from "./option-table.js";
+export { type TimeUnit, type TraceFormat, timeUnits, traceFormats, traceOptions } from "./option-table.js";
 export type { Trace, TraceOptions, TraceRequest, TraceWarning } from "./types.js";
