@@ -51,6 +51,9 @@ export const load = (url, context, next) => (writeSync(2, url + "\\n"), next(url
 test.each([
   [[], "error: name a command; see llmkit --help\n"],
   [["compar"], "error: unknown argument compar; see llmkit --help\n"],
+  [["compare"], "error: missing <base> and <new>; see llmkit compare --help\n"],
+  [["compare", "old.json"], "error: missing <new>; see llmkit compare --help\n"],
+  [["report"], "error: missing <files>; see llmkit report --help\n"],
   [["bench-expert", "--frob"], "error: unknown argument --frob; see llmkit bench-expert --help\n"],
 ])("%o is bad usage", async (args, stderr) => {
   expect(await llmkit(args)).toEqual({ exitCode: 2, stdout: "", stderr });

@@ -22,3 +22,17 @@ test("--dry-run lists the points, and writes nothing", async () => {
     ["config.json"],
   ]);
 });
+
+test("plan says which sweep is missing, and works once that sweep has run", async () => {
+  const cwd = folder();
+  const plan = () => run("plan --request-rate 5 --isl 3000 --osl 300 --ttft-ms 500 --itl-ms 40", cwd);
+  expect((await plan()).stderr).toContain("profile with --sweep both, or name another folder (--work-dir)");
+
+  await run(`${roofline} --interpolation-granularity 3`, cwd);
+  const { exitCode, stderr } = await plan();
+  expect(exitCode).toBe(2);
+  expect(stderr).toMatch(/has no prefill profile.* --sweep both, or add this one with --sweep prefill\n$/);
+
+  await run(`${roofline} --sweep prefill`, cwd);
+  expect((await plan()).stdout).toMatch(/^co-located +\d+/m);
+});

@@ -20,7 +20,7 @@ export const command: Command = defineCommand({
   describe: "Measure or estimate a deployment's latency over context length and concurrency",
   examples: {
     "--base-url URL --num-gpus 2 --sweep both": "Measure a server",
-    "--method roofline --model Qwen/Qwen3-32B --gpu h200": "Estimate, with no GPU",
+    "--method roofline --model Qwen/Qwen3-32B --gpu h200 --sweep both": "Estimate, with no GPU",
     "plan --request-rate 50 --isl 3000 --osl 300 --ttft-ms 500 --itl-ms 20": "Size a deployment",
   },
   options: {

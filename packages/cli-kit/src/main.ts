@@ -3,6 +3,7 @@ import { messageOf } from "@llmkit/core";
 import type { Argv } from "yargs";
 import type { Command } from "./command/define.js";
 import { REST_FLAG } from "./command/flag.js";
+import { labelOf } from "./command/flag-text.js";
 import { formatHelp } from "./command/help.js";
 import { exitCodes } from "./exit.js";
 import { openTerminal, watchStandardStreams, writeOwnText } from "./standard-streams.js";
@@ -42,7 +43,8 @@ export async function runApp(command: Command, version: string): Promise<void> {
       .exitProcess(false)
       .parseAsync();
   } catch (error) {
-    openTerminal().note(`error: ${usageProblem(error, args)}; see ${typedName} --help`);
+    const problem = usageProblem(error, args, path[path.length - 1]);
+    openTerminal().note(`error: ${problem}; see ${typedName} --help`);
     process.exitCode = exitCodes.usage;
   }
 }
@@ -82,18 +84,17 @@ function checkSwitches(parsed: Record<string, unknown>, args: readonly string[])
   return true;
 }
 
-/** yargs lists each unknown flag without its dashes, and again in camel case. */
-function usageProblem(error: unknown, args: readonly string[]): string {
+/** Rewords a complaint of yargs, so that it names the flag or argument as the help does. */
+function usageProblem(error: unknown, args: readonly string[], { flags }: Command): string {
   const message = messageOf(error);
-  const names = /^Unknown arguments?: (.*)/.exec(message)?.[1].split(", ");
-  if (!names) {
-    return message
-      .replace(/^Not enough arguments following: (.*)/, "--$1 needs a value")
-      .replace(
-        /^Not enough non-option arguments: got (\d+), need at least (\d+)/,
-        "got $1 of the $2 arguments needed",
-      );
+  const givenCount = /^Not enough non-option arguments: got (\d+)/.exec(message)?.[1];
+  if (givenCount !== undefined) {
+    const missing = flags.filter(({ option }) => option.isPositional).slice(Number(givenCount));
+    return `missing ${missing.map(labelOf).join(" and ") || "an argument"}`;
   }
+  // yargs lists each unknown flag without its dashes, and again in camel case.
+  const names = /^Unknown arguments?: (.*)/.exec(message)?.[1].split(", ");
+  if (!names) return message.replace(/^Not enough arguments following: (.*)/, "--$1 needs a value");
   const typed = args
     .map((arg) => arg.split("=")[0])
     .filter((arg) => names.includes(arg.replace(/^--?(no-)?/, "")));

@@ -30,7 +30,7 @@ export const ktransformers = defineEngine({
   },
 
   installation: {
-    usedBy: "tune-experts",
+    usedBy: "tune-serving and tune-experts",
     install: "run `pip install kt-kernel sglang-kt`, and name that --python",
     check: { kind: "python-modules", modules: ["kt_kernel", "sglang.srt.server_args"] },
     pythonPackages: { sglang: ["sglang-kt"], kt_kernel: ["kt-kernel"] },

@@ -49,7 +49,7 @@ export const llamaServer = defineEngine({
   },
 
   installation: {
-    usedBy: "capture-experiments and tune-experts",
+    usedBy: "capture-experiments, tune-serving and tune-experts",
     install:
       "install llama.cpp, as with `micromamba install -c conda-forge llama.cpp`, and put it on the PATH",
     repair: "install a build of llama.cpp for this CPU and GPU",

@@ -42,7 +42,7 @@ export const ollama = defineEngine({
   },
 
   installation: {
-    usedBy: "capture-experiments",
+    usedBy: "capture-experiments and tune-serving",
     install: "install Ollama, as with `micromamba install -c conda-forge ollama`, and put it on the PATH",
     repair: "install Ollama again",
     check: { kind: "binary", versionArgs: ["--version"], versionLine: /version is (.+)/ },

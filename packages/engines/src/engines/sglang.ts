@@ -67,7 +67,7 @@ export const sglang = defineEngine({
   },
 
   installation: {
-    usedBy: "capture-experiments",
+    usedBy: "capture-experiments and tune-serving",
     install: "run `pip install sglang`, and put it on the PATH",
     check: { kind: "python-script", modules: ["sglang.srt.server_args"], versionArgs: ["version"] },
     pythonPackages: { sglang: ["sglang"], sglang_kernel: ["sglang-kernel", "sgl-kernel"] },

@@ -65,7 +65,7 @@ export const vllm = defineEngine({
   },
 
   installation: {
-    usedBy: "capture-experiments and tune-experts",
+    usedBy: "capture-experiments, tune-serving and tune-experts",
     install: "run `pip install vllm`, and put it on the PATH",
     check: { kind: "python-script", modules: ["vllm.engine.arg_utils"], versionArgs: ["--version"] },
     pythonPackages: { vllm: ["vllm"] },

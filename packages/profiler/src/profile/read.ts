@@ -36,18 +36,37 @@ export interface LoadedProfile<Table> {
   metadata?: ProfileMetadata;
 }
 
-/** Looks first where Dynamo's planner does, and then where a decode sweep on its own writes. */
+/** First where Dynamo's planner looks, and then where a decode sweep on its own writes. */
+function placesOf(kind: keyof Tables): string[] {
+  const places = [join(PLANNER_FOLDERS[kind], DATA_FILE), `${kind}_raw_data.json`];
+  return kind === "decode" ? [...places, DATA_FILE] : places;
+}
+
+function findProfiles(workDir: string, kind: keyof Tables): string[] {
+  return placesOf(kind)
+    .map((place) => join(workDir, place))
+    .filter(existsSync);
+}
+
+/** The default sweep makes only a decode profile, so the error says how to add the other without starting over. */
+function missingProfileError(workDir: string, kind: keyof Tables): ProfilerError {
+  const otherKind = kind === "decode" ? "prefill" : "decode";
+  const hasOtherKind = findProfiles(workDir, otherKind).length > 0;
+  const cause = `${workDir} has no ${kind} profile, which would be ${placesOf(kind).join(" or ")}`;
+  const fix = hasOtherKind
+    ? `a plan needs both phases, so profile with --sweep both, or add this one with --sweep ${kind}`
+    : "profile with --sweep both, or name another folder";
+  return new ProfilerError("bad-profile", `${cause}; ${fix}`, {
+    option: hasOtherKind ? undefined : "workDir",
+  });
+}
+
 export async function readTable<Kind extends keyof Tables>(
   workDir: string,
   kind: Kind,
 ): Promise<LoadedProfile<Tables[Kind]>> {
-  const places = [join(PLANNER_FOLDERS[kind], DATA_FILE), `${kind}_raw_data.json`];
-  if (kind === "decode") places.push(DATA_FILE);
-  const [path, ...otherPaths] = places.map((place) => join(workDir, place)).filter(existsSync);
-  if (!path) {
-    const message = `${workDir} has no ${kind} profile, which would be ${places.join(" or ")}; make one with the ${kind} sweep`;
-    throw new ProfilerError("bad-profile", message, { option: "workDir" });
-  }
+  const [path, ...otherPaths] = findProfiles(workDir, kind);
+  if (!path) throw missingProfileError(workDir, kind);
   try {
     if ((await stat(path)).size > MAX_FILE_BYTES) {
       throw new Error(`it is over ${formatBytes(MAX_FILE_BYTES)}, too large for a profile`);
