@@ -10,7 +10,8 @@ test("npm installs working commands from the git repository", async () => {
   const repository = scratchFolder();
   await snapshotInto(repository);
   const cwd = scratchFolder({ "package.json": '{ "private": true }' });
-  await succeed("npm", ["install", "--no-audit", "--no-fund", `git+file://${repository}`], { cwd });
+  const flags = ["--allow-git=root", "--no-audit", "--no-fund"];
+  await succeed("npm", ["install", ...flags, `git+file://${repository}`], { cwd });
   expect(readdirSync(join(cwd, "node_modules/.bin")).sort()).toEqual(commandNames().sort());
   await expectWorkingCommands(cwd, "native");
 

@@ -2,17 +2,14 @@ import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { expect, inject, test } from "vitest";
 import { findExamples, matchesOutput } from "../scripts/readme-examples.js";
-import { members } from "../scripts/workspace.js";
+import { members, workspaceRoot } from "../scripts/workspace.js";
 import { succeed } from "./run.js";
 import { scratchFolder } from "./scratch.js";
 
 const modules = join(inject("installed"), "node_modules");
 
-test.each(members())("the examples of $name run and print what its README shows", async ({ manifest }) => {
-  const examples = findExamples(readFileSync(join(modules, manifest.name, "README.md"), "utf8"));
-  const checked = examples.filter(({ output }) => /\w/.test(output?.text ?? ""));
-  expect(checked.length, "examples with their output").toBeGreaterThan(0);
-
+/** Runs a README's blocks in order in one empty folder, and checks the output of those that show one. */
+async function runExamples(examples) {
   const outer = scratchFolder();
   symlinkSync(modules, join(outer, "node_modules"));
   const cwd = join(outer, "example");
@@ -33,4 +30,17 @@ test.each(members())("the examples of $name run and print what its README shows"
     if (output && !matchesOutput(printed, output))
       expect(printed, `the example at line ${line}`).toBe(output.text);
   }
+}
+
+test.each(members())("the examples of $name run and print what its README shows", async ({ manifest }) => {
+  const examples = findExamples(readFileSync(join(modules, manifest.name, "README.md"), "utf8"));
+  const checked = examples.filter(({ output }) => /\w/.test(output?.text ?? ""));
+  expect(checked.length, "examples with their output").toBeGreaterThan(0);
+  await runExamples(examples);
+});
+
+test("the examples of the root README run", async () => {
+  const examples = findExamples(readFileSync(join(workspaceRoot, "README.md"), "utf8"));
+  expect(examples.length).toBeGreaterThan(0);
+  await runExamples(examples);
 });
