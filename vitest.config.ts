@@ -19,6 +19,7 @@ export default defineConfig({
       project("unit", ["{packages,apps}/*/src/**/*.test.ts", "scripts/*.test.ts"], 120),
       project("interop", ["{packages,apps}/*/test/**/*.interop.test.ts"], 300),
       project("interop-full", ["{packages,apps}/*/test/**/*.full.test.ts"], 1800),
+      project("gpu", ["{packages,apps}/*/test/**/*.gpu.test.ts"], 300),
       project("install", ["test/*.install.test.ts"], 900, "test/packed.setup.ts"),
       project("release", ["test/*.release.test.ts"], 1800, "test/packed.setup.ts"),
     ],

@@ -7,6 +7,7 @@ import { checkRealModel } from "./capture/real-model.js";
 import { compareDefaultRun } from "./expert/default-run.js";
 import { compareEcho } from "./expert/echo.js";
 import { compareForward } from "./expert/forward.js";
+import { compareGpuForward, compareGpuLayer } from "./expert/gpu.js";
 import { compareLayer } from "./expert/layer.js";
 import { checkLayerMemory, checkMemory } from "./expert/memory.js";
 import { compareQuantized } from "./expert/quantized.js";
@@ -37,8 +38,10 @@ import { studyServingTuner } from "./tuner/serving-study.js";
 import { checkStopping } from "./tuner/stopping.js";
 import { findThrottle } from "./tuner/throttled.js";
 
-const suites: Record<string, () => Promise<Comparison[]>> = {
-  "default-run": compareDefaultRun,
+type Suites = Record<string, () => Promise<Comparison[]>>;
+
+const usualSuites: Suites = {
+  "default-run": () => compareDefaultRun("cpu"),
   forward: compareForward,
   layer: compareLayer,
   quantized: compareQuantized,
@@ -82,6 +85,14 @@ const suites: Record<string, () => Promise<Comparison[]>> = {
   report: checkManyResults,
 };
 
+/** These run only when they are named. */
+const gpuSuites: Suites = {
+  "gpu-default-run": () => compareDefaultRun("cuda"),
+  "gpu-forward": compareGpuForward,
+  "gpu-layer": compareGpuLayer,
+};
+
+const suites: Suites = { ...usualSuites, ...gpuSuites };
 const asked = process.argv.slice(2).filter((arg) => arg !== "--");
 const unknown = asked.find((name) => !(name in suites));
 if (unknown) {
@@ -93,7 +104,7 @@ const { cpu, node } = await describeMachine();
 console.log(
   `${cpu}, ${usableCpus()} threads, Node ${node}. Ratios: median (range) over rounds; higher is better.`,
 );
-for (const suite of asked.length > 0 ? asked : Object.keys(suites)) {
+for (const suite of asked.length > 0 ? asked : Object.keys(usualSuites)) {
   const rows = (await suites[suite]()).map(({ name, figures, ratios, target }) => {
     const met = target === undefined || median(ratios) >= target;
     if (!met) process.exitCode = 1;

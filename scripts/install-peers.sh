@@ -50,6 +50,12 @@ install_tfjs() {
   bash "$root/packages/expert-compute/scripts/link-tfjs.sh" "$peers/tfjs/libtensorflow" "$peers/tfjs"
 }
 
+# It is an early release of the oldest CUDA that the cuda backend takes.
+install_nvrtc() {
+  "$peers/python/bin/python" -m pip install --quiet --root-user-action=ignore --no-deps --target "$peers/nvrtc" \
+    nvidia-cuda-nvrtc-cu12==12.1.105
+}
+
 install_llama() {
   conda_env llama 'llama.cpp=9222=cpu*' python=3.13 pip
   "$peers/llama/bin/python" -m pip install --quiet --root-user-action=ignore gguf huggingface_hub
@@ -140,7 +146,7 @@ fi
 
 # The heavy ones are installed only when they are named.
 engines=(engine_torch sglang dynamo ollama models)
-for name in python tfjs llama vulkan grpcurl kubernetes quantizers "${engines[@]}" "$@"; do once "$name"; done
+for name in python tfjs nvrtc llama vulkan grpcurl kubernetes quantizers "${engines[@]}" "$@"; do once "$name"; done
 
 # Apart from its step, so that a change to the model does not reinstall the server.
 tiny_model() {

@@ -9,6 +9,8 @@ export const python: string = fileURLToPath(new URL("python/bin/python", peers))
 export const aiconfiguratorPython: string = fileURLToPath(new URL("aiconfigurator/bin/python", peers));
 export const grpcurl: string = fileURLToPath(new URL("grpcurl/bin/grpcurl", peers));
 export const tfjsFolder: string = fileURLToPath(new URL("tfjs", peers));
+/** NVIDIA's run-time compiler, which needs no GPU. */
+export const nvrtcFolder: string = fileURLToPath(new URL("nvrtc/nvidia/cuda_nvrtc/lib", peers));
 export const llamaServer: string = fileURLToPath(new URL("llama/bin/llama-server", peers));
 /** The Python beside llama.cpp's programs, which has the `gguf` package. */
 export const llamaPython: string = fileURLToPath(new URL("llama/bin/python", peers));

@@ -3,23 +3,26 @@ import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { parseResult } from "@llmkit/results";
 import { type Comparison, interleave, median, ratios } from "../interleave.js";
-import { benchExpert, startPythonPeer } from "./programs.js";
+import { benchExpert, type Device, startPythonPeer } from "./programs.js";
 
-async function ourTokensPerSecond(): Promise<number> {
-  const { stdout } = await promisify(execFile)(process.execPath, [benchExpert, "--json", "--port", "0"]);
+const TARGETS: Record<Device, number> = { cpu: 4.5, cuda: 2 };
+
+async function ourTokensPerSecond(device: Device): Promise<number> {
+  const args = [benchExpert, "--json", "--port", "0", "--device", device];
+  const { stdout } = await promisify(execFile)(process.execPath, args);
   return parseResult(JSON.parse(stdout)).cases[0].metrics.tokens_per_s.value;
 }
 
-export async function compareDefaultRun(): Promise<Comparison[]> {
-  const peer = startPythonPeer("default-run");
+export async function compareDefaultRun(device: Device): Promise<Comparison[]> {
+  const peer = startPythonPeer("default-run", device);
   try {
     // The peer goes first, so that its start-up does not overlap our run.
     const { theirs, ours } = await interleave(5, {
       theirs: () => peer.ask<number>({}),
-      ours: ourTokensPerSecond,
+      ours: () => ourTokensPerSecond(device),
     });
     const figures = `llmkit ${median(ours).toFixed(0)}, PyTorch + grpcio ${median(theirs).toFixed(0)} tokens/s`;
-    return [{ name: "tokens/s", figures, ratios: ratios(ours, theirs), target: 4.5 }];
+    return [{ name: "tokens/s", figures, ratios: ratios(ours, theirs), target: TARGETS[device] }];
   } finally {
     await peer.stop();
   }

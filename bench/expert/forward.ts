@@ -18,16 +18,17 @@ const PASSES = 5;
 
 /** The median of several passes after an untimed one. The `own` clock leaves out the hand-over to the backend,
  * which favours a peer. */
-async function timePass(
+export async function timePass(
   backend: Backend,
   expert: Expert,
   batch: number,
   clock: "wall" | "own",
+  passes = PASSES,
 ): Promise<number> {
   const values = new Float32Array(batch * expert.hiddenSize).map((_, i) => Math.sin(i));
   const input = fromFloat32(values, expert.dtype, [batch, expert.hiddenSize]);
   const times: number[] = [];
-  for (let pass = 0; pass <= PASSES; pass++) {
+  for (let pass = 0; pass <= passes; pass++) {
     const started = performance.now();
     const { computeMs } = await backend.run([{ expert, input }]);
     times.push(clock === "own" ? computeMs : performance.now() - started);

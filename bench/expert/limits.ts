@@ -27,7 +27,7 @@ export function againstPeers(
 ): Comparison {
   const best = Object.values(peers).reduce((a, b) => (median(a) <= median(b) ? a : b));
   const figures = Object.entries({ llmkit: ours, ...peers }).map(
-    ([who, ms]) => `${who} ${median(ms).toFixed(median(ms) < 10 ? 2 : 1)}`,
+    ([who, ms]) => `${who} ${Number(median(ms).toPrecision(3))}`,
   );
   return { name, figures: `${figures.join(", ")} ms`, ratios: ratios(best, ours), target };
 }

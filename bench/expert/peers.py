@@ -1,4 +1,4 @@
-"""The Python side of the expert comparisons. Usage: peers.py SUITE THREADS; then one JSON question a line."""
+"""The Python side of the expert comparisons. Usage: peers.py SUITE THREADS DEVICE; then one JSON question a line."""
 
 import io
 import json
@@ -17,6 +17,7 @@ warnings.simplefilter("ignore", FutureWarning)
 HIDDEN = 4096
 INTERMEDIATE = 11008
 THREADS = int(sys.argv[2])
+DEVICE = sys.argv[3]
 
 
 def milliseconds(action):
@@ -48,19 +49,30 @@ def loopback(transform):
     return lambda data, _=server: stub.Forward(messages.ExpertForwardRequest(tensor=data)).output_tensor
 
 
+def on_device(compute):
+    """Takes and gives tensors in host memory, as a server does. On the CPU it copies nothing."""
+    return lambda *tensors: compute(*(tensor.to(DEVICE, non_blocking=True) for tensor in tensors)).cpu()
+
+
+def torch_dtype(name):
+    import torch
+
+    return {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}[name]
+
+
 def torch_layers(dtype):
     import torch
 
     torch.set_num_threads(THREADS)
     sizes = [(HIDDEN, INTERMEDIATE), (HIDDEN, INTERMEDIATE), (INTERMEDIATE, HIDDEN)]
-    return [torch.nn.Linear(*size, bias=False, dtype=dtype).requires_grad_(False) for size in sizes]
+    return [torch.nn.Linear(*size, bias=False, dtype=dtype, device=DEVICE).requires_grad_(False) for size in sizes]
 
 
 def torch_expert(layers):
     from torch.nn.functional import silu
 
     gate, up, down = layers
-    return lambda x: down(silu(gate(x)) * up(x))
+    return on_device(lambda x: down(silu(gate(x)) * up(x)))
 
 
 def onnx_suite():
@@ -116,6 +128,35 @@ def torch_suite():
     return answer
 
 
+def gpu_suite():
+    import torch
+    from torch.nn.functional import linear, silu
+
+    def fused_expert(layers):
+        """Gate and up are one matrix, as serving engines hold them."""
+        gate, up, down = (layer.weight for layer in layers)
+        gate_up = torch.cat([gate, up])
+
+        def compute(x):
+            gate_sums, up_sums = linear(x, gate_up).chunk(2, dim=1)
+            return linear(silu(gate_sums) * up_sums, down)
+
+        return on_device(compute)
+
+    experts = {}
+    for dtype in ("fp32", "bf16", "fp16"):
+        layers = torch_layers(torch_dtype(dtype))
+        experts["PyTorch", dtype] = torch_expert(layers)
+        experts["PyTorch fused", dtype] = fused_expert(layers)
+
+    @torch.inference_mode()
+    def answer(peer, dtype, batch, passes):
+        x = torch.randn(batch, HIDDEN).to(torch_dtype(dtype))
+        return median_after_warm_up(lambda: experts[peer, dtype](x), passes)
+
+    return answer
+
+
 def layer_suite():
     """A Qwen3-30B-A3B layer, with gate and up fused as transformers holds them."""
     import torch
@@ -140,23 +181,28 @@ def layer_suite():
         ends = counts.cumsum(0).int()
         return grouped_mm(activate(grouped_mm(rows, gate_up.mT, offs=ends)), down.mT, offs=ends)
 
+    def count_tokens(ids):
+        # On a GPU, bincount waits for the device and histc does not. A CPU has no histc of integers.
+        return ids.bincount(minlength=experts) if DEVICE == "cpu" else ids.histc(experts, 0, experts - 1)
+
     def layer(multiply, x, ids, weights, matrices):
         order = ids.flatten().argsort()
         tokens = order // top_k
-        results = multiply(x[tokens], ids.flatten().bincount(minlength=experts), *matrices)
+        results = multiply(x[tokens], count_tokens(ids.flatten()), *matrices)
         return torch.zeros_like(x).index_add_(0, tokens, results * weights.flatten()[order, None].to(x.dtype))
 
     @torch.inference_mode()
     def answer(peer, dtype, tokens, passes):
-        kind = {"fp32": torch.float32, "bf16": torch.bfloat16}[dtype]
+        kind = torch_dtype(dtype)
         if dtype not in held:
             held.clear()
             shapes = [(experts, 2 * inner, hidden), (experts, hidden, inner)]
-            held[dtype] = [torch.empty(shape, dtype=kind).uniform_(-0.03, 0.03) for shape in shapes]
+            held[dtype] = [torch.empty(shape, dtype=kind, device=DEVICE).uniform_(-0.03, 0.03) for shape in shapes]
         x = torch.randn(tokens, hidden).to(kind)
         routings = iter([torch.rand(tokens, experts).topk(top_k) for _ in range(passes + 1)])
         multiply = {"loop": loop, "grouped": grouped}[peer]
-        return median_after_warm_up(lambda: layer(multiply, x, *reversed(next(routings)), held[dtype]), passes)
+        compute = on_device(lambda x, weights, ids: layer(multiply, x, ids, weights, held[dtype]))
+        return median_after_warm_up(lambda: compute(x, *next(routings)), passes)
 
     return answer
 
@@ -175,7 +221,7 @@ def default_run_suite():
 
     expert = torch_expert(torch_layers(torch.float32))
     call = loopback(lambda data: encode(expert(decode(data))))
-    x = torch.randn(32, HIDDEN)
+    x = torch.randn(32, HIDDEN, device=DEVICE)
 
     def send(count, lanes):
         with ThreadPoolExecutor(lanes) as pool:
@@ -199,7 +245,14 @@ def echo_suite():
     return answer
 
 
-suites = {"torch": torch_suite, "onnx": onnx_suite, "layer": layer_suite, "default-run": default_run_suite, "echo": echo_suite}
+suites = {
+    "torch": torch_suite,
+    "onnx": onnx_suite,
+    "gpu": gpu_suite,
+    "layer": layer_suite,
+    "default-run": default_run_suite,
+    "echo": echo_suite,
+}
 suite = suites[sys.argv[1]]()
 for line in sys.stdin:
     print(json.dumps(suite(**json.loads(line))), flush=True)

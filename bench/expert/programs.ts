@@ -7,10 +7,14 @@ export const benchExpert: string = fileURLToPath(
   new URL("../../apps/bench-expert/dist/bin.js", import.meta.url),
 );
 
-export function startPythonPeer(suite: string): LineProcess {
-  return startLineProcess(python, [
+export type Device = "cpu" | "cuda";
+
+/** The peers' own PyTorch is a CPU build, so a GPU's peer runs on the Python on PATH. */
+export function startPythonPeer(suite: string, device: Device = "cpu"): LineProcess {
+  return startLineProcess(device === "cpu" ? python : "python3", [
     fileURLToPath(new URL("peers.py", import.meta.url)),
     suite,
     String(usableCpus()),
+    device,
   ]);
 }

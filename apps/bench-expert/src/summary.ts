@@ -54,10 +54,9 @@ function saturationLines(result: Case): string[] {
 
 function backendLines({ settings }: Case): string[] {
   const { backend, kernel, device, computeThreads, merge } = settings;
+  const threads = device === "cpu" ? `, compute threads: ${computeThreads}` : "";
   if (backend === undefined) return [];
-  return [
-    `Backend: ${backend} (${kernel}) on ${device}, compute threads: ${computeThreads}, merge: ${merge ? "on" : "off"}`,
-  ];
+  return [`Backend: ${backend} (${kernel}) on ${device}${threads}, merge: ${merge ? "on" : "off"}`];
 }
 
 function breakdownLines(result: Case): string[] {

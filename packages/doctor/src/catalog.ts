@@ -19,8 +19,9 @@ export interface CatalogEntry extends Pick<DoctorCheck, "name" | "group" | "used
 type UngroupedEntry = Omit<CatalogEntry, "group">;
 
 const REBUILD_ADDON = "rebuild the addon with the package's native/build.js, and report it if it still fails";
+const SET_UP_CUDA = 'follow "Setting up a GPU" in the README of @llmkit/expert-compute';
 const SET_UP_TFJS =
-  'follow "Setting up a GPU" in the README of @llmkit/expert-compute, and set LLMKIT_TFJS_DIR';
+  'follow "Setting up tfjs" in the README of @llmkit/expert-compute, and set LLMKIT_TFJS_DIR';
 const CHECK_MOUNT = "check the mount and the kernel's log (dmesg), or give another --path";
 const INSTALL_AICONFIGURATOR =
   "run `pip install aiconfigurator` on Python 3.11 to 3.13, and name that --python";
@@ -77,8 +78,8 @@ const gpuChecks: UngroupedEntry[] = [
   {
     name: "cuda",
     usedBy: "bench-expert --device cuda",
-    install: SET_UP_TFJS,
-    repair: SET_UP_TFJS,
+    install: SET_UP_CUDA,
+    repair: SET_UP_CUDA,
     isSlow: true,
     needs: "nvidia-smi",
   },

@@ -1,6 +1,6 @@
 // Builds the addon for this machine. With --optional, a machine without a compiler is only warned.
 import { runAddonBuild } from "@llmkit/system";
-import { engineSources, sourceFile } from "./sources.js";
+import { cudaSources, engineSources, sourceFile } from "./sources.js";
 
-const sources = [...engineSources(process.arch), sourceFile("addon.cc")];
+const sources = [...engineSources(process.arch), ...cudaSources, sourceFile("addon.cc")];
 await runAddonBuild(new URL("..", import.meta.url), "expert-compute", sources, process);

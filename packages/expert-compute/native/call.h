@@ -12,7 +12,6 @@
 namespace llmkit {
 
 constexpr size_t kMaxArguments = 6;
-constexpr size_t kMaxNameBytes = 64;
 
 inline void require(bool condition, const char* problem) {
   if (!condition) throw std::invalid_argument(problem);
@@ -43,18 +42,18 @@ struct Call {
     return static_cast<float>(number);
   }
 
-  // A longer string is cut short, and is then still longer than every known name.
-  std::string name(napi_value value) const {
-    char text[kMaxNameBytes];
+  std::string text(napi_value value) const {
     size_t length;
-    check(napi_get_value_string_utf8(env, value, text, sizeof text, &length));
-    return {text, length};
+    check(napi_get_value_string_utf8(env, value, nullptr, 0, &length));
+    std::string text(length, '\0');
+    check(napi_get_value_string_utf8(env, value, text.data(), length + 1, &length));
+    return text;
   }
 
   // The enumerator that `nameOf` gives this name. `what` is the enum's name in the error for any other.
   template <class Enum>
   Enum enumerator(napi_value value, const char* what) const {
-    const std::string given = name(value);
+    const std::string given = text(value);
     if (const auto found = enumeratorNamed<Enum>(given)) return *found;
     throw std::invalid_argument(std::string("unknown ") + what + " \"" + given + "\"");
   }
@@ -94,6 +93,15 @@ struct Call {
     return value;
   }
 };
+
+// Sizes stay below this, so that the product of two of them and a width in bytes cannot overflow.
+constexpr size_t kSizeLimit = size_t{1} << 28;
+
+inline napi_value toNumber(const Call& call, double number) {
+  napi_value value;
+  check(napi_create_double(call.env, number, &value));
+  return value;
+}
 
 // Describes a method of the addon that calls `Function`, and turns what it throws into a JavaScript error.
 template <napi_value (*Function)(const Call&)>

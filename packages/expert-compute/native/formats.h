@@ -1,4 +1,4 @@
-// The types of the activations, and the layouts that weights are held in.
+// The layouts that weights are held in, and the names and sizes of every type.
 //
 // Code that depends on one of these enums switches over it without a default, and sources.js makes a missing case a
 // compile error. JavaScript gives each by name, and addon.cc refuses a name that `nameOf` does not give.
@@ -10,10 +10,9 @@
 #include <optional>
 #include <string_view>
 
-namespace llmkit {
+#include "activation_types.h"
 
-// The type of the activations that go into an expert and come out of it. It is `DType` in @llmkit/tensor.
-enum class DType { fp32, bf16, fp16 };
+namespace llmkit {
 
 // Weights that a kernel widens and multiplies as floats. Only e4m3 has scales.
 enum class FloatType { fp32, bf16, fp16, e4m3 };
@@ -46,18 +45,6 @@ struct StoredRow {
   // One for each superblock.
   const float* superScales = nullptr;
   const float* superMins = nullptr;
-};
-
-// What turns the outputs of gate and up into a neuron. src/activation.ts gives the formulas.
-enum class ActivationKind { silu, swigluOai, geluTanh, situ, relu2 };
-
-struct Activation {
-  ActivationKind kind = ActivationKind::silu;
-  // Bounds on gate and on up. They are infinite where there is none.
-  float gateLimit = __builtin_inff();
-  float upLimit = __builtin_inff();
-  // Multiplies the sigmoid's argument in swigluOai.
-  float alpha = 1;
 };
 
 // Each file gets its own copies: the linker must not share one that was compiled for a wider instruction set.

@@ -1,34 +1,16 @@
-// Reads and checks the arguments that describe an expert and carry its weights. native-addon.ts declares them.
+// Reads and checks the arguments that describe a matrix for the CPU and carry its weights. native-addon.ts declares them.
 #pragma once
 
-#include "call.h"
+#include "arguments.h"
 #include "expert.h"
 
 namespace llmkit {
 
-// Sizes stay below this, so that the product of two of them and a width in bytes cannot overflow.
-constexpr size_t kSizeLimit = size_t{1} << 28;
-
-inline size_t sizeOf(const Call& call, napi_value value) {
-  const size_t size = call.integerBelow(value, kSizeLimit);
-  require(size > 0, "a size is zero");
-  return size;
-}
-
-inline Activation activationOf(const Call& call, napi_value value) {
-  Activation activation;
-  activation.kind = call.enumerator<ActivationKind>(call.property(value, "kind"), "activation");
-  if (napi_value limit = call.property(value, "gateLimit")) activation.gateLimit = call.number(limit);
-  if (napi_value limit = call.property(value, "upLimit")) activation.upLimit = call.number(limit);
-  if (napi_value alpha = call.property(value, "alpha")) activation.alpha = call.number(alpha);
-  return activation;
-}
-
 inline MatrixFormat matrixFormatOf(const Call& call, napi_value value) {
   const auto field = [&](const char* key) { return call.property(value, key); };
   MatrixFormat format;
-  format.weightType = call.name(field("weightType"));
-  if (napi_value kernel = field("kernel")) format.kernel = call.name(kernel);
+  format.weightType = call.text(field("weightType"));
+  if (napi_value kernel = field("kernel")) format.kernel = call.text(kernel);
   if (enumeratorNamed<DType>(format.weightType)) return format;
   format.scaling.groupSize = sizeOf(call, field("groupSize"));
   format.scaling.scaleType = call.enumerator<ScaleType>(field("scaleType"), "scale type");

@@ -54,3 +54,8 @@ export function engineSources(arch) {
     sourceFile("thread_pool.cc"),
   ];
 }
+
+/** The host's side of the cuda backend. Its kernels are compiled at run time, so the build needs no CUDA. */
+export const cudaSources = ["binding", "device", "engine", "kernels", "libraries", "plan", "wave"].map(
+  (name) => sourceFile(`cuda/${name}.cc`),
+);

@@ -13,7 +13,7 @@ export type {
   Routing,
 } from "./backends/types.js";
 export { ExpertError, type ExpertErrorCode } from "./error.js";
-export { requireMemory, requireWeightRoom, storedBytes } from "./memory.js";
+export { asksForGpu, expectedBackend, requireMemory, requireWeightRoom, storedBytes } from "./memory.js";
 export { checkChosen, countUp } from "./model/choice.js";
 export { describeModel, type ModelOptions } from "./model/describe-model.js";
 export { layoutOf } from "./model/layout.js";

@@ -34,10 +34,14 @@ const device: ValueType<string> = {
 export const backendOptions = {
   backend: option({
     type: oneOf(["auto", ...backendNames]),
-    help: "What computes the experts; auto takes the fastest on the CPU that loads",
+    help: "What computes the experts; auto takes the fastest that loads for the device",
     default: "auto",
   }),
-  device: option({ type: device, help: "Where to compute: auto, cpu, cuda or cuda:N", default: "auto" }),
+  device: option({
+    type: device,
+    help: "Where to compute: cpu, cuda or cuda:N; auto is the CPU, unless the backend is cuda or tfjs",
+    default: "auto",
+  }),
   computeThreads: option({
     type: integer({ min: 1, max: 1024 }),
     help: "Threads that compute the experts",

@@ -73,7 +73,8 @@ async function tryBackend(options: BackendOptions): Promise<Finding> {
     const { status, detail, fix } = findingOfRefusal(error, ["backend-unavailable", "device-unavailable"]);
     // tfjs is broken, and not just absent, if it fails to start or if LLMKIT_TFJS_DIR names a folder without it.
     if (/did not load:|is not installed in/.test(detail)) return { status: "broken", detail };
-    // The native backend's message holds the exact command that builds the addon. The catalog has the other fixes.
-    return { status, detail, fix: options.backend === "native" ? fix : undefined };
+    // The native and the cuda backend say exactly how to get what they lack. The catalog has the other fixes.
+    const knowsFix = options.backend === "native" || options.device !== "cpu";
+    return { status, detail, fix: knowsFix ? fix : undefined };
   }
 }

@@ -10,9 +10,10 @@ const HIDDEN_SIZE = 72;
 const INTERMEDIATE_SIZE = 104;
 const BATCH_SIZES = [1, 19];
 
-// The allowed errors, as a share of the largest output. Only the avx512-bf16 kernel rounds its activations.
-const FP32_TOLERANCE = 1e-4;
-const BF16_TOLERANCE = 2e-2;
+// The allowed errors, as a share of the largest output. They depend on what the activations are rounded to.
+const tolerances: Record<FloatFormat, number> = { fp32: 1e-4, bf16: 2e-2, fp16: 3e-3 };
+/** These kernels round the activations to the weights' format. The others keep them in fp32. */
+const ROUNDING_KERNELS = /^(avx512-bf16|cublas-)/;
 
 const SEED = 1;
 const randomStreams = { gate: 0, up: 1, down: 2, input: 3 };
@@ -78,7 +79,7 @@ export async function checkAnswers(
   for (const format of formats) {
     const expert = await backend.load(weightsIn(format));
     kernels.add(expert.kernel);
-    const tolerance = expert.kernel === "avx512-bf16" ? BF16_TOLERANCE : FP32_TOLERANCE;
+    const tolerance = tolerances[ROUNDING_KERNELS.test(expert.kernel) ? format : "fp32"];
     for (const batchSize of BATCH_SIZES) {
       const actual = await actualOutputs(backend, expert, tokens.slice(0, batchSize));
       const differences = expected

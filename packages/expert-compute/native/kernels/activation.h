@@ -14,9 +14,6 @@ constexpr float kLog2OfE = 1.44269504f;
 constexpr float kLn2High = 0.693359375f;
 constexpr float kLn2Excess = 2.12194440e-4f;
 constexpr int kFp32ExponentBias = 127;
-// The tanh form of GELU is x * sigmoid(kGeluFactor * (x + kGeluCubic * x^3)). The factor is 2 * sqrt(2 / pi).
-constexpr float kGeluFactor = 1.59576912f;
-constexpr float kGeluCubic = 0.044715f;
 
 template <class Vec, class Mask>
 inline Vec select(Mask mask, Vec ifSet, Vec ifClear) {

@@ -7,8 +7,12 @@ import type { BackendName } from "./names.js";
 export interface Driver {
   name: BackendName;
   device: string;
+  /** The GPU's L2 cache, where the driver knows it. */
+  cacheBytes?: number;
   /** The host memory that loading `count` experts of this shape takes. */
   hostBytes(shape: ExpertShape, count: number): number;
+  /** Throws `insufficient-memory` unless they fit in the GPU's memory. */
+  checkDeviceRoom?(shape: ExpertShape, count: number): void;
   load(weights: ExpertWeights, signal?: AbortSignal): Promise<DriverExpert>;
   /** Fills the outputs, and returns the milliseconds that it took. After an abort they may be unfinished. */
   forward(jobs: readonly DriverJob[], signal?: AbortSignal): Promise<number>;

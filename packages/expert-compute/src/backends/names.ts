@@ -1,6 +1,6 @@
 // The option table imports this file, so it imports nothing.
 
-export const backendNames = ["native", "tfjs", "wasm"] as const;
+export const backendNames = ["native", "cuda", "tfjs", "wasm"] as const;
 export type BackendName = (typeof backendNames)[number];
 
 /** The native backend's kernels, each named after the instruction set that it needs. */

@@ -4,18 +4,15 @@ import { SILU } from "../activation.js";
 import { ExpertError } from "../error.js";
 import { type MatrixName, matricesOf, matrixShape, nameOfFormat, weightBytes } from "../shape.js";
 import { type ExpertWeights, formatOfStored, storedMatrixOf, streamWeights } from "../weights.js";
-import type { Driver, DriverJob } from "./driver.js";
+import type { Driver } from "./driver.js";
 import type { KernelName } from "./names.js";
-import { loadNativeAddon, type NativeExpert, type NativeJob, type NativeMatrix } from "./native-addon.js";
+import { loadNativeAddon, type NativeExpert, type NativeMatrix, runNativePass } from "./native-addon.js";
 import type { NumaPlacement } from "./settings.js";
-
-const NO_ROUTING_WEIGHTS = new Float32Array(0);
 
 /** Without `namedKernel`, each matrix gets the fastest kernel for its weight format. */
 export function openNative(threads: number, namedKernel?: KernelName, placement?: NumaPlacement): Driver {
   const addon = loadNativeAddon();
   const engine = addon.open(threads, Int32Array.from(placement?.cpus ?? []), placement?.node ?? 0);
-  const cancel = (): void => addon.cancel(engine);
 
   function describeMatrix(weights: ExpertWeights, name: MatrixName): NativeMatrix {
     const stored = storedMatrixOf(weights, name);
@@ -53,16 +50,7 @@ export function openNative(threads: number, namedKernel?: KernelName, placement?
       const kernels = new Set(matricesOf(weights).map((matrix) => expert[matrix]?.kernel));
       return { number, kernel: [...kernels].join("+"), weightBytes: weightBytes(weights) };
     },
-    forward(jobs, signal) {
-      const pass = addon.forward(engine, jobs.map(toNativeJob));
-      signal?.addEventListener("abort", cancel);
-      return pass.finally(() => signal?.removeEventListener("abort", cancel));
-    },
+    forward: (jobs, signal) => runNativePass(addon, engine, jobs, signal),
     close: async () => addon.close(engine),
   };
-}
-
-function toNativeJob({ input, output, slots, weights = NO_ROUTING_WEIGHTS }: DriverJob): NativeJob {
-  const hiddenSize = input.shape[input.shape.length - 1];
-  return [input.dtype, hiddenSize, input.data, output.data, slots, weights];
 }

@@ -1,8 +1,10 @@
 // Opens the backend that the options name. For `auto` it takes the first that works of native, tfjs on the CPU and
-// wasm. It takes no GPU unasked: tfjs computes there in fp32 without tensor cores, as no serving engine does.
+// wasm; or on a GPU, of cuda and tfjs. It takes no GPU unasked, since a server may be using it, and since a saved
+// baseline must not change its device with the machine's libraries.
 import type { Warning } from "@llmkit/results";
 import { type Gpu, listGpus } from "@llmkit/system";
 import { ExpertError } from "../error.js";
+import { openCuda } from "./cuda.js";
 import type { Driver } from "./driver.js";
 import { openNative } from "./native.js";
 import { type BackendSettings, checkBackendOptions } from "./settings.js";
@@ -16,7 +18,7 @@ interface OpenedDriver {
   driver: Driver;
   /** Why the GPU could not be used, if it was tried. */
   gpuProblem?: string;
-  /** Why the native backend could not be used, if a slower one took its place. */
+  /** Why the native or the cuda backend could not be used, if a slower one took its place. */
   nativeProblem?: string;
 }
 
@@ -32,8 +34,10 @@ export async function openBackend(options: BackendOptions = {}): Promise<Backend
 
 async function openDriver(settings: BackendSettings, signal?: AbortSignal): Promise<OpenedDriver> {
   const { backend, device, threads, kernel, placement } = settings;
-  if (typeof device === "number") return openGpu(threads, device, signal);
+  if (typeof device === "number") return openGpu(settings, device, signal);
   switch (backend) {
+    case "cuda":
+      return { driver: await openCuda(0, signal) };
     case "native":
       return { driver: openNative(threads, kernel, placement) };
     case "wasm":
@@ -62,12 +66,22 @@ async function openTfjs(
   return { driver: tfjsDriver(tfjs, gpuIndex), gpuProblem: tfjs.gpuProblem };
 }
 
-async function openGpu(threads: number, gpuIndex: number, signal?: AbortSignal): Promise<OpenedDriver> {
-  const { opened, problem } = await tryToOpen(() => openTfjs(threads, gpuIndex, signal));
-  if (opened && !opened.gpuProblem) return opened;
-  await opened?.driver.close();
-  const message = `cuda:${gpuIndex} is not usable: ${problem ?? opened?.gpuProblem}`;
-  throw new ExpertError("device-unavailable", message, { option: "device" });
+async function openGpu(
+  { backend, threads }: BackendSettings,
+  gpuIndex: number,
+  signal?: AbortSignal,
+): Promise<OpenedDriver> {
+  const cuda =
+    backend === "tfjs" ? {} : await tryToOpen(async () => ({ driver: await openCuda(gpuIndex, signal) }));
+  if (cuda.opened) return cuda.opened;
+  const tfjs = backend === "cuda" ? {} : await tryToOpen(() => openTfjs(threads, gpuIndex, signal));
+  if (tfjs.opened && !tfjs.opened.gpuProblem) return { ...tfjs.opened, nativeProblem: cuda.problem };
+  await tfjs.opened?.driver.close();
+  // The cuda backend's problem is the one to mend, since that backend is the faster and needs the least set-up.
+  const problem = cuda.problem ?? tfjs.problem ?? tfjs.opened?.gpuProblem;
+  throw new ExpertError("device-unavailable", `cuda:${gpuIndex} is not usable: ${problem}`, {
+    option: "device",
+  });
 }
 
 /** Gives the driver, or why it is unavailable. Any other error is thrown. */

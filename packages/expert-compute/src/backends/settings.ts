@@ -37,9 +37,12 @@ export function checkBackendOptions(given: BackendOptions): BackendSettings {
     }
     backend = "native";
   }
-  if (typeof device === "number" && backend !== "auto" && backend !== "tfjs") {
-    const message = `the ${backend} backend runs on the CPU only; cuda:${device} needs tfjs`;
+  if (typeof device === "number" && (backend === "native" || backend === "wasm")) {
+    const message = `the ${backend} backend runs on the CPU only; cuda:${device} needs the cuda or the tfjs backend`;
     throw new ExpertError("invalid-option", message, { option: "device" });
+  }
+  if (device === "cpu" && backend === "cuda") {
+    throw ExpertError.invalidOption("device", "is cpu, but the cuda backend runs on a GPU only");
   }
 
   const placement = numaNode === undefined ? undefined : placeOn(numaNode);

@@ -61,6 +61,8 @@ export interface Backend {
   /** `cpu` or `cuda:N`. */
   readonly device: string;
   readonly computeThreads: number;
+  /** The GPU's L2 cache, where the backend knows it. */
+  readonly cacheBytes?: number;
   /** Fallbacks taken and hardware left unused. */
   readonly warnings: readonly Warning[];
   /** Throws `insufficient-memory` unless `count` more experts of this shape would fit. */

@@ -37,6 +37,7 @@ export function wrapDriver(
   function checkRoom(shape: ExpertShape, count: number): void {
     const what = `${describeShape(shape, count)} on ${driver.name}`;
     requireMemory(driver.hostBytes(shape, count), what, optionToShrink(shape, count), numaNode);
+    driver.checkDeviceRoom?.(shape, count);
   }
 
   async function load(weights: ExpertWeights, signal?: AbortSignal): Promise<Expert> {
@@ -68,6 +69,7 @@ export function wrapDriver(
     name: driver.name,
     device: driver.device,
     computeThreads,
+    cacheBytes: driver.cacheBytes,
     warnings,
     checkRoom,
     load: (weights, { signal } = {}) => enqueue(() => load(weights, signal), signal),

@@ -1,5 +1,5 @@
-// Estimates whether a benchmark's weights stay in the CPU's caches, where a whole model's would not. The caches are
-// modelled as one LRU cache of whole experts.
+// Estimates whether a benchmark's weights stay in the CPU's or the GPU's caches, where a whole model's would not. The
+// caches are modelled as one LRU cache of whole experts.
 import { formatBytes, MIB } from "@llmkit/core";
 import type { Warning } from "@llmkit/results";
 
@@ -39,7 +39,7 @@ export function cachedShare(reads: readonly number[], expertBytes: number, cache
 
 export function cacheWarnings(share: number, cacheBytes: number, fix: string): Warning[] {
   if (share <= MAX_HIT_SHARE) return [];
-  const symptom = `up to ${Math.round(100 * share)}% of the weights are read from ${formatBytes(cacheBytes)} of CPU caches`;
+  const symptom = `up to ${Math.round(100 * share)}% of the weights are read from ${formatBytes(cacheBytes)} of cache`;
   const message = `${symptom}, so a whole model would be slower; ${fix}`;
   return [{ code: "cache-resident", severity: "note", message }];
 }

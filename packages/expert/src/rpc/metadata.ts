@@ -36,7 +36,7 @@ export interface ServerInfo extends Layout, Holding {
   version: string;
   cpu: string;
   usableCpus: number;
-  /** The CPU caches that its threads reach, where the system tells. */
+  /** The CPU caches that its threads reach, or its GPU's L2 cache, where that is known. */
   cacheBytes?: number;
   /** Fallbacks taken and hardware left unused. */
   warnings: readonly Warning[];

@@ -58,7 +58,7 @@ async function loadInto(backend: Backend, model: MoeModel, settings: ServerSetti
     version: packageVersions(manifestUrl)["@llmkit/expert"],
     cpu: cpus()[0]?.model.trim() ?? "unknown",
     usableCpus: usableCpus(),
-    cacheBytes: isOnCpu ? cacheBytes(checkBackendOptions(settings).placement?.cpus) : undefined,
+    cacheBytes: isOnCpu ? cacheBytes(checkBackendOptions(settings).placement?.cpus) : backend.cacheBytes,
     warnings: [...backend.warnings, ...model.warnings, ...wideningNotes(model, backend)],
   };
   return { backend, held, info };

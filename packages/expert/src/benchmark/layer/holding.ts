@@ -1,10 +1,12 @@
 // Chooses the layers that a benchmark cycles over. Unless the user names them, they are the fewest whose weights
-// outgrow the CPU's caches, since a whole model's weights would come from memory. Where a checkpoint's layers differ in
+// outgrow the caches, since a whole model's weights would come from memory. Where a checkpoint's layers differ in
 // format, there is one of each.
 import { formatRanges, groupBy } from "@llmkit/core";
 import {
+  asksForGpu,
   checkBackendOptions,
   ExpertError,
+  expectedBackend,
   formatsInMix,
   type Holding,
   type MoeModel,
@@ -39,11 +41,17 @@ export function chooseHolding(
   // A request reads at least top-k experts, and a worker gets its share of those.
   const minBytesRead = (expertBytes: number, expertsServed: number): number =>
     (expertBytes * model.topK * expertsServed) / model.numExperts;
-  const expertBytes = storedBytes(model, settings.backend);
+  const expertBytes = storedBytes(model, expectedBackend(settings));
 
   if (!settings.isClient) {
-    const cache = cacheBytes(checkBackendOptions(settings).placement?.cpus) ?? ASSUMED_CACHE_BYTES;
-    const needed = layersToOutgrow(cache, minBytesRead(expertBytes, experts.length));
+    // A GPU's cache is not known before its backend opens, and is no larger than the assumed one.
+    const cpuCache = asksForGpu(settings)
+      ? undefined
+      : cacheBytes(checkBackendOptions(settings).placement?.cpus);
+    const needed = layersToOutgrow(
+      cpuCache ?? ASSUMED_CACHE_BYTES,
+      minBytesRead(expertBytes, experts.length),
+    );
     const layerBytes = expertBytes * experts.length;
     const fitting = Math.max(1, Math.floor((availableMemory() * MAX_MEMORY_SHARE) / layerBytes));
     const chosen = enoughLayers(routableLayers, needed, model).slice(0, fitting);

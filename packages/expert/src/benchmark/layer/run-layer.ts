@@ -177,7 +177,7 @@ function residencyWarnings(
   const sharesCaches = !settings.isClient;
   const machines = sharesCaches ? infos.slice(0, 1) : infos;
   const estimates = machines.flatMap((info, worker) => {
-    // An llmkit server states no cache size where it computes on a GPU.
+    // An llmkit server states no cache size where it does not know one, as with tfjs on a GPU.
     const cacheBytes = info ? info.cacheBytes : ASSUMED_CACHE_BYTES;
     if (!cacheBytes) return [];
     const reads = requests.flatMap((request) =>
