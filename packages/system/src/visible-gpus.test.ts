@@ -14,6 +14,14 @@ test.each([
   ["GPU-ab34-1", ["L4"]],
   ["GPU-ab3,GPU-ab1", ["L4", "H100"]],
   ["GPU-ab", []],
+  ["0,1,0", []],
+  ["GPU-ab1,GPU-ab12", []],
+  ["0 1", ["H100"]],
+  ["+01", ["L4"]],
+  ["0,GPU-ab34-1", ["H100"]],
+  ["GPU-ab34-1,0", ["L4"]],
+  ["GPU-AB34-1x", ["L4"]],
+  [" GPU-ab34-1", []],
 ])("CUDA_VISIBLE_DEVICES=%s shows %j", (list, names) => {
   expect(selectGpus(gpus, listing, list).map(({ name }) => name)).toEqual(names);
 });

@@ -1,4 +1,5 @@
-// Works out which GPUs CUDA shows a program, by the rules that CUDA's guide gives for CUDA_VISIBLE_DEVICES.
+// Works out which GPUs CUDA shows a program. The rules for CUDA_VISIBLE_DEVICES are those of CUDA's guide, and where it
+// is silent, those that test/visible-gpus.gpu.test.ts finds in the driver.
 import type { SpawnOptions } from "@llmkit/core";
 import { type Gpu, listGpus, nvidiaSmi } from "./gpus.js";
 
@@ -7,6 +8,8 @@ const CARD_LINE = /^GPU (\d+): .*\(UUID: (\S+)\)/;
 const SLICE_LINE = /^\s+MIG (\S*?(\d+)gb\S*) +Device +\d+: \(UUID: (\S+)\)/;
 /** A profile such as `1g.10gb` rounds its slice's memory. Read as decimal GB, it is within about 5%. */
 const PROFILE_GB = 1e9;
+/** The driver reads the digits of a card's UUID in either case, and ignores what follows them. */
+const UUID_ENTRY = /^(GPU-[\da-fA-F][\da-fA-F-]*|MIG-\S+)/;
 
 /** A UUID names one machine's hardware, so it stays out of `Gpu`, which results hold. */
 interface Device {
@@ -41,21 +44,32 @@ export async function gpuOrderEnv(env?: SpawnOptions["env"]): Promise<Record<str
 export function selectGpus(gpus: readonly Gpu[], listing: string, list: string | undefined): Gpu[] {
   const cards = cardsOf(gpus, listing);
   if (list === undefined) return cards.map(usablePart);
+  // The first entry decides whether the list holds UUIDs or indexes.
+  const findGpu = UUID_ENTRY.test(list) ? findByUuid : findByIndex;
   const selected: Gpu[] = [];
   for (const entry of list.split(",")) {
-    const gpu = findGpu(cards, entry.trim());
-    // CUDA ends the list at the first entry that names no device.
+    const gpu = findGpu(cards, entry);
+    // CUDA ends the list at the first entry that names no device, and refuses a list that names one twice.
     if (!gpu) break;
+    if (selected.includes(gpu)) return [];
     selected.push(gpu);
   }
   return selected;
 }
 
-/** An entry is an index, or as much of a UUID as tells it from the others. */
-function findGpu(cards: Card[], entry: string): Gpu | undefined {
-  const isNamed = ({ uuid }: Device): boolean =>
-    /^(GPU|MIG)-/.test(entry) && uuid?.startsWith(entry) === true;
-  const namedCards = cards.filter((card) => String(card.gpu.index) === entry || isNamed(card));
+/** Like the driver, this reads the number that the entry starts with. */
+function findByIndex(cards: Card[], entry: string): Gpu | undefined {
+  const index = Number.parseInt(entry, 10);
+  const card = cards.find(({ gpu }) => gpu.index === index);
+  return card && usablePart(card);
+}
+
+/** An entry needs only as much of a UUID as tells it from the others. */
+function findByUuid(cards: Card[], entry: string): Gpu | undefined {
+  const start = UUID_ENTRY.exec(entry)?.[0].toLowerCase();
+  if (start === undefined) return undefined;
+  const isNamed = ({ uuid = "" }: Device): boolean => uuid.toLowerCase().startsWith(start);
+  const namedCards = cards.filter(isNamed);
   const namedSlices = cards.flatMap(({ slices }) => slices).filter(isNamed);
   const named = [...namedCards.map(usablePart), ...namedSlices.map(({ gpu }) => gpu)];
   return named.length === 1 ? named[0] : undefined;
