@@ -10,13 +10,14 @@ export type Contenders<Value = number> = Record<string, () => Promise<Value>>;
 export async function interleave<Value>(
   rounds: number,
   contenders: Contenders<Value>,
+  settleMs: number = SETTLE_MS,
 ): Promise<Record<string, Value[]>> {
   const names = Object.keys(contenders);
   const samples = Object.fromEntries(names.map((name): [string, Value[]] => [name, []]));
   for (let round = 0; round < rounds; round++) {
     for (let turn = 0; turn < names.length; turn++) {
       const name = names[(round + turn) % names.length];
-      await setTimeout(SETTLE_MS);
+      await setTimeout(settleMs);
       samples[name].push(await contenders[name]());
     }
   }

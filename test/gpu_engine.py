@@ -2,10 +2,11 @@
 """A small PyTorch server that takes real GPU memory as KTransformers would, and logs the same figures.
 
 It reads the model's config.json for the sizes. Its errors are PyTorch's own. With --find-boundary it serves nothing:
-it tries every count of experts, and prints the largest that survives a long prompt.
+it bisects the count of experts in PyTorch alone, and prints the largest that survives a long prompt.
 """
 
 import argparse
+import bisect
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -123,7 +124,8 @@ class Server(ThreadingHTTPServer):
 
 
 if flags.find_boundary:
-    print(max(count for count in range(1, config["num_experts"] + 1) if survives(count)))
+    counts = range(1, config["num_experts"] + 1)
+    print(bisect.bisect(counts, False, key=lambda count: not survives(count)))
 else:
     weights = load(flags.kt_num_gpu_experts, log=lambda line: print(line, flush=True))
     Server(("127.0.0.1", flags.port), Handler).serve_forever()

@@ -11,6 +11,8 @@ const PASSES = 101;
 const BATCH_SIZES = [1, 32, 128];
 const LAYER_PASSES = 21;
 const LEVEL = 1;
+/** No thread pool spins after a GPU's pass, and a pause would only let its clocks fall. */
+const SETTLE_MS = 0;
 
 export async function compareGpuForward(): Promise<Comparison[]> {
   const cuda = await openBackend({ backend: "cuda" });
@@ -22,12 +24,15 @@ export async function compareGpuForward(): Promise<Comparison[]> {
       for (const batch of BATCH_SIZES) {
         const inTorch = (peer: string) => () => torch.ask<number>({ peer, dtype, batch, passes: PASSES });
         // The peer goes first, so that its start-up does not overlap our passes.
-        const { ours, ...peers } = await interleave(ROUNDS, {
+        const contenders = {
           PyTorch: inTorch("PyTorch"),
           ours: () => timePass(cuda, expert, batch, "wall", PASSES),
           fused: inTorch("PyTorch fused"),
-        });
+          onWorker: () => timePass(cuda, expert, batch, "own", PASSES),
+        };
+        const { ours, onWorker, ...peers } = await interleave(ROUNDS, contenders, SETTLE_MS);
         comparisons.push(againstPeers(`${dtype} batch ${batch}`, ours, peers, LEVEL));
+        comparisons.push(againstPeers("  without the hand-over", onWorker, peers));
       }
     }
     return comparisons;
@@ -46,11 +51,12 @@ export async function compareGpuLayer(): Promise<Comparison[]> {
       for (const { tokens } of SIZES) {
         const inTorch = (peer: string) => () =>
           torch.ask<number>({ peer, dtype, tokens, passes: LAYER_PASSES });
-        const { ours, ...peers } = await interleave(ROUNDS, {
+        const contenders = {
           "PyTorch loop": inTorch("loop"),
           ours: () => timeLayer(cuda, experts, tokens, LAYER_PASSES),
           "PyTorch grouped": inTorch("grouped"),
-        });
+        };
+        const { ours, ...peers } = await interleave(ROUNDS, contenders, SETTLE_MS);
         comparisons.push(againstPeers(`${dtype}, ${tokens} tokens`, ours, peers, LEVEL));
       }
     }

@@ -23,7 +23,7 @@ export function againstPeers(
   name: string,
   ours: number[],
   peers: Record<string, number[]>,
-  target: number,
+  target?: number,
 ): Comparison {
   const best = Object.values(peers).reduce((a, b) => (median(a) <= median(b) ? a : b));
   const figures = Object.entries({ llmkit: ours, ...peers }).map(

@@ -51,7 +51,7 @@ function tuneExperts(model) {
   return `tune-experts --model ${model} --python ${gpuEngine} --kt-method BF16 --work-dir ${model}/work`;
 }
 
-test("tune-experts finds the boundary that trying every count finds", async () => {
+test("tune-experts finds the boundary that PyTorch alone finds", async () => {
   const model = gpuModelFolder();
   const boundary = Number(await succeed(gpuEngine, ["--model-path", model, "--find-boundary"]));
   const { tuning } = await resultOf(tuneExperts(model));

@@ -1,6 +1,10 @@
 // The Node-API binding of the GPU's engine. src/backends/native-addon.ts declares these functions and their arguments.
 #include "binding.h"
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
 #include "../arguments.h"
 #include "../engine_handle.h"
 #include "engine.h"
@@ -25,6 +29,18 @@ napi_value driverVersion(const Call& call) {
   return toNumber(call, version);
 }
 
+// Each pass's tensors are new buffers. By default glibc gives their pages back to the system after each garbage
+// collection, and mapping them again takes longer than a GPU's pass. This has the process keep them for reuse.
+void keepFreedMemory() {
+#ifdef __GLIBC__
+  // The first is the largest threshold that glibc takes. The second is more than V8 frees in one collection.
+  constexpr int kLargestKeptBuffer = 32 << 20;
+  constexpr int kKeptBytes = 256 << 20;
+  mallopt(M_MMAP_THRESHOLD, kLargestKeptBuffer);
+  mallopt(M_TRIM_THRESHOLD, kKeptBytes);
+#endif
+}
+
 // open(options)
 napi_value openEngine(const Call& call) {
   const auto field = [&](const char* key) { return call.property(call.args[0], key); };
@@ -34,7 +50,9 @@ napi_value openEngine(const Call& call) {
   options.compilerPath = call.text(field("nvrtc"));
   options.kernelFolder = call.text(field("kernelFolder"));
   options.deviceIndex = static_cast<int>(call.integerBelow(field("deviceIndex"), kSizeLimit));
-  return makeHandle<Engine>(call, options);
+  const napi_value handle = makeHandle<Engine>(call, options);
+  keepFreedMemory();
+  return handle;
 }
 
 // These three take the engine alone.
