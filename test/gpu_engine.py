@@ -8,7 +8,7 @@ it bisects the count of experts in PyTorch alone, and prints the largest that su
 import argparse
 import bisect
 import json
-import threading
+from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -35,6 +35,14 @@ config = json.loads((flags.model_path / "config.json").read_text())
 layers = config["num_hidden_layers"]
 expert_bytes = 3 * config["hidden_size"] * config["moe_intermediate_size"] * BF16_BYTES
 token_bytes = 2 * layers * config["num_key_value_heads"] * config["head_dim"] * BF16_BYTES
+
+# PyTorch takes about 72 MiB for each thread that multiplies. With one such thread, as under an engine's scheduler, the
+# peak of memory does not depend on the number of requests or on their timing.
+gpu_thread = ThreadPoolExecutor(max_workers=1)
+
+
+def on_gpu_thread(action, *args):
+    return gpu_thread.submit(action, *args).result()
 
 
 def allocate(size):
@@ -66,7 +74,9 @@ def make_token(held):
 
 
 def prefill_long_prompt():
-    return allocate(config["num_experts"] * expert_bytes), allocate(ACTIVATION_BYTES)
+    """Holds a layer of experts and the activations at the same time, and then frees them."""
+    held = [allocate(config["num_experts"] * expert_bytes), allocate(ACTIVATION_BYTES)]
+    held.clear()
 
 
 def survives(gpu_experts):
@@ -81,9 +91,6 @@ def survives(gpu_experts):
 
 
 class Handler(BaseHTTPRequestHandler):
-    # Requests take turns, as under one scheduler, so that the peak of memory does not depend on their timing.
-    turn = threading.Lock()
-
     def log_message(self, *_):
         pass
 
@@ -106,13 +113,11 @@ class Handler(BaseHTTPRequestHandler):
         prompt = request["prompt"]
         prompt_tokens = len(prompt.split() if isinstance(prompt, str) else prompt)
         if prompt_tokens >= flags.kt_gpu_prefill_token_threshold:
-            with self.turn:
-                prefill_long_prompt()
+            on_gpu_thread(prefill_long_prompt)
         self.begin(200, "text/event-stream")
         output_tokens = request["max_tokens"]
         for index in range(1, output_tokens + 1):
-            with self.turn:
-                make_token(weights)
+            on_gpu_thread(make_token, weights)
             finish_reason = "length" if index == output_tokens else None
             self.send_event({"choices": [{"index": 0, "text": " word", "finish_reason": finish_reason}]})
         self.send_event({"choices": [], "usage": {"prompt_tokens": prompt_tokens, "completion_tokens": output_tokens}})
@@ -127,5 +132,5 @@ if flags.find_boundary:
     counts = range(1, config["num_experts"] + 1)
     print(bisect.bisect(counts, False, key=lambda count: not survives(count)))
 else:
-    weights = load(flags.kt_num_gpu_experts, log=lambda line: print(line, flush=True))
+    weights = on_gpu_thread(load, flags.kt_num_gpu_experts, lambda line: print(line, flush=True))
     Server(("127.0.0.1", flags.port), Handler).serve_forever()

@@ -1,8 +1,10 @@
 import { chmodSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, expect, test, vi } from "vitest";
+import { recordedNvidiaSmi } from "../../../test/recorded.js";
 import { scratchFolder } from "../../../test/scratch.js";
 import { fake, launched } from "../test/fake.js";
+import { watchGpuMemory } from "./gpu-memory.js";
 
 afterEach(() => vi.unstubAllEnvs());
 
@@ -78,4 +80,15 @@ test("memory that stays in use is reported", async () => {
 test("an nvidia-smi that fails is ignored", async () => {
   standIn("", "#!/bin/sh\necho 'no driver'; exit 9");
   expect((await (await launched(fake())).stop()).signal).toBe("SIGTERM");
+});
+
+test("a real H200's memory is not free while it is in use, though no process is listed", async () => {
+  const idle = recordedNvidiaSmi({ "--query-gpu=memory.used --id=0 --format=csv,noheader,nounits": "0\n" });
+  vi.stubEnv("PATH", idle);
+  const isFree = await watchGpuMemory({ env: { CUDA_VISIBLE_DEVICES: "0" } });
+
+  vi.stubEnv("PATH", recordedNvidiaSmi());
+  expect(await isFree(new Set())).toBe(false);
+  vi.stubEnv("PATH", idle);
+  expect(await isFree(new Set())).toBe(true);
 });

@@ -32,6 +32,8 @@ function pretendGpu({ tfjs, missing = [], answer = 1 / (1 + Math.exp(-1)) }) {
   chmodSync(join(folder, "nvidia-smi"), 0o755);
   vi.stubEnv("PATH", folder + delimiter + process.env.PATH);
   vi.stubEnv("LLMKIT_TFJS_DIR", folder);
+  // This folder has no cuBLAS, so the cuda backend fails even where there is a real GPU.
+  vi.stubEnv("LLMKIT_CUDA_DIR", folder);
   vi.stubEnv("CUDA_VISIBLE_DEVICES", undefined);
 }
 
@@ -44,8 +46,12 @@ async function open(options) {
 test("a GPU is used only when it is asked for", async () => {
   pretendGpu({ tfjs: true });
   expect(await open()).toMatchObject({ name: "native", warnings: [{ code: "gpu-unused" }] });
-  expect(await open({ device: "cuda" })).toMatchObject({ name: "tfjs", device: "cuda:0", warnings: [] });
-  expect(await open({ backend: "tfjs" })).toMatchObject({ device: "cuda:0" });
+  expect(await open({ device: "cuda" })).toMatchObject({
+    name: "tfjs",
+    device: "cuda:0",
+    warnings: [{ code: "backend-fallback" }],
+  });
+  expect(await open({ backend: "tfjs" })).toMatchObject({ device: "cuda:0", warnings: [] });
   await expect(open({ device: "cuda:1" })).rejects.toMatchObject({ code: "device-unavailable" });
 });
 
@@ -54,16 +60,18 @@ test("a failure to find the GPU names the missing libraries", async () => {
     tfjs: true,
     missing: ["libcudnn.so.9", "libnvinfer.so.8", "libcublas.so.12", "libcudnn.so.9"],
   });
-  await expect(open({ device: "cuda" })).rejects.toThrow(/it cannot load libcudnn.so.9, libcublas.so.12$/);
+  await expect(open({ backend: "tfjs", device: "cuda" })).rejects.toThrow(
+    /it cannot load libcudnn.so.9, libcublas.so.12$/,
+  );
   expect((await open({ backend: "tfjs" })).warnings[0].message).toMatch(/unused: .*libcudnn.so.9/);
 });
 
 test("a GPU that fails its first pass is refused when it opens", async () => {
   pretendGpu({ tfjs: true, answer: 0 });
-  await expect(open({ device: "cuda" })).rejects.toThrow(/a small pass gave 0, not 0.73/);
+  await expect(open({ backend: "tfjs", device: "cuda" })).rejects.toThrow(/a small pass gave 0, not 0.73/);
 });
 
-test("a GPU without tfjs is an error if either is named", async () => {
+test("a GPU without a backend is an error if either is named", async () => {
   pretendGpu({ tfjs: false });
   await expect(open({ device: "cuda" })).rejects.toMatchObject({
     code: "device-unavailable",
