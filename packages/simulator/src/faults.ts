@@ -23,6 +23,7 @@ export type Fault = {
   | { kind: "no-reply" }
   | { kind: "stall"; afterTokens?: number; forMs?: number }
   | { kind: "cut-stream"; afterTokens?: number; clean?: boolean }
+  | { kind: "corrupt-restore" }
 );
 
 /** The faults of one request, by kind. */
@@ -51,6 +52,7 @@ const fieldsByKind: Record<Fault["kind"], Record<string, ValueType<unknown>>> = 
   "no-reply": schedule,
   stall: { ...schedule, afterTokens: tokenCount, forMs: delayMs },
   "cut-stream": { ...schedule, afterTokens: tokenCount, clean: toggle },
+  "corrupt-restore": schedule,
 };
 
 export const faultKinds = Object.keys(fieldsByKind) as Fault["kind"][];

@@ -60,6 +60,7 @@ export class Metrics {
   private aborted = 0;
   private promptTokens = 0;
   private cachedTokens = 0;
+  private restoredTokens = 0;
   private outputTokens = 0;
   private lastCachedShare = 0;
   private readonly promptLengths = new Histogram(PROMPT_BOUNDS_TOKENS);
@@ -78,12 +79,14 @@ export class Metrics {
     this.queueTimes.add((startMs - receivedAtMs) / 1000);
   }
 
-  end({ promptTokens, cachedTokens, outputTokens, receivedAtMs, tokenAtMs, aborted }: RequestRecord): void {
+  end(record: RequestRecord): void {
+    const { promptTokens, cachedTokens, outputTokens, receivedAtMs, tokenAtMs, aborted } = record;
     this.stats.active--;
     this.ended++;
     if (aborted) this.aborted++;
     this.promptTokens += promptTokens;
     this.cachedTokens += cachedTokens;
+    this.restoredTokens += record.restoredTokens ?? 0;
     this.outputTokens += outputTokens;
     this.promptLengths.add(promptTokens);
     if (outputTokens === 0) return;
@@ -91,7 +94,7 @@ export class Metrics {
     this.e2e.add((tokenAtMs[outputTokens - 1] - receivedAtMs) / 1000);
   }
 
-  text({ model, kvTokens }: SimulatorSettings, scheduler: Scheduler, pool: KvPool): string {
+  text({ model, kvTokens, hostKvTokens }: SimulatorSettings, scheduler: Scheduler, pool: KvPool): string {
     const labels = `engine_type="unified",model_name="${escapeLabel(model)}"`;
     const labelsWithRanks = `${labels},moe_ep_rank="0",pp_rank="0",tp_rank="0"`;
     const gauge = (name: string, help: string, value: number): string =>
@@ -115,7 +118,8 @@ export class Metrics {
       counter("generation_tokens_total", "Output tokens.", this.outputTokens),
       family("counter", "prefill_effective_tokens_total", "Prompt tokens, computed or cached.", [
         `{${labelsWithRanks},mode="input"} ${this.promptTokens - this.cachedTokens}`,
-        `{${labelsWithRanks},mode="device_hit"} ${this.cachedTokens}`,
+        `{${labelsWithRanks},mode="device_hit"} ${this.cachedTokens - this.restoredTokens}`,
+        ...(hostKvTokens > 0 ? [`{${labelsWithRanks},mode="host_hit"} ${this.restoredTokens}`] : []),
       ]),
       histogram("prompt_tokens_histogram", "Prompt lengths.", this.promptLengths),
       histogram("queue_time_seconds", "From a request to its first step.", this.queueTimes),

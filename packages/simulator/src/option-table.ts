@@ -125,6 +125,11 @@ export const simulatorOptions = {
     help: "Tokens in the KV pool, which also holds the prefix cache",
     default: 1_048_576,
   }),
+  hostKvTokens: option({
+    type: count({ min: 0, max: 2 ** 30 }),
+    help: "Tokens in a second cache tier, which restores blocks that the KV pool has evicted",
+    default: 0,
+  }),
   prefixCache: option({
     type: toggle,
     flag: "no-prefix-cache",

@@ -15,6 +15,8 @@ export interface RequestRecord {
   tokenAtMs: number[];
   promptTokens: number;
   cachedTokens: number;
+  /** Those of the cached tokens that came from the second tier. Absent if none did. */
+  restoredTokens?: number;
   /** The tokens that were written. */
   outputTokens: number;
   /** Absent if no reply was begun. */

@@ -21,9 +21,14 @@ export function settingsOf(options: SimulatorOptions): SimulatorSettings {
 
   const settings = checkOptions(simulatorOptions, options, SimulatorError);
   refuseOtherTiming(givenNames, settings.timing);
-  if (settings.prefixCache && settings.kvTokens / settings.blockSize > MAX_CACHE_BLOCKS) {
-    const problem = `must be at most ${MAX_CACHE_BLOCKS} blocks; raise the block size`;
-    throw SimulatorError.invalidOption("kvTokens", problem);
+  if (!settings.prefixCache && settings.hostKvTokens > 0) {
+    throw SimulatorError.invalidOption("hostKvTokens", "needs the prefix cache, which is off");
+  }
+  for (const tier of ["kvTokens", "hostKvTokens"] as const) {
+    if (settings.prefixCache && settings[tier] / settings.blockSize > MAX_CACHE_BLOCKS) {
+      const problem = `must be at most ${MAX_CACHE_BLOCKS} blocks; raise the block size`;
+      throw SimulatorError.invalidOption(tier, problem);
+    }
   }
   return settings;
 }

@@ -9,7 +9,7 @@ export class Output {
   readonly reasoningTokens: number;
   /** Absent if the reply breaks off. */
   readonly finishReason?: "length" | "stop";
-  private readonly promptHash: number;
+  private promptHash: number;
   /** Under `split-events` each word ends in characters of two, three and four bytes, for a split to fall inside. */
   private readonly suffix: string;
   private readonly answer?: string[];
@@ -30,6 +30,11 @@ export class Output {
     this.promptHash = prompt.reduce(mix, prompt.length);
     this.answer = answer;
     this.suffix = faults["split-events"] ? "語é🙂" : "";
+  }
+
+  /** Changes the words, as wrong KV values would. */
+  corrupt(): void {
+    this.promptHash = mix(this.promptHash, 1);
   }
 
   idAt(position: number): number {

@@ -56,8 +56,12 @@ export class Reply implements StreamListener {
       prompt: request.prompt,
       // A reply with no token still waits for its prefill.
       outputTokens: Math.max(1, this.output.tokens),
-      onStart: (cachedTokens, startMs) => {
+      corruptsRestore: faults["corrupt-restore"] !== undefined,
+      onStart: (cachedTokens, startMs, { hitTokens, restoredTokens, isCorrupt }) => {
         record.cachedTokens = cachedTokens;
+        const pooledTokens = hitTokens - restoredTokens;
+        if (cachedTokens > pooledTokens) record.restoredTokens = cachedTokens - pooledTokens;
+        if (isCorrupt) this.output.corrupt();
         server.metrics.admit(record, startMs);
       },
       onToken: () => {

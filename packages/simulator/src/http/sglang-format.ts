@@ -36,8 +36,9 @@ export class SglangFormat implements Format {
   }
 
   private event(tokens: number, finishes: boolean): string {
-    const { id, promptTokens, cachedTokens, receivedAtMs } = this.record;
-    const cacheDetails = cachedTokens > 0 ? `{"device":${cachedTokens},"host":0}` : "null";
+    const { id, promptTokens, cachedTokens, restoredTokens = 0, receivedAtMs } = this.record;
+    const cacheDetails =
+      cachedTokens > 0 ? `{"device":${cachedTokens - restoredTokens},"host":${restoredTokens}}` : "null";
     const counts = this.faults["no-usage"]
       ? ""
       : `"prompt_tokens":${promptTokens},"reasoning_tokens":0,"completion_tokens":${tokens},"cached_tokens":${cachedTokens},"cached_tokens_details":${cacheDetails},`;

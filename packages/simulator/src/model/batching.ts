@@ -72,12 +72,13 @@ export class BatchingScheduler implements Scheduler {
     if (this.batch.size >= this.settings.maxRunning) return false;
     const { request, hashes } = sequence;
     // Reserving the whole output up front means that no request is ever retracted.
-    sequence.lease = this.pool.lease(hashes, request.prompt.length + request.outputTokens);
+    const tokens = request.prompt.length + request.outputTokens;
+    sequence.lease = this.pool.lease(hashes, tokens, request.corruptsRestore);
     if (!sequence.lease) return false;
     this.queue.delete(sequence);
     this.batch.add(sequence);
     const cachedTokens = cachedTokensOf(sequence.lease.hitTokens, request.prompt.length);
-    request.onStart(cachedTokens, startMs);
+    request.onStart(cachedTokens, startMs, sequence.lease);
     const stepMs = (request.prompt.length - cachedTokens) * this.settings.prefillMsPerToken;
     this.endStepAt(startMs + stepMs, [sequence]);
     return true;

@@ -64,7 +64,8 @@ export class BlockTable {
     this.idle++;
   }
 
-  evictOldest(): void {
+  /** Gives the block that it evicted. */
+  evictOldest(): number {
     const { buckets, next } = this;
     const block = this.newer[0];
     this.leaveRing(block);
@@ -78,6 +79,7 @@ export class BlockTable {
     }
     next[block] = this.firstFree;
     this.firstFree = block;
+    return block;
   }
 
   private bucketOf(hash: number): number {

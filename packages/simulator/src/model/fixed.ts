@@ -34,10 +34,8 @@ export class FixedScheduler implements Scheduler {
     };
 
     this.running++;
-    request.onStart(
-      cachedTokensOf(this.pool.visit(request.prompt), request.prompt.length),
-      submitted.arrivedAtMs,
-    );
+    const hit = this.pool.visit(request.prompt, request.corruptsRestore);
+    request.onStart(cachedTokensOf(hit.hitTokens, request.prompt.length), submitted.arrivedAtMs, hit);
     this.clock.at(firstMs, makeToken);
     return end;
   }

@@ -1,15 +1,26 @@
 import { BlockTable } from "./block-table.js";
+import { HostTier } from "./host-tier.js";
 import { mix } from "./tokenizer.js";
 
 export interface KvPoolSettings {
   kvTokens: number;
+  /** The tokens in the second tier. Default: there is none. */
+  hostKvTokens?: number;
   blockSize: number;
   prefixCache: boolean;
 }
 
-export interface Lease {
-  /** Tokens at the start of the prompt that were already in the pool. */
+/** What the cache held of a prompt. */
+export interface CacheHit {
+  /** Tokens at the start of the prompt that were in either tier. */
   hitTokens: number;
+  /** The last of those tokens, which came from the second tier. */
+  restoredTokens: number;
+  /** Some of those tokens' blocks were corrupted, on this restore or on an earlier one. */
+  isCorrupt: boolean;
+}
+
+export interface Lease extends CacheHit {
   blocks: number[];
   /** The tokens outside whole prompt blocks, which no other request can share. */
   privateTokens: number;
@@ -20,10 +31,14 @@ export class KvPool {
   /** Tokens that requests hold, each shared block counted once. */
   usedTokens = 0;
   private readonly table: BlockTable;
+  private readonly host?: HostTier;
+  /** A corrupt block stays so until it is evicted. */
+  private readonly corruptBlocks = new Set<number>();
 
   constructor(private readonly settings: KvPoolSettings) {
-    const { kvTokens, blockSize, prefixCache } = settings;
+    const { kvTokens, hostKvTokens, blockSize, prefixCache } = settings;
     this.table = new BlockTable(prefixCache ? Math.floor(kvTokens / blockSize) : 0);
+    if (hostKvTokens) this.host = new HostTier(Math.floor(hostKvTokens / blockSize));
   }
 
   /** For each whole block that could be cached, a 53-bit hash of the prompt up to its end. */
@@ -45,7 +60,7 @@ export class KvPool {
   }
 
   /** Holds `tokens` tokens that begin with these blocks, if they fit beside what is held already. */
-  lease(hashes: readonly number[], tokens: number): Lease | undefined {
+  lease(hashes: readonly number[], tokens: number, corruptsRestore = false): Lease | undefined {
     const { kvTokens, blockSize } = this.settings;
     const { table } = this;
     const blocks: number[] = [];
@@ -59,11 +74,22 @@ export class KvPool {
     if (this.usedTokens + tokens - sharedTokens > kvTokens) return undefined;
     this.usedTokens += tokens - sharedTokens;
 
-    const hitTokens = blocks.length * blockSize;
+    const pooled = blocks.length;
+    const restored = this.host?.countFrom(hashes, pooled) ?? 0;
+    this.host?.store(hashes);
     for (const block of blocks) table.hold(block);
     this.evictTo(kvTokens - this.usedTokens);
     while (blocks.length < hashes.length) blocks.push(table.add(hashes[blocks.length]));
-    return { hitTokens, blocks, privateTokens: tokens - blocks.length * blockSize };
+    if (corruptsRestore) {
+      for (const block of blocks.slice(pooled, pooled + restored)) this.corruptBlocks.add(block);
+    }
+    return {
+      hitTokens: (pooled + restored) * blockSize,
+      restoredTokens: restored * blockSize,
+      isCorrupt: this.corruptBlocks.size > 0 && blocks.some((block) => this.corruptBlocks.has(block)),
+      blocks,
+      privateTokens: tokens - blocks.length * blockSize,
+    };
   }
 
   release({ blocks, privateTokens }: Lease): void {
@@ -75,18 +101,21 @@ export class KvPool {
   }
 
   /** Caches a prompt in a pool that nothing holds, and returns how much of it was there. */
-  visit(prompt: readonly number[]): number {
+  visit(prompt: readonly number[], corruptsRestore = false): CacheHit {
     const hashes = this.hashesOf(prompt);
-    const lease = this.lease(hashes, hashes.length * this.settings.blockSize) as Lease;
+    const lease = this.lease(hashes, hashes.length * this.settings.blockSize, corruptsRestore) as Lease;
     this.release(lease);
-    return lease.hitTokens;
+    return lease;
   }
 
   flush(): void {
     this.evictTo(0);
+    this.host?.flush();
   }
 
   private evictTo(idleTokens: number): void {
-    while (this.table.idle * this.settings.blockSize > idleTokens) this.table.evictOldest();
+    while (this.table.idle * this.settings.blockSize > idleTokens) {
+      this.corruptBlocks.delete(this.table.evictOldest());
+    }
   }
 }

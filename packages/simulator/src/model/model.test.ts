@@ -77,15 +77,15 @@ describe("the prefix cache", () => {
 
   it("matches whole blocks from the start only", () => {
     const pool = poolOf(100);
-    expect(pool.visit(ids(0, 14))).toBe(0);
-    expect(pool.visit([...ids(0, 10), 99, 99])).toBe(8);
-    expect(pool.visit([99, ...ids(1, 13)])).toBe(0);
+    expect(pool.visit(ids(0, 14)).hitTokens).toBe(0);
+    expect(pool.visit([...ids(0, 10), 99, 99]).hitTokens).toBe(8);
+    expect(pool.visit([99, ...ids(1, 13)]).hitTokens).toBe(0);
   });
 
   it("evicts the least recently used prompt, from its end", () => {
     const pool = poolOf(16);
     for (const prompt of [ids(0, 8), ids(100, 8), ids(0, 8), ids(200, 4)]) pool.visit(prompt);
-    expect([pool.visit(ids(0, 8)), pool.visit(ids(100, 8))]).toEqual([8, 4]);
+    expect([pool.visit(ids(0, 8)).hitTokens, pool.visit(ids(100, 8)).hitTokens]).toEqual([8, 4]);
   });
 
   it("agrees with a plain list of prefixes in order of use", () => {
@@ -96,7 +96,7 @@ describe("the prefix cache", () => {
         let recent: string[] = [];
         for (const prompt of all) {
           const prefixes = prompt.map((_, index) => prompt.slice(0, index + 1).join());
-          expect(pool.visit(prompt)).toBe(prefixes.filter((each) => recent.includes(each)).length);
+          expect(pool.visit(prompt).hitTokens).toBe(prefixes.filter((each) => recent.includes(each)).length);
           recent = [...new Set([...prefixes, ...recent])].slice(0, 7);
         }
       }),
@@ -105,7 +105,7 @@ describe("the prefix cache", () => {
 
   it("keeps the start of a prompt that is larger than the pool", () => {
     const pool = poolOf(10);
-    expect([pool.visit(ids(0, 40)), pool.visit(ids(0, 40))]).toEqual([0, 8]);
+    expect([pool.visit(ids(0, 40)).hitTokens, pool.visit(ids(0, 40)).hitTokens]).toEqual([0, 8]);
   });
 });
 

@@ -1,11 +1,15 @@
+import type { CacheHit } from "./kv-pool.js";
+
 /** A request, as the timing model sees it. */
 export interface ScheduledRequest {
   arrivedAtMs: number;
   prompt: readonly number[];
   /** At least 1. */
   outputTokens: number;
+  /** The blocks that this request restores from the second tier arrive corrupted. */
+  corruptsRestore?: boolean;
   /** Called once, with the time at which its prefill starts. */
-  onStart(cachedTokens: number, startMs: number): void;
+  onStart(cachedTokens: number, startMs: number, hit: CacheHit): void;
   /** Called with the time at which the token is due, which a late clock does not change. */
   onToken(dueMs: number): void;
 }
