@@ -1,5 +1,7 @@
 // The record that describes an inference engine. A member that an engine lacks is absent, and has no fallback.
+import type { EngineCacheTiers } from "./cache-tiers.js";
 import type { EngineLog } from "./log.js";
+import type { EngineLogprobs } from "./logprobs.js";
 import type { EngineMetrics } from "./metrics.js";
 import type { LimitKind, ServerSettings } from "./settings.js";
 import type { EngineTuning } from "./tuning.js";
@@ -49,6 +51,8 @@ export interface Engine<Name extends string = string, Backend extends string = n
   isRunningCountSlow?: boolean;
   /** The fields of a `POST /tokenize` for the tokens of `text`, with no special tokens added. */
   tokenizeFields?(text: string): JsonObject;
+  cacheTiers?: EngineCacheTiers;
+  logprobs?: EngineLogprobs;
   log?: EngineLog;
   metrics?: EngineMetrics;
   tuning?: EngineTuning;

@@ -1,4 +1,5 @@
 export { anyEngineLines, anyEngineLog, anyEngineTokenizeFields, anyOf } from "./any-engine.js";
+export type { EngineCacheTiers, TierTokens } from "./cache-tiers.js";
 export type { EngineDeployment, ReplicaSpec, SchedulerLimits } from "./deployment.js";
 export { engineDeployments, type SizedEngineName, sizedEngineNames } from "./deployment-list.js";
 export type {
@@ -31,6 +32,7 @@ export {
   recogniseEngine,
 } from "./list.js";
 export type { EngineLog, LogLineClass } from "./log.js";
+export type { EngineLogprobs, TokenChoice } from "./logprobs.js";
 export {
   type EngineMetrics,
   readMetricsPage,

@@ -15,6 +15,10 @@ export function objectOrEmpty(value: unknown): JsonObject {
   return isObject(value) ? value : {};
 }
 
+export function listOrEmpty(value: unknown): unknown[] {
+  return Array.isArray(value) ? value : [];
+}
+
 /** The objects in a list. Anything but a list has none. */
 export function objectsIn(value: unknown): JsonObject[] {
   return Array.isArray(value) ? value.filter(isObject) : [];

@@ -2,6 +2,7 @@ import { defineEngine } from "../engine.js";
 import { firstCount, firstText, nonEmptyText, objectOrEmpty, parseObject } from "../replies.js";
 import { llamaServerLog } from "./llama-server-log.js";
 import { llamaServerMetrics } from "./llama-server-metrics.js";
+import { llamaServerCacheTiers, llamaServerLogprobs } from "./llama-server-replies.js";
 import { llamaServerTuning } from "./llama-server-tuning.js";
 
 /** The server of llama.cpp. */
@@ -62,6 +63,8 @@ export const llamaServer = defineEngine({
     },
   },
 
+  cacheTiers: llamaServerCacheTiers,
+  logprobs: llamaServerLogprobs,
   log: llamaServerLog,
   metrics: llamaServerMetrics,
   tuning: llamaServerTuning,

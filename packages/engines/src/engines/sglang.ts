@@ -3,6 +3,7 @@ import { firstCount, firstText, nonEmptyText, objectsIn, parseObject, pick, text
 import type { ServerSettings } from "../settings.js";
 import { sglangLog } from "./sglang-log.js";
 import { sglangMetrics } from "./sglang-metrics.js";
+import { sglangCacheTiers, sglangLogprobs } from "./sglang-replies.js";
 import { sglangTuning } from "./sglang-tuning.js";
 
 // Older releases have only the second.
@@ -73,6 +74,8 @@ export const sglang = defineEngine({
     pythonPackages: { sglang: ["sglang"], sglang_kernel: ["sglang-kernel", "sgl-kernel"] },
   },
 
+  cacheTiers: sglangCacheTiers,
+  logprobs: sglangLogprobs,
   log: sglangLog,
   metrics: sglangMetrics,
   tuning: sglangTuning,

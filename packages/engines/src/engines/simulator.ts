@@ -15,6 +15,7 @@ export const simulator: Engine<"simulator"> = {
   limitSettings: { running: "--max-running", kv: "--kv-tokens" },
   flushCache: sglang.flushCache,
   tokenizeFields: sglang.tokenizeFields,
+  cacheTiers: sglang.cacheTiers,
   metrics: sglang.metrics,
   tuning: {
     flags: [

@@ -16,6 +16,7 @@ import {
 import type { ServerSettings } from "../settings.js";
 import { vllmLog } from "./vllm-log.js";
 import { vllmMetrics } from "./vllm-metrics.js";
+import { vllmCacheTiers, vllmLogprobs } from "./vllm-replies.js";
 import { vllmTuning } from "./vllm-tuning.js";
 
 /** Each data-parallel rank has one sample of this metric, with its cache's settings as labels. */
@@ -72,6 +73,8 @@ export const vllm = defineEngine({
     offlineEnv: { VLLM_NO_USAGE_STATS: "1" },
   },
 
+  cacheTiers: vllmCacheTiers,
+  logprobs: vllmLogprobs,
   log: vllmLog,
   metrics: vllmMetrics,
   tuning: vllmTuning,
