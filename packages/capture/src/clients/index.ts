@@ -9,6 +9,7 @@ import type { FileKind } from "./kind.js";
 import { load } from "./load.js";
 import { log } from "./log.js";
 import { metrics } from "./metrics.js";
+import { restore } from "./restore/probe.js";
 import { serverInfo } from "./server-info.js";
 import { structured } from "./structured.js";
 
@@ -20,6 +21,7 @@ const probes = {
   greedy,
   structured,
   "cache-experiment": cache,
+  "kv-restore": restore,
   determinism,
   "ttft-idle": idle,
   metrics,

@@ -37,6 +37,10 @@ export interface Fact {
   mayGrow?: boolean;
   /** It is no drift when the baseline lacks this fact, since an earlier release may not have recorded it. */
   mayBeNew?: boolean;
+  /** The probe is a check of its own: without a rule, the fact must be true in every run, also when recording. */
+  mustBeTrue?: boolean;
+  /** Why the probe could not establish the fact. The run then cannot tell, unless a rule ignores the fact. */
+  whyUnknown?: string;
   /** How far the value may be from the baseline's where no rule says, such as `2%`. */
   tolerance?: string;
   /** The total that this fact counts towards. A rule on the total decides in its place. */
@@ -62,6 +66,10 @@ export interface Timing {
 
 export function latency(ms: number, { primary = true } = {}): Timing {
   return { value: ms, unit: "ms", better: "lower", primary };
+}
+
+export function unknownFact(whyUnknown: string): Fact {
+  return { value: "unknown", whyUnknown };
 }
 
 /** Warns that a probe would not notice the fault that it is there to find. */

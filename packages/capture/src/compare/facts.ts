@@ -1,6 +1,7 @@
 // Compares the facts of one file. Each fact is held to its rule's bounds, and then to the baseline's value, unless
 // bounds without a tolerance take the baseline's place. A change is drift unless it is only in what was masked, is
-// growth that the fact allows, or is part of a total that has a rule of its own.
+// growth that the fact allows, or is part of a total that has a rule of its own. A fact that a probe
+// could not establish is neither a match nor drift.
 import type { Masker } from "@llmkit/core";
 import type { FactDifference, FactValue } from "@llmkit/results";
 import type { Fact, Precondition } from "../clients/kind.js";
@@ -14,6 +15,8 @@ const WHY_NOT_COMPARED: Record<Precondition, string> = {
   prompts: "the original's prompts differ from ours; accept this recording",
   start: "only one of the servers was freshly started",
 };
+
+const MUST_BE_TRUE: Rule = { equals: "true" };
 
 /** Gives the facts that drifted, and adds everything else that it finds to the pair's findings. */
 export function compareFacts(pair: FilePair, masker: Masker): FactDifference[] {
@@ -31,13 +34,24 @@ export function compareFacts(pair: FilePair, masker: Masker): FactDifference[] {
     baseline && current.kind === "log" && !ruleFor("fact", "logged *", pair.rules)?.ignore;
   if (isLogCompared) findings.checked++;
 
-  for (const [name, rule] of rules) {
-    if (rule?.ignore) continue;
+  for (const [name, suiteRule] of rules) {
+    if (suiteRule?.ignore) continue;
     const oldFact = oldFacts.get(name);
     const newFact = newFacts.get(name);
+    if (newFact?.whyUnknown) {
+      const message = newFact.whyUnknown;
+      findings.uncheckedLimits.push({
+        experiment: current.experiment,
+        file: current.name,
+        fact: name,
+        message,
+      });
+      continue;
+    }
+    const rule = newFact?.mustBeTrue && !hasBounds(suiteRule) ? MUST_BE_TRUE : suiteRule;
     const recorded = oldFact?.value ?? ABSENT;
     const now = newFact?.value ?? ABSENT;
-    if (hasBounds(rule)) checkBounds(pair, name, now, rule);
+    if (hasBounds(rule)) checkBounds(pair, name, newFact, rule);
     if (!baseline || (hasBounds(rule) && rule?.tolerance === undefined)) continue;
 
     const precondition = newFact?.needsSame?.find((each) => unmet.includes(each));
@@ -77,11 +91,13 @@ function unmetPreconditions({ baseline, current }: FilePair): Precondition[] {
   return unmet;
 }
 
-function checkBounds({ current, findings }: FilePair, name: string, value: FactValue, rule?: Rule): void {
+function checkBounds({ current, findings }: FilePair, name: string, fact?: Fact, rule?: Rule): void {
+  const value = fact?.value ?? ABSENT;
   findings.checked++;
   const bound = brokenBound(value, rule);
   if (!bound) return;
-  const message = `${name} is ${value}, but must be ${bound}`;
+  const reason = fact?.mustBeTrue && fact.detail ? ` (${fact.detail})` : "";
+  const message = `${name} is ${value}, but must be ${bound}${reason}`;
   findings.limits.push({ experiment: current.experiment, file: current.name, message });
 }
 

@@ -143,6 +143,7 @@ function maskFindings(findings: CaptureFindings, masker: Masker): CaptureFinding
     files: findings.files.map((file) => ({ ...file, differences: masker.maskStrings(file.differences) })),
     limits: findings.limits.map(withMaskedMessage),
     failures: findings.failures.map(withMaskedMessage),
+    uncheckedLimits: findings.uncheckedLimits.map(withMaskedMessage),
     warnings: findings.warnings.map(withMaskedMessage),
     notes: masker.maskStrings(findings.notes),
   };

@@ -1,5 +1,5 @@
 // Turns the findings of a comparison into a verdict.
-import { packageVersions, type SecretSources } from "@llmkit/core";
+import { groupBy, packageVersions, type SecretSources } from "@llmkit/core";
 import {
   type CaptureFindings,
   type CaptureSummary,
@@ -48,6 +48,14 @@ function judge(
 ): Pick<CaptureReport, "verdict" | "reason"> {
   const hasDrift = files.some(({ status }) => status !== "match");
   if (hasDrift || limits.length > 0 || failures.length > 0) return { verdict: "failed" };
+  const unknownFacts = uncheckedLimits.filter(({ fact }) => fact !== undefined);
+  if (unknownFacts.length > 0) {
+    const reasons = groupBy(unknownFacts, ({ file, message }) => `${file} ${message}`).map((group) => {
+      const [{ file, message }] = group;
+      return `${file} (${group.map(({ fact }) => fact).join(", ")}): ${message}`;
+    });
+    return { verdict: "inconclusive", reason: reasons.join(". ") };
+  }
   if (!hasBaseline) return { verdict: "passed" };
   if (uncheckedLimits.length > 0) {
     const names = [...new Set(uncheckedLimits.map(({ file }) => file))].join(", ");

@@ -51,12 +51,13 @@ function engineOf(side: RecordingSide | undefined): string {
   return side?.source === "simulated" ? `${side.engine} (simulated)` : String(side?.engine);
 }
 
-export function countLine({ recorded, files, experiments, failures, limits }: CaptureSummary): string {
+export function countLine(report: CaptureSummary): string {
+  const { recorded, files, experiments, failures, limits, uncheckedLimits } = report;
   if (recorded) {
     const matching = files.filter(({ status }) => status === "match");
     return `${matching.length} of ${files.length} files match`;
   }
-  const failed = new Set([...failures, ...limits].map(({ experiment }) => experiment));
+  const failed = new Set([...failures, ...limits, ...uncheckedLimits].map(({ experiment }) => experiment));
   return `${experiments.length - failed.size} of ${experiments.length} experiments passed`;
 }
 

@@ -11,7 +11,8 @@ export function recordedCommand(launch: LaunchOptions): string {
 }
 
 /** The simulator with the same flags, on a free port. It cannot know why a start fails, so it is told. */
-export function standInFor(launch: LaunchOptions, { expect, startError }: PlannedExperiment): LaunchOptions {
+export function standInFor(launch: LaunchOptions, experiment: PlannedExperiment): LaunchOptions {
+  const { expect, startError, files } = experiment;
   return {
     ...launch,
     engine: undefined,
@@ -24,6 +25,7 @@ export function standInFor(launch: LaunchOptions, { expect, startError }: Planne
       ...launch.env,
       LLMKIT_SIMULATED_PORT: "{port}",
       LLMKIT_SIMULATED_MODEL: launch.model,
+      LLMKIT_SIMULATED_HOST_TIER: files.some(({ kind }) => kind === "kv-restore") ? "1" : undefined,
       LLMKIT_SIMULATED_FAILURE:
         expect === "start-failure" ? (startError ?? "this start is expected to fail") : undefined,
     },

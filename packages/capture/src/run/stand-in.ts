@@ -15,6 +15,9 @@ const SPEED = {
   decodeMsPerKvToken: 0,
 };
 
+/** The second tier is this many times the pool, so that it can stand in for host memory and a disk together. */
+const HOST_TIER_RATIO = 8;
+
 const args = process.argv.slice(2);
 
 function flagsFor(limit: Limit): string[] {
@@ -34,13 +37,16 @@ if (failure) {
 const kvTokens = limitOf("kvTokens");
 const maxRunning = limitOf("maxRunning");
 const contextLength = limitOf("contextLength");
+const prefixCache = !flagsFor("noPrefixCache").some((flag) => args.includes(flag));
+const hasHostTier = prefixCache && process.env.LLMKIT_SIMULATED_HOST_TIER !== undefined;
 const simulator = await startSimulator({
   port: Number(process.env.LLMKIT_SIMULATED_PORT),
   model: process.env.LLMKIT_SIMULATED_MODEL,
   kvTokens,
   maxRunning,
   contextLength,
-  prefixCache: !flagsFor("noPrefixCache").some((flag) => args.includes(flag)),
+  prefixCache,
+  hostKvTokens: hasHostTier ? HOST_TIER_RATIO * kvTokens : 0,
   timing: "batching",
   ...SPEED,
 });

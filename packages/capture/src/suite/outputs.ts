@@ -11,7 +11,9 @@ import type { SuiteFile } from "./file.js";
 import type { LoadSettings, ProbeSettings } from "./schema.js";
 import type { LoadedSuite, PlannedExperiment, PlannedFile } from "./types.js";
 
-const BUILT_IN_CLIENTS = [...probeNames, "command", "log"];
+/** These probes are newer than the suite format, so a suite may have a load of the same name, which then counts. */
+const LATER_PROBES = ["kv-restore"];
+const RESERVED_NAMES = [...probeNames.filter((name) => !LATER_PROBES.includes(name)), "command", "log"];
 
 /** The suite's loads by name, with their paths made absolute. Each is checked as bench-serving would check it. */
 export function checkLoads({ file, suite }: LoadedSuite): Map<string, LoadSettings> {
@@ -20,7 +22,7 @@ export function checkLoads({ file, suite }: LoadedSuite): Map<string, LoadSettin
 }
 
 function checkLoad(file: SuiteFile, name: string, given: LoadSettings): LoadSettings {
-  if (BUILT_IN_CLIENTS.includes(name)) {
+  if (RESERVED_NAMES.includes(name)) {
     throw file.errorAt(["loads", name], "is the name of a built-in client");
   }
   const settings = structuredClone(given);

@@ -119,6 +119,14 @@ function buildSchema({ text, commandLine, integer, decimal, choice, toggle }: ty
   });
   const probes = section({
     "cache-experiment": section({ rounds: integer(2, 100), rules: integer(20, 100_000) }).partial(),
+    "kv-restore": section({
+      "prompt-tokens": integer(128, 1_000_000),
+      questions: integer(1, 10_000),
+      "evict-tokens": integer(1, 1e10).describe("Default: a tenth more than the server's KV pool"),
+      "logprob-tolerance": decimal(0, 100).describe(
+        "How far rounding may move the logits. 0 allows no change",
+      ),
+    }).partial(),
     determinism: section({
       rounds: integer(2, 100),
       "max-tokens": tokens,

@@ -32,8 +32,8 @@ export interface CaptureFindings {
   failures: CaptureProblem[];
   /** How many facts and timings were held to the baseline or to a limit. */
   checked: number;
-  /** Tolerances on timings for which the baseline has no comparable figure. */
-  uncheckedLimits: CaptureProblem[];
+  /** Tolerances on timings for which the baseline has no comparable figure, and facts that a probe could not establish. */
+  uncheckedLimits: (CaptureProblem & { fact?: string })[];
   /** Changes that do not count as drift, such as a new metric. */
   notes: string[];
   warnings: Warning[];
