@@ -68,7 +68,7 @@ export async function checkFootprint(): Promise<Comparison[]> {
     const completed = writeTrace(file, GIB);
     return watch(
       INSTANT,
-      { "dataset-path": file, "mooncake-block-size": 1, "max-concurrency": 64 },
+      { "dataset-path": file, "trace-block-size": 1, "max-concurrency": 64 },
       { completed },
     );
   });

@@ -18,4 +18,3 @@ export type { TargetOptions } from "./server/target.js";
 export { type SglangOptions, type SglangRow, toSglangRow } from "./sglang-format/row.js";
 export { formatSglangTable } from "./sglang-format/table.js";
 export type { Failure, FailureCause } from "./wire/failure.js";
-export { type BlockHash, readTrace, type TraceFormat, type TraceRequest } from "./workloads/mooncake.js";

@@ -2,6 +2,7 @@
 // The flags keep the names and meanings of SGLang's serving benchmark.
 import {
   assignments,
+  type CheckedOptions,
   decimal,
   duration,
   inGroup,
@@ -22,7 +23,7 @@ import {
   word,
 } from "@llmkit/core";
 import { findLaunchableEngine } from "@llmkit/engines";
-import { MAX_TOKENS } from "@llmkit/traces/option-table";
+import { DEFAULT_BLOCK_TOKENS, MAX_TOKENS, traceOptions } from "@llmkit/traces/option-table";
 import { backendNames } from "./backends.js";
 import { DEFAULT_OVERRUN_MS, DEFAULT_STALL_MS } from "./wire/timeouts.js";
 
@@ -52,6 +53,7 @@ export const datasetNames = [
   "generated-shared-prefix",
   "sharegpt",
   "custom",
+  "trace",
   "mooncake",
   "multi-turn",
 ] as const;
@@ -303,18 +305,37 @@ export const sharegptOptions = {
   }),
 };
 
-export const mooncakeOptions = {
+/** How a trace is read, and how fast it goes. `llmkit size` has these too. */
+export const traceLoadOptions = {
+  ...traceOptions,
+  traceBlockSize: { ...traceOptions.traceBlockSize, aliases: ["mooncake-block-size"] },
+  /** Its default is part of the name of a folder of tune-serving's trials. */
+  mooncakeBlockSize: option({ type: tokens, flag: false, help: "Another name for traceBlockSize", default: DEFAULT_BLOCK_TOKENS }),
   mooncakeSlowdownFactor: option({
     type: decimal({ min: 0, max: 1e6 }),
+    flag: "trace-slowdown-factor",
+    aliases: ["mooncake-slowdown-factor"],
     help: "Multiplies a trace's times: 2 replays it at half speed",
     default: 1,
-    param: true,
   }),
-  mooncakeBlockSize: option({
-    type: tokens,
-    help: "Tokens that each of a trace's hash_ids stands for",
-    default: 512,
-    param: true,
+};
+
+/** The block size that was asked for under either name, if any. */
+export function givenBlockSize({ traceBlockSize, mooncakeBlockSize }: CheckedOptions<typeof traceLoadOptions>): number | undefined {
+  return traceBlockSize ?? (mooncakeBlockSize === DEFAULT_BLOCK_TOKENS ? undefined : mooncakeBlockSize);
+}
+
+/** For `trace`. */
+export const replayOptions = {
+  ...traceLoadOptions,
+  traceBlockSize: { ...traceLoadOptions.traceBlockSize, param: "mooncakeBlockSize" },
+  mooncakeSlowdownFactor: { ...traceLoadOptions.mooncakeSlowdownFactor, param: true as const },
+  traceMaxThinkMs: option({
+    type: duration({ min: 0 }),
+    flag: "trace-max-think",
+    help: "The longest that an agent waits between a reply and its next request",
+    defaultText: "as recorded",
+    param: "traceMaxThinkS",
   }),
 };
 
@@ -350,11 +371,11 @@ export const workloadOptions = {
     help: "The workload",
     defaultText: "random, or recognised from --dataset-path",
   }),
-  datasetPath: option({ type: path, help: "The file of a sharegpt, custom or mooncake workload" }),
+  datasetPath: option({ type: path, help: "The file of a sharegpt, custom or trace workload" }),
   ...randomOptions,
   ...sharedPrefixOptions,
   ...sharegptOptions,
-  ...mooncakeOptions,
+  ...replayOptions,
   ...customOptions,
   ...promptOptions,
 };

@@ -15,7 +15,7 @@ import {
   wordsOf,
 } from "@llmkit/core";
 import { sizedEngineNames } from "@llmkit/engines";
-import { mooncakeOptions } from "@llmkit/load/option-table";
+import { traceLoadOptions } from "@llmkit/load/option-table";
 import { kvDtypes, revisionOption, weightDtypes } from "@llmkit/model/option-table";
 
 /** `fp4` is the checkpoint's own 4-bit float, or else NVFP4. */
@@ -197,8 +197,7 @@ export const demandOptions = {
     type: path,
     help: "A trace with each request's time and lengths, in place of --isl and --osl",
   }),
-  mooncakeBlockSize: { ...mooncakeOptions.mooncakeBlockSize, param: undefined },
-  mooncakeSlowdownFactor: { ...mooncakeOptions.mooncakeSlowdownFactor, param: undefined },
+  ...traceLoadOptions,
   routing: option({
     type: oneOf(ROUTINGS),
     help: "How requests are spread over the replicas",

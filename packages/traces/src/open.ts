@@ -3,8 +3,9 @@ import { TraceError } from "./error.js";
 import { openAgentTrace } from "./formats/agents.js";
 import { openRequestRows } from "./formats/request-rows.js";
 import { traceOptions } from "./option-table.js";
-import { agentFormatOf, filesOf, rowFormatOf } from "./recognise.js";
+import { agentFormatOf, rowFormatOf } from "./recognise.js";
 import { RowFields } from "./rows/fields.js";
+import { filesOf } from "./rows/folder.js";
 import { readRows } from "./rows/rows.js";
 import type { Trace, TraceOptions } from "./types.js";
 
@@ -15,12 +16,12 @@ const MAX_START_ROWS = 5000;
 /** Throws for a file that is no trace, for a bad row at its start, and for a time unit that is unclear. */
 export async function openTrace(path: string, given: TraceOptions = {}): Promise<Trace> {
   const { signal } = given;
-  const options = { ...checkOptions(traceOptions, given, TraceError), signal };
+  const options = { ...given, ...checkOptions(traceOptions, given, TraceError) };
   const files = await filesOf(path);
   const format = options.traceFormat ?? (await agentFormatOf(files[0], signal));
   if (format === "weka" || format === "tracelab") return openAgentTrace({ path, files, format }, options);
   const start = await readStart(path, signal);
-  return openRequestRows(format ?? rowFormatOf(start), start, options);
+  return openRequestRows(format ?? rowFormatOf(start) ?? options.fallbackFormat ?? "table", start, options);
 }
 
 async function readStart(path: string, signal?: AbortSignal): Promise<RowFields[]> {

@@ -4,6 +4,9 @@ import { integer, oneOf, option } from "@llmkit/core";
 /** The longest context on offer, and a prompt that still fits in memory many times over. */
 export const MAX_TOKENS = 10_000_000;
 
+/** Mooncake's. It holds for every trace whose format has no size of its own. */
+export const DEFAULT_BLOCK_TOKENS = 512;
+
 export const traceFormats = [
   "mooncake",
   "azure",

@@ -1,20 +1,12 @@
 // Tells a trace's format from the names of its fields.
-import { readdir } from "node:fs/promises";
-import { join } from "node:path";
+import { filesOf } from "./rows/folder.js";
 import type { RowFormat } from "./formats/request-rows.js";
 import { fieldKey, type RowFields } from "./rows/fields.js";
 import { readText } from "./rows/text.js";
 
 /** A session's row may be too long to parse just for its names, so its first text is searched for them. */
-const WEKA_START = /^\s*\[?\s*\{.*?"requests"\s*:\s*\[\s*\{[^{}]*?"(?:t|in)"\s*:/s;
+const WEKA_START = /^\s*\[?\s*\{.*?"requests"\s*:\s*\[\s*\{[^{}]*?"(?:t|in|hash_ids)"\s*:/s;
 const TRACELAB_START = /^\s*\[?\s*\{.*?"newly_append_tokens"\s*:/s;
-
-/** The JSON files of a folder in the order of their names, or else the path itself. */
-export async function filesOf(path: string): Promise<string[]> {
-  const names = await readdir(path).catch(() => []);
-  const files = names.filter((name) => /^[^.].*\.jsonl?(\.gz)?$/i.test(name)).sort();
-  return files.length > 0 ? files.map((name) => join(path, name)) : [path];
-}
 
 export async function agentFormatOf(
   file: string,
@@ -27,12 +19,18 @@ export async function agentFormatOf(
   return undefined;
 }
 
+/** It reads only the file's start, whereas opening an agent's trace reads all of it. */
+export async function isAgentTrace(path: string, signal?: AbortSignal): Promise<boolean> {
+  const [first] = await filesOf(path);
+  return (await agentFormatOf(first, signal)) !== undefined;
+}
+
 /** `start` holds the file's first rows. */
-export function rowFormatOf(start: RowFields[]): RowFormat {
+export function rowFormatOf(start: RowFields[]): RowFormat | undefined {
   if (start[0].get("parentChat")) return "qwen-bailian";
   const inputName = fieldKey(start[0].get("inputLength")?.name ?? "");
   const outputName = fieldKey(start[0].get("outputLength")?.name ?? "");
   if (inputName === "requesttokens" && outputName === "responsetokens") return "burstgpt";
   if (inputName === "contexttokens" && outputName === "generatedtokens") return "azure";
-  return inputName === "inputlength" && start.some((fields) => fields.get("hashIds")) ? "mooncake" : "table";
+  return inputName === "inputlength" && start.some((fields) => fields.get("hashIds")) ? "mooncake" : undefined;
 }

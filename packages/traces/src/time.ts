@@ -12,6 +12,9 @@ const DATE_TIME = /^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)(?:[.,](\d+))?\s*(Z|[+-
 /** Unix times from late 2017 to 2033. */
 const RECENT_UNIX_MS = { min: 1.5e12, max: 2e12 };
 
+/** A slowdown factor from here on is nearer to 1000 than to 1, by ratio. */
+const MIN_CONVERTING_FACTOR = 32;
+
 /** Only the gaps between rows matter, so a time without a zone is taken as UTC, which has no summer time. */
 export function dateMsOf(value: unknown): number | undefined {
   const date = typeof value === "string" ? DATE_TIME.exec(value.trim()) : null;
@@ -36,7 +39,8 @@ export function timestampOf(fields: RowFields, hasDates: boolean): number {
 }
 
 /** The unit of the numeric times of a trace that starts with `rows`. It throws if the rows leave any doubt. */
-export function timeUnitOf(rows: RowFields[], formatUnit: TimeUnit | undefined): TimeUnit {
+export function timeUnitOf(rows: RowFields[], formatUnit: TimeUnit | undefined, slowdownFactor = 1): TimeUnit {
+  const { path } = rows[0].row;
   const { name } = timestampField(rows[0]);
   if (fieldKey(name) === "timestampms") return "ms";
   const times = rows.map((fields) => timestampOf(fields, false));
@@ -45,12 +49,19 @@ export function timeUnitOf(rows: RowFields[], formatUnit: TimeUnit | undefined):
     return ms >= RECENT_UNIX_MS.min && ms <= RECENT_UNIX_MS.max;
   };
   if (isUnixTimeIn("ms")) return "ms";
-  if (formatUnit === "s") return formatUnit;
+  // A factor of 1000 turns seconds into milliseconds, and no one means it to do so twice.
+  if (slowdownFactor === MS_PER_UNIT.s) return "ms";
+  if (formatUnit === "s") {
+    if (slowdownFactor < MIN_CONVERTING_FACTOR) return formatUnit;
+    const doubt = `${path} counts seconds, and a slowdown factor of ${slowdownFactor} may be meant to convert them`;
+    throw TraceError.invalidOption("traceTimeUnit", `is needed: ${doubt}; give ms if so, and s if not`);
+  }
+  if (slowdownFactor === MS_PER_UNIT.us || slowdownFactor === MS_PER_UNIT.ns) return "ms";
   // Other traces are often put into Mooncake's fields without a change to their times. Its own are whole numbers.
   const fractional = times.find((time) => !Number.isInteger(time));
   const isOtherUnixTime = (["s", "us", "ns"] as const).some(isUnixTimeIn);
   if (formatUnit && fractional === undefined && !isOtherUnixTime) return formatUnit;
   const example = fractional ?? times.find((time) => time > 0) ?? 0;
-  const doubt = `${rows[0].row.path} does not say what unit a ${name} such as ${example} is in`;
+  const doubt = `${path} does not say what unit a ${name} such as ${example} is in`;
   throw TraceError.invalidOption("traceTimeUnit", `is needed: ${doubt}; give s, ms, us or ns`);
 }

@@ -24,6 +24,7 @@ export interface Pacing {
   /** Identifies the whole load in a result. */
   params: Record<string, unknown>;
   jobs(nonce: string): AsyncIterable<LoadJob>;
+  sessionTurn: Workload["sessionTurn"];
 }
 
 export function pacingOf(planned: ServingCase, workload: Workload, settings: ServingSettings): Pacing {
@@ -94,5 +95,6 @@ export function pacingOf(planned: ServingCase, workload: Workload, settings: Ser
       durationMs: durationMs && durationMs / 1000,
     }),
     jobs,
+    sessionTurn: workload.sessionTurn,
   };
 }

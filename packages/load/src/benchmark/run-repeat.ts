@@ -17,6 +17,9 @@ import type { Pacing } from "./pacing.js";
 import type { ServingCase } from "./plan.js";
 import { type Session, withRank } from "./session.js";
 
+/** The shares of a session's turns may add up to this much less than 1. */
+const SUM_ERROR = 1e-6;
+
 /** What the repeats of one case share. */
 export interface CaseRun {
   planned: ServingCase;
@@ -49,6 +52,8 @@ export async function runRepeat(
   const replyTexts: string[] = [];
   let startAt = 0;
   let startedAt = new Date();
+  let jobsSent = 0;
+  /** An agent's session counts by the share of its turns that have ended. */
   let jobsDone = 0;
   let doneInPart = 0;
 
@@ -59,7 +64,7 @@ export async function runRepeat(
       phase: "measuring",
       case: planned.name,
       repeat,
-      done: jobsDone,
+      done: Math.floor(jobsDone + SUM_ERROR),
       doneInPart,
       total: pacing.count === Infinity ? undefined : pacing.count,
       elapsedMs: now() - startAt,
@@ -78,7 +83,9 @@ export async function runRepeat(
     timelines?.add(record, record.inputTokens ?? outcome.plannedInputTokens ?? 0, isGood);
     health.addOutcome(outcome);
     serverWatch.add(record);
-    if (outcome.turn === 0) jobsDone++;
+    const isFirstTurn = outcome.turn === 0;
+    if (isFirstTurn) jobsSent++;
+    jobsDone += outcome.jobShare ?? Number(isFirstTurn);
     if (record.text !== undefined && tokenizer) replyTexts.push(record.text);
     // A server that echoes its request puts the user's secrets into its reply.
     record.text &&= target.secrets.serverText.maskValues(record.text);
@@ -88,6 +95,7 @@ export async function runRepeat(
 
   // The label sets this repeat's prompts and request ids apart from the rest of the run's.
   const label = `${session.nonce}-${caseIndex}-${repeat}`;
+  const nonce = settings.nonce === false ? "" : label;
   const signal = settings.signal ? AbortSignal.any([lostServer.signal, settings.signal]) : lostServer.signal;
   const pass: Partial<PassSummary> = await runPass(session.threads, {
     setup: {
@@ -96,7 +104,8 @@ export async function runRepeat(
       keepText: settings.keepText,
       idPrefix: withRank(label, settings),
     },
-    jobs: pacing.jobs(settings.nonce === false ? "" : label),
+    jobs: pacing.jobs(nonce),
+    sessionTurn: pacing.sessionTurn?.bind(undefined, nonce),
     firstWave: pacing.firstWave,
     durationMs: pacing.deadlineMs,
     signal,
@@ -113,7 +122,7 @@ export async function runRepeat(
     onReport(report, partialReplies) {
       health.addReport(report);
       for (const outcome of report.outcomes) addOutcome(outcome);
-      showProgress(partialReplies);
+      showProgress(pacing.sessionTurn ? 0 : partialReplies);
     },
   }).catch((error) => ({ error }));
   lostServer.checkAtEnd();
@@ -125,7 +134,7 @@ export async function runRepeat(
     figures,
     stoppedBy !== undefined || Boolean(pass.dropped),
   );
-  const unsent = planned.requestRate && !stoppedBy ? pacing.count - jobsDone : 0;
+  const unsent = planned.requestRate && !stoppedBy ? pacing.count - jobsSent : 0;
   const values: ServingValues = {
     ...figures.values,
     ...health.values,

@@ -108,7 +108,7 @@ export async function openSession(
     threads,
     backend: settings.backend ?? backendOfRoute(probed.style.route),
     setup: { ...setup, style, pinnedStyles: pinnedStyles(style, settings, engine) },
-    context: { seed: settings.seed, tokenizer, overheadTokens, leftOut: dataset?.leftOut, signal },
+    context: { seed: settings.seed, tokenizer, overheadTokens, leftOut: dataset?.leftOut, trace: dataset?.trace, signal },
     dataset,
     nonce,
     warnings: failure ? [] : probeWarnings(probed, probedServer),

@@ -35,9 +35,9 @@ export class ClientHealth {
     this.#elapsedMs += elapsedMs;
   }
 
-  addOutcome({ job, lateMs, failure }: RequestOutcome): void {
+  addOutcome({ job, turn, lateMs, failure }: RequestOutcome): void {
     if (failure?.cause === "client-limit") this.#ranOutOfSockets = true;
-    if (job < this.#firstWave) return;
+    if (job < this.#firstWave && turn === 0) return;
     this.#sends++;
     if (lateMs > LATE_MS) this.#lateSends++;
   }

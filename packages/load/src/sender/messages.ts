@@ -5,7 +5,7 @@ import type { Failure } from "../wire/failure.js";
 import type { ReplyFacts } from "../wire/reply.js";
 import type { RequestStyle } from "../wire/request.js";
 import type { Timeouts } from "../wire/timeouts.js";
-import type { LoadJob } from "../workloads/types.js";
+import type { LoadJob, Turn } from "../workloads/types.js";
 
 /** Indexes of the counters that all threads share. */
 export const counter = {
@@ -52,6 +52,7 @@ export type ToSender =
   | PrepareMessage
   | { type: "jobs"; batch: JobBatch }
   | { type: "start"; at: number; deadline: number }
+  | { type: "turn"; ticket: number; turn: Turn }
   | { type: "stop" };
 
 /** What a sending thread saw of one request. */
@@ -59,6 +60,8 @@ export interface RequestOutcome {
   id: string;
   job: number;
   turn: number;
+  /** In an agent's session, the share of the job that this request is. */
+  jobShare?: number;
   /** When the schedule wanted it sent, if there is a schedule. */
   dueAt?: number;
   /** How long it was due, with a slot free, before this client got to it. */
@@ -89,4 +92,12 @@ export interface SenderReport {
   reuseConnections: boolean;
 }
 
-export type FromSender = { type: "ready" } | SenderReport;
+/** Asks for a turn of an agent's session. The answer has the same ticket. */
+export interface TurnOrder {
+  type: "order";
+  ticket: number;
+  session: number;
+  turn: number;
+}
+
+export type FromSender = { type: "ready" } | TurnOrder | SenderReport;

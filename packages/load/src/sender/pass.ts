@@ -4,9 +4,9 @@ import { setImmediate } from "node:timers/promises";
 import type { Worker } from "node:worker_threads";
 import { sum } from "@llmkit/core";
 import { now } from "../clock.js";
-import type { LoadJob } from "../workloads/types.js";
+import type { LoadJob, Turn } from "../workloads/types.js";
 import { Feeder } from "./feeder.js";
-import { counter, type FromSender, type PassSetup, type SenderReport, type ToSender } from "./messages.js";
+import { counter, type FromSender, type PassSetup, type SenderReport, type ToSender, type TurnOrder } from "./messages.js";
 import type { SenderThreads } from "./threads.js";
 
 const FEED_EVERY_MS = 10;
@@ -19,6 +19,8 @@ const BUSY_UTILIZATION = 0.6;
 export interface PassOptions {
   setup: PassSetup;
   jobs: AsyncIterable<LoadJob>;
+  /** Needed for jobs that have a `session`. */
+  sessionTurn?(session: number, turn: number): Turn;
   /** How many jobs go out at once at the start. Their prompts and connections are ready beforehand. */
   firstWave: number;
   /** No job starts after this long. */
@@ -143,6 +145,7 @@ class Pass {
     Atomics.add(this.#counters, counter.threads, 1);
     worker.on("message", (message: FromSender) => {
       if (message.type === "ready") this.#readyThreads++;
+      else if (message.type === "order") this.#onOrder(worker, message);
       else this.#onReport(worker, message);
       this.#wake();
     });
@@ -154,6 +157,11 @@ class Pass {
       connections,
     });
     for (const batch of this.#feeder.waiting) tell(worker, { type: "jobs", batch });
+  }
+
+  #onOrder(worker: Worker, { ticket, session, turn }: TurnOrder): void {
+    const { sessionTurn } = this.#options;
+    if (sessionTurn) tell(worker, { type: "turn", ticket, turn: sessionTurn(session, turn) });
   }
 
   #onReport(worker: Worker, report: SenderReport): void {

@@ -3,6 +3,7 @@
 // Every thread holds every job. A thread that has a free slot looks at the first unclaimed job, waits until it is
 // due, and claims it by advancing a shared counter. So jobs start in order, on whichever thread is free, and the
 // concurrency limit holds over all threads, with no message to the main thread in between.
+import { setTimeout as sleep } from "node:timers/promises";
 import { now } from "../clock.js";
 import type { LoadJob } from "../workloads/types.js";
 import type { ClaimedJob } from "./conversation.js";
@@ -49,6 +50,13 @@ export class Scheduler {
 
   get maySend(): boolean {
     return !this.#isStopped && now() < this.#deadline;
+  }
+
+  /** Ends early once nothing more may be sent. */
+  async waitUntil(at: number): Promise<void> {
+    while (this.maySend && now() < at) {
+      await sleep(Math.min(Math.min(at, this.#deadline) - now(), MAX_TIMER_MS), undefined, { ref: false });
+    }
   }
 
   add({ first, jobs, isLast }: JobBatch): void {

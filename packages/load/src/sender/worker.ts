@@ -5,6 +5,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { parentPort } from "node:worker_threads";
 import { now } from "../clock.js";
 import { Connections } from "../wire/connections.js";
+import type { Turn } from "../workloads/types.js";
+import { sendSession } from "./agent-session.js";
 import { type SenderContext, sendJob } from "./conversation.js";
 import type { FromSender, JobBatch, PrepareMessage, RequestOutcome, ToSender } from "./messages.js";
 import { Scheduler } from "./scheduler.js";
@@ -29,6 +31,16 @@ function post(message: FromSender): void {
   parentPort?.postMessage(message);
 }
 
+/** Whoever waits for a turn from the main thread, by the ticket of its order. */
+const orders = new Map<number, (turn: Turn) => void>();
+let tickets = 0;
+
+function fetchTurn(session: number, turn: number): Promise<Turn> {
+  const ticket = tickets++;
+  post({ type: "order", ticket, session, turn });
+  return new Promise((resolve) => orders.set(ticket, resolve));
+}
+
 function openPass({ setup, counters, reuseConnections }: PrepareMessage): ThreadPass {
   const connections = new Connections(setup.endpoint, reuseConnections);
   const outcomes: RequestOutcome[] = [];
@@ -45,9 +57,14 @@ function openPass({ setup, counters, reuseConnections }: PrepareMessage): Thread
     exchanges: new Set(),
     record: (outcome) => outcomes.push(outcome),
     maySend: () => scheduler.maySend,
+    waitUntil: (at) => scheduler.waitUntil(at),
+    fetchTurn,
   };
   const scheduler = new Scheduler(counters, setup.concurrency, {
-    run: (claimed) => sendJob(context, claimed),
+    run(claimed) {
+      const { session } = claimed.job;
+      return session ? sendSession(context, claimed, session) : sendJob(context, claimed);
+    },
     onDrained() {
       if (setup.linger) setTimeout(close, LINGER_MS);
       else close();
@@ -121,6 +138,10 @@ parentPort?.on("message", async (message: ToSender) => {
       break;
     case "start":
       pass.start(message.at, message.deadline);
+      break;
+    case "turn":
+      orders.get(message.ticket)?.(message.turn);
+      orders.delete(message.ticket);
       break;
     case "stop":
       pass.close();

@@ -6,9 +6,10 @@ import { badFile, type DatasetRow, fingerprintRows, fingerprintText, readRows } 
 import { DEFAULT_NUM_PROMPTS } from "../option-table.js";
 import { readCustomRow } from "./custom.js";
 import { throwAsLoadError } from "./file-errors.js";
-import { traceReader } from "./mooncake.js";
+import { openTraceFile } from "./trace.js";
+import type { Trace } from "@llmkit/traces";
 import { fileSettings } from "./open.js";
-import { checkWorkloadOptions, type FileWorkloadSettings, type WorkloadOptions } from "./options.js";
+import { checkWorkloadOptions, type FileWorkloadSettings, isTrace, type WorkloadOptions } from "./options.js";
 import { readSharegptRow } from "./sharegpt.js";
 
 /** Checking more would hold up the first request. */
@@ -21,6 +22,8 @@ export interface Dataset {
   isChat: boolean;
   /** Goes into the `WorkloadContext` of each of the run's workloads, which add to it. */
   leftOut: LeftOutRows;
+  /** Goes there too, so that a trace is opened once. */
+  trace?: Trace;
   /**
    * Identifies the file's whole content. The first call reads a large file to its end, so call it after a
    * load, not before or during one. Undefined if that reading is interrupted or fails.
@@ -47,7 +50,9 @@ async function inspectDataset(options: WorkloadOptions, signal?: AbortSignal): P
   if (!settings) return undefined;
   const { datasetPath } = settings;
   const leftOut = new LeftOutRows(basename(datasetPath));
-  const { rows, kinds, isWhole } = await checkStart(settings, leftOut, signal);
+  const trace = isTrace(settings.datasetName) ? await openTraceFile(settings, signal) : undefined;
+  // Opening an agent's trace has checked all of it.
+  const { rows, kinds, isWhole } = trace?.sessions ? UNREAD : await checkStart(settings, leftOut, signal);
   if (isWhole && kinds.size === 0) {
     throw badFile(datasetPath, `no conversation has anything to send (${leftOut.describe()})`);
   }
@@ -57,15 +62,16 @@ async function inspectDataset(options: WorkloadOptions, signal?: AbortSignal): P
   return {
     isChat: kinds.has("messages") && !kinds.has("ids"),
     leftOut,
+    trace,
     fingerprint() {
       // What was measured is worth keeping without a fingerprint.
       fingerprint ??= fingerprintText(datasetPath, signal).catch(() => undefined);
       return fingerprint;
     },
     async warnings(usedDefaultCount) {
-      // A trace's default count is the whole trace.
-      const mayHaveUnsent =
-        settings.datasetName !== "mooncake" && (!isWhole || rows.length > DEFAULT_NUM_PROMPTS);
+      // A trace's default count is the whole trace, and the run itself decides when its sessions start.
+      if (trace) return trace.warnings().filter(({ code }) => code !== "assumed-session-starts");
+      const mayHaveUnsent = !isWhole || rows.length > DEFAULT_NUM_PROMPTS;
       if (usedDefaultCount && mayHaveUnsent) await countUnsent(settings, leftOut, signal);
       return leftOut.warnings();
     },
@@ -106,6 +112,8 @@ interface CheckedStart {
   isWhole: boolean;
 }
 
+const UNREAD: CheckedStart = { rows: [], kinds: new Set(), isWhole: false };
+
 async function checkStart(
   settings: FileWorkloadSettings,
   leftOut: LeftOutRows,
@@ -140,9 +148,6 @@ function rowChecker(
       return "ids" in prompt ? "ids" : "text";
     };
   }
-  const read = traceReader(settings);
-  return (row) => {
-    read(row);
-    return "text";
-  };
+  // Opening a trace has checked these rows.
+  return () => "text";
 }

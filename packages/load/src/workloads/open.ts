@@ -5,10 +5,12 @@ import { RowFields, readRows } from "@llmkit/traces/rows";
 import type { DatasetName } from "../option-table.js";
 import { openCustom } from "./custom.js";
 import { throwAsLoadError, withLoadErrors } from "./file-errors.js";
-import { openMooncake } from "./mooncake.js";
+import { openTraceWorkload } from "./trace.js";
+import { isAgentTrace } from "@llmkit/traces";
 import {
   checkWorkloadOptions,
   type FileWorkloadSettings,
+  isTrace,
   readsFile,
   settingsOf,
   type WorkloadOptions,
@@ -30,7 +32,7 @@ async function openByName(options: WorkloadOptions, context: WorkloadContext): P
   const settings = await fileSettings(options, context.signal);
   if (settings) {
     if (settings.datasetName === "sharegpt") return openSharegpt(settings, context);
-    if (settings.datasetName === "mooncake") return openMooncake(settings, context);
+    if (isTrace(settings.datasetName)) return openTraceWorkload(settings, context);
     return openCustom(settings, context);
   }
   const synthetic = settingsOf(options, options.datasetName ?? "random");
@@ -45,11 +47,17 @@ export async function fileSettings(
 ): Promise<FileWorkloadSettings | undefined> {
   const { datasetPath } = options;
   if (!datasetPath || !readsFile(options)) return undefined;
-  const rows = readRows(datasetPath, signal);
+  // The file is read even where the name is given, so that a missing file fails here.
+  const recognised = await recogniseFile(datasetPath, signal);
+  const named = options.datasetName ?? (options.traceFormat && "trace");
+  return { ...settingsOf(options, named ?? recognised), datasetPath };
+}
+
+async function recogniseFile(path: string, signal?: AbortSignal): Promise<DatasetName> {
+  if (await isAgentTrace(path, signal)) return "trace";
+  const rows = readRows(path, signal);
   try {
-    // The first row is read even where the name is given, so that a missing file fails here.
-    const first: DatasetRow = (await rows.next()).value;
-    return { ...settingsOf(options, options.datasetName ?? recognise(first)), datasetPath };
+    return recognise((await rows.next()).value);
   } finally {
     await rows.return(undefined);
   }
@@ -61,5 +69,5 @@ function recognise(row: DatasetRow): DatasetName {
   if (messages) return /^conversation/i.test(messages.name) ? "sharegpt" : "custom";
   const hasPrompt = (["prompt", "turns", "instruction", "ids"] as const).some((name) => fields.get(name));
   const hasTraceField = fields.get("hashIds") || fields.get("inputLength");
-  return hasTraceField && !hasPrompt ? "mooncake" : "custom";
+  return hasTraceField && !hasPrompt ? "trace" : "custom";
 }

@@ -6,7 +6,8 @@ import {
   type DatasetName,
   DEFAULT_MULTI_TURNS,
   MAX_ROUND_REQUESTS,
-  mooncakeOptions,
+  givenBlockSize,
+  replayOptions,
   promptOptions,
   sharedPrefixOptions,
   sharegptOptions,
@@ -27,13 +28,18 @@ export type FileWorkloadSettings = WorkloadSettings & { datasetPath: string };
 const OPTIONS_BY_DATASET: Partial<Record<DatasetName, OptionTable>> = {
   "generated-shared-prefix": sharedPrefixOptions,
   sharegpt: sharegptOptions,
-  mooncake: mooncakeOptions,
+  trace: replayOptions,
   custom: customOptions,
 };
 
 export function readsFile({ datasetName, datasetPath }: WorkloadOptions): boolean {
   if (datasetName === undefined) return datasetPath !== undefined;
-  return datasetName === "sharegpt" || datasetName === "custom" || datasetName === "mooncake";
+  return datasetName === "sharegpt" || datasetName === "custom" || isTrace(datasetName);
+}
+
+/** `mooncake` is a trace too, and is read as Mooncake's where its fields show no format. */
+export function isTrace(datasetName: DatasetName): boolean {
+  return datasetName === "trace" || datasetName === "mooncake";
 }
 
 /** Makes the checks that need no server and no file. */
@@ -50,10 +56,10 @@ export function checkWorkloadOptions(options: WorkloadOptions): void {
 export function settingsOf(options: WorkloadOptions, datasetName: DatasetName): WorkloadSettings {
   const checked = checkOptions(workloadOptions, options, LoadError);
   const numTurns = checked.numTurns ?? (datasetName === "multi-turn" ? DEFAULT_MULTI_TURNS : 1);
-  if (numTurns > 1 && datasetName === "mooncake") {
+  if (numTurns > 1 && isTrace(datasetName)) {
     throw LoadError.invalidOption(
       "numTurns",
-      "must be 1 for a mooncake trace, whose rows are single requests",
+      "must be 1 for a trace, which gives its own requests",
     );
   }
   if (numTurns > 1 && checked.tokenizePrompt) {
@@ -65,7 +71,7 @@ export function settingsOf(options: WorkloadOptions, datasetName: DatasetName): 
     const problem = `must be at most ${maxPerGroup} with ${checked.gspNumGroups} groups`;
     throw LoadError.invalidOption("gspPromptsPerGroup", problem);
   }
-  return { ...checked, datasetName, numTurns };
+  return { ...checked, datasetName, numTurns, traceBlockSize: givenBlockSize(checked) };
 }
 
 /** A workload's `params`: its name, the options in its own table, and those that every workload has. */

@@ -1,4 +1,5 @@
 import type { LeftOutRows } from "@llmkit/core";
+import type { SessionTurn, Trace } from "@llmkit/traces";
 
 export interface Message {
   role: string;
@@ -28,6 +29,15 @@ export interface LoadJob {
   turns: Turn[];
   /** When to send, from the start of the run, for a workload that brings its own times. Never decreases. */
   atMs?: number;
+  /** Set for an agent's session. `turns` then holds only the first, and `Workload.sessionTurn` makes the others. */
+  session?: SessionPlan;
+}
+
+export interface SessionPlan {
+  /** The job's place among the workload's. */
+  number: number;
+  /** One for each turn. */
+  waits: Pick<SessionTurn, "after" | "thinkMs">[];
 }
 
 export interface Tokenizer {
@@ -44,6 +54,8 @@ export interface WorkloadContext {
   overheadTokens: number;
   /** Where a workload records the rows of its file that it does not send. */
   leftOut?: LeftOutRows;
+  /** The trace, if it is already open. */
+  trace?: Trace;
   signal?: AbortSignal;
 }
 
@@ -61,4 +73,6 @@ export interface Workload {
    * text as it is. A job for which `isWanted` is false may come without its turns, to save making them.
    */
   jobs(nonce: string, isWanted?: (job: number) => boolean): AsyncIterable<LoadJob>;
+  /** Makes a turn of a job that has a `session`, with its whole prompt. */
+  sessionTurn?(nonce: string, session: number, turn: number): Turn;
 }

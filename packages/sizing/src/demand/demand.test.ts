@@ -85,11 +85,35 @@ test("a long trace is sized for its busiest stretch, and a rate scales all of it
   const demand = await demandOf({ trace, requestRate: 40_000 / 1100 });
   expect(demand).toMatchObject({ requestRate: expect.closeTo(200), warnings: [{ code: "busiest-stretch" }] });
   expect(confirmingCommands(demand).deployment).toContain(
-    `--dataset-path '${trace}' --mooncake-slowdown-factor 0.5`,
+    `--dataset-path '${trace}' --trace-slowdown-factor 0.5 --trace-time-unit ms`,
+  );
+});
+
+test("a trace in seconds gives its own rate, and its failed requests are left out", async () => {
+  const rows = ["Timestamp,Request tokens,Response tokens", "10,100,5", "11,900,0", "12,300,5", "14,200,5"];
+  const trace = join(scratchFolder({ "t.csv": rows.join("\n") }), "t.csv");
+  expect(await demandOf({ trace })).toMatchObject({
+    requestRate: 0.5,
+    isl: 200,
+    warnings: [{ code: "rows-left-out", count: 1 }, { code: "short-trace" }],
+  });
+});
+
+test("sessions without start times need a rate, and do not all start at once", async () => {
+  const session = (...times) => ({ requests: times.map((t) => ({ t, in: 130, out: 5, hash_ids: [1, 2] })) });
+  const trace = traceOf([session(0, 100), session(0, 10), session(0, 10)]);
+  await expect(demandOf({ trace })).rejects.toMatchObject({ option: "requestRate" });
+  const demand = await demandOf({ trace, requestRate: 0.1 });
+  const [{ arrivalMs }] = demand.workload.sample({ replicas: 1, requestRate: 0.1, count: 9, cacheTokens: 1e6 });
+  expect(new Set(arrivalMs).size).toBe(6);
+  expect(demand.workload.meanCached).toBe(64);
+  expect(confirmingCommands(demand).deployment).toContain(
+    "--trace-slowdown-factor 0.5 --trace-time-unit s --request-rate 0.05",
   );
 });
 
 test.each([
+  [() => ({ trace: traceOf([request(0.5), request(1)]) }), "traceTimeUnit is needed"],
   [() => ({ isl: 5, osl: 5 }), "requestRate is required, unless a trace"],
   [() => ({ trace: traceOf([request(0), request(1)]), isl: 5 }), "isl applies only without a trace"],
   [() => ({ trace: traceOf([request(7), request(7)]) }), "all come at one time"],

@@ -5,12 +5,13 @@ import {
   type OptionErrorClass,
   paramsOf,
   refuseOptions,
-  shellQuote,
 } from "@llmkit/core";
 import type { Warning } from "@llmkit/results";
 import { demandOptions } from "../option-table.js";
 import { gapShape, syntheticWorkload } from "./synthetic.js";
-import { openTrace } from "./trace.js";
+import { openTraceLoad } from "./trace.js";
+import { rounded } from "./rounded.js";
+import { givenBlockSize } from "@llmkit/load/option-table";
 import type { Workload } from "./workload.js";
 
 // A confirming run lasts this long and has this many requests at the least, so that its percentiles have settled.
@@ -27,6 +28,8 @@ export interface Demand extends DemandSettings {
   isl: number;
   osl: number;
   workload: Workload;
+  /** With a trace, the flags with which bench-serving replays it. */
+  replayFlags?: string[];
   /** For a case's `params`. */
   params: Record<string, unknown>;
   warnings: Warning[];
@@ -67,15 +70,16 @@ export async function readDemand(
     "without a trace",
     errorClass,
   );
-  const { workload, slowdown, warnings } = await openTrace({ ...settings, trace }, signal);
+  const load = { ...settings, trace, traceBlockSize: givenBlockSize(settings) };
+  const { workload, fileSlowdown, replayFlags, warnings } = await openTraceLoad(load, signal);
   return {
     ...settings,
-    mooncakeSlowdownFactor: slowdown,
+    replayFlags,
     requestRate: workload.requestRate,
     isl: Math.round(workload.meanInput),
     osl: Math.max(2, Math.round(workload.meanOutput)),
     workload,
-    params: { ...params, traceFile: basename(trace), mooncakeSlowdownFactor: rounded(slowdown) },
+    params: { ...params, traceFile: basename(trace), mooncakeSlowdownFactor: rounded(fileSlowdown) },
     warnings,
   };
 }
@@ -106,20 +110,11 @@ export function confirmingCommands(
       `--ttft-ms ${demand.ttftMs}`,
       `--tpot-ms ${demand.itlMs}`,
     ].join(" ");
-  if (demand.trace) return { deployment: commandWith(traceFlags(demand, demand.trace)) };
+  if (demand.replayFlags) return { deployment: commandWith(demand.replayFlags) };
   return {
     deployment: commandWith(syntheticFlags(demand, 1)),
     replica: replicas === undefined ? undefined : commandWith(syntheticFlags(demand, replicas)),
   };
-}
-
-function traceFlags({ mooncakeSlowdownFactor, mooncakeBlockSize }: Demand, trace: string): string[] {
-  const flags = [`--dataset-name mooncake --dataset-path ${shellQuote(trace)}`];
-  if (mooncakeSlowdownFactor !== 1)
-    flags.push(`--mooncake-slowdown-factor ${rounded(mooncakeSlowdownFactor)}`);
-  if (mooncakeBlockSize !== demandOptions.mooncakeBlockSize.default)
-    flags.push(`--mooncake-block-size ${mooncakeBlockSize}`);
-  return flags;
 }
 
 function syntheticFlags(demand: Demand, replicas: number): string[] {
@@ -151,8 +146,4 @@ function lengthFlags({ isl, osl, prefixHitRate, lengthSpread = 0 }: Demand, requ
     `--gsp-question-len ${isl - prefixTokens}`,
     `--gsp-output-len ${osl}`,
   ];
-}
-
-function rounded(value: number): number {
-  return Number(value.toPrecision(4));
 }

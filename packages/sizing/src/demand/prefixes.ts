@@ -1,5 +1,5 @@
 // Finds the leading part of each of a trace's prompts that earlier prompts had, and how long ago they had it.
-import type { BlockHash, TraceRequest } from "@llmkit/load";
+import type { TraceRequest } from "@llmkit/traces";
 
 /** When this many blocks are known, the older half is forgotten, so that a long trace takes bounded memory. */
 const MAX_BLOCKS = 1_000_000;
@@ -20,8 +20,8 @@ interface BlockUse {
 
 export class PrefixHistory {
   readonly #blockTokens: number;
-  #recent = new Map<BlockHash, BlockUse>();
-  #older = new Map<BlockHash, BlockUse>();
+  #recent = new Map<number, BlockUse>();
+  #older = new Map<number, BlockUse>();
   #clock = 0;
 
   constructor(blockTokens: number) {

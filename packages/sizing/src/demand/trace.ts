@@ -1,12 +1,13 @@
 // A load that a trace gives. Of a long trace, only the busiest stretch is simulated, since a deployment must hold that.
-import { basename } from "node:path";
-import { LeftOutRows, LlmkitError, streamKey, sum, uniformAt } from "@llmkit/core";
-import type { TraceFormat } from "@llmkit/load";
+import { LlmkitError, streamKey, sum, uniformAt } from "@llmkit/core";
+import type { Trace, TraceOptions } from "@llmkit/traces";
+import { DEFAULT_BLOCK_TOKENS } from "@llmkit/traces/option-table";
 import type { Warning } from "@llmkit/results";
 import { SizingError } from "../error.js";
 import { newRequests, type Requests } from "../scheduler/model.js";
 import { nearestRank } from "./nearest-rank.js";
 import { PrefixHistory, type SharedRun } from "./prefixes.js";
+import { replayFlags } from "./replay-flags.js";
 import type { Routing, SampleSpec, Workload } from "./workload.js";
 
 /** A search simulates the stretch hundreds of times. */
@@ -15,8 +16,9 @@ const STRETCH_REQUESTS = 20_000;
 const FEW_REQUESTS = 200;
 const STREAMS = { replica: 0, hit: 1 };
 
-export interface TraceLoad extends TraceFormat {
+export interface TraceLoad extends TraceOptions {
   trace: string;
+  mooncakeSlowdownFactor: number;
   /** Scales the whole trace to this mean rate. */
   requestRate?: number;
   routing: Routing;
@@ -25,8 +27,10 @@ export interface TraceLoad extends TraceFormat {
 
 export interface OpenedTrace {
   workload: Workload;
-  /** What the trace's times were multiplied by. */
-  slowdown: number;
+  /** The factor that turns the file's times into milliseconds of this load. */
+  fileSlowdown: number;
+  /** The flags with which bench-serving sends this load. */
+  replayFlags: string[];
   warnings: Warning[];
 }
 
@@ -37,11 +41,16 @@ interface TraceRow {
   shared: SharedRun[];
 }
 
-export async function openTrace(load: TraceLoad, signal?: AbortSignal): Promise<OpenedTrace> {
-  const leftOut = new LeftOutRows(basename(load.trace));
-  const { rows, count, spanMs, longest } = await readBusiest(load, leftOut, signal).catch((cause) => {
-    throw cause instanceof LlmkitError ? badTrace(cause.message, cause) : cause;
-  });
+export async function openTraceLoad(load: TraceLoad, signal?: AbortSignal): Promise<OpenedTrace> {
+  // The package is loaded only here, so that a plan without a trace does not wait for it.
+  const { openTrace } = await import("@llmkit/traces");
+  const options = { ...load, slowdownFactor: load.mooncakeSlowdownFactor, spreadsSessions: true, signal };
+  const trace = await openTrace(load.trace, options).catch(throwAsSizingError);
+  if (trace.sessions?.hasStartTimes === false && load.requestRate === undefined) {
+    const problem = `is needed: ${load.trace} does not say when its sessions began, so it has no rate of its own`;
+    throw SizingError.invalidOption("requestRate", problem);
+  }
+  const { rows, count, spanMs, longest } = await readBusiest(trace, load).catch(throwAsSizingError);
   if (spanOf(rows) <= 0 || load.mooncakeSlowdownFactor === 0) {
     throw badTrace(`the requests of ${load.trace} all come at one time, so they give no request rate`);
   }
@@ -63,17 +72,24 @@ export async function openTrace(load: TraceLoad, signal?: AbortSignal): Promise<
     },
     sample: (spec) => sampleOf(rows, spec, load),
   };
-  return { workload, slowdown, warnings: [...leftOut.warnings(), ...lengthWarnings(rows, count)] };
+  return {
+    workload,
+    fileSlowdown: trace.sessions ? slowdown : slowdown * trace.msPerTimeUnit,
+    replayFlags: replayFlags(trace, load, slowdown, (workload.requestRate * (trace.sessions?.count ?? 0)) / count),
+    warnings: [...trace.warnings(), ...lengthWarnings(rows, count)],
+  };
+}
+
+function throwAsSizingError(cause: unknown): never {
+  if (!(cause instanceof LlmkitError)) throw cause;
+  throw cause.code === "invalid-option" ? SizingError.wrap("invalid-option", cause) : badTrace(cause.message, cause);
 }
 
 async function readBusiest(
+  trace: Trace,
   load: TraceLoad,
-  leftOut: LeftOutRows,
-  signal?: AbortSignal,
 ): Promise<{ rows: TraceRow[]; count: number; spanMs: number; longest: number }> {
-  // The package is loaded only here, so that a plan without a trace does not wait for it.
-  const { readTrace } = await import("@llmkit/load");
-  const history = new PrefixHistory(load.mooncakeBlockSize);
+  const history = new PrefixHistory(trace.blockTokens ?? load.traceBlockSize ?? DEFAULT_BLOCK_TOKENS);
   let latest: TraceRow[] = [];
   let busiest: TraceRow[] = [];
   let count = 0;
@@ -82,7 +98,7 @@ async function readBusiest(
     latest = latest.slice(-STRETCH_REQUESTS);
     if (busiest.length < latest.length || tokenRateOf(latest) > tokenRateOf(busiest)) busiest = [...latest];
   };
-  for await (const request of readTrace(load.trace, load, { signal, leftOut })) {
+  for await (const request of trace.requests()) {
     const input = Math.max(1, request.inputLength);
     const output = Math.max(1, request.outputLength);
     latest.push({ atMs: request.sinceStartMs, input, output, shared: history.add(request) });

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { scratchFolder } from "../../../../test/scratch.js";
+import { openTrace } from "../open.js";
 import { jsonl, readWhole, reusedBlocks } from "../testing.js";
 
 const file = (data: string) => join(scratchFolder({ data }), "data");
@@ -53,6 +54,21 @@ describe("weka", () => {
     expect(trace.times).toEqual([0, 10_000, 13_000, 30_000]);
     expect(trace.requests.map(({ conversation }) => conversation)).toEqual([0, 1, 1, 0]);
     expect(reusedBlocks(trace.requests)).toEqual([0, 1, 2, 2]);
+  });
+
+  test("a parent waits for the sub-agents that had ended, and not for one in the background", async () => {
+    const subagent = (t: number, ...times: number[]) => ({ t, type: "subagent", requests: times.map((at) => turn(at, [7])) });
+    const requests = [turn(0, [1]), subagent(3, 0, 10), subagent(4, 0, 60), turn(20, [1, 2]), turn(70, [1, 2])];
+    const { sessions } = await openTrace(file(jsonl(session(requests))));
+    expect(sessions.at(0).turns.map(({ after, thinkMs }) => [after, thinkMs])).toEqual([
+      [[], 0],
+      [[0], 2000],
+      [[0], 3000],
+      [[1], 9000],
+      [[0, 3], 6000],
+      [[2], 59_000],
+      [[4, 5], 5000],
+    ]);
   });
 });
 

@@ -1,17 +1,20 @@
 // Opens an agent's trace: one file, or a folder with a file for each session.
 import { basename } from "node:path";
-import { LeftOutRows, MIB } from "@llmkit/core";
+import { LeftOutRows, MIB, maxOf } from "@llmkit/core";
 import { jsonRows } from "../rows/json.js";
 import { badFile, type DatasetRow } from "../rows/row.js";
 import { readText } from "../rows/text.js";
 import { MS_PER_UNIT } from "../time.js";
-import type { Trace, TraceOptions, TraceWarning } from "../types.js";
-import { mergeByTime } from "./conversations.js";
+import type { AgentSession, Trace, TraceOptions, TraceWarning } from "../types.js";
+import { mergeByTime, type SessionOutline } from "./conversations.js";
+import { sessionOf } from "./sessions.js";
 import { outlineTracelab, TRACELAB_BLOCK_TOKENS } from "./tracelab.js";
 import { outlineWeka, wekaBlockTokens } from "./weka.js";
 
 /** Each of a session's requests lists all its blocks, so a thousand long prompts make a row of 100 MiB. */
 const MAX_SESSION_CHARS = 256 * MIB;
+
+const GOLDEN_RATIO = (1 + Math.sqrt(5)) / 2;
 
 export interface AgentFiles {
   /** As the user gave it. */
@@ -37,27 +40,56 @@ export async function openAgentTrace(
     }
   }
   blockTokens ??= TRACELAB_BLOCK_TOKENS;
-  const msPerUnit = MS_PER_UNIT[options.traceTimeUnit ?? "s"];
-  const conversations =
+  const timeUnit = format === "weka" ? (options.traceTimeUnit ?? "s") : undefined;
+  const msPerUnit = MS_PER_UNIT[timeUnit ?? "ms"];
+  const outlines =
     format === "weka"
       ? await outlineWeka(rows(), { blockTokens, msPerUnit }, leftOut)
       : await outlineTracelab(rows(), blockTokens, leftOut);
-  if (conversations.length === 0) {
+  if (outlines.length === 0) {
     throw badFile(
       path,
       leftOut.count > 0 ? `no row can be used (${leftOut.describe()})` : "it has no requests",
     );
   }
 
+  const hasStartTimes = format !== "weka" || outlines.length === 1;
   const notes: TraceWarning[] = [];
-  if (format === "weka" && conversations.length > 1) {
-    const message = `${basename(path)} does not say when its sessions began, so they all begin together`;
-    notes.push({ code: "sessions-begin-together", severity: "note", message });
+  if (!hasStartTimes) {
+    if (options.spreadsSessions) spread(outlines);
+    const assumed = options.spreadsSessions ? "are spread over the length of the longest" : "all begin together";
+    const message = `${basename(path)} does not say when its sessions began, so they ${assumed}`;
+    notes.push({ code: "assumed-session-starts", severity: "note", message });
   }
+  const sessions: AgentSession[] = [];
   return {
     format,
     blockTokens,
-    requests: () => mergeByTime(conversations, signal),
+    timeUnit,
+    msPerTimeUnit: msPerUnit,
+    sessions: {
+      count: outlines.length,
+      hasStartTimes,
+      at(index) {
+        sessions[index] ??= sessionOf(outlines[index]);
+        return sessions[index];
+      },
+    },
+    requests: () => mergeByTime(outlines.flat(), signal),
     warnings: () => [...leftOut.warnings(), ...notes],
   };
+}
+
+/** Multiples of the golden ratio fill an interval evenly, however many are taken. */
+function spread(outlines: SessionOutline[]): void {
+  const turnsOf = (session: SessionOutline) => session.flatMap(({ turns }) => turns);
+  const lengthsMs = outlines.map((session) => maxOf(turnsOf(session).map(({ atMs }) => atMs)));
+  const longestMs = maxOf(lengthsMs);
+  for (const [index, session] of outlines.entries()) {
+    const startMs = ((index * GOLDEN_RATIO) % 1) * (longestMs - lengthsMs[index]);
+    for (const turn of turnsOf(session)) {
+      turn.atMs += startMs;
+      turn.replyEndMs += startMs;
+    }
+  }
 }

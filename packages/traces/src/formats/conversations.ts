@@ -8,6 +8,7 @@ export const FAILED = "its request failed";
 
 export interface TurnOutline {
   atMs: number;
+  replyEndMs: number;
   thinkMs: number;
   inputLength: number;
   outputLength: number;
@@ -16,11 +17,16 @@ export interface TurnOutline {
 }
 
 export interface ConversationOutline {
-  /** At least one, in the order of their times. */
+  /** In the order of their times. */
   turns: TurnOutline[];
+  /** The conversation that started this sub-agent's. */
+  parent?: Omit<ConversationOutline, "idOf">;
   /** The trace-wide id of a block's number. */
   idOf(block: number): number;
 }
+
+/** A main agent's conversation and its sub-agents', without any that has no turn. */
+export type SessionOutline = ConversationOutline[];
 
 /** The runs of a prompt's first `count` blocks. */
 export function leadingRuns(runs: readonly number[], count: number): number[] {
@@ -41,7 +47,7 @@ export function appendRun(runs: number[], first: number, length: number): void {
   else runs.push(first, length);
 }
 
-function hashIdsOf({ blockRuns }: TurnOutline, { idOf }: ConversationOutline): number[] {
+export function hashIdsOf({ blockRuns }: TurnOutline, { idOf }: ConversationOutline): number[] {
   const ids: number[] = [];
   for (let at = 0; at < blockRuns.length; at += 2) {
     const end = blockRuns[at] + blockRuns[at + 1];
@@ -50,6 +56,7 @@ function hashIdsOf({ blockRuns }: TurnOutline, { idOf }: ConversationOutline): n
   return ids;
 }
 
+/** Each conversation needs at least one turn. */
 export async function* mergeByTime(
   conversations: ConversationOutline[],
   signal?: AbortSignal,

@@ -1,7 +1,7 @@
 // The formats that have one request a row, in the order of their times. They are read a row at a time.
 import { basename } from "node:path";
 import { LeftOutRows } from "@llmkit/core";
-import type { TimeUnit, TraceFormat } from "../option-table.js";
+import { DEFAULT_BLOCK_TOKENS, type TimeUnit, type TraceFormat } from "../option-table.js";
 import { checkHashes, prefixIdsOf } from "../prefix-ids.js";
 import { RowFields } from "../rows/fields.js";
 import { badFile, badRow } from "../rows/row.js";
@@ -19,15 +19,13 @@ interface Conventions {
   isEmptyReplyFailure?: boolean;
 }
 
-const MOONCAKE_BLOCK_TOKENS = 512;
-
 /** From each publisher's README. Azure's times are dates. */
 const CONVENTIONS: Record<RowFormat, Conventions> = {
   mooncake: { timeUnit: "ms" },
   azure: {},
   burstgpt: { timeUnit: "s", isEmptyReplyFailure: true },
   "qwen-bailian": { timeUnit: "s", blockTokens: 16 },
-  table: {},
+  table: { isEmptyReplyFailure: true },
 };
 
 interface Layout {
@@ -40,15 +38,18 @@ interface Layout {
 /** `start` holds the file's first rows. */
 export function openRequestRows(format: RowFormat, start: RowFields[], options: TraceOptions): Trace {
   const { path } = start[0].row;
-  const { timeUnit, blockTokens, isEmptyReplyFailure } = CONVENTIONS[format];
+  const conventions = CONVENTIONS[format];
   // A file that is no trace is named as such before its time unit is asked for.
   lengthsOf(start[0]);
   const hasDates = dateMsOf(timestampField(start[0]).value) !== undefined;
+  const timeUnit = hasDates
+    ? undefined
+    : (options.traceTimeUnit ?? timeUnitOf(start, conventions.timeUnit, options.slowdownFactor));
   const layout: Layout = {
     hasDates,
-    msPerUnit: hasDates ? 1 : MS_PER_UNIT[options.traceTimeUnit ?? timeUnitOf(start, timeUnit)],
-    blockTokens: options.traceBlockSize ?? blockTokens ?? MOONCAKE_BLOCK_TOKENS,
-    isEmptyReplyFailure,
+    msPerUnit: MS_PER_UNIT[timeUnit ?? "ms"],
+    blockTokens: options.traceBlockSize ?? conventions.blockTokens ?? DEFAULT_BLOCK_TOKENS,
+    isEmptyReplyFailure: conventions.isEmptyReplyFailure,
   };
   const readEarlyRow = requestReader(layout);
   for (const fields of start) readEarlyRow(fields);
@@ -57,6 +58,8 @@ export function openRequestRows(format: RowFormat, start: RowFields[], options: 
   return {
     format,
     blockTokens: start.some((fields) => fields.get("hashIds")) ? layout.blockTokens : undefined,
+    timeUnit,
+    msPerTimeUnit: layout.msPerUnit,
     async *requests() {
       const leftOut = new LeftOutRows(basename(path));
       const read = requestReader(layout);

@@ -5,7 +5,7 @@ import { badRow, type DatasetRow, quote } from "../rows/row.js";
 import { dateMsOf } from "../time.js";
 import {
   appendRun,
-  type ConversationOutline,
+  type SessionOutline,
   FAILED,
   leadingRuns,
   type TurnOutline,
@@ -16,7 +16,7 @@ import { type Entry, entryOf, listAt, numberAt, tokensAt } from "./values.js";
 export const TRACELAB_BLOCK_TOKENS = 64;
 
 /** The events that make a round's prompt. All others belong to its reply. */
-const INPUT_EVENTS: ReadonlySet<unknown> = new Set(["user_message", "tool_result"]);
+const INPUT_EVENTS: ReadonlySet<unknown> = new Set(["user_message", "agent_message", "system_message", "tool_result"]);
 
 interface Round {
   index: number;
@@ -31,7 +31,7 @@ export async function outlineTracelab(
   rows: AsyncIterable<DatasetRow>,
   blockTokens: number,
   leftOut: LeftOutRows,
-): Promise<ConversationOutline[]> {
+): Promise<SessionOutline[]> {
   const sessions = new Map<unknown, Round[]>();
   for await (const row of rows) {
     const entry = entryOf(row, row.value);
@@ -55,14 +55,14 @@ export async function outlineTracelab(
     });
   }
 
-  const conversations: ConversationOutline[] = [];
+  const outlines: SessionOutline[] = [];
   const idOf = (block: number): number => block;
   let nextBlock = 0;
   for (const [session, rounds] of sessions) {
     sessions.delete(session);
     rounds.sort((a, b) => a.index - b.index);
     const turns: TurnOutline[] = [];
-    for (const [at, { atMs, inputLength, outputLength, prefixTokens }] of rounds.entries()) {
+    for (const { atMs, replyEndMs, inputLength, outputLength, prefixTokens } of rounds) {
       const previous = turns.at(-1);
       const sharedTokens = Math.min(prefixTokens, inputLength, previous?.inputLength ?? 0);
       const sharedBlocks = Math.floor(sharedTokens / blockTokens);
@@ -72,15 +72,16 @@ export async function outlineTracelab(
       nextBlock += newBlocks;
       turns.push({
         atMs: Math.max(atMs, previous?.atMs ?? atMs),
-        thinkMs: previous ? Math.max(0, atMs - rounds[at - 1].replyEndMs) : 0,
+        replyEndMs,
+        thinkMs: previous ? Math.max(0, atMs - previous.replyEndMs) : 0,
         inputLength,
         outputLength,
         blockRuns: blockRuns.slice(),
       });
     }
-    conversations.push({ turns, idOf });
+    outlines.push([{ turns, idOf }]);
   }
-  return conversations;
+  return outlines;
 }
 
 /** A request leaves with the last input that comes before its reply begins. */

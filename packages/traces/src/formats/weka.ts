@@ -3,7 +3,7 @@
 import type { LeftOutRows } from "@llmkit/core";
 import { type BlockHash, checkHashes, EMPTY_PREFIX, extendPrefix } from "../prefix-ids.js";
 import { badRow, type DatasetRow } from "../rows/row.js";
-import { appendRun, type ConversationOutline, leadingRuns, type TurnOutline } from "./conversations.js";
+import { appendRun, type ConversationOutline, leadingRuns, type SessionOutline, type TurnOutline } from "./conversations.js";
 import { type Entry, entryOf, listAt, numberAt, tokensAt } from "./values.js";
 
 const DEFAULT_BLOCK_TOKENS = 64;
@@ -22,8 +22,8 @@ export async function outlineWeka(
   rows: AsyncIterable<DatasetRow>,
   layout: WekaLayout,
   leftOut: LeftOutRows,
-): Promise<ConversationOutline[]> {
-  const conversations: ConversationOutline[] = [];
+): Promise<SessionOutline[]> {
+  const sessions: SessionOutline[] = [];
   let firstBlockTokens: number | undefined;
   let blocksBefore = 0;
   for await (const row of rows) {
@@ -37,11 +37,11 @@ export async function outlineWeka(
     session.addAgent(listAt(row, entry, "requests"), 0);
     const idOf = entry.hash_id_scope === "global" ? globalIds(session.prefixIds) : localIds(blocksBefore);
     blocksBefore += session.prefixIds.length;
-    for (const turns of session.agents) {
-      if (turns.length > 0) conversations.push({ turns, idOf });
-    }
+    const conversations = session.agents.map((agent) => Object.assign(agent, { idOf }));
+    const used = conversations.filter(({ turns }) => turns.length > 0);
+    if (used.length > 0) sessions.push(used);
   }
-  return conversations;
+  return sessions;
 }
 
 function globalIds(prefixIds: number[]): (block: number) => number {
@@ -54,14 +54,17 @@ function localIds(blocksBefore: number): (block: number) => number {
   return (block) => blocksBefore + block;
 }
 
+/** It gets its `idOf` once the whole session has been read. */
+type Agent = Omit<ConversationOutline, "idOf">;
+
 interface Prompt {
   hashes: BlockHash[];
   blockRuns: number[];
 }
 
 class Session {
-  /** The turns of the main agent, and then of each sub-agent. */
-  readonly agents: TurnOutline[][] = [];
+  /** The main agent, and then each sub-agent. */
+  readonly agents: Agent[] = [];
   /** By the block's number. */
   readonly prefixIds: number[] = [];
   readonly #blocks = new Map<number, number>();
@@ -75,20 +78,21 @@ class Session {
     this.#leftOut = leftOut;
   }
 
-  addAgent(requests: unknown[], startMs: number): void {
+  addAgent(requests: unknown[], startMs: number, parent?: Agent): void {
     const row = this.#row;
     const entries = requests.map((request) => entryOf(row, request));
     entries.sort((a, b) => this.#msAt(a, "t") - this.#msAt(b, "t"));
     // kv-cache-tester counts a sub-agent's times from its start, and AgentX counts them from the session's.
     const originMs = entries.length > 0 && this.#msAt(entries[0], "t") < startMs ? startMs : 0;
     const turns: TurnOutline[] = [];
-    this.agents.push(turns);
+    const agent: Agent = { turns, parent };
+    this.agents.push(agent);
     let previous: Prompt = { hashes: [], blockRuns: [] };
     let replyEndMs: number | undefined;
     for (const entry of entries) {
       const atMs = originMs + this.#msAt(entry, "t");
       if (entry.type === "subagent") {
-        this.addAgent(listAt(row, entry, "requests"), atMs);
+        this.addAgent(listAt(row, entry, "requests"), atMs, agent);
         continue;
       }
       const inputLength = tokensAt(row, entry, "in");
@@ -105,7 +109,7 @@ class Session {
         thinkMs = Math.max(0, entry.think_time == null ? atMs - replyEndMs : this.#msAt(entry, "think_time"));
       }
       replyEndMs = atMs + (entry.api_time == null ? 0 : this.#msAt(entry, "api_time"));
-      turns.push({ atMs, thinkMs, inputLength, outputLength, blockRuns: previous.blockRuns });
+      turns.push({ atMs, replyEndMs, thinkMs, inputLength, outputLength, blockRuns: previous.blockRuns });
     }
   }
 
