@@ -693,6 +693,9 @@ importers:
       '@llmkit/stats':
         specifier: workspace:*
         version: link:../stats
+      '@llmkit/traces':
+        specifier: workspace:*
+        version: link:../traces
       flatqueue:
         specifier: ^3.0.0
         version: 3.1.0

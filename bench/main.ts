@@ -27,6 +27,7 @@ import { checkAccuracy } from "./serving/accuracy.js";
 import { checkAgreement } from "./serving/agreement.js";
 import { compareCpu } from "./serving/cpu.js";
 import { checkFootprint } from "./serving/footprint.js";
+import { checkLargeTraces } from "./serving/large-traces.js";
 import { measureUsageCost } from "./serving/usage-cost.js";
 import { scoreEstimate } from "./sizing/accuracy.js";
 import { checkReplays } from "./sizing/replay.js";
@@ -54,6 +55,7 @@ const usualSuites: Suites = {
   "serving-agreement": checkAgreement,
   "serving-accuracy": checkAccuracy,
   "serving-footprint": checkFootprint,
+  "serving-traces": checkLargeTraces,
   "storage-fio": compareWithFio,
   "storage-store": compareStore,
   "storage-memory": checkStorageMemory,

@@ -38,7 +38,8 @@ type FormatMetric = (
 export function caseLines(result: Case): string[] {
   const { name, metrics, params, settings } = result;
   // A result knows a trace of any format as `mooncake`.
-  const workload = params.dataset === "mooncake" ? `trace ${params.datasetFile}` : (params.dataset ?? "one request");
+  const workload =
+    params.dataset === "mooncake" ? `trace ${params.datasetFile}` : (params.dataset ?? "one request");
   const title = `${name}: ${workload} on ${settings.model}, ${settings.backend} (${provenance(result)})`;
   const isSearchAnswer = metrics.trials !== undefined;
   return ["", title, ...(isSearchAnswer ? searchLines(result) : loadLines(result))];

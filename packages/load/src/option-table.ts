@@ -310,7 +310,12 @@ export const traceLoadOptions = {
   ...traceOptions,
   traceBlockSize: { ...traceOptions.traceBlockSize, aliases: ["mooncake-block-size"] },
   /** Its default is part of the name of a folder of tune-serving's trials. */
-  mooncakeBlockSize: option({ type: tokens, flag: false, help: "Another name for traceBlockSize", default: DEFAULT_BLOCK_TOKENS }),
+  mooncakeBlockSize: option({
+    type: tokens,
+    flag: false,
+    help: "Another name for traceBlockSize",
+    default: DEFAULT_BLOCK_TOKENS,
+  }),
   mooncakeSlowdownFactor: option({
     type: decimal({ min: 0, max: 1e6 }),
     flag: "trace-slowdown-factor",
@@ -321,7 +326,10 @@ export const traceLoadOptions = {
 };
 
 /** The block size that was asked for under either name, if any. */
-export function givenBlockSize({ traceBlockSize, mooncakeBlockSize }: CheckedOptions<typeof traceLoadOptions>): number | undefined {
+export function givenBlockSize({
+  traceBlockSize,
+  mooncakeBlockSize,
+}: CheckedOptions<typeof traceLoadOptions>): number | undefined {
   return traceBlockSize ?? (mooncakeBlockSize === DEFAULT_BLOCK_TOKENS ? undefined : mooncakeBlockSize);
 }
 

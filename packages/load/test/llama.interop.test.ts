@@ -1,7 +1,7 @@
+import { join } from "node:path";
 import { launchServer } from "@llmkit/launcher";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { llamaServer, tinyModel } from "../../../test/peers.js";
-import { join } from "node:path";
 import { scratchFolder } from "../../../test/scratch.js";
 import { run } from "./harness.js";
 
@@ -86,19 +86,33 @@ test.each(["llama-server", "openai-chat"])(
   },
 );
 
-test.each(["llama-server", "openai-chat"])("an agent's turns hit the blocks that they share on %s", async (backend) => {
-  const prompts = [[1, 2, 3], [1, 2, 3, 4, 5], [1, 2, 3, 4, 5, 6], [1, 2, 3, 4, 7]];
-  const requests = prompts.map((hash_ids, t) => ({ t, in: 64 * hash_ids.length + 40, out: 4, hash_ids, think_time: 0.01 }));
-  const datasetPath = join(scratchFolder({ "agent.json": JSON.stringify({ requests }) }), "agent.json");
-  const { records, document } = await run(server.baseUrl, { backend, datasetPath, numPrompts: 1 });
-  expect(records.map(({ inputTokens }) => inputTokens)).toEqual(requests.map((request) => request.in));
-  // The template comes on top of the blocks, and two different words may start with the same few tokens.
-  const maxExtra = document.cases[0].settings.templateTokens + 8;
-  for (const [turn, sharedBlocks] of [0, 3, 5, 4].entries()) {
-    expect(records[turn].cachedTokens).toBeGreaterThanOrEqual(64 * sharedBlocks);
-    expect(records[turn].cachedTokens).toBeLessThanOrEqual(64 * sharedBlocks + maxExtra);
-  }
-});
+test.each(["llama-server", "openai-chat"])(
+  "an agent's turns hit the blocks that they share on %s",
+  async (backend) => {
+    const prompts = [
+      [1, 2, 3],
+      [1, 2, 3, 4, 5],
+      [1, 2, 3, 4, 5, 6],
+      [1, 2, 3, 4, 7],
+    ];
+    const requests = prompts.map((hash_ids, t) => ({
+      t,
+      in: 64 * hash_ids.length + 40,
+      out: 4,
+      hash_ids,
+      think_time: 0.01,
+    }));
+    const datasetPath = join(scratchFolder({ "agent.json": JSON.stringify({ requests }) }), "agent.json");
+    const { records, document } = await run(server.baseUrl, { backend, datasetPath, numPrompts: 1 });
+    expect(records.map(({ inputTokens }) => inputTokens)).toEqual(requests.map((request) => request.in));
+    // The template comes on top of the blocks, and two different words may start with the same few tokens.
+    const maxExtra = document.cases[0].settings.templateTokens + 8;
+    for (const [turn, sharedBlocks] of [0, 3, 5, 4].entries()) {
+      expect(records[turn].cachedTokens).toBeGreaterThanOrEqual(64 * sharedBlocks);
+      expect(records[turn].cachedTokens).toBeLessThanOrEqual(64 * sharedBlocks + maxExtra);
+    }
+  },
+);
 
 test.each(["llama-server", "openai-chat"])(
   "a prompt past the context fails on %s, in the server's words",

@@ -1,7 +1,8 @@
 // Tells a trace's format from the names of its fields.
-import { filesOf } from "./rows/folder.js";
+
 import type { RowFormat } from "./formats/request-rows.js";
 import { fieldKey, type RowFields } from "./rows/fields.js";
+import { filesOf } from "./rows/folder.js";
 import { readText } from "./rows/text.js";
 
 /** A session's row may be too long to parse just for its names, so its first text is searched for them. */
@@ -29,8 +30,10 @@ export async function isAgentTrace(path: string, signal?: AbortSignal): Promise<
 export function rowFormatOf(start: RowFields[]): RowFormat | undefined {
   if (start[0].get("parentChat")) return "qwen-bailian";
   const inputName = fieldKey(start[0].get("inputLength")?.name ?? "");
-  const outputName = fieldKey(start[0].get("outputLength")?.name ?? "");
+  const outputName = fieldKey(start[0].get("replyLength")?.name ?? "");
   if (inputName === "requesttokens" && outputName === "responsetokens") return "burstgpt";
   if (inputName === "contexttokens" && outputName === "generatedtokens") return "azure";
-  return inputName === "inputlength" && start.some((fields) => fields.get("hashIds")) ? "mooncake" : undefined;
+  return inputName === "inputlength" && start.some((fields) => fields.get("hashIds"))
+    ? "mooncake"
+    : undefined;
 }

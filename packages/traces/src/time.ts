@@ -39,7 +39,11 @@ export function timestampOf(fields: RowFields, hasDates: boolean): number {
 }
 
 /** The unit of the numeric times of a trace that starts with `rows`. It throws if the rows leave any doubt. */
-export function timeUnitOf(rows: RowFields[], formatUnit: TimeUnit | undefined, slowdownFactor = 1): TimeUnit {
+export function timeUnitOf(
+  rows: RowFields[],
+  formatUnit: TimeUnit | undefined,
+  slowdownFactor = 1,
+): TimeUnit {
   const { path } = rows[0].row;
   const { name } = timestampField(rows[0]);
   if (fieldKey(name) === "timestampms") return "ms";

@@ -35,6 +35,12 @@ export function pacingOf(planned: ServingCase, workload: Workload, settings: Ser
     throw LoadError.invalidOption(option, "applies to no trace, which brings its own times");
   }
 
+  const hasSessions = workload.sessionTurn !== undefined;
+  if (hasSessions && settings.searchRate) {
+    const problem = "applies to no agent's trace, whose sessions outlast a trial; sweep the concurrency instead";
+    throw LoadError.invalidOption("searchRate", problem);
+  }
+
   const hasRate = requestRate !== undefined;
   const isScheduled = workload.timed || hasRate;
   const numPrompts = settings.numPrompts ?? (durationMs === undefined ? workload.defaultCount : undefined);
@@ -83,7 +89,7 @@ export function pacingOf(planned: ServingCase, workload: Workload, settings: Ser
     concurrency,
     openLoop: isScheduled || totalCount <= (maxConcurrency ?? Infinity),
     firstWave,
-    deadlineMs: maxConcurrency === undefined && isScheduled ? undefined : durationMs,
+    deadlineMs: maxConcurrency === undefined && isScheduled && !hasSessions ? undefined : durationMs,
     params: paramsOf(pacingOptions, {
       ...settings,
       maxConcurrency,

@@ -86,7 +86,8 @@ export async function runCase(
     stream: settings.stream,
     requestRate: planned.requestRate,
     // Sessions are in progress while they think, so the requests in flight say nothing about their limit.
-    maxConcurrency: planned.maxConcurrency === undefined || workload.sessionTurn ? undefined : pacing.concurrency,
+    maxConcurrency:
+      planned.maxConcurrency === undefined || workload.sessionTurn ? undefined : pacing.concurrency,
   });
   warnings.push(...accountWarnings({ result, accounts, isClientBound: clientSymptoms.length > 0 }));
   return { case: result, warnings: [...warnings, ...built.warnings], repeats, stoppedBy };

@@ -6,7 +6,11 @@ import type { SessionPlan } from "../workloads/types.js";
 import { type ClaimedJob, prepareRequest, type SenderContext, sendRequest } from "./conversation.js";
 
 /** A failed turn does not end the session, since no prompt depends on a reply. */
-export async function sendSession(context: SenderContext, claim: ClaimedJob, plan: SessionPlan): Promise<void> {
+export async function sendSession(
+  context: SenderContext,
+  claim: ClaimedJob,
+  plan: SessionPlan,
+): Promise<void> {
   const startAt = now();
   const jobShare = 1 / plan.waits.length;
   /** When each turn leaves and when it ends. A turn that is not sent does both at once. */

@@ -45,9 +45,16 @@ export async function sendJob(context: SenderContext, claim: ClaimedJob): Promis
   for (const [turn, newPart] of turns.entries()) {
     if (history && !context.maySend()) return;
     const content = history
-      ? { prompt: nextTurnPrompt(route, history.prompt, history.reply, newPart.prompt), maxTokens: newPart.maxTokens }
+      ? {
+          prompt: nextTurnPrompt(route, history.prompt, history.reply, newPart.prompt),
+          maxTokens: newPart.maxTokens,
+        }
       : newPart;
-    const reply = await sendRequest(context, prepareRequest(context, claim, turn, content), turn < turns.length - 1);
+    const reply = await sendRequest(
+      context,
+      prepareRequest(context, claim, turn, content),
+      turn < turns.length - 1,
+    );
     if (reply === undefined) return;
     history = { prompt: content.prompt, reply };
   }

@@ -6,7 +6,14 @@ import { sum } from "@llmkit/core";
 import { now } from "../clock.js";
 import type { LoadJob, Turn } from "../workloads/types.js";
 import { Feeder } from "./feeder.js";
-import { counter, type FromSender, type PassSetup, type SenderReport, type ToSender, type TurnOrder } from "./messages.js";
+import {
+  counter,
+  type FromSender,
+  type PassSetup,
+  type SenderReport,
+  type ToSender,
+  type TurnOrder,
+} from "./messages.js";
 import type { SenderThreads } from "./threads.js";
 
 const FEED_EVERY_MS = 10;

@@ -2,15 +2,15 @@
 import { basename } from "node:path";
 import { LeftOutRows, MIB, messageOf } from "@llmkit/core";
 import type { Warning } from "@llmkit/results";
+import type { Trace } from "@llmkit/traces";
 import { badFile, type DatasetRow, fingerprintRows, fingerprintText, readRows } from "@llmkit/traces/rows";
 import { DEFAULT_NUM_PROMPTS } from "../option-table.js";
 import { readCustomRow } from "./custom.js";
 import { throwAsLoadError } from "./file-errors.js";
-import { openTraceFile } from "./trace.js";
-import type { Trace } from "@llmkit/traces";
 import { fileSettings } from "./open.js";
 import { checkWorkloadOptions, type FileWorkloadSettings, isTrace, type WorkloadOptions } from "./options.js";
 import { readSharegptRow } from "./sharegpt.js";
+import { openTraceFile } from "./trace.js";
 
 /** Checking more would hold up the first request. */
 const MAX_CHECKED_CHARS = 2 * MIB;

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { scratchFolder } from "../../../../test/scratch.js";
 import { checkDataset, openWorkload, type WorkloadOptions } from "./index.js";
-import { byWord, fakeTokenizer, jsonl, sharedLength, take, textOf, wordsOf } from "./testing.js";
+import { byWord, fakeTokenizer, jsonl, take, textOf } from "./testing.js";
 
 const file = (content: string): WorkloadOptions => ({
   datasetPath: join(scratchFolder({ data: content }), "data"),

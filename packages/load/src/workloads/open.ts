@@ -1,12 +1,11 @@
 // Picks the workload that the options name, or that a file's first row shows.
 
+import { isAgentTrace } from "@llmkit/traces";
 import type { DatasetRow } from "@llmkit/traces/rows";
 import { RowFields, readRows } from "@llmkit/traces/rows";
 import type { DatasetName } from "../option-table.js";
 import { openCustom } from "./custom.js";
 import { throwAsLoadError, withLoadErrors } from "./file-errors.js";
-import { openTraceWorkload } from "./trace.js";
-import { isAgentTrace } from "@llmkit/traces";
 import {
   checkWorkloadOptions,
   type FileWorkloadSettings,
@@ -18,6 +17,7 @@ import {
 import { openRandom } from "./random.js";
 import { openSharedPrefix } from "./shared-prefix.js";
 import { openSharegpt } from "./sharegpt.js";
+import { openTraceWorkload } from "./trace.js";
 import type { Workload, WorkloadContext } from "./types.js";
 
 export async function openWorkload(options: WorkloadOptions, context: WorkloadContext): Promise<Workload> {

@@ -5,10 +5,10 @@ import {
   customOptions,
   type DatasetName,
   DEFAULT_MULTI_TURNS,
-  MAX_ROUND_REQUESTS,
   givenBlockSize,
-  replayOptions,
+  MAX_ROUND_REQUESTS,
   promptOptions,
+  replayOptions,
   sharedPrefixOptions,
   sharegptOptions,
   workloadOptions,
@@ -57,10 +57,7 @@ export function settingsOf(options: WorkloadOptions, datasetName: DatasetName): 
   const checked = checkOptions(workloadOptions, options, LoadError);
   const numTurns = checked.numTurns ?? (datasetName === "multi-turn" ? DEFAULT_MULTI_TURNS : 1);
   if (numTurns > 1 && isTrace(datasetName)) {
-    throw LoadError.invalidOption(
-      "numTurns",
-      "must be 1 for a trace, which gives its own requests",
-    );
+    throw LoadError.invalidOption("numTurns", "must be 1 for a trace, which gives its own requests");
   }
   if (numTurns > 1 && checked.tokenizePrompt) {
     const problem = "cannot be used for conversations, whose replies come back as text";

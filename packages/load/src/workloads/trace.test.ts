@@ -79,7 +79,9 @@ describe("a trace of requests", () => {
   });
 
   test("refuses a limit on think times", async () => {
-    await expect(checkDataset({ ...file(qwen), traceMaxThinkMs: 5 })).rejects.toThrow("applies only to an agent's");
+    await expect(checkDataset({ ...file(qwen), traceMaxThinkMs: 5 })).rejects.toThrow(
+      "applies only to an agent's",
+    );
   });
 });
 

@@ -29,12 +29,18 @@ export async function openTraceFile(settings: FileWorkloadSettings, signal?: Abo
     signal,
   });
   if (!trace.sessions && settings.traceMaxThinkMs !== undefined) {
-    throw LoadError.invalidOption("traceMaxThinkMs", "applies only to an agent's trace, which has think times");
+    throw LoadError.invalidOption(
+      "traceMaxThinkMs",
+      "applies only to an agent's trace, which has think times",
+    );
   }
   return trace;
 }
 
-export async function openTraceWorkload(settings: FileWorkloadSettings, context: WorkloadContext): Promise<Workload> {
+export async function openTraceWorkload(
+  settings: FileWorkloadSettings,
+  context: WorkloadContext,
+): Promise<Workload> {
   const trace = context.trace ?? (await openTraceFile(settings, context.signal));
   const maker = await openPromptMaker(settings, context);
   const blockTokens = trace.blockTokens ?? settings.traceBlockSize ?? DEFAULT_BLOCK_TOKENS;

@@ -104,7 +104,12 @@ test("sessions without start times need a rate, and do not all start at once", a
   const trace = traceOf([session(0, 100), session(0, 10), session(0, 10)]);
   await expect(demandOf({ trace })).rejects.toMatchObject({ option: "requestRate" });
   const demand = await demandOf({ trace, requestRate: 0.1 });
-  const [{ arrivalMs }] = demand.workload.sample({ replicas: 1, requestRate: 0.1, count: 9, cacheTokens: 1e6 });
+  const [{ arrivalMs }] = demand.workload.sample({
+    replicas: 1,
+    requestRate: 0.1,
+    count: 9,
+    cacheTokens: 1e6,
+  });
   expect(new Set(arrivalMs).size).toBe(6);
   expect(demand.workload.meanCached).toBe(64);
   expect(confirmingCommands(demand).deployment).toContain(

@@ -1,17 +1,12 @@
 // Reads a load and its targets from the options, and says them in words and as a bench-serving command.
 import { basename } from "node:path";
-import {
-  type CheckedOptions,
-  type OptionErrorClass,
-  paramsOf,
-  refuseOptions,
-} from "@llmkit/core";
+import { type CheckedOptions, type OptionErrorClass, paramsOf, refuseOptions } from "@llmkit/core";
+import { givenBlockSize } from "@llmkit/load/option-table";
 import type { Warning } from "@llmkit/results";
 import { demandOptions } from "../option-table.js";
+import { rounded } from "./rounded.js";
 import { gapShape, syntheticWorkload } from "./synthetic.js";
 import { openTraceLoad } from "./trace.js";
-import { rounded } from "./rounded.js";
-import { givenBlockSize } from "@llmkit/load/option-table";
 import type { Workload } from "./workload.js";
 
 // A confirming run lasts this long and has this many requests at the least, so that its percentiles have settled.

@@ -1,8 +1,8 @@
 // A load that a trace gives. Of a long trace, only the busiest stretch is simulated, since a deployment must hold that.
 import { LlmkitError, streamKey, sum, uniformAt } from "@llmkit/core";
+import type { Warning } from "@llmkit/results";
 import type { Trace, TraceOptions } from "@llmkit/traces";
 import { DEFAULT_BLOCK_TOKENS } from "@llmkit/traces/option-table";
-import type { Warning } from "@llmkit/results";
 import { SizingError } from "../error.js";
 import { newRequests, type Requests } from "../scheduler/model.js";
 import { nearestRank } from "./nearest-rank.js";
@@ -75,14 +75,21 @@ export async function openTraceLoad(load: TraceLoad, signal?: AbortSignal): Prom
   return {
     workload,
     fileSlowdown: trace.sessions ? slowdown : slowdown * trace.msPerTimeUnit,
-    replayFlags: replayFlags(trace, load, slowdown, (workload.requestRate * (trace.sessions?.count ?? 0)) / count),
+    replayFlags: replayFlags(
+      trace,
+      load,
+      slowdown,
+      (workload.requestRate * (trace.sessions?.count ?? 0)) / count,
+    ),
     warnings: [...trace.warnings(), ...lengthWarnings(rows, count)],
   };
 }
 
 function throwAsSizingError(cause: unknown): never {
   if (!(cause instanceof LlmkitError)) throw cause;
-  throw cause.code === "invalid-option" ? SizingError.wrap("invalid-option", cause) : badTrace(cause.message, cause);
+  throw cause.code === "invalid-option"
+    ? SizingError.wrap("invalid-option", cause)
+    : badTrace(cause.message, cause);
 }
 
 async function readBusiest(

@@ -57,8 +57,18 @@ describe("weka", () => {
   });
 
   test("a parent waits for the sub-agents that had ended, and not for one in the background", async () => {
-    const subagent = (t: number, ...times: number[]) => ({ t, type: "subagent", requests: times.map((at) => turn(at, [7])) });
-    const requests = [turn(0, [1]), subagent(3, 0, 10), subagent(4, 0, 60), turn(20, [1, 2]), turn(70, [1, 2])];
+    const subagent = (t: number, ...times: number[]) => ({
+      t,
+      type: "subagent",
+      requests: times.map((at) => turn(at, [7])),
+    });
+    const requests = [
+      turn(0, [1]),
+      subagent(3, 0, 10),
+      subagent(4, 0, 60),
+      turn(20, [1, 2]),
+      turn(70, [1, 2]),
+    ];
     const { sessions } = await openTrace(file(jsonl(session(requests))));
     expect(sessions.at(0).turns.map(({ after, thinkMs }) => [after, thinkMs])).toEqual([
       [[], 0],

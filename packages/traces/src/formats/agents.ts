@@ -57,7 +57,9 @@ export async function openAgentTrace(
   const notes: TraceWarning[] = [];
   if (!hasStartTimes) {
     if (options.spreadsSessions) spread(outlines);
-    const assumed = options.spreadsSessions ? "are spread over the length of the longest" : "all begin together";
+    const assumed = options.spreadsSessions
+      ? "are spread over the length of the longest"
+      : "all begin together";
     const message = `${basename(path)} does not say when its sessions began, so they ${assumed}`;
     notes.push({ code: "assumed-session-starts", severity: "note", message });
   }

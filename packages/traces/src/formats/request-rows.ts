@@ -81,8 +81,8 @@ export function openRequestRows(format: RowFormat, start: RowFields[], options: 
 function lengthsOf(fields: RowFields): { inputLength: number; outputLength: number } {
   const inputLength = fields.tokens("inputLength", 0);
   if (inputLength === undefined) throw fields.missing("inputLength", "input_length");
-  const outputLength = fields.tokens("outputLength", 0);
-  if (outputLength === undefined) throw fields.missing("outputLength", "output_length");
+  const outputLength = fields.tokens("replyLength", 0);
+  if (outputLength === undefined) throw fields.missing("replyLength", "output_length");
   return { inputLength, outputLength };
 }
 

@@ -37,7 +37,8 @@ function turnsOf(placed: PlacedTurn[]): SessionTurn[] {
       thinkMs = previous === undefined ? atMs - placed[0].outline.atMs : sinceReplyMs(previous, atMs);
     }
     for (const last of unanswered) {
-      if (placed[last].conversation.parent !== conversation || sinceReplyMs(last, atMs) < -ROUNDING_MS) continue;
+      if (placed[last].conversation.parent !== conversation || sinceReplyMs(last, atMs) < -ROUNDING_MS)
+        continue;
       unanswered.delete(last);
       after.push(last);
       // The recorded think time includes the wait for the sub-agent, which the replay waits for itself.

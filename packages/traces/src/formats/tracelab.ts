@@ -3,20 +3,19 @@
 import type { LeftOutRows } from "@llmkit/core";
 import { badRow, type DatasetRow, quote } from "../rows/row.js";
 import { dateMsOf } from "../time.js";
-import {
-  appendRun,
-  type SessionOutline,
-  FAILED,
-  leadingRuns,
-  type TurnOutline,
-} from "./conversations.js";
+import { appendRun, FAILED, leadingRuns, type SessionOutline, type TurnOutline } from "./conversations.js";
 import { type Entry, entryOf, listAt, numberAt, tokensAt } from "./values.js";
 
 /** The format has no blocks of its own. These are as large as those of the other agent traces. */
 export const TRACELAB_BLOCK_TOKENS = 64;
 
 /** The events that make a round's prompt. All others belong to its reply. */
-const INPUT_EVENTS: ReadonlySet<unknown> = new Set(["user_message", "agent_message", "system_message", "tool_result"]);
+const INPUT_EVENTS: ReadonlySet<unknown> = new Set([
+  "user_message",
+  "agent_message",
+  "system_message",
+  "tool_result",
+]);
 
 interface Round {
   index: number;

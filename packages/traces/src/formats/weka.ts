@@ -3,7 +3,13 @@
 import type { LeftOutRows } from "@llmkit/core";
 import { type BlockHash, checkHashes, EMPTY_PREFIX, extendPrefix } from "../prefix-ids.js";
 import { badRow, type DatasetRow } from "../rows/row.js";
-import { appendRun, type ConversationOutline, leadingRuns, type SessionOutline, type TurnOutline } from "./conversations.js";
+import {
+  appendRun,
+  type ConversationOutline,
+  leadingRuns,
+  type SessionOutline,
+  type TurnOutline,
+} from "./conversations.js";
 import { type Entry, entryOf, listAt, numberAt, tokensAt } from "./values.js";
 
 const DEFAULT_BLOCK_TOKENS = 64;

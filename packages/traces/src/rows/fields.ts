@@ -3,6 +3,19 @@ import { isObject } from "@llmkit/core";
 import { MAX_TOKENS } from "../option-table.js";
 import { badRow, type DatasetRow, quote } from "./row.js";
 
+const OUTPUT_LENGTHS = [
+    "output_len",
+    "output_length",
+    "output_tokens",
+    "max_tokens",
+    "max_completion_tokens",
+    "max_new_tokens",
+    "max_output_tokens",
+    "n_predict",
+    "expected_output_len",
+    "generated_tokens",
+];
+
 /** Each field's names, the preferred one first. */
 const NAMES = {
   messages: ["messages", "conversations", "conversation"],
@@ -26,20 +39,10 @@ const NAMES = {
   functions: ["functions"],
   functionCall: ["function_call"],
   ids: ["input_ids", "prompt_token_ids"],
-  outputLength: [
-    "output_len",
-    "output_length",
-    "output_tokens",
-    "max_tokens",
-    "max_completion_tokens",
-    "max_new_tokens",
-    "max_output_tokens",
-    "n_predict",
-    "expected_output_len",
-    "generated_tokens",
-    "response_tokens",
-  ],
-  inputLength: ["input_length", "input_len", "input_tokens", "context_tokens", "request_tokens"],
+  outputLength: OUTPUT_LENGTHS,
+  /** A trace may also give the length as a server reported it. */
+  replyLength: [...OUTPUT_LENGTHS, "completion_tokens", "response_tokens"],
+  inputLength: ["input_length", "input_len", "input_tokens", "prompt_tokens", "context_tokens", "request_tokens"],
   hashIds: ["hash_ids"],
   timestamp: ["timestamp", "timestamp_ms"],
   parentChat: ["parent_chat_id"],

@@ -7,4 +7,3 @@ export async function filesOf(path: string): Promise<string[]> {
   const files = names.filter((name) => /^[^.].*\.jsonl?(\.gz)?$/i.test(name)).sort();
   return files.length > 0 ? files.map((name) => join(path, name)) : [path];
 }
-
