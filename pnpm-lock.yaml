@@ -267,6 +267,9 @@ importers:
       '@llmkit/tensor':
         specifier: workspace:*
         version: link:../packages/tensor
+      '@llmkit/traces':
+        specifier: workspace:*
+        version: link:../packages/traces
       '@llmkit/tuner':
         specifier: workspace:*
         version: link:../packages/tuner

@@ -31,9 +31,14 @@ async function checkReading(file: string, format: string, requests: number): Pro
 }
 
 async function checkReplay(file: string): Promise<Comparison> {
-  const flags = { "dataset-path": file, "num-prompts": REPLAYED.sessions, "max-concurrency": REPLAYED.concurrency };
-  const watched = await withSimulator({ ttftMs: 0, tpotMs: 0, prefixCache: false, contextLength: 200_000 }, (url) =>
-    watchMemory(servingArgs(url, flags)),
+  const flags = {
+    "dataset-path": file,
+    "num-prompts": REPLAYED.sessions,
+    "max-concurrency": REPLAYED.concurrency,
+  };
+  const watched = await withSimulator(
+    { ttftMs: 0, tpotMs: 0, prefixCache: false, contextLength: 200_000 },
+    (url) => watchMemory(servingArgs(url, flags)),
   );
   const completed = readServed(watched.stdout).metric("completed");
   const expected = REPLAYED.sessions * traceWriters.weka.row(0).requests;

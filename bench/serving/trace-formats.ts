@@ -14,7 +14,8 @@ const SESSION_REQUESTS = 80;
 /** A TraceLab row also describes its tools' calls, which brings it to about 1,700 characters. */
 const TOOLS_FILLER = "x".repeat(1250);
 
-const range = (first: number, count: number): number[] => Array.from({ length: count }, (_, at) => first + at);
+const range = (first: number, count: number): number[] =>
+  Array.from({ length: count }, (_, at) => first + at);
 const dateAt = (ms: number): string => new Date(START_MS + ms).toISOString();
 const oneRequest = (text: string): ReturnType<TraceWriter["row"]> => ({ text, requests: 1 });
 
@@ -31,7 +32,8 @@ function halfSharedRow(index: number, blocks: number, blockTokens: number): obje
 export const traceWriters: Record<string, TraceWriter> = {
   mooncake: { row: (index) => oneRequest(JSON.stringify(halfSharedRow(index, 24, 512))) },
   "qwen-bailian": {
-    row: (index) => oneRequest(JSON.stringify({ chat_id: index, parent_chat_id: -1, ...halfSharedRow(index, 144, 16) })),
+    row: (index) =>
+      oneRequest(JSON.stringify({ chat_id: index, parent_chat_id: -1, ...halfSharedRow(index, 144, 16) })),
   },
   burstgpt: {
     header: "Timestamp,Session ID,Elapsed time,Model,Request tokens,Response tokens,Total tokens,Log Type",
@@ -50,7 +52,14 @@ export const traceWriters: Record<string, TraceWriter> = {
     row(index) {
       const requests = range(0, SESSION_REQUESTS).map((turn) => {
         const blocks = 300 + 25 * turn;
-        return { t: 20 * turn, type: "n", in: 64 * blocks + 9, out: 2, hash_ids: range(1, blocks), think_time: 0 };
+        return {
+          t: 20 * turn,
+          type: "n",
+          in: 64 * blocks + 9,
+          out: 2,
+          hash_ids: range(1, blocks),
+          think_time: 0,
+        };
       });
       const session = { id: `trace_${index}`, block_size: 64, hash_id_scope: "local", requests };
       return { text: JSON.stringify(session), requests: requests.length };

@@ -37,7 +37,8 @@ export function pacingOf(planned: ServingCase, workload: Workload, settings: Ser
 
   const hasSessions = workload.sessionTurn !== undefined;
   if (hasSessions && settings.searchRate) {
-    const problem = "applies to no agent's trace, whose sessions outlast a trial; sweep the concurrency instead";
+    const problem =
+      "applies to no agent's trace, whose sessions outlast a trial; sweep the concurrency instead";
     throw LoadError.invalidOption("searchRate", problem);
   }
 

@@ -64,15 +64,15 @@ test("a failed turn does not end its session", async () => {
   expect(values).toMatchObject({ completed: 2, failed_requests: 1 });
 });
 
-test.each([
-  [{ maxConcurrency: 2 }],
-  [{ maxConcurrency: undefined, requestRate: 1, arrival: "constant" }],
-])("with %j, the run's duration ends a long think time", async (pacing) => {
-  const { url } = await simulator();
-  const session = [turn(0, [1]), turn(9000, [1, 2], 8000), turn(9001, [1, 2])];
-  const { values } = await run(url, { ...replay(session), ...pacing, durationMs: 2000 });
-  expect(values.completed).toBe(2);
-});
+test.each([[{ maxConcurrency: 2 }], [{ maxConcurrency: undefined, requestRate: 1, arrival: "constant" }]])(
+  "with %j, the run's duration ends a long think time",
+  async (pacing) => {
+    const { url } = await simulator();
+    const session = [turn(0, [1]), turn(9000, [1, 2], 8000), turn(9001, [1, 2])];
+    const { values } = await run(url, { ...replay(session), ...pacing, durationMs: 2000 });
+    expect(values.completed).toBe(2);
+  },
+);
 
 test("an interrupt ends a long think time, and keeps what was measured", async () => {
   const { url } = await simulator();

@@ -4,16 +4,16 @@ import { MAX_TOKENS } from "../option-table.js";
 import { badRow, type DatasetRow, quote } from "./row.js";
 
 const OUTPUT_LENGTHS = [
-    "output_len",
-    "output_length",
-    "output_tokens",
-    "max_tokens",
-    "max_completion_tokens",
-    "max_new_tokens",
-    "max_output_tokens",
-    "n_predict",
-    "expected_output_len",
-    "generated_tokens",
+  "output_len",
+  "output_length",
+  "output_tokens",
+  "max_tokens",
+  "max_completion_tokens",
+  "max_new_tokens",
+  "max_output_tokens",
+  "n_predict",
+  "expected_output_len",
+  "generated_tokens",
 ];
 
 /** Each field's names, the preferred one first. */
@@ -42,7 +42,14 @@ const NAMES = {
   outputLength: OUTPUT_LENGTHS,
   /** A trace may also give the length as a server reported it. */
   replyLength: [...OUTPUT_LENGTHS, "completion_tokens", "response_tokens"],
-  inputLength: ["input_length", "input_len", "input_tokens", "prompt_tokens", "context_tokens", "request_tokens"],
+  inputLength: [
+    "input_length",
+    "input_len",
+    "input_tokens",
+    "prompt_tokens",
+    "context_tokens",
+    "request_tokens",
+  ],
   hashIds: ["hash_ids"],
   timestamp: ["timestamp", "timestamp_ms"],
   parentChat: ["parent_chat_id"],
