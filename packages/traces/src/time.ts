@@ -7,7 +7,7 @@ import { badRow, quote } from "./rows/row.js";
 export const MS_PER_UNIT: Record<TimeUnit, number> = { s: 1000, ms: 1, us: 1e-3, ns: 1e-6 };
 
 /** ISO 8601, also with a space for the T, as in Azure's traces. */
-const DATE_TIME = /^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)(?:[.,](\d+))?\s*(Z|[+-]\d\d:\d\d)?$/;
+const DATE_TIME = /^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)(?:[.,](\d+))?\s*(Z|[+-]\d\d:?\d\d)?$/;
 
 /** Unix times from late 2017 to 2033. */
 const RECENT_UNIX_MS = { min: 1.5e12, max: 2e12 };
@@ -23,16 +23,46 @@ export function dateMsOf(value: unknown): number | undefined {
   return Date.parse(`${day}T${time}${zone}`) + 1000 * Number(`0.${fraction}`);
 }
 
-export function timestampField(fields: RowFields): Field {
+function timestampField(fields: RowFields): Field {
   const field = fields.get("timestamp");
   if (field) return field;
   throw fields.missing("timestamp", "timestamp");
 }
 
-/** A row's time as the file counts it, or in milliseconds if the file `hasDates`. */
-export function timestampOf(fields: RowFields, hasDates: boolean): number {
+/** How a file writes its times. */
+export type TimeForm = "date" | "number" | "decimal-comma";
+
+/** In `1,125` the comma may mark decimals or thousands. */
+const COMMA_BEFORE_THREE_DIGITS = /^[1-9]\d{0,2},\d{3}$/;
+
+/** `rows` are the file's first. It throws if they leave the meaning of a comma open. */
+export function timeFormOf(rows: RowFields[]): TimeForm {
+  const fields = rows.map(timestampField);
+  if (dateMsOf(fields[0].value) !== undefined) return "date";
+  const texts = fields.map(({ value }) => String(value).trim());
+  if (texts.some((text) => /^\d+,\d+$/.test(text) && !COMMA_BEFORE_THREE_DIGITS.test(text))) return "decimal-comma";
+  const unclear = texts.findIndex((text) => COMMA_BEFORE_THREE_DIGITS.test(text));
+  if (unclear < 0 || texts.some((text) => /\.|,.*,/.test(text))) return "number";
+  // Times never go back, so after 45 the next cannot be 1.125.
+  if (toNumber(texts[unclear - 1]) > withDecimalComma(texts[unclear])) return "number";
+  const problem = `the comma in ${fields[unclear].name} ${quote(texts[unclear])} may mark decimals or thousands`;
+  throw badRow(rows[unclear].row, `${problem}; save the times with a decimal point and no separators`);
+}
+
+function withDecimalComma(value: unknown): number {
+  return toNumber(typeof value === "string" ? value.replace(",", ".") : value);
+}
+
+const TIME_PARSERS: Record<TimeForm, (value: unknown) => number | undefined> = {
+  date: dateMsOf,
+  number: toNumber,
+  "decimal-comma": withDecimalComma,
+};
+
+/** A row's time as the file counts it, or in milliseconds for a date. */
+export function timestampOf(fields: RowFields, form: TimeForm): number {
   const { name, value } = timestampField(fields);
-  const timestamp = hasDates ? dateMsOf(value) : toNumber(value);
+  const timestamp = TIME_PARSERS[form](value);
   if (timestamp !== undefined && Number.isFinite(timestamp)) return timestamp;
   const expected = "a number or a time such as 2024-03-05 09:00:01.25, in the same form on every row";
   throw badRow(fields.row, `${name} must be ${expected}, got ${quote(value)}`);
@@ -47,7 +77,8 @@ export function timeUnitOf(
   const { path } = rows[0].row;
   const { name } = timestampField(rows[0]);
   if (fieldKey(name) === "timestampms") return "ms";
-  const times = rows.map((fields) => timestampOf(fields, false));
+  const timeForm = timeFormOf(rows);
+  const times = rows.map((fields) => timestampOf(fields, timeForm));
   const isUnixTimeIn = (unit: TimeUnit): boolean => {
     const ms = times[0] * MS_PER_UNIT[unit];
     return ms >= RECENT_UNIX_MS.min && ms <= RECENT_UNIX_MS.max;

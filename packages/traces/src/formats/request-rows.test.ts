@@ -57,6 +57,21 @@ test("Qwen-Bailian counts seconds, and an equal block after another prefix is no
   expect(reusedBlocks(trace.requests)).toEqual([0, 0, 2]);
 });
 
+const timesFile = (times: string[]) =>
+  file(["Timestamp;Request tokens;Response tokens", ...times.map((time) => `${time};9;9`)].join("\n"));
+
+test.each([
+  [["0,125", "1,125", "1200,125"], [0, 1000, 1_200_000]],
+  [["45", "1,045", "2,045"], [0, 1e6, 2e6]],
+  [["2024-03-05T09:00:01+0100", "2024-03-05T08:00:02Z"], [0, 1000]],
+])("reads the times %j", async (times, expected) => {
+  expect((await readWhole(timesFile(times))).times).toEqual(expected);
+});
+
+test("refuses a comma that may mark decimals or thousands", async () => {
+  await expect(openTrace(timesFile(["0", "1,125"]))).rejects.toThrow('line 3: the comma in Timestamp "1,125"');
+});
+
 test("different prefixes get different ids", async () => {
   const hashes = [0, 1, 2, -1, 0.5, 2 ** 32, 2 ** 60, "", "0", "a", "ab", "ba"];
   const rows = hashes.flatMap((first) => hashes.map((second) => request(0, 1024, [first, second])));

@@ -6,7 +6,7 @@ import { checkHashes, prefixIdsOf } from "../prefix-ids.js";
 import { RowFields } from "../rows/fields.js";
 import { badFile, badRow } from "../rows/row.js";
 import { readRows } from "../rows/rows.js";
-import { dateMsOf, MS_PER_UNIT, timestampField, timestampOf, timeUnitOf } from "../time.js";
+import { MS_PER_UNIT, type TimeForm, timeFormOf, timestampOf, timeUnitOf } from "../time.js";
 import type { Trace, TraceOptions, TraceRequest } from "../types.js";
 import { FAILED } from "./conversations.js";
 
@@ -29,7 +29,7 @@ const CONVENTIONS: Record<RowFormat, Conventions> = {
 };
 
 interface Layout {
-  hasDates: boolean;
+  timeForm: TimeForm;
   msPerUnit: number;
   blockTokens: number;
   isEmptyReplyFailure?: boolean;
@@ -41,12 +41,12 @@ export function openRequestRows(format: RowFormat, start: RowFields[], options: 
   const conventions = CONVENTIONS[format];
   // A file that is no trace is named as such before its time unit is asked for.
   lengthsOf(start[0]);
-  const hasDates = dateMsOf(timestampField(start[0]).value) !== undefined;
-  const timeUnit = hasDates
+  const timeForm = timeFormOf(start);
+  const timeUnit = timeForm === "date"
     ? undefined
     : (options.traceTimeUnit ?? timeUnitOf(start, conventions.timeUnit, options.slowdownFactor));
   const layout: Layout = {
-    hasDates,
+    timeForm,
     msPerUnit: MS_PER_UNIT[timeUnit ?? "ms"],
     blockTokens: options.traceBlockSize ?? conventions.blockTokens ?? DEFAULT_BLOCK_TOKENS,
     isEmptyReplyFailure: conventions.isEmptyReplyFailure,
@@ -94,7 +94,7 @@ function requestReader(layout: Layout): (fields: RowFields) => TraceRequest | un
     const { inputLength, outputLength } = lengthsOf(fields);
     if (outputLength === 0 && (layout.isEmptyReplyFailure || inputLength === 0)) return undefined;
 
-    const timestamp = timestampOf(fields, layout.hasDates);
+    const timestamp = timestampOf(fields, layout.timeForm);
     if (timestamp < previous) {
       throw badRow(
         fields.row,
