@@ -40,7 +40,8 @@ export function timeFormOf(rows: RowFields[]): TimeForm {
   const fields = rows.map(timestampField);
   if (dateMsOf(fields[0].value) !== undefined) return "date";
   const texts = fields.map(({ value }) => String(value).trim());
-  if (texts.some((text) => /^\d+,\d+$/.test(text) && !COMMA_BEFORE_THREE_DIGITS.test(text))) return "decimal-comma";
+  if (texts.some((text) => /^\d+,\d+$/.test(text) && !COMMA_BEFORE_THREE_DIGITS.test(text)))
+    return "decimal-comma";
   const unclear = texts.findIndex((text) => COMMA_BEFORE_THREE_DIGITS.test(text));
   if (unclear < 0 || texts.some((text) => /\.|,.*,/.test(text))) return "number";
   // Times never go back, so after 45 the next cannot be 1.125.

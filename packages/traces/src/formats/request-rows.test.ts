@@ -61,15 +61,26 @@ const timesFile = (times: string[]) =>
   file(["Timestamp;Request tokens;Response tokens", ...times.map((time) => `${time};9;9`)].join("\n"));
 
 test.each([
-  [["0,125", "1,125", "1200,125"], [0, 1000, 1_200_000]],
-  [["45", "1,045", "2,045"], [0, 1e6, 2e6]],
-  [["2024-03-05T09:00:01+0100", "2024-03-05T08:00:02Z"], [0, 1000]],
+  [
+    ["0,125", "1,125", "1200,125"],
+    [0, 1000, 1_200_000],
+  ],
+  [
+    ["45", "1,045", "2,045"],
+    [0, 1e6, 2e6],
+  ],
+  [
+    ["2024-03-05T09:00:01+0100", "2024-03-05T08:00:02Z"],
+    [0, 1000],
+  ],
 ])("reads the times %j", async (times, expected) => {
   expect((await readWhole(timesFile(times))).times).toEqual(expected);
 });
 
 test("refuses a comma that may mark decimals or thousands", async () => {
-  await expect(openTrace(timesFile(["0", "1,125"]))).rejects.toThrow('line 3: the comma in Timestamp "1,125"');
+  await expect(openTrace(timesFile(["0", "1,125"]))).rejects.toThrow(
+    'line 3: the comma in Timestamp "1,125"',
+  );
 });
 
 test("different prefixes get different ids", async () => {

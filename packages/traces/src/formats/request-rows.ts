@@ -42,9 +42,10 @@ export function openRequestRows(format: RowFormat, start: RowFields[], options: 
   // A file that is no trace is named as such before its time unit is asked for.
   lengthsOf(start[0]);
   const timeForm = timeFormOf(start);
-  const timeUnit = timeForm === "date"
-    ? undefined
-    : (options.traceTimeUnit ?? timeUnitOf(start, conventions.timeUnit, options.slowdownFactor));
+  const timeUnit =
+    timeForm === "date"
+      ? undefined
+      : (options.traceTimeUnit ?? timeUnitOf(start, conventions.timeUnit, options.slowdownFactor));
   const layout: Layout = {
     timeForm,
     msPerUnit: MS_PER_UNIT[timeUnit ?? "ms"],
