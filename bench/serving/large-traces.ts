@@ -46,14 +46,16 @@ async function checkReplay(file: string): Promise<Comparison> {
   return checkPeak(`replaying ${REPLAYED.concurrency} sessions at once from 1 GiB`, watched, MAX_BYTES);
 }
 
+export function checkFormat(format: string): Promise<Comparison[]> {
+  return inTempFolder(async (folder) => {
+    const file = join(folder, "trace");
+    const reading = await checkReading(file, format, writeRows(file, traceWriters[format], GIB));
+    return format === "weka" ? [reading, await checkReplay(file)] : [reading];
+  });
+}
+
 export async function checkLargeTraces(): Promise<Comparison[]> {
   const comparisons: Comparison[] = [];
-  for (const [format, writer] of Object.entries(traceWriters)) {
-    await inTempFolder(async (folder) => {
-      const file = join(folder, "trace");
-      comparisons.push(await checkReading(file, format, writeRows(file, writer, GIB)));
-      if (format === "weka") comparisons.push(await checkReplay(file));
-    });
-  }
+  for (const format of Object.keys(traceWriters)) comparisons.push(...(await checkFormat(format)));
   return comparisons;
 }
