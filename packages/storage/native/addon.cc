@@ -90,7 +90,7 @@ uint64_t argumentAt(const Call& call, size_t i) { return call.unsignedAt(i) + (c
 
 Op opAt(const Call& call, size_t i, size_t length) {
   const auto op = static_cast<Op>(call.unsignedAt(i));
-  if (op == Op::Fill || op == Op::Verify) require(length >= kKeyBytes);
+  if (op == Op::Fill || op == Op::Verify || op == Op::VerifyAndEvict) require(length >= kKeyBytes);
   if (op == Op::Checksum) require(canChecksum());
   return op;
 }

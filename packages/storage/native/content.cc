@@ -3,6 +3,11 @@
 
 #include <cstring>
 
+#ifdef __x86_64__
+#include <cpuid.h>
+#include <immintrin.h>
+#endif
+
 #if defined(__x86_64__) && defined(__GLIBC__)
 #define VECTORISED __attribute__((target_clones("avx512f", "avx2", "default")))
 #else
@@ -32,6 +37,22 @@ VECTORISED uint32_t differingBits(const Word* words, size_t count, uint32_t coun
   return bits;
 }
 
+#ifdef __x86_64__
+// Takes a page out of every cache of the CPU, so that a device can write to it without first recalling each line.
+__attribute__((target("clflushopt"))) void evict(char* data, size_t length) {
+  constexpr size_t kCacheLineBytes = 64;
+  constexpr unsigned kExtendedFeaturesLeaf = 7;
+  static const bool isSupported = [] {
+    unsigned a, b, c, d;
+    return __get_cpuid_count(kExtendedFeaturesLeaf, 0, &a, &b, &c, &d) && (b & bit_CLFLUSHOPT);
+  }();
+  if (!isSupported) return;
+  for (size_t at = 0; at < length; at += kCacheLineBytes) _mm_clflushopt(data + at);
+}
+#else
+void evict(char*, size_t) {}
+#endif
+
 }  // namespace
 
 int64_t workOnContent(Op op, char* data, size_t length, uint64_t key) {
@@ -48,8 +69,10 @@ int64_t workOnContent(Op op, char* data, size_t length, uint64_t key) {
     memcpy(data, &key, kKeyBytes);
     return 0;
   }
-  return memcmp(data, &key, kKeyBytes) == 0 && memcmp(data + 4 * count, &last, length % 4) == 0 &&
-         differingBits(words + 2, count - 2, counter + 2 * kStep, salt) == 0;
+  const bool isCorrect = memcmp(data, &key, kKeyBytes) == 0 && memcmp(data + 4 * count, &last, length % 4) == 0 &&
+                         differingBits(words + 2, count - 2, counter + 2 * kStep, salt) == 0;
+  if (op == Op::VerifyAndEvict) evict(data, length);
+  return isCorrect;
 }
 
 }  // namespace llmkit

@@ -14,7 +14,7 @@
 namespace llmkit {
 
 // src/engines/addon.ts numbers these alike.
-enum class Op { Read, Write, Fill, Verify, Checksum };
+enum class Op { Read, Write, Fill, Verify, Checksum, VerifyAndEvict };
 
 double nowMs();
 

@@ -8,6 +8,7 @@ import type { PageBuffer } from "./page-buffer.js";
 import type { StorageSettings } from "./settings.js";
 import type { Trial } from "./trial.js";
 import type { StorageProgress } from "./types.js";
+import { type LoopOutcome, type WorkingSet, warmUpAndChooseSet } from "./working-set.js";
 
 /** The default warm-up lasts a tenth of the duration, up to this. */
 const MAX_WARMUP_MS = 1000;
@@ -63,23 +64,39 @@ async function warmUpAndTime(
   pickRequest: RequestPicker,
 ): Promise<void> {
   const loop = { trial, busyPages: new BusyPages(), pickRequest };
-  const warmUpLimit =
-    warmup === undefined
-      ? { maxMs: Math.min(MAX_WARMUP_MS, durationMs / 10) }
-      : { maxPages: warmup * trial.backend.client.info.depth };
   await trial.barrier("warm-up");
-  await runClosedLoop(loop, "warm-up", warmUpLimit);
-  await trial.timed(() => runClosedLoop(loop, phaseName, { maxMs: durationMs }));
+  let set = { bufferCount: trial.buffers.length, evicts: false };
+  if (warmup === undefined) {
+    set = await warmUpFor(loop, Math.min(MAX_WARMUP_MS, durationMs / 10), phaseName !== "write");
+  } else {
+    await runClosedLoop(loop, set, { maxPages: warmup * trial.backend.client.info.depth }, "warm-up");
+  }
+  await trial.timed(async () => {
+    await runClosedLoop(loop, set, { maxMs: durationMs }, phaseName);
+  });
 }
 
-/** Starts requests until either limit is reached, and waits for them. However short the time, it starts one. */
+function warmUpFor(loop: ClosedLoop, warmUpMs: number, hasReads: boolean): Promise<WorkingSet> {
+  const { trial } = loop;
+  const { info, pageBytes } = trial.backend.client;
+  const shape = { depth: info.depth, pageBytes, bufferCount: trial.buffers.length, hasReads };
+  const startMs = performance.now();
+  if (!trial.isStopped) trial.context.announce("warm-up", () => (performance.now() - startMs) / warmUpMs);
+  return warmUpAndChooseSet(shape, warmUpMs, (set, maxMs) => runClosedLoop(loop, set, { maxMs }));
+}
+
+/**
+ * Starts requests until either limit is reached, and waits for them. However short the time, it starts one.
+ * Given a phase's name, it reports its progress.
+ */
 async function runClosedLoop(
   loop: ClosedLoop,
-  phaseName: StorageProgress["phase"],
+  { bufferCount, evicts }: WorkingSet,
   { maxMs = Infinity, maxPages = Infinity }: { maxMs?: number; maxPages?: number },
-): Promise<void> {
+  phaseName?: StorageProgress["phase"],
+): Promise<LoopOutcome> {
   const { trial } = loop;
-  if (trial.isStopped || maxPages === 0) return;
+  if (trial.isStopped || maxPages === 0) return { pages: 0, elapsedMs: 0 };
   const startMs = performance.now();
   let startedPages = 0;
   const shareDone = (): number => Math.max(startedPages / maxPages, (performance.now() - startMs) / maxMs);
@@ -88,8 +105,11 @@ async function runClosedLoop(
     startedPages++;
     return true;
   };
-  trial.context.announce(phaseName, shareDone);
-  await Promise.all(trial.buffers.map((buffer) => keepBufferBusy(loop, buffer, admitRequest)));
+  if (phaseName) trial.context.announce(phaseName, shareDone);
+  trial.backend.writes.contents.evictsVerifiedPages = evicts;
+  const buffers = trial.buffers.slice(0, bufferCount);
+  await Promise.all(buffers.map((buffer) => keepBufferBusy(loop, buffer, admitRequest)));
+  return { pages: startedPages, elapsedMs: performance.now() - startMs };
 }
 
 /** Sends one request after another through this buffer, until `admitRequest` refuses. */

@@ -18,10 +18,12 @@ test("the addon and plain JavaScript make the same page, and both see any change
       fillPattern(plain, low, high);
       expect(same(native, plain)).toBe(true);
       expect([verify(plain, low, high), firstDifference(native, low, high)]).toEqual([1, -1]);
+      expect([verify(plain, low, high, true), same(native, plain)]).toEqual([1, true]);
       for (const at of [(bit >> 3) % length, length - 1]) {
         const changed = Buffer.from(plain);
         changed[at] ^= 1 << (bit & 7);
         expect([verify(changed, low, high), firstDifference(changed, low, high)]).toEqual([0, at & ~3]);
+        expect(verify(changed, low, high, true)).toBe(0);
       }
     }),
   );

@@ -19,6 +19,8 @@ export interface PageVersion {
 
 /** Every instance has masks of its own, so that a page left by an earlier run can never pass. */
 export class Contents {
+  /** Whether `verify` also takes the page out of the CPU's cache, where the CPU can. */
+  evictsVerifiedPages = false;
   readonly #pageMask = randomInt(2 ** 32);
   readonly #generationMask = randomInt(2 ** 32);
 
@@ -29,7 +31,9 @@ export class Contents {
 
   /** Gives 1 if the buffer holds this version and 0 if not, as a promise if another thread does the work. */
   verify(buffer: Uint8Array, { page, generation }: PageVersion): number | Promise<number> {
-    return verify(buffer, xor(page, this.#pageMask), xor(generation, this.#generationMask));
+    const low = xor(page, this.#pageMask);
+    const high = xor(generation, this.#generationMask);
+    return verify(buffer, low, high, this.evictsVerifiedPages);
   }
 
   /** Says how a page that failed `verify` is wrong. */

@@ -46,10 +46,16 @@ export function fill(page: Uint8Array, low: number, high: number): unknown | Pro
   return addon ? run(addon, ops.fill, page, low, high) : fillPattern(page, low, high);
 }
 
-/** Gives 1 if the page holds the key's pattern, else 0. */
-export function verify(page: Uint8Array, low: number, high: number): number | Promise<number> {
+/** Gives 1 if the page holds the key's pattern, else 0. With `evicts`, the page then leaves the CPU's cache. */
+export function verify(
+  page: Uint8Array,
+  low: number,
+  high: number,
+  evicts = false,
+): number | Promise<number> {
   const { addon } = findAddon();
-  return addon ? run(addon, ops.verify, page, low, high) : Number(firstDifference(page, low, high) < 0);
+  const op = evicts ? ops.verifyAndEvict : ops.verify;
+  return addon ? run(addon, op, page, low, high) : Number(firstDifference(page, low, high) < 0);
 }
 
 export function checksum(page: Uint8Array): number | Promise<number> {

@@ -2,7 +2,7 @@ import { loadAddon } from "@llmkit/system";
 import { packageFolder } from "../assets.js";
 
 /** The operations of a request, numbered as `Op` is in native/queue.h. */
-export const ops = { read: 0, write: 1, fill: 2, verify: 3, checksum: 4 } as const;
+export const ops = { read: 0, write: 1, fill: 2, verify: 3, checksum: 4, verifyAndEvict: 5 } as const;
 export type Op = (typeof ops)[keyof typeof ops];
 
 // The addon's own objects are opaque. `kind` only keeps the two types apart.
