@@ -2,6 +2,8 @@ export { anyEngineLines, anyEngineLog, anyEngineTokenizeFields, anyOf } from "./
 export type { EngineCacheTiers, TierTokens } from "./cache-tiers.js";
 export type { EngineDeployment, ReplicaSpec, SchedulerLimits } from "./deployment.js";
 export { engineDeployments, type SizedEngineName, sizedEngineNames } from "./deployment-list.js";
+export type { DiskTier, PageFileScheme } from "./disk-tier.js";
+export { type DiskTierName, diskTierNames, diskTiers } from "./disk-tier-list.js";
 export type {
   Engine,
   EngineInstallation,

@@ -7,6 +7,7 @@
 #include "binding.h"
 #include "content.h"
 #include "engines.h"
+#include "page_files.h"
 
 namespace llmkit {
 namespace {
@@ -54,7 +55,8 @@ napi_value create(const Call& call) {
 
 napi_value start(const Call& call) {
   static const std::map<std::string, Allocator (*)(Queue&, const EngineOptions&)> kinds = {
-      {"io_uring", startUring}, {"threads", startThreads}, {"usrbio", startUsrbio}, {"content", startContent}};
+      {"io_uring", startUring}, {"threads", startThreads}, {"usrbio", startUsrbio}, {"content", startContent},
+      {"page_files", startPageFiles}};
   EngineOptions options;
   options.fd = static_cast<int>(call.unsignedAt(2));
   options.jobs = call.unsignedAt(3);
@@ -169,6 +171,17 @@ napi_value dropCache(const Call& call) {
   });
 }
 
+napi_value fileJob(const Call& call) {
+  FileJob job;
+  job.action = static_cast<FileAction>(call.unsignedAt(0));
+  job.isDirect = call.unsignedAt(1);
+  job.checksExistence = call.unsignedAt(2);
+  job.path = call.text(3);
+  job.temporaryPath = call.text(4);
+  job.evictedPath = call.text(5);
+  return toValue(call.env, static_cast<double>(postFileJob(std::move(job))));
+}
+
 napi_value hasChecksum(const Call& call) { return toValue(call.env, canChecksum()); }
 
 }  // namespace
@@ -183,7 +196,7 @@ NAPI_MODULE_INIT() {
   const napi_property_descriptor functions[] = {
       EXPORT(create), EXPORT(start), EXPORT(allocate), EXPORT(stage),       EXPORT(submit),    EXPORT(keepAlive),
       EXPORT(stop),   EXPORT(join),  EXPORT(work),     EXPORT(preallocate), EXPORT(dropCache), EXPORT(hasChecksum),
-      EXPORT(nudge)};
+      EXPORT(nudge),  EXPORT(fileJob)};
   napi_define_properties(env, exports, std::size(functions), functions);
   return exports;
 }

@@ -9,7 +9,7 @@ export type Op = (typeof ops)[keyof typeof ops];
 export type QueueHandle = { readonly kind: "queue" };
 export type RegionHandle = { readonly kind: "region" };
 /** The threads that serve a queue: an I/O engine, or `content`, which fills, verifies and checksums pages. */
-export type WorkerKind = "io_uring" | "threads" | "usrbio" | "content";
+export type WorkerKind = "io_uring" | "threads" | "usrbio" | "content" | "page_files";
 
 /**
  * The functions of native/addon.cc. A failed system call gives an error with an `errno`, and the call's name
@@ -47,6 +47,15 @@ export interface Addon {
   join(queue: QueueHandle): Promise<void>;
   /** Fills, verifies or checksums on the calling thread. */
   work(op: Op, page: Uint8Array, low: number, high: number): number;
+  /** Describes a request to the `page_files` workers. It gives the ticket to stage as that request's offset. */
+  fileJob(
+    action: number,
+    isDirect: number,
+    checksExistence: number,
+    path: string,
+    temporaryPath: string,
+    evictedPath: string,
+  ): number;
   hasChecksum(): 0 | 1;
   preallocate(fd: number, bytes: number): Promise<void>;
   dropCache(fd: number): Promise<void>;
