@@ -713,6 +713,9 @@ importers:
       '@llmkit/core':
         specifier: workspace:*
         version: link:../core
+      '@llmkit/engines':
+        specifier: workspace:*
+        version: link:../engines
       '@llmkit/model':
         specifier: workspace:*
         version: link:../model

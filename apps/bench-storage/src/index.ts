@@ -8,6 +8,7 @@ export const command: Command = defineCommand({
   options: flags,
   examples: {
     "--path /mnt/kv": "Measure a mount",
+    "--path /mnt/kv --preset sglang-file": "Use it as SGLang's file backend does",
     "--model Qwen/Qwen3-32B --tokens-per-page 64": "With a model's page size",
   },
   // The library is loaded only now, so that --help and the other commands do not wait for it.

@@ -15,7 +15,7 @@ import { caseLines, endLines, planLines } from "./summary.js";
 
 const phaseLabels: Record<StorageProgress["phase"], string> = {
   test: "testing",
-  fill: "filling the file",
+  fill: "filling",
   "warm-up": "warming up",
   write: "writing",
   read: "reading",

@@ -43,13 +43,19 @@ function setupLine({ params, settings }: Case): string {
   const parts = [
     `Engine ${settings.engine}`,
     `page cache ${pageCacheState(settings)}`,
-    `${formatBytes(Number(settings.sizeBytes))} file`,
+    describeFiles(params, Number(settings.sizeBytes)),
   ];
   if (params.readPercent !== undefined) parts.push(`${params.readPercent}% reads`);
   return parts.join(", ");
 }
 
-function pageCacheState({ pageCacheBypassed, pageCacheChecked }: Case["settings"]): string {
+function describeFiles({ layout, files, pageBytes }: Case["params"], sizeBytes: number): string {
+  const count = layout === "files" ? sizeBytes / Number(pageBytes) : files;
+  return count === undefined ? `${formatBytes(sizeBytes)} file` : `${formatBytes(sizeBytes)} in ${count} files`;
+}
+
+function pageCacheState({ pageCacheBypassed, pageCacheChecked, readsFetched }: Case["settings"]): string {
+  if (readsFetched) return "used and emptied";
   if (pageCacheBypassed) return "bypassed";
   return pageCacheChecked === false ? "not known to be bypassed" : "NOT bypassed";
 }
@@ -87,12 +93,14 @@ function modelLines(result: Case): string[] {
   if (!metrics.restored_tokens_per_s) return [];
   const show = metricFormatter(result);
   const paddingBytes = Number(params.pageBytes) - Number(settings.kvBytesPerPage);
-  let page = `${params.tokensPerPage} ${params.kvDtype} tokens in ${formatBytes(Number(params.pageBytes))}`;
+  const size = formatBytes(Number(params.pageBytes));
+  const parts = settings.partsPerPage ? `${size} of keys and ${size} of values, each counted as a page` : size;
+  let page = `${params.tokensPerPage} ${params.kvDtype} tokens in ${parts}`;
   if (paddingBytes > 0) page += `, of which ${paddingBytes} bytes are padding for direct I/O`;
   const prompt = `${params.promptTokens} tokens (${settings.promptPages} pages)`;
   return [
     `Page: ${page}`,
-    `Restored: ${show("restored_tokens_per_s", "tokens/s", 0)}`,
+    `Restored: ${show("restored_tokens_per_s", "tokens/s", 0)} at most, since a server also copies them to the GPU`,
     `Loading a prompt of ${prompt}: ${show("estimated_prompt_load_ms", "ms", 1)} (estimated at that rate)`,
   ];
 }

@@ -30,7 +30,7 @@ test("a model gives the page size, tokens a second and the time of a prompt", as
   expect(metrics.restored_tokens_per_s.value / tokensPerS).toBeCloseTo(1, 9);
   expect(metrics.estimated_prompt_load_ms.value).toBeCloseTo((1000 * 1008) / tokensPerS, 6);
   expect(stdout).toMatch(
-    /Restored: \d+ tokens\/s\nLoading a prompt of 1000 tokens \(63 pages\): .* ms \(estimated/,
+    /Restored: \d+ tokens\/s at most, .*\nLoading a prompt of 1000 tokens \(63 pages\): .* ms \(estimated/,
   );
 });
 

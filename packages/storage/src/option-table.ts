@@ -19,6 +19,7 @@ import {
   toggle,
   type ValueType,
 } from "@llmkit/core";
+import { diskTierNames } from "@llmkit/engines";
 import { kvDtypes, revisionOption } from "@llmkit/model/option-table";
 import type { StorageWorkload } from "@llmkit/results";
 import {
@@ -36,6 +37,7 @@ import { entryCount, fileSize, jobCount, MAX_CASES, pageSize } from "./limits.js
 export const workloads = ["rounds", "sustained", "mixed", "store"] as const satisfies StorageWorkload[];
 
 const MAX_ROUNDS = 1_000_000;
+const MAX_FILES = 256;
 const percent = integer({ min: 0, max: 100 });
 
 /** A list whose values each make a case, in every combination with the other lists. */
@@ -78,10 +80,22 @@ export const storageOptions = {
       defaultText: "this folder",
     }),
     overwrite: option({ type: toggle, help: "Allow writing to a file or device that exists" }),
+    layout: option({
+      type: oneOf(["slots", "files"]),
+      help: "Keep the pages in the slots of a large file, or each in a file of its own",
+      default: "slots",
+      param: true,
+    }),
+    files: option({
+      type: integer({ min: 1, max: MAX_FILES }),
+      help: "Spread the slots over this many large files",
+      default: 1,
+      param: true,
+    }),
     sizeBytes: option({
       type: fileSize,
       flag: "file-size",
-      help: "The size of the file that holds the pages",
+      help: "The size of the file that holds the pages, or of all the files together",
       defaultText: `${formatBytes(DEFAULT_FILE_BYTES)}, if there is room`,
     }),
     ...ioOptions,
@@ -89,8 +103,9 @@ export const storageOptions = {
 
   ...inGroup("Workload:", {
     preset: option({
-      type: oneOf(["original"]),
-      help: "Take the sizes, depth and rounds of SGLang's hf3fs benchmark; other flags override them",
+      type: oneOf([...diskTierNames, "original"]),
+      help: "Use the disk as this engine does, or as SGLang's original hf3fs benchmark; other flags override it",
+      param: true,
     }),
     workload: option({
       type: sweepOf(oneOf(workloads)),

@@ -7,14 +7,16 @@ import type { KeyedStore } from "../store/store.js";
 import type { GetResult, SetResult } from "../store/types.js";
 import { keyOf, type WriteSequence } from "./write-sequence.js";
 
-/** What a workload reads and writes: a file of pages or a keyed store, behind one interface. */
+/** What a workload reads and writes: large files, a file for each page or a keyed store, behind one interface. */
 export interface PageBackend {
-  client: FileClient;
+  client: Pick<FileClient, "path" | "pageBytes" | "info" | "allocatePages" | "flush" | "dropCache">;
   writes: WriteSequence;
   /** How many of the latest writes can be read back. */
   readableWrites: number;
   /** Starts one page's I/O, and calls the transfer's `done` when it ends. */
   start(transfer: Transfer, direction: Direction, version: PageVersion): void;
+  /** Says where a page is kept, such as "in /mnt/a.bin". It is absent where the transfer's offset says it all. */
+  locate?(version: PageVersion): string;
   flush(): Promise<void>;
   close(): Promise<void>;
 }

@@ -8,13 +8,14 @@ import { type CaseSpec, nameOf } from "./case-spec.js";
 import type { Faults } from "./faults.js";
 import { measurementOf, withoutReadSpeed } from "./measurement.js";
 import { storageMetrics } from "./metrics.js";
+import { tierOf } from "./presets.js";
 import { type ReadSource, readSourceOf } from "./read-source.js";
 import type { StorageSettings } from "./settings.js";
 import type { Trial } from "./trial.js";
 import { cacheWarnings, caseWarnings, describeCpuLimit } from "./warnings.js";
 
 /** A case is as doubtful as the worst of its repeats. */
-const READ_SOURCES_WORST_FIRST: ReadSource[] = ["memory", "buffered", "unknown", "storage"];
+const READ_SOURCES_WORST_FIRST: ReadSource[] = ["memory", "buffered", "unknown", "fetched", "storage"];
 
 /** Collects a case's trials, and builds its result. It keeps only their figures, so that their buffers can be freed. */
 export class CaseRecord {
@@ -41,7 +42,7 @@ export class CaseRecord {
   }
 
   addRepeat(trial: Trial): void {
-    const readSource = readSourceOf(trial, this.target);
+    const readSource = readSourceOf(trial, this.target, this.settings.layout === "files");
     this.#readSources.add(readSource);
     this.#info = trial.backend.client.info;
     this.#measurements.push(measurementOf(trial, this.spec, readSource === "storage"));
@@ -58,6 +59,10 @@ export class CaseRecord {
     // Each swept option has this case's one value, and an option that does not apply to the case is undefined.
     return paramsOf(storageOptions, {
       ...settings,
+      // One large file and the original preset are left out, so that results from before the layouts still match.
+      layout: settings.layout === "files" ? settings.layout : undefined,
+      files: settings.files > 1 ? settings.files : undefined,
+      preset: tierOf(settings) && settings.preset,
       workload,
       pageBytes,
       entries,
@@ -86,8 +91,10 @@ export class CaseRecord {
     if (!info || !hasFigures) return undefined;
     this.#measurements[0].values.test_pages = this.#testPages;
     const readSource = READ_SOURCES_WORST_FIRST.find((source) => this.#readSources.has(source));
-    // The speed of memory is an answer only where the user chose a memory file system, or the page cache.
-    const choseMemory = this.target.inMemory || this.settings.direct === false;
+    // The speed of memory is an answer only where the user chose a memory file system, or the page cache for a large
+    // file. With a file for each page, the page cache is only the way to the disk.
+    const { direct, layout } = this.settings;
+    const choseMemory = this.target.inMemory || (direct === false && layout === "slots");
     const omitsReads = readSource === "memory" && !choseMemory;
 
     const built = buildCase({
@@ -118,6 +125,7 @@ export class CaseRecord {
       engine: info.engine,
       direct: info.bypassesPageCache,
       pageCacheBypassed: readSource === "storage",
+      ...(readSource === "fetched" && { readsFetched: true }),
       ...(isCacheUnchecked && { pageCacheChecked: false }),
       alignment: info.alignment,
       sizeBytes: pages * pageBytes,
@@ -126,6 +134,7 @@ export class CaseRecord {
       ...(workload !== "rounds" && { durationMs }),
       ...(workload === "store" && { checksums }),
       ...(tokens && { kvBytesPerPage: tokens.kvBytes, promptPages: tokens.promptPages }),
+      ...(tokens && tokens.parts > 1 && { partsPerPage: tokens.parts }),
       ...(ranks && { ranks, split: "even" }),
     };
   }

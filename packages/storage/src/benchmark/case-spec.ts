@@ -1,8 +1,10 @@
 // One case as the planner decided it, and what follows from that: its name, its buffers and its cost.
-import { formatBytes, MIB } from "@llmkit/core";
+import { formatBytes, KIB, MIB } from "@llmkit/core";
 import type { StorageWorkload } from "@llmkit/results";
 import { DEFAULT_TIMED_ROUNDS, DEFAULT_WARMUP_ROUNDS, type RoundLimit } from "../defaults.js";
+import { roundUp } from "../round-up.js";
 import { BYTES_PER_KEY, RECORD_BYTES } from "../store/records.js";
+import { tierOf } from "./presets.js";
 import type { StorageSettings } from "./settings.js";
 import type { PlannedStorageCase } from "./types.js";
 
@@ -16,6 +18,10 @@ const SPARE_BYTES = 32 * MIB;
 const MAX_SPARE_PAGE_BYTES = 2 * SPARE_BYTES;
 /** With small pages, this many spares for each request in flight keep the device busy through a garbage collection. */
 const MAX_SPARES_PER_REQUEST = 16;
+/** The block of the common file systems. */
+const BLOCK_BYTES = 4 * KIB;
+/** The memory that tracks one file in the page cache: its path, and the job that drops it. */
+const BYTES_PER_TRACKED_FILE = KIB;
 
 /** The pages that the file must have for each one in use, so that a read always finds a page that is at rest. */
 export const FILE_PAGES_PER_BUFFER: Record<StorageWorkload, number> = {
@@ -30,6 +36,8 @@ export interface PageSpec {
   pageBytes: number;
   tokens?: {
     perPage: number;
+    /** 2 where a page's keys and its values are moved apart. `pageBytes` and the counts of pages are then of halves. */
+    parts: number;
     /** A page's bytes before any padding for direct I/O. */
     kvBytes: number;
     kvDtype: string;
@@ -41,6 +49,8 @@ export interface PageSpec {
 
 export interface CaseSpec extends PageSpec {
   workload: StorageWorkload;
+  /** Such as `layout=files`. It is absent for the usual one large file. */
+  layoutName?: string;
   entries: number;
   /** This process's jobs. */
   numjobs: number;
@@ -88,9 +98,24 @@ export function roundLimitsOf({ warmup, iterations }: StorageSettings): RoundLim
 }
 
 /** Such as `rounds page=16MiB entries=8 numjobs=4`. The jobs are those of all ranks. */
-export function nameOf({ workload, pageBytes, entries, numjobs, tokens, ranks = 1 }: CaseSpec): string {
+export function nameOf(spec: CaseSpec): string {
+  const { workload, layoutName, pageBytes, entries, numjobs, tokens, ranks = 1 } = spec;
   const page = tokens ? `tokens=${tokens.perPage}` : `page=${exactSize(pageBytes)}`;
-  return `${workload} ${page} entries=${entries} numjobs=${numjobs * ranks}`;
+  const pattern = layoutName ? `${workload} ${layoutName}` : workload;
+  return `${pattern} ${page} entries=${entries} numjobs=${numjobs * ranks}`;
+}
+
+export function layoutNameOf(settings: StorageSettings): string | undefined {
+  if (tierOf(settings)) return `preset=${settings.preset}`;
+  if (settings.layout === "files") return "layout=files";
+  return settings.files > 1 ? `files=${settings.files}` : undefined;
+}
+
+/** The disk space that a page takes. A file of its own takes whole blocks, and so does each folder made for it. */
+export function diskBytesPerPage(pageBytes: number, settings: StorageSettings): number {
+  if (settings.layout !== "files") return pageBytes;
+  const hasFolders = tierOf(settings)?.files?.pathOf("0").includes("/");
+  return roundUp(pageBytes, BLOCK_BYTES) + (hasFolders ? BLOCK_BYTES : 0);
 }
 
 /** A size with its unit where that loses no digit, and otherwise in bytes, so that two sizes never share a name. */
@@ -108,6 +133,7 @@ export function costOf(spec: CaseSpec, settings: StorageSettings): PlannedStorag
   const writtenPages = hasFixedRounds ? (warmUp.count + timed.count) * depthOf(spec) : Infinity;
   const usedPages = Math.min(pages, Math.max(TEST_PAGES, writtenPages));
   const keys = workload === "store" ? pages : 0;
+  const trackedFiles = settings.layout === "files" && settings.direct === false ? usedPages : 0;
   const cost: PlannedStorageCase = {
     name: nameOf(spec),
     workload,
@@ -115,8 +141,8 @@ export function costOf(spec: CaseSpec, settings: StorageSettings): PlannedStorag
     entries,
     numjobs,
     sizeBytes: pages * pageBytes,
-    diskBytes: usedPages * pageBytes + keys * RECORD_BYTES,
-    memoryBytes: depthOf(spec) * pageBytes + keys * BYTES_PER_KEY + OVERHEAD_BYTES,
+    diskBytes: usedPages * diskBytesPerPage(pageBytes, settings) + keys * RECORD_BYTES,
+    memoryBytes: depthOf(spec) * pageBytes + keys * BYTES_PER_KEY + trackedFiles * BYTES_PER_TRACKED_FILE + OVERHEAD_BYTES,
   };
   if (hasFixedRounds) {
     cost.writtenBytes = writtenPages * pageBytes;

@@ -30,13 +30,13 @@ export class Faults {
   }
 
   /** `buffer` must still hold what was read, and `contents` says what it should hold. */
-  addCorruption(buffer: PageBuffer, contents: Contents): void {
+  addCorruption(buffer: PageBuffer, contents: Contents, place = `at offset ${buffer.transfer.offset}`): void {
     if (this.isKnownCorrupt(buffer)) return;
     if (this.#corruptKeys.size < MAX_REMEMBERED_CORRUPTIONS) this.#corruptKeys.add(keyOf(buffer));
     this.corruptPages++;
     if (this.corruptions.length < MAX_DESCRIBED_CORRUPTIONS) {
       const diagnosis = contents.diagnose(buffer.data, buffer);
-      this.corruptions.push(`the page at offset ${buffer.transfer.offset} is ${diagnosis}`);
+      this.corruptions.push(`the page ${place} is ${diagnosis}`);
     }
   }
 }

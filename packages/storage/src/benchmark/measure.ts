@@ -46,7 +46,7 @@ export async function measure(
 ): Promise<StorageResult> {
   const document = await startDocument(plan, settings);
   const scratch = new Scratch(plan.target, settings.timeoutMs, parent.onScratch);
-  const trials = new TrialRunner(settings, scratch);
+  const trials = new TrialRunner(settings, plan.target, scratch);
   const run: StorageRun = { settings, signal, parent, document, trials, testedSpeeds: new Map() };
 
   let stoppedBy: unknown;

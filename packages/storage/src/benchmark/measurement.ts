@@ -44,7 +44,7 @@ export function measurementOf(trial: Trial, spec: CaseSpec, bypassedPageCache: b
 
   const { values } = measurement;
   if (spec.tokens && values.read_iops) {
-    values.restored_tokens_per_s = values.read_iops * spec.tokens.perPage;
+    values.restored_tokens_per_s = (values.read_iops * spec.tokens.perPage) / spec.tokens.parts;
     values.estimated_prompt_load_ms = (1000 * spec.tokens.promptPages) / values.read_iops;
   }
   return spec.ranks ? measurement : { ...measurement, forMerge: undefined };
@@ -86,7 +86,7 @@ function addTimeSeries(
   // A trial that stopped before its flush has no flush time, so its series end with the phase.
   const seconds = phase.seconds + (flushS || 0);
   const bytesPerUnit = { [`${direction}_gib`]: GIB, [`${direction}_pages`]: pageBytes };
-  if (tokens && direction === "read") bytesPerUnit.restored_tokens = pageBytes / tokens.perPage;
+  if (tokens && direction === "read") bytesPerUnit.restored_tokens = (pageBytes * tokens.parts) / tokens.perPage;
 
   for (const [series, unitBytes] of Object.entries(bytesPerUnit)) {
     perSecond[series] = totals.bytesBySecond.map((bytes) => bytes / unitBytes);

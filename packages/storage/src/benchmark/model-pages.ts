@@ -6,6 +6,7 @@ import { StorageError } from "../error.js";
 import { MAX_PAGE_BYTES, MIN_PAGE_BYTES } from "../limits.js";
 import { roundUp } from "../round-up.js";
 import type { PageSpec } from "./case-spec.js";
+import { tierOf } from "./presets.js";
 import type { StorageSettings } from "./settings.js";
 
 /** The model package's codes for a failure of the network or the cache, which is no fault of the user's. */
@@ -29,8 +30,9 @@ export async function modelPages(
     throw modelError(errorData(cause).option === "tensorParallel" ? "tensorParallel" : "kvDtype", cause);
   }
 
+  const parts = tierOf(settings)?.splitsKeysAndValues && keepsKeysAndValues(shape) ? 2 : 1;
   const pageSpecs = settings.tokensPerPage.map((perPage): PageSpec => {
-    const kvBytes = cache.bytesPerToken * perPage;
+    const kvBytes = Math.ceil((cache.bytesPerToken * perPage) / parts);
     if (kvBytes > MAX_PAGE_BYTES) {
       const problem = `is ${perPage}: ${formatBytes(kvBytes)}, and a page's limit is ${formatBytes(MAX_PAGE_BYTES)}`;
       throw StorageError.invalidOption("tokensPerPage", problem);
@@ -40,6 +42,7 @@ export async function modelPages(
       pageBytes: roundUp(Math.max(MIN_PAGE_BYTES, kvBytes), alignment),
       tokens: {
         perPage,
+        parts,
         kvBytes,
         promptPages: Math.ceil(promptBytes / kvBytes),
         kvDtype: cache.dtype,
@@ -48,6 +51,11 @@ export async function modelPages(
     };
   });
   return { pageSpecs, warnings: modelWarnings(shape, cache, settings) };
+}
+
+/** False for a model that keeps one latent vector in place of a key and a value. */
+function keepsKeysAndValues({ attention }: ModelShape): boolean {
+  return !attention.some(({ kind }) => kind === "mla" || kind === "compressed");
 }
 
 function modelError(option: string, cause: unknown): StorageError {

@@ -27,17 +27,21 @@ import {
   type CaseSpec,
   costOf,
   depthOf,
+  diskBytesPerPage,
   FILE_PAGES_PER_BUFFER,
+  layoutNameOf,
   OVERHEAD_BYTES,
   type PageSpec,
 } from "./case-spec.js";
 import { modelPages } from "./model-pages.js";
 import { targetOfRank } from "./rank-target.js";
-import { depthLists, type StorageSettings } from "./settings.js";
+import { depthLists, type StorageSettings, usesFolder } from "./settings.js";
 import type { StoragePlan } from "./types.js";
 
 /** Keeps the default file quick to fill with small pages. */
 const MAX_DEFAULT_FILE_PAGES = 2 ** 18;
+/** The same for a file per page, each of which must also be removed. */
+const MAX_DEFAULT_PAGE_FILES = 2 ** 15;
 /** A page's number is 32 bits of its content's key. */
 const MAX_FILE_PAGES = 2 ** 32;
 /** The default page size is not lowered past this. */
@@ -62,7 +66,7 @@ export async function planRun(settings: StorageSettings, signal?: AbortSignal): 
   await checkTarget(target, settings);
   const spaceBytes = target.kind === "device" ? target.sizeBytes : await spaceFor(target, settings.timeoutMs);
   const freeBytes = Math.floor(spaceBytes / sharers);
-  const usesUsrbio = enginesFor(target.mount?.type, settings.engine)[0] === "usrbio";
+  const usesUsrbio = settings.layout === "slots" && enginesFor(target.mount?.type, settings.engine)[0] === "usrbio";
   const isDirect = settings.direct !== false && !target.inMemory && !usesUsrbio;
   const { pageSpecs, warnings } = await choosePages(settings, isDirect ? target.alignment : 1, signal);
   const budget = await budgetOf(target, freeBytes, usesUsrbio, settings);
@@ -118,13 +122,11 @@ function bytesInFlight(spec: CaseSpec): number {
 
 async function checkTarget(target: PathTarget, settings: StorageSettings): Promise<void> {
   const { path, kind } = target;
-  checkOverwrite(target, settings.overwrite);
-  if (settings.workload.includes("store") && (kind === "file" || kind === "device")) {
-    throw StorageError.invalidOption(
-      "path",
-      "must be a folder for the store workload, which makes several files",
-    );
+  const makesSeveralFiles = settings.workload.includes("store") || usesFolder(settings);
+  if (makesSeveralFiles && (kind === "file" || kind === "device")) {
+    throw StorageError.invalidOption("path", `must be a folder, because this run makes several files; it is a ${kind}`);
   }
+  checkOverwrite(target, settings.overwrite);
   const writtenPath = kind === "new" ? dirname(path) : path;
   await withDeadline(`write to ${writtenPath}`, settings.timeoutMs, access(writtenPath, constants.W_OK));
   if (target.inMemory && settings.engine !== "usrbio") checkDirectOptional(target, settings.direct);
@@ -167,15 +169,16 @@ function sweepDepths(
   const lists = depthLists(settings);
   const fileBudget = settings.sizeBytes ?? budget.fileBytes;
   const inFlightBudget = Math.min(budget.bufferBytes, fileBudget / FILE_PAGES_PER_BUFFER[workload]);
+  const common = { ...pageSpec, workload, layoutName: layoutNameOf(settings), ranks: settings.rankInfo?.size };
   const specs: CaseSpec[] = [];
   for (const numjobs of lists.numjobs) {
     for (const entries of lists.entries) {
-      const wanted = { ...pageSpec, workload, entries, numjobs, pages: 0, ranks: settings.rankInfo?.size };
+      const wanted = { ...common, entries, numjobs, pages: 0 };
       const shallower = lowerDepth(wanted, settings, inFlightBudget);
       specs.push(lowerPageSize(shallower, settings, inFlightBudget));
     }
   }
-  const fileBytes = settings.sizeBytes ?? defaultFileBytes(specs, budget);
+  const fileBytes = settings.sizeBytes ?? defaultFileBytes(specs, budget, settings);
   return specs.map((spec) => ({ ...spec, pages: Math.floor(fileBytes / spec.pageBytes) }));
 }
 
@@ -183,12 +186,14 @@ function sweepDepths(
  * The usual size, or twice what the deepest case needs if that is more. It is cut to the budget, but never
  * below the need.
  */
-function defaultFileBytes(specs: readonly CaseSpec[], budget: Budget): number {
+function defaultFileBytes(specs: readonly CaseSpec[], budget: Budget, settings: StorageSettings): number {
   const { workload, pageBytes } = specs[0];
   const neededBytes = maxOf(specs.map(bytesInFlight)) * FILE_PAGES_PER_BUFFER[workload];
-  const usualBytes = Math.min(DEFAULT_FILE_BYTES, MAX_DEFAULT_FILE_PAGES * pageBytes);
+  const maxPages = settings.layout === "files" ? MAX_DEFAULT_PAGE_FILES : MAX_DEFAULT_FILE_PAGES;
+  const usualBytes = Math.min(DEFAULT_FILE_BYTES, maxPages * pageBytes);
   const wantedBytes = Math.max(usualBytes, 2 * neededBytes);
-  return Math.max(neededBytes, Math.min(budget.fileBytes, wantedBytes));
+  const affordableBytes = budget.fileBytes * (pageBytes / diskBytesPerPage(pageBytes, settings));
+  return Math.max(neededBytes, Math.min(affordableBytes, wantedBytes));
 }
 
 function checkCase(spec: CaseSpec, settings: StorageSettings, target: PathTarget, freeBytes: number): void {

@@ -40,17 +40,22 @@ export async function fillFile(
   await client.flush();
 }
 
+/** Writes every page in order, through the trial's own backend. */
+export async function fillPageByPage(trial: Trial): Promise<void> {
+  await writeEveryPage(trial.backend.writes, 1, trial.buffers, trial.context, async (buffer, { first }) => {
+    trial.fill(buffer, { page: first, generation: 1 });
+    await trial.write(buffer);
+    return trial.faults.error;
+  });
+}
+
 /**
  * Fills the store's slots in order, and then refreshes the keys in the shuffled order of the writes. Evictions then
  * scatter over the file, as they do in a store that has been in use for long.
  */
 export async function fillStore(store: KeyedStore, trial: Trial): Promise<void> {
   const { writes } = trial.backend;
-  await writeEveryPage(writes, 1, trial.buffers, trial.context, async (buffer, { first }) => {
-    trial.fill(buffer, { page: first, generation: 1 });
-    await trial.write(buffer);
-    return trial.faults.error;
-  });
+  await fillPageByPage(trial);
   for (let write = 0; write < writes.pageCount; write++) {
     if (write % REFRESHES_PER_YIELD === 0) await setImmediate(undefined, { signal: trial.context.signal });
     // Setting a key that is there refreshes it, and writes nothing.

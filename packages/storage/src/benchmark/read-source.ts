@@ -5,17 +5,21 @@ import type { Trial } from "./trial.js";
 
 /**
  * - `storage`: the I/O was direct, and the reads are known to have gone past this machine's caches.
+ * - `fetched`: the I/O went through the page cache, and the reads are known to have been fetched from the storage.
  * - `memory`: a cache on this machine is known to have answered, or the files live in memory.
  * - `buffered`: the I/O went through the page cache, which may have answered some reads.
  * - `unknown`: the I/O was direct, and nothing shows whether the file system honoured that.
  */
-export type ReadSource = "storage" | "memory" | "buffered" | "unknown";
+export type ReadSource = "storage" | "fetched" | "memory" | "buffered" | "unknown";
 
 /** Below this share of reads reaching the storage, a cache set their speed. */
 const MIN_STORAGE_SHARE = 0.9;
 
-/** Gives undefined for direct I/O with no timed read, which leaves nothing to go by. */
-export function readSourceOf(trial: Trial, target: PathTarget): ReadSource | undefined {
+/**
+ * Gives undefined for direct I/O with no timed read, which leaves nothing to go by. `dropsWhatItReads` says
+ * that each page is dropped from the page cache after it is read.
+ */
+export function readSourceOf(trial: Trial, target: PathTarget, dropsWhatItReads = false): ReadSource | undefined {
   const { bypassesPageCache: isDirect, engine } = trial.backend.client.info;
   if (target.inMemory) return "memory";
   // USRBIO hands each request to the 3FS daemon, and never enters the kernel's file system.
@@ -31,7 +35,7 @@ export function readSourceOf(trial: Trial, target: PathTarget): ReadSource | und
     coversReads(reading.usage?.machineReadBytes),
   );
   if (reached === false) return "memory";
-  if (!isDirect) return "buffered";
+  if (!isDirect) return reached && dropsWhatItReads ? "fetched" : "buffered";
   return reached ? "storage" : "unknown";
 }
 

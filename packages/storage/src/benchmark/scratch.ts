@@ -1,11 +1,15 @@
 import { randomBytes } from "node:crypto";
-import { mkdir, rm, writeFile } from "node:fs/promises";
+import { lstat, mkdir, readdir, rmdir, unlink, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { codeOf } from "@llmkit/core";
 import type { PathTarget } from "../client/target.js";
 import { withDeadline } from "../deadline.js";
 
+/** Enough to hide a network file system's round trips. */
+const REMOVALS_AT_ONCE = 64;
+
 /**
- * The one file or store that the benchmark is using. A file or device that existed before is used, and never
+ * The one file or folder that the benchmark is using. A file or device that existed before is used, and never
  * removed.
  */
 export class Scratch {
@@ -40,10 +44,24 @@ export class Scratch {
   }
 }
 
-export function removeScratch(path: string, timeoutMs: number): Promise<void> {
-  return withDeadline(
-    `remove the scratch file ${path}`,
-    timeoutMs,
-    rm(path, { recursive: true, force: true }),
-  );
+/** A folder may hold millions of files, so each call has the deadline, and not the whole. Links are not followed. */
+export async function removeScratch(path: string, timeoutMs: number): Promise<void> {
+  const inTime = <Value>(call: Promise<Value>): Promise<Value | undefined> => {
+    const unlessGone = call.catch((error) => (codeOf(error) === "ENOENT" ? undefined : Promise.reject(error)));
+    return withDeadline(`remove the scratch file ${path}`, timeoutMs, unlessGone);
+  };
+  const removeFolder = async (folder: string): Promise<void> => {
+    const entries = (await inTime(readdir(folder, { withFileTypes: true }))) ?? [];
+    for (let start = 0; start < entries.length; start += REMOVALS_AT_ONCE) {
+      const removing = entries.slice(start, start + REMOVALS_AT_ONCE).map((entry) => {
+        const child = join(folder, entry.name);
+        return entry.isDirectory() ? removeFolder(child) : inTime(unlink(child));
+      });
+      await Promise.all(removing);
+    }
+    await inTime(rmdir(folder));
+  };
+  const stats = await inTime(lstat(path));
+  if (stats?.isDirectory()) await removeFolder(path);
+  else await inTime(unlink(path));
 }

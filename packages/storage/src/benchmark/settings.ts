@@ -1,31 +1,14 @@
 // Turns the caller's options into settings: applies the preset, checks each option by the table, and then checks
 // the options against each other.
-import {
-  type CheckedOptions,
-  checkOptions,
-  MIB,
-  maxOf,
-  refuseOptions,
-  TIB,
-  withoutUndefined,
-} from "@llmkit/core";
+import { type CheckedOptions, checkOptions, maxOf, refuseOptions } from "@llmkit/core";
 import type { Ranked, RankInfo } from "@llmkit/ranks";
 import { checkDepth } from "../client/io-options.js";
 import { DEFAULT_ENTRIES, DEFAULT_JOBS } from "../defaults.js";
 import { StorageError } from "../error.js";
-import { MAX_CASES } from "../limits.js";
+import { MAX_CASES, MAX_DEPTH } from "../limits.js";
 import { storageOptions } from "../option-table.js";
+import { withPreset } from "./presets.js";
 import type { StorageBenchmarkOptions } from "./types.js";
-
-/** The run of SGLang's benchmark/hf3fs/bench_client.py. */
-const ORIGINAL_PRESET = {
-  sizeBytes: TIB,
-  pageBytes: 16 * MIB,
-  entries: 8,
-  numjobs: 16,
-  warmup: 50,
-  iterations: 100,
-};
 
 /**
  * Plain data, which is sent to the measuring process. An option that is still undefined is left to the planner.
@@ -43,6 +26,7 @@ export function settingsOf(given: Ranked<StorageBenchmarkOptions>): StorageSetti
   const { entries, numjobs } = depthLists(settings);
   checkDepth(maxOf(entries), maxOf(numjobs));
   checkCaseCount(settings);
+  checkLayout(settings, maxOf(entries) * maxOf(numjobs));
   refuseUnusedOptions(given, settings);
   return { ...settings, chosenTimeoutMs: given.timeoutMs };
 }
@@ -53,11 +37,9 @@ export function depthLists({ entries, numjobs }: StorageSettings): { entries: nu
   return { entries: entries ?? [DEFAULT_ENTRIES], numjobs: numjobs ?? [defaultJobs] };
 }
 
-function withPreset(given: StorageBenchmarkOptions): StorageBenchmarkOptions {
-  if (given.preset !== "original") return given;
-  // A model decides the page size.
-  const pageBytes = given.model === undefined ? ORIGINAL_PRESET.pageBytes : undefined;
-  return { ...ORIGINAL_PRESET, pageBytes, ...withoutUndefined(given) };
+/** Whether the pages take several files, and so a scratch folder. */
+export function usesFolder({ layout, files }: StorageSettings): boolean {
+  return layout === "files" || files > 1;
 }
 
 /** The jobs and the size that the user gave are the whole run's, and are split. The defaults are each rank's. */
@@ -87,8 +69,24 @@ function checkCaseCount({ workload, pageBytes, tokensPerPage, entries, numjobs }
   );
 }
 
+function checkLayout(settings: StorageSettings, depth: number): void {
+  const { layout, files, engine, workload } = settings;
+  if (workload.includes("store") && usesFolder(settings)) {
+    throw StorageError.invalidOption("workload", "cannot be store with several files, because a store has one");
+  }
+  if (layout === "files" && (engine === "io_uring" || engine === "usrbio")) {
+    throw StorageError.invalidOption("engine", `must be threads or node with a file for each page, got ${engine}`);
+  }
+  // Each large file has an engine of its own, which can take the whole depth.
+  if (layout === "slots" && files * depth > MAX_DEPTH) {
+    const problem = `must be at most ${Math.floor(MAX_DEPTH / depth)} with ${depth} pages in flight, got ${files}`;
+    throw StorageError.invalidOption("files", problem);
+  }
+}
+
 /** An option that would change nothing is a misunderstanding, and the figures would be taken for something else. */
-function refuseUnusedOptions(given: StorageBenchmarkOptions, { model, workload }: StorageSettings): void {
+function refuseUnusedOptions(given: StorageBenchmarkOptions, settings: StorageSettings): void {
+  const { model, workload, layout } = settings;
   const refuse = (names: (keyof StorageBenchmarkOptions)[], where: string): void =>
     refuseOptions(given, names, where, StorageError);
   if (model === undefined) {
@@ -96,6 +94,7 @@ function refuseUnusedOptions(given: StorageBenchmarkOptions, { model, workload }
   } else {
     refuse(["pageBytes"], "without a model, whose tokens decide the page size");
   }
+  if (layout === "files") refuse(["files"], "to the slots layout");
   if (!workload.includes("rounds")) refuse(["iterations"], "to the rounds workload");
   if (workload.every((name) => name === "rounds")) {
     refuse(["durationMs"], "to the sustained, mixed and store workloads");

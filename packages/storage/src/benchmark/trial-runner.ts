@@ -1,18 +1,18 @@
 import { setImmediate } from "node:timers/promises";
 import { MIB } from "@llmkit/core";
-import type { FileClient } from "../client/client.js";
 import { openFileClient } from "../client/open.js";
-import type { PageClientOptions } from "../client/types.js";
+import type { PathTarget } from "../client/target.js";
 import { roundUp } from "../round-up.js";
 import { openKeyedStore } from "../store/open.js";
 import { toStorageError } from "../system-errors.js";
-import { fileBackend, type PageBackend, storeBackend } from "./backend.js";
+import { type PageBackend, storeBackend } from "./backend.js";
 import { bufferCountOf, type CaseSpec, costOf, depthOf, roundLimitsOf } from "./case-spec.js";
-import { fillFile, fillStore } from "./prefill.js";
+import { type BackendRequest, clientOptionsFor, openBackend } from "./open-backend.js";
+import { fillFile, fillPageByPage, fillStore } from "./prefill.js";
 import { type ReadBackOutcome, runReadBackTest } from "./read-back.js";
 import { runRounds } from "./rounds.js";
 import type { Scratch } from "./scratch.js";
-import type { StorageSettings } from "./settings.js";
+import { type StorageSettings, usesFolder } from "./settings.js";
 import { runMixed, runSustained } from "./sustained.js";
 import { Trial, type TrialContext } from "./trial.js";
 import { WriteSequence } from "./write-sequence.js";
@@ -24,7 +24,7 @@ const MAX_FILL_DEPTH = 8;
 /** Small pages are joined into writes of at least this size, so that filling a file is quick. */
 const MIN_FILL_WRITE_BYTES = MIB;
 
-/** A file in which every page has known content. */
+/** A file or folder in which every page has known content. */
 interface FilledFile {
   path: string;
   pageBytes: number;
@@ -45,15 +45,18 @@ export class TrialRunner {
 
   constructor(
     private readonly settings: StorageSettings,
+    private readonly target: PathTarget,
     private readonly scratch: Scratch,
   ) {}
 
   /** Runs the read-back test for a case's page size. */
   async test(spec: CaseSpec, context: TrialContext): Promise<ReadBackOutcome & { trial: Trial }> {
     const depth = Math.min(MAX_TEST_DEPTH, depthOf(spec));
-    const path = await this.#renewScratch("file");
-    const client = await this.#openClient(path, spec, { entries: depth, numjobs: 1 });
-    const backend = fileBackend(client, this.#newWriteSequence(spec));
+    const backend = await this.#openBackend({
+      path: await this.#renewScratch(),
+      spec: { ...spec, workload: "rounds", entries: depth, numjobs: 1 },
+      writes: this.#newWriteSequence(spec),
+    });
     const limitMs = this.settings.iterations === undefined ? TEST_LIMIT_MS : Infinity;
     let outcome: ReadBackOutcome = { pages: 0, writeBytesPerS: Infinity };
     const trial = await runTrial(
@@ -85,7 +88,7 @@ export class TrialRunner {
       case "store": {
         const path = await this.#renewScratch("folder");
         const store = await openKeyedStore({
-          ...this.#optionsFor(path, spec),
+          ...clientOptionsFor(path, spec, settings),
           dtype: "test",
           checksums: settings.checksums,
           preallocate: true,
@@ -110,23 +113,26 @@ export class TrialRunner {
       await workload(trial);
       // Removing or filling a file would disturb a rank that is still measuring.
       await trial.barrier("end");
+      // The next repeat's backend does not know which of a folder's files this one left in the page cache.
+      if (this.settings.layout === "files") await trial.emptyPageCache();
     });
   }
 
   async #openEmptyFile(spec: CaseSpec): Promise<PageBackend> {
     const { sizeBytes, diskBytes } = costOf(spec, this.settings);
-    const path = await this.#renewScratch("file");
+    const path = await this.#renewScratch();
     // A file that the rounds will not fill stays sparse, since the disk may have no room for all of it.
-    const client = await this.#openClient(path, spec, { preallocate: diskBytes >= sizeBytes });
-    return fileBackend(client, this.#newWriteSequence(spec));
+    const preallocate = diskBytes >= sizeBytes;
+    return this.#openBackend({ path, spec, writes: this.#newWriteSequence(spec), preallocate });
   }
 
   async #openFilledFile(spec: CaseSpec, context: TrialContext): Promise<PageBackend> {
     if (this.#filled?.pageBytes !== spec.pageBytes || this.#filled.writes.pageCount !== spec.pages) {
-      this.#filled = await this.#fillNewFile(spec, context);
+      const filling = usesFolder(this.settings) ? this.#fillNewFolder(spec, context) : this.#fillNewFile(spec, context);
+      this.#filled = await filling;
     }
     const { path, writes } = this.#filled;
-    return fileBackend(await this.#openClient(path, spec), writes);
+    return this.#openBackend({ path, spec, writes });
   }
 
   async #fillNewFile(spec: CaseSpec, context: TrialContext): Promise<FilledFile> {
@@ -136,7 +142,10 @@ export class TrialRunner {
     // With large pages, the filling must take no more memory than the plan allows for the case itself.
     const hasLargePages = writeBytes === spec.pageBytes;
     const entries = hasLargePages ? Math.min(MAX_FILL_DEPTH, bufferCountOf(spec)) : MAX_FILL_DEPTH;
-    const client = await this.#openClient(path, spec, {
+    await collectGarbage();
+    const client = await openFileClient({
+      ...clientOptionsFor(path, spec, this.settings),
+      overwrite: true,
       pageBytes: writeBytes,
       entries,
       numjobs: 1,
@@ -146,21 +155,32 @@ export class TrialRunner {
     return { path, pageBytes: spec.pageBytes, writes };
   }
 
-  async #openClient(path: string, spec: CaseSpec, changes?: Partial<PageClientOptions>): Promise<FileClient> {
-    await collectGarbage();
-    return openFileClient({ ...this.#optionsFor(path, spec), overwrite: true, ...changes });
+  async #fillNewFolder(spec: CaseSpec, context: TrialContext): Promise<FilledFile> {
+    const path = await this.#renewScratch("folder");
+    const writes = this.#newWriteSequence(spec);
+    const bufferCount = Math.min(MAX_FILL_DEPTH, bufferCountOf(spec));
+    const fillSpec: CaseSpec = { ...spec, workload: "rounds", entries: bufferCount, numjobs: 1 };
+    const backend = await this.#openBackend({ path, spec: fillSpec, writes, preallocate: true });
+    const { faults } = await runTrial({ backend, bufferCount, verifyPercent: 0, context }, async (trial) => {
+      await fillPageByPage(trial);
+      await backend.flush();
+      await trial.emptyPageCache();
+    });
+    if (faults.error) throw faults.error;
+    context.signal.throwIfAborted();
+    return { path, pageBytes: spec.pageBytes, writes };
   }
 
-  /** The run's settings, with this case's values in place of the lists. */
-  #optionsFor(path: string, { pages, pageBytes, entries, numjobs }: CaseSpec): PageClientOptions {
-    return { ...this.settings, path, sizeBytes: pages * pageBytes, pageBytes, entries, numjobs };
+  async #openBackend(request: BackendRequest): Promise<PageBackend> {
+    await collectGarbage();
+    return openBackend(request, this.settings, this.target);
   }
 
   #newWriteSequence({ pages }: CaseSpec): WriteSequence {
     return new WriteSequence(pages, this.settings.seed);
   }
 
-  #renewScratch(kind: "file" | "folder"): Promise<string> {
+  #renewScratch(kind: "file" | "folder" = usesFolder(this.settings) ? "folder" : "file"): Promise<string> {
     this.#filled = undefined;
     return this.scratch.renew(kind);
   }

@@ -60,14 +60,18 @@ export class Trial {
     if (!this.isStopped) await this.context.barrier?.(step);
   }
 
+  /** Flushes what went through the page cache, and asks the kernel to forget it. */
+  async emptyPageCache(): Promise<void> {
+    if (this.isStopped || this.backend.client.info.bypassesPageCache) return;
+    await this.backend.flush();
+    await this.backend.client.dropCache();
+  }
+
   /** Runs `work` as a timed phase, which all ranks start together. */
   async timed(work: (phase: Phase) => Promise<void>): Promise<void> {
     if (this.isStopped) return;
-    if (!this.backend.client.info.bypassesPageCache) {
-      // What the warm-up left in the page cache must not be charged to the flush, nor answer the reads.
-      await this.backend.flush();
-      await this.backend.client.dropCache();
-    }
+    // What the warm-up left in the page cache must not be charged to the flush, nor answer the reads.
+    await this.emptyPageCache();
     await this.barrier("measuring");
     if (this.isStopped) return;
     const isRank = this.context.barrier !== undefined;
@@ -155,7 +159,7 @@ export class Trial {
   }
 
   #onCorruptPage(buffer: PageBuffer): void {
-    this.faults.addCorruption(buffer, this.backend.writes.contents);
+    this.faults.addCorruption(buffer, this.backend.writes.contents, this.backend.locate?.(buffer));
     // The buffer may hold some other page, and a later read of that page could pass without moving a byte.
     buffer.poison();
   }

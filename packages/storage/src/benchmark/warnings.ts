@@ -37,7 +37,7 @@ function toPercent(share: number): number {
 }
 
 /** `cpuLimits` holds what `describeCpuLimit` found in the case's phases. */
-export function caseWarnings({ name, metrics }: Case, spec: CaseSpec, cpuLimits: string[]): Warning[] {
+export function caseWarnings({ name, metrics, params, settings }: Case, spec: CaseSpec, cpuLimits: string[]): Warning[] {
   const warnings: Warning[] = [];
   if (cpuLimits.length > 0) {
     const message = `${cpuLimits[0]}, so the storage may be faster than this; try larger pages, more jobs or less verifying`;
@@ -47,8 +47,10 @@ export function caseWarnings({ name, metrics }: Case, spec: CaseSpec, cpuLimits:
   const depth = depthOf(spec);
   // A round drains, so a device that serves its pages one by one sees about half of them on average.
   const expectedDepth = spec.workload === "rounds" ? (depth + 1) / 2 : depth;
+  // Buffered writes to page files stop now and then for a flush, which says nothing of the device's queue.
+  const hasSteadyDepth = params.layout !== "files" || settings.direct;
   const achievedDepth = metrics.achieved_depth?.value ?? depth;
-  if (achievedDepth < LOW_DEPTH_SHARE * expectedDepth) {
+  if (hasSteadyDepth && achievedDepth < LOW_DEPTH_SHARE * expectedDepth) {
     const message =
       `${achievedDepth.toFixed(1)} requests were in flight on average, not ${depth}: ` +
       "the device's queue is shorter, or it waited for this process";
@@ -76,7 +78,8 @@ export function cacheWarnings(
   readSource: ReadSource | undefined,
   omitsReads: boolean,
 ): Warning[] {
-  if (readSource === undefined || readSource === "storage" || !metrics.completed?.value) return [];
+  if (readSource === undefined || readSource === "storage" || readSource === "fetched") return [];
+  if (!metrics.completed?.value) return [];
   const cause = settings.direct ? "direct I/O was accepted, but" : "the page cache was in use, and";
   const findings = {
     memory: omitsReads

@@ -25,7 +25,7 @@ export class BufferPool {
   #borrowedCount = 0;
 
   constructor(
-    private readonly engine: IoEngine,
+    private readonly engine: Pick<IoEngine, "allocate">,
     private readonly settings: PoolSettings,
   ) {}
 

@@ -22,7 +22,7 @@ interface PageCacheSettings {
 export class PageCache {
   /** Stored, and not known to be on the disk. */
   readonly unflushed = new Set<string>();
-  /** Stored, and not dropped since. */
+  /** Stored or loaded, and not dropped since. */
   readonly #cached = new Set<string>();
   #flushing?: Promise<void>;
   /** The first failure of a job that nothing waits for. The next flush reports it. */
@@ -42,6 +42,7 @@ export class PageCache {
   }
 
   onLoaded(path: string): void {
+    this.#cached.add(path);
     this.#release({ action: "drop", path });
   }
 
@@ -59,7 +60,7 @@ export class PageCache {
     if (this.#error) throw this.#error;
   }
 
-  /** Drops every stored file. They must have been flushed. */
+  /** Drops every file that may be cached. They must have been flushed. */
   async dropAll(): Promise<void> {
     await Promise.all([...this.#cached].map((path) => this.#release({ action: "drop", path })));
     if (this.#error) throw this.#error;
