@@ -21,6 +21,7 @@ test("prints the original's line for writes and for reads, and saves the same fi
 test.each([
   ["--path mine", /exists.*\(--overwrite\)/],
   ["--path x --output x", /--output must not be the same/],
+  ["--path mine --overwrite --layout files", /--path must be a folder/],
   ["--duration 5", /--duration applies only/],
   ["--path mine --overwrite --workload store", /--path must be a folder/],
 ])("%s exits 2, and names the flag", async (args, message) => {
@@ -42,9 +43,9 @@ test("the page cache is declared, and is inconclusive under --strict", async () 
   expect(stderr).toContain("the page cache was in use");
 });
 
-test("Ctrl-C keeps what was measured, removes the scratch file and exits 130", async () => {
+test.each(["slots", "files"])("Ctrl-C keeps what was measured of %s, leaves no scratch and exits 130", async (layout) => {
   const folder = scratchFolder();
-  const { child, finished, waitFor } = launch(folder, ...endless, "--output", "r.json");
+  const { child, finished, waitFor } = launch(folder, ...endless, "--layout", layout, "--output", "r.json");
   await waitFor(/reading and writing/);
   expect(readdirSync(folder)).toHaveLength(1);
   child.kill("SIGINT");

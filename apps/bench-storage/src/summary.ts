@@ -54,9 +54,8 @@ function describeFiles({ layout, files, pageBytes }: Case["params"], sizeBytes: 
   return count === undefined ? `${formatBytes(sizeBytes)} file` : `${formatBytes(sizeBytes)} in ${count} files`;
 }
 
-function pageCacheState({ pageCacheBypassed, pageCacheChecked, readsFetched }: Case["settings"]): string {
-  if (readsFetched) return "used and emptied";
-  if (pageCacheBypassed) return "bypassed";
+function pageCacheState({ pageCacheBypassed, pageCacheChecked, direct }: Case["settings"]): string {
+  if (pageCacheBypassed) return direct ? "bypassed" : "used, and emptied before reading";
   return pageCacheChecked === false ? "not known to be bypassed" : "NOT bypassed";
 }
 

@@ -129,6 +129,25 @@ describe.skipIf(!canMount)("on real mounts", () => {
     expect(cases[0].metrics.verified_percent.value).toBe(100);
   });
 
+  test("buffered page files are timed only as far as the device saw them", async () => {
+    const device = loopDevice();
+    const path = ext4("defaults", device);
+    const flags = ["--preset=sglang-file", "--page-size=64K", "--file-size=16M", "--duration=0.5"];
+    const sectors = () => readFileSync(`/sys/block/${basename(device)}/stat`, "utf8").trim().split(/\s+/);
+    const { metrics } = (await measured(path, ...flags)).cases[0];
+    expect(512 * sectors()[6]).toBeGreaterThanOrEqual(metrics.write_bytes.value);
+    // A starved thread may drop pages too late, and then the read figures must be left out.
+    const fetchedShare = (512 * sectors()[2]) / metrics.read_bytes.value;
+    expect(metrics.read_gib_per_s === undefined || fetchedShare >= 0.9).toBe(true);
+    expect(metrics.verified_percent.value).toBe(100);
+
+    // The node engine cannot drop a file from the page cache.
+    const { cases, warnings } = await measured(path, ...flags, "--engine=node");
+    expect([cases[0].metrics.read_gib_per_s, cases[0].settings.pageCacheBypassed]).toEqual([undefined, false]);
+    expect(warnings.map(({ message }) => message).join()).toContain("their speed was memory's, so it is left out");
+    expect(readdirSync(path)).toEqual(["lost+found"]);
+  });
+
   test("direct I/O that FUSE accepts is not taken at its word", async () => {
     const { point } = await fuseMount();
     const { stdout, exitCode } = await run("/", "--path", point, ...quick, "--engine=threads", "--strict");
@@ -188,9 +207,14 @@ describe.skipIf(!canMount)("on real mounts", () => {
     expect(warnings[0].message).toContain("libhf3fs_api_shared.so");
   });
 
-  test.each(["io_uring", "threads", "node"])(
-    "%s exits 1 when the mount hangs, and names the file it left",
-    async (engine) => {
+  test.each([
+    ["io_uring", "slots"],
+    ["threads", "slots"],
+    ["node", "slots"],
+    ["threads", "files"],
+  ])(
+    "%s with %s exits 1 when the mount hangs, and names the file it left",
+    async (engine, layout) => {
       const { point, daemon } = await fuseMount();
       const { finished, waitFor } = launch(
         "/",
@@ -199,6 +223,7 @@ describe.skipIf(!canMount)("on real mounts", () => {
         point,
         "--no-direct",
         "--timeout=4",
+        `--layout=${layout}`,
         "--engine",
         engine,
       );

@@ -124,8 +124,7 @@ export class CaseRecord {
     return {
       engine: info.engine,
       direct: info.bypassesPageCache,
-      pageCacheBypassed: readSource === "storage",
-      ...(readSource === "fetched" && { readsFetched: true }),
+      pageCacheBypassed: readSource === "storage" || readSource === "fetched",
       ...(isCacheUnchecked && { pageCacheChecked: false }),
       alignment: info.alignment,
       sizeBytes: pages * pageBytes,
