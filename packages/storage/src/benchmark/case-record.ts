@@ -94,7 +94,7 @@ export class CaseRecord {
     // The speed of memory is an answer only where the user chose a memory file system, or the page cache for a large
     // file. With a file for each page, the page cache is only the way to the disk.
     const { direct, layout } = this.settings;
-    const choseMemory = this.target.inMemory || (direct === false && layout === "slots");
+    const choseMemory = this.target.inMemory || (direct === false && layout !== "files");
     const omitsReads = readSource === "memory" && !choseMemory;
 
     const built = buildCase({

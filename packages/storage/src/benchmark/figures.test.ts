@@ -41,7 +41,7 @@ test("the figures follow from the pages that were returned", () => {
   const given = trial();
   given.phases[1].totals.read.verifiedPages = 1;
   given.phases[1].totals.read.roundRates.push(...[4, 1, 3, 2].map((rate) => rate * GIB));
-  const spec = { workload: "rounds", pageBytes: GIB, tokens: { perPage: 64, promptPages: 5 } };
+  const spec = { workload: "rounds", pageBytes: GIB, tokens: { parts: 1, perPage: 64, promptPages: 5 } };
   const { values, perSecond, spans, distributions } = measurementOf(given, spec, true);
   expect(values).toMatchObject({
     write_gib_per_s: 2,
@@ -148,7 +148,7 @@ test("a busy thread or busy CPUs are named", () => {
 });
 
 test("a depth that was not reached is named, and rounds are expected to drain", () => {
-  const result = { name: "x", metrics: { achieved_depth: { value: 4 } }, settings: {} };
+  const result = { name: "x", metrics: { achieved_depth: { value: 4 } }, params: {}, settings: {} };
   const codes = (workload) =>
     caseWarnings(result, { workload, entries: 8, numjobs: 1 }, []).map(({ code }) => code);
   expect([codes("sustained"), codes("rounds")]).toEqual([["low-depth"], []]);

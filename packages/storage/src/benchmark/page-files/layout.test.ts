@@ -141,6 +141,9 @@ describe("with a model", () => {
   const mla = {
     ...gqa,
     model_type: "deepseek_v2",
+    n_routed_experts: 4,
+    num_experts_per_tok: 2,
+    moe_intermediate_size: 32,
     kv_lora_rank: 48,
     qk_rope_head_dim: 16,
     qk_nope_head_dim: 16,
