@@ -33,6 +33,7 @@ import { scoreEstimate } from "./sizing/accuracy.js";
 import { checkReplays } from "./sizing/replay.js";
 import { checkSearchSpeed } from "./sizing/speed.js";
 import { checkStorageMemory } from "./storage/memory.js";
+import { compareFilesWithFio, comparePreset } from "./storage/page-files.js";
 import { compareStore, compareWithFio } from "./storage/speed.js";
 import { countLaunches } from "./tuner/launches.js";
 import { studyServingTuner } from "./tuner/serving-study.js";
@@ -57,6 +58,9 @@ const usualSuites: Suites = {
   "serving-footprint": checkFootprint,
   "serving-traces": checkLargeTraces,
   "storage-fio": compareWithFio,
+  "storage-files-fio": compareFilesWithFio,
+  "storage-files-sglang": () => comparePreset("sglang-file", "sglang"),
+  "storage-files-vllm": () => comparePreset("vllm", "vllm"),
   "storage-store": compareStore,
   "storage-memory": checkStorageMemory,
   "capture-overhead": checkOverhead,
