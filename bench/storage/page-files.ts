@@ -75,7 +75,11 @@ async function runFio({ path, fileBytes, pageBytes, depth, seconds }: Load): Pro
   const environment = { ...process.env, GLIBC_TUNABLES: "glibc.malloc.hugetlb=1" };
   const pagesMoved = async (direction: keyof Rates, options: Record<string, unknown>): Promise<number> => {
     const args = [...toFlags({ ...layout, rw: direction, ...options }), "--thread", "--group_reporting"];
-    const report = await runForJson<{ jobs: Record<keyof Rates, { io_bytes: number }>[] }>("fio", args, environment);
+    const report = await runForJson<{ jobs: Record<keyof Rates, { io_bytes: number }>[] }>(
+      "fio",
+      args,
+      environment,
+    );
     return report.jobs[0][direction].io_bytes / pageBytes;
   };
   // The rates are taken over the whole time, because fio's own leave out the time in which it removes files.
@@ -122,7 +126,10 @@ export function compareFilesWithFio(loads = fioLoads, rounds = ROUNDS): Promise<
 }
 
 /** Starts the engine's Python once, because importing an engine takes longer than a round. */
-function startEngineTier(preset: string, peer: string): { run(load: PresetLoad): Promise<Rates>; stop(): Promise<void> } {
+function startEngineTier(
+  preset: string,
+  peer: string,
+): { run(load: PresetLoad): Promise<Rates>; stop(): Promise<void> } {
   const python = fileURLToPath(new URL(`../../.peers/${peer}/bin/python`, import.meta.url));
   const script = fileURLToPath(new URL("engine_tiers.py", import.meta.url));
   const env = { ...process.env, HF_HUB_OFFLINE: "1", DO_NOT_TRACK: "1", SGLANG_USE_CPU_ENGINE: "1" };
@@ -148,7 +155,12 @@ function startEngineTier(preset: string, peer: string): { run(load: PresetLoad):
 }
 
 /** `peer` is the engine's folder under .peers. A preset may be neither much slower nor much faster than its engine. */
-export function comparePreset(preset: string, peer: string, loads = presetLoads, rounds = ROUNDS): Promise<Comparison[]> {
+export function comparePreset(
+  preset: string,
+  peer: string,
+  loads = presetLoads,
+  rounds = ROUNDS,
+): Promise<Comparison[]> {
   return inScratchFolder(async (path) => {
     const tier = startEngineTier(preset, peer);
     const comparisons: Comparison[] = [];

@@ -43,13 +43,16 @@ test("the page cache is declared, and is inconclusive under --strict", async () 
   expect(stderr).toContain("the page cache was in use");
 });
 
-test.each(["slots", "files"])("Ctrl-C keeps what was measured of %s, leaves no scratch and exits 130", async (layout) => {
-  const folder = scratchFolder();
-  const { child, finished, waitFor } = launch(folder, ...endless, "--layout", layout, "--output", "r.json");
-  await waitFor(/reading and writing/);
-  expect(readdirSync(folder)).toHaveLength(1);
-  child.kill("SIGINT");
-  expect((await finished).exitCode).toBe(130);
-  const { cases, error } = await loadResult(join(folder, "r.json"));
-  expect([error.code, cases[0].complete, readdirSync(folder)]).toEqual(["interrupted", false, ["r.json"]]);
-});
+test.each(["slots", "files"])(
+  "Ctrl-C keeps what was measured of %s, leaves no scratch and exits 130",
+  async (layout) => {
+    const folder = scratchFolder();
+    const { child, finished, waitFor } = launch(folder, ...endless, "--layout", layout, "--output", "r.json");
+    await waitFor(/reading and writing/);
+    expect(readdirSync(folder)).toHaveLength(1);
+    child.kill("SIGINT");
+    expect((await finished).exitCode).toBe(130);
+    const { cases, error } = await loadResult(join(folder, "r.json"));
+    expect([error.code, cases[0].complete, readdirSync(folder)]).toEqual(["interrupted", false, ["r.json"]]);
+  },
+);

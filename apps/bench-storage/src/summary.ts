@@ -51,7 +51,9 @@ function setupLine({ params, settings }: Case): string {
 
 function describeFiles({ layout, files, pageBytes }: Case["params"], sizeBytes: number): string {
   const count = layout === "files" ? sizeBytes / Number(pageBytes) : files;
-  return count === undefined ? `${formatBytes(sizeBytes)} file` : `${formatBytes(sizeBytes)} in ${count} files`;
+  return count === undefined
+    ? `${formatBytes(sizeBytes)} file`
+    : `${formatBytes(sizeBytes)} in ${count} files`;
 }
 
 function pageCacheState({ pageCacheBypassed, pageCacheChecked, direct }: Case["settings"]): string {
@@ -93,7 +95,9 @@ function modelLines(result: Case): string[] {
   const show = metricFormatter(result);
   const paddingBytes = Number(params.pageBytes) - Number(settings.kvBytesPerPage);
   const size = formatBytes(Number(params.pageBytes));
-  const parts = settings.partsPerPage ? `${size} of keys and ${size} of values, each counted as a page` : size;
+  const parts = settings.partsPerPage
+    ? `${size} of keys and ${size} of values, each counted as a page`
+    : size;
   let page = `${params.tokensPerPage} ${params.kvDtype} tokens in ${parts}`;
   if (paddingBytes > 0) page += `, of which ${paddingBytes} bytes are padding for direct I/O`;
   const prompt = `${params.promptTokens} tokens (${settings.promptPages} pages)`;

@@ -133,7 +133,10 @@ describe.skipIf(!canMount)("on real mounts", () => {
     const device = loopDevice();
     const path = ext4("defaults", device);
     const flags = ["--preset=sglang-file", "--page-size=64K", "--file-size=16M", "--duration=0.5"];
-    const sectors = () => readFileSync(`/sys/block/${basename(device)}/stat`, "utf8").trim().split(/\s+/);
+    const sectors = () =>
+      readFileSync(`/sys/block/${basename(device)}/stat`, "utf8")
+        .trim()
+        .split(/\s+/);
     const { metrics } = (await measured(path, ...flags)).cases[0];
     expect(512 * sectors()[6]).toBeGreaterThanOrEqual(metrics.write_bytes.value);
     // A starved thread may drop pages too late, and then the read figures must be left out.
@@ -143,8 +146,13 @@ describe.skipIf(!canMount)("on real mounts", () => {
 
     // The node engine cannot drop a file from the page cache.
     const { cases, warnings } = await measured(path, ...flags, "--engine=node");
-    expect([cases[0].metrics.read_gib_per_s, cases[0].settings.pageCacheBypassed]).toEqual([undefined, false]);
-    expect(warnings.map(({ message }) => message).join()).toContain("their speed was memory's, so it is left out");
+    expect([cases[0].metrics.read_gib_per_s, cases[0].settings.pageCacheBypassed]).toEqual([
+      undefined,
+      false,
+    ]);
+    expect(warnings.map(({ message }) => message).join()).toContain(
+      "their speed was memory's, so it is left out",
+    );
     expect(readdirSync(path)).toEqual(["lost+found"]);
   });
 
@@ -212,28 +220,25 @@ describe.skipIf(!canMount)("on real mounts", () => {
     ["threads", "slots"],
     ["node", "slots"],
     ["threads", "files"],
-  ])(
-    "%s with %s exits 1 when the mount hangs, and names the file it left",
-    async (engine, layout) => {
-      const { point, daemon } = await fuseMount();
-      const { finished, waitFor } = launch(
-        "/",
-        ...endless,
-        "--path",
-        point,
-        "--no-direct",
-        "--timeout=4",
-        `--layout=${layout}`,
-        "--engine",
-        engine,
-      );
-      await waitFor(/reading and writing/);
-      daemon.kill("SIGSTOP");
-      const result = await finished;
-      expect(ending(result)).toMatch(/^1 error: cannot .*no answer in 4 s; the mount or device may be hung/);
-      expect(result.stderr).toContain(`cannot remove the scratch file ${point}/llmkit-bench-`);
-    },
-  );
+  ])("%s with %s exits 1 when the mount hangs, and names the file it left", async (engine, layout) => {
+    const { point, daemon } = await fuseMount();
+    const { finished, waitFor } = launch(
+      "/",
+      ...endless,
+      "--path",
+      point,
+      "--no-direct",
+      "--timeout=4",
+      `--layout=${layout}`,
+      "--engine",
+      engine,
+    );
+    await waitFor(/reading and writing/);
+    daemon.kill("SIGSTOP");
+    const result = await finished;
+    expect(ending(result)).toMatch(/^1 error: cannot .*no answer in 4 s; the mount or device may be hung/);
+    expect(result.stderr).toContain(`cannot remove the scratch file ${point}/llmkit-bench-`);
+  });
 
   test("a mount that is hung from the start is named", async () => {
     const { point, daemon } = await fuseMount();

@@ -142,7 +142,11 @@ export function costOf(spec: CaseSpec, settings: StorageSettings): PlannedStorag
     numjobs,
     sizeBytes: pages * pageBytes,
     diskBytes: usedPages * diskBytesPerPage(pageBytes, settings) + keys * RECORD_BYTES,
-    memoryBytes: depthOf(spec) * pageBytes + keys * BYTES_PER_KEY + trackedFiles * BYTES_PER_TRACKED_FILE + OVERHEAD_BYTES,
+    memoryBytes:
+      depthOf(spec) * pageBytes +
+      keys * BYTES_PER_KEY +
+      trackedFiles * BYTES_PER_TRACKED_FILE +
+      OVERHEAD_BYTES,
   };
   if (hasFixedRounds) {
     cost.writtenBytes = writtenPages * pageBytes;

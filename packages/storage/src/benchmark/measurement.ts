@@ -86,7 +86,8 @@ function addTimeSeries(
   // A trial that stopped before its flush has no flush time, so its series end with the phase.
   const seconds = phase.seconds + (flushS || 0);
   const bytesPerUnit = { [`${direction}_gib`]: GIB, [`${direction}_pages`]: pageBytes };
-  if (tokens && direction === "read") bytesPerUnit.restored_tokens = (pageBytes * tokens.parts) / tokens.perPage;
+  if (tokens && direction === "read")
+    bytesPerUnit.restored_tokens = (pageBytes * tokens.parts) / tokens.perPage;
 
   for (const [series, unitBytes] of Object.entries(bytesPerUnit)) {
     perSecond[series] = totals.bytesBySecond.map((bytes) => bytes / unitBytes);

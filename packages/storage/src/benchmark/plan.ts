@@ -66,7 +66,8 @@ export async function planRun(settings: StorageSettings, signal?: AbortSignal): 
   await checkTarget(target, settings);
   const spaceBytes = target.kind === "device" ? target.sizeBytes : await spaceFor(target, settings.timeoutMs);
   const freeBytes = Math.floor(spaceBytes / sharers);
-  const usesUsrbio = settings.layout === "slots" && enginesFor(target.mount?.type, settings.engine)[0] === "usrbio";
+  const usesUsrbio =
+    settings.layout === "slots" && enginesFor(target.mount?.type, settings.engine)[0] === "usrbio";
   const isDirect = settings.direct !== false && !target.inMemory && !usesUsrbio;
   const { pageSpecs, warnings } = await choosePages(settings, isDirect ? target.alignment : 1, signal);
   const budget = await budgetOf(target, freeBytes, usesUsrbio, settings);
@@ -124,7 +125,10 @@ async function checkTarget(target: PathTarget, settings: StorageSettings): Promi
   const { path, kind } = target;
   const makesSeveralFiles = settings.workload.includes("store") || usesFolder(settings);
   if (makesSeveralFiles && (kind === "file" || kind === "device")) {
-    throw StorageError.invalidOption("path", `must be a folder, because this run makes several files; it is a ${kind}`);
+    throw StorageError.invalidOption(
+      "path",
+      `must be a folder, because this run makes several files; it is a ${kind}`,
+    );
   }
   checkOverwrite(target, settings.overwrite);
   const writtenPath = kind === "new" ? dirname(path) : path;
@@ -169,7 +173,12 @@ function sweepDepths(
   const lists = depthLists(settings);
   const fileBudget = settings.sizeBytes ?? budget.fileBytes;
   const inFlightBudget = Math.min(budget.bufferBytes, fileBudget / FILE_PAGES_PER_BUFFER[workload]);
-  const common = { ...pageSpec, workload, layoutName: layoutNameOf(settings), ranks: settings.rankInfo?.size };
+  const common = {
+    ...pageSpec,
+    workload,
+    layoutName: layoutNameOf(settings),
+    ranks: settings.rankInfo?.size,
+  };
   const specs: CaseSpec[] = [];
   for (const numjobs of lists.numjobs) {
     for (const entries of lists.entries) {

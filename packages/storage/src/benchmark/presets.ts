@@ -1,7 +1,7 @@
 // A preset fills in the options that the user left open.
 import { KIB, MIB, TIB, withoutUndefined } from "@llmkit/core";
 import { type DiskTier, diskTierNames, diskTiers } from "@llmkit/engines";
-import type { StorageSettings } from "./settings.js";
+
 import type { StorageBenchmarkOptions } from "./types.js";
 
 /** The run of SGLang's benchmark/hf3fs/bench_client.py. */
@@ -18,7 +18,7 @@ const ORIGINAL_PRESET = {
 const TYPICAL_KV_BYTES_PER_TOKEN = 256 * KIB;
 
 /** The engine's disk tier that the run imitates, if any. */
-export function tierOf({ preset }: Pick<StorageSettings, "preset">): DiskTier | undefined {
+export function tierOf({ preset }: Pick<StorageBenchmarkOptions, "preset">): DiskTier | undefined {
   // A program may pass any text, which the option table refuses later.
   const name = diskTierNames.find((each) => each === preset);
   return name && diskTiers[name];

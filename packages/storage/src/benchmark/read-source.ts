@@ -19,7 +19,11 @@ const MIN_STORAGE_SHARE = 0.9;
  * Gives undefined for direct I/O with no timed read, which leaves nothing to go by. `dropsWhatItReads` says
  * that each page is dropped from the page cache after it is read.
  */
-export function readSourceOf(trial: Trial, target: PathTarget, dropsWhatItReads = false): ReadSource | undefined {
+export function readSourceOf(
+  trial: Trial,
+  target: PathTarget,
+  dropsWhatItReads = false,
+): ReadSource | undefined {
   const { bypassesPageCache: isDirect, engine } = trial.backend.client.info;
   if (target.inMemory) return "memory";
   // USRBIO hands each request to the 3FS daemon, and never enters the kernel's file system.

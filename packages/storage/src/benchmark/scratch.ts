@@ -47,7 +47,9 @@ export class Scratch {
 /** A folder may hold millions of files, so each call has the deadline, and not the whole. Links are not followed. */
 export async function removeScratch(path: string, timeoutMs: number): Promise<void> {
   const inTime = <Value>(call: Promise<Value>): Promise<Value | undefined> => {
-    const unlessGone = call.catch((error) => (codeOf(error) === "ENOENT" ? undefined : Promise.reject(error)));
+    const unlessGone = call.catch((error) =>
+      codeOf(error) === "ENOENT" ? undefined : Promise.reject(error),
+    );
     return withDeadline(`remove the scratch file ${path}`, timeoutMs, unlessGone);
   };
   const removeFolder = async (folder: string): Promise<void> => {

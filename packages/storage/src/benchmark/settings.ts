@@ -72,10 +72,16 @@ function checkCaseCount({ workload, pageBytes, tokensPerPage, entries, numjobs }
 function checkLayout(settings: StorageSettings, depth: number): void {
   const { layout, files, engine, workload } = settings;
   if (workload.includes("store") && usesFolder(settings)) {
-    throw StorageError.invalidOption("workload", "cannot be store with several files, because a store has one");
+    throw StorageError.invalidOption(
+      "workload",
+      "cannot be store with several files, because a store has one",
+    );
   }
   if (layout === "files" && (engine === "io_uring" || engine === "usrbio")) {
-    throw StorageError.invalidOption("engine", `must be threads or node with a file for each page, got ${engine}`);
+    throw StorageError.invalidOption(
+      "engine",
+      `must be threads or node with a file for each page, got ${engine}`,
+    );
   }
   // Each large file has an engine of its own, which can take the whole depth.
   if (layout === "slots" && files * depth > MAX_DEPTH) {

@@ -128,7 +128,9 @@ export class TrialRunner {
 
   async #openFilledFile(spec: CaseSpec, context: TrialContext): Promise<PageBackend> {
     if (this.#filled?.pageBytes !== spec.pageBytes || this.#filled.writes.pageCount !== spec.pages) {
-      const filling = usesFolder(this.settings) ? this.#fillNewFolder(spec, context) : this.#fillNewFile(spec, context);
+      const filling = usesFolder(this.settings)
+        ? this.#fillNewFolder(spec, context)
+        : this.#fillNewFile(spec, context);
       this.#filled = await filling;
     }
     const { path, writes } = this.#filled;

@@ -37,7 +37,11 @@ function toPercent(share: number): number {
 }
 
 /** `cpuLimits` holds what `describeCpuLimit` found in the case's phases. */
-export function caseWarnings({ name, metrics, params, settings }: Case, spec: CaseSpec, cpuLimits: string[]): Warning[] {
+export function caseWarnings(
+  { name, metrics, params, settings }: Case,
+  spec: CaseSpec,
+  cpuLimits: string[],
+): Warning[] {
   const warnings: Warning[] = [];
   if (cpuLimits.length > 0) {
     const message = `${cpuLimits[0]}, so the storage may be faster than this; try larger pages, more jobs or less verifying`;

@@ -73,7 +73,10 @@ async function startPools(
   };
 }
 
-async function chooseDirect({ folder, target, settings }: ConnectOptions, warnings: IoWarning[]): Promise<boolean> {
+async function chooseDirect(
+  { folder, target, settings }: ConnectOptions,
+  warnings: IoWarning[],
+): Promise<boolean> {
   if (settings.direct === false) return false;
   const mayBeDirect = constants.O_DIRECT !== undefined && !target.inMemory;
   const action = `create a file in ${folder}`;

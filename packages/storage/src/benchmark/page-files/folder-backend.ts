@@ -91,7 +91,11 @@ export async function openFolderBackend(options: FolderBackendOptions): Promise<
     flush,
     async close() {
       flushWorker.stop();
-      await withDeadline(`close ${folder.path}`, timeoutMs, Promise.all([pageQueue.close(), cacheQueue.close()]));
+      await withDeadline(
+        `close ${folder.path}`,
+        timeoutMs,
+        Promise.all([pageQueue.close(), cacheQueue.close()]),
+      );
     },
   };
 }

@@ -1,4 +1,12 @@
-import { readdirSync, readFileSync, rmSync, statSync, symlinkSync, truncateSync, writeFileSync } from "node:fs";
+import {
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  truncateSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { diskTiers } from "@llmkit/engines";
 import { describe, expect, test } from "vitest";
@@ -48,7 +56,11 @@ describe.each(["threads", "node"])("the %s engine", (engine) => {
     ["vllm", /^model_r0\/([0-9a-f]{3})\/([0-9a-f]{2})_g0\/\1\2[0-9a-f]{59}\.bin$/],
   ])("names files as %s does, and evicts one for each new page", async (preset, name) => {
     const { files, isBuffered } = diskTiers[preset];
-    const { folder, backend, faults, write, read } = await openTrial(engine, files, isBuffered ? false : undefined);
+    const { folder, backend, faults, write, read } = await openTrial(
+      engine,
+      files,
+      isBuffered ? false : undefined,
+    );
     for (let index = 0; index < 10; index++) await write(backend.writes.versionOf(index));
     for (let index = 6; index < 10; index++) await read(backend.writes.versionOf(index));
     await backend.close();
@@ -79,39 +91,63 @@ describe.each(["threads", "node"])("the %s engine", (engine) => {
       `the page in ${folder.pathOf(wrong)} is misplaced: it holds page 1, not page 0`,
     ]);
     await read(short);
-    expect(faults.error.message).toBe(`cannot read ${folder.pathOf(short)}: short read of 4096 of 8192 bytes`);
+    expect(faults.error.message).toBe(
+      `cannot read ${folder.pathOf(short)}: short read of 4096 of 8192 bytes`,
+    );
     faults.error = undefined;
     await read(gone);
-    expect(faults.error).toMatchObject({ code: "io-failed", message: expect.stringContaining("file is gone") });
+    expect(faults.error).toMatchObject({
+      code: "io-failed",
+      message: expect.stringContaining("file is gone"),
+    });
     await backend.close();
   });
 
-  test.each([undefined, false])("runs every workload with direct: %s, and leaves only the user's files", async (direct) => {
-    const path = scratchFolder({ "mine.bin": "precious" });
-    const { error, cases } = await runStorageBenchmark({ ...small, ...brief, path, layout: "files", engine, direct });
-    expect([error, cases.length, readdirSync(path)]).toEqual([undefined, 3, ["mine.bin"]]);
-    for (const { params, metrics } of cases) {
-      expect([params.layout, metrics.corrupt_pages.value, metrics.verified_percent.value]).toEqual(["files", 0, 100]);
-    }
-  });
+  test.each([undefined, false])(
+    "runs every workload with direct: %s, and leaves only the user's files",
+    async (direct) => {
+      const path = scratchFolder({ "mine.bin": "precious" });
+      const { error, cases } = await runStorageBenchmark({
+        ...small,
+        ...brief,
+        path,
+        layout: "files",
+        engine,
+        direct,
+      });
+      expect([error, cases.length, readdirSync(path)]).toEqual([undefined, 3, ["mine.bin"]]);
+      for (const { params, metrics } of cases) {
+        expect([params.layout, metrics.corrupt_pages.value, metrics.verified_percent.value]).toEqual([
+          "files",
+          0,
+          100,
+        ]);
+      }
+    },
+  );
 });
 
-test.each(["threads", "node", "usrbio"])("--files spreads the pages over several files on %s", async (engine) => {
-  const path = fakeMount();
-  const seen = new Set();
-  const onProgress = () => {
-    const [scratch] = readdirSync(path).filter((name) => name.startsWith("llmkit-bench-"));
-    for (const name of filesOrNone(join(path, scratch ?? "none"))) seen.add(name);
-  };
-  const options = { ...small, ...brief, path, files: 3, engine, usrbioLibrary, onProgress };
-  const { error, cases } = await runStorageBenchmark(options);
-  expect([error, readdirSync(path)]).toEqual([undefined, ["3fs-virt"]]);
-  expect([...seen].sort()).toEqual(["pages-0.bin", "pages-1.bin", "pages-2.bin"]);
-  for (const { params, metrics } of cases) {
-    expect([params.files, metrics.corrupt_pages.value, metrics.verified_percent.value]).toEqual([3, 0, 100]);
-    expect(metrics.achieved_depth.value).toBeLessThanOrEqual(4);
-  }
-});
+test.each(["threads", "node", "usrbio"])(
+  "--files spreads the pages over several files on %s",
+  async (engine) => {
+    const path = fakeMount();
+    const seen = new Set();
+    const onProgress = () => {
+      const [scratch] = readdirSync(path).filter((name) => name.startsWith("llmkit-bench-"));
+      for (const name of filesOrNone(join(path, scratch ?? "none"))) seen.add(name);
+    };
+    const options = { ...small, ...brief, path, files: 3, engine, usrbioLibrary, onProgress };
+    const { error, cases } = await runStorageBenchmark(options);
+    expect([error, readdirSync(path)]).toEqual([undefined, ["3fs-virt"]]);
+    expect([...seen].sort()).toEqual(["pages-0.bin", "pages-1.bin", "pages-2.bin"]);
+    for (const { params, metrics } of cases) {
+      expect([params.files, metrics.corrupt_pages.value, metrics.verified_percent.value]).toEqual([
+        3, 0, 100,
+      ]);
+      expect(metrics.achieved_depth.value).toBeLessThanOrEqual(4);
+    }
+  },
+);
 
 /** The benchmark may remove the folder at any moment. */
 function filesOrNone(folder) {
@@ -123,7 +159,12 @@ function filesOrNone(folder) {
 }
 
 test("one large file keeps the params that earlier releases gave it", async () => {
-  const { cases } = await runStorageBenchmark({ ...small, path: scratchFolder(), preset: "original", iterations: 1 });
+  const { cases } = await runStorageBenchmark({
+    ...small,
+    path: scratchFolder(),
+    preset: "original",
+    iterations: 1,
+  });
   expect(cases[0].params).toEqual({ workload: "rounds", pageBytes: PAGE, entries: 2, numjobs: 2 });
 });
 
@@ -166,7 +207,15 @@ describe("with a model", () => {
 
   test("keys and values that are read apart restore their tokens once", async () => {
     const model = folderOf(gqa);
-    const options = { path: model, model, entries: 2, numjobs: 1, sizeBytes: 32 * PAGE, durationMs: 20, direct: false };
+    const options = {
+      path: model,
+      model,
+      entries: 2,
+      numjobs: 1,
+      sizeBytes: 32 * PAGE,
+      durationMs: 20,
+      direct: false,
+    };
     const [{ metrics, settings }] = (await runStorageBenchmark({ ...options, preset: "sglang-hf3fs" })).cases;
     expect(metrics.restored_tokens_per_s.value / metrics.read_iops.value).toBeCloseTo(32);
     expect(settings.promptPages).toBe(2 * (8192 / 64));

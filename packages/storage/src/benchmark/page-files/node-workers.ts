@@ -43,7 +43,11 @@ export function startNodeWorkers(depth: number, unflushedPaths: () => Iterable<s
   };
 }
 
-async function perform(job: FileJob, buffer: Uint8Array, unflushedPaths: () => Iterable<string>): Promise<number> {
+async function perform(
+  job: FileJob,
+  buffer: Uint8Array,
+  unflushedPaths: () => Iterable<string>,
+): Promise<number> {
   switch (job.action) {
     case "load":
       return load(job, buffer);
@@ -72,7 +76,8 @@ async function store(job: FileJob, buffer: Uint8Array): Promise<number> {
   if (evictedPath) await unlink(evictedPath);
 
   const writtenPath = temporaryPath ?? path;
-  const flags = constants.O_WRONLY | constants.O_CREAT | constants.O_EXCL | (job.isDirect ? constants.O_DIRECT : 0);
+  const flags =
+    constants.O_WRONLY | constants.O_CREAT | constants.O_EXCL | (job.isDirect ? constants.O_DIRECT : 0);
   const file = await open(writtenPath, flags).catch(async (error) => {
     if (codeOf(error) !== "ENOENT") throw error;
     await mkdir(dirname(writtenPath), { recursive: true });
