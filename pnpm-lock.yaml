@@ -731,6 +731,9 @@ importers:
       '@llmkit/system':
         specifier: workspace:*
         version: link:../system
+      '@llmkit/traces':
+        specifier: workspace:*
+        version: link:../traces
 
   packages/system:
     dependencies:

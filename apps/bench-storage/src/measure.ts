@@ -12,6 +12,7 @@ import { rankPath } from "@llmkit/ranks";
 import { planStorageBenchmark, runStorageBenchmark, type StorageProgress } from "@llmkit/storage";
 import type { flags } from "./flags.js";
 import { caseLines, endLines, planLines } from "./summary.js";
+import { formatSpeedUp } from "./trace-summary.js";
 
 const phaseLabels: Record<StorageProgress["phase"], string> = {
   test: "testing",
@@ -20,6 +21,7 @@ const phaseLabels: Record<StorageProgress["phase"], string> = {
   write: "writing",
   read: "reading",
   mixed: "reading and writing",
+  replay: "replaying",
   flush: "flushing",
 };
 
@@ -45,8 +47,13 @@ function refuseOutputAtPath(path: string | undefined, { flags, ranks }: RankedCo
   if (flags.output === ownPath) throw new UsageError("--output must not be the same as --path");
 }
 
-function describeProgress({ case: name, phase, share }: StorageProgress): ProgressUpdate | undefined {
-  const label = phaseLabels[phase];
+function describeProgress({
+  case: name,
+  phase,
+  share,
+  speedUp,
+}: StorageProgress): ProgressUpdate | undefined {
+  const label = speedUp ? `${phaseLabels[phase]} at ${formatSpeedUp(speedUp)}` : phaseLabels[phase];
   const bar = { label, done: Math.floor(100 * share), total: 100 };
   if (share === 0) return { note: `${name}: ${label}...`, bar };
   // A second update at 0% would start a new bar.

@@ -3,6 +3,7 @@ import { formatNumber, formatTable, metricFormatter, provenance } from "@llmkit/
 import { formatBytes } from "@llmkit/core";
 import type { Case } from "@llmkit/results";
 import type { PlannedStorageCase, Saturation, StoragePlan, StorageResult } from "@llmkit/storage";
+import { traceLines, traceTable } from "./trace-summary.js";
 
 const directions = ["write", "read"] as const;
 /** The statistics of SGLang's hf3fs benchmark, in the order in which it prints them. */
@@ -26,7 +27,8 @@ export function caseLines(result: Case): string[] {
     const rows = measuredDirections.map((direction) => directionRow(result, direction));
     lines.push(...formatTable(header, rows));
   }
-  if (metrics.read_bytes && !metrics.read_gib_per_s) {
+  if (result.params.workload === "trace") lines.push(...traceLines(result));
+  if (metrics.read_bytes && !metrics.read_latency_p50_ms) {
     lines.push("Reads: left out, because they came from memory");
   }
   if (metrics.flush_ms) lines.push(`Flush: ${show("flush_ms", "ms")}`);
@@ -111,6 +113,7 @@ function modelLines(result: Case): string[] {
 /** The cases side by side, and the depth that each sweep needs. */
 export function endLines({ cases, saturation = [] }: StorageResult): string[] {
   if (cases.length < 2) return [];
+  if (cases[0].params.workload === "trace") return ["", ...traceTable(cases)];
   const hasTokens = cases.some(({ metrics }) => metrics.restored_tokens_per_s);
   const header = ["case", "source", "write GiB/s", "p50 ms", "read GiB/s", "p50 ms"];
   if (hasTokens) header.push("tokens/s");

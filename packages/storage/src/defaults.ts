@@ -15,6 +15,8 @@ export const DEFAULT_PAGE_BYTES = 16 * MIB;
 export const DEFAULT_ENTRIES = 8;
 export const DEFAULT_JOBS = 4;
 export const DEFAULT_FILE_BYTES = 4 * GIB;
+/** Each replay of a trace needs time for some tens of loads. */
+export const DEFAULT_REPLAY_MS = 15_000;
 export const DEFAULT_WARMUP_ROUNDS: RoundLimit = { count: 50, minMs: 0, maxMs: 2000 };
 export const DEFAULT_TIMED_ROUNDS: RoundLimit = { count: 100, minMs: 2000, maxMs: 10_000 };
 

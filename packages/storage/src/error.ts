@@ -16,6 +16,7 @@ export class StorageError extends LlmkitError<StorageErrorCode> {
     "insufficient-space": "usage",
     "insufficient-memory": "usage",
     "invalid-model": "usage",
+    "invalid-trace": "usage",
 
     // A client or a store refused a call. The benchmark makes its own, so there these are failures of the run.
     "out-of-range": "run",

@@ -5,6 +5,7 @@
 // An option has a `default` where a fixed value serves. It has a `defaultText` where the planner picks the value,
 // because the planner must be able to tell that the user left the option open.
 import {
+  decimal,
   duration,
   formatBytes,
   inGroup,
@@ -16,17 +17,21 @@ import {
   pathOrName,
   repeatOption,
   seedOption,
+  size,
+  TIB,
   toggle,
   type ValueType,
 } from "@llmkit/core";
 import { diskTierNames } from "@llmkit/engines";
 import { kvDtypes, revisionOption } from "@llmkit/model/option-table";
 import type { StorageWorkload } from "@llmkit/results";
+import { traceOptions } from "@llmkit/traces/option-table";
 import {
   DEFAULT_ENTRIES,
   DEFAULT_FILE_BYTES,
   DEFAULT_JOBS,
   DEFAULT_PAGE_BYTES,
+  DEFAULT_REPLAY_MS,
   DEFAULT_TIMED_ROUNDS,
   DEFAULT_WARMUP_ROUNDS,
   describeRoundLimit,
@@ -34,7 +39,13 @@ import {
 import { ioEngineNames } from "./engines/engine.js";
 import { entryCount, fileSize, jobCount, MAX_CASES, pageSize } from "./limits.js";
 
-export const workloads = ["rounds", "sustained", "mixed", "store"] as const satisfies StorageWorkload[];
+export const workloads = [
+  "rounds",
+  "sustained",
+  "mixed",
+  "store",
+  "trace",
+] as const satisfies StorageWorkload[];
 
 const MAX_ROUNDS = 1_000_000;
 const MAX_FILES = 256;
@@ -145,8 +156,9 @@ export const storageOptions = {
     durationMs: option({
       type: duration(),
       flag: "duration",
-      help: "The length of each timed phase of the sustained, mixed and store workloads",
+      help: "The length of each timed phase, or of each replay of a trace",
       default: 5000,
+      defaultText: `5s, or ${DEFAULT_REPLAY_MS / 1000}s for a trace`,
     }),
     readPercent: option({
       type: percent,
@@ -198,6 +210,41 @@ export const storageOptions = {
       type: integer({ min: 1, max: 2 ** 30 }),
       help: "The length of the prompt whose loading time is estimated",
       default: 8192,
+      param: true,
+    }),
+  }),
+
+  ...inGroup("Replaying a trace:", {
+    trace: option({
+      type: path,
+      help: "A trace that says which prompts share a prefix. It selects the trace workload",
+      param: true,
+    }),
+    ...traceOptions,
+    capacityBytes: option({
+      type: size({ min: 1, max: 1024 * TIB }),
+      flag: "capacity",
+      help: "The size of the tier whose hits decide what each request loads",
+      defaultText: "room for the whole trace",
+      param: true,
+    }),
+    speedUp: option({
+      type: decimal({ min: 0.0001, max: 1_000_000 }),
+      help: "Replay once, this many times as fast as the trace",
+      defaultText: "search for the highest",
+      param: true,
+    }),
+    maxLoadMs: option({
+      type: duration(),
+      flag: "max-load-time",
+      help: "The longest that a request may wait for its cached pages",
+      default: 1000,
+      param: true,
+    }),
+    loadPercentile: option({
+      type: integer({ min: 1, max: 100 }),
+      help: "The percentage of the loads that must keep to --max-load-time",
+      default: 90,
       param: true,
     }),
   }),

@@ -4,10 +4,10 @@ import { parseResult } from "@llmkit/results";
 import { describe, expect, test } from "vitest";
 import { runStorageBenchmark } from "../src/benchmark/run.js";
 import { ioEngineNames } from "../src/engines/engine.js";
-import { workloads } from "../src/option-table.js";
 import { fakeMount, usrbioLibrary } from "./fake-3fs.js";
 
 const PAGE = 8192;
+const workloads = ["rounds", "sustained", "mixed", "store"];
 const small = { usrbioLibrary, pageBytes: PAGE, sizeBytes: 32 * PAGE, entries: 2, numjobs: 2 };
 const valuesOf = ({ metrics }) =>
   Object.fromEntries(Object.entries(metrics).map(([name, { value }]) => [name, value]));

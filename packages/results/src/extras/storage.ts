@@ -6,7 +6,7 @@ export interface StorageResult extends ResultDocument {
   saturation?: Saturation[];
 }
 
-export type StorageWorkload = "rounds" | "sustained" | "mixed" | "store";
+export type StorageWorkload = "rounds" | "sustained" | "mixed" | "store" | "trace";
 
 /** The queue depth from which the storage gets no faster. */
 export interface Saturation {

@@ -1,3 +1,4 @@
+import { basename } from "node:path";
 import { paramsOf, sum } from "@llmkit/core";
 import { buildCase, type Case, type Measurement, type Warning } from "@llmkit/results";
 import type { PathTarget } from "../client/target.js";
@@ -11,6 +12,8 @@ import { storageMetrics } from "./metrics.js";
 import { tierOf } from "./presets.js";
 import { type ReadSource, readSourceOf } from "./read-source.js";
 import type { StorageSettings } from "./settings.js";
+import { traceMetrics, traceWarnings, withTraceFigures } from "./trace/figures.js";
+import type { TraceOutcome } from "./trace/workload.js";
 import type { Trial } from "./trial.js";
 import { cacheWarnings, caseWarnings, describeCpuLimit } from "./warnings.js";
 
@@ -23,6 +26,7 @@ export class CaseRecord {
   readonly #faults: Faults[] = [];
   readonly #cpuLimits: string[] = [];
   readonly #readSources = new Set<ReadSource | undefined>();
+  readonly #traceOutcomes: TraceOutcome[] = [];
   #info?: IoInfo;
   #testPages?: number;
 
@@ -41,11 +45,13 @@ export class CaseRecord {
     this.#measurements[0].complete = false;
   }
 
-  addRepeat(trial: Trial): void {
+  addRepeat(trial: Trial, traceOutcome?: TraceOutcome): void {
     const readSource = readSourceOf(trial, this.target, this.settings.layout === "files");
     this.#readSources.add(readSource);
     this.#info = trial.backend.client.info;
-    this.#measurements.push(measurementOf(trial, this.spec, readSource === "storage"));
+    const measurement = measurementOf(trial, this.spec, readSource === "storage");
+    this.#measurements.push(this.#isTrace ? withTraceFigures(measurement, traceOutcome) : measurement);
+    if (traceOutcome) this.#traceOutcomes.push(traceOutcome);
     this.#faults.push(trial.faults);
     for (const phase of trial.phases) {
       const cpuLimit = describeCpuLimit(phase);
@@ -71,7 +77,11 @@ export class CaseRecord {
       tokensPerPage: tokens?.perPage,
       kvDtype: tokens?.kvDtype,
       tensorParallel: tokens?.tensorParallel,
-      promptTokens: tokens ? settings.promptTokens : undefined,
+      promptTokens: tokens && !this.#isTrace ? settings.promptTokens : undefined,
+      // A trace is known by its file's name, so that results from other folders and machines still match.
+      trace: settings.trace && basename(settings.trace),
+      maxLoadMs: this.#isTrace ? settings.maxLoadMs : undefined,
+      loadPercentile: this.#isTrace ? settings.loadPercentile : undefined,
     });
   }
 
@@ -102,7 +112,9 @@ export class CaseRecord {
       source: "measured",
       params: this.params,
       settings: this.#caseSettings(info, readSource),
-      metrics: storageMetrics,
+      metrics: this.#isTrace
+        ? { ...traceMetrics(this.settings.speedUp === undefined), ...storageMetrics }
+        : storageMetrics,
       measurements: omitsReads ? this.#measurements.map(withoutReadSpeed) : this.#measurements,
       plannedRepeats: this.settings.repeat,
     });
@@ -112,9 +124,14 @@ export class CaseRecord {
       ...info.warnings,
       ...cacheWarnings(built.case, readSource, omitsReads),
       ...caseWarnings(built.case, this.spec, this.#cpuLimits),
+      ...(omitsReads ? [] : traceWarnings(built.case.name, this.#traceOutcomes, this.settings)),
       ...built.warnings,
     ];
     return { case: built.case, warnings };
+  }
+
+  get #isTrace(): boolean {
+    return this.spec.workload === "trace";
   }
 
   #caseSettings(info: IoInfo, readSource: ReadSource | undefined): Case["settings"] {

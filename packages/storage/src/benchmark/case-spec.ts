@@ -5,7 +5,8 @@ import { DEFAULT_TIMED_ROUNDS, DEFAULT_WARMUP_ROUNDS, type RoundLimit } from "..
 import { roundUp } from "../round-up.js";
 import { BYTES_PER_KEY, RECORD_BYTES } from "../store/records.js";
 import { tierOf } from "./presets.js";
-import type { StorageSettings } from "./settings.js";
+import { poolsOf, type StorageSettings } from "./settings.js";
+import { MAX_REPLAYS } from "./trace/search.js";
 import type { PlannedStorageCase } from "./types.js";
 
 /** The pages that the read-back test writes and compares. */
@@ -29,6 +30,7 @@ export const FILE_PAGES_PER_BUFFER: Record<StorageWorkload, number> = {
   sustained: 1,
   mixed: 2,
   store: 4,
+  trace: 3,
 };
 
 /** A page size, and what it means if it comes from a model. */
@@ -40,6 +42,8 @@ export interface PageSpec {
     parts: number;
     /** A page's bytes before any padding for direct I/O. */
     kvBytes: number;
+    /** The KV bytes of one token. */
+    bytesPerToken: number;
     kvDtype: string;
     tensorParallel: number;
     /** The number of pages that hold as many bytes as the prompt's KV cache. */
@@ -66,8 +70,8 @@ export interface RoundLimits {
 }
 
 /** The most requests in flight. */
-export function depthOf({ entries, numjobs }: Pick<CaseSpec, "entries" | "numjobs">): number {
-  return entries * numjobs;
+export function depthOf({ workload, entries, numjobs }: CaseSpec): number {
+  return entries * numjobs * poolsOf(workload);
 }
 
 /**
@@ -78,10 +82,16 @@ export function bufferCountOf(spec: CaseSpec): number {
   const depth = depthOf(spec);
   const affordable = affordableSpares(spec.pageBytes);
   if (spec.workload === "rounds") return depth + Math.min(affordable, depth);
+  if (spec.workload === "trace") return buffersInUse(spec);
   const wanted = depth + Math.min(affordable, MAX_SPARES_PER_REQUEST * depth);
   // The count stays well below the file's pages, so that a buffer seldom reads the page that it already holds.
   const maxBuffers = Math.floor(spec.pages / Math.max(2, FILE_PAGES_PER_BUFFER[spec.workload]));
   return Math.max(depth, Math.min(maxBuffers, wanted));
+}
+
+/** The buffers that the plan must find memory for. A trace needs a spare for each pool, however large its pages. */
+function buffersInUse(spec: CaseSpec): number {
+  return depthOf(spec) + (spec.workload === "trace" ? poolsOf(spec.workload) : 0);
 }
 
 function affordableSpares(pageBytes: number): number {
@@ -143,13 +153,17 @@ export function costOf(spec: CaseSpec, settings: StorageSettings): PlannedStorag
     sizeBytes: pages * pageBytes,
     diskBytes: usedPages * diskBytesPerPage(pageBytes, settings) + keys * RECORD_BYTES,
     memoryBytes:
-      depthOf(spec) * pageBytes +
+      buffersInUse(spec) * pageBytes +
       keys * BYTES_PER_KEY +
       trackedFiles * BYTES_PER_TRACKED_FILE +
       OVERHEAD_BYTES,
   };
   if (hasFixedRounds) {
     cost.writtenBytes = writtenPages * pageBytes;
+  } else if (workload === "trace") {
+    // A replay that falls behind gets as long again, and the limit, to finish.
+    const replays = settings.speedUp === undefined ? MAX_REPLAYS : 1;
+    cost.seconds = (replays * (2 * settings.durationMs + settings.maxLoadMs)) / 1000;
   } else {
     const phaseCount = workload === "mixed" ? 1 : 2;
     const phaseMs = workload === "rounds" ? timed.maxMs : settings.durationMs;

@@ -46,7 +46,7 @@ export async function measure(
 ): Promise<StorageResult> {
   const document = await startDocument(plan, settings);
   const scratch = new Scratch(plan.target, settings.timeoutMs, parent.onScratch);
-  const trials = new TrialRunner(settings, plan.target, scratch);
+  const trials = new TrialRunner(settings, plan, scratch);
   const run: StorageRun = { settings, signal, parent, document, trials, testedSpeeds: new Map() };
 
   let stoppedBy: unknown;
@@ -106,7 +106,8 @@ async function runCase(run: StorageRun, record: CaseRecord): Promise<unknown> {
       ranks: settings.rankInfo ? parent : undefined,
     };
     const { stoppedBy } = await runRepeats(repeatPlan, async ({ barrier }) => {
-      record.addRepeat(await trials.measure(record.spec, { ...context, barrier }));
+      const { trial, traceOutcome } = await trials.measure(record.spec, { ...context, barrier });
+      record.addRepeat(trial, traceOutcome);
       return { stoppedBy: findStop() };
     });
     return findStop(stoppedBy);
@@ -164,8 +165,9 @@ function progressReporter(
 ): { announce: TrialContext["announce"]; stop(): void } {
   let timer: NodeJS.Timeout | undefined;
   return {
-    announce(phase, shareDone) {
-      const report = (share: number): void => parent.onProgress({ case: nameOf(record.spec), phase, share });
+    announce(phase, shareDone, speedUp) {
+      const report = (share: number): void =>
+        parent.onProgress({ case: nameOf(record.spec), phase, share, ...(speedUp && { speedUp }) });
       clearInterval(timer);
       report(0);
       if (!shareDone) return;

@@ -141,5 +141,8 @@ function omitReadSpeed<Value>(figures: Record<string, Value> = {}): Record<strin
 }
 
 function dependsOnReadSpeed(name: string): boolean {
-  return name !== "read_bytes" && /^(read_|restored_tokens|estimated_prompt_load)/.test(name);
+  return (
+    name !== "read_bytes" &&
+    /^(read_|restored_tokens|estimated_prompt_load|load_|(max|failed)_speed_up)/.test(name)
+  );
 }

@@ -45,6 +45,7 @@ export async function modelPages(
         parts,
         kvBytes,
         promptPages: Math.ceil(promptBytes / kvBytes),
+        bytesPerToken: cache.bytesPerToken,
         kvDtype: cache.dtype,
         tensorParallel: cache.tensorParallel,
       },

@@ -9,7 +9,7 @@ import { type CaseSpec, depthOf } from "./case-spec.js";
 import { openFolderBackend } from "./page-files/folder-backend.js";
 import { PageFolder, plainFileScheme } from "./page-files/page-folder.js";
 import { tierOf } from "./presets.js";
-import { type StorageSettings, usesFolder } from "./settings.js";
+import { poolsOf, type StorageSettings, usesFolder } from "./settings.js";
 import { stripedBackend } from "./striped-backend.js";
 import type { WriteSequence } from "./write-sequence.js";
 
@@ -35,7 +35,7 @@ export async function openBackend(
       settings,
       pageBytes: spec.pageBytes,
       depth: depthOf(spec),
-      mixesDirections: spec.workload === "mixed",
+      mixesDirections: spec.workload === "mixed" || spec.workload === "trace",
     });
   }
   const options = { ...clientOptionsFor(path, spec, settings), overwrite: true, preallocate };
@@ -56,6 +56,13 @@ export async function openBackend(
 
 /** The run's settings, with this case's values in place of the lists. */
 export function clientOptionsFor(path: string, spec: CaseSpec, settings: StorageSettings): PageClientOptions {
-  const { pages, pageBytes, entries, numjobs } = spec;
-  return { ...settings, path, sizeBytes: pages * pageBytes, pageBytes, entries, numjobs };
+  const { workload, pages, pageBytes, entries, numjobs } = spec;
+  return {
+    ...settings,
+    path,
+    sizeBytes: pages * pageBytes,
+    pageBytes,
+    entries,
+    numjobs: numjobs * poolsOf(workload),
+  };
 }

@@ -36,6 +36,7 @@ import {
 import { modelPages } from "./model-pages.js";
 import { targetOfRank } from "./rank-target.js";
 import { depthLists, type StorageSettings, usesFolder } from "./settings.js";
+import { readSchedule, type TraceSchedule } from "./trace/schedule.js";
 import type { StoragePlan } from "./types.js";
 
 /** Keeps the default file quick to fill with small pages. */
@@ -53,6 +54,8 @@ export interface RunPlan {
   freeBytes: number;
   specs: CaseSpec[];
   warnings: Warning[];
+  /** For the trace workload. */
+  schedule?: TraceSchedule;
 }
 
 /** What a case may use where the user has not chosen its size or its depth. */
@@ -80,7 +83,8 @@ export async function planRun(settings: StorageSettings, signal?: AbortSignal): 
     checkCase(spec, settings, target, freeBytes);
     if (settings.engine === "usrbio") await checkSharedMemory(bufferCountOf(spec) * spec.pageBytes);
   }
-  return { target, freeBytes, specs, warnings };
+  const schedule = await readSchedule(settings, pageSpecs, signal);
+  return { target, freeBytes, specs, warnings: [...warnings, ...(schedule?.warnings ?? [])], schedule };
 }
 
 /** The plan as `--dry-run` shows it. */

@@ -2,6 +2,7 @@
 import { KIB, MIB, TIB, withoutUndefined } from "@llmkit/core";
 import { type DiskTier, diskTierNames, diskTiers } from "@llmkit/engines";
 
+import { DEFAULT_REPLAY_MS } from "../defaults.js";
 import type { StorageBenchmarkOptions } from "./types.js";
 
 /** The run of SGLang's benchmark/hf3fs/bench_client.py. */
@@ -24,7 +25,13 @@ export function tierOf({ preset }: Pick<StorageBenchmarkOptions, "preset">): Dis
   return name && diskTiers[name];
 }
 
-export function withPreset(given: StorageBenchmarkOptions): StorageBenchmarkOptions {
+/** A trace has defaults of its own, which come before a preset's. */
+export function withPresets(given: StorageBenchmarkOptions): StorageBenchmarkOptions {
+  if (given.trace === undefined) return withPreset(given);
+  return withPreset({ workload: "trace", durationMs: DEFAULT_REPLAY_MS, ...withoutUndefined(given) });
+}
+
+function withPreset(given: StorageBenchmarkOptions): StorageBenchmarkOptions {
   const tier = tierOf(given);
   if (!tier && given.preset !== "original") return given;
   const preset = tier ? optionsOfTier(tier) : ORIGINAL_PRESET;

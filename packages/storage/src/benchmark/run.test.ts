@@ -3,11 +3,11 @@ import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { fakeMount, usrbioLibrary } from "../../test/fake-3fs.js";
-import { workloads } from "../option-table.js";
 import { runStorageBenchmark } from "./run.js";
 
 const PAGE = 8192;
 const small = { usrbioLibrary, pageBytes: PAGE, sizeBytes: 32 * PAGE, entries: 2, numjobs: 2 };
+const workloads = ["rounds", "sustained", "mixed", "store"];
 const valuesOf = ({ metrics }) =>
   Object.fromEntries(Object.entries(metrics).map(([name, { value }]) => [name, value]));
 const leftIn = (path) => readdirSync(path).filter((name) => name !== "3fs-virt");

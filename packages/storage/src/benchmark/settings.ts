@@ -2,12 +2,14 @@
 // the options against each other.
 import { type CheckedOptions, checkOptions, maxOf, refuseOptions } from "@llmkit/core";
 import type { Ranked, RankInfo } from "@llmkit/ranks";
+import type { StorageWorkload } from "@llmkit/results";
 import { checkDepth } from "../client/io-options.js";
 import { DEFAULT_ENTRIES, DEFAULT_JOBS } from "../defaults.js";
 import { StorageError } from "../error.js";
 import { MAX_CASES, MAX_DEPTH } from "../limits.js";
 import { storageOptions } from "../option-table.js";
-import { withPreset } from "./presets.js";
+import { withPresets } from "./presets.js";
+import { checkTraceOptions } from "./trace/check-options.js";
 import type { StorageBenchmarkOptions } from "./types.js";
 
 /**
@@ -21,12 +23,13 @@ export interface StorageSettings extends CheckedOptions<typeof storageOptions> {
 }
 
 export function settingsOf(given: Ranked<StorageBenchmarkOptions>): StorageSettings {
-  const checked = checkOptions(storageOptions, withPreset(given), StorageError);
+  const checked = checkOptions(storageOptions, withPresets(given), StorageError);
+  checkTraceOptions(given, checked);
   const settings = given.ranks ? shareOfRank(checked, given.ranks.rankInfo) : checked;
   const { entries, numjobs } = depthLists(settings);
-  checkDepth(maxOf(entries), maxOf(numjobs));
+  checkDepth(maxOf(entries), maxOf(numjobs) * poolsOf(settings.workload[0]));
   checkCaseCount(settings);
-  checkLayout(settings, maxOf(entries) * maxOf(numjobs));
+  checkLayout(settings, maxDepthOf(settings));
   refuseUnusedOptions(given, settings);
   return { ...settings, chosenTimeoutMs: given.timeoutMs };
 }
@@ -35,6 +38,17 @@ export function settingsOf(given: Ranked<StorageBenchmarkOptions>): StorageSetti
 export function depthLists({ entries, numjobs }: StorageSettings): { entries: number[]; numjobs: number[] } {
   const defaultJobs = entries ? 1 : DEFAULT_JOBS;
   return { entries: entries ?? [DEFAULT_ENTRIES], numjobs: numjobs ?? [defaultJobs] };
+}
+
+/** The trace workload has one pool of jobs that load and one that store. It never runs beside another workload. */
+export function poolsOf(workload: StorageWorkload): number {
+  return workload === "trace" ? 2 : 1;
+}
+
+/** The most requests that any case has in flight. */
+export function maxDepthOf(settings: StorageSettings): number {
+  const { entries, numjobs } = depthLists(settings);
+  return maxOf(entries) * maxOf(numjobs) * poolsOf(settings.workload[0]);
 }
 
 /** Whether the pages take several files, and so a scratch folder. */
@@ -103,7 +117,7 @@ function refuseUnusedOptions(given: StorageBenchmarkOptions, settings: StorageSe
   if (layout === "files") refuse(["files"], "to the slots layout");
   if (!workload.includes("rounds")) refuse(["iterations"], "to the rounds workload");
   if (workload.every((name) => name === "rounds")) {
-    refuse(["durationMs"], "to the sustained, mixed and store workloads");
+    refuse(["durationMs"], "to workloads other than rounds");
   }
   if (!workload.includes("mixed")) refuse(["readPercent"], "to the mixed workload");
   if (!workload.includes("store")) refuse(["checksums"], "to the store workload");

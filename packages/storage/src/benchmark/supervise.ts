@@ -2,13 +2,12 @@
 // The benchmark runs in a child process because a process with a call stuck on a hung mount cannot exit, and the
 // caller must be able to. That also keeps the caller's work out of the CPU figures, and frees the buffers at the end.
 import { type ChildProcess, fork } from "node:child_process";
-import { maxOf } from "@llmkit/core";
 import type { StorageResult } from "@llmkit/results";
 import { benchmarkProgram } from "../assets.js";
 import { MAX_THREAD_POOL_SIZE } from "../engines/node.js";
 import { StorageError, type StorageErrorCode } from "../error.js";
 import type { ChildMessage, EventMessage, FinalMessage, ParentMessage, TaskMessage } from "./messages.js";
-import { depthLists, type StorageSettings } from "./settings.js";
+import { maxDepthOf, type StorageSettings } from "./settings.js";
 import type { StoragePlan } from "./types.js";
 
 /** A child that has not exited this long after its final message is stuck in the kernel. */
@@ -77,9 +76,8 @@ export async function runInChild(
 }
 
 function startChild(settings: StorageSettings): ChildProcess {
-  const { entries, numjobs } = depthLists(settings);
   // The node engine takes one of the pool's threads for each request in flight.
-  const poolSize = Math.min(MAX_THREAD_POOL_SIZE, maxOf(entries) * maxOf(numjobs) + SPARE_POOL_THREADS);
+  const poolSize = Math.min(MAX_THREAD_POOL_SIZE, maxDepthOf(settings) + SPARE_POOL_THREADS);
   return fork(benchmarkProgram, {
     // The child frees each trial's buffers by calling the collector, and a small young generation saves memory.
     execArgv: ["--expose-gc", "--max-semi-space-size=2"],

@@ -1,19 +1,21 @@
 import { setImmediate } from "node:timers/promises";
 import { MIB } from "@llmkit/core";
 import { openFileClient } from "../client/open.js";
-import type { PathTarget } from "../client/target.js";
 import { roundUp } from "../round-up.js";
 import { openKeyedStore } from "../store/open.js";
 import { toStorageError } from "../system-errors.js";
 import { type PageBackend, storeBackend } from "./backend.js";
 import { bufferCountOf, type CaseSpec, costOf, depthOf, roundLimitsOf } from "./case-spec.js";
 import { type BackendRequest, clientOptionsFor, openBackend } from "./open-backend.js";
+import type { RunPlan } from "./plan.js";
 import { fillFile, fillPageByPage, fillStore } from "./prefill.js";
 import { type ReadBackOutcome, runReadBackTest } from "./read-back.js";
 import { runRounds } from "./rounds.js";
 import type { Scratch } from "./scratch.js";
 import { type StorageSettings, usesFolder } from "./settings.js";
 import { runMixed, runSustained } from "./sustained.js";
+import type { TraceSchedule } from "./trace/schedule.js";
+import { runTrace, type TraceOutcome } from "./trace/workload.js";
 import { Trial, type TrialContext } from "./trial.js";
 import { WriteSequence } from "./write-sequence.js";
 
@@ -45,7 +47,7 @@ export class TrialRunner {
 
   constructor(
     private readonly settings: StorageSettings,
-    private readonly target: PathTarget,
+    private readonly plan: RunPlan,
     private readonly scratch: Scratch,
   ) {}
 
@@ -69,7 +71,22 @@ export class TrialRunner {
   }
 
   /** Runs one repeat of a case. */
-  async measure(spec: CaseSpec, context: TrialContext): Promise<Trial> {
+  async measure(
+    spec: CaseSpec,
+    context: TrialContext,
+  ): Promise<{ trial: Trial; traceOutcome?: TraceOutcome }> {
+    let traceOutcome: TraceOutcome | undefined;
+    const trial = await this.#runWorkload(spec, context, (outcome) => {
+      traceOutcome = outcome;
+    });
+    return { trial, traceOutcome };
+  }
+
+  async #runWorkload(
+    spec: CaseSpec,
+    context: TrialContext,
+    onTraceOutcome: (outcome?: TraceOutcome) => void,
+  ): Promise<Trial> {
     const { settings } = this;
     switch (spec.workload) {
       case "rounds": {
@@ -84,6 +101,14 @@ export class TrialRunner {
       case "mixed": {
         const backend = await this.#openFilledFile(spec, context);
         return this.#runRepeat(spec, backend, context, (trial) => runMixed(trial, settings));
+      }
+      case "trace": {
+        const backend = await this.#openFilledFile(spec, context);
+        // A replay ends with writes that it had prepared and never made, so the next repeat must fill afresh.
+        this.#filled = undefined;
+        return this.#runRepeat(spec, backend, context, async (trial) => {
+          onTraceOutcome(await runTrace(trial, this.plan.schedule as TraceSchedule, spec, settings));
+        });
       }
       case "store": {
         const path = await this.#renewScratch("folder");
@@ -175,7 +200,7 @@ export class TrialRunner {
 
   async #openBackend(request: BackendRequest): Promise<PageBackend> {
     await collectGarbage();
-    return openBackend(request, this.settings, this.target);
+    return openBackend(request, this.settings, this.plan.target);
   }
 
   #newWriteSequence({ pages }: CaseSpec): WriteSequence {

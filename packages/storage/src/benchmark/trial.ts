@@ -18,7 +18,7 @@ import type { StorageProgress } from "./types.js";
 export interface TrialContext {
   signal: AbortSignal;
   /** Reports that a phase has begun. `shareDone` is called from time to time, and gives a number from 0 to 1. */
-  announce(phase: StorageProgress["phase"], shareDone?: () => number): void;
+  announce(phase: StorageProgress["phase"], shareDone?: () => number, speedUp?: number): void;
   /** For one rank of several: waits until all ranks have reached this step, or the run has stopped. */
   barrier?(step: string): Promise<void>;
 }

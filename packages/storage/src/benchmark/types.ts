@@ -13,7 +13,9 @@ export interface StorageBenchmarkOptions extends OptionsOf<typeof storageOptions
 
 export interface StorageProgress {
   case: string;
-  phase: "test" | "fill" | "warm-up" | "write" | "read" | "mixed" | "flush";
+  phase: "test" | "fill" | "warm-up" | "write" | "read" | "mixed" | "replay" | "flush";
+  /** In a replay, its speed-up. */
+  speedUp?: number;
   /** How much of the phase is done, from 0 to 1. Each phase starts with an event of 0. */
   share: number;
 }

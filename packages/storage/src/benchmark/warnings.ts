@@ -52,7 +52,8 @@ export function caseWarnings(
   // A round drains, so a device that serves its pages one by one sees about half of them on average.
   const expectedDepth = spec.workload === "rounds" ? (depth + 1) / 2 : depth;
   // Buffered writes to page files stop now and then for a flush, which says nothing of the device's queue.
-  const hasSteadyDepth = params.layout !== "files" || settings.direct;
+  const pausesToFlush = params.layout === "files" && !settings.direct;
+  const hasSteadyDepth = spec.workload !== "trace" && !pausesToFlush;
   const achievedDepth = metrics.achieved_depth?.value ?? depth;
   if (hasSteadyDepth && achievedDepth < LOW_DEPTH_SHARE * expectedDepth) {
     const message =
