@@ -39,7 +39,7 @@ export function cachedShare(reads: readonly number[], expertBytes: number, cache
 
 export function cacheWarnings(share: number, cacheBytes: number, fix: string): Warning[] {
   if (share <= MAX_HIT_SHARE) return [];
-  const symptom = `up to ${Math.round(100 * share)}% of the weights are read from ${formatBytes(cacheBytes)} of cache`;
+  const symptom = `some or all of the weights are read from ${formatBytes(cacheBytes)} of cache`;
   const message = `${symptom}, so a whole model would be slower; ${fix}`;
   return [{ code: "cache-resident", severity: "note", message }];
 }
