@@ -67,7 +67,7 @@ test.each([
   [{ pageBytes: [] }, "1 to 1000 values"],
   [{ entries: 2048, numjobs: 4 }, "entries must be at most 1024"],
   [{ entries: 2048, preset: "original" }, "entries must be at most 256"],
-  [{ durationMs: 5 }, "applies only to the sustained"],
+  [{ durationMs: 5 }, "applies only to workloads other than rounds"],
   [{ tokensPerPage: 16 }, "applies only with a model"],
   [{ model: "x", pageBytes: 4096 }, "applies only without a model"],
   [{ verifyPercent: 101 }, "from 0 to 100"],
