@@ -13,6 +13,8 @@ export interface EngineDeployment<Name extends string = string> {
   /** Set where the engine cannot make FP8 weights from 16-bit ones as it loads them. */
   needsQuantisedCheckpoint?: boolean;
   needsNvidia?: boolean;
+  /** The offload tiers that keep one copy of an MLA cache for all tensor-parallel ranks. Others keep one a rank. */
+  oneLatentCopyIn?: readonly ("host" | "disk")[];
   /** The engine's default limits on a GPU of this memory. */
   defaultLimits(gpuMemoryBytes: number, attentionDp: number): SchedulerLimits;
   /** The words of the command that starts one replica. */

@@ -26,6 +26,8 @@ export interface DataSheet {
   teraflops: number;
   fp4Teraflops?: number;
   link: Link;
+  /** The GPU has no memory of its own, and uses the host's. */
+  sharesHostMemory?: boolean;
 }
 
 // These are about what 16 lanes carry in practice, which is four fifths of their nominal rate.
@@ -43,6 +45,18 @@ const SPARK_NETWORK: Link = { gbPerS: 25, gpus: 2, isDirect: false };
 // AMD's Infinity Fabric has one link to each of the seven other GPUs, and these are the sums.
 const FABRIC_MI300: Link = { gbPerS: 448, gpus: 8, isDirect: true };
 const FABRIC_MI355: Link = { gbPerS: 538, gpus: 8, isDirect: true };
+
+/** The PCIe generation by which each architecture's boards reach host memory. */
+export const hostLinks: Record<GpuArchitecture, Link> = {
+  turing: PCIE_3,
+  ampere: PCIE_4,
+  ada: PCIE_4,
+  hopper: PCIE_5,
+  blackwell: PCIE_5,
+  "blackwell-rtx": PCIE_5,
+  cdna3: PCIE_5,
+  cdna4: PCIE_5,
+};
 
 export const dataSheets: DataSheet[] = [
   {
@@ -210,6 +224,7 @@ export const dataSheets: DataSheet[] = [
     teraflops: 125,
     fp4Teraflops: 500,
     link: SPARK_NETWORK,
+    sharesHostMemory: true,
   },
   {
     name: "rtx-3090",

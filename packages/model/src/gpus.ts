@@ -1,6 +1,6 @@
 // What GPUs can do at their peak, for estimates that need no GPU.
 import { MIB } from "@llmkit/core";
-import { type DataSheet, dataSheets, type GpuArchitecture } from "./gpu-table.js";
+import { type DataSheet, dataSheets, type GpuArchitecture, hostLinks } from "./gpu-table.js";
 
 export interface GpuSheet {
   name: string;
@@ -21,6 +21,8 @@ export interface GpuSheet {
   linkedGpus?: number;
   /** Whether the link is one between GPUs, such as NVLink, and not the host's PCIe or a network. */
   hasDirectLink?: boolean;
+  /** The bandwidth from host memory over PCIe. Absent where the GPU's memory is the host's. */
+  hostLinkBytesPerS?: number;
 }
 
 /** Every later architecture computes in FP8 at twice its 16-bit rate. */
@@ -37,6 +39,7 @@ export const gpuSheets: readonly GpuSheet[] = dataSheets.map((sheet) => ({
   linkBytesPerS: sheet.link.gbPerS * 1e9,
   linkedGpus: sheet.link.gpus,
   hasDirectLink: sheet.link.isDirect,
+  hostLinkBytesPerS: sheet.sharesHostMemory ? undefined : hostLinks[sheet.architecture].gbPerS * 1e9,
 }));
 
 /** Finds a GPU by its name in any spelling, such as `RTX 4090`, `4090` or `NVIDIA H100 80GB HBM3`. */

@@ -73,6 +73,17 @@ export type {
   EstimateResult,
   ReplicaLayout,
 } from "./extras/estimate.js";
+export type {
+  CurvePoint,
+  KvCacheResult,
+  KvCacheSizing,
+  KvDeployment,
+  KvTier,
+  KvTierName,
+  MeasuredDisk,
+  TierProblem,
+  TierVerdict,
+} from "./extras/kv-cache.js";
 export type { KvLimit, ProfileLimits, ProfileResult, ProfileSummary } from "./extras/profile.js";
 export type { RateSearchParams } from "./extras/serving.js";
 export {

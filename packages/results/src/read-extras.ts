@@ -6,6 +6,7 @@ import { type CaptureResult, captureReader } from "./extras/capture.js";
 import { type DeploymentsResult, deploymentsReader } from "./extras/deployments.js";
 import { checksReader, type DoctorResult } from "./extras/doctor.js";
 import { type EstimateResult, estimateReader } from "./extras/estimate.js";
+import { type KvCacheResult, kvCacheReader } from "./extras/kv-cache.js";
 import { mergeReader } from "./extras/merge.js";
 import { type ProfileResult, profileReader } from "./extras/profile.js";
 import type { ReaderOf } from "./extras/reader.js";
@@ -20,6 +21,7 @@ type Written = Required<
     DoctorResult &
     CaptureResult &
     EstimateResult &
+    KvCacheResult &
     DeploymentsResult & { servingTuning: ServingTuning }
 >;
 
@@ -31,6 +33,7 @@ const readers = {
   sizing: sizingReader(z),
   estimate: estimateReader(z),
   deployments: deploymentsReader(z),
+  kvCache: kvCacheReader(z),
   checks: checksReader(z),
   capture: captureReader(z),
 };

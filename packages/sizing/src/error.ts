@@ -9,6 +9,10 @@ export class SizingError extends LlmkitError<SizingErrorCode> {
     "bad-model": "usage",
     "bad-trace": "usage",
     "bad-calibration": "usage",
+    // A storage result does not say how fast the disk is, or the path cannot be measured.
+    "bad-storage": "usage",
+    // The disk failed while it was measured, or gave back a corrupt page.
+    "storage-failed": "run",
     // The weights, or one request's KV cache, need more memory than the GPUs have.
     "does-not-fit": "usage",
     // The hub could not be reached, or its cache could not be written.

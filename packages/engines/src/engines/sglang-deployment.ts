@@ -9,6 +9,7 @@ export const sglangDeployment: EngineDeployment<"sglang"> = {
   mixesPrefill: false,
   reservesReply: false,
   hasOneExpertSplit: false,
+  oneLatentCopyIn: ["disk"],
   // SGLang divides both of its limits between the attention groups.
   defaultLimits: (memoryBytes, attentionDp) => ({
     stepTokens: Math.ceil(chunkTokens(memoryBytes) / attentionDp),

@@ -8,6 +8,7 @@ export const vllmDeployment: EngineDeployment<"vllm"> = {
   mixesPrefill: true,
   reservesReply: false,
   hasOneExpertSplit: true,
+  oneLatentCopyIn: ["host", "disk"],
   defaultLimits(memoryBytes) {
     if (memoryBytes >= 160 * GIB) return { stepTokens: 16_384, maxRunning: 1024 };
     return memoryBytes >= 70 * GIB

@@ -1,7 +1,7 @@
 // Estimates one replica under a closed loop, and writes the answer as a result document.
 import { type CheckedOptions, checkOptions, type OptionsOf, packageVersions, paramsOf } from "@llmkit/core";
-import { engineDeployments, type ServerSettings } from "@llmkit/engines";
-import { isAmd, type ModelShape, type Placement, placeModel } from "@llmkit/model";
+import type { ServerSettings } from "@llmkit/engines";
+import type { Placement } from "@llmkit/model";
 import {
   type Breakdown,
   type Calibration,
@@ -13,9 +13,9 @@ import {
 import { manifestUrl } from "../assets.js";
 import { estimatedCase, exactMetric } from "../cases.js";
 import { SizingError } from "../error.js";
-import { formatsOf } from "../formats.js";
-import { describeShortfall, gpuNamed, layoutOf, modelWarnings, openModel, placementError } from "../model.js";
+import { describeShortfall, layoutOf, modelWarnings, openModel } from "../model.js";
 import { estimateOptions } from "../option-table.js";
+import { placementOf } from "../placement.js";
 import { type EngineReplica, replicaOf } from "../replica.js";
 import { type ClosedLoad, closedLoop } from "./closed-loop.js";
 import { correctionOf, judge, type KnownErrors, knownErrorsOf, noveltiesAt } from "./correct.js";
@@ -82,20 +82,6 @@ export async function estimateServing(options: EstimateOptions): Promise<Estimat
       calibration,
     },
   };
-}
-
-function placementOf(shape: ModelShape, settings: Settings): Placement {
-  const { attentionDpSize, expertParallelSize, numGpus = attentionDpSize, engine } = settings;
-  const gpu = gpuNamed(settings.gpu, "gpu");
-  if (engineDeployments[engine].needsNvidia && isAmd(gpu)) {
-    throw SizingError.blameOption("engine", `${engine} does not run on the ${gpu.name}`);
-  }
-  try {
-    const split = { gpus: numGpus, attentionDp: attentionDpSize, expertParallel: expertParallelSize };
-    return placeModel(shape, { gpu, ...split, ...formatsOf(shape, settings) });
-  } catch (error) {
-    throw placementError(error);
-  }
 }
 
 /** Takes the limits that the options leave open from the server that was measured, where it stated them. */

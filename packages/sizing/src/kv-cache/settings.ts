@@ -1,0 +1,30 @@
+// Checks the options, and refuses those that the run would ignore.
+import { type CheckedOptions, checkOptions, type OptionsOf, refuseOptions } from "@llmkit/core";
+import { SizingError } from "../error.js";
+import { kvCacheOptions } from "./option-table.js";
+
+export type KvCacheSettings = CheckedOptions<typeof kvCacheOptions>;
+
+const DISK_OPTIONS = ["disks", "diskCapacityBytes", "driveWritesPerDay"] as const;
+const GPU_OPTIONS = [
+  "hostMemoryBytes",
+  "storageResult",
+  "path",
+  "hostBytesPerS",
+  "numGpus",
+  "stepTokens",
+  "weightDtype",
+  "replicas",
+  "requestRate",
+] as const;
+
+export function settingsOf(given: OptionsOf<typeof kvCacheOptions>): KvCacheSettings {
+  const settings = checkOptions(kvCacheOptions, given, SizingError);
+  if (settings.gpu === undefined) refuseOptions(settings, GPU_OPTIONS, "with --gpu", SizingError);
+  if (settings.storageResult !== undefined) {
+    refuseOptions(settings, ["path"], "without --storage-result", SizingError);
+  } else if (settings.path === undefined) {
+    refuseOptions(settings, DISK_OPTIONS, "with --storage-result or --path", SizingError);
+  }
+  return settings;
+}
