@@ -16,6 +16,7 @@ const commands = [
   "tune-serving",
   "estimate",
   "size",
+  "size-kv-cache",
   "compare",
   "ab",
   "report",

@@ -14,6 +14,7 @@ import { mergeCommand } from "./merge/command.js";
 import { reportCommand } from "./report/command.js";
 import { rootCommand } from "./root.js";
 import { sizeCommand } from "./size/command.js";
+import { sizeKvCacheCommand } from "./size-kv-cache/command.js";
 import { tuneServingCommand } from "./tune-serving/command.js";
 
 /** The `llmkit` command, to mount in a yargs program. */
@@ -27,6 +28,7 @@ export const command: Command = rootCommand([
   profileDecode,
   estimateCommand,
   sizeCommand,
+  sizeKvCacheCommand,
   compareCommand,
   abCommand,
   reportCommand,

@@ -113,6 +113,11 @@ const tools = {
 
   size: () => tryHubSecrets("size --gpu h100 --isl 100 --osl 10 --request-rate 1 --ttft-ms 900 --itl-ms 90"),
 
+  "size-kv-cache"() {
+    const row = JSON.stringify({ timestamp: 0, input_length: 512, output_length: 1, hash_ids: [0] });
+    return tryHubSecrets(`size-kv-cache --trace ${scratchFolder({ "t.jsonl": row })}/t.jsonl`);
+  },
+
   async "bench-serving"() {
     const { run, finish } = workspace();
     const results = [];

@@ -157,10 +157,11 @@ export interface Axis {
    * - `log-if-wide` is the same, but turns logarithmic if the values span a wide range.
    * - `zoomed` is linear, and covers only the neighbourhood of the values.
    * - `steps` has its ticks at the values themselves, as suits a swept param.
+   * - `doubling` is logarithmic, with its ticks at powers of two, as suits sizes in bytes.
    * - `time` takes milliseconds since 1970.
    * - `percentile` is linear in the log odds, which spreads out the tails.
    */
-  scale: "linear" | "log-if-wide" | "zoomed" | "steps" | "time" | "percentile";
+  scale: "linear" | "log-if-wide" | "zoomed" | "steps" | "doubling" | "time" | "percentile";
   isBytes?: boolean;
 }
 

@@ -16,6 +16,7 @@ import { sweepPlots, tradeOffPlots } from "./sections/curves.js";
 import { distributionBlocks } from "./sections/distributions.js";
 import { environmentTable, runTable } from "./sections/files.js";
 import { historyBlocks } from "./sections/history.js";
+import { hasHitCurve, kvCacheBlocks } from "./sections/kv-cache.js";
 import { rankAndWorkerBlocks } from "./sections/ranks-and-workers.js";
 import { servingTrialBlocks } from "./sections/serving-trials.js";
 import { decodeSurfaces } from "./sections/surfaces.js";
@@ -31,7 +32,8 @@ export function outlineOf(title: string, runs: ReportRuns): Outline {
   const { all, detailed, histories } = runs;
   const trends = trendsOf(histories.flat(), all);
   const shifts = shiftCards(trends);
-  const sweeps = sweepsOf(detailed);
+  // A hit curve has a plot of its own, which a sweep over its capacities would only repeat.
+  const sweeps = sweepsOf(detailed.filter((run) => !hasHitCurve(run)));
   const forEachRun = (blocksOf: (run: DetailedRun) => Block[]): BlockGroup[] =>
     detailed.map((run) => ({ title: `${run.tool} · ${run.label}`, blocks: blocksOf(run) }));
 
@@ -55,6 +57,13 @@ export function outlineOf(title: string, runs: ReportRuns): Outline {
       intro:
         "Each line starts at a plan, its lowest point, and adds replicas. Down and to the left is better.",
       groups: forEachRun(costPlots),
+    },
+    {
+      id: "kv-cache",
+      title: "KV cache",
+      intro:
+        "The hit rate is the share of prompt tokens that an LRU cache holds. The knee gives 90% of the hits that the ceiling does.",
+      groups: forEachRun(kvCacheBlocks),
     },
     {
       id: "cases",

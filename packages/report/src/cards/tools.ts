@@ -14,19 +14,21 @@ import { getOwn } from "../lists.js";
 import type { Headline } from "../outline-types.js";
 import { caseTiles } from "./cases.js";
 import { estimateHeadline } from "./estimate.js";
+import { kvCacheHeadline } from "./kv-cache.js";
 import { deploymentsHeadline, sizingHeadline } from "./plans.js";
 import { servingTuningHeadline } from "./serving-tuning.js";
 import { numberTiles } from "./tiles.js";
 
 /** Gives undefined for a result that has only cases. */
 export function toolHeadline(document: ResultDocument): Headline | undefined {
-  const { tuning, servingTuning, sizing, estimate, deployments, capture, checks } = readExtras(document);
+  const { tuning, servingTuning, sizing, estimate, deployments, kvCache, capture, checks } = readExtras(document);
   if (checks) return doctorHeadline(checks);
   if (tuning) return tuningHeadline(tuning);
   if (servingTuning) return servingTuningHeadline(servingTuning, document.cases);
   if (sizing) return sizingHeadline(sizing, document.cases);
   if (estimate) return estimateHeadline(estimate, document.cases);
   if (deployments) return deploymentsHeadline(deployments, document.cases);
+  if (kvCache) return kvCacheHeadline(kvCache, document.cases);
   if (capture) return captureHeadline(capture);
   return rateSearchHeadline(document);
 }

@@ -15,6 +15,8 @@ export interface AxisScale extends Scale {
 const LINEAR_TICK_COUNT = 5;
 const TIME_TICK_COUNT = 4;
 const MAX_LOG_TICKS = 8;
+/** Five labels such as "512 GiB" fit the width of a phone. */
+const MAX_DOUBLING_TICKS = 5;
 /** A linear axis with more steps gets round ticks in place of the steps. */
 const MAX_STEP_TICKS = 16;
 const PERCENTILE_TICKS = [1, 10, 50, 90, 99, 99.9, 99.99];
@@ -65,6 +67,8 @@ export function scaleOf({ scale, isBytes = false }: Axis, values: number[]): Axi
       return zoomedScale(min, max);
     case "steps":
       return stepScale(values, isBytes);
+    case "doubling":
+      return doublingScale(min, max, isBytes);
     case "time":
       return timeScale(min, max);
     case "percentile":
@@ -120,6 +124,16 @@ function stepScale(values: number[], isBytes: boolean): AxisScale {
   const ticks =
     isBytes && min >= 0 ? ticksAt(place, tickValues, formatBytes) : numberTicks(place, tickValues);
   return { place, ticks: withoutOverlaps(ticks), isLog };
+}
+
+/** The values are above 0. */
+function doublingScale(min: number, max: number, isBytes: boolean): AxisScale {
+  const place = scaleLog([min, max], STEP_AXIS_RANGE);
+  const exponents = range(Math.ceil(Math.log2(min)), Math.floor(Math.log2(max)) + 1);
+  const stride = Math.ceil(exponents.length / MAX_DOUBLING_TICKS);
+  const values = exponents.filter((_, at) => at % stride === 0).map((exponent) => 2 ** exponent);
+  const ticks = isBytes ? ticksAt(place, values, formatBytes) : numberTicks(place, values);
+  return { place, ticks: withoutOverlaps(ticks), isLog: true };
 }
 
 function timeScale(minMs: number, maxMs: number): AxisScale {

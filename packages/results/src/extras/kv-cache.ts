@@ -46,8 +46,8 @@ export interface KvTier {
   /** The tier's figures are in the case `tier=NAME`. */
   name: KvTierName;
   capacityBytes: number;
-  /** Where the tier stands on the curve. It is less than `capacityBytes` where several ranks keep the same KV. */
-  curveBytes: number;
+  /** Where the tier stands on the curve. Its capacity there is smaller where several ranks keep the same KV. */
+  onCurve: CurvePoint;
   /** The GPUs' own pool has none, since it is there anyway. */
   verdict?: TierVerdict;
 }
@@ -73,11 +73,11 @@ export interface MeasuredDisk {
 }
 
 export function kvCacheReader(z: typeof Zod) {
-  const point = z.object({ capacityBytes: z.number().positive(), hitRate: z.number() });
+  const point = z.object({ capacityBytes: z.number().nonnegative(), hitRate: z.number() });
   const tier = z.object({
     name: z.string(),
     capacityBytes: z.number().nonnegative(),
-    curveBytes: z.number().nonnegative(),
+    onCurve: point,
     verdict: z.object({ isWorthHaving: z.boolean(), text: z.string() }).optional(),
   });
   return z.object({

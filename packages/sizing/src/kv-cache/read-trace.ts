@@ -35,14 +35,16 @@ async function readAll(
   // The package is loaded only here, so that an estimate does not wait for it.
   const { openTrace } = await import("@llmkit/traces");
   const trace = await openTrace(settings.trace, { ...settings, signal });
-  const stack = new LruStack({ blockTokens: trace.blockTokens, stateTokens });
+  const { blockTokens } = trace;
+  if (blockTokens === undefined) throw noPrefixes(settings.trace);
+  const stack = new LruStack({ blockTokens, stateTokens });
   let requests = 0;
   let withoutHashes = 0;
   for await (const request of trace.requests()) {
     stack.add(request);
     requests++;
     // A prompt that is shorter than a block may have no hash in any trace.
-    if (request.hashIds.length === 0 && request.inputLength >= trace.blockTokens) withoutHashes++;
+    if (request.hashIds.length === 0 && request.inputLength >= blockTokens) withoutHashes++;
     if (requests % REQUESTS_BETWEEN_PROGRESS === 0) onProgress(requests);
   }
   const reuse = stack.finish();

@@ -4,17 +4,11 @@
 // Engines evict a prefix's tail before its head. A request therefore puts its reply on the stack first, then its blocks
 // from the last to the first, and they lie together. A later request takes a leading part of them away. The depth of a
 // block is thus the tokens that later requests still own, plus those before it in its own request.
-import { type BlockHash, BlockTable } from "./block-table.js";
+import type { TraceRequest } from "@llmkit/traces";
+import { BlockTable } from "./block-table.js";
 import { Column } from "./column.js";
 import { Reuse } from "./reuse.js";
 import { RunningSums } from "./running-sums.js";
-
-export interface CachedRequest {
-  sinceStartMs: number;
-  inputLength: number;
-  outputLength: number;
-  hashIds: readonly BlockHash[];
-}
 
 export interface StackSettings {
   blockTokens: number;
@@ -53,7 +47,7 @@ export class LruStack {
     return this.#blocks.size > 0;
   }
 
-  add(request: CachedRequest): void {
+  add(request: TraceRequest): void {
     const { sinceStartMs, inputLength, outputLength } = request;
     const { runs, spareTokens } = this.#useBlocks(request);
     // An engine looks the whole prefix up before it stores anything, so every depth is read before a block moves.
@@ -94,7 +88,7 @@ export class LruStack {
    * Makes the request the owner of its blocks. A block keeps the most tokens that it has had, and `spareTokens` are
    * those of the last block that this prompt is too short to reach.
    */
-  #useBlocks({ inputLength, hashIds }: CachedRequest): { runs: Run[]; spareTokens: number } {
+  #useBlocks({ inputLength, hashIds }: TraceRequest): { runs: Run[]; spareTokens: number } {
     const { blockTokens } = this.#settings;
     const blocks = this.#blocks;
     const request = this.#requests.atMs.length;
@@ -102,10 +96,9 @@ export class LruStack {
     const runs: Run[] = [];
     let run: Run | undefined;
     let spareTokens = 0;
-    blocks.startPrompt();
     for (let block = 0; block < blockCount; block++) {
       const tokens = Math.min(blockTokens, inputLength - block * blockTokens);
-      blocks.advance(hashIds[block]);
+      blocks.seek(hashIds[block]);
       const heldTokens = blocks.tokens;
       if (heldTokens > 0) {
         if (run?.owner !== blocks.lastRequest) {

@@ -67,7 +67,8 @@ export function judgeTiers(question: TierQuestion, settings: KvCacheSettings): J
       tiers: judged.map((each) => ({
         name: each.tier.name,
         capacityBytes: each.tier.capacityBytes,
-        curveBytes: each.tier.capacityTokens * bytesPerToken,
+        onCurve: {
+capacityBytes: each.tier.capacityTokens * bytesPerToken, hitRate: reuse.hitRate(each.tier.capacityTokens) },
         verdict: each.tier.link && verdictOf(each),
       })),
       disk: disk?.measured,

@@ -1,0 +1,79 @@
+// The text that `llmkit size-kv-cache` prints.
+import { formatNumber, formatTable } from "@llmkit/cli-kit";
+import { formatBytes } from "@llmkit/core";
+import type { KvCacheResult, KvTier } from "@llmkit/sizing";
+
+const TIER_TITLES: Record<KvTier["name"], string> = { gpu: "GPU pool", host: "host memory", disk: "disk" };
+
+const percent = (share: number): string => `${(100 * share).toFixed(1)}%`;
+const decimals = (count: number) => (value: number) => formatNumber(value, count);
+
+const TIER_ROWS: [title: string, metric: string, format: (value: number) => string][] = [
+  ["hits, with the tiers above", "hit_rate", percent],
+  ["hits that it adds", "added_hit_rate", percent],
+  ["mean TTFT when idle (ms)", "ttft_ms", decimals(0)],
+  ["TTFT saved (ms)", "ttft_saved_ms", decimals(0)],
+  ["GPUs busy with prefill", "prefill_gpus", decimals(2)],
+  ["GPUs saved", "gpus_saved", decimals(2)],
+  ["reads (GiB/s)", "needed_read_gib_per_s", decimals(2)],
+  ["  in the busiest minute", "peak_read_gib_per_s", decimals(2)],
+  ["writes (GiB/s)", "needed_write_gib_per_s", decimals(2)],
+  ["  in the busiest minute", "peak_write_gib_per_s", decimals(2)],
+  ["share of its speed", "busy_share", percent],
+  ["drive writes a day", "drive_writes_per_day", decimals(2)],
+  ["loading wins from (tokens)", "break_even_tokens", decimals(0)],
+];
+
+export function curveLines({ cases, kvCache }: KvCacheResult): string[] {
+  const { model, kvDtype, bytesPerToken, trace, knee, ceiling } = kvCache;
+  const rows = cases
+    .filter(({ params }) => params.tier === undefined)
+    .map(({ params, metrics }) => {
+      const bytes = Number(params.capacityBytes);
+      return [formatBytes(bytes), String(Math.floor(bytes / bytesPerToken)), percent(metrics.hit_rate.value)];
+    });
+  const landmarks =
+    knee && ceiling
+      ? [
+          `Knee: ${formatBytes(knee.capacityBytes)} serves ${percent(knee.hitRate)} of the prompt tokens.`,
+          `Ceiling: ${formatBytes(ceiling.capacityBytes)} serves ${percent(ceiling.hitRate)}, and no larger cache serves more.`,
+        ]
+      : ["No prompt repeats a prefix, so no cache gives a hit."];
+  return [
+    `${trace.name}: ${trace.requests} requests in ${formatNumber(trace.durationS, 0)} s, with ${trace.promptTokens} prompt tokens in blocks of ${trace.blockTokens}`,
+    `${model}: ${formatBytes(bytesPerToken)} of ${kvDtype} KV cache a token`,
+    "",
+    ...formatTable(["simulated LRU cache", "tokens", "hit rate"], rows),
+    "",
+    ...landmarks,
+  ];
+}
+
+export function tierLines({ cases, kvCache: { deployment } }: KvCacheResult): string[] {
+  if (!deployment) return [];
+  const { layout, replicas, requestRate, tiers, disk } = deployment;
+  const metricsByTier = tiers.map(({ name }) => cases.find(({ params }) => params.tier === name)?.metrics);
+  const figureRows = TIER_ROWS.flatMap(([title, metric, format]) => {
+    const cells = metricsByTier.map((metrics, index) => {
+      const value = metrics?.[metric]?.value;
+      if (value !== undefined) return format(value);
+      return metric === "break_even_tokens" && tiers[index].verdict ? "never" : "";
+    });
+    return cells.some(Boolean) ? [[title, ...cells]] : [];
+  });
+  const header = ["estimated", ...tiers.map(({ name }) => TIER_TITLES[name])];
+  const capacityRow = ["capacity", ...tiers.map(({ capacityBytes }) => formatBytes(capacityBytes))];
+  const verdicts = tiers.flatMap(({ verdict }) => verdict?.text ?? []);
+  const lines = [
+    "",
+    `${replicas} ${replicas === 1 ? "replica" : "replicas"} of ${layout.description}, at ${formatNumber(requestRate, 2)} requests/s`,
+  ];
+  if (replicas * layout.attentionDp > 1) lines.push("Each request is taken to go where its prefix is.");
+  if (disk) {
+    const speeds = `reads ${formatBytes(disk.readBytesPerS)}/s and writes ${formatBytes(disk.writeBytesPerS)}/s`;
+    lines.push(`One disk ${speeds} (${disk.origin}: ${disk.case})`);
+  }
+  lines.push("", ...formatTable(header, [capacityRow, ...figureRows]), "");
+  if (verdicts.length === 0) return [...lines, "To judge a tier, give --host-memory, --storage-result or --path."];
+  return [...lines, ...verdicts];
+}
