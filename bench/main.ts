@@ -30,6 +30,7 @@ import { checkFootprint } from "./serving/footprint.js";
 import { checkLargeTraces } from "./serving/large-traces.js";
 import { measureUsageCost } from "./serving/usage-cost.js";
 import { scoreEstimate } from "./sizing/accuracy.js";
+import { checkKvCacheHits, checkKvCacheSpeed } from "./sizing/kv-cache.js";
 import { checkReplays } from "./sizing/replay.js";
 import { checkSearchSpeed } from "./sizing/speed.js";
 import { checkStorageMemory } from "./storage/memory.js";
@@ -80,6 +81,8 @@ const usualSuites: Suites = {
   "estimate-accuracy": scoreEstimate,
   "size-replay": checkReplays,
   "size-speed": checkSearchSpeed,
+  "kv-cache-speed": checkKvCacheSpeed,
+  "kv-cache-sglang": checkKvCacheHits,
   "gate-seeded": studyGate,
   "gate-seeded-serving": studyServingGate,
   "gate-awk": gateAwk,

@@ -2,7 +2,9 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
 import { startSimulator } from "../../../packages/simulator/dist/index.js";
+import { compareHits } from "../../../packages/sizing/test/engine-hits.js";
 import { startSglang } from "../../../test/engines.js";
+import { scratchFolder } from "../../../test/scratch.js";
 import { testCapture, testServing } from "./python-engine.js";
 
 /** Every path of keys in a JSON value. */
@@ -47,8 +49,19 @@ async function expectSimulatorAlike(baseUrl) {
   }
 }
 
+async function expectPredictedHits(baseUrl) {
+  const replay = { folder: scratchFolder(), poolTokens: 1024, requests: 150, conversations: 20 };
+  const { reported, predicted, ceiling } = await compareHits(baseUrl, replay);
+  expect(Math.abs(predicted - reported)).toBeLessThan(0.03);
+  // The pool is so small that a model without eviction would be far off.
+  expect(ceiling - reported).toBeGreaterThan(0.15);
+}
+
 testServing({
-  moreTests: { "the simulator answers as SGLang does": expectSimulatorAlike },
+  moreTests: {
+    "the simulator answers as SGLang does": expectSimulatorAlike,
+    "size-kv-cache gives the hits that SGLang reports, within 3 points": expectPredictedHits,
+  },
   start: () => startSglang(["--max-running-requests", "2", "--max-total-tokens", "1024"]),
   runningFlag: "--max-running-requests",
   settings: { dtype: "float32", tensorParallelSize: 1, kvTokens: 1024, maxRunning: 2, prefixCache: true },

@@ -1,6 +1,13 @@
 // Places a model on the one replica that a command's options describe.
 import { engineDeployments, type SizedEngineName } from "@llmkit/engines";
-import { isAmd, type KvDtype, type ModelShape, type Placement, placeModel, type WeightDtype } from "@llmkit/model";
+import {
+  isAmd,
+  type KvDtype,
+  type ModelShape,
+  type Placement,
+  placeModel,
+  type WeightDtype,
+} from "@llmkit/model";
 import { SizingError } from "./error.js";
 import { formatsOf } from "./formats.js";
 import { gpuNamed, placementError } from "./model.js";

@@ -74,6 +74,7 @@ export function tierLines({ cases, kvCache: { deployment } }: KvCacheResult): st
     lines.push(`One disk ${speeds} (${disk.origin}: ${disk.case})`);
   }
   lines.push("", ...formatTable(header, [capacityRow, ...figureRows]), "");
-  if (verdicts.length === 0) return [...lines, "To judge a tier, give --host-memory, --storage-result or --path."];
+  if (verdicts.length === 0)
+    return [...lines, "To judge a tier, give --host-memory, --storage-result or --path."];
   return [...lines, ...verdicts];
 }

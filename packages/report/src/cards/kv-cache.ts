@@ -19,7 +19,13 @@ export function kvCacheHeadline(sizing: Sizing, cases: Case[]): Headline {
   const tierTiles = judged.flatMap(({ name, capacityBytes }): Tile[] => {
     const added = tierFigure(cases, name, "added_hit_rate");
     if (added === undefined) return [];
-    return [{ label: `${tierTitle(name)} adds`, value: formatShare(added), note: `with ${formatBytes(capacityBytes)}` }];
+    return [
+      {
+        label: `${tierTitle(name)} adds`,
+        value: formatShare(added),
+        note: `with ${formatBytes(capacityBytes)}`,
+      },
+    ];
   });
   const notes = [
     `${model}, ${kvDtype} KV cache`,
@@ -41,7 +47,10 @@ function curveTitle({ knee }: Sizing): string {
 }
 
 function curveTiles({ knee, ceiling }: Sizing): Tile[] {
-  return Object.entries({ "Hits at the knee": knee, "Hits at the ceiling": ceiling }).flatMap(([label, point]) =>
-    point ? { label, value: formatShare(point.hitRate), note: `with ${formatBytes(point.capacityBytes)}` } : [],
+  return Object.entries({ "Hits at the knee": knee, "Hits at the ceiling": ceiling }).flatMap(
+    ([label, point]) =>
+      point
+        ? { label, value: formatShare(point.hitRate), note: `with ${formatBytes(point.capacityBytes)}` }
+        : [],
   );
 }

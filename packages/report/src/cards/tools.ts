@@ -21,7 +21,8 @@ import { numberTiles } from "./tiles.js";
 
 /** Gives undefined for a result that has only cases. */
 export function toolHeadline(document: ResultDocument): Headline | undefined {
-  const { tuning, servingTuning, sizing, estimate, deployments, kvCache, capture, checks } = readExtras(document);
+  const { tuning, servingTuning, sizing, estimate, deployments, kvCache, capture, checks } =
+    readExtras(document);
   if (checks) return doctorHeadline(checks);
   if (tuning) return tuningHeadline(tuning);
   if (servingTuning) return servingTuningHeadline(servingTuning, document.cases);

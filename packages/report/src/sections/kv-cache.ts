@@ -58,12 +58,16 @@ function curvePlot({ curve, knee, ceiling }: Sizing, tiers: Tiers): Plot {
       lines: [[{ ...plotPoint(point), label: name }]],
     }),
   );
-  const hasCopies = tiers.some(({ capacityBytes, onCurve }) => onCurve.capacityBytes < MAX_SHARE_WITH_COPIES * capacityBytes);
+  const hasCopies = tiers.some(
+    ({ capacityBytes, onCurve }) => onCurve.capacityBytes < MAX_SHARE_WITH_COPIES * capacityBytes,
+  );
   return {
     kind: "plot",
     title: "Hit rate by capacity",
     sources: ["simulated"],
-    note: hasCopies ? "Where several ranks keep the same KV, a tier stands at the size of one copy." : undefined,
+    note: hasCopies
+      ? "Where several ranks keep the same KV, a tier stands at the size of one copy."
+      : undefined,
     x: { label: "Capacity", scale: "doubling", isBytes: true },
     y: { label: "% of prompt tokens", scale: "linear" },
     series: [{ name: "", lines: [line] }, ...markSeries],
@@ -76,7 +80,11 @@ function isDrawable({ capacityBytes }: CurvePoint): boolean {
 }
 
 function plotPoint({ capacityBytes, hitRate }: CurvePoint): HintedPoint {
-  return { x: capacityBytes, y: 100 * hitRate, hint: `${formatShare(hitRate)} with ${formatBytes(capacityBytes)}` };
+  return {
+    x: capacityBytes,
+    y: 100 * hitRate,
+    hint: `${formatShare(hitRate)} with ${formatBytes(capacityBytes)}`,
+  };
 }
 
 function tierTable(tiers: Tiers, cases: Case[]): Table {

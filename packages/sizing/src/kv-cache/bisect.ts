@@ -1,5 +1,9 @@
 /** The smallest whole number above `failing` that passes, by bisection. `passing` passes, and so does all above the answer. */
-export function smallestPassing(failing: number, passing: number, passes: (value: number) => boolean): number {
+export function smallestPassing(
+  failing: number,
+  passing: number,
+  passes: (value: number) => boolean,
+): number {
   let low = failing;
   let high = passing;
   while (high - low > 1) {

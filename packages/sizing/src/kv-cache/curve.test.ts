@@ -23,7 +23,9 @@ async function hitsOf(rows: TraceRow[], capacities: number[]): Promise<number[]>
 }
 
 test("a prefix's tail is evicted before its head", async () => {
-  expect(await hitsOf([row([1, 2, 3]), row([4]), row([1, 2, 3])], [4, 8, 12, 15, 16])).toEqual([0, 4, 8, 8, 12]);
+  expect(await hitsOf([row([1, 2, 3]), row([4]), row([1, 2, 3])], [4, 8, 12, 15, 16])).toEqual([
+    0, 4, 8, 8, 12,
+  ]);
 });
 
 test("a request that is larger than the cache leaves its head there", async () => {
@@ -53,10 +55,13 @@ test("every capacity gives the hits of a plain LRU simulation", async () => {
     })
     .map(({ hashes, lastTokens, output }) => row(hashes, 4 * (hashes.length - 1) + lastTokens, output));
   const capacities = Array.from({ length: 120 }, (_, index) => index + 1);
-  const property = fc.asyncProperty(fc.array(rows, { minLength: 1, maxLength: 40, size: "max" }), async (trace) => {
-    const expected = capacities.map((tokens) => sum(plainLruHits(trace, 4, tokens)));
-    expect(await hitsOf(trace, capacities)).toEqual(expected);
-  });
+  const property = fc.asyncProperty(
+    fc.array(rows, { minLength: 1, maxLength: 40, size: "max" }),
+    async (trace) => {
+      const expected = capacities.map((tokens) => sum(plainLruHits(trace, 4, tokens)));
+      expect(await hitsOf(trace, capacities)).toEqual(expected);
+    },
+  );
   await fc.assert(property, { numRuns: 150 });
 });
 
@@ -66,7 +71,9 @@ test("so does a trace that outgrows the first tables", async () => {
     return row([Math.floor(3000 * uniformAt(2, index) ** 2), ...Array(blocks).fill(0)]);
   });
   const capacities = [1000, 20_000, 1e6];
-  expect(await hitsOf(rows, capacities)).toEqual(capacities.map((tokens) => sum(plainLruHits(rows, 4, tokens))));
+  expect(await hitsOf(rows, capacities)).toEqual(
+    capacities.map((tokens) => sum(plainLruHits(rows, 4, tokens))),
+  );
 });
 
 test("the default curve ends at the ceiling, and the knee is the smallest cache with 90% of its hits", async () => {
@@ -75,7 +82,9 @@ test("the default curve ends at the ceiling, and the knee is the smallest cache 
   const { cases, kvCache } = await sizeRows([...soon, row([99], 400), row([0])], { traceBlockSize: 4 });
   expect(kvCache.knee).toEqual({ capacityBytes: 4 * TOKEN_BYTES, hitRate: 36 / 476 });
   expect(kvCache.ceiling).toEqual({ capacityBytes: 436 * TOKEN_BYTES, hitRate: 40 / 476 });
-  expect(cases.map(({ name }) => name)).toEqual([1, 2, 4, 8, 16, 32, 64, 128].map((mib) => `capacity=${mib}MiB`));
+  expect(cases.map(({ name }) => name)).toEqual(
+    [1, 2, 4, 8, 16, 32, 64, 128].map((mib) => `capacity=${mib}MiB`),
+  );
   expect(cases.at(-1)).toMatchObject({ source: "simulated", metrics: { hit_rate: { value: 40 / 476 } } });
 });
 
@@ -93,14 +102,18 @@ test("the KV dtype and MLA set the bytes of the ceiling", async () => {
 });
 
 test("sliding layers are stored whole, and a linear state takes room and makes the hits a bound", async () => {
-  const layer_types = Array.from({ length: 64 }, (_, at) => (at % 2 ? "full_attention" : "sliding_attention"));
+  const layer_types = Array.from({ length: 64 }, (_, at) =>
+    at % 2 ? "full_attention" : "sliding_attention",
+  );
   const config = { ...qwen32b, layer_types, use_sliding_window: true, sliding_window: 128 };
   const sliding = await sizeRows(cyclicRows(), { config });
   expect(sliding.kvCache.ceiling.capacityBytes).toBe(200 * GIB);
   expect(sliding.warnings.find(({ code }) => code === "sliding-window").message).toContain("2.0 times less");
 
   const linear = await sizeRows(cyclicRows(), { config: qwenNext });
-  expect(linear.kvCache.ceiling.capacityBytes).toBeGreaterThan(1.3 * 100 * 8192 * linear.kvCache.bytesPerToken);
+  expect(linear.kvCache.ceiling.capacityBytes).toBeGreaterThan(
+    1.3 * 100 * 8192 * linear.kvCache.bytesPerToken,
+  );
   expect(codesOf(linear)).toContain("linear-state");
 });
 

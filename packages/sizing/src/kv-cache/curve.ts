@@ -24,7 +24,8 @@ export class HitCurve {
     const { reuse, bytesPerToken } = this;
     if (reuse.deepestHit === 0) return {};
     const ceiling = this.pointAt(reuse.deepestHit * bytesPerToken);
-    const isNearCeiling = (tokens: number): boolean => reuse.hitRate(tokens) >= KNEE_SHARE * ceiling.hitRate;
+    const ceilingHits = reuse.allHitTokens(reuse.deepestHit);
+    const isNearCeiling = (tokens: number): boolean => reuse.allHitTokens(tokens) / ceilingHits >= KNEE_SHARE;
     const knee = this.pointAt(smallestPassing(0, reuse.deepestHit, isNearCeiling) * bytesPerToken);
     return { knee, ceiling };
   }

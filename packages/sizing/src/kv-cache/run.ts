@@ -2,7 +2,13 @@
 import { basename } from "node:path";
 import { formatBytes, type OptionsOf, packageVersions } from "@llmkit/core";
 import type { ModelShape } from "@llmkit/model";
-import { createResult, type KvCacheResult, type KvCacheSizing, type Warning, warningsFrom } from "@llmkit/results";
+import {
+  createResult,
+  type KvCacheResult,
+  type KvCacheSizing,
+  type Warning,
+  warningsFrom,
+} from "@llmkit/results";
 import { manifestUrl } from "../assets.js";
 import { SizingError } from "../error.js";
 import { noveltiesAt } from "../estimate/correct.js";
@@ -26,8 +32,7 @@ const PAGE_TOKENS = 64;
 const MAX_KNEE_SHARE_OF_TRACE = 0.5;
 
 export type KvCacheProgress =
-  | { step: "trace"; requests: number }
-  | { step: "disk"; phase: string; share: number };
+  { step: "trace"; requests: number } | { step: "disk"; phase: string; share: number };
 
 export interface KvCacheOptions extends OptionsOf<typeof kvCacheOptions> {
   signal?: AbortSignal;
@@ -98,7 +103,9 @@ function replicaFor(shape: ModelShape, settings: KvCacheSettings): EngineReplica
   const placement = placementOf(shape, { ...settings, gpu });
   const shortfall = describeShortfall(placement, PAGE_TOKENS);
   if (shortfall) {
-    throw new SizingError("does-not-fit", `${shortfall}; use more GPUs, or smaller dtypes`, { option: "numGpus" });
+    throw new SizingError("does-not-fit", `${shortfall}; use more GPUs, or smaller dtypes`, {
+      option: "numGpus",
+    });
   }
   if (hostMemoryBytes !== undefined && placement.gpu.hostLinkBytesPerS === undefined) {
     const problem = `does not apply to the ${placement.gpu.name}, whose KV pool is in the host's memory already`;
@@ -126,8 +133,11 @@ function capacityWarnings(sizing: KvCacheSizing, { capacityBytes = [] }: KvCache
 }
 
 function noveltyWarnings(replica: EngineReplica, meanPrompt: number): Warning[] {
-  const reasons = noveltiesAt(replica, { isl: meanPrompt, osl: 0, concurrency: 1 }).map(({ reason }) => reason);
+  const reasons = noveltiesAt(replica, { isl: meanPrompt, osl: 0, concurrency: 1 }).map(
+    ({ reason }) => reason,
+  );
   return warningsFrom({
-    "unmeasured-setup": reasons.length > 0 && `the prefill times are less sure, since ${reasons.join(", and ")}`,
+    "unmeasured-setup":
+      reasons.length > 0 && `the prefill times are less sure, since ${reasons.join(", and ")}`,
   });
 }

@@ -42,7 +42,11 @@ export class Reuse {
 
   /** The share of all prompt tokens that a cache of this size serves. */
   hitRate(capacity: number): number {
-    return this.#hitsOfRuns(0, this.#runs.top.length, capacity) / this.promptTokens;
+    return this.allHitTokens(capacity) / this.promptTokens;
+  }
+
+  allHitTokens(capacity: number): number {
+    return this.#hitsOfRuns(0, this.#runs.top.length, capacity);
   }
 
   /** The leading tokens of one request's prompt that a cache of this size holds when the request comes. */

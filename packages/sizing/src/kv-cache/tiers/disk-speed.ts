@@ -1,6 +1,12 @@
 // Picks the case of a storage result that says how fast a disk would serve KV pages.
 import { formatBytes, GIB } from "@llmkit/core";
-import { type Case, type MeasuredDisk, type ResultDocument, type Warning, warningsFrom } from "@llmkit/results";
+import {
+  type Case,
+  type MeasuredDisk,
+  type ResultDocument,
+  type Warning,
+  warningsFrom,
+} from "@llmkit/results";
 import { SizingError } from "../../error.js";
 
 /** A disk's speed changes little within this ratio of page sizes. */
@@ -23,7 +29,8 @@ export function diskSpeedIn(
 ): { measured: MeasuredDisk; warnings: Warning[] } {
   const refusal = (reason: string): SizingError =>
     new SizingError("bad-storage", `${origin} does not give a disk's speed: ${reason}`, { option });
-  if (document.tool !== "bench-storage") throw refusal(`it is a result of ${document.tool}, not of bench-storage`);
+  if (document.tool !== "bench-storage")
+    throw refusal(`it is a result of ${document.tool}, not of bench-storage`);
   if (document.error?.code === "corrupt-page") throw refusal(document.error.message);
   const usable = document.cases.filter((each) => whyUnusable(each) === undefined);
   if (usable.length === 0) {

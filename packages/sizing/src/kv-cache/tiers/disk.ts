@@ -74,7 +74,11 @@ async function measureDisk(path: string, pageBytes: number, options: MeasureOpti
   return diskSpeedIn(document, { origin: path, option: "path", pageBytes });
 }
 
-async function runBenchmark(path: string, pageBytes: number, { signal, onProgress }: MeasureOptions): Promise<ResultDocument> {
+async function runBenchmark(
+  path: string,
+  pageBytes: number,
+  { signal, onProgress }: MeasureOptions,
+): Promise<ResultDocument> {
   // The package is loaded only here, because it loads a native addon.
   const { runStorageBenchmark } = await import("@llmkit/storage");
   return runStorageBenchmark({

@@ -1,5 +1,5 @@
 import { GIB, MIB, TIB } from "@llmkit/core";
-import { parseModelConfig, roofline, findGpuSheet } from "@llmkit/model";
+import { findGpuSheet, parseModelConfig, roofline } from "@llmkit/model";
 import { expect, test } from "vitest";
 import { codesOf, cyclicRows, sizeRows, storageResult, valuesOf } from "../../../test/kv-cache.js";
 import { deepseekV3, qwen32b } from "../../../test/models.js";
@@ -70,7 +70,10 @@ test("loading saves time for a prompt of the break-even length, and loses it for
   const storage = await storageResult({ latencyMs: 200 });
   const breakEven = valuesOf(await judge({ storage }), "tier=disk").break_even_tokens;
   const savedAt = async (tokens: number) => {
-    const rows = cyclicRows({ documents: 500, blocks: 1, rounds: 2 }).map((row) => ({ ...row, input_length: tokens }));
+    const rows = cyclicRows({ documents: 500, blocks: 1, rounds: 2 }).map((row) => ({
+      ...row,
+      input_length: tokens,
+    }));
     return valuesOf(await judge({ storage, traceBlockSize: tokens }, rows), "tier=disk").ttft_saved_ms;
   };
   expect(await savedAt(breakEven)).toBeGreaterThan(0);
@@ -83,7 +86,9 @@ test("tensor-parallel ranks split GQA heads, copy them once there are too few, a
   const storage = await storageResult({});
   const copiesOf = async (options) => {
     const { kvCache } = await judge({ hostMemoryBytes: TIB, storage, diskCapacityBytes: TIB, ...options });
-    return kvCache.deployment.tiers.map((tier) => Math.round(tier.capacityBytes / tier.onCurve.capacityBytes));
+    return kvCache.deployment.tiers.map((tier) =>
+      Math.round(tier.capacityBytes / tier.onCurve.capacityBytes),
+    );
   };
   expect(await copiesOf({ numGpus: 8 })).toEqual([1, 1, 1]);
   expect(await copiesOf({ numGpus: 16 })).toEqual([2, 2, 2]);
@@ -93,7 +98,9 @@ test("tensor-parallel ranks split GQA heads, copy them once there are too few, a
 });
 
 test("a sliding layer is written whole, and only its window is read back", async () => {
-  const layer_types = Array.from({ length: 64 }, (_, at) => (at % 2 ? "full_attention" : "sliding_attention"));
+  const layer_types = Array.from({ length: 64 }, (_, at) =>
+    at % 2 ? "full_attention" : "sliding_attention",
+  );
   const config = { ...qwen32b, layer_types, use_sliding_window: true, sliding_window: 1024 };
   const host = valuesOf(await judge({ config, hostMemoryBytes: TIB }), "tier=host");
   expect(host.needed_write_gib_per_s).toBeCloseTo(0.5);
@@ -106,7 +113,9 @@ test("by default there are just enough replicas to keep up with the prefills", a
   const { replicas } = result.kvCache.deployment;
   expect(replicas).toBe(Math.ceil(valuesOf(result, "tier=gpu").prefill_gpus));
   expect(codesOf(result)).not.toContain("too-few-replicas");
-  expect(codesOf(await judge({ replicas: replicas - 1, requestRate: 10 }, rows))).toContain("too-few-replicas");
+  expect(codesOf(await judge({ replicas: replicas - 1, requestRate: 10 }, rows))).toContain(
+    "too-few-replicas",
+  );
 });
 
 test("prompts that no GPU can hold are counted", async () => {

@@ -68,7 +68,9 @@ export function judgeTiers(question: TierQuestion, settings: KvCacheSettings): J
         name: each.tier.name,
         capacityBytes: each.tier.capacityBytes,
         onCurve: {
-capacityBytes: each.tier.capacityTokens * bytesPerToken, hitRate: reuse.hitRate(each.tier.capacityTokens) },
+          capacityBytes: each.tier.capacityTokens * bytesPerToken,
+          hitRate: reuse.hitRate(each.tier.capacityTokens),
+        },
         verdict: each.tier.link && verdictOf(each),
       })),
       disk: disk?.measured,
@@ -86,7 +88,11 @@ function fewestReplicas(trace: TimedTrace, replica: EngineReplica): number {
   return smallestPassing(0, enough, keepUp);
 }
 
-function tiersOf({ trace, replica, disk }: TierQuestion, replicas: number, settings: KvCacheSettings): Tier[] {
+function tiersOf(
+  { trace, replica, disk }: TierQuestion,
+  replicas: number,
+  settings: KvCacheSettings,
+): Tier[] {
   const { hostMemoryBytes, disks = 1 } = settings;
   const { gpu, cache } = replica.placement;
   const hostBytesPerS = settings.hostBytesPerS ?? gpu.hostLinkBytesPerS ?? Infinity;

@@ -66,7 +66,9 @@ export function diskTier(
 
 /** Ranks that split the heads each store their own part. Ranks that all have the same MLA cache may store it once. */
 export function rankCopiesIn(name: "host" | "disk", { placement, engine }: EngineReplica): number {
-  const isSameOnEveryRank = placement.shape.attention.every(({ kind }) => kind !== "gqa" && kind !== "linear");
+  const isSameOnEveryRank = placement.shape.attention.every(
+    ({ kind }) => kind !== "gqa" && kind !== "linear",
+  );
   return isSameOnEveryRank && engine.oneLatentCopyIn?.includes(name) ? 1 : placement.tensorParallel;
 }
 

@@ -55,7 +55,11 @@ function slowerThanPrefill({ traffic, above }: JudgedTier): string | undefined {
 }
 
 function overload({ figures }: JudgedTier): string | undefined {
-  const { busy_share: busy = 0, needed_read_gib_per_s: read = 0, needed_write_gib_per_s: write = 0 } = figures;
+  const {
+    busy_share: busy = 0,
+    needed_read_gib_per_s: read = 0,
+    needed_write_gib_per_s: write = 0,
+  } = figures;
   if (busy <= 1) return undefined;
   return `It cannot carry the rates: reading ${formatBytes(read * GIB)}/s and writing ${formatBytes(write * GIB)}/s takes ${figure(busy)} times its speed.`;
 }

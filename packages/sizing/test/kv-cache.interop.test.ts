@@ -1,0 +1,61 @@
+// size-kv-cache on public traces, and on a real disk. apps/llmkit/test/sglang.interop.test.ts sets it beside an engine.
+import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { fileURLToPath } from "node:url";
+import { GIB, sum, TIB } from "@llmkit/core";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { scratchFolder } from "../../../test/scratch.js";
+import { sizeKvCache } from "../src/index.js";
+import { cyclicRows, sizeRows, TOKEN_BYTES } from "./kv-cache.js";
+import { qwen32b } from "./models.js";
+import { plainLruHits } from "./plain-lru.js";
+
+const traces = fileURLToPath(new URL("../../../../shared/data/traces/", import.meta.url));
+
+function sizeTrace(name: string, options = {}) {
+  const model = scratchFolder({ "config.json": JSON.stringify(qwen32b) });
+  return sizeKvCache({ model, trace: traces + name, ...options });
+}
+
+function rowsOf(name: string) {
+  const lines = readFileSync(traces + name, "utf8")
+    .trim()
+    .split("\n");
+  return lines.map((line) => JSON.parse(line));
+}
+
+describe.skipIf(!existsSync(traces))("on public traces", () => {
+  test("Mooncake's conversations give exactly the hits of a plain LRU simulation", async () => {
+    const rows = rowsOf("mooncake_conversation.jsonl");
+    const promptTokens = sum(rows.map((row) => row.input_length));
+    const capacityBytes = [10 * GIB, 300 * GIB, 2 * TIB, 7 * TIB, 100 * TIB];
+    const { cases } = await sizeTrace("mooncake_conversation.jsonl", { capacityBytes });
+    expect(cases.map(({ metrics }) => metrics.hit_rate.value)).toEqual(
+      capacityBytes.map((bytes) => sum(plainLruHits(rows, 512, bytes / TOKEN_BYTES)) / promptTokens),
+    );
+  });
+
+  test("an agent's trace hits on nearly all its tokens", async () => {
+    const { kvCache } = await sizeTrace("weka_agent_traces.jsonl");
+    expect(kvCache.trace.blockTokens).toBe(64);
+    expect(kvCache.ceiling.hitRate).toBeGreaterThan(0.8);
+  });
+
+  test("Azure's trace is refused", async () => {
+    await expect(sizeTrace("azure_2023_conv.csv")).rejects.toThrow(
+      "does not say which prompts share a prefix",
+    );
+  });
+});
+
+test.skipIf(!existsSync("/dev/shm"))(
+  "a folder in memory is not taken for a disk, and is left empty",
+  async () => {
+    const path = mkdtempSync("/dev/shm/llmkit-test-");
+    onTestFinished(() => rmSync(path, { recursive: true }));
+    await expect(sizeRows(cyclicRows(), { gpu: "h200", path })).rejects.toMatchObject({
+      code: "bad-storage",
+      option: "path",
+    });
+    expect(readdirSync(path)).toEqual([]);
+  },
+);
