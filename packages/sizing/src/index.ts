@@ -8,6 +8,7 @@ export type {
   EstimateResult,
   KvCacheResult,
   KvCacheSizing,
+  KvDeployment,
   KvTier,
   PlannedPool,
 } from "@llmkit/results";

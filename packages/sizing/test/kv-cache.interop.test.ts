@@ -47,15 +47,17 @@ describe.skipIf(!existsSync(traces))("on public traces", () => {
   });
 });
 
-test.skipIf(!existsSync("/dev/shm"))(
-  "a folder in memory is not taken for a disk, and is left empty",
-  async () => {
-    const path = mkdtempSync("/dev/shm/llmkit-test-");
-    onTestFinished(() => rmSync(path, { recursive: true }));
-    await expect(sizeRows(cyclicRows(), { gpu: "h200", path })).rejects.toMatchObject({
-      code: "bad-storage",
-      option: "path",
-    });
-    expect(readdirSync(path)).toEqual([]);
-  },
-);
+test.skipIf(!existsSync("/dev/shm"))("a folder in memory is not taken for a disk", async () => {
+  const path = mkdtempSync("/dev/shm/llmkit-test-");
+  onTestFinished(() => rmSync(path, { recursive: true }));
+  await expect(sizeRows(cyclicRows(), { gpu: "h200", path })).rejects.toThrow("keeps its files in memory");
+});
+
+test("a measurement of the disk that is stopped leaves no file behind", async () => {
+  const path = scratchFolder();
+  const stop = new AbortController();
+  const onProgress = ({ step }) => step === "disk" && stop.abort();
+  const sizing = sizeRows(cyclicRows(), { gpu: "h200", path, onProgress, signal: stop.signal });
+  await expect(sizing).rejects.toMatchObject({ name: "AbortError" });
+  expect(readdirSync(path)).toEqual([]);
+});

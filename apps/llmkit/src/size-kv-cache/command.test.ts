@@ -28,7 +28,7 @@ test("it judges each tier, the report shows the curve and the verdicts, and the 
   expect([exitCode, stdout]).toEqual([
     0,
     expect.stringMatching(
-      /\nestimated +GPU pool[\s\S]*\nHost memory is worth having\. .*\nThe disk is not worth having\. /,
+      /\nestimated +GPU pool[\s\S]*\nHost memory: worth having\. .*\nDisk: not worth having\. /,
     ),
   ]);
   expect((await llmkit(["report", "kv.json", "-o", "r.html"], { cwd })).exitCode).toBe(0);

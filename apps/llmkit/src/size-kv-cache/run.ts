@@ -13,5 +13,6 @@ export function run(options: KvCacheOptions, context: CommandContext): Promise<n
 
 function describeProgress(progress: KvCacheProgress): ProgressUpdate {
   if (progress.step === "trace") return { status: `Read ${progress.requests} requests` };
-  return { bar: { label: `Measuring the disk: ${progress.phase}`, done: progress.share, total: 1 } };
+  const done = Math.floor(100 * progress.share);
+  return { bar: { label: `Measuring the disk (${progress.phase})`, done, total: 100 } };
 }

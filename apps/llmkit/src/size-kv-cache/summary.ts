@@ -1,9 +1,9 @@
 // The text that `llmkit size-kv-cache` prints.
 import { formatNumber, formatTable } from "@llmkit/cli-kit";
 import { formatBytes } from "@llmkit/core";
-import type { KvCacheResult, KvTier } from "@llmkit/sizing";
+import type { KvCacheResult, KvDeployment, KvTier } from "@llmkit/sizing";
 
-const TIER_TITLES: Record<KvTier["name"], string> = { gpu: "GPU pool", host: "host memory", disk: "disk" };
+const TIER_TITLES: Record<KvTier["name"], string> = { gpu: "GPU pool", host: "Host memory", disk: "Disk" };
 
 const percent = (share: number): string => `${(100 * share).toFixed(1)}%`;
 const decimals = (count: number) => (value: number) => formatNumber(value, count);
@@ -20,7 +20,7 @@ const TIER_ROWS: [title: string, metric: string, format: (value: number) => stri
   ["writes (GiB/s)", "needed_write_gib_per_s", decimals(2)],
   ["  in the busiest minute", "peak_write_gib_per_s", decimals(2)],
   ["share of its speed", "busy_share", percent],
-  ["drive writes a day", "drive_writes_per_day", decimals(2)],
+  ["drive writes a day", "drive_writes_per_day", decimals(1)],
   ["loading wins from (tokens)", "break_even_tokens", decimals(0)],
 ];
 
@@ -51,7 +51,39 @@ export function curveLines({ cases, kvCache }: KvCacheResult): string[] {
 
 export function tierLines({ cases, kvCache: { deployment } }: KvCacheResult): string[] {
   if (!deployment) return [];
-  const { layout, replicas, requestRate, tiers, disk } = deployment;
+  return [
+    "",
+    ...deploymentLines(deployment),
+    "",
+    ...tierTable(deployment.tiers, cases),
+    "",
+    ...verdictLines(deployment.tiers),
+  ];
+}
+
+function deploymentLines({
+  layout,
+  replicas,
+  isReplicaCountGiven,
+  requestRate,
+  disk,
+}: KvDeployment): string[] {
+  const count = `${replicas} ${replicas === 1 ? "replica" : "replicas"}`;
+  const lines = [`${count} of ${layout.description}, at ${formatNumber(requestRate, 2)} requests/s`];
+  if (!isReplicaCountGiven) {
+    lines.push(
+      "That is the fewest that keep up with the prefills. Decoding needs more; give --replicas if you know them.",
+    );
+  }
+  if (replicas * layout.attentionDp > 1) lines.push("Each request is taken to go where its prefix is.");
+  if (disk) {
+    const speeds = `reads ${formatBytes(disk.readBytesPerS)}/s and writes ${formatBytes(disk.writeBytesPerS)}/s`;
+    lines.push(`One disk ${speeds} (${disk.origin}: ${disk.case}).`);
+  }
+  return lines;
+}
+
+function tierTable(tiers: KvTier[], cases: KvCacheResult["cases"]): string[] {
   const metricsByTier = tiers.map(({ name }) => cases.find(({ params }) => params.tier === name)?.metrics);
   const figureRows = TIER_ROWS.flatMap(([title, metric, format]) => {
     const cells = metricsByTier.map((metrics, index) => {
@@ -63,18 +95,13 @@ export function tierLines({ cases, kvCache: { deployment } }: KvCacheResult): st
   });
   const header = ["estimated", ...tiers.map(({ name }) => TIER_TITLES[name])];
   const capacityRow = ["capacity", ...tiers.map(({ capacityBytes }) => formatBytes(capacityBytes))];
-  const verdicts = tiers.flatMap(({ verdict }) => verdict?.text ?? []);
-  const lines = [
-    "",
-    `${replicas} ${replicas === 1 ? "replica" : "replicas"} of ${layout.description}, at ${formatNumber(requestRate, 2)} requests/s`,
-  ];
-  if (replicas * layout.attentionDp > 1) lines.push("Each request is taken to go where its prefix is.");
-  if (disk) {
-    const speeds = `reads ${formatBytes(disk.readBytesPerS)}/s and writes ${formatBytes(disk.writeBytesPerS)}/s`;
-    lines.push(`One disk ${speeds} (${disk.origin}: ${disk.case})`);
-  }
-  lines.push("", ...formatTable(header, [capacityRow, ...figureRows]), "");
-  if (verdicts.length === 0)
-    return [...lines, "To judge a tier, give --host-memory, --storage-result or --path."];
-  return [...lines, ...verdicts];
+  return formatTable(header, [capacityRow, ...figureRows]);
+}
+
+function verdictLines(tiers: KvTier[]): string[] {
+  const lines = tiers.flatMap(({ name, verdict }) => {
+    if (!verdict) return [];
+    return `${TIER_TITLES[name]}: ${verdict.isWorthHaving ? "worth" : "not worth"} having. ${verdict.reason}`;
+  });
+  return lines.length > 0 ? lines : ["To judge a tier, give --host-memory, --storage-result or --path."];
 }

@@ -2,8 +2,8 @@
 import { formatBytes } from "@llmkit/core";
 import type { Case } from "@llmkit/results";
 import type { Extras } from "@llmkit/results/read-extras";
-import { formatCount, formatFigure, formatShare, joinPresent } from "../format.js";
-import { tierFigure, tierTitle } from "../kv-tiers.js";
+import { formatCount, formatFigure, joinPresent } from "../format.js";
+import { formatPercent, tierFigure, tierTitle } from "../kv-tiers.js";
 import type { Headline, Tile } from "../outline-types.js";
 
 type Sizing = Extras["kvCache"];
@@ -22,7 +22,7 @@ export function kvCacheHeadline(sizing: Sizing, cases: Case[]): Headline {
     return [
       {
         label: `${tierTitle(name)} adds`,
-        value: formatShare(added),
+        value: formatPercent(added),
         note: `with ${formatBytes(capacityBytes)}`,
       },
     ];
@@ -37,20 +37,20 @@ export function kvCacheHeadline(sizing: Sizing, cases: Case[]): Headline {
     title: verdicts.length > 0 ? verdicts.join(". ") : curveTitle(sizing),
     note: joinPresent(notes, " · "),
     tiles: [...curveTiles(sizing), ...tierTiles],
-    facts: judged.map(({ name, text }) => ({ label: tierTitle(name), text })),
+    facts: judged.map(({ name, reason }) => ({ label: tierTitle(name), text: reason })),
   };
 }
 
 function curveTitle({ knee }: Sizing): string {
   if (!knee) return "No prompt repeats a prefix, so no cache gives a hit";
-  return `A cache of ${formatBytes(knee.capacityBytes)} serves ${formatShare(knee.hitRate)} of the prompt tokens`;
+  return `A cache of ${formatBytes(knee.capacityBytes)} serves ${formatPercent(knee.hitRate)} of the prompt tokens`;
 }
 
 function curveTiles({ knee, ceiling }: Sizing): Tile[] {
   return Object.entries({ "Hits at the knee": knee, "Hits at the ceiling": ceiling }).flatMap(
     ([label, point]) =>
       point
-        ? { label, value: formatShare(point.hitRate), note: `with ${formatBytes(point.capacityBytes)}` }
+        ? { label, value: formatPercent(point.hitRate), note: `with ${formatBytes(point.capacityBytes)}` }
         : [],
   );
 }

@@ -2,8 +2,8 @@
 import { formatBytes } from "@llmkit/core";
 import type { Case, CurvePoint } from "@llmkit/results";
 import { type Extras, readExtras } from "@llmkit/results/read-extras";
-import { formatFigure, formatShare } from "../format.js";
-import { tierFigure, tierTitle } from "../kv-tiers.js";
+import { formatFigure, titleOf } from "../format.js";
+import { formatPercent, tierFigure, tierTitle } from "../kv-tiers.js";
 import type { Block, Cell, HintedPoint, Plot, Series, Table } from "../outline-types.js";
 import type { DetailedRun } from "../run-types.js";
 
@@ -14,16 +14,16 @@ type Tiers = NonNullable<Sizing["deployment"]>["tiers"];
 const MAX_SHARE_WITH_COPIES = 0.75;
 
 const TIER_ROWS: [title: string, metric: string, format: (value: number) => string][] = [
-  ["Hits, with the tiers above", "hit_rate", formatShare],
-  ["Hits that it adds", "added_hit_rate", formatShare],
+  ["Hits, with the tiers above", "hit_rate", formatPercent],
+  ["Hits that it adds", "added_hit_rate", formatPercent],
   ["Mean TTFT when idle (ms)", "ttft_ms", formatFigure],
   ["TTFT saved (ms)", "ttft_saved_ms", formatFigure],
   ["GPUs busy with prefill", "prefill_gpus", formatFigure],
   ["GPUs saved", "gpus_saved", formatFigure],
   ["Reads (GiB/s)", "needed_read_gib_per_s", formatFigure],
   ["Writes (GiB/s)", "needed_write_gib_per_s", formatFigure],
-  ["Share of its speed", "busy_share", formatShare],
-  ["In the busiest minute", "peak_busy_share", formatShare],
+  ["Share of its speed", "busy_share", formatPercent],
+  ["The same in the busiest minute", "peak_busy_share", formatPercent],
   ["Drive writes a day", "drive_writes_per_day", formatFigure],
   ["Loading wins from (tokens)", "break_even_tokens", formatFigure],
 ];
@@ -83,7 +83,7 @@ function plotPoint({ capacityBytes, hitRate }: CurvePoint): HintedPoint {
   return {
     x: capacityBytes,
     y: 100 * hitRate,
-    hint: `${formatShare(hitRate)} with ${formatBytes(capacityBytes)}`,
+    hint: `${formatPercent(hitRate)} with ${formatBytes(capacityBytes)}`,
   };
 }
 
@@ -104,7 +104,8 @@ function tierTable(tiers: Tiers, cases: Case[]): Table {
     title: "Tiers",
     sources: ["estimated"],
     note: "Each tier is set against those above it, and the GPU pool against no cache. A tier that cannot carry its rates has no savings.",
-    columns: ["Tier", ...tiers.map(({ name }) => tierTitle(name))],
+    // One word for each tier lets all three columns fit a phone.
+    columns: ["Tier", ...tiers.map(({ name }) => titleOf(name))],
     rows: [
       ...(tiers.some(({ verdict }) => verdict) ? [["Worth having", ...verdictCells]] : []),
       ["Capacity", ...tiers.map(({ capacityBytes }) => rightAligned(formatBytes(capacityBytes)))],

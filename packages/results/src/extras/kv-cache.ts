@@ -33,6 +33,8 @@ export interface CurvePoint {
 export interface KvDeployment {
   layout: ReplicaLayout;
   replicas: number;
+  /** False where `replicas` is the fewest that keep up with the prefills. */
+  isReplicaCountGiven: boolean;
   requestRate: number;
   /** From the GPUs' own pool downwards. */
   tiers: KvTier[];
@@ -57,8 +59,8 @@ export type TierProblem = "few-hits" | "slower-than-prefill" | "cannot-carry-rat
 export interface TierVerdict {
   isWorthHaving: boolean;
   problems: TierProblem[];
-  /** The verdict with its reasons and caveats, in whole sentences. */
-  text: string;
+  /** The reasons and the caveats, in whole sentences. */
+  reason: string;
 }
 
 /** One disk, as one case of a storage benchmark measured it. */
@@ -78,7 +80,7 @@ export function kvCacheReader(z: typeof Zod) {
     name: z.string(),
     capacityBytes: z.number().nonnegative(),
     onCurve: point,
-    verdict: z.object({ isWorthHaving: z.boolean(), text: z.string() }).optional(),
+    verdict: z.object({ isWorthHaving: z.boolean(), reason: z.string() }).optional(),
   });
   return z.object({
     model: z.string(),

@@ -1,35 +1,27 @@
 // Sizes a KV cache for a trace: the hit rate at each capacity and, for a deployment, a verdict on each tier.
 import { basename } from "node:path";
-import { formatBytes, type OptionsOf, packageVersions } from "@llmkit/core";
+import { type OptionsOf, packageVersions } from "@llmkit/core";
 import type { ModelShape } from "@llmkit/model";
-import {
-  createResult,
-  type KvCacheResult,
-  type KvCacheSizing,
-  type Warning,
-  warningsFrom,
-} from "@llmkit/results";
+import { createResult, type KvCacheResult, type KvCacheSizing } from "@llmkit/results";
 import { manifestUrl } from "../assets.js";
 import { SizingError } from "../error.js";
-import { noveltiesAt } from "../estimate/correct.js";
 import { fittedConstants } from "../estimate/fitted.js";
 import { describeShortfall, modelWarnings, openModel } from "../model.js";
 import { placementOf } from "../placement.js";
 import { type EngineReplica, replicaOf } from "../replica.js";
 import { capacityCases, tierCases } from "./cases.js";
 import { HitCurve } from "./curve.js";
-import { hybridWarnings, stateTokensOf, wholeCache } from "./kv-size.js";
+import { stateTokensOf, wholeCache } from "./kv-size.js";
 import type { kvCacheOptions } from "./option-table.js";
 import { readReuse } from "./read-trace.js";
 import { type KvCacheSettings, settingsOf } from "./settings.js";
 import { findDisk } from "./tiers/disk.js";
 import { judgeTiers, timedTrace } from "./tiers/judge.js";
 import { MS_PER_S } from "./tiers/tier.js";
+import { capacityWarnings, hybridWarnings, noveltyWarnings } from "./warnings.js";
 
 /** The page that engines' guides give to their offload tiers. */
 const PAGE_TOKENS = 64;
-/** A cache starts empty, so the trace must be several times its size to show how it does when it is warm. */
-const MAX_KNEE_SHARE_OF_TRACE = 0.5;
 
 export type KvCacheProgress =
   { step: "trace"; requests: number } | { step: "disk"; phase: string; share: number };
@@ -112,32 +104,4 @@ function replicaFor(shape: ModelShape, settings: KvCacheSettings): EngineReplica
     throw SizingError.invalidOption("hostMemoryBytes", problem);
   }
   return replicaOf(placement, settings, fittedConstants);
-}
-
-function capacityWarnings(sizing: KvCacheSizing, { capacityBytes = [] }: KvCacheSettings): Warning[] {
-  const { knee, footprintBytes, bytesPerToken, trace } = sizing;
-  const blockBytes = trace.blockTokens * bytesPerToken;
-  const tiny = capacityBytes.find((bytes) => bytes < blockBytes);
-  const notes = {
-    "tiny-capacity":
-      tiny !== undefined &&
-      `${formatBytes(tiny)} does not hold one block, which takes ${formatBytes(blockBytes)}; a capacity is in bytes, such as 64G`,
-  };
-  const doubts = {
-    "short-trace":
-      knee !== undefined &&
-      knee.capacityBytes > MAX_KNEE_SHARE_OF_TRACE * footprintBytes &&
-      `the whole trace takes ${formatBytes(footprintBytes)}, which is under twice the knee, so a longer trace may have a later knee and a higher ceiling`,
-  };
-  return [...warningsFrom(notes), ...warningsFrom(doubts, "inconclusive")];
-}
-
-function noveltyWarnings(replica: EngineReplica, meanPrompt: number): Warning[] {
-  const reasons = noveltiesAt(replica, { isl: meanPrompt, osl: 0, concurrency: 1 }).map(
-    ({ reason }) => reason,
-  );
-  return warningsFrom({
-    "unmeasured-setup":
-      reasons.length > 0 && `the prefill times are less sure, since ${reasons.join(", and ")}`,
-  });
 }

@@ -12,6 +12,9 @@ const GPU_OPTIONS = [
   "path",
   "hostBytesPerS",
   "numGpus",
+  "attentionDpSize",
+  "expertParallelSize",
+  "engine",
   "stepTokens",
   "weightDtype",
   "replicas",
@@ -20,11 +23,14 @@ const GPU_OPTIONS = [
 
 export function settingsOf(given: OptionsOf<typeof kvCacheOptions>): KvCacheSettings {
   const settings = checkOptions(kvCacheOptions, given, SizingError);
-  if (settings.gpu === undefined) refuseOptions(settings, GPU_OPTIONS, "with --gpu", SizingError);
+  if (settings.gpu === undefined) refuseOptions(given, GPU_OPTIONS, "with --gpu", SizingError);
+  const hasDisk = settings.storageResult !== undefined || settings.path !== undefined;
+  if (!hasDisk && settings.hostMemoryBytes === undefined) {
+    refuseOptions(settings, ["hostBytesPerS"], "with --host-memory, --storage-result or --path", SizingError);
+  }
   if (settings.storageResult !== undefined) {
     refuseOptions(settings, ["path"], "without --storage-result", SizingError);
-  } else if (settings.path === undefined) {
-    refuseOptions(settings, DISK_OPTIONS, "with --storage-result or --path", SizingError);
   }
+  if (!hasDisk) refuseOptions(settings, DISK_OPTIONS, "with --storage-result or --path", SizingError);
   return settings;
 }

@@ -11,6 +11,8 @@ import { diskSpeedIn } from "./disk-speed.js";
 const MEASURED_PHASE_MS = 5000;
 /** Direct I/O takes whole sectors. */
 const SECTOR_BYTES = 4096;
+/** Linux's numbers for tmpfs and ramfs. Measuring one would fill gigabytes of memory, only to be refused. */
+const MEMORY_FILE_SYSTEMS = [0x01021994, 0x858458f6];
 
 export interface Disk {
   measured: MeasuredDisk;
@@ -57,7 +59,11 @@ async function fileSystemSize(folder: string): Promise<number | undefined> {
   if (!stats?.isDirectory()) {
     throw new SizingError("bad-storage", `${folder} is not a folder`, { option: "path" });
   }
-  const { blocks, bsize } = await statfs(folder);
+  const { blocks, bsize, type } = await statfs(folder);
+  if (MEMORY_FILE_SYSTEMS.includes(type)) {
+    const message = `${folder} keeps its files in memory; give its size as --host-memory, or name a folder on a disk`;
+    throw new SizingError("bad-storage", message, { option: "path" });
+  }
   return blocks * bsize || undefined;
 }
 

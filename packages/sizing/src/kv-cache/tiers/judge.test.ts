@@ -51,7 +51,7 @@ test.each([
   expect(verdictOf(result, "disk")).toEqual({
     isWorthHaving: false,
     problems: [problem],
-    text: expect.stringMatching(/^The disk is not worth having\. \w/),
+    reason: expect.stringMatching(/^(It|Loading|At) /),
   });
   const { ttft_saved_ms, gpus_saved } = valuesOf(result, "tier=disk");
   expect([ttft_saved_ms, gpus_saved].includes(undefined)).toBe(problem === "cannot-carry-rates");
@@ -62,7 +62,7 @@ test("a disk of no stated size holds every hit, and the verdict names the size t
   expect(result.kvCache.deployment.tiers[1].capacityBytes).toBe(200 * GIB);
   expect(verdictOf(result, "disk")).toMatchObject({
     isWorthHaving: true,
-    text: expect.stringContaining("need 14.1 TiB of such drives"),
+    reason: expect.stringContaining("need 14.1 TiB of such drives"),
   });
 });
 

@@ -63,6 +63,7 @@ export function judgeTiers(question: TierQuestion, settings: KvCacheSettings): J
     deployment: {
       layout: layoutOf(replica),
       replicas,
+      isReplicaCountGiven: settings.replicas !== undefined,
       requestRate: (MS_PER_S * reuse.requestCount) / trace.durationMs,
       tiers: judged.map((each) => ({
         name: each.tier.name,

@@ -31,11 +31,13 @@ export function verdictOf(judged: JudgedTier): TierVerdict {
   };
   const problems = (Object.keys(reasons) as TierProblem[]).filter((problem) => reasons[problem]);
   const isWorthHaving = problems.length === 0;
-  const subject = judged.tier.name === "host" ? "Host memory" : "The disk";
-  const sentences = isWorthHaving
-    ? [`${subject} is worth having.`, benefit(judged), burst(judged), wear(judged)]
-    : [`${subject} is not worth having.`, ...Object.values(reasons)];
-  return { isWorthHaving, problems, text: sentences.filter(Boolean).join(" ") };
+  const sentences = isWorthHaving ? [benefit(judged), burst(judged), wear(judged)] : Object.values(reasons);
+  return { isWorthHaving, problems, reason: [...sentences, chosenSize(judged)].filter(Boolean).join(" ") };
+}
+
+function chosenSize({ tier, endurance }: JudgedTier): string | undefined {
+  if (tier.name !== "disk" || endurance.isSizeGiven) return undefined;
+  return "No --disk-capacity was given, so it is taken to be just large enough for every hit.";
 }
 
 function fewHits({ tier, traffic, above, tokensAbove }: JudgedTier): string | undefined {
@@ -45,7 +47,7 @@ function fewHits({ tier, traffic, above, tokensAbove }: JudgedTier): string | un
   const added = traffic.hitRate - above.hitRate;
   if (added === 0) return "It adds no hits to those of the tiers above it.";
   if (added >= MIN_SHARE_OF_MISSES * (1 - above.hitRate)) return undefined;
-  return `It serves only ${percent(added)} of the prompt tokens, which is under ${percent(MIN_SHARE_OF_MISSES)} of those that the tiers above it miss.`;
+  return `It serves only ${percent(added)} of the prompt tokens, which is under ${100 * MIN_SHARE_OF_MISSES}% of those that the tiers above it miss.`;
 }
 
 function slowerThanPrefill({ traffic, above }: JudgedTier): string | undefined {
@@ -83,7 +85,7 @@ function benefit({ figures }: JudgedTier): string {
 }
 
 function percent(share: number): string {
-  return `${figure(100 * share)}%`;
+  return `${(100 * share).toFixed(1)}%`;
 }
 
 function figure(value: number): number {
