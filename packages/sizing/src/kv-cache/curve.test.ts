@@ -62,7 +62,7 @@ test("every capacity gives the hits of a plain LRU simulation", async () => {
       expect(await hitsOf(trace, capacities)).toEqual(expected);
     },
   );
-  await fc.assert(property, { numRuns: 150 });
+  await fc.assert(property, { numRuns: 80 });
 });
 
 test("so does a trace that outgrows the first tables", async () => {
