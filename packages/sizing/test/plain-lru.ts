@@ -15,7 +15,8 @@ export function traceText(rows: TraceRow[]): string {
 export function plainLruHits(rows: TraceRow[], blockTokens: number, capacity: number): number[] {
   /** The tokens of each entry, the oldest first. */
   const cache = new Map<unknown, number>();
-  const oldestFirst = cache.keys();
+  // One iterator serves all evictions, since a new one would step over every deleted entry again.
+  const oldestFirst = cache.entries();
   const blocksByPrefix = new Map<string, { id: number; longest: number }>();
   let used = 0;
   const put = (key: unknown, tokens: number): void => {
@@ -36,8 +37,9 @@ export function plainLruHits(rows: TraceRow[], blockTokens: number, capacity: nu
 
     let hits = 0;
     for (const { block, tokens } of prompt) {
-      if (!cache.has(block)) break;
-      hits += Math.min(tokens, cache.get(block));
+      const held = cache.get(block);
+      if (held === undefined) break;
+      hits += Math.min(tokens, held);
     }
 
     const unhashed = Math.max(0, input_length - hash_ids.length * blockTokens);
@@ -47,8 +49,8 @@ export function plainLruHits(rows: TraceRow[], blockTokens: number, capacity: nu
       put(block, block.longest);
     }
     while (used > capacity) {
-      const oldest = oldestFirst.next().value;
-      used -= cache.get(oldest);
+      const [oldest, tokens] = oldestFirst.next().value as [unknown, number];
+      used -= tokens;
       cache.delete(oldest);
     }
     return hits;
