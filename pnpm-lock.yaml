@@ -696,6 +696,9 @@ importers:
       '@llmkit/stats':
         specifier: workspace:*
         version: link:../stats
+      '@llmkit/storage':
+        specifier: workspace:*
+        version: link:../storage
       '@llmkit/traces':
         specifier: workspace:*
         version: link:../traces

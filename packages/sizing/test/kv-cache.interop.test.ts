@@ -1,7 +1,9 @@
 // size-kv-cache on public traces, and on a real disk. apps/llmkit/test/sglang.interop.test.ts sets it beside an engine.
 import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { fileURLToPath } from "node:url";
-import { GIB, sum, TIB } from "@llmkit/core";
+import { GIB, MIB, sum, TIB } from "@llmkit/core";
+import { formatResult } from "@llmkit/results";
+import { runStorageBenchmark } from "@llmkit/storage";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { scratchFolder } from "../../../test/scratch.js";
 import { sizeKvCache } from "../src/index.js";
@@ -40,6 +42,15 @@ describe.skipIf(!existsSync(traces))("on public traces", () => {
     expect(kvCache.ceiling.hitRate).toBeGreaterThan(0.8);
   });
 
+  test("sessions that have no start times give a tier no rates, until a request rate is given", async () => {
+    const tiers = { gpu: "h200", hostMemoryBytes: TIB };
+    await expect(sizeTrace("weka_agent_traces.jsonl", tiers)).rejects.toMatchObject({
+      option: "requestRate",
+    });
+    const { kvCache } = await sizeTrace("weka_agent_traces.jsonl", { ...tiers, requestRate: 2 });
+    expect(kvCache.deployment.requestRate).toBeCloseTo(2);
+  });
+
   test("Azure's trace is refused", async () => {
     await expect(sizeTrace("azure_2023_conv.csv")).rejects.toThrow(
       "does not say which prompts share a prefix",
@@ -61,3 +72,25 @@ test("a measurement of the disk that is stopped leaves no file behind", async ()
   await expect(sizing).rejects.toMatchObject({ name: "AbortError" });
   expect(readdirSync(path)).toEqual([]);
 });
+
+test.each(["sglang-file", "vllm"])(
+  "the disk's speed is read from a real run of the preset %s",
+  async (preset) => {
+    const path = scratchFolder();
+    const measured = await runStorageBenchmark({
+      path,
+      preset,
+      pageBytes: MIB,
+      sizeBytes: 128 * MIB,
+      durationMs: 300,
+    });
+    const [{ metrics, settings }] = measured.cases;
+    const sizing = sizeRows(cyclicRows(), { gpu: "h200", storage: formatResult(measured) });
+    // The temporary folder may be in memory, or on a file system that counts no reads.
+    if (settings.pageCacheBypassed || (settings.direct && settings.pageCacheChecked === false)) {
+      expect((await sizing).kvCache.deployment.disk.readBytesPerS).toBe(metrics.read_gib_per_s.value * GIB);
+    } else {
+      await expect(sizing).rejects.toThrow("may have come from memory");
+    }
+  },
+);

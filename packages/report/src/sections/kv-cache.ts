@@ -2,7 +2,7 @@
 import { formatBytes } from "@llmkit/core";
 import type { Case, CurvePoint } from "@llmkit/results";
 import { type Extras, readExtras } from "@llmkit/results/read-extras";
-import { formatFigure, titleOf } from "../format.js";
+import { formatFigure, joinPresent } from "../format.js";
 import { formatPercent, tierFigure, tierTitle } from "../kv-tiers.js";
 import type { Block, Cell, HintedPoint, Plot, Series, Table } from "../outline-types.js";
 import type { DetailedRun } from "../run-types.js";
@@ -87,7 +87,10 @@ function plotPoint({ capacityBytes, hitRate }: CurvePoint): HintedPoint {
   };
 }
 
-function tierTable(tiers: Tiers, cases: Case[]): Table {
+function tierTable(allTiers: Tiers, cases: Case[]): Table {
+  // A phone shows two columns of figures, so beside other tiers the GPU pool goes in the note.
+  const judged = allTiers.filter(({ verdict }) => verdict);
+  const tiers = judged.length > 0 ? judged : allTiers;
   const figureRows = TIER_ROWS.flatMap(([title, metric, format]): Cell[][] => {
     const values = tiers.map(({ name }) => tierFigure(cases, name, metric));
     if (values.every((value) => value === undefined)) return [];
@@ -103,15 +106,26 @@ function tierTable(tiers: Tiers, cases: Case[]): Table {
     kind: "table",
     title: "Tiers",
     sources: ["estimated"],
-    note: "Each tier is set against those above it, and the GPU pool against no cache. A tier that cannot carry its rates has no savings.",
-    // One word for each tier lets all three columns fit a phone.
-    columns: ["Tier", ...tiers.map(({ name }) => titleOf(name))],
+    note: judged.length > 0 ? baselineNote(cases) : "The GPU pool is set against having no cache.",
+    columns: ["Tier", ...tiers.map(({ name }) => tierTitle(name))],
     rows: [
-      ...(tiers.some(({ verdict }) => verdict) ? [["Worth having", ...verdictCells]] : []),
+      ...(judged.length > 0 ? [["Worth having", ...verdictCells]] : []),
       ["Capacity", ...tiers.map(({ capacityBytes }) => rightAligned(formatBytes(capacityBytes)))],
       ...figureRows,
     ],
   };
+}
+
+function baselineNote(cases: Case[]): string {
+  const hitRate = tierFigure(cases, "gpu", "hit_rate");
+  const ttftMs = tierFigure(cases, "gpu", "ttft_ms");
+  const sentences = [
+    hitRate !== undefined &&
+      ttftMs !== undefined &&
+      `The GPU pool alone serves ${formatPercent(hitRate)} of the prompt tokens, with a mean TTFT of ${formatFigure(ttftMs)} ms.`,
+    "Each tier is set against those above it. A tier that cannot carry its rates has no savings.",
+  ];
+  return joinPresent(sentences, " ");
 }
 
 function rightAligned(text: string): Cell {

@@ -34,9 +34,13 @@ async function readAll(
 ): Promise<{ reuse: Reuse; warnings: Warning[] }> {
   // The package is loaded only here, so that an estimate does not wait for it.
   const { openTrace } = await import("@llmkit/traces");
-  const trace = await openTrace(settings.trace, { ...settings, signal });
+  const trace = await openTrace(settings.trace, { ...settings, spreadsSessions: true, signal });
   const { blockTokens } = trace;
   if (blockTokens === undefined) throw noPrefixes(settings.trace);
+  if (trace.sessions?.hasStartTimes === false && settings.gpu !== undefined && !settings.requestRate) {
+    const problem = `is needed: ${basename(settings.trace)} does not say when its sessions began, so it has no rate of its own`;
+    throw SizingError.invalidOption("requestRate", problem);
+  }
   const stack = new LruStack({ blockTokens, stateTokens });
   let requests = 0;
   let withoutHashes = 0;

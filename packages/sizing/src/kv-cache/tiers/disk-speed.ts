@@ -64,7 +64,7 @@ function whyUnusable(each: Case): string | undefined {
   // Where I/O was direct and nothing could check it, as on FUSE, the figures are the best that there can be.
   const isUnchecked = settings.pageCacheBypassed === undefined || settings.pageCacheChecked === false;
   if (!isFromDevice(each) && !(settings.direct && isUnchecked)) {
-    return "the reads may have come from memory; measure a disk that takes direct I/O, with --direct";
+    return "the reads may have come from memory; measure a disk that takes direct I/O, with bench-storage --direct";
   }
   if (!(metrics.read_gib_per_s?.value > 0)) return "no reads were timed";
   if (!(metrics.write_gib_per_s?.value > 0)) return "no writes were timed";

@@ -89,6 +89,8 @@ async function runBenchmark(
   const { runStorageBenchmark } = await import("@llmkit/storage");
   return runStorageBenchmark({
     path,
+    // Most engines keep a file for each page, which costs more than a slot of one large file.
+    layout: "files",
     workload: "sustained",
     pageBytes: Math.ceil(pageBytes / SECTOR_BYTES) * SECTOR_BYTES,
     durationMs: MEASURED_PHASE_MS,
