@@ -56,7 +56,7 @@ export async function compareHits(
   const served = await runServingBenchmark({
     baseUrl,
     datasetPath: trace,
-    mooncakeBlockSize: BLOCK_TOKENS,
+    traceBlockSize: BLOCK_TOKENS,
     maxConcurrency: 1,
   });
   const { completed, server_cached_share } = served.cases[0].metrics;

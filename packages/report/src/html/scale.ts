@@ -15,8 +15,8 @@ export interface AxisScale extends Scale {
 const LINEAR_TICK_COUNT = 5;
 const TIME_TICK_COUNT = 4;
 const MAX_LOG_TICKS = 8;
-/** Five labels such as "512 GiB" fit the width of a phone. */
-const MAX_DOUBLING_TICKS = 5;
+/** Four labels such as "512 GiB" always fit the width of a phone, so none is dropped and the ticks stay even. */
+const MAX_DOUBLING_TICKS = 4;
 /** A linear axis with more steps gets round ticks in place of the steps. */
 const MAX_STEP_TICKS = 16;
 const PERCENTILE_TICKS = [1, 10, 50, 90, 99, 99.9, 99.99];
