@@ -77,6 +77,9 @@ def time_sglang(folder, page_bytes, pages, seconds):
 
     write_pass(float("inf"))
     drop_cache(folder)
+    # The warm-up is that of bench-storage.
+    write_pass(time.perf_counter() + seconds / 10)
+    drop_cache(folder)
     start = time.perf_counter()
     written = 0
     while time.perf_counter() < start + seconds:

@@ -11,8 +11,8 @@ import type { Case } from "@llmkit/results";
 import { type Comparison, interleave, median, ratios } from "../interleave.js";
 import { benchStorage, inScratchFolder, type Load, type Rates } from "./programs.js";
 
-const ROUNDS = 7;
-const SECONDS = 1.5;
+const ROUNDS = 5;
+const SECONDS = 2;
 /** The share of fio's rate that bench-storage must reach. */
 const FIO_TARGET = 0.95;
 /** The slower of a preset and its engine must reach this share of the faster, so that neither is 15% off the other. */
@@ -26,10 +26,10 @@ const fioLoads = [
   { pageBytes: 64 * KIB, depth: 32, fileBytes: 128 * MIB },
 ];
 
-/** The pages of Qwen3-32B and of a model a sixteenth its size. */
+/** The pages of Qwen3-32B and of a model a sixteenth its size. Each folder is replaced several times in a round. */
 const presetLoads = [
-  { pageBytes: 16 * MIB, fileBytes: 2 * GIB },
-  { pageBytes: MIB, fileBytes: GIB },
+  { pageBytes: 16 * MIB, fileBytes: GIB },
+  { pageBytes: MIB, fileBytes: 256 * MIB },
 ];
 
 type PresetLoad = Omit<Load, "depth">;
@@ -101,12 +101,12 @@ function describeRates(ours: number[], peerName: string, peer: number[], pageByt
   return `${format(ours)} GiB/s, ${peerName} ${format(peer)} GiB/s`;
 }
 
-export function compareFilesWithFio(loads = fioLoads, rounds = ROUNDS): Promise<Comparison[]> {
+export function compareFilesWithFio(): Promise<Comparison[]> {
   return inScratchFolder(async (path) => {
     const comparisons: Comparison[] = [];
-    for (const shape of loads) {
+    for (const shape of fioLoads) {
       const load = { ...shape, path, seconds: SECONDS };
-      const samples = await interleave(rounds, {
+      const samples = await interleave(ROUNDS, {
         ours: () => runOurs(load, ["--layout=files", `--entries=${load.depth}`, "--direct"]),
         fio: () => runFio(load),
       });
@@ -155,19 +155,14 @@ function startEngineTier(
 }
 
 /** `peer` is the engine's folder under .peers. A preset may be neither much slower nor much faster than its engine. */
-export function comparePreset(
-  preset: string,
-  peer: string,
-  loads = presetLoads,
-  rounds = ROUNDS,
-): Promise<Comparison[]> {
+export function comparePreset(preset: string, peer: string): Promise<Comparison[]> {
   return inScratchFolder(async (path) => {
     const tier = startEngineTier(preset, peer);
     const comparisons: Comparison[] = [];
     try {
-      for (const shape of loads) {
+      for (const shape of presetLoads) {
         const load = { ...shape, path, seconds: SECONDS };
-        const samples = await interleave(rounds, {
+        const samples = await interleave(ROUNDS, {
           ours: () => runOurs(load, [`--preset=${preset}`]),
           engine: () => tier.run(load),
         });

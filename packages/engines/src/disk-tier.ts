@@ -26,4 +26,6 @@ export interface PageFileScheme {
   temporaryPathOf?(hash: string): string;
   /** The tier asks the file system whether a page exists before it reads or writes it, and keeps no index. */
   checksExistence: boolean;
+  /** A file of this size or more has its blocks reserved before it is written. */
+  preallocatesFromBytes?: number;
 }

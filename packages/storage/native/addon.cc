@@ -179,6 +179,7 @@ napi_value fileJob(const Call& call) {
   job.path = call.text(3);
   job.temporaryPath = call.text(4);
   job.evictedPath = call.text(5);
+  job.preallocates = call.unsignedAt(6);
   return toValue(call.env, static_cast<double>(postFileJob(std::move(job))));
 }
 

@@ -107,6 +107,10 @@ int64_t store(const FileJob& job, const Request& request) {
     fd = openFile(writtenPath, flags);
   }
   if (fd < 0) return fd;
+#ifdef __linux__
+  // The result is ignored: a file system may lack the call, and a full disk fails the write too.
+  if (job.preallocates) (void)!fallocate(fd, FALLOC_FL_KEEP_SIZE, 0, static_cast<off_t>(request.length));
+#endif
   const int64_t written = moveAndClose(fd, request, job.action);
   if (written != static_cast<int64_t>(request.length) || !isRenamed) return written;
   return rename(writtenPath.c_str(), job.path.c_str()) == 0 ? written : -errno;

@@ -14,6 +14,7 @@ struct FileJob {
   FileAction action;
   bool isDirect;
   bool checksExistence;
+  bool preallocates;
   std::string path;
   std::string temporaryPath;
   std::string evictedPath;

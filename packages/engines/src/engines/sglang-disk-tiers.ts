@@ -1,4 +1,5 @@
 // HiCache's storage backends in SGLang 1.0.1. The paths are under sglang/srt/mem_cache/.
+import { MIB } from "@llmkit/core";
 import type { DiskTier } from "../disk-tier.js";
 
 /** The `--page-size` of SGLang's HiCache guides. */
@@ -15,6 +16,8 @@ export const sglangFileTier: DiskTier = {
     pathOf: (hash) => `${hash}_model_0_1.bin`,
     temporaryPathOf: (hash) => `.${hash.slice(0, 32)}.tmp`,
     checksExistence: true,
+    // Pages are written by NumPy's `tofile`, which calls fallocate from this size on.
+    preallocatesFromBytes: 16 * MIB,
   },
 };
 

@@ -55,6 +55,7 @@ export interface Addon {
     path: string,
     temporaryPath: string,
     evictedPath: string,
+    preallocates: number,
   ): number;
   hasChecksum(): 0 | 1;
   preallocate(fd: number, bytes: number): Promise<void>;

@@ -18,6 +18,8 @@ export interface FileJob {
   /** A store writes this file, and then renames it to `path`. */
   temporaryPath?: string;
   evictedPath?: string;
+  /** A store reserves the file's blocks before it writes. Only the native workers can. */
+  preallocates?: boolean;
 }
 
 /** Runs jobs in the order given, a fixed number at a time. */

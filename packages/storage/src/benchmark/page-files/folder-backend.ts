@@ -43,7 +43,8 @@ export async function openFolderBackend(options: FolderBackendOptions): Promise<
   });
   const buffers = new BufferPool(pageWorkers, { ...info, pageBytes, timeoutMs });
   const isDirect = info.bypassesPageCache;
-  const { checksExistence } = folder.scheme;
+  const { checksExistence, preallocatesFromBytes = Infinity } = folder.scheme;
+  const preallocates = pageBytes >= preallocatesFromBytes;
 
   const run = (transfer: Transfer, job: FileJob): void => {
     pageQueue.submit(job, transfer.buffer, (bytes, latencyMs, error) => {
@@ -56,7 +57,15 @@ export async function openFolderBackend(options: FolderBackendOptions): Promise<
   };
   const store = (transfer: Transfer, version: PageVersion): void => {
     const { path, temporaryPath, evictedPath } = folder.pathsToStore(version);
-    const job: FileJob = { action: "store", path, isDirect, checksExistence, temporaryPath, evictedPath };
+    const job: FileJob = {
+      action: "store",
+      path,
+      isDirect,
+      checksExistence,
+      preallocates,
+      temporaryPath,
+      evictedPath,
+    };
     if (evictedPath === undefined || !cache.unflushed.has(evictedPath)) {
       run(transfer, job);
       return;

@@ -29,6 +29,7 @@ export async function startNativeWorkers(threads: number): Promise<FileWorkers> 
         job.path,
         job.temporaryPath ?? "",
         job.evictedPath ?? "",
+        job.preallocates ? 1 : 0,
       );
       queue.add(job.action === "store" ? ops.write : ops.read, buffer ?? noBuffer, ticket, 0, done);
     },
