@@ -1,15 +1,14 @@
 // Compares bench-storage's file for each page with fio on the same layout, and its presets with the engines' own code.
-import { execFile, spawn } from "node:child_process";
+import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdir, mkdtemp, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
-import { promisify } from "node:util";
-import { formatBytes, GIB, KIB, MIB } from "@llmkit/core";
+import { formatBytes, GIB, KIB, MIB, maxOf, sum } from "@llmkit/core";
 import type { Case } from "@llmkit/results";
 import { type Comparison, interleave, median, ratios } from "../interleave.js";
-import { benchStorage, inScratchFolder, type Load, type Rates } from "./programs.js";
+import { benchStorage, inScratchFolder, type Load, type Rates, runForJson } from "./programs.js";
 
 const ROUNDS = 5;
 const SECONDS = 2;
@@ -32,12 +31,11 @@ const presetLoads = [
   { pageBytes: MIB, fileBytes: 256 * MIB },
 ];
 
-type PresetLoad = Omit<Load, "depth">;
+/** fio removes files between passes, so with few passes it would evict much less than it writes. */
+const MIN_FIO_PASSES = 4;
 
-async function runForJson<Value>(command: string, args: string[], env = process.env): Promise<Value> {
-  const { stdout } = await promisify(execFile)(command, args, { maxBuffer: 64 * MIB, timeout: 600_000, env });
-  return JSON.parse(stdout);
-}
+type FioJob = Record<keyof Rates, { io_bytes: number }> & { job_runtime: number };
+type PresetLoad = Omit<Load, "depth">;
 
 function toFlags(options: Record<string, unknown>): string[] {
   return Object.entries(options).map(([name, value]) => `--${name}=${value}`);
@@ -73,24 +71,27 @@ async function runFio({ path, fileBytes, pageBytes, depth, seconds }: Load): Pro
     "output-format": "json",
   };
   const environment = { ...process.env, GLIBC_TUNABLES: "glibc.malloc.hugetlb=1" };
-  const pagesMoved = async (direction: keyof Rates, options: Record<string, unknown>): Promise<number> => {
-    const args = [...toFlags({ ...layout, rw: direction, ...options }), "--thread", "--group_reporting"];
-    const report = await runForJson<{ jobs: Record<keyof Rates, { io_bytes: number }>[] }>(
-      "fio",
-      args,
-      environment,
-    );
-    return report.jobs[0][direction].io_bytes / pageBytes;
+  // fio's own rates leave out the time in which it removes files, and its time limits miscount across passes. So it
+  // makes a fixed number of passes, and the rate is taken over its longest job.
+  const timePasses = async (direction: keyof Rates, loops: number, options = {}): Promise<number> => {
+    const args = [...toFlags({ ...layout, rw: direction, loops, ...options }), "--thread"];
+    const { jobs } = await runForJson<{ jobs: FioJob[] }>("fio", args, environment);
+    const bytes = sum(jobs.map((job) => job[direction].io_bytes));
+    if (bytes !== loops * fileBytes) throw new Error(`fio moved ${bytes} bytes, not ${loops * fileBytes}`);
+    return maxOf(jobs.map((job) => job.job_runtime)) / 1000;
   };
-  // The rates are taken over the whole time, because fio's own leave out the time in which it removes files.
-  const timed = { time_based: 1, runtime: `${seconds * 1000}ms`, ramp_time: `${seconds * 100}ms` };
+  // A first pass warms up, and tells how many passes fill the time.
+  const rate = async (direction: keyof Rates, options = {}): Promise<number> => {
+    const loops = Math.max(MIN_FIO_PASSES, Math.round(seconds / (await timePasses(direction, 1, options))));
+    if (direction === "write") {
+      await rm(folder, { recursive: true });
+      await mkdir(folder);
+    }
+    return (loops * fileBytes) / pageBytes / (await timePasses(direction, loops, options));
+  };
   try {
-    await pagesMoved("write", { create_on_open: 1 });
-    const read = await pagesMoved("read", timed);
-    await rm(folder, { recursive: true });
-    await mkdir(folder);
-    const written = await pagesMoved("write", { ...timed, create_on_open: 1, unlink_each_loop: 1 });
-    return { write: written / seconds, read: read / seconds };
+    const write = await rate("write", { create_on_open: 1, unlink_each_loop: 1 });
+    return { write, read: await rate("read") };
   } finally {
     await rm(folder, { recursive: true });
   }

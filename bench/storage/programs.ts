@@ -32,7 +32,7 @@ export interface Rates {
 const HUGE_PAGE = 2 * MIB;
 const fioEnvironment = { ...process.env, GLIBC_TUNABLES: "glibc.malloc.hugetlb=1" };
 
-async function runForJson<Value>(command: string, args: string[], env = process.env): Promise<Value> {
+export async function runForJson<Value>(command: string, args: string[], env = process.env): Promise<Value> {
   const { stdout } = await promisify(execFile)(command, args, { maxBuffer: 64 * MIB, timeout: 600_000, env });
   return JSON.parse(stdout);
 }

@@ -11,6 +11,8 @@ const KEY_TITLES: Record<string, string> = {
   randomOutputLen: "Output length",
   pageBytes: "Page size",
   numjobs: "Jobs",
+  maxLoadMs: "Load time limit",
+  speedUp: "Speed-up",
   topK: "Experts per token",
   ignoreEos: "Ignore EOS",
   url: "URL",
