@@ -39,6 +39,19 @@ test("it judges each tier, the report shows the curve and the verdicts, and the 
 });
 
 test.each([
+  [[0], "1 request in 0 s"],
+  [[0, 300], "2 requests in 0.30 s"],
+])("a trace with the times %j is summed up as %s", async (times, text) => {
+  const rows = times.map((timestamp) => ({ ...cyclicRows()[0], timestamp }));
+  const { stdout } = await size("--trace-time-unit ms", folder({ "t.jsonl": traceText(rows) }));
+  expect(stdout).toContain(`t.jsonl: ${text},`);
+});
+
+test("several replicas are said to need prefix-aware routing", async () => {
+  expect((await size("--gpu h200 --replicas 2")).stdout).toContain("Prefix-aware routing is assumed");
+});
+
+test.each([
   ["--host-memory 1T", "--host-memory applies only with --gpu"],
   ["--capacity 1.5", "--capacity"],
   ["--gpu h200 --storage-result t.jsonl", "--storage-result"],

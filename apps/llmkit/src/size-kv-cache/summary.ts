@@ -39,8 +39,10 @@ export function curveLines({ cases, kvCache }: KvCacheResult): string[] {
           `Ceiling: ${formatBytes(ceiling.capacityBytes)} serves ${percent(ceiling.hitRate)}, and no larger cache serves more.`,
         ]
       : ["No prompt repeats a prefix, so no cache gives a hit."];
+  const requests = `${trace.requests} ${trace.requests === 1 ? "request" : "requests"}`;
+  const seconds = formatNumber(trace.durationS, trace.durationS > 0 && trace.durationS < 1 ? 2 : 0);
   return [
-    `${trace.name}: ${trace.requests} requests in ${formatNumber(trace.durationS, 0)} s, with ${trace.promptTokens} prompt tokens in blocks of ${trace.blockTokens}`,
+    `${trace.name}: ${requests} in ${seconds} s, with ${trace.promptTokens} prompt tokens in blocks of ${trace.blockTokens}`,
     `${model}: ${formatBytes(bytesPerToken)} of ${kvDtype} KV cache a token`,
     "",
     ...formatTable(["simulated LRU cache", "tokens", "hit rate"], rows),
@@ -72,10 +74,14 @@ function deploymentLines({
   const lines = [`${count} of ${layout.description}, at ${formatNumber(requestRate, 2)} requests/s`];
   if (!isReplicaCountGiven) {
     lines.push(
-      "That is the fewest that keep up with the prefills. Decoding needs more; give --replicas if you know them.",
+      "That is the fewest that keep up with prefill and decode when fully busy. A latency target may need more, which leaves a tier less to add: give the --replicas that `llmkit size` finds.",
     );
   }
-  if (replicas * layout.attentionDp > 1) lines.push("Each request is taken to go where its prefix is.");
+  if (replicas * layout.attentionDp > 1) {
+    lines.push(
+      "Prefix-aware routing is assumed, as in `llmkit size --routing prefix`. Round-robin gets fewer hits.",
+    );
+  }
   if (disk) {
     const speeds = `reads ${formatBytes(disk.readBytesPerS)}/s and writes ${formatBytes(disk.writeBytesPerS)}/s`;
     lines.push(`One disk ${speeds} (${disk.origin}: ${disk.case}).`);

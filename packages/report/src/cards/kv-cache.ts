@@ -32,6 +32,7 @@ export function kvCacheHeadline(sizing: Sizing, cases: Case[]): Headline {
     `${trace.name}, ${formatCount(trace.requests, "request")}`,
     deployment &&
       `${formatCount(deployment.replicas, "replica")} of ${deployment.layout.description}, at ${formatFigure(deployment.requestRate)} requests/s`,
+    deployment && deployment.replicas > 1 && "prefix-aware routing is assumed",
   ];
   return {
     title: verdicts.length > 0 ? verdicts.join(". ") : curveTitle(sizing),

@@ -33,7 +33,7 @@ export interface CurvePoint {
 export interface KvDeployment {
   layout: ReplicaLayout;
   replicas: number;
-  /** False where `replicas` is the fewest that keep up with the prefills. */
+  /** False where `replicas` is the fewest that keep up with the prefill and decode work. */
   isReplicaCountGiven: boolean;
   requestRate: number;
   /** From the GPUs' own pool downwards. */

@@ -2,12 +2,24 @@
 import { basename } from "node:path";
 import { formatBytes, paramsOf } from "@llmkit/core";
 import type { KvCache } from "@llmkit/model";
-import type { Case, CurvePoint } from "@llmkit/results";
+import type { Case, CurvePoint, KvTierName } from "@llmkit/results";
 import { estimatedCase } from "../cases.js";
 import { kvCacheOptions } from "./option-table.js";
 import type { KvCacheSettings } from "./settings.js";
 import { hitRateMetric, tierMetrics } from "./tiers/figures.js";
 import type { JudgedTiers } from "./tiers/judge.js";
+
+/** The options that change none of a tier's figures. They are not in its params, so runs that differ in them match. */
+const UNUSED_BY_TIER: Record<KvTierName, Partial<KvCacheSettings>> = {
+  gpu: {
+    hostMemoryBytes: undefined,
+    hostBytesPerS: undefined,
+    disks: undefined,
+    diskCapacityBytes: undefined,
+  },
+  host: { disks: undefined, diskCapacityBytes: undefined },
+  disk: {},
+};
 
 /** What all the cases of a run have in common. */
 export interface CaseContext {
@@ -36,17 +48,17 @@ export function capacityCases(points: readonly CurvePoint[], context: CaseContex
 
 export function tierCases({ deployment, figures }: JudgedTiers, context: CaseContext): Case[] {
   const { layout, replicas, tiers } = deployment;
-  const params = paramsOf(kvCacheOptions, {
+  const options = {
     ...context.settings,
     ...curveParams(context),
     capacityBytes: undefined,
     gpu: layout.gpu,
     numGpus: layout.gpus,
-  });
+  };
   return tiers.map(({ name, capacityBytes }, index) =>
     estimatedCase({
       name: `tier=${name}`,
-      params: { ...params, tier: name },
+      params: { ...paramsOf(kvCacheOptions, { ...options, ...UNUSED_BY_TIER[name] }), tier: name },
       settings: { blockTokens: context.blockTokens, replicas, capacityBytes },
       metrics: tierMetrics,
       values: figures[index],

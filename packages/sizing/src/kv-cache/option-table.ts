@@ -43,7 +43,7 @@ export const kvCacheOptions = {
     replicas: option({
       type: gpuCount,
       help: "The replicas that serve the trace",
-      defaultText: "the fewest that keep up with its prefills",
+      defaultText: "the fewest that keep up with its prefill and decode",
       param: true,
     }),
     requestRate: {
@@ -78,7 +78,7 @@ export const kvCacheOptions = {
       type: capacity,
       flag: "disk-capacity",
       help: "The room for KV pages on each disk",
-      defaultText: "the size of the file system at --path, or else enough for every hit",
+      defaultText: "the size of the file system at --path, or else enough to give every hit and to last",
       param: true,
     }),
     driveWritesPerDay: option({

@@ -9,10 +9,13 @@ import type { KvCacheSettings } from "./settings.js";
 /** A cache starts empty, so the trace must be several times its size to show how it does when it is warm. */
 const MAX_KNEE_SHARE_OF_TRACE = 0.5;
 
-export function capacityWarnings(sizing: KvCacheSizing, { capacityBytes = [] }: KvCacheSettings): Warning[] {
+export function capacityWarnings(sizing: KvCacheSizing, settings: KvCacheSettings): Warning[] {
   const { knee, footprintBytes, bytesPerToken, trace } = sizing;
   const blockBytes = trace.blockTokens * bytesPerToken;
-  const tiny = capacityBytes.find((bytes) => bytes < blockBytes);
+  const { capacityBytes = [], hostMemoryBytes, diskCapacityBytes } = settings;
+  const tiny = [...capacityBytes, hostMemoryBytes, diskCapacityBytes].find(
+    (bytes) => bytes !== undefined && bytes < blockBytes,
+  );
   const notes = {
     "tiny-capacity":
       tiny !== undefined &&

@@ -7,6 +7,7 @@ export interface ReuseData {
   requests: {
     atMs: Float64Array;
     promptTokens: Float64Array;
+    outputTokens: Float64Array;
     /** What the request leaves in a cache: its prompt, its reply and its state. */
     storedTokens: Float64Array;
     /** A request's runs start where those of the request before it end. */

@@ -33,6 +33,7 @@ export class LruStack {
   readonly #requests = {
     atMs: new Column(),
     promptTokens: new Column(),
+    outputTokens: new Column(),
     storedTokens: new Column(),
     runsEnd: new Column(),
   };
@@ -64,12 +65,13 @@ export class LruStack {
     this.#owned.push(storedTokens + spareTokens);
     this.#requests.atMs.push(sinceStartMs);
     this.#requests.promptTokens.push(inputLength);
+    this.#requests.outputTokens.push(outputLength);
     this.#requests.storedTokens.push(storedTokens);
     this.#requests.runsEnd.push(this.#runs.top.length);
   }
 
   finish(): Reuse {
-    const { atMs, promptTokens, storedTokens, runsEnd } = this.#requests;
+    const { atMs, promptTokens, outputTokens, storedTokens, runsEnd } = this.#requests;
     const { top, bottom, tokens } = this.#runs;
     return new Reuse({
       blockTokens: this.#settings.blockTokens,
@@ -77,6 +79,7 @@ export class LruStack {
       requests: {
         atMs: atMs.view(),
         promptTokens: promptTokens.view(),
+        outputTokens: outputTokens.view(),
         storedTokens: storedTokens.view(),
         runsEnd: runsEnd.view(),
       },

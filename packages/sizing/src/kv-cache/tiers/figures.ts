@@ -58,7 +58,6 @@ export function figuresOf(
 
   const { mean, windows } = traffic;
   const busyShareAt = (rates: Rates): number => link.busyShare(rates.readBytesPerS, rates.writeBytesPerS);
-  const writtenBytesPerDay = (mean.writeBytesPerS * DAY_MS) / MS_PER_S;
   return {
     ...hits,
     // The queue of a tier that cannot keep up grows without end, so the savings would not come about.
@@ -69,9 +68,13 @@ export function figuresOf(
     peak_write_gib_per_s: maxOf(windows.map(({ writeBytesPerS }) => writeBytesPerS)) / GIB,
     busy_share: busyShareAt(mean),
     peak_busy_share: maxOf(windows.map(busyShareAt)),
-    drive_writes_per_day: tier.name === "disk" ? writtenBytesPerDay / tier.capacityBytes : undefined,
+    drive_writes_per_day: tier.name === "disk" ? writtenBytesPerDay(mean) / tier.capacityBytes : undefined,
     break_even_tokens: breakEvenTokens(link, replica, longestPrompt),
   };
+}
+
+export function writtenBytesPerDay({ writeBytesPerS }: Rates): number {
+  return (writeBytesPerS * DAY_MS) / MS_PER_S;
 }
 
 /**

@@ -57,13 +57,59 @@ test.each([
   expect([ttft_saved_ms, gpus_saved].includes(undefined)).toBe(problem === "cannot-carry-rates");
 });
 
-test("a disk of no stated size holds every hit, and the verdict names the size that would last", async () => {
-  const result = await judge({ storage: await storageResult({}) });
-  expect(result.kvCache.deployment.tiers[1].capacityBytes).toBe(200 * GIB);
-  expect(verdictOf(result, "disk")).toMatchObject({
-    isWorthHaving: true,
-    reason: expect.stringContaining("need 14.1 TiB of such drives"),
+test.each([
+  // Half a GiB a second is 43200 GiB a day, and every hit takes 200 GiB.
+  [3, 14_400, "14.1 TiB"],
+  [1000, 200, "200 GiB"],
+])("a disk of no stated size gives every hit and lasts at a rating of %d", async (rating, gib, size) => {
+  const result = await judge({ storage: await storageResult({}), driveWritesPerDay: rating });
+  expect(result.kvCache.deployment.tiers[1].capacityBytes / GIB).toBeCloseTo(gib);
+  expect(valuesOf(result, "tier=disk").hit_rate).toBe(0.75);
+  expect(valuesOf(result, "tier=disk").drive_writes_per_day).toBeCloseTo(43_200 / gib);
+  const { isWorthHaving, reason } = verdictOf(result, "disk");
+  expect(isWorthHaving).toBe(true);
+  expect(reason).toContain(`taken to be ${size}`);
+  expect(reason).not.toContain("wears out");
+});
+
+test("a fast tier is not called slow because the fixed cost of a step hides short prefills", async () => {
+  const rows = cyclicRows({ documents: 2500, blocks: 1, rounds: 2 }).map((row) => ({
+    ...row,
+    input_length: 128,
+  }));
+  const options = { engine: "sglang", traceBlockSize: 128, hostMemoryBytes: TIB };
+  const fast = await judge(options, rows);
+  // Half of the prompts load 32 MiB at 50 GB/s, and their one step takes as long as before.
+  expect(valuesOf(fast, "tier=host").ttft_saved_ms).toBeCloseTo((-0.5 * 1000 * 32 * MIB) / 50e9);
+  expect(verdictOf(fast, "host")).toMatchObject({
+    problems: [],
+    reason: expect.stringContaining("saves no TTFT"),
   });
+  const slow = await judge({ ...options, hostBytesPerS: GIB }, rows);
+  expect(verdictOf(slow, "host").problems).toEqual(["slower-than-prefill"]);
+});
+
+test.each([
+  [{ rounds: 1 }, /^It adds no hits, since no prompt repeats a prefix\.$/],
+  [{ documents: 10 }, /^It adds no hits, since the tiers above it give every hit\./],
+])("a disk's size is not blamed where no size would add a hit: %j", async (shape, reason) => {
+  const result = await judge(
+    { hostMemoryBytes: 100 * TIB, storage: await storageResult({}) },
+    cyclicRows(shape),
+  );
+  expect(verdictOf(result, "disk").reason).toMatch(reason);
+});
+
+test("a tier's params have the options of the tiers down to it, and of none below", async () => {
+  const options = { hostMemoryBytes: TIB, hostBytesPerS: GIB, disks: 2, diskCapacityBytes: TIB };
+  const { cases } = await judge({ ...options, storage: await storageResult({}) });
+  const kept = cases.slice(-3).map(({ params }) => Object.keys(options).filter((name) => name in params));
+  expect(kept).toEqual([[], ["hostMemoryBytes", "hostBytesPerS"], Object.keys(options)]);
+});
+
+test.each(["hostMemoryBytes", "diskCapacityBytes"])("%s without its unit is named", async (option) => {
+  const { warnings } = await judge({ storage: await storageResult({}), [option]: 512 });
+  expect(warnings.find(({ code }) => code === "tiny-capacity").message).toMatch(/^512 B does not hold/);
 });
 
 test("loading saves time for a prompt of the break-even length, and loses it for one token fewer", async () => {
@@ -112,6 +158,22 @@ test("by default there are just enough replicas to keep up with the prefills", a
   const result = await judge({ replicas: undefined, requestRate: 10 }, rows);
   const { replicas } = result.kvCache.deployment;
   expect(replicas).toBe(Math.ceil(valuesOf(result, "tier=gpu").prefill_gpus));
+  expect(codesOf(result)).not.toContain("too-few-replicas");
+  expect(codesOf(await judge({ replicas: replicas - 1, requestRate: 10 }, rows))).toContain(
+    "too-few-replicas",
+  );
+});
+
+test("the default replicas also decode the replies, in batches that fill the pool", async () => {
+  const rows = cyclicRows({ rounds: 1 }).map((row) => ({ ...row, output_length: 2001 }));
+  const { decodeMs, kvTokens } = roofline(parseModelConfig(qwen32b), { gpu: findGpuSheet("h200") });
+  const context = 8192 + 1000;
+  const batch = Math.floor(kvTokens / context);
+  const decodeReplicas = (10 * 2000 * decodeMs(batch, context)) / batch / 1000;
+  const result = await judge({ replicas: undefined, requestRate: 10 }, rows);
+  const { replicas } = result.kvCache.deployment;
+  expect(decodeReplicas).toBeGreaterThan(10);
+  expect(replicas).toBe(Math.ceil(valuesOf(result, "tier=gpu").prefill_gpus + decodeReplicas));
   expect(codesOf(result)).not.toContain("too-few-replicas");
   expect(codesOf(await judge({ replicas: replicas - 1, requestRate: 10 }, rows))).toContain(
     "too-few-replicas",

@@ -5,12 +5,12 @@ import { type KvDeployment, type Warning, warningsFrom } from "@llmkit/results";
 import { SizingError } from "../../error.js";
 import { layoutOf } from "../../model.js";
 import type { EngineReplica } from "../../replica.js";
-import { smallestPassing } from "../bisect.js";
 import { DEFAULT_DRIVE_WRITES_PER_DAY } from "../option-table.js";
 import type { Reuse } from "../reuse/reuse.js";
 import type { KvCacheSettings } from "../settings.js";
 import type { Disk } from "./disk.js";
-import { figuresOf, type TierFigures } from "./figures.js";
+import { figuresOf, type TierFigures, writtenBytesPerDay } from "./figures.js";
+import { decodeReplicasOf, fewestReplicas } from "./replicas.js";
 import { type Deployment, diskTier, gpuTier, hostTier, MS_PER_S, rankCopiesIn, type Tier } from "./tier.js";
 import { type TimedTrace, trafficOf } from "./traffic.js";
 import { verdictOf } from "./verdict.js";
@@ -43,7 +43,8 @@ export function timedTrace(reuse: Reuse, { trace, requestRate }: KvCacheSettings
 export function judgeTiers(question: TierQuestion, settings: KvCacheSettings): JudgedTiers {
   const { trace, replica, disk, bytesPerToken } = question;
   const { reuse } = trace;
-  const replicas = settings.replicas ?? fewestReplicas(trace, replica);
+  const decodeReplicas = decodeReplicasOf(trace, replica);
+  const replicas = settings.replicas ?? fewestReplicas(trace, replica, decodeReplicas);
   const tiers = tiersOf(question, replicas, settings);
   // Entry n is the traffic with the first n tiers, so the first has no cache at all.
   const traffics = [[], ...tiers.map((_, index) => tiers.slice(0, index + 1))].map((some) =>
@@ -57,8 +58,10 @@ export function judgeTiers(question: TierQuestion, settings: KvCacheSettings): J
   const judged = tiers.map((tier, index) => {
     const flows = { tier, traffic: traffics[index + 1], above: traffics[index] };
     const tokensAbove = maxOf(tiers.slice(0, index).map(({ capacityTokens }) => capacityTokens));
-    return { ...flows, figures: figuresOf(flows, replica, longestPrompt), tokensAbove, endurance };
+    const figures = figuresOf(flows, replica, longestPrompt);
+    return { ...flows, figures, tokensAbove, everyHitTokens: reuse.deepestHit, endurance };
   });
+  const busyReplicas = traffics[tiers.length].prefillReplicas + decodeReplicas;
   return {
     deployment: {
       layout: layoutOf(replica),
@@ -77,16 +80,8 @@ export function judgeTiers(question: TierQuestion, settings: KvCacheSettings): J
       disk: disk?.measured,
     },
     figures: judged.map(({ figures }) => figures),
-    warnings: deploymentWarnings(question, replicas, judged[judged.length - 1].traffic.prefillReplicas),
+    warnings: deploymentWarnings(question, replicas, busyReplicas),
   };
-}
-
-/** More replicas hold more, and so have less to prefill. With no cache at all, they have the most. */
-function fewestReplicas(trace: TimedTrace, replica: EngineReplica): number {
-  const enough = Math.ceil(trafficOf(trace, replica, []).prefillReplicas);
-  const keepUp = (replicas: number): boolean =>
-    trafficOf(trace, replica, [gpuTier({ replica, replicas })]).prefillReplicas <= replicas;
-  return smallestPassing(0, enough, keepUp);
 }
 
 function tiersOf(
@@ -94,32 +89,36 @@ function tiersOf(
   replicas: number,
   settings: KvCacheSettings,
 ): Tier[] {
-  const { hostMemoryBytes, disks = 1 } = settings;
+  const { hostMemoryBytes, disks = 1, driveWritesPerDay = DEFAULT_DRIVE_WRITES_PER_DAY } = settings;
   const { gpu, cache } = replica.placement;
   const hostBytesPerS = settings.hostBytesPerS ?? gpu.hostLinkBytesPerS ?? Infinity;
   const deployment: Deployment = { replica, replicas, hostBytesPerS };
   const tiers = [gpuTier(deployment)];
   if (hostMemoryBytes !== undefined) tiers.push(hostTier(deployment, hostMemoryBytes));
-  if (disk) {
-    const everyHitTokens = trace.reuse.deepestHit || trace.reuse.footprintTokens;
-    const everyHitBytes = everyHitTokens * rankCopiesIn("disk", replica) * cache.bytesPerToken;
-    const capacityBytes = disk.capacityBytes === undefined ? everyHitBytes : disks * disk.capacityBytes;
-    tiers.push(diskTier(deployment, disk.measured, { disks, capacityBytes }));
-  }
-  return tiers;
+  if (!disk) return tiers;
+
+  const diskOf = (capacityBytes: number): Tier =>
+    diskTier(deployment, disk.measured, { disks, capacityBytes });
+  if (disk.capacityBytes !== undefined) return [...tiers, diskOf(disks * disk.capacityBytes)];
+  const everyHitTokens = trace.reuse.deepestHit || trace.reuse.footprintTokens;
+  const everyHitBytes = everyHitTokens * rankCopiesIn("disk", replica) * cache.bytesPerToken;
+  // A disk that gives every hit is written no less for being larger, so the size that lasts follows from its writes.
+  const { mean } = trafficOf(trace, replica, [diskOf(everyHitBytes)]);
+  const lastingBytes = Math.ceil(writtenBytesPerDay(mean) / driveWritesPerDay);
+  return [...tiers, diskOf(Math.max(everyHitBytes, lastingBytes))];
 }
 
 function deploymentWarnings(
   { trace: { reuse }, replica: { placement } }: TierQuestion,
   replicas: number,
-  prefillReplicas: number,
+  busyReplicas: number,
 ): Warning[] {
   const fits = (tokens: number): boolean => kvBytesFor(placement.cache, tokens) <= placement.memory.kvBytes;
   const tooLong = reuse.requests.promptTokens.reduce((count, tokens) => count + Number(!fits(tokens)), 0);
   const doubts = {
     "too-few-replicas":
-      prefillReplicas > replicas &&
-      `with every tier, the prefills alone keep ${prefillReplicas.toFixed(1)} replicas busy, and there are ${replicas}; raise --replicas, or lower --request-rate`,
+      busyReplicas > replicas &&
+      `with every tier, prefill and decode keep ${busyReplicas.toFixed(1)} replicas busy, and there are ${replicas}; raise --replicas, or lower --request-rate`,
     "prompts-do-not-fit":
       tooLong > 0 &&
       `${tooLong} of the prompts need more than the ${formatBytes(placement.memory.kvBytes)} that each GPU has for its KV pool, so an engine would refuse them; raise --num-gpus`,

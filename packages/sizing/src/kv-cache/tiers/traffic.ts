@@ -25,6 +25,8 @@ export interface Traffic {
   /** The share of prompt tokens that all the tiers serve together. */
   hitRate: number;
   meanTtftMs: number;
+  /** The mean time to load a prompt and compute the rest of it in full steps, which spread a step's fixed cost. */
+  meanWorkMs: number;
   /** The replicas that the remaining prefills keep busy. */
   prefillReplicas: number;
   /** The rates of the last tier, over the whole trace and in each window that has a request. */
@@ -40,12 +42,14 @@ export function trafficOf(trace: TimedTrace, replica: EngineReplica, tiers: read
   let hitTokens = 0;
   let ttftMs = 0;
   let prefillMs = 0;
+  let allLoadsMs = 0;
   for (let request = 0; request < reuse.requestCount; request++) {
     const prompt = promptTokens[request];
     const { cachedTokens, loadMs, lastRankBytes } = lookUp(reuse, request, replica, tiers);
     hitTokens += cachedTokens;
     ttftMs += loadMs + idleTtftMs(replica, prompt, cachedTokens);
     prefillMs += replicaMs(replica, prompt, cachedTokens);
+    allLoadsMs += loadMs;
     if (!last?.link) continue;
     const writtenTokens = storedTokens[request] - reuse.hitTokens(request, last.capacityTokens);
     const writtenRankBytes = writtenTokens * replica.placement.cache.bytesPerToken;
@@ -54,6 +58,8 @@ export function trafficOf(trace: TimedTrace, replica: EngineReplica, tiers: read
   return {
     hitRate: hitTokens / reuse.promptTokens,
     meanTtftMs: ttftMs / reuse.requestCount,
+    // A prompt runs in one attention group, and takes that group's whole time.
+    meanWorkMs: (allLoadsMs + prefillMs * replica.placement.attentionDp) / reuse.requestCount,
     prefillReplicas: prefillMs / durationMs,
     mean: meter.mean,
     windows: meter.windows(),
