@@ -103,10 +103,13 @@ function modelLines(result: Case): string[] {
   let page = `${params.tokensPerPage} ${params.kvDtype} tokens in ${parts}`;
   if (paddingBytes > 0) page += `, of which ${paddingBytes} bytes are padding for direct I/O`;
   const prompt = `${params.promptTokens} tokens (${settings.promptPages} pages)`;
+  const promptTime = result.metrics.estimated_prompt_load_ms
+    ? `${show("estimated_prompt_load_ms", "ms", 1)} (estimated at that rate)`
+    : "left out, since this engine loads a prompt on one thread; --numjobs 1 measures that";
   return [
     `Page: ${page}`,
     `Restored: ${show("restored_tokens_per_s", "tokens/s", 0)} at most, since a server also copies them to the GPU`,
-    `Loading a prompt of ${prompt}: ${show("estimated_prompt_load_ms", "ms", 1)} (estimated at that rate)`,
+    `Loading a prompt of ${prompt}: ${promptTime}`,
   ];
 }
 

@@ -21,7 +21,7 @@ export function traceLines(result: Case): string[] {
   const lines = [
     `Trace: ${params.trace}; a tier ${tier} holds ${show("hit_percent", "", 1)}% of the prompt tokens`,
     `Replay at ${formatSpeedUp(metrics.speed_up.value)}: ${work}`,
-    `Traffic: ${show("replayed_requests_per_s", "requests/s")}, ${rates}`,
+    `Asked of the disk: ${show("replayed_requests_per_s", "requests/s")}, ${rates}`,
   ];
   if (metrics.load_time_p50_ms) {
     const times = [50, 90, 99].map(

@@ -50,6 +50,7 @@ export class CaseRecord {
     this.#readSources.add(readSource);
     this.#info = trial.backend.client.info;
     const measurement = measurementOf(trial, this.spec, readSource === "storage");
+    if (this.#overstatesOnePrompt) measurement.values.estimated_prompt_load_ms = undefined;
     this.#measurements.push(this.#isTrace ? withTraceFigures(measurement, traceOutcome) : measurement);
     if (traceOutcome) this.#traceOutcomes.push(traceOutcome);
     this.#faults.push(trial.faults);
@@ -112,9 +113,7 @@ export class CaseRecord {
       source: "measured",
       params: this.params,
       settings: this.#caseSettings(info, readSource),
-      metrics: this.#isTrace
-        ? { ...traceMetrics(this.settings.speedUp === undefined), ...storageMetrics }
-        : storageMetrics,
+      metrics: this.#isTrace ? traceMetrics(this.settings.speedUp === undefined) : storageMetrics,
       measurements: omitsReads ? this.#measurements.map(withoutReadSpeed) : this.#measurements,
       plannedRepeats: this.settings.repeat,
     });
@@ -132,6 +131,11 @@ export class CaseRecord {
 
   get #isTrace(): boolean {
     return this.spec.workload === "trace";
+  }
+
+  /** Whether the engine loads a prompt on one job, so that the rate of several jobs would make its time too short. */
+  get #overstatesOnePrompt(): boolean {
+    return tierOf(this.settings)?.hasOneJobPerRequest === true && this.spec.numjobs > 1;
   }
 
   #caseSettings(info: IoInfo, readSource: ReadSource | undefined): Case["settings"] {

@@ -42,8 +42,6 @@ export interface PageSpec {
     parts: number;
     /** A page's bytes before any padding for direct I/O. */
     kvBytes: number;
-    /** The KV bytes of one token. */
-    bytesPerToken: number;
     kvDtype: string;
     tensorParallel: number;
     /** The number of pages that hold as many bytes as the prompt's KV cache. */
@@ -116,7 +114,13 @@ export function nameOf(spec: CaseSpec): string {
 }
 
 export function layoutNameOf(settings: StorageSettings): string | undefined {
-  if (tierOf(settings)) return `preset=${settings.preset}`;
+  const tier = tierOf(settings);
+  if (tier) {
+    const isTiersLayout = settings.layout === (tier.files ? "files" : "slots");
+    return isTiersLayout
+      ? `preset=${settings.preset}`
+      : `preset=${settings.preset} layout=${settings.layout}`;
+  }
   if (settings.layout === "files") return "layout=files";
   return settings.files > 1 ? `files=${settings.files}` : undefined;
 }

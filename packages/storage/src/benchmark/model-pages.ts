@@ -12,12 +12,25 @@ import type { StorageSettings } from "./settings.js";
 /** The model package's codes for a failure of the network or the cache, which is no fault of the user's. */
 const IO_FAILURES = ["download-failed", "unwritable"];
 
+export interface ModelKv {
+  rankCache: KvCache;
+  /** One copy of a token's KV, over all the ranks. */
+  wholeBytesPerToken: number;
+}
+
+export interface ChosenPages {
+  pageSpecs: PageSpec[];
+  /** Absent without a model. */
+  kv?: ModelKv;
+  warnings: Warning[];
+}
+
 export async function modelPages(
   model: string,
   settings: StorageSettings,
   alignment: number,
   signal?: AbortSignal,
-): Promise<{ pageSpecs: PageSpec[]; warnings: Warning[] }> {
+): Promise<ChosenPages> {
   // The package is loaded only for a run that names a model.
   const { kvBytesFor, kvCache, loadModel } = await import("@llmkit/model");
   const shape = await loadModel(model, { revision: settings.revision, signal }).catch((cause) => {
@@ -45,13 +58,17 @@ export async function modelPages(
         parts,
         kvBytes,
         promptPages: Math.ceil(promptBytes / kvBytes),
-        bytesPerToken: cache.bytesPerToken,
         kvDtype: cache.dtype,
         tensorParallel: cache.tensorParallel,
       },
     };
   });
-  return { pageSpecs, warnings: modelWarnings(shape, cache, settings) };
+  const wholeBytesPerToken = kvCache(shape, { dtype: cache.dtype }).bytesPerToken;
+  return {
+    pageSpecs,
+    kv: { rankCache: cache, wholeBytesPerToken },
+    warnings: modelWarnings(shape, cache, settings),
+  };
 }
 
 /** False for a model that keeps one latent vector in place of a key and a value. */
@@ -64,7 +81,7 @@ function modelError(option: string, cause: unknown): StorageError {
   return new StorageError(code, messageOf(cause), { cause, option });
 }
 
-function modelWarnings(shape: ModelShape, cache: KvCache, { kvDtype }: StorageSettings): Warning[] {
+function modelWarnings(shape: ModelShape, cache: KvCache, { kvDtype, trace }: StorageSettings): Warning[] {
   const warnings: Warning[] = [];
   // The model's warning is about a quantisation file, which could change only the KV dtype here.
   if (shape.warning && !kvDtype) warnings.push(shape.warning);
@@ -72,7 +89,8 @@ function modelWarnings(shape: ModelShape, cache: KvCache, { kvDtype }: StorageSe
     const message = `no rules are known for this model's type; check that ${cache.bytesPerToken} KV bytes a token is right`;
     warnings.push({ code: "unknown-model", severity: "note", message });
   }
-  if (cache.windows.length > 0 || cache.stateBytes > 0) {
+  const isHybrid = cache.windows.length > 0 || cache.stateBytes > 0;
+  if (isHybrid && trace === undefined) {
     const message =
       "tokens/s counts whole pages, while the prompt's time counts only the window of a sliding layer, " +
       "and the state of a linear one, so the two need not agree";
@@ -80,7 +98,7 @@ function modelWarnings(shape: ModelShape, cache: KvCache, { kvDtype }: StorageSe
   }
   if (cache.tensorParallel > 1) {
     const message =
-      "the token figures are for one rank with the storage to itself; " +
+      "the figures are for one rank with the storage to itself; " +
       `${cache.tensorParallel} ranks that share it divide the rate between them`;
     warnings.push({ code: "one-rank", severity: "note", message });
   }

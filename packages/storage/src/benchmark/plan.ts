@@ -33,7 +33,7 @@ import {
   OVERHEAD_BYTES,
   type PageSpec,
 } from "./case-spec.js";
-import { modelPages } from "./model-pages.js";
+import { type ChosenPages, modelPages } from "./model-pages.js";
 import { targetOfRank } from "./rank-target.js";
 import { depthLists, type StorageSettings, usesFolder } from "./settings.js";
 import { readSchedule, type TraceSchedule } from "./trace/schedule.js";
@@ -72,7 +72,7 @@ export async function planRun(settings: StorageSettings, signal?: AbortSignal): 
   const usesUsrbio =
     settings.layout === "slots" && enginesFor(target.mount?.type, settings.engine)[0] === "usrbio";
   const isDirect = settings.direct !== false && !target.inMemory && !usesUsrbio;
-  const { pageSpecs, warnings } = await choosePages(settings, isDirect ? target.alignment : 1, signal);
+  const { pageSpecs, kv, warnings } = await choosePages(settings, isDirect ? target.alignment : 1, signal);
   const budget = await budgetOf(target, freeBytes, usesUsrbio, settings);
 
   const specs = pageSpecs.flatMap((pageSpec) =>
@@ -83,7 +83,7 @@ export async function planRun(settings: StorageSettings, signal?: AbortSignal): 
     checkCase(spec, settings, target, freeBytes);
     if (settings.engine === "usrbio") await checkSharedMemory(bufferCountOf(spec) * spec.pageBytes);
   }
-  const schedule = await readSchedule(settings, pageSpecs, signal);
+  const schedule = await readSchedule(settings, kv, signal);
   return { target, freeBytes, specs, warnings: [...warnings, ...(schedule?.warnings ?? [])], schedule };
 }
 
@@ -144,7 +144,7 @@ async function choosePages(
   settings: StorageSettings,
   alignment: number,
   signal?: AbortSignal,
-): Promise<{ pageSpecs: PageSpec[]; warnings: Warning[] }> {
+): Promise<ChosenPages> {
   if (settings.model !== undefined) return modelPages(settings.model, settings, alignment, signal);
   const sizes = settings.pageBytes ?? [DEFAULT_PAGE_BYTES];
   return { pageSpecs: sizes.map((pageBytes) => ({ pageBytes })), warnings: [] };

@@ -1,5 +1,5 @@
-// A replay has time for only a part of most traces. This picks the part that is most like the whole.
-import { sum } from "@llmkit/core";
+// A replay has time for only a part of most traces. The limit is on a percentile of the loads, and loads are late
+// where the trace is busy. So this ranks the loads by the work around them, and picks the stretch at that percentile.
 import type { PagedRequest } from "./schedule.js";
 
 export interface Excerpt {
@@ -9,12 +9,14 @@ export interface Excerpt {
   spanMs: number;
 }
 
-/** What an excerpt must have its fair share of. */
-const amounts: ((request: PagedRequest) => number)[] = [
-  ({ loadPages }) => loadPages,
-  ({ storePages }) => storePages,
-  ({ loadPages }) => (loadPages > 0 ? 1 : 0),
-];
+/** The requests from `first` up to `end`, which is not one of them. */
+interface Stretch {
+  startMs: number;
+  first: number;
+  end: number;
+  /** The pages that they load and store. */
+  pages: number;
+}
 
 export function spanOf(requests: readonly PagedRequest[]): number {
   return requests[requests.length - 1].atMs;
@@ -25,27 +27,35 @@ export function countLoads(requests: readonly PagedRequest[]): number {
 }
 
 /**
- * The stretch of `spanMs` whose pages loaded, pages stored and number of loads are nearest to the trace's means, by
- * the sum of their relative errors. A trace that is no longer than that is given whole.
+ * A stretch of `spanMs` so busy that `percentile` percent of the trace's loads lie in stretches that are no busier.
+ * A trace that is no longer than that is given whole.
  */
-export function typicalExcerpt(requests: readonly PagedRequest[], spanMs: number): Excerpt {
+export function busyExcerpt(requests: readonly PagedRequest[], spanMs: number, percentile: number): Excerpt {
   const traceMs = spanOf(requests);
   if (spanMs >= traceMs) return { requests: [...requests], spanMs: traceMs };
-  const means = amounts.map((amountOf) => (sum(requests.map(amountOf)) * spanMs) / traceMs);
-  const totals = amounts.map(() => 0);
-  const count = (request: PagedRequest, sign: number): void => {
-    for (const [index, amountOf] of amounts.entries()) totals[index] += sign * amountOf(request);
-  };
 
-  let best = { first: 0, end: 0, error: Infinity };
-  let end = 0;
-  for (let first = 0; requests[first].atMs + spanMs <= traceMs; first++) {
-    while (requests[end].atMs < requests[first].atMs + spanMs) count(requests[end++], 1);
-    const error = sum(means.map((mean, index) => (mean > 0 ? Math.abs(totals[index] / mean - 1) : 0)));
-    if (error < best.error) best = { first, end, error };
-    count(requests[first], -1);
-  }
-  const startMs = requests[best.first].atMs;
-  const chosen = requests.slice(best.first, best.end);
+  const stretches = stretchesAroundLoads(requests, spanMs).sort((a, b) => a.pages - b.pages);
+  const rank = Math.max(1, Math.ceil((percentile * stretches.length) / 100));
+  const { startMs, first, end } = stretches[rank - 1];
+  const chosen = requests.slice(first, end);
   return { requests: chosen.map((request) => ({ ...request, atMs: request.atMs - startMs })), spanMs };
+}
+
+/** For each load, the stretch that has it in the middle, or as near to the middle as the trace's ends allow. */
+function stretchesAroundLoads(requests: readonly PagedRequest[], spanMs: number): Stretch[] {
+  const pagesOf = ({ loadPages, storePages }: PagedRequest): number => loadPages + storePages;
+  const traceMs = spanOf(requests);
+  const stretches: Stretch[] = [];
+  let first = 0;
+  let end = 0;
+  let pages = 0;
+  for (const { atMs, loadPages } of requests) {
+    if (loadPages === 0) continue;
+    const endMs = Math.min(Math.max(spanMs, atMs + spanMs / 2), traceMs);
+    const startMs = endMs - spanMs;
+    while (end < requests.length && requests[end].atMs <= endMs) pages += pagesOf(requests[end++]);
+    while (requests[first].atMs < startMs) pages -= pagesOf(requests[first++]);
+    stretches.push({ startMs, first, end, pages });
+  }
+  return stretches;
 }

@@ -1,6 +1,7 @@
 // One replay of an excerpt at one speed-up. It is an open loop: a request is due at its own time, however far behind
 // the disk is, and its load time counts from then.
 import { setTimeout } from "node:timers/promises";
+import { sum } from "@llmkit/core";
 import { Distribution } from "@llmkit/results";
 import type { Direction } from "../../engines/engine.js";
 import type { Phase } from "../phase.js";
@@ -33,6 +34,8 @@ export interface Replay {
   lengthMs: number;
   requests: number;
   loads: number;
+  /** The pages that the requests ask for, whether or not the disk moved them in time. */
+  duePages: Record<Direction, number>;
   /** The loads that took too long. */
   lateLoads: number;
   unfinishedLoads: number;
@@ -49,6 +52,10 @@ export async function replayExcerpt(trial: Trial, mover: PageMover, options: Rep
     lengthMs: excerpt.spanMs / speedUp,
     requests: excerpt.requests.length,
     loads: countLoads(excerpt.requests),
+    duePages: {
+      read: sum(excerpt.requests.map(({ loadPages }) => loadPages)),
+      write: sum(excerpt.requests.map(({ storePages }) => storePages)),
+    },
     lateLoads: 0,
     unfinishedLoads: 0,
     loadTimeMs: new Distribution(),

@@ -2,11 +2,14 @@
 // on the order of the requests alone, so one pass serves every speed-up.
 import { basename } from "node:path";
 import { LlmkitError, maxOf } from "@llmkit/core";
+import type { KvCache } from "@llmkit/model";
 import type { Warning } from "@llmkit/results";
 import { StorageError } from "../../error.js";
 import type { PageSpec } from "../case-spec.js";
+import type { ModelKv } from "../model-pages.js";
 import type { StorageSettings } from "../settings.js";
 import { cachedReplyTokens, PrefixCache } from "./prefix-cache.js";
+import { spreadOverTicks } from "./spread-times.js";
 
 /** These bound the memory, at about 300 MiB. The rest of a longer trace is not read. */
 const MAX_REQUESTS = 1_000_000;
@@ -25,6 +28,8 @@ export interface TraceSchedule {
   requests: ScheduledRequest[];
   /** The share of all prompt tokens that are hits. */
   hitRate: number;
+  /** The cache of the one rank that is replayed. */
+  rankCache: KvCache;
   warnings: Warning[];
 }
 
@@ -38,14 +43,15 @@ export interface PagedRequest {
 /** Gives undefined for a run without a trace. */
 export async function readSchedule(
   settings: StorageSettings,
-  pageSpecs: readonly PageSpec[],
+  kv: ModelKv | undefined,
   signal?: AbortSignal,
 ): Promise<TraceSchedule | undefined> {
   const { trace: path, capacityBytes = Infinity, tokensPerPage } = settings;
-  const [{ tokens }] = pageSpecs;
-  if (path === undefined || !tokens) return undefined;
+  if (path === undefined || !kv) return undefined;
   try {
-    const schedule = await playTrace(path, settings, capacityBytes / tokens.bytesPerToken, signal);
+    // The capacity is the whole tier's, so it holds the pages of all the ranks.
+    const played = await playTrace(path, settings, capacityBytes / kv.wholeBytesPerToken, signal);
+    const schedule = { ...played, rankCache: kv.rankCache };
     checkHasLoads(path, schedule, maxOf(tokensPerPage));
     return schedule;
   } catch (cause) {
@@ -60,10 +66,16 @@ async function playTrace(
   { traceFormat, traceTimeUnit, traceBlockSize }: StorageSettings,
   capacityTokens: number,
   signal?: AbortSignal,
-): Promise<TraceSchedule> {
+): Promise<Omit<TraceSchedule, "rankCache">> {
   // The package is loaded only for a run that names a trace.
   const { openTrace } = await import("@llmkit/traces");
-  const trace = await openTrace(path, { traceFormat, traceTimeUnit, traceBlockSize, signal });
+  const trace = await openTrace(path, {
+    traceFormat,
+    traceTimeUnit,
+    traceBlockSize,
+    spreadsSessions: true,
+    signal,
+  });
   if (trace.blockTokens === undefined) {
     throw traceError(path, "does not say which prompts share a prefix; give a trace with hash_ids");
   }
@@ -88,20 +100,33 @@ async function playTrace(
     promptTokens += inputLength;
     allHitTokens += hitTokens;
   }
-  if (!requests.at(-1)?.atMs)
+  if (!requests.at(-1)?.atMs) {
     throw traceError(path, "has all its requests at one time, so it has no rate to replay");
-  return { requests, hitRate: allHitTokens / promptTokens, warnings: [...trace.warnings(), ...notes] };
+  }
+  return {
+    requests: spreadOverTicks(requests),
+    hitRate: allHitTokens / promptTokens,
+    warnings: [...trace.warnings(), ...notes],
+  };
 }
 
-/** Only whole pages are kept. `parts` is the number of reads or writes that one page of tokens takes. */
-export function toPages(
-  { requests }: TraceSchedule,
-  { perPage, parts }: { perPage: number; parts: number },
-): PagedRequest[] {
+/**
+ * Only whole pages are kept. A load needs no more of a sliding layer than its window, and a linear layer's state is
+ * loaded and stored once for each request.
+ */
+export async function toPages(
+  { requests, rankCache }: TraceSchedule,
+  { perPage, parts, kvBytes }: NonNullable<PageSpec["tokens"]>,
+): Promise<PagedRequest[]> {
+  // The package is loaded only for a run that names a model.
+  const { kvBytesFor } = await import("@llmkit/model");
+  const statePages = Math.ceil(rankCache.stateBytes / kvBytes);
   return requests.map(({ atMs, hitTokens, cachedTokens }) => {
     const hitPages = Math.floor(hitTokens / perPage);
     const newPages = Math.floor(cachedTokens / perPage) - hitPages;
-    return { atMs, loadPages: hitPages * parts, storePages: newPages * parts };
+    const loadPages = Math.ceil(kvBytesFor(rankCache, hitPages * perPage) / kvBytes);
+    const storePages = newPages > 0 ? newPages * parts + statePages : 0;
+    return { atMs, loadPages, storePages };
   });
 }
 

@@ -6,12 +6,13 @@ import { scratchFolder } from "../../../../../test/scratch.js";
 import { planStorageBenchmark, runStorageBenchmark } from "../run.js";
 import { Trial } from "../trial.js";
 import { WriteSequence } from "../write-sequence.js";
-import { typicalExcerpt } from "./excerpt.js";
-import { withTraceFigures } from "./figures.js";
+import { busyExcerpt } from "./excerpt.js";
+import { traceMetrics, withTraceFigures } from "./figures.js";
 import { PageMover } from "./page-mover.js";
 import { PrefixCache } from "./prefix-cache.js";
 import { replayExcerpt } from "./replay.js";
 import { MAX_REPLAYS, searchSpeedUp } from "./search.js";
+import { spreadOverTicks } from "./spread-times.js";
 
 test("the cache serves leading blocks, and evicts the tail of the least recently used prompt", () => {
   const cache = new PrefixCache(10, 50);
@@ -27,17 +28,36 @@ test("the cache serves leading blocks, and evicts the tail of the least recently
   expect(hits).toEqual([0, 20, 0, 20, 20]);
 });
 
-test("the excerpt is the stretch most like the whole, and a short trace is whole", () => {
-  const requests = [0, 0, 0, 4, 4, 9, 9, 2, 8].map((loadPages, index) => ({
-    atMs: 10 * index,
-    loadPages,
-    storePages: 1,
-  }));
-  expect(typicalExcerpt(requests, 20).requests).toEqual([
-    { atMs: 0, loadPages: 4, storePages: 1 },
-    { atMs: 10, loadPages: 4, storePages: 1 },
-  ]);
-  expect(typicalExcerpt(requests, 1000)).toEqual({ requests, spanMs: 80 });
+describe("the excerpt", () => {
+  const load = (atMs) => ({ atMs, loadPages: 1, storePages: 0 });
+  /** A load every 10 ms for a second, and a burst of `count` more at 505 ms. */
+  const traceWithBurst = (count) =>
+    [...Array.from({ length: 101 }, (_, index) => load(10 * index)), ...Array(count).fill(load(505))].sort(
+      (a, b) => a.atMs - b.atMs,
+    );
+
+  test("holds a burst that has more loads than the percentile leaves out", () => {
+    expect(busyExcerpt(traceWithBurst(30), 25, 90).requests.length).toBeGreaterThan(30);
+  });
+
+  test("passes over a burst that has fewer", () => {
+    expect(busyExcerpt(traceWithBurst(30), 25, 70).requests).toHaveLength(3);
+  });
+
+  test("is the whole of a short trace", () => {
+    const requests = traceWithBurst(0);
+    expect(busyExcerpt(requests, 5000, 90)).toEqual({ requests, spanMs: 1000 });
+  });
+});
+
+test("requests at one time are spread over a tick of the trace's clock", () => {
+  const requests = [0, 0, 0, 3000, 9000, 9000].map((atMs) => ({ atMs }));
+  expect(spreadOverTicks(requests).map(({ atMs }) => atMs)).toEqual([0, 1000, 2000, 3000, 9000, 10_500]);
+});
+
+test("a search is judged by its speed-up and its faults alone", () => {
+  const judged = Object.entries(traceMetrics(true)).filter(([, { better }]) => better);
+  expect(judged.map(([name]) => name)).toEqual(["max_speed_up", "failed_pages", "corrupt_pages"]);
 });
 
 describe("the search", () => {
@@ -119,6 +139,13 @@ describe("a replay", () => {
     expect([cut.unfinishedLoads > 0, cut.failure !== undefined, distributions]).toEqual([true, true, {}]);
   });
 
+  test("gives the rates that the trace asked for, though the disk fell behind", async () => {
+    const { replay } = slowDisk(5, { depth: 1 });
+    const behind = await replay(burst(2, 10, 5), 10);
+    const { values } = withTraceFigures({ values: {} }, { replay: behind, pageBytes: 2 ** 30 });
+    expect(values).toMatchObject({ replayed_read_gib_per_s: 2000, replayed_write_gib_per_s: 1000 });
+  });
+
   test.each([
     [{ depth: 4 }, { read: 4, write: 4, both: 8 }],
     [{ depth: 4, isShared: true }, { both: 4 }],
@@ -182,6 +209,31 @@ describe("the workload", () => {
     expect([error, values.read_gib_per_s, values.max_speed_up]).toEqual([undefined, undefined, undefined]);
     expect(cases[0].params).toMatchObject({ workload: "trace", trace: "t.jsonl", speedUp: 200 });
     expect(readdirSync(options.path).sort()).toEqual(["config.json", "t.jsonl"]);
+  });
+
+  test("the vllm preset gives a prompt's time only where it measured one thread", async () => {
+    const { path, model } = optionsFor();
+    const options = { path, model, preset: "vllm", numjobs: [1, 2], sizeBytes: 2 ** 20, durationMs: 50 };
+    const { cases } = await runStorageBenchmark(options);
+    expect(cases.map(({ metrics }) => "restored_tokens_per_s" in metrics)).toEqual([true, true]);
+    expect(cases.map(({ metrics }) => "estimated_prompt_load_ms" in metrics)).toEqual([true, false]);
+  });
+
+  const fullSpeed = { speedUp: 200, durationMs: 5000, maxLoadMs: 60_000 };
+
+  test("a load takes only a sliding layer's window", async () => {
+    const sliding = { ...config, model_type: "mistral", sliding_window: 128 };
+    const model = scratchFolder({ "config.json": JSON.stringify(sliding) });
+    const { cases } = await runStorageBenchmark({ ...optionsFor(), ...fullSpeed, model });
+    expect(cases[0].metrics.read_bytes.value).toBe(40 * 128 * 256);
+  });
+
+  test.each([1, 2])("the capacity is that of all %d ranks together", async (tensorParallel) => {
+    const capacityBytes = 512 * 256;
+    const sharedRows = rows.map((row) => ({ ...row, hash_ids: [0, 1] }));
+    const options = { ...optionsFor(sharedRows), ...fullSpeed, tensorParallel, capacityBytes };
+    const { cases } = await runStorageBenchmark(options);
+    expect(cases[0].metrics.hit_percent.value).toBeCloseTo((100 * 40) / 82);
   });
 
   test("a limit that no load can meet gives no speed-up, and says so", async () => {

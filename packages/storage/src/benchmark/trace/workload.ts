@@ -5,7 +5,7 @@ import type { CaseSpec } from "../case-spec.js";
 import { tierOf } from "../presets.js";
 import type { StorageSettings } from "../settings.js";
 import type { Trial } from "../trial.js";
-import { countLoads, spanOf, typicalExcerpt } from "./excerpt.js";
+import { busyExcerpt, countLoads, spanOf } from "./excerpt.js";
 import { type Concurrency, PageMover } from "./page-mover.js";
 import { type Replay, replayExcerpt } from "./replay.js";
 import { type PagedRequest, type TraceSchedule, toPages } from "./schedule.js";
@@ -24,6 +24,7 @@ export interface TraceOutcome extends Bracket {
   isSearch: boolean;
   hitRate: number;
   traceRequests: number;
+  pageBytes: number;
 }
 
 /** The trial keeps only the reported replay's phase. Gives undefined if it stopped before any replay had ended. */
@@ -34,7 +35,7 @@ export async function runTrace(
   settings: StorageSettings,
 ): Promise<TraceOutcome | undefined> {
   const { durationMs, maxLoadMs, loadPercentile } = settings;
-  const requests = toPages(schedule, spec.tokens as NonNullable<CaseSpec["tokens"]>);
+  const requests = await toPages(schedule, spec.tokens as NonNullable<CaseSpec["tokens"]>);
   const mover = new PageMover(trial, concurrencyOf(spec, settings));
   const saturatingSpeedUp = await warmUp(trial, mover, requests, Math.min(MAX_WARMUP_MS, durationMs / 10));
   const loads = countLoads(requests);
@@ -43,7 +44,7 @@ export async function runTrace(
   let reported: Replay | undefined;
   const passes = async (speedUp: number): Promise<boolean | undefined> => {
     const replay = await replayExcerpt(trial, mover, {
-      excerpt: typicalExcerpt(requests, speedUp * durationMs),
+      excerpt: busyExcerpt(requests, speedUp * durationMs, loadPercentile),
       speedUp,
       maxLoadMs,
       loadPercentile,
@@ -62,6 +63,8 @@ export async function runTrace(
   } else {
     await passes(settings.speedUp);
   }
+  // Corruption ends the search early, so what had passed by then is not the highest.
+  if (trial.faults.corruptPages > 0) bracket = {};
   trial.phases.splice(0, Infinity, ...(reported?.phase ? [reported.phase] : []));
   // The flush belongs to the last replay, which need not be the reported one.
   trial.flushMs = undefined;
@@ -73,6 +76,7 @@ export async function runTrace(
     isSearch,
     hitRate: schedule.hitRate,
     traceRequests: requests.length,
+    pageBytes: spec.pageBytes,
   };
 }
 
