@@ -62,6 +62,9 @@ export function checkHashes(
   if (!hashes.every((hash) => typeof hash === "number" || typeof hash === "string")) {
     throw badRow(row, "hash_ids must be a list of numbers or strings");
   }
+  if (hashes.some((hash) => typeof hash === "number" && Math.abs(hash) > Number.MAX_SAFE_INTEGER)) {
+    throw badRow(row, "a hash has lost its last digits; write hash_ids as plain integers or as strings");
+  }
   // Only the last block may be partly filled.
   if ((hashes.length - 1) * blockTokens > inputLength) {
     const blocks = `${hashes.length} hash_ids of ${blockTokens} tokens`;

@@ -28,7 +28,7 @@ export async function isAgentTrace(path: string, signal?: AbortSignal): Promise<
 
 /** `start` holds the file's first rows. */
 export function rowFormatOf(start: RowFields[]): RowFormat | undefined {
-  if (start[0].get("parentChat")) return "qwen-bailian";
+  if (start[0].has("parentChat")) return "qwen-bailian";
   const inputName = fieldKey(start[0].get("inputLength")?.name ?? "");
   const outputName = fieldKey(start[0].get("replyLength")?.name ?? "");
   if (inputName === "requesttokens" && outputName === "responsetokens") return "burstgpt";

@@ -15,6 +15,11 @@ const RECENT_UNIX_MS = { min: 1.5e12, max: 2e12 };
 /** A slowdown factor from here on is nearer to 1000 than to 1, by ratio. */
 const MIN_CONVERTING_FACTOR = 32;
 
+/** Over 100 requests a second are rare in one trace, whereas whole seconds read as milliseconds mostly give more. */
+const MIN_USUAL_GAP_MS = 10;
+/** Fewer rows may be one burst. */
+const MIN_ROWS_FOR_A_RATE = 50;
+
 /** Only the gaps between rows matter, so a time without a zone is taken as UTC, which has no summer time. */
 export function dateMsOf(value: unknown): number | undefined {
   const date = typeof value === "string" ? DATE_TIME.exec(value.trim()) : null;
@@ -96,8 +101,15 @@ export function timeUnitOf(
   // Other traces are often put into Mooncake's fields without a change to their times. Its own are whole numbers.
   const fractional = times.find((time) => !Number.isInteger(time));
   const isOtherUnixTime = (["s", "us", "ns"] as const).some(isUnixTimeIn);
-  if (formatUnit && fractional === undefined && !isOtherUnixTime) return formatUnit;
+  const mayBeWholeSeconds = slowdownFactor === 1 && isTooDenseForMs(times);
+  if (formatUnit && fractional === undefined && !isOtherUnixTime && !mayBeWholeSeconds) return formatUnit;
   const example = fractional ?? times.find((time) => time > 0) ?? 0;
   const doubt = `${path} does not say what unit a ${name} such as ${example} is in`;
   throw TraceError.invalidOption("traceTimeUnit", `is needed: ${doubt}; give s, ms, us or ns`);
+}
+
+/** Times that are all equal mean the same in any unit. */
+function isTooDenseForMs(times: number[]): boolean {
+  const meanGap = (times[times.length - 1] - times[0]) / (times.length - 1);
+  return times.length >= MIN_ROWS_FOR_A_RATE && meanGap > 0 && meanGap < MIN_USUAL_GAP_MS;
 }

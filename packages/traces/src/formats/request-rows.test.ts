@@ -123,3 +123,44 @@ test.each([
 ])("names the line of %j", async (row, problem) => {
   await expect(openTrace(file(jsonl(request(5, 10, [0]), row)))).rejects.toThrow(`line 2: ${problem}`);
 });
+
+test.each([
+  [
+    "JSON",
+    "",
+    (time, hash) => `{"timestamp":${time},"input_length":9,"output_length":5,"hash_ids":[${hash}]}`,
+  ],
+  ["CSV", "timestamp,input_length,output_length,hash_ids\n", (time, hash) => `${time},9,5,[${hash}]`],
+])("64-bit hashes that differ in their last digit stay apart in %s", async (_, header, rowOf) => {
+  const hashes = [2n ** 63n, 2n ** 63n + 1n, -(2n ** 63n), 2n ** 63n + 1n];
+  const trace = await readWhole(file(header + hashes.map((hash, time) => rowOf(time, hash)).join("\n")));
+  expect(reusedBlocks(trace.requests)).toEqual([0, 0, 0, 1]);
+});
+
+test("a hash that a spreadsheet has rounded is refused", async () => {
+  const path = file('{"timestamp":0,"input_length":9,"output_length":5,"hash_ids":[9.22337E+18]}');
+  await expect(openTrace(path)).rejects.toThrow(/a hash has lost its last digits/);
+});
+
+test("hashes that fit larger blocks make the block size a question", async () => {
+  const rows = Array.from({ length: 20 }, (_, index) => request(100 * index, 2100 + index, [0, 1, 2]));
+  const path = file(jsonl(...rows));
+  await expect(openTrace(path)).rejects.toThrow(/traceBlockSize is needed: .* fit blocks of 1024 tokens/);
+  expect(await openTrace(path, { traceBlockSize: 512 })).toMatchObject({ blockTokens: 512 });
+
+  const onlyPrefixes = file(jsonl(...rows, request(5000, 600, [0, 1]), request(6000, 9000, [0])));
+  expect(await openTrace(onlyPrefixes)).toMatchObject({ blockTokens: 512 });
+});
+
+test("Mooncake's fields with times that look like whole seconds make the unit a question", async () => {
+  const path = file(
+    jsonl(...Array.from({ length: 60 }, (_, index) => request(Math.floor(index / 3), 9, [0]))),
+  );
+  await expect(openTrace(path)).rejects.toThrow(/traceTimeUnit is needed/);
+  expect(await openTrace(path, { traceTimeUnit: "s" })).toMatchObject({ msPerTimeUnit: 1000 });
+});
+
+test("a Qwen-Bailian trace is recognised though its first chat has no parent", async () => {
+  const path = file(jsonl({ ...request(0, 64, [0, 1, 2, 3]), parent_chat_id: null }));
+  expect(await openTrace(path)).toMatchObject({ format: "qwen-bailian", blockTokens: 16 });
+});

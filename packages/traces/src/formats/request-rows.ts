@@ -8,6 +8,7 @@ import { badFile, badRow } from "../rows/row.js";
 import { readRows } from "../rows/rows.js";
 import { MS_PER_UNIT, type TimeForm, timeFormOf, timestampOf, timeUnitOf } from "../time.js";
 import type { Trace, TraceOptions, TraceRequest } from "../types.js";
+import { checkUsualBlockSize } from "./block-size.js";
 import { FAILED } from "./conversations.js";
 
 export type RowFormat = Exclude<TraceFormat, "weka" | "tracelab">;
@@ -53,7 +54,8 @@ export function openRequestRows(format: RowFormat, start: RowFields[], options: 
     isEmptyReplyFailure: conventions.isEmptyReplyFailure,
   };
   const readEarlyRow = requestReader(layout);
-  for (const fields of start) readEarlyRow(fields);
+  const earlyRequests = start.map(readEarlyRow).filter((request) => request !== undefined);
+  if (options.traceBlockSize === undefined) checkUsualBlockSize(path, earlyRequests, layout.blockTokens);
 
   let fullest = new LeftOutRows(basename(path));
   return {

@@ -1,6 +1,7 @@
 // Finds a row's fields by their meaning, under any of the names that people and other tools give them.
 import { isObject } from "@llmkit/core";
 import { MAX_TOKENS } from "../option-table.js";
+import { quoteLongIntegers } from "./long-hashes.js";
 import { badRow, type DatasetRow, quote } from "./row.js";
 
 const OUTPUT_LENGTHS = [
@@ -115,11 +116,16 @@ export class RowFields {
     return undefined;
   }
 
+  /** Whether the row names the field, even with no value. */
+  has(field: FieldName): boolean {
+    return KEYS[field].some((key) => this.#byKey.has(key));
+  }
+
   /** A field that must be a list. A CSV cell holds it as JSON. */
   list(field: FieldName): { name: string; value: unknown[] } | undefined {
     const found = this.get(field);
     if (!found) return undefined;
-    const value = typeof found.value === "string" ? parseOrKeep(found.value) : found.value;
+    const value = typeof found.value === "string" ? parseOrKeep(quoteLongIntegers(found.value)) : found.value;
     if (Array.isArray(value)) return { name: found.name, value };
     throw badRow(this.row, `${found.name} must be a JSON list, got ${quote(found.value)}`);
   }

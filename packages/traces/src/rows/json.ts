@@ -1,6 +1,7 @@
 // Reads JSON rows from a file of any size. A scan of quotes and brackets finds where each value ends, and
 // JSON.parse reads that value alone.
 import { messageOf } from "@llmkit/core";
+import { quoteLongHashes } from "./long-hashes.js";
 import {
   badFile,
   badRow,
@@ -144,7 +145,7 @@ class Splitter {
 
 function parse(source: string, place: RowLocation): unknown {
   try {
-    return JSON.parse(source);
+    return JSON.parse(quoteLongHashes(source));
   } catch (error) {
     // V8 goes on to quote the text, which may be private and may span lines.
     const [reason] = messageOf(error).split(/, (?:\.\.\.)?"| in JSON|\n/);
