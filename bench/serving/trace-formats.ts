@@ -22,7 +22,7 @@ const oneRequest = (text: string): ReturnType<TraceWriter["row"]> => ({ text, re
 /** Half of the blocks are shared and half are new, so a table of the hashes seen would keep growing. */
 function halfSharedRow(index: number, blocks: number, blockTokens: number): object {
   return {
-    timestamp: index,
+    timestamp: 100 * index,
     input_length: blocks * blockTokens,
     output_length: 200,
     hash_ids: [...range((index % 16) * blocks, blocks / 2), ...range((index + 16) * blocks, blocks / 2)],

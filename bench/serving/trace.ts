@@ -22,7 +22,7 @@ export function writeTrace(file: string, bytes: number): number {
         return FIRST_HASH + sourceRow * HASHES + i;
       });
       const row = {
-        timestamp: Math.floor(rows / ROWS_PER_MS),
+        timestamp_ms: Math.floor(rows / ROWS_PER_MS),
         input_length: HASHES,
         output_length: 2,
         hash_ids: hashes,

@@ -57,13 +57,14 @@ export async function compareHits(
     baseUrl,
     datasetPath: trace,
     traceBlockSize: BLOCK_TOKENS,
+    traceTimeUnit: "ms",
     maxConcurrency: 1,
   });
   const { completed, server_cached_share } = served.cases[0].metrics;
   if (completed.value !== requests)
     throw new Error(`only ${completed.value} of ${requests} requests were answered`);
 
-  const question = { trace, model: tinyFolder, traceBlockSize: BLOCK_TOKENS };
+  const question = { trace, model: tinyFolder, traceBlockSize: BLOCK_TOKENS, traceTimeUnit: "ms" as const };
   const { bytesPerToken, ceiling } = (await sizeKvCache(question)).kvCache;
   const { cases } = await sizeKvCache({ ...question, capacityBytes: poolTokens * bytesPerToken });
   return {

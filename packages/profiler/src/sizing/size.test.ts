@@ -81,7 +81,7 @@ test("spread lengths and bursts need more replicas, and chunks shorten no prompt
 
 test("a trace gives the load, and the plan names it", async () => {
   const rows = Array.from({ length: 3000 }, (_, at) => `${10 * at},1000,101`);
-  const trace = `${scratchFolder({ "t.csv": ["timestamp,input_length,output_length", ...rows].join("\n") })}/t.csv`;
+  const trace = `${scratchFolder({ "t.csv": ["timestamp_ms,input_length,output_length", ...rows].join("\n") })}/t.csv`;
   const { sizing } = await sizeDeployment({ workDir: folderWith(), trace, ttftMs: 300, itlMs: 15 });
   // Even arrivals never queue, so only the limit of 98.5% adds to the 10 replicas that are fully busy.
   expect(sizing.separate.prefill).toMatchObject({ replicas: 11, ttftMs: expect.closeTo(100) });

@@ -63,7 +63,7 @@ test("a prompt hits the leading blocks that the cache still holds", async () => 
 });
 
 test("a conversation's next turn finds its prefix only if the router sends it there", async () => {
-  const trace = traceOf(Array.from({ length: 2000 }, (_, at) => request(at, [at >> 1], 512)));
+  const trace = traceOf(Array.from({ length: 2000 }, (_, at) => request(10 * at, [at >> 1], 512)));
   const hitShare = async (routing) => {
     const { workload } = await demandOf({ trace, routing });
     const samples = workload.sample({ replicas: 10, requestRate: 100, count: 2000, cacheTokens: 1e6 });

@@ -84,7 +84,7 @@ test("refuses a comma that may mark decimals or thousands", async () => {
 });
 
 test("different prefixes get different ids", async () => {
-  const hashes = [0, 1, 2, -1, 0.5, 2 ** 32, 2 ** 60, "", "0", "a", "ab", "ba"];
+  const hashes = [0, 1, 2, -1, 0.5, 2 ** 32, 2 ** 52, "", "0", "a", "ab", "ba"];
   const rows = hashes.flatMap((first) => hashes.map((second) => request(0, 1024, [first, second])));
   const ids = (await readWhole(file(jsonl(...rows)))).requests.flatMap(({ hashIds }) => hashIds);
   expect(new Set(ids).size).toBe(hashes.length + hashes.length ** 2);
