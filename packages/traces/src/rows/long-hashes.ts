@@ -8,7 +8,10 @@ const HASH_IDS_FIELD = /("hash[\s_-]?ids"\s*:)(\s*\[[\d\s,-]*\])/gi;
 
 /** `list` is the JSON of a list. One that holds anything but integers is given back as it is. */
 export function quoteLongIntegers(list: string): string {
-  return INTEGER_LIST.test(list) ? list.replace(LONG_INTEGER, '"$&"') : list;
+  if (!INTEGER_LIST.test(list)) return list;
+  return list.replace(LONG_INTEGER, (digits) =>
+    Number.isSafeInteger(Number(digits)) ? digits : `"${digits}"`,
+  );
 }
 
 /** `row` is the JSON of a row. */
