@@ -39,7 +39,8 @@ static double worstError(Engine& engine, const MatrixFormat& format, Shape shape
   const RandomMatrix up(format, intermediate, hidden, 2 / std::sqrt(hidden), random);
   const RandomMatrix down(format, hidden, intermediate, 2 / std::sqrt(intermediate), random);
   const RandomMatrix input({nameOf(dtype), {}, ""}, rows, hidden, 2, random);
-  Expert& expert = engine.addExpert({}, std::make_unique<Projection>(format, intermediate, hidden),
+  const Activation silu{ActivationKind::silu, INFINITY, INFINITY, 1};
+  Expert& expert = engine.addExpert(silu, std::make_unique<Projection>(format, intermediate, hidden),
                                     Projection(format, intermediate, hidden), Projection(format, hidden, intermediate));
   setMatrix(expert, *expert.gate, gate);
   setMatrix(expert, expert.up, up);

@@ -71,16 +71,16 @@ test.each(["address,undefined", "thread"])(
 );
 
 test.each([
-  ["FloatType", "kernels/widening.h"],
-  ["CodeType", "kernels/codes.h"],
-  ["ScaleType", "kernels/scales.h"],
-  ["DType", "numbers.h"],
-])("a new %s does not compile until %s handles it", async (enumName, header) => {
+  ["FloatType", "kernels/widening.h", "formats.h"],
+  ["CodeType", "kernels/codes.h", "formats.h"],
+  ["ScaleType", "kernels/scales.h", "formats.h"],
+  ["DType", "numbers.h", "activation_types.h"],
+])("a new %s does not compile until %s handles it", async (enumName, header, declaredIn) => {
   const folder = scratchFolder();
   cpSync(fileURLToPath(new URL("../native", import.meta.url)), folder, { recursive: true });
-  const formats = readFileSync(join(folder, "formats.h"), "utf8");
+  const declarations = readFileSync(join(folder, declaredIn), "utf8");
   const start = `enum class ${enumName} {`;
-  writeFileSync(join(folder, "formats.h"), formats.replace(start, `${start} added,`));
+  writeFileSync(join(folder, declaredIn), declarations.replace(start, `${start} added,`));
 
   const sources = [sourceFile("kernels/portable.cc")];
   const compiling = compile({ folder, sources, output: join(folder, "out") });

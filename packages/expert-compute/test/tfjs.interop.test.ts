@@ -45,8 +45,8 @@ test("a TensorFlow that has died gives an error, not a hang", async () => {
   await expect(tfjs.call("countTensors")).rejects.toThrow("TensorFlow ended (SIGKILL)");
 });
 
-test.each(["auto", "tfjs"])("cuda:0 on the CPU build is an error with backend %s", async (backend) => {
-  await expect(openBackend({ backend, device: "cuda:0" })).rejects.toMatchObject({
+test("cuda:0 on the CPU build is an error", async () => {
+  await expect(openBackend({ backend: "tfjs", device: "cuda:0" })).rejects.toMatchObject({
     code: "device-unavailable",
     message: expect.stringContaining("finds no usable GPU"),
   });

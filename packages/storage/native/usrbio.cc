@@ -173,13 +173,15 @@ class RingJob {
   }
 
   void finish(Queue& queue, Ring& ring, size_t slot, int64_t result) {
+    // The clock is read before the slot is free, so that this latency cannot overlap the next request's.
+    const double endedMs = nowMs();
     std::unique_lock lock(mutex_);
     const Request request = std::move(inFlight_[slot]);
     freeSlots_.push_back(slot);
     ring.inFlight--;
     lock.unlock();
     room_.notify_one();
-    const Completion completion = request.finished(result, nowMs());
+    const Completion completion = request.finished(result, endedMs);
     queue.finish(&completion, 1);
   }
 
