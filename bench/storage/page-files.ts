@@ -1,9 +1,10 @@
 // Compares bench-storage's file for each page with fio on the same layout, and its presets with the engines' own code.
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdir, mkdtemp, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
+import { setTimeout } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { formatBytes, GIB, KIB, MIB, maxOf, sum } from "@llmkit/core";
 import type { Case } from "@llmkit/results";
@@ -11,6 +12,8 @@ import { type Comparison, interleave, median, ratios } from "../interleave.js";
 import { benchStorage, inScratchFolder, type Load, type Rates, runForJson } from "./programs.js";
 
 const ROUNDS = 5;
+/** A preset has one thread or few, and its rounds differ more. */
+const PRESET_ROUNDS = 9;
 const SECONDS = 2;
 /** The share of fio's rate that bench-storage must reach. */
 const FIO_TARGET = 0.95;
@@ -33,6 +36,9 @@ const presetLoads = [
 
 /** fio removes files between passes, so with few passes it would evict much less than it writes. */
 const MIN_FIO_PASSES = 4;
+
+/** ext4 without a journal passes over the inodes that were freed in the last 5 s, whenever it creates a file. */
+const FREED_INODE_MS = 6000;
 
 type FioJob = Record<keyof Rates, { io_bytes: number }> & { job_runtime: number };
 type PresetLoad = Omit<Load, "depth">;
@@ -97,6 +103,13 @@ async function runFio({ path, fileBytes, pageBytes, depth, seconds }: Load): Pro
   }
 }
 
+/** Keeps the files that one contender removed at its end from slowing the next. */
+async function afterRemovals(run: () => Promise<Rates>): Promise<Rates> {
+  execFileSync("sync");
+  await setTimeout(FREED_INODE_MS);
+  return run();
+}
+
 function describeRates(ours: number[], peerName: string, peer: number[], pageBytes: number): string {
   const format = (pagesPerS: number[]): string => ((median(pagesPerS) * pageBytes) / GIB).toFixed(2);
   return `${format(ours)} GiB/s, ${peerName} ${format(peer)} GiB/s`;
@@ -107,9 +120,10 @@ export function compareFilesWithFio(): Promise<Comparison[]> {
     const comparisons: Comparison[] = [];
     for (const shape of fioLoads) {
       const load = { ...shape, path, seconds: SECONDS };
+      const flags = ["--layout=files", `--entries=${load.depth}`, "--direct"];
       const samples = await interleave(ROUNDS, {
-        ours: () => runOurs(load, ["--layout=files", `--entries=${load.depth}`, "--direct"]),
-        fio: () => runFio(load),
+        ours: () => afterRemovals(() => runOurs(load, flags)),
+        fio: () => afterRemovals(() => runFio(load)),
       });
       for (const direction of directions) {
         const ours = samples.ours.map((rates) => rates[direction]);
@@ -163,7 +177,7 @@ export function comparePreset(preset: string, peer: string): Promise<Comparison[
     try {
       for (const shape of presetLoads) {
         const load = { ...shape, path, seconds: SECONDS };
-        const samples = await interleave(ROUNDS, {
+        const samples = await interleave(PRESET_ROUNDS, {
           ours: () => runOurs(load, [`--preset=${preset}`]),
           engine: () => tier.run(load),
         });
