@@ -50,7 +50,7 @@ export class CaseRecord {
     this.#readSources.add(readSource);
     this.#info = trial.backend.client.info;
     const measurement = measurementOf(trial, this.spec, readSource === "storage");
-    if (this.#overstatesOnePrompt) measurement.values.estimated_prompt_load_ms = undefined;
+    if (this.#omitsPromptTime) measurement.values.estimated_prompt_load_ms = undefined;
     this.#measurements.push(this.#isTrace ? withTraceFigures(measurement, traceOutcome) : measurement);
     if (traceOutcome) this.#traceOutcomes.push(traceOutcome);
     this.#faults.push(trial.faults);
@@ -133,8 +133,8 @@ export class CaseRecord {
     return this.spec.workload === "trace";
   }
 
-  /** Whether the engine loads a prompt on one job, so that the rate of several jobs would make its time too short. */
-  get #overstatesOnePrompt(): boolean {
+  /** Where the engine loads a prompt on one job, the rate of several jobs would make its time too short. */
+  get #omitsPromptTime(): boolean {
     return tierOf(this.settings)?.hasOneJobPerRequest === true && this.spec.numjobs > 1;
   }
 

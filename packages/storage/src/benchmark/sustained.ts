@@ -8,10 +8,8 @@ import type { PageBuffer } from "./page-buffer.js";
 import type { StorageSettings } from "./settings.js";
 import type { Trial } from "./trial.js";
 import type { StorageProgress } from "./types.js";
+import { warmUpMsFor } from "./warm-up-time.js";
 import { type LoopOutcome, type WorkingSet, warmUpAndChooseSet } from "./working-set.js";
-
-/** The default warm-up lasts a tenth of the duration, up to this. */
-const MAX_WARMUP_MS = 1000;
 
 /** Picks the next request. It gives the number of an earlier write to read that back, or undefined to write. */
 type RequestPicker = (busyPages: BusyPages) => number | undefined;
@@ -67,7 +65,7 @@ async function warmUpAndTime(
   await trial.barrier("warm-up");
   let set = { bufferCount: trial.buffers.length, evicts: false };
   if (warmup === undefined) {
-    set = await warmUpFor(loop, Math.min(MAX_WARMUP_MS, durationMs / 10), phaseName !== "write");
+    set = await warmUpFor(loop, warmUpMsFor(durationMs), phaseName !== "write");
   } else {
     await runClosedLoop(loop, set, { maxPages: warmup * trial.backend.client.info.depth }, "warm-up");
   }

@@ -12,6 +12,7 @@ import { diskTiers } from "@llmkit/engines";
 import { describe, expect, test } from "vitest";
 import { scratchFolder } from "../../../../../test/scratch.js";
 import { fakeMount, usrbioLibrary } from "../../../test/fake-3fs.js";
+import { tinyLlama } from "../../../test/tiny-model.js";
 import { inspectTarget } from "../../client/target.js";
 import { planStorageBenchmark, runStorageBenchmark } from "../run.js";
 import { removeScratch } from "../scratch.js";
@@ -169,18 +170,8 @@ test("one large file keeps the params that earlier releases gave it", async () =
 });
 
 describe("with a model", () => {
-  const gqa = {
-    model_type: "llama",
-    torch_dtype: "bfloat16",
-    num_hidden_layers: 2,
-    hidden_size: 64,
-    intermediate_size: 64,
-    num_attention_heads: 4,
-    num_key_value_heads: 2,
-    vocab_size: 100,
-  };
   const mla = {
-    ...gqa,
+    ...tinyLlama,
     model_type: "deepseek_v2",
     n_routed_experts: 4,
     num_experts_per_tok: 2,
@@ -194,10 +185,10 @@ describe("with a model", () => {
   const folderOf = (config) => scratchFolder({ "config.json": JSON.stringify(config) });
 
   test.each([
-    ["sglang-file", gqa, { pageBytes: 16_384, entries: 1, numjobs: 1 }],
-    ["lmcache", gqa, { pageBytes: 65_536, entries: 4, numjobs: 1 }],
-    ["vllm", gqa, { pageBytes: 16_384, entries: 1, numjobs: 32 }],
-    ["sglang-hf3fs", gqa, { pageBytes: 8192, entries: 8, numjobs: 16 }],
+    ["sglang-file", tinyLlama, { pageBytes: 16_384, entries: 1, numjobs: 1 }],
+    ["lmcache", tinyLlama, { pageBytes: 65_536, entries: 4, numjobs: 1 }],
+    ["vllm", tinyLlama, { pageBytes: 16_384, entries: 1, numjobs: 32 }],
+    ["sglang-hf3fs", tinyLlama, { pageBytes: 8192, entries: 8, numjobs: 16 }],
     ["sglang-hf3fs", mla, { pageBytes: 16_384, entries: 8, numjobs: 16 }],
   ])("%s has the engine's page and threads", async (preset, config, expected) => {
     const model = folderOf(config);
@@ -206,7 +197,7 @@ describe("with a model", () => {
   });
 
   test("keys and values that are read apart restore their tokens once", async () => {
-    const model = folderOf(gqa);
+    const model = folderOf(tinyLlama);
     const options = {
       path: model,
       model,

@@ -85,7 +85,8 @@ export function traceWarnings(name: string, outcomes: TraceOutcome[], settings: 
   const warn = (code: string, severity: Warning["severity"], message: string): void => {
     if (!warnings.has(code)) warnings.set(code, { code, severity, message, case: name });
   };
-  for (const { replay, isSearch, failed } of outcomes) {
+  const isSearch = settings.speedUp === undefined;
+  for (const { replay, failed } of outcomes) {
     const factor = Number(replay.speedUp.toPrecision(3));
     const speedUp = `a speed-up of ${factor}`;
     if (replay.failure && isSearch) {

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { scratchFolder } from "../../../../../test/scratch.js";
+import { tinyLlama } from "../../../test/tiny-model.js";
 import { planStorageBenchmark, runStorageBenchmark } from "../run.js";
 import { Trial } from "../trial.js";
 import { WriteSequence } from "../write-sequence.js";
@@ -161,17 +162,6 @@ describe("a replay", () => {
 });
 
 describe("the workload", () => {
-  // A token takes 256 bytes.
-  const config = {
-    model_type: "llama",
-    torch_dtype: "bfloat16",
-    num_hidden_layers: 2,
-    hidden_size: 64,
-    intermediate_size: 64,
-    num_attention_heads: 4,
-    num_key_value_heads: 2,
-    vocab_size: 100,
-  };
   /** Every prompt has the same first block of 512 tokens, and one of its own. */
   const rows = Array.from({ length: 41 }, (_, index) => ({
     timestamp: 1000 * index,
@@ -181,7 +171,7 @@ describe("the workload", () => {
   }));
   const optionsFor = (traceRows = rows) => {
     const text = traceRows.map((row) => JSON.stringify(row)).join("\n");
-    const path = scratchFolder({ "config.json": JSON.stringify(config), "t.jsonl": text });
+    const path = scratchFolder({ "config.json": JSON.stringify(tinyLlama), "t.jsonl": text });
     return { path, model: path, trace: join(path, "t.jsonl"), entries: 2, numjobs: 1, sizeBytes: 2 ** 20 };
   };
 
@@ -222,7 +212,7 @@ describe("the workload", () => {
   const fullSpeed = { speedUp: 200, durationMs: 5000, maxLoadMs: 60_000 };
 
   test("a load takes only a sliding layer's window", async () => {
-    const sliding = { ...config, model_type: "mistral", sliding_window: 128 };
+    const sliding = { ...tinyLlama, model_type: "mistral", sliding_window: 128 };
     const model = scratchFolder({ "config.json": JSON.stringify(sliding) });
     const { cases } = await runStorageBenchmark({ ...optionsFor(), ...fullSpeed, model });
     expect(cases[0].metrics.read_bytes.value).toBe(40 * 128 * 256);

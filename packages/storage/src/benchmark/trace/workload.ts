@@ -5,6 +5,7 @@ import type { CaseSpec } from "../case-spec.js";
 import { tierOf } from "../presets.js";
 import type { StorageSettings } from "../settings.js";
 import type { Trial } from "../trial.js";
+import { warmUpMsFor } from "../warm-up-time.js";
 import { busyExcerpt, countLoads, spanOf } from "./excerpt.js";
 import { type Concurrency, PageMover } from "./page-mover.js";
 import { type Replay, replayExcerpt } from "./replay.js";
@@ -13,15 +14,12 @@ import { type Bracket, searchSpeedUp } from "./search.js";
 
 /** A lower speed-up would fit fewer loads than this into a replay, and could pass by luck. */
 const MIN_LOADS = 10;
-/** The warm-up lasts a tenth of the duration, up to this. */
-const MAX_WARMUP_MS = 1000;
 /** Queues grow long well before a disk is fully used, so the search starts at this share of its speed. */
 const FIRST_GUESS_SHARE = 0.5;
 
 export interface TraceOutcome extends Bracket {
   /** The replay whose figures are reported: the fastest that passed, or else the slowest. */
   replay: Replay;
-  isSearch: boolean;
   hitRate: number;
   traceRequests: number;
   pageBytes: number;
@@ -37,7 +35,7 @@ export async function runTrace(
   const { durationMs, maxLoadMs, loadPercentile } = settings;
   const requests = await toPages(schedule, spec.tokens as NonNullable<CaseSpec["tokens"]>);
   const mover = new PageMover(trial, concurrencyOf(spec, settings));
-  const saturatingSpeedUp = await warmUp(trial, mover, requests, Math.min(MAX_WARMUP_MS, durationMs / 10));
+  const saturatingSpeedUp = await warmUp(trial, mover, requests, warmUpMsFor(durationMs));
   const loads = countLoads(requests);
   const min = (Math.min(1, MIN_LOADS / loads) * spanOf(requests)) / durationMs;
 
@@ -69,11 +67,9 @@ export async function runTrace(
   // The flush belongs to the last replay, which need not be the reported one.
   trial.flushMs = undefined;
   if (!reported) return undefined;
-  const isSearch = settings.speedUp === undefined;
   return {
     ...bracket,
     replay: reported,
-    isSearch,
     hitRate: schedule.hitRate,
     traceRequests: requests.length,
     pageBytes: spec.pageBytes,
